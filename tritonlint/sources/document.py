@@ -1,0 +1,34 @@
+"""What the front stage hands on: Python text, and where each of its lines stood in the user's file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Document:
+    """One generated module or fragment, with "\\n" line ends and no log prefixes."""
+
+    path: str
+    text: str
+    # For each line of `text`: its line number in the file, and how many characters were cut from its start.
+    # None when the text is the whole file.
+    origins: Sequence[tuple[int, int]] | None = None
+    # True for code lifted from a traceback or prose, whose imports and helpers may be missing.
+    excerpt: bool = False
+
+    def locate(self, line: int, column: int) -> tuple[int, int]:
+        """Map a 1-based position in `text` to the file."""
+        if not self.origins:
+            return line, column
+        file_line, cut = self.origins[min(line, len(self.origins)) - 1]
+        return file_line, column + cut
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Generated code that could not be read, or a file that could not be opened."""
+
+    path: str
+    reason: str
