@@ -1,0 +1,14 @@
+"""How much input is read. Each limit is far above real output; docs/input.md lists them."""
+
+MAX_MODULE_CHARACTERS = 32 << 20
+MAX_MODULE_LINES = 500_000
+MAX_LINE_CHARACTERS = 4 << 20
+MAX_PREFIX_CHARACTERS = 1000
+
+# Ranks and workers that are in the middle of printing a module, and the memory that their lines may take.
+MAX_OPEN_STREAMS = 1024
+MAX_BUFFERED_BYTES = 192 << 20
+
+MAX_GUARD_FILE_BYTES = 64 << 20
+MAX_GUARD_OPCODES = 2_000_000
+MAX_GUARD_CHARACTERS = 1 << 20

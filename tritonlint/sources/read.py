@@ -1,0 +1,103 @@
+"""Find the generated code in a file, a stream or a string. Nothing here runs or imports it."""
+
+from __future__ import annotations
+
+import io
+import itertools
+import re
+import sys
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from tritonlint.sources import limits, recognise
+from tritonlint.sources.decoding import text_chunks
+from tritonlint.sources.document import Document, Skipped
+from tritonlint.sources.files import cannot_read, open_regular
+from tritonlint.sources.lines import Lines, too_large
+
+_SIGNS_OF_MIXED_TEXT = ("__output_code", '{"inductor_output_code"', "\n```", "\x1b[")
+_CARET_LINE = re.compile(r"\^\n(?<=  \^\n)")
+
+
+def read_path(path: str) -> Iterator[Document | Skipped]:
+    """Read a file, or standard input for "-"."""
+    if path == "-":
+        yield from read_stream(sys.stdin.buffer, path)
+        return
+    try:
+        file = open_regular(path)
+    except OSError as error:
+        yield Skipped(path, cannot_read(error))
+        return
+    with file:
+        yield from read_stream(file, path)
+
+
+def read_text(text: str, path: str) -> Iterator[Document | Skipped]:
+    return read_stream(io.BytesIO(text.encode("utf-8", "replace")), path)
+
+
+def read_stream(binary_file: BinaryIO, path: str) -> Iterator[Document | Skipped]:
+    try:
+        yield from _read(text_chunks(binary_file), path)
+    except OSError as error:
+        yield Skipped(path, cannot_read(error))
+
+
+def _read(chunks: Iterator[str], path: str) -> Iterator[Document | Skipped]:
+    head = next(chunks, "")
+    is_python_name = path.lower().endswith(".py")
+    if is_python_name and _is_binary(head) and not recognise.is_generated(head) and "output_code" not in head:
+        yield Skipped(path, "binary data, not Python")
+        return
+    taken = [head]
+    if _starts_as_module(head, is_python_name):
+        size = len(head)
+        while size <= limits.MAX_MODULE_CHARACTERS and (chunk := next(chunks, "")):
+            taken.append(chunk)
+            size += len(chunk)
+        text = "".join(taken)
+        if not _is_mixed(text) and (is_python_name or _is_one_module(text)):
+            yield from _read_module(text, path)
+            return
+        del text
+    from tritonlint.sources.mixed import read_mixed  # a cache of plain files never pays for its patterns
+
+    yield from read_mixed((chunk.replace("\0", " ") for chunk in itertools.chain(taken, chunks)), path)
+
+
+def _is_binary(text: str) -> bool:
+    return "\0" in text or text.count("\ufffd") > len(text) // 5
+
+
+def _starts_as_module(text: str, is_python_name: bool) -> bool:
+    return recognise.is_statement(recognise.first_line_of_code(text)) if is_python_name else recognise.has_imports(text)
+
+
+def _is_mixed(text: str) -> bool:
+    return any(sign in text for sign in _SIGNS_OF_MIXED_TEXT) or _CARET_LINE.search(text) is not None
+
+
+def _is_one_module(text: str) -> bool:
+    """Without a .py name, text that starts as code may still go on as prose, or as a second module."""
+    if len(text) > limits.MAX_MODULE_CHARACTERS or text.count("from ctypes import c_void_p") > 1:
+        return False
+    if not recognise.first_line_of_code(text).startswith(("from ctypes import", "import triton")):
+        return False
+    last_line = text.rstrip().rpartition("\n")[2]
+    return last_line.startswith("    ") and recognise.is_statement(last_line.lstrip())
+
+
+def _read_module(text: str, path: str) -> Iterator[Document | Skipped]:
+    if not recognise.is_generated(text.replace("\r", "\n")):
+        return
+    text = text.replace("\0", " ")  # a crash can leave zeros where the rest of the file should be
+    if len(text) > limits.MAX_MODULE_CHARACTERS or text.count("\n") > limits.MAX_MODULE_LINES:
+        yield too_large(path, 1)
+    elif "\r" in text:
+        lines = Lines()
+        for number, line in enumerate(text.removesuffix("\n").split("\n"), 1):
+            lines.add(line, number, 0)
+        yield from lines.result(path)
+    else:
+        yield Document(path, text, excerpt=not recognise.has_imports(text))

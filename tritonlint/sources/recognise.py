@@ -1,0 +1,90 @@
+"""Tell Inductor's code from other Python, and Python from prose, without parsing."""
+
+from __future__ import annotations
+
+import re
+
+_GENERATED = re.compile(
+    r"""\n(?:
+        async_compile\ =\ AsyncCompile\(
+      | \w+\ =\ (?:async_compile\.\w+|TritonCodeCache\.load|CppWrapperCodeCache\.\w+)\(
+      | @triton_heuristics\.\w+\(
+      | @(?:pointwise|reduction|persistent_reduction|template|foreach)(?:_heuristics)?\(\s*(?:size_hints|num_stages|num_warps)
+      | \ *def\ triton_(?:_?\d*|(?:poi|red|per|spl|tem|for|unk)_(?:fused\w*|\d+))\(
+      | \ *def\ triton_\w+\(arg_[A-Z]
+      | def\ \w+\(\s*(?:in_out|in|out)_ptr\d[^)]{0,4000}?\b[xr]numel\b
+    )""",
+    re.VERBOSE,
+)
+_CALL = re.compile(r"\n *def (?:call|partition_\d+)\((?:self, )?args\):")
+_WRAPPER_STEP = re.compile(
+    r"\n +(?:buf\d+ = (?:empty_strided|reinterpret_tensor)|assert_size_stride\(|\w+\.run\(.*stream=)"
+)
+
+_TARGET = r"[A-Za-z_][\w.]*"
+_STATEMENT = re.compile(
+    rf"""(?:
+        import\ [\w.]+(?:\ as\ \w+)?(?:,\ ?[\w.]+)*\s*(?:$|[#;])
+      | from\ [\w.]+\ import\ [\w(*]
+      | (?:def\ \w+\ ?\(|class\ \w+[(:])
+      | @\w+(?:\.\w|\()
+      | (?:if|elif|while|with)\ (?:not\ )?(?:\(|{_TARGET}(?:[(\[:]|\ (?:[=!<>]|is\ (?:not\ )?None|in\ |and\ |or\ |as\ )))[^#]*:\s*(?:$|\#)
+      | for\ [\w,\ ()]{{1,200}}\ in\ [^#]*:\s*(?:$|\#)
+      | (?:else|try|finally|except(?:\ {_TARGET}(?:\ as\ \w+)?)?):\s*(?:$|\#)
+      | del\ \w+(?:,\ \w+)*\s*(?:$|[#;])
+      | {_TARGET}(?:,\ ?{_TARGET})*,?(?:\[[^\]]*\])?(?:\ ?:\ ?tl\.constexpr)?\ ?[-+*|&]?=(?!=)
+      | {_TARGET}\(
+      | r?(?:'''|\"\"\")
+      | [)\]}}]+\s*(?:$|[,:#])
+      | (?:pass|\.\.\.)\s*$
+    )""",
+    re.VERBOSE,
+)
+_KEYWORDS = "and|as|assert|async|await|class|def|del|elif|else|except|for|from|global|if|import|in|is|lambda|not|or|raise|return|while|with|yield"
+_WORD = rf"(?!(?:{_KEYWORDS})\b)[A-Za-z]+"
+# Python never has two plain words side by side.
+_SENTENCE = re.compile(rf"{_WORD}(?:['\u2019][a-z]+)?[,:.]? {_WORD}(?:['\u2019][a-z]|[ .?!:]|$)")
+_TWO_WORDS = re.compile(rf"(?<![\w.]){_WORD} {_WORD}\b")
+_STRING_OR_COMMENT = re.compile(r"""(?<!\w)[rbf]{0,2}(?:'[^']*'|"[^"]*")|#.*""")
+_FIRST_LINE_OF_CODE = re.compile(r"^[ \t]*[^\s#].*", re.MULTILINE)
+_INSPECTED_CHARACTERS = 2000
+
+
+def is_generated(text: str) -> bool:
+    """Whether the text has a wrapper or a kernel in Inductor's spelling."""
+    text = "\n" + text  # the patterns start with a line end, which searches much faster than ^
+    return bool(_GENERATED.search(text) or (_CALL.search(text) and _WRAPPER_STEP.search(text)))
+
+
+def has_call_function(text: str) -> bool:
+    return _CALL.search("\n" + text) is not None
+
+
+def starts_wrapper(line: str) -> bool:
+    return line.startswith(("# AOT ID: ", "from ctypes import c_void_p"))
+
+
+def first_line_of_code(text: str) -> str:
+    """The first line that is neither blank nor a comment."""
+    match = _FIRST_LINE_OF_CODE.search(text)
+    return match.group() if match else ""
+
+
+def has_imports(text: str) -> bool:
+    """Whether the text starts as a whole module does: with imports, or a string that precedes them."""
+    return first_line_of_code(text).startswith(("import ", "from ", '"""', 'r"""'))
+
+
+def is_statement(line: str) -> bool:
+    """Whether an unindented line can be Python at module level."""
+    if not _STATEMENT.match(line):
+        return False
+    if len(line) > _INSPECTED_CHARACTERS or "'''" in line or '"""' in line:
+        return True
+    code = _STRING_OR_COMMENT.sub("0", line)
+    return not _TWO_WORDS.search(code) and "`" not in code and not re.search(r"[a-z]{2}['\u2019][a-z]{1,2}\b", code)
+
+
+def is_sentence(line: str) -> bool:
+    """Whether a line, without its indentation, is certainly prose."""
+    return _SENTENCE.match(line) is not None and _TWO_WORDS.search(line[:200]) is not None
