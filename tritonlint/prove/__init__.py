@@ -1,0 +1,1 @@
+"""Decides claims about bounded integers, or finds values that break them. Knows nothing of Triton."""

@@ -1,0 +1,158 @@
+"""Decides a claim: a proof, a replayed counterexample, or neither."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from .. import limits
+from . import build
+from .arithmetic import Undefined
+from .corners import corner_points, last_true, ordered_variables
+from .evaluate import Evaluator, Point, admitted
+from .prover import Prover
+from .terms import Expr, Kind, Var
+
+_REPLAYS = 12
+
+
+@dataclass(frozen=True)
+class Query:
+    """Is there a point that meets `conditions` and `goal`, and that `replay` accepts?"""
+
+    conditions: tuple[Expr, ...]
+    goal: Expr
+    replay: Callable[[Point], bool] = lambda point: True
+    # Further terms whose variables the point must cover.
+    observed: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True)
+class Answer:
+    impossible: bool = False
+    point: Point | None = None
+    gave_up: bool = False
+
+
+class Decider:
+    def __init__(self, prover: Prover, example: Mapping[Var, int]) -> None:
+        self.prover = prover
+        self.space = prover.space
+        self._example = example
+        self._sizes = list(self.space.among(self.space.bits[Kind.SIZE]))
+        self._size_axioms = [a for a in prover.axioms if not self.space.mentions(a, *(set(Kind) - {Kind.SIZE}))]
+        self._hard_queries = limits.HARD_QUERIES
+
+    def decide(self, query: Query, fixed: Mapping[Var, int] | None = None, use_solver: bool = True) -> Answer:
+        """With `fixed` values, "impossible" speaks of those values alone."""
+        fixed = fixed or {}
+        assumptions = (*query.conditions, *(build.eq(var, value) for var, value in fixed.items()))
+        claim = build.negate(query.goal)
+        if self.prover.proves(claim, assumptions):
+            return Answer(impossible=True)
+        self._hard_queries -= 1
+        if self._hard_queries < 0:
+            return Answer(gave_up=True)
+        variables = ordered_variables(self.space, (*query.conditions, query.goal, *query.observed))
+        reachable = False
+        for sizes in self._size_candidates():
+            for point in self._corners(variables, query, {**fixed, **sizes}):
+                if _accepts(query, point):
+                    return Answer(point=self._shrunk(variables, query, point, fixed))
+                reachable = True
+        if reachable:
+            return Answer()
+        if self.prover.proves_by_cases(claim, assumptions):
+            return Answer(impossible=True)
+        if not use_solver:
+            return Answer()
+        for sizes in self._size_candidates() if self._sizes else [{}]:
+            answer = self._solve(variables, query, {**fixed, **sizes})
+            if answer.point or not self._sizes:
+                return answer
+        return Answer()
+
+    def _corners(self, variables: list[Var], query: Query, fixed: Mapping[Var, int]) -> Iterator[Point]:
+        return islice(corner_points(variables, (*self.prover.axioms, *query.conditions), query.goal, fixed), _REPLAYS)
+
+    def _solve(self, variables: list[Var], query: Query, fixed: Mapping[Var, int]) -> Answer:
+        pinned = tuple(build.eq(var, value) for var, value in fixed.items())
+        if pinned and self.prover.proves(build.negate(query.goal), (*query.conditions, *pinned)):
+            return Answer(impossible=True)
+        from . import solver
+
+        conditions = (*self.prover.axioms, *query.conditions, query.goal)
+        try:
+            point = solver.solve(variables, conditions, fixed, self.prover.context(pinned).ranges)
+        except solver.GaveUp:
+            return Answer(gave_up=True)
+        if point is None:
+            return Answer(impossible=True)
+        return Answer(point=self._shrunk(variables, query, point, fixed) if self._meets(query, point) else None)
+
+    def _meets(self, query: Query, point: Point) -> bool:
+        conditions = (*self.prover.axioms, *query.conditions, query.goal)
+        return admitted(point) and Evaluator(point).holds(conditions) and _accepts(query, point)
+
+    def _admits(self, sizes: Point) -> bool:
+        return admitted(sizes) and Evaluator(sizes).holds(self._size_axioms)
+
+    def _size_candidates(self) -> Iterator[Point]:
+        """The example and its neighbours, the smallest sizes, and each size as large as the others allow."""
+        if not self._sizes:
+            yield {}
+            return
+        ranges = self.prover.context().ranges
+        spans = {var: ranges.of(var) for var in self._sizes}
+        example = {var: min(max(self._example.get(var, 2), low), high) for var, (low, high) in spans.items()}
+        smallest = {var: low for var, (low, _) in spans.items()}
+        candidates = [example, smallest, *({**example, var: example[var] + 1} for var in self._sizes)]
+        for start in filter(self._admits, (example, smallest)):
+            for var, (_, high) in spans.items():
+                top = last_true(lambda value: self._admits({**start, var: value}), start[var], high + 1)  # noqa: B023
+                candidates.append({**start, var: top})
+        for at, sizes in enumerate(candidates):
+            if sizes not in candidates[:at] and self._admits(sizes):
+                yield sizes
+
+    def _shrunk(self, variables: list[Var], query: Query, point: Point, fixed: Mapping[Var, int]) -> Point:
+        """A witness with small numbers is easier to believe, and to reproduce."""
+        pinned = {var: value for var, value in fixed.items() if var.kind is not Kind.SIZE}
+        ranges = self.prover.context().ranges
+
+        def resized(var: Var, value: int) -> bool:
+            nonlocal point
+            sizes = {**{size: point[size] for size in self._sizes}, var: value}
+            points = self._corners(variables, query, {**pinned, **sizes}) if self._admits(sizes) else ()
+            found = next((each for each in points if _accepts(query, each)), None)
+            point = found or point
+            return found is not None
+
+        def moved(var: Var, value: int) -> bool:
+            nonlocal point
+            better = self._meets(query, {**point, var: value})
+            point = {**point, var: value} if better else point
+            return better
+
+        # The size that is furthest from its example is the one to blame: bring the others home first.
+        for var in sorted(self._sizes, key=lambda var: point[var] / max(self._example.get(var, 1), 1)):
+            home = self._example.get(var, ranges.of(var)[0])
+            if point[var] > home and not resized(var, home):
+                last_true(lambda value: resized(var, value), point[var], home)  # noqa: B023
+        for var in variables:
+            if var.kind > Kind.BLOCK and var not in fixed and point[var] > 0 and not moved(var, 0):
+                last_true(lambda value: moved(var, value), point[var], 0)  # noqa: B023
+        return point
+
+
+def _accepts(query: Query, point: Point) -> bool:
+    try:
+        return query.replay(point)
+    except Undefined:
+        return False
+
+
+def holds_on_machine(point: Point, conditions: Sequence[Expr]) -> bool:
+    """Whichever way the hardware rounds."""
+    return all(Evaluator(point, machine=True, lean=lean).holds(conditions) for lean in (0, 1, -1))

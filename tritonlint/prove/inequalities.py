@@ -1,0 +1,140 @@
+"""Proves that a polynomial is not negative, by cancelling its leading monomial against known facts until its sign is plain.
+
+Atoms are ordered so that each one's bounds mention only lower ones: sizes, then block sizes, then everything that
+varies within a launch. Every step lowers the leading monomial, so the search ends.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from .. import limits
+from . import polynomials as poly
+from .intervals import TRANSFER, Interval
+from .polynomials import Monomial, Poly
+
+LEVEL = 1 << 20
+_multiply = TRANSFER["mul"]
+
+
+@dataclass(frozen=True, slots=True)
+class Atom:
+    """An integer that polynomials treat as a variable. Facts are polynomials that are never negative."""
+
+    range: Interval
+    bounds: tuple[Poly, ...] = ()
+    # Exact, but they bring in more atoms, so they are tried last.
+    expansions: tuple[Poly, ...] = ()
+    # The atom always equals one of these.
+    cases: tuple[Poly, ...] = ()
+    # (numerator, denominator), if the atom is their floored quotient.
+    quotient_of: tuple[Poly, Poly] | None = None
+
+
+class Inequalities:
+    def __init__(self, floor_of: Callable[[Poly, Poly], Poly], parent: Inequalities | None) -> None:
+        self.atoms: dict[int, Atom] = dict(parent.atoms) if parent else {}
+        self._assumed: dict[int, tuple[Poly, ...]] = dict(parent._assumed) if parent else {}
+        self._size_caps: tuple[Poly, ...] = parent._size_caps if parent else ()
+        self._floor_of = floor_of
+        self._facts: dict[int, list[tuple[Monomial, Poly]]] = {}
+        self._proved: set[frozenset[tuple[Monomial, int]]] = set()
+        self._steps = 0
+
+    def assume(self, fact: Poly) -> None:
+        if fact and (lead := max(fact)):
+            self._assumed[lead[0]] = (poly.tightened(fact), *self._assumed.get(lead[0], ()))
+            if lead[0] < LEVEL and fact[lead] < 0 and (len(lead) > 1 or len(fact) > 2):
+                self._size_caps += (fact,)
+            self._facts.clear()
+
+    def range_of(self, value: Poly) -> Interval:
+        low = high = 0
+        for monomial, coefficient in value.items():
+            part = (coefficient, coefficient)
+            for atom in monomial:
+                part = _multiply(part, self.atoms[atom].range)
+            low, high = low + part[0], high + part[1]
+        return low, high
+
+    def nonnegative(self, goal: Poly, steps: int = limits.REDUCTION_STEPS) -> bool:
+        outer, self._steps = self._steps, steps
+        try:
+            return self._search(goal, set(), True)
+        finally:
+            self._steps = outer
+
+    def _search(self, goal: Poly, failed: set[frozenset[tuple[Monomial, int]]], use_caps: bool) -> bool:
+        low, high = self.range_of(goal)
+        if low >= 0:
+            return True
+        self._steps -= 1
+        if high < 0 or self._steps < 0 or len(goal) > limits.POLYNOMIAL_TERMS:
+            return False
+        goal = poly.tightened(goal)
+        key = frozenset(goal.items())
+        if key in self._proved or key in failed:
+            return key in self._proved
+        failed.add(key)
+        lead = max(goal)
+        cases = self.atoms[lead[0]].cases
+        proved = (
+            any(self._search(poly.shifted(rest, scale - 1), failed, use_caps) for rest, scale in self._reduce(goal))
+            or (cases and all(self._search(poly.replaced(goal, lead[0], case), failed, use_caps) for case in cases))
+            or (use_caps and lead[0] < LEVEL and any(self._search(rest, failed, False) for rest in self._capped(goal)))
+        )
+        if proved:
+            self._proved.add(key)
+        return bool(proved)
+
+    def _reduce(self, goal: Poly) -> Iterator[tuple[Poly, int]]:
+        """Each (rest, scale) has scale * goal >= rest, and a lower leading monomial."""
+        lead = max(goal)
+        coefficient = goal[lead]
+        for fact_lead, fact in self._facts_on(lead[0]):
+            if (fact[fact_lead] > 0) != (coefficient > 0) or (factor := poly.cofactor(lead, fact_lead)) is None:
+                continue
+            if all(self.atoms[atom].range[0] >= 0 for atom in factor):
+                scale = abs(fact[fact_lead])
+                yield poly.plus(goal if scale == 1 else poly.scaled(goal, scale), fact, -abs(coefficient), factor), scale
+
+    def _capped(self, goal: Poly) -> Iterator[Poly]:
+        """A cap on `a*b*c` also caps `a*b`, though its monomial does not divide that one."""
+        lead = max(goal)
+        if goal[lead] > 0:
+            return
+        for cap in self._size_caps:
+            for monomial, coefficient in cap.items():
+                if coefficient < 0 and poly.cofactor(monomial, lead) is not None:
+                    yield poly.plus(goal, cap, -1)
+                    if coefficient != goal[lead]:
+                        yield poly.plus(poly.scaled(goal, -coefficient), cap, goal[lead])
+                    break
+
+    def _facts_on(self, number: int) -> list[tuple[Monomial, Poly]]:
+        if (facts := self._facts.get(number)) is None:
+            atom, itself = self.atoms[number], {(number,): 1}
+            limits_ = (poly.shifted(itself, -atom.range[0]), poly.plus(poly.constant(atom.range[1]), itself, -1))
+            first, last = (*self._assumed.get(number, ()), *atom.bounds), (*limits_, *atom.expansions)
+            self._facts[number] = [(max(fact), fact) for fact in (*first, *last)]
+            derived = [poly.plus(top, itself, -1) for top in self._quotient_tops(number, atom)]
+            facts = self._facts[number] = [(max(fact), fact) for fact in (*first, *derived, *last)]
+        return facts
+
+    def _quotient_tops(self, number: int, atom: Atom) -> list[Poly]:
+        """`x < a*b` gives `x // a <= b - 1`, which cancelling `a * (x // a)` cannot reach."""
+        if atom.quotient_of is None or number < LEVEL or max(atom.quotient_of[1]) >= (LEVEL,):
+            return []
+        numerator, denominator = atom.quotient_of
+        tops: list[Poly] = []
+        pending = [(poly.scaled(numerator, -1), 1)]
+        for _ in range(24):
+            if not pending or len(tops) == 2:
+                break
+            negated, scale = pending.pop()
+            if negated and max(negated) >= (LEVEL,):
+                pending += [(rest, scale * step) for rest, step in self._reduce(negated)][::-1]
+            elif any(negated):
+                tops.append(self._floor_of(poly.scaled(negated, -1), poly.scaled(denominator, scale)))
+        return tops

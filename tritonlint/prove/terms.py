@@ -1,0 +1,199 @@
+"""Terms over bounded variables. Equal terms are one object, and each knows its interval.
+
+Arithmetic is on unbounded integers. Where the machine's differs, a term says so:
+  wrap     a value that is meant to fit a range. Reasoning sees through it, so whoever relies on a term must prove
+           the hazards in it; replay wraps (or saturates) it.
+  modular  a value that is meant to wrap.
+  within   a value that is known, from outside, to lie in a range.
+  tile     `origin + lane`, where origins step by a power-of-two block through a count.
+  opaque   data that is not modelled. It keeps its operands, for the checks that follow how values flow.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from enum import IntEnum
+from typing import Any
+
+from .. import limits
+from .arithmetic import Undefined, apply
+from .intervals import TRANSFER, UNBOUNDED, Interval
+
+HAZARD = 1  # holds a wrap, or a division whose divisor may be zero
+OPAQUE = 2
+DIVISIONS = ("div", "mod", "floordiv", "floormod")
+
+
+class Kind(IntEnum):
+    """In the order in which a search gives variables their values."""
+
+    SIZE = 0
+    BLOCK = 1
+    PROGRAM = 2
+    DATA = 3
+    UNKNOWN = 4
+    STEP = 5
+    LANE = 6
+
+
+class Term:
+    __slots__ = ("args", "depth", "flags", "free", "op", "range", "users")
+
+    def __init__(self, op: str, args: tuple[Any, ...], interval: Interval, free: int, flags: int, depth: int) -> None:
+        self.op = op
+        self.args = args
+        self.range = interval
+        self.free = free  # one bit for each variable that the value depends on
+        self.flags = flags
+        self.depth = depth
+        self.users: dict[tuple[Any, ...], Expr] | None = None
+
+    def __repr__(self) -> str:
+        return f"{self.op}{self.args}" if self.depth < 8 else f"{self.op}(...)"
+
+
+Expr = int | float | Term
+
+
+class Var(Term):
+    """An integer from `low` to `high`, which are terms over earlier variables."""
+
+    __slots__ = ("bit", "choices", "covers", "high", "kind", "low", "name", "rank", "source", "space")
+
+    def __init__(self, space: Space, name: str, kind: Kind, low: Expr, high: Expr, depends: int) -> None:
+        self.bit = 1 << len(space.variables)
+        depends |= free(low) | free(high)
+        first = interval(low)[0]
+        super().__init__("var", (), (first, max(first, interval(high)[1])), self.bit | depends, 0, 0)
+        self.space, self.name, self.kind, self.low, self.high = space, name, kind, low, high
+        self.rank: int = max([kind, *(var.rank for var in space.among(depends))])
+        self.choices: tuple[int, ...] = ()  # the only values, most usual first
+        self.covers: tuple[Expr, Term] | None = None  # (count, block): this counts the blocks that cover the count
+        self.source: Any = None  # the caller's note on where the value comes from
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Space:
+    """The variables of one problem."""
+
+    def __init__(self) -> None:
+        self.variables: list[Var] = []
+        self.bits = dict.fromkeys(Kind, 0)
+
+    def variable(self, name: str, kind: Kind, low: Expr, high: Expr, depends: int = 0) -> Var:
+        var = Var(self, name, kind, low, high, depends)
+        self.variables.append(var)
+        self.bits[kind] |= var.bit
+        return var
+
+    def among(self, bits: int) -> Iterator[Var]:
+        while bits:
+            lowest = bits & -bits
+            yield self.variables[lowest.bit_length() - 1]
+            bits ^= lowest
+
+    def mentions(self, expr: Expr, *kinds: Kind) -> bool:
+        bits = free(expr)
+        return any(bits & self.bits[kind] for kind in kinds)
+
+
+def interval(expr: Expr) -> Interval:
+    return expr.range if isinstance(expr, Term) else (expr, expr)
+
+
+def free(expr: Expr) -> int:
+    return expr.free if isinstance(expr, Term) else 0
+
+
+def flags(expr: Expr) -> int:
+    return expr.flags if isinstance(expr, Term) else 0
+
+
+def is_op(expr: Expr, op: str) -> bool:
+    return isinstance(expr, Term) and expr.op == op
+
+
+def fits(expr: Expr, low: int, high: int) -> bool:
+    first, last = interval(expr)
+    return bool(low <= first and last <= high)
+
+
+def opaque(name: str, *args: Any) -> Term:
+    bits = marks = 0
+    for arg in args:
+        if isinstance(arg, Term):
+            bits |= arg.free
+            marks |= arg.flags
+    return Term("opaque", (name, *args), UNBOUNDED, bits, marks | OPAQUE, 0)
+
+
+def make(op: str, *args: Expr) -> Expr:
+    """The term for `op`, or a constant if it can have only one value, or an opaque if it cannot be modelled."""
+    owner: Term | None = None
+    bits = marks = depth = 0
+    for arg in args:
+        if isinstance(arg, Term):
+            owner = arg
+            bits |= arg.free
+            marks |= arg.flags
+            if arg.depth > depth:
+                depth = arg.depth
+    if owner is None:
+        return _constant(op, args)
+    if marks & OPAQUE or depth >= limits.TERM_DEPTH:
+        return opaque(op, *args)
+    # Each term is filed under one of its operands, so that no table outlives a problem.
+    key = (op, *args)
+    if owner.users is None:
+        owner.users = {}
+    elif (known := owner.users.get(key)) is not None:
+        return known
+    result = owner.users[key] = _new_term(op, args, bits, marks, depth + 1)
+    return result
+
+
+def _constant(op: str, args: tuple[Any, ...]) -> Expr:
+    if op == "wrap" or (op in DIVISIONS and args[1] == 0):
+        return _new_term(op, args, 0, 0, 1)
+    if op in ("fmuladd", "fdiv_approximate") and all(map(math.isfinite, args)):
+        return _new_term(op, args, 0, 0, 1)
+    try:
+        value = apply(op, *args)
+    except Undefined:
+        return opaque(op, *args)
+    return opaque(op) if isinstance(value, int) and value.bit_length() > limits.INTEGER_BITS else value
+
+
+_LARGEST = 2**limits.INTEGER_BITS
+
+
+def _new_term(op: str, args: tuple[Expr, ...], bits: int, marks: int, depth: int) -> Expr:
+    operands = [arg.range if isinstance(arg, Term) else (arg, arg) for arg in args]
+    try:
+        low, high = TRANSFER[op](*operands)
+    except (ArithmeticError, ValueError):
+        return opaque(op, *args)
+    if not -_LARGEST < low <= high < _LARGEST or any(arg != arg for arg in args):
+        return opaque(op, *args)
+    if op == "wrap" or (op in DIVISIONS and operands[1][0] <= 0 <= operands[1][1]):
+        marks |= HAZARD
+    if low == high and not marks:
+        return low  # type: ignore[no-any-return]
+    return Term(op, args, (low, high), bits, marks, depth)
+
+
+def subterms(expr: Expr, enter: Callable[[Term], Any] = lambda term: True) -> Iterator[Term]:
+    """Each term in `expr` for which `enter` holds, once, operands first."""
+    seen: set[Term] = set()
+    pending: list[tuple[Any, bool]] = [(expr, False)]
+    while pending:
+        term, ready = pending.pop()
+        if ready:
+            yield term
+        elif isinstance(term, Term) and term not in seen and enter(term):
+            seen.add(term)
+            pending.append((term, True))
+            pending.extend((arg, False) for arg in reversed(term.args))

@@ -1,0 +1,60 @@
+"""The IR that the interpreters walk.
+
+kind       value          args
+name       identifier
+const      the constant
+attr       attribute      object
+call                      function, arguments...
+keyword    name           value
+star                      value (also `**value`)
+binary     operator       left, right (also comparisons, `and`, `or`)
+unary      operator       operand
+ifexp                     test, then, otherwise
+index                     object, subscript
+slice                     start, stop, step
+tuple                     items... (lists and sets too; value is "list" for them)
+dict                      key, value, key, value...
+assign                    targets..., value
+annotated                 target, annotation, value
+augmented  operator       target, value
+param      name           annotation, default
+def        name           params...
+for                       target, iterable
+expr, del, return, import, if, elif, while, with, decorator: their operands
+opaque, absent, pass, raise, else, class: nothing
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+
+class Node:
+    """`mark` numbers the node within its statement, which is enough to find its position again."""
+
+    __slots__ = ("args", "kind", "mark", "value")
+
+    def __init__(self, kind: str, value: Any, args: tuple[Node, ...], mark: int) -> None:
+        self.kind = kind
+        self.value = value
+        self.args = args
+        self.mark = mark
+
+    def dotted(self) -> str:
+        """`a.b.c` for a chain of attributes on a name, else the empty string."""
+        if self.kind == "name":
+            return str(self.value)
+        if self.kind == "attr" and (base := self.args[0].dotted()):
+            return f"{base}.{self.value}"
+        return ""
+
+    def walk(self) -> Iterator[Node]:
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.args))
+
+
+ABSENT = Node("absent", None, (), -1)

@@ -1,0 +1,175 @@
+"""A module's statements and their nesting, found without parsing.
+
+Most of a cache's text is never needed, and a damaged statement must not cost its neighbours.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .. import limits
+from .nodes import Node
+from .parse import parse_statement
+from .tokens import blank_strings, open_brackets
+
+_BLOCK_WORDS = frozenset({"if", "elif", "else", "for", "while", "with", "def", "class", "try", "except", "finally"})
+_FIRST_WORD = re.compile(r"@|\w*")
+_DEFINED_NAME = re.compile(r"(?:def|class)\s+(\w+)")
+_KERNEL_OPENER = re.compile(r"""(\w+) = (?:async_compile\.triton|TritonCodeCache\.load)\((?:['"]\w+['"], *)?r?('''|\"\"\")""")
+_AFTER_KERNELS = re.compile(r"async_compile\.wait\(|class Runner\b")
+# Inside an unclosed bracket, these show that the bracket was never going to close.
+_FRESH_STATEMENT = re.compile(r"(?:\w+ = |def |class |@\w|with |del |return\b|import |tl\.store\()")
+_BRACKET_OR_COLON = re.compile(r"[()\[\]{}:]")
+_ESCAPE = re.compile(r"""\\(['"\\])""")
+
+
+@dataclass(eq=False, slots=True)
+class Statement:
+    text: str
+    line: int
+    indent: int
+    word: str
+    body: list[Statement] = field(default_factory=list)
+    decorators: tuple[Statement, ...] = ()
+    # For `name = async_compile.triton('''...''')`: word is "kernel", text the name, body the string's statements.
+    cut_off: bool = False
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        """Raises Unparsable. `elif` reads as `if`, and a decorator as its expression."""
+        return parse_statement(self.code)
+
+    @property
+    def code(self) -> str:
+        return self.text[self.code_offset :]
+
+    @property
+    def code_offset(self) -> int:
+        return {"@": 1, "elif": 2}.get(self.word, 0)
+
+    @property
+    def name(self) -> str:
+        found = _DEFINED_NAME.match(self.text)
+        return found[1] if found else ""
+
+    def walk(self) -> Iterator[Statement]:
+        pending = [self]
+        while pending:
+            statement = pending.pop()
+            yield statement
+            pending.extend(reversed(statement.body))
+
+
+class Site(NamedTuple):
+    """A node's place: its statement, and its mark there (-1 for the whole statement)."""
+
+    statement: Statement
+    mark: int = -1
+
+
+def outline(lines: list[str], first_line: int = 1) -> list[Statement]:
+    top: list[Statement] = []
+    open_blocks: list[Statement] = []
+    decorators: list[Statement] = []
+    for statement, opens_block in _statements(lines, first_line):
+        if statement.word == "@":
+            decorators.append(statement)
+            continue
+        if decorators:
+            statement.decorators, decorators = tuple(decorators), []
+        while open_blocks and open_blocks[-1].indent >= statement.indent:
+            open_blocks.pop()
+        (open_blocks[-1].body if open_blocks else top).append(statement)
+        if opens_block:
+            open_blocks.append(statement)
+            if len(open_blocks) > limits.BLOCK_DEPTH:
+                raise limits.LimitExceeded(f"blocks are nested more than {limits.BLOCK_DEPTH} deep")
+    return top + decorators
+
+
+def _statements(lines: list[str], first_line: int) -> Iterator[tuple[Statement, bool]]:
+    at = 0
+    while at < len(lines):
+        start, text = at, lines[at].lstrip()
+        at += 1
+        if not text or text[0] == "#":
+            continue
+        indent = len(lines[start]) - len(text)
+        if ("'''" in text or '"""' in text) and (opener := _KERNEL_OPENER.match(text)):
+            kernel, at = _embedded_kernel(lines, at, opener[2], first_line)
+            kernel.text, kernel.indent = opener[1], indent
+            yield kernel, False
+            continue
+        code = blank_strings(text) if "'" in text or '"' in text or "#" in text else text
+        if open_brackets(code) > 0 or "'''" in code or '"""' in code or code[-1] == "\\":
+            at = _statement_end(lines, start, indent)
+            text = "\n".join([text, *lines[start + 1 : at]])
+            code = blank_strings(text)
+        text = text[: len(code.rstrip())]
+        word = _FIRST_WORD.match(text)[0]  # type: ignore[index]
+        statement = Statement(text, first_line + start, indent, word)
+        if word in _BLOCK_WORDS and not text.endswith(":"):
+            _split_inline_body(statement, code)
+        yield statement, word in _BLOCK_WORDS
+
+
+def _statement_end(lines: list[str], start: int, indent: int) -> int:
+    depth, quote = 0, ""
+    for at in range(start, len(lines)):
+        line = lines[at]
+        if quote:
+            if quote not in line:
+                continue
+            line, quote = line.partition(quote)[2], ""
+        elif at > start and _FRESH_STATEMENT.match(line.lstrip()) and len(line) - len(line.lstrip()) <= indent:
+            return at
+        code = blank_strings(line) if "'" in line or '"' in line or "#" in line else line
+        if opened := re.search("'''|\"\"\"", code):
+            code, quote = code[: opened.start()], opened[0]
+        depth += open_brackets(code)
+        if depth <= 0 and not quote and not code.endswith("\\"):
+            return at + 1
+    return len(lines)
+
+
+def _embedded_kernel(lines: list[str], start: int, quote: str, first_line: int) -> tuple[Statement, int]:
+    end, source, closed = start, [], False
+    while end < len(lines) and not closed:
+        line = lines[end]
+        if _AFTER_KERNELS.match(line) or (quote in line and _KERNEL_OPENER.match(line)):
+            break
+        line, found, _ = line.partition(quote)
+        source.append(_ESCAPE.sub(r"\1", line) if "\\" in line else line)
+        end, closed = end + 1, bool(found)
+    if closed and ")" not in lines[end - 1].partition(quote)[2] and end < len(lines) and lines[end].strip() == ")":
+        end += 1
+    body = outline(source, first_line + start)
+    return Statement("", first_line + start - 1, 0, "kernel", body, cut_off=not closed), end
+
+
+def _split_inline_body(statement: Statement, code: str) -> None:
+    """Make `if test: action` a header with a body."""
+    depth = 0
+    for found in _BRACKET_OR_COLON.finditer(code):
+        if found[0] != ":":
+            depth += 1 if found[0] in "([{" else -1
+        elif depth == 0:
+            text = statement.text
+            rest = text[found.end() :].lstrip()
+            before = text[: len(text) - len(rest)]
+            indent = len(before.rpartition("\n")[2]) + (0 if "\n" in before else statement.indent)
+            word = _FIRST_WORD.match(rest)[0]  # type: ignore[index]
+            statement.text = text[: found.end()]
+            statement.body.append(Statement(rest, statement.line + before.count("\n"), indent, word))
+            return
+
+
+def branches(block: list[Statement], at: int) -> list[Statement]:
+    """The `if` at `block[at]` with its `elif`s and `else`."""
+    end = at + 1
+    while end < len(block) and block[end].word in ("elif", "else") and block[end - 1].word != "else":
+        end += 1
+    return block[at:end]

@@ -1,0 +1,30 @@
+"""Just enough lexing to find where statements end and to blank out their names and literals."""
+
+from __future__ import annotations
+
+import re
+
+STRING = (
+    r"""[rRbBfFuU]{0,2}(?:'''[^'\\]*(?:(?:\\[\s\S]|'(?!''))[^'\\]*)*'''"""
+    r'''|"""[^"\\]*(?:(?:\\[\s\S]|"(?!""))[^"\\]*)*"""'''
+    r"""|'(?!'')[^'\\\n]*(?:\\[\s\S][^'\\\n]*)*'|"(?!"")[^"\\\n]*(?:\\[\s\S][^"\\\n]*)*")"""
+)
+_NUMBER = r"0[xXoObB]\w+|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:[eE][-+]?\d+)?j?"
+# Splitting on this alternates punctuation with strings, comments, numbers and words.
+WORDS = re.compile(rf"({STRING}|#[^\n]*|{_NUMBER}|\w+)")
+_STRING_OR_COMMENT = re.compile(rf"{STRING}|#[^\n]*|(?P<unclosed>'{{3}}|\"{{3}})")
+
+
+def blank_strings(text: str) -> str:
+    """`text` at the same length, with its strings made `_` and its comments spaces."""
+    return _STRING_OR_COMMENT.sub(_blank, text)
+
+
+def _blank(found: re.Match[str]) -> str:
+    return found["unclosed"] or (" " if found[0][0] == "#" else "_") * len(found[0])
+
+
+def open_brackets(code: str) -> int:
+    """How many more brackets `code`, which holds no strings or comments, opens than closes."""
+    count = code.count
+    return count("(") + count("[") + count("{") - count(")") - count("]") - count("}")
