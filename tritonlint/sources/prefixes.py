@@ -29,7 +29,8 @@ _PREFIX = re.compile(
 )
 # The parts of a prefix that say who wrote the line. Clocks and progress bars are left out: they change mid-module.
 _WRITER = re.compile(
-    r"\[[A-Za-z_!]*\d+(?:[/_,]\d+)*\]|\b(?:pid|rank|ip)[= ]?[\d.]+|(?<=\.\d{6}) +\d+ |^ *\d+: |^[\w.-]+ +\| |^\[[a-z][\w./-]*\]"
+    r"\[[A-Za-z_!]*\d+(?:[/_,]\d+)*\]|\b(?:pid|rank|ip)[= ]?[\d.]+|(?<=\.\d{6}) +\d+ "
+    r"|^ *\d+: |^[\w.-]+ +\| |^\[[a-z][\w./-]*\]"
 )
 _CODE_START = re.compile(r"# AOT ID: |from ctypes import c_void_p|import triton$|@triton\.jit|def triton_")
 _ZERO_DIGITS = str.maketrans("123456789", "0" * 9)

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import keyword
 import re
 
 _GENERATED = re.compile(
     r"""\n(?:
-        async_compile\ =\ AsyncCompile\(
+        async_compile\.wait\(globals\(
+      | \w+\ =\ torch\.[\w.]+\nasync_compile\ =\ AsyncCompile\(
       | \w+\ =\ (?:async_compile\.\w+|TritonCodeCache\.load|CppWrapperCodeCache\.\w+)\(
       | @triton_heuristics\.\w+\(
-      | @(?:pointwise|reduction|persistent_reduction|template|foreach)(?:_heuristics)?\(\s*(?:size_hints|num_stages|num_warps)
+      | @(?:pointwise|reduction|persistent_reduction|template|foreach)\w*\(\s*(?:size_hints|num_stages|num_warps)
       | \ *def\ triton_(?:_?\d*|(?:poi|red|per|spl|tem|for|unk)_(?:fused\w*|\d+))\(
       | \ *def\ triton_\w+\(arg_[A-Z]
-      | def\ \w+\(\s*(?:in_out|in|out)_ptr\d[^)]{0,4000}?\b[xr]numel\b
+      | def\ \w+\(\s*(?:in_out|in|out)_ptr\d[^()]{0,4000}?\b[xr]numel\b
     )""",
     re.VERBOSE,
 )
@@ -28,7 +30,8 @@ _STATEMENT = re.compile(
       | from\ [\w.]+\ import\ [\w(*]
       | (?:def\ \w+\ ?\(|class\ \w+[(:])
       | @\w+(?:\.\w|\()
-      | (?:if|elif|while|with)\ (?:not\ )?(?:\(|{_TARGET}(?:[(\[:]|\ (?:[=!<>]|is\ (?:not\ )?None|in\ |and\ |or\ |as\ )))[^#]*:\s*(?:$|\#)
+      | (?:if|elif|while|with)\ (?:not\ )?
+            (?:\(|{_TARGET}(?:[(\[]|(?=:)|\ (?:[=!<>]|is\ (?:not\ )?None|in\ |and\ |or\ |as\ )))[^#]*:\s*(?:$|\#)
       | for\ [\w,\ ()]{{1,200}}\ in\ [^#]*:\s*(?:$|\#)
       | (?:else|try|finally|except(?:\ {_TARGET}(?:\ as\ \w+)?)?):\s*(?:$|\#)
       | del\ \w+(?:,\ \w+)*\s*(?:$|[#;])
@@ -40,7 +43,7 @@ _STATEMENT = re.compile(
     )""",
     re.VERBOSE,
 )
-_KEYWORDS = "and|as|assert|async|await|class|def|del|elif|else|except|for|from|global|if|import|in|is|lambda|not|or|raise|return|while|with|yield"
+_KEYWORDS = "|".join(keyword.kwlist)
 _WORD = rf"(?!(?:{_KEYWORDS})\b)[A-Za-z]+"
 # Python never has two plain words side by side.
 _SENTENCE = re.compile(rf"{_WORD}(?:['\u2019][a-z]+)?[,:.]? {_WORD}(?:['\u2019][a-z]|[ .?!:]|$)")

@@ -1,0 +1,165 @@
+"""Seeded mutation fuzzer for the log reader and the guard reader.
+
+    python tests/fuzz/fuzz_sources.py logs|guards --seconds N [--seed S]
+
+Case K of a seed is always the same input. A failing one is saved, and the exit status is 1.
+"""
+
+from __future__ import annotations
+
+import argparse
+import io
+import random
+import signal
+import sys
+import tempfile
+import time
+import traceback
+from pathlib import Path
+
+from tritonlint.sources.document import Document, Skipped
+from tritonlint.sources.guards import GuardEntry, read_guards
+from tritonlint.sources.read import read_stream
+
+FIXTURES = Path(__file__).parents[2] / "fixtures"
+HANG_CPU_SECONDS = 5
+GLOG = "V0101 10:00:00.000000 41 torch/_inductor/graph.py:9] [0/0] "
+PREFIXES = [
+    "",
+    "> ",
+    "# ",
+    "    ",
+    "\t",
+    "E   ",
+    "node7 12:00| ",
+    "[rank1]: ",
+    GLOG + "[__output_code] ",
+    "\x1b[36m(Worker pid=7)\x1b[0m [rank3]:" + GLOG + "[__output_code] ",
+    "[2024-01-01 10:00:00,000] [0/0] torch._inductor.graph.__output_code: [DEBUG] ",
+]
+OPENINGS = ["", "```python\n", "It's broken:\n", "Error: at 3:4:", GLOG + '{"inductor_output_code": {}}\n']
+TEXT_TOKENS = [
+    *(text.encode() for text in PREFIXES[1:] + OPENINGS[1:]),
+    *(b"\n", b"\r", b"\r\n", b"\0", b"\xff\xfe", b"\xef\xbb\xbf", b"\xc2\xa0", b"\x1b[", b" ", b"a ", b"a,", b"a."),
+    *(
+        b"'''",
+        b'"""',
+        b"'",
+        b"(",
+        b"[",
+        b":",
+        b"1",
+        b"\n  ^\n",
+        b"\n# AOT ID: ",
+        b"\ndef triton_(",
+        b"\nif x",
+        b"\nfor ",
+    ),
+    *(b"Output code: \n", b'"has_payload": ', b"\ndef k(in_ptr0", b"\n a.run(", b"\n@template(", b"\ndef call(args):"),
+]
+PICKLE_TOKENS = [
+    *(b"\x8c\tcache_key", b"\x8c\x0bguards_expr", b"\x8d" + b"\xff" * 8, b"\x8e" + b"\xff" * 7 + b"\x7f"),
+    *(b"X\xff\xff\xff\x7f", b"\x8b\xff\xff\xff\x7f", b"\x96" + b"\x7f" * 8, b"j\xff\xff\xff\xff", b"r\xff\xff\xff\xff"),
+    *(b"\x94", b"h\x08", b"N", b".", b"S'\\q'\n", b"V\\u12\n", b"L1", b"I", b"F", b"g", b"cos\nsystem\n", b"\n", b"9"),
+]
+
+
+def mutate(data: bytes, tokens: list[bytes], rng: random.Random) -> bytes:
+    result = bytearray(data)
+    for _ in range(rng.choice([0, 1, 2, 4, 16])):
+        start = rng.randint(0, rng.choice([len(result), min(len(result), 300)]))
+        end = start + rng.choice([1, 4, 60, 2000])
+        match rng.randrange(8):
+            case 0:
+                del result[start:end]
+            case 1:
+                result[start:end] = rng.randbytes(min(end - start, 60))
+            case 2:
+                result[start:start] = result[start:end] * rng.randint(1, 5)
+            case 3:
+                del result[start:]
+            case 4:  # long runs expose patterns that backtrack
+                result[start:start] = rng.choice(tokens) + rng.choice(tokens)[:16] * rng.choice([5, 50, 500, 20_000])
+            case _:
+                result[start:start] = rng.choice(tokens)
+    return bytes(result)
+
+
+def log_case(seeds: list[bytes], rng: random.Random) -> bytes:
+    writers = []
+    for _ in range(rng.randint(1, 3)):
+        prefix = rng.choice(PREFIXES)
+        writers.append([rng.choice(OPENINGS), *(prefix + line for line in rng.choice(seeds).decode().splitlines(True))])
+    lines: list[str] = []
+    while writers := [writer for writer in writers if writer]:
+        writer, count = rng.choice(writers), rng.choice([1, 10, 1000])
+        lines += writer[:count]
+        del writer[:count]
+    return mutate("".join(lines).encode(rng.choice(["utf-8"] * 8 + ["utf-16", "utf-16-be"])), TEXT_TOKENS, rng)
+
+
+def check_log(data: bytes, name: str) -> None:
+    """Besides not crashing, each line that is handed on must stand in the file where its origin says."""
+    is_simple = data.isascii() and not any(byte in data for byte in b"\0\r\x1b")
+    file_lines = data.decode("latin-1").split("\n")
+    for result in read_stream(io.BytesIO(data), name):
+        if isinstance(result, Skipped):
+            assert result.reason
+            continue
+        assert isinstance(result, Document) and "\r" not in result.text and "\0" not in result.text
+        lines = result.text.removesuffix("\n").split("\n")
+        assert result.origins is None or len(result.origins) == len(lines)
+        for index, line in enumerate(lines if is_simple else [], 1):
+            number, column = result.locate(index, 1)
+            assert file_lines[number - 1][column - 1 :] == line, (number, line)
+
+
+def check_guards(data: bytes, scratch: Path) -> None:
+    scratch.write_bytes(data)
+    assert isinstance(read_guards(str(scratch)), GuardEntry | Skipped | None)
+
+
+def load_seeds(target: str) -> list[bytes]:
+    files = FIXTURES.glob("releases/**/*.py" if target == "logs" else "caches/*/fxgraph/*/*/*")
+    return [file.read_bytes() for file in sorted(files) if target == "guards" or file.stat().st_size < 20_000]
+
+
+def on_hang(*_: object) -> None:
+    raise RuntimeError(f"still running after {HANG_CPU_SECONDS} s of CPU time")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("target", choices=["logs", "guards"])
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    seeds = load_seeds(options.target)
+    signal.signal(signal.SIGVTALRM, on_hang)
+    deadline = time.monotonic() + options.seconds
+    cases = failures = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        while time.monotonic() < deadline:
+            rng = random.Random(f"{options.seed}/{cases}")
+            is_log = options.target == "logs"
+            data = log_case(seeds, rng) if is_log else mutate(rng.choice(seeds), PICKLE_TOKENS, rng)
+            name = rng.choice(["case.py", "case.log"]) if is_log else "entry"
+            signal.setitimer(signal.ITIMER_VIRTUAL, HANG_CPU_SECONDS)
+            try:
+                if is_log:
+                    check_log(data, name)
+                else:
+                    check_guards(data, Path(scratch, name))
+            except Exception:
+                failures += 1
+                with tempfile.NamedTemporaryFile(prefix="fuzz-", suffix="-" + name, delete=False) as saved:
+                    saved.write(data)
+                print(f"case {cases} failed, saved as {saved.name}\n{traceback.format_exc()}", flush=True)
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            cases += 1
+    print(f"{options.target}: {cases} cases, {failures} failures, {time.process_time():.0f} s of CPU time")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
