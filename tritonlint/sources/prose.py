@@ -9,6 +9,7 @@ from tritonlint.sources.lines import Lines
 from tritonlint.sources.recognise import has_call_function, is_generated, is_sentence, is_statement, starts_wrapper
 
 _TRIPLE_QUOTE = re.compile(r"'''|\"\"\"")
+_ESCAPED_TRIPLE_QUOTE = re.compile(r"(?:\\['\"]){3}")
 _KERNEL_OPENING = re.compile(r"(?:async_compile\.triton|TritonCodeCache\.load)\(")
 _CARET = re.compile(r"~*\^[\^~]*\s*$")
 _FENCE = ("```", "~~~")
@@ -43,6 +44,8 @@ class _Run:
         if not self.text_quote and (not code or code[0] == "#"):
             return
         self.has_statement |= not self.text_quote and not code.startswith(('"""', 'r"""'))
+        if "\\" in code:  # the docstrings of embedded user kernels are escaped
+            code = _ESCAPED_TRIPLE_QUOTE.sub('"""', code)
         if "'''" in code or '"""' in code:
             self._track_strings(code)
         if not self.text_quote:
@@ -50,7 +53,7 @@ class _Run:
 
     def _track_strings(self, code: str) -> None:
         opens_kernel = _KERNEL_OPENING.search(code) is not None
-        for quote in _TRIPLE_QUOTE.findall(code.replace('\\"', '"')):
+        for quote in _TRIPLE_QUOTE.findall(code):
             if self.text_quote:
                 if quote == self.text_quote:
                     self.text_quote = ""

@@ -48,6 +48,7 @@ _WORD = rf"(?!(?:{_KEYWORDS})\b)[A-Za-z]+"
 # Python never has two plain words side by side.
 _SENTENCE = re.compile(rf"{_WORD}(?:['\u2019][a-z]+)?[,:.]? {_WORD}(?:['\u2019][a-z]|[ .?!:]|$)")
 _TWO_WORDS = re.compile(rf"(?<![\w.]){_WORD} {_WORD}\b")
+_CONTRACTION = re.compile(r"[A-Za-z ,]*[A-Za-z]['\u2019](?:[stmd]|re|ve|ll)(?: |$)")
 _STRING_OR_COMMENT = re.compile(r"""(?<!\w)[rbf]{0,2}(?:'[^']*'|"[^"]*")|#.*""")
 _FIRST_LINE_OF_CODE = re.compile(r"^[ \t]*[^\s#].*", re.MULTILINE)
 _INSPECTED_CHARACTERS = 2000
@@ -90,4 +91,5 @@ def is_statement(line: str) -> bool:
 
 def is_sentence(line: str) -> bool:
     """Whether a line, without its indentation, is certainly prose."""
-    return _SENTENCE.match(line) is not None and _TWO_WORDS.search(line[:200]) is not None
+    start = line[:200]
+    return bool(_CONTRACTION.match(start) or (_SENTENCE.match(start) and _TWO_WORDS.search(start)))
