@@ -133,7 +133,7 @@ def opaque(name: str, *args: Any) -> Term:
 def make(op: str, *args: Expr) -> Expr:
     """The term for `op`, or a constant if it can have only one value, or an opaque if it cannot be modelled."""
     owner: Term | None = None
-    bits = marks = depth = 0
+    bits = marks = depth = floating = 0
     for arg in args:
         if isinstance(arg, Term):
             owner = arg
@@ -141,12 +141,14 @@ def make(op: str, *args: Expr) -> Expr:
             marks |= arg.flags
             if arg.depth > depth:
                 depth = arg.depth
+        elif type(arg) is float:
+            floating = True
     if owner is None:
         return _constant(op, args)
     if marks & OPAQUE or depth >= limits.TERM_DEPTH:
         return opaque(op, *args)
     # Each term is filed under one of its operands, so that no table outlives a problem.
-    key = (op, *args)
+    key = (op, floating, *args)
     if owner.users is None:
         owner.users = {}
     elif (known := owner.users.get(key)) is not None:

@@ -1,0 +1,1 @@
+"""Interprets a wrapper over sizes, not values, down to the facts of each launch."""

@@ -1,0 +1,58 @@
+"""Element types, under their names in signatures, in Triton and in torch."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, eq=False)
+class DType:
+    name: str  # as a signature spells it
+    kind: str  # bool, int, uint, float, or "?" where the input does not say
+    bits: int
+    long_name: str
+    low: int = 0
+    high: int = 0
+
+    @property
+    def size(self) -> int:
+        return max(self.bits // 8, 1)
+
+    @property
+    def is_integer(self) -> bool:
+        return self.kind in ("int", "uint", "bool")
+
+    @property
+    def is_fp8(self) -> bool:
+        return self.kind == "float" and self.bits == 8
+
+    def __str__(self) -> str:
+        return self.long_name
+
+
+_SIGNED = [DType(f"i{n}", "int", n, f"int{n}", -(2 ** (n - 1)), 2 ** (n - 1) - 1) for n in (8, 16, 32, 64)]
+_UNSIGNED = [DType(f"u{n}", "uint", n, f"uint{n}", 0, 2**n - 1) for n in (8, 16, 32, 64)]
+_FLOATS = [
+    *(DType(f"fp{n}", "float", n, f"float{n}") for n in (16, 32, 64)),
+    DType("bf16", "float", 16, "bfloat16"),
+    *(DType(f"fp8{form}", "float", 8, f"float8{form}") for form in ("e4nv", "e5", "e4b8", "e5b16", "e4b15")),
+]
+BOOL = DType("i1", "bool", 1, "int1", 0, 1)
+ANY = DType("?", "?", 0, "unknown")
+
+BY_SIGNATURE = {dtype.name: dtype for dtype in (BOOL, *_SIGNED, *_UNSIGNED, *_FLOATS)} | {"u1": BOOL}
+BY_TRITON_NAME = {dtype.long_name: dtype for dtype in BY_SIGNATURE.values()}
+BY_TORCH_NAME = {
+    **BY_TRITON_NAME,
+    **{
+        torch_name: BY_SIGNATURE[name]
+        for torch_name, name in {
+            "bool": "i1", "long": "i64", "int": "i32", "half": "fp16", "float": "fp32", "double": "fp64",
+            "float8_e4m3fn": "fp8e4nv", "float8_e5m2": "fp8e5", "float8_e4m3fnuz": "fp8e4b8",
+            "float8_e5m2fnuz": "fp8e5b16", "float8_e8m0fnu": "u8", "float4_e2m1fn_x2": "u8",
+        }.items()
+    },
+    **{f"complex{n}": DType(f"c{n}", "?", n, f"complex{n}") for n in (32, 64, 128)},
+}  # fmt: skip
+I32, I64, U32, U64 = (BY_SIGNATURE[name] for name in ("i32", "i64", "u32", "u64"))
+FP16, BF16, FP32, FP64 = (BY_SIGNATURE[name] for name in ("fp16", "bf16", "fp32", "fp64"))

@@ -1,0 +1,162 @@
+"""Sizes: Python numbers, or sympy expressions where they are dynamic.
+
+sympy puts sums and products in a canonical form. Everything else is an unevaluated function named after its
+operation in `prove`, since sympy's own floor and Mod take milliseconds. Static wrappers never import sympy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, lru_cache, reduce
+from typing import Any
+
+from .. import limits
+from ..prove import build
+from ..prove.arithmetic import Undefined, apply
+from ..prove.terms import Expr
+
+Size = Any  # int | float | sympy.Expr; None where it is not known
+
+_FLOAT_OPS = {"add": "fadd", "sub": "fsub", "mul": "fmul"}
+_FLOAT_RESULTS = frozenset({"fadd", "fsub", "fmul", "fdiv", "float"})
+_LARGEST_POWER = 16
+
+
+def symbol(name: str) -> Size:
+    import sympy
+
+    return sympy.Symbol(name)
+
+
+def is_symbolic(value: Any) -> bool:
+    return type(value).__module__.startswith("sympy") if type(value).__module__ else True
+
+
+def is_size(value: Any) -> bool:
+    return isinstance(value, int | float) or is_symbolic(value)
+
+
+def _is_float(size: Size) -> bool:
+    if not is_symbolic(size):
+        return isinstance(size, float)
+    name = type(size).__name__
+    return name in _FLOAT_RESULTS or name == "Float" or (name in ("min", "max", "where") and any(map(_is_float, size.args)))
+
+
+def compute(op: str, *operands: Any) -> Size:
+    """One of `prove`'s operations, or "truediv" or "pow", with Python's meaning. None if that is not known."""
+    if not all(map(is_size, operands)):
+        return None
+    if op == "pow":
+        return _power(*operands)
+    if op == "truediv" or (op in _FLOAT_OPS and any(map(_is_float, operands))):
+        return compute(_FLOAT_OPS.get(op, "fdiv"), *(compute("float", each, 64) for each in operands), 64)
+    if op in ("float", "trunc", "floor", "ceil", "round") and _is_float(operands[0]) == (op == "float"):
+        return operands[0]
+    if op in ("floordiv", "floormod") and any(map(_is_float, operands)):
+        return None
+    if not any(map(is_symbolic, operands)):
+        try:
+            return _bounded(apply(op, *operands))
+        except Undefined:
+            return None
+    operands = tuple(int(each) if isinstance(each, bool) else each for each in operands)
+    return _bounded(apply(op, *operands) if op in _FLOAT_OPS else _function(op)(*operands))
+
+
+def _power(base: Size, exponent: Size) -> Size:
+    if not isinstance(exponent, int) or not 0 <= exponent <= (limits.INTEGER_BITS if base == 2 else _LARGEST_POWER):
+        return None
+    return reduce(lambda product, _: compute("mul", product, base), range(exponent), 1)
+
+
+@cache
+def _function(name: str) -> Callable[..., Size]:
+    import sympy
+
+    return sympy.Function(name)  # type: ignore[no-any-return]
+
+
+def _bounded(size: Size) -> Size:
+    if is_symbolic(size):
+        if not size.is_Integer:
+            return size if _weight(size) <= limits.SIZE_EXPRESSION_NODES else None
+        size = int(size)
+    return None if isinstance(size, int) and size.bit_length() > limits.INTEGER_BITS else size
+
+
+@lru_cache(maxsize=4096)
+def _weight(size: Size) -> int:
+    too_large = (size.is_Integer and int(size).bit_length() > limits.INTEGER_BITS) or (size.is_Pow and size.exp > _LARGEST_POWER)
+    return limits.SIZE_EXPRESSION_NODES + 1 if too_large else 1 + sum(map(_weight, size.args))
+
+
+def names_in(size: Size) -> frozenset[str]:
+    return _names_in(size) if is_symbolic(size) else frozenset()
+
+
+@lru_cache(maxsize=4096)
+def _names_in(size: Size) -> frozenset[str]:
+    return frozenset([size.name]) if size.is_Symbol else frozenset().union(*map(_names_in, size.args))
+
+
+def product(sizes: Sequence[Size]) -> Size:
+    return reduce(lambda total, size: compute("mul", total, size), sizes, 1)
+
+
+def ceildiv(a: Size, b: Size) -> Size:
+    return compute("floordiv", compute("add", a, compute("sub", b, 1)), b)
+
+
+def contiguous_strides(shape: Sequence[Size]) -> tuple[Size, ...]:
+    return tuple(product(shape[at + 1 :]) for at in range(len(shape)))
+
+
+def reach(shape: Sequence[Size], strides: Sequence[Size]) -> Size:
+    """How many elements lie from a view's first to its last."""
+    if all(type(each) is int for each in (*shape, *strides)):
+        return 0 if 0 in shape else 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+    return _symbolic_reach(tuple(shape), tuple(strides)) if all(map(is_size, (*shape, *strides))) else None
+
+
+@lru_cache(maxsize=1024)
+def _symbolic_reach(shape: tuple[Size, ...], strides: tuple[Size, ...]) -> Size:
+    dense: Size = 1
+    pending = [(size, stride) for size, stride in zip(shape, strides, strict=True) if size != 1]
+    while inner := next((pair for pair in pending if pair[1] == dense), None):
+        pending.remove(inner)
+        dense = compute("mul", dense, inner[0])
+    total = dense
+    for size, stride in pending:
+        total = compute("add", total, compute("mul", compute("sub", size, 1), stride))
+    # Only a size that comes from data can be zero.
+    may_be_empty = pending and any(name[0] == "u" for size in shape for name in names_in(size))
+    return 0 if 0 in shape else compute("where", compute("lt", 0, product(shape)), total, 0) if may_be_empty else total
+
+
+class Terms:
+    """Sizes as terms, given a term or a number for each symbol."""
+
+    def __init__(self, symbols: Mapping[str, Expr]) -> None:
+        self._symbols = symbols
+        self._done: dict[Size, Expr] = {}
+
+    def __call__(self, size: Size) -> Expr:
+        if not is_symbolic(size):
+            return int(size) if isinstance(size, bool) else size  # type: ignore[no-any-return]
+        if size not in self._done:
+            self._done[size] = self._convert(size)
+        return self._done[size]
+
+    def _convert(self, size: Size) -> Expr:
+        if size.is_Symbol:
+            return self._symbols[size.name]
+        if size.is_Number:
+            return int(size) if size.is_Integer else float(size)
+        operands = [self(arg) for arg in size.args]
+        if size.is_Pow:
+            return reduce(build.mul, [operands[0]] * int(size.exp))
+        if size.is_Add or size.is_Mul:
+            # Constants go last, so that `a*b` is a part of `3*a*b` and a bound on one narrows the other.
+            return reduce(build.add if size.is_Add else build.mul, operands[::-1])
+        return build.build(type(size).__name__, *operands)
