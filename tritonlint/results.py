@@ -1,0 +1,119 @@
+"""What a run finds. Lines and columns count from 1 in the file as it was given; end columns are exclusive."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Severity = Literal["error", "warning"]
+VERDICTS = ("proved", "proved_at_example", "violated", "unknown")
+RULES = (
+    "block-shape",
+    "data-race",
+    "device-guard",
+    "grid-limit",
+    "int32-overflow",
+    "invalid-operation",
+    "misaligned-access",
+    "missing-mask",
+    "out-of-bounds",
+    "signature-type",
+    "undeclared-mutation",
+    "undefined-name",
+)
+
+
+@dataclass(frozen=True)
+class Place:
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    label: str
+    source: str  # the code on `line`, without any log prefix
+    source_column: int = 1  # the column at which `source` starts in the file
+
+
+@dataclass(frozen=True)
+class Verification:
+    status: Literal["confirmed", "not-reproduced", "not-run"]
+    detail: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    severity: Severity
+    path: str
+    place: Place
+    kernel: str | None
+    message: str
+    help: str
+    related: tuple[Place, ...] = ()
+    witness: dict[str, Any] | None = None
+    aten_ops: tuple[str, ...] = ()
+    user_source: str | None = None
+    verification: Verification | None = None
+    # What `--verify` needs to stage the fault; engine/evidence.py describes it. Not part of the public API.
+    evidence: dict[str, Any] | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def line(self) -> int:
+        return self.place.line
+
+    @property
+    def column(self) -> int:
+        return self.place.column
+
+
+@dataclass(frozen=True)
+class Access:
+    """One load, store or atomic in the text, at one launch."""
+
+    kernel: str
+    line: int
+    kind: str
+    pointer: str | None  # the kernel's parameter
+    source: str
+    verdict: str
+    reason: str  # why it is unknown, or proved only at the example sizes
+    aten_ops: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Skip:
+    """Generated code that could not be read or analysed."""
+
+    path: str
+    reason: str
+
+
+@dataclass
+class FileReport:
+    path: str
+    kernels: int = 0
+    kernels_without_launch: int = 0
+    launches: int = 0
+    accesses: dict[str, int] = field(default_factory=lambda: dict.fromkeys(VERDICTS, 0))
+    # The unknown accesses; with `Options.list_accesses`, all of them.
+    listed: list[Access] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # neither findings nor losses, such as a size that guards rule out
+
+
+@dataclass
+class Report:
+    findings: list[Finding] = field(default_factory=list)
+    files: list[FileReport] = field(default_factory=list)  # those that hold generated code
+    skipped: list[Skip] = field(default_factory=list)
+
+    @property
+    def accesses(self) -> dict[str, int]:
+        return {verdict: sum(file.accesses[verdict] for file in self.files) for verdict in VERDICTS}
+
+    @property
+    def kernels(self) -> int:
+        return sum(file.kernels for file in self.files)
+
+    @property
+    def launches(self) -> int:
+        return sum(file.launches for file in self.files)
