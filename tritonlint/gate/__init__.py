@@ -1,0 +1,1 @@
+"""Fail only on what got worse: baselines, comparisons of two runs, and linting what a program compiles."""

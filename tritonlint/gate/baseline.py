@@ -1,0 +1,112 @@
+"""Read and write baseline files. docs/gate.md describes the format, which every later release must read."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Sequence
+from typing import Any
+
+from tritonlint.gate.fingerprint import kernel_family, readable_shape
+from tritonlint.gate.occurrences import Counts, count, not_covered, occurrences
+from tritonlint.results import Finding
+
+_FORMAT = "tritonlint-baseline"
+_VERSION = 1
+
+
+class BaselineError(Exception):
+    """The baseline cannot be read or written. The message names the file."""
+
+
+def write_baseline(path: str | os.PathLike[str], findings: Sequence[Finding]) -> None:
+    document = {"format": _FORMAT, "version": _VERSION, "findings": _entries(findings)}
+    try:
+        _replace(os.path.realpath(path), json.dumps(document, indent=2) + "\n")
+    except OSError as error:
+        raise BaselineError(f"cannot write the baseline {path}: {error.strerror or error}") from error
+
+
+def apply_baseline(path: str | os.PathLike[str], findings: Sequence[Finding]) -> tuple[list[Finding], int]:
+    """The findings that are new, in their order, and the number of those that the baseline hides."""
+    new = new_findings(read_baseline(path), findings)
+    return new, len(findings) - len(new)
+
+
+def new_findings(known: Counts, findings: Sequence[Finding]) -> list[Finding]:
+    new = {id(copy) for occurrence in not_covered(occurrences(findings), known) for copy in occurrence.copies}
+    return [finding for finding in findings if id(finding) in new]
+
+
+def read_baseline(path: str | os.PathLike[str]) -> Counts:
+    try:
+        with open(path, "rb") as file:
+            document = json.load(file)
+    except FileNotFoundError as error:
+        raise BaselineError(f"the baseline {path} does not exist; make it with --write-baseline") from error
+    except OSError as error:
+        raise BaselineError(f"cannot read the baseline {path}: {error.strerror or error}") from error
+    except (ValueError, RecursionError) as error:
+        raise BaselineError(f"the baseline {path} is not valid JSON: {error}") from error
+    if not isinstance(document, dict) or document.get("format") != _FORMAT:
+        raise BaselineError(f"{path} is not a tritonlint baseline; make one with --write-baseline")
+    if document.get("version") != _VERSION:
+        raise BaselineError(
+            f"the baseline {path} has version {document.get('version')!r}, and this release reads version {_VERSION};"
+            " upgrade tritonlint"
+        )
+    entries = document.get("findings")
+    if not isinstance(entries, list):
+        raise BaselineError(f"the baseline {path} has no list of findings")
+    known = Counts()
+    for number, entry in enumerate(entries, 1):
+        if not _is_entry(entry):
+            raise BaselineError(
+                f"entry {number} of the baseline {path} needs a fingerprint, a severity and a count of 1 or more"
+            )
+        known[entry["fingerprint"], entry["severity"]] += entry["count"]
+    return known
+
+
+def _is_entry(entry: object) -> bool:
+    return (
+        isinstance(entry, dict)
+        and isinstance(entry.get("fingerprint"), str)
+        and entry.get("severity") in ("error", "warning")
+        and type(entry.get("count")) is int
+        and entry["count"] > 0
+    )
+
+
+def _entries(findings: Sequence[Finding]) -> list[dict[str, Any]]:
+    found = occurrences(findings)
+    counts = count(found)
+    rows = sorted(
+        (f.rule, kernel_family(f.kernel), readable_shape(f.place.source), occurrence.fingerprint, f.severity)
+        for occurrence in found
+        for f in [occurrence.finding]
+    )
+    entries: dict[tuple[str, str], dict[str, Any]] = {}
+    for rule, kernel, code, name, severity in rows:
+        entry = {"rule": rule, "severity": severity, "kernel": kernel or None, "code": code, "fingerprint": name}
+        entries.setdefault((name, severity), {**entry, "count": counts[name, severity]})
+    return list(entries.values())
+
+
+def _replace(path: str, text: str) -> None:
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise OSError("not a regular file")
+    temporary = f"{path}.{os.urandom(6).hex()}.tmp"
+    try:
+        with open(temporary, "x", encoding="ascii", newline="\n") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copymode(path, temporary)
+        os.replace(temporary, path)
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)

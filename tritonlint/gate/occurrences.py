@@ -1,0 +1,57 @@
+"""Count findings, taking the copies of one wrapper as one, and find those that a known count does not cover."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from tritonlint.gate.fingerprint import fingerprint
+from tritonlint.results import Finding
+
+Counts = Counter[tuple[str, str]]  # by fingerprint and severity
+
+_POSITION_OR_DEVICE = re.compile(r"\b(lines? |cuda:|(?:raw_)?stream)\d+")
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    """One fault in one kernel, with a finding for each copy of the code."""
+
+    fingerprint: str
+    copies: list[Finding]
+
+    @property
+    def finding(self) -> Finding:
+        return self.copies[0]
+
+
+def occurrences(findings: Iterable[Finding]) -> list[Occurrence]:
+    """Ranks, cache hits and debug folders repeat a wrapper any number of times, which makes the code no worse."""
+    found: dict[tuple[object, ...], Occurrence] = {}
+    for finding in findings:
+        name = fingerprint(finding)
+        wording = _POSITION_OR_DEVICE.sub(r"\1", f"{finding.place.source.strip()}\n{finding.message}")
+        key = (name, finding.severity, finding.kernel, wording)
+        found.setdefault(key, Occurrence(name, [])).copies.append(finding)
+    return list(found.values())
+
+
+def count(found: Iterable[Occurrence]) -> Counts:
+    return Counter((occurrence.fingerprint, occurrence.finding.severity) for occurrence in found)
+
+
+def not_covered(found: Sequence[Occurrence], known: Counts) -> list[Occurrence]:
+    """A known error covers an error or, failing that, a warning. A known warning covers only a warning."""
+    left = known.copy()
+    uncovered = list(found)
+    for severity, known_as in (("error", "error"), ("warning", "warning"), ("warning", "error")):
+        still_uncovered = []
+        for occurrence in uncovered:
+            if occurrence.finding.severity == severity and left[occurrence.fingerprint, known_as] > 0:
+                left[occurrence.fingerprint, known_as] -= 1
+            else:
+                still_uncovered.append(occurrence)
+        uncovered = still_uncovered
+    return uncovered
