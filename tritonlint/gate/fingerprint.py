@@ -12,7 +12,7 @@ from tritonlint.results import Finding
 
 _TOKEN = re.compile(r"""#.*|'[^']*'|"[^"]*"|\d[\w.]*|\.?[^\W\d]\w*|\S""")
 _CACHE_HINT = re.compile(r""",\s*(?:eviction_policy|cache_modifier)\s*=\s*(?:'\w*'|"\w*"|'\.\w+')""")
-_NUMBER = re.compile(r"(?<!\d)_?\d+(?=$|_)")
+_NUMBER = re.compile(r"(?<![\d_])[\d_]*\d(?=$|_)")
 _KERNEL_NUMBER = re.compile(r"_{1,2}\d+(?=$|_[xyzr](?:\d_)?numel$)")
 _FIRST_REDUCTION_AXIS = re.compile(r"^(_?[rR])0_")
 
