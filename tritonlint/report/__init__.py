@@ -1,0 +1,1 @@
+"""Output formats, one file each. Every one has `render(report, view) -> str`."""

@@ -1,0 +1,69 @@
+"""The public functions."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from tritonlint.config import Config, check_size, parse_rules
+from tritonlint.engine.options import Options
+from tritonlint.engine.run import UnknownSize, lint, lint_text
+from tritonlint.results import RULES, Report
+
+_Path = str | os.PathLike[str]
+_Sizes = Mapping[str, int | tuple[int, int]]
+
+
+def lint_paths(
+    paths: _Path | Iterable[_Path],
+    *,
+    select: Iterable[str] = RULES,
+    ignore: Iterable[str] = (),
+    sizes: _Sizes | None = None,
+    jobs: int = 1,
+    cache_dir: _Path | None = None,
+) -> Report:
+    """Lint files and folders. Results are cached only if `cache_dir` is given.
+
+    Raises FileNotFoundError for a missing path, and ValueError for an unknown rule or size.
+    """
+    if jobs < 1:
+        raise ValueError(f"jobs must be at least 1, not {jobs}")
+    config = _config(select, ignore, sizes)
+    names = [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else [os.fspath(path) for path in paths]
+    options = Options(sizes=config.sizes, jobs=jobs, cache_dir=None if cache_dir is None else os.fspath(cache_dir))
+    try:
+        report = lint(names, options)
+    except UnknownSize as error:
+        raise ValueError(str(error)) from None
+    return replace(report, findings=config.selected(report.findings))
+
+
+def lint_source(
+    text: str,
+    path: _Path = "<source>",
+    *,
+    select: Iterable[str] = RULES,
+    ignore: Iterable[str] = (),
+    sizes: _Sizes | None = None,
+) -> Report:
+    """Lint a wrapper, a kernel or a log held in a string. `path` only names it in the report.
+
+    Raises ValueError for an unknown rule or size.
+    """
+    config = _config(select, ignore, sizes)
+    try:
+        report = lint_text(text, os.fspath(path), Options(sizes=config.sizes))
+    except UnknownSize as error:
+        raise ValueError(str(error)) from None
+    return replace(report, findings=config.selected(report.findings))
+
+
+def _config(select: Iterable[str], ignore: Iterable[str], sizes: _Sizes | None) -> Config:
+    ranges = {name: (size, size) if isinstance(size, int) else size for name, size in (sizes or {}).items()}
+    return Config(
+        select=parse_rules(select),
+        ignore=parse_rules(ignore),
+        sizes=tuple(check_size(name, first, last) for name, (first, last) in ranges.items()),
+    )

@@ -1,0 +1,51 @@
+"""Standard output and standard error, whatever they are connected to."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from typing import TextIO
+
+import click
+
+from tritonlint.report.escaping import terminal_text
+
+
+class Refusal(click.ClickException):
+    """The run cannot give an answer: one line on stderr, and exit status 2."""
+
+    exit_code = 2
+
+    def __init__(self, message: str) -> None:
+        super().__init__(terminal_text(message))
+
+
+def tolerate_any_text() -> None:
+    """Spell out what the streams' encoding lacks, where the default is to raise."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def wants_colour() -> bool:
+    return is_terminal(sys.stdout) and not os.environ.get("NO_COLOR")
+
+
+def write_output(text: str) -> None:
+    """Write to stdout. A reader that has left, as `head` does, is no failure and leaves the exit status alone."""
+    try:
+        print(text, end="", flush=True)
+    except OSError as error:
+        # Python flushes again at exit, and would complain then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise Refusal(f"the output cannot be written: {error.strerror}") from None
+
+
+def tell(message: str) -> None:
+    click.echo(terminal_text(message), err=True)

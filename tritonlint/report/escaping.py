@@ -1,0 +1,51 @@
+"""Keep text from the input inert: paths, kernel names and source lines are written by strangers."""
+
+from __future__ import annotations
+
+import re
+
+# GitHub's runner obeys `::name` at the start of any log line, and `##[name]` anywhere in it.
+_COMMAND_OPENER = re.compile(r"(?<=##)\[|^\s*:(?=:)")
+_MARKDOWN_PUNCTUATION = re.compile(r"[\\`*_{}\[\]()<>#+!|~&$@:]|^\s*[-=]|(?<=www)\.")
+
+
+def terminal_text(text: str) -> str:
+    """One printable line. Control codes, line breaks, direction marks and undecodable bytes are spelled out."""
+    if not text.isprintable():
+        text = "".join(character if character.isprintable() else _spelled(character) for character in text)
+    return _COMMAND_OPENER.sub(lambda match: match[0][:-1] + _spelled(match[0][-1]), text)
+
+
+def github_message(*lines: str) -> str:
+    """The body of a workflow command."""
+    return "%0A".join(terminal_text(line).replace("%", "%25") for line in lines)
+
+
+def github_property(text: str) -> str:
+    return github_message(text).replace(":", "%3A").replace(",", "%2C")
+
+
+def markdown_text(text: str) -> str:
+    """One line that renders as itself, also in a table cell."""
+    return _MARKDOWN_PUNCTUATION.sub(lambda match: f"{match[0][:-1]}\\{match[0][-1]}", terminal_text(text))
+
+
+def markdown_code(text: str) -> str:
+    """An inline code span, outside a table, that `text` cannot close."""
+    text = terminal_text(text)
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
+
+
+def json_text(document: object, indent: int | None = None) -> str:
+    """Printable ASCII that decodes to exactly `document`."""
+    import json
+
+    return json.dumps(document, indent=indent, default=str).replace("##[", "##\\u005b")
+
+
+def _spelled(character: str) -> str:
+    code = ord(character)
+    if 0xDC80 <= code <= 0xDCFF:  # how Python holds a file name's undecodable byte
+        code -= 0xDC00
+    return f"\\x{code:02x}" if code < 0x80 or code != ord(character) else ascii(character)[1:-1]

@@ -1,0 +1,21 @@
+"""What follows the findings in the two text formats."""
+
+from __future__ import annotations
+
+from tritonlint.report.escaping import terminal_text
+from tritonlint.report.view import View
+from tritonlint.report.wording import summary, unknown_accesses, unknown_text
+from tritonlint.results import Report
+
+
+def footer(report: Report, view: View) -> list[str]:
+    def line(where: str, label: str, style: str, text: str) -> str:
+        return f"{terminal_text(where)}: {view.paint(label, style)}: {terminal_text(text)}"
+
+    unknown = unknown_accesses(report) if view.show_unknown else []
+    return [
+        *(line(f"{path}:{access.line}", "unknown", "bold cyan", unknown_text(access)) for path, access in unknown),
+        *(line(skip.path, "skipped", "bold yellow", skip.reason) for skip in report.skipped),
+        *(line(file.path, "note", "bold cyan", note) for file in report.files for note in file.notes),
+        view.paint(summary(report, view.baselined), "bold"),
+    ]

@@ -1,0 +1,79 @@
+"""The whole report as one JSON document."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from tritonlint.report.escaping import json_text
+from tritonlint.report.view import View
+from tritonlint.results import FileReport, Finding, Place, Report
+from tritonlint.version import __version__
+
+_SCHEMA_VERSION = 1
+
+
+def render(report: Report, view: View) -> str:
+    severities = [finding.severity for finding in report.findings]
+    document = {
+        "version": _SCHEMA_VERSION,
+        "tritonlint": __version__,
+        "findings": [finding_object(finding, view) for finding in report.findings],
+        "files": [_file_object(file, view) for file in report.files],
+        "skipped": [asdict(skip) for skip in report.skipped],
+        "summary": {
+            "files": len(report.files),
+            "kernels": report.kernels,
+            "kernels_without_launch": sum(file.kernels_without_launch for file in report.files),
+            "launches": report.launches,
+            "accesses": report.accesses,
+            "errors": severities.count("error"),
+            "warnings": severities.count("warning"),
+            "baselined": view.baselined,
+            "skipped": len(report.skipped),
+        },
+    }
+    return json_text(document, indent=2) + "\n"
+
+
+def finding_object(finding: Finding, view: View) -> dict[str, Any]:
+    return {
+        "rule": finding.rule,
+        "severity": finding.severity,
+        "path": finding.path,
+        **_place_object(finding.place),
+        "kernel": finding.kernel,
+        "message": finding.message,
+        "help": finding.help,
+        "witness": finding.witness,
+        "related": [_place_object(place) for place in finding.related],
+        "aten_ops": finding.aten_ops,
+        "user_source": finding.user_source,
+        "verification": asdict(finding.verification) if finding.verification else None,
+        "fingerprint": view.fingerprint(finding) if view.fingerprint else None,
+    }
+
+
+def _place_object(place: Place) -> dict[str, Any]:
+    return {
+        "line": place.line,
+        "column": place.column,
+        "end_line": place.end_line,
+        "end_column": place.end_column,
+        "label": place.label,
+        "source": place.source,
+    }
+
+
+def _file_object(file: FileReport, view: View) -> dict[str, Any]:
+    entry: dict[str, Any] = {
+        "path": file.path,
+        "kernels": file.kernels,
+        "kernels_without_launch": file.kernels_without_launch,
+        "launches": file.launches,
+        "accesses": file.accesses,
+        "notes": file.notes,
+    }
+    if view.show_unknown:
+        entry["unknown"] = [asdict(access) for access in file.listed if access.verdict == "unknown"]
+    return entry

@@ -1,0 +1,106 @@
+"""SARIF 2.1.0, for code scanning."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from tritonlint.report.escaping import json_text, terminal_text
+from tritonlint.report.pages import rule_page, rule_summary
+from tritonlint.report.view import View
+from tritonlint.report.wording import details, summary, unknown_accesses, unknown_text
+from tritonlint.results import RULES, Finding, Place, Report
+from tritonlint.version import __version__
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+
+
+def render(report: Report, view: View) -> str:
+    run = {
+        "tool": {"driver": {"name": "tritonlint", "version": __version__, "rules": [_rule(rule) for rule in RULES]}},
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(finding, view) for finding in report.findings],
+        "invocations": [
+            {"executionSuccessful": bool(report.files), "toolExecutionNotifications": _notifications(report, view)}
+        ],
+        "properties": {"summary": summary(report, view.baselined)},
+    }
+    return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _rule(rule: str) -> dict[str, Any]:
+    page, description = rule_page(rule), {"text": rule_summary(rule)}
+    return {
+        "id": rule,
+        "shortDescription": description,
+        "fullDescription": description,
+        "help": {"text": page, "markdown": page},
+        "defaultConfiguration": {"level": "error"},
+    }
+
+
+def _result(finding: Finding, view: View) -> dict[str, Any]:
+    result = {
+        "ruleId": finding.rule,
+        "ruleIndex": RULES.index(finding.rule),
+        "level": finding.severity,
+        "message": _message(finding.message, *(f"{label}: {text}" for label, text in details(finding))),
+        "locations": [_place(finding.path, finding.place)],
+        "relatedLocations": [
+            {"id": number, **_place(finding.path, place)} for number, place in enumerate(finding.related, 1)
+        ],
+        "properties": {
+            "kernel": finding.kernel,
+            "witness": finding.witness,
+            "verification": asdict(finding.verification) if finding.verification else None,
+        },
+    }
+    if view.fingerprint:
+        result["partialFingerprints"] = {"tritonlint/v1": view.fingerprint(finding)}
+    return result
+
+
+def _notifications(report: Report, view: View) -> list[dict[str, Any]]:
+    def notification(level: str, text: str, path: str, **region: int) -> dict[str, Any]:
+        return {"level": level, "message": _message(text), "locations": [_location(path, **region)]}
+
+    unknown = unknown_accesses(report) if view.show_unknown else []
+    skip_level = "error" if view.strict else "warning"
+    return [
+        *(notification(skip_level, f"skipped: {skip.reason}", skip.path) for skip in report.skipped),
+        *(notification("note", note, file.path) for file in report.files for note in file.notes),
+        *(notification("note", f"unknown: {unknown_text(each)}", path, startLine=each.line) for path, each in unknown),
+    ]
+
+
+def _place(path: str, place: Place) -> dict[str, Any]:
+    location = _location(
+        path, startLine=place.line, startColumn=place.column, endLine=place.end_line, endColumn=place.end_column
+    )
+    return {**location, "message": _message(place.label)} if place.label else location
+
+
+def _location(path: str, **region: int) -> dict[str, Any]:
+    return {"physicalLocation": {"artifactLocation": {"uri": _uri(path)}, **({"region": region} if region else {})}}
+
+
+def _uri(path: str) -> str:
+    """Relative wherever it can be: code scanning matches results to the repository by relative paths."""
+    file = Path(path)
+    if file.is_absolute():
+        if not file.is_relative_to(Path.cwd()):
+            return file.as_uri()
+        file = file.relative_to(Path.cwd())
+    return quote(os.fsencode(file.as_posix()))
+
+
+def _message(*lines: str) -> dict[str, str]:
+    """Even SARIF's plain text gives a meaning to `[text](target)` and to `{0}`."""
+    text = "\n".join(map(terminal_text, lines))
+    if "](" in text:
+        text = re.sub(r"[\\\[\]]", r"\\\g<0>", text)
+    return {"text": re.sub(r"\{\d+\}", r"{\g<0>}", text)}

@@ -1,0 +1,26 @@
+"""What a format needs to know besides the report."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tritonlint.results import Finding
+
+SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow"}
+
+
+@dataclass(frozen=True)
+class View:
+    show_unknown: bool = False
+    strict: bool = False  # skipped code is an error
+    colour: bool = False
+    baselined: int = 0  # findings that a baseline hid
+    fingerprint: Callable[[Finding], str] | None = None
+
+    def paint(self, text: str, style: str) -> str:
+        if not self.colour:
+            return text
+        from rich.style import Style
+
+        return Style.parse(style).render(text)

@@ -1,0 +1,76 @@
+"""Sentences that several formats share. They are not yet escaped."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from tritonlint.results import Access, Finding, Report, Verification
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def verification_text(verification: Verification) -> str:
+    return f"{verification.status}: {verification.detail}" if verification.detail else verification.status
+
+
+def details(finding: Finding) -> list[tuple[str, str]]:
+    """What is known beyond the message and the places, as (label, text)."""
+    labelled = [
+        ("kernel", finding.kernel),
+        ("ATen ops", ", ".join(finding.aten_ops)),
+        ("user code", finding.user_source),
+        ("help", finding.help),
+        ("verify", finding.verification and verification_text(finding.verification)),
+    ]
+    return [(label, text) for label, text in labelled if text]
+
+
+def description(finding: Finding) -> list[str]:
+    """The whole finding as lines, for tools that show the source themselves."""
+    return [
+        finding.message,
+        *(f"line {place.line}: {place.label}" for place in finding.related),
+        *(f"{label}: {text}" for label, text in details(finding)),
+    ]
+
+
+def unknown_accesses(report: Report) -> list[tuple[str, Access]]:
+    """Each undecided access with its path; once, however many launches leave it undecided for the same reason."""
+    listed = ((file.path, access) for file in report.files for access in file.listed if access.verdict == "unknown")
+    return list(dict.fromkeys(listed))
+
+
+def unknown_text(access: Access) -> str:
+    through = f" through {access.pointer}" if access.pointer else ""
+    return f"{access.kind}{through} in {access.kernel}: {access.reason}"
+
+
+def summary(report: Report, baselined: int = 0) -> str:
+    unlaunched = sum(file.kernels_without_launch for file in report.files)
+    accesses = report.accesses
+    read = [
+        counted(len(report.files), "file"),
+        counted(report.kernels, "kernel") + (f" ({unlaunched:,} without a launch)" if unlaunched else ""),
+        counted(report.launches, "launch", "launches"),
+    ]
+    if report.skipped:
+        read.append(f"{len(report.skipped):,} skipped")
+    verdicts = (
+        f"{counted(sum(accesses.values()), 'access', 'accesses')}: {accesses['proved']:,} proved, "
+        f"{accesses['proved_at_example']:,} proved at example sizes, "
+        f"{accesses['violated']:,} violated, {accesses['unknown']:,} unknown"
+    )
+    return f"{', '.join(read)}; {verdicts}; {_findings_summary(report.findings, baselined)}"
+
+
+def _findings_summary(findings: list[Finding], baselined: int) -> str:
+    severities = Counter(finding.severity for finding in findings)
+    text = ", ".join(counted(number, severity) for severity, number in sorted(severities.items()))
+    text = text or ("no new findings" if baselined else "no findings")
+    statuses = Counter(finding.verification.status for finding in findings if finding.verification)
+    asides = [f"{number:,} {status}" for status, number in sorted(statuses.items())]
+    if baselined:
+        asides.append(f"{baselined:,} hidden by the baseline")
+    return f"{text} ({', '.join(asides)})" if asides else text
