@@ -43,6 +43,8 @@ def _lint(context: click.Context, paths: tuple[str, ...], **options: Any) -> Non
 
     Exits 0 without errors, 1 with errors, and 2 for wrong usage, a missing path or no generated code.
     """
+    if paths and paths[0] in _SUBCOMMANDS and not os.path.lexists(paths[0]):
+        raise click.UsageError(f"A command goes before its options: tritonlint {paths[0]} [OPTIONS] ...")
     context.exit(lint_and_report(resolve_paths(paths), **options))
 
 
@@ -68,14 +70,13 @@ class _Tritonlint(click.Group):
         except KeyboardInterrupt:
             click.echo(err=True)  # past the terminal's ^C
             ctx.exit(_INTERRUPTED)
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
-            raise
-        except Exception as error:
-            _report_internal_error(error)
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         tolerate_any_text()
-        return super().main(*args, **kwargs)
+        try:
+            return super().main(*args, **kwargs)
+        except Exception as error:
+            _report_internal_error(error)
 
 
 def _report_internal_error(error: Exception) -> NoReturn:

@@ -6,7 +6,7 @@ import re
 
 # GitHub's runner obeys `::name` at the start of any log line, and `##[name]` anywhere in it.
 _COMMAND_OPENER = re.compile(r"(?<=##)\[|^\s*:(?=:)")
-_MARKDOWN_PUNCTUATION = re.compile(r"[\\`*_{}\[\]()<>#+!|~&$@:]|^\s*[-=]|(?<=www)\.")
+_MARKDOWN_PUNCTUATION = re.compile(r"[\\`*_{}\[\]()<>#+!|~&$@:]|^\s*[-=]|^\s*\d+\.|(?<=www)\.")
 
 
 def terminal_text(text: str) -> str:

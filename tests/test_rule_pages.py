@@ -1,0 +1,43 @@
+"""Each rule has a page, and the page's examples do what it says."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tritonlint import RULES, lint_source
+from tritonlint.report.pages import rule_page
+
+HEADINGS = ["What it checks", "Why it matters", "Faulty", "Fixed", "How to mend or avoid it"]
+
+
+def example(rule, heading):
+    return re.search(rf"^## {heading}\n.*?^```python\n(.*?)^```", rule_page(rule), re.M | re.S)[1]
+
+
+def test_every_rule_has_a_page_and_every_page_a_rule():
+    assert sorted(page.stem for page in (Path(__file__).parent.parent / "rules").glob("*.md")) == sorted(RULES)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_page_layout(rule):
+    assert rule_page(rule).startswith(f"# {rule}\n\n")
+    assert re.findall(r"^## (.*)", rule_page(rule), re.M) == HEADINGS
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_faulty_example_has_exactly_the_expected_finding(rule):
+    source = example(rule, "Faulty")
+    (line,) = [number for number, text in enumerate(source.split("\n"), 1) if text.endswith(f"# expect: {rule}")]
+    report = lint_source(source)
+    assert report.skipped == []
+    assert [(finding.rule, finding.severity, finding.line) for finding in report.findings] == [(rule, "error", line)]
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_fixed_example_is_clean(rule):
+    report = lint_source(example(rule, "Fixed"))
+    assert report.findings == []
+    assert report.skipped == []
+    assert report.launches > 0
+    assert report.accesses["proved"] > 0
