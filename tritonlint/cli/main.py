@@ -35,7 +35,7 @@ _HELP_OPTIONS = {"help_option_names": ["-h", "--help"]}
 @lint_options
 @click.version_option(__version__, message="tritonlint %(version)s")
 @click.pass_context
-def _lint(context: click.Context, paths: tuple[str, ...], **options: Any) -> None:
+def _lint(context: click.Context, /, paths: tuple[str, ...], **options: Any) -> None:
     """Check the Triton kernels and wrappers that PyTorch's Inductor generated.
 
     A PATH is a cache folder, a generated file, a log or a pasted report; - is standard input, and @FILE is a list
