@@ -1,0 +1,94 @@
+"""`tritonlint run`."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any
+
+import click
+
+from tritonlint.cli.linting import LintingCommand, lint_and_report, lint_options, resolve_config
+from tritonlint.cli.streams import Refusal, tell
+
+_ADDED_IF_COMMAND_FAILED = 3
+
+
+@click.command(cls=LintingCommand, context_settings={"allow_interspersed_args": False})
+@click.argument("command", metavar="-- COMMAND...", nargs=-1, required=True, type=click.UNPROCESSED)
+@click.option(
+    "--keep-cache",
+    type=click.Path(file_okay=False),
+    metavar="DIR",
+    help="Use DIR, which must be new or empty, as the Inductor cache, and keep it.",
+)
+@lint_options
+@click.pass_context
+def run(context: click.Context, /, command: tuple[str, ...], keep_cache: str | None, **options: Any) -> None:
+    """Run a command with a fresh Inductor cache, then lint it.
+
+    The cache is linted also when the command fails or is killed. Unless the format is full or concise, the
+    command's standard output goes to standard error.
+
+    \b
+    Exit status:        lint passed   lint failed   nothing to lint
+      command passed         0             1               2
+      command failed         3             4               5
+    """
+    from tritonlint.gate.command import describe_ending, run_with_cache
+
+    _refuse_bad_settings(options)
+    with _kept_cache(keep_cache) if keep_cache else _temporary_cache() as cache:
+        try:
+            ending = run_with_cache(
+                command, cache, keep_stdout_clean=options["output_format"] not in ("full", "concise")
+            )
+        except OSError as error:
+            raise Refusal(f"{command[0]} cannot be started: {error.strerror}") from None
+        if ending and options.pop("write_baseline"):
+            tell("No baseline is written, since the command may not have compiled everything.")
+        try:
+            status = lint_and_report([cache], **options)
+        except click.ClickException as error:
+            error.show()
+            status = error.exit_code
+    if status == 1 and not keep_cache:
+        tell("The reported files have been deleted. To keep them, pass --keep-cache DIR.")
+    if ending:
+        tell(f"The command {describe_ending(ending)}.")
+    context.exit(status + (_ADDED_IF_COMMAND_FAILED if ending else 0))
+
+
+def _refuse_bad_settings(options: dict[str, Any]) -> None:
+    """Before the command, which may run for hours."""
+    from tritonlint.config import Config
+    from tritonlint.gate.baseline import BaselineError, read_baseline
+
+    settings = {"config_file", "isolated", *(field.name for field in fields(Config))}
+    config = resolve_config(**{name: value for name, value in options.items() if name in settings})
+    if config.baseline and not options["write_baseline"]:
+        try:
+            read_baseline(config.baseline)
+        except BaselineError as error:
+            raise Refusal(str(error)) from None
+
+
+def _kept_cache(folder: str) -> contextlib.AbstractContextManager[str]:
+    try:
+        os.makedirs(folder, exist_ok=True)
+        if os.listdir(folder):
+            raise Refusal(f"{folder} is not empty, and --keep-cache needs a fresh cache")
+    except OSError as error:
+        raise Refusal(f"{folder} cannot be used as the cache: {error.strerror}") from None
+    return contextlib.nullcontext(folder)
+
+
+@contextlib.contextmanager
+def _temporary_cache() -> Iterator[str]:
+    import tempfile
+
+    # The compile workers of a killed command may still be writing.
+    with tempfile.TemporaryDirectory(prefix="tritonlint-", ignore_cleanup_errors=True) as folder:
+        yield folder

@@ -1,0 +1,62 @@
+"""Which findings are new in a later run, and which are gone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from tritonlint.gate.fingerprint import code_shape, fingerprint, kernel_family
+from tritonlint.gate.matching import Likeness, Matcher, Ops, ops_of
+from tritonlint.gate.occurrences import occurrences
+from tritonlint.results import Finding
+
+_ACCESS = re.compile(r"\.(load|store|atomic_\w+)\((?:tl\.make_\w+\()?\(*(\w*)")
+_CALL = re.compile(r"\.(run|sum|max|min|prod|dot)2?\(")
+_TARGET = re.compile(r"\s*(\w+)")
+
+
+class ChangedFindings(NamedTuple):
+    new: list[Finding]
+    fixed: list[Finding]
+    unchanged: int
+
+
+def changed_findings(before: Sequence[Finding], after: Sequence[Finding]) -> ChangedFindings:
+    matcher = Matcher(*([occurrence.finding for occurrence in occurrences(side)] for side in (before, after)))
+    unchanged = 0
+    escalated: list[Finding] = []
+    for likeness in _FROM_STRICT_TO_LOOSE:
+        for was, now in (("error", "error"), ("warning", "warning"), ("error", "warning")):
+            unchanged += len(matcher.pair(likeness, _has(was), _has(now)))
+    for likeness in _FROM_STRICT_TO_LOOSE:  # new, but the warning that it was has not been fixed
+        escalated += (error for _, error in matcher.pair(likeness, _has("warning"), _has("error")))
+    new = sorted(matcher.after + escalated, key=lambda finding: (finding.path, finding.line, finding.column))
+    return ChangedFindings(new, matcher.before, unchanged)
+
+
+def _has(severity: str) -> Callable[[Finding], bool]:
+    return lambda finding: finding.severity == severity
+
+
+def _ops(finding: Finding) -> Ops:
+    return ops_of(finding.kernel, finding.aten_ops)
+
+
+def _role(finding: Finding) -> tuple[str, ...]:
+    """What the line does, however it is spelled: an access through a pointer, a call, or the setting of a name."""
+    source = finding.place.source
+    if found := _ACCESS.search(source) or _CALL.search(source):
+        return found.groups()
+    target = _TARGET.match(source)
+    return (code_shape(target[1]) if target else "",)
+
+
+_FROM_STRICT_TO_LOOSE: tuple[Likeness[Finding], ...] = (
+    Likeness(lambda finding: (fingerprint(finding), finding.kernel, finding.message)),
+    Likeness(lambda finding: (fingerprint(finding), finding.place.source.strip())),
+    Likeness(fingerprint),
+    Likeness(lambda finding: (finding.rule, kernel_family(finding.kernel), _role(finding))),
+    Likeness(lambda finding: (finding.rule, code_shape(finding.place.source)), _ops),
+    Likeness(lambda finding: (finding.rule, _role(finding)), _ops),
+)

@@ -1,0 +1,48 @@
+"""A comparison as one JSON document."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from tritonlint.gate.comparison import Comparison
+from tritonlint.gate.fingerprint import fingerprint
+from tritonlint.gate.formats.wording import sides
+from tritonlint.gate.lost_proofs import Site
+from tritonlint.report.escaping import json_text
+from tritonlint.report.json import finding_object
+from tritonlint.report.view import View
+from tritonlint.results import Report
+from tritonlint.version import __version__
+
+_SCHEMA_VERSION = 1
+
+
+def render(comparison: Comparison, view: View) -> str:
+    view = replace(view, fingerprint=fingerprint)
+    document = {
+        "version": _SCHEMA_VERSION,
+        "tritonlint": __version__,
+        "worse": comparison.is_worse,
+        "new": [finding_object(finding, view) for finding in comparison.new],
+        "fixed": [finding_object(finding, view) for finding in comparison.fixed],
+        "unchanged": comparison.unchanged,
+        "lost_proofs": [{"before": _site(was), "after": _site(now)} for was, now in comparison.lost_proofs],
+        **{name: _totals(report) for name, report in sides(comparison)},
+    }
+    return json_text(document, indent=2) + "\n"
+
+
+def _site(site: Site) -> dict[str, Any]:
+    return {"path": site.path, **asdict(site.access)}
+
+
+def _totals(report: Report) -> dict[str, Any]:
+    return {
+        "files": len(report.files),
+        "kernels": report.kernels,
+        "launches": report.launches,
+        "accesses": report.accesses,
+        "findings": len(report.findings),
+        "skipped": [asdict(skip) for skip in report.skipped],
+    }

@@ -1,0 +1,73 @@
+"""A comparison for a pull request.
+
+All text from the input goes into code spans: a backslash does not stop GitHub from acting on `@name` or `#123`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tritonlint.gate.comparison import Comparison
+from tritonlint.gate.formats.wording import changes, sides, verdict
+from tritonlint.gate.lost_proofs import LostProof
+from tritonlint.report.escaping import markdown_code
+from tritonlint.report.view import View
+from tritonlint.results import Finding
+
+# Five full sections stay within the 65,536 characters of a GitHub comment.
+_SECTION_CHARACTERS = 12_000
+_SPAN_CHARACTERS = 400
+
+
+def render(comparison: Comparison, view: View) -> str:
+    lines = [
+        f"### tritonlint: {verdict(comparison)}",
+        "",
+        f"{changes(comparison)}.",
+        "",
+        "| | kernels | proved | proved at example sizes | violated | unknown | findings |",
+        "|---|--:|--:|--:|--:|--:|--:|",
+    ]
+    for name, report in sides(comparison):
+        numbers = (report.kernels, *report.accesses.values(), len(report.findings))
+        lines.append(f"| {name} | {' | '.join(f'{number:,}' for number in numbers)} |")
+    lines += _section("New findings", [_finding(finding) for finding in comparison.new])
+    lines += _section("Fixed findings", [_finding(finding) for finding in comparison.fixed])
+    lines += _section("Proved before, unknown now", [_lost_proof(proof) for proof in comparison.lost_proofs])
+    for name, report in sides(comparison):
+        lines += _section(f"Skipped {name}", [f"- {_code(skip.path)}: {_code(skip.reason)}" for skip in report.skipped])
+    return "\n".join([*lines, ""])
+
+
+def _section(title: str, items: Sequence[str]) -> list[str]:
+    lines = ["", f"#### {title}", ""] if items else []
+    length = 0
+    for shown, item in enumerate(items):
+        length += len(item) + 1
+        if length > _SECTION_CHARACTERS:
+            return [*lines, f"- and {len(items) - shown:,} more, which the text and JSON formats list"]
+        lines.append(item)
+    return lines
+
+
+def _finding(finding: Finding) -> str:
+    kernel = f" in {_code(finding.kernel)}" if finding.kernel else ""
+    return (
+        f"- **{finding.severity}** {_code(finding.rule)}{kernel} at {_code(f'{finding.path}:{finding.line}')}\n"
+        f"  - {_code(finding.message)}\n"
+        f"  - {_code(finding.place.source)}"
+    )
+
+
+def _lost_proof(proof: LostProof) -> str:
+    was, now = proof
+    return (
+        f"- {_code(now.access.kernel)} at {_code(f'{now.path}:{now.access.line}')}: {_code(now.access.reason)}\n"
+        f"  - now: {_code(now.access.source)}\n"
+        f"  - was: {_code(was.access.source)}"
+    )
+
+
+def _code(text: str) -> str:
+    text = text.strip()
+    return markdown_code(text if len(text) <= _SPAN_CHARACTERS else f"{text[:_SPAN_CHARACTERS]}...")

@@ -1,0 +1,38 @@
+"""A comparison for the terminal."""
+
+from __future__ import annotations
+
+from tritonlint.gate.comparison import Comparison
+from tritonlint.gate.formats.wording import changes, sides, verdict
+from tritonlint.gate.lost_proofs import LostProof
+from tritonlint.report.concise import finding_line
+from tritonlint.report.escaping import terminal_text
+from tritonlint.report.full import diagnostic
+from tritonlint.report.view import View
+from tritonlint.report.wording import summary, unknown_text
+
+
+def render(comparison: Comparison, view: View) -> str:
+    sections = {
+        "New findings": [diagnostic(finding, view) for finding in comparison.new],
+        "Fixed findings": [finding_line(finding, view) for finding in comparison.fixed],
+        "Proved before, unknown now": [_lost_proof(proof) for proof in comparison.lost_proofs],
+    }
+    for name, report in sides(comparison):
+        sections[f"Skipped {name}"] = [terminal_text(f"{skip.path}: {skip.reason}") for skip in report.skipped]
+    blocks = [
+        "\n".join([view.paint(f"{title}:", "bold"), *items]).rstrip("\n") for title, items in sections.items() if items
+    ]
+    totals = [f"{name.title()}: {summary(report)}" for name, report in sides(comparison)]
+    outcome = view.paint(verdict(comparison).capitalize(), "bold red" if comparison.is_worse else "bold green")
+    return "\n\n".join([*blocks, "\n".join([*totals, f"{outcome}: {changes(comparison)}\n"])])
+
+
+def _lost_proof(proof: LostProof) -> str:
+    was, now = proof
+    lines = (
+        f"{now.path}:{now.access.line}: {unknown_text(now.access)}",
+        f"  now: {now.access.source.strip()}",
+        f"  was: {was.access.source.strip()} ({was.path}:{was.access.line})",
+    )
+    return "\n".join(map(terminal_text, lines))

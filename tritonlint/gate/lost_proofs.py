@@ -1,0 +1,97 @@
+"""Which accesses were proved in one run and are unknown in a later one."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from tritonlint.gate.fingerprint import code_shape, kernel_family
+from tritonlint.gate.matching import Likeness, Matcher, Ops, ops_of
+from tritonlint.results import VERDICTS, Access, FileReport
+from tritonlint.sources.files import open_regular
+
+
+@dataclass(frozen=True)
+class Site:
+    """An access in the text of a file, with its weakest verdict over all launches."""
+
+    path: str
+    access: Access
+
+    @cached_property
+    def family(self) -> str:
+        return kernel_family(self.access.kernel)
+
+    @cached_property
+    def shape(self) -> str:
+        return code_shape(self.access.source)
+
+    @cached_property
+    def ops(self) -> Ops:
+        return ops_of(self.access.kernel, self.access.aten_ops)
+
+
+class LostProof(NamedTuple):
+    before: Site
+    after: Site
+
+
+def lost_proofs(before: Sequence[FileReport], after: Sequence[FileReport]) -> list[LostProof]:
+    if not any(file.accesses["unknown"] for file in after):
+        return []
+    matcher = Matcher(list(_sites(before)), list(_sites(after)))
+    lost: dict[tuple[str, str, str], LostProof] = {}
+    for likeness in _FROM_STRICT_TO_LOOSE:
+        # Among look-alikes, assume that as few as possible changed their verdict.
+        for same in (_is_proved, _is("unknown"), _is("violated")):
+            matcher.pair(likeness, same, same)
+        matcher.pair(likeness, _is("violated"), _is("unknown"))
+        for was, now in matcher.pair(likeness, _is_proved, _is("unknown")):
+            lost.setdefault((now.access.kernel, now.access.source, now.access.reason), LostProof(was, now))
+        matcher.pair(likeness, _always, _always)
+    return sorted(lost.values(), key=lambda proof: (proof.after.path, proof.after.access.line))
+
+
+def _is(verdict: str) -> Callable[[Site], bool]:
+    return lambda site: site.access.verdict == verdict
+
+
+def _is_proved(site: Site) -> bool:
+    return site.access.verdict in ("proved", "proved_at_example")
+
+
+def _always(_: Site) -> bool:
+    return True
+
+
+def _sites(files: Sequence[FileReport]) -> Iterator[Site]:
+    for file in {_content_digest(file.path): file for file in reversed(files)}.values():
+        weakest: dict[tuple[object, ...], Access] = {}
+        for access in sorted(file.listed, key=lambda access: (access.line, VERDICTS.index(access.verdict))):
+            weakest[access.line, access.kernel, access.kind, access.pointer, access.source] = access
+        yield from (Site(file.path, access) for access in weakest.values())
+
+
+def _content_digest(path: str) -> str:
+    """Equal for the copies of a file."""
+    digest = hashlib.sha256()
+    try:
+        with open_regular(path) as file:
+            while chunk := file.read(1 << 20):
+                digest.update(chunk)
+    except OSError:
+        return path
+    return digest.hexdigest()
+
+
+_FROM_STRICT_TO_LOOSE: tuple[Likeness[Site], ...] = (
+    Likeness(lambda site: (site.family, site.access.kind, site.access.pointer, site.shape)),
+    Likeness(lambda site: (site.family, site.access.kind, site.shape)),
+    Likeness(lambda site: (site.family, site.access.kind, site.access.pointer)),
+    Likeness(lambda site: (site.access.kind, site.shape), lambda site: site.ops),
+    Likeness(lambda site: (site.access.kind, site.access.pointer), lambda site: site.ops),
+    Likeness(lambda site: (site.access.kind, bool(site.ops)), lambda site: site.ops),
+)
