@@ -1,4 +1,3 @@
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +8,7 @@ import tritonlint
 
 ROOT = Path(__file__).parent.parent
 CASE = ROOT / "fixtures/faults/int32-overflow/small-grid-large-stride"
-DYNAMIC = ROOT / "fixtures/releases/torch-2.11.0/dynamic.py"
+DYNAMIC = ROOT / "fixtures/caches/dynamic-overflow-2.11.0"
 
 
 @pytest.mark.parametrize("paths", [CASE, str(CASE), [CASE / "faulty.py", str(CASE / "fixed.py")]])
@@ -34,11 +33,9 @@ def test_select_and_ignore():
     assert tritonlint.lint_source((CASE / "faulty.py").read_text(), ignore=["int32-overflow"]).findings == []
 
 
-def test_sizes_ask_what_if():
-    source = DYNAMIC.read_text()
-    symbols = set(re.findall(r"\bs\d+\b", source))
-    assert tritonlint.lint_source(source).findings == []
-    assert tritonlint.lint_source(source, sizes=dict.fromkeys(symbols, (2, 100_000))).findings != []
+@pytest.mark.parametrize(("size", "findings"), [(2000, 0), ((2, 2000), 0), (4096, 1), ((2, 4096), 1)])
+def test_sizes_ask_what_if(size, findings):
+    assert len(tritonlint.lint_paths(DYNAMIC, sizes={"s77": size}).findings) == findings
 
 
 def test_results_are_cached_only_where_asked(tmp_path, monkeypatch):

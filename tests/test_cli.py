@@ -124,6 +124,13 @@ def test_a_skipped_file_is_named_and_fails_only_when_strict():
     assert cli("--strict", "cut.py", FIXED).exit_code == 1
 
 
+@pytest.mark.parametrize(
+    ("size", "found"), [("s77=2000", []), ("s77=4096", ["int32-overflow"]), ("s77=2..4096", ["int32-overflow"])]
+)
+def test_size_asks_what_if(size, found):
+    assert rules("--size", size, ROOT / "fixtures/caches/dynamic-overflow-2.11.0") == found
+
+
 def test_show_unknown():
     Path("opaque.py").write_text(FIXED.read_text().replace("tl.load(in_ptr0 + (", "tl.load(in_ptr0 + tl.novelty("))
     assert ": unknown: load through in_ptr0" in cli("--show-unknown", "opaque.py").stdout

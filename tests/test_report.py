@@ -204,6 +204,13 @@ def test_a_place_past_its_line_still_gets_a_mark():
     assert excerpt(Place(1, 50, 1, 40, "", "x0")).length == 1
 
 
+@pytest.mark.parametrize("name", ["full", "concise", "github", "sarif"])
+def test_a_note_on_many_files_is_shown_once(name):
+    text = render(name, Report(files=[FileReport(f"{number}.py", notes=["no guards"]) for number in range(3)]))
+    assert text.count("no guards") == 1
+    assert "no guards (also in 2 other files)" in text
+
+
 def test_summary_of_one_clean_file():
     counts = {"proved": 1, "proved_at_example": 0, "violated": 0, "unknown": 0}
     assert summary(Report(files=[FileReport("a.py", 1, 0, 1, counts)])) == (

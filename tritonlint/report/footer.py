@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tritonlint.report.escaping import terminal_text
 from tritonlint.report.view import View
-from tritonlint.report.wording import summary, unknown_accesses, unknown_text
+from tritonlint.report.wording import notes, summary, unknown_accesses, unknown_text
 from tritonlint.results import Report
 
 
@@ -16,6 +16,6 @@ def footer(report: Report, view: View) -> list[str]:
     return [
         *(line(f"{path}:{access.line}", "unknown", "bold cyan", unknown_text(access)) for path, access in unknown),
         *(line(skip.path, "skipped", "bold yellow", skip.reason) for skip in report.skipped),
-        *(line(file.path, "note", "bold cyan", note) for file in report.files for note in file.notes),
+        *(line(path, "note", "bold cyan", note) for path, note in notes(report)),
         view.paint(summary(report, view.baselined), "bold"),
     ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tritonlint.report.escaping import github_message, github_property
 from tritonlint.report.view import View
-from tritonlint.report.wording import description, summary, unknown_accesses, unknown_text
+from tritonlint.report.wording import description, notes, summary, unknown_accesses, unknown_text
 from tritonlint.results import Finding, Report
 
 
@@ -15,7 +15,7 @@ def render(report: Report, view: View) -> str:
         *map(_finding, report.findings),
         *(_command("notice", "unknown", path, [unknown_text(access)], line=access.line) for path, access in unknown),
         *(_command(skip_level, "skipped", skip.path, [skip.reason]) for skip in report.skipped),
-        *(_command("notice", "note", file.path, [note]) for file in report.files for note in file.notes),
+        *(_command("notice", "note", path, [note]) for path, note in notes(report)),
         summary(report, view.baselined),
     ]
     return "\n".join([*lines, ""])

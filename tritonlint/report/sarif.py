@@ -12,7 +12,7 @@ from urllib.parse import quote
 from tritonlint.report.escaping import json_text, terminal_text
 from tritonlint.report.pages import rule_page, rule_summary
 from tritonlint.report.view import View
-from tritonlint.report.wording import details, summary, unknown_accesses, unknown_text
+from tritonlint.report.wording import details, notes, summary, unknown_accesses, unknown_text
 from tritonlint.results import RULES, Finding, Place, Report
 from tritonlint.version import __version__
 
@@ -72,7 +72,7 @@ def _notifications(report: Report, view: View) -> list[dict[str, Any]]:
     skip_level = "error" if view.strict else "warning"
     return [
         *(notification(skip_level, f"skipped: {skip.reason}", skip.path) for skip in report.skipped),
-        *(notification("note", note, file.path) for file in report.files for note in file.notes),
+        *(notification("note", note, path) for path, note in notes(report)),
         *(notification("note", f"unknown: {unknown_text(each)}", path, startLine=each.line) for path, each in unknown),
     ]
 

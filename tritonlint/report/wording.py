@@ -47,6 +47,18 @@ def unknown_text(access: Access) -> str:
     return f"{access.kind}{through} in {access.kernel}: {access.reason}"
 
 
+def notes(report: Report) -> list[tuple[str, str]]:
+    """Each distinct note with the first path that has it. One note can apply to every file of a large cache."""
+    paths: dict[str, list[str]] = {}
+    for file in report.files:
+        for note in file.notes:
+            paths.setdefault(note, []).append(file.path)
+    return [
+        (first, f"{note} (also in {counted(len(others), 'other file')})" if others else note)
+        for note, (first, *others) in paths.items()
+    ]
+
+
 def summary(report: Report, baselined: int = 0) -> str:
     unlaunched = sum(file.kernels_without_launch for file in report.files)
     accesses = report.accesses
