@@ -1,0 +1,30 @@
+"""`--emit-repro`: writes the script that `--verify` would run, for each finding."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from tritonlint.results import Finding
+
+from .plan import Unstageable
+from .script import script_for
+
+
+def write_repros(findings: Sequence[Finding], directory: str | os.PathLike[str]) -> list[str]:
+    """Returns the paths written. A finding that no script can stage is left out."""
+    folder = Path(directory)
+    folder.mkdir(parents=True, exist_ok=True)
+    written = []
+    for number, finding in enumerate(findings, 1):
+        try:
+            script = script_for(finding)
+        except Unstageable:
+            continue
+        name = re.sub(r"[^A-Za-z0-9]+", "_", f"{finding.rule}_{Path(finding.path).stem[:40]}_line_{finding.line}")
+        path = folder / f"{number:03}_{name}.py"
+        path.write_text(script.text, encoding="utf-8")
+        written.append(str(path))
+    return written

@@ -1,0 +1,54 @@
+# mypy: allow-untyped-decorators
+"""What stands in for program ids and memory accesses in a rewritten kernel."""
+
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def pointer_at(address: tl.constexpr, dtype: tl.constexpr) -> tl.tensor:
+    """A made-up address. No access reaches it, so no tensor is needed."""
+    return tl.full([], address, tl.int64).to(tl.pointer_type(dtype))
+
+
+@triton.jit
+def pinned_program_id(probe_log: tl.tensor, axis: tl.constexpr) -> tl.tensor:
+    return tl.load(probe_log + axis).to(tl.int32)
+
+
+@triton.jit
+def as_tensor(value: tl.tensor) -> tl.tensor:
+    tensor = value  # an assignment gives a literal its type
+    return tensor
+
+
+@triton.jit
+def converted(value: tl.tensor, dtype: tl.constexpr) -> tl.tensor:
+    tensor = as_tensor(value)
+    if dtype.is_fp8():  # Triton has no cast from an integer to these
+        tensor = tensor.to(tl.float32)
+    return tensor.to(dtype)
+
+
+@triton.jit
+def held_load(
+    probe_log: tl.tensor, pointer: tl.tensor, mask: tl.tensor = None, other: tl.tensor = None, data: tl.tensor = None
+) -> tl.tensor:
+    """Live lanes read `data`, or else a filler: 1 to 2 for floats, and 0 for integers unless the log has a fill."""
+    dtype: tl.constexpr = pointer.dtype.element_ty
+    pattern = pointer.to(tl.int64) % 61
+    if data is not None:
+        value = data + pattern * 0
+    elif dtype.is_floating():
+        value = 1 + pattern / 64
+    else:
+        fill = tl.load(probe_log + 3)
+        value = tl.where(fill > 1, 1 + pattern, fill)
+    if mask is not None:
+        value = tl.where(mask, value, 0 if other is None else other)
+    return converted(value, dtype)
+
+
+@triton.jit
+def held_store(pointer: tl.tensor, value: tl.tensor, mask: tl.tensor = None) -> None:
+    pass

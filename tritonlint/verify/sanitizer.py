@@ -1,0 +1,83 @@
+"""Runs the unmodified kernel at full size under NVIDIA's compute-sanitizer."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from tritonlint.results import Finding, Verification
+
+from .plan import Evidence, Plan, call_of
+from .plans import unmodified, whole_launch
+from .processes import end
+from .script import assemble
+from .spellings import FAULT_MARK
+
+_SCRIPT_NAME = "sanitized.py"
+# Without a gap after each allocation, an overrun may land in the next one.
+_OPTIONS = ("--tool", "memcheck", "--padding", "65536", "--show-backtrace", "device", "--report-api-errors", "no")
+_INVALID_ACCESS = re.compile(r"=+ (Invalid __global__ [^\n]*)\n((?:=+  [^\n]*\n)+)")
+
+
+def find_sanitizer() -> str | None:
+    toolkits = (os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda")
+    folders = [os.environ.get("PATH", ""), *(os.path.join(toolkit, "bin") for toolkit in toolkits if toolkit)]
+    return shutil.which("compute-sanitizer", path=os.pathsep.join(folders))
+
+
+def can_judge(evidence: Evidence) -> bool:
+    """It sees bad addresses, and nothing else."""
+    return evidence["kind"] in ("bounds", "wrap") and bool(evidence.get("instances"))
+
+
+def sanitizer_script(finding: Finding, evidence: Evidence) -> str:
+    instance = evidence["instances"][0]
+    data = [(each["pointer"], each["offset"], each["value"]) for each in instance.get("data") or ()]
+    known = [each for each in data if None not in each]
+    call = call_of("launch_once", evidence["kernel"]["name"], launch=whole_launch(evidence), data=known)
+    return assemble(finding, Plan(unmodified(evidence, instance["span"]), call, "The kernel runs at full size.")).text
+
+
+def run_sanitized(program: str, script: str, folder: Path, environment: dict[str, str], timeout: float) -> Verification:
+    path = folder / _SCRIPT_NAME
+    path.write_text(script, encoding="utf-8")
+    with subprocess.Popen(
+        [program, *_OPTIONS, sys.executable, str(path)],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        # The caching allocator would hide overruns.
+        env={**environment, "PYTORCH_NO_CUDA_MEMORY_CACHING": "1", "TRITON_DISABLE_LINE_INFO": "0"},
+        errors="replace",
+        start_new_session=True,
+    ) as process:
+        try:
+            return read_report(process.communicate(timeout=timeout)[0], script)
+        except subprocess.TimeoutExpired:
+            return Verification("not-run", f"no answer from compute-sanitizer within {timeout:g} s")
+        finally:
+            end(process)
+
+
+def read_report(output: str, script: str) -> Verification:
+    lines = script.split("\n")
+    elsewhere = None
+    for what, details in _INVALID_ACCESS.findall(output):
+        blamed = [lines[int(number) - 1] for number in re.findall(rf"\b{_SCRIPT_NAME}:(\d+)", details)]
+        if blamed and blamed[0].endswith(FAULT_MARK):
+            facts = re.findall(r"=+ +((?:by thread|Address|Access to|and is) [^\n]*)", details)
+            return Verification("confirmed", f"compute-sanitizer: {what} at this line, {' '.join(facts)}".rstrip(", "))
+        elsewhere = elsewhere or (f"`{blamed[0].strip()[:80]}`" if blamed else "another place")
+    if elsewhere:
+        return Verification("not-run", f"compute-sanitizer stops the kernel first at an invalid access in {elsewhere}")
+    if verdict := re.search(r"^not-run: (.*)", output, re.MULTILINE):
+        return Verification("not-run", verdict[1])
+    verdict = re.search(r"^not-reproduced: (.*)", output, re.MULTILINE)
+    if verdict and "ERROR SUMMARY: 0 errors" in output:
+        return Verification("not-reproduced", verdict[1])
+    complaint = re.search(r"=+ (?!COMPUTE-SANITIZER)(\S.*)", output)
+    return Verification("not-run", f"compute-sanitizer failed: {complaint[1] if complaint else output.strip()[-200:]}")

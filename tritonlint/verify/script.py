@@ -1,0 +1,52 @@
+"""Builds the self-contained script that stages one finding."""
+
+from __future__ import annotations
+
+import ast
+import textwrap
+from typing import NamedTuple
+
+from tritonlint.results import Finding
+
+from .parts import import_block, names_in, parts_for
+from .plan import Plan, Unstageable
+from .plans import plan_for
+
+
+class Script(NamedTuple):
+    text: str
+    needs_gpu: bool
+
+
+def script_for(finding: Finding) -> Script:
+    if finding.evidence is None:
+        raise Unstageable("the finding has no witness to run")
+    return assemble(finding, plan_for(finding.rule, finding.evidence))
+
+
+def assemble(finding: Finding, plan: Plan) -> Script:
+    ending = f'def check():\n    return {plan.call}\n\n\nif __name__ == "__main__":\n    report(check)'
+    try:
+        subject = ast.parse(plan.subject)
+    except SyntaxError as error:
+        raise Unstageable(f"the kernel is not valid Python: {error.msg}") from None
+    own_names = {node.name for node in subject.body if isinstance(node, ast.FunctionDef)}
+    parts = parts_for((names_in(subject) | names_in(ast.parse(ending))) - own_names)
+    if clashes := own_names & {*parts, "check"}:
+        raise Unstageable(f"the kernel's name `{min(clashes)}` is one that the script needs")
+    definitions = [part.text for part in parts.values() if not part.is_import]
+    sections = [f"{_heading(finding, plan)}\n\n{import_block(parts.values())}", *definitions, plan.subject, ending]
+    return Script("\n\n\n".join(section.strip("\n") for section in sections if section) + "\n", plan.needs_gpu)
+
+
+def _heading(finding: Finding, plan: Plan) -> str:
+    needs = "torch, triton and a CUDA GPU" if plan.needs_gpu else "torch and triton"
+    paragraphs = (
+        f"{finding.path}:{finding.line}: {finding.rule}: {finding.message}",
+        plan.method,
+        f"Written by tritonlint. Needs {needs}. Exits with 1 if it sees the fault, 0 if not, 2 if it cannot try.",
+    )
+    printable = ("".join(letter if letter.isprintable() else " " for letter in each) for each in paragraphs)
+    return "#\n".join(
+        "".join(f"# {line}\n" for line in textwrap.wrap(each, 116, break_long_words=False)) for each in printable
+    ).rstrip()

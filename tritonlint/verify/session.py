@@ -1,0 +1,103 @@
+"""`--verify`: tries each finding on this machine."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from tritonlint.doctor import check_machine
+from tritonlint.results import Finding, Verification
+
+from .plan import Unstageable
+from .processes import environment_for
+from .sanitizer import can_judge, find_sanitizer, run_sanitized, sanitizer_script
+from .script import script_for
+from .spellings import note_on_rules
+from .worker import Worker, WorkerLost
+
+Mode = Literal["instrumented", "sanitizer"]
+DEFAULT_SECONDS = {"instrumented": 60.0, "sanitizer": 300.0}
+
+
+@dataclass(frozen=True)
+class VerifyOutcome:
+    findings: list[Finding]
+    missing: str | None  # what kept findings from being tried, in one line
+
+
+def verify_findings(
+    findings: Sequence[Finding],
+    *,
+    mode: Mode = "instrumented",
+    device: int = 0,
+    timeout: float | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> VerifyOutcome:
+    """This executes the code that the findings are about. `progress` gets the number done and the total."""
+    with tempfile.TemporaryDirectory(prefix="tritonlint-") as folder:
+        session = _Session(Path(folder), mode, device, DEFAULT_SECONDS[mode] if timeout is None else timeout)
+        try:
+            session.start()
+            verified: list[Finding] = []
+            for finding in findings:
+                if progress:
+                    progress(len(verified), len(findings))
+                verified.append(replace(finding, verification=session.verify(finding)))
+            if progress:
+                progress(len(verified), len(findings))
+            return VerifyOutcome(verified, session.missing)
+        finally:
+            session.worker.close()
+
+
+class _Session:
+    def __init__(self, folder: Path, mode: Mode, device: int, timeout: float) -> None:
+        self._folder, self._mode, self._device, self._timeout = folder, mode, device, timeout
+        self._environment = environment_for(device)
+        self._triton: str | None = None
+        self._sanitizer = find_sanitizer() if mode == "sanitizer" else None
+        self.worker = Worker(folder, self._environment)
+        self.missing: str | None = None
+
+    def start(self) -> None:
+        self.worker.start()
+        problems = check_machine(self._device)  # while the worker imports torch
+        try:
+            machine = self.worker.describe_machine()
+        except WorkerLost as error:
+            machine = {"unusable": f"torch and triton cannot be imported: {error}"}
+        self._triton = machine.get("triton")
+        if "unusable" in machine:
+            self.missing = " ".join(machine["unusable"].split())
+        elif problems:
+            self.missing = " ".join(f"{problems[0].message} {problems[0].mend}".split())
+        elif not machine["has_gpu"] and self._environment.get("TRITON_INTERPRET") != "1":
+            self.missing = f"torch finds no CUDA GPU{f' with number {self._device}' if self._device else ''}"
+        elif self._mode == "sanitizer" and self._sanitizer is None:
+            self.missing = "compute-sanitizer is not on PATH or under CUDA_HOME; it comes with the CUDA toolkit"
+
+    def verify(self, finding: Finding) -> Verification:
+        if self._triton is None:
+            return Verification("not-run", self.missing or "")
+        try:
+            result = self._run(finding)
+        except Unstageable as error:
+            return Verification("not-run", str(error))
+        if result.status == "not-run" or finding.evidence is None:
+            return result
+        return replace(result, detail=result.detail + note_on_rules(finding.evidence, self._triton))
+
+    def _run(self, finding: Finding) -> Verification:
+        if self._sanitizer and not self.missing and finding.evidence and can_judge(finding.evidence):
+            text = sanitizer_script(finding, finding.evidence)
+            return run_sanitized(self._sanitizer, text, self._folder, self._environment, self._timeout)
+        script = script_for(finding)
+        if script.needs_gpu and self.missing:
+            return Verification("not-run", self.missing)
+        result = self.worker.run(script.text, self._timeout)
+        if self._mode == "sanitizer":
+            return replace(result, detail=f"{result.detail} (not a fault that compute-sanitizer can see)")
+        return result

@@ -1,0 +1,56 @@
+"""What kernels of older releases need in order to mean the same under the installed Triton."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+FAULT_MARK = "# <- the fault"
+_RENAMED = (
+    (re.compile(r"\btl\.(?:math|libdevice)\.(max|min)\("), r"tl.\1imum("),
+    (re.compile(r"\btl\.(?:libdevice|extra\.cuda\.libdevice)\."), "libdevice."),
+    # `tl.math` was all of libdevice until Triton 2.3; only these are left in it.
+    (
+        re.compile(r"\btl\.math\.(?!(?:abs|ceil|cos|div_rn|erf|exp2?|fdiv|floor|fma|log2?|r?sqrt|sin|sqrt_rn)\()"),
+        "libdevice.",
+    ),
+)
+# The release that changed a rule, and the kinds of finding that depend on the rule.
+_CHANGED_RULES = (
+    ((2, 1), "broadcasting between ranks", ("compile",)),
+    ((3, 2), "the type of a literal", ("compile", "wrap")),
+    ((3, 3), "the extension of unsigned offsets", ("wrap", "scalar")),
+)
+
+
+def release(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d+", version)[:2])
+
+
+def modernised(source: str) -> str:
+    """Every line stays where it is."""
+    for pattern, replacement in _RENAMED:
+        source = pattern.sub(replacement, source)
+    return source
+
+
+def marked(source: str, first: int, last: int) -> str:
+    lines = source.split("\n")
+    for index in range(first - 1, last):
+        if not lines[index].endswith("\\"):
+            lines[index] += f"  {FAULT_MARK}"
+    return "\n".join(lines)
+
+
+def note_on_rules(evidence: dict[str, Any], installed: str) -> str:
+    written_for = (evidence.get("kernel") or {}).get("triton") or installed
+    changed = [
+        rule
+        for since, rule, kinds in _CHANGED_RULES
+        if evidence["kind"] in kinds and (release(written_for) < since) != (release(installed) < since)
+    ]
+    if not changed:
+        return ""
+    return (
+        f" (run with Triton {installed}; the kernel may be for {written_for}, which differs in {' and '.join(changed)})"
+    )
