@@ -6,6 +6,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Generic, TypeVar
 
 from tritonlint.gate.fingerprint import kernel_family
@@ -45,16 +46,16 @@ class Matcher(Generic[Item]):
         for index, item in enumerate(self.before):
             if was(item):
                 waiting[likeness.key(item)][likeness.ops(item)].append(index)
+
+        @cache
+        def nearest_first(key: Hashable, ops: Ops) -> list[deque[int]]:
+            related = [other for other in waiting[key] if other <= ops or ops <= other]
+            return [waiting[key][other] for other in sorted(related, key=lambda other: len(other ^ ops))]
+
         partners: dict[int, int] = {}
         for index, item in enumerate(self.after):
-            if now(item) and (by_ops := waiting.get(likeness.key(item))):
-                ops = likeness.ops(item)
-                related = [ops] if ops in by_ops else [other for other in by_ops if other <= ops or ops <= other]
-                if related:
-                    nearest = min(related, key=lambda other: len(other ^ ops))
-                    partners[index] = by_ops[nearest].popleft()
-                    if not by_ops[nearest]:
-                        del by_ops[nearest]
+            if now(item) and (queue := next(filter(None, nearest_first(likeness.key(item), likeness.ops(item))), None)):
+                partners[index] = queue.popleft()
         pairs = [(self.before[earlier], self.after[later]) for later, earlier in partners.items()]
         taken = set(partners.values())
         self.before = [item for index, item in enumerate(self.before) if index not in taken]

@@ -12,7 +12,7 @@ from tritonlint.results import Finding
 
 Counts = Counter[tuple[str, str]]  # by fingerprint and severity
 
-_POSITION_OR_DEVICE = re.compile(r"\b(lines? |cuda:|(?:raw_)?stream)\d+")
+_POSITION_OR_DEVICE = re.compile(r"\b(lines? |cuda:|(?:raw_)?stream|(?:_DeviceGuard|device|get_\w+_stream)\()\d+")
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,16 @@ def occurrences(findings: Iterable[Finding]) -> list[Occurrence]:
     found: dict[tuple[object, ...], Occurrence] = {}
     for finding in findings:
         name = fingerprint(finding)
-        wording = _POSITION_OR_DEVICE.sub(r"\1", f"{finding.place.source.strip()}\n{finding.message}")
-        key = (name, finding.severity, finding.kernel, wording)
+        key = (name, finding.severity, finding.kernel, _surroundings(finding))
         found.setdefault(key, Occurrence(name, [])).copies.append(finding)
     return list(found.values())
+
+
+def _surroundings(finding: Finding) -> str:
+    """What tells two kernels apart when their wrappers gave them the same name."""
+    kernel = (finding.evidence or {}).get("kernel") or {}
+    lines = (place.source.strip() for place in (finding.place, *finding.related))
+    return _POSITION_OR_DEVICE.sub(r"\1", "\n".join((finding.message, *lines, kernel.get("source") or "")))
 
 
 def count(found: Iterable[Occurrence]) -> Counts:
