@@ -1,0 +1,1 @@
+"""The rules, one to a file. They read facts, never syntax."""

@@ -136,7 +136,9 @@ class Algebra:
         padded = poly.times(largest, self._floor(poly.plus(self.of(count), poly.shifted(largest, -1)), largest))
         parts = poly.plus(self.of(origin), self.of(lane))
         return self._atom(
-            term, 2, lambda itself: Atom(span, (poly.plus(poly.shifted(padded, -1), itself, -1),), _equal(itself, parts))
+            term,
+            2,
+            lambda itself: Atom(span, (poly.plus(poly.shifted(padded, -1), itself, -1),), _equal(itself, parts)),
         )
 
     def _division(self, term: Term, span: Interval) -> Poly:

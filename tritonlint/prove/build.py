@@ -151,7 +151,7 @@ def wrap(value: Expr, low: int, high: int, saturates: bool = False) -> Expr:
 
 
 def modular(value: Expr, low: int, high: int) -> Expr:
-    return value if fits(value, low, high) and not flags(value) else make("modular", value, low, high)
+    return value if fits(value, low, high) else make("modular", value, low, high)
 
 
 def within(value: Expr, low: int, high: int) -> Expr:

@@ -28,7 +28,9 @@ def ordered_variables(space: Space, exprs: Sequence[Expr]) -> list[Var]:
     return sorted(space.among(bits), key=lambda var: (var.rank, var.bit))
 
 
-def corner_points(variables: list[Var], conditions: Sequence[Expr], goal: Expr, fixed: Mapping[Var, int]) -> Iterator[Point]:
+def corner_points(
+    variables: list[Var], conditions: Sequence[Expr], goal: Expr, fixed: Mapping[Var, int]
+) -> Iterator[Point]:
     """Points that meet the conditions and the goal: at the usual block sizes first, then the largest and smallest."""
     blocks = [var for var in variables if var.choices and var not in fixed]
     usual, largest, smallest = ({var: pick(var.choices) for var in blocks} for pick in (lambda c: c[0], max, min))

@@ -44,8 +44,8 @@ class Decider:
         self._size_axioms = [a for a in prover.axioms if not self.space.mentions(a, *(set(Kind) - {Kind.SIZE}))]
         self._hard_queries = limits.HARD_QUERIES
 
-    def decide(self, query: Query, fixed: Mapping[Var, int] | None = None, use_solver: bool = True) -> Answer:
-        """With `fixed` values, "impossible" speaks of those values alone."""
+    def decide(self, query: Query, fixed: Mapping[Var, int] | None = None, refine: bool = True) -> Answer:
+        """With `fixed` values, "impossible" speaks of those values alone. Without `refine`, only corners are tried."""
         fixed = fixed or {}
         assumptions = (*query.conditions, *(build.eq(var, value) for var, value in fixed.items()))
         claim = build.negate(query.goal)
@@ -61,12 +61,10 @@ class Decider:
                 if _accepts(query, point):
                     return Answer(point=self._shrunk(variables, query, point, fixed))
                 reachable = True
-        if reachable:
+        if reachable or not refine:
             return Answer()
         if self.prover.proves_by_cases(claim, assumptions):
             return Answer(impossible=True)
-        if not use_solver:
-            return Answer()
         for sizes in self._size_candidates() if self._sizes else [{}]:
             answer = self._solve(variables, query, {**fixed, **sizes})
             if answer.point or not self._sizes:

@@ -97,7 +97,10 @@ class Inequalities:
                 continue
             if all(self.atoms[atom].range[0] >= 0 for atom in factor):
                 scale = abs(fact[fact_lead])
-                yield poly.plus(goal if scale == 1 else poly.scaled(goal, scale), fact, -abs(coefficient), factor), scale
+                yield (
+                    poly.plus(goal if scale == 1 else poly.scaled(goal, scale), fact, -abs(coefficient), factor),
+                    scale,
+                )
 
     def _capped(self, goal: Poly) -> Iterator[Poly]:
         """A cap on `a*b*c` also caps `a*b`, though its monomial does not divide that one."""

@@ -111,7 +111,10 @@ class _Encoder:
         if not values:
             return self._fresh(low, high)
         natural = self._ranges.of(left)[0] >= 0
-        cases = [self._fresh(low, high) if v == 0 and term.op != "mul" else _by_constant(term.op, a, v, natural) for v in values]
+        cases = [
+            self._fresh(low, high) if v == 0 and term.op != "mul" else _by_constant(term.op, a, v, natural)
+            for v in values
+        ]
         result = cases[0]
         for value, case in zip(values[1:], cases[1:], strict=True):
             result = z3.If(b == value, case, result)

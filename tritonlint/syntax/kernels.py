@@ -7,7 +7,8 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from .outline import Statement
+from .. import limits
+from .outline import Statement, outline
 
 _HEURISTIC = re.compile(
     r"@(?:\w+\.)*(pointwise|reduction|persistent_reduction|cooperative_reduction|split_scan|template|foreach"
@@ -15,6 +16,8 @@ _HEURISTIC = re.compile(
 )
 _JIT = re.compile(r"@(?:\w+\.)*jit\b")
 _GENERATED_PARAMETER = re.compile(r"\b(?:(?:in|out|in_out)_ptr\d+|xnumel|arg_[A-Z]\w*)\b")
+_USUAL_IMPORTS = frozenset({"tl", "triton", "libdevice", "tl_math", "triton_helpers", "math", "torch"})
+ACCESS = re.compile(r"\b(?:load|store|atomic_\w+)\(")
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _ASSIGNED = re.compile(r"(\w+) *(?::[^=]+)?=")
 # What differs between two copies of one kernel.
@@ -85,6 +88,18 @@ class KernelText:
         text = text.replace(f"def {self.main.name}(", "def (").replace(f"_{self.main.name}", "")
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
+    @property
+    def usual_imports(self) -> frozenset[str]:
+        """Those that may be taken for granted. Only a kernel's string is sure to come with all of its own."""
+        return (
+            _USUAL_IMPORTS & self.scope.imported
+            if self.scope.complete and self.anchor.word == "kernel"
+            else _USUAL_IMPORTS
+        )
+
+    def accesses(self) -> list[Statement]:
+        return [each for each in self.statements() if ACCESS.search(each.text)]
+
     def statements(self) -> list[Statement]:
         """In an order in which two copies correspond."""
         return [*filter(None, [self.heuristic]), *(each for top in self.definitions for each in top.walk())]
@@ -107,7 +122,9 @@ def scope_of(block: list[Statement], excerpt: bool) -> Scope:
             imported.add(statement.name)
         elif statement.word != "kernel" and (assigned := _ASSIGNED.match(statement.text)):
             constants[assigned[1]] = statement
-    return Scope(functions, constants, frozenset(imported), not excerpt and "tl" in imported and "_star_" not in imported)
+    return Scope(
+        functions, constants, frozenset(imported), not excerpt and "tl" in imported and "_star_" not in imported
+    )
 
 
 def _is_bare_kernel(function: Statement) -> bool:
@@ -139,3 +156,11 @@ def _mains(scope: Scope) -> list[Statement]:
         return decorated
     called = {word for each in functions for line in each.body for word in _WORD.findall(_text_of(line))}
     return decorated + [each for each in bare if each.name not in called and not (decorated and "arg_" in each.text)]
+
+
+def digests_in(text: str) -> list[str]:
+    """Of a module's kernels; none if it is past a limit."""
+    try:
+        return [kernel.digest for kernel in find_kernels(outline(text.split("\n")))[0]]
+    except limits.LimitExceeded:
+        return []

@@ -71,7 +71,9 @@ class Lowering:
             case "Del":
                 return self.make(node, "del", None, [lower(node.target)])
             case "Import" | "ImportFrom" if not isinstance(node.names, cst.ImportStar):
-                return self.make(node, "import", None, [lower(n.asname.name if n.asname else n.name) for n in node.names])
+                return self.make(
+                    node, "import", None, [lower(n.asname.name if n.asname else n.name) for n in node.names]
+                )
             case "Raise":
                 return self.make(node, "raise")
             case "Pass" | "Assert" | "Global":
@@ -103,7 +105,9 @@ class Lowering:
                 return self.make(node, "ifexp", None, [lower(node.test), lower(node.body), lower(node.orelse)])
             case "Subscript":
                 base, parts = lower(node.value), [lower(part.slice) for part in node.slice]
-                return self.make(node, "index", None, [base, parts[0] if len(parts) == 1 else self.make(node, "tuple", None, parts)])
+                return self.make(
+                    node, "index", None, [base, parts[0] if len(parts) == 1 else self.make(node, "tuple", None, parts)]
+                )
             case "Index" | "Element":
                 return lower(node.value)
             case "Slice":

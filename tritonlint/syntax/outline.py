@@ -18,7 +18,9 @@ from .tokens import blank_strings, open_brackets
 _BLOCK_WORDS = frozenset({"if", "elif", "else", "for", "while", "with", "def", "class", "try", "except", "finally"})
 _FIRST_WORD = re.compile(r"@|\w*")
 _DEFINED_NAME = re.compile(r"(?:def|class)\s+(\w+)")
-_KERNEL_OPENER = re.compile(r"""(\w+) = (?:async_compile\.triton|TritonCodeCache\.load)\((?:['"]\w+['"], *)?r?('''|\"\"\")""")
+_KERNEL_OPENER = re.compile(
+    r"""(\w+) = (?:async_compile\.triton|TritonCodeCache\.load)\((?:['"]\w+['"], *)?r?('''|\"\"\")"""
+)
 _AFTER_KERNELS = re.compile(r"async_compile\.wait\(|class Runner\b")
 # Inside an unclosed bracket, these show that the bracket was never going to close.
 _FRESH_STATEMENT = re.compile(r"(?:\w+ = |def |class |@\w|with |del |return\b|import |tl\.store\()")

@@ -70,7 +70,9 @@ class Expressions:
         if kind == "index":
             return _item(*values)
         if kind == "dict":
-            return {key: value for key, value in zip(values[::2], values[1::2], strict=True) if isinstance(key, str | int)}
+            return {
+                key: value for key, value in zip(values[::2], values[1::2], strict=True) if isinstance(key, str | int)
+            }
         return _known(compute("where", *values) if kind == "ifexp" else None)
 
     def spread(self, nodes: tuple[Node, ...]) -> list[Any]:
@@ -123,7 +125,9 @@ class Expressions:
         if isinstance(callee, Function):
             return self.call_function(callee, args)
         if target.kind == "attr" and target.value == "run" and "stream" in keywords:
-            self.trace.unread.append((self.statement.line, f"the launch of {target.args[0].dotted()}, whose source is missing"))
+            self.trace.unread.append(
+                (self.statement.line, f"the launch of {target.args[0].dotted()}, whose source is missing")
+            )
         if isinstance(owner, Tensor) and target.kind == "attr":
             return self.known_call(torch_calls.METHODS, target.value, node, [owner, *args], keywords)
         return self.named_call(callee.path, node, args, keywords) if isinstance(callee, Named) else Tensor()
@@ -144,7 +148,9 @@ class Expressions:
             return GridCall(name, tuple(args), keywords)
         return self.known_call(torch_calls.FUNCTIONS, name, node, args, keywords)
 
-    def known_call(self, table: dict[str, Any], name: str, node: Node, args: list[Any], keywords: dict[str, Any]) -> Any:
+    def known_call(
+        self, table: dict[str, Any], name: str, node: Node, args: list[Any], keywords: dict[str, Any]
+    ) -> Any:
         if name in torch_calls.RESIZING and args and isinstance(args[0], Tensor):
             args[0].storage.extent = None
             args[0].shape, args[0].strides = (), ()
@@ -173,7 +179,9 @@ class Expressions:
         for at, kernel in enumerate(target.kernels if isinstance(target, MultiKernel) else [target]):
             given = positional
             if isinstance(target, MultiKernel) and target.slices:
-                given = [each for part in target.slices.get(at, ()) if isinstance(part, slice) for each in positional[part]]
+                given = [
+                    each for part in target.slices.get(at, ()) if isinstance(part, slice) for each in positional[part]
+                ]
             bound, miscount = launches.bind(kernel.meta, given, keywords)
             variants = launches.facts_of(kernel.meta, bound, grid, self.call_grid) if not miscount else ()
             tensors = [each.value for each in bound.values() if isinstance(each.value, Tensor)]

@@ -74,3 +74,4 @@ class Scenario(NamedTuple):
     derived: tuple[tuple[str, Size], ...] = ()
     # False when the sizes may be more restricted than is known, so that no witness can be trusted.
     exact: bool = True
+    asked: bool = False  # with --size

@@ -128,7 +128,10 @@ class _Interpreter(Expressions):
             raise limits.LimitExceeded(f"calls are nested more than {limits.CALL_DEPTH} deep")
         saved = self.locals, self.statement
         params = [param.value for param in function.definition.nodes[0].args]
-        self.locals = {**function.enclosing, **{p: args[at] if at < len(args) else Tensor() for at, p in enumerate(params)}}
+        self.locals = {
+            **function.enclosing,
+            **{p: args[at] if at < len(args) else Tensor() for at, p in enumerate(params)},
+        }
         self.depth += 1
         try:
             self.run_block(function.definition.body)
@@ -182,7 +185,9 @@ class _Interpreter(Expressions):
         elif kind in ("while", "for"):
             self.run_loop(node, statement)
         elif kind == "import":
-            self.locals.update({each.dotted().partition(".")[0]: Named(each.dotted().partition(".")[0]) for each in args})
+            self.locals.update(
+                {each.dotted().partition(".")[0]: Named(each.dotted().partition(".")[0]) for each in args}
+            )
         elif kind in ("augmented", "annotated"):
             self.assign(args[0], self.evaluate(args[-1]) if kind == "annotated" else Tensor())
 
@@ -209,7 +214,9 @@ class _Interpreter(Expressions):
             if item.kind == "call" and (guard := _GUARD.fullmatch(item.args[0].dotted())) and len(item.args) == 2:
                 index = self.evaluate(item.args[1])
                 device = Device(guard[1], index if isinstance(index, int) else None)
-                self.guard = Guard(device, self.site(item), bool(outer and outer.sets_device and outer.device == device))
+                self.guard = Guard(
+                    device, self.site(item), bool(outer and outer.sets_device and outer.device == device)
+                )
         for name in re.findall(r" as (\w+)", statement.text):
             self.locals[name] = Tensor()
         try:
@@ -241,7 +248,10 @@ class _Interpreter(Expressions):
             self.conditions += () if opposite is None else (opposite,)
             return
         before, conditions, outcomes, returned = self.locals, self.conditions, [], None
-        for holds, run in ((test, lambda: self.run_block(head.body)), (opposite, lambda: chain[1:] and self.run_branches(chain[1:]))):
+        for holds, run in (
+            (test, lambda: self.run_block(head.body)),
+            (opposite, lambda: chain[1:] and self.run_branches(chain[1:])),
+        ):
             self.locals = {name: list(value) if type(value) is list else value for name, value in before.items()}
             self.conditions = (*conditions, holds) if sizes.is_symbolic(holds) else conditions
             try:

@@ -16,7 +16,9 @@ _MOST_CONFIGS = 64
 _LARGEST_RSPLIT = 64
 
 
-def bind(meta: KernelMeta, positional: list[Argument], keywords: dict[str, Argument]) -> tuple[dict[str, Argument], tuple[int, int] | None]:
+def bind(
+    meta: KernelMeta, positional: list[Argument], keywords: dict[str, Argument]
+) -> tuple[dict[str, Argument], tuple[int, int] | None]:
     """The arguments by parameter; or none, with how many were given and expected."""
     tuned = {name for config in meta.configs for name in config}
     named = {name: argument for name, argument in keywords.items() if name in meta.params}
@@ -27,7 +29,11 @@ def bind(meta: KernelMeta, positional: list[Argument], keywords: dict[str, Argum
     if meta.heuristic == "user_autotune":
         # Releases differ on whether constexprs, and arguments that are None or 1, are passed.
         passed = [name for name in open_params if name not in tuned]
-        forms = [plain, passed, *([n for n in form if meta.constants.get(n, 0) is not None] for form in (plain, passed))]
+        forms = [
+            plain,
+            passed,
+            *([n for n in form if meta.constants.get(n, 0) is not None] for form in (plain, passed)),
+        ]
         forms.append([name for name in plain if name not in meta.constants and name not in tuned])
     for names in forms:
         if len(names) + len(extra) == len(positional):
@@ -46,7 +52,10 @@ def configurations(meta: KernelMeta) -> list[dict[str, Any]]:
 def _cooperative_splits(meta: KernelMeta) -> list[int]:
     """Inductor aims at 64 programs, or in later releases at one for each multiprocessor."""
     processors = meta.device_properties.get("multi_processor_count")
-    targets = [_LARGEST_RSPLIT, 1 << (processors.bit_length() - 1) if isinstance(processors, int) and processors > 0 else 128]
+    targets = [
+        _LARGEST_RSPLIT,
+        1 << (processors.bit_length() - 1) if isinstance(processors, int) and processors > 0 else 128,
+    ]
     rows = meta.size_hints.get("x", 1)
     length = max((hint for prefix, hint in meta.size_hints.items() if prefix[0] == "r"), default=_LARGEST_RSPLIT)
     return sorted({max(1, min(length, target // rows, _LARGEST_RSPLIT)) for target in targets}, reverse=True)
@@ -56,10 +65,14 @@ def _constants(meta: KernelMeta, config: dict[str, Any], values: dict[str, Any])
     given = {name: value for name, value in values.items() if name in meta.constexprs and sizes.is_size(value)}
     known = {**meta.constants, **given, **config}
     scalars = (name for name in meta.params if name in known)
-    return tuple((n, known[n]) for n in scalars if known[n] is None or isinstance(known[n], str) or sizes.is_size(known[n]))
+    return tuple(
+        (n, known[n]) for n in scalars if known[n] is None or isinstance(known[n], str) or sizes.is_size(known[n])
+    )
 
 
-def facts_of(meta: KernelMeta, arguments: dict[str, Argument], grid: Any, call: Callable[[Any, Any], Any]) -> tuple[LaunchFacts, ...]:
+def facts_of(
+    meta: KernelMeta, arguments: dict[str, Argument], grid: Any, call: Callable[[Any, Any], Any]
+) -> tuple[LaunchFacts, ...]:
     """`grid` is the launch's own grid argument, and `call` runs it if it is one of the wrapper's functions."""
     values = {name: argument.value for name, argument in arguments.items()}
     storages: dict[Storage, int] = {}
@@ -83,7 +96,9 @@ def facts_without_launch(meta: KernelMeta) -> tuple[LaunchFacts, ...]:
     )
 
 
-def _grid(meta: KernelMeta, given: Any, values: dict[str, Any], config: dict[str, Any], call: Callable[[Any, Any], Any]) -> Grid | None:
+def _grid(
+    meta: KernelMeta, given: Any, values: dict[str, Any], config: dict[str, Any], call: Callable[[Any, Any], Any]
+) -> Grid | None:
     if given is None:
         return grids.from_metadata(meta, values, config)
     if isinstance(given, GridCall):

@@ -29,7 +29,7 @@ class KernelMeta:
     device_properties: dict[str, Any]
     inductor: dict[str, Any]
     configs: tuple[dict[str, Any], ...]  # of a user's kernel, or a fixed one
-    options: dict[str, Any]  # the decorator's other keywords
+    native_matmul: bool
     static_numbers: dict[str, int]  # sizes and blocks that the body's top level sets to a literal
 
     @property
@@ -83,7 +83,7 @@ def read_metadata(kernel: KernelText) -> KernelMeta:
         device_properties=properties,
         inductor=_mapping(keywords.get("inductor_meta")) or triton,
         configs=tuple(filter(None, map(_config, _sequence(keywords.get("configs")) or [keywords.get("config")]))),
-        options=keywords,
+        native_matmul=bool(triton.get("native_matmul")),
         static_numbers={found[1]: int(found[2]) for found in statics if found},
     )
 

@@ -29,7 +29,7 @@ def symbol(name: str) -> Size:
 
 
 def is_symbolic(value: Any) -> bool:
-    return type(value).__module__.startswith("sympy") if type(value).__module__ else True
+    return type(value) is not int and hasattr(value, "is_Symbol")
 
 
 def is_size(value: Any) -> bool:
@@ -40,7 +40,11 @@ def _is_float(size: Size) -> bool:
     if not is_symbolic(size):
         return isinstance(size, float)
     name = type(size).__name__
-    return name in _FLOAT_RESULTS or name == "Float" or (name in ("min", "max", "where") and any(map(_is_float, size.args)))
+    return (
+        name in _FLOAT_RESULTS
+        or name == "Float"
+        or (name in ("min", "max", "where") and any(map(_is_float, size.args)))
+    )
 
 
 def compute(op: str, *operands: Any) -> Size:
@@ -87,7 +91,9 @@ def _bounded(size: Size) -> Size:
 
 @lru_cache(maxsize=4096)
 def _weight(size: Size) -> int:
-    too_large = (size.is_Integer and int(size).bit_length() > limits.INTEGER_BITS) or (size.is_Pow and size.exp > _LARGEST_POWER)
+    too_large = (size.is_Integer and int(size).bit_length() > limits.INTEGER_BITS) or (
+        size.is_Pow and size.exp > _LARGEST_POWER
+    )
     return limits.SIZE_EXPRESSION_NODES + 1 if too_large else 1 + sum(map(_weight, size.args))
 
 

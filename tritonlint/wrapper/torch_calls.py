@@ -86,7 +86,11 @@ def _view_method(at: Where, base: Any, *shape: Any) -> Tensor:
     if element := _dtype(shape[0]):
         if base.dtype is None:
             return Tensor(dtype=element)
-        offset = compute("floordiv", compute("mul", base.offset, base.dtype.size), element.size) if base.offset else base.offset
+        offset = (
+            compute("floordiv", compute("mul", base.offset, base.dtype.size), element.size)
+            if base.offset
+            else base.offset
+        )
         same = element.size == base.dtype.size
         return Tensor(base.storage, base.shape if same else (), base.strides if same else (), offset, element)
     return replace(base, shape=(), strides=()) if base.shape is not None else Tensor()
@@ -157,7 +161,9 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "get_cuda_stream": _stream,
     "multi_kernel": _multi_kernel,
     "TensorDescriptor": _descriptor,
-    "from_tensor": lambda at, base, block: _descriptor(at, base, getattr(base, "shape", 0), getattr(base, "strides", 0), block),
+    "from_tensor": lambda at, base, block: _descriptor(
+        at, base, getattr(base, "shape", 0), getattr(base, "strides", 0), block
+    ),
     "device": lambda at, type, index=None: Device(type, index) if isinstance(index, int) else _device(type, None),
     "slice": lambda at, *ends: slice(*ends) if all(end is None or isinstance(end, int) for end in ends) else None,
     "list": lambda at, items: list(items) if isinstance(items, list | tuple) else Tensor(),

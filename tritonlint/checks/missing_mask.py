@@ -1,0 +1,141 @@
+"""missing-mask: a padding lane reaches a store, an atomic or a reduction, although every address is in bounds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ..kernel.record import Access, Accumulated, Axis, Flow, Sink
+from ..kernel.run import KernelRun
+from ..prove import build
+from ..prove.decide import Query, holds_on_machine
+from ..prove.evaluate import Point
+from ..prove.terms import Expr, Term, Var, free
+from ..syntax.outline import Site
+from ..wrapper.dtypes import DType
+from .issue import Issue
+from .lane_values import LaneValues, Vague
+from .search import conditions_of, search
+from .witness import Witness
+
+
+class _Exposure(NamedTuple):
+    sink: str
+    site: Site
+    axis: Axis
+    flow: Flow
+    mask: Expr
+    value: Expr
+    neutral: Any  # None if any value does harm
+    access: Access | None = None
+
+
+def _neutral(operation: str, dtype: DType | None) -> Any:
+    if operation in ("max", "min"):
+        ends = (dtype.low, dtype.high) if dtype and dtype.is_integer else (-math.inf, math.inf)
+        return ends[operation == "min"]
+    return {"sum": 0, "add": 0, "or": 0, "xor": 0, "prod": 1}.get(operation)
+
+
+def _of_access(access: Access) -> Iterator[_Exposure]:
+    if access.pointer is None or access.value is None:
+        return
+    for axis in access.flow.active_axes():
+        varies = (free(access.pointer.offset) | free(access.value)) & axis.lanes
+        # Padding lanes that repeat a live lane's store, or its maximum, change nothing.
+        if axis.lanes & access.lanes and (varies or access.operation in ("add", "xor")):
+            neutral = _neutral(access.operation, access.pointer.dtype)
+            yield _Exposure(access.kind, access.site, axis, access.flow, access.mask, access.value, neutral, access)
+
+
+def _history(value: Expr) -> Accumulated | None:
+    while isinstance(value, Term) and value.op == "opaque" and value.args[0] in ("cast", "float"):
+        value = value.args[1]
+    source = value.source if isinstance(value, Var) else value.args[-1] if isinstance(value, Term) else None
+    return source if isinstance(source, Accumulated) else None
+
+
+def _of_reduction(sink: Sink) -> Iterator[_Exposure]:
+    history = _history(sink.value)
+    flow = history.flow if history else sink.flow
+    for axis in flow.active_axes() if sink.reduction else ():
+        if axis.lanes & sink.lanes:
+            kind, site = ("accumulator", history.site) if history else ("reduction", sink.site)
+            yield _Exposure(kind, site, axis, flow, 1, sink.value, _neutral(sink.reduction, sink.dtype))
+
+
+def check(run: KernelRun) -> list[Issue]:
+    exposures = [each for access in run.record.accesses for each in _of_access(access)]
+    exposures += [each for sink in run.record.sinks for each in _of_reduction(sink)]
+    issues: dict[str, Issue] = {}
+    for exposure in exposures:
+        if exposure.axis.live != 1 and (issue := _examine(run, exposure)):
+            issues.setdefault(exposure.axis.prefix, issue).also(exposure.site, "padding lanes reach this too")
+    return list(issues.values())
+
+
+def _is_selected_away(value: Expr, live: Expr) -> bool:
+    """The usual `tl.where(mask, value, neutral)`, whose constant is Inductor's to choose."""
+    history = _history(value)
+    term = history.update if history else value
+    if not isinstance(term, Term) or "where" not in (term.op, *term.args[:1]):
+        return False
+    test, _, otherwise = term.args[-3:]
+    return live in build.conjuncts([test]) and (otherwise is history.before if history else False)
+
+
+def _examine(run: KernelRun, exposure: _Exposure) -> Issue | None:
+    axis = exposure.axis
+    conditions = conditions_of(run, exposure.flow, exposure.mask)
+    if axis.live in conditions or _is_selected_away(exposure.value, axis.live):
+        return None
+    conditions = build.conjuncts(
+        (
+            *conditions,
+            *(each.live for each in exposure.flow.active_axes() if each is not axis and exposure.access is None),
+        )
+    )
+
+    def harms(point: Point) -> bool:
+        value = LaneValues(point)(exposure.value)
+        tainted = exposure.neutral is None or (value is not Vague.UNSURE and value != exposure.neutral)
+        return tainted and holds_on_machine(point, conditions)
+
+    # A mix-order reduction has one block size, and no padding at all if that is 1.
+    usual = {var: var.choices[0] for var in run.space.variables if var.choices and "RSPLIT_SIZE" in run.blocks}
+    observed = tuple(each.index for each in exposure.flow.active_axes())
+    outcome = search(run, Query(conditions, build.negate(axis.live), harms, observed), fixed=usual, refine=False)
+    if outcome.point is None:
+        return None
+    witness = Witness(run, outcome.point)
+    index, count = witness.number(axis.index), witness.number(axis.count)
+    value = LaneValues(outcome.point)(exposure.value)
+    carried = (
+        ""
+        if exposure.neutral is None
+        else " with data from memory"
+        if isinstance(value, Vague)
+        else f" with the value {value:g}"
+    )
+    neutral = exposure.neutral if exposure.neutral is None or math.isfinite(exposure.neutral) else str(exposure.neutral)
+    return Issue(
+        "missing-mask",
+        outcome.severity,
+        exposure.site,
+        f"{axis.prefix}mask is missing here",
+        witness.sentence(
+            f"{axis.prefix}index is {index}, past the {count} real elements, and reaches the {exposure.sink}{carried}",
+            outcome,
+        ),
+        f"Add `{axis.prefix}mask` to the mask, or select the neutral value with `tl.where`. Sizes that are multiples of the block size avoid it.",
+        witness=witness.as_json(index=index, count=count),
+        evidence=witness.evidence(
+            "padding",
+            exposure.site,
+            [witness.instance(exposure.site, exposure.access)],
+            axis=axis.prefix,
+            sink=exposure.sink,
+            neutral=neutral,
+        ),
+    )

@@ -1,0 +1,77 @@
+"""Results on disk, keyed by content. Each is a JSON file of its own that is put in place whole, so that runs at once,
+a kill or a full disk cannot leave half of one; whatever cannot be read or written is simply computed."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from ..version import __version__
+from .outcome import Part
+
+_KEPT_FOR_SECONDS = 30 * 24 * 3600
+
+
+def default_cache_dir() -> str:
+    import platformdirs
+
+    return platformdirs.user_cache_dir("tritonlint")
+
+
+@cache
+def _analysis_version() -> str:
+    """A checkout changes without a new version number, so the sources count too."""
+    digest = hashlib.sha256(__version__.encode())
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()
+
+
+def key_of(*ingredients: object) -> str:
+    digest = hashlib.sha256()
+    for each in ingredients:
+        digest.update(hashlib.sha256((each if isinstance(each, str) else repr(each)).encode(errors="replace")).digest())
+    return digest.hexdigest()[:40]
+
+
+class ResultCache:
+    def __init__(self, directory: str) -> None:
+        self._root = Path(directory, "results")
+
+    def _file(self, key: str) -> Path:
+        name = key_of(_analysis_version(), key)
+        return self._root / name[:2] / f"{name}.json"
+
+    def load(self, key: str, path: str) -> list[Part] | None:
+        try:
+            checksum, _, body = self._file(key).read_text(encoding="ascii").partition("\n")
+            return [Part.from_json(each, path) for each in json.loads(body)] if checksum == key_of(key, body) else None
+        except (OSError, ValueError, TypeError, KeyError):
+            return None
+
+    def store(self, key: str, parts: list[Part]) -> None:
+        file, body = self._file(key), json.dumps([part.to_json() for part in parts])
+        draft = file.with_suffix(f".{os.getpid()}.tmp")
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_text(f"{key_of(key, body)}\n{body}", encoding="ascii")
+            draft.replace(file)
+        except OSError:
+            with suppress(OSError):
+                draft.unlink()
+
+    def prune(self) -> None:
+        """Once a month, drop what is older than a month."""
+        stamp, cutoff = self._root / "pruned", time.time() - _KEPT_FOR_SECONDS
+        with suppress(OSError):
+            if stamp.exists() and stamp.stat().st_mtime > cutoff:
+                return
+            stamp.touch()
+            for file in self._root.glob("??/*"):
+                if file.suffix in (".json", ".tmp") and file.stat().st_mtime < cutoff:
+                    file.unlink()

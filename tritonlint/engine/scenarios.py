@@ -1,0 +1,155 @@
+"""The sizes at which a launch is judged: its example, all that its guards admit, and those that the user asks about."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..prove.prover import Prover
+from ..prove.terms import OPAQUE, Kind, Space, flags
+from ..wrapper import sizes
+from ..wrapper.facts import LaunchFacts, Scenario, Symbol
+from ..wrapper.guards import Guards, read_guards
+from ..wrapper.sizes import Size
+from ..wrapper.values import Launch, Trace
+
+_UNBOUNDED = 2**62
+NO_GUARDS = "no guards were found for this wrapper, so only its example sizes were judged"
+
+
+@dataclass
+class Plan:
+    example: tuple[LaunchFacts, Scenario]
+    wider: list[tuple[LaunchFacts, Scenario]] = field(default_factory=list)
+    # Why a proof in all of these still holds only at the example sizes; empty if it holds for all.
+    limited_because: str = ""
+
+
+class Planner:
+    """For one wrapper."""
+
+    def __init__(self, trace: Trace, expressions: Sequence[str | None], asked: Sequence[tuple[str, int, int]]) -> None:
+        self._symbols = trace.symbols
+        read = [read_guards(expression, trace) for expression in expressions]
+        self._guards = list(dict.fromkeys(filter(None, read)))
+        self._unguarded = (
+            NO_GUARDS
+            if not read
+            else ""
+            if all(read)
+            else "the guards of one of its cache entries do not fit this wrapper"
+        )
+        self._examples = {name: symbol.example for name, symbol in trace.symbols.items() if symbol.example is not None}
+        self._at_example = sizes.Terms(self._examples)
+        self._asked = {name: (first, last) for name, first, last in asked if name in trace.symbols}
+        self._admitting = [each for each in self._guards if self._admits_asked(each)]
+        self.notes: list[str] = []
+        if self._asked and self._guards and not self._admitting:
+            question = ", ".join(f"{name}={a}" + (f"..{b}" if a != b else "") for name, (a, b) in self._asked.items())
+            self.notes.append(f"the guards rule out {question}: torch would compile this graph again for it")
+            self._asked = {}
+
+    def plan(self, launch: Launch, facts: LaunchFacts) -> Plan:
+        names = frozenset().union(*map(sizes.names_in, facts.sizes())) if self._symbols else frozenset()
+        backed = names & self._examples.keys()
+        if names == backed:
+            concrete = facts.with_sizes(self._number) if names else facts
+            decided = [each for each in launch.conditions if sizes.names_in(each) <= self._examples.keys()]
+            example = concrete, Scenario(conditions=() if all(self._at_example(each) for each in decided) else (0,))
+        else:
+            example = facts, self._scenario(names, launch.conditions, self._examples)
+        if launch.at_example_only:
+            return Plan(example, [], "an input's size is known only from the benchmark's example")
+        if not backed:
+            return Plan(example)
+        if self._asked:
+            questions = [self._asked_scenario(names, launch.conditions, each) for each in self._admitting or [None]]
+            return Plan(
+                example,
+                [(facts, each) for each in questions],
+                "only the example and the sizes given with --size were judged",
+            )
+        if self._unguarded or not all(backed <= each.covered for each in self._guards):
+            return Plan(example, [], self._unguarded or "the guards do not cover all of its sizes")
+        return Plan(
+            example,
+            [
+                (facts, self._scenario(names, (*each.conditions, *launch.conditions), {}, each.exact))
+                for each in self._guards
+            ],
+        )
+
+    def _number(self, size: Size) -> Size:
+        value = self._at_example(size)
+        return value if isinstance(value, int | float) else None
+
+    def _asked_scenario(self, names: frozenset[str], checks: tuple[Size, ...], guards: Guards | None) -> Scenario:
+        conditions = (*(guards.conditions if guards else ()), *checks)
+        derived = dict(_definitions(conditions, self._asked))
+        held = {
+            name: value for name, value in self._examples.items() if name not in self._asked and name not in derived
+        }
+        return self._scenario(names | self._asked.keys(), conditions, held, True, self._asked)._replace(asked=True)
+
+    def _admits_asked(self, guards: Guards) -> bool:
+        scenario = self._asked_scenario(frozenset(), (), guards)
+        return not self._asked or not _prover(scenario).context().proves(0)
+
+    def _scenario(
+        self,
+        names: frozenset[str],
+        conditions: Sequence[Size],
+        held: Mapping[str, int],
+        exact: bool = True,
+        spans: Mapping[str, tuple[int, int]] | None = None,
+    ) -> Scenario:
+        """Over `names` and the symbols that conditions tie to them."""
+        spans = spans or {}
+        while (
+            more := {name for each in conditions if sizes.names_in(each) & names for name in sizes.names_in(each)}
+            - names
+        ):
+            names |= more
+        relevant = tuple(each for each in conditions if sizes.names_in(each) & names)
+        derived = {name: held[name] for name in sorted(names) if name in held} | dict(
+            _definitions(relevant, {**held, **spans})
+        )
+        symbols = tuple(
+            symbol._replace(low=spans[name][0], high=spans[name][1]) if name in spans else symbol
+            for name, symbol in self._symbols.items()
+            if name in names and name not in derived
+        )
+        scenario = Scenario(symbols, relevant, tuple(derived.items()), exact)
+        return scenario if _is_bounded(scenario) else scenario._replace(exact=False)
+
+
+def _definitions(conditions: Sequence[Size], kept: Mapping[str, object]) -> Iterator[tuple[str, Size]]:
+    """Guards of the form `symbol == size`, for symbols that nothing so far rests on."""
+    used = set(kept)
+    for condition in conditions:
+        for symbol, size in (condition.args, condition.args[::-1]) if type(condition).__name__ == "eq" else ():
+            if symbol.is_Symbol and symbol.name not in used and symbol.name not in sizes.names_in(size):
+                used |= sizes.names_in(condition)
+                yield symbol.name, size
+                break
+
+
+def _prover(scenario: Scenario) -> Prover:
+    space = Space()
+    symbols: dict[str, Size] = {
+        each.name: space.variable(each.name, Kind.SIZE, each.low, each.high) for each in scenario.symbols
+    }
+    terms = sizes.Terms(symbols)
+    for name, size in scenario.derived:
+        symbols[name] = terms(size)
+    return Prover(space, (term for each in scenario.conditions if not flags(term := terms(each)) & OPAQUE))
+
+
+def _is_bounded(scenario: Scenario) -> bool:
+    """A size from data that the wrapper does not bound has bounds that are not known, so no value of it is a witness."""
+    unbacked: list[Symbol] = [symbol for symbol in scenario.symbols if symbol.example is None]
+    if not unbacked:
+        return True
+    prover = _prover(scenario)
+    spans = {var.name: prover.context().ranges.of(var) for var in prover.space.variables}
+    return all(-_UNBOUNDED < spans[each.name][0] and spans[each.name][1] < _UNBOUNDED for each in unbacked)

@@ -1,0 +1,141 @@
+"""Triton's types for literals, its promotion rules, and its casts."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from ..prove import build
+from ..prove.terms import HAZARD, OPAQUE, Expr, Term, flags, interval, is_op, make, opaque
+from ..wrapper.dtypes import ANY, BF16, BOOL, FP16, FP32, FP64, I32, I64, U32, U64, DType
+from .record import Origin
+from .state import State
+from .values import Tensor, Unsupported
+
+_KIND_ORDER = {"bool": 0, "int": 1, "uint": 1, "float": 2}
+_FIRST_CAPABILITY_WITH_FP8E4NV = 89
+
+
+def literal_type(value: Any) -> DType:
+    if isinstance(value, bool) or any(is_op(value, op) for op in ("lt", "eq", "not", "and", "or")):
+        return BOOL
+    if isinstance(value, float):
+        return FP64 if math.isfinite(value) and value and not 2.0**-126 <= abs(value) < 3.4028235e38 else FP32
+    if isinstance(value, int | Term) and not flags(value) & OPAQUE:
+        low, high = interval(value)
+        for dtype in (I32, U32, I64, U64):
+            if dtype.low <= low and high <= dtype.high:
+                return FP32 if isinstance(low, float) else dtype
+    raise Unsupported
+
+
+def to_tensor(value: Any) -> Tensor:
+    return value if isinstance(value, Tensor) else constant(value, literal_type(value))
+
+
+def constant(value: Any, dtype: DType) -> Tensor:
+    if isinstance(value, bool):
+        value = int(value)
+    if dtype is BOOL:
+        return Tensor(dtype, (), build.negate(build.eq(value, 0)))
+    if dtype.is_integer:
+        return Tensor(dtype, (), make("trunc", value) if isinstance(interval(value)[0], float) else value)
+    if dtype in (FP32, FP64):
+        return Tensor(dtype, (), make("float", value, dtype.bits))
+    return Tensor(dtype, (), opaque("cast", value))
+
+
+def promoted(state: State, a: DType, a_literal: bool, b: DType, b_literal: bool, divides: bool) -> DType:
+    if a is ANY or b is ANY:
+        return ANY
+    if a_literal != b_literal:
+        literal, tensor = (a, b) if a_literal else (b, a)
+        if _KIND_ORDER[literal.kind] <= _KIND_ORDER[tensor.kind]:
+            return FP32 if divides and tensor in (FP16, BF16) else tensor
+    if a.is_integer and b.is_integer:
+        if (a.kind == "int") == (b.kind == "int"):
+            return a if a.bits > b.bits else b
+        if divides:
+            state.refuse("invalid-operation", f"Triton does not divide {a} by {b}: their signedness differs")
+        signed, unsigned = (a, b) if a.kind == "int" else (b, a)
+        return unsigned if unsigned.bits >= signed.bits else signed
+    for dtype in (FP64, FP32, FP16):
+        if dtype in (a, b):
+            return FP32 if divides and dtype is FP16 else dtype
+    if BF16 in (a, b):
+        return BF16 if a is b and not divides else FP32
+    if a.is_fp8 and b.is_fp8:
+        return a if a is b else FP16
+    state.refuse("invalid-operation", f"Triton has no arithmetic between {a} and {b}")
+
+
+def observed(state: State, value: Tensor) -> Expr:
+    """The value as the machine holds it."""
+    dtype = value.dtype
+    if not dtype.is_integer or dtype is BOOL:
+        return value.term
+    term = build.wrap(value.term, dtype.low, dtype.high)
+    if term is not value.term:
+        state.record.origins.setdefault(term, Origin(state.site, dtype, value.term))
+    return term
+
+
+def require_supported(state: State, dtype: DType) -> None:
+    capability = state.meta.device_properties.get("cc")
+    on_nvidia = state.meta.device_type == "cuda" and isinstance(capability, int)
+    if dtype.name == "fp8e4nv" and on_nvidia and capability < _FIRST_CAPABILITY_WITH_FP8E4NV:  # type: ignore[operator]
+        state.refuse(
+            "invalid-operation", f"{dtype} needs compute capability 8.9, and the recorded GPU has {capability / 10}"
+        )  # type: ignore[operator]
+
+
+def cast(state: State, value: Tensor, dtype: DType, explicit: bool = False) -> Tensor:
+    source, shape = value.dtype, value.shape
+    if source is dtype:
+        return value
+    if source is ANY or dtype is ANY:
+        return state.data(dtype, shape, "unknown", value.term)
+    if dtype.is_fp8 or source.is_fp8:
+        require_supported(state, dtype)
+        if source.is_integer or dtype.is_integer:
+            state.refuse("invalid-operation", f"Triton cannot cast {source} to {dtype}; go through float32")
+    term = observed(state, value)
+    if dtype is BOOL:
+        return state.tensor(dtype, shape, build.negate(build.eq(term, 0)))
+    if not dtype.is_integer:
+        modelled = dtype in (FP32, FP64) and not flags(term) & OPAQUE
+        return Tensor(dtype, shape, make("float", term, dtype.bits) if modelled else opaque("cast", term))
+    if not source.is_integer:
+        return _narrowed(state, state.tensor(dtype, shape, make("trunc", term)), saturates=True)
+    if dtype.bits == 64 > source.bits and isinstance(term, Term) and term.flags & HAZARD:
+        state.record.widened.add(term)
+    if source.low >= dtype.low and source.high <= dtype.high:
+        return Tensor(dtype, shape, term)
+    if explicit and dtype is not I32:
+        # Nobody casts to a byte or to an unsigned type by accident.
+        return Tensor(
+            dtype, shape, build.modular(value.term if dtype.bits <= source.bits else term, dtype.low, dtype.high)
+        )
+    return _narrowed(state, Tensor(dtype, shape, term), saturates=False)
+
+
+def _narrowed(state: State, value: Tensor, saturates: bool) -> Tensor:
+    term = build.wrap(value.term, value.dtype.low, value.dtype.high, saturates)
+    if term is not value.term:
+        state.record.origins.setdefault(term, Origin(state.site, value.dtype, value.term, narrows=True))
+    return Tensor(value.dtype, value.shape, term)
+
+
+def bitcast(state: State, value: Tensor, dtype: DType) -> Tensor:
+    source = value.dtype
+    if ANY not in (source, dtype) and source.bits != dtype.bits:
+        state.refuse(
+            "invalid-operation", f"{source} cannot be bitcast to {dtype}: {source.bits} bits are not {dtype.bits}"
+        )
+    if source.is_integer and dtype.is_integer:
+        return (
+            cast(state, value, dtype)
+            if source is dtype
+            else Tensor(dtype, value.shape, build.modular(value.term, dtype.low, dtype.high))
+        )
+    return value if source is dtype else state.data(dtype, value.shape, "bitcast", value.term)

@@ -1,0 +1,76 @@
+"""Mathematical functions, of `tl`, `tl.math` and `libdevice`."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import Any
+
+from ..prove import build
+from ..prove.terms import make, opaque
+from ..wrapper.dtypes import ANY, FP32, FP64, DType
+from . import casts, operators, shapes
+from .state import State
+from .values import Tensor, Unsupported
+
+_ROUNDINGS = {"floor": "floor", "ceil": "ceil", "trunc": "trunc", "nearbyint": "round", "rint": "round"}
+# These take and give float32 or float64, all operands alike.
+FLOAT_FUNCTIONS = frozenset(
+    "acos acosh asin asinh atan atan2 atanh cbrt copysign cos cosh cospi cyl_bessel_i0 cyl_bessel_i1 div_rn erf erfc "
+    "erfcinv erfcx erfinv exp exp10 exp2 expm1 fma fmod hypot j0 j1 lgamma log log10 log1p log2 nextafter pow "
+    "remainder round rsqrt sin sinh sinpi sqrt sqrt_rn tan tanh tgamma y0 y1".split()
+) | frozenset(_ROUNDINGS)
+# Their result is a bool in some releases and an int32 in others.
+PREDICATES = frozenset({"isnan", "isinf", "signbit", "isfinited", "finitef"})
+
+
+def float_function(state: State, name: str, is_libdevice: bool, *args: Any) -> Tensor:
+    shape, tensors = shapes.broadcast(state, *map(casts.to_tensor, args))
+    dtype: DType = reduce(
+        lambda a, b: casts.promoted(state, a, False, b, False, False), (each.dtype for each in tensors)
+    )
+    checked = is_libdevice or (state.dialect.oldest >= 4 and name != "fma")
+    if checked and dtype not in (FP32, FP64, ANY) and state.meta.device_type in ("cuda", None):
+        state.refuse("invalid-operation", f"{name} takes float32 or float64, not {dtype}")
+    terms = [each.term for each in tensors]
+    if dtype in (FP32, FP64):
+        if name in _ROUNDINGS:
+            return Tensor(dtype, shape, make("float", make(_ROUNDINGS[name], terms[0]), dtype.bits))
+        if name == "div_rn" and len(terms) == 2:
+            return Tensor(dtype, shape, make("fdiv", *terms, dtype.bits))
+    return state.data(dtype, shape, name, *terms)
+
+
+def predicate(state: State, value: Any) -> Tensor:
+    return Tensor(ANY, shapes.shape_of(value), opaque("unknown"))
+
+
+def absolute(state: State, x: Any) -> Tensor:
+    value = casts.to_tensor(x)
+    return state.tensor(value.dtype, value.shape, make("abs", casts.observed(state, value)))
+
+
+def extreme(state: State, op: str, x: Any, y: Any, *_: Any, **__: Any) -> Any:
+    return operators.binary(state, op, casts.to_tensor(x), y)
+
+
+def helper_extreme(state: State, op: str, a: Any, b: Any) -> Tensor:
+    """`triton_helpers` selects with `tl.where`, and so keeps narrow types."""
+    dtype, left, right = operators.unified(state, a, b)
+    shape, (left, right) = shapes.broadcast(state, left, right)
+    return state.tensor(dtype, shape, build.build(op, casts.observed(state, left), casts.observed(state, right)))
+
+
+def builtin_extreme(state: State, op: str, *values: Any, **_: Any) -> Any:
+    if len(values) < 2:
+        raise Unsupported
+    return reduce(lambda a, b: operators.binary(state, op, a, b), values)
+
+
+def random(state: State, dtype: DType, seed: Any, offset: Any, *_: Any, **__: Any) -> Tensor:
+    shape, _ = shapes.broadcast(state, casts.to_tensor(seed), casts.to_tensor(offset))  # type: ignore[assignment]
+    return state.data(dtype, shape, "unknown")
+
+
+def same_type(state: State, name: str, *args: Any, **_: Any) -> Tensor:
+    shape, tensors = shapes.broadcast(state, *map(casts.to_tensor, args))
+    return state.data(tensors[0].dtype, shape, name, *(each.term for each in tensors))

@@ -1,0 +1,221 @@
+"""Runs a kernel's statements: assignments, branches, loops, and calls of its helpers."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from .. import limits
+from ..prove import build
+from ..prove.terms import HAZARD, Expr, Kind, Term, Var, flags, free, opaque
+from ..syntax.kernels import ACCESS, KernelText
+from ..syntax.nodes import Node
+from ..syntax.outline import Site, Statement, branches
+from ..syntax.parse import Unparsable
+from . import casts, loops, memory
+from .expressions import Expressions
+from .loop_body import Loop
+from .record import Accumulated, Axis, Sink
+from .state import State
+from .values import UNKNOWN, Helper, Tensor, Unsupported, is_constexpr_number
+
+_AXIS_MASK = re.compile(r"([xyzr]|[rz]\d+_)mask")
+
+
+class Interpreter(Expressions):
+    def __init__(self, kernel: KernelText, state: State) -> None:
+        super().__init__(kernel, state)
+        self.depth = 0
+        self.steps = 0
+        self.returned: list[Any] = []
+        self.unread: list[tuple[Statement, str]] = []
+        self._constants: dict[str, Any] = {}
+
+    def run_block(self, block: list[Statement]) -> bool:
+        """Returns whether the end of the block can be reached."""
+        for at, statement in enumerate(block):
+            self.steps += 1
+            if self.steps > limits.KERNEL_STEPS:
+                raise limits.LimitExceeded(f"the kernel takes more than {limits.KERNEL_STEPS:,} steps")
+            self.state.statement = statement
+            try:
+                if statement.word == "if":
+                    if not self.run_branches(branches(block, at)):
+                        return False
+                elif statement.word not in ("elif", "else") and not all(
+                    self.run(node, statement) for node in statement.nodes
+                ):
+                    return False
+            except Unparsable as error:
+                self.lose(self.state.statement, str(error))
+        return True
+
+    def lose(self, statement: Statement, reason: str) -> None:
+        self.unread.append((statement, reason))
+        self.damaged = True
+        for each in statement.walk():
+            self.locals.update(
+                dict.fromkeys(re.findall(r"\w+", each.text.partition("=")[0] if "=" in each.text else ""), UNKNOWN)
+            )
+            if ACCESS.search(each.text):
+                self.state.statement, self.state.mark = each, -1
+                memory.record_access(self.state, "call", "", None, reason=f"its statement cannot be read: {reason}")
+
+    def run(self, node: Node, statement: Statement) -> bool:
+        kind, args = node.kind, node.args
+        if kind == "assign":
+            value = self.evaluate(args[-1])
+            for target in args[:-1]:
+                self.assign(target, value)
+        elif kind == "annotated" and args[1].dotted().endswith("constexpr"):
+            self.locals[str(args[0].value)] = self.evaluate(args[2])
+        elif kind == "annotated":
+            self.assign(args[0], self.evaluate(args[2]))
+        elif kind == "augmented":
+            self.assign(args[0], self.evaluate(Node("binary", node.value, args, node.mark)))
+        elif kind == "expr":
+            self.evaluate(args[0])
+        elif kind == "return":
+            self.returned.append(self.evaluate(args[0]))
+            return False
+        elif kind in ("for", "while"):
+            self.run_loop(node, statement)
+        elif kind == "with":
+            return self.run_block(statement.body)
+        elif kind not in ("pass", "import"):
+            self.lose(statement, "Triton has no such statement")
+        return True
+
+    def assign(self, target: Node, value: Any) -> None:
+        if target.kind == "tuple":
+            fits = type(value) is tuple and len(value) == len(target.args)
+            for at, each in enumerate(target.args):
+                self.assign(each, value[at] if fits else UNKNOWN)
+            return
+        name, state = str(target.value), self.state
+        if is_constexpr_number(value):
+            try:
+                value = casts.to_tensor(value)
+            except Unsupported:
+                value = UNKNOWN
+        if isinstance(value, Tensor) and value.dtype.is_integer:
+            if name.startswith(("tmp", "_tmp")) and state.space.mentions(value.term, Kind.DATA, Kind.UNKNOWN):
+                # The user's own integer data, which wraps in eager mode too.
+                value = Tensor(value.dtype, value.shape, build.modular(value.term, value.dtype.low, value.dtype.high))
+            if (
+                value.term in state.record.origins
+                and state.record.origins[value.term].site.statement is state.statement
+            ):
+                state.record.names.setdefault(value.term, name)
+        self.locals[name] = value
+        self.assigned_at[name] = Site(state.statement)
+        if name.endswith("mask") and not self.depth and (axis := _AXIS_MASK.fullmatch(name)):
+            self.note_axis(axis[1])
+
+    def note_axis(self, prefix: str) -> None:
+        state = self.state
+        index, count = self.locals.get(f"{prefix}index"), self.locals.get(f"{prefix}numel")
+        count = casts.to_tensor(count) if isinstance(count, int) else count
+        if state.meta.is_tiled_by_inductor and all(
+            isinstance(each, Tensor) and each.dtype.is_integer for each in (index, count)
+        ):
+            lanes = free(index.term) & state.space.bits[Kind.LANE]  # type: ignore[union-attr]
+            axis = Axis(prefix, index.term, count.term, build.lt(index.term, count.term), lanes, state.flow.path)  # type: ignore[union-attr]
+            state.flow = state.flow._replace(axes=(*(each for each in state.flow.axes if each.prefix != prefix), axis))
+
+    def run_branches(self, chain: list[Statement]) -> bool:
+        if not chain:
+            return True
+        state, head = self.state, chain[0]
+        state.statement = head
+        condition = 1 if head.word == "else" else self.truth(self.evaluate(head.nodes[0].args[0]))
+        if not isinstance(condition, Term):
+            return self.run_block(head.body) if condition else self.run_branches(chain[1:])
+        before, flow, ends = dict(self.locals), state.flow, []
+        for holds in (condition, build.negate(condition)):
+            state.flow = flow._replace(path=(*flow.path, holds))
+            if self.run_block(head.body) if holds is condition else self.run_branches(chain[1:]):
+                ends.append((dict(self.locals), state.flow))
+            self.locals.clear()
+            self.locals.update(before)
+        if len(ends) < 2:
+            self.locals.update(ends[0][0] if ends else {})
+            state.flow = ends[0][1] if ends else flow
+            return bool(ends)
+        (first, first_flow), (second, second_flow) = ends
+        # A return further in leaves only part of a branch running on.
+        reached = [build.conjuncts(each.path[len(flow.path) + 1 :]) for each in (first_flow, second_flow)]
+        still = [
+            build.either(other, each)
+            for other, side in zip((build.negate(condition), condition), reached, strict=True)
+            for each in side
+        ]
+        state.flow = flow._replace(path=(*flow.path, *still))
+        for name in {**first, **second}:
+            if name in first and name in second:
+                self.locals[name] = self.merged(condition, first[name], second[name])
+            elif state.space.mentions(condition, Kind.PROGRAM, Kind.STEP, Kind.DATA):
+                self.out_of_scope[name] = "a branch"
+            else:  # The condition may be a constexpr, and then the name lives on.
+                self.locals[name] = first.get(name, second.get(name))
+        return True
+
+    def run_loop(self, node: Node, statement: Statement) -> None:
+        state, iterable = self.state, node.args[-1]
+        function = iterable.args[0].dotted() if node.kind == "for" and iterable.kind == "call" else ""
+        bounds = [self.evaluate(arg) for arg in iterable.args[1:] if arg.kind != "keyword"] if function else []
+        if (
+            function.endswith("static_range")
+            and 1 <= len(bounds) <= 3
+            and all(isinstance(each, int) for each in bounds)
+        ):
+            values = range(*bounds) if bounds[2:] != [0] else range(0)
+            if not values[limits.UNROLLED_ITERATIONS :]:
+                for value in values:
+                    self.locals[str(node.args[0].value)] = value
+                    self.run_block(statement.body)
+                return
+        state.mark = iterable.mark
+        try:
+            rounds = loops.rounds_of(state, bounds if function.endswith("range") else [])
+        except Unsupported:
+            rounds = loops.unknown_rounds(state)
+        Loop(self, node, statement, rounds).run(keeps_names=function.endswith("static_range"))
+
+    def call_helper(self, helper: Helper, args: list[Any], keywords: dict[str, Any]) -> Any:
+        state, definition = self.state, helper.definition
+        if definition.name in self.kernel.recursive_helpers or self.depth >= limits.CALL_DEPTH:
+            memory.record_access(
+                state, "call", definition.name, None, reason=f"{definition.name} is recursive, or nested too deeply"
+            )
+            return UNKNOWN
+        params = definition.nodes[0].args
+        saved = self.locals, self.returned, self.out_of_scope, state.statement, state.flow
+        given = {**dict(zip((param.value for param in params), args, strict=False)), **keywords}
+        self.locals, self.returned, self.out_of_scope = {}, [], {}
+        state.statement = definition
+        for param in params:
+            default = (
+                UNKNOWN if param.args[1].kind == "absent" or param.value in given else self.evaluate(param.args[1])
+            )
+            self.locals[param.value] = given.get(param.value, default)
+        self.depth += 1
+        self.run_block(definition.body)
+        self.depth -= 1
+        results, inner = self.returned, state.flow
+        self.locals, self.returned, self.out_of_scope, state.statement, state.flow = saved
+        if len(results) <= 1 and inner.path == state.flow.path:
+            state.flow = inner
+            return results[0] if results else None
+        return UNKNOWN
+
+    def module_constant(self, name: str) -> Any:
+        if name not in self._constants:
+            self._constants[name] = UNKNOWN
+            saved = self.locals, self.damaged
+            self.locals, self.damaged = {}, True
+            with suppress(Unparsable):
+                self._constants[name] = self.evaluate(self.kernel.scope.constants[name].nodes[0].args[-1])
+            self.locals, self.damaged = saved
+        return self._constants[name]

@@ -1,0 +1,216 @@
+"""Loads, stores and atomics, through pointers, block pointers and tensor descriptors."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from ..prove import build
+from ..prove.terms import Expr, Kind, free, opaque
+from ..wrapper.dtypes import ANY, BOOL, I64
+from . import casts, shapes
+from .record import GRID_BARRIER, Access, Loaded
+from .state import State
+from .values import UNKNOWN, Pointer, Shape, Tensor, Unsupported, Window
+
+_BLOCK_MASK_TABLE = re.compile(r"arg_(?:FULL_)?(KV|Q)_(IDX|NUM_BLKS)")
+
+
+def record_access(
+    state: State, kind: str, operation: str, pointer: Any, mask: Expr = 1, value: Expr | None = None, reason: str = ""
+) -> None:
+    if not isinstance(pointer, Pointer) or pointer.param is None:
+        pointer, reason = None, reason or "its pointer is not modelled"
+    lanes = state.lane_bits(pointer.shape or ()) if pointer else 0
+    state.record.accesses.append(
+        Access(state.site, kind, operation, pointer, mask, value, state.flow, lanes, state.barriers, reason)
+    )
+
+
+def _mask(state: State, mask: Any) -> Tensor:
+    if mask is None:
+        return Tensor(BOOL, (), 1)
+    if not isinstance(mask, Tensor | int):
+        return Tensor(BOOL, (), state.unknown_integer("a mask that is not modelled", 0, 1))
+    return casts.cast(state, casts.to_tensor(mask), BOOL)
+
+
+def load(
+    state: State, pointer: Any, mask: Any = None, other: Any = None, boundary_check: Any = (), *_: Any, **__: Any
+) -> Any:
+    if isinstance(pointer, Window):
+        pointer, mask = _lanes_of(state, pointer, pointer.offsets, boundary_check)
+    elif other is not None and mask is None and state.dialect.oldest >= 1:
+        state.refuse("invalid-operation", "`other` is given without a mask")
+    live = _mask(state, mask)
+    if not isinstance(pointer, Pointer) or pointer.shape is None:
+        record_access(state, "load", "load", pointer, live.term)
+        return UNKNOWN
+    casts.require_supported(state, pointer.dtype)
+    fill = None if other is None or other is UNKNOWN else casts.to_tensor(other)
+    if state.dialect.loads_widen_pointers and pointer.shape:
+        pointer = replace(pointer, shape=shapes.broadcast(state, pointer, live, *filter(None, [fill]))[0])
+    shape = shapes.shape_of(pointer)
+    for what, operand in (("mask", live), ("`other`", fill)):
+        if operand:
+            complaint = f"a {what} of shape {{}} does not fit a pointer of shape {{}}"
+            shapes.expand_to(state, operand, shape, complaint, not state.dialect.loads_widen_pointers)
+    record_access(state, "load", "load", pointer, live.term)
+    value = _contents(state, pointer)
+    if fill is None or (pointer.dtype.is_fp8 and fill.dtype.is_integer):
+        unspecified = value if pointer.dtype.is_integer else opaque("undefined")
+        return Tensor(pointer.dtype, shape, build.where(live.term, value, unspecified))
+    return state.tensor(
+        pointer.dtype, shape, build.where(live.term, value, casts.cast(state, fill, pointer.dtype).term)
+    )
+
+
+def _contents(state: State, pointer: Pointer) -> Expr:
+    dtype = pointer.dtype
+    if not dtype.is_integer:
+        value = opaque("load", Loaded(state.site, pointer.param or "", pointer.offset, False))
+        value.free = free(pointer.offset)
+        return value
+    valid = _block_mask_range(state, pointer.param or "")
+    low, high = valid or (dtype.low, dtype.high)
+    var = state.space.variable(f"a value read from {pointer.param}", Kind.DATA, low, high, free(pointer.offset))
+    var.source = Loaded(state.site, pointer.param, pointer.offset, bool(valid)) if pointer.param else None
+    return var
+
+
+def _block_mask_range(state: State, param: str) -> tuple[Expr, Expr] | None:
+    """Flex attention's block mask is taken to name blocks that exist."""
+    table = _BLOCK_MASK_TABLE.fullmatch(param)
+    if not table or state.meta.heuristic != "template":
+        return None
+    length, block = (state.kernel_locals.get(name) for name in (f"{table[1]}_LEN", f"SPARSE_{table[1]}_BLOCK_SIZE"))
+    if not isinstance(length, Tensor) or not length.dtype.is_integer or not isinstance(block, int) or block <= 0:
+        return None
+    return 0, build.sub(build.ceildiv(length.term, block), int(table[2] == "IDX"))
+
+
+def store(
+    state: State, pointer: Any, value: Any, mask: Any = None, boundary_check: Any = (), *_: Any, **__: Any
+) -> None:
+    if isinstance(pointer, Window):
+        pointer, mask = _lanes_of(state, pointer, pointer.offsets, boundary_check)
+    _write(state, "store", "store", pointer, value, mask)
+
+
+def atomic(state: State, operation: str, pointer: Any, val: Any, mask: Any = None, *_: Any, **__: Any) -> Any:
+    _write(state, "atomic", operation, pointer, val, None if operation == "cas" else mask)
+    return state.data(pointer.dtype, shapes.shape_of(pointer), "unknown") if isinstance(pointer, Pointer) else UNKNOWN
+
+
+def _write(state: State, kind: str, operation: str, pointer: Any, value: Any, mask: Any) -> None:
+    live = _mask(state, mask)
+    stored: Expr = opaque("unknown")
+    if isinstance(pointer, Pointer) and pointer.shape is not None:
+        casts.require_supported(state, pointer.dtype)
+        strict = state.dialect.stores_need_equal_ranks
+        if isinstance(value, Tensor | int | float):
+            complaint = "a value of shape {} cannot be stored through a pointer of shape {}"
+            tensor = shapes.expand_to(state, casts.to_tensor(value), pointer.shape, complaint, strict)
+            stored = tensor.term if pointer.dtype is ANY else casts.cast(state, tensor, pointer.dtype).term
+        shapes.expand_to(state, live, pointer.shape, "a mask of shape {} does not fit a pointer of shape {}", strict)
+    record_access(state, kind, operation, pointer, live.term, stored)
+
+
+def _integers(state: State, values: Any) -> tuple[Expr, ...]:
+    tensors = [casts.to_tensor(each) for each in (values if type(values) is tuple else (values,))]
+    if any(each.shape or not each.dtype.is_integer for each in tensors):
+        raise Unsupported
+    return tuple(casts.observed(state, each) for each in tensors)
+
+
+def _window(state: State, base: Any, shape: Any, strides: Any, block_shape: Any, offsets: Any) -> Window:
+    block = shapes.as_shape(state, block_shape)
+    window = Window(
+        base,
+        _integers(state, shape),
+        _integers(state, strides),
+        block,
+        None if offsets is None else _integers(state, offsets),
+    )
+    if (
+        not isinstance(base, Pointer)
+        or base.shape != ()
+        or len({len(window.sizes), len(window.strides), len(block)}) > 1
+    ):
+        raise Unsupported
+    return window
+
+
+def make_block_ptr(
+    state: State, base: Any, shape: Any, strides: Any, offsets: Any, block_shape: Any, order: Any
+) -> Window:
+    return _window(state, base, shape, strides, block_shape, offsets)
+
+
+def make_descriptor(state: State, base: Any, shape: Any, strides: Any, block_shape: Any, **_: Any) -> Window:
+    window = _window(state, base, shape, strides, block_shape, None)
+    state.record.descriptors.append((state.site, window, state.flow))
+    return window
+
+
+def advance(state: State, base: Any, offsets: Any) -> Window:
+    steps = _integers(state, offsets)
+    if not isinstance(base, Window) or base.offsets is None or len(steps) != len(base.offsets):
+        raise Unsupported
+    return replace(base, offsets=tuple(map(build.add, base.offsets, steps)))
+
+
+def descriptor_load(state: State, descriptor: Any, offsets: Any, *_: Any, **__: Any) -> Any:
+    return load(state, *_descriptor_lanes(state, descriptor, offsets))
+
+
+def descriptor_store(state: State, descriptor: Any, offsets: Any, value: Any, *_: Any, **__: Any) -> None:
+    pointer, mask = _descriptor_lanes(state, descriptor, offsets)
+    store(state, pointer, value, mask)
+
+
+def _descriptor_lanes(state: State, descriptor: Any, offsets: Any) -> tuple[Any, Any]:
+    if not isinstance(descriptor, Window):
+        return UNKNOWN, None
+    return _lanes_of(state, descriptor, _integers(state, offsets), tuple(range(len(descriptor.block))))
+
+
+def _lanes_of(state: State, window: Window, offsets: Any, checked: Any) -> tuple[Pointer, Tensor]:
+    """The pointers and mask that the window stands for. Its arithmetic is 64 bits wide."""
+    shape: Shape = window.block
+    if offsets is None or len(offsets) != len(shape):
+        raise Unsupported
+    checked = checked if type(checked) is tuple else (checked,)
+    total, mask = window.base.offset, 1
+    for axis, lane in enumerate(state.lanes(shape)):
+        index = build.add(offsets[axis], lane)
+        total = build.add(total, build.mul(index, window.strides[axis]))
+        if axis in checked:
+            mask = build.both(mask, build.both(build.le(0, index), build.lt(index, window.sizes[axis])))  # type: ignore[assignment]
+    return replace(window.base, shape=shape, offset=total), Tensor(BOOL, shape, mask)
+
+
+def look_back(state: State, slots: int, scratch_base: Any, block_value: Any, index: Any, *_: Any, **__: Any) -> Any:
+    """A split scan's program writes its own slots and reads those of the programs before it."""
+    state.barriers += 1
+    if not isinstance(scratch_base, Pointer):
+        raise Unsupported
+    last = build.add(build.mul(casts.observed(state, casts.to_tensor(index)), slots), slots - 1)
+    slot = state.space.variable("slot", Kind.STEP, 0, last)
+    record_access(state, "atomic", "exchange", replace(scratch_base, offset=build.add(scratch_base.offset, slot)))
+    value = casts.to_tensor(block_value)
+    return state.data(value.dtype, value.shape, "unknown")
+
+
+def grid_barrier(state: State, sem: Any) -> None:
+    state.barriers += GRID_BARRIER
+    record_access(state, "atomic", "barrier", sem)
+
+
+def bucketize(state: State, values: Any, boundaries_ptr: Any, size: Any, *rest: Any) -> Tensor:
+    """The search masks its own loads, by the sizes that it is given."""
+    reason = "it is made inside triton_helpers.bucketize_binary_search"
+    record_access(state, "load", "load", boundaries_ptr, reason=reason)
+    dtype = next((each for each in (size, *rest) if isinstance(each, type(I64))), I64)
+    return state.data(dtype, shapes.shape_of(values), "unknown")

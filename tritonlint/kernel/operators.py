@@ -1,0 +1,244 @@
+"""Python's operators on a kernel's values."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from .. import limits
+from ..prove import build
+from ..prove.terms import HAZARD, Expr, Term, fits, flags, interval, is_op, make, opaque
+from ..wrapper.dtypes import ANY, BF16, BOOL, FP32, FP64, I32, U32, DType
+from . import casts, shapes
+from .record import Origin
+from .state import State
+from .values import UNKNOWN, Named, Pointer, Tensor, Unsupported, is_constexpr_number
+
+_RING = {"+": build.add, "-": build.sub, "*": build.mul}
+_FLOAT = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
+_COMPARISONS: dict[str, Callable[[Expr, Expr], Expr]] = {
+    "<": build.lt,
+    "<=": build.le,
+    ">": lambda a, b: build.lt(b, a),
+    ">=": lambda a, b: build.le(b, a),
+    "==": build.eq,
+    "!=": lambda a, b: build.negate(build.eq(a, b)),
+}
+_SYMBOLIC_CONSTEXPR = {
+    **_RING,
+    **_COMPARISONS,
+    "//": build.floordiv,
+    "%": build.floormod,
+    "min": build.minimum,
+    "max": build.maximum,
+}
+_PYTHON: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "//": operator.floordiv,
+    "%": operator.mod, "**": operator.pow, "<<": operator.lshift, ">>": operator.rshift, "&": operator.and_,
+    "|": operator.or_, "^": operator.xor, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+    "==": operator.eq, "!=": operator.ne, "min": min, "max": max,
+}  # fmt: skip
+
+
+def binary(state: State, op: str, a: Any, b: Any) -> Any:
+    if isinstance(a, Pointer) or isinstance(b, Pointer):
+        return _pointer_arithmetic(state, op, a, b)
+    if not isinstance(a, Tensor) and not isinstance(b, Tensor):
+        return _constexpr(state, op, a, b)
+    if op in ("is", "is not") and None in (a, b):
+        return op == "is not"
+    compares = op in _COMPARISONS
+    weak = state.dialect.comparisons_take_tensor_type if compares else op not in ("min", "max")
+    dtype, left, right = unified(state, a, b, weak, op in ("/", "//", "%"))
+    shape, (left, right) = shapes.broadcast(state, left, right)
+    if compares:
+        return state.tensor(BOOL, shape, _COMPARISONS[op](casts.observed(state, left), casts.observed(state, right)))
+    if dtype is ANY:
+        return Tensor(ANY, shape, opaque("unknown", left.term, right.term))
+    if op in ("min", "max"):
+        term = build.build(op, casts.observed(state, left), casts.observed(state, right))
+        return state.tensor(FP32 if dtype is BF16 else dtype, shape, term)
+    if op == "/" and dtype.is_integer:
+        dtype, left, right = FP32, casts.cast(state, left, FP32), casts.cast(state, right, FP32)
+    if dtype.is_integer:
+        return state.tensor(dtype, shape, _integer(state, op, dtype, left, right))
+    if op not in (*_FLOAT, "%"):
+        state.refuse("invalid-operation", f"Triton has no `{op}` on {dtype}")
+    return Tensor(dtype, shape, _floating(op, dtype, left.term, right.term))
+
+
+def unified(state: State, a: Any, b: Any, weak: bool = True, divides: bool = False) -> tuple[DType, Tensor, Tensor]:
+    """Two operands in their common type. With `weak`, a literal takes the tensor's type where Triton lets it."""
+    if isinstance(a, Tensor) and isinstance(b, Tensor) and a.dtype is b.dtype and (not divides or a.dtype.is_integer):
+        return a.dtype, a, b
+    weak = weak and state.dialect.literals_take_tensor_type
+    literal = [weak and not isinstance(each, Tensor) for each in (a, b)]
+    types = [each.dtype if isinstance(each, Tensor) else casts.literal_type(each) for each in (a, b)]
+    dtype = casts.promoted(state, types[0], literal[0], types[1], literal[1], divides)
+    left, right = (
+        _literal(state, each, dtype) if is_literal else casts.cast(state, casts.to_tensor(each), dtype)
+        for each, is_literal in zip((a, b), literal, strict=True)
+    )
+    return dtype, left, right
+
+
+def _literal(state: State, value: Any, dtype: DType) -> Tensor:
+    if isinstance(value, int) and dtype.is_integer and not dtype.low <= value <= dtype.high:
+        if value < 0 and dtype.kind == "uint" and state.dialect.oldest >= 6:
+            state.refuse("invalid-operation", f"Triton does not combine the negative literal {value} with {dtype}")
+        if state.dialect.refuses_large_literals:
+            rule = "int32-overflow" if dtype.bits >= 32 else "invalid-operation"
+            state.refuse(rule, f"the literal {value} does not fit the {dtype} that it meets, and Triton refuses it")
+        state.record.origins.setdefault(value, Origin(state.site, dtype, value, narrows=True))
+    return casts.constant(value, dtype)
+
+
+def _integer(state: State, op: str, dtype: DType, left: Tensor, right: Tensor) -> Expr:
+    if op == "<<" and isinstance(right.term, int) and 0 <= right.term < dtype.bits:
+        op, right = "*", replace(right, term=1 << right.term)
+    if op in _RING:
+        term = _RING[op](left.term, right.term)
+        if dtype is BOOL:
+            return build.modular(term, 0, 1)
+        if not fits(term, dtype.low, dtype.high):
+            origins = state.record.origins
+            # Constants fold, so the operation that first left the range is handed on.
+            earlier = [origins[each] for each in (left.term, right.term) if isinstance(each, int) and each in origins]
+            keep = earlier and isinstance(term, int) and earlier[0].dtype is dtype
+            origins.setdefault(term, earlier[0] if keep else Origin(state.site, dtype, term))
+        return term
+    a, b = casts.observed(state, left), casts.observed(state, right)
+    if op in ("//", "%"):
+        term = build.div(a, b) if op == "//" else build.mod(a, b)
+        if flags(term) & HAZARD and term is not a:
+            state.record.origins.setdefault(term, Origin(state.site, dtype, term))
+        return term
+    if dtype is BOOL and op in ("&", "|"):
+        return build.both(a, b) if op == "&" else build.either(a, b)
+    if op == ">>" and isinstance(b, int) and 0 <= b < dtype.bits:
+        return build.floordiv(a, 1 << b)
+    if op == "&" and isinstance(b, int) and b >= 0 and not b & (b + 1):
+        return build.floormod(a, b + 1)
+    return make({"&": "bitand", "|": "bitor", "^": "bitxor"}[op], a, b) if op in ("&", "|", "^") else opaque(op, a, b)
+
+
+def _floating(op: str, dtype: DType, a: Expr, b: Expr) -> Expr:
+    if op not in _FLOAT or dtype not in (FP32, FP64):
+        return opaque(_FLOAT.get(op, op), a, b)
+    if op in ("+", "-") and (is_op(a, "fmul") or is_op(b, "fmul")):
+        if is_op(a, "fmul") and is_op(b, "fmul"):
+            return opaque(_FLOAT[op], a, b)  # either product may be the fused one
+        product, addend = (a, b) if is_op(a, "fmul") else (b, a)
+        x, y, _ = product.args  # type: ignore[union-attr]
+        if op == "-" and product is a:
+            addend = make("fsub", 0.0, addend, dtype.bits)
+        elif op == "-":
+            y = make("fsub", 0.0, y, dtype.bits)
+        return make("fmuladd", x, y, addend, dtype.bits)
+    exact = op != "/" or dtype is FP64 or (isinstance(b, float) and b.is_integer() and int(b).bit_count() == 1)
+    return make(_FLOAT[op] if exact else "fdiv_approximate", a, b, dtype.bits)
+
+
+def _constexpr(state: State, op: str, a: Any, b: Any) -> Any:
+    if a is UNKNOWN or b is UNKNOWN:
+        raise Unsupported
+    if op in ("is", "is not") and None in (a, b):
+        return (a is b) == (op == "is")
+    numbers = is_constexpr_number(a) and is_constexpr_number(b)
+    if not numbers:
+        comparable = all(each is None or isinstance(each, str | DType | int) for each in (a, b))
+        if op in ("==", "!=") and comparable and ANY not in (a, b):
+            return (a == b) == (op == "==")
+        raise Unsupported
+    if isinstance(a, Term) or isinstance(b, Term):
+        if op not in _SYMBOLIC_CONSTEXPR or isinstance(a, float) or isinstance(b, float):
+            raise Unsupported
+        result = _SYMBOLIC_CONSTEXPR[op](a, b)
+        return bool(result) if op in _COMPARISONS and isinstance(result, int) else result
+    if op not in _PYTHON or (op in ("**", "<<") and abs(b) > limits.INTEGER_BITS):
+        raise Unsupported
+    try:
+        result = _PYTHON[op](a, b)
+    except ZeroDivisionError:
+        state.refuse("invalid-operation", "a constant is divided by zero")
+    except (ArithmeticError, TypeError, ValueError):
+        raise Unsupported from None
+    if isinstance(result, complex) or (isinstance(result, int) and result.bit_length() > limits.INTEGER_BITS):
+        raise Unsupported
+    return result
+
+
+def _pointer_arithmetic(state: State, op: str, a: Any, b: Any) -> Any:
+    pointer, offset = (a, b) if isinstance(a, Pointer) else (b, a)
+    if op in ("is", "is not") and offset is None:
+        return op == "is not"
+    if op not in ("+", "-") or isinstance(offset, Pointer) or (op == "-" and pointer is b):
+        raise Unsupported
+    if offset is UNKNOWN or isinstance(offset, Named) or pointer.shape is None:
+        return replace(
+            pointer, shape=None, offset=state.unknown_integer("a value that is not modelled", -(2**63), 2**63)
+        )
+    offset = casts.to_tensor(unary(state, "-", offset) if op == "-" else offset)
+    if offset.dtype.kind == "float":
+        state.refuse("invalid-operation", f"a pointer is offset by a {offset.dtype}; offsets must be integers")
+    shape, (pointer, offset) = shapes.broadcast(state, pointer, offset)
+    if offset.dtype is ANY:
+        step: Expr = state.unknown_integer("a value of unknown type", -(2**63), 2**63, shape)
+    elif offset.dtype is U32 and not state.dialect.zero_extends_offsets:
+        step = casts.observed(state, replace(offset, dtype=I32))
+    else:
+        step = casts.observed(state, offset)
+    return Pointer(pointer.dtype, shape, pointer.param, build.add(pointer.offset, step), pointer.shift)
+
+
+def unary(state: State, op: str, value: Any) -> Any:
+    if op == "+":
+        return value
+    if op == "-":
+        return (
+            -value
+            if isinstance(value, int | float)
+            else binary(state, "-", casts.constant(0, value.dtype) if isinstance(value, Tensor) else 0, value)
+        )
+    if not isinstance(value, Tensor):
+        if isinstance(value, Term) and op == "not":
+            return build.eq(value, 0)
+        if op == "not" and (value is None or isinstance(value, int | float | str)):
+            return not value
+        if isinstance(value, int):
+            return ~int(value)
+        raise Unsupported
+    if op == "not" or value.dtype is BOOL:
+        return Tensor(BOOL, value.shape, build.negate(casts.cast(state, value, BOOL).term))
+    if not value.dtype.is_integer:
+        raise Unsupported
+    return replace(value, term=build.sub(-1 if value.dtype.kind == "int" else value.dtype.high, value.term))
+
+
+def where(state: State, condition: Any, x: Any, y: Any) -> Any:
+    test = casts.cast(state, casts.to_tensor(condition), BOOL)
+    if isinstance(x, Pointer) and isinstance(y, Pointer):
+        shape, (test, x, y) = shapes.broadcast(state, test, x, y)
+        if (x.param, x.shift, x.dtype) != (y.param, y.shift, y.dtype):
+            return Pointer(x.dtype, shape, None)
+        return replace(x, shape=shape, offset=build.where(test.term, x.offset, y.offset))
+    dtype, x, y = unified(state, x, y)
+    shape, (test, x, y) = shapes.broadcast(state, test, x, y)
+    return state.tensor(dtype, shape, build.where(test.term, x.term, y.term))
+
+
+def floor_division(state: State, op: str, a: Any, b: Any) -> Any:
+    """Python's `//` or `%`, as `triton_helpers` spells them."""
+    dtype, left, right = unified(state, a, b, divides=True)
+    if not dtype.is_integer:
+        raise Unsupported
+    shape, (left, right) = shapes.broadcast(state, left, right)
+    numerator, divisor = casts.observed(state, left), casts.observed(state, right)
+    if interval(numerator)[0] >= 0 and interval(divisor)[0] > 0:
+        op = op.removeprefix("floor")
+    term = build.build(op, numerator, divisor)
+    if flags(term) & HAZARD and term is not numerator:
+        state.record.origins.setdefault(term, Origin(state.site, dtype, term))
+    return state.tensor(dtype, shape, term)

@@ -1,0 +1,126 @@
+"""The facts that interpreting a kernel leaves for the checks."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ..prove.terms import Expr, Term, Var
+from ..syntax.outline import Site
+from ..wrapper.dtypes import DType
+from .values import Pointer, Window
+
+# What a barrier across programs adds to an access's count of barriers; one within a program adds 1.
+GRID_BARRIER = 1 << 32
+
+
+class Axis(NamedTuple):
+    """One of Inductor's iteration axes. A lane past its count is padding."""
+
+    prefix: str
+    index: Expr
+    count: Expr
+    live: Expr
+    lanes: int  # the bits of its lane variables
+    path: tuple[Expr, ...]
+
+
+class Flow(NamedTuple):
+    """What holds where a statement runs."""
+
+    path: tuple[Expr, ...] = ()  # of branches and loops
+    asserts: tuple[Expr, ...] = ()
+    counters: tuple[Expr, ...] = ()  # each enclosing loop's next value, which must not wrap
+    axes: tuple[Axis, ...] = ()
+
+    def active_axes(self) -> list[Axis]:
+        """Without those of loops that have ended."""
+        return [axis for axis in self.axes if self.path[: len(axis.path)] == axis.path]
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Access:
+    site: Site
+    kind: str  # load, store, atomic, or "call" for an unknown function that is given a pointer
+    operation: str
+    pointer: Pointer | None
+    mask: Expr
+    value: Expr | None
+    flow: Flow
+    lanes: int
+    barriers: int  # how many came before it
+    unknown_because: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Sink:
+    """A value that leaves its lane, other than by a store: into a reduction, a loop's next round, or data."""
+
+    site: Site
+    value: Expr
+    flow: Flow
+    reduction: str = ""  # sum, prod, max, min
+    dtype: DType | None = None
+    lanes: int = 0  # those that are reduced
+
+
+class Loaded(NamedTuple):
+    """The source of a variable that is read from memory."""
+
+    site: Site
+    param: str
+    offset: Expr
+    assumed_valid: bool
+
+
+class Accumulated(NamedTuple):
+    """A loop-carried value: `update` is one round's result, in terms of `before`."""
+
+    site: Site
+    initial: Expr
+    before: Term
+    update: Expr
+    flow: Flow
+
+
+class Origin(NamedTuple):
+    """The operation that computes a value that may not fit its type."""
+
+    site: Site
+    dtype: DType
+    exact: Expr
+    narrows: bool = False
+
+
+class Refusal(NamedTuple):
+    """Something that Triton will not compile."""
+
+    rule: str
+    site: Site
+    message: str
+    blocks: dict[Var, int]
+
+
+@dataclass
+class Record:
+    accesses: list[Access] = field(default_factory=list)
+    sinks: list[Sink] = field(default_factory=list)
+    descriptors: list[tuple[Site, Window, Flow]] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)
+    origins: dict[Any, Origin] = field(default_factory=dict)
+    names: dict[Any, str] = field(default_factory=dict)
+    widened: set[Term] = field(default_factory=set)  # wraps whose result went on in 64 bits
+    unfit_arguments: dict[Term, str] = field(default_factory=dict)  # wraps of scalars into their declared types
+    lane_axes: dict[Var, int] = field(default_factory=dict)  # counted from a block's last axis
+    # The lanes are then not modelled exactly, so a counterexample may not be real.
+    imprecise: bool = False
+
+    def checkpoint(self) -> list[int]:
+        return [len(each) for each in self._lists()]
+
+    def roll_back(self, checkpoint: list[int]) -> None:
+        for each, length in zip(self._lists(), checkpoint, strict=True):
+            del each[length:]
+
+    def _lists(self) -> tuple[list[Any], ...]:
+        return self.accesses, self.sinks, self.descriptors, self.refusals

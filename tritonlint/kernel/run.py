@@ -1,0 +1,216 @@
+"""Sets up one launch's variables and arguments, and runs the kernel."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from .. import limits
+from ..prove import build
+from ..prove.decide import Decider
+from ..prove.prover import Prover
+from ..prove.terms import OPAQUE, Expr, Kind, Space, Term, Var, flags, interval, opaque
+from ..syntax.outline import Statement
+from ..wrapper import sizes
+from ..wrapper.dtypes import ANY, BY_SIGNATURE, I32, I64, DType
+from ..wrapper.facts import Buffer, LaunchFacts, Scenario
+from ..wrapper.metadata import KernelMeta
+from ..wrapper.values import Kernel
+from . import casts
+from .blocks import MOST_PROGRAMS, block_choices
+from .interpreter import Interpreter
+from .programs import program_counts
+from .record import Record
+from .state import State
+from .values import UNKNOWN, Pointer, Tensor, Window
+
+
+@dataclass(eq=False)
+class KernelRun:
+    """All that the checks read."""
+
+    meta: KernelMeta
+    main: Statement
+    facts: LaunchFacts
+    scenario: Scenario
+    space: Space
+    record: Record
+    decider: Decider
+    symbols: dict[str, Expr]
+    blocks: dict[str, Any] = field(default_factory=dict)  # each constexpr parameter's value
+    types: dict[str, str] = field(default_factory=dict)  # the signature, with its gaps filled where they can be
+    scalars: dict[str, Expr] = field(default_factory=dict)
+    buffers: dict[str, Buffer] = field(default_factory=dict)  # with terms for sizes
+    grid: list[Expr] | None = None
+    programs: list[Expr] = field(default_factory=list)
+    running: tuple[Expr, ...] = ()  # the grid is not empty
+    unread: list[tuple[Statement, str]] = field(default_factory=list)
+
+
+def run_kernel(kernel: Kernel, facts: LaunchFacts, scenario: Scenario) -> KernelRun:
+    space = Space()
+    state = State(kernel.meta, space, kernel.text.main)
+    symbols, terms, decider = _sizes(space, facts, scenario)
+    run = KernelRun(kernel.meta, kernel.text.main, facts, scenario, space, state.record, decider, symbols)
+    _bind_parameters(run, state, terms)
+    _bind_programs(run, state, terms)
+    interpreter = Interpreter(kernel.text, state)
+    try:
+        interpreter.run_block(kernel.text.main.body)
+    except limits.LimitExceeded as error:
+        state.record.roll_back([0, 0, 0, 0])
+        for statement in kernel.text.definitions:
+            interpreter.lose(statement, str(error))
+    run.unread = interpreter.unread
+    return run
+
+
+def _sizes(space: Space, facts: LaunchFacts, scenario: Scenario) -> tuple[dict[str, Expr], sizes.Terms, Decider]:
+    if not scenario.symbols:
+        return {}, sizes.Terms({}), Decider(Prover(space, map(sizes.Terms({}), scenario.conditions)), {})
+    # A first pass narrows each symbol, so that the terms built from it start with tight intervals.
+    trial = _symbolic(Space(), facts, scenario, {})
+    narrowed = trial[2].prover.context().ranges
+    return _symbolic(space, facts, scenario, {var.name: narrowed.of(var) for var in trial[2].space.variables})
+
+
+def _symbolic(
+    space: Space, facts: LaunchFacts, scenario: Scenario, spans: dict[str, Any]
+) -> tuple[dict[str, Expr], sizes.Terms, Decider]:
+    symbols: dict[str, Expr] = {}
+    example: dict[Var, int] = {}
+    for symbol in scenario.symbols:
+        var = symbols[symbol.name] = space.variable(
+            symbol.name, Kind.SIZE, *spans.get(symbol.name, (symbol.low, symbol.high))
+        )
+        if symbol.example is not None:
+            example[var] = symbol.example
+    terms = sizes.Terms(symbols)
+    for name, size in scenario.derived:
+        symbols[name] = terms(size)
+    extents = [
+        value.extent for _, value in facts.arguments if isinstance(value, Buffer) and sizes.is_symbolic(value.extent)
+    ]
+    axioms = [
+        *map(terms, scenario.conditions),
+        *(build.between(0, terms(each), limits.LARGEST_STORAGE_BYTES) for each in extents),
+    ]
+    return symbols, terms, Decider(Prover(space, (each for each in axioms if not flags(each) & OPAQUE)), example)
+
+
+def _bind_parameters(run: KernelRun, state: State, terms: sizes.Terms) -> None:
+    meta, arguments, constants = run.meta, dict(run.facts.arguments), dict(run.facts.constants)
+    for name in meta.params:
+        declared, given = meta.signature.get(name, ""), arguments.get(name)
+        if name in constants and not isinstance(given, Buffer):
+            value = run.blocks[name] = terms(constants[name])
+            value = (
+                bool(value)
+                if isinstance(constants[name], bool)
+                else UNKNOWN
+                if sizes.is_symbolic(constants[name])
+                else value
+            )
+        elif name in meta.constexprs:
+            value = run.blocks[name] = _constexpr(run, name)
+        elif (
+            isinstance(given, Buffer)
+            or declared.startswith("*")
+            or (not declared and ("ptr" in name or name.startswith("arg_")))
+        ):
+            value = _pointer(run, name, declared, given, terms)
+        elif not declared or declared in BY_SIGNATURE:
+            value = _scalar(run, state, name, BY_SIGNATURE.get(declared), None if given is None else terms(given))
+        else:
+            value = UNKNOWN
+        state.kernel_locals[name] = value
+        if declared or (isinstance(value, Tensor | Pointer) and value.dtype is not ANY):
+            run.types[name] = declared or "*" * isinstance(value, Pointer) + value.dtype.name
+
+
+def _constexpr(run: KernelRun, name: str) -> Any:
+    if choices := block_choices(run.meta, name):
+        if len(choices) == 1:
+            return choices[0]
+        var = run.space.variable(name, Kind.BLOCK, min(choices), max(choices))
+        var.choices = choices
+        return var
+    stated = run.meta.inductor.get(name, 1 if name == "NUM_STAGES" and "RSPLIT_SIZE" in run.meta.inductor else None)
+    return stated if isinstance(stated, int) else UNKNOWN
+
+
+def _pointer(run: KernelRun, name: str, declared: str, given: Any, terms: sizes.Terms) -> Any:
+    dtype = BY_SIGNATURE.get(declared[1:]) or getattr(given, "dtype", None) or ANY
+    pointer = Pointer(dtype if dtype.kind != "?" else ANY, (), name)
+    if isinstance(given, Buffer):
+        offset, extent = terms(given.offset), terms(given.extent)
+        usable = not (flags(offset) | flags(extent)) & OPAQUE
+        run.buffers[name] = given._replace(offset=offset if usable else None, extent=extent if usable else None)
+        if given.descriptor:
+            return Window(pointer, *(tuple(map(terms, part)) for part in given.descriptor))  # type: ignore[arg-type]
+    return UNKNOWN if declared.startswith("tensordesc") else pointer
+
+
+def _scalar(run: KernelRun, state: State, name: str, dtype: DType | None, given: Expr | None) -> Any:
+    if dtype is None:
+        if given is None and not name.endswith("numel") and not name.startswith("ks"):
+            return UNKNOWN
+        # With no signature, only a size that needs 64 bits is known to have them.
+        dtype = I64 if name.startswith("ks") or (given is not None and interval(given)[1] > I32.high) else I32
+    if not dtype.is_integer:
+        return Tensor(dtype, (), opaque("load"))
+    if given is None or flags(given) & OPAQUE or isinstance(interval(given)[0], float):
+        return Tensor(dtype, (), state.unknown_integer(f"the argument {name}", dtype.low, dtype.high))
+    run.scalars[name] = given
+    prover = run.decider.prover
+    if prover.proves(build.between(dtype.low, given, dtype.high)):
+        low, high = prover.context().ranges.of(given)
+        return Tensor(dtype, (), build.within(given, max(low, dtype.low), min(high, dtype.high)))
+    term = casts.observed(state, Tensor(dtype, (), given))
+    if isinstance(term, Term):
+        run.record.unfit_arguments[term] = name
+    return Tensor(dtype, (), term)
+
+
+def _bind_programs(run: KernelRun, state: State, terms: sizes.Terms) -> None:
+    def block(name: str) -> Expr:
+        value = run.blocks.get(name, run.meta.static_numbers.get(name, 1 if name == "XBLOCK" else None))
+        if not isinstance(value, int | Var) or value == 0:
+            raise KeyError(name)
+        return value
+
+    def numel(name: str, size: Any) -> Expr:
+        """The argument's own term where they are equal, so that the mask and the grid are seen to share it."""
+        given, passed = terms(size), state.kernel_locals.get(name)
+        shared = (
+            run.scalars.get(name) is given
+            and isinstance(passed, Tensor)
+            and passed.term not in run.record.unfit_arguments
+        )
+        if flags(given) & OPAQUE or isinstance(interval(given)[0], float):
+            raise KeyError(name)
+        return passed.term if shared else given  # type: ignore[union-attr]
+
+    grid = run.facts.grid
+    try:
+        counts = program_counts(grid, {name: numel(name, size) for name, size in grid.sizes}, block) if grid else None
+    except KeyError:
+        counts = None
+    for axis, most in enumerate(MOST_PROGRAMS):
+        count, covers = (
+            counts[axis] if counts else (state.unknown_integer("the grid, which is not known", 1, most), None)
+        )
+        program: Expr = 0
+        if interval(count)[1] > 1:
+            program = run.space.variable("xyz"[axis], Kind.PROGRAM, 0, build.sub(count, 1))
+            program.covers = covers
+            # A larger grid is not launched at all.
+            program.range = (0, min(program.range[1], I32.high - 1))
+        state.programs.append(program)
+        state.grid.append(build.within(count, 0, I32.high) if isinstance(count, Term) else count)
+    run.programs = state.programs
+    run.grid = [count.programs for count in counts] if counts else None
+    run.running = build.conjuncts(
+        build.lt(0, count.covers[0] if count.covers else count.programs) for count in counts or ()
+    )
+    state.flow = state.flow._replace(path=run.running)

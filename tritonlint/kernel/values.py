@@ -1,0 +1,77 @@
+"""The values in a kernel. A constexpr is a plain Python value, or a Term if it depends on a block size."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..prove.terms import Expr, Term
+from ..syntax.outline import Statement
+from ..wrapper.dtypes import DType
+
+Shape = tuple[Expr, ...]
+
+
+class Unknown:
+    """The result of anything that is not modelled."""
+
+
+UNKNOWN = Unknown()
+
+
+class Unsupported(Exception):
+    """An operation is not modelled for these operands; its result is unknown."""
+
+
+@dataclass(frozen=True, slots=True)
+class Tensor:
+    """`term` is one lane's value. An integer's is exact, and wraps only when something observes it."""
+
+    dtype: DType
+    shape: Shape
+    term: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Pointer:
+    dtype: DType  # of what it points to
+    shape: Shape | None  # None if an offset of unknown shape was added
+    param: str | None
+    offset: Expr = 0  # in elements
+    shift: Expr = 0  # bytes that were added before it was re-typed
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """A block pointer, or a tensor descriptor (which has no offsets, and checks every boundary)."""
+
+    base: Pointer
+    sizes: tuple[Expr, ...]
+    strides: tuple[Expr, ...]
+    block: Shape
+    offsets: tuple[Expr, ...] | None = None
+
+
+@dataclass(frozen=True)
+class PointerType:
+    element: DType
+
+
+@dataclass(frozen=True)
+class Named:
+    path: str
+
+
+@dataclass(frozen=True)
+class Helper:
+    definition: Statement
+
+
+class Scalar(NamedTuple):
+    """`x.type`"""
+
+    dtype: Any
+
+
+def is_constexpr_number(value: Any) -> bool:
+    return isinstance(value, int | float | Term)
