@@ -6,6 +6,7 @@ kernel      name         the def to launch
             source       its constants, helpers and def, each function under a bare `@triton.jit`; no imports
             triton       the oldest Triton that it may have been written for, such as "2.0"
             capability   of the recorded GPU, such as 90; or None
+            mutated      its `mutated_arg_names`
 launch      signature    {parameter: "*fp32" | "i32" | "constexpr" ...}, complete and in order
             constants    {parameter: value} for each constexpr, block sizes included
             scalars      {parameter: number}; those that the wrapper does not determine are left out
@@ -65,11 +66,13 @@ class _Source:
             self._add(top, 0)
             self.lines.append("")
         capability = kernel.meta.device_properties.get("cc")
+        mutated = kernel.meta.inductor.get("mutated_arg_names")
         self.description = {
             "name": kernel.text.main.name,
             "source": "\n".join(self.lines),
             "triton": kernel.meta.dialect.triton,
             "capability": capability if isinstance(capability, int) else None,
+            "mutated": [name for name in mutated if isinstance(name, str)] if type(mutated) is tuple else [],
         }
 
     def _add(self, statement: Statement, indent: int) -> None:
