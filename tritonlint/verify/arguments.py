@@ -56,7 +56,8 @@ class Arguments:
         dtype = triton_dtype(declared)
         if declared.startswith("*"):
             return f"pointer_at({self.address(parameter):#x}, {dtype})"
-        return f"{typed(self.launch['scalars'].get(parameter, 1))}.to({dtype})"
+        value = self.launch["scalars"].get(parameter)  # no witness rests on one that is not known
+        return f"{typed(1 if value is None else value)}.to({dtype})"
 
 
 def literal(value: Any) -> str:

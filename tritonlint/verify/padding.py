@@ -18,9 +18,11 @@ def add_padding_probe(rewrite: Rewrite, evidence: Evidence) -> str:
     """Returns what a recorded lane does, with a place for its value."""
     detail, span = evidence["detail"], evidence["span"]
     _mark_padding(rewrite, detail["axis"])
+    neutral = float(detail["neutral"]) if isinstance(detail["neutral"], str) else detail["neutral"]
+    does_harm = "is_padding" if neutral is None else f"is_padding & differs(as_tensor({{}}), {literal(neutral)})"
     if detail["sink"] in ("store", "atomic"):
         access = rewrite.tree.find(span, lambda node: access_kind(node) == detail["sink"], detail["sink"])
-        rewrite.watches[access].append(Watch(0, rewrite.arguments.window(None), only="is_padding"))
+        rewrite.watches[access].append(Watch(0, rewrite.arguments.window(None), only=does_harm))
         return f"is live at the {detail['sink']}"
     if detail["sink"] == "accumulator":
         statement = rewrite.tree.find(span, lambda node: bool(assigned_names(node)), "assignment")
@@ -30,11 +32,10 @@ def add_padding_probe(rewrite: Rewrite, evidence: Evidence) -> str:
                 f"watched_value(probe_log, {name}, is_padding & differs({name}, {name}_before))"
             )
         return "changes the accumulator to {}"
-    if detail.get("neutral") is None:
+    if neutral is None:
         raise Unstageable("the reduction's neutral value is not known")
-    neutral = literal(float(detail["neutral"]) if isinstance(detail["neutral"], str) else detail["neutral"])
-    watch_reduction(rewrite, span, f"is_padding & differs({{}}, {neutral})")
-    return f"gives the reduction {{}}, not its neutral {detail['neutral']}"
+    watch_reduction(rewrite, span, does_harm)
+    return f"gives the reduction {{}}, not its neutral {neutral}"
 
 
 def is_reduction(node: cst.CSTNode) -> bool:

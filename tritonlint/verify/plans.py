@@ -22,6 +22,10 @@ _LARGEST_POINTWISE_BLOCK = 1024
 
 
 def plan_for(rule: str, evidence: Evidence) -> Plan:
+    signature = (evidence.get("launch") or {}).get("signature", {})
+    untyped = [name for name, declared in signature.items() if declared is None]
+    if untyped and "wrapper" not in evidence:
+        raise Unstageable(f"the type of {untyped[0]} is not known")
     if evidence["kind"] == "compile":
         return _compile(evidence, about_a_name=rule == "undefined-name")
     if evidence["kind"] not in _VERIFIERS:
@@ -34,16 +38,22 @@ def unmodified(evidence: Evidence, span: list[int] | None) -> str:
     return marked(source, span[0], span[2]) if span else source
 
 
+def _require_grid(evidence: Evidence) -> None:
+    if None in (evidence["launch"]["grid"] or [None]):
+        raise Unstageable("the launch's grid is not known")
+
+
 def whole_launch(evidence: Evidence) -> dict[str, Any]:
     launch = evidence["launch"]
-    if not launch.get("grid"):
-        raise Unstageable("the launch's grid is not known")
+    _require_grid(evidence)
     for name, declared in launch["signature"].items():
-        if declared.startswith("*") and name not in launch["constants"]:
+        if name in launch["constants"]:
+            continue
+        if declared.startswith("*"):
             buffer = (launch.get("buffers") or {}).get(name) or {}
             if any(buffer.get(key) is None for key in ("storage", "offset", "extent")):
                 raise Unstageable(f"the size of the tensor behind {name} is not known")
-        elif name not in launch["scalars"] and name not in launch["constants"]:
+        elif launch["scalars"].get(name) is None:
             raise Unstageable(f"the value of {name} is not known")
     return {key: launch[key] for key in ("signature", "constants", "scalars", "buffers", "grid", "divisible_by_16")}
 
@@ -150,8 +160,7 @@ def _race(evidence: Evidence) -> Plan:
 
 
 def _grid(evidence: Evidence) -> Plan:
-    if not evidence["launch"].get("grid"):
-        raise Unstageable("the launch's grid is not known")
+    _require_grid(evidence)
     call = call_of("check_grid", "entry", grid=evidence["launch"]["grid"])
     return Plan(Rewrite(evidence).finish(), call, "The kernel is launched on its grid, with its accesses held back.")
 
@@ -189,20 +198,21 @@ def _mutation(evidence: Evidence) -> Plan:
         evidence["kernel"]["name"],
         launch=whole_launch(evidence),
         parameter=evidence["detail"]["parameter"],
-        declared=evidence["launch"]["mutated"],
+        declared=evidence["kernel"]["mutated"],
     )
     return Plan(unmodified(evidence, None), call, "The kernel runs at full size, once and then again.")
 
 
 def _scalar(evidence: Evidence) -> Plan:
     launch, parameter = evidence["launch"], evidence["detail"]["parameter"]
-    if parameter not in launch["scalars"]:
+    passed = launch["scalars"].get(parameter)
+    if passed is None:
         raise Unstageable(f"the value of {parameter} is not known")
     call = call_of(
         "check_scalar",
         parameter=parameter,
         declared=launch["signature"][parameter],
-        passed=launch["scalars"][parameter],
+        passed=passed,
         constant=launch["constants"].get(parameter),
     )
     return Plan("", call, "A tiny kernel with the same parameter type reports what it receives.")
@@ -222,17 +232,18 @@ def _run_wrapper(evidence: Evidence, function: str, **values: Any) -> Plan:
 
 def _device(evidence: Evidence) -> Plan:
     detail = evidence["detail"]
-    buffers = detail.get("buffers")
-    buffers = list(buffers) if isinstance(buffers, list | tuple) else [buffers]
-    home = next((gpu for gpu in (detail.get("kernel"), detail.get("guard"), *buffers) if gpu is not None), 0)
-    recorded = {"kernel": home, "guard": detail.get("guard"), "stream": detail.get("stream")}
-    recorded["buffers"] = next((gpu for gpu in buffers if gpu not in (home, None)), home)
-    recorded = {role: home if gpu is None else gpu for role, gpu in recorded.items()}
+    places = [place.partition(":") for place in detail["buffers"].values()]
+    indices = [int(index) for _, _, index in places if index.isdigit()]
+    home = next((gpu for gpu in (detail["kernel"], detail["guard"], *indices) if gpu is not None), 0)
+    recorded = {role: home if detail[role] is None else detail[role] for role in ("kernel", "guard", "stream")}
+    recorded["buffers"] = next((gpu for gpu in indices if gpu != home), home)
     # Only which of them differ matters, so any machine with that many GPUs will do.
     numbers = list(dict.fromkeys(recorded.values()))
     gpus: dict[str, int | None] = {role: numbers.index(gpu) for role, gpu in recorded.items()}
     if detail["problem"] == "no-guard":
         gpus["guard"] = None
+    if any(kind == "cpu" for kind, _, _ in places):
+        gpus["buffers"] = None
     call = call_of("check_device", gpus=gpus, calls_set_device=detail["problem"] == "mismatch")
     return Plan("", call, "A tiny kernel is launched from a fresh thread, with devices handled as in the wrapper.")
 

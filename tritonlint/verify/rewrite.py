@@ -24,7 +24,7 @@ class Watch(NamedTuple):
 
     channel: int
     window: tuple[int, int]
-    only: str | None = None  # a further condition on the lanes
+    only: str | None = None  # a further condition on the lanes, with {} for the stored value
 
 
 def access_kind(node: cst.CSTNode) -> str | None:
@@ -60,7 +60,8 @@ class Rewrite(cst.CSTTransformer):
         for datum in (datum for instance in instances for datum in instance.get("data") or ()):
             self._data[self.tree.find(datum["span"], lambda node: bool(access_kind(node)), "load")].append(datum)
         programs = [instance["program"] for instance in instances] or [[0, 0, 0]]
-        self._grid = evidence["launch"].get("grid") or [max(axis) + 1 for axis in zip(*programs, strict=True)]
+        counts = evidence["launch"]["grid"] or [None] * 3
+        self._grid = [count or max(program[axis] for program in programs) + 1 for axis, count in enumerate(counts)]
 
     def finish(self) -> str:
         """The rewritten source, then `entry`, which calls the kernel with the witness's arguments."""
@@ -164,7 +165,8 @@ class Rewrite(cst.CSTTransformer):
         value = given.get("value", given.get("val", "0"))
         data = self._planted(self._data.get(original, []), pointer)
         for channel, (first, last), only in self.watches.get(original, ()):
-            live = mask if only is None else only if mask == "None" else f"({mask}) & {only}"
+            conditions = [f"({each})" for each in (mask, only and only.format(value)) if each not in (None, "None")]
+            live = " & ".join(conditions) or "None"
             pointer = f"watched(probe_log, {channel}, {first:#x}, {last:#x}, {pointer}, {live}, {value})"
         if kind == "store":
             return f"held_store({pointer}, {value}, {mask})"

@@ -57,6 +57,7 @@ class _Session:
     def __init__(self, folder: Path, mode: Mode, device: int, timeout: float) -> None:
         self._folder, self._mode, self._device, self._timeout = folder, mode, device, timeout
         self._environment = environment_for(device)
+        self._is_interpreted = self._environment.get("TRITON_INTERPRET") == "1"
         self._triton: str | None = None
         self._sanitizer = find_sanitizer() if mode == "sanitizer" else None
         self.worker = Worker(folder, self._environment)
@@ -74,7 +75,7 @@ class _Session:
             self.missing = " ".join(machine["unusable"].split())
         elif problems:
             self.missing = " ".join(f"{problems[0].message} {problems[0].mend}".split())
-        elif not machine["has_gpu"] and self._environment.get("TRITON_INTERPRET") != "1":
+        elif not machine["has_gpu"] and not self._is_interpreted:
             self.missing = f"torch finds no CUDA GPU{f' with number {self._device}' if self._device else ''}"
         elif self._mode == "sanitizer" and self._sanitizer is None:
             self.missing = "compute-sanitizer is not on PATH or under CUDA_HOME; it comes with the CUDA toolkit"
@@ -88,7 +89,8 @@ class _Session:
             return Verification("not-run", str(error))
         if result.status == "not-run" or finding.evidence is None:
             return result
-        return replace(result, detail=result.detail + note_on_rules(finding.evidence, self._triton))
+        place = " (in Triton's interpreter, not on a GPU)" if self._is_interpreted else ""
+        return replace(result, detail=result.detail + note_on_rules(finding.evidence, self._triton) + place)
 
     def _run(self, finding: Finding) -> Verification:
         if self._sanitizer and not self.missing and finding.evidence and can_judge(finding.evidence):

@@ -22,7 +22,7 @@ def launch_in_fresh_thread(gpus: dict[str, Any], calls_set_device: bool) -> str 
     """How the launch fails, or None. `gpus` gives the caller's current device and each device in the wrapper."""
     with torch.cuda.device(gpus["kernel"]):
         launch = compile_kernel(write_one, {"out": "*i32"}, {})[1, 1, 1]
-    out = torch.zeros(1, dtype=torch.int32, device=gpus["buffers"])
+    out = torch.zeros(1, dtype=torch.int32, device="cpu" if gpus["buffers"] is None else gpus["buffers"])
     stream = torch.cuda.current_stream(gpus["stream"]).cuda_stream
     torch.cuda.synchronize(gpus["buffers"])
 

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from .full_size import TORCH_DTYPES
-from .verdicts import DEVICE, CannotRun, Verdict, require_memory
+from .verdicts import CannotRun, Verdict, require_memory
 
 
 class Inert:
@@ -41,7 +41,7 @@ class HeldKernel:
 def example_tensor(size: list[int], stride: list[int], dtype: Any, device: Any, **_: Any) -> torch.Tensor:
     count = 1 + sum((each - 1) * step for each, step in zip(size, stride, strict=True)) if all(size) else 0
     require_memory(count * dtype.itemsize)
-    return torch.zeros(count, dtype=dtype, device=device if DEVICE == "cuda" else DEVICE).as_strided(size, stride)
+    return torch.zeros(count, dtype=dtype, device=device).as_strided(size, stride)
 
 
 def stand_ins(on_launch: Callable[..., None]) -> dict[str, Any]:

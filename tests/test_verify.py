@@ -1,0 +1,282 @@
+"""The verifiers, with Triton's compiler and interpreter on the CPU."""
+
+import copy
+import functools
+import json
+import os
+import re
+import runpy
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from tritonlint.engine.evidence import describe_launches
+from tritonlint.engine.options import Options
+from tritonlint.engine.run import lint
+from tritonlint.verify.plan import Plan, Unstageable
+from tritonlint.verify.plans import plan_for
+from tritonlint.verify.repro import write_repros
+from tritonlint.verify.rewrite import Rewrite
+from tritonlint.verify.script import assemble, script_for
+from tritonlint.verify.spellings import modernised, note_on_rules
+from tritonlint.verify.worker import Worker
+
+ROOT = Path(__file__).parent.parent
+FAULTS = ROOT / "fixtures" / "faults"
+RELEASES = ROOT / "fixtures" / "releases"
+forced_onto_twin = runpy.run_path(str(ROOT / "benchmarks" / "verify_twins.py"))["forced_onto_twin"]
+
+REFUSED = [
+    *(f"block-shape/{case.name}" for case in sorted((FAULTS / "block-shape").iterdir())),
+    "int32-overflow/literal-does-not-fit",
+    "invalid-operation/bitcast-width",
+    "invalid-operation/float-offset",
+    "invalid-operation/fp8-on-older-gpu",
+    "invalid-operation/integer-to-fp8",
+    "invalid-operation/libdevice-on-integers",
+    "invalid-operation/loop-carried-dtype",
+    "invalid-operation/other-without-mask",
+    "undefined-name/value-after-loop",
+    "undefined-name/xblock-in-template",
+]
+INTERPRETED = {
+    "data-race/mirrored-copy": "loads from the same address",
+    "data-race/scatter-reads-target": "loads from the same address",
+    "data-race/shifted-copy": "loads from the same address",
+    "data-race/transposed-copy": "loads from the same address",
+    "int32-overflow/embedding-int32-ids": "accesses in_ptr1[-",
+    "int32-overflow/program-id-times-block": "in_ptr0[-2147483648] instead of in_ptr0[2147483648]",
+    "int32-overflow/size-narrowed-from-float": "instead of",
+    "int32-overflow/small-grid-large-stride": "accesses in_ptr0[-",
+    "int32-overflow/value-added-to-int64": "ends up with -1494967296 instead of 2800000000",
+    "invalid-operation/division-by-zero": "the divisor is 0",
+    "misaligned-access/descriptor-base": "base is 4 bytes past",
+    "missing-mask/atomic": "live at the atomic",
+    "missing-mask/looped-accumulator": "changes the accumulator",
+    "missing-mask/persistent-reduction": "gives the reduction 1.0",
+    "missing-mask/store": "live at the store",
+    "out-of-bounds/block-pointer-unchecked": "in_ptr0[1001]",
+    "out-of-bounds/lost-modulo": "the valid offsets are 0 to 36",
+    "out-of-bounds/mask-dropped": "in_ptr0[1001]",
+    "out-of-bounds/negative-offset": "in_ptr0[-1]",
+    "out-of-bounds/short-buffer": "out_ptr0[1000]; the valid offsets are 0 to 999",
+    "out-of-bounds/stride-grown": "the valid offsets are 0 to 2520",
+    "signature-type/argument-count": "passes 2 arguments; the kernel takes 3",
+    "signature-type/pointer-dtype": "a float32 tensor as in_ptr0, declared '*i32'",
+    "undeclared-mutation/input-updated": "1001 elements of out_ptr1",
+    "undefined-name/buffer-after-del": "UnboundLocalError",
+    "undefined-name/unbound-size": "'s78' is not defined",
+}
+COMPILE_ENTRY = """(
+        "confirmed",
+        compile_kernel(
+            entry,
+            dict(zip(entry.arg_names, ("*i64", "constexpr"))),
+            dict.fromkeys(entry.arg_names[1:], True),
+            target=GPUTarget("cuda", 90, 32),
+        ).asm["ttir"],
+    )"""
+
+
+def started_worker(tmp_path_factory, interpret):
+    pytest.importorskip("triton")
+    worker = Worker(tmp_path_factory.mktemp("worker"), {**os.environ, "TRITON_INTERPRET": interpret})
+    yield worker
+    worker.close()
+
+
+@pytest.fixture(scope="module")
+def compiler(tmp_path_factory):
+    yield from started_worker(tmp_path_factory, "0")
+
+
+@pytest.fixture(scope="module")
+def interpreter(tmp_path_factory):
+    yield from started_worker(tmp_path_factory, "1")
+
+
+@functools.cache
+def finding_of(case):
+    return lint([str(FAULTS / case / "faulty.py")], Options()).findings[0]
+
+
+def edited(case, old, new):
+    """The finding, with its kernel changed behind its back."""
+    evidence = copy.deepcopy(finding_of(case).evidence)
+    assert old in evidence["kernel"]["source"]
+    evidence["kernel"]["source"] = evidence["kernel"]["source"].replace(old, new)
+    return replace(finding_of(case), evidence=evidence)
+
+
+def on_the_cpu(script):
+    """The interpreter has no libdevice, and a wrapper's tensors must not be on a GPU."""
+    for old, new in (
+        (r"libdevice\.exp", "tl.exp"),
+        (r"libdevice\.trunc", "tl.floor"),
+        (r"torch\.cuda\._DeviceGuard\(0\)", "torch.no_grad()"),
+        (r"torch\.cuda\.set_device\(0\)|get_(raw|cuda)_stream\(0\)", "None"),
+        (r"\._empty_strided_cuda", "._empty_strided_cpu"),
+        (r"device='cuda(:0)?'", "device='cpu'"),
+    ):
+        script = re.sub(old, new, script)
+    return script
+
+
+def interpret(worker, finding):
+    return worker.run(on_the_cpu(script_for(finding).text), 300)
+
+
+def compiled_probes(worker, finding):
+    """The rewritten kernel's IR; that of a wrap is the 64-bit one."""
+    plan = plan_for(finding.rule, finding.evidence)._replace(call=COMPILE_ENTRY)
+    result = worker.run(assemble(finding, plan).text, 300)
+    assert result.status == "confirmed", result.detail
+    return result.detail
+
+
+@pytest.mark.parametrize("case", REFUSED)
+def test_triton_refuses_the_line_and_compiles_the_twin(compiler, case):
+    script = script_for(finding_of(case))
+    assert not script.needs_gpu
+    result = compiler.run(script.text, 300)
+    assert result.status == "confirmed", result.detail
+    result = compiler.run(script_for(forced_onto_twin(finding_of(case))).text, 300)
+    assert result.status == "not-reproduced", result.detail
+
+
+@pytest.mark.parametrize(("case", "observed"), INTERPRETED.items())
+def test_fault_is_seen_and_its_twin_is_clean(interpreter, case, observed):
+    result = interpret(interpreter, finding_of(case))
+    assert result.status == "confirmed", result.detail
+    assert observed in result.detail
+    result = interpret(interpreter, forced_onto_twin(finding_of(case)))
+    assert result.status == "not-reproduced", result.detail
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "data-race/shifted-copy",
+        "int32-overflow/size-narrowed-from-float",
+        "int32-overflow/template-size-i32",
+        "invalid-operation/division-by-zero",
+        "misaligned-access/descriptor-base",
+        "missing-mask/looped-accumulator",
+        "out-of-bounds/block-pointer-unchecked",
+    ],
+)
+def test_probes_compile_for_a_gpu(compiler, case):
+    assert "tt.atomic_rmw" in compiled_probes(compiler, finding_of(case))
+
+
+@pytest.mark.parametrize("path", sorted(RELEASES.glob("torch-2.[01].*/*.py"))[::4], ids=lambda path: path.stem)
+def test_kernels_of_old_releases_compile_and_write_no_memory(compiler, path):
+    for launch in describe_launches(str(path), {}):
+        plan = Plan(Rewrite(launch).finish(), COMPILE_ENTRY, "")
+        result = compiler.run(assemble(finding_of("out-of-bounds/short-buffer"), plan).text, 300)
+        assert result.status == "confirmed", result.detail
+        assert not re.search(r"tt\.(store|atomic)", result.detail)
+
+
+@pytest.mark.parametrize("release", sorted(each.name for each in RELEASES.iterdir()))
+def test_wrappers_of_every_release_run(interpreter, release):
+    text = (RELEASES / release / "pointwise.py").read_text()
+    finding = finding_of("undefined-name/unbound-size")
+    evidence = {**finding.evidence, "wrapper": {"text": text, "line": 1}}
+    result = interpret(interpreter, replace(finding, evidence=evidence))
+    assert (result.status, result.detail) == ("not-reproduced", "the wrapper runs to its end")
+
+
+@pytest.mark.parametrize(
+    ("case", "old", "new"),
+    [
+        ("block-shape/swapped-axes", "x0 = xindex", "x0 = xindex + 0.5 + missing"),  # another line
+        ("block-shape/swapped-axes", "tl.load(in_ptr0", "tl.load(missing"),  # this line, another fault
+        ("block-shape/swapped-axes", "tl.load(", "tl.lode("),  # something that this Triton lacks
+        ("undefined-name/value-after-loop", "tl.sum(tmp4, 1)", "tl.sum(_tmp3, 5)"),
+    ],
+)
+def test_another_compile_error_is_no_confirmation(compiler, case, old, new):
+    result = compiler.run(script_for(edited(case, old, new)).text, 300)
+    assert result.status == "not-run"
+    assert "another reason" in result.detail
+
+
+def test_name_error_on_another_line_is_no_confirmation(interpreter):
+    finding = finding_of("undefined-name/unbound-size")
+    wrapper = finding.evidence["wrapper"]
+    moved = {**finding.evidence, "wrapper": {**wrapper, "line": wrapper["line"] + 1}}
+    assert interpret(interpreter, replace(finding, evidence=moved)).status == "not-run"
+
+
+@pytest.mark.parametrize(
+    ("case", "old", "new"),
+    [
+        ("int32-overflow/small-grid-large-stride", "4000000*x1), xmask)", "4000000*x1), xmask & (x1 < 9))"),
+        (
+            "int32-overflow/small-grid-large-stride",
+            "4000000*x1)",
+            "4000000*x1 - 4000000*x1.to(tl.int64).to(tl.int32)).to(tl.int32)",
+        ),
+        ("out-of-bounds/negative-offset", "x0)), xmask", "x0)), xmask & (x0 < 1000)"),
+    ],
+)
+def test_fault_that_no_live_lane_sees_is_not_reproduced(interpreter, case, old, new):
+    result = interpret(interpreter, edited(case, old, new))
+    assert result.status == "not-reproduced", result.detail
+
+
+def test_shadow_may_flow_into_a_loop_carried_variable(compiler):
+    case = "int32-overflow/program-id-times-block"
+    loop = "    total = 0\n    for _ in range(xnumel % 3):\n        total += xoffset\n"
+    source = finding_of(case).evidence["kernel"]["source"]
+    assert "tt.atomic_rmw" in compiled_probes(compiler, edited(case, source, source + loop))
+
+
+def test_repro_stands_alone(tmp_path):
+    pytest.importorskip("triton")
+    (path,) = write_repros([finding_of("out-of-bounds/short-buffer")], tmp_path / "new")
+    assert not re.search(r"(import|from) tritonlint", Path(path).read_text())
+    environment = {**os.environ, "TRITON_INTERPRET": "1"}
+    done = subprocess.run([sys.executable, path], capture_output=True, text=True, env=environment, cwd=tmp_path)
+    assert done.returncode == 1, done.stderr
+    assert done.stdout.startswith("confirmed: lane 1000")
+
+
+def test_every_fixture_gets_a_repro_without_torch(tmp_path):
+    program = (
+        "import json, sys; from tritonlint.engine.run import lint; from tritonlint.engine.options import Options;"
+        "from tritonlint.verify import repro, session; found = lint([sys.argv[1]], Options()).findings;"
+        "written = repro.write_repros(found, sys.argv[2]);"
+        "print(json.dumps([len(found), len(set(written)), 'torch' in sys.modules or 'triton' in sys.modules]))"
+    )
+    output = subprocess.check_output([sys.executable, "-c", program, FAULTS, tmp_path], cwd=ROOT)
+    found, written, imported = json.loads(output)
+    assert found == written >= 50
+    assert not imported
+
+
+def test_text_of_a_finding_cannot_become_code():
+    finding = replace(finding_of("out-of-bounds/short-buffer"), path="a\nimport evil\r.py", message="\x0cimport evil")
+    assert all(line.startswith("#") for line in script_for(finding).text.splitlines() if "evil" in line)
+
+
+def test_finding_without_evidence_cannot_be_staged(tmp_path):
+    finding = replace(finding_of("out-of-bounds/short-buffer"), evidence=None)
+    with pytest.raises(Unstageable):
+        script_for(finding)
+    assert write_repros([finding], tmp_path) == []
+
+
+def test_old_spellings():
+    old = "tl.libdevice.erf(tl.math.max(tl.math.tanh(a), tl.math.exp2(b)))"
+    assert modernised(old) == "libdevice.erf(tl.maximum(libdevice.tanh(a), tl.math.exp2(b)))"
+
+
+def test_changed_rules_are_named():
+    evidence = {"kind": "wrap", "kernel": {"triton": "2.0"}}
+    assert "may be for 2.0, which differs in the type of a literal" in note_on_rules(evidence, "3.6.0")
+    assert note_on_rules({**evidence, "kernel": {"triton": "3.4"}}, "3.6.0") == ""

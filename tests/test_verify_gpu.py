@@ -1,0 +1,78 @@
+"""The verifiers on a real GPU."""
+
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tritonlint.engine.options import Options
+from tritonlint.engine.run import lint
+from tritonlint.verify.repro import write_repros
+from tritonlint.verify.sanitizer import find_sanitizer
+from tritonlint.verify.session import verify_findings
+
+pytestmark = pytest.mark.gpu
+
+ROOT = Path(__file__).parent.parent
+FAULTS = ROOT / "fixtures" / "faults"
+RULES = sorted(folder.name for folder in FAULTS.iterdir() if folder.name != "device-guard")
+forced_onto_twin = runpy.run_path(str(ROOT / "benchmarks" / "verify_twins.py"))["forced_onto_twin"]
+
+
+def findings_in(path):
+    findings = lint([str(path)], Options()).findings
+    assert findings
+    return findings
+
+
+def other_than(status, findings, **options):
+    outcome = verify_findings(findings, **options)
+    assert outcome.missing is None
+    return [(each.path, each.verification) for each in outcome.findings if each.verification.status != status]
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_every_fault_is_confirmed(rule):
+    assert other_than("confirmed", findings_in(FAULTS / rule)) == []
+
+
+@pytest.mark.parametrize("rule", [*RULES, "device-guard"])
+def test_no_twin_is_reproduced(rule):
+    assert other_than("not-reproduced", [forced_onto_twin(each) for each in findings_in(FAULTS / rule)]) == []
+
+
+def test_device_guard_is_tried_from_a_fresh_thread():
+    (finding,) = verify_findings(findings_in(FAULTS / "device-guard" / "no-set-device")).findings
+    assert finding.verification.status != "not-run"
+    assert "thread" in finding.verification.detail
+
+
+def test_overflows_of_torch_2_0_are_confirmed_within_1_gb(tmp_path):
+    findings = [each for each in findings_in(ROOT / "fixtures/caches/large-2.0.1") if each.rule == "int32-overflow"]
+    limited = (
+        "import runpy, sys, torch;"
+        "torch.cuda.set_per_process_memory_fraction(1e8 / torch.cuda.mem_get_info()[1]);"
+        "runpy.run_path(sys.argv[1], run_name='__main__')"
+    )
+    paths = write_repros(findings, tmp_path)
+    assert len(paths) == 3
+    for path in paths:
+        done = subprocess.run([sys.executable, "-c", limited, path], capture_output=True, text=True)
+        assert (done.returncode, done.stdout.partition(":")[0]) == (1, "confirmed"), done.stdout + done.stderr
+
+
+def test_gpu_that_is_not_there():
+    outcome = verify_findings(findings_in(FAULTS / "out-of-bounds" / "short-buffer"), device=99)
+    assert outcome.missing == "torch finds no CUDA GPU with number 99"
+
+
+@pytest.mark.skipif(find_sanitizer() is None, reason="no compute-sanitizer")
+@pytest.mark.parametrize("case", ["short-buffer", "negative-offset"])
+def test_sanitizer_tells_a_fault_from_its_twin(case):
+    (finding,) = findings_in(FAULTS / "out-of-bounds" / case)
+    faulty, fixed = verify_findings([finding, forced_onto_twin(finding)], mode="sanitizer").findings
+    assert faulty.verification.status == "confirmed", faulty.verification.detail
+    assert faulty.verification.detail.startswith("compute-sanitizer: Invalid __global__")
+    assert fixed.verification.status == "not-reproduced", fixed.verification.detail
