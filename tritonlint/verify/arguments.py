@@ -57,7 +57,7 @@ class Arguments:
         if declared.startswith("*"):
             return f"pointer_at({self.address(parameter):#x}, {dtype})"
         value = self.launch["scalars"].get(parameter)  # no witness rests on one that is not known
-        return f"{typed(1 if value is None else value)}.to({dtype})"
+        return f"at_run_time(probe_log, {typed(1 if value is None else value)}).to({dtype})"
 
 
 def literal(value: Any) -> str:

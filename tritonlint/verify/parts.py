@@ -14,6 +14,7 @@ _MODULES = (
     "verdicts",
     "recording",
     "holding",
+    "softmax",
     "blocks",
     "probes",
     "lanes",
@@ -23,11 +24,10 @@ _MODULES = (
     "wrappers",
     "devices",
 )
-# What generated kernels take for granted.
+# What generated kernels take for granted, beyond what runtime/ imports.
 _KERNEL_IMPORTS = {
     "inf": "from math import inf",
     "nan": "from math import nan",
-    "triton_helpers": "from torch._inductor.runtime import triton_helpers",
     "libdevice": "from triton.language.extra import libdevice",
     "tl_math": "from triton.language import math as tl_math",
 }

@@ -53,7 +53,9 @@ class Rewrite(cst.CSTTransformer):
         self.first: dict[cst.CSTNode, list[str]] = defaultdict(list)  # at the start of a function
         self.shared_parameters = ["probe_log"]
         # Combine functions are passed by name, and must keep their parameters.
-        self._called = {self.kernel["name"], *map(callee, self.tree.positions)} & set(self.tree.functions)
+        values = (node.value for node in self.tree.positions if isinstance(node, cst.Arg))
+        passed = {value.value for value in values if isinstance(value, cst.Name)}
+        self._called = set(self.tree.functions) - passed
         self._has_block_pointers = "make_block_ptr" in self.kernel["source"]
         self._data: dict[cst.CSTNode, list[dict[str, Any]]] = defaultdict(list)
         instances = evidence.get("instances") or []
@@ -182,7 +184,7 @@ class Rewrite(cst.CSTTransformer):
             if datum["value"] != data[0]["value"] and None not in (datum["pointer"], datum["offset"]):
                 address = self.arguments.address(datum["pointer"], datum["offset"])
                 values = f"tl.where(({pointer}).to(tl.int64) == {address:#x}, {typed(datum['value'])}, {values})"
-        return f", {values}"
+        return f", at_run_time(probe_log, {values})"
 
 
 def _elements(sequence: str) -> list[ast.expr]:

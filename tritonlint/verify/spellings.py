@@ -7,6 +7,7 @@ from typing import Any
 
 FAULT_MARK = "# <- the fault"
 _RENAMED = (
+    (re.compile(r"\btriton_helpers\.online_softmax_(reduce|combine)\("), r"any_softmax_\1("),
     (re.compile(r"\btl\.(?:math|libdevice)\.(max|min)\("), r"tl.\1imum("),
     (re.compile(r"\btl\.(?:libdevice|extra\.cuda\.libdevice)\."), "libdevice."),
     # `tl.math` was all of libdevice until Triton 2.3; only these are left in it.

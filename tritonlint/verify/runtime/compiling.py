@@ -70,7 +70,7 @@ def check_compile(
     except Exception as error:
         blamed = list(refusals(error, diagnostics))
         for code, reason in blamed:
-            is_missing_here = re.search(r"module '.*' has no attribute", reason)
+            is_missing_here = re.search(r"module '.*' has no attribute|missing a required argument", reason)
             if FAULT_MARK in code and about_a_name == ("is not defined" in reason) and not is_missing_here:
                 return "confirmed", f"{compiler} refuses this line: {reason}"
         code, reason = blamed[0] if blamed else ("", gist(error))

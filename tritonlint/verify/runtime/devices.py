@@ -48,7 +48,7 @@ def check_device(gpus: dict[str, Any], calls_set_device: bool) -> Verdict:
     count = torch.cuda.device_count()
     needed = 1 + max(gpu or 0 for gpu in gpus.values())
     if needed > count:
-        raise CannotRun(f"the wrapper mixes {needed} GPUs, and this machine has {count}")
+        raise CannotRun(f"it takes {needed} GPUs to try, and this machine has {count}")
     for caller in range(min(count, 2)):
         guarded = {**dict.fromkeys(gpus, gpus["kernel"]), "caller": caller}
         if failure := launch_in_fresh_thread(guarded, True):

@@ -12,6 +12,12 @@ def pointer_at(address: tl.constexpr, dtype: tl.constexpr) -> tl.tensor:
 
 
 @triton.jit
+def at_run_time(probe_log: tl.tensor, constant: tl.tensor) -> tl.tensor:
+    """Adds a loaded 0, so that the GPU does the kernel's arithmetic and the compiler cannot."""
+    return constant + tl.load(probe_log + 4)
+
+
+@triton.jit
 def pinned_program_id(probe_log: tl.tensor, axis: tl.constexpr) -> tl.tensor:
     return tl.load(probe_log + axis).to(tl.int32)
 

@@ -22,15 +22,17 @@ def check_bounds(entry: Any, program: list[int], parameter: str, base: int, star
     return "not-reproduced", f"the {len(lanes)} live lanes of program {tuple(program)} stay within {parameter}"
 
 
+def offsets_of(lane: Lane, base: int) -> str:
+    return " to ".join(str((address - base) // lane.width) for address in sorted({lane.lowest, lane.highest}))
+
+
 def consequence(narrow: Lane | None, wide: Lane | None, parameter: str | None, base: int) -> str | None:
     if narrow is None or wide is None or narrow.visits != wide.visits:
         visits = [lane.visits if lane else 0 for lane in (narrow, wide)]
         return f"makes the access {visits[0]} times instead of {visits[1]}"
-    for wrong, right in ((narrow.lowest, wide.lowest), (narrow.highest, wide.highest)):
-        if wrong != right and parameter:
-            offsets = [(address - base) // narrow.width for address in (wrong, right)]
-            return f"accesses {parameter}[{offsets[0]}] instead of {parameter}[{offsets[1]}]"
-    if narrow.value != wide.value and narrow.bits != wide.bits:
+    if parameter and (narrow.lowest, narrow.highest) != (wide.lowest, wide.highest):
+        return f"accesses {parameter}[{offsets_of(narrow, base)}] instead of {parameter}[{offsets_of(wide, base)}]"
+    if narrow.bits != wide.bits:
         return f"ends up with {narrow.value} instead of {wide.value}"
     return "sees other addresses or values than in 64 bits" if narrow.digest != wide.digest else None
 
@@ -47,8 +49,8 @@ def check_wrap(entry: Any, program: list[int], parameter: str | None, base: int,
                 cause = "the loop runs differently in 32 bits"
                 if wrap := wraps.get(number) or next(iter(wraps.values()), None):
                     exact = wrap.highest if wrap.highest > 0 else wrap.lowest
-                    machine = wrap.bits if wrap.lowest == wrap.highest else "another value"
-                    cause = f"the operation gives {machine} for {exact}"
+                    machine = f" to {wrap.bits}" if wrap.lowest == wrap.highest else ""
+                    cause = f"{exact} wraps{machine}"
                 return "confirmed", f"{cause}; {where(program, number)} {effect}"
     return "not-reproduced", "no live lane of the access behaves differently in 64 bits"
 

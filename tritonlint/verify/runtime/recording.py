@@ -10,7 +10,7 @@ import triton.language as tl
 
 from .verdicts import DEVICE, require_memory
 
-# The log starts with the program's id and the fill. Then come 2 channels, with 7 numbers for each lane.
+# The log starts with the program's id, the fill and a 0. Then come 2 channels, with 7 numbers for each lane.
 LOG_HEADER = tl.constexpr(16)
 LOG_LANES = tl.constexpr(65536)
 

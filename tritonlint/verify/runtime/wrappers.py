@@ -4,6 +4,7 @@ import ast
 import builtins
 import importlib
 import inspect
+import re
 import traceback
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -97,7 +98,8 @@ def run_module(text: str, filename: str, names: dict[str, Any]) -> dict[str, Any
 
     namespace = {"__name__": "__main__" if filename == "wrapper" else filename, "__file__": filename}
     scope: dict[str, Any] = {**namespace, "__builtins__": {**vars(builtins), "__import__": lenient_import}}
-    for statement in ast.parse(text).body:
+    # Templates of older releases name their grid functions in full.
+    for statement in ast.parse(re.sub(r"torch\._inductor\.kernel[\w.]+\(", "(lambda *_: None)(", text)).body:
         try:
             exec(compile(ast.Module([statement], []), filename, "exec", dont_inherit=True), scope)
         except AttributeError:
