@@ -61,6 +61,8 @@ class LaneValues:
         if isinstance(source, Accumulated):
             self._known[source.before] = self(source.initial, depth)
             return self(source.update, depth)
+        if op == "undefined":
+            return 0  # what the hardware leaves in a masked load, so the kindest guess
         if op == "where":
             test = self(args[0], depth)
             return Vague.UNSURE if isinstance(test, Vague) else self(args[1] if test else args[2], depth)

@@ -54,6 +54,9 @@ class Bounds:
         outside = build.either(build.le(end, offset), build.lt(offset, first))
 
         def replay(point: Point) -> bool:
+            # Inductor leaves out the lower check where it knows more of the data than the kernel shows.
+            if run.space.mentions(offset, Kind.DATA) and Evaluator(point)(build.lt(offset, first)):
+                return False
             return holds_on_machine(point, (*conditions, outside)) and not differs_on_machine(point, offset)
 
         def overruns_whatever_the_data(point: Point) -> bool:

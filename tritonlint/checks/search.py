@@ -43,7 +43,9 @@ def conditions_of(run: KernelRun, flow: Flow, mask: Expr, *values: Expr) -> tupl
         bits = free(mask)
         for value in values:
             bits |= free(value)
-        asserts = [each for each in flow.asserts if free(each) & bits & data]
+        # An assert on an index alone rejects sizes that the program cannot take. At the recorded sizes it excuses nothing.
+        on_indices = run.space.bits[Kind.LANE] if run.scenario.symbols and not run.scenario.asked else 0
+        asserts = [each for each in flow.asserts if free(each) & bits & (data if free(each) & data else on_indices)]
     return build.conjuncts((*flow.path, mask, *asserts))
 
 
@@ -58,6 +60,8 @@ def search(
     refine: bool = True,
 ) -> Outcome:
     """`zeros_are_valid` may vouch for a witness in which data that no assert bounds is all zero."""
+    if not run.facts.launched and run.space.mentions(query.goal, Kind.UNKNOWN):
+        return Outcome(reason="the kernel has no launch")
     if run.decider.prover.proves(build.negate(query.goal), query.conditions):
         return SAFE
     bits = checked = 0

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import islice
+
 from ..kernel.run import KernelRun
 from ..prove import build
 from ..prove.decide import Query
@@ -24,10 +26,9 @@ def mistyped_pointers(run: KernelRun) -> list[str]:
 
 
 def check(run: KernelRun) -> list[Issue]:
-    return [
-        *(_pointer(run, name) for name in mistyped_pointers(run)),
-        *filter(None, (_scalar(run, name) for name in run.meta.params)),
-    ]
+    """Scalars that do not fit share their cause, so the first speaks for all."""
+    scalars = filter(None, (_scalar(run, name) for name in run.meta.params))
+    return [*(_pointer(run, name) for name in mistyped_pointers(run)), *islice(scalars, 1)]
 
 
 def _pointer(run: KernelRun, name: str) -> Issue:

@@ -7,6 +7,7 @@ from ..kernel.run import KernelRun
 from .issue import Issue
 from .witness import Witness
 
+_TUNING_OPTIONS = ("max_autotune", "max_autotune_pointwise", "coordinate_descent_tuning")
 _IDEMPOTENT_ATOMICS = ("max", "min", "and", "or", "xchg")
 
 
@@ -18,6 +19,7 @@ def check(run: KernelRun) -> list[Issue]:
     def view(name: str) -> object:
         return run.buffers[name][:2] if name in run.buffers else name
 
+    tuned = run.meta.heuristic != "split_scan" or any(run.meta.inductor.get(option) for option in _TUNING_OPTIONS)
     restored = {view(name) for name in declared if isinstance(name, str)}
     first: dict[object, Access] = {}
     issues = []
@@ -37,10 +39,11 @@ def check(run: KernelRun) -> list[Issue]:
         restored.add(view(name))
         issue = Issue(
             "undeclared-mutation",
-            "error",
+            "error" if tuned else "warning",
             access.site,
             f"{name} is changed in place",
-            f"{name} is read and written but is missing from `mutated_arg_names`, so each autotuning run changes it again",
+            f"{name} is read and written but is missing from `mutated_arg_names`, so each autotuning run changes it again"
+            + ("" if tuned else "; this scan is autotuned only under max-autotune"),
             f"Add '{name}' to `mutated_arg_names`; the autotuner then works on a copy.",
             parameter=name,
             evidence=Witness(run).evidence("mutation", access.site, parameter=name),

@@ -15,7 +15,7 @@ from ..checks.judge import Judgement, Verdict, worse
 from ..results import Access, FileReport
 from ..sources.document import Document
 from ..syntax.kernels import KernelText, find_kernels
-from ..syntax.outline import Site, Statement, outline
+from ..syntax.outline import KERNEL_STRING, Site, Statement, outline
 from ..syntax.parse import Unparsable
 from ..version import __version__
 from ..wrapper.facts import Scenario
@@ -61,7 +61,7 @@ class DocumentLinter:
     def _explain_missing_wrapper(self, block: list[Statement], texts: list[KernelText]) -> None:
         if _CPP_WRAPPER.search(self.document.text):
             self._lose(1, "the C++ wrapper is not analysed; its Triton kernels are checked without their launches")
-        elif _LAUNCH.search(self.document.text) or any(each.word == "kernel" for each in block):
+        elif _LAUNCH.search(self.document.text) or any(each.word == KERNEL_STRING for each in block):
             self._lose(
                 len(self._lines), "the wrapper's `call` is missing, so its kernels are checked without their launches"
             )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from .. import limits
 from ..prove.prover import Prover
 from ..prove.terms import OPAQUE, Kind, Space, flags
 from ..wrapper import sizes
@@ -31,7 +32,13 @@ class Planner:
     def __init__(self, trace: Trace, expressions: Sequence[str | None], asked: Sequence[tuple[str, int, int]]) -> None:
         self._symbols = trace.symbols
         read = [read_guards(expression, trace) for expression in expressions]
-        self._guards = list(dict.fromkeys(filter(None, read)))
+        extents = dict.fromkeys(each.extent for each in trace.storages if sizes.is_symbolic(each.extent))
+        fit_in_memory = tuple(
+            filter(sizes.is_symbolic, (sizes.compute("lt", each, limits.LARGEST_STORAGE_BYTES + 1) for each in extents))
+        )
+        self._guards = [
+            each._replace(conditions=each.conditions + fit_in_memory) for each in dict.fromkeys(filter(None, read))
+        ]
         self._unguarded = (
             NO_GUARDS
             if not read

@@ -30,6 +30,8 @@ def block_choices(meta: KernelMeta, name: str) -> tuple[int, ...] | None:
     hint = None if block[2] else meta.size_hints.get(prefix)
     if meta.static_numbers.get(f"{prefix}numel") == 1 or (prefix == "x" and inductor.get("no_x_dim")):
         hint = 1
+    if meta.native_matmul and prefix[0] == "z":
+        return (1,)
     if prefix[0] == "r" and hint and (meta.heuristic == "persistent_reduction" or inductor.get("persistent_reduction")):
         return (hint,)
     largest = _largest(meta, prefix)

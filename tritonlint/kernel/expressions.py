@@ -7,7 +7,7 @@ from typing import Any
 
 from ..prove import build
 from ..prove.arithmetic import Undefined
-from ..prove.terms import Term
+from ..prove.terms import Expr, Term
 from ..syntax.kernels import KernelText
 from ..syntax.nodes import Node
 from ..syntax.outline import Site, Statement
@@ -124,7 +124,7 @@ class Expressions:
                 pass
         return self.state.unknown_integer("a condition that is not modelled", 0, 1)
 
-    def merged(self, condition: Term, a: Any, b: Any) -> Any:
+    def merged(self, condition: Expr, a: Any, b: Any) -> Any:
         if a is b:
             return a
         if (
@@ -133,7 +133,7 @@ class Expressions:
             and (a.dtype, a.shape) == (b.dtype, b.shape)
             and a.shape is not None
         ):
-            return operators.where(self.state, Tensor(BOOL, (), condition), a, b)
+            return a if a == b else operators.where(self.state, Tensor(BOOL, (), condition), a, b)
         return UNKNOWN
 
     def attribute(self, base: Any, name: str) -> Any:

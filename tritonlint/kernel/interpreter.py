@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from typing import Any
+from functools import reduce
+from typing import Any, NamedTuple
 
 from .. import limits
 from ..prove import build
@@ -16,11 +17,24 @@ from ..syntax.parse import Unparsable
 from . import casts, loops, memory
 from .expressions import Expressions
 from .loop_body import Loop
-from .record import Accumulated, Axis, Sink
+from .record import Axis, Flow
 from .state import State
-from .values import UNKNOWN, Helper, Tensor, Unsupported, is_constexpr_number
+from .values import UNKNOWN, Helper, Pointer, Tensor, Unsupported, is_constexpr_number
 
 _AXIS_MASK = re.compile(r"([xyzr]|[rz]\d+_)mask")
+
+
+class _End(NamedTuple):
+    """How a branch ends."""
+
+    names: dict[str, Any]
+    flow: Flow
+
+
+def _choose_pointers(ends: list[_End]) -> bool:
+    chosen = ((name, value.param) for name, value in ends[0].names.items() if isinstance(value, Pointer))
+    others = ((end.names.get(name), param) for name, param in chosen for end in ends[1:])
+    return any(isinstance(value, Pointer) and value.param != param for value, param in others)
 
 
 class Interpreter(Expressions):
@@ -41,8 +55,9 @@ class Interpreter(Expressions):
             self.state.statement = statement
             try:
                 if statement.word == "if":
-                    if not self.run_branches(branches(block, at)):
-                        return False
+                    chain = branches(block, at)
+                    if (reached := self.run_branches(chain, block[at + len(chain) :])) is not None:
+                        return reached
                 elif statement.word not in ("elif", "else") and not all(
                     self.run(node, statement) for node in statement.nodes
                 ):
@@ -124,42 +139,60 @@ class Interpreter(Expressions):
             axis = Axis(prefix, index.term, count.term, build.lt(index.term, count.term), lanes, state.flow.path)  # type: ignore[union-attr]
             state.flow = state.flow._replace(axes=(*(each for each in state.flow.axes if each.prefix != prefix), axis))
 
-    def run_branches(self, chain: list[Statement]) -> bool:
-        if not chain:
-            return True
-        state, head = self.state, chain[0]
-        state.statement = head
-        condition = 1 if head.word == "else" else self.truth(self.evaluate(head.nodes[0].args[0]))
-        if not isinstance(condition, Term):
-            return self.run_block(head.body) if condition else self.run_branches(chain[1:])
-        before, flow, ends = dict(self.locals), state.flow, []
-        for holds in (condition, build.negate(condition)):
-            state.flow = flow._replace(path=(*flow.path, holds))
-            if self.run_block(head.body) if holds is condition else self.run_branches(chain[1:]):
-                ends.append((dict(self.locals), state.flow))
-            self.locals.clear()
-            self.locals.update(before)
+    def run_branches(self, chain: list[Statement], rest: list[Statement]) -> bool | None:
+        """None if the caller is to go on with `rest`; else whether its end was reached here."""
+        state = self.state
+        before, outer, ends = dict(self.locals), state.flow, list[_End]()
+        untaken = outer
+        for head in (*chain, None):
+            state.statement, state.flow = head or chain[0], untaken
+            condition = self.truth(self.evaluate(head.nodes[0].args[0])) if head and head.word != "else" else 1
+            if condition == 0:
+                continue
+            state.flow = untaken._replace(path=(*untaken.path, condition)) if condition != 1 else untaken
+            if self.run_block(head.body if head else []):
+                ends.append(_End(dict(self.locals), state.flow))
+            self.enter(_End(before, outer))
+            if condition == 1:
+                break
+            untaken = untaken._replace(path=(*untaken.path, build.negate(condition)))
         if len(ends) < 2:
-            self.locals.update(ends[0][0] if ends else {})
-            state.flow = ends[0][1] if ends else flow
-            return bool(ends)
-        (first, first_flow), (second, second_flow) = ends
-        # A return further in leaves only part of a branch running on.
-        reached = [build.conjuncts(each.path[len(flow.path) + 1 :]) for each in (first_flow, second_flow)]
-        still = [
-            build.either(other, each)
-            for other, side in zip((build.negate(condition), condition), reached, strict=True)
-            for each in side
-        ]
-        state.flow = flow._replace(path=(*flow.path, *still))
-        for name in {**first, **second}:
-            if name in first and name in second:
-                self.locals[name] = self.merged(condition, first[name], second[name])
-            elif state.space.mentions(condition, Kind.PROGRAM, Kind.STEP, Kind.DATA):
+            self.enter(ends[0] if ends else _End(before, outer))
+            return None if ends else False
+        if not _choose_pointers(ends):
+            self.join(ends, outer)
+            return None
+        # Each branch picks its own buffers for the code that follows, so that code runs once for each.
+        finished = []
+        for end in ends:
+            self.enter(end)
+            if self.run_block(rest):
+                finished.append(_End(dict(self.locals), state.flow))
+        if finished:
+            self.join(finished, outer)
+        return bool(finished)
+
+    def enter(self, end: _End) -> None:
+        self.locals.clear()
+        self.locals.update(end.names)
+        self.state.flow = end.flow
+
+    def join(self, ends: list[_End], outer: Flow) -> None:
+        state = self.state
+        reached = [reduce(build.both, end.flow.path[len(outer.path) :], 1) for end in ends]
+        # Only a return leaves fewer lanes running than came in.
+        anywhere = reduce(build.either, reached) if self.returned else 1
+        self.enter(_End({}, outer._replace(path=(*outer.path, anywhere)) if anywhere != 1 else outer))
+        at_run_time = any(state.space.mentions(each, Kind.PROGRAM, Kind.STEP, Kind.DATA) for each in reached)
+        for name in {name: None for end in ends for name in end.names}:
+            sides = [(test, end.names[name]) for test, end in zip(reached, ends, strict=True) if name in end.names]
+            if len(sides) < len(ends) and at_run_time:
                 self.out_of_scope[name] = "a branch"
-            else:  # The condition may be a constexpr, and then the name lives on.
-                self.locals[name] = first.get(name, second.get(name))
-        return True
+                continue
+            value = sides[-1][1]
+            for test, other in sides[-2::-1]:
+                value = self.merged(test, other, value)
+            self.locals[name] = value
 
     def run_loop(self, node: Node, statement: Statement) -> None:
         state, iterable = self.state, node.args[-1]

@@ -103,11 +103,9 @@ def _cdiv(state: State, x: Any, div: Any) -> Any:
     return operators.binary(state, "//", operators.binary(state, "+", x, operators.binary(state, "-", div, 1)), div)
 
 
-def _device_assert(state: State, cond: Any, *_: Any, **__: Any) -> None:
-    if isinstance(cond, Tensor) and cond.dtype is BOOL and state.meta.checks_indices and not __.get("mask"):
-        # Only what it says of data is assumed: if it fails on an index alone, the access is wrong as well.
-        if state.space.mentions(cond.term, Kind.DATA, Kind.UNKNOWN):
-            state.flow = state.flow._replace(asserts=(*state.flow.asserts, cond.term))
+def _device_assert(state: State, cond: Any, msg: Any = "", mask: Any = None) -> None:
+    if isinstance(cond, Tensor) and cond.dtype is BOOL and state.meta.checks_indices and mask is None:
+        state.flow = state.flow._replace(asserts=(*state.flow.asserts, cond.term))
 
 
 def _assert_then(state: State, cond: Any, message: Any, result: Any) -> Any:

@@ -102,7 +102,7 @@ class Loop:
 
     def result(self, name: str, holders: list[Term], steps: list[Expr | None] | None, after: Any) -> Any:
         state, value = self.state, self.before[name]
-        if steps is None:
+        if steps is None or not loops.keeps_its_base(value, after):
             return UNKNOWN
         if steps and all(step is not None for step in steps):
             return self.value_in(self.rounds.count, name, holders, steps)

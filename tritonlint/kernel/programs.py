@@ -56,7 +56,9 @@ def _covering(elements: Expr, block: Expr) -> Count:
 def _spilled(rows: Count, divide: Callable[[Expr, Expr], Expr] = build.ceildiv) -> list[Count]:
     """The y and z counts, when programs that y cannot hold go on z."""
     layers = build.maximum(build.ceildiv(rows.programs, MOST_PROGRAMS[1]), 1)
-    return [rows, _ONE] if layers == 1 else [Count(divide(rows.programs, layers)), Count(layers)]
+    if layers == 1:
+        return [rows, _ONE]
+    return [Count(build.within(divide(rows.programs, layers), 0, MOST_PROGRAMS[1])), Count(layers)]
 
 
 def _combo(kind: str, options: dict[str, int], sizes: dict[str, Expr], block: Callable[[str], Expr]) -> list[Count]:

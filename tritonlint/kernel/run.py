@@ -51,6 +51,8 @@ def run_kernel(kernel: Kernel, facts: LaunchFacts, scenario: Scenario) -> Kernel
     space = Space()
     state = State(kernel.meta, space, kernel.text.main)
     symbols, terms, decider = _sizes(space, facts, scenario)
+    if any(flags(terms(each)) & OPAQUE for each in scenario.conditions):
+        scenario = scenario._replace(exact=False)
     run = KernelRun(kernel.meta, kernel.text.main, facts, scenario, space, state.record, decider, symbols)
     _bind_parameters(run, state, terms)
     _bind_programs(run, state, terms)
@@ -165,6 +167,8 @@ def _scalar(run: KernelRun, state: State, name: str, dtype: DType | None, given:
     prover = run.decider.prover
     if prover.proves(build.between(dtype.low, given, dtype.high)):
         low, high = prover.context().ranges.of(given)
+        if low < 1:
+            low = next((least for least in (1, 0) if prover.proves(build.le(least, given))), low)
         return Tensor(dtype, (), build.within(given, max(low, dtype.low), min(high, dtype.high)))
     term = casts.observed(state, Tensor(dtype, (), given))
     if isinstance(term, Term):

@@ -88,7 +88,8 @@ def broadcast(state: State, *values: Any) -> tuple[Shape, list[Any]]:
     if all(shape_of(value) in (shape, ()) for value in values):
         return shape, list(values)
     rank = max(len(value.shape) for value in values)
-    if state.dialect.appends_axes:
+    # A template does not tell torch 2.0 from the nightlies after it, and those of 2.0 never rely on its odd rule.
+    if state.dialect.appends_axes and state.meta.heuristic != "template":
         values = tuple(reshape(state, v, v.shape + (1,) * (rank - len(v.shape))) if v.shape else v for v in values)
     return checked_size(state, reduce(lambda a, b: _joined(state, a, b), (value.shape for value in values))), list(
         values

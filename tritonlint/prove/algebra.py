@@ -13,6 +13,7 @@ from .ranges import Ranges
 from .terms import OPAQUE, Expr, Kind, Space, Term, Var
 
 _QUICK_STEPS = 40
+_DIGITS = 4
 
 
 def _key(value: Poly) -> Hashable:
@@ -33,6 +34,7 @@ class Algebra:
         self._ranges = ranges
         self._polys: dict[Term, Poly] = dict(parent._polys) if parent else {}
         self._named: dict[Hashable, Poly] = dict(parent._named) if parent else {}
+        self._digits: dict[int, Poly] = {}  # an atom as divisor * quotient + remainder
         self.facts: Inequalities = Inequalities(self._floor, parent.facts if parent else None)
 
     def assume(self, condition: Term, truth: bool) -> None:
@@ -68,7 +70,18 @@ class Algebra:
         else:
             goals = [difference, opposite] if truth else [poly.shifted(difference, -1), poly.shifted(opposite, -1)]
         budget = () if steps is None else (steps,)
-        return (all if truth else any)(self.facts.nonnegative(goal, *budget) for goal in goals)
+        return (all if truth else any)(self._nonnegative(goal, budget) for goal in goals)
+
+    def _nonnegative(self, goal: Poly, budget: tuple[int, ...]) -> bool:
+        """A mask on a digit of an index bounds the index only once that is spelled in digits."""
+        for _ in range(_DIGITS):
+            if self.facts.nonnegative(goal, *budget):
+                return True
+            whole = next((atom for monomial in goal for atom in monomial if atom in self._digits), None)
+            if whole is None or budget:
+                return False
+            goal = poly.replaced(goal, whole, self._digits[whole])
+        return False
 
     def _is_integer(self, expr: Expr) -> bool:
         if isinstance(expr, Term):
@@ -163,7 +176,21 @@ class Algebra:
             wide = [poly.plus(numerator, itself, -1)] if natural else []
             return Atom((max(span[0], 0), max(span[1], 0)), tuple(bounds), (*_equal(itself, exact), *wide))
 
-        return self._atom(("mod", _key(numerator), _key(denominator)), _level(numerator, denominator), describe)
+        remainder = self._atom(("mod", _key(numerator), _key(denominator)), _level(numerator, denominator), describe)
+        self._note_digits(numerator, poly.plus(poly.times(denominator, quotient), remainder))
+        return remainder
+
+    def _note_digits(self, whole: Poly, digits: Poly) -> None:
+        if list(whole.values()) != [1] or len(monomial := max(whole)) != 1 or monomial[0] < 2 * LEVEL:
+            return
+        self._digits.setdefault(monomial[0], digits)
+        if (parts := self.facts.atoms[monomial[0]].quotient_of) and len(parts[0]) == 1:
+            # `(x // a) % b` makes `x % a` a digit too, whether or not the kernel computes it.
+            numerator, denominator = parts
+            bound = lambda itself: (poly.plus(poly.shifted(denominator, -1), itself, -1),)  # noqa: E731
+            span = (0, max(self.facts.range_of(denominator)[1] - 1, 0))
+            low = self._atom(("mod", _key(numerator), _key(denominator)), 2, lambda itself: Atom(span, bound(itself)))
+            self._note_digits(numerator, poly.plus(poly.times(denominator, whole), low))
 
     def _floor(self, numerator: Poly, denominator: Poly, span: Interval | None = None) -> Poly:
         """The floored quotient; the denominator is positive."""
@@ -175,7 +202,9 @@ class Algebra:
         whole, rest = poly.divided(numerator, denominator)
         if not rest:
             return whole
-        if _level(rest, denominator) == 0:
+        if _level(rest, denominator) < 2:
+            if not any(denominator) and (carry := rest.get((), 0) // denominator[()]):
+                whole, rest = poly.shifted(whole, carry), poly.shifted(rest, -carry * denominator[()])
             for step, bounded in ((0, rest), (-1, poly.plus(rest, denominator))):
                 if self._at_least(bounded, 0) and self._at_least(poly.plus(denominator, bounded, -1), 1):
                     return poly.shifted(whole, step)

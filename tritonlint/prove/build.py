@@ -29,6 +29,8 @@ def _tile(origin: Term, lane: Term) -> Expr | None:
 
 
 def sub(a: Expr, b: Expr) -> Expr:
+    if isinstance(a, Term) and a.op == "add" and isinstance(b, int) and a.args[1] == b and not a.flags:
+        return a.args[0]  # type: ignore[no-any-return]
     return a if b == 0 else make("sub", a, b)
 
 
@@ -69,7 +71,8 @@ def _below(a: Expr, b: Expr) -> bool:
 
 
 def ceildiv(a: Expr, b: Expr) -> Expr:
-    return floordiv(add(a, sub(b, 1)), b)
+    """For a positive `b`. Spelled so that `b` occurs once, which keeps the interval exact."""
+    return a if b == 1 else add(floordiv(sub(a, 1), b), 1)
 
 
 def minimum(a: Expr, b: Expr) -> Expr:

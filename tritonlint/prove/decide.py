@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 from .. import limits
@@ -15,6 +16,7 @@ from .prover import Prover
 from .terms import Expr, Kind, Var
 
 _REPLAYS = 12
+_SOLVED_SIZES = 2
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Decider:
         self._sizes = list(self.space.among(self.space.bits[Kind.SIZE]))
         self._size_axioms = [a for a in prover.axioms if not self.space.mentions(a, *(set(Kind) - {Kind.SIZE}))]
         self._hard_queries = limits.HARD_QUERIES
+        self._fruitless: set[Expr] = set()  # goals that a search over sizes has already missed
 
     def decide(self, query: Query, fixed: Mapping[Var, int] | None = None, refine: bool = True) -> Answer:
         """With `fixed` values, "impossible" speaks of those values alone. Without `refine`, only corners are tried."""
@@ -51,21 +54,31 @@ class Decider:
         claim = build.negate(query.goal)
         if self.prover.proves(claim, assumptions):
             return Answer(impossible=True)
+        if self._sizes and query.goal in self._fruitless:
+            return Answer(impossible=self.prover.proves_by_cases(claim, assumptions))
+        answer = self._decide_hard(query, fixed, assumptions, refine)
+        if not answer.impossible and answer.point is None and not fixed:
+            self._fruitless.add(query.goal)
+        return answer
+
+    def _decide_hard(
+        self, query: Query, fixed: Mapping[Var, int], assumptions: tuple[Expr, ...], refine: bool
+    ) -> Answer:
         self._hard_queries -= 1
         if self._hard_queries < 0:
             return Answer(gave_up=True)
         variables = ordered_variables(self.space, (*query.conditions, query.goal, *query.observed))
         reachable = False
-        for sizes in self._size_candidates():
+        for sizes in self._size_candidates:
             for point in self._corners(variables, query, {**fixed, **sizes}):
                 if _accepts(query, point):
                     return Answer(point=self._shrunk(variables, query, point, fixed))
                 reachable = True
         if reachable or not refine:
             return Answer()
-        if self.prover.proves_by_cases(claim, assumptions):
+        if self.prover.proves_by_cases(build.negate(query.goal), assumptions):
             return Answer(impossible=True)
-        for sizes in self._size_candidates() if self._sizes else [{}]:
+        for sizes in self._size_candidates[:_SOLVED_SIZES]:
             answer = self._solve(variables, query, {**fixed, **sizes})
             if answer.point or not self._sizes:
                 return answer
@@ -96,23 +109,21 @@ class Decider:
     def _admits(self, sizes: Point) -> bool:
         return admitted(sizes) and Evaluator(sizes).holds(self._size_axioms)
 
-    def _size_candidates(self) -> Iterator[Point]:
+    @cached_property
+    def _size_candidates(self) -> list[Point]:
         """The example and its neighbours, the smallest sizes, and each size as large as the others allow."""
         if not self._sizes:
-            yield {}
-            return
+            return [{}]
         ranges = self.prover.context().ranges
         spans = {var: ranges.of(var) for var in self._sizes}
         example = {var: min(max(self._example.get(var, 2), low), high) for var, (low, high) in spans.items()}
         smallest = {var: low for var, (low, _) in spans.items()}
-        candidates = [example, smallest, *({**example, var: example[var] + 1} for var in self._sizes)]
+        candidates = [smallest, *({**example, var: example[var] + 1} for var in self._sizes), example]
         for start in filter(self._admits, (example, smallest)):
             for var, (_, high) in spans.items():
                 top = last_true(lambda value: self._admits({**start, var: value}), start[var], high + 1)  # noqa: B023
                 candidates.append({**start, var: top})
-        for at, sizes in enumerate(candidates):
-            if sizes not in candidates[:at] and self._admits(sizes):
-                yield sizes
+        return [sizes for at, sizes in enumerate(candidates) if sizes not in candidates[:at] and self._admits(sizes)]
 
     def _shrunk(self, variables: list[Var], query: Query, point: Point, fixed: Mapping[Var, int]) -> Point:
         """A witness with small numbers is easier to believe, and to reproduce."""

@@ -15,6 +15,7 @@ from .intervals import TRANSFER, Interval
 from .polynomials import Monomial, Poly
 
 LEVEL = 1 << 20
+_HIGHEST_SHIFTED_DEGREE = 7
 _multiply = TRANSFER["mul"]
 
 
@@ -79,28 +80,62 @@ class Inequalities:
         failed.add(key)
         lead = max(goal)
         cases = self.atoms[lead[0]].cases
+        of_sizes = lead[0] < LEVEL
+
+        def follows(rest: Poly) -> bool:
+            return self._search(rest, failed, use_caps)
+
         proved = (
-            any(self._search(poly.shifted(rest, scale - 1), failed, use_caps) for rest, scale in self._reduce(goal))
-            or (cases and all(self._search(poly.replaced(goal, lead[0], case), failed, use_caps) for case in cases))
-            or (use_caps and lead[0] < LEVEL and any(self._search(rest, failed, False) for rest in self._capped(goal)))
+            (of_sizes and self._grows_from_its_least(goal))
+            # An integer above -1 is not negative, which gives back what a scale would lose.
+            or any(follows(poly.shifted(poly.plus(rest, scale), -1)) for rest, scale in self._reduce(goal))
+            or (cases and all(follows(poly.replaced(goal, lead[0], case)) for case in cases))
+            or (use_caps and of_sizes and any(self._search(rest, failed, False) for rest in self._capped(goal)))
         )
         if proved:
             self._proved.add(key)
         return bool(proved)
 
-    def _reduce(self, goal: Poly) -> Iterator[tuple[Poly, int]]:
-        """Each (rest, scale) has scale * goal >= rest, and a lower leading monomial."""
+    def _grows_from_its_least(self, goal: Poly) -> bool:
+        """Whether no coefficient is negative once each atom is counted from its lower bound."""
+        if goal[max(goal)] < 0 or max(map(len, goal)) > _HIGHEST_SHIFTED_DEGREE:
+            return False
+        total: Poly = {}
+        for monomial, coefficient in goal.items():
+            parts: list[tuple[Monomial, int]] = [((), coefficient)]
+            for atom in monomial:
+                least = self.atoms[atom].range[0]
+                parts = [((*rest, atom), value) for rest, value in parts] + [
+                    (rest, value * least) for rest, value in parts if least
+                ]
+            for rest, value in parts:
+                total[rest] = total.get(rest, 0) + value
+        return min(total.values()) >= 0
+
+    def _reduce(self, goal: Poly) -> Iterator[tuple[Poly, Poly]]:
+        """Each (rest, scale) has scale * goal >= rest for a positive scale, and has lost the leading monomial."""
         lead = max(goal)
         coefficient = goal[lead]
-        for fact_lead, fact in self._facts_on(lead[0]):
-            if (fact[fact_lead] > 0) != (coefficient > 0) or (factor := poly.cofactor(lead, fact_lead)) is None:
-                continue
-            if all(self.atoms[atom].range[0] >= 0 for atom in factor):
+        later = []
+        for atom in dict.fromkeys(lead) if lead[0] < LEVEL else lead[:1]:
+            for fact_lead, fact in self._facts_on(atom):
+                if (fact[fact_lead] > 0) != (coefficient > 0):
+                    continue
+                factor, scale = poly.cofactor(lead, fact_lead), abs(fact[fact_lead])
+                if factor is None:
+                    later.append((fact_lead, fact))
+                elif all(self.atoms[each].range[0] >= 0 for each in factor):
+                    yield poly.plus(poly.scaled(goal, scale), fact, -abs(coefficient), factor), {(): scale}
+        for fact_lead, fact in later:
+            extra = poly.cofactor(fact_lead, lead)
+            if (
+                extra
+                and extra[0] < lead[0]
+                and lead[0] >= LEVEL
+                and all(self.atoms[each].range[0] > 0 for each in extra)
+            ):
                 scale = abs(fact[fact_lead])
-                yield (
-                    poly.plus(goal if scale == 1 else poly.scaled(goal, scale), fact, -abs(coefficient), factor),
-                    scale,
-                )
+                yield poly.plus(poly.plus({}, goal, scale, extra), fact, -abs(coefficient)), {extra: scale}
 
     def _capped(self, goal: Poly) -> Iterator[Poly]:
         """A cap on `a*b*c` also caps `a*b`, though its monomial does not divide that one."""
@@ -118,8 +153,8 @@ class Inequalities:
     def _facts_on(self, number: int) -> list[tuple[Monomial, Poly]]:
         if (facts := self._facts.get(number)) is None:
             atom, itself = self.atoms[number], {(number,): 1}
-            limits_ = (poly.shifted(itself, -atom.range[0]), poly.plus(poly.constant(atom.range[1]), itself, -1))
-            first, last = (*self._assumed.get(number, ()), *atom.bounds), (*limits_, *atom.expansions)
+            ends = (poly.shifted(itself, -atom.range[0]), poly.plus(poly.constant(atom.range[1]), itself, -1))
+            first, last = (*self._assumed.get(number, ()), *atom.bounds), (*ends, *atom.expansions)
             self._facts[number] = [(max(fact), fact) for fact in (*first, *last)]
             derived = [poly.plus(top, itself, -1) for top in self._quotient_tops(number, atom)]
             facts = self._facts[number] = [(max(fact), fact) for fact in (*first, *derived, *last)]
@@ -137,7 +172,7 @@ class Inequalities:
                 break
             negated, scale = pending.pop()
             if negated and max(negated) >= (LEVEL,):
-                pending += [(rest, scale * step) for rest, step in self._reduce(negated)][::-1]
+                pending += [(rest, scale * step[()]) for rest, step in self._reduce(negated) if () in step][::-1]
             elif any(negated):
                 tops.append(self._floor_of(poly.scaled(negated, -1), poly.scaled(denominator, scale)))
         return tops

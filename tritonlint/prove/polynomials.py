@@ -36,7 +36,7 @@ def shifted(a: Poly, amount: int) -> Poly:
 
 
 def scaled(a: Poly, scale: int) -> Poly:
-    return plus({}, a, scale)
+    return a if scale == 1 else {monomial: scale * value for monomial, value in a.items() if scale}
 
 
 def times(a: Poly, b: Poly) -> Poly:

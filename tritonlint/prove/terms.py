@@ -169,7 +169,7 @@ def _constant(op: str, args: tuple[Any, ...]) -> Expr:
     return opaque(op) if isinstance(value, int) and value.bit_length() > limits.INTEGER_BITS else value
 
 
-_LARGEST = 2**limits.INTEGER_BITS
+_LARGEST = 2**limits.TERM_BITS
 
 
 def _new_term(op: str, args: tuple[Expr, ...], bits: int, marks: int, depth: int) -> Expr:

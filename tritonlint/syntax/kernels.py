@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from .. import limits
-from .outline import Statement, outline
+from .outline import KERNEL_STRING, Statement, outline
 
 _HEURISTIC = re.compile(
     r"@(?:\w+\.)*(pointwise|reduction|persistent_reduction|cooperative_reduction|split_scan|template|foreach"
@@ -93,7 +93,7 @@ class KernelText:
         """Those that may be taken for granted. Only a kernel's string is sure to come with all of its own."""
         return (
             _USUAL_IMPORTS & self.scope.imported
-            if self.scope.complete and self.anchor.word == "kernel"
+            if self.scope.complete and self.anchor.word == KERNEL_STRING
             else _USUAL_IMPORTS
         )
 
@@ -120,7 +120,7 @@ def scope_of(block: list[Statement], excerpt: bool) -> Scope:
             imported.update(_WORD.findall(statement.text.partition("import ")[2].replace("*", "_star_")))
         elif statement.word == "class":
             imported.add(statement.name)
-        elif statement.word != "kernel" and (assigned := _ASSIGNED.match(statement.text)):
+        elif statement.word != KERNEL_STRING and (assigned := _ASSIGNED.match(statement.text)):
             constants[assigned[1]] = statement
     return Scope(
         functions, constants, frozenset(imported), not excerpt and "tl" in imported and "_star_" not in imported
@@ -136,7 +136,7 @@ def find_kernels(block: list[Statement], excerpt: bool = False) -> tuple[list[Ke
     """The module's kernels, and the kernel strings in which none was left."""
     kernels, lost = [], []
     for statement in block:
-        if statement.word == "kernel":
+        if statement.word == KERNEL_STRING:
             scope = scope_of(statement.body, statement.cut_off)
             if mains := _mains(scope) or list(scope.functions.values())[-1:]:
                 kernels.append(KernelText(statement.text, mains[0], scope, statement, statement.cut_off))

@@ -15,6 +15,7 @@ from .nodes import Node
 from .parse import parse_statement
 from .tokens import blank_strings, open_brackets
 
+KERNEL_STRING = "'''"
 _BLOCK_WORDS = frozenset({"if", "elif", "else", "for", "while", "with", "def", "class", "try", "except", "finally"})
 _FIRST_WORD = re.compile(r"@|\w*")
 _DEFINED_NAME = re.compile(r"(?:def|class)\s+(\w+)")
@@ -36,7 +37,7 @@ class Statement:
     word: str
     body: list[Statement] = field(default_factory=list)
     decorators: tuple[Statement, ...] = ()
-    # For `name = async_compile.triton('''...''')`: word is "kernel", text the name, body the string's statements.
+    # For `name = async_compile.triton('''...''')`: word is KERNEL_STRING, text the name, body the string's statements.
     cut_off: bool = False
 
     @property
@@ -149,7 +150,7 @@ def _embedded_kernel(lines: list[str], start: int, quote: str, first_line: int) 
     if closed and ")" not in lines[end - 1].partition(quote)[2] and end < len(lines) and lines[end].strip() == ")":
         end += 1
     body = outline(source, first_line + start)
-    return Statement("", first_line + start - 1, 0, "kernel", body, cut_off=not closed), end
+    return Statement("", first_line + start - 1, 0, KERNEL_STRING, body, cut_off=not closed), end
 
 
 def _split_inline_body(statement: Statement, code: str) -> None:

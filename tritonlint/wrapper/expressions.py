@@ -185,6 +185,7 @@ class Expressions:
             bound, miscount = launches.bind(kernel.meta, given, keywords)
             variants = launches.facts_of(kernel.meta, bound, grid, self.call_grid) if not miscount else ()
             tensors = [each.value for each in bound.values() if isinstance(each.value, Tensor)]
+            self.trace.storages += [tensor.storage for tensor in tensors]
             self.trace.launches.append(
                 Launch(
                     kernel, self.site(node.args[0]), bound, miscount, variants, self.guard,

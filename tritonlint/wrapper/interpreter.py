@@ -9,7 +9,7 @@ from typing import Any
 from .. import limits
 from ..syntax.kernels import scope_of
 from ..syntax.nodes import Node
-from ..syntax.outline import Site, Statement, branches
+from ..syntax.outline import KERNEL_STRING, Site, Statement, branches
 from ..syntax.parse import Unparsable
 from . import arithmetic, sizes
 from .expressions import Deleted, Expressions, Function, same_value
@@ -63,7 +63,7 @@ class _Interpreter(Expressions):
     def run_module(self, block: list[Statement], kernels: Iterable[Kernel]) -> None:
         scope = scope_of(block, False)
         self.globals.update({name: Named(name) for name in scope.imported})
-        self.globals.update({top.text: Tensor() for top in block if top.word == "kernel"})
+        self.globals.update({top.text: Tensor() for top in block if top.word == KERNEL_STRING})
         self.globals.update({top.name: Function(top, {}) for top in block if top.word == "def"})
         self.globals.update({kernel.text.name: kernel for kernel in kernels})
         for top in block:
@@ -85,7 +85,7 @@ class _Interpreter(Expressions):
             self.globals[name] = self.input(name)
             if isinstance(constant := self.globals[name], Tensor):
                 constant.storage.from_example = False
-        elif "async_compile." in top.text and ".multi_kernel(" not in top.text:
+        elif "async_compile" in top.text and ".multi_kernel(" not in top.text:
             self.globals[name] = Named(name)
         elif top.text.startswith("runner = Runner("):
             options = top.nodes[0].args[-1].args[1:]
@@ -105,6 +105,7 @@ class _Interpreter(Expressions):
             self.statement = outer
             del self.trace.name_faults[faults:]
         if isinstance(example, Tensor) and name not in self.symbol_names:
+            self.trace.storages.append(example.storage)
             return example
         if isinstance(example, Tensor) or type(example) is int:
             symbol = self.symbol_names.get(name, name)
@@ -154,7 +155,7 @@ class _Interpreter(Expressions):
                     self.run_branches(branches(block, at))
                 elif statement.word in ("try", "finally"):
                     self.run_block(statement.body)
-                elif statement.word not in ("elif", "else", "except", "class", "kernel"):
+                elif statement.word not in ("elif", "else", "except", "class", KERNEL_STRING):
                     for node in statement.nodes:
                         self.run(node, statement)
             except Unparsable as error:

@@ -20,6 +20,7 @@ Size = Any  # int | float | sympy.Expr; None where it is not known
 _FLOAT_OPS = {"add": "fadd", "sub": "fsub", "mul": "fmul"}
 _FLOAT_RESULTS = frozenset({"fadd", "fsub", "fmul", "fdiv", "float"})
 _LARGEST_POWER = 16
+_LARGEST_EXACT_SCALE = 1024
 
 
 def symbol(name: str) -> Size:
@@ -64,8 +65,27 @@ def compute(op: str, *operands: Any) -> Size:
             return _bounded(apply(op, *operands))
         except Undefined:
             return None
+    if op in ("floor", "ceil") and (fraction := _as_fraction(operands[0])):
+        return compute("floordiv", *fraction) if op == "floor" else ceildiv(*fraction)
     operands = tuple(int(each) if isinstance(each, bool) else each for each in operands)
     return _bounded(apply(op, *operands) if op in _FLOAT_OPS else _function(op)(*operands))
+
+
+def _as_fraction(size: Size) -> tuple[Size, int] | None:
+    """`size / 32` is printed as `0.03125*size`, which doubles hold exactly for any size that fits in memory."""
+    name = type(size).__name__
+    if name == "Float":
+        numerator, denominator = float(size).as_integer_ratio()
+        return (numerator, denominator) if max(abs(numerator), denominator) <= _LARGEST_EXACT_SCALE else None
+    if name == "float":
+        return size.args[0], 1
+    parts = [_as_fraction(arg) for arg in size.args[:2]] if name in ("fadd", "fmul") else [None]
+    if not (parts[0] and parts[1]) or (name == "fmul" and "Float" not in (type(arg).__name__ for arg in size.args)):
+        return None
+    (a, b), (c, d) = parts[0], parts[1]
+    common = max(b, d)
+    fraction = (a * c, b * d) if name == "fmul" else (a * (common // b) + c * (common // d), common)
+    return fraction if fraction[1] <= _LARGEST_EXACT_SCALE else None
 
 
 def _power(base: Size, exponent: Size) -> Size:

@@ -85,7 +85,7 @@ def _view_method(at: Where, base: Any, *shape: Any) -> Tensor:
         return Tensor()
     if element := _dtype(shape[0]):
         if base.dtype is None:
-            return Tensor(dtype=element)
+            return Tensor(Storage(unit=element), dtype=element)
         offset = (
             compute("floordiv", compute("mul", base.offset, base.dtype.size), element.size)
             if base.offset
@@ -93,7 +93,28 @@ def _view_method(at: Where, base: Any, *shape: Any) -> Tensor:
         )
         same = element.size == base.dtype.size
         return Tensor(base.storage, base.shape if same else (), base.strides if same else (), offset, element)
-    return replace(base, shape=(), strides=()) if base.shape is not None else Tensor()
+    shape = tuple(shape[0]) if isinstance(shape[0], tuple | list) else shape
+    if not all(map(sizes.is_size, shape)) or -1 in shape:
+        return replace(base, shape=(), strides=()) if base.shape is not None else Tensor()
+    if base.shape is not None:
+        return replace(base, shape=shape, strides=())
+    return _result(at, shape, None)
+
+
+def _result(at: Where, shape: tuple[Any, ...], dtype: DType | None) -> Tensor:
+    result = Tensor(Storage(unit=dtype), dtype=dtype)
+    result.declare(shape, sizes.contiguous_strides(shape), at.site)
+    return result
+
+
+def _reduce_rows(at: Where, base: Tensor, dim: Any = None) -> Tensor:
+    """The last step of a mix-order reduction."""
+    return _result(at, base.shape[1:], None) if dim == 0 and base.shape else Tensor()
+
+
+def _converted(at: Where, base: Tensor, dtype: Any) -> Tensor:
+    dense = base.shape and base.strides == sizes.contiguous_strides(base.shape)
+    return _result(at, base.shape, _dtype(dtype)) if dense and base.shape else Tensor()
 
 
 def _assert_layout(at: Where, tensor: Any, size: Any, stride: Any, *rest: Any) -> None:
@@ -173,6 +194,8 @@ METHODS: dict[str, Callable[..., Any]] = {
     "stride": _measure("strides"),
     "as_strided": _as_strided,
     "view": _view_method,
+    "to": _converted,
+    **dict.fromkeys(("sum", "prod", "amax", "amin"), _reduce_rows),
     **dict.fromkeys(("copy_", "zero_", "fill_"), _same),
 }
 # These give a tensor another storage, or its storage another size.

@@ -132,4 +132,5 @@ class Trace:
     name_faults: list[NameFault] = field(default_factory=list)
     symbols: dict[str, Symbol] = field(default_factory=dict)
     integer_inputs: list[str] = field(default_factory=list)  # the backed ones' symbols, in order
+    storages: list[Storage] = field(default_factory=list)  # those that launches use, and the inputs'
     unread: list[tuple[int, str]] = field(default_factory=list)  # a line, and why it was lost
