@@ -90,4 +90,4 @@ def _widen_merged_variables(rewrite: Rewrite) -> None:
 
 
 def _widening(name: str) -> str:
-    return f"if IN_64_BITS and isinstance({name}, tl.tensor): {name} = widened({name})"
+    return f"if isinstance({name}, tl.tensor): {name} = widened({name}) if IN_64_BITS else {name}"

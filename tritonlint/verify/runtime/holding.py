@@ -29,11 +29,11 @@ def as_tensor(value: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
-def converted(value: tl.tensor, dtype: tl.constexpr) -> tl.tensor:
+def as_element(value: tl.tensor, pointer: tl.tensor) -> tl.tensor:
     tensor = as_tensor(value)
-    if dtype.is_fp8():  # Triton has no cast from an integer to these
+    if pointer.dtype.element_ty.is_fp8():  # Triton has no cast from an integer to these
         tensor = tensor.to(tl.float32)
-    return tensor.to(dtype)
+    return tensor.to(pointer.dtype.element_ty)
 
 
 @triton.jit
@@ -41,18 +41,17 @@ def held_load(
     probe_log: tl.tensor, pointer: tl.tensor, mask: tl.tensor = None, other: tl.tensor = None, data: tl.tensor = None
 ) -> tl.tensor:
     """Live lanes read `data`, or else a filler: 1 to 2 for floats, and 0 for integers unless the log has a fill."""
-    dtype: tl.constexpr = pointer.dtype.element_ty
     pattern = pointer.to(tl.int64) % 61
     if data is not None:
         value = data + pattern * 0
-    elif dtype.is_floating():
+    elif pointer.dtype.element_ty.is_floating():
         value = 1 + pattern / 64
     else:
         fill = tl.load(probe_log + 3)
         value = tl.where(fill > 1, 1 + pattern, fill)
     if mask is not None:
         value = tl.where(mask, value, 0 if other is None else other)
-    return converted(value, dtype)
+    return as_element(value, pointer)
 
 
 @triton.jit

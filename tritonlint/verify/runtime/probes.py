@@ -4,7 +4,7 @@
 import triton
 import triton.language as tl
 
-from .holding import as_tensor, converted
+from .holding import as_element, as_tensor
 from .recording import record
 
 
@@ -22,7 +22,7 @@ def watched(
     live = (pointer.to(tl.int64) >= first) & (pointer.to(tl.int64) <= last)
     if mask is not None:
         live = live & mask
-    record(probe_log, channel, live, pointer, converted(value, pointer.dtype.element_ty))
+    record(probe_log, channel, live, pointer, as_element(value, pointer))
     return pointer
 
 
@@ -35,7 +35,7 @@ def watched_value(probe_log: tl.tensor, value: tl.tensor, live: tl.tensor) -> tl
 @triton.jit
 def widened(value: tl.tensor) -> tl.tensor:
     tensor = as_tensor(value)
-    if tensor.dtype.is_int32() or tensor.dtype.is_uint32():
+    if tensor.dtype.is_int32() | tensor.dtype.is_uint32():
         tensor = tensor.to(tl.int64)
     return tensor
 
@@ -66,6 +66,6 @@ def watched_descriptor(probe_log: tl.tensor, block: tl.tuple) -> tl.tuple:
     miss = block[0].to(tl.int64) % 16
     record(probe_log, 0, miss != 0, miss, miss)
     for axis in tl.static_range(len(block[2]) - 1):
-        miss = block[2][axis] * (block[0].dtype.element_ty.primitive_bitwidth // 8) % 16
+        miss = ((block[0] + block[2][axis]).to(tl.int64) - block[0].to(tl.int64)) % 16
         record(probe_log, 1, miss != 0, miss, miss)
     return block

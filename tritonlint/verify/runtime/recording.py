@@ -20,7 +20,7 @@ def record(probe_log: tl.tensor, channel: tl.constexpr, live: tl.tensor, key: tl
     """Sum up what each live lane has seen, so that a loop of any length fits."""
     is_float: tl.constexpr = value.dtype.is_floating()
     bits = value.to(tl.float32).to(tl.int32, bitcast=True).to(tl.int64) if is_float else value.to(tl.int64)
-    width: tl.constexpr = (key.dtype.element_ty.primitive_bitwidth + 7) // 8 if key.dtype.is_ptr() else 0
+    width = (key + 1).to(tl.int64) - key.to(tl.int64)  # of a pointer's element, in bytes
     zero = (tl.zeros([1], tl.int64) + key.to(tl.int64) + bits + live.to(tl.int64)) * 0
     number, lanes = key.to(tl.int64) + zero, (live.to(tl.int64) + zero) != 0
     lane = tl.reshape(tl.arange(0, zero.numel), zero.shape) % LOG_LANES
