@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -32,7 +33,7 @@ class _Touch:
     def __init__(self, run: KernelRun, access: Access) -> None:
         pointer = access.pointer
         assert pointer is not None
-        self.access = access
+        self.access, self.pointer = access, pointer
         self.size = pointer.dtype.size
         buffer = run.buffers.get(pointer.param or "")
         self.start = build.add(buffer.offset if buffer else 0, pointer.shift)
@@ -128,7 +129,7 @@ def _examine(run: KernelRun, write: _Touch, other: _Touch) -> Issue | None:
     if write.access.barriers == other.access.barriers:
         lanes = write.access.lanes & other.access.lanes if stores else free(write.address) & free(other.address)
         apart += run.space.among(lanes & run.space.bits[Kind.LANE])
-    distinct = reduce(build.either, (build.negate(build.eq(var, twin(var))) for var in apart), 0)
+    distinct = build.fold(build.either, (build.negate(build.eq(var, twin(var))) for var in apart), 0)
     conditions = build.conjuncts((*write.conditions, *map(twin, other.conditions)))
     meet = build.both(build.eq(write.address, twin(other.address)), distinct)
     sources = [list(determinants(touch.access.value or 0)) for touch in (write, other)]
@@ -156,14 +157,11 @@ def _examine(run: KernelRun, write: _Touch, other: _Touch) -> Issue | None:
     outcome = search(run, Query(conditions, meet, replay), asserts, fixed=usual)
     if outcome.point is None:
         return None
-    if outcome.severity == "error" and run.space.mentions(meet, Kind.DATA) and write.address is other.address:
-        outcome = type(outcome)(outcome.point, "warning", "this needs an index that is repeated")
     first, second = (Witness(run, each) for each in twin.split(outcome.point))
-    pointers = [
-        (each.access.pointer.param, at.number(each.access.pointer.offset))
-        for each, at in ((write, first), (other, second))
-    ]  # type: ignore[union-attr]
-    (name, offset), (other_name, other_offset) = pointers
+    if outcome.severity == "error" and run.space.mentions(meet, Kind.DATA) and write.address is other.address:
+        outcome = replace(outcome, severity="warning", assumption="this needs an index that is repeated")
+    name, offset = write.pointer.param, first.number(write.pointer.offset)
+    other_name, other_offset = other.pointer.param, second.number(other.pointer.offset)
     verb = "stores another value to" if stores else "loads"
     issue = Issue(
         "data-race",

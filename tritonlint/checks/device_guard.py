@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from ..syntax.outline import Site
 from ..wrapper.values import Launch, Tensor
 from .issue import Issue
@@ -19,7 +21,7 @@ def check(launch: Launch) -> list[Issue]:
         for name, device in devices.items()
         if device and launch.kernel.meta.signature.get(name, "")[:1] == "*"
     }
-    detail = {
+    detail: dict[str, Any] = {
         "guard": guard and guard.device.index,
         "stream": stream and stream.index,
         "kernel": launch.kernel.meta.device_index,
@@ -48,7 +50,10 @@ def check(launch: Launch) -> list[Issue]:
     if guard is None:
         message = "the launch is outside any device guard, so it runs on whichever device is current"
         return issue("no-guard", None, "no guard around this", message, f"Put the launch inside {_GUARD}.")
-    claims = [("the stream is that of", detail["stream"], None), ("the kernel is compiled for", detail["kernel"], None)]
+    claims: list[tuple[str, int | None, str | None]] = [
+        ("the stream is that of", detail["stream"], None),
+        ("the kernel is compiled for", detail["kernel"], None),
+    ]
     claims += [
         (f"{name} is on", device.index, name) for name, device in pointers.items() if device.type == guard.device.type
     ]
@@ -74,6 +79,6 @@ def check(launch: Launch) -> list[Issue]:
             found[0].also(stream.site, "the stream")
         return found
     if not guard.sets_device and guard.device.type == "cuda":
-        message = "the guard lacks `torch.cuda.set_device`; on a thread that has no CUDA context yet, as autograd's may not, the launch fails"
+        message = "the guard lacks `torch.cuda.set_device`; the launch fails if autograd's thread has no context yet"
         return issue("no-set-device", guard.site, "this does not create a context", message, f"Write {_GUARD}.")
     return []

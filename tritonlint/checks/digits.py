@@ -1,4 +1,4 @@
-"""An offset as a sum of digits of Inductor's iteration indices, which shows at a glance that most stores cannot race."""
+"""An offset as a sum of digits of the iteration indices, which shows at a glance that most stores cannot race."""
 
 from __future__ import annotations
 

@@ -48,7 +48,7 @@ def judge(run: KernelRun, with_lane_rules: bool = True) -> Judgement:
             else _outcome(run, access, overflows, bounds, mistyped)
         )
         name = "proved" if outcome.safe else "unknown" if outcome.point is None else "violated"
-        verdict = Verdict(name, outcome.reason, access.kind, access.pointer and access.pointer.param)
+        verdict = Verdict(name, outcome.reason, access.kind, access.pointer.param if access.pointer else None)
         judgement.verdicts[access.site] = worse(judgement.verdicts.get(access.site), verdict)
     compiles = not judgement.issues
     judgement.issues += signature_type.check(run)

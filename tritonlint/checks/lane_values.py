@@ -28,7 +28,8 @@ _BINARY: dict[str, Callable[[Any, Any], Any]] = {
     "max": max,
 }
 _UNARY: dict[str, Callable[[Any], Any]] = {
-    "abs": abs, "exp": math.exp, "cos": math.cos, "sin": math.sin, "tanh": math.tanh, "sqrt": math.sqrt, "erf": math.erf,
+    "abs": abs, "exp": math.exp, "cos": math.cos, "sin": math.sin, "tanh": math.tanh,
+    "sqrt": math.sqrt, "erf": math.erf,
     "sigmoid": lambda x: 1 / (1 + math.exp(-x)), **dict.fromkeys(("cast", "float", "modular", "wrap"), lambda x: x),
 }  # fmt: skip
 _DEEPEST = 200

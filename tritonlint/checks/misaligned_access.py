@@ -15,7 +15,7 @@ from .search import search
 from .witness import Witness
 
 _HELP = {
-    "pointer": "The compiler emits wide loads on the strength of the hint. Drop the hint, or make the view contiguous first.",
+    "pointer": "The hint makes the compiler emit wide loads. Drop it, or copy the view to a new tensor first.",
     "integer": "The compiler treats 16 lanes at a time alike on the strength of the hint. Drop it.",
     "descriptor": "Copy the view to a new tensor first, or turn `triton.use_tensor_descriptor` off.",
 }
@@ -63,7 +63,7 @@ def _promises(run: KernelRun) -> Iterator[_Promise]:
 
 
 def check(run: KernelRun) -> list[Issue]:
-    issues = []
+    issues: list[Issue] = []
     for promise in _promises(run):
         broken = build.lt(0, build.floormod(promise.value, 16))
         if broken == 0 or any(issue.parameter == promise.parameter for issue in issues):

@@ -128,7 +128,8 @@ def _examine(run: KernelRun, exposure: _Exposure) -> Issue | None:
             f"{axis.prefix}index is {index}, past the {count} real elements, and reaches the {exposure.sink}{carried}",
             outcome,
         ),
-        f"Add `{axis.prefix}mask` to the mask, or select the neutral value with `tl.where`. Sizes that are multiples of the block size avoid it.",
+        f"Add `{axis.prefix}mask` to the mask, or select the neutral value with `tl.where`. "
+        "Sizes that are multiples of the block size avoid it.",
         witness=witness.as_json(index=index, count=count),
         evidence=witness.evidence(
             "padding",

@@ -43,7 +43,7 @@ def conditions_of(run: KernelRun, flow: Flow, mask: Expr, *values: Expr) -> tupl
         bits = free(mask)
         for value in values:
             bits |= free(value)
-        # An assert on an index alone rejects sizes that the program cannot take. At the recorded sizes it excuses nothing.
+        # An assert on an index alone rejects sizes that the program cannot take; at the example it excuses nothing.
         on_indices = run.space.bits[Kind.LANE] if run.scenario.symbols and not run.scenario.asked else 0
         asserts = [each for each in flow.asserts if free(each) & bits & (data if free(each) & data else on_indices)]
     return build.conjuncts((*flow.path, mask, *asserts))

@@ -42,7 +42,7 @@ def check(run: KernelRun) -> list[Issue]:
             "error" if tuned else "warning",
             access.site,
             f"{name} is changed in place",
-            f"{name} is read and written but is missing from `mutated_arg_names`, so each autotuning run changes it again"
+            f"{name} is read and written but not in `mutated_arg_names`, so each autotuning run changes it again"
             + ("" if tuned else "; this scan is autotuned only under max-autotune"),
             f"Add '{name}' to `mutated_arg_names`; the autotuner then works on a copy.",
             parameter=name,

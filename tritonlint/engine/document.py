@@ -85,7 +85,8 @@ class DocumentLinter:
             cause = f"{type(error).__name__}: {str(error)[:200]} at {PurePath(frame.filename).name}:{frame.lineno}"
             self._lose(
                 line,
-                f"internal error in {what} (tritonlint {__version__}, {cause}); please report it with this line and the file",
+                f"internal error in {what} (tritonlint {__version__}, {cause}); "
+                "please report it with this line and the file",
             )
 
     def _kernel(self, text: KernelText) -> Kernel | None:

@@ -61,7 +61,7 @@ class Planner:
         backed = names & self._examples.keys()
         if names == backed:
             concrete = facts.with_sizes(self._number) if names else facts
-            decided = [each for each in launch.conditions if sizes.names_in(each) <= self._examples.keys()]
+            decided = [each for each in launch.conditions if names and sizes.names_in(each) <= self._examples.keys()]
             example = concrete, Scenario(conditions=() if all(self._at_example(each) for each in decided) else (0,))
         else:
             example = facts, self._scenario(names, launch.conditions, self._examples)
@@ -70,7 +70,8 @@ class Planner:
         if not backed:
             return Plan(example)
         if self._asked:
-            questions = [self._asked_scenario(names, launch.conditions, each) for each in self._admitting or [None]]
+            entries: Sequence[Guards | None] = [*self._admitting] or [None]
+            questions = [self._asked_scenario(names, launch.conditions, each) for each in entries]
             return Plan(
                 example,
                 [(facts, each) for each in questions],
@@ -153,10 +154,10 @@ def _prover(scenario: Scenario) -> Prover:
 
 
 def _is_bounded(scenario: Scenario) -> bool:
-    """A size from data that the wrapper does not bound has bounds that are not known, so no value of it is a witness."""
+    """Where the wrapper does not bound a size from data, its true bounds are not known, and no value is a witness."""
     unbacked: list[Symbol] = [symbol for symbol in scenario.symbols if symbol.example is None]
     if not unbacked:
         return True
     prover = _prover(scenario)
     spans = {var.name: prover.context().ranges.of(var) for var in prover.space.variables}
-    return all(-_UNBOUNDED < spans[each.name][0] and spans[each.name][1] < _UNBOUNDED for each in unbacked)
+    return all(spans[each.name][0] > -_UNBOUNDED and spans[each.name][1] < _UNBOUNDED for each in unbacked)

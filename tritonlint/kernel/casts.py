@@ -81,12 +81,12 @@ def observed(state: State, value: Tensor) -> Expr:
 
 
 def require_supported(state: State, dtype: DType) -> None:
+    if dtype.name != "fp8e4nv" or state.meta.device_type != "cuda":
+        return
     capability = state.meta.device_properties.get("cc")
-    on_nvidia = state.meta.device_type == "cuda" and isinstance(capability, int)
-    if dtype.name == "fp8e4nv" and on_nvidia and capability < _FIRST_CAPABILITY_WITH_FP8E4NV:  # type: ignore[operator]
-        state.refuse(
-            "invalid-operation", f"{dtype} needs compute capability 8.9, and the recorded GPU has {capability / 10}"
-        )  # type: ignore[operator]
+    if isinstance(capability, int) and capability < _FIRST_CAPABILITY_WITH_FP8E4NV:
+        complaint = f"{dtype} needs compute capability 8.9, and the recorded GPU has {capability / 10}"
+        state.refuse("invalid-operation", complaint)
 
 
 def cast(state: State, value: Tensor, dtype: DType, explicit: bool = False) -> Tensor:

@@ -14,11 +14,13 @@ from .values import Tensor, Unsupported
 
 _ROUNDINGS = {"floor": "floor", "ceil": "ceil", "trunc": "trunc", "nearbyint": "round", "rint": "round"}
 # These take and give float32 or float64, all operands alike.
-FLOAT_FUNCTIONS = frozenset(
-    "acos acosh asin asinh atan atan2 atanh cbrt copysign cos cosh cospi cyl_bessel_i0 cyl_bessel_i1 div_rn erf erfc "
-    "erfcinv erfcx erfinv exp exp10 exp2 expm1 fma fmod hypot j0 j1 lgamma log log10 log1p log2 nextafter pow "
-    "remainder round rsqrt sin sinh sinpi sqrt sqrt_rn tan tanh tgamma y0 y1".split()
-) | frozenset(_ROUNDINGS)
+FLOAT_FUNCTIONS = frozenset({
+    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "copysign", "cos", "cosh", "cospi",
+    "cyl_bessel_i0", "cyl_bessel_i1", "div_rn", "erf", "erfc", "erfcinv", "erfcx", "erfinv", "exp", "exp10", "exp2",
+    "expm1", "fma", "fmod", "hypot", "j0", "j1", "lgamma", "log", "log10", "log1p", "log2", "nextafter", "pow",
+    "remainder", "round", "rsqrt", "sin", "sinh", "sinpi", "sqrt", "sqrt_rn", "tan", "tanh", "tgamma", "y0", "y1",
+    *_ROUNDINGS,
+})  # fmt: skip
 # Their result is a bool in some releases and an int32 in others.
 PREDICATES = frozenset({"isnan", "isinf", "signbit", "isfinited", "finitef"})
 

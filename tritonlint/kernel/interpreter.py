@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from functools import reduce
 from typing import Any, NamedTuple
 
 from .. import limits
 from ..prove import build
-from ..prove.terms import HAZARD, Expr, Kind, Term, Var, flags, free, opaque
+from ..prove.terms import Kind, free
 from ..syntax.kernels import ACCESS, KernelText
 from ..syntax.nodes import Node
 from ..syntax.outline import Site, Statement, branches
@@ -179,9 +178,9 @@ class Interpreter(Expressions):
 
     def join(self, ends: list[_End], outer: Flow) -> None:
         state = self.state
-        reached = [reduce(build.both, end.flow.path[len(outer.path) :], 1) for end in ends]
+        reached = [build.fold(build.both, end.flow.path[len(outer.path) :], 1) for end in ends]
         # Only a return leaves fewer lanes running than came in.
-        anywhere = reduce(build.either, reached) if self.returned else 1
+        anywhere = build.fold(build.either, reached, 0) if self.returned else 1
         self.enter(_End({}, outer._replace(path=(*outer.path, anywhere)) if anywhere != 1 else outer))
         at_run_time = any(state.space.mentions(each, Kind.PROGRAM, Kind.STEP, Kind.DATA) for each in reached)
         for name in {name: None for end in ends for name in end.names}:

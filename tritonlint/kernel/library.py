@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..prove import build
-from ..prove.terms import Kind, Term
+from ..prove.terms import Term
 from ..wrapper.dtypes import ANY, BOOL, FP32, I32, I64, DType
 from . import casts, elementwise, memory, operators, reductions, shapes
 from .state import State
@@ -213,7 +213,7 @@ _MATH: dict[str, Function] = {
     "min": _TL["minimum"],
     "max": _TL["maximum"],
     "llrint": lambda state, x: casts.cast(state, elementwise.float_function(state, "rint", True, x), I64),
-    **dict.fromkeys(elementwise.PREDICATES, elementwise.predicate),
+    **{name: _with(elementwise.predicate) for name in elementwise.PREDICATES},
 }
 _HELPERS: dict[str, Function] = {
     "promote_to_tensor": _promote_to_tensor,
@@ -255,7 +255,7 @@ _FLOATS = {
     }
     for checked in (False, True)
 }
-_MODULES = {
+_MODULES: dict[str, dict[str, Function]] = {
     "tl": _TL,
     "triton.language": _TL,
     "triton_helpers": _HELPERS,

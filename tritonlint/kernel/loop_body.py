@@ -115,8 +115,8 @@ class Loop:
             if isinstance(finals[0], Var):
                 finals[0].source = history
             else:
-                finals[0] = opaque("accumulated", history)
-                finals[0].free = free(after.term)
+                finals[0] = accumulated = opaque("accumulated", history)
+                accumulated.free = free(after.term)
         return loops.with_parts(value, finals)
 
 

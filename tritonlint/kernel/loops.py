@@ -79,14 +79,14 @@ def with_parts(value: Any, parts: list[Expr]) -> Any:
 
 def keeps_its_base(before: Any, after: Any) -> bool:
     """Whether `after` differs from `before` in its parts alone."""
-    blank = [0] * len(parts_of(before))
+    blank: list[Expr] = [0] * len(parts_of(before))
     if isinstance(before, Tensor):
         return isinstance(after, Tensor)
     return (
         type(before) is type(after)
         and len(parts_of(after)) == len(blank)
         and with_parts(before, blank) == with_parts(after, blank)
-    )  # type: ignore[arg-type]
+    )
 
 
 def placeholder(state: State, value: Any) -> Term:
@@ -119,9 +119,9 @@ def check_carried(state: State, name: str, before: Any, after: Any) -> None:
         or None in (before.shape, after.shape)
     ):
         return
-    setting = shapes.differing_setting(state, shapes.shape_of(before), after.shape)
+    setting = shapes.differing_setting(state, shapes.shape_of(before), shapes.shape_of(after))
     if setting is not None:
         complaint = f"the loop changes the shape of `{name}` from {{}} to {{}}"
-        shapes.refuse_shapes(state, complaint, [shapes.shape_of(before), after.shape], setting)
+        shapes.refuse_shapes(state, complaint, [shapes.shape_of(before), shapes.shape_of(after)], setting)
     if before.dtype is not after.dtype and "?" not in (before.dtype.kind, after.dtype.kind):
         state.refuse("invalid-operation", f"the loop changes the type of `{name}` from {before.dtype} to {after.dtype}")

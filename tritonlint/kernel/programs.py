@@ -73,8 +73,8 @@ def _combo(kind: str, options: dict[str, int], sizes: dict[str, Expr], block: Ca
     across = [blocks("x", part) for part in parts]
     down = [blocks("y", part) if f"ynumel_{part}" in sizes else 1 for part in parts]
     if kind == "RoundRobinComboKernelGrid":
-        x = build.mul(reduce(build.maximum, across, 0), len(parts))
+        x = build.mul(build.fold(build.maximum, across, 0), len(parts))
     else:
-        x = reduce(build.add, map(build.mul, across, down) if flat else across, 0)
-    rows = [_ONE, _ONE] if flat else _spilled(Count(reduce(build.maximum, down, 1)))
+        x = build.fold(build.add, map(build.mul, across, down) if flat else across, 0)
+    rows = [_ONE, _ONE] if flat else _spilled(Count(build.fold(build.maximum, down, 1)))
     return [Count(build.maximum(x, options.get("min_blocks", 0))), *rows]

@@ -14,7 +14,8 @@ from .values import Pointer, Window
 GRID_BARRIER = 1 << 32
 
 
-class Axis(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Axis:
     """One of Inductor's iteration axes. A lane past its count is padding."""
 
     prefix: str

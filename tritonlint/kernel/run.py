@@ -102,6 +102,7 @@ def _symbolic(
 
 def _bind_parameters(run: KernelRun, state: State, terms: sizes.Terms) -> None:
     meta, arguments, constants = run.meta, dict(run.facts.arguments), dict(run.facts.constants)
+    value: Any
     for name in meta.params:
         declared, given = meta.signature.get(name, ""), arguments.get(name)
         if name in constants and not isinstance(given, Buffer):
@@ -149,7 +150,7 @@ def _pointer(run: KernelRun, name: str, declared: str, given: Any, terms: sizes.
         usable = not (flags(offset) | flags(extent)) & OPAQUE
         run.buffers[name] = given._replace(offset=offset if usable else None, extent=extent if usable else None)
         if given.descriptor:
-            return Window(pointer, *(tuple(map(terms, part)) for part in given.descriptor))  # type: ignore[arg-type]
+            return Window(pointer, *(tuple(map(terms, part)) for part in given.descriptor))
     return UNKNOWN if declared.startswith("tensordesc") else pointer
 
 

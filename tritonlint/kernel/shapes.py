@@ -136,7 +136,7 @@ def reshape(state: State, value: Block, shape: Shape) -> Block:
     new = [(lane, extent) for lane, extent in zip(state.lanes(shape), shape, strict=True) if lane != 0]
     if [state.extent_key(extent) for _, extent in old] == [state.extent_key(extent) for _, extent in new]:
         return _moved(state, value, shape, {a: b for (a, _), (b, _) in zip(old, new, strict=True)})
-    totals = [(reduce(build.mul, each, 1),) for each in (own, shape)]
+    totals = [(build.fold(build.mul, each, 1),) for each in (own, shape)]
     if (setting := differing_setting(state, *totals)) is not None:
         refuse_shapes(state, "a block of shape {} cannot be reshaped to {}", [own, shape], setting)
     flat: Expr = 0

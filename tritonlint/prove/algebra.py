@@ -187,9 +187,10 @@ class Algebra:
         if (parts := self.facts.atoms[monomial[0]].quotient_of) and len(parts[0]) == 1:
             # `(x // a) % b` makes `x % a` a digit too, whether or not the kernel computes it.
             numerator, denominator = parts
-            bound = lambda itself: (poly.plus(poly.shifted(denominator, -1), itself, -1),)  # noqa: E731
-            span = (0, max(self.facts.range_of(denominator)[1] - 1, 0))
-            low = self._atom(("mod", _key(numerator), _key(denominator)), 2, lambda itself: Atom(span, bound(itself)))
+            top = poly.shifted(denominator, -1)
+            span = (0, max(self.facts.range_of(top)[1], 0))
+            name = ("mod", _key(numerator), _key(denominator))
+            low = self._atom(name, 2, lambda itself: Atom(span, (poly.plus(top, itself, -1),)))
             self._note_digits(numerator, poly.plus(poly.times(denominator, whole), low))
 
     def _floor(self, numerator: Poly, denominator: Poly, span: Interval | None = None) -> Poly:

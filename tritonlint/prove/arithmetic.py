@@ -1,4 +1,4 @@
-"""What each operation does to concrete numbers. Witnesses are replayed with these, and intervals tested against them."""
+"""What each operation does to concrete numbers. Witnesses are replayed, and intervals tested, with these."""
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any
 
 from .terms import HAZARD, Expr, Kind, Term, Var, fits, flags, interval, is_op, make, opaque, subterms
@@ -106,7 +107,7 @@ def eq(a: Expr, b: Expr) -> Expr:
 
 
 def negate(a: Expr) -> Expr:
-    return a.args[0] if isinstance(a, Term) and a.op == "not" else make("not", a)  # type: ignore[no-any-return]
+    return a.args[0] if isinstance(a, Term) and a.op == "not" else make("not", a)
 
 
 def both(a: Expr, b: Expr) -> Expr:
@@ -159,6 +160,10 @@ def modular(value: Expr, low: int, high: int) -> Expr:
 
 def within(value: Expr, low: int, high: int) -> Expr:
     return value if fits(value, low, high) else make("within", value, low, high)
+
+
+def fold(operation: Callable[[Expr, Expr], Expr], items: Iterable[Expr], start: Expr) -> Expr:
+    return reduce(operation, items, start)
 
 
 def conjuncts(conditions: Iterable[Expr]) -> tuple[Expr, ...]:

@@ -1,4 +1,4 @@
-"""Looks for a point where conditions hold, among the corners of the variables' ranges and the edges of the conditions."""
+"""Looks for a point where conditions hold, at the corners of the variables' ranges and the conditions' edges."""
 
 from __future__ import annotations
 

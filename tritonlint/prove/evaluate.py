@@ -12,7 +12,7 @@ Point = dict[Var, int]
 
 
 class Evaluator:
-    """Exact arithmetic, or with `machine` the machine's. `lean` picks among the float results that hardware may give."""
+    """Exact arithmetic, or with `machine` the machine's. `lean` picks one of the floats that hardware may give."""
 
     def __init__(self, point: Mapping[Var, int], machine: bool = False, lean: int = 0) -> None:
         self.values: dict[Term, Any] = dict(point)  # type: ignore[arg-type]

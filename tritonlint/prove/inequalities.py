@@ -1,4 +1,4 @@
-"""Proves that a polynomial is not negative, by cancelling its leading monomial against known facts until its sign is plain.
+"""Proves that a polynomial is not negative, by cancelling leading monomials against facts until its sign is plain.
 
 Atoms are ordered so that each one's bounds mention only lower ones: sizes, then block sizes, then everything that
 varies within a launch. Every step lowers the leading monomial, so the search ends.
@@ -152,7 +152,8 @@ class Inequalities:
 
     def _facts_on(self, number: int) -> list[tuple[Monomial, Poly]]:
         if (facts := self._facts.get(number)) is None:
-            atom, itself = self.atoms[number], {(number,): 1}
+            atom = self.atoms[number]
+            itself: Poly = {(number,): 1}
             ends = (poly.shifted(itself, -atom.range[0]), poly.plus(poly.constant(atom.range[1]), itself, -1))
             first, last = (*self._assumed.get(number, ()), *atom.bounds), (*ends, *atom.expansions)
             self._facts[number] = [(max(fact), fact) for fact in (*first, *last)]

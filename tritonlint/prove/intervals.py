@@ -21,11 +21,8 @@ def _mul(a: Interval, b: Interval) -> Interval:
 
 def _quotient(divide: Callable[[int, int], int]) -> Callable[[Interval, Interval], Interval]:
     def transfer(a: Interval, b: Interval) -> Interval:
-        if b[0] <= 0 <= b[1]:
-            # Division by zero gives anything. Its callers guard for it, so only the other divisors count.
-            divisors = [d for d in (b[0], -1, 1, b[1]) if d and b[0] <= d <= b[1]] or [1]
-        else:
-            divisors = list(b)
+        # A zero divisor is a hazard that is proved apart, so only the others count.
+        divisors = b if b[0] > 0 else [d for d in (b[0], -1, 1, b[1]) if d and b[0] <= d <= b[1]] or [1]
         corners = [divide(n, d) for n in a for d in divisors]
         return min(corners), max(corners)
 

@@ -12,7 +12,20 @@ from ..syntax.nodes import Node
 from ..syntax.outline import Site, Statement
 from . import arithmetic, launches, torch_calls
 from .sizes import compute, is_size
-from .values import Argument, GridCall, Guard, Kernel, Launch, MultiKernel, Named, NameFault, Stream, Tensor, Trace
+from .values import (
+    Argument,
+    Device,
+    GridCall,
+    Guard,
+    Kernel,
+    Launch,
+    MultiKernel,
+    Named,
+    NameFault,
+    Stream,
+    Tensor,
+    Trace,
+)
 
 _GENERATED_VALUE = re.compile(r"(?:\w+_)?(?:buf\d+|arg\d+_\d+|primals_\d+|tangents_\d+|p?[su]\d+|stream\d+|\w+numel)")
 _GRID_FUNCTION = re.compile(r"grid|\w+_grid|grid_combo_kernels")
@@ -143,7 +156,7 @@ class Expressions:
             return _known(arithmetic.FUNCTIONS[name](*args))
         if name == "set_device" and self.guard and args:
             index = args[0] if isinstance(args[0], int) else None
-            self.guard = Guard(self.guard.device._replace(index=index), self.guard.site, True)
+            self.guard = Guard(Device(self.guard.device.type, index), self.guard.site, True)
         if _GRID_FUNCTION.fullmatch(name):
             return GridCall(name, tuple(args), keywords)
         return self.known_call(torch_calls.FUNCTIONS, name, node, args, keywords)

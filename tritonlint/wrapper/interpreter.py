@@ -226,7 +226,7 @@ class _Interpreter(Expressions):
             self.guard = outer
 
     def run_loop(self, node: Node, statement: Statement) -> None:
-        """Once is enough: a graph's loop carries tensors of fixed layouts, and numbers that it changes are forgotten."""
+        """Once is enough: a graph's loop carries tensors of fixed layouts. Numbers that it changes are forgotten."""
         self.evaluate(node.args[-1])
         if node.kind == "for":
             self.assign(node.args[0], Tensor())
@@ -235,28 +235,28 @@ class _Interpreter(Expressions):
                 self.locals[changed[1]] = Tensor()
         self.run_block(statement.body)
 
+    def run_side(self, chain: list[Statement], taken: bool) -> None:
+        if taken:
+            self.run_block(chain[0].body)
+        elif chain[1:]:
+            self.run_branches(chain[1:])
+
     def run_branches(self, chain: list[Statement]) -> None:
         head = self.statement = chain[0]
         test = self.evaluate(head.nodes[0].args[0]) if head.word != "else" else True
         if isinstance(test, int):
-            if test:
-                self.run_block(head.body)
-            elif chain[1:]:
-                self.run_branches(chain[1:])
+            self.run_side(chain, bool(test))
             return
         opposite = arithmetic.unary("not", test)
         if len(chain) == 1 and head.body and head.body[0].word == "raise":
             self.conditions += () if opposite is None else (opposite,)
             return
         before, conditions, outcomes, returned = self.locals, self.conditions, [], None
-        for holds, run in (
-            (test, lambda: self.run_block(head.body)),
-            (opposite, lambda: chain[1:] and self.run_branches(chain[1:])),
-        ):
+        for taken, holds in ((True, test), (False, opposite)):
             self.locals = {name: list(value) if type(value) is list else value for name, value in before.items()}
             self.conditions = (*conditions, holds) if sizes.is_symbolic(holds) else conditions
             try:
-                run()
+                self.run_side(chain, taken)
                 outcomes.append(self.locals)
             except _Return as done:
                 returned = done

@@ -169,7 +169,7 @@ class Terms:
 
     def __call__(self, size: Size) -> Expr:
         if not is_symbolic(size):
-            return int(size) if isinstance(size, bool) else size  # type: ignore[no-any-return]
+            return int(size) if isinstance(size, bool) else size
         if size not in self._done:
             self._done[size] = self._convert(size)
         return self._done[size]

@@ -147,7 +147,7 @@ def _descriptor(at: Where, base: Any, shape: Any, strides: Any, block_shape: Any
     return Tensor()
 
 
-def _multi_kernel(at: Where, name: Any, kernels: Any, *_: Any, arg_index: Any = None) -> Any:
+def _multi_kernel(at: Where, name: Any, kernels: Any, *_: Any, arg_index: Any = None, **__: Any) -> Any:
     if not isinstance(kernels, list) or not all(isinstance(kernel, Kernel) for kernel in kernels):
         return Tensor()
     return MultiKernel(tuple(kernels), arg_index if isinstance(arg_index, dict) else None)
@@ -196,7 +196,9 @@ METHODS: dict[str, Callable[..., Any]] = {
     "view": _view_method,
     "to": _converted,
     **dict.fromkeys(("sum", "prod", "amax", "amin"), _reduce_rows),
-    **dict.fromkeys(("copy_", "zero_", "fill_"), _same),
+    "copy_": _same,
+    "zero_": _same,
+    "fill_": _same,
 }
 # These give a tensor another storage, or its storage another size.
 RESIZING = frozenset({"set_", "resize_", "resize_storage_bytes_", "resize_as_"})

@@ -14,7 +14,8 @@ from .metadata import KernelMeta
 from .sizes import Size
 
 
-class Device(NamedTuple):
+@dataclass(frozen=True)
+class Device:
     type: str
     index: int | None = None
 
