@@ -18,8 +18,11 @@ UNROLLED_ITERATIONS = 256
 REDUCTION_STEPS = 600
 CORNER_POINTS = 400
 SOLVER_UNITS = 400_000
-# Per launch, so that a kernel of a thousand hard accesses ends in unknowns and not in hours.
+# These are per launch, so that a kernel of a thousand hard accesses ends in unknowns and not in hours.
 HARD_QUERIES = 120
+PROOF_STEPS = 250_000
+VARIABLES = 6000
+BRANCHES = 600
 # The assumption behind proofs for all sizes in 64-bit kernels, which have no upper guard.
 LARGEST_STORAGE_BYTES = 2**40
 

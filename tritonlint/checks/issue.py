@@ -18,6 +18,8 @@ class Issue:
     message: str
     help: str
     parameter: str | None = None  # the argument that is involved
+    # The lane is a real one, so it would be right if the buffer were larger.
+    needs_larger_buffer: bool = False
     related: list[tuple[Site, str]] = field(default_factory=list)
     witness: dict[str, Any] | None = None
     # As engine/evidence.py describes, with Sites for spans.

@@ -100,6 +100,7 @@ class Bounds:
             witness.sentence(f"{_VERBS[access.kind]} {param}[{offset}], but {valid}", outcome),
             _HELP,
             parameter=param,
+            needs_larger_buffer=all(witness.number(axis.live) != 0 for axis in access.flow.active_axes()),
             witness=witness.as_json(pointer=param, offset=offset, first=low, end=high),
             evidence=witness.evidence(
                 "bounds", access.site, [witness.instance(access.site, access)], first=low, end=high

@@ -83,9 +83,10 @@ def search(
     answer = run.decider.decide(believed(valid), fixed, refine)
     if answer.impossible:
         return SAFE
-    if not run.scenario.exact or run.record.imprecise:
+    needs_sizes = run.scenario.asked or bool(bits & run.space.bits[Kind.SIZE])
+    if (needs_sizes and not run.scenario.exact) or run.record.imprecise:
         return Outcome(reason=_reason(run, free_values, answer.gave_up))
-    sized: Severity = "warning" if run.scenario.symbols else "error"
+    sized: Severity = "warning" if needs_sizes else "error"
     if loaded and (answer.point or zeros_are_valid):
         allowed = loaded if zeros_are_valid else valid
         vouch = None if allowed == valid else zeros_are_valid

@@ -26,9 +26,9 @@ instances   the lanes of the witness (two for a race, the store first), each wit
             offset       in elements from that parameter as the machine computes it, or None
             data         [{span, pointer, offset, value}]: what the load at each span must read
 detail      by kind. wrap: exact, machine, dtype. bounds: first and end, the valid offsets. padding: axis (such as "x"
-            or "r0_": its lanes past `{axis}numel` are padding), sink (store | atomic | reduction | accumulator), neutral.
-            alignment, mutation, scalar, pointer-type: parameter; alignment also what (pointer | integer |
-            descriptor). wrapper-name: name.
+            or "r0_": its lanes past `{axis}numel` are padding), sink (store | atomic | reduction | accumulator),
+            neutral. alignment, mutation, scalar, pointer-type: parameter; alignment also what (pointer |
+            integer | descriptor). wrapper-name: name.
             device: problem (no-guard | no-set-device | mismatch), guard, stream, kernel, buffers
 wrapper     for pointer-type, argument-count, wrapper-name and device: text, the module; line, in that text
 """

@@ -141,6 +141,8 @@ class Interpreter(Expressions):
     def run_branches(self, chain: list[Statement], rest: list[Statement]) -> bool | None:
         """None if the caller is to go on with `rest`; else whether its end was reached here."""
         state = self.state
+        if len(chain) > limits.BRANCHES:
+            raise limits.LimitExceeded(f"an `if` has more than {limits.BRANCHES} branches")
         before, outer, ends = dict(self.locals), state.flow, list[_End]()
         untaken = outer
         for head in (*chain, None):

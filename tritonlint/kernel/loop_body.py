@@ -93,7 +93,9 @@ class Loop:
         if steps is None and not isinstance(value, Tensor):
             return UNKNOWN
         parts = []
-        for initial, holder, step in zip(loops.parts_of(value), holders, steps or [None], strict=True):
+        for initial, holder, step in zip(
+            loops.parts_of(value), holders, [None] if steps is None else steps, strict=True
+        ):
             if step is not None:
                 parts.append(build.add(initial, build.mul(number, step)))
             else:

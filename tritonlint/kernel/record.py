@@ -39,7 +39,7 @@ class Flow(NamedTuple):
         return [axis for axis in self.axes if self.path[: len(axis.path)] == axis.path]
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Access:
     site: Site
     kind: str  # load, store, atomic, or "call" for an unknown function that is given a pointer

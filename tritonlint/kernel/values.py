@@ -1,4 +1,7 @@
-"""The values in a kernel. A constexpr is a plain Python value, or a Term if it depends on a block size."""
+"""The values in a kernel. A constexpr is a plain Python value, or a Term if it depends on a block size.
+
+None is ever changed, but the frequent ones are not frozen, which would triple the cost of making one.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,7 @@ class Unsupported(Exception):
     """An operation is not modelled for these operands; its result is unknown."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Tensor:
     """`term` is one lane's value. An integer's is exact, and wraps only when something observes it."""
 
@@ -32,7 +35,7 @@ class Tensor:
     term: Expr
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Pointer:
     dtype: DType  # of what it points to
     shape: Shape | None  # None if an offset of unknown shape was added
@@ -57,7 +60,7 @@ class PointerType:
     element: DType
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Named:
     path: str
 

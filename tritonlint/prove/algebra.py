@@ -35,7 +35,7 @@ class Algebra:
         self._polys: dict[Term, Poly] = dict(parent._polys) if parent else {}
         self._named: dict[Hashable, Poly] = dict(parent._named) if parent else {}
         self._digits: dict[int, Poly] = {}  # an atom as divisor * quotient + remainder
-        self.facts: Inequalities = Inequalities(self._floor, parent.facts if parent else None)
+        self.facts: Inequalities = Inequalities(self._floor, space.spend, parent.facts if parent else None)
 
     def assume(self, condition: Term, truth: bool) -> None:
         """Takes comparisons of integers; Ranges has already broken up everything else."""
@@ -56,6 +56,7 @@ class Algebra:
             return True
         if not isinstance(claim, Term):
             return False
+        self._space.spend()
         op, args = claim.op, claim.args
         if op == "not":
             return self.proves(args[0], not truth, steps)
@@ -95,6 +96,7 @@ class Algebra:
         if not isinstance(expr, Term):
             return poly.constant(int(expr))
         if (known := self._polys.get(expr)) is None:
+            self._space.spend()
             low, high = self._ranges.of(expr)
             known = self._polys[expr] = poly.constant(low) if low == high else self._convert(expr, (low, high))
         return known

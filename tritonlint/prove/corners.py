@@ -70,6 +70,7 @@ class _Search:
         var, due = self.variables[at], self.due[at]
 
         def holds(value: int) -> bool:
+            var.space.spend()
             return not due or Evaluator({**point, var: value}).holds(due)
 
         try:

@@ -56,7 +56,10 @@ class Decider:
             return Answer(impossible=True)
         if self._sizes and query.goal in self._fruitless:
             return Answer(impossible=self.prover.proves_by_cases(claim, assumptions))
-        answer = self._decide_hard(query, fixed, assumptions, refine)
+        try:
+            answer = self._decide_hard(query, fixed, assumptions, refine)
+        except limits.LimitExceeded:
+            return Answer(gave_up=True)
         if not answer.impossible and answer.point is None and not fixed:
             self._fruitless.add(query.goal)
         return answer

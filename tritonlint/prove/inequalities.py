@@ -34,11 +34,14 @@ class Atom:
 
 
 class Inequalities:
-    def __init__(self, floor_of: Callable[[Poly, Poly], Poly], parent: Inequalities | None) -> None:
+    def __init__(
+        self, floor_of: Callable[[Poly, Poly], Poly], spend: Callable[[], None], parent: Inequalities | None
+    ) -> None:
         self.atoms: dict[int, Atom] = dict(parent.atoms) if parent else {}
         self._assumed: dict[int, tuple[Poly, ...]] = dict(parent._assumed) if parent else {}
         self._size_caps: tuple[Poly, ...] = parent._size_caps if parent else ()
         self._floor_of = floor_of
+        self._spend = spend
         self._facts: dict[int, list[tuple[Monomial, Poly]]] = {}
         self._proved: set[frozenset[tuple[Monomial, int]]] = set()
         self._steps = 0
@@ -71,6 +74,7 @@ class Inequalities:
         if low >= 0:
             return True
         self._steps -= 1
+        self._spend()
         if high < 0 or self._steps < 0 or len(goal) > limits.POLYNOMIAL_TERMS:
             return False
         goal = poly.tightened(goal)

@@ -70,7 +70,7 @@ class Prover:
     def _split(self, claim: Expr, assumptions: tuple[Expr, ...], depth: int, context: Context) -> bool:
         if context.proves(claim):
             return True
-        cases = next(self._splits(claim, context), ()) if depth else ()
+        cases = next(self._splits(claim, context), ()) if depth and not self.space.is_spent else ()
         self._cases_left -= len(cases)
         if not cases or self._cases_left < 0:
             return False

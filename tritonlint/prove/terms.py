@@ -77,13 +77,26 @@ class Var(Term):
 
 
 class Space:
-    """The variables of one problem."""
+    """The variables of one problem, and its budget."""
 
     def __init__(self) -> None:
         self.variables: list[Var] = []
         self.bits = dict.fromkeys(Kind, 0)
+        self._steps_left = limits.PROOF_STEPS
+
+    @property
+    def is_spent(self) -> bool:
+        return self._steps_left < 0
+
+    def spend(self) -> None:
+        """Counts a step of the methods that can take many."""
+        self._steps_left -= 1
+        if self.is_spent:
+            raise limits.LimitExceeded("the budget for proofs is spent")
 
     def variable(self, name: str, kind: Kind, low: Expr, high: Expr, depends: int = 0) -> Var:
+        if len(self.variables) >= limits.VARIABLES:
+            raise limits.LimitExceeded(f"the kernel needs more than {limits.VARIABLES:,} variables")
         var = Var(self, name, kind, low, high, depends)
         self.variables.append(var)
         self.bits[kind] |= var.bit

@@ -1,10 +1,21 @@
-"""Decorator arguments as plain data. Nothing is called: a call stays a record of its name and arguments."""
+"""A decorator's arguments as plain data. Nothing is called: a call stays a record of its name and arguments.
+
+Decorators are a third of a kernel's text, rarely share a shape, and need no positions, so the standard library's
+parser reads them in a fraction of libcst's time.
+"""
 
 from __future__ import annotations
 
+import ast
+import warnings
 from typing import Any, NamedTuple
 
-from .nodes import Node
+from .. import limits
+from .parse import Unparsable, check_depth
+from .tokens import blank_strings
+
+# Shorter text cannot nest deeply enough to crash the parser; it raises RecursionError at worst.
+_ALWAYS_SHALLOW = 4000
 
 
 class Call(NamedTuple):
@@ -13,23 +24,38 @@ class Call(NamedTuple):
     keywords: dict[str, Any]
 
 
-def literal(node: Node) -> Any:
-    """A name reads as its text, and anything else that is not data as None."""
-    kind = node.kind
-    if kind == "const":
+def read_literal(text: str) -> Any:
+    """Anything that is not data reads as None. Raises Unparsable."""
+    if len(text) > limits.STATEMENT_CHARACTERS:
+        raise Unparsable(f"a decorator is longer than {limits.STATEMENT_CHARACTERS:,} characters")
+    if len(text) > _ALWAYS_SHALLOW:
+        check_depth(blank_strings(text))
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return _literal(ast.parse(text, mode="eval").body)
+    except (SyntaxError, ValueError):
+        raise Unparsable("invalid syntax in its decorator") from None
+
+
+def _literal(node: Any) -> Any:
+    kind = type(node)
+    if kind is ast.Constant:
+        if isinstance(node.value, int) and node.value.bit_length() > limits.INTEGER_BITS:
+            raise Unparsable(f"an integer has more than {limits.INTEGER_BITS} bits")
         return node.value
-    if kind == "tuple":
-        return tuple(map(literal, node.args))
-    if kind == "dict":
-        items = list(map(literal, node.args))
-        return {key: value for key, value in zip(items[::2], items[1::2], strict=True) if _is_key(key)}
-    if kind == "call":
-        keywords = {arg.value: literal(arg.args[0]) for arg in node.args[1:] if arg.kind == "keyword"}
-        positional = tuple(literal(arg) for arg in node.args[1:] if arg.kind != "keyword")
-        return Call(node.args[0].dotted().rpartition(".")[2], positional, keywords)
-    if kind == "unary" and node.value == "-" and isinstance(value := literal(node.args[0]), int | float):
+    if kind is ast.Dict:
+        entries = zip(map(_literal, node.keys), map(_literal, node.values), strict=True)
+        return {key: value for key, value in entries if _is_key(key)}
+    if kind in (ast.Tuple, ast.List, ast.Set):
+        return tuple(map(_literal, node.elts))
+    if kind is ast.Call:
+        name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+        keywords = {each.arg: _literal(each.value) for each in node.keywords if each.arg}
+        return Call(name, tuple(map(_literal, node.args)), keywords)
+    if kind is ast.UnaryOp and type(node.op) is ast.USub and isinstance(value := _literal(node.operand), int | float):
         return -value
-    return node.dotted() or None
+    return None
 
 
 def _is_key(value: Any) -> bool:

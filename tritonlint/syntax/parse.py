@@ -100,7 +100,7 @@ def _template(shape: str) -> tuple[Node, ...]:
 
     from .lower import Lowering
 
-    _check_depth(shape)
+    check_depth(shape)
     positions = iter(range(len(shape)))
     spelling = {_NAME: " _{} ", _NUMBER: " {} ", _STRING: "'{}' "}
     text = _PLACEHOLDER.sub(lambda found: spelling[found[0]].format(next(positions)), shape).strip()
@@ -114,10 +114,11 @@ def _template(shape: str) -> tuple[Node, ...]:
 _short_template = lru_cache(maxsize=8192)(_template)
 
 
-def _check_depth(shape: str) -> None:
+def check_depth(shape: str) -> None:
     """Refuse a statement whose tree could be deeper than the parser's stack."""
     if len(shape) < limits.BRACKET_DEPTH:
         return
+    commas_separate = not re.search(r"\b(?:lambda|for)\b", shape)  # these nest across commas
     levels = [[0, 0, 0]]  # per open bracket: operators in this item, its deepest bracket, the deepest earlier item
     for token in _STRUCTURE.findall(shape):
         level = levels[-1]
@@ -127,7 +128,7 @@ def _check_depth(shape: str) -> None:
         elif token in ")]}" and len(levels) > 1:
             levels.pop()
             levels[-1][1] = max(levels[-1][1], level[0] + level[1], level[2])
-        elif token in ",;" and "lambda" not in shape:
+        elif token in ",;" and commas_separate:
             level[:] = 0, 0, max(level[2], level[0] + level[1])
         else:
             level[0] += 1

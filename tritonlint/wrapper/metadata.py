@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..syntax.kernels import KernelText
-from ..syntax.literals import Call, literal
+from ..syntax.literals import Call, read_literal
 from .dialect import Dialect, dialect_of
 
 _NUMEL = re.compile(r"([xyzr]|[rz]\d+_)numel")
@@ -57,7 +57,7 @@ def read_metadata(kernel: KernelText) -> KernelMeta:
     declared = kernel.main.nodes[0].args
     params = tuple(param.value for param in declared)
     decorator = kernel.heuristic
-    call = literal(decorator.nodes[0].args[0]) if decorator else None
+    call = read_literal(decorator.code) if decorator else None
     if not isinstance(call, Call):
         call = Call("", (), {})
     keywords = call.keywords
@@ -102,7 +102,8 @@ def _size_hints(hints: Any, params: tuple[str, ...]) -> dict[str, int]:
     if type(hints) is tuple:
         prefixes = axis_prefixes(params) or [prefix for prefix in "zyxr" if f"{prefix.upper()}BLOCK" in params]
         hints = dict(zip(prefixes, hints, strict=True)) if len(prefixes) == len(hints) else {}
-    return {prefix: hint for prefix, hint in _mapping(hints).items() if isinstance(hint, int) and hint > 0}
+    named = ((prefix, hint) for prefix, hint in _mapping(hints).items() if prefix and isinstance(prefix, str))
+    return {prefix: hint for prefix, hint in named if isinstance(hint, int) and hint > 0}
 
 
 def _divisible(configs: Any) -> tuple[Any, ...]:

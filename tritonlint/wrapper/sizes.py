@@ -114,7 +114,11 @@ def _weight(size: Size) -> int:
     too_large = (size.is_Integer and int(size).bit_length() > limits.INTEGER_BITS) or (
         size.is_Pow and size.exp > _LARGEST_POWER
     )
-    return limits.SIZE_EXPRESSION_NODES + 1 if too_large else 1 + sum(map(_weight, size.args))
+    return (
+        limits.SIZE_EXPRESSION_NODES + 1
+        if too_large
+        else (1 + sum(map(_weight, size.args))) * (int(size.exp) if size.is_Pow else 1)
+    )
 
 
 def names_in(size: Size) -> frozenset[str]:
