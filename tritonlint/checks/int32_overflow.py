@@ -6,6 +6,8 @@ A division by zero is found on the same walk, and reported as an invalid-operati
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from ..kernel.record import Access, Flow, Origin
@@ -23,6 +25,7 @@ from .search import SAFE, Outcome, Replay, conditions_of, search
 from .witness import Witness, differs_on_machine
 
 _RING_OPS = ("add", "sub", "mul", "tile", "where", "within")
+_NOT_INT32 = "this assumes that the program did not ask for int32 arithmetic here"
 _HELP = (
     "Widen an operand with `.to(tl.int64)` before this operation. Without touching the generated code: use a newer "
     "torch, pass int64 indices, or split the tensor so that no offset or index value reaches 2^31."
@@ -77,17 +80,17 @@ class Overflows:
             return
         conditions = build.conjuncts((*conditions_of(run, flow, mask), *(axis.live for axis in flow.active_axes())))
 
-        def starts(term: Term) -> bool:
-            divides_by_zero = term.op in ("div", "mod") and term.args[1] == 0
-            return (term in run.record.widened or divides_by_zero) and not run.space.mentions(
-                term, Kind.DATA, Kind.UNKNOWN
-            )
+        for marked, assumption in ((run.record.widened, ""), (run.record.made_float, _NOT_INT32)):
+            for hazard, given in hazards_in(value, conditions, partial(self._counts, marked)):
+                outcome = self._decide(hazard, given, partial(holds_on_machine, conditions=given), flow, ())
+                if outcome.point is not None:
+                    doubtful = replace(outcome, severity="warning", assumption=assumption)
+                    self._report(hazard, doubtful if assumption else outcome, site, access)
+                    return
 
-        for hazard, given in hazards_in(value, conditions, starts):
-            outcome = self._decide(hazard, given, lambda point: holds_on_machine(point, given), flow, ())  # noqa: B023
-            if outcome.point is not None:
-                self._report(hazard, outcome, site, access)
-                return
+    def _counts(self, marked: set[Expr], term: Term) -> bool:
+        divides_by_zero = term.op in ("div", "mod") and term.args[1] == 0
+        return (term in marked or divides_by_zero) and not self.run.space.mentions(term, Kind.DATA, Kind.UNKNOWN)
 
     def _decide(
         self, hazard: Term, given: Conditions, replay: Replay, flow: Flow, observed: tuple[Expr, ...]

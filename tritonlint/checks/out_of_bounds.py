@@ -7,7 +7,7 @@ from ..kernel.run import KernelRun
 from ..prove import build
 from ..prove.decide import Query, holds_on_machine
 from ..prove.evaluate import Evaluator, Point
-from ..prove.terms import Expr, Kind, free
+from ..prove.terms import Expr, Kind, free, subterms
 from ..wrapper.dtypes import ANY
 from .hazards import Conditions
 from .issue import Issue
@@ -92,6 +92,8 @@ class Bounds:
         witness = Witness(self.run, outcome.point)
         offset, low, high = (witness.number(each) for each in (access.pointer.offset, first, end))
         valid = f"only offsets {low} to {high - 1} lie in its buffer" if low < high else "its buffer is empty"
+        if any(term.op == "float" for term in subterms(access.pointer.offset)):
+            valid += " (the index is rounded through floats)"
         issue = Issue(
             "out-of-bounds",
             outcome.severity,

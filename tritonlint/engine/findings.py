@@ -67,11 +67,7 @@ class Findings:
             related.append(
                 (argument.storage_site, "allocated here" if storage.allocated else "its size is stated here")
             )
-            if (
-                issue.rule == "out-of-bounds"
-                and not storage.allocated
-                and (storage.stretched or origin.reaches_past_views)
-            ):
+            if issue.needs_larger_buffer and not storage.allocated and (storage.stretched or origin.reaches_past_views):
                 severity, message = "warning", f"{message}; {_LARGER_STORAGE}"
         if (
             kernel

@@ -6,7 +6,7 @@ import math
 from typing import Any
 
 from ..prove import build
-from ..prove.terms import HAZARD, OPAQUE, Expr, Term, flags, interval, is_op, make, opaque
+from ..prove.terms import HAZARD, OPAQUE, Expr, Kind, Term, flags, interval, is_op, make, opaque
 from ..wrapper.dtypes import ANY, BF16, BOOL, FP16, FP32, FP64, I32, I64, U32, U64, DType
 from .record import Origin
 from .state import State
@@ -81,10 +81,12 @@ def observed(state: State, value: Tensor) -> Expr:
 
 
 def require_supported(state: State, dtype: DType) -> None:
-    if dtype.name != "fp8e4nv" or state.meta.device_type != "cuda":
+    if not dtype.is_fp8 or state.meta.device_type != "cuda":
         return
+    if dtype.name in ("fp8e4b8", "fp8e5b16"):
+        state.refuse("invalid-operation", f"{dtype} is a type of AMD's, which Triton refuses on an NVIDIA GPU")
     capability = state.meta.device_properties.get("cc")
-    if isinstance(capability, int) and capability < _FIRST_CAPABILITY_WITH_FP8E4NV:
+    if dtype.name == "fp8e4nv" and isinstance(capability, int) and capability < _FIRST_CAPABILITY_WITH_FP8E4NV:
         complaint = f"{dtype} needs compute capability 8.9, and the recorded GPU has {capability / 10}"
         state.refuse("invalid-operation", complaint)
 
@@ -103,6 +105,8 @@ def cast(state: State, value: Tensor, dtype: DType, explicit: bool = False) -> T
     if dtype is BOOL:
         return state.tensor(dtype, shape, build.negate(build.eq(term, 0)))
     if not dtype.is_integer:
+        if source.bits == 32 and is_op(term, "wrap"):
+            state.record.made_float.add(term)
         modelled = dtype in (FP32, FP64) and not flags(term) & OPAQUE
         return Tensor(dtype, shape, make("float", term, dtype.bits) if modelled else opaque("cast", term))
     if not source.is_integer:
@@ -123,6 +127,9 @@ def _narrowed(state: State, value: Tensor, saturates: bool) -> Tensor:
     term = build.wrap(value.term, value.dtype.low, value.dtype.high, saturates)
     if term is not value.term:
         state.record.origins.setdefault(term, Origin(state.site, value.dtype, value.term, narrows=True))
+        is_size = not state.space.mentions(term, Kind.PROGRAM, Kind.STEP, Kind.LANE)
+        if value.dtype is I32 and is_size:
+            state.record.widened.add(term)
     return Tensor(value.dtype, value.shape, term)
 
 

@@ -37,6 +37,8 @@ def float_function(state: State, name: str, is_libdevice: bool, *args: Any) -> T
     if dtype in (FP32, FP64):
         if name in _ROUNDINGS:
             return Tensor(dtype, shape, make("float", make(_ROUNDINGS[name], terms[0]), dtype.bits))
+        if name == "sqrt_rn" or (name == "sqrt" and dtype is FP64):
+            return Tensor(dtype, shape, make("sqrt", terms[0], dtype.bits))
         if name == "div_rn" and len(terms) == 2:
             return Tensor(dtype, shape, make("fdiv", *terms, dtype.bits))
     return state.data(dtype, shape, name, *terms)

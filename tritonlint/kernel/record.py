@@ -110,7 +110,9 @@ class Record:
     refusals: list[Refusal] = field(default_factory=list)
     origins: dict[Any, Origin] = field(default_factory=dict)
     names: dict[Any, str] = field(default_factory=dict)
-    widened: set[Term] = field(default_factory=set)  # wraps whose result went on in 64 bits
+    # Wraps that the program cannot have meant: of an index that goes on in 64 bits, or of a size.
+    widened: set[Expr] = field(default_factory=set)
+    made_float: set[Expr] = field(default_factory=set)
     unfit_arguments: dict[Term, str] = field(default_factory=dict)  # wraps of scalars into their declared types
     lane_axes: dict[Var, int] = field(default_factory=dict)  # counted from a block's last axis
     # The lanes are then not modelled exactly, so a counterexample may not be real.

@@ -69,6 +69,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "fmuladd": lambda a, b, c, bits: rounded(rounded(a * b, bits) + c, bits),
     # Single-precision division on a GPU is only accurate to two units in the last place.
     "fdiv_approximate": lambda a, b, bits: rounded(a / b, bits),
+    "sqrt": lambda a, bits: rounded(math.sqrt(a), bits),
     "float": rounded,
     "trunc": math.trunc,
     "floor": math.floor,

@@ -15,10 +15,17 @@ def add(a: Expr, b: Expr) -> Expr:
     if not isinstance(b, Term):
         return a if b == 0 else make("add", a, b)
     assert isinstance(a, Term)
-    if a.op == "where" == b.op and a.args[2] == 0 == b.args[2] and negate(a.args[0]) is b.args[0]:
+    if "where" in (a.op, b.op) and (first := _gated(a)) and (second := _gated(b)) and negate(first[0]) is second[0]:
         # Inductor prints max(a, b) as `a*(a >= b) + b*(b > a)`.
-        return where(a.args[0], a.args[1], b.args[1])
+        return where(first[0], first[1], second[1])
     return _tile(a, b) or _tile(b, a) or make("add", a, b)
+
+
+def _gated(term: Term) -> tuple[Expr, Expr] | None:
+    """(test, value), if the term is `value * test`."""
+    if term.op == "where" and term.args[2] == 0:
+        return term.args[0], term.args[1]
+    return (term, 1) if term.op in ("lt", "eq", "not") else None
 
 
 def _tile(origin: Term, lane: Term) -> Expr | None:
@@ -138,10 +145,11 @@ def where(test: Expr, a: Expr, b: Expr) -> Expr:
     if test.op == "not" and b != 0:
         test, a, b = test.args[0], b, a
     if isinstance(test, Term) and test.op == "lt":
-        if test.args == (a, b):
-            return minimum(a, b)
-        if test.args == (b, a):
-            return maximum(a, b)
+        compared = tuple(side.args[0] if is_op(side, "wrap") else side for side in test.args)
+        if (a, b) in (test.args, compared):
+            return minimum(*test.args)
+        if (b, a) in (test.args, compared):
+            return maximum(*test.args)
     return make("where", test, a, b)
 
 

@@ -6,6 +6,7 @@ varies within a launch. Every step lowers the leading monomial, so the search en
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -90,7 +91,7 @@ class Inequalities:
             return self._search(rest, failed, use_caps)
 
         proved = (
-            (of_sizes and self._grows_from_its_least(goal))
+            (of_sizes and any(map(self._grows_from_its_least, (goal, *self._capped(goal)))))
             # An integer above -1 is not negative, which gives back what a scale would lose.
             or any(follows(poly.shifted(poly.plus(rest, scale), -1)) for rest, scale in self._reduce(goal))
             or (cases and all(follows(poly.replaced(goal, lead[0], case)) for case in cases))
@@ -102,6 +103,8 @@ class Inequalities:
 
     def _grows_from_its_least(self, goal: Poly) -> bool:
         """Whether no coefficient is negative once each atom is counted from its lower bound."""
+        if not any(goal):
+            return goal.get((), 0) >= 0
         if goal[max(goal)] < 0 or max(map(len, goal)) > _HIGHEST_SHIFTED_DEGREE:
             return False
         total: Poly = {}
@@ -148,10 +151,11 @@ class Inequalities:
             return
         for cap in self._size_caps:
             for monomial, coefficient in cap.items():
-                if coefficient < 0 and poly.cofactor(monomial, lead) is not None:
+                if coefficient < 0 and (others := poly.cofactor(monomial, lead)) is not None:
                     yield poly.plus(goal, cap, -1)
-                    if coefficient != goal[lead]:
-                        yield poly.plus(poly.scaled(goal, -coefficient), cap, goal[lead])
+                    least = math.prod(max(self.atoms[atom].range[0], 1) for atom in others)
+                    if coefficient * least != goal[lead]:
+                        yield poly.plus(poly.scaled(goal, -coefficient * least), cap, goal[lead])
                     break
 
     def _facts_on(self, number: int) -> list[tuple[Monomial, Poly]]:

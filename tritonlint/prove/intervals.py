@@ -130,5 +130,5 @@ TRANSFER: dict[str, Callable[..., Interval]] = {
     "fdiv": _fdiv,
     "fdiv_approximate": _fdiv_approximate,
     "fmuladd": _fmuladd,
-    **{op: _monotone(op) for op in ("fadd", "fsub", "fmul", "float", "trunc", "floor", "ceil", "round")},
+    **{op: _monotone(op) for op in ("fadd", "fsub", "fmul", "sqrt", "float", "trunc", "floor", "ceil", "round")},
 }

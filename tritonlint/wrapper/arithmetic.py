@@ -50,6 +50,7 @@ FUNCTIONS: dict[str, Callable[..., Size]] = {
     **dict.fromkeys(("float", "sym_float"), _single("float", 64)),
     **dict.fromkeys(("int", "sym_int", "trunc"), _single("trunc")),
     **{name: _single(name) for name in ("floor", "ceil", "round", "abs")},
+    **dict.fromkeys(("sqrt", "sym_sqrt", "_sym_sqrt"), lambda *sizes: compute("sqrt", FUNCTIONS["float"](*sizes), 64)),
     **dict.fromkeys(("cdiv", "ceildiv"), lambda *sizes: ceildiv(*sizes) if len(sizes) == 2 else None),
 }
 

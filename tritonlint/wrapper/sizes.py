@@ -18,7 +18,7 @@ from ..prove.terms import Expr
 Size = Any  # int | float | sympy.Expr; None where it is not known
 
 _FLOAT_OPS = {"add": "fadd", "sub": "fsub", "mul": "fmul"}
-_FLOAT_RESULTS = frozenset({"fadd", "fsub", "fmul", "fdiv", "float"})
+_FLOAT_RESULTS = frozenset({"fadd", "fsub", "fmul", "fdiv", "sqrt", "float"})
 _LARGEST_POWER = 16
 _LARGEST_EXACT_SCALE = 1024
 
