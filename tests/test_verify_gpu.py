@@ -1,8 +1,10 @@
 """The verifiers on a real GPU."""
 
+import copy
 import runpy
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -33,9 +35,22 @@ def other_than(status, findings, **options):
     return [(each.path, each.verification) for each in outcome.findings if each.verification.status != status]
 
 
+def with_wide_loads(finding):
+    """The fixture's odd count keeps its loads narrow, so its false hint does no harm. With 48 rows it does."""
+    evidence = copy.deepcopy(finding.evidence)
+    evidence["launch"]["scalars"]["xnumel"] = 48 * evidence["launch"]["scalars"]["ks0"]
+    evidence["launch"]["divisible_by_16"].append("xnumel")
+    return replace(finding, evidence=evidence)
+
+
+def test_false_hint_that_does_no_harm_is_not_confirmed():
+    assert other_than("not-reproduced", findings_in(FAULTS / "misaligned-access" / "integer-hint")) == []
+
+
 @pytest.mark.parametrize("rule", RULES)
 def test_every_fault_is_confirmed(rule):
-    assert other_than("confirmed", findings_in(FAULTS / rule)) == []
+    findings = [with_wide_loads(each) if "integer-hint" in each.path else each for each in findings_in(FAULTS / rule)]
+    assert other_than("confirmed", findings) == []
 
 
 @pytest.mark.parametrize("rule", [*RULES, "device-guard"])

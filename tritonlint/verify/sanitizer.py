@@ -38,7 +38,11 @@ def sanitizer_script(finding: Finding, evidence: Evidence) -> str:
     instance = evidence["instances"][0]
     data = [(each["pointer"], each["offset"], each["value"]) for each in instance.get("data") or ()]
     known = [each for each in data if None not in each]
-    call = call_of("launch_once", evidence["kernel"]["name"], launch=whole_launch(evidence), data=known)
+    launch = whole_launch(evidence)
+    # The driver hands out falling addresses. A wrapped offset is negative, and must not land in the next tensor.
+    storage = launch["buffers"].get(instance["pointer"], {}).get("storage")
+    launch["buffers"] = dict(sorted(launch["buffers"].items(), key=lambda item: item[1]["storage"] == storage))
+    call = call_of("launch_once", evidence["kernel"]["name"], launch=launch, data=known)
     return assemble(finding, Plan(unmodified(evidence, instance["span"]), call, "The kernel runs at full size.")).text
 
 
