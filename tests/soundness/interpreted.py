@@ -1,0 +1,85 @@
+"""Holds the oracle against Triton's own interpreter, whose loads and stores are replaced by ones that take notes.
+
+From tests/: TRITON_INTERPRET=1 python -m soundness.interpreted COUNT
+"""
+
+import json
+import random
+import runpy
+import sys
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import triton.language as tl
+from triton.runtime import interpreter
+
+from .differential import arguments_of, edge_data
+from .generate import generate
+from .oracle import Oracle, Reach
+
+_TYPES = {"fp32": tl.float32, "i32": tl.int32, "i64": tl.int64}
+_SPACING = 1 << 56  # between the made-up addresses of two buffers
+_IMPORTS = "import triton\nimport triton.language as tl\nfrom torch._inductor.runtime import triton_helpers\n"
+
+
+def _scalar(value, storage, dtype):
+    return tl.tensor(interpreter.TensorHandle(np.array([value], storage), dtype), dtype)
+
+
+def interpret(case, blocks, path):
+    """The offsets that each pointer's live lanes reach."""
+    names, reached, read = list(case.buffers), defaultdict(set), edge_data(case, case.example)
+
+    def note(pointers, mask):
+        addresses = pointers.data.astype(np.int64)
+        at = (int(addresses.flat[0]) + _SPACING // 2) // _SPACING
+        offsets = (addresses - at * _SPACING) // (pointers.get_element_ty().primitive_bitwidth // 8)
+        reached[names[at - 1]].update(offsets[np.broadcast_to(mask.data.astype(bool), offsets.shape)].tolist())
+        return names[at - 1], offsets
+
+    def load(pointers, mask, other, *_):
+        dtype = pointers.get_element_ty()
+        values = np.where(mask.data, read(*note(pointers, mask)), 0)
+        return interpreter.TensorHandle(values.astype(interpreter._get_np_dtype(dtype)), dtype)
+
+    builder = interpreter.interpreter_builder
+    builder.create_masked_load = load
+    builder.create_masked_store = lambda pointers, value, mask, *_: note(pointers, mask)
+    path.write_text(_IMPORTS + case.source())
+    kernel = runpy.run_path(str(path))["kernel"]
+    arguments = [
+        _scalar((at + 1) * _SPACING, np.uint64, tl.pointer_type(_TYPES[buffer.dtype]))
+        for at, buffer in enumerate(case.buffers.values())
+    ]
+    arguments += [_scalar(case.number(size), f"int{dtype[1:]}", _TYPES[dtype]) for dtype, size in case.scalars.values()]
+    interpreter._patch_lang(kernel.fn)
+    builder.set_grid_dim(*case.grid(case.example, blocks))
+    for program in case.programs(case.example, blocks):
+        builder.set_grid_idx(*program)
+        kernel.rewrite()(*arguments, **blocks)
+    return reached
+
+
+def main(count):
+    outcome = {"differing seeds": [], "accesses": 0, "that wrap": 0}
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in range(count):
+            case = generate(seed)
+            # The interpreter does not stop at a device assert.
+            if "device_assert" in case.source():
+                continue
+            blocks, reaches = random.Random(seed).choice(case.block_settings()[-3:]), defaultdict(Reach)
+            programs, read = case.programs(case.example, blocks), edge_data(case, case.example)
+            Oracle(case.source(), False).run(arguments_of(case, case.example, blocks), programs, read, reaches, True)
+            reached = interpret(case, blocks, Path(folder, f"case{seed}.py"))
+            if any(reaches[name].offsets != reached[name] for name in case.buffers):
+                outcome["differing seeds"].append(seed)
+            outcome["accesses"] += len(reaches)
+            outcome["that wrap"] += sum(reach.wraps for reach in reaches.values())
+    print(json.dumps(outcome))
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

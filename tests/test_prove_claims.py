@@ -1,0 +1,165 @@
+"""The prover, the solver and the decider on small random problems, against every point of each."""
+
+import itertools
+import os
+import random
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from tritonlint.prove import build, solver
+from tritonlint.prove.corners import ordered_variables
+from tritonlint.prove.decide import Decider, Query
+from tritonlint.prove.prover import Prover
+from tritonlint.prove.terms import Kind, Space, make
+
+PROBLEMS = int(os.environ.get("TRITONLINT_PROBLEMS", "120"))
+ARITHMETIC = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "min": np.minimum,
+    "max": np.maximum,
+    "div": lambda a, b: (a - np.fmod(a, b)) // b,
+    "mod": np.fmod,
+    "floordiv": np.floor_divide,
+    "floormod": np.mod,
+    "bitand": np.bitwise_and,
+    "abs": np.abs,
+    "lt": lambda a, b: (a < b) * 1,
+    "eq": lambda a, b: (a == b) * 1,
+    "not": lambda a: 1 - a,
+    "and": np.minimum,
+    "or": np.maximum,
+    "where": np.where,
+}
+
+
+def apply(op, *operands):
+    """An operand is a term with its value at every point, or a number."""
+    terms, values = zip(*(each if isinstance(each, tuple) else (each, each) for each in operands), strict=True)
+    return build.build(op, *terms), ARITHMETIC[op](*values)
+
+
+class Problem:
+    """A launch over a*b elements under a cap, with an index, its digits, and one free value."""
+
+    def __init__(self, seed):
+        rng = self.rng = random.Random(seed)
+        space, symbolic = Space(), rng.random() < 0.5
+        starts = rng.randint(1, 4), rng.randint(1, 4)
+        spans = [range(start, start + (rng.randint(2, 4) if symbolic else 1)) for start in starts]
+        sizes = [space.variable("s", Kind.SIZE, each[0], each[-1]) if symbolic else each[0] for each in spans]
+        cap, count, choices = starts[0] * starts[1] + rng.randint(0, 25), build.mul(*sizes), (4, 2, 1, 8)
+        block = space.variable("XBLOCK", Kind.BLOCK, 1, 8)
+        program = space.variable("x", Kind.PROGRAM, 0, build.sub(build.ceildiv(count, block), 1))
+        block.choices, program.covers = choices, (count, block)
+        lane = space.variable("lane", Kind.LANE, 0, build.sub(block, 1))
+        self.variables = [*sizes, block, program, lane, space.variable("d", Kind.DATA, -2, 3)]
+        self.points = [
+            (a, b, size, *divmod(index, size), d)
+            for a, b, size, d in itertools.product(*spans, choices, range(-2, 4))
+            for index in range(-(-a * b // size) * size)
+            if a * b <= cap
+        ]
+        a, b, block, program, lane, d = zip(self.variables, np.array(self.points).T, strict=True)
+        index = apply("add", apply("mul", program, block), lane)
+        self.sizes = [a, b, apply("mul", a, b)]
+        self.values = [index, index, apply("mod", index, a), apply("div", index, a), d]
+        self.values += [apply("mod", self.values[3], b), rng.choice([lane, block, a])]
+        self.prover = Prover(space, [build.le(count, cap)])
+        conditions = [apply("lt", index, self.sizes[2])] * (rng.random() < 0.7)
+        conditions += [self.condition() for _ in range(rng.randint(0, 2))]
+        self.conditions = build.conjuncts(term for term, _ in conditions)
+        self.live = np.all([d[1] == d[1], *(values for _, values in conditions)], axis=0)
+
+    def size(self):
+        return apply("add", self.rng.choice(self.sizes), self.rng.choice([0, 0, 0, 1, 2]))
+
+    def number(self, depth):
+        rng = self.rng
+        if not depth:
+            return rng.choice(self.values)
+        op = rng.choice(["add", "add", "sub", "mul", "mul", "min", "max", "where", "abs", "bitand", *["divide"] * 4])
+        a, b = self.number(rng.randrange(depth)), self.number(rng.randrange(depth))
+        if op == "divide":
+            divisor = rng.choice([self.size(), self.size(), 2, 3, 4, -3])
+            return apply(rng.choice(["div", "mod", "floordiv", "floormod"]), a, divisor)
+        if op == "where":
+            return apply(op, self.condition(0), a, b)
+        return apply(op, a) if op == "abs" else apply(op, a, rng.choice([b, self.size(), rng.randint(-3, 4)]))
+
+    def condition(self, depth=2):
+        rng = self.rng
+        other = rng.choice([self.number(0), self.size(), rng.randint(-1, 6)])
+        test = apply(rng.choice(["lt", "lt", "lt", "eq"]), self.number(rng.randint(0, depth)), other)
+        if depth and rng.random() < 0.25:
+            test = apply(rng.choice(["and", "or"]), test, self.condition(depth - 1))
+        return apply("not", test) if rng.random() < 0.35 else test
+
+    def claims(self):
+        """The tightest bounds that hold, each with the next, which does not."""
+        value = self.number(3)
+        for sign, base in itertools.product((1, -1), (0, self.size())):
+            gap = apply("mul", apply("sub", value, base), sign)
+            largest = int(gap[1][self.live].max()) if self.live.any() else 0
+            yield from (apply("lt", gap, largest + slack) for slack in (1, 0))
+
+    def breaks(self, point, truths):
+        values = np.array(self.points)[self.live & (truths == 0)]
+        columns = [at for at, var in enumerate(self.variables) if var in point]
+        return (values[:, columns] == [point[self.variables[at]] for at in columns]).all(axis=1).any()
+
+
+def test_nothing_that_is_proved_has_a_counterexample():
+    counts = Counter()
+    for seed in range(PROBLEMS):
+        problem = Problem(seed)
+        for claim, truths in problem.claims():
+            is_true = truths[problem.live].all()
+            counts["true"] += is_true
+            for method in (problem.prover.proves, problem.prover.proves_by_cases):
+                proved = method(claim, problem.conditions)
+                assert is_true or not proved, (seed, method.__name__, claim, problem.conditions)
+                counts[method.__name__] += proved
+    assert counts["proves_by_cases"] > counts["proves"] > 0.45 * counts["true"], counts
+
+
+def test_the_decider_is_right_whenever_it_answers():
+    counts = Counter()
+    for seed in range(PROBLEMS // 4):
+        problem = Problem(seed)
+        for claim, truths in problem.claims():
+            answer = Decider(problem.prover, {}).decide(Query(problem.conditions, build.negate(claim)))
+            assert not answer.impossible or truths[problem.live].all(), (seed, claim, problem.conditions)
+            assert answer.point is None or problem.breaks(answer.point, truths), (seed, claim, answer.point)
+            counts["proved" if answer.impossible else "open" if answer.point is None else "refuted"] += 1
+    assert counts["open"] < 0.15 * counts.total() < min(counts["proved"], counts["refuted"]), counts
+
+
+def test_the_solver_misses_no_point():
+    refuted = 0
+    for seed in range(PROBLEMS // 10):
+        problem = Problem(seed)
+        prover = problem.prover
+        for claim, truths in itertools.islice(problem.claims(), 4):
+            conditions = (*prover.axioms, *problem.conditions, build.negate(claim))
+            try:
+                point = solver.solve(
+                    ordered_variables(prover.space, conditions), conditions, {}, prover.context().ranges
+                )
+            except solver.GaveUp:
+                continue
+            assert point is not None or truths[problem.live].all(), (seed, claim, problem.conditions)
+            refuted += point is None
+    assert refuted > PROBLEMS // 10
+
+
+@pytest.mark.parametrize("op", ["abs", "float"])
+def test_floats_are_not_compared_as_integers(op):
+    space = Space()
+    a, b = (space.variable(name, Kind.DATA, -9, 9) for name in "ab")
+    tenths = [make("fmul", make("float", each, 32), 0.1, 32) for each in (a, b)]
+    x, y = (make("abs", each) if op == "abs" else each for each in tenths)
+    assert not Prover(space).proves_by_cases(build.eq(a, 0), (build.lt(x, y),))

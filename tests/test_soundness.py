@@ -1,0 +1,47 @@
+"""No access that is proved goes wrong, and every witness does. soundness/differential.py runs more cases."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from soundness.differential import Trial
+from soundness.traps import TRAPS, case_of
+
+CASES = int(os.environ.get("TRITONLINT_CASES", "250"))
+
+
+def test_verdicts_and_witnesses_agree_with_running_every_lane():
+    counts = Counter()
+    for seed in range(CASES):
+        trial = Trial(seed).check()
+        assert not trial.complaints, f"seed {seed}\n{trial.case.guard_expression}\n{trial.case.wrapper()}"
+        counts += trial.counts
+    assert counts["proved"] > 10 * counts["unknown"] and counts["proved"] > 1.5 * CASES, counts
+    assert min(counts["out-of-bounds witnesses"], counts["int32-overflow witnesses"]) > CASES / 15, counts
+
+
+@pytest.mark.parametrize("name", TRAPS)
+def test_a_trap_yields_no_false_proof_or_witness(name):
+    trial = Trial(1, case_of(name)).check()
+    assert trial.at_example["in_ptr0"].low <= trial.at_example["in_ptr0"].high
+    assert trial.complaints == []
+
+
+def test_the_oracle_agrees_with_tritons_interpreter():
+    pytest.importorskip("triton")
+    # The interpreter must be chosen before Triton is imported, and patches it for good.
+    result = subprocess.run(
+        [sys.executable, "-m", "soundness.interpreted", "100"],
+        cwd=Path(__file__).parent,
+        env={**os.environ, "TRITON_INTERPRET": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+    outcome = json.loads(result.stdout)
+    assert outcome["differing seeds"] == []
+    assert outcome["accesses"] > 150 and outcome["that wrap"] > 3, outcome
