@@ -138,7 +138,7 @@ def on_hang(*_: object) -> None:
 
 def failure(lines: list[str]) -> tuple[str, str] | None:
     """The cause (an exception's type and place) and the details, if these lines break tritonlint."""
-    signal.setitimer(signal.ITIMER_VIRTUAL, HANG_CPU_SECONDS)
+    signal.setitimer(signal.ITIMER_PROF, HANG_CPU_SECONDS)
     try:
         report = lint_text("\n".join(lines), "case.py", Options())
         for form in (full, json):
@@ -147,7 +147,7 @@ def failure(lines: list[str]) -> tuple[str, str] | None:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         return f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}", traceback.format_exc()
     finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
     for skip in report.skipped:
         if "internal error" in skip.reason:
             found = re.search(r", (\w+):.*( at \S+:\d+)\)", skip.reason, re.DOTALL)
@@ -180,7 +180,7 @@ def main() -> int:
     files = sorted(file for part in ("releases", "faults") for file in (FIXTURES / part).rglob("*.py"))
     seeds = {file: file.read_text(encoding="utf-8").split("\n") for file in files if file.stat().st_size < 30_000}
     files = list(seeds)
-    signal.signal(signal.SIGVTALRM, on_hang)
+    signal.signal(signal.SIGPROF, on_hang)
     deadline = time.monotonic() + options.seconds
     cases, causes = 0, Counter[str]()
     while time.monotonic() < deadline:
