@@ -12,15 +12,16 @@ SIZE_EXPRESSION_NODES = 2000
 POLYNOMIAL_TERMS = 200
 SEQUENCE_LENGTH = 100_000
 CALL_DEPTH = 24
-KERNEL_STEPS = 200_000
-WRAPPER_STEPS = 2_000_000
+# An interpreter may run this many statements and calls, and so many more for each statement in the text.
+BASE_STEPS = 20_000
+STEPS_PER_STATEMENT = 20
 UNROLLED_ITERATIONS = 256
 REDUCTION_STEPS = 600
 CORNER_POINTS = 400
 SOLVER_UNITS = 400_000
 # These are per launch, so that a kernel of a thousand hard accesses ends in unknowns and not in hours.
 HARD_QUERIES = 120
-PROOF_STEPS = 250_000
+PROOF_STEPS = 100_000
 VARIABLES = 6000
 BRANCHES = 600
 # The assumption behind proofs for all sizes in 64-bit kernels, which have no upper guard.
@@ -29,3 +30,16 @@ LARGEST_STORAGE_BYTES = 2**40
 
 class LimitExceeded(Exception):
     """The input asks for more work than a limit allows; the message names the limit."""
+
+
+class Steps:
+    """An interpreter's budget."""
+
+    def __init__(self, statements: int) -> None:
+        self._allowed = BASE_STEPS + STEPS_PER_STATEMENT * statements
+        self._taken = 0
+
+    def take(self) -> None:
+        self._taken += 1
+        if self._taken > self._allowed:
+            raise LimitExceeded(f"running it takes more than {self._allowed:,} steps")

@@ -10,7 +10,7 @@ from ..prove import build
 from ..prove.terms import DIVISIONS, HAZARD, Expr, Term, fits, flags, interval
 
 Conditions = tuple[Expr, ...]
-_MOST_VISITS = 20_000
+_MOST_VISITS = 5000
 
 
 def hazards_in(

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from ..checks.issue import Issue
 from ..checks.judge import Judgement, judge, worse
 from ..kernel.run import run_kernel
+from ..limits import LimitExceeded
 from ..syntax.kernels import KernelText
 from ..syntax.outline import Site
 from ..wrapper.facts import LaunchFacts, Scenario
@@ -40,6 +41,7 @@ class Analyser:
     def __init__(self) -> None:
         self._metadata: _Recent[KernelMeta] = _Recent(2000)
         self._judgements: _Recent[tuple[KernelText, Judgement]] = _Recent(2000)
+        self._too_large: dict[str, str] = {}
 
     def kernel(self, text: KernelText) -> Kernel:
         return Kernel(text, self._metadata.get(text.digest, lambda: read_metadata(text)))
@@ -64,11 +66,29 @@ class Analyser:
 
     def judge(self, kernel: Kernel, facts: LaunchFacts, scenario: Scenario, with_lane_rules: bool) -> Judgement:
         text = kernel.text
-        key = (text.digest, text.scope.complete, text.usual_imports, facts, scenario, with_lane_rules)
+        key = (
+            text.digest,
+            text.scope.complete,
+            text.at_the_end and bool(text.unfinished),
+            text.usual_imports,
+            facts,
+            scenario,
+            with_lane_rules,
+        )
         original, judgement = self._judgements.get(
-            key, lambda: (text, judge(run_kernel(kernel, facts, scenario), with_lane_rules))
+            key, lambda: (text, self._fresh(kernel, facts, scenario, with_lane_rules))
         )
         return judgement if original is text else _moved(judgement, original, text)
+
+    def _fresh(self, kernel: Kernel, facts: LaunchFacts, scenario: Scenario, with_lane_rules: bool) -> Judgement:
+        """A kernel that is past a limit is not run into it again at each launch."""
+        digest = kernel.text.digest
+        if digest not in self._too_large:
+            try:
+                return judge(run_kernel(kernel, facts, scenario), with_lane_rules)
+            except LimitExceeded as error:
+                self._too_large[digest] = str(error)
+        raise LimitExceeded(self._too_large[digest])
 
 
 def _moved(judgement: Judgement, original: KernelText, copy: KernelText) -> Judgement:

@@ -52,7 +52,11 @@ class DocumentLinter:
                 self._lose(statement.line, f"the source of {statement.text} is cut off")
             entry = entry_point(block)
             if entry:
-                parts = [self._wrapper(block, entry, texts, bool(empty))]
+                *_, last = block[-1].walk()
+                cut_off = last in entry.walk() and not (last.word == "return" and last.text.endswith(")"))
+                if cut_off:
+                    self._lose(last.line, "the wrapper's `call` is cut off")
+                parts = [self._wrapper(block, entry, texts, cut_off or bool(empty))]
             else:
                 parts = [self._lone_kernel(text) for text in texts]
                 self._explain_missing_wrapper(block, texts)

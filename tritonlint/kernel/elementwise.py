@@ -7,7 +7,7 @@ from typing import Any
 
 from ..prove import build
 from ..prove.terms import make, opaque
-from ..wrapper.dtypes import ANY, FP32, FP64, DType
+from ..wrapper.dtypes import ANY, FP32, FP64, I32, DType
 from . import casts, operators, shapes
 from .state import State
 from .values import Tensor, Unsupported
@@ -25,14 +25,25 @@ FLOAT_FUNCTIONS = frozenset({
 PREDICATES = frozenset({"isnan", "isinf", "signbit", "isfinited", "finitef"})
 
 
+def _require_floats(state: State, name: str, given: list[DType], is_libdevice: bool = True) -> None:
+    allowed = (FP32,) if name.endswith("_rn") and not is_libdevice else (FP32, FP64)
+    if ANY in given or state.meta.device_type not in ("cuda", None):
+        return
+    if any(dtype not in allowed for dtype in given) or (is_libdevice and len(set(given)) > 1):
+        takes = " or ".join(map(str, allowed)) + (", all operands alike" if len(given) > 1 else "")
+        state.refuse("invalid-operation", f"{name} takes {takes}, not {' and '.join(map(str, given))}")
+
+
 def float_function(state: State, name: str, is_libdevice: bool, *args: Any) -> Tensor:
     shape, tensors = shapes.broadcast(state, *map(casts.to_tensor, args))
     dtype: DType = reduce(
         lambda a, b: casts.promoted(state, a, False, b, False, False), (each.dtype for each in tensors)
     )
-    checked = is_libdevice or (state.dialect.oldest >= 4 and name != "fma")
-    if checked and dtype not in (FP32, FP64, ANY) and state.meta.device_type in ("cuda", None):
-        state.refuse("invalid-operation", f"{name} takes float32 or float64, not {dtype}")
+    if is_libdevice or (state.dialect.oldest >= 4 and name != "fma"):
+        _require_floats(state, name, [dtype])
+        if state.dialect.checks_operand_types:
+            given = [each.dtype for each in tensors]
+            _require_floats(state, name, given[:1] if name == "pow" and given[1:] == [I32] else given, is_libdevice)
     terms = [each.term for each in tensors]
     if dtype in (FP32, FP64):
         if name in _ROUNDINGS:
@@ -44,7 +55,22 @@ def float_function(state: State, name: str, is_libdevice: bool, *args: Any) -> T
     return state.data(dtype, shape, name, *terms)
 
 
-def predicate(state: State, value: Any) -> Tensor:
+def ldexp(state: State, x: Any, exponent: Any) -> Tensor:
+    power = casts.to_tensor(exponent).dtype
+    if state.dialect.checks_operand_types and power not in (I32, ANY) and state.meta.device_type == "cuda":
+        state.refuse("invalid-operation", f"ldexp takes an int32 exponent, not {power}")
+    return same_type(state, "unknown", x, exponent)
+
+
+def sigmoid(state: State, x: Any) -> Tensor:
+    if state.dialect.checks_operand_types:
+        _require_floats(state, "sigmoid", [casts.to_tensor(x).dtype])
+    return same_type(state, "sigmoid", x)
+
+
+def predicate(state: State, name: str, value: Any) -> Tensor:
+    if state.dialect.checks_operand_types:
+        _require_floats(state, name, [casts.to_tensor(value).dtype])
     return Tensor(ANY, shapes.shape_of(value), opaque("unknown"))
 
 

@@ -14,7 +14,18 @@ from ..syntax.outline import Site, Statement
 from ..wrapper.dtypes import ANY, BOOL, BY_TRITON_NAME, DType
 from . import casts, library, memory, operators, shapes
 from .state import State
-from .values import UNKNOWN, Helper, Named, Pointer, PointerType, Scalar, Tensor, Unsupported, Window
+from .values import (
+    UNKNOWN,
+    Helper,
+    Named,
+    Pointer,
+    PointerType,
+    Scalar,
+    Tensor,
+    Unsupported,
+    Window,
+    is_constexpr_number,
+)
 
 
 class Expressions:
@@ -79,7 +90,11 @@ class Expressions:
             return self.module_constant(name)
         if name in scope.imported or hasattr(builtins, name) or name in self.kernel.usual_imports:
             return Named(name)
-        if not self.damaged and (scope.complete or not (is_called or "helper" in name)):
+        if (
+            not self.damaged
+            and self.state.statement is not self.kernel.unfinished
+            and (scope.complete or not (is_called or "helper" in name))
+        ):
             self.state.mark = node.mark
             where = self.out_of_scope.get(name)
             try:
@@ -122,7 +137,9 @@ class Expressions:
                 return casts.cast(self.state, casts.to_tensor(test), BOOL).term
             except Unsupported:
                 pass
-        return self.state.unknown_integer("a condition that is not modelled", 0, 1)
+        condition = self.state.unknown_integer("a condition that is not modelled", 0, 1)
+        self.state.unmodelled_conditions |= condition.bit
+        return condition
 
     def merged(self, condition: Expr, a: Any, b: Any) -> Any:
         if a is b:
@@ -189,6 +206,15 @@ class Expressions:
             return self.apply(library.FUNCTIONS.get(callee.path), callee.path, args, keywords)
         if target.kind != "attr":
             return self.apply(None, target.dotted(), args, keywords)
+        source = target.args[0]
+        is_spelled_out = source.kind == "const" or (source.kind == "name" and source.value in self.state.meta.params)
+        if (
+            target.value == "to"
+            and is_spelled_out
+            and is_constexpr_number(owner)
+            and self.state.dialect.checks_operand_types
+        ):
+            self.state.refuse("invalid-operation", "a constexpr is a Python number, which has no `.to`")
         table = library.DESCRIPTOR_METHODS if isinstance(owner, Window) and owner.offsets is None else library.METHODS
         return self.apply(table.get(target.value), target.value, [owner, *args], keywords)
 

@@ -40,7 +40,7 @@ class Interpreter(Expressions):
     def __init__(self, kernel: KernelText, state: State) -> None:
         super().__init__(kernel, state)
         self.depth = 0
-        self.steps = 0
+        self.steps = limits.Steps(len(kernel.statements()))
         self.returned: list[Any] = []
         self.unread: list[tuple[Statement, str]] = []
         self._constants: dict[str, Any] = {}
@@ -48,9 +48,7 @@ class Interpreter(Expressions):
     def run_block(self, block: list[Statement]) -> bool:
         """Returns whether the end of the block can be reached."""
         for at, statement in enumerate(block):
-            self.steps += 1
-            if self.steps > limits.KERNEL_STEPS:
-                raise limits.LimitExceeded(f"the kernel takes more than {limits.KERNEL_STEPS:,} steps")
+            self.steps.take()
             self.state.statement = statement
             try:
                 if statement.word == "if":
@@ -234,6 +232,7 @@ class Interpreter(Expressions):
                 UNKNOWN if param.args[1].kind == "absent" or param.value in given else self.evaluate(param.args[1])
             )
             self.locals[param.value] = given.get(param.value, default)
+        self.steps.take()
         self.depth += 1
         self.run_block(definition.body)
         self.depth -= 1

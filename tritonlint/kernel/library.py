@@ -47,6 +47,10 @@ def _full(state: State, shape: Any, value: Any, dtype: Any) -> Tensor:
     if not isinstance(dtype, DType):
         raise Unsupported
     casts.require_supported(state, dtype)
+    fractional = isinstance(value, float) and value != 0 and dtype.kind in ("int", "uint")
+    negative = isinstance(value, int) and value < 0 and dtype.kind == "uint"
+    if (fractional or negative) and state.dialect.checks_operand_types:
+        state.refuse("invalid-operation", f"tl.full cannot make a {dtype} of {value}")
     scalar = (
         casts.constant(value, dtype) if is_constexpr_number(value) else casts.cast(state, casts.to_tensor(value), dtype)
     )
@@ -180,7 +184,8 @@ _TL: dict[str, Function] = {
     ),
     "abs": elementwise.absolute,
     **{name: _with(elementwise.float_function, name, False) for name in elementwise.FLOAT_FUNCTIONS},
-    **{name: _with(elementwise.same_type, name) for name in ("sigmoid", "umulhi", "fdiv")},
+    **{name: _with(elementwise.same_type, name) for name in ("umulhi", "fdiv")},
+    "sigmoid": elementwise.sigmoid,
     **{name: _with(elementwise.random, FP32) for name in ("rand", "randn")},
     "randint": _with(elementwise.random, ANY),
     "load": memory.load,
@@ -212,8 +217,9 @@ _MATH: dict[str, Function] = {
     "abs": elementwise.absolute,
     "min": _TL["minimum"],
     "max": _TL["maximum"],
+    "ldexp": elementwise.ldexp,
     "llrint": lambda state, x: casts.cast(state, elementwise.float_function(state, "rint", True, x), I64),
-    **{name: _with(elementwise.predicate) for name in elementwise.PREDICATES},
+    **{name: _with(elementwise.predicate, name) for name in elementwise.PREDICATES},
 }
 _HELPERS: dict[str, Function] = {
     "promote_to_tensor": _promote_to_tensor,

@@ -24,7 +24,8 @@ class Loop:
         self.node, self.statement, self.rounds = node, statement, rounds
         self.before = dict(interpreter.locals)
         self.flow = self.state.flow
-        self.carried = [name for name in _assigned_in(statement) if name in self.before]
+        self.counter = str(node.args[0].value) if node.kind == "for" else ""
+        self.carried = [name for name in _assigned_in(statement) if name in self.before and name != self.counter]
 
     def run(self, keeps_names: bool) -> None:
         state, before, rounds = self.state, self.before, self.rounds
@@ -59,6 +60,8 @@ class Loop:
                 del scope[name]
                 self.interpreter.out_of_scope[name] = "a loop"
         scope.update(results)
+        if self.counter in before:
+            scope[self.counter] = UNKNOWN if keeps_names else before[self.counter]
 
     def needs_second_pass(
         self, holders: dict[str, list[Term]], steps: dict[str, list[Expr | None]], first_access: int
@@ -81,7 +84,7 @@ class Loop:
         self.state.statement = self.statement
         running = rounds.running
         if self.node.kind == "for":
-            interpreter.locals[str(self.node.args[0].value)] = rounds.counter
+            interpreter.locals[self.counter] = rounds.counter
         else:
             running = build.both(running, interpreter.truth(interpreter.evaluate(self.node.args[0])))
         self.state.flow = flow._replace(path=(*flow.path, running), counters=(*flow.counters, *rounds.next_counter))

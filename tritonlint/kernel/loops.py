@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..prove import build
-from ..prove.terms import Expr, Kind, Term, Var, free, interval, opaque
+from ..prove.terms import HAZARD, Expr, Kind, Term, Var, flags, free, interval, opaque
 from ..wrapper.dtypes import I32, I64, DType
 from . import casts, shapes
 from .record import Origin
@@ -46,7 +46,10 @@ def rounds_of(state: State, bounds: list[Any]) -> Rounds:
         raise Unsupported
     count = build.ceildiv(distance, stride)
     number: Expr = 0
-    if interval(count)[1] > 1:
+    if flags(count) & HAZARD:
+        # Exact bounds say nothing of the machine's, so only the loop's own test bounds the rounds.
+        number = state.space.variable("iteration", Kind.STEP, 0, max(interval(count)[1] - 1, 1))
+    elif interval(count)[1] > 1:
         number = state.space.variable("iteration", Kind.STEP, 0, build.sub(count, 1))
         number.covers = (distance, stride) if isinstance(stride, Var) and stride.choices else None
     counter = build.add(start, build.mul(number, step))

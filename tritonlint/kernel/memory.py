@@ -33,6 +33,8 @@ def _mask(state: State, mask: Any) -> Tensor:
         return Tensor(BOOL, (), 1)
     if not isinstance(mask, Tensor | int):
         return Tensor(BOOL, (), state.unknown_integer("a mask that is not modelled", 0, 1))
+    if isinstance(mask, Tensor) and mask.dtype not in (BOOL, ANY) and state.dialect.checks_operand_types:
+        state.refuse("invalid-operation", f"a mask must be int1, not {mask.dtype}")
     return casts.cast(state, casts.to_tensor(mask), BOOL)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from .. import limits
 from ..prove import build
 from ..prove.terms import HAZARD, Expr, Term, fits, flags, interval, is_op, make, opaque
+from ..wrapper.dialect import NEWEST
 from ..wrapper.dtypes import ANY, BF16, BOOL, FP32, FP64, I32, U32, DType
 from . import casts, shapes
 from .record import Origin
@@ -49,6 +50,8 @@ def binary(state: State, op: str, a: Any, b: Any) -> Any:
         return _constexpr(state, op, a, b)
     if op in ("is", "is not") and None in (a, b):
         return op == "is not"
+    if op == "**" and state.dialect.newest < NEWEST:
+        state.refuse("invalid-operation", "Triton has no `**` on tensors")
     compares = op in _COMPARISONS
     weak = state.dialect.comparisons_take_tensor_type if compares else op not in ("min", "max")
     dtype, left, right = unified(state, a, b, weak, op in ("/", "//", "%"))
@@ -144,7 +147,7 @@ def _floating(op: str, dtype: DType, a: Expr, b: Expr) -> Expr:
 def _constexpr(state: State, op: str, a: Any, b: Any) -> Any:
     if a is UNKNOWN or b is UNKNOWN:
         raise Unsupported
-    if op in ("is", "is not") and None in (a, b):
+    if op in ("is", "is not") and (None in (a, b) or (type(a) is type(b) is DType and ANY not in (a, b))):
         return (a is b) == (op == "is")
     numbers = is_constexpr_number(a) and is_constexpr_number(b)
     if not numbers:
@@ -212,8 +215,10 @@ def unary(state: State, op: str, value: Any) -> Any:
         raise Unsupported
     if op == "not" or value.dtype is BOOL:
         return Tensor(BOOL, value.shape, build.negate(casts.cast(state, value, BOOL).term))
-    if not value.dtype.is_integer:
+    if value.dtype is ANY:
         raise Unsupported
+    if not value.dtype.is_integer:
+        state.refuse("invalid-operation", f"Triton has no `~` on {value.dtype}")
     return replace(value, term=build.sub(-1 if value.dtype.kind == "int" else value.dtype.high, value.term))
 
 
@@ -232,8 +237,10 @@ def where(state: State, condition: Any, x: Any, y: Any) -> Any:
 def floor_division(state: State, op: str, a: Any, b: Any) -> Any:
     """Python's `//` or `%`, as `triton_helpers` spells them."""
     dtype, left, right = unified(state, a, b, divides=True)
-    if not dtype.is_integer:
+    if dtype is ANY or (dtype.kind == "float" and op == "floormod"):
         raise Unsupported
+    if not dtype.is_integer:
+        state.refuse("invalid-operation", f"Triton has no `//` on {dtype}")
     shape, (left, right) = shapes.broadcast(state, left, right)
     numerator, divisor = casts.observed(state, left), casts.observed(state, right)
     if interval(numerator)[0] >= 0 and interval(divisor)[0] > 0:

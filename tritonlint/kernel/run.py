@@ -57,12 +57,7 @@ def run_kernel(kernel: Kernel, facts: LaunchFacts, scenario: Scenario) -> Kernel
     _bind_parameters(run, state, terms)
     _bind_programs(run, state, terms)
     interpreter = Interpreter(kernel.text, state)
-    try:
-        interpreter.run_block(kernel.text.main.body)
-    except limits.LimitExceeded as error:
-        state.record.roll_back([0, 0, 0, 0])
-        for statement in kernel.text.definitions:
-            interpreter.lose(statement, str(error))
+    interpreter.run_block(kernel.text.main.body)
     run.unread = interpreter.unread
     return run
 

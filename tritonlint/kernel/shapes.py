@@ -47,6 +47,8 @@ def as_shape(state: State, extents: Any) -> Shape:
     shape = extents if type(extents) is tuple else (extents,)
     if len(shape) == 1 and type(shape[0]) is tuple:
         shape = shape[0]
+    if any(isinstance(extent, Tensor) for extent in shape):
+        state.refuse("block-shape", "a block's extents must be constexprs, and one is a value at run time")
     if not all(isinstance(extent, int | Term) for extent in shape) or len(shape) > 16:
         raise Unsupported
     for extent in shape:

@@ -28,6 +28,7 @@ class State:
         self.mark = -1
         self.flow = Flow()
         self.barriers = 0
+        self.unmodelled_conditions = 0  # their variables' bits
         self.programs: list[Expr] = []
         self.grid: list[Expr] = []
         self.kernel_locals: dict[str, Any] = {}
@@ -39,7 +40,9 @@ class State:
         return Site(self.statement, self.mark)
 
     def refuse(self, rule: str, message: str, blocks: dict[Var, int] | None = None) -> NoReturn:
-        self.record.refusals.append(Refusal(rule, self.site, message, blocks or {}))
+        # Triton skips the side that a constexpr rules out, and a condition that is not modelled may be one.
+        if not any(free(condition) & self.unmodelled_conditions for condition in self.flow.path):
+            self.record.refusals.append(Refusal(rule, self.site, message, blocks or {}))
         raise Unsupported
 
     def block_settings(self, *exprs: Expr) -> Iterator[dict[Var, int]]:

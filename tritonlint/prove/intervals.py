@@ -113,7 +113,7 @@ TRANSFER: dict[str, Callable[..., Interval]] = {
     "floormod": _floormod,
     "min": lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
     "max": lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
-    "abs": lambda a: (max(a[0], -a[1], 0), max(a[1], -a[0])),
+    "abs": lambda a: (max(a[0], -a[1], type(a[0])(0)), max(a[1], -a[0])),
     "lt": lambda a, b: (int(a[1] < b[0]), int(a[0] < b[1])),
     "eq": _eq,
     "not": lambda a: (1 - a[1], 1 - a[0]),

@@ -41,7 +41,8 @@ class KernelText:
     main: Statement
     scope: Scope
     anchor: Statement  # where its definition starts
-    cut_off: bool = False
+    cut_off: bool = False  # its string is not closed
+    at_the_end: bool = False  # the text stops within it
 
     @property
     def heuristic(self) -> Statement | None:
@@ -97,6 +98,12 @@ class KernelText:
             else _USUAL_IMPORTS
         )
 
+    @cached_property
+    def unfinished(self) -> Statement | None:
+        """The last statement, if it may have been cut in the middle of a name."""
+        *_, last = max(self.scope.functions.values(), key=lambda each: each.line).walk()
+        return last if self.at_the_end and last.text[-1:] != ")" else None
+
     def accesses(self) -> list[Statement]:
         return [each for each in self.statements() if ACCESS.search(each.text)]
 
@@ -139,12 +146,17 @@ def find_kernels(block: list[Statement], excerpt: bool = False) -> tuple[list[Ke
         if statement.word == KERNEL_STRING:
             scope = scope_of(statement.body, statement.cut_off)
             if mains := _mains(scope) or list(scope.functions.values())[-1:]:
-                kernels.append(KernelText(statement.text, mains[0], scope, statement, statement.cut_off))
+                kernels.append(
+                    KernelText(statement.text, mains[0], scope, statement, statement.cut_off, statement.cut_off)
+                )
             else:
                 lost.append(statement)
     if any(statement.word == "def" and statement.name != "call" for statement in block):
         scope = scope_of(block, excerpt)
-        kernels += [KernelText(main.name, main, scope, (*main.decorators, main)[0]) for main in _mains(scope)]
+        last = block[-1] in scope.functions.values()
+        kernels += [
+            KernelText(main.name, main, scope, (*main.decorators, main)[0], False, last) for main in _mains(scope)
+        ]
     return kernels, lost
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from .. import limits
 from .nodes import Node
 from .parse import parse_statement
-from .tokens import blank_strings, open_brackets
+from .tokens import blank_strings, open_brackets, without_strings
 
 KERNEL_STRING = "'''"
 _BLOCK_WORDS = frozenset({"if", "elif", "else", "for", "while", "with", "def", "class", "try", "except", "finally"})
@@ -106,16 +106,15 @@ def _statements(lines: list[str], first_line: int) -> Iterator[tuple[Statement, 
             kernel.text, kernel.indent = opener[1], indent
             yield kernel, False
             continue
-        code = blank_strings(text) if "'" in text or '"' in text or "#" in text else text
+        code = without_strings(text)
         if open_brackets(code) > 0 or "'''" in code or '"""' in code or code[-1] == "\\":
             at = _statement_end(lines, start, indent)
             text = "\n".join([text, *lines[start + 1 : at]])
-            code = blank_strings(text)
-        text = text[: len(code.rstrip())]
+        text = text[: len(blank_strings(text).rstrip())] if "#" in text else text.rstrip()
         word = _FIRST_WORD.match(text)[0]  # type: ignore[index]
         statement = Statement(text, first_line + start, indent, word)
         if word in _BLOCK_WORDS and not text.endswith(":"):
-            _split_inline_body(statement, code)
+            _split_inline_body(statement)
         yield statement, word in _BLOCK_WORDS
 
 
@@ -129,8 +128,8 @@ def _statement_end(lines: list[str], start: int, indent: int) -> int:
             line, quote = line.partition(quote)[2], ""
         elif at > start and _FRESH_STATEMENT.match(line.lstrip()) and len(line) - len(line.lstrip()) <= indent:
             return at
-        code = blank_strings(line) if "'" in line or '"' in line or "#" in line else line
-        if opened := re.search("'''|\"\"\"", code):
+        code = without_strings(line)
+        if ("'''" in code or '"""' in code) and (opened := re.search("'''|\"\"\"", code)):
             code, quote = code[: opened.start()], opened[0]
         depth += open_brackets(code)
         if depth <= 0 and not quote and not code.endswith("\\"):
@@ -153,10 +152,10 @@ def _embedded_kernel(lines: list[str], start: int, quote: str, first_line: int) 
     return Statement("", first_line + start - 1, 0, KERNEL_STRING, body, cut_off=not closed), end
 
 
-def _split_inline_body(statement: Statement, code: str) -> None:
+def _split_inline_body(statement: Statement) -> None:
     """Make `if test: action` a header with a body."""
     depth = 0
-    for found in _BRACKET_OR_COLON.finditer(code):
+    for found in _BRACKET_OR_COLON.finditer(blank_strings(statement.text)):
         if found[0] != ":":
             depth += 1 if found[0] in "([{" else -1
         elif depth == 0:

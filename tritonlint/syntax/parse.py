@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from .. import limits
 from .nodes import Node
-from .tokens import WORDS
+from .tokens import STRING, WORDS
 
 if TYPE_CHECKING:
     import libcst
@@ -24,6 +24,7 @@ _NAMED_KINDS = frozenset({"name", "attr", "keyword", "param", "def"})
 _NAME, _NUMBER, _STRING = "\x01", "\x02", "\x03"
 _PLACEHOLDER = re.compile("[\x01-\x03]")
 _STRUCTURE = re.compile(r"[-+*/%&|^~<>@.=,;()\[\]{}]|[a-z]+")
+_WHOLE_STRING = re.compile(STRING)
 _MEMOISED_CHARACTERS = 4000
 
 
@@ -72,7 +73,9 @@ def _classify(word: str) -> tuple[str, Any]:
     """What stands for `word` in the statement's shape, and its value."""
     if word[0] == "#":
         return "", None
-    if word[-1] in "'\"":
+    if "'" in word or '"' in word:
+        if not _WHOLE_STRING.fullmatch(word):
+            raise Unparsable("a string is not closed")
         return _STRING, _string(word)
     if word[0].isdigit() or word[0] == ".":
         return _NUMBER, _number(word)

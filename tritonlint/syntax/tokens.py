@@ -11,13 +11,20 @@ STRING = (
 )
 _NUMBER = r"0[xXoObB]\w+|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:[eE][-+]?\d+)?j?"
 # Splitting on this alternates punctuation with strings, comments, numbers and words.
-WORDS = re.compile(rf"({STRING}|#[^\n]*|{_NUMBER}|\w+)")
-_STRING_OR_COMMENT = re.compile(rf"{STRING}|#[^\n]*|(?P<unclosed>'{{3}}|\"{{3}})")
+WORDS = re.compile(rf"({STRING}|#[^\n]*|{_NUMBER}|\w+|['\"][\s\S]*)")
+_STRING_OR_COMMENT = re.compile(rf"{STRING}|#[^\n]*|(?P<unclosed>'{{3}}|\"{{3}}|['\"][^\n]*)")
 
 
 def blank_strings(text: str) -> str:
     """`text` at the same length, with its strings made `_` and its comments spaces."""
     return _STRING_OR_COMMENT.sub(_blank, text)
+
+
+def without_strings(line: str) -> str:
+    """Like `blank_strings`, but faster for not keeping positions."""
+    if '"' in line or "#" in line or "\\" in line or "'''" in line:
+        return blank_strings(line)
+    return "_".join(line.split("'")[::2]) if "'" in line else line
 
 
 def _blank(found: re.Match[str]) -> str:

@@ -80,6 +80,11 @@ class Dialect:
         return self.newest <= 9
 
     @property
+    def checks_operand_types(self) -> bool:
+        """Older Tritons convert some operands that Triton 3.6 refuses."""
+        return self.oldest >= 10
+
+    @property
     def largest_block(self) -> int | None:
         return None if self.newest == 0 else 131072 if self.newest == 1 else 1048576
 

@@ -53,7 +53,7 @@ class _Interpreter(Expressions):
         super().__init__()
         self.entry = entry
         self.depth = 0
-        self.steps = 0
+        self.steps = limits.Steps(sum(1 for top in block if top.word != KERNEL_STRING for _ in top.walk()))
         benchmarks = [top for top in block if top.name in _BENCHMARKS or top.text.startswith("if __name__")]
         assignments = ((_ASSIGNMENT.match(each.text), each) for top in benchmarks for each in top.body)
         self.examples = {found[1]: each for found, each in assignments if found}
@@ -133,6 +133,7 @@ class _Interpreter(Expressions):
             **function.enclosing,
             **{p: args[at] if at < len(args) else Tensor() for at, p in enumerate(params)},
         }
+        self.steps.take()
         self.depth += 1
         try:
             self.run_block(function.definition.body)
@@ -146,9 +147,7 @@ class _Interpreter(Expressions):
 
     def run_block(self, block: list[Statement]) -> None:
         for at, statement in enumerate(block):
-            self.steps += 1
-            if self.steps > limits.WRAPPER_STEPS:
-                raise limits.LimitExceeded(f"it takes more than {limits.WRAPPER_STEPS:,} steps")
+            self.steps.take()
             self.statement = statement
             try:
                 if statement.word == "if":
