@@ -1,0 +1,36 @@
+"""Runs the real command, optionally with some code run first in its process."""
+
+import json
+import subprocess
+import sys
+
+# Only a safety net, so that a hang fails one test and does not stall the suite.
+PATIENCE_SECONDS = 600
+
+
+def command(*arguments, patch=""):
+    return [sys.executable, "-c", f"{patch}\nfrom tritonlint.cli.main import main\nmain()", *map(str, arguments)]
+
+
+def run(*arguments, patch="", **options):
+    return subprocess.run(
+        command(*arguments, patch=patch), capture_output=True, text=True, timeout=PATIENCE_SECONDS, **options
+    )
+
+
+def report_of(*arguments, status=1, **options):
+    done = run("--format", "json", *arguments, **options)
+    assert (done.returncode, done.stderr) == (status, "")
+    return json.loads(done.stdout)
+
+
+def before_each_file(action):
+    """A patch that runs `action`, which may use `path`, just before a file is read. Forked workers inherit it."""
+    return f"""
+import os, signal, time
+from tritonlint.engine import files
+def read_path(path, original=files.read_path):
+    {action}
+    return original(path)
+files.read_path = read_path
+"""
