@@ -20,7 +20,7 @@ def test_verdicts_and_witnesses_agree_with_running_every_lane():
         trial = Trial(seed).check()
         assert not trial.complaints, f"seed {seed}\n{trial.case.guard_expression}\n{trial.case.wrapper()}"
         counts += trial.counts
-    assert counts["proved"] > 10 * counts["unknown"] and counts["proved"] > 1.5 * CASES, counts
+    assert counts["proved"] > 5 * counts["unknown"] and counts["proved"] > 1.5 * CASES, counts
     assert min(counts["out-of-bounds witnesses"], counts["int32-overflow witnesses"]) > CASES / 15, counts
 
 

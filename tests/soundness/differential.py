@@ -84,11 +84,11 @@ class Trial:
     def check(self):
         case = self.case
         task = Task("case.py", (case.guard_expression,) if case.example else ())
-        (part,) = FileLinter(Options(list_accesses=True)).lint(read_text(case.wrapper(), task.path), task)
+        part, *lost = FileLinter(Options(list_accesses=True)).lint(read_text(case.wrapper(), task.path), task)
         verdicts = {access.pointer: access.verdict for access in part.report.listed}
         self.counts.update(verdicts.values())
         self.counts["dynamic cases"] += bool(case.example)
-        self.complaints += part.skipped
+        self.complaints += [reason for each in (part, *lost) for reason in each.skipped]
         for name, reach in self.at_example.items():
             if name not in verdicts and reach.low <= reach.high:
                 self.complaints.append(f"{name} is accessed, but has no verdict")

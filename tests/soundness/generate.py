@@ -10,7 +10,7 @@ def generate(seed):
     rng = random.Random(seed)
     writer = _Writer(rng, Case())
     kinds = [writer.pointwise] * 4 + [writer.tiled, writer.looped, writer.persistent, writer.template, writer.huge]
-    rng.choice(kinds)()
+    rng.choice([*kinds, writer.free_form, writer.free_form])()
     return writer.case
 
 
@@ -218,3 +218,42 @@ class _Writer(Indices):
         self.emit("idx_m = rm[:, None]", "idx_k = moved[None, :]" if rng.random() < 0.3 else "idx_k = rk[None, :]")
         digits = [Digit("idx_m", str(m)), Digit("idx_k", str(step))]
         self.access(digits, ["(idx_m < M)"], "[BLOCK_M, BLOCK_K]")
+
+    def free_form(self):
+        """As a user might write: nested loops and branches that step indices and pointers."""
+        self.case.heuristic, self.case.fixed_grid = "template", self.rng.randint(1, 4)
+        self.emit("pid = tl.program_id(0)", "lane = tl.arange(0, 4)", "a = 1", "b = pid", "c = lane")
+        self.emit(f"p = {self.pointer()} + lane")
+        self.unread = ["p"]
+        self.statements(2, ["pid"])
+        self.statements(0, ["pid"])
+        self.emit(*(f"tl.load({name})" for name in self.unread))
+
+    def statements(self, depth, steady):
+        rng, outer = self.rng, self.indent
+        scalars = [Digit(name, "4") for name in (*steady, "a", "b")]
+        everything = [*scalars, Digit("lane", "4"), Digit("c", "4")]
+        for _ in range(rng.randint(1, 4)):
+            form, step = rng.randrange(9 if depth else 5), rng.choice([*steady, "a", "b", "1", "2", "3"])
+            if form < 2:
+                self.emit(f"{rng.choice('abc')} {rng.choice('+-')}= {step}", f"p += {rng.choice([step, 'lane', 1])}")
+            elif form == 2:
+                self.emit(f"{rng.choice('ab')} = ({self.arbitrary(scalars, 1)} % 9).to(tl.int32)")
+            elif form == 3 and self.unread and rng.random() < 0.5:
+                self.emit(f"tl.load({self.unread.pop()}, {self.condition(everything)})")
+            elif form < 5:
+                offset, mask = self.arbitrary(everything, rng.randint(0, 2)), self.condition(everything)
+                self.emit(f"tl.load({self.pointer()} + ({offset} + 0*lane), {rng.choice([mask, None])})")
+            elif form == 5:
+                for head in (f"if {self.condition(scalars)}:", "else:")[: rng.randint(1, 2)]:
+                    self.emit(head)
+                    self.indent += "    "
+                    self.statements(depth - 1, steady)
+                    self.indent = outer
+            else:
+                start, stop = (rng.choice([*steady, f"{steady[-1]} - 2", "0", "1", "5", "a % 4"]) for _ in range(2))
+                self.emit(f"for i{depth} in range({start}, {stop}, {rng.choice([1, 1, 2, 3, -1, -2])}):")
+                self.indent += "    "
+                self.emit(f"k{depth} = i{depth}")
+                self.statements(depth - 1, [*steady, f"k{depth}"])
+                self.indent = outer

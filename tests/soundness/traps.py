@@ -74,6 +74,13 @@ TRAPS = {
             tl.load(in_ptr0 + at)
             at += 4
     """,
+    "a carried index wraps": """
+        at = 1
+        for k in range(0, 3):
+            at = at * 2
+        tmp0 = at + 2147483640
+        tl.load(in_ptr0 + tl.abs(tmp0 % 15))
+    """,
     "two values swap in a loop": """
         a = 0
         b = 16
