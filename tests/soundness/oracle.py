@@ -144,9 +144,10 @@ class Oracle:
                 if keep_offsets:
                     reach.offsets.update(offsets.tolist())
 
-    @staticmethod
-    def range(*bounds, step=None):
+    def range(self, *bounds, step=None):
         bounds += () if step is None else (step,)
+        if any((each.machine != each.exact).any() for each in map(block, bounds)):
+            self.seen.append(("a loop's bounds", np.empty(0), False, True))
         dtype = reduce(operator.add, map(block, bounds)).dtype
         return (block(value, dtype) for value in range(*bounds))
 

@@ -78,7 +78,7 @@ TRAPS = {
         at = 1
         for k in range(0, 3):
             at = at * 2
-        tmp0 = at + 2147483640
+        tmp0 = at + 2147483641
         tl.load(in_ptr0 + tl.abs(tmp0 % 15))
     """,
     "two values swap in a loop": """
