@@ -89,6 +89,8 @@ def _may_meet(run: KernelRun, write: _Touch, other: _Touch) -> bool:
 
 
 def check(run: KernelRun) -> list[Issue]:
+    if not run.meta.is_tiled_by_inductor and any(each.operation in ("cas", "xchg") for each in run.record.accesses):
+        return []  # a lock of the kernel's own may order its programs
     for count, (write, other) in enumerate(_pairs(run)):
         if count == _MOST_PAIRS:
             break

@@ -6,7 +6,6 @@ A division by zero is found on the same walk, and reported as an invalid-operati
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -25,7 +24,6 @@ from .search import SAFE, Outcome, Replay, conditions_of, search
 from .witness import Witness, differs_on_machine
 
 _RING_OPS = ("add", "sub", "mul", "tile", "where", "within")
-_NOT_INT32 = "this assumes that the program did not ask for int32 arithmetic here"
 _HELP = (
     "Widen an operand with `.to(tl.int64)` before this operation. Without touching the generated code: use a newer "
     "torch, pass int64 indices, or split the tensor so that no offset or index value reaches 2^31."
@@ -80,12 +78,11 @@ class Overflows:
             return
         conditions = build.conjuncts((*conditions_of(run, flow, mask), *(axis.live for axis in flow.active_axes())))
 
-        for marked, assumption in ((run.record.widened, ""), (run.record.made_float, _NOT_INT32)):
+        for marked, becomes in ((run.record.widened, "int64"), (run.record.made_float, "float")):
             for hazard, given in hazards_in(value, conditions, partial(self._counts, marked)):
                 outcome = self._decide(hazard, given, partial(holds_on_machine, conditions=given), flow, ())
                 if outcome.point is not None:
-                    doubtful = replace(outcome, severity="warning", assumption=assumption)
-                    self._report(hazard, doubtful if assumption else outcome, site, access)
+                    self._report(hazard, outcome, site, access, becomes)
                     return
 
     def _counts(self, marked: set[Expr], term: Term) -> bool:
@@ -106,7 +103,7 @@ class Overflows:
             self._safe.add((hazard, given))
         return outcome
 
-    def _report(self, hazard: Term, outcome: Outcome, site: Site, access: Access | None) -> None:
+    def _report(self, hazard: Term, outcome: Outcome, site: Site, access: Access | None, becomes: str = "") -> None:
         run, witness = self.run, Witness(self.run, outcome.point)
         if hazard in run.record.unfit_arguments:
             return  # signature-type reports it
@@ -116,6 +113,7 @@ class Overflows:
             return
         origin = self._root(hazard, witness) or run.record.origins.get(hazard)
         issue = self._issue(hazard, origin, witness, outcome, site, access)
+        issue.value_becomes = becomes if not (origin and origin.narrows) else ""
         earlier = next((each for each in self.issues if each.rule == issue.rule), None)
         if earlier is None:
             self.issues.append(issue)
@@ -151,7 +149,9 @@ class Overflows:
             outcome.severity,
             root,
             f"{exact} does not fit {dtype}",
-            witness.sentence(f"{name} is {exact} and {verb} to {machine}", outcome),
+            witness.sentence(
+                f"{name} is {exact} and {verb} to {machine}{origin.consequence if origin else ''}", outcome
+            ),
             _HELP,
             parameter=access.pointer.param if access and access.pointer else None,
             witness=witness.as_json(value=exact, wraps_to=machine),

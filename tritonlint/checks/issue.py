@@ -20,6 +20,8 @@ class Issue:
     parameter: str | None = None  # the argument that is involved
     # The lane is a real one, so it would be right if the buffer were larger.
     needs_larger_buffer: bool = False
+    # For a wrap in a value and not in an address: what it becomes, "int64" or "float".
+    value_becomes: str = ""
     related: list[tuple[Site, str]] = field(default_factory=list)
     witness: dict[str, Any] | None = None
     # As engine/evidence.py describes, with Sites for spans.

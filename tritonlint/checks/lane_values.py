@@ -57,7 +57,7 @@ class LaneValues:
                 pass
         op, args = (term.args[0], term.args[1:]) if term.op == "opaque" else (term.op, term.args)
         source = term.source if isinstance(term, Var) else args[0] if args else None
-        if isinstance(source, Loaded):
+        if isinstance(source, Loaded) or op == "combined":
             return Vague.DATA
         if isinstance(source, Accumulated):
             self._known[source.before] = self(source.initial, depth)

@@ -70,7 +70,7 @@ class Bounds:
         )
         outcome = search(
             run,
-            Query(conditions, outside, replay),
+            Query(conditions, outside, replay, (offset,)),
             access.flow.asserts,
             zeros_are_valid=overruns_whatever_the_data if vouches else None,
         )

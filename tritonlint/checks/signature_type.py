@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from itertools import islice
+from typing import Any
 
 from ..kernel.run import KernelRun
 from ..prove import build
 from ..prove.decide import Query
 from ..wrapper.dtypes import BY_SIGNATURE, U32
-from ..wrapper.values import Launch
+from ..wrapper.sizes import is_float, is_size
+from ..wrapper.values import Launch, Tensor
 from .issue import Issue
 from .search import search
 from .witness import Witness
@@ -78,9 +80,35 @@ def _scalar(run: KernelRun, name: str) -> Issue | None:
     )
 
 
-def check_count(launch: Launch) -> list[Issue]:
+def _wrong_kind(declared: str, value: Any) -> str:
+    """What the launch passes instead, if it cannot be of the declared type."""
+    if declared.startswith("*"):
+        return "a number" if is_size(value) else ""
+    if declared not in BY_SIGNATURE:
+        return ""
+    if isinstance(value, Tensor) and value.storage.device and value.storage.device.type != "cpu":
+        return "a tensor"
+    return "a float" if is_float(value) and BY_SIGNATURE[declared].kind in ("int", "uint") else ""
+
+
+def check_arguments(launch: Launch) -> list[Issue]:
     if launch.miscount is None:
-        return []
+        signature = launch.kernel.meta.signature
+        wrong = ((name, _wrong_kind(signature.get(name, ""), each.value)) for name, each in launch.arguments.items())
+        return [
+            Issue(
+                "signature-type",
+                "error",
+                None,
+                passed,
+                f"{name} is declared `{signature[name]}`, but the launch passes {passed}",
+                "Check the order of the arguments, and round a size before it is passed.",
+                parameter=name,
+                evidence={"kind": "pointer-type", "detail": {"parameter": name}},
+            )
+            for name, passed in wrong
+            if passed
+        ][:1]
     given, expected = launch.miscount
     return [
         Issue(

@@ -83,7 +83,7 @@ class Witness:
 
     def sentence(self, fault: str, outcome: Outcome, with_place: bool = True) -> str:
         where = ", ".join(filter(None, [self.setting(), self.place() if with_place else ""]))
-        remarks = filter(None, [outcome.severity == "warning" and self._size_remark(), outcome.assumption])
+        remarks = filter(None, [self._size_remark() if outcome.severity == "warning" else "", outcome.assumption])
         return "; ".join([f"{where}: {fault}" if where else fault, *remarks])
 
     def _size_remark(self) -> str:

@@ -142,7 +142,7 @@ class DocumentLinter:
     def _launch(self, launch: Launch, planner: Planner, report: FileReport, findings: Findings) -> None:
         kernel, verdicts, finished = launch.kernel, dict[Site, Verdict](), False
         with self._guarded(kernel.text.name, launch.site.statement.line):
-            for issue in (*device_guard.check(launch), *signature_type.check_count(launch)):
+            for issue in (*device_guard.check(launch), *signature_type.check_arguments(launch)):
                 findings.add(issue, kernel, launch)
             for facts in launch.variants or facts_without_launch(kernel.meta):
                 plan = planner.plan(launch, facts)

@@ -18,6 +18,7 @@ from . import evidence
 _IGNORE = re.compile(r"#\s*tritonlint:\s*ignore(?:\[([^\]]*)\])?")
 _MOST_RELATED = 10
 _LONGEST_SOURCE = 2000
+_EAGER_WRAPS_TOO = "if the program itself computes this in int32, it wraps in eager mode too"
 _LARGER_STORAGE = "this assumes that the caller's storage is no larger than the view"
 
 
@@ -55,6 +56,9 @@ class Findings:
     def _finding(self, issue: Issue, site: Site, kernel: Kernel | None, launch: Launch | None) -> Finding:
         origin = self.origin(kernel, launch) if kernel else Origin()
         related, severity, message = list(issue.related), issue.severity, issue.message
+        asked_for_int32 = "int32" in origin.index_types or (issue.value_becomes == "float" and not origin.index_types)
+        if issue.value_becomes and asked_for_int32:
+            severity, message = "warning", f"{message}; {_EAGER_WRAPS_TOO}"
         argument = launch.arguments.get(issue.parameter or "") if launch else None
         if launch and site.statement is not launch.site.statement:
             related.append(

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
-from ..results import FileReport, Report, Skip
+from ..results import FileReport, Finding, Report, Skip
 from ..sources.discover import Discovery, discover
 from ..sources.document import Skipped
 from ..sources.guards import read_guards
@@ -17,6 +18,7 @@ from .options import Options
 from .outcome import Part
 from .result_cache import ResultCache
 
+_CACHED_MODULE = re.compile(r"(.*)\b\w\w[/\\]c\w{51}\.py")
 Progress = Callable[[int, int], None]
 
 
@@ -109,9 +111,16 @@ def _unmatched_kernel_files(results: list[list[Part]]) -> list[int]:
     return unmatched
 
 
+def _cause(finding: Finding) -> tuple[str, ...] | None:
+    """Shared by a template in a wrapper and the autotuning candidates that lost to it in the same cache."""
+    cached = _CACHED_MODULE.fullmatch(finding.path)
+    return cached and (cached[1], finding.rule, finding.place.source.strip(), finding.place.label)
+
+
 def _merged(results: list[list[Part]], skipped: list[Skipped], options: Options) -> Report:
     report = Report(skipped=[Skip(each.path, each.reason) for each in skipped])
     seen = _in_wrappers(results)
+    launched = {_cause(each) for parts in results for part in parts if part.kernels for each in part.findings} - {None}
     for parts in filter(None, results):
         file = FileReport(parts[0].report.path)
         findings = []
@@ -119,7 +128,7 @@ def _merged(results: list[list[Part]], skipped: list[Skipped], options: Options)
             report.skipped += [Skip(file.path, reason) for reason in part.skipped]
             if part.copy_of is None or part.copy_of not in seen:
                 seen.add(part.copy_of)
-                findings += part.findings
+                findings += [each for each in part.findings if part.copy_of is None or _cause(each) not in launched]
                 _add(file, part.report)
         report.findings += sorted(findings, key=lambda finding: (finding.line, finding.column, finding.rule))
         if not all(part.skipped for part in parts):

@@ -127,7 +127,7 @@ class Expressions:
         state.flow = outer
         if all(isinstance(each, int | Term) for each in (test, *sides)):
             return build.where(condition, *sides)
-        return self.merged(condition, *sides)
+        return self.merged(condition, *(casts.to_tensor(each) if is_constexpr_number(each) else each for each in sides))
 
     def truth(self, test: Any) -> Any:
         if test is None or isinstance(test, int | float | str):

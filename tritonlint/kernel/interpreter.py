@@ -112,7 +112,7 @@ class Interpreter(Expressions):
             except Unsupported:
                 value = UNKNOWN
         if isinstance(value, Tensor) and value.dtype.is_integer:
-            if name.startswith(("tmp", "_tmp")) and state.space.mentions(value.term, Kind.DATA, Kind.UNKNOWN):
+            if name.startswith(("tmp", "_tmp")) and state.space.mentions(value.term, Kind.DATA):
                 # The user's own integer data, which wraps in eager mode too.
                 value = Tensor(value.dtype, value.shape, build.modular(value.term, value.dtype.low, value.dtype.high))
             if (
@@ -197,6 +197,11 @@ class Interpreter(Expressions):
         state, iterable = self.state, node.args[-1]
         function = iterable.args[0].dotted() if node.kind == "for" and iterable.kind == "call" else ""
         bounds = [self.evaluate(arg) for arg in iterable.args[1:] if arg.kind != "keyword"] if function else []
+        named = {arg.value: arg.args[0] for arg in iterable.args[1:] if arg.kind == "keyword"}
+        if named.keys() & {"arg1", "arg2"}:
+            bounds = []
+        elif "step" in named:
+            bounds = [*[0][len(bounds) - 1 :], *bounds, self.evaluate(named["step"])]
         if (
             function.endswith("static_range")
             and 1 <= len(bounds) <= 3

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..prove import build
 from ..prove.terms import HAZARD, Expr, Kind, Term, Var, flags, free, interval, opaque
-from ..wrapper.dtypes import I32, I64, DType
+from ..wrapper.dtypes import I32, I64, U32, DType
 from . import casts, shapes
 from .record import Origin
 from .state import State
@@ -38,6 +38,8 @@ def rounds_of(state: State, bounds: list[Any]) -> Rounds:
     # The loop's test is signed whatever its bounds are, and Triton 2.0 always counts in 32 bits.
     dtype: DType = I64 if state.dialect.newest and any(each.dtype.bits == 64 for each in tensors) else I32
     start, stop, step = (casts.observed(state, casts.cast(state, each, dtype)) for each in tensors)
+    if tensors[1].dtype is U32 and stop in state.record.origins:
+        state.record.origins[stop] = state.record.origins[stop]._replace(consequence=", so the loop never runs")
     if interval(step)[0] > 0:
         distance, stride = build.sub(stop, start), step
     elif isinstance(step, int) and step < 0:
@@ -48,7 +50,7 @@ def rounds_of(state: State, bounds: list[Any]) -> Rounds:
     number: Expr = 0
     if flags(count) & HAZARD:
         # Exact bounds say nothing of the machine's, so only the loop's own test bounds the rounds.
-        number = state.space.variable("iteration", Kind.STEP, 0, max(interval(count)[1] - 1, 1))
+        number = state.space.variable("iteration", Kind.STEP, 0, 2**dtype.bits)
     elif interval(count)[1] > 1:
         number = state.space.variable("iteration", Kind.STEP, 0, build.sub(count, 1))
         number.covers = (distance, stride) if isinstance(stride, Var) and stride.choices else None

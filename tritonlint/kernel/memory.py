@@ -196,7 +196,7 @@ def _lanes_of(state: State, window: Window, offsets: Any, checked: Any) -> tuple
 def look_back(state: State, slots: int, scratch_base: Any, block_value: Any, index: Any, *_: Any, **__: Any) -> Any:
     """A split scan's program writes its own slots and reads those of the programs before it."""
     state.barriers += 1
-    if not isinstance(scratch_base, Pointer):
+    if not isinstance(scratch_base, Pointer) or not casts.to_tensor(index).dtype.is_integer:
         raise Unsupported
     last = build.add(build.mul(casts.observed(state, casts.to_tensor(index)), slots), slots - 1)
     slot = state.space.variable("slot", Kind.STEP, 0, last)

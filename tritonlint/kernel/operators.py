@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from .. import limits
 from ..prove import build
+from ..prove.arithmetic import Undefined, rounded
+from ..prove.evaluate import Evaluator
 from ..prove.terms import HAZARD, Expr, Term, fits, flags, interval, is_op, make, opaque
 from ..wrapper.dialect import NEWEST
 from ..wrapper.dtypes import ANY, BF16, BOOL, FP32, FP64, I32, U32, DType
@@ -57,7 +61,8 @@ def binary(state: State, op: str, a: Any, b: Any) -> Any:
     dtype, left, right = unified(state, a, b, weak, op in ("/", "//", "%"))
     shape, (left, right) = shapes.broadcast(state, left, right)
     if compares:
-        return state.tensor(BOOL, shape, _COMPARISONS[op](casts.observed(state, left), casts.observed(state, right)))
+        test = _COMPARISONS[op](casts.observed(state, left), casts.observed(state, right))
+        return state.tensor(BOOL, shape, _settled(test))
     if dtype is ANY:
         return Tensor(ANY, shape, opaque("unknown", left.term, right.term))
     if op in ("min", "max"):
@@ -70,6 +75,17 @@ def binary(state: State, op: str, a: Any, b: Any) -> Any:
     if op not in (*_FLOAT, "%"):
         state.refuse("invalid-operation", f"Triton has no `{op}` on {dtype}")
     return Tensor(dtype, shape, _floating(op, dtype, left.term, right.term))
+
+
+def _settled(test: Expr) -> Expr:
+    """A comparison of constants that comes out the same although one of them wraps, such as `M * N == 0`."""
+    if not isinstance(test, Term) or test.free or test.flags != HAZARD:
+        return test
+    try:
+        exact: int = Evaluator({})(test)
+        return exact if all(Evaluator({}, True, lean)(test) == exact for lean in (0, 1, -1)) else test
+    except Undefined:
+        return test
 
 
 def unified(state: State, a: Any, b: Any, weak: bool = True, divides: bool = False) -> tuple[DType, Tensor, Tensor]:
@@ -112,6 +128,14 @@ def _integer(state: State, op: str, dtype: DType, left: Tensor, right: Tensor) -
             keep = earlier and isinstance(term, int) and earlier[0].dtype is dtype
             origins.setdefault(term, earlier[0] if keep else Origin(state.site, dtype, term))
         return term
+    if (
+        op == "&"
+        and dtype is not BOOL
+        and isinstance(low_bits := right.term, int)
+        and 0 <= low_bits <= dtype.high
+        and not low_bits & (low_bits + 1)
+    ):
+        return build.floormod(left.term, low_bits + 1)  # a wrap does not change these bits
     a, b = casts.observed(state, left), casts.observed(state, right)
     if op in ("//", "%"):
         term = build.div(a, b) if op == "//" else build.mod(a, b)
@@ -122,8 +146,6 @@ def _integer(state: State, op: str, dtype: DType, left: Tensor, right: Tensor) -
         return build.both(a, b) if op == "&" else build.either(a, b)
     if op == ">>" and isinstance(b, int) and 0 <= b < dtype.bits:
         return build.floordiv(a, 1 << b)
-    if op == "&" and isinstance(b, int) and b >= 0 and not b & (b + 1):
-        return build.floormod(a, b + 1)
     return make({"&": "bitand", "|": "bitor", "^": "bitxor"}[op], a, b) if op in ("&", "|", "^") else opaque(op, a, b)
 
 
@@ -133,13 +155,22 @@ def _floating(op: str, dtype: DType, a: Expr, b: Expr) -> Expr:
     if op in ("+", "-") and (is_op(a, "fmul") or is_op(b, "fmul")):
         if is_op(a, "fmul") and is_op(b, "fmul"):
             return opaque(_FLOAT[op], a, b)  # either product may be the fused one
-        product, addend = (a, b) if is_op(a, "fmul") else (b, a)
-        x, y, _ = product.args  # type: ignore[union-attr]
-        if op == "-" and product is a:
+        fused, addend = (a, b) if is_op(a, "fmul") else (b, a)
+        x, y, _ = fused.args  # type: ignore[union-attr]
+        if op == "-" and fused is a:
             addend = make("fsub", 0.0, addend, dtype.bits)
         elif op == "-":
             y = make("fsub", 0.0, y, dtype.bits)
         return make("fmuladd", x, y, addend, dtype.bits)
+    if (
+        op == "*"
+        and isinstance(a, float)
+        and isinstance(b, float)
+        and math.isfinite(product := rounded(a * b, dtype.bits))
+    ):
+        # A scalar argument is a number here but not to the compiler, which may still fuse its product.
+        exact = Fraction(a) * Fraction(b) == product
+        return product if exact else Term("fmul", (a, b, dtype.bits), (product, product), 0, 0, 1)
     exact = op != "/" or dtype is FP64 or (isinstance(b, float) and b.is_integer() and int(b).bit_count() == 1)
     return make(_FLOAT[op] if exact else "fdiv_approximate", a, b, dtype.bits)
 

@@ -91,6 +91,7 @@ class Origin(NamedTuple):
     dtype: DType
     exact: Expr
     narrows: bool = False
+    consequence: str = ""
 
 
 class Refusal(NamedTuple):

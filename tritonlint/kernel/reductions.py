@@ -112,6 +112,9 @@ def dot(state: State, input: Any, other: Any, acc: Any = None, *_: Any, out_dtyp
         shapes.refuse_shapes(state, "tl.dot cannot multiply blocks of shape {} and {}", [a, b], None)
     if (setting := shapes.differing_setting(state, (*a[:-2], a[-1]), b[:-1])) is not None:
         shapes.refuse_shapes(state, "tl.dot cannot multiply blocks of shape {} and {}", [a, b], setting)
+    types = {input.dtype, other.dtype}
+    if len(types) > 1 and ANY not in types and not all(dtype.is_fp8 for dtype in types):
+        state.refuse("invalid-operation", f"tl.dot needs operands of one type, not {input.dtype} and {other.dtype}")
     shape = (*a[:-1], b[-1])
     if isinstance(acc, Tensor):
         if (setting := shapes.differing_setting(state, acc.shape, shape)) is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +14,7 @@ from .arithmetic import Undefined
 from .corners import corner_points, last_true, ordered_variables
 from .evaluate import Evaluator, Point, admitted
 from .prover import Prover
-from .terms import Expr, Kind, Var
+from .terms import DIVISIONS, Expr, Kind, Var, subterms
 
 _REPLAYS = 12
 _SOLVED_SIZES = 2
@@ -124,9 +125,17 @@ class Decider:
         candidates = [smallest, *({**example, var: example[var] + 1} for var in self._sizes), example]
         for start in filter(self._admits, (example, smallest)):
             for var, (_, high) in spans.items():
-                top = last_true(lambda value: self._admits({**start, var: value}), start[var], high + 1)  # noqa: B023
+                top = self._edge(var, lambda value: self._admits({**start, var: value}), start[var], high + 1)  # noqa: B023
                 candidates.append({**start, var: top})
         return [sizes for at, sizes in enumerate(candidates) if sizes not in candidates[:at] and self._admits(sizes)]
+
+    def _edge(self, size: Var, holds: Callable[[int], bool], good: int, bad: int) -> int:
+        """Bisects a size, first in strides that keep the remainders that the axioms speak of."""
+        terms = (term for axiom in self._size_axioms for term in subterms(axiom, lambda term: term.free & size.bit))
+        divisors = [term.args[1] for term in terms if term.op in DIVISIONS and isinstance(term.args[1], int)]
+        stride = (math.lcm(*divisors) or 1) * (1 if bad > good else -1)
+        good += stride * last_true(lambda count: holds(good + stride * count), 0, -((good - bad) // stride))
+        return last_true(holds, good, good + min(stride, bad - good, key=abs))
 
     def _shrunk(self, variables: list[Var], query: Query, point: Point, fixed: Mapping[Var, int]) -> Point:
         """A witness with small numbers is easier to believe, and to reproduce."""
@@ -151,7 +160,7 @@ class Decider:
         for var in sorted(self._sizes, key=lambda var: point[var] / max(self._example.get(var, 1), 1)):
             home = self._example.get(var, ranges.of(var)[0])
             if point[var] > home and not resized(var, home):
-                last_true(lambda value: resized(var, value), point[var], home)  # noqa: B023
+                self._edge(var, lambda value: resized(var, value), point[var], home)  # noqa: B023
         for var in variables:
             if var.kind > Kind.BLOCK and var not in fixed and point[var] > 0 and not moved(var, 0):
                 last_true(lambda value: moved(var, value), point[var], 0)  # noqa: B023

@@ -7,6 +7,7 @@ parser reads them in a fraction of libcst's time.
 from __future__ import annotations
 
 import ast
+import re
 import warnings
 from typing import Any, NamedTuple
 
@@ -29,7 +30,10 @@ def read_literal(text: str) -> Any:
     if len(text) > limits.STATEMENT_CHARACTERS:
         raise Unparsable(f"a decorator is longer than {limits.STATEMENT_CHARACTERS:,} characters")
     if len(text) > _ALWAYS_SHALLOW:
-        check_depth(blank_strings(text))
+        code = blank_strings(text)
+        if re.search(rf"\b\d\w{{{2 * limits.INTEGER_BITS}}}", code):
+            raise Unparsable(f"a number has more than {2 * limits.INTEGER_BITS} digits")
+        check_depth(code)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

@@ -107,7 +107,7 @@ def _statements(lines: list[str], first_line: int) -> Iterator[tuple[Statement, 
             yield kernel, False
             continue
         code = without_strings(text)
-        if open_brackets(code) > 0 or "'''" in code or '"""' in code or code[-1] == "\\":
+        if open_brackets(code) > 0 or "'''" in code or '"""' in code or code.endswith("\\"):
             at = _statement_end(lines, start, indent)
             text = "\n".join([text, *lines[start + 1 : at]])
         text = text[: len(blank_strings(text).rstrip())] if "#" in text else text.rstrip()

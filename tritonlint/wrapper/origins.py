@@ -10,6 +10,7 @@ _NODES = re.compile(r"Source Nodes: \[([^\]\n]*)")
 _SOURCE = re.compile(r"""(?:Original path: |File: )(\S+:\d+)|File "([^"\n]+)", line (\d+)""")
 _CODE = re.compile(r"code: (.+)")
 _RESHAPES_STORAGE = re.compile("as_strided|resize")
+_ARANGE_TYPE = re.compile(r"prims\.iota\b.*dtype: torch\.(\w+)")
 _LOOK_BACK = 2000
 
 
@@ -18,6 +19,8 @@ class Origin(NamedTuple):
     source: str | None = None
     # Such ops may rightly reach past an input's view, into the rest of its storage.
     reaches_past_views: bool = False
+    # The types of the graph's `arange`s, where the comments give them.
+    index_types: frozenset[str] = frozenset()
 
 
 def origin_of(lines: list[str], kernel_name: str, *places: int) -> Origin:
@@ -29,7 +32,8 @@ def origin_of(lines: list[str], kernel_name: str, *places: int) -> Origin:
     if found := _SOURCE.search(comments):
         code = _CODE.search(comments[found.end() :].partition("\n")[0])
         source = (found[1] or f"{found[2]}:{found[3]}") + (f": {code[1].strip()}" if code else "")
-    return Origin(ops, source, bool(_RESHAPES_STORAGE.search(" ".join((*ops, nodes[1] if nodes else "", kernel_name)))))
+    reshapes = _RESHAPES_STORAGE.search(" ".join((*ops, nodes[1] if nodes else "", kernel_name)))
+    return Origin(ops, source, bool(reshapes), frozenset(_ARANGE_TYPE.findall(comments)))
 
 
 def _comments_above(lines: list[str], line: int) -> str:

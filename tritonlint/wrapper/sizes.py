@@ -37,14 +37,12 @@ def is_size(value: Any) -> bool:
     return isinstance(value, int | float) or is_symbolic(value)
 
 
-def _is_float(size: Size) -> bool:
+def is_float(size: Size) -> bool:
     if not is_symbolic(size):
         return isinstance(size, float)
     name = type(size).__name__
     return (
-        name in _FLOAT_RESULTS
-        or name == "Float"
-        or (name in ("min", "max", "where") and any(map(_is_float, size.args)))
+        name in _FLOAT_RESULTS or name == "Float" or (name in ("min", "max", "where") and any(map(is_float, size.args)))
     )
 
 
@@ -54,11 +52,11 @@ def compute(op: str, *operands: Any) -> Size:
         return None
     if op == "pow":
         return _power(*operands)
-    if op == "truediv" or (op in _FLOAT_OPS and any(map(_is_float, operands))):
+    if op == "truediv" or (op in _FLOAT_OPS and any(map(is_float, operands))):
         return compute(_FLOAT_OPS.get(op, "fdiv"), *(compute("float", each, 64) for each in operands), 64)
-    if op in ("float", "trunc", "floor", "ceil", "round") and _is_float(operands[0]) == (op == "float"):
+    if op in ("float", "trunc", "floor", "ceil", "round") and is_float(operands[0]) == (op == "float"):
         return operands[0]
-    if op in ("floordiv", "floormod") and any(map(_is_float, operands)):
+    if op in ("floordiv", "floormod") and any(map(is_float, operands)):
         return None
     if not any(map(is_symbolic, operands)):
         try:
