@@ -43,7 +43,7 @@ class _Touch:
         self.span = ranges.of(self.address)
         axes = [axis for axis in access.flow.active_axes() if not axis.lanes or axis.lanes & access.lanes]
         self.form: Form | None = form_of(pointer.offset, axes, ranges)
-        self.one_to_one = self.form is not None and is_one_to_one(self.form, axes, ranges)
+        self.one_to_one = bool(access.flow.axes and self.form and is_one_to_one(self.form, axes, ranges))
 
 
 def _pairs(run: KernelRun) -> Iterator[tuple[_Touch, _Touch]]:

@@ -101,6 +101,10 @@ def store(
 
 
 def atomic(state: State, operation: str, pointer: Any, val: Any, mask: Any = None, *_: Any, **__: Any) -> Any:
+    dtype = pointer.dtype if isinstance(pointer, Pointer) and operation != "cas" else ANY
+    too_narrow = dtype.bits < 32 and (dtype.is_integer or (dtype.kind == "float" and operation != "add"))
+    if too_narrow and state.dialect.checks_operand_types:
+        state.refuse("invalid-operation", f"Triton has no atomic_{operation} on {dtype}")
     _write(state, "atomic", operation, pointer, val, None if operation == "cas" else mask)
     return state.data(pointer.dtype, shapes.shape_of(pointer), "unknown") if isinstance(pointer, Pointer) else UNKNOWN
 
