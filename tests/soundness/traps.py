@@ -103,6 +103,9 @@ TRAPS = {
     "the least integer has no magnitude": """
         tl.load(in_ptr0 + tl.minimum(tl.abs(lane - 2147483647 - 1), 15))
     """,
+    "a stored value wraps in every lane": """
+        tl.store(in_ptr0 + lane, (119304647 * (lane + 26)).to(tl.int64))
+    """,
     "one block lies along both axes": """
         tl.load(in_ptr0 + (lane[:, None] - lane[None, :] + 9), lane[:, None] < 8)
     """,
