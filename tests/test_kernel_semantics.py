@@ -124,6 +124,7 @@ def iota(dtype):
         ("(7000000*x0).to(tl.int64)", iota("int32"), "warning"),
         ("(7000000*x0).to(tl.float32)", "", "warning"),
         ("(7000000*x0).to(tl.float32)", iota("int64"), "error"),
+        ("(7000000*x0).to(tl.float32)", iota("int64") + "\n#   convert_element_type(%mul, torch.int32)", "warning"),
         ("libdevice.trunc(3e6*xnumel.to(tl.float64)).to(tl.int32)", "", "error"),
     ],
 )

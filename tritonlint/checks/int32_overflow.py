@@ -95,10 +95,15 @@ class Overflows:
         if (hazard, given) in self._safe:
             return SAFE
         if hazard.op != "wrap":
-            replay, observed = (lambda point: holds_on_machine(point, given)), ()
-        outcome = search(
-            self.run, Query(given, failure(hazard), replay, observed), flow.asserts, trust_block_masks=True
-        )
+            replay, observed = partial(holds_on_machine, conditions=given), ()
+
+        def shows(point: Point) -> bool:
+            """The interval alone may say that it fails, and the witness must still have its value."""
+            Evaluator(point)(hazard.args[0])
+            return replay(point)
+
+        query = Query(given, failure(hazard), shows if hazard.op == "wrap" else replay, (*observed, hazard))
+        outcome = search(self.run, query, flow.asserts, trust_block_masks=True)
         if outcome.safe:
             self._safe.add((hazard, given))
         return outcome

@@ -56,7 +56,8 @@ class Findings:
     def _finding(self, issue: Issue, site: Site, kernel: Kernel | None, launch: Launch | None) -> Finding:
         origin = self.origin(kernel, launch) if kernel else Origin()
         related, severity, message = list(issue.related), issue.severity, issue.message
-        asked_for_int32 = "int32" in origin.index_types or (issue.value_becomes == "float" and not origin.index_types)
+        surely_int64 = origin.index_types and not origin.casts_to_int32
+        asked_for_int32 = "int32" in origin.index_types or (issue.value_becomes == "float" and not surely_int64)
         if issue.value_becomes and asked_for_int32:
             severity, message = "warning", f"{message}; {_EAGER_WRAPS_TOO}"
         argument = launch.arguments.get(issue.parameter or "") if launch else None

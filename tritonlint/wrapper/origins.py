@@ -21,6 +21,7 @@ class Origin(NamedTuple):
     reaches_past_views: bool = False
     # The types of the graph's `arange`s, where the comments give them.
     index_types: frozenset[str] = frozenset()
+    casts_to_int32: bool = False
 
 
 def origin_of(lines: list[str], kernel_name: str, *places: int) -> Origin:
@@ -33,7 +34,7 @@ def origin_of(lines: list[str], kernel_name: str, *places: int) -> Origin:
         code = _CODE.search(comments[found.end() :].partition("\n")[0])
         source = (found[1] or f"{found[2]}:{found[3]}") + (f": {code[1].strip()}" if code else "")
     reshapes = _RESHAPES_STORAGE.search(" ".join((*ops, nodes[1] if nodes else "", kernel_name)))
-    return Origin(ops, source, bool(reshapes), frozenset(_ARANGE_TYPE.findall(comments)))
+    return Origin(ops, source, bool(reshapes), frozenset(_ARANGE_TYPE.findall(comments)), ", torch.int32)" in comments)
 
 
 def _comments_above(lines: list[str], line: int) -> str:
