@@ -79,6 +79,7 @@ def found(report):
         ("libdevice.ldexp(tmp0, tmp0)", "an int32 exponent"),
         ("tl.sqrt_rn(tmp0.to(tl.float64))", "takes float32, not float64"),
         ("tl.sigmoid(tmp0.to(tl.float16))", "not float16"),
+        ("xoffset.to(tl.int64) if xoffset < 5 else xnumel", "one type, not int64 and int32"),
         ("~tmp0", "no `~`"),
         ("x0 ** 2", "no `**`"),
         ("(5).to(tl.float32)", "no `.to`"),

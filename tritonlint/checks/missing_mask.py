@@ -75,20 +75,19 @@ def check(run: KernelRun) -> list[Issue]:
     return list(issues.values())
 
 
-def _is_selected_away(value: Expr, live: Expr) -> bool:
-    """The usual `tl.where(mask, value, neutral)`, whose constant is Inductor's to choose."""
+def _keeps_its_accumulator(value: Expr, live: Expr) -> bool:
+    """The usual `acc = tl.where(mask, update, acc)`, whose first value is Inductor's to choose."""
     history = _history(value)
-    term = history.update if history else value
-    if not isinstance(term, Term) or "where" not in (term.op, *term.args[:1]):
+    if not history or not isinstance(term := history.update, Term) or "where" not in (term.op, *term.args[:1]):
         return False
     test, _, otherwise = term.args[-3:]
-    return live in build.conjuncts([test]) and (otherwise is history.before if history else False)
+    return live in build.conjuncts([test]) and otherwise is history.before
 
 
 def _examine(run: KernelRun, exposure: _Exposure) -> Issue | None:
     axis = exposure.axis
     conditions = conditions_of(run, exposure.flow, exposure.mask)
-    if axis.live in conditions or _is_selected_away(exposure.value, axis.live):
+    if axis.live in conditions or _keeps_its_accumulator(exposure.value, axis.live):
         return None
     conditions = build.conjuncts(
         (

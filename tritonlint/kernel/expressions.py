@@ -125,9 +125,17 @@ class Expressions:
             state.flow = outer._replace(path=(*outer.path, holds))
             sides.append(self.evaluate(side))
         state.flow = outer
+        state.mark = node.mark
+        if isinstance(test, Tensor):
+            self.require_one_type("the two sides of this choice", *sides)
         if all(isinstance(each, int | Term) for each in (test, *sides)):
             return build.where(condition, *sides)
         return self.merged(condition, *(casts.to_tensor(each) if is_constexpr_number(each) else each for each in sides))
+
+    def require_one_type(self, what: str, a: Any, b: Any) -> None:
+        """Unlike `tl.where`, a branch at run time promotes nothing."""
+        if isinstance(a, Tensor) and isinstance(b, Tensor) and a.dtype is not b.dtype and ANY not in (a.dtype, b.dtype):
+            self.state.refuse("invalid-operation", f"{what} must have one type, not {a.dtype} and {b.dtype}")
 
     def truth(self, test: Any) -> Any:
         if test is None or isinstance(test, int | float | str):
