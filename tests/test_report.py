@@ -12,7 +12,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tritonlint.cli.linting import FORMATS
-from tritonlint.report.escaping import markdown_code, markdown_text, terminal_text
+from tritonlint.report.escaping import markdown_code, terminal_text
 from tritonlint.report.excerpt import excerpt
 from tritonlint.report.view import View
 from tritonlint.report.wording import summary
@@ -221,8 +221,7 @@ def test_summary_of_one_clean_file():
 @pytest.mark.parametrize(
     "text", ["# a", "- a", "1. a", "2) a", "`a``b`", "*a* _b_ ~~c~~", "<img src=x> &amp;", "![a](b) \\", HOSTILE]
 )
-@pytest.mark.parametrize(("escape", "token"), [(markdown_text, "text"), (markdown_code, "code_inline")])
-def test_markdown_renders_as_itself(text, escape, token):
-    opening, inline, _ = MarkdownIt().enable("strikethrough").parse(escape(text))
+def test_markdown_code_renders_as_itself(text):
+    opening, inline, _ = MarkdownIt().enable("strikethrough").parse(markdown_code(text))
     assert opening.type == "paragraph_open"
-    assert [(child.type, child.content) for child in inline.children] == [(token, terminal_text(text))]
+    assert [(child.type, child.content) for child in inline.children] == [("code_inline", terminal_text(text))]

@@ -99,7 +99,10 @@ def test_script_that_cannot_be_loaded_is_not_run(worker):
 @pytest.mark.parametrize(
     ("torch", "missing"),
     [
-        ("raise ModuleNotFoundError('no', name='torch')", "torch is not installed; install tritonlint[verify]"),
+        (
+            "raise ModuleNotFoundError('no', name='torch')",
+            "torch is not installed; install tritonlint with its `verify` extra",
+        ),
         ("raise OSError('libcudnn.so\\nis gone')", "torch cannot be imported (OSError: libcudnn.so is gone)"),
         ("import os; os._exit(3)", "torch and triton cannot be imported: the worker ended with status 3"),
         (STUB_TORCH.format(has_gpu=False), "torch finds no CUDA GPU"),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from ..kernel.record import Access, Loaded
@@ -123,7 +122,7 @@ class Witness:
             "data": self.data,
         }
 
-    def launch(self, overrides: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    def launch(self) -> dict[str, Any]:
         run = self.run
         constants = {name: self.number(value) for name, value in run.blocks.items()}
         constants = {
@@ -131,7 +130,7 @@ class Witness:
         }
         return {
             "signature": {name: "constexpr" if name in run.blocks else run.types.get(name) for name in run.meta.params},
-            "constants": {**constants, **(overrides or {})},
+            "constants": constants,
             "scalars": {name: self.number(value) for name, value in run.scalars.items()},
             "buffers": {
                 name: {

@@ -6,7 +6,6 @@ import re
 
 # GitHub's runner obeys `::name` at the start of any log line, and `##[name]` anywhere in it.
 _COMMAND_OPENER = re.compile(r"(?<=##)\[|^\s*:(?=:)")
-_MARKDOWN_PUNCTUATION = re.compile(r"[\\`*_{}\[\]()<>#+!|~&$@:]|^\s*[-=]|^\s*\d+\.|(?<=www)\.")
 
 
 def terminal_text(text: str) -> str:
@@ -23,11 +22,6 @@ def github_message(*lines: str) -> str:
 
 def github_property(text: str) -> str:
     return github_message(text).replace(":", "%3A").replace(",", "%2C")
-
-
-def markdown_text(text: str) -> str:
-    """One line that renders as itself, also in a table cell."""
-    return _MARKDOWN_PUNCTUATION.sub(lambda match: f"{match[0][:-1]}\\{match[0][-1]}", terminal_text(text))
 
 
 def markdown_code(text: str) -> str:

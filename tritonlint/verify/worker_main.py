@@ -17,7 +17,7 @@ def describe_machine() -> dict[str, Any]:
         except Exception as error:  # a broken installation raises all kinds
             absent = isinstance(error, ModuleNotFoundError) and error.name == name
             problem = "is not installed" if absent else f"cannot be imported ({type(error).__name__}: {error})"
-            return {"unusable": f"{name} {problem}; install tritonlint[verify]"}
+            return {"unusable": f"{name} {problem}; install tritonlint with its `verify` extra"}
     torch = sys.modules["torch"]
     has_gpu = torch.version.hip is None and torch.cuda.is_available()
     return {"triton": sys.modules["triton"].__version__, "has_gpu": has_gpu}

@@ -16,8 +16,6 @@ class Buffer(NamedTuple):
     offset: Size
     extent: Size  # of the whole storage; None if the wrapper does not say
     dtype: DType | None
-    # An input or extern result is known only as far as its view reaches; its storage may be larger.
-    may_be_larger: bool = False
     # Shape, strides and block shape, if it is passed as a tensor descriptor.
     descriptor: tuple[tuple[Size, ...], ...] | None = None
 

@@ -115,4 +115,4 @@ def _buffer(tensor: Tensor, declared: str, storages: dict[Storage, int]) -> Buff
     offset = compute("mul", tensor.offset, element.size) if element else 0 if tensor.offset == 0 else None
     extent = compute("mul", storage.extent, unit.size) if unit and offset is not None else None
     number = storages.setdefault(storage, len(storages))
-    return Buffer(number, offset, extent, tensor.dtype, not storage.allocated, tensor.descriptor)
+    return Buffer(number, offset, extent, tensor.dtype, tensor.descriptor)

@@ -144,7 +144,7 @@ def check_pointer_type(text: str, lines: list[int], parameter: str) -> Verdict:
             raise CannotRun(f"the installed torch cannot make the argument {parameter}")
         wanted = TORCH_DTYPES[declared.lstrip("*k")] if declared.startswith("*") else None
         found = str(passed.dtype).removeprefix("torch.") if isinstance(passed, torch.Tensor) else None
-        if found != wanted:
+        if found != wanted or (isinstance(passed, float) and declared[0] in "iu"):
             what = f"a {found} tensor" if found else repr(passed)
             raise RunEnded("confirmed", f"the running wrapper passes {what} as {parameter}, declared '{declared}'")
 
