@@ -75,19 +75,21 @@ def check(run: KernelRun) -> list[Issue]:
     return list(issues.values())
 
 
-def _keeps_its_accumulator(value: Expr, live: Expr) -> bool:
-    """The usual `acc = tl.where(mask, update, acc)`, whose first value is Inductor's to choose."""
-    history = _history(value)
-    if not history or not isinstance(term := history.update, Term) or "where" not in (term.op, *term.args[:1]):
+def _is_selected_away(exposure: _Exposure) -> bool:
+    """The usual `tl.where(mask, value, neutral)`, or `acc = tl.where(mask, update, acc)`."""
+    history = _history(exposure.value)
+    term = history.update if history else exposure.value
+    if not isinstance(term, Term) or "where" not in (term.op, *term.args[:1]):
         return False
     test, _, otherwise = term.args[-3:]
-    return live in build.conjuncts([test]) and otherwise is history.before
+    harmless = otherwise is history.before if history else otherwise == exposure.neutral
+    return harmless and exposure.axis.live in build.conjuncts([test])
 
 
 def _examine(run: KernelRun, exposure: _Exposure) -> Issue | None:
     axis = exposure.axis
     conditions = conditions_of(run, exposure.flow, exposure.mask)
-    if axis.live in conditions or _keeps_its_accumulator(exposure.value, axis.live):
+    if axis.live in conditions or _is_selected_away(exposure):
         return None
     conditions = build.conjuncts(
         (

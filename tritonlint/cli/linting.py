@@ -200,7 +200,7 @@ def resolve_config(*, config_file: str | None = None, isolated: bool = False, **
 
 def run_engine(paths: Sequence[str], config: Config, *, no_cache: bool = False, list_accesses: bool = False) -> Report:
     """The report on `paths`, with only the selected rules' findings."""
-    gc.set_threshold(200_000, 20, 100)  # the engine makes many small objects, and few outlive a kernel
+    gc.set_threshold(600_000, 10, 10)  # the engine makes many small objects, and few outlive a kernel
     from tritonlint.engine.options import Options
     from tritonlint.engine.run import UnknownSize, lint
 

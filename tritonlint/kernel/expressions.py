@@ -27,6 +27,8 @@ from .values import (
     is_constexpr_number,
 )
 
+_TL = Named("tl")
+
 
 class Expressions:
     def __init__(self, kernel: KernelText, state: State) -> None:
@@ -84,6 +86,8 @@ class Expressions:
 
     def look_up(self, node: Node, is_called: bool = False) -> Any:
         name, scope = node.value, self.kernel.scope
+        if name == "tl" and name in scope.imported:
+            return _TL
         if name in scope.functions:
             return Helper(scope.functions[name])
         if name in scope.constants:

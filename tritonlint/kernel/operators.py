@@ -13,7 +13,7 @@ from .. import limits
 from ..prove import build
 from ..prove.arithmetic import Undefined, rounded
 from ..prove.evaluate import Evaluator
-from ..prove.terms import HAZARD, Expr, Term, fits, flags, interval, is_op, make, opaque
+from ..prove.terms import HAZARD, OPAQUE, Expr, Term, fits, flags, interval, is_op, make, opaque
 from ..wrapper.dialect import NEWEST
 from ..wrapper.dtypes import ANY, BF16, BOOL, FP32, FP64, I32, U32, DType
 from . import casts, shapes
@@ -48,6 +48,10 @@ _PYTHON: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def binary(state: State, op: str, a: Any, b: Any) -> Any:
+    if type(a) is type(b) is Tensor and a.dtype is b.dtype is FP32 and op in _FLOAT and flags(a.term) & OPAQUE:
+        # Arithmetic on float data is most of a kernel.
+        shape, (a, b) = shapes.broadcast(state, a, b)
+        return Tensor(FP32, shape, opaque(_FLOAT[op], a.term, b.term))
     if isinstance(a, Pointer) or isinstance(b, Pointer):
         return _pointer_arithmetic(state, op, a, b)
     if not isinstance(a, Tensor) and not isinstance(b, Tensor):

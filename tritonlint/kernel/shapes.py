@@ -87,15 +87,21 @@ def differing_setting(state: State, a: Shape, b: Shape) -> dict[Var, int] | None
 def broadcast(state: State, *values: Any) -> tuple[Shape, list[Any]]:
     """The shape that the values broadcast to, and the values with their lanes lined up for it."""
     shape = shape_of(values[0])
-    if all(shape_of(value) in (shape, ()) for value in values):
+    for value in values[1:]:
+        if (other := shape_of(value)) and other != shape:
+            if shape:
+                break
+            shape = other
+    else:
         return shape, list(values)
     rank = max(len(value.shape) for value in values)
     # A template does not tell torch 2.0 from the nightlies after it, and those of 2.0 never rely on its odd rule.
     if state.dialect.appends_axes and state.meta.heuristic != "template":
         values = tuple(reshape(state, v, v.shape + (1,) * (rank - len(v.shape))) if v.shape else v for v in values)
-    return checked_size(state, reduce(lambda a, b: _joined(state, a, b), (value.shape for value in values))), list(
-        values
-    )
+    key = tuple([value.shape for value in values])
+    if key not in state.broadcasts or state.flow.path != state.broadcasts[key][1]:
+        state.broadcasts[key] = checked_size(state, reduce(lambda a, b: _joined(state, a, b), key)), state.flow.path
+    return state.broadcasts[key][0], list(values)
 
 
 def _joined(state: State, a: Shape, b: Shape) -> Shape:

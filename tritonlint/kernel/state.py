@@ -32,6 +32,9 @@ class State:
         self.programs: list[Expr] = []
         self.grid: list[Expr] = []
         self.kernel_locals: dict[str, Any] = {}
+        self.broadcasts: dict[
+            tuple[Shape, ...], tuple[Shape, tuple[Expr, ...]]
+        ] = {}  # the result, and under which path
         self._lanes: dict[tuple[int, Any], Var] = {}
         self._extents: dict[Term, Any] = {}
 

@@ -44,7 +44,7 @@ class KernelText:
     cut_off: bool = False  # its string is not closed
     at_the_end: bool = False  # the text stops within it
 
-    @property
+    @cached_property
     def heuristic(self) -> Statement | None:
         return next((line for line in self.main.decorators if _HEURISTIC.match(line.text)), None)
 
@@ -89,7 +89,7 @@ class KernelText:
         text = text.replace(f"def {self.main.name}(", "def (").replace(f"_{self.main.name}", "")
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
-    @property
+    @cached_property
     def usual_imports(self) -> frozenset[str]:
         """Those that may be taken for granted. Only a kernel's string is sure to come with all of its own."""
         return (
