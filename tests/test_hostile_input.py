@@ -221,6 +221,7 @@ FOUND_BY_FUZZING = {
     "empty-hint": replaced(STATIC, "{'x': 1024}", "{'': 1024}"),
     "lone-quote": STATIC + "'\n",
     "float-scan-index": replaced(SPLIT_SCAN, "        tmp4,\n", "        tmp4, tmp4,\n"),
+    "no-operand": in_kernel(["w = libdevice.tanh()"]),
     "numbered-hint": replaced(STATIC, "{'x': 1024}", "{0: 1}"),
 }
 

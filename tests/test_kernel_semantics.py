@@ -33,11 +33,13 @@ def call(args):
     with torch.cuda._DeviceGuard(0):
         torch.cuda.set_device(0)
         buf0 = empty_strided_cuda({shape}, (1000, 1), torch.{dtype})
-        kernel.run({arguments}, stream=get_raw_stream(0))
+        {stream} = get_raw_stream(0)
+        kernel.run({arguments}, stream={stream})
     return (buf0, )
 """  # noqa: E501
 DEFAULTS = {
     "comment": "",
+    "stream": "stream0",
     "heuristic": "pointwise",
     "source": "fp32",
     "target": "fp32",
@@ -194,3 +196,61 @@ def test_an_assert_bounds_an_index_from_memory(check, index, expected, unknown):
 def test_an_unknown_function_that_is_given_a_pointer_is_an_unknown_access():
     report = lint("triton_helpers.something_new(out_ptr0, tmp0)")
     assert report.accesses == {"proved": 1, "proved_at_example": 0, "violated": 0, "unknown": 1}
+
+
+@pytest.mark.parametrize(
+    ("value", "complaint"),
+    [
+        ("tl.full([1], 1.0, tl.float8e5)", "float8e5 of 1.0"),
+        ("triton_helpers.select_one(x0.to(tl.int16), xmask, dim=-1, keep_dims=True)", "back to int16"),
+    ],
+)
+def test_what_torch_2_12_mended_is_refused_only_in_a_wrapper_of_2_11(value, complaint):
+    (finding,) = stored(value).findings
+    assert finding.rule == "invalid-operation" and complaint in finding.message
+    assert found(stored(value, stream="raw_stream0")) == []
+
+
+@pytest.mark.parametrize(
+    ("dtype", "inner", "release", "refused"),
+    [
+        ("float16", 8, "", True),
+        ("float16", 16, "", False),
+        ("int8", 16, "", True),
+        ("float32", 8, "", True),
+        ("float32", 8, ", 'batch_invariant': False", False),
+    ],
+)
+def test_a_dot_has_a_least_inner_extent(dtype, inner, release, refused):
+    body = f"tl.dot(tl.zeros([16, {inner}], tl.{dtype}), tl.zeros([{inner}, 16], tl.{dtype}))"
+    assert found(lint(body, inductor=TORCH_2_11 + release)) == [("error", "block-shape")] * refused
+
+
+@pytest.mark.parametrize(
+    ("cast", "expected"),
+    [
+        ("tmp1 = tmp1.to(tl.int8)", [("warning", "int32-overflow")]),
+        ("tmp1 = tmp1.to(tl.int16)", []),
+        ("tmp2 = tmp1.to(tl.int8)", []),
+    ],
+)
+def test_only_inductors_own_cast_of_an_argmax_must_hold_every_position(cast, expected):
+    assert (
+        found(lint(f"_, tmp1 = triton_helpers.max_with_index(tl.where(xmask, tmp0, float('-inf')), x0, 0)\n{cast}"))
+        == expected
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unknown"),
+    [
+        ("1000, 1000, 1, 0, tl.int64, False, None, None, None", 0),
+        ("100, 1000, 1, 100*(x0 % 10), tl.int64, False, None, None, None", 0),
+        ("tl.int64, False, 1000, [XBLOCK]", 0),
+        ("1001, 1001, 1, 0, tl.int64, False, None, None, None", 2),
+    ],
+)
+def test_a_binary_search_stays_in_its_boundaries_and_bounds_its_result(arguments, unknown):
+    search = f"tmp1 = triton_helpers.bucketize_binary_search(tmp0, in_ptr0, {arguments})"
+    report = lint(f"{search}\ntl.load(out_ptr0 + (tmp1 - 1), xmask & (tmp1 > 0))")
+    assert (found(report), report.accesses["unknown"]) == ([], unknown)

@@ -43,10 +43,12 @@ REFUSED = [
     "undefined-name/xblock-in-template",
 ]
 INTERPRETED = {
+    "data-race/foreach-reads-other-target": "loads from the same address",
     "data-race/mirrored-copy": "loads from the same address",
     "data-race/scatter-reads-target": "loads from the same address",
     "data-race/shifted-copy": "loads from the same address",
     "data-race/transposed-copy": "loads from the same address",
+    "int32-overflow/argmax-narrowed": "out_ptr0[5] is 43 instead of 299",
     "int32-overflow/embedding-int32-ids": "accesses in_ptr1[-",
     "int32-overflow/program-id-times-block": "in_ptr0[-2147483648] instead of in_ptr0[2147483648]",
     "int32-overflow/size-narrowed-from-float": "instead of",

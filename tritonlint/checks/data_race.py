@@ -42,6 +42,8 @@ class _Touch:
         ranges = run.decider.prover.context(self.conditions).ranges
         self.span = ranges.of(self.address)
         axes = [axis for axis in access.flow.active_axes() if not axis.lanes or axis.lanes & access.lanes]
+        # Each branch of a combo kernel has its own, so equal offsets there are in different programs.
+        self.tiles = [axis.index for axis in axes if not axis.prefix.startswith("r")]
         self.form: Form | None = form_of(pointer.offset, axes, ranges)
         self.one_to_one = bool(access.flow.axes and self.form and is_one_to_one(self.form, axes, ranges))
 
@@ -75,7 +77,8 @@ def _may_meet(run: KernelRun, write: _Touch, other: _Touch) -> bool:
         return False
     if write.span[1] + write.size <= other.span[0] or other.span[1] + other.size <= write.span[0]:
         return False
-    if write.one_to_one and (write.form, write.start, write.size) == (other.form, other.start, other.size):
+    same_offsets = (write.form, write.start, write.size) == (other.form, other.start, other.size)
+    if write.one_to_one and same_offsets and write.tiles == other.tiles:
         return False
     if other.access.kind == "load":
         return True

@@ -9,7 +9,16 @@ from .. import limits
 from ..kernel.record import Access
 from ..kernel.run import KernelRun
 from ..syntax.outline import Site, Statement
-from . import data_race, grid_limit, misaligned_access, missing_mask, refusals, signature_type, undeclared_mutation
+from . import (
+    data_race,
+    grid_limit,
+    misaligned_access,
+    missing_mask,
+    narrowed_position,
+    refusals,
+    signature_type,
+    undeclared_mutation,
+)
 from .int32_overflow import Overflows
 from .issue import Issue
 from .out_of_bounds import Bounds
@@ -65,7 +74,9 @@ def judge(run: KernelRun, with_lane_rules: bool = True) -> Judgement:
     wrong = [*overflows.issues, *bounds.issues]
     if with_lane_rules and not wrong and not mistyped:
         wrong = missing_mask.check(run) or data_race.check(run)
-    judgement.issues += [*wrong, *grid_limit.check(run), *misaligned_access.check(run), *undeclared_mutation.check(run)]
+    judgement.issues += wrong
+    for rule in (narrowed_position, grid_limit, misaligned_access, undeclared_mutation):
+        judgement.issues += rule.check(run)
     return judgement
 
 

@@ -43,8 +43,9 @@ class Analyser:
         self._judgements: _Recent[tuple[KernelText, Judgement]] = _Recent(2000)
         self._too_large: dict[str, str] = {}
 
-    def kernel(self, text: KernelText) -> Kernel:
-        return Kernel(text, self._metadata.get(text.digest, lambda: read_metadata(text)))
+    def kernel(self, text: KernelText, newest_release: int) -> Kernel:
+        key = text.digest, newest_release
+        return Kernel(text, self._metadata.get(key, lambda: read_metadata(text, newest_release)))
 
     def judge_plan(self, kernel: Kernel, plan: Plan) -> Judgement:
         example = self.judge(kernel, *plan.example, True)
@@ -71,6 +72,7 @@ class Analyser:
             text.scope.complete,
             text.at_the_end and bool(text.unfinished),
             text.usual_imports,
+            kernel.meta.dialect,
             facts,
             scenario,
             with_lane_rules,

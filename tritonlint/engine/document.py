@@ -18,6 +18,7 @@ from ..syntax.kernels import KernelText, find_kernels
 from ..syntax.outline import KERNEL_STRING, Site, Statement, outline
 from ..syntax.parse import Unparsable
 from ..version import __version__
+from ..wrapper.dialect import newest_release_of
 from ..wrapper.facts import Scenario
 from ..wrapper.interpreter import entry_point, interpret
 from ..wrapper.launches import facts_without_launch
@@ -44,6 +45,7 @@ class DocumentLinter:
         """One for a wrapper; else one for each kernel, since any of them may be a second copy."""
         document = self.document
         self._lines = document.text.split("\n")
+        self._newest_release = newest_release_of(document.text)
         parts: list[Part] = []
         with self._guarded("the file", 1):
             block = outline(self._lines)
@@ -95,7 +97,7 @@ class DocumentLinter:
 
     def _kernel(self, text: KernelText) -> Kernel | None:
         with self._guarded(text.name, text.main.line):
-            return self.analyser.kernel(text)
+            return self.analyser.kernel(text, self._newest_release)
         return None
 
     def _lone_kernel(self, text: KernelText) -> Part:

@@ -1,7 +1,7 @@
 """What a finding hands to `--verify`: plain JSON data, with every size concrete.
 
-kind        compile | wrap | bounds | zero-division | padding | race | grid | alignment | mutation | scalar
-            | pointer-type | argument-count | wrapper-name | device
+kind        compile | wrap | bounds | zero-division | padding | race | grid | alignment | mutation | position
+            | scalar | pointer-type | argument-count | wrapper-name | device
 kernel      name         the def to launch
             source       its constants, helpers and def, each function under a bare `@triton.jit`; no imports
             triton       the oldest Triton that it may have been written for, such as "2.0"

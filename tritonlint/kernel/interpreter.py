@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from .. import limits
 from ..prove import build
-from ..prove.terms import Kind, free
+from ..prove.terms import Kind, Var, free
 from ..syntax.kernels import ACCESS, KernelText
 from ..syntax.nodes import Node
 from ..syntax.outline import Site, Statement, branches
@@ -16,7 +16,7 @@ from ..syntax.parse import Unparsable
 from . import casts, loops, memory
 from .expressions import Expressions
 from .loop_body import Loop
-from .record import Axis, Flow
+from .record import Axis, Flow, NarrowedPosition, Position
 from .state import State
 from .values import UNKNOWN, Helper, Pointer, Tensor, Unsupported, is_constexpr_number
 
@@ -112,6 +112,7 @@ class Interpreter(Expressions):
             except Unsupported:
                 value = UNKNOWN
         if isinstance(value, Tensor) and value.dtype.is_integer:
+            self.note_narrowing(self.locals.get(name), value)
             if name.startswith(("tmp", "_tmp")) and state.space.mentions(value.term, Kind.DATA):
                 # The user's own integer data, which wraps in eager mode too.
                 value = Tensor(value.dtype, value.shape, build.modular(value.term, value.dtype.low, value.dtype.high))
@@ -124,6 +125,14 @@ class Interpreter(Expressions):
         self.assigned_at[name] = Site(state.statement)
         if name.endswith("mask") and not self.depth and (axis := _AXIS_MASK.fullmatch(name)):
             self.note_axis(axis[1])
+
+    def note_narrowing(self, old: Any, new: Tensor) -> None:
+        """Each operation of the program gets a new temporary, so a cast in place is Inductor's own."""
+        state = self.state
+        if isinstance(old, Tensor) and new.dtype.bits < old.dtype.bits and state.meta.is_tiled_by_inductor:
+            position = old.term.source if isinstance(old.term, Var) else None
+            if isinstance(position, Position) and free(new.term) & free(old.term):
+                state.record.narrowed_positions.append(NarrowedPosition(state.site, position, new.dtype))
 
     def note_axis(self, prefix: str) -> None:
         state = self.state

@@ -9,7 +9,7 @@ from typing import Any
 from ..prove import build
 from ..prove.terms import Term
 from ..wrapper.dtypes import ANY, BOOL, FP32, I32, I64, DType
-from . import casts, elementwise, memory, operators, reductions, shapes
+from . import casts, elementwise, memory, operators, pointer_helpers, reductions, shapes
 from .state import State
 from .values import Pointer, PointerType, Tensor, Unsupported, is_constexpr_number
 
@@ -49,7 +49,8 @@ def _full(state: State, shape: Any, value: Any, dtype: Any) -> Tensor:
     casts.require_supported(state, dtype)
     fractional = isinstance(value, float) and value != 0 and dtype.kind in ("int", "uint")
     negative = isinstance(value, int) and value < 0 and dtype.kind == "uint"
-    if (fractional or negative) and state.dialect.checks_operand_types:
+    fp8 = dtype.is_fp8 and isinstance(value, int | float) and value != 0 and state.dialect.refuses_fp8_constants
+    if (fractional or negative or fp8) and state.dialect.checks_operand_types:
         state.refuse("invalid-operation", f"tl.full cannot make a {dtype} of {value}")
     scalar = (
         casts.constant(value, dtype) if is_constexpr_number(value) else casts.cast(state, casts.to_tensor(value), dtype)
@@ -231,8 +232,8 @@ _HELPERS: dict[str, Function] = {
     **dict.fromkeys(("min2", "fmin2", "min2_strict"), _with(reductions.plain, "min")),
     "prod": _with(reductions.plain, "prod"),
     "any": _with(reductions.plain, "sum"),
-    "max_with_index": _with(reductions.several, ("max", "")),
-    "min_with_index": _with(reductions.several, ("min", "")),
+    "max_with_index": _with(reductions.with_index, "max"),
+    "min_with_index": _with(reductions.with_index, "min"),
     "welford": _with(reductions.several, ("", "", "sum")),
     "online_softmax_reduce": _with(reductions.several, ("max", "")),
     **dict.fromkeys(("maximum_with_index", "minimum_with_index", "online_softmax_combine_with_sum"), _combine(4, 0, 1)),
@@ -246,10 +247,10 @@ _HELPERS: dict[str, Function] = {
     "select_one": reductions.select_one,
     **dict.fromkeys(("rand4x", "randn4x"), _with(elementwise.random, FP32)),
     "randint64": _with(elementwise.random, I64),
-    "exclusive_scan_decoupled_lookback": _with(memory.look_back, 1),
-    "exclusive_scan_decoupled_lookback_64": _with(memory.look_back, 3),
-    "x_grid_barrier": memory.grid_barrier,
-    "bucketize_binary_search": memory.bucketize,
+    "exclusive_scan_decoupled_lookback": _with(pointer_helpers.look_back, 1),
+    "exclusive_scan_decoupled_lookback_64": _with(pointer_helpers.look_back, 3),
+    "x_grid_barrier": pointer_helpers.grid_barrier,
+    "bucketize_binary_search": pointer_helpers.bucketize,
     "device_assert_then": _assert_then,
     "constexpr_next_power_of_2": _next_power_of_2,
     "if_mask": lambda state, mask, val: None if mask is None else val,

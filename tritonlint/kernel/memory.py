@@ -8,9 +8,9 @@ from typing import Any
 
 from ..prove import build
 from ..prove.terms import Expr, Kind, free, opaque
-from ..wrapper.dtypes import ANY, BOOL, I64
+from ..wrapper.dtypes import ANY, BOOL
 from . import casts, shapes
-from .record import GRID_BARRIER, Access, Loaded
+from .record import Access, Loaded
 from .state import State
 from .values import UNKNOWN, Pointer, Shape, Tensor, Unsupported, Window
 
@@ -195,28 +195,3 @@ def _lanes_of(state: State, window: Window, offsets: Any, checked: Any) -> tuple
         if axis in checked:
             mask = build.both(mask, build.both(build.le(0, index), build.lt(index, window.sizes[axis])))  # type: ignore[assignment]
     return replace(window.base, shape=shape, offset=total), Tensor(BOOL, shape, mask)
-
-
-def look_back(state: State, slots: int, scratch_base: Any, block_value: Any, index: Any, *_: Any, **__: Any) -> Any:
-    """A split scan's program writes its own slots and reads those of the programs before it."""
-    state.barriers += 1
-    if not isinstance(scratch_base, Pointer) or not casts.to_tensor(index).dtype.is_integer:
-        raise Unsupported
-    last = build.add(build.mul(casts.observed(state, casts.to_tensor(index)), slots), slots - 1)
-    slot = state.space.variable("slot", Kind.STEP, 0, last)
-    record_access(state, "atomic", "exchange", replace(scratch_base, offset=build.add(scratch_base.offset, slot)))
-    value = casts.to_tensor(block_value)
-    return state.data(value.dtype, value.shape, "unknown")
-
-
-def grid_barrier(state: State, sem: Any) -> None:
-    state.barriers += GRID_BARRIER
-    record_access(state, "atomic", "barrier", sem)
-
-
-def bucketize(state: State, values: Any, boundaries_ptr: Any, size: Any, *rest: Any) -> Tensor:
-    """The search masks its own loads, by the sizes that it is given."""
-    reason = "it is made inside triton_helpers.bucketize_binary_search"
-    record_access(state, "load", "load", boundaries_ptr, reason=reason)
-    dtype = next((each for each in (size, *rest) if isinstance(each, type(I64))), I64)
-    return state.data(dtype, shapes.shape_of(values), "unknown")

@@ -84,6 +84,19 @@ class Accumulated(NamedTuple):
     flow: Flow
 
 
+class Position(NamedTuple):
+    """The source of a variable that says where along an axis the extreme lies. Data decides it."""
+
+    reduction: str  # max or min
+    last: Expr
+
+
+class NarrowedPosition(NamedTuple):
+    site: Site
+    position: Position
+    dtype: DType
+
+
 class Origin(NamedTuple):
     """The operation that computes a value that may not fit its type."""
 
@@ -114,6 +127,7 @@ class Record:
     # Wraps that the program cannot have meant: of an index that goes on in 64 bits, or of a size.
     widened: set[Expr] = field(default_factory=set)
     made_float: set[Expr] = field(default_factory=set)
+    narrowed_positions: list[NarrowedPosition] = field(default_factory=list)
     unfit_arguments: dict[Term, str] = field(default_factory=dict)  # wraps of scalars into their declared types
     lane_axes: dict[Var, int] = field(default_factory=dict)  # counted from a block's last axis
     # The lanes are then not modelled exactly, so a counterexample may not be real.

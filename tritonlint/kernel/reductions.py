@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..prove import build
 from ..prove.terms import Var, opaque
 from ..wrapper.dtypes import ANY, FP32, FP64, I32, U32, DType
 from . import casts, shapes
-from .record import Sink
+from .record import Position, Sink
 from .state import State
 from .values import Shape, Tensor, Unsupported
 
@@ -81,6 +82,15 @@ def several(state: State, kinds: tuple[str, ...], *args: Any, **options: Any) ->
     )
 
 
+def with_index(state: State, kind: str, *args: Any, **options: Any) -> tuple[Tensor, ...]:
+    value, index = several(state, (kind, ""), *args, **options)
+    reduced = next(sink.lanes for sink in reversed(state.record.sinks) if sink.reduction)
+    counts = [axis.count for axis in state.flow.axes if axis.lanes & reduced]
+    if isinstance(index.term, Var) and counts:
+        index.term.source = Position(kind, build.sub(build.fold(build.mul, counts, 1), 1))
+    return value, index
+
+
 def generic(state: State, input: Any, axis: Any, combine_fn: Any = None, keep_dims: Any = False) -> Any:
     if type(input) is tuple:
         return tuple(_reduced(state, each, axis, keep_dims, "") for each in input)
@@ -89,6 +99,8 @@ def generic(state: State, input: Any, axis: Any, combine_fn: Any = None, keep_di
 
 def select_one(state: State, x: Any, mask: Any, dim: Any, keep_dims: Any = False) -> Tensor:
     shape, (value, _) = shapes.broadcast(state, x, mask)
+    if value.dtype is not ANY and value.dtype.bits < 32 and state.dialect.refuses_narrow_scans:
+        state.refuse("invalid-operation", f"select_one sums in 32 bits, and cannot bitcast that back to {value.dtype}")
     return _reduced(state, shapes.with_shape(value, shape), dim, keep_dims, "")
 
 
@@ -115,6 +127,11 @@ def dot(state: State, input: Any, other: Any, acc: Any = None, *_: Any, out_dtyp
     types = {input.dtype, other.dtype}
     if len(types) > 1 and ANY not in types and not all(dtype.is_fp8 for dtype in types):
         state.refuse("invalid-operation", f"tl.dot needs operands of one type, not {input.dtype} and {other.dtype}")
+    if ANY not in types and state.meta.device_type == "cuda":
+        least = state.dialect.shortest_dot(input.dtype.bits)
+        if isinstance(a[-1], int) and a[-1] < least:
+            complaint = f"tl.dot of {input.dtype} needs an inner extent of {least} or more, not {{}} by {{}}"
+            shapes.refuse_shapes(state, complaint, [a, b], None)
     shape = (*a[:-1], b[-1])
     if isinstance(acc, Tensor):
         if (setting := shapes.differing_setting(state, acc.shape, shape)) is not None:

@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 from ..prove import build
 from ..prove.evaluate import Evaluator
 from ..prove.terms import OPAQUE, Expr, Term, Var, flags, free, interval, opaque
-from .record import Loaded
+from .record import Loaded, Position
 from .state import State
 from .values import Pointer, Shape, Tensor, Unsupported
 
@@ -86,7 +86,7 @@ def differing_setting(state: State, a: Shape, b: Shape) -> dict[Var, int] | None
 
 def broadcast(state: State, *values: Any) -> tuple[Shape, list[Any]]:
     """The shape that the values broadcast to, and the values with their lanes lined up for it."""
-    shape = shape_of(values[0])
+    shape = shape_of(values[0] if values else None)
     for value in values[1:]:
         if (other := shape_of(value)) and other != shape:
             if shape:
@@ -184,6 +184,8 @@ def _moved(state: State, value: Block, shape: Shape, moves: dict[Any, Expr]) -> 
         if isinstance(var.source, Loaded):
             copy.source = var.source._replace(offset=move(var.source.offset))
             copy.free |= free(copy.source.offset)
+        elif isinstance(var.source, Position):
+            copy.source = var.source
         return copy
 
     if isinstance(value, Tensor):

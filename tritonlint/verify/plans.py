@@ -8,7 +8,7 @@ from typing import Any
 
 import libcst as cst
 
-from .kernel_tree import callee, code
+from .kernel_tree import KernelTree, callee, code
 from .padding import add_padding_probe, is_reduction, watch_reduction
 from .plan import Evidence, Plan, Unstageable, call_of
 from .rewrite import Rewrite, Watch, access_kind, is_descriptor
@@ -203,6 +203,17 @@ def _mutation(evidence: Evidence) -> Plan:
     return Plan(unmodified(evidence, None), call, "The kernel runs at full size, once and then again.")
 
 
+def _position(evidence: Evidence) -> Plan:
+    name = evidence["kernel"]["name"]
+    tree = KernelTree(modernised(evidence["kernel"]["source"]))
+    cast = cst.ensure_type(tree.find(evidence["span"], lambda each: callee(each).endswith(".to"), "cast"), cst.Call)
+    widened = tree.functions[name].deep_replace(cast.args[0].value, cst.parse_expression("tl.int64"))
+    twin = code(widened.with_changes(name=cst.Name("in_64_bits"), leading_lines=[]))
+    call = call_of("check_position", name, "in_64_bits", launch=whole_launch(evidence))
+    method = "The kernel runs at full size, as it is and with the marked cast widened."
+    return Plan(f"{unmodified(evidence, evidence['span'])}\n\n{twin}", call, method)
+
+
 def _scalar(evidence: Evidence) -> Plan:
     launch, parameter = evidence["launch"], evidence["detail"]["parameter"]
     passed = launch["scalars"].get(parameter)
@@ -257,6 +268,7 @@ _VERIFIERS: dict[str, Callable[[Evidence], Plan]] = {
     "grid": _grid,
     "alignment": _alignment,
     "mutation": _mutation,
+    "position": _position,
     "scalar": _scalar,
     "pointer-type": lambda each: _run_wrapper(each, "check_pointer_type", parameter=each["detail"]["parameter"]),
     "argument-count": lambda each: _run_wrapper(each, "check_argument_count"),

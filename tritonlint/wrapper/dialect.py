@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 NEWEST = 99
@@ -20,23 +21,10 @@ _MARKERS = (
     ("meta=", 0, 0),
 )
 _TRITON = (
-    "2.0",
-    "2.1",
-    "2.2",
-    "2.3",
-    "3.0",
-    "3.1",
-    "3.2",
-    "3.3",
-    "3.4",
-    "3.5",
-    "3.6",
-    "3.6",
-    "3.7",
-    "3.7",
-    "3.8",
-    "3.9",
-)
+    "2.0", "2.1", "2.2", "2.3", "3.0", "3.1", "3.2", "3.3", "3.4", "3.5", "3.6", "3.6", "3.7", "3.7", "3.8", "3.9",
+)  # fmt: skip
+# Kernels of 2.11 and 2.12 look alike, but from 2.12 a wrapper says `raw_stream0`.
+_STREAM_UNTIL_2_11 = re.compile(r" stream\d+ = get_raw_stream\(")
 
 
 @dataclass(frozen=True)
@@ -85,12 +73,32 @@ class Dialect:
         return self.oldest >= 10
 
     @property
+    def refuses_fp8_constants(self) -> bool:
+        return self.oldest >= 10 and self.newest <= 11
+
+    @property
+    def refuses_narrow_scans(self) -> bool:
+        """`tl.sum` widens from Triton 3.3, which `select_one` allows for only from torch 2.12."""
+        return self.oldest >= 7 and self.newest <= 11
+
+    def shortest_dot(self, bits: int) -> int:
+        """The least inner extent of a `tl.dot` on an NVIDIA GPU."""
+        if bits == 8:
+            return 32 if self.oldest >= 7 else 16
+        return 16 if self.newest <= 13 else 256 // bits
+
+    @property
     def largest_block(self) -> int | None:
         return None if self.newest == 0 else 131072 if self.newest == 1 else 1048576
 
 
-def dialect_of(decorator: str, header: str) -> Dialect:
+def newest_release_of(module: str) -> int:
+    return 11 if _STREAM_UNTIL_2_11.search(module) else NEWEST
+
+
+def dialect_of(decorator: str, header: str, newest_of_module: int) -> Dialect:
     for marker, oldest, newest in _MARKERS:
         if marker in decorator:
-            return Dialect(oldest, 9 if oldest == 7 and "'backend_hash'" in decorator else newest)
+            newest = 9 if oldest == 7 and "'backend_hash'" in decorator else newest
+            return Dialect(oldest, min(newest, newest_of_module) if oldest <= newest_of_module else newest)
     return Dialect(7) if "r0_numel" in header else Dialect()

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..syntax.kernels import KernelText
 from ..syntax.literals import Call, read_literal
-from .dialect import Dialect, dialect_of
+from .dialect import NEWEST, Dialect, dialect_of
 
 _NUMEL = re.compile(r"([xyzr]|[rz]\d+_)numel")
 _STATIC_NUMBER = re.compile(r"(\w+numel|\w*BLOCK\w*)(?: ?: tl\.constexpr)? = (\d{1,40})")
@@ -52,7 +52,7 @@ def _sequence(value: Any) -> tuple[Any, ...]:
     return value if type(value) is tuple else ()
 
 
-def read_metadata(kernel: KernelText) -> KernelMeta:
+def read_metadata(kernel: KernelText, newest_release: int = NEWEST) -> KernelMeta:
     """Raises Unparsable."""
     declared = kernel.main.nodes[0].args
     params = tuple(param.value for param in declared)
@@ -71,7 +71,7 @@ def read_metadata(kernel: KernelText) -> KernelMeta:
     statics = (_STATIC_NUMBER.fullmatch(line.text) for line in kernel.main.body)
     return KernelMeta(
         heuristic=call.name,
-        dialect=dialect_of(decorator.text if decorator else "", kernel.main.text),
+        dialect=dialect_of(decorator.text if decorator else "", kernel.main.text, newest_release),
         params=params,
         constexprs=frozenset(param.value for param in declared if param.args[0].dotted().endswith("constexpr")),
         signature={name: str(spelled) for name, spelled in by_name(triton.get("signature")).items()},

@@ -68,6 +68,29 @@ def check_mutation(kernel: Any, launch: dict[str, Any], parameter: str, declared
     return "not-reproduced", f"running twice leaves {parameter} as running once does"
 
 
+def with_outlier(kernel: Any, launch: dict[str, Any], at: int, outlier: int) -> Storages:
+    storages = allocate(launch, copies=3)
+    for parameter in launch["buffers"]:
+        elements = elements_of(launch, storages, parameter)
+        if len(elements) and (elements.dtype.is_floating_point or elements.dtype.itemsize < 4):
+            elements.fill_(1)[at] = outlier
+    run_whole(kernel, launch, storages)
+    return storages
+
+
+def check_position(kernel: Any, widened: Any, launch: dict[str, Any]) -> Verdict:
+    """Put the extreme at one end of the data, and compare what the two kernels leave."""
+    for at, outlier in ((-1, 2), (-1, 0), (0, 2), (0, 0)):
+        results = [with_outlier(each, launch, at, outlier) for each in (kernel, widened)]
+        for parameter in reversed(launch["buffers"]):
+            narrow, wide = (elements_of(launch, storages, parameter) for storages in results)
+            differing = ((narrow != wide) & ((narrow == narrow) | (wide == wide))).nonzero()
+            if len(differing):
+                offset = int(differing[0])
+                return "confirmed", f"{parameter}[{offset}] is {narrow[offset].item()} instead of {wide[offset].item()}"
+    return "not-reproduced", "with the extreme at either end of the data, the cast changes no result"
+
+
 def outcome_of(kernel: Any, launch: dict[str, Any]) -> list[torch.Tensor]:
     storages = allocate(launch, slack=4096, copies=3)
     run_whole(kernel, launch, storages)
