@@ -107,6 +107,9 @@ class Inequalities:
             return goal.get((), 0) >= 0
         if goal[max(goal)] < 0 or max(map(len, goal)) > _HIGHEST_SHIFTED_DEGREE:
             return False
+        # The constant coefficient alone refutes most goals, and costs no expansion.
+        if sum(value * math.prod([self.atoms[atom].range[0] for atom in key]) for key, value in goal.items()) < 0:
+            return False
         total: Poly = {}
         for monomial, coefficient in goal.items():
             parts: list[tuple[Monomial, int]] = [((), coefficient)]
