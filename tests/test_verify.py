@@ -158,6 +158,16 @@ def test_fault_is_seen_and_its_twin_is_clean(interpreter, case, observed):
     assert result.status == "not-reproduced", result.detail
 
 
+def test_a_wrap_that_reaches_only_an_accumulator_is_seen(interpreter, compiler, tmp_path):
+    text = (FAULTS / "missing-mask" / "looped-accumulator" / "fixed.py").read_text()
+    text = text.replace("libdevice.exp(tmp0)", "1000000*r0_1").replace("0, tl.float32)", "0, tl.int64)")
+    (tmp_path / "sum.py").write_text(text)
+    (finding,) = lint([str(tmp_path)], Options()).findings
+    result = interpret(interpreter, finding)
+    assert (finding.rule, result.status) == ("int32-overflow", "confirmed"), result.detail
+    assert "tt.atomic_rmw" in compiled_probes(compiler, finding)
+
+
 @pytest.mark.parametrize(
     "case",
     [

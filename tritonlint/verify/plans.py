@@ -8,7 +8,7 @@ from typing import Any
 
 import libcst as cst
 
-from .kernel_tree import KernelTree, callee, code
+from .kernel_tree import KernelTree, assigned_names, callee, code
 from .padding import add_padding_probe, is_reduction, watch_reduction
 from .plan import Evidence, Plan, Unstageable, call_of
 from .rewrite import Rewrite, Watch, access_kind, is_descriptor
@@ -80,8 +80,13 @@ def _instance(evidence: Evidence, index: int = 0) -> dict[str, Any]:
 
 
 def _watch(rewrite: Rewrite, instance: dict[str, Any], channel: int = 0, only_its_offset: bool = False) -> str | None:
-    """Returns the kind of the access, or None for a reduction."""
-    node = rewrite.tree.find(instance["span"], lambda each: bool(access_kind(each)) or is_reduction(each), "access")
+    """Returns the kind of the access, or None for a reduction or an accumulating assignment."""
+    try:
+        node = rewrite.tree.find(instance["span"], lambda each: bool(access_kind(each)) or is_reduction(each), "access")
+    except Unstageable:
+        node = rewrite.tree.find(instance["span"], lambda each: bool(assigned_names(each)), "access or assignment")
+        rewrite.after[node] += [f"watched_value(probe_log, {name}, True)" for name in assigned_names(node)]
+        return None
     if is_reduction(node):
         watch_reduction(rewrite, instance["span"], "True")
         return None
