@@ -59,6 +59,14 @@ def test_a_dead_worker_costs_only_its_file(tmp_path, death, cause):
     assert [Path(each["path"]).name for each in report["findings"]] == [name for name in names if "fatal" not in name]
 
 
+@needs_fork
+def test_the_two_largest_files_go_to_different_workers(tmp_path):
+    for at in range(100):
+        (tmp_path / f"{at}{'-large' * (at < 2)}.py").write_text(FAULTY.read_text() + "# padding\n" * 10_000 * (at < 2))
+    patch = before_each_file("if path.endswith('-large.py'): os.write(2, b'%d ' % os.getpid())")
+    assert len(set(run("--no-cache", "--jobs", "2", tmp_path, patch=patch).stderr.split())) == 2
+
+
 def busy_workers(then):
     """The command, and the ids of its two workers, once both are in the middle of a file."""
     patch = before_each_file(f"os.write(1, b'%d\\n' % os.getpid()); {then}")

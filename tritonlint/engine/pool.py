@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import multiprocessing
+import os
 import signal
 import sys
 import threading
@@ -17,6 +18,7 @@ from .options import Options
 from .outcome import Part
 
 _BATCH = 16
+_BATCH_BYTES = 50_000
 
 
 def _serve(connection: Connection, options: Options, inherited: list[Connection]) -> None:
@@ -28,6 +30,13 @@ def _serve(connection: Connection, options: Options, inherited: list[Connection]
         while True:
             for task in connection.recv():
                 connection.send(linter(task))
+
+
+def _size(path: str) -> int:
+    try:
+        return os.path.getsize(path)
+    except OSError:
+        return 0
 
 
 class _Worker:
@@ -58,9 +67,11 @@ class Pool:
 
     def run(self, tasks: Sequence[Task]) -> Iterator[tuple[int, list[Part]]]:
         """Each task's position and result, as they finish."""
-        waiting = deque(range(len(tasks)))
+        sizes = [_size(task.path) for task in tasks]
+        # Large files go first, so that no worker is left alone with one.
+        waiting = deque(sorted(range(len(tasks)), key=lambda at: -sizes[at]))
         while waiting or any(worker.assigned for worker in self._workers):
-            self._hand_out(tasks, waiting)
+            self._hand_out(tasks, sizes, waiting)
             busy = {worker.connection: worker for worker in self._workers if worker.assigned}
             for ready in wait(list(busy)):
                 worker = busy[ready]
@@ -71,12 +82,13 @@ class Pool:
                     result = [Part.lost(tasks[at].path, self._bury(worker, waiting))]
                 yield at, result
 
-    def _hand_out(self, tasks: Sequence[Task], waiting: deque[int]) -> None:
+    def _hand_out(self, tasks: Sequence[Task], sizes: list[int], waiting: deque[int]) -> None:
         while len(self._workers) < min(self._options.jobs, len(waiting)):
             self._workers.append(_Worker(self._options, [worker.connection for worker in self._workers]))
         for worker in self._workers:
             if waiting and not worker.assigned:
-                count = max(1, min(_BATCH, len(waiting) // (8 * self._options.jobs)))
+                share, fitting = len(waiting) // (8 * self._options.jobs), _BATCH_BYTES // max(sizes[waiting[0]], 1)
+                count = max(1, min(_BATCH, share, fitting))
                 worker.assigned.extend(waiting.popleft() for _ in range(count))
                 with suppress(OSError):  # a dead worker shows when it is read from
                     worker.connection.send([tasks[at] for at in worker.assigned])

@@ -81,21 +81,11 @@ class _Runner:
         return results
 
     def _results(self, tasks: list[Task]) -> Iterator[tuple[int, list[Part]]]:
-        # Standard input is this process's alone. Large files go first, so that no worker is left alone with one.
-        shared = sorted(
-            (at for at, task in enumerate(tasks) if self._pool and task.path != "-"),
-            key=lambda at: -_size(tasks[at].path),
-        )
+        # Standard input is this process's alone.
+        shared = [at for at, task in enumerate(tasks) if task.path != "-"]
         yield from ((at, self._linter(task)) for at, task in enumerate(tasks) if not self._pool or task.path == "-")
         if self._pool:
             yield from ((shared[at], parts) for at, parts in self._pool.run([tasks[at] for at in shared]))
-
-
-def _size(path: str) -> int:
-    try:
-        return os.path.getsize(path)
-    except OSError:
-        return 0
 
 
 def _in_wrappers(results: list[list[Part]]) -> set[str | None]:
