@@ -3,8 +3,8 @@
     python benchmarks/speed.py           kernels per folder, launches per wrapper, lines per kernel; start-up
     python benchmarks/speed.py --huge    only a folder of 20,000 distinct kernels, without the peers
 
-Times are CPU seconds of a whole process with one job, except where they say wall. Needs a POSIX system; the column
-for Triton's front end needs torch and triton, but no GPU.
+Times are CPU seconds of a whole process with one job, except where they say wall; the best of 3 runs, or of 1 with
+--huge. Needs a POSIX system; the column for Triton's front end needs torch and triton, but no GPU.
 """
 
 from __future__ import annotations
@@ -69,18 +69,26 @@ def lint(folder: Path, results: Path, jobs: int, kernels: int) -> Cost:
     return cost._replace(output="")
 
 
-def row(label: str, inputs: Inputs, size: int, with_peers: bool) -> list[str]:
+def best(costs: Iterable[Cost]) -> Cost:
+    """Other work on the machine only ever adds time."""
+    return min(costs, key=lambda cost: cost.wall)
+
+
+def row(label: str, inputs: Inputs, size: int, with_peers: bool, repeats: int) -> list[str]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "inductor")
         kernels = write_cache(folder, inputs(size))
-        cold, warm = (lint(folder, Path(scratch, "one"), 1, kernels) for _ in range(2))
-        parallel = lint(folder, Path(scratch, "two"), 2, kernels)
+        rounds = [
+            [lint(folder, Path(scratch, f"results-{at}-{jobs}"), jobs, kernels) for jobs in (1, 1, 2)]
+            for at in range(repeats)
+        ]
+        cold, warm, parallel = map(best, zip(*rounds, strict=True))
         peers = ["-"] * 4
         if with_peers:
-            parse = measure(PEERS, "libcst", folder).cpu
+            parse = best(measure(PEERS, "libcst", folder) for _ in range(repeats)).cpu
             peers[:3] = f"{parse:.2f}", f"{cold.cpu / parse:.2f}", f"{warm.cpu / parse:.2f}"
             if find_spec("torch") and find_spec("triton"):
-                peers[3] = f"{float(measure(PEERS, 'triton', folder).output):.2f}"
+                peers[3] = f"{min(float(measure(PEERS, 'triton', folder).output) for _ in range(repeats)):.2f}"
     return [
         *(f"{size:,} {label}", f"{cold.cpu:.2f}", f"{1000 * cold.cpu / kernels:.1f}", f"{warm.cpu:.2f}"),
         f"{max(each.megabytes for each in (cold, warm, parallel)):.0f}",
@@ -110,11 +118,11 @@ def main() -> None:
     show(COLUMNS)
     show(["---", *["---:"] * (len(COLUMNS) - 1)])
     if huge:
-        show(row("kernels per folder", many_kernels, HUGE, with_peers=False))
+        show(row("kernels per folder", many_kernels, HUGE, with_peers=False, repeats=1))
         return
     for label, inputs, usual in USUAL_SIZES:
         for size in (usual, 10 * usual):
-            show(row(label, inputs, size, with_peers=True))
+            show(row(label, inputs, size, with_peers=True, repeats=3))
     print(f"\n{start_up()}")
 
 
