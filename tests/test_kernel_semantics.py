@@ -254,3 +254,9 @@ def test_a_binary_search_stays_in_its_boundaries_and_bounds_its_result(arguments
     search = f"tmp1 = triton_helpers.bucketize_binary_search(tmp0, in_ptr0, {arguments})"
     report = lint(f"{search}\ntl.load(out_ptr0 + (tmp1 - 1), xmask & (tmp1 > 0))")
     assert (found(report), report.accesses["unknown"]) == ([], unknown)
+
+
+def test_a_binary_search_through_unknown_boundaries_is_not_proved_by_its_sorter():
+    arguments = "tl.something_new(), 1000, 1000, 1, 0, tl.int64, False, in_ptr0, 1, 0"
+    report = lint(f"triton_helpers.bucketize_binary_search(tmp0, {arguments})", source="i64")
+    assert report.accesses == {"proved": 1, "proved_at_example": 0, "violated": 0, "unknown": 1}

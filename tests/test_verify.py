@@ -158,6 +158,19 @@ def test_fault_is_seen_and_its_twin_is_clean(interpreter, case, observed):
     assert result.status == "not-reproduced", result.detail
 
 
+def test_an_overrun_on_a_line_without_an_access_is_not_staged():
+    finding = edited("out-of-bounds/mask-dropped", "tl.load(in_ptr0 + (x0), None)", "x0.to(tl.float32)")
+    with pytest.raises(Unstageable, match="no access"):
+        script_for(finding)
+
+
+@pytest.mark.parametrize("arguments", ["tl.int32, False, 9, [XBLOCK]", "9, 9, 1, 0, tl.int32, False, None, None, None"])
+def test_a_binary_search_of_any_release_is_held_back(interpreter, arguments):
+    search = f"triton_helpers.bucketize_binary_search(tmp0, in_ptr0, {arguments})"
+    result = interpret(interpreter, edited("out-of-bounds/mask-dropped", "tmp0 * tmp1", search))
+    assert result.status == "confirmed", result.detail
+
+
 def test_a_wrap_that_reaches_only_an_accumulator_is_seen(interpreter, compiler, tmp_path):
     text = (FAULTS / "missing-mask" / "looped-accumulator" / "fixed.py").read_text()
     text = text.replace("libdevice.exp(tmp0)", "1000000*r0_1").replace("0, tl.float32)", "0, tl.int64)")

@@ -44,11 +44,15 @@ def bucketize(state: State, values: Any, boundaries: Any, *rest: Any) -> Tensor:
     def apply(op: str, a: Any, b: Any) -> Any:
         return operators.binary(state, op, a, b)
 
-    probe = Tensor(dtype, shape, state.unknown_integer("where a binary search looks", 0, dtype.high, shape))
-    probe = replace(probe, term=build.minimum(probe.term, build.maximum(count, 0)))
+    def position(name: str) -> Tensor:
+        anywhere = state.unknown_integer(name, 0, dtype.high, shape)
+        return Tensor(dtype, shape, build.minimum(anywhere, build.maximum(count, 0)))
+
+    # Before any load, so that the sorter's cannot stand for one that is not modelled.
+    row = apply("+", boundaries, start)
+    probe = position("where a binary search looks")
     mask = apply("&", apply("<", apply("+", apply("*", probe, stride), start), numel), apply("<", probe, size))
     if sorter is not None and sorter_stride is not None:
         probe = load(state, apply("+", apply("+", sorter, sorter_start), apply("*", sorter_stride, probe)), mask, 0)
-    load(state, apply("+", apply("+", boundaries, start), apply("*", stride, probe)), mask, 0)
-    found = state.unknown_integer("the result of a binary search", 0, dtype.high, shape)
-    return Tensor(dtype, shape, build.minimum(found, build.maximum(count, 0)))
+    load(state, apply("+", row, apply("*", stride, probe)), mask, 0)
+    return position("the result of a binary search")

@@ -84,6 +84,8 @@ def _watch(rewrite: Rewrite, instance: dict[str, Any], channel: int = 0, only_it
     try:
         node = rewrite.tree.find(instance["span"], lambda each: bool(access_kind(each)) or is_reduction(each), "access")
     except Unstageable:
+        if instance["pointer"]:
+            raise  # a value says nothing of an address
         node = rewrite.tree.find(instance["span"], lambda each: bool(assigned_names(each)), "access or assignment")
         rewrite.after[node] += [f"watched_value(probe_log, {name}, True)" for name in assigned_names(node)]
         return None

@@ -146,7 +146,8 @@ class Rewrite(cst.CSTTransformer):
         if name.startswith("triton_helpers.exclusive_scan_decoupled_lookback"):
             return bound_arguments(call, "scratch_base block_value")["block_value"]
         if name == "triton_helpers.bucketize_binary_search":
-            return f"tl.zeros(({code(call.args[0].value)}).shape, {code(call.args[6].value)})"
+            dtype = call.args[6 if len(call.args) > 6 else 2]  # torch 2.5 and earlier pass six arguments
+            return f"tl.zeros(({code(call.args[0].value)}).shape, {code(dtype.value)})"
         return None
 
     def _access(self, original: cst.Call, call: cst.Call) -> str:
