@@ -6,12 +6,18 @@ from dataclasses import replace
 
 import pytest
 
-from tritonlint.gate.baseline import BaselineError, apply_baseline, write_baseline
+from tritonlint.gate.baseline import BaselineError, new_findings, read_baseline, write_baseline
 from tritonlint.gate.fingerprint import fingerprint
 from tritonlint.results import Finding, Place
 
 LOAD = "    tmp0 = tl.load(in_ptr0 + («x0 + 4000000*x1»), xmask).to(tl.float32)"
 LAUNCH = "        triton_poi_fused_add_0.run(«arg2_1», buf0, s27, triton_poi_fused_add_0_xnumel, stream=stream0)"
+
+
+def apply_baseline(path, findings):
+    """The findings that are new, and the number of those that the baseline hides."""
+    new = new_findings(read_baseline(path), findings)
+    return new, len(findings) - len(new)
 
 
 def finding(marked=LOAD, *, line=20, prefix=0, **fields):

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from tritonlint.config import Config, check_size, parse_rules
 from tritonlint.engine.options import Options
-from tritonlint.engine.run import UnknownSize, lint, lint_text
+from tritonlint.engine.run import lint, lint_text
 from tritonlint.results import RULES, Report
 
 _Path = str | os.PathLike[str]
@@ -33,10 +33,7 @@ def lint_paths(
     config = _config(select, ignore, sizes)
     names = [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else [os.fspath(path) for path in paths]
     options = Options(sizes=config.sizes, jobs=jobs, cache_dir=None if cache_dir is None else os.fspath(cache_dir))
-    try:
-        report = lint(names, options)
-    except UnknownSize as error:
-        raise ValueError(str(error)) from None
+    report = lint(names, options)
     return replace(report, findings=config.selected(report.findings))
 
 
@@ -53,10 +50,7 @@ def lint_source(
     Raises ValueError for an unknown rule or size.
     """
     config = _config(select, ignore, sizes)
-    try:
-        report = lint_text(text, os.fspath(path), Options(sizes=config.sizes))
-    except UnknownSize as error:
-        raise ValueError(str(error)) from None
+    report = lint_text(text, os.fspath(path), Options(sizes=config.sizes))
     return replace(report, findings=config.selected(report.findings))
 
 

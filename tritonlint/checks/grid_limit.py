@@ -12,7 +12,7 @@ from .witness import Witness
 
 
 def check(run: KernelRun) -> list[Issue]:
-    if run.grid is None or run.meta.device_type not in ("cuda", None):
+    if run.grid is None or not run.meta.may_be_cuda:
         return []
     for axis, count, most in zip("xyz", run.grid, MOST_PROGRAMS, strict=True):
         too_many = build.lt(most, count)

@@ -60,7 +60,7 @@ def judge(run: KernelRun, with_lane_rules: bool = True) -> Judgement:
         verdict = Verdict(name, outcome.reason, access.kind, access.pointer.param if access.pointer else None)
         judgement.verdicts[access.site] = worse(judgement.verdicts.get(access.site), verdict)
     compiles = not judgement.issues
-    judgement.issues += signature_type.check(run)
+    judgement.issues += signature_type.check(run, mistyped)
     if not compiles:
         return judgement
     try:

@@ -44,7 +44,7 @@ def _promises(run: KernelRun) -> Iterator[_Promise]:
             )
         elif name in run.scalars and name not in run.meta.static_numbers:
             yield _Promise("integer", name, run.scalars[name], f"{name} is hinted as a multiple of 16, but is {{}}")
-    for site, window, flow in run.record.descriptors if run.meta.device_type in ("cuda", None) else ():
+    for site, window, flow in run.record.descriptors if run.meta.may_be_cuda else ():
         base, name = window.base, window.base.param or ""
         view = run.buffers[name].offset if name in run.buffers else 0
         if view is not None and base.dtype.kind != "?":

@@ -27,10 +27,10 @@ def mistyped_pointers(run: KernelRun) -> list[str]:
     return mistyped
 
 
-def check(run: KernelRun) -> list[Issue]:
+def check(run: KernelRun, mistyped: list[str]) -> list[Issue]:
     """Scalars that do not fit share their cause, so the first speaks for all."""
     scalars = filter(None, (_scalar(run, name) for name in run.meta.params))
-    return [*(_pointer(run, name) for name in mistyped_pointers(run)), *islice(scalars, 1)]
+    return [*(_pointer(run, name) for name in mistyped), *islice(scalars, 1)]
 
 
 def _pointer(run: KernelRun, name: str) -> Issue:

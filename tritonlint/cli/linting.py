@@ -16,6 +16,7 @@ from tritonlint.cli.streams import Refusal, tell, wants_colour, write_output
 
 if TYPE_CHECKING:
     from tritonlint.config import Config
+    from tritonlint.gate.occurrences import Counts
     from tritonlint.results import Finding, Report
 
 FORMATS = ("full", "concise", "json", "sarif", "github", "lintrunner")
@@ -147,11 +148,15 @@ def lint_and_report(
     if not verify and (device is not None or verify_timeout is not None):
         raise click.UsageError("--device and --verify-timeout need --verify.")
     config = resolve_config(**settings)
-    baseline = None if write_baseline else config.baseline
-    _apply_baseline(baseline, [])  # refuse a bad file before a long run
+    known = known_findings(config, write_baseline)  # refuse a bad file before a long run
 
     report = run_engine(paths, config, no_cache=no_cache)
-    findings, baselined = _apply_baseline(baseline, report.findings)
+    findings = report.findings
+    if known:
+        from tritonlint.gate.baseline import new_findings
+
+        findings = new_findings(known, findings)
+    baselined = len(report.findings) - len(findings)
     missing = None
     if verify:
         from tritonlint.verify.session import verify_findings
@@ -244,13 +249,14 @@ def _render(report: Report, output_format: str, config: Config, baselined: int) 
     return text
 
 
-def _apply_baseline(path: str | None, findings: list[Finding]) -> tuple[list[Finding], int]:
-    if path is None:
-        return findings, 0
-    from tritonlint.gate.baseline import BaselineError, apply_baseline
+def known_findings(config: Config, write_baseline: str | None) -> Counts | None:
+    """The baseline's contents, unless there is none or a new one is being written."""
+    if config.baseline is None or write_baseline:
+        return None
+    from tritonlint.gate.baseline import BaselineError, read_baseline
 
     try:
-        return apply_baseline(path, findings)
+        return read_baseline(config.baseline)
     except BaselineError as error:
         raise Refusal(str(error)) from None
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from tritonlint.cli.linting import LintingCommand, lint_and_report, lint_options, resolve_config
+from tritonlint.cli.linting import LintingCommand, known_findings, lint_and_report, lint_options, resolve_config
 from tritonlint.cli.streams import Refusal, tell
 
 _ADDED_IF_COMMAND_FAILED = 3
@@ -64,15 +64,10 @@ def run(context: click.Context, /, command: tuple[str, ...], keep_cache: str | N
 def _refuse_bad_settings(options: dict[str, Any]) -> None:
     """Before the command, which may run for hours."""
     from tritonlint.config import Config
-    from tritonlint.gate.baseline import BaselineError, read_baseline
 
     settings = {"config_file", "isolated", *(field.name for field in fields(Config))}
     config = resolve_config(**{name: value for name, value in options.items() if name in settings})
-    if config.baseline and not options["write_baseline"]:
-        try:
-            read_baseline(config.baseline)
-        except BaselineError as error:
-            raise Refusal(str(error)) from None
+    known_findings(config, options["write_baseline"])
 
 
 def _kept_cache(folder: str) -> contextlib.AbstractContextManager[str]:

@@ -22,7 +22,7 @@ _CACHED_MODULE = re.compile(r"(.*)\b\w\w[/\\]c\w{51}\.py")
 Progress = Callable[[int, int], None]
 
 
-class UnknownSize(Exception):
+class UnknownSize(ValueError):
     """`--size` names a symbol that no wrapper has."""
 
 

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .. import limits
+from ..kernel.run import bind_symbols
 from ..prove.prover import Prover
-from ..prove.terms import OPAQUE, Kind, Space, flags
+from ..prove.terms import OPAQUE, Space, flags
 from ..wrapper import sizes
 from ..wrapper.facts import LaunchFacts, Scenario, Symbol
 from ..wrapper.guards import Guards, read_guards
@@ -144,12 +145,7 @@ def _definitions(conditions: Sequence[Size], kept: Mapping[str, object]) -> Iter
 
 def _prover(scenario: Scenario) -> Prover:
     space = Space()
-    symbols: dict[str, Size] = {
-        each.name: space.variable(each.name, Kind.SIZE, each.low, each.high) for each in scenario.symbols
-    }
-    terms = sizes.Terms(symbols)
-    for name, size in scenario.derived:
-        symbols[name] = terms(size)
+    _, terms = bind_symbols(space, scenario, {})
     return Prover(space, (term for each in scenario.conditions if not flags(term := terms(each)) & OPAQUE))
 
 

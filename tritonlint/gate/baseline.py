@@ -29,12 +29,6 @@ def write_baseline(path: str | os.PathLike[str], findings: Sequence[Finding]) ->
         raise BaselineError(f"cannot write the baseline {path}: {error.strerror or error}") from error
 
 
-def apply_baseline(path: str | os.PathLike[str], findings: Sequence[Finding]) -> tuple[list[Finding], int]:
-    """The findings that are new, in their order, and the number of those that the baseline hides."""
-    new = new_findings(read_baseline(path), findings)
-    return new, len(findings) - len(new)
-
-
 def new_findings(known: Counts, findings: Sequence[Finding]) -> list[Finding]:
     new = {id(copy) for occurrence in not_covered(occurrences(findings), known) for copy in occurrence.copies}
     return [finding for finding in findings if id(finding) in new]

@@ -27,7 +27,7 @@ PREDICATES = frozenset({"isnan", "isinf", "signbit", "isfinited", "finitef"})
 
 def _require_floats(state: State, name: str, given: list[DType], is_libdevice: bool = True) -> None:
     allowed = (FP32,) if name.endswith("_rn") and not is_libdevice else (FP32, FP64)
-    if ANY in given or state.meta.device_type not in ("cuda", None):
+    if ANY in given or not state.meta.may_be_cuda:
         return
     if any(dtype not in allowed for dtype in given) or (is_libdevice and len(set(given)) > 1):
         takes = " or ".join(map(str, allowed)) + (", all operands alike" if len(given) > 1 else "")

@@ -141,4 +141,4 @@ class Record:
             del each[length:]
 
     def _lists(self) -> tuple[list[Any], ...]:
-        return self.accesses, self.sinks, self.descriptors, self.refusals
+        return self.accesses, self.sinks, self.descriptors, self.refusals, self.narrowed_positions

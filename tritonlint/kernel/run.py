@@ -71,20 +71,23 @@ def _sizes(space: Space, facts: LaunchFacts, scenario: Scenario) -> tuple[dict[s
     return _symbolic(space, facts, scenario, {var.name: narrowed.of(var) for var in trial[2].space.variables})
 
 
-def _symbolic(
-    space: Space, facts: LaunchFacts, scenario: Scenario, spans: dict[str, Any]
-) -> tuple[dict[str, Expr], sizes.Terms, Decider]:
-    symbols: dict[str, Expr] = {}
-    example: dict[Var, int] = {}
-    for symbol in scenario.symbols:
-        var = symbols[symbol.name] = space.variable(
-            symbol.name, Kind.SIZE, *spans.get(symbol.name, (symbol.low, symbol.high))
-        )
-        if symbol.example is not None:
-            example[var] = symbol.example
+def bind_symbols(space: Space, scenario: Scenario, spans: dict[str, Any]) -> tuple[dict[str, Any], sizes.Terms]:
+    """A variable for each free size, in its span if one is given, and a term for each derived one."""
+    symbols: dict[str, Any] = {
+        each.name: space.variable(each.name, Kind.SIZE, *spans.get(each.name, (each.low, each.high)))
+        for each in scenario.symbols
+    }
     terms = sizes.Terms(symbols)
     for name, size in scenario.derived:
         symbols[name] = terms(size)
+    return symbols, terms
+
+
+def _symbolic(
+    space: Space, facts: LaunchFacts, scenario: Scenario, spans: dict[str, Any]
+) -> tuple[dict[str, Expr], sizes.Terms, Decider]:
+    symbols, terms = bind_symbols(space, scenario, spans)
+    example = {symbols[each.name]: each.example for each in scenario.symbols if each.example is not None}
     extents = [
         value.extent for _, value in facts.arguments if isinstance(value, Buffer) and sizes.is_symbolic(value.extent)
     ]

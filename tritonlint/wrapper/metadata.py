@@ -38,6 +38,11 @@ class KernelMeta:
         return self.heuristic not in ("template", "user_autotune")
 
     @property
+    def may_be_cuda(self) -> bool:
+        """Older releases do not record the device's type."""
+        return self.device_type in ("cuda", None)
+
+    @property
     def checks_indices(self) -> bool:
         """Whether `tl.device_assert` is compiled in."""
         on_rocm = self.inductor.get("is_hip") or self.device_type == "hip"
