@@ -13,7 +13,7 @@ from commands import PATIENCE_SECONDS, before_each_file, command, report_of, run
 
 import tritonlint
 
-FIXTURES = Path(__file__).parent.parent / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 FAULTY = FIXTURES / "faults/out-of-bounds/short-buffer/faulty.py"
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="only forked workers inherit a patch")
 # A second thread rules out forking, which leaves the start method of other systems.

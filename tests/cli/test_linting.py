@@ -13,7 +13,7 @@ from tritonlint import RULES, Verification, __version__
 from tritonlint.cli.linting import FORMATS
 from tritonlint.cli.main import main
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 CASE = ROOT / "fixtures/faults/int32-overflow/small-grid-large-stride"
 FAULTY, FIXED = CASE / "faulty.py", CASE / "fixed.py"
 WARNS = ROOT / "fixtures/faults/int32-overflow/embedding-int32-ids/faulty.py"

@@ -12,7 +12,7 @@ import pytest
 
 pty = pytest.importorskip("pty", reason="needs a POSIX terminal")
 
-CASE = Path(__file__).parent.parent / "fixtures/faults/int32-overflow/small-grid-large-stride"
+CASE = Path(__file__).parents[2] / "fixtures/faults/int32-overflow/small-grid-large-stride"
 FAULTY = CASE / "faulty.py"
 COMMAND = [sys.executable, "-m", "tritonlint"]
 HEAVY = {"libcst", "networkx", "rich", "sympy", "torch", "triton", "z3"}

@@ -11,7 +11,7 @@ import pytest
 
 import tritonlint
 
-FIXTURES = Path(__file__).parent.parent / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 CORRECT = FIXTURES / "caches" / "dynamic-2.14.1"
 OVERFLOW = FIXTURES / "caches" / "dynamic-overflow-2.11.0"
 UNBACKED = (FIXTURES / "releases" / "torch-2.11.0" / "unbacked.py").read_text()

@@ -36,7 +36,7 @@ def test_the_oracle_agrees_with_tritons_interpreter():
     # The interpreter must be chosen before Triton is imported, and patches it for good.
     result = subprocess.run(
         [sys.executable, "-m", "soundness.interpreted", "100"],
-        cwd=Path(__file__).parent,
+        cwd=Path(__file__).parents[1],
         env={**os.environ, "TRITON_INTERPRET": "1"},
         capture_output=True,
         text=True,

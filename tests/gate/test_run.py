@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-CASE = Path(__file__).parent.parent / "fixtures/faults/out-of-bounds/mask-dropped"
+CASE = Path(__file__).parents[2] / "fixtures/faults/out-of-bounds/mask-dropped"
 FAULTY, CORRECT = CASE / "faulty.py", CASE / "fixed.py"
 RUN = [sys.executable, "-m", "tritonlint", "run", "--no-cache", "--jobs=1"]
 

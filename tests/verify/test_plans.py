@@ -24,7 +24,7 @@ from tritonlint.verify.script import assemble, script_for
 from tritonlint.verify.spellings import modernised, note_on_rules
 from tritonlint.verify.worker import Worker
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 FAULTS = ROOT / "fixtures" / "faults"
 RELEASES = ROOT / "fixtures" / "releases"
 forced_onto_twin = runpy.run_path(str(ROOT / "benchmarks" / "verify_twins.py"))["forced_onto_twin"]

@@ -27,7 +27,7 @@ def read(tmp_path):
 
 
 def test_real_entries_name_their_wrappers():
-    found = discover([str(Path(__file__).parents[1] / "fixtures/caches")])
+    found = discover([str(Path(__file__).parents[2] / "fixtures/caches")])
     entries = [read_guards(path) for path in found.guard_files]
     assert {entry.wrapper_stem for entry in entries} <= {Path(path).stem for path in found.files}
     assert any("2147483647" in (entry.expression or "") for entry in entries)

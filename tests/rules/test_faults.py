@@ -8,7 +8,7 @@ import pytest
 import tritonlint
 from tritonlint.results import RULES
 
-FAULTS = Path(__file__).parent.parent / "fixtures" / "faults"
+FAULTS = Path(__file__).parents[2] / "fixtures" / "faults"
 CASES = sorted(path.parent for path in FAULTS.glob("*/*/faulty.py"))
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.parent.name}/{case.name}")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-FAULTS = Path(__file__).parent.parent / "fixtures/faults"
+FAULTS = Path(__file__).parents[2] / "fixtures/faults"
 CODECACHE = """
 class PyCodeCache:
     @classmethod

@@ -7,7 +7,7 @@ import pytest
 
 import tritonlint
 
-FIXTURES = Path(__file__).parent.parent / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 RELEASES = sorted((FIXTURES / "releases").iterdir())
 NEW = (FIXTURES / "releases" / "torch-2.11.0" / "pointwise.py").read_text()
 OLD = (FIXTURES / "releases" / "torch-2.0.1" / "pointwise.py").read_text()

@@ -16,7 +16,7 @@ from tritonlint.wrapper.dtypes import ANY, BY_TRITON_NAME
 triton = pytest.importorskip("triton")
 pytest.importorskip("torch")
 
-FIXTURES = Path(__file__).parent.parent / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 # Unequal, so that a swap of axes shows.
 BLOCKS = {"XBLOCK": 16, "YBLOCK": 32, "ZBLOCK": 2, "RBLOCK": 64, "R0_BLOCK": 64}
 IMPORTS = """\

@@ -17,7 +17,7 @@ from tritonlint.verify.session import verify_findings
 
 pytestmark = pytest.mark.gpu
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 FAULTS = ROOT / "fixtures" / "faults"
 RULES = sorted(folder.name for folder in FAULTS.iterdir() if folder.name != "device-guard")
 forced_onto_twin = runpy.run_path(str(ROOT / "benchmarks" / "verify_twins.py"))["forced_onto_twin"]

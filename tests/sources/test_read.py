@@ -15,7 +15,7 @@ from tritonlint.sources import limits
 from tritonlint.sources.document import Document, Skipped
 from tritonlint.sources.read import read_path, read_stream, read_text
 
-RELEASES = sorted((Path(__file__).parents[1] / "fixtures/releases").glob("torch-*"))
+RELEASES = sorted((Path(__file__).parents[2] / "fixtures/releases").glob("torch-*"))
 KERNEL = """\
 def triton_poi_fused_neg_0(in_ptr0, out_ptr0, xnumel, XBLOCK : tl.constexpr):
     x0 = tl.program_id(0) * XBLOCK + tl.arange(0, XBLOCK)

@@ -16,7 +16,7 @@ def example(rule, heading):
 
 
 def test_every_rule_has_a_page_and_every_page_a_rule():
-    assert sorted(page.stem for page in (Path(__file__).parent.parent / "rules").glob("*.md")) == sorted(RULES)
+    assert sorted(page.stem for page in (Path(__file__).parents[2] / "rules").glob("*.md")) == sorted(RULES)
 
 
 @pytest.mark.parametrize("rule", RULES)

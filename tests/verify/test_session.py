@@ -13,7 +13,7 @@ from tritonlint.verify.processes import environment_for
 from tritonlint.verify.sanitizer import read_report, run_sanitized
 from tritonlint.verify.worker import Worker
 
-FAULTS = Path(__file__).parent.parent / "fixtures" / "faults"
+FAULTS = Path(__file__).parents[2] / "fixtures" / "faults"
 STUB_TORCH = """
 class version:
     hip = None

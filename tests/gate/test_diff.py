@@ -17,7 +17,7 @@ from tritonlint.gate.formats import markdown, text
 from tritonlint.report.view import View
 from tritonlint.results import Access, FileReport, Finding, Place, Report, Skip
 
-FIXTURES = Path(__file__).parent.parent / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 OVERFLOWING, WIDENED = FIXTURES / "caches/large-2.0.1", FIXTURES / "caches/large-2.1.2"
 ADD = "triton_poi_fused_add_0"
 LOAD = "tmp0 = tl.load(in_ptr0 + (x0 + 64*x1), xmask)"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-GENERATOR = Path(__file__).parent.parent / "fixtures/generate"
+GENERATOR = Path(__file__).parents[2] / "fixtures/generate"
 PROGRAMS = """
 import os
 os.environ.pop("LD_PRELOAD", None)  # child processes do not need the mock
