@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated
+
+import msgspec
 
 from tritonlint.results import RULES, Finding, Severity
 
 Size = tuple[str, int, int]  # symbol, first, last
 
 _SIZE = re.compile(r"\s*(\w+)\s*=\s*(\d{1,19})\s*(?:\.\.\s*(\d{1,19})\s*)?", re.ASCII)
-_KEYS = ("baseline", "cache-dir", "fail-on", "ignore", "jobs", "select", "show-unknown", "size", "strict")
+_Path = Annotated[str, msgspec.Meta(pattern=r"^[^\0]+$")]
 
 
 class ConfigError(ValueError):
@@ -38,6 +39,18 @@ class Config:
 
     def fails(self, finding: Finding) -> bool:
         return finding.severity == "error" or self.fail_on == "warning"
+
+
+class _Table(msgspec.Struct, rename="kebab"):
+    select: tuple[str, ...] = RULES
+    ignore: tuple[str, ...] = ()
+    fail_on: Severity = "error"
+    strict: bool = False
+    show_unknown: bool = False
+    size: tuple[str, ...] = ()
+    baseline: _Path | None = None
+    jobs: Annotated[int, msgspec.Meta(ge=1)] | None = None
+    cache_dir: _Path | None = None
 
 
 def load_config(path: str | None = None, *, isolated: bool = False, start: str | None = None) -> Config:
@@ -118,59 +131,30 @@ def _read(path: str) -> bytes:
         raise ConfigError(f"{path} cannot be read: {error.strerror}") from None
 
 
-def _parse_toml(content: bytes, path: str) -> dict[str, Any]:
-    if sys.version_info >= (3, 11):
-        import tomllib
-    else:
-        import tomli as tomllib
-
+def _parse_toml(content: bytes, path: str) -> dict[str, object]:
     try:
-        document: dict[str, Any] = tomllib.loads(content.decode("utf-8-sig"))
-    except (ValueError, RecursionError) as error:
+        return msgspec.toml.decode(content.decode("utf-8-sig"), type=dict[str, object])
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
         raise ConfigError(f"{path} is not valid TOML: {error}") from None
-    return document
 
 
-def _own_table(document: dict[str, Any]) -> object:
+def _own_table(document: dict[str, object]) -> object:
     tools = document.get("tool")
     return tools.get("tritonlint") if isinstance(tools, dict) else None
 
 
 def _from_table(table: object, path: str) -> Config:
-    if not isinstance(table, dict):
-        raise ConfigError(f"{path}: tool.tritonlint must be a table")
     try:
-        return Config(**dict(_setting(key, value, os.path.dirname(path)) for key, value in table.items()))
-    except ConfigError as error:
+        keys = _Table.__struct_encode_fields__
+        for key in msgspec.convert(table, dict[str, object]):
+            if key not in keys:
+                raise ConfigError(unknown_name("key", key, keys))
+        values = msgspec.structs.asdict(msgspec.convert(table, _Table))
+        values.update(select=parse_rules(values["select"]), ignore=parse_rules(values["ignore"]))
+        if not values["select"]:
+            raise ConfigError("select must be at least one rule")
+        for key in filter(values.get, ("baseline", "cache_dir")):
+            values[key] = os.path.join(os.path.dirname(path), os.path.expanduser(values[key]))
+        return Config(sizes=parse_sizes(values.pop("size")), **values)
+    except (ConfigError, msgspec.ValidationError) as error:
         raise ConfigError(f"{path}: {error}") from None
-
-
-def _setting(key: str, value: Any, folder: str) -> tuple[str, Any]:
-    """The field of Config that `key` sets, and its checked value."""
-
-    def require(holds: bool, wanted: str) -> None:
-        if not holds:
-            raise ConfigError(f"{key} must be {wanted}, not {value!r}")
-
-    is_strings = isinstance(value, list) and all(isinstance(item, str) for item in value)
-    match key:
-        case "select" | "ignore":
-            require(is_strings, "a list of rule names")
-            rules = parse_rules(value)
-            require(bool(rules) or key == "ignore", "at least one rule")
-            return key, rules
-        case "size":
-            require(is_strings, 'a list such as ["s0=4096"]')
-            return "sizes", parse_sizes(value)
-        case "fail-on":
-            require(value in ("error", "warning"), '"error" or "warning"')
-        case "strict" | "show-unknown":
-            require(isinstance(value, bool), "true or false")
-        case "jobs":
-            require(type(value) is int and value >= 1, "a positive integer")
-        case "baseline" | "cache-dir":
-            require(isinstance(value, str) and value != "" and "\0" not in value, "a path")
-            value = os.path.join(folder, os.path.expanduser(value))
-        case _:
-            raise ConfigError(unknown_name("key", key, _KEYS))
-    return key.replace("-", "_"), value

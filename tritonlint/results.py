@@ -82,7 +82,7 @@ class Access:
 
 @dataclass(frozen=True)
 class Skip:
-    """Generated code that could not be read or analysed."""
+    """Generated code that could not be read or analysed, or a file that could not be opened."""
 
     path: str
     reason: str

@@ -17,7 +17,8 @@ import time
 import traceback
 from pathlib import Path
 
-from tritonlint.sources.document import Document, Skipped
+from tritonlint.results import Skip
+from tritonlint.sources.document import Document
 from tritonlint.sources.guards import GuardEntry, read_guards
 from tritonlint.sources.read import read_stream
 
@@ -103,7 +104,7 @@ def check_log(data: bytes, name: str) -> None:
     is_simple = data.isascii() and not any(byte in data for byte in b"\0\r\x1b")
     file_lines = data.decode("latin-1").split("\n")
     for result in read_stream(io.BytesIO(data), name):
-        if isinstance(result, Skipped):
+        if isinstance(result, Skip):
             assert result.reason
             continue
         assert isinstance(result, Document) and "\r" not in result.text and "\0" not in result.text
@@ -116,7 +117,7 @@ def check_log(data: bytes, name: str) -> None:
 
 def check_guards(data: bytes, scratch: Path) -> None:
     scratch.write_bytes(data)
-    assert isinstance(read_guards(str(scratch)), GuardEntry | Skipped | None)
+    assert isinstance(read_guards(str(scratch)), GuardEntry | Skip | None)
 
 
 def load_seeds(target: str) -> list[bytes]:

@@ -192,9 +192,9 @@ def test_a_baseline_saved_on_windows_opens(baseline, encoding):
         pytest.param("[" * 100_000, "not valid JSON", id="deep"),
         ("[]", "not a tritonlint baseline"),
         (VERSION_1.replace('"version": 1', '"version": 2'), "upgrade tritonlint"),
-        ('{"format": "tritonlint-baseline", "version": 1}', "no list of findings"),
-        (VERSION_1.replace('"count": 2', '"count": "2"'), "entry 2"),
-        (VERSION_1.replace('"warning"', "[]"), "entry 1"),
+        ('{"format": "tritonlint-baseline", "version": 1}', "missing required field `findings`"),
+        (VERSION_1.replace('"count": 2', '"count": "2"'), r"findings\[1\].count"),
+        (VERSION_1.replace('"warning"', "[]"), r"findings\[0\].severity"),
     ],
     ids=lambda value: value[:24],
 )

@@ -8,6 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+
 from soundness.differential import Trial
 from soundness.traps import TRAPS, case_of
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tritonlint.results import Skip
 from tritonlint.sources.discover import default_cache, discover
-from tritonlint.sources.document import Skipped
 
 
 @pytest.fixture(autouse=True)
@@ -60,7 +60,7 @@ def test_unreadable_folder(monkeypatch):
     with monkeypatch.context() as patch:  # modes do not stop root
         patch.setattr(os, "scandir", refuse)
         found = discover(["c"])
-    assert found.skipped == [Skipped("c", "cannot be read: Permission denied")]
+    assert found.skipped == [Skip("c", "cannot be read: Permission denied")]
 
 
 def test_default_cache(monkeypatch):

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from tritonlint.results import Skip
 from tritonlint.sources import limits
 from tritonlint.sources.discover import discover
-from tritonlint.sources.document import Skipped
 from tritonlint.sources.guards import GuardEntry, read_guards
 
 GUARDS = "2 <= L['t0'] and L['t0'] <= 2147483647"
@@ -72,7 +72,7 @@ def test_hostile_pickle_is_not_run(read, tmp_path):
 )
 def test_damage_is_never_taken_for_no_guards(read, data, reason):
     result = read(data)
-    assert isinstance(result, Skipped)
+    assert isinstance(result, Skip)
     assert reason in result.reason
 
 

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import pytest
 
+from tritonlint.results import Skip
 from tritonlint.sources import limits
-from tritonlint.sources.document import Document, Skipped
+from tritonlint.sources.document import Document
 from tritonlint.sources.read import read_path, read_stream, read_text
 
 RELEASES = sorted((Path(__file__).parents[2] / "fixtures/releases").glob("torch-*"))
@@ -37,6 +38,7 @@ def call(args):
     return (arg0_1, )
 """
 WRAPPER = DEFINITIONS + CALL
+UNDECODABLE = "cannot be decoded: it is neither UTF-8 text, nor UTF-16 with a byte order mark"
 GLOG = "V0101 10:00:00.123000 4100 torch/_inductor/graph.py:90] [0/0] "
 LOGGED = GLOG + "[__output_code] "
 OLD_LOGGED = "[2024-01-01 10:00:00,123] [0/1] torch._inductor.graph.__output_code: [DEBUG] "
@@ -68,10 +70,16 @@ def test_real_wrappers_survive_every_route(release):
 
 @pytest.mark.parametrize("name", ["a.py", "-"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", "\r\r\n"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_encodings_and_line_ends(name, newline, encoding):
     (document,) = read_stream(io.BytesIO(WRAPPER.replace("\n", newline).encode(encoding)), name)
     assert (document.text, load_position(document), document.excerpt) == (WRAPPER, (9, 12), False)
+
+
+@pytest.mark.parametrize("name", ["a.py", "a.log", "-"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32"])
+def test_what_cannot_be_decoded_is_named(name, encoding):
+    assert list(read_stream(io.BytesIO(WRAPPER.encode(encoding)), name)) == [Skip(name, UNDECODABLE)]
 
 
 def test_invalid_bytes_and_trailing_zeros():
@@ -226,7 +234,7 @@ def test_files_that_cannot_be_read(tmp_path):
     os.mkfifo(tmp_path / "pipe.py")
     reasons = [result.reason for name in ("junk", "pipe", "gone") for result in read_path(f"{tmp_path}/{name}.py")]
     assert reasons == [
-        "binary data, not Python",
+        UNDECODABLE,
         "cannot be read: not a regular file",
         "cannot be read: No such file or directory",
     ]
@@ -254,7 +262,7 @@ def test_long_line_costs_only_itself():
 def test_too_many_open_streams(monkeypatch):
     monkeypatch.setattr(limits, "MAX_OPEN_STREAMS", 1)
     results = read(prefixed("[rank0]:" + LOGGED, DEFINITIONS) + prefixed("[rank1]:" + LOGGED, DEFINITIONS))
-    assert [type(result) for result in results] == [Document, Skipped, Document]
+    assert [type(result) for result in results] == [Document, Skip, Document]
 
 
 def test_large_log_is_streamed(tmp_path):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 FORMATS = ("full", "concise", "json", "sarif", "github", "lintrunner")
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
+_Function = TypeVar("_Function", bound=Callable[..., object])
 
 
 class LintingCommand(click.Command):
@@ -45,25 +45,16 @@ class _VerifyOption(click.Option):
         return "--verify[=sanitizer]", self.help or ""
 
 
-def _rules(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...] | None:
-    from tritonlint.config import ConfigError, parse_rules
+def _parsed(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> object:
+    from tritonlint.config import ConfigError, parse_rules, parse_sizes
 
     try:
-        rules = parse_rules(values)
+        parsed = parse_sizes(values) if parameter.name == "sizes" else parse_rules(values)
     except ConfigError as error:
         raise click.BadParameter(str(error)) from None
-    if values and not rules and parameter.name == "select":
+    if values and not parsed and parameter.name == "select":
         raise click.BadParameter("it names no rule")
-    return rules if values else None
-
-
-def _sizes(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> object:
-    from tritonlint.config import ConfigError, parse_sizes
-
-    try:
-        return parse_sizes(values) or None
-    except ConfigError as error:
-        raise click.BadParameter(str(error)) from None
+    return parsed if values else None
 
 
 _FILE, _FOLDER = click.Path(dir_okay=False), click.Path(file_okay=False)
@@ -78,9 +69,9 @@ _OPTIONS = (
         help=f"One of {', '.join(FORMATS)}. The default is full.",
     ),
     click.option(
-        "--select", multiple=True, callback=_rules, metavar="RULES", help="Report only these rules, comma-separated."
+        "--select", multiple=True, callback=_parsed, metavar="RULES", help="Report only these rules, comma-separated."
     ),
-    click.option("--ignore", multiple=True, callback=_rules, metavar="RULES", help="Do not report these rules."),
+    click.option("--ignore", multiple=True, callback=_parsed, metavar="RULES", help="Do not report these rules."),
     click.option(
         "--fail-on",
         type=click.Choice(["error", "warning"]),
@@ -92,7 +83,7 @@ _OPTIONS = (
         "--size",
         "sizes",
         multiple=True,
-        callback=_sizes,
+        callback=_parsed,
         metavar="NAME=N[..M]",
         help="Judge a dynamic size at this value or range: s0=4096, s0=2..65536. Repeatable.",
     ),
@@ -225,9 +216,9 @@ def run_engine(paths: Sequence[str], config: Config, *, no_cache: bool = False, 
 
 def _default_cache_dir(paths: Sequence[str]) -> str | None:
     """None if the folder lies in the input, which linting must leave as it is."""
-    from tritonlint.engine.result_cache import default_cache_dir
+    import platformdirs
 
-    folder = default_cache_dir()
+    folder = platformdirs.user_cache_dir("tritonlint")
     real = os.path.join(os.path.realpath(folder), "")
     inputs = (os.path.join(os.path.realpath(path), "") for path in paths if os.path.isdir(path))
     return None if any(map(real.startswith, inputs)) else folder

@@ -64,7 +64,7 @@ class _Tritonlint(click.Group):
             return super().make_context(info_name, args, parent, **extra)
         return _lint.make_context(info_name, args, parent, **extra)
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         try:
             return _lint.invoke(ctx) if ctx.command is _lint else super().invoke(ctx)
         except KeyboardInterrupt:

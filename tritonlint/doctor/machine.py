@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import signal
 import subprocess
 import sys
 import tempfile
-from typing import Any
+
+import msgspec
 
 from tritonlint.doctor import compatibility
 from tritonlint.doctor.diagnosis import diagnose
@@ -24,6 +24,24 @@ class _ScriptError(Exception):
     pass
 
 
+class _ProbedGpu(msgspec.Struct):
+    name: str
+    capability: int
+    ptxas: dict[str, str] = msgspec.field(default_factory=dict)
+
+
+class _Probed(msgspec.Struct):
+    driver: str | None = None
+    driver_family: int | None = None
+    gpus: tuple[_ProbedGpu, ...] = ()
+    torch: str | None = None
+    torch_cuda: str | None = None
+    triton: str | None = None
+    is_rocm: bool = False
+    cuda_error: int = 0
+    triton_error: str = ""
+
+
 def check_machine(device: int = 0) -> list[Problem]:
     """The mismatches that would stop Triton kernels on this GPU. A missing GPU, torch or Triton is not one."""
     return diagnose(read_machine(device), [])
@@ -32,27 +50,22 @@ def check_machine(device: int = 0) -> list[Problem]:
 def read_machine(device: int | None = None) -> Toolchain:
     """Describe the machine with the given GPU, or with all of them."""
     try:
-        facts = json.loads(_run_script("probe.py", [], PROBE_SECONDS, {}).rstrip().rpartition("\n")[2])
-    except (_ScriptError, ValueError) as error:
+        last_line = _run_script("probe.py", [], PROBE_SECONDS, {}).rstrip().rpartition("\n")[2]
+        facts = msgspec.json.decode(last_line, type=_Probed)
+    except (_ScriptError, msgspec.DecodeError) as error:
         mend = "Check that `nvidia-smi` and `python -c 'import triton'` work."
         return Toolchain(failures=[Problem(f"Asking the driver and Triton failed: {error}", mend)])
-    toolchain = Toolchain(
-        driver=facts.get("driver"),
-        driver_family=facts.get("driver_family"),
-        torch=facts.get("torch"),
-        torch_cuda=parse_version(facts.get("torch_cuda")),
-        triton=facts.get("triton"),
-        is_rocm=facts.get("is_rocm", False),
-    )
-    if status := facts.get("cuda_error"):
+    torch_cuda = parse_version(facts.torch_cuda)
+    toolchain = Toolchain(facts.driver, facts.driver_family, [], facts.torch, torch_cuda, facts.triton, facts.is_rocm)
+    if status := facts.cuda_error:
         mend = "Reboot if the driver was just updated; otherwise check that libcuda.so.1 is the driver's own."
         toolchain.failures.append(Problem(f"The CUDA driver does not start: cuInit returns {status}.", mend))
-    if reason := facts.get("triton_error"):
+    if reason := facts.triton_error:
         toolchain.failures.append(Problem(f"Triton cannot be imported: {reason}", "Reinstall Triton."))
-    gpus = facts.get("gpus", [])
+    gpus = facts.gpus
     for index, gpu in enumerate(gpus):
         if device in (None, index):
-            toolchain.gpus.append(Gpu(gpu["name"], gpu["capability"], _ptxas(gpu, toolchain)))
+            toolchain.gpus.append(Gpu(gpu.name, gpu.capability, _ptxas(gpu, toolchain)))
     if gpus and not toolchain.gpus:
         toolchain.notes.append(f"There is no GPU {device}; they are numbered 0 to {len(gpus) - 1}.")
     for variable in _PTXAS_VARIABLES:
@@ -71,15 +84,15 @@ def run_tiny_kernel(device: str) -> Problem | None:
     return None
 
 
-def _ptxas(gpu: dict[str, Any], toolchain: Toolchain) -> Ptxas | None:
-    found = gpu.get("ptxas", {})
+def _ptxas(gpu: _ProbedGpu, toolchain: Toolchain) -> Ptxas | None:
+    found = gpu.ptxas
     if "error" in found:
         mend = "Reinstall Triton, or set TRITON_PTXAS_PATH to a CUDA toolkit's bin/ptxas."
         toolchain.failures.append(Problem(f"Triton has no working ptxas: {found['error']}", mend))
     release, triton = parse_version(found.get("release")), parse_version(toolchain.triton)
     if release is None or triton is None:
         return None
-    return Ptxas(release, found["path"], compatibility.ptxas_variable(triton, gpu["capability"]))
+    return Ptxas(release, found["path"], compatibility.ptxas_variable(triton, gpu.capability))
 
 
 def _run_script(name: str, arguments: list[str], seconds: float, environment: dict[str, str]) -> str:

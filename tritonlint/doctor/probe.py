@@ -15,6 +15,7 @@ import os
 import re
 import runpy
 import subprocess
+from collections.abc import Callable
 from typing import Any
 
 _CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76  # CUdevice_attribute
@@ -44,7 +45,7 @@ def cuda_facts() -> dict[str, Any]:
     if status := cuda.cuInit(0):
         return {} if status in _NO_GPU_STATUSES else {"cuda_error": status}
 
-    def ask(function: Any, *arguments: int) -> int:
+    def ask(function: Callable[..., int], *arguments: int) -> int:
         answer = ctypes.c_int()
         function(ctypes.byref(answer), *arguments)
         return answer.value

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections import OrderedDict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..results import FileReport
-from ..sources.document import Document, Skipped
+from cachetools import LRUCache
+
+from ..results import FileReport, Skip
+from ..sources.document import Document
 from ..sources.read import read_path
 from .options import Options
 from .outcome import Part
@@ -35,16 +36,16 @@ class FileLinter:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._cache = ResultCache(options.cache_dir) if options.cache_dir else None
-        self._recent: OrderedDict[str, list[Part]] = OrderedDict()
+        self._recent = LRUCache[str, list[Part]](_REMEMBERED_FILES)
         self._analyser: Analyser | None = None
 
     def __call__(self, task: Task) -> list[Part]:
         return self.lint(read_path(task.path), task)
 
-    def lint(self, documents: Iterable[Document | Skipped], task: Task) -> list[Part]:
+    def lint(self, documents: Iterable[Document | Skip], task: Task) -> list[Part]:
         parts: list[Part] = []
         for each in documents:
-            parts += [Part.lost(each.path, each.reason)] if isinstance(each, Skipped) else self._document(each, task)
+            parts += [Part.lost(each.path, each.reason)] if isinstance(each, Skip) else self._document(each, task)
         return parts
 
     def _document(self, document: Document, task: Task) -> list[Part]:
@@ -60,18 +61,13 @@ class FileLinter:
             options.sizes,
             options.list_accesses,
         )
-        if key in self._recent:
-            return [Part.from_json(part.to_json(), document.path) for part in self._recent[key]]
-        parts = self._cache.load(key, document.path) if self._cache else None
+        parts = self._recent.get(key) or (self._cache.load(key) if self._cache else None)
         if parts is None:
             parts = self._analyse(document, task, defer)
             if self._cache and not any("internal error" in reason for part in parts for reason in part.skipped):
                 self._cache.store(key, parts)
-        if not defer:
-            self._recent[key] = parts
-            if len(self._recent) > _REMEMBERED_FILES:
-                self._recent.popitem(last=False)
-        return parts
+        self._recent[key] = parts
+        return [part.moved_to(document.path) for part in parts]
 
     def _analyse(self, document: Document, task: Task, defer: bool) -> list[Part]:
         from ..syntax.kernels import digests_in

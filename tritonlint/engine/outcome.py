@@ -1,11 +1,10 @@
-"""What linting one file yields, before copies of kernels are weeded out; and its form in the result cache."""
+"""What linting one file yields, before copies of kernels are weeded out."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
-from ..results import Access, FileReport, Finding, Place
+from ..results import FileReport, Finding
 
 
 @dataclass
@@ -23,17 +22,6 @@ class Part:
     def lost(cls, path: str, reason: str) -> Part:
         return cls(FileReport(path), [], [reason])
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any], path: str) -> Part:
-        """`path` is where the same content is now."""
-        report = FileReport(**{**data["report"], "path": path})
-        report.listed = [Access(**{**each, "aten_ops": tuple(each["aten_ops"])}) for each in data["report"]["listed"]]
-        return cls(**{**data, "report": report, "findings": [_finding(each, path) for each in data["findings"]]})
-
-
-def _finding(data: dict[str, Any], path: str) -> Finding:
-    places = {"place": Place(**data["place"]), "related": tuple(Place(**each) for each in data["related"])}
-    return Finding(**{**data, **places, "path": path, "aten_ops": tuple(data["aten_ops"])})
+    def moved_to(self, path: str) -> Part:
+        findings = [replace(finding, path=path) for finding in self.findings]
+        return replace(self, report=replace(self.report, path=path), findings=findings)

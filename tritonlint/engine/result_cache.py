@@ -11,16 +11,12 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+import msgspec
+
 from ..version import __version__
 from .outcome import Part
 
 _KEPT_FOR_SECONDS = 30 * 24 * 3600
-
-
-def default_cache_dir() -> str:
-    import platformdirs
-
-    return platformdirs.user_cache_dir("tritonlint")
 
 
 @cache
@@ -47,15 +43,16 @@ class ResultCache:
         name = key_of(_analysis_version(), key)
         return self._root / name[:2] / f"{name}.json"
 
-    def load(self, key: str, path: str) -> list[Part] | None:
+    def load(self, key: str) -> list[Part] | None:
         try:
             checksum, _, body = self._file(key).read_text(encoding="ascii").partition("\n")
-            return [Part.from_json(each, path) for each in json.loads(body)] if checksum == key_of(key, body) else None
-        except (OSError, ValueError, TypeError, KeyError):
+            return msgspec.convert(json.loads(body), list[Part]) if checksum == key_of(key, body) else None
+        except (OSError, ValueError, msgspec.ValidationError):
             return None
 
     def store(self, key: str, parts: list[Part]) -> None:
-        file, body = self._file(key), json.dumps([part.to_json() for part in parts])
+        # msgspec's own encoder would turn infinities into null.
+        file, body = self._file(key), json.dumps(msgspec.to_builtins(parts))
         draft = file.with_suffix(f".{os.getpid()}.tmp")
         try:
             file.parent.mkdir(parents=True, exist_ok=True)

@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 
 from ..results import FileReport, Finding, Report, Skip
 from ..sources.discover import Discovery, discover
-from ..sources.document import Skipped
 from ..sources.guards import read_guards
 from ..sources.read import read_text
 from .files import FileLinter, Task
@@ -29,14 +28,21 @@ class UnknownSize(ValueError):
 def lint(paths: Sequence[str], options: Options, progress: Progress | None = None) -> Report:
     found = discover(paths)
     tasks = _tasks(found)
-    with closing(_Runner(options, len(tasks), progress)) as runner:
-        results = runner.run(tasks)
-        again = _unmatched_kernel_files(results)
-        for at, parts in zip(again, runner.run([tasks[at]._replace(may_defer=False) for at in again]), strict=True):
-            results[at] = parts
+    linter, results = FileLinter(options), dict[str, list[Part]]()
+
+    def run(batch: list[Task]) -> list[list[Part]]:
+        with closing(_finished(batch, linter, options)) as finished:
+            for done, (task, parts) in enumerate(finished, 1):
+                results[task.path] = parts
+                if progress:
+                    progress(done, len(batch))
+        return [results[task.path] for task in tasks]
+
+    unmatched = _unmatched_kernel_files(run(tasks))
+    in_order = run([tasks[at]._replace(may_defer=False) for at in unmatched])
     if options.cache_dir:
         ResultCache(options.cache_dir).prune()
-    return _merged(results, found.skipped, options)
+    return _merged(in_order, found.skipped, options)
 
 
 def lint_text(text: str, path: str, options: Options) -> Report:
@@ -47,7 +53,7 @@ def _tasks(found: Discovery) -> list[Task]:
     guards: dict[str, dict[str | None, None]] = defaultdict(dict)
     for path in found.guard_files:
         entry = read_guards(path)
-        if isinstance(entry, Skipped):
+        if isinstance(entry, Skip):
             found.skipped.append(entry)
         elif entry:
             guards[entry.wrapper_stem][entry.expression] = None
@@ -55,37 +61,14 @@ def _tasks(found: Discovery) -> list[Task]:
     return [Task(path, tuple(guards.get(stem, ())), True) for path, stem in zip(found.files, stems, strict=True)]
 
 
-class _Runner:
-    def __init__(self, options: Options, files: int, progress: Progress | None) -> None:
-        self._linter = FileLinter(options)
-        self._progress = progress
-        self._done = self._total = 0
-        self._pool = None
-        if options.jobs > 1 and files > 1:
-            from .pool import Pool
+def _finished(tasks: list[Task], linter: FileLinter, options: Options) -> Generator[tuple[Task, list[Part]]]:
+    shared = [task for task in tasks if task.path != "-"]  # standard input is this process's alone
+    uses_workers = options.jobs > 1 and len(shared) > 1
+    yield from ((task, linter(task)) for task in tasks if not uses_workers or task.path == "-")
+    if uses_workers:
+        from .pool import in_workers
 
-            self._pool = Pool(options)
-
-    def close(self) -> None:
-        if self._pool:
-            self._pool.close()
-
-    def run(self, tasks: list[Task]) -> list[list[Part]]:
-        self._total += len(tasks)
-        results: list[list[Part]] = [[] for _ in tasks]
-        for at, parts in self._results(tasks):
-            results[at] = parts
-            self._done += 1
-            if self._progress:
-                self._progress(self._done, self._total)
-        return results
-
-    def _results(self, tasks: list[Task]) -> Iterator[tuple[int, list[Part]]]:
-        # Standard input is this process's alone.
-        shared = [at for at, task in enumerate(tasks) if task.path != "-"]
-        yield from ((at, self._linter(task)) for at, task in enumerate(tasks) if not self._pool or task.path == "-")
-        if self._pool:
-            yield from ((shared[at], parts) for at, parts in self._pool.run([tasks[at] for at in shared]))
+        yield from in_workers(shared, options)
 
 
 def _in_wrappers(results: list[list[Part]]) -> set[str | None]:
@@ -107,8 +90,8 @@ def _cause(finding: Finding) -> tuple[str, ...] | None:
     return cached and (cached[1], finding.rule, finding.place.source.strip(), finding.place.label)
 
 
-def _merged(results: list[list[Part]], skipped: list[Skipped], options: Options) -> Report:
-    report = Report(skipped=[Skip(each.path, each.reason) for each in skipped])
+def _merged(results: list[list[Part]], skipped: list[Skip], options: Options) -> Report:
+    report = Report(skipped=skipped)
     seen = _in_wrappers(results)
     launched = {_cause(each) for parts in results for part in parts if part.kernels for each in part.findings} - {None}
     for parts in filter(None, results):

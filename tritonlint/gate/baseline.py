@@ -7,11 +7,13 @@ import json
 import os
 import shutil
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated
+
+import msgspec
 
 from tritonlint.gate.fingerprint import kernel_family, readable_shape
 from tritonlint.gate.occurrences import Counts, count, not_covered, occurrences
-from tritonlint.results import Finding
+from tritonlint.results import Finding, Severity
 
 _FORMAT = "tritonlint-baseline"
 _VERSION = 1
@@ -19,6 +21,16 @@ _VERSION = 1
 
 class BaselineError(Exception):
     """The baseline cannot be read or written. The message names the file."""
+
+
+class _KnownFault(msgspec.Struct):
+    fingerprint: str
+    severity: Severity
+    count: Annotated[int, msgspec.Meta(ge=1)]
+
+
+class _Baseline(msgspec.Struct):
+    findings: list[_KnownFault]
 
 
 def write_baseline(path: str | os.PathLike[str], findings: Sequence[Finding]) -> None:
@@ -51,30 +63,17 @@ def read_baseline(path: str | os.PathLike[str]) -> Counts:
             f"the baseline {path} has version {document.get('version')!r}, and this release reads version {_VERSION};"
             " upgrade tritonlint"
         )
-    entries = document.get("findings")
-    if not isinstance(entries, list):
-        raise BaselineError(f"the baseline {path} has no list of findings")
+    try:
+        entries = msgspec.convert(document, _Baseline).findings
+    except msgspec.ValidationError as error:
+        raise BaselineError(f"the baseline {path} is damaged: {error}") from error
     known = Counts()
-    for number, entry in enumerate(entries, 1):
-        if not _is_entry(entry):
-            raise BaselineError(
-                f"entry {number} of the baseline {path} needs a fingerprint, a severity and a count of 1 or more"
-            )
-        known[entry["fingerprint"], entry["severity"]] += entry["count"]
+    for entry in entries:
+        known[entry.fingerprint, entry.severity] += entry.count
     return known
 
 
-def _is_entry(entry: object) -> bool:
-    return (
-        isinstance(entry, dict)
-        and isinstance(entry.get("fingerprint"), str)
-        and entry.get("severity") in ("error", "warning")
-        and type(entry.get("count")) is int
-        and entry["count"] > 0
-    )
-
-
-def _entries(findings: Sequence[Finding]) -> list[dict[str, Any]]:
+def _entries(findings: Sequence[Finding]) -> list[dict[str, object]]:
     found = occurrences(findings)
     counts = count(found)
     rows = sorted(
@@ -82,7 +81,7 @@ def _entries(findings: Sequence[Finding]) -> list[dict[str, Any]]:
         for occurrence in found
         for f in [occurrence.finding]
     )
-    entries: dict[tuple[str, str], dict[str, Any]] = {}
+    entries: dict[tuple[str, str], dict[str, object]] = {}
     for rule, kernel, code, name, severity in rows:
         entry = {"rule": rule, "severity": severity, "kernel": kernel or None, "code": code, "fingerprint": name}
         entries.setdefault((name, severity), {**entry, "count": counts[name, severity]})

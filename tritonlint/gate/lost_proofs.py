@@ -15,7 +15,7 @@ from tritonlint.sources.files import open_regular
 
 
 @dataclass(frozen=True)
-class Site:
+class WrittenAccess:
     """An access in the text of a file, with its weakest verdict over all launches."""
 
     path: str
@@ -35,8 +35,8 @@ class Site:
 
 
 class LostProof(NamedTuple):
-    before: Site
-    after: Site
+    before: WrittenAccess
+    after: WrittenAccess
 
 
 def lost_proofs(before: Sequence[FileReport], after: Sequence[FileReport]) -> list[LostProof]:
@@ -55,24 +55,24 @@ def lost_proofs(before: Sequence[FileReport], after: Sequence[FileReport]) -> li
     return sorted(lost.values(), key=lambda proof: (proof.after.path, proof.after.access.line))
 
 
-def _is(verdict: str) -> Callable[[Site], bool]:
+def _is(verdict: str) -> Callable[[WrittenAccess], bool]:
     return lambda site: site.access.verdict == verdict
 
 
-def _is_proved(site: Site) -> bool:
+def _is_proved(site: WrittenAccess) -> bool:
     return site.access.verdict in ("proved", "proved_at_example")
 
 
-def _always(_: Site) -> bool:
+def _always(_: WrittenAccess) -> bool:
     return True
 
 
-def _sites(files: Sequence[FileReport]) -> Iterator[Site]:
+def _sites(files: Sequence[FileReport]) -> Iterator[WrittenAccess]:
     for file in {_content_digest(file.path): file for file in reversed(files)}.values():
         weakest: dict[tuple[object, ...], Access] = {}
         for access in sorted(file.listed, key=lambda access: (access.line, VERDICTS.index(access.verdict))):
             weakest[access.line, access.kernel, access.kind, access.pointer, access.source] = access
-        yield from (Site(file.path, access) for access in weakest.values())
+        yield from (WrittenAccess(file.path, access) for access in weakest.values())
 
 
 def _content_digest(path: str) -> str:
@@ -87,7 +87,7 @@ def _content_digest(path: str) -> str:
     return digest.hexdigest()
 
 
-_FROM_STRICT_TO_LOOSE: tuple[Likeness[Site], ...] = (
+_FROM_STRICT_TO_LOOSE: tuple[Likeness[WrittenAccess], ...] = (
     Likeness(lambda site: (site.family, site.access.kind, site.access.pointer, site.shape)),
     Likeness(lambda site: (site.family, site.access.kind, site.shape)),
     Likeness(lambda site: (site.family, site.access.kind, site.access.pointer)),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from typing import Any
 
 from tritonlint.report.escaping import json_text
 from tritonlint.report.view import View
@@ -36,7 +35,7 @@ def render(report: Report, view: View) -> str:
     return json_text(document, indent=2) + "\n"
 
 
-def finding_object(finding: Finding, view: View) -> dict[str, Any]:
+def finding_object(finding: Finding, view: View) -> dict[str, object]:
     return {
         "rule": finding.rule,
         "severity": finding.severity,
@@ -54,7 +53,7 @@ def finding_object(finding: Finding, view: View) -> dict[str, Any]:
     }
 
 
-def _place_object(place: Place) -> dict[str, Any]:
+def _place_object(place: Place) -> dict[str, object]:
     return {
         "line": place.line,
         "column": place.column,
@@ -65,8 +64,8 @@ def _place_object(place: Place) -> dict[str, Any]:
     }
 
 
-def _file_object(file: FileReport, view: View) -> dict[str, Any]:
-    entry: dict[str, Any] = {
+def _file_object(file: FileReport, view: View) -> dict[str, object]:
+    entry: dict[str, object] = {
         "path": file.path,
         "kernels": file.kernels,
         "kernels_without_launch": file.kernels_without_launch,

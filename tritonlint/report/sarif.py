@@ -6,7 +6,6 @@ import os
 import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from tritonlint.report.escaping import json_text, terminal_text
@@ -32,7 +31,7 @@ def render(report: Report, view: View) -> str:
     return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _rule(rule: str) -> dict[str, Any]:
+def _rule(rule: str) -> dict[str, object]:
     page, description = rule_page(rule), {"text": rule_summary(rule)}
     return {
         "id": rule,
@@ -43,8 +42,8 @@ def _rule(rule: str) -> dict[str, Any]:
     }
 
 
-def _result(finding: Finding, view: View) -> dict[str, Any]:
-    result = {
+def _result(finding: Finding, view: View) -> dict[str, object]:
+    result: dict[str, object] = {
         "ruleId": finding.rule,
         "ruleIndex": RULES.index(finding.rule),
         "level": finding.severity,
@@ -64,8 +63,8 @@ def _result(finding: Finding, view: View) -> dict[str, Any]:
     return result
 
 
-def _notifications(report: Report, view: View) -> list[dict[str, Any]]:
-    def notification(level: str, text: str, path: str, **region: int) -> dict[str, Any]:
+def _notifications(report: Report, view: View) -> list[dict[str, object]]:
+    def notification(level: str, text: str, path: str, **region: int) -> dict[str, object]:
         return {"level": level, "message": _message(text), "locations": [_location(path, **region)]}
 
     unknown = unknown_accesses(report) if view.show_unknown else []
@@ -77,14 +76,14 @@ def _notifications(report: Report, view: View) -> list[dict[str, Any]]:
     ]
 
 
-def _place(path: str, place: Place) -> dict[str, Any]:
+def _place(path: str, place: Place) -> dict[str, object]:
     location = _location(
         path, startLine=place.line, startColumn=place.column, endLine=place.end_line, endColumn=place.end_column
     )
     return {**location, "message": _message(place.label)} if place.label else location
 
 
-def _location(path: str, **region: int) -> dict[str, Any]:
+def _location(path: str, **region: int) -> dict[str, object]:
     return {"physicalLocation": {"artifactLocation": {"uri": _uri(path)}, **({"region": region} if region else {})}}
 
 

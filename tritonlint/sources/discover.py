@@ -9,7 +9,7 @@ import stat
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from tritonlint.sources.document import Skipped
+from tritonlint.results import Skip
 from tritonlint.sources.files import cannot_read
 
 _GUARD_FOLDER = "fxgraph"
@@ -22,7 +22,7 @@ _TEXT_NAME = re.compile(
 class Discovery:
     files: list[str] = field(default_factory=list)
     guard_files: list[str] = field(default_factory=list)
-    skipped: list[Skipped] = field(default_factory=list)
+    skipped: list[Skip] = field(default_factory=list)
 
 
 def default_cache() -> str:
@@ -41,14 +41,14 @@ def default_cache() -> str:
 
 def discover(paths: Sequence[str]) -> Discovery:
     """List what `paths` hold, sorted. Raises FileNotFoundError for a path that does not exist."""
-    search = _Search()
+    walk = _Walk()
     for path in paths:
-        search.add_argument(path)
-    found = search.found
+        walk.add_argument(path)
+    found = walk.found
     return Discovery(sorted(found.files), sorted(found.guard_files), sorted(found.skipped, key=lambda s: s.path))
 
 
-class _Search:
+class _Walk:
     def __init__(self) -> None:
         self.found = Discovery()
         self._seen: set[str] = set()  # real paths, so that links and overlapping arguments add nothing twice
@@ -63,7 +63,7 @@ class _Search:
         except (FileNotFoundError, NotADirectoryError):
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path) from None
         except OSError as error:
-            self.found.skipped.append(Skipped(path, cannot_read(error)))
+            self.found.skipped.append(Skip(path, cannot_read(error)))
             return
         real = os.path.realpath(path)
         if is_folder:
@@ -87,13 +87,18 @@ class _Search:
             if not self._is_new(real_folder):
                 continue
             holds_guards = holds_guards or os.path.basename(folder.rstrip(os.sep)) == _GUARD_FOLDER
+            try:
+                entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+            except OSError as error:
+                self.found.skipped.append(Skip(folder, cannot_read(error)))
+                continue
             subfolders = []
-            for entry in self._entries(folder):
+            for entry in entries:
                 try:
                     real = os.path.realpath(entry.path) if entry.is_symlink() else real_folder + os.sep + entry.name
                     is_folder = entry.is_dir()
                 except OSError as error:
-                    self.found.skipped.append(Skipped(entry.path, cannot_read(error)))
+                    self.found.skipped.append(Skip(entry.path, cannot_read(error)))
                     continue
                 if is_folder:
                     subfolders.append((entry.path, real, holds_guards))
@@ -103,14 +108,6 @@ class _Search:
                 elif holds_guards and "." not in entry.name and self._is_new(real):  # with a dot: still being written
                     self.found.guard_files.append(entry.path)
             pending.extend(reversed(subfolders))
-
-    def _entries(self, folder: str) -> list[os.DirEntry[str]]:
-        try:
-            with os.scandir(folder) as entries:
-                return sorted(entries, key=lambda entry: entry.name)
-        except OSError as error:
-            self.found.skipped.append(Skipped(folder, cannot_read(error)))
-            return []
 
     def _is_new(self, real_path: str) -> bool:
         is_new = real_path not in self._seen

@@ -24,11 +24,3 @@ class Document:
             return line, column
         file_line, cut = self.origins[min(line, len(self.origins)) - 1]
         return file_line, column + cut
-
-
-@dataclass(frozen=True)
-class Skipped:
-    """Generated code that could not be read, or a file that could not be opened."""
-
-    path: str
-    reason: str

@@ -8,8 +8,8 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tritonlint.results import Skip
 from tritonlint.sources import limits
-from tritonlint.sources.document import Skipped
 from tritonlint.sources.files import cannot_read, open_regular
 
 _PICKLE_START = b"\x80"
@@ -28,8 +28,8 @@ class _RefusedError(Exception):
     pass
 
 
-def read_guards(path: str) -> GuardEntry | Skipped | None:
-    """The entry's guards; Skipped when it is damaged; None when the file is no cache entry."""
+def read_guards(path: str) -> GuardEntry | Skip | None:
+    """The entry's guards; Skip when it is damaged; None when the file is no cache entry."""
     try:
         with open_regular(path) as file:
             if file.read(1) != _PICKLE_START:
@@ -37,17 +37,17 @@ def read_guards(path: str) -> GuardEntry | Skipped | None:
             file.seek(0)
             data = file.read(limits.MAX_GUARD_FILE_BYTES)
     except OSError as error:
-        return Skipped(path, cannot_read(error))
+        return Skip(path, cannot_read(error))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # pickletools warns about bad escapes in damaged strings
             return _find_entry(data)
     except _RefusedError as error:
-        return Skipped(path, f"guards not read: {error}")
+        return Skip(path, f"guards not read: {error}")
     except (ValueError, OverflowError):
         if len(data) == limits.MAX_GUARD_FILE_BYTES:
-            return Skipped(path, f"guards not read: not within the first {len(data):,} bytes")
-        return Skipped(path, "guards not read: the pickle is damaged or cut short")
+            return Skip(path, f"guards not read: not within the first {len(data):,} bytes")
+        return Skip(path, "guards not read: the pickle is damaged or cut short")
 
 
 def _find_entry(data: bytes) -> GuardEntry | None:

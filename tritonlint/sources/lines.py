@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from tritonlint.results import Skip
 from tritonlint.sources import limits
-from tritonlint.sources.document import Document, Skipped
+from tritonlint.sources.document import Document
 from tritonlint.sources.recognise import has_imports, is_generated
 
 _BYTES_PER_LINE = 180  # a string object, an origin and two list slots
@@ -44,7 +45,7 @@ class Lines:
     def text(self) -> str:
         return "\n".join(self.texts) + "\n"
 
-    def result(self, path: str, *, is_cut_off: bool = False) -> list[Document | Skipped]:
+    def result(self, path: str, *, is_cut_off: bool = False) -> list[Document | Skip]:
         """The module, if it is generated code."""
         text = self.text()
         if not is_generated(text):
@@ -54,6 +55,6 @@ class Lines:
         return [Document(path, text, self.origins, excerpt=is_cut_off or not has_imports(text))]
 
 
-def too_large(path: str, line: int) -> Skipped:
+def too_large(path: str, line: int) -> Skip:
     limit = f"{limits.MAX_MODULE_CHARACTERS:,} characters or {limits.MAX_MODULE_LINES:,} lines"
-    return Skipped(path, f"the module at line {line} is past the limit of {limit}")
+    return Skip(path, f"the module at line {line} is past the limit of {limit}")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from tritonlint.sources.document import Document, Skipped
+from tritonlint.results import Skip
+from tritonlint.sources.document import Document
 from tritonlint.sources.lines import Lines
 from tritonlint.sources.recognise import starts_wrapper
 
@@ -21,7 +22,7 @@ class LoggedCode:
     def memory(self) -> int:
         return self._lines.memory
 
-    def feed(self, text: str, number: int, cut: int) -> list[Document | Skipped]:
+    def feed(self, text: str, number: int, cut: int) -> list[Document | Skip]:
         if _NOTICE.match(text):
             return self.finish()
         results = self.finish() if self._is_past_header and starts_wrapper(text) else []
@@ -29,6 +30,6 @@ class LoggedCode:
         self._lines.add(text, number, cut)
         return results
 
-    def finish(self) -> list[Document | Skipped]:
+    def finish(self) -> list[Document | Skip]:
         lines, self._lines, self._is_past_header = self._lines, Lines(), False
         return lines.result(self._path)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
+from tritonlint.results import Skip
 from tritonlint.sources import limits, prefixes
-from tritonlint.sources.document import Document, Skipped
+from tritonlint.sources.document import Document
 from tritonlint.sources.logged import LoggedCode
 from tritonlint.sources.prose import CodeInProse
 
 _SIGNS_OF_CODE = ("triton", "output_code", "has_payload", "import ", "def ", "tl.", "# ", '"""')
 
 
-def read_mixed(chunks: Iterable[str], path: str) -> Iterator[Document | Skipped]:
+def read_mixed(chunks: Iterable[str], path: str) -> Iterator[Document | Skip]:
     router = _Router(path)
     number = 0
     has_long_line = False
@@ -28,7 +29,7 @@ def read_mixed(chunks: Iterable[str], path: str) -> Iterator[Document | Skipped]
             elif not has_long_line:
                 has_long_line = True
                 limit = f"{limits.MAX_LINE_CHARACTERS:,} characters"
-                yield Skipped(path, f"lines longer than {limit} were not read; the first is line {number}")
+                yield Skip(path, f"lines longer than {limit} were not read; the first is line {number}")
         yield from router.enforce_limits(number)
     yield from router.finish()
 
@@ -46,9 +47,9 @@ class _Router:
             return False
         return not any(sign in chunk for sign in _SIGNS_OF_CODE)
 
-    def feed(self, raw: str, number: int) -> list[Document | Skipped]:
+    def feed(self, raw: str, number: int) -> list[Document | Skip]:
         """TORCH_TRACE puts a record's payload on the lines after it, each behind a tab."""
-        results: list[Document | Skipped] = []
+        results: list[Document | Skip] = []
         if self._is_in_payload:
             cut = 0 if raw[:1] == "\t" else prefixes.known_prefix_length(raw)
             if raw[cut : cut + 1] in ("\t", ""):
@@ -62,7 +63,7 @@ class _Router:
             results += self._route(raw, number)
         return results
 
-    def _route(self, raw: str, number: int) -> list[Document | Skipped]:
+    def _route(self, raw: str, number: int) -> list[Document | Skip]:
         has_escapes = "\x1b" in raw
         line = prefixes.without_escapes(raw) if has_escapes else raw
         cut = prefixes.output_code_prefix_length(line)
@@ -78,7 +79,7 @@ class _Router:
             self._streams[key] = stream
         return results
 
-    def enforce_limits(self, number: int) -> Iterator[Document | Skipped]:
+    def enforce_limits(self, number: int) -> Iterator[Document | Skip]:
         memory = sum(stream.memory for stream in self._streams.values())
         while len(self._streams) > limits.MAX_OPEN_STREAMS or memory > limits.MAX_BUFFERED_BYTES:
             oldest = self._streams.pop(next(iter(self._streams)))
@@ -88,13 +89,13 @@ class _Router:
                 if isinstance(result, Document) and "\nif __name__" not in result.text:
                     start = result.locate(1, 1)[0]
                     reason = f"too many modules are unfinished at line {number}; the one from line {start} ends there"
-                    yield Skipped(self._path, reason)
+                    yield Skip(self._path, reason)
 
-    def finish(self) -> Iterator[Document | Skipped]:
+    def finish(self) -> Iterator[Document | Skip]:
         yield from self._end_payload()
         for stream in self._streams.values():
             yield from stream.finish()
 
-    def _end_payload(self) -> list[Document | Skipped]:
+    def _end_payload(self) -> list[Document | Skip]:
         payload, self._code_payload, self._is_in_payload = self._code_payload, None, False
         return payload.finish() if payload else []

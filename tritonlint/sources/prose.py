@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from tritonlint.sources.document import Document, Skipped
+from tritonlint.results import Skip
+from tritonlint.sources.document import Document
 from tritonlint.sources.lines import Lines
 from tritonlint.sources.recognise import has_call_function, is_generated, is_sentence, is_statement, starts_wrapper
 
@@ -79,11 +80,11 @@ class CodeInProse:
     def is_in_code(self) -> bool:
         return self._run is not None
 
-    def feed(self, text: str, number: int, cut: int) -> list[Document | Skipped]:
+    def feed(self, text: str, number: int, cut: int) -> list[Document | Skip]:
         text = text.replace("\xa0", " ")  # web pages indent with no-break spaces
         code = text.lstrip(" \t")
         indent = len(text) - len(code)
-        results: list[Document | Skipped] = []
+        results: list[Document | Skip] = []
         if run := self._run:
             if self._continues(run, code, indent):
                 run.add(text, number, cut, indent)
@@ -94,7 +95,7 @@ class CodeInProse:
             self._run.add(text, number, cut, indent)
         return results
 
-    def finish(self) -> list[Document | Skipped]:
+    def finish(self) -> list[Document | Skip]:
         results = self._end_run(self._run, is_cut_off=False) if self._run else []
         return results + self._release_waiting()
 
@@ -108,7 +109,7 @@ class CodeInProse:
             return indent > run.indent or not code.startswith(_FENCE)
         return run.accepts(code, indent)
 
-    def _end_run(self, run: _Run, *, is_cut_off: bool) -> list[Document | Skipped]:
+    def _end_run(self, run: _Run, *, is_cut_off: bool) -> list[Document | Skip]:
         self._run = None
         lines = run.lines
         lines.truncate(run.code_length)
@@ -118,10 +119,10 @@ class CodeInProse:
         if not is_generated(text):
             if is_cut_off and _TEMPORARY.search(text):
                 reason = f"the traceback at line {lines.origins[0][0]} shows a kernel's last lines without its start"
-                return [Skipped(self._path, reason)]
+                return [Skip(self._path, reason)]
             return []
 
-        results: list[Document | Skipped] = []
+        results: list[Document | Skip] = []
         waiting = self._awaiting_call
         if waiting and not is_cut_off and "AsyncCompile()" not in text and self._belongs_to(waiting, text):
             waiting.extend(lines)
@@ -141,6 +142,6 @@ class CodeInProse:
             return True
         return "async_compile." in text and "async_compile = AsyncCompile()" in waiting.texts[:100]
 
-    def _release_waiting(self) -> list[Document | Skipped]:
+    def _release_waiting(self) -> list[Document | Skip]:
         waiting, self._awaiting_call = self._awaiting_call, None
         return waiting.result(self._path) if waiting and _DEFINITION_WITH_BODY.search(waiting.text()) else []

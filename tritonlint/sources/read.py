@@ -7,11 +7,13 @@ import itertools
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import BinaryIO
 
+from tritonlint.results import Skip
 from tritonlint.sources import limits, recognise
-from tritonlint.sources.decoding import text_chunks
-from tritonlint.sources.document import Document, Skipped
+from tritonlint.sources.chunks import text_chunks
+from tritonlint.sources.document import Document
 from tritonlint.sources.files import cannot_read, open_regular
 from tritonlint.sources.lines import Lines, too_large
 
@@ -19,37 +21,31 @@ _SIGNS_OF_MIXED_TEXT = ("__output_code", '{"inductor_output_code"', "\n```", "\x
 _CARET_LINE = re.compile(r"\^\n(?<=  \^\n)")
 
 
-def read_path(path: str) -> Iterator[Document | Skipped]:
+def read_path(path: str) -> Iterator[Document | Skip]:
     """Read a file, or standard input for "-"."""
-    if path == "-":
-        yield from read_stream(sys.stdin.buffer, path)
-        return
     try:
-        file = open_regular(path)
+        with nullcontext(sys.stdin.buffer) if path == "-" else open_regular(path) as file:
+            yield from read_stream(file, path)
     except OSError as error:
-        yield Skipped(path, cannot_read(error))
-        return
-    with file:
-        yield from read_stream(file, path)
+        yield Skip(path, cannot_read(error))
 
 
-def read_text(text: str, path: str) -> Iterator[Document | Skipped]:
+def read_text(text: str, path: str) -> Iterator[Document | Skip]:
     return read_stream(io.BytesIO(text.encode("utf-8", "replace")), path)
 
 
-def read_stream(binary_file: BinaryIO, path: str) -> Iterator[Document | Skipped]:
-    try:
-        yield from _read(text_chunks(binary_file), path)
-    except OSError as error:
-        yield Skipped(path, cannot_read(error))
-
-
-def _read(chunks: Iterator[str], path: str) -> Iterator[Document | Skipped]:
+def read_stream(binary_file: BinaryIO, path: str) -> Iterator[Document | Skip]:
+    chunks = text_chunks(binary_file)
     head = next(chunks, "")
+    results = _read(head, chunks, path)
+    if first := next(results, None):
+        yield from itertools.chain([first], results)
+    elif "\0" in head or head.count("\ufffd") > len(head) // 5:
+        yield Skip(path, "cannot be decoded: it is neither UTF-8 text, nor UTF-16 with a byte order mark")
+
+
+def _read(head: str, chunks: Iterator[str], path: str) -> Iterator[Document | Skip]:
     is_python_name = path.lower().endswith(".py")
-    if is_python_name and _is_binary(head) and not recognise.is_generated(head) and "output_code" not in head:
-        yield Skipped(path, "binary data, not Python")
-        return
     taken = [head]
     if _starts_as_module(head, is_python_name):
         size = len(head)
@@ -64,10 +60,6 @@ def _read(chunks: Iterator[str], path: str) -> Iterator[Document | Skipped]:
     from tritonlint.sources.mixed import read_mixed  # a cache of plain files never pays for its patterns
 
     yield from read_mixed((chunk.replace("\0", " ") for chunk in itertools.chain(taken, chunks)), path)
-
-
-def _is_binary(text: str) -> bool:
-    return "\0" in text or text.count("\ufffd") > len(text) // 5
 
 
 def _starts_as_module(text: str, is_python_name: bool) -> bool:
@@ -88,7 +80,7 @@ def _is_one_module(text: str) -> bool:
     return last_line.startswith("    ") and recognise.is_statement(last_line.lstrip())
 
 
-def _read_module(text: str, path: str) -> Iterator[Document | Skipped]:
+def _read_module(text: str, path: str) -> Iterator[Document | Skip]:
     if not recognise.is_generated(text.replace("\r", "\n")):
         return
     text = text.replace("\0", " ")  # a crash can leave zeros where the rest of the file should be

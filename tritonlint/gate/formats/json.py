@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import asdict, replace
-from typing import Any
 
 from tritonlint.gate.comparison import Comparison
 from tritonlint.gate.fingerprint import fingerprint
 from tritonlint.gate.formats.wording import sides
-from tritonlint.gate.lost_proofs import Site
+from tritonlint.gate.lost_proofs import WrittenAccess
 from tritonlint.report.escaping import json_text
 from tritonlint.report.json import finding_object
 from tritonlint.report.view import View
@@ -33,11 +32,11 @@ def render(comparison: Comparison, view: View) -> str:
     return json_text(document, indent=2) + "\n"
 
 
-def _site(site: Site) -> dict[str, Any]:
+def _site(site: WrittenAccess) -> dict[str, object]:
     return {"path": site.path, **asdict(site.access)}
 
 
-def _totals(report: Report) -> dict[str, Any]:
+def _totals(report: Report) -> dict[str, object]:
     return {
         "files": len(report.files),
         "kernels": report.kernels,
