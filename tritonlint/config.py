@@ -10,7 +10,7 @@ from typing import Annotated
 
 import msgspec
 
-from tritonlint.results import RULES, Finding, Severity
+from tritonlint.results import RULES, Finding, InputError, Severity
 
 Size = tuple[str, int, int]  # symbol, first, last
 
@@ -18,8 +18,8 @@ _SIZE = re.compile(r"\s*(\w+)\s*=\s*(\d{1,19})\s*(?:\.\.\s*(\d{1,19})\s*)?", re.
 _Path = Annotated[str, msgspec.Meta(pattern=r"^[^\0]+$")]
 
 
-class ConfigError(ValueError):
-    """A setting that cannot be used. The message is meant for the user."""
+class ConfigError(InputError):
+    """A setting that cannot be used."""
 
 
 @dataclass(frozen=True)

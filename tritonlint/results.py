@@ -23,6 +23,10 @@ RULES = (
 )
 
 
+class InputError(ValueError):
+    """A setting, an option or a file that cannot be used. The message is meant for the user."""
+
+
 @dataclass(frozen=True)
 class Place:
     line: int

@@ -223,7 +223,7 @@ def test_jobs_and_the_cache_do_not_change_the_output():
 
 
 def test_the_default_cache_is_never_written_into_the_input(tmp_path, monkeypatch):
-    monkeypatch.setattr("tritonlint.engine.result_cache.default_cache_dir", lambda: str(tmp_path / "results"))
+    monkeypatch.setattr("platformdirs.user_cache_dir", lambda _: str(tmp_path / "results"))
     shutil.copy(FIXED, "fixed.py")
     assert cli(".").exit_code == cli("--no-cache", "fixed.py").exit_code == 0
     assert not Path("results").exists()

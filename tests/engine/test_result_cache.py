@@ -220,11 +220,11 @@ def test_two_runs_at_once(results, analysed):
 
 
 KILL_WHILE_WRITING = """
-import os, pathlib, signal
-def write_text(self, text, original=pathlib.Path.write_text, **options):
-    original(self, text[: len(text) // 2], **options)
+import os, signal
+def replace(draft, path):
+    os.truncate(draft, os.path.getsize(draft) // 2)
     os.kill(os.getpid(), signal.SIGKILL)
-pathlib.Path.write_text = write_text
+os.replace = replace
 """
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from tritonlint.gate.baseline import BaselineError, new_findings, read_baseline, write_baseline
-from tritonlint.gate.fingerprint import fingerprint
+from tritonlint.report.fingerprint import fingerprint
 from tritonlint.results import Finding, Place
 
 LOAD = "    tmp0 = tl.load(in_ptr0 + («x0 + 4000000*x1»), xmask).to(tl.float32)"

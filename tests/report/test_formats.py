@@ -18,7 +18,7 @@ from tritonlint.report.view import View
 from tritonlint.report.wording import summary
 from tritonlint.results import RULES, Access, FileReport, Finding, Place, Report, Skip, Verification
 
-VIEW = View(show_unknown=True, baselined=2, fingerprint=lambda finding: f"print-of-{finding.rule}")
+VIEW = View(show_unknown=True, baselined=2)
 HOSTILE = "::error::a\n::warning::b\r\x1b[2J\x9b\u202e\udcff ##[error]c %0A [x](https://example.invalid) {0}"
 
 
@@ -154,7 +154,7 @@ def test_sarif_has_related_locations_fingerprints_and_help():
     region = result["locations"][0]["physicalLocation"]["region"]
     assert region == {"startLine": 41, "startColumn": 36, "endLine": 41, "endColumn": 46}
     assert result["relatedLocations"][2]["message"]["text"] == "launched here"
-    assert result["partialFingerprints"] == {"tritonlint/v1": "print-of-int32-overflow"}
+    assert result["partialFingerprints"] == {"tritonlint/v1": "d8568887b6d201d8e343"}
     assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["help"]["markdown"].startswith("# int32-overflow")
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 import click
 
 from tritonlint.cli.progress import progress_bar
-from tritonlint.cli.streams import Refusal, tell, wants_colour, write_output
+from tritonlint.cli.streams import Refusal, refusing_bad_input, tell, wants_colour, write_output
 
 if TYPE_CHECKING:
     from tritonlint.config import Config
@@ -123,6 +123,7 @@ def lint_options(function: _Function) -> _Function:
     return function
 
 
+@refusing_bad_input()
 def lint_and_report(
     paths: Sequence[str],
     *,
@@ -136,17 +137,16 @@ def lint_and_report(
     **settings: Any,
 ) -> int:
     """Lint, filter, verify and print; return the exit status. Raises a ClickException when there is no report."""
+    from tritonlint.gate import baseline
+    from tritonlint.report.wording import counted
+
     if not verify and (device is not None or verify_timeout is not None):
         raise click.UsageError("--device and --verify-timeout need --verify.")
     config = resolve_config(**settings)
     known = known_findings(config, write_baseline)  # refuse a bad file before a long run
 
     report = run_engine(paths, config, no_cache=no_cache)
-    findings = report.findings
-    if known:
-        from tritonlint.gate.baseline import new_findings
-
-        findings = new_findings(known, findings)
+    findings = baseline.new_findings(known, report.findings) if known else report.findings
     baselined = len(report.findings) - len(findings)
     missing = None
     if verify:
@@ -169,7 +169,8 @@ def lint_and_report(
     if emit_repro:
         _write_repros(findings, emit_repro)
     if write_baseline:
-        _write_baseline(write_baseline, findings)
+        baseline.write_baseline(write_baseline, findings)
+        tell(f"Recorded {counted(len(findings), 'finding')} in {write_baseline}")
     if missing:
         Refusal(missing).show()
         return 2
@@ -179,26 +180,25 @@ def lint_and_report(
     return int(fails or (config.strict and bool(report.skipped)))
 
 
+@refusing_bad_input()
 def resolve_config(*, config_file: str | None = None, isolated: bool = False, **given: Any) -> Config:
     """The settings file's values, overridden by the options that were given."""
-    from tritonlint.config import ConfigError, load_config
+    from tritonlint.config import load_config
 
     if config_file and isolated:
         raise click.UsageError("--config and --isolated contradict each other.")
-    try:
-        config = load_config(config_file, isolated=isolated)
-    except ConfigError as error:
-        raise Refusal(str(error)) from None
+    config = load_config(config_file, isolated=isolated)
     if given.get("select"):  # asking for a rule by name outranks the file's wish to ignore it
         config = replace(config, ignore=tuple(rule for rule in config.ignore if rule not in given["select"]))
     return replace(config, **{name: value for name, value in given.items() if value is not None})
 
 
+@refusing_bad_input()
 def run_engine(paths: Sequence[str], config: Config, *, no_cache: bool = False, list_accesses: bool = False) -> Report:
     """The report on `paths`, with only the selected rules' findings."""
     gc.set_threshold(600_000, 10, 10)  # the engine makes many small objects, and few outlive a kernel
     from tritonlint.engine.options import Options
-    from tritonlint.engine.run import UnknownSize, lint
+    from tritonlint.engine.run import lint
 
     cache_dir = None if no_cache else config.cache_dir or _default_cache_dir(paths)
     options = Options(config.sizes, list_accesses, config.jobs or _usable_cores(), cache_dir)
@@ -209,8 +209,6 @@ def run_engine(paths: Sequence[str], config: Config, *, no_cache: bool = False, 
         if error.filename not in paths:
             raise
         raise Refusal(f"{error.filename}: no such file or folder") from None
-    except UnknownSize as error:
-        raise Refusal(str(error)) from None
     return replace(report, findings=config.selected(report.findings))
 
 
@@ -232,35 +230,18 @@ def _render(report: Report, output_format: str, config: Config, baselined: int) 
     from tritonlint.report.view import View
 
     view = View(config.show_unknown, config.strict, wants_colour(), baselined)
-    if report.findings and output_format in ("json", "sarif"):
-        from tritonlint.gate.fingerprint import fingerprint
-
-        view = replace(view, fingerprint=fingerprint)
     text: str = import_module(f"tritonlint.report.{output_format}").render(report, view)
     return text
 
 
+@refusing_bad_input()
 def known_findings(config: Config, write_baseline: str | None) -> Counts | None:
     """The baseline's contents, unless there is none or a new one is being written."""
+    from tritonlint.gate import baseline
+
     if config.baseline is None or write_baseline:
         return None
-    from tritonlint.gate.baseline import BaselineError, read_baseline
-
-    try:
-        return read_baseline(config.baseline)
-    except BaselineError as error:
-        raise Refusal(str(error)) from None
-
-
-def _write_baseline(path: str, findings: list[Finding]) -> None:
-    from tritonlint.gate.baseline import BaselineError, write_baseline
-    from tritonlint.report.wording import counted
-
-    try:
-        write_baseline(path, findings)
-    except BaselineError as error:
-        raise Refusal(str(error)) from None
-    tell(f"Recorded {counted(len(findings), 'finding')} in {path}")
+    return baseline.read_baseline(config.baseline)
 
 
 def _write_repros(findings: list[Finding], folder: str) -> None:

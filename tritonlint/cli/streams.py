@@ -5,6 +5,8 @@ from __future__ import annotations
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TextIO
 
 import click
@@ -19,6 +21,16 @@ class Refusal(click.ClickException):
 
     def __init__(self, message: str) -> None:
         super().__init__(terminal_text(message))
+
+
+@contextmanager
+def refusing_bad_input() -> Iterator[None]:
+    from tritonlint.results import InputError
+
+    try:
+        yield
+    except InputError as error:
+        raise Refusal(str(error)) from None
 
 
 def tolerate_any_text() -> None:

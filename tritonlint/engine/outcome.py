@@ -17,6 +17,7 @@ class Part:
     symbols: list[str] = field(default_factory=list)
     # True if the kernel was only identified: most are second copies, and need nothing more.
     deferred: bool = False
+    failed: bool = False  # True if `skipped` names faults of tritonlint's own
 
     @classmethod
     def lost(cls, path: str, reason: str) -> Part:

@@ -1,11 +1,9 @@
-"""Results on disk, keyed by content. Each is a JSON file of its own that is put in place whole, so that runs at once,
-a kill or a full disk cannot leave half of one; whatever cannot be read or written is simply computed."""
+"""Results on disk, a JSON file for each content. Whatever cannot be read or written is simply computed."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-import os
 import time
 from contextlib import suppress
 from functools import cache
@@ -13,6 +11,7 @@ from pathlib import Path
 
 import msgspec
 
+from ..sources.files import replace_file
 from ..version import __version__
 from .outcome import Part
 
@@ -53,14 +52,9 @@ class ResultCache:
     def store(self, key: str, parts: list[Part]) -> None:
         # msgspec's own encoder would turn infinities into null.
         file, body = self._file(key), json.dumps(msgspec.to_builtins(parts))
-        draft = file.with_suffix(f".{os.getpid()}.tmp")
-        try:
+        with suppress(OSError):
             file.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_text(f"{key_of(key, body)}\n{body}", encoding="ascii")
-            draft.replace(file)
-        except OSError:
-            with suppress(OSError):
-                draft.unlink()
+            replace_file(str(file), f"{key_of(key, body)}\n{body}")
 
     def prune(self) -> None:
         """Once a month, drop what is older than a month."""

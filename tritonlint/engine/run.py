@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 
-from ..results import FileReport, Finding, Report, Skip
+from ..results import FileReport, Finding, InputError, Report, Skip
 from ..sources.discover import Discovery, discover
 from ..sources.guards import read_guards
 from ..sources.read import read_text
@@ -19,10 +19,6 @@ from .result_cache import ResultCache
 
 _CACHED_MODULE = re.compile(r"(.*)\b\w\w[/\\]c\w{51}\.py")
 Progress = Callable[[int, int], None]
-
-
-class UnknownSize(ValueError):
-    """`--size` names a symbol that no wrapper has."""
 
 
 def lint(paths: Sequence[str], options: Options, progress: Progress | None = None) -> Report:
@@ -109,7 +105,7 @@ def _merged(results: list[list[Part]], skipped: list[Skip], options: Options) ->
     symbols = {name for parts in results for part in parts for name in part.symbols}
     if missing := [name for name, _, _ in options.sizes if name not in symbols and report.files]:
         known = f"the wrappers have {', '.join(sorted(symbols)[:20])}" if symbols else "their shapes are all static"
-        raise UnknownSize(f"no wrapper has a size named {missing[0]}; {known}")
+        raise InputError(f"no wrapper has a size named {missing[0]}; {known}")
     return report
 
 

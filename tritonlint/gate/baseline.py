@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
-import shutil
 from collections.abc import Sequence
 from typing import Annotated
 
 import msgspec
 
-from tritonlint.gate.fingerprint import kernel_family, readable_shape
 from tritonlint.gate.occurrences import Counts, count, not_covered, occurrences
-from tritonlint.results import Finding, Severity
+from tritonlint.report.fingerprint import kernel_family, readable_shape
+from tritonlint.results import Finding, InputError, Severity
+from tritonlint.sources.files import replace_file
 
 _FORMAT = "tritonlint-baseline"
 _VERSION = 1
 
 
-class BaselineError(Exception):
+class BaselineError(InputError):
     """The baseline cannot be read or written. The message names the file."""
 
 
@@ -36,7 +35,7 @@ class _Baseline(msgspec.Struct):
 def write_baseline(path: str | os.PathLike[str], findings: Sequence[Finding]) -> None:
     document = {"format": _FORMAT, "version": _VERSION, "findings": _entries(findings)}
     try:
-        _replace(os.path.realpath(path), json.dumps(document, indent=2) + "\n")
+        replace_file(os.path.realpath(path), json.dumps(document, indent=2) + "\n", durable=True)
     except OSError as error:
         raise BaselineError(f"cannot write the baseline {path}: {error.strerror or error}") from error
 
@@ -86,20 +85,3 @@ def _entries(findings: Sequence[Finding]) -> list[dict[str, object]]:
         entry = {"rule": rule, "severity": severity, "kernel": kernel or None, "code": code, "fingerprint": name}
         entries.setdefault((name, severity), {**entry, "count": counts[name, severity]})
     return list(entries.values())
-
-
-def _replace(path: str, text: str) -> None:
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise OSError("not a regular file")
-    temporary = f"{path}.{os.urandom(6).hex()}.tmp"
-    try:
-        with open(temporary, "x", encoding="ascii", newline="\n") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        with contextlib.suppress(FileNotFoundError):
-            shutil.copymode(path, temporary)
-        os.replace(temporary, path)
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(temporary)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from tritonlint.gate.fingerprint import fingerprint
+from tritonlint.report.fingerprint import fingerprint
 from tritonlint.results import Finding
 
 Counts = Counter[tuple[str, str]]  # by fingerprint and severity

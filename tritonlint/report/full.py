@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from tritonlint.report.concise import footer
 from tritonlint.report.escaping import terminal_text
 from tritonlint.report.excerpt import excerpt
-from tritonlint.report.footer import footer
 from tritonlint.report.view import SEVERITY_STYLES, View
 from tritonlint.report.wording import details
 from tritonlint.results import Finding, Report

@@ -4,21 +4,16 @@ from __future__ import annotations
 
 from tritonlint.report.escaping import github_message, github_property
 from tritonlint.report.view import View
-from tritonlint.report.wording import description, notes, summary, unknown_accesses, unknown_text
+from tritonlint.report.wording import description, remarks, summary
 from tritonlint.results import Finding, Report
 
 
 def render(report: Report, view: View) -> str:
-    unknown = unknown_accesses(report) if view.show_unknown else []
-    skip_level = "error" if view.strict else "warning"
-    lines = [
-        *map(_finding, report.findings),
-        *(_command("notice", "unknown", path, [unknown_text(access)], line=access.line) for path, access in unknown),
-        *(_command(skip_level, "skipped", skip.path, [skip.reason]) for skip in report.skipped),
-        *(_command("notice", "note", path, [note]) for path, note in notes(report)),
-        summary(report, view.baselined),
-    ]
-    return "\n".join([*lines, ""])
+    lines = list(map(_finding, report.findings))
+    for kind, path, text, line in remarks(report, view):
+        level = "notice" if kind != "skipped" else "error" if view.strict else "warning"
+        lines.append(_command(level, kind, path, [text], **({"line": line} if line else {})))
+    return "\n".join([*lines, summary(report, view.baselined), ""])
 
 
 def _finding(finding: Finding) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 
 from tritonlint.report.escaping import json_text
+from tritonlint.report.fingerprint import fingerprint
 from tritonlint.report.view import View
 from tritonlint.results import FileReport, Finding, Place, Report
 from tritonlint.version import __version__
@@ -17,7 +18,7 @@ def render(report: Report, view: View) -> str:
     document = {
         "version": _SCHEMA_VERSION,
         "tritonlint": __version__,
-        "findings": [finding_object(finding, view) for finding in report.findings],
+        "findings": [finding_object(finding) for finding in report.findings],
         "files": [_file_object(file, view) for file in report.files],
         "skipped": [asdict(skip) for skip in report.skipped],
         "summary": {
@@ -35,7 +36,7 @@ def render(report: Report, view: View) -> str:
     return json_text(document, indent=2) + "\n"
 
 
-def finding_object(finding: Finding, view: View) -> dict[str, object]:
+def finding_object(finding: Finding) -> dict[str, object]:
     return {
         "rule": finding.rule,
         "severity": finding.severity,
@@ -49,30 +50,16 @@ def finding_object(finding: Finding, view: View) -> dict[str, object]:
         "aten_ops": finding.aten_ops,
         "user_source": finding.user_source,
         "verification": asdict(finding.verification) if finding.verification else None,
-        "fingerprint": view.fingerprint(finding) if view.fingerprint else None,
+        "fingerprint": fingerprint(finding),
     }
 
 
 def _place_object(place: Place) -> dict[str, object]:
-    return {
-        "line": place.line,
-        "column": place.column,
-        "end_line": place.end_line,
-        "end_column": place.end_column,
-        "label": place.label,
-        "source": place.source,
-    }
+    return {key: value for key, value in asdict(place).items() if key != "source_column"}
 
 
 def _file_object(file: FileReport, view: View) -> dict[str, object]:
-    entry: dict[str, object] = {
-        "path": file.path,
-        "kernels": file.kernels,
-        "kernels_without_launch": file.kernels_without_launch,
-        "launches": file.launches,
-        "accesses": file.accesses,
-        "notes": file.notes,
-    }
+    entry: dict[str, object] = {key: value for key, value in vars(file).items() if key != "listed"}
     if view.show_unknown:
         entry["unknown"] = [asdict(access) for access in file.listed if access.verdict == "unknown"]
     return entry

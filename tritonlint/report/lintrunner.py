@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tritonlint.report.escaping import json_text, terminal_text
 from tritonlint.report.view import View
-from tritonlint.report.wording import description, unknown_accesses, unknown_text
+from tritonlint.report.wording import description, remarks
 from tritonlint.results import Report
 
 
@@ -13,11 +13,11 @@ def render(report: Report, view: View) -> str:
         _message(finding.severity, finding.rule, finding.path, description(finding), finding.line, finding.column)
         for finding in report.findings
     ]
-    if view.show_unknown:
-        for path, access in unknown_accesses(report):
-            messages.append(_message("advice", "unknown", path, [unknown_text(access)], access.line))
-    for skip in report.skipped:
-        messages.append(_message("error" if view.strict else "advice", "skipped", skip.path, [skip.reason]))
+    for kind, path, text, line in remarks(report, view):
+        if kind != "note":
+            messages.append(
+                _message("error" if kind == "skipped" and view.strict else "advice", kind, path, [text], line)
+            )
     return "".join(messages)
 
 

@@ -9,9 +9,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from tritonlint.report.escaping import json_text, terminal_text
+from tritonlint.report.fingerprint import fingerprint
 from tritonlint.report.pages import rule_page, rule_summary
 from tritonlint.report.view import View
-from tritonlint.report.wording import details, notes, summary, unknown_accesses, unknown_text
+from tritonlint.report.wording import Remark, details, remarks, summary
 from tritonlint.results import RULES, Finding, Place, Report
 from tritonlint.version import __version__
 
@@ -19,13 +20,12 @@ _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sa
 
 
 def render(report: Report, view: View) -> str:
+    notifications = [_notification(remark, view) for remark in remarks(report, view)]
     run = {
         "tool": {"driver": {"name": "tritonlint", "version": __version__, "rules": [_rule(rule) for rule in RULES]}},
         "columnKind": "unicodeCodePoints",
-        "results": [_result(finding, view) for finding in report.findings],
-        "invocations": [
-            {"executionSuccessful": bool(report.files), "toolExecutionNotifications": _notifications(report, view)}
-        ],
+        "results": [_result(finding) for finding in report.findings],
+        "invocations": [{"executionSuccessful": bool(report.files), "toolExecutionNotifications": notifications}],
         "properties": {"summary": summary(report, view.baselined)},
     }
     return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
@@ -42,8 +42,8 @@ def _rule(rule: str) -> dict[str, object]:
     }
 
 
-def _result(finding: Finding, view: View) -> dict[str, object]:
-    result: dict[str, object] = {
+def _result(finding: Finding) -> dict[str, object]:
+    return {
         "ruleId": finding.rule,
         "ruleIndex": RULES.index(finding.rule),
         "level": finding.severity,
@@ -57,23 +57,16 @@ def _result(finding: Finding, view: View) -> dict[str, object]:
             "witness": finding.witness,
             "verification": asdict(finding.verification) if finding.verification else None,
         },
+        "partialFingerprints": {"tritonlint/v1": fingerprint(finding)},
     }
-    if view.fingerprint:
-        result["partialFingerprints"] = {"tritonlint/v1": view.fingerprint(finding)}
-    return result
 
 
-def _notifications(report: Report, view: View) -> list[dict[str, object]]:
-    def notification(level: str, text: str, path: str, **region: int) -> dict[str, object]:
-        return {"level": level, "message": _message(text), "locations": [_location(path, **region)]}
-
-    unknown = unknown_accesses(report) if view.show_unknown else []
-    skip_level = "error" if view.strict else "warning"
-    return [
-        *(notification(skip_level, f"skipped: {skip.reason}", skip.path) for skip in report.skipped),
-        *(notification("note", note, path) for path, note in notes(report)),
-        *(notification("note", f"unknown: {unknown_text(each)}", path, startLine=each.line) for path, each in unknown),
-    ]
+def _notification(remark: Remark, view: View) -> dict[str, object]:
+    return {
+        "level": "note" if remark.kind != "skipped" else "error" if view.strict else "warning",
+        "message": _message(remark.text if remark.kind == "note" else f"{remark.kind}: {remark.text}"),
+        "locations": [_location(remark.path, **({"startLine": remark.line} if remark.line else {}))],
+    }
 
 
 def _place(path: str, place: Place) -> dict[str, object]:

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-
-from tritonlint.results import Finding
 
 SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow"}
 
@@ -16,7 +13,6 @@ class View:
     strict: bool = False  # skipped code is an error
     colour: bool = False
     baselined: int = 0  # findings that a baseline hid
-    fingerprint: Callable[[Finding], str] | None = None
 
     def paint(self, text: str, style: str) -> str:
         if not self.colour:

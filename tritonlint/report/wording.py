@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
+from typing import Literal, NamedTuple
 
+from tritonlint.report.view import View
 from tritonlint.results import Access, Finding, Report, Verification
 
 
@@ -36,10 +38,28 @@ def description(finding: Finding) -> list[str]:
     ]
 
 
-def unknown_accesses(report: Report) -> list[tuple[str, Access]]:
-    """Each undecided access with its path; once, however many launches leave it undecided for the same reason."""
+class Remark(NamedTuple):
+    """What a run has to say besides its findings."""
+
+    kind: Literal["unknown", "skipped", "note"]
+    path: str
+    text: str
+    line: int | None = None
+
+    @property
+    def where(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+
+def remarks(report: Report, view: View) -> list[Remark]:
     listed = ((file.path, access) for file in report.files for access in file.listed if access.verdict == "unknown")
-    return list(dict.fromkeys(listed))
+    # An access stands once, however many launches leave it undecided for the same reason.
+    unknown = dict.fromkeys(listed if view.show_unknown else ())
+    return [
+        *(Remark("unknown", path, unknown_text(access), access.line) for path, access in unknown),
+        *(Remark("skipped", skip.path, skip.reason) for skip in report.skipped),
+        *(Remark("note", path, note) for path, note in _notes(report)),
+    ]
 
 
 def unknown_text(access: Access) -> str:
@@ -47,7 +67,7 @@ def unknown_text(access: Access) -> str:
     return f"{access.kind}{through} in {access.kernel}: {access.reason}"
 
 
-def notes(report: Report) -> list[tuple[str, str]]:
+def _notes(report: Report) -> list[tuple[str, str]]:
     """Each distinct note with the first path that has it. One note can apply to every file of a large cache."""
     paths: dict[str, list[str]] = {}
     for file in report.files:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tritonlint.results import Skip
-from tritonlint.sources.files import cannot_read
+from tritonlint.sources.files import unreadable
 
 _GUARD_FOLDER = "fxgraph"
 _TEXT_NAME = re.compile(
@@ -63,7 +63,7 @@ class _Walk:
         except (FileNotFoundError, NotADirectoryError):
             raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path) from None
         except OSError as error:
-            self.found.skipped.append(Skip(path, cannot_read(error)))
+            self.found.skipped.append(unreadable(path, error))
             return
         real = os.path.realpath(path)
         if is_folder:
@@ -90,7 +90,7 @@ class _Walk:
             try:
                 entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
             except OSError as error:
-                self.found.skipped.append(Skip(folder, cannot_read(error)))
+                self.found.skipped.append(unreadable(folder, error))
                 continue
             subfolders = []
             for entry in entries:
@@ -98,7 +98,7 @@ class _Walk:
                     real = os.path.realpath(entry.path) if entry.is_symlink() else real_folder + os.sep + entry.name
                     is_folder = entry.is_dir()
                 except OSError as error:
-                    self.found.skipped.append(Skip(entry.path, cannot_read(error)))
+                    self.found.skipped.append(unreadable(entry.path, error))
                     continue
                 if is_folder:
                     subfolders.append((entry.path, real, holds_guards))

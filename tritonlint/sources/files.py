@@ -1,10 +1,13 @@
-"""Open input files without ever waiting on a pipe or a device."""
+"""Open input files without ever waiting on a pipe or a device, and replace output files whole."""
 
 from __future__ import annotations
 
 import os
 import stat
+from contextlib import suppress
 from typing import BinaryIO
+
+from tritonlint.results import Skip
 
 _FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOCTTY", 0) | getattr(os, "O_BINARY", 0)
 
@@ -12,14 +15,30 @@ _FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOCTTY", 0)
 def open_regular(path: str) -> BinaryIO:
     """Open a regular file, or raise OSError. The descriptor is checked, so the path cannot be swapped meanwhile."""
     descriptor = os.open(path, _FLAGS)
-    try:
-        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-            raise OSError("not a regular file")
+    if stat.S_ISREG(os.fstat(descriptor).st_mode):
         return open(descriptor, "rb")
-    except BaseException:
-        os.close(descriptor)
-        raise
+    os.close(descriptor)
+    raise OSError("not a regular file")
 
 
-def cannot_read(error: OSError) -> str:
-    return f"cannot be read: {error.strerror or error}"
+def unreadable(path: str, error: OSError) -> Skip:
+    return Skip(path, f"cannot be read: {error.strerror or error}")
+
+
+def replace_file(path: str, text: str, *, durable: bool = False) -> None:
+    """Runs at once, a kill or a full disk leave the old file or the new one, never half of one."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise OSError("not a regular file")
+    draft = f"{path}.{os.urandom(6).hex()}.tmp"
+    try:
+        with open(draft, "x", encoding="ascii", newline="\n") as file:
+            file.write(text)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        with suppress(FileNotFoundError):
+            os.chmod(draft, os.stat(path).st_mode)
+        os.replace(draft, path)
+    finally:
+        with suppress(OSError):
+            os.unlink(draft)

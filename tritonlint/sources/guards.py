@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from tritonlint.results import Skip
 from tritonlint.sources import limits
-from tritonlint.sources.files import cannot_read, open_regular
+from tritonlint.sources.files import open_regular, unreadable
 
 _PICKLE_START = b"\x80"
 _STRING_OPCODES = frozenset({"SHORT_BINUNICODE", "BINUNICODE", "BINUNICODE8", "UNICODE"})
@@ -37,7 +37,7 @@ def read_guards(path: str) -> GuardEntry | Skip | None:
             file.seek(0)
             data = file.read(limits.MAX_GUARD_FILE_BYTES)
     except OSError as error:
-        return Skip(path, cannot_read(error))
+        return unreadable(path, error)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # pickletools warns about bad escapes in damaged strings

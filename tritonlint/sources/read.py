@@ -14,7 +14,7 @@ from tritonlint.results import Skip
 from tritonlint.sources import limits, recognise
 from tritonlint.sources.chunks import text_chunks
 from tritonlint.sources.document import Document
-from tritonlint.sources.files import cannot_read, open_regular
+from tritonlint.sources.files import open_regular, unreadable
 from tritonlint.sources.lines import Lines, too_large
 
 _SIGNS_OF_MIXED_TEXT = ("__output_code", '{"inductor_output_code"', "\n```", "\x1b[")
@@ -27,7 +27,7 @@ def read_path(path: str) -> Iterator[Document | Skip]:
         with nullcontext(sys.stdin.buffer) if path == "-" else open_regular(path) as file:
             yield from read_stream(file, path)
     except OSError as error:
-        yield Skip(path, cannot_read(error))
+        yield unreadable(path, error)
 
 
 def read_text(text: str, path: str) -> Iterator[Document | Skip]:

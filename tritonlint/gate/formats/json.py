@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 from tritonlint.gate.comparison import Comparison
-from tritonlint.gate.fingerprint import fingerprint
 from tritonlint.gate.formats.wording import sides
 from tritonlint.gate.lost_proofs import WrittenAccess
 from tritonlint.report.escaping import json_text
@@ -18,13 +17,12 @@ _SCHEMA_VERSION = 1
 
 
 def render(comparison: Comparison, view: View) -> str:
-    view = replace(view, fingerprint=fingerprint)
     document = {
         "version": _SCHEMA_VERSION,
         "tritonlint": __version__,
         "worse": comparison.is_worse,
-        "new": [finding_object(finding, view) for finding in comparison.new],
-        "fixed": [finding_object(finding, view) for finding in comparison.fixed],
+        "new": [finding_object(finding) for finding in comparison.new],
+        "fixed": [finding_object(finding) for finding in comparison.fixed],
         "unchanged": comparison.unchanged,
         "lost_proofs": [{"before": _site(was), "after": _site(now)} for was, now in comparison.lost_proofs],
         **{name: _totals(report) for name, report in sides(comparison)},
