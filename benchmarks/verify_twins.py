@@ -3,28 +3,57 @@
 from __future__ import annotations
 
 import difflib
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tritonlint.engine.evidence import describe_launches
+import msgspec
+
+from tritonlint.engine.scenarios import Planner
+from tritonlint.frontends.python.module import read_module
+from tritonlint.graph.events import Launch
+from tritonlint.judging.witness import Witness
+from tritonlint.kernel.run import run_kernel
+from tritonlint.losses import Losses
 from tritonlint.results import Finding
+from tritonlint.sources.document import Document
+from tritonlint.staging.evidence import Scene
+
+
+def scenes_of(path: Path, constants: dict[str, Any]) -> Iterator[Scene]:
+    """Each launch of a wrapper at its example sizes and the given block sizes, whether or not it has a finding."""
+    for program in read_module(Document(str(path), path.read_text()), (), Losses()):
+        for launch in program.graph.all(Launch) if program.graph else ():
+            for facts in launch.variants[:1]:
+                run = run_kernel(
+                    program.definitions[launch.kernel], *Planner(program.graph, ()).plan(launch, facts).example
+                )
+                chosen = {
+                    var: constants[var.name] for var in run.space.variables if var.choices and var.name in constants
+                }
+                yield Witness(run, chosen).scene()
 
 
 def forced_onto_twin(finding: Finding) -> Finding:
     """The same verifier, program, block sizes and data, with the twin's code and launch."""
-    twin = Path(finding.path).with_name("fixed.py")
-    evidence = dict(finding.evidence or {})
-    if evidence["kernel"]:
-        launches = describe_launches(str(twin), evidence["launch"]["constants"])
-        name, source = evidence["kernel"]["name"], evidence["kernel"]["source"]
-        described = next(each for each in launches if each["kernel"]["name"] == name)
-        evidence = {**_with_moved_spans(evidence, source, described["kernel"]["source"]), **described}
-    if "wrapper" in evidence:
-        evidence["wrapper"] = {**evidence["wrapper"], "text": twin.read_text()}
-    if evidence["kind"] == "device":  # the twins guard device 0, and use no other
-        evidence["detail"] = {"problem": "mismatch", "guard": 0, "stream": 0, "kernel": 0, "buffers": {}}
-    return replace(finding, path=str(twin), evidence=evidence)
+    twin, evidence = Path(finding.path).with_name("fixed.py"), dict(finding.evidence or {})
+    scene = dict(evidence["scene"])
+    if scene["wrapper"]:
+        scene["wrapper"] = twin.read_text()
+    elif evidence["kind"] == "device":  # the twins guard device 0, and use no other
+        evidence |= {
+            "is_guarded": True,
+            "sets_device": True,
+            "roles": dict.fromkeys(evidence["roles"], 0),
+            "buffers": [],
+        }
+    else:
+        scenes = scenes_of(twin, scene["launch"]["constants"])
+        fixed = next(each for each in scenes if each.kernel.name == scene["kernel"]["name"])
+        scene = _with_moved_spans(scene, scene["kernel"]["source"], fixed.kernel.source)
+        scene |= msgspec.to_builtins({"kernel": fixed.kernel, "launch": fixed.launch})
+    return replace(finding, path=str(twin), evidence={**evidence, "scene": scene})
 
 
 def _with_moved_spans(value: Any, faulty: str, fixed: str) -> Any:

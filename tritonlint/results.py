@@ -2,25 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import pkgutil
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Severity = Literal["error", "warning"]
 VERDICTS = ("proved", "proved_at_example", "violated", "unknown")
-RULES = (
-    "block-shape",
-    "data-race",
-    "device-guard",
-    "grid-limit",
-    "int32-overflow",
-    "invalid-operation",
-    "misaligned-access",
-    "missing-mask",
-    "out-of-bounds",
-    "signature-type",
-    "undeclared-mutation",
-    "undefined-name",
-)
+_RULE_MODULES = pkgutil.iter_modules([os.path.join(os.path.dirname(__file__), "rules")])
+RULES = tuple(sorted(module.name.replace("_", "-") for module in _RULE_MODULES))
 
 
 class InputError(ValueError):
@@ -58,7 +48,7 @@ class Finding:
     aten_ops: tuple[str, ...] = ()
     user_source: str | None = None
     verification: Verification | None = None
-    # What `--verify` needs to stage the fault; engine/evidence.py describes it. Not part of the public API.
+    # What `--verify` needs to stage the fault; staging/evidence.py describes it. Not part of the public API.
     evidence: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 
     @property

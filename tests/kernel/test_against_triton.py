@@ -5,18 +5,19 @@ import runpy
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import msgspec
 import pytest
 
-from tritonlint.engine import evidence
+from tritonlint.graph.dtypes import ANY, BY_TRITON_NAME
 from tritonlint.kernel.interpreter import Interpreter
-from tritonlint.kernel.values import Pointer, Tensor
+from tritonlint.kernel.values import Pointer, Tile
 from tritonlint.prove.evaluate import Evaluator
-from tritonlint.wrapper.dtypes import ANY, BY_TRITON_NAME
 
 triton = pytest.importorskip("triton")
 pytest.importorskip("torch")
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
+scenes_of = runpy.run_path(str(FIXTURES.parent / "benchmarks" / "verify_twins.py"))["scenes_of"]
 # Unequal, so that a swap of axes shows.
 BLOCKS = {"XBLOCK": 16, "YBLOCK": 32, "ZBLOCK": 2, "RBLOCK": 64, "R0_BLOCK": 64}
 IMPORTS = """\
@@ -36,23 +37,22 @@ def inferred(path, monkeypatch):
         if target.kind == "name" and not self.depth:
             runs.setdefault(self, defaultdict(list))[target.value].append(self.locals[target.value])
 
-    def launch_at(*args):
-        runs.clear()
-        launch = describe(*args)
-        ((interpreter, values),) = runs.items() or [(None, {})]
-        variables = interpreter.state.space.variables if interpreter else []
-        extent = Evaluator({var: launch["constants"][var.name] for var in variables if var.choices})
-        return {**launch, "types": {name: {type_of(each, extent) for each in values[name]} for name in values}}
-
-    describe = evidence._launch_at
+    described = []
     with monkeypatch.context() as patch:
         patch.setattr(Interpreter, "assign", recording)
-        patch.setattr(evidence, "_launch_at", launch_at)
-        return evidence.describe_launches(str(path), BLOCKS)
+        for scene in scenes_of(path, BLOCKS):
+            ((interpreter, values),) = runs.items() or [(None, {})]
+            variables = interpreter.state.space.variables if interpreter else []
+            extent = Evaluator({var: scene.launch.constants[var.name] for var in variables if var.choices})
+            types = {name: {type_of(each, extent) for each in values[name]} for name in values}
+            described.append(msgspec.to_builtins(scene))
+            described[-1]["launch"]["types"] = types
+            runs.clear()
+    return described
 
 
 def type_of(value, extent):
-    if not isinstance(value, Tensor | Pointer) or value.dtype is ANY or value.shape is None:
+    if not isinstance(value, Tile | Pointer) or value.dtype is ANY or value.shape is None:
         return None
     name = next(name for name, dtype in BY_TRITON_NAME.items() if dtype is value.dtype)
     dtype = getattr(triton.language, name)

@@ -38,8 +38,8 @@ def other_than(status, findings, **options):
 def with_wide_loads(finding):
     """The fixture's odd count keeps its loads narrow, so its false hint does no harm. With 48 rows it does."""
     evidence = copy.deepcopy(finding.evidence)
-    evidence["launch"]["scalars"]["xnumel"] = 48 * evidence["launch"]["scalars"]["ks0"]
-    evidence["launch"]["divisible_by_16"].append("xnumel")
+    evidence["scene"]["launch"]["scalars"]["xnumel"] = 48 * evidence["scene"]["launch"]["scalars"]["ks0"]
+    evidence["scene"]["launch"]["divisible_by_16"].append("xnumel")
     return replace(finding, evidence=evidence)
 
 

@@ -13,21 +13,22 @@ from pathlib import Path
 
 import pytest
 
-from tritonlint.engine.evidence import describe_launches
 from tritonlint.engine.options import Options
 from tritonlint.engine.run import lint
-from tritonlint.verify.plan import Plan, Unstageable
-from tritonlint.verify.plans import plan_for
+from tritonlint.rules.int32_overflow.shadow import Wrap
+from tritonlint.staging.evidence import Scene, StagedKernel
+from tritonlint.staging.plan import Plan, Unstageable
+from tritonlint.staging.rewrite import Rewrite
+from tritonlint.staging.spellings import modernised, note_on_rules
 from tritonlint.verify.repro import write_repros
-from tritonlint.verify.rewrite import Rewrite
-from tritonlint.verify.script import assemble, script_for
-from tritonlint.verify.spellings import modernised, note_on_rules
+from tritonlint.verify.script import assemble, evidence_of, script_for
 from tritonlint.verify.worker import Worker
 
 ROOT = Path(__file__).parents[2]
 FAULTS = ROOT / "fixtures" / "faults"
 RELEASES = ROOT / "fixtures" / "releases"
-forced_onto_twin = runpy.run_path(str(ROOT / "benchmarks" / "verify_twins.py"))["forced_onto_twin"]
+TWINS = runpy.run_path(str(ROOT / "benchmarks" / "verify_twins.py"))
+forced_onto_twin, scenes_of = TWINS["forced_onto_twin"], TWINS["scenes_of"]
 
 REFUSED = [
     *(f"block-shape/{case.name}" for case in sorted((FAULTS / "block-shape").iterdir())),
@@ -108,8 +109,8 @@ def finding_of(case):
 def edited(case, old, new):
     """The finding, with its kernel changed behind its back."""
     evidence = copy.deepcopy(finding_of(case).evidence)
-    assert old in evidence["kernel"]["source"]
-    evidence["kernel"]["source"] = evidence["kernel"]["source"].replace(old, new)
+    assert old in evidence["scene"]["kernel"]["source"]
+    evidence["scene"]["kernel"]["source"] = evidence["scene"]["kernel"]["source"].replace(old, new)
     return replace(finding_of(case), evidence=evidence)
 
 
@@ -133,7 +134,7 @@ def interpret(worker, finding):
 
 def compiled_probes(worker, finding):
     """The rewritten kernel's IR; that of a wrap is the 64-bit one."""
-    plan = plan_for(finding.rule, finding.evidence)._replace(call=COMPILE_ENTRY)
+    plan = evidence_of(finding).plan()._replace(call=COMPILE_ENTRY)
     result = worker.run(assemble(finding, plan).text, 300)
     assert result.status == "confirmed", result.detail
     return result.detail
@@ -199,8 +200,8 @@ def test_probes_compile_for_a_gpu(compiler, case):
 
 @pytest.mark.parametrize("path", sorted(RELEASES.glob("torch-2.[01].*/*.py"))[::4], ids=lambda path: path.stem)
 def test_kernels_of_old_releases_compile_and_write_no_memory(compiler, path):
-    for launch in describe_launches(str(path), {}):
-        plan = Plan(Rewrite(launch).finish(), COMPILE_ENTRY, "")
+    for scene in scenes_of(path, {}):
+        plan = Plan(Rewrite(scene).finish(), COMPILE_ENTRY, "")
         result = compiler.run(assemble(finding_of("out-of-bounds/short-buffer"), plan).text, 300)
         assert result.status == "confirmed", result.detail
         assert not re.search(r"tt\.(store|atomic)", result.detail)
@@ -210,7 +211,7 @@ def test_kernels_of_old_releases_compile_and_write_no_memory(compiler, path):
 def test_wrappers_of_every_release_run(interpreter, release):
     text = (RELEASES / release / "pointwise.py").read_text()
     finding = finding_of("undefined-name/unbound-size")
-    evidence = {**finding.evidence, "wrapper": {"text": text, "line": 1}}
+    evidence = {**finding.evidence, "scene": {"wrapper": text, "wrapper_line": 1}}
     result = interpret(interpreter, replace(finding, evidence=evidence))
     assert (result.status, result.detail) == ("not-reproduced", "the wrapper runs to its end")
 
@@ -232,8 +233,8 @@ def test_another_compile_error_is_no_confirmation(compiler, case, old, new):
 
 def test_name_error_on_another_line_is_no_confirmation(interpreter):
     finding = finding_of("undefined-name/unbound-size")
-    wrapper = finding.evidence["wrapper"]
-    moved = {**finding.evidence, "wrapper": {**wrapper, "line": wrapper["line"] + 1}}
+    scene = finding.evidence["scene"]
+    moved = {**finding.evidence, "scene": {**scene, "wrapper_line": scene["wrapper_line"] + 1}}
     assert interpret(interpreter, replace(finding, evidence=moved)).status == "not-run"
 
 
@@ -257,7 +258,7 @@ def test_fault_that_no_live_lane_sees_is_not_reproduced(interpreter, case, old, 
 def test_shadow_may_flow_into_a_loop_carried_variable(compiler):
     case = "int32-overflow/program-id-times-block"
     loop = "    total = 0\n    for _ in range(xnumel % 3):\n        total += xoffset\n"
-    source = finding_of(case).evidence["kernel"]["source"]
+    source = finding_of(case).evidence["scene"]["kernel"]["source"]
     assert "tt.atomic_rmw" in compiled_probes(compiler, edited(case, source, source + loop))
 
 
@@ -302,6 +303,6 @@ def test_old_spellings():
 
 
 def test_changed_rules_are_named():
-    evidence = {"kind": "wrap", "kernel": {"triton": "2.0"}}
+    evidence = Wrap(Scene(StagedKernel(triton=(2, 0))))
     assert "may be for 2.0, which differs in the type of a literal" in note_on_rules(evidence, "3.6.0")
-    assert note_on_rules({**evidence, "kernel": {"triton": "3.4"}}, "3.6.0") == ""
+    assert note_on_rules(Wrap(Scene(StagedKernel(triton=(3, 4)))), "3.6.0") == ""

@@ -2,52 +2,30 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
 
-from ..checks.issue import Issue
-from ..checks.judge import Judgement, judge, worse
+from cachetools import LRUCache
+
+from ..graph.facts import LaunchFacts, Scenario
+from ..judging.issue import Issue
+from ..judging.judge import Judgement, Standing, judge, worse
+from ..kernel.definition import Definition
 from ..kernel.run import run_kernel
+from ..kernel.text import KernelText
 from ..limits import LimitExceeded
-from ..syntax.kernels import KernelText
-from ..syntax.outline import Site
-from ..wrapper.facts import LaunchFacts, Scenario
-from ..wrapper.metadata import KernelMeta, read_metadata
-from ..wrapper.values import Kernel
-from .scenarios import Plan
-
-Value = TypeVar("Value")
-
-
-class _Recent(Generic[Value]):
-    """Forgets what was used longest ago, so that memory stays level on any number of kernels."""
-
-    def __init__(self, capacity: int) -> None:
-        self._capacity = capacity
-        self._entries: OrderedDict[Hashable, Value] = OrderedDict()
-
-    def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        if key not in self._entries:
-            self._entries[key] = compute()
-            if len(self._entries) > self._capacity:
-                self._entries.popitem(last=False)
-        self._entries.move_to_end(key)
-        return self._entries[key]
+from ..places import Anchor, Site
+from ..rules import register_all
+from .scenarios import Agenda
 
 
 class Analyser:
     def __init__(self) -> None:
-        self._metadata: _Recent[KernelMeta] = _Recent(2000)
-        self._judgements: _Recent[tuple[KernelText, Judgement]] = _Recent(2000)
+        register_all()
+        self._judgements = LRUCache[Hashable, tuple[KernelText, Judgement]](2000)
         self._too_large: dict[str, str] = {}
 
-    def kernel(self, text: KernelText, newest_release: int) -> Kernel:
-        key = text.digest, newest_release
-        return Kernel(text, self._metadata.get(key, lambda: read_metadata(text, newest_release)))
-
-    def judge_plan(self, kernel: Kernel, plan: Plan) -> Judgement:
+    def judge_plan(self, kernel: Definition, plan: Agenda) -> Judgement:
         example = self.judge(kernel, *plan.example, True)
         total = Judgement(list(example.issues), dict(example.verdicts), list(example.unread))
         limit = plan.limited_because
@@ -56,33 +34,25 @@ class Analyser:
             wider = self.judge(kernel, facts, scenario, scenario.asked)
             total.issues += [issue for issue in wider.issues if all(issue.rule != known.rule for known in total.issues)]
             for site, verdict in wider.verdicts.items():
-                if verdict.name == "unknown" and not scenario.asked:
-                    verdict = verdict._replace(name="proved_at_example", reason=f"for other sizes, {verdict.reason}")
+                if verdict.standing is Standing.UNKNOWN and not scenario.asked:
+                    verdict = verdict._replace(
+                        standing=Standing.PROVED_AT_EXAMPLE, reason=f"for other sizes, {verdict.reason}"
+                    )
                 total.verdicts[site] = worse(total.verdicts.get(site), verdict)
         if faulty and plan.wider:
             limit = "the launch is already wrong at its example sizes"
         for site, verdict in total.verdicts.items() if limit else ():
-            total.verdicts[site] = worse(verdict, verdict._replace(name="proved_at_example", reason=limit))
+            total.verdicts[site] = worse(verdict, verdict._replace(standing=Standing.PROVED_AT_EXAMPLE, reason=limit))
         return total
 
-    def judge(self, kernel: Kernel, facts: LaunchFacts, scenario: Scenario, with_lane_rules: bool) -> Judgement:
-        text = kernel.text
-        key = (
-            text.digest,
-            text.scope.complete,
-            text.at_the_end and bool(text.unfinished),
-            text.usual_imports,
-            kernel.meta.dialect,
-            facts,
-            scenario,
-            with_lane_rules,
-        )
-        original, judgement = self._judgements.get(
-            key, lambda: (text, self._fresh(kernel, facts, scenario, with_lane_rules))
-        )
-        return judgement if original is text else _moved(judgement, original, text)
+    def judge(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario, with_lane_rules: bool) -> Judgement:
+        key = kernel.identity, facts, scenario, with_lane_rules
+        if (known := self._judgements.get(key)) is None:
+            known = self._judgements[key] = kernel.text, self._fresh(kernel, facts, scenario, with_lane_rules)
+        original, judgement = known
+        return judgement if original is kernel.text else _moved(judgement, original, kernel.text)
 
-    def _fresh(self, kernel: Kernel, facts: LaunchFacts, scenario: Scenario, with_lane_rules: bool) -> Judgement:
+    def _fresh(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario, with_lane_rules: bool) -> Judgement:
         """A kernel that is past a limit is not run into it again at each launch."""
         digest = kernel.text.digest
         if digest not in self._too_large:
@@ -95,19 +65,16 @@ class Analyser:
 
 def _moved(judgement: Judgement, original: KernelText, copy: KernelText) -> Judgement:
     """The same judgement, at the same places in another copy of the kernel."""
-    twin = dict(zip(original.statements(), copy.statements(), strict=True))
+    twin: dict[Anchor, Anchor] = dict(zip(original.statements(), copy.statements(), strict=True))
 
-    def move(value: Any) -> Any:
-        if isinstance(value, Site):
-            return Site(twin[value.statement], value.mark)
-        if isinstance(value, dict):
-            return {key: move(each) for key, each in value.items()}
-        return type(value)(map(move, value)) if type(value) in (list, tuple) else value
+    def move(site: Site) -> Site:
+        return Site(twin[site.statement], site.mark)
+
+    def move_all(places: list[tuple[Site, str]]) -> list[tuple[Site, str]]:
+        return [(move(site), label) for site, label in places]
 
     def move_issue(issue: Issue) -> Issue:
-        return replace(issue, site=move(issue.site), related=move(issue.related), evidence=move(issue.evidence))
+        return replace(issue, site=issue.site and move(issue.site), related=move_all(issue.related))
 
     verdicts = {move(site): verdict for site, verdict in judgement.verdicts.items()}
-    return Judgement(
-        list(map(move_issue, judgement.issues)), verdicts, [(twin[at], why) for at, why in judgement.unread]
-    )
+    return Judgement(list(map(move_issue, judgement.issues)), verdicts, move_all(judgement.unread))

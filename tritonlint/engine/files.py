@@ -70,7 +70,7 @@ class FileLinter:
         return [part.moved_to(document.path) for part in parts]
 
     def _analyse(self, document: Document, task: Task, defer: bool) -> list[Part]:
-        from ..syntax.kernels import digests_in
+        from ..inductor.kernels import digests_in
         from .analysis import Analyser
         from .document import DocumentLinter
 

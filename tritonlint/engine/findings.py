@@ -2,40 +2,41 @@
 
 from __future__ import annotations
 
+import json
 import re
+from copy import copy
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
 
-from ..checks.issue import Issue
+import msgspec
+
+from ..frontends.program import Program
+from ..graph.events import Argument, Launch
+from ..graph.kernels import Kernel, Provenance
+from ..graph.memory import Tensor
+from ..judging.issue import Issue, outranks
+from ..judging.source import KernelSource
+from ..places import Site
 from ..results import Finding, Place
-from ..sources.document import Document
-from ..syntax.outline import Site
-from ..syntax.positions import span_of
-from ..wrapper.origins import Origin, origin_of
-from ..wrapper.values import Kernel, Launch, Tensor
-from . import evidence
 
 _IGNORE = re.compile(r"#\s*tritonlint:\s*ignore(?:\[([^\]]*)\])?")
 _MOST_RELATED = 10
 _LONGEST_SOURCE = 2000
-_EAGER_WRAPS_TOO = "if the program itself computes this in int32, it wraps in eager mode too"
-_LARGER_STORAGE = "this assumes that the caller's storage is no larger than the view"
 
 
 class Findings:
-    def __init__(self, document: Document, lines: list[str]) -> None:
-        self._document = document
-        self._lines = lines
-        self._by_cause: dict[Any, int] = {}
+    def __init__(self, program: Program) -> None:
+        self._program, self._document = program, program.document
+        self._by_cause: dict[object, int] = {}
         self.found: list[Finding] = []
 
-    def origin(self, kernel: Kernel, launch: Launch | None) -> Origin:
-        places = [launch.site.statement.line] if launch else []
-        return origin_of(self._lines, kernel.text.name, *places, kernel.text.anchor.line)
+    @cached_property
+    def _lines(self) -> list[str]:
+        return self._document.text.split("\n")
 
     def add(self, issue: Issue, kernel: Kernel | None = None, launch: Launch | None = None) -> None:
         argument = launch.arguments.get(issue.parameter or "") if launch else None
-        fallback = launch.site if launch else Site(kernel.text.main) if kernel else None
+        fallback = launch.site if launch else kernel.site if kernel else None
         site = issue.site or (argument.site if argument else fallback)
         assert site is not None
         if self._is_ignored(issue.rule, site):
@@ -43,7 +44,7 @@ class Findings:
         causes = _causes(issue, site, kernel, argument.storage_site if argument else None)
         if (earlier := next((self._by_cause[cause] for cause in causes if cause in self._by_cause), None)) is not None:
             first = self.found[earlier]
-            if issue.severity >= first.severity:
+            if not outranks(issue.severity, first.severity):
                 again = site if self._place(site, "").line != first.line else launch and launch.site
                 if again and len(first.related) < _MOST_RELATED:
                     place = self._place(again, "the same fault shows here")
@@ -51,55 +52,48 @@ class Findings:
                     self.found[earlier] = first if known else replace(first, related=(*first.related, place))
                 return
         self._by_cause.update(dict.fromkeys(causes, len(self.found)))
-        self.found.append(self._finding(issue, site, kernel, launch))
+        self.found.append(self._finding(issue, site, kernel, launch, argument))
 
-    def _finding(self, issue: Issue, site: Site, kernel: Kernel | None, launch: Launch | None) -> Finding:
-        origin = self.origin(kernel, launch) if kernel else Origin()
-        related, severity, message = list(issue.related), issue.severity, issue.message
-        surely_int64 = origin.index_types and not origin.casts_to_int32
-        asked_for_int32 = "int32" in origin.index_types or (issue.value_becomes == "float" and not surely_int64)
-        if issue.value_becomes and asked_for_int32:
-            severity, message = "warning", f"{message}; {_EAGER_WRAPS_TOO}"
-        argument = launch.arguments.get(issue.parameter or "") if launch else None
+    def _finding(
+        self, issue: Issue, site: Site, kernel: Kernel | None, launch: Launch | None, argument: Argument | None
+    ) -> Finding:
+        origin = self._program.provenance(kernel, launch) if kernel else Provenance()
+        related, severity, message, storage = list(issue.related), issue.severity, issue.message, None
         if launch and site.statement is not launch.site.statement:
-            related.append(
-                (argument.site, f"launched here, with this as {issue.parameter}")
-                if argument
-                else (launch.site, "launched here")
-            )
+            role = f", with this as {issue.parameter}" if argument else ""
+            related.append(((argument or launch).site, f"launched here{role}"))
         if argument and argument.storage_site and isinstance(argument.value, Tensor):
             storage = argument.value.storage
             related.append(
                 (argument.storage_site, "allocated here" if storage.allocated else "its size is stated here")
             )
-            if issue.needs_larger_buffer and not storage.allocated and (storage.stretched or origin.reaches_past_views):
-                severity, message = "warning", f"{message}; {_LARGER_STORAGE}"
-        if (
-            kernel
-            and issue.rule in ("signature-type", "misaligned-access")
-            and not issue.site
-            and kernel.text.heuristic
-        ):
-            related.append((Site(kernel.text.main), "the kernel"))
+        if issue.doubt and (assumption := issue.doubt(origin, storage)):
+            severity, message = "warning", f"{message}; {assumption}"
+        scene = copy(issue.evidence.scene)
+        if kernel:
+            definition = self._program.definitions[kernel]
+            scene.kernel = KernelSource(definition).staged  # the issue may come from a copy of another name
+            if issue.blames_declaration and not issue.site and definition.text.settings:
+                related.append((kernel.site, "the kernel"))
+        if issue.evidence.needs_wrapper:
+            scene.wrapper, scene.wrapper_line = self._document.text, (launch.site if launch else site).statement.line
         return Finding(
             rule=issue.rule,
             severity=severity,
             path=self._document.path,
             place=self._place(site, issue.label),
-            kernel=kernel.text.name if kernel else None,
+            kernel=kernel.name if kernel else None,
             message=message,
             help=issue.help,
             related=tuple(self._place(*each) for each in related),
             witness=issue.witness,
             aten_ops=origin.aten_ops,
             user_source=origin.source,
-            evidence=evidence.completed(
-                issue.evidence, kernel, self._document, (launch.site if launch else site).statement.line
-            ),
+            evidence=json.loads(json.dumps(msgspec.to_builtins(msgspec.structs.replace(issue.evidence, scene=scene)))),
         )
 
     def _place(self, site: Site, label: str) -> Place:
-        span, locate = span_of(site), self._document.locate
+        span, locate = site.span, self._document.locate
         source = self._lines[span.line - 1][: max(_LONGEST_SOURCE, span.column + _LONGEST_SOURCE)]
         return Place(
             *locate(span.line, span.column),
@@ -119,11 +113,11 @@ class Findings:
         return any(found[1] is None or rule in re.split(r"[,\s]+", found[1]) for found in comments)
 
 
-def _causes(issue: Issue, site: Site, kernel: Kernel | None, allocation: Site | None) -> list[Any]:
+def _causes(issue: Issue, site: Site, kernel: Kernel | None, allocation: Site | None) -> list[object]:
     """Findings that share one of these are one finding."""
-    if issue.rule == "device-guard":
-        return [(issue.rule, issue.message)]
-    causes: list[Any] = [(issue.rule, site if issue.site else (kernel, issue.parameter))]
-    if allocation and issue.rule in ("out-of-bounds", "signature-type"):
+    if issue.cause:
+        return [(issue.rule, issue.cause)]
+    causes: list[object] = [(issue.rule, site if issue.site else (kernel, issue.parameter))]
+    if allocation and issue.blames_buffer:
         causes.append((issue.rule, allocation))
     return causes

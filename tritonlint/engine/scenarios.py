@@ -6,21 +6,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .. import limits
+from ..graph import sizes
+from ..graph.events import Launch
+from ..graph.facts import Guards, LaunchFacts, Scenario, Symbol
+from ..graph.graph import Graph
+from ..graph.sizes import Size
 from ..kernel.run import bind_symbols
 from ..prove.prover import Prover
 from ..prove.terms import OPAQUE, Space, flags
-from ..wrapper import sizes
-from ..wrapper.facts import LaunchFacts, Scenario, Symbol
-from ..wrapper.guards import Guards, read_guards
-from ..wrapper.sizes import Size
-from ..wrapper.values import Launch, Trace
 
 _UNBOUNDED = 2**62
 NO_GUARDS = "no guards were found for this wrapper, so only its example sizes were judged"
 
 
 @dataclass
-class Plan:
+class Agenda:
     example: tuple[LaunchFacts, Scenario]
     wider: list[tuple[LaunchFacts, Scenario]] = field(default_factory=list)
     # Why a proof in all of these still holds only at the example sizes; empty if it holds for all.
@@ -30,10 +30,10 @@ class Plan:
 class Planner:
     """For one wrapper."""
 
-    def __init__(self, trace: Trace, expressions: Sequence[str | None], asked: Sequence[tuple[str, int, int]]) -> None:
-        self._symbols = trace.symbols
-        read = [read_guards(expression, trace) for expression in expressions]
-        extents = dict.fromkeys(each.extent for each in trace.storages if sizes.is_symbolic(each.extent))
+    def __init__(self, graph: Graph, asked: Sequence[tuple[str, int, int]]) -> None:
+        self._symbols = graph.symbols
+        read = graph.guards
+        extents = dict.fromkeys(each.extent for each in graph.storages() if sizes.is_symbolic(each.extent))
         fit_in_memory = tuple(
             filter(sizes.is_symbolic, (sizes.compute("lt", each, limits.LARGEST_STORAGE_BYTES + 1) for each in extents))
         )
@@ -47,9 +47,9 @@ class Planner:
             if all(read)
             else "the guards of one of its cache entries do not fit this wrapper"
         )
-        self._examples = {name: symbol.example for name, symbol in trace.symbols.items() if symbol.example is not None}
+        self._examples = {name: symbol.example for name, symbol in graph.symbols.items() if symbol.example is not None}
         self._at_example = sizes.Terms(self._examples)
-        self._asked = {name: (first, last) for name, first, last in asked if name in trace.symbols}
+        self._asked = {name: (first, last) for name, first, last in asked if name in graph.symbols}
         self._admitting = [each for each in self._guards if self._admits_asked(each)]
         self.notes: list[str] = []
         if self._asked and self._guards and not self._admitting:
@@ -57,33 +57,35 @@ class Planner:
             self.notes.append(f"the guards rule out {question}: torch would compile this graph again for it")
             self._asked = {}
 
-    def plan(self, launch: Launch, facts: LaunchFacts) -> Plan:
+    def plan(self, launch: Launch, facts: LaunchFacts) -> Agenda:
         names = frozenset().union(*map(sizes.names_in, facts.sizes())) if self._symbols else frozenset()
         backed = names & self._examples.keys()
         if names == backed:
             concrete = facts.with_sizes(self._number) if names else facts
-            decided = [each for each in launch.conditions if names and sizes.names_in(each) <= self._examples.keys()]
+            decided = [
+                each for each in launch.scope.conditions if names and sizes.names_in(each) <= self._examples.keys()
+            ]
             example = concrete, Scenario(conditions=() if all(self._at_example(each) for each in decided) else (0,))
         else:
-            example = facts, self._scenario(names, launch.conditions, self._examples)
+            example = facts, self._scenario(names, launch.scope.conditions, self._examples)
         if launch.at_example_only:
-            return Plan(example, [], "an input's size is known only from the benchmark's example")
+            return Agenda(example, [], "an input's size is known only from the benchmark's example")
         if not backed:
-            return Plan(example)
+            return Agenda(example)
         if self._asked:
             entries: Sequence[Guards | None] = [*self._admitting] or [None]
-            questions = [self._asked_scenario(names, launch.conditions, each) for each in entries]
-            return Plan(
+            questions = [self._asked_scenario(names, launch.scope.conditions, each) for each in entries]
+            return Agenda(
                 example,
                 [(facts, each) for each in questions],
                 "only the example and the sizes given with --size were judged",
             )
         if self._unguarded or not all(backed <= each.covered for each in self._guards):
-            return Plan(example, [], self._unguarded or "the guards do not cover all of its sizes")
-        return Plan(
+            return Agenda(example, [], self._unguarded or "the guards do not cover all of its sizes")
+        return Agenda(
             example,
             [
-                (facts, self._scenario(names, (*each.conditions, *launch.conditions), {}, each.exact))
+                (facts, self._scenario(names, (*each.conditions, *launch.scope.conditions), {}, each.exact))
                 for each in self._guards
             ],
         )
@@ -136,10 +138,11 @@ def _definitions(conditions: Sequence[Size], kept: Mapping[str, object]) -> Iter
     """Guards of the form `symbol == size`, for symbols that nothing so far rests on."""
     used = set(kept)
     for condition in conditions:
-        for symbol, size in (condition.args, condition.args[::-1]) if type(condition).__name__ == "eq" else ():
-            if symbol.is_Symbol and symbol.name not in used and symbol.name not in sizes.names_in(size):
+        operation, sides = sizes.taken_apart(condition)
+        for symbol, size in (sides, sides[::-1]) if operation == "eq" else ():
+            if (name := sizes.name_of(symbol)) and name not in used and name not in sizes.names_in(size):
                 used |= sizes.names_in(condition)
-                yield symbol.name, size
+                yield name, size
                 break
 
 

@@ -1,1 +1,1 @@
-"""Interprets a kernel at one launch, with block sizes as symbols, and records what it does."""
+"""Triton's meaning: runs a kernel at one launch over terms, and records its accesses."""

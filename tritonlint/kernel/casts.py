@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from ..graph.dtypes import ANY, BF16, BOOL, FP16, FP32, FP64, I32, I64, U32, U64, DType
 from ..prove import build
 from ..prove.terms import HAZARD, OPAQUE, Expr, Kind, Term, flags, interval, is_op, make, opaque
-from ..wrapper.dtypes import ANY, BF16, BOOL, FP16, FP32, FP64, I32, I64, U32, U64, DType
 from .record import Origin
 from .state import State
-from .values import Tensor, Unsupported
+from .values import Tile, Unsupported
 
 _KIND_ORDER = {"bool": 0, "int": 1, "uint": 1, "float": 2}
 _FIRST_CAPABILITY_WITH_FP8E4NV = 89
@@ -29,20 +29,20 @@ def literal_type(value: Any) -> DType:
     raise Unsupported
 
 
-def to_tensor(value: Any) -> Tensor:
-    return value if isinstance(value, Tensor) else constant(value, literal_type(value))
+def to_tensor(value: Any) -> Tile:
+    return value if isinstance(value, Tile) else constant(value, literal_type(value))
 
 
-def constant(value: Any, dtype: DType) -> Tensor:
+def constant(value: Any, dtype: DType) -> Tile:
     if isinstance(value, bool):
         value = int(value)
     if dtype is BOOL:
-        return Tensor(dtype, (), build.negate(build.eq(value, 0)))
+        return Tile(dtype, (), build.negate(build.eq(value, 0)))
     if dtype.is_integer:
-        return Tensor(dtype, (), make("trunc", value) if isinstance(interval(value)[0], float) else value)
+        return Tile(dtype, (), make("trunc", value) if isinstance(interval(value)[0], float) else value)
     if dtype in (FP32, FP64):
-        return Tensor(dtype, (), make("float", value, dtype.bits))
-    return Tensor(dtype, (), opaque("cast", value))
+        return Tile(dtype, (), make("float", value, dtype.bits))
+    return Tile(dtype, (), opaque("cast", value))
 
 
 def promoted(state: State, a: DType, a_literal: bool, b: DType, b_literal: bool, divides: bool) -> DType:
@@ -56,7 +56,7 @@ def promoted(state: State, a: DType, a_literal: bool, b: DType, b_literal: bool,
         if (a.kind == "int") == (b.kind == "int"):
             return a if a.bits > b.bits else b
         if divides:
-            state.refuse("invalid-operation", f"Triton does not divide {a} by {b}: their signedness differs")
+            state.refuse(f"Triton does not divide {a} by {b}: their signedness differs")
         signed, unsigned = (a, b) if a.kind == "int" else (b, a)
         return unsigned if unsigned.bits >= signed.bits else signed
     for dtype in (FP64, FP32, FP16):
@@ -66,10 +66,10 @@ def promoted(state: State, a: DType, a_literal: bool, b: DType, b_literal: bool,
         return BF16 if a is b and not divides else FP32
     if a.is_fp8 and b.is_fp8:
         return a if a is b else FP16
-    state.refuse("invalid-operation", f"Triton has no arithmetic between {a} and {b}")
+    state.refuse(f"Triton has no arithmetic between {a} and {b}")
 
 
-def observed(state: State, value: Tensor) -> Expr:
+def observed(state: State, value: Tile) -> Expr:
     """The value as the machine holds it."""
     dtype = value.dtype
     if not dtype.is_integer or dtype is BOOL:
@@ -84,14 +84,14 @@ def require_supported(state: State, dtype: DType) -> None:
     if not dtype.is_fp8 or state.meta.device_type != "cuda":
         return
     if dtype.name in ("fp8e4b8", "fp8e5b16"):
-        state.refuse("invalid-operation", f"{dtype} is a type of AMD's, which Triton refuses on an NVIDIA GPU")
-    capability = state.meta.device_properties.get("cc")
+        state.refuse(f"{dtype} is a type of AMD's, which Triton refuses on an NVIDIA GPU")
+    capability = state.meta.capability
     if dtype.name == "fp8e4nv" and isinstance(capability, int) and capability < _FIRST_CAPABILITY_WITH_FP8E4NV:
         complaint = f"{dtype} needs compute capability 8.9, and the recorded GPU has {capability / 10}"
-        state.refuse("invalid-operation", complaint)
+        state.refuse(complaint)
 
 
-def cast(state: State, value: Tensor, dtype: DType, explicit: bool = False) -> Tensor:
+def cast(state: State, value: Tile, dtype: DType, explicit: bool = False) -> Tile:
     source, shape = value.dtype, value.shape
     if source is dtype:
         return value
@@ -100,7 +100,7 @@ def cast(state: State, value: Tensor, dtype: DType, explicit: bool = False) -> T
     if dtype.is_fp8 or source.is_fp8:
         require_supported(state, dtype)
         if source.is_integer or dtype.is_integer:
-            state.refuse("invalid-operation", f"Triton cannot cast {source} to {dtype}; go through float32")
+            state.refuse(f"Triton cannot cast {source} to {dtype}; go through float32")
     term = observed(state, value)
     if dtype is BOOL:
         return state.tensor(dtype, shape, build.negate(build.eq(term, 0)))
@@ -108,41 +108,39 @@ def cast(state: State, value: Tensor, dtype: DType, explicit: bool = False) -> T
         if source.bits == 32 and is_op(term, "wrap"):
             state.record.made_float.add(term)
         modelled = dtype in (FP32, FP64) and not flags(term) & OPAQUE
-        return Tensor(dtype, shape, make("float", term, dtype.bits) if modelled else opaque("cast", term))
+        return Tile(dtype, shape, make("float", term, dtype.bits) if modelled else opaque("cast", term))
     if not source.is_integer:
         return _narrowed(state, state.tensor(dtype, shape, make("trunc", term)), saturates=True)
     if dtype.bits == 64 > source.bits and isinstance(term, Term) and term.flags & HAZARD:
         state.record.widened.add(term)
     if source.low >= dtype.low and source.high <= dtype.high:
-        return Tensor(dtype, shape, term)
+        return Tile(dtype, shape, term)
     if explicit and dtype is not I32:
         # Nobody casts to a byte or to an unsigned type by accident.
-        return Tensor(
+        return Tile(
             dtype, shape, build.modular(value.term if dtype.bits <= source.bits else term, dtype.low, dtype.high)
         )
-    return _narrowed(state, Tensor(dtype, shape, term), saturates=False)
+    return _narrowed(state, Tile(dtype, shape, term), saturates=False)
 
 
-def _narrowed(state: State, value: Tensor, saturates: bool) -> Tensor:
+def _narrowed(state: State, value: Tile, saturates: bool) -> Tile:
     term = build.wrap(value.term, value.dtype.low, value.dtype.high, saturates)
     if term is not value.term:
         state.record.origins.setdefault(term, Origin(state.site, value.dtype, value.term, narrows=True))
         is_size = not state.space.mentions(term, Kind.PROGRAM, Kind.STEP, Kind.LANE)
         if value.dtype is I32 and is_size:
             state.record.widened.add(term)
-    return Tensor(value.dtype, value.shape, term)
+    return Tile(value.dtype, value.shape, term)
 
 
-def bitcast(state: State, value: Tensor, dtype: DType) -> Tensor:
+def bitcast(state: State, value: Tile, dtype: DType) -> Tile:
     source = value.dtype
     if ANY not in (source, dtype) and source.bits != dtype.bits:
-        state.refuse(
-            "invalid-operation", f"{source} cannot be bitcast to {dtype}: {source.bits} bits are not {dtype.bits}"
-        )
+        state.refuse(f"{source} cannot be bitcast to {dtype}: {source.bits} bits are not {dtype.bits}")
     if source.is_integer and dtype.is_integer:
         return (
             cast(state, value, dtype)
             if source is dtype
-            else Tensor(dtype, value.shape, build.modular(value.term, dtype.low, dtype.high))
+            else Tile(dtype, value.shape, build.modular(value.term, dtype.low, dtype.high))
         )
     return value if source is dtype else state.data(dtype, value.shape, "bitcast", value.term)

@@ -5,15 +5,17 @@ from __future__ import annotations
 import builtins
 from typing import Any
 
+from ..graph.dtypes import ANY, BOOL, BY_TRITON_NAME, DType
+from ..places import Site
 from ..prove import build
 from ..prove.arithmetic import Undefined
 from ..prove.terms import Expr, Term
-from ..syntax.kernels import KernelText
 from ..syntax.nodes import Node
-from ..syntax.outline import Site, Statement
-from ..wrapper.dtypes import ANY, BOOL, BY_TRITON_NAME, DType
+from ..syntax.outline import Statement
 from . import casts, library, memory, operators, shapes
+from .record import Refused
 from .state import State
+from .text import KernelText
 from .values import (
     UNKNOWN,
     Helper,
@@ -21,7 +23,7 @@ from .values import (
     Pointer,
     PointerType,
     Scalar,
-    Tensor,
+    Tile,
     Unsupported,
     Window,
     is_constexpr_number,
@@ -92,7 +94,7 @@ class Expressions:
             return Helper(scope.functions[name])
         if name in scope.constants:
             return self.module_constant(name)
-        if name in scope.imported or hasattr(builtins, name) or name in self.kernel.usual_imports:
+        if name in scope.imported or hasattr(builtins, name) or name in self.kernel.presumed:
             return Named(name)
         if (
             not self.damaged
@@ -102,10 +104,8 @@ class Expressions:
             self.state.mark = node.mark
             where = self.out_of_scope.get(name)
             try:
-                self.state.refuse(
-                    "undefined-name",
-                    f"`{name}` is defined only inside {where}" if where else f"`{name}` is not defined",
-                )
+                complaint = f"is defined only inside {where}" if where else "is not defined"
+                self.state.refuse(f"`{name}` {complaint}", Refused.NAME)
             except Unsupported:
                 self.locals[name] = UNKNOWN
         return Named(name) if is_called else UNKNOWN
@@ -117,7 +117,7 @@ class Expressions:
         self.state.mark = node.mark
         tests = [casts.cast(self.state, casts.to_tensor(each), BOOL) for each in (left, right)]
         result = operators.binary(self.state, "&" if node.value == "and" else "|", *tests)
-        return result if isinstance(left, Tensor) or isinstance(right, Tensor) else result.term
+        return result if isinstance(left, Tile) or isinstance(right, Tile) else result.term
 
     def conditional(self, node: Node) -> Any:
         state, test = self.state, self.evaluate(node.args[0])
@@ -130,7 +130,7 @@ class Expressions:
             sides.append(self.evaluate(side))
         state.flow = outer
         state.mark = node.mark
-        if isinstance(test, Tensor):
+        if isinstance(test, Tile):
             self.require_one_type("the two sides of this choice", *sides)
         if all(isinstance(each, int | Term) for each in (test, *sides)):
             return build.where(condition, *sides)
@@ -138,13 +138,13 @@ class Expressions:
 
     def require_one_type(self, what: str, a: Any, b: Any) -> None:
         """Unlike `tl.where`, a branch at run time promotes nothing."""
-        if isinstance(a, Tensor) and isinstance(b, Tensor) and a.dtype is not b.dtype and ANY not in (a.dtype, b.dtype):
-            self.state.refuse("invalid-operation", f"{what} must have one type, not {a.dtype} and {b.dtype}")
+        if isinstance(a, Tile) and isinstance(b, Tile) and a.dtype is not b.dtype and ANY not in (a.dtype, b.dtype):
+            self.state.refuse(f"{what} must have one type, not {a.dtype} and {b.dtype}")
 
     def truth(self, test: Any) -> Any:
         if test is None or isinstance(test, int | float | str):
             return int(bool(test))
-        if isinstance(test, Tensor | Term):
+        if isinstance(test, Tile | Term):
             try:
                 return casts.cast(self.state, casts.to_tensor(test), BOOL).term
             except Unsupported:
@@ -158,11 +158,11 @@ class Expressions:
             return a
         if (
             type(a) is type(b)
-            and isinstance(a, Tensor | Pointer)
+            and isinstance(a, Tile | Pointer)
             and (a.dtype, a.shape) == (b.dtype, b.shape)
             and a.shape is not None
         ):
-            return a if a == b else operators.where(self.state, Tensor(BOOL, (), condition), a, b)
+            return a if a == b else operators.where(self.state, Tile(BOOL, (), condition), a, b)
         return UNKNOWN
 
     def attribute(self, base: Any, name: str) -> Any:
@@ -170,9 +170,9 @@ class Expressions:
             if name in BY_TRITON_NAME and base.path in ("tl", "triton.language"):
                 return BY_TRITON_NAME[name]
             return Named(f"{base.path}.{name}")
-        if isinstance(base, Tensor | Pointer):
+        if isinstance(base, Tile | Pointer):
             if name in ("dtype", "type"):
-                dtype = base.dtype if isinstance(base, Tensor) else PointerType(base.dtype)
+                dtype = base.dtype if isinstance(base, Tile) else PointerType(base.dtype)
                 return dtype if name == "dtype" or not base.shape else Scalar(dtype)
             if name == "shape":
                 return shapes.shape_of(base)
@@ -215,7 +215,12 @@ class Expressions:
         if isinstance(callee, Helper):
             return self.call_helper(callee, args, keywords)
         if isinstance(callee, Named):
-            return self.apply(library.FUNCTIONS.get(callee.path), callee.path, args, keywords)
+            return self.apply(
+                library.FUNCTIONS.get(callee.path) or self.state.habits.functions.get(callee.path),
+                callee.path,
+                args,
+                keywords,
+            )
         if target.kind != "attr":
             return self.apply(None, target.dotted(), args, keywords)
         source = target.args[0]
@@ -226,7 +231,7 @@ class Expressions:
             and is_constexpr_number(owner)
             and self.state.dialect.checks_operand_types
         ):
-            self.state.refuse("invalid-operation", "a constexpr is a Python number, which has no `.to`")
+            self.state.refuse("a constexpr is a Python number, which has no `.to`")
         table = library.DESCRIPTOR_METHODS if isinstance(owner, Window) and owner.offsets is None else library.METHODS
         return self.apply(table.get(target.value), target.value, [owner, *args], keywords)
 
@@ -240,8 +245,10 @@ class Expressions:
             pass
         pointer = next((each for each in (*args, *keywords.values()) if isinstance(each, Pointer | Window)), None)
         short = name.rpartition(".")[2]
-        may_access = short in library.ACCESSES or (
-            function is None and (pointer or "load" in short or "store" in short)
+        may_access = (
+            short in library.ACCESSES
+            or state.habits.accesses_memory(short)
+            or (function is None and (pointer or "load" in short or "store" in short))
         )
         if may_access and len(state.record.accesses) == recorded:
             pointer = pointer.base if isinstance(pointer, Window) else pointer

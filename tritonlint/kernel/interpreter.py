@@ -7,20 +7,19 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from .. import limits
+from ..places import Site
 from ..prove import build
-from ..prove.terms import Kind, Var, free
-from ..syntax.kernels import ACCESS, KernelText
+from ..prove.terms import Kind
 from ..syntax.nodes import Node
-from ..syntax.outline import Site, Statement, branches
+from ..syntax.outline import Statement, branches
 from ..syntax.parse import Unparsable
 from . import casts, loops, memory
 from .expressions import Expressions
 from .loop_body import Loop
-from .record import Axis, Flow, NarrowedPosition, Position
+from .record import Flow
 from .state import State
-from .values import UNKNOWN, Helper, Pointer, Tensor, Unsupported, is_constexpr_number
-
-_AXIS_MASK = re.compile(r"([xyzr]|[rz]\d+_)mask")
+from .text import ACCESS, KernelText
+from .values import UNKNOWN, Helper, Pointer, Tile, Unsupported, is_constexpr_number
 
 
 class _End(NamedTuple):
@@ -111,11 +110,8 @@ class Interpreter(Expressions):
                 value = casts.to_tensor(value)
             except Unsupported:
                 value = UNKNOWN
-        if isinstance(value, Tensor) and value.dtype.is_integer:
-            self.note_narrowing(self.locals.get(name), value)
-            if name.startswith(("tmp", "_tmp")) and state.space.mentions(value.term, Kind.DATA):
-                # The user's own integer data, which wraps in eager mode too.
-                value = Tensor(value.dtype, value.shape, build.modular(value.term, value.dtype.low, value.dtype.high))
+        if isinstance(value, Tile) and value.dtype.is_integer:
+            value = state.habits.assigned(state, name, self.locals.get(name), value)
             if (
                 value.term in state.record.origins
                 and state.record.origins[value.term].site.statement is state.statement
@@ -123,27 +119,8 @@ class Interpreter(Expressions):
                 state.record.names.setdefault(value.term, name)
         self.locals[name] = value
         self.assigned_at[name] = Site(state.statement)
-        if name.endswith("mask") and not self.depth and (axis := _AXIS_MASK.fullmatch(name)):
-            self.note_axis(axis[1])
-
-    def note_narrowing(self, old: Any, new: Tensor) -> None:
-        """Each operation of the program gets a new temporary, so a cast in place is Inductor's own."""
-        state = self.state
-        if isinstance(old, Tensor) and new.dtype.bits < old.dtype.bits and state.meta.is_tiled_by_inductor:
-            position = old.term.source if isinstance(old.term, Var) else None
-            if isinstance(position, Position) and free(new.term) & free(old.term):
-                state.record.narrowed_positions.append(NarrowedPosition(state.site, position, new.dtype))
-
-    def note_axis(self, prefix: str) -> None:
-        state = self.state
-        index, count = self.locals.get(f"{prefix}index"), self.locals.get(f"{prefix}numel")
-        count = casts.to_tensor(count) if isinstance(count, int) else count
-        if state.meta.is_tiled_by_inductor and all(
-            isinstance(each, Tensor) and each.dtype.is_integer for each in (index, count)
-        ):
-            lanes = free(index.term) & state.space.bits[Kind.LANE]  # type: ignore[union-attr]
-            axis = Axis(prefix, index.term, count.term, build.lt(index.term, count.term), lanes, state.flow.path)  # type: ignore[union-attr]
-            state.flow = state.flow._replace(axes=(*(each for each in state.flow.axes if each.prefix != prefix), axis))
+        if not self.depth:
+            state.habits.after_assignment(state, name)
 
     def run_branches(self, chain: list[Statement], rest: list[Statement]) -> bool | None:
         """None if the caller is to go on with `rest`; else whether its end was reached here."""

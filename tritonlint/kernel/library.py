@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
+from ..graph.dtypes import ANY, BOOL, FP32, I32, I64, DType
 from ..prove import build
 from ..prove.terms import Term
-from ..wrapper.dtypes import ANY, BOOL, FP32, I32, I64, DType
-from . import casts, elementwise, memory, operators, pointer_helpers, reductions, shapes
+from . import casts, elementwise, memory, operators, reductions, shapes
 from .state import State
-from .values import Pointer, PointerType, Tensor, Unsupported, is_constexpr_number
+from .values import Pointer, PointerType, Tile, Unsupported, is_constexpr_number
 
 Function = Callable[..., Any]
 
 
-def _with(function: Function, *leading: Any) -> Function:
+def bound(function: Function, *leading: Any) -> Function:
     return lambda state, *args, **keywords: function(state, *leading, *args, **keywords)
 
 
@@ -28,22 +27,22 @@ def _nothing(state: State, *_: Any, **__: Any) -> None:
     return None
 
 
-def _of_grid(state: State, field: str, axis: Any) -> Tensor:
+def _of_grid(state: State, field: str, axis: Any) -> Tile:
     if axis not in (0, 1, 2):
         raise Unsupported
-    return Tensor(I32, (), getattr(state, field)[axis])
+    return Tile(I32, (), getattr(state, field)[axis])
 
 
-def _arange(state: State, start: Any, end: Any) -> Tensor:
-    if isinstance(start, Tensor) or isinstance(end, Tensor):
-        state.refuse("invalid-operation", "tl.arange takes constexpr bounds")
+def _arange(state: State, start: Any, end: Any) -> Tile:
+    if isinstance(start, Tile) or isinstance(end, Tile):
+        state.refuse("tl.arange takes constexpr bounds")
     if not isinstance(start, int | Term) or not isinstance(end, int | Term):
         raise Unsupported
     shape = shapes.as_shape(state, (build.sub(end, start),))
-    return Tensor(I32, shape, build.add(start, state.lane(0, shape[0])))
+    return Tile(I32, shape, build.add(start, state.lane(0, shape[0])))
 
 
-def _full(state: State, shape: Any, value: Any, dtype: Any) -> Tensor:
+def _full(state: State, shape: Any, value: Any, dtype: Any) -> Tile:
     if not isinstance(dtype, DType):
         raise Unsupported
     casts.require_supported(state, dtype)
@@ -51,7 +50,7 @@ def _full(state: State, shape: Any, value: Any, dtype: Any) -> Tensor:
     negative = isinstance(value, int) and value < 0 and dtype.kind == "uint"
     fp8 = dtype.is_fp8 and isinstance(value, int | float) and value != 0 and state.dialect.refuses_fp8_constants
     if (fractional or negative or fp8) and state.dialect.checks_operand_types:
-        state.refuse("invalid-operation", f"tl.full cannot make a {dtype} of {value}")
+        state.refuse(f"tl.full cannot make a {dtype} of {value}")
     scalar = (
         casts.constant(value, dtype) if is_constexpr_number(value) else casts.cast(state, casts.to_tensor(value), dtype)
     )
@@ -108,14 +107,9 @@ def _cdiv(state: State, x: Any, div: Any) -> Any:
     return operators.binary(state, "//", operators.binary(state, "+", x, operators.binary(state, "-", div, 1)), div)
 
 
-def _device_assert(state: State, cond: Any, msg: Any = "", mask: Any = None) -> None:
-    if isinstance(cond, Tensor) and cond.dtype is BOOL and state.meta.checks_indices and mask is None:
+def device_assert(state: State, cond: Any, msg: Any = "", mask: Any = None) -> None:
+    if isinstance(cond, Tile) and cond.dtype is BOOL and state.meta.checks_asserts and mask is None:
         state.flow = state.flow._replace(asserts=(*state.flow.asserts, cond.term))
-
-
-def _assert_then(state: State, cond: Any, message: Any, result: Any) -> Any:
-    _device_assert(state, cond)
-    return result
 
 
 def _barrier(state: State) -> None:
@@ -132,7 +126,7 @@ def _python_number(convert: type) -> Function:
     return function
 
 
-def _next_power_of_2(state: State, n: Any) -> int:
+def next_power_of_2(state: State, n: Any) -> int:
     if not isinstance(n, int):
         raise Unsupported
     return 1 << max(n - 1, 0).bit_length()
@@ -144,25 +138,16 @@ def _pointer_type(state: State, element: Any) -> PointerType:
     return PointerType(element)
 
 
-def _promote_to_tensor(state: State, x: Any) -> Any:
-    value = casts.to_tensor(x)
-    return value if value.shape else replace(value, shape=(1,))
-
-
-def _inline_asm(state: State, *positional: Any, args: Any = (), dtype: Any = None, **_: Any) -> Tensor:
+def _inline_asm(state: State, *positional: Any, args: Any = (), dtype: Any = None, **_: Any) -> Tile:
     args, dtype = (*positional[2:4], *(args, dtype)[len(positional[2:4]) :])
     if not isinstance(dtype, DType) or not args:
         raise Unsupported
     return state.data(dtype, shapes.broadcast(state, *map(casts.to_tensor, args))[0], "unknown")
 
 
-def _combine(count: int, *like: int) -> Function:
-    return lambda state, *args, **_: reductions.combined(state, args[:count], like)
-
-
 _TL: dict[str, Function] = {
-    "program_id": _with(_of_grid, "programs"),
-    "num_programs": _with(_of_grid, "grid"),
+    "program_id": bound(_of_grid, "programs"),
+    "num_programs": bound(_of_grid, "grid"),
     "arange": _arange,
     "full": _full,
     "zeros": lambda state, shape, dtype: _full(state, shape, 0, dtype),
@@ -178,20 +163,20 @@ _TL: dict[str, Function] = {
     "permute": _permute,
     "where": operators.where,
     "cdiv": _cdiv,
-    "minimum": _with(elementwise.extreme, "min"),
-    "maximum": _with(elementwise.extreme, "max"),
+    "minimum": bound(elementwise.extreme, "min"),
+    "maximum": bound(elementwise.extreme, "max"),
     "clamp": lambda state, x, min, max, **_: elementwise.extreme(
         state, "min", elementwise.extreme(state, "max", x, min), max
     ),
     "abs": elementwise.absolute,
-    **{name: _with(elementwise.float_function, name, False) for name in elementwise.FLOAT_FUNCTIONS},
-    **{name: _with(elementwise.same_type, name) for name in ("umulhi", "fdiv")},
+    **{name: bound(elementwise.float_function, name, False) for name in elementwise.FLOAT_FUNCTIONS},
+    **{name: bound(elementwise.same_type, name) for name in ("umulhi", "fdiv")},
     "sigmoid": elementwise.sigmoid,
-    **{name: _with(elementwise.random, FP32) for name in ("rand", "randn")},
-    "randint": _with(elementwise.random, ANY),
+    **{name: bound(elementwise.random, FP32) for name in ("rand", "randn")},
+    "randint": bound(elementwise.random, ANY),
     "load": memory.load,
     "store": memory.store,
-    **{f"atomic_{op}": _with(memory.atomic, op) for op in ("add", "max", "min", "and", "or", "xor", "xchg", "cas")},
+    **{f"atomic_{op}": bound(memory.atomic, op) for op in ("add", "max", "min", "and", "or", "xor", "xchg", "cas")},
     "make_block_ptr": memory.make_block_ptr,
     "advance": memory.advance,
     "make_tensor_descriptor": memory.make_descriptor,
@@ -199,17 +184,17 @@ _TL: dict[str, Function] = {
     "load_tensor_descriptor": memory.descriptor_load,
     "store_tensor_descriptor": memory.descriptor_store,
     "sum": reductions.total,
-    "max": _with(reductions.extreme, "max"),
-    "min": _with(reductions.extreme, "min"),
-    "argmax": _with(reductions.position, "max"),
-    "argmin": _with(reductions.position, "min"),
-    "xor_sum": _with(reductions.plain, "sum"),
+    "max": bound(reductions.extreme, "max"),
+    "min": bound(reductions.extreme, "min"),
+    "argmax": bound(reductions.position, "max"),
+    "argmin": bound(reductions.position, "min"),
+    "xor_sum": bound(reductions.plain, "sum"),
     "reduce": reductions.generic,
     **dict.fromkeys(("associative_scan", "cumsum", "cumprod", "sort", "flip", "softmax"), reductions.scan),
     "dot": reductions.dot,
     "inline_asm_elementwise": _inline_asm,
     "pointer_type": _pointer_type,
-    "device_assert": _device_assert,
+    "device_assert": device_assert,
     "debug_barrier": _barrier,
     **dict.fromkeys(("multiple_of", "max_contiguous", "max_constancy", "constexpr"), _first),
     **dict.fromkeys(("assume", "static_assert", "static_print", "device_print"), _nothing),
@@ -220,59 +205,25 @@ _MATH: dict[str, Function] = {
     "max": _TL["maximum"],
     "ldexp": elementwise.ldexp,
     "llrint": lambda state, x: casts.cast(state, elementwise.float_function(state, "rint", True, x), I64),
-    **{name: _with(elementwise.predicate, name) for name in elementwise.PREDICATES},
-}
-_HELPERS: dict[str, Function] = {
-    "promote_to_tensor": _promote_to_tensor,
-    "div_floor_integer": _with(operators.floor_division, "floordiv"),
-    "remainder_integer": _with(operators.floor_division, "floormod"),
-    "minimum": _with(elementwise.helper_extreme, "min"),
-    **dict.fromkeys(("maximum", "fmaximum"), _with(elementwise.helper_extreme, "max")),
-    **dict.fromkeys(("max2", "fmax2", "max2_strict"), _with(reductions.plain, "max")),
-    **dict.fromkeys(("min2", "fmin2", "min2_strict"), _with(reductions.plain, "min")),
-    "prod": _with(reductions.plain, "prod"),
-    "any": _with(reductions.plain, "sum"),
-    "max_with_index": _with(reductions.with_index, "max"),
-    "min_with_index": _with(reductions.with_index, "min"),
-    "welford": _with(reductions.several, ("", "", "sum")),
-    "online_softmax_reduce": _with(reductions.several, ("max", "")),
-    **dict.fromkeys(("maximum_with_index", "minimum_with_index", "online_softmax_combine_with_sum"), _combine(4, 0, 1)),
-    "online_softmax_combine": _combine(3, 0, 1),
-    "welford_reduce": _combine(4, 1, 2, 3),
-    "welford_combine": _combine(6, 0, 1, 2),
-    "sort_with_index": _combine(2, 0, 1),
-    "frexp": lambda state, x: (reductions.scan(state, x), state.data(I32, shapes.shape_of(x), "unknown")),
-    "exp": lambda state, x, *_: elementwise.same_type(state, "exp", x),
-    "pow_integer": _with(elementwise.same_type, "unknown"),
-    "select_one": reductions.select_one,
-    **dict.fromkeys(("rand4x", "randn4x"), _with(elementwise.random, FP32)),
-    "randint64": _with(elementwise.random, I64),
-    "exclusive_scan_decoupled_lookback": _with(pointer_helpers.look_back, 1),
-    "exclusive_scan_decoupled_lookback_64": _with(pointer_helpers.look_back, 3),
-    "x_grid_barrier": pointer_helpers.grid_barrier,
-    "bucketize_binary_search": pointer_helpers.bucketize,
-    "device_assert_then": _assert_then,
-    "constexpr_next_power_of_2": _next_power_of_2,
-    "if_mask": lambda state, mask, val: None if mask is None else val,
+    **{name: bound(elementwise.predicate, name) for name in elementwise.PREDICATES},
 }
 _FLOATS = {
     checked: {
         **_MATH,
-        **{name: _with(elementwise.float_function, name, checked) for name in elementwise.FLOAT_FUNCTIONS},
+        **{name: bound(elementwise.float_function, name, checked) for name in elementwise.FLOAT_FUNCTIONS},
     }
     for checked in (False, True)
 }
 _MODULES: dict[str, dict[str, Function]] = {
     "tl": _TL,
     "triton.language": _TL,
-    "triton_helpers": _HELPERS,
-    "triton": {"cdiv": _cdiv, "next_power_of_2": _next_power_of_2},
+    "triton": {"cdiv": _cdiv, "next_power_of_2": next_power_of_2},
     **dict.fromkeys(("tl.math", "tl_math"), _FLOATS[False]),
     **dict.fromkeys(("libdevice", "tl.libdevice", "tl.extra.cuda.libdevice", "tl.extra.libdevice"), _FLOATS[True]),
 }
 FUNCTIONS: dict[str, Function] = {
-    "min": _with(elementwise.builtin_extreme, "min"),
-    "max": _with(elementwise.builtin_extreme, "max"),
+    "min": bound(elementwise.builtin_extreme, "min"),
+    "max": bound(elementwise.builtin_extreme, "max"),
     "float": _python_number(float),
     "int": _python_number(int),
     "len": lambda state, items: len(items),
@@ -281,8 +232,4 @@ FUNCTIONS: dict[str, Function] = {
 METHODS = _TL
 DESCRIPTOR_METHODS: dict[str, Function] = {"load": memory.descriptor_load, "store": memory.descriptor_store}
 # A call of one of these is an access, even if it cannot be modelled.
-ACCESSES = frozenset(
-    name
-    for name in (*_TL, *_HELPERS)
-    if name.startswith(("load", "store", "atomic_", "exclusive_scan", "x_grid", "bucketize"))
-)
+ACCESSES = frozenset(name for name in _TL if name.startswith(("load", "store", "atomic_")))

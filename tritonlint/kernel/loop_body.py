@@ -13,7 +13,7 @@ from ..syntax.parse import Unparsable
 from . import loops
 from .expressions import Expressions
 from .record import Accumulated, Sink
-from .values import UNKNOWN, Tensor, Unsupported
+from .values import UNKNOWN, Tile, Unsupported
 
 
 class Loop:
@@ -69,7 +69,7 @@ class Loop:
         if any(step is not None for each in steps.values() for step in each):
             return True
         if any(
-            name not in steps and holders[name] and not isinstance(self.before[name], Tensor) for name in self.carried
+            name not in steps and holders[name] and not isinstance(self.before[name], Tile) for name in self.carried
         ):
             return True
         bits = sum(holder.bit for each in holders.values() for holder in each if isinstance(holder, Var))
@@ -93,7 +93,7 @@ class Loop:
 
     def value_in(self, number: Expr, name: str, holders: list[Term], steps: list[Expr | None] | None) -> Any:
         value = self.before[name]
-        if steps is None and not isinstance(value, Tensor):
+        if steps is None and not isinstance(value, Tile):
             return UNKNOWN
         parts = []
         for initial, holder, step in zip(
@@ -112,7 +112,7 @@ class Loop:
         if steps and all(step is not None for step in steps):
             return self.value_in(self.rounds.count, name, holders, steps)
         finals: list[Expr] = [loops.placeholder(state, value) for _ in holders]
-        if isinstance(value, Tensor):
+        if isinstance(value, Tile):
             site = self.interpreter.assigned_at.get(name, state.site)
             history = Accumulated(site, value.term, holders[0], after.term, state.flow)
             if flags(after.term) & HAZARD:

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from typing import Any
 
+from ..graph.dtypes import ANY, BOOL
 from ..prove import build
 from ..prove.terms import Expr, Kind, free, opaque
-from ..wrapper.dtypes import ANY, BOOL
 from . import casts, shapes
-from .record import Access, Loaded
+from .record import Loaded, MemoryAccess
 from .state import State
-from .values import UNKNOWN, Pointer, Shape, Tensor, Unsupported, Window
-
-_BLOCK_MASK_TABLE = re.compile(r"arg_(?:FULL_)?(KV|Q)_(IDX|NUM_BLKS)")
+from .values import UNKNOWN, Pointer, Shape, Tile, Unsupported, Window
 
 
 def record_access(
@@ -24,17 +21,17 @@ def record_access(
         pointer, reason = None, reason or "its pointer is not modelled"
     lanes = state.lane_bits(pointer.shape or ()) if pointer else 0
     state.record.accesses.append(
-        Access(state.site, kind, operation, pointer, mask, value, state.flow, lanes, state.barriers, reason)
+        MemoryAccess(state.site, kind, operation, pointer, mask, value, state.flow, lanes, state.barriers, reason)
     )
 
 
-def _mask(state: State, mask: Any) -> Tensor:
+def _mask(state: State, mask: Any) -> Tile:
     if mask is None:
-        return Tensor(BOOL, (), 1)
-    if not isinstance(mask, Tensor | int):
-        return Tensor(BOOL, (), state.unknown_integer("a mask that is not modelled", 0, 1))
-    if isinstance(mask, Tensor) and mask.dtype not in (BOOL, ANY) and state.dialect.checks_operand_types:
-        state.refuse("invalid-operation", f"a mask must be int1, not {mask.dtype}")
+        return Tile(BOOL, (), 1)
+    if not isinstance(mask, Tile | int):
+        return Tile(BOOL, (), state.unknown_integer("a mask that is not modelled", 0, 1))
+    if isinstance(mask, Tile) and mask.dtype not in (BOOL, ANY) and state.dialect.checks_operand_types:
+        state.refuse(f"a mask must be int1, not {mask.dtype}")
     return casts.cast(state, casts.to_tensor(mask), BOOL)
 
 
@@ -43,8 +40,8 @@ def load(
 ) -> Any:
     if isinstance(pointer, Window):
         pointer, mask = _lanes_of(state, pointer, pointer.offsets, boundary_check)
-    elif other is not None and mask is None and state.dialect.oldest >= 1:
-        state.refuse("invalid-operation", "`other` is given without a mask")
+    elif other is not None and mask is None and state.dialect.oldest >= (2, 1):
+        state.refuse("`other` is given without a mask")
     live = _mask(state, mask)
     if not isinstance(pointer, Pointer) or pointer.shape is None:
         record_access(state, "load", "load", pointer, live.term)
@@ -62,7 +59,7 @@ def load(
     value = _contents(state, pointer)
     if fill is None or (pointer.dtype.is_fp8 and fill.dtype.is_integer):
         unspecified = value if pointer.dtype.is_integer else opaque("undefined")
-        return Tensor(pointer.dtype, shape, build.where(live.term, value, unspecified))
+        return Tile(pointer.dtype, shape, build.where(live.term, value, unspecified))
     return state.tensor(
         pointer.dtype, shape, build.where(live.term, value, casts.cast(state, fill, pointer.dtype).term)
     )
@@ -74,22 +71,11 @@ def _contents(state: State, pointer: Pointer) -> Expr:
         value = opaque("load", Loaded(state.site, pointer.param or "", pointer.offset, False))
         value.free = free(pointer.offset)
         return value
-    valid = _block_mask_range(state, pointer.param or "")
+    valid = state.habits.valid_contents(state, pointer.param or "")
     low, high = valid or (dtype.low, dtype.high)
     var = state.space.variable(f"a value read from {pointer.param}", Kind.DATA, low, high, free(pointer.offset))
     var.source = Loaded(state.site, pointer.param, pointer.offset, bool(valid)) if pointer.param else None
     return var
-
-
-def _block_mask_range(state: State, param: str) -> tuple[Expr, Expr] | None:
-    """Flex attention's block mask is taken to name blocks that exist."""
-    table = _BLOCK_MASK_TABLE.fullmatch(param)
-    if not table or state.meta.heuristic != "template":
-        return None
-    length, block = (state.kernel_locals.get(name) for name in (f"{table[1]}_LEN", f"SPARSE_{table[1]}_BLOCK_SIZE"))
-    if not isinstance(length, Tensor) or not length.dtype.is_integer or not isinstance(block, int) or block <= 0:
-        return None
-    return 0, build.sub(build.ceildiv(length.term, block), int(table[2] == "IDX"))
 
 
 def store(
@@ -104,7 +90,7 @@ def atomic(state: State, operation: str, pointer: Any, val: Any, mask: Any = Non
     dtype = pointer.dtype if isinstance(pointer, Pointer) and operation != "cas" else ANY
     too_narrow = dtype.bits < 32 and (dtype.is_integer or (dtype.kind == "float" and operation != "add"))
     if too_narrow and state.dialect.checks_operand_types:
-        state.refuse("invalid-operation", f"Triton has no atomic_{operation} on {dtype}")
+        state.refuse(f"Triton has no atomic_{operation} on {dtype}")
     _write(state, "atomic", operation, pointer, val, None if operation == "cas" else mask)
     return state.data(pointer.dtype, shapes.shape_of(pointer), "unknown") if isinstance(pointer, Pointer) else UNKNOWN
 
@@ -115,7 +101,7 @@ def _write(state: State, kind: str, operation: str, pointer: Any, value: Any, ma
     if isinstance(pointer, Pointer) and pointer.shape is not None:
         casts.require_supported(state, pointer.dtype)
         strict = state.dialect.stores_need_equal_ranks
-        if isinstance(value, Tensor | int | float):
+        if isinstance(value, Tile | int | float):
             complaint = "a value of shape {} cannot be stored through a pointer of shape {}"
             tensor = shapes.expand_to(state, casts.to_tensor(value), pointer.shape, complaint, strict)
             stored = tensor.term if pointer.dtype is ANY else casts.cast(state, tensor, pointer.dtype).term
@@ -182,7 +168,7 @@ def _descriptor_lanes(state: State, descriptor: Any, offsets: Any) -> tuple[Any,
     return _lanes_of(state, descriptor, _integers(state, offsets), tuple(range(len(descriptor.block))))
 
 
-def _lanes_of(state: State, window: Window, offsets: Any, checked: Any) -> tuple[Pointer, Tensor]:
+def _lanes_of(state: State, window: Window, offsets: Any, checked: Any) -> tuple[Pointer, Tile]:
     """The pointers and mask that the window stands for. Its arithmetic is 64 bits wide."""
     shape: Shape = window.block
     if offsets is None or len(offsets) != len(shape):
@@ -194,4 +180,4 @@ def _lanes_of(state: State, window: Window, offsets: Any, checked: Any) -> tuple
         total = build.add(total, build.mul(index, window.strides[axis]))
         if axis in checked:
             mask = build.both(mask, build.both(build.le(0, index), build.lt(index, window.sizes[axis])))  # type: ignore[assignment]
-    return replace(window.base, shape=shape, offset=total), Tensor(BOOL, shape, mask)
+    return replace(window.base, shape=shape, offset=total), Tile(BOOL, shape, mask)

@@ -10,16 +10,16 @@ from fractions import Fraction
 from typing import Any
 
 from .. import limits
+from ..graph.dtypes import ANY, BF16, BOOL, FP32, FP64, I32, U32, DType
 from ..prove import build
 from ..prove.arithmetic import Undefined, rounded
 from ..prove.evaluate import Evaluator
 from ..prove.terms import HAZARD, OPAQUE, Expr, Term, fits, flags, interval, is_op, make, opaque
-from ..wrapper.dialect import NEWEST
-from ..wrapper.dtypes import ANY, BF16, BOOL, FP32, FP64, I32, U32, DType
 from . import casts, shapes
-from .record import Origin
+from .dialect import FUTURE
+from .record import Origin, Refused
 from .state import State
-from .values import UNKNOWN, Named, Pointer, Tensor, Unsupported, is_constexpr_number
+from .values import UNKNOWN, Named, Pointer, Tile, Unsupported, is_constexpr_number
 
 _RING = {"+": build.add, "-": build.sub, "*": build.mul}
 _FLOAT = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
@@ -48,18 +48,18 @@ _PYTHON: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def binary(state: State, op: str, a: Any, b: Any) -> Any:
-    if type(a) is type(b) is Tensor and a.dtype is b.dtype is FP32 and op in _FLOAT and flags(a.term) & OPAQUE:
+    if type(a) is type(b) is Tile and a.dtype is b.dtype is FP32 and op in _FLOAT and flags(a.term) & OPAQUE:
         # Arithmetic on float data is most of a kernel.
         shape, (a, b) = shapes.broadcast(state, a, b)
-        return Tensor(FP32, shape, opaque(_FLOAT[op], a.term, b.term))
+        return Tile(FP32, shape, opaque(_FLOAT[op], a.term, b.term))
     if isinstance(a, Pointer) or isinstance(b, Pointer):
         return _pointer_arithmetic(state, op, a, b)
-    if not isinstance(a, Tensor) and not isinstance(b, Tensor):
+    if not isinstance(a, Tile) and not isinstance(b, Tile):
         return _constexpr(state, op, a, b)
     if op in ("is", "is not") and None in (a, b):
         return op == "is not"
-    if op == "**" and state.dialect.newest < NEWEST:
-        state.refuse("invalid-operation", "Triton has no `**` on tensors")
+    if op == "**" and state.dialect.newest < FUTURE:
+        state.refuse("Triton has no `**` on tensors")
     compares = op in _COMPARISONS
     weak = state.dialect.comparisons_take_tensor_type if compares else op not in ("min", "max")
     dtype, left, right = unified(state, a, b, weak, op in ("/", "//", "%"))
@@ -68,7 +68,7 @@ def binary(state: State, op: str, a: Any, b: Any) -> Any:
         test = _COMPARISONS[op](casts.observed(state, left), casts.observed(state, right))
         return state.tensor(BOOL, shape, _settled(test))
     if dtype is ANY:
-        return Tensor(ANY, shape, opaque("unknown", left.term, right.term))
+        return Tile(ANY, shape, opaque("unknown", left.term, right.term))
     if op in ("min", "max"):
         term = build.build(op, casts.observed(state, left), casts.observed(state, right))
         return state.tensor(FP32 if dtype is BF16 else dtype, shape, term)
@@ -77,8 +77,8 @@ def binary(state: State, op: str, a: Any, b: Any) -> Any:
     if dtype.is_integer:
         return state.tensor(dtype, shape, _integer(state, op, dtype, left, right))
     if op not in (*_FLOAT, "%"):
-        state.refuse("invalid-operation", f"Triton has no `{op}` on {dtype}")
-    return Tensor(dtype, shape, _floating(op, dtype, left.term, right.term))
+        state.refuse(f"Triton has no `{op}` on {dtype}")
+    return Tile(dtype, shape, _floating(op, dtype, left.term, right.term))
 
 
 def _settled(test: Expr) -> Expr:
@@ -92,13 +92,13 @@ def _settled(test: Expr) -> Expr:
         return test
 
 
-def unified(state: State, a: Any, b: Any, weak: bool = True, divides: bool = False) -> tuple[DType, Tensor, Tensor]:
+def unified(state: State, a: Any, b: Any, weak: bool = True, divides: bool = False) -> tuple[DType, Tile, Tile]:
     """Two operands in their common type. With `weak`, a literal takes the tensor's type where Triton lets it."""
-    if isinstance(a, Tensor) and isinstance(b, Tensor) and a.dtype is b.dtype and (not divides or a.dtype.is_integer):
+    if isinstance(a, Tile) and isinstance(b, Tile) and a.dtype is b.dtype and (not divides or a.dtype.is_integer):
         return a.dtype, a, b
     weak = weak and state.dialect.literals_take_tensor_type
-    literal = [weak and not isinstance(each, Tensor) for each in (a, b)]
-    types = [each.dtype if isinstance(each, Tensor) else casts.literal_type(each) for each in (a, b)]
+    literal = [weak and not isinstance(each, Tile) for each in (a, b)]
+    types = [each.dtype if isinstance(each, Tile) else casts.literal_type(each) for each in (a, b)]
     dtype = casts.promoted(state, types[0], literal[0], types[1], literal[1], divides)
     left, right = (
         _literal(state, each, dtype) if is_literal else casts.cast(state, casts.to_tensor(each), dtype)
@@ -107,18 +107,18 @@ def unified(state: State, a: Any, b: Any, weak: bool = True, divides: bool = Fal
     return dtype, left, right
 
 
-def _literal(state: State, value: Any, dtype: DType) -> Tensor:
+def _literal(state: State, value: Any, dtype: DType) -> Tile:
     if isinstance(value, int) and dtype.is_integer and not dtype.low <= value <= dtype.high:
-        if value < 0 and dtype.kind == "uint" and state.dialect.oldest >= 6:
-            state.refuse("invalid-operation", f"Triton does not combine the negative literal {value} with {dtype}")
+        if value < 0 and dtype.kind == "uint" and state.dialect.oldest >= (3, 2):
+            state.refuse(f"Triton does not combine the negative literal {value} with {dtype}")
         if state.dialect.refuses_large_literals:
-            rule = "int32-overflow" if dtype.bits >= 32 else "invalid-operation"
-            state.refuse(rule, f"the literal {value} does not fit the {dtype} that it meets, and Triton refuses it")
+            kind = Refused.LITERAL if dtype.bits >= 32 else Refused.OPERATION
+            state.refuse(f"the literal {value} does not fit the {dtype} that it meets, and Triton refuses it", kind)
         state.record.origins.setdefault(value, Origin(state.site, dtype, value, narrows=True))
     return casts.constant(value, dtype)
 
 
-def _integer(state: State, op: str, dtype: DType, left: Tensor, right: Tensor) -> Expr:
+def _integer(state: State, op: str, dtype: DType, left: Tile, right: Tile) -> Expr:
     if op == "<<" and isinstance(right.term, int) and 0 <= right.term < dtype.bits:
         op, right = "*", replace(right, term=1 << right.term)
     if op in _RING:
@@ -200,7 +200,7 @@ def _constexpr(state: State, op: str, a: Any, b: Any) -> Any:
     try:
         result = _PYTHON[op](a, b)
     except ZeroDivisionError:
-        state.refuse("invalid-operation", "a constant is divided by zero")
+        state.refuse("a constant is divided by zero")
     except (ArithmeticError, TypeError, ValueError):
         raise Unsupported from None
     if isinstance(result, complex) or (isinstance(result, int) and result.bit_length() > limits.INTEGER_BITS):
@@ -220,7 +220,7 @@ def _pointer_arithmetic(state: State, op: str, a: Any, b: Any) -> Any:
         )
     offset = casts.to_tensor(unary(state, "-", offset) if op == "-" else offset)
     if offset.dtype.kind == "float":
-        state.refuse("invalid-operation", f"a pointer is offset by a {offset.dtype}; offsets must be integers")
+        state.refuse(f"a pointer is offset by a {offset.dtype}; offsets must be integers")
     shape, (pointer, offset) = shapes.broadcast(state, pointer, offset)
     if offset.dtype is ANY:
         step: Expr = state.unknown_integer("a value of unknown type", -(2**63), 2**63, shape)
@@ -238,9 +238,9 @@ def unary(state: State, op: str, value: Any) -> Any:
         return (
             -value
             if isinstance(value, int | float)
-            else binary(state, "-", casts.constant(0, value.dtype) if isinstance(value, Tensor) else 0, value)
+            else binary(state, "-", casts.constant(0, value.dtype) if isinstance(value, Tile) else 0, value)
         )
-    if not isinstance(value, Tensor):
+    if not isinstance(value, Tile):
         if isinstance(value, Term) and op == "not":
             return build.eq(value, 0)
         if op == "not" and (value is None or isinstance(value, int | float | str)):
@@ -249,11 +249,11 @@ def unary(state: State, op: str, value: Any) -> Any:
             return ~int(value)
         raise Unsupported
     if op == "not" or value.dtype is BOOL:
-        return Tensor(BOOL, value.shape, build.negate(casts.cast(state, value, BOOL).term))
+        return Tile(BOOL, value.shape, build.negate(casts.cast(state, value, BOOL).term))
     if value.dtype is ANY:
         raise Unsupported
     if not value.dtype.is_integer:
-        state.refuse("invalid-operation", f"Triton has no `~` on {value.dtype}")
+        state.refuse(f"Triton has no `~` on {value.dtype}")
     return replace(value, term=build.sub(-1 if value.dtype.kind == "int" else value.dtype.high, value.term))
 
 
@@ -275,7 +275,7 @@ def floor_division(state: State, op: str, a: Any, b: Any) -> Any:
     if dtype is ANY or (dtype.kind == "float" and op == "floormod"):
         raise Unsupported
     if not dtype.is_integer:
-        state.refuse("invalid-operation", f"Triton has no `//` on {dtype}")
+        state.refuse(f"Triton has no `//` on {dtype}")
     shape, (left, right) = shapes.broadcast(state, left, right)
     numerator, divisor = casts.observed(state, left), casts.observed(state, right)
     if interval(numerator)[0] >= 0 and interval(divisor)[0] > 0:

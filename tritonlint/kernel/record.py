@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any, NamedTuple
 
+from ..graph.dtypes import DType
+from ..places import Site
 from ..prove.terms import Expr, Term, Var
-from ..syntax.outline import Site
-from ..wrapper.dtypes import DType
 from .values import Pointer, Window
 
 # What a barrier across programs adds to an access's count of barriers; one within a program adds 1.
@@ -16,7 +17,7 @@ GRID_BARRIER = 1 << 32
 
 @dataclass(frozen=True, eq=False)
 class Axis:
-    """One of Inductor's iteration axes. A lane past its count is padding."""
+    """An axis over which a generator laid the lanes. A lane past its count is padding."""
 
     prefix: str
     index: Expr
@@ -40,7 +41,7 @@ class Flow(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class Access:
+class MemoryAccess:
     site: Site
     kind: str  # load, store, atomic, or "call" for an unknown function that is given a pointer
     operation: str
@@ -107,10 +108,17 @@ class Origin(NamedTuple):
     consequence: str = ""
 
 
-class Refusal(NamedTuple):
+class Refused(Enum):
+    OPERATION = "an operation that these operands do not have"
+    SHAPE = "blocks that do not fit each other, or Triton's limits"
+    NAME = "a name that is not defined"
+    LITERAL = "a literal too large for 32 or 64 bits"
+
+
+class CompileError(NamedTuple):
     """Something that Triton will not compile."""
 
-    rule: str
+    kind: Refused
     site: Site
     message: str
     blocks: dict[Var, int]
@@ -118,10 +126,10 @@ class Refusal(NamedTuple):
 
 @dataclass
 class Record:
-    accesses: list[Access] = field(default_factory=list)
+    accesses: list[MemoryAccess] = field(default_factory=list)
     sinks: list[Sink] = field(default_factory=list)
     descriptors: list[tuple[Site, Window, Flow]] = field(default_factory=list)
-    refusals: list[Refusal] = field(default_factory=list)
+    refusals: list[CompileError] = field(default_factory=list)
     origins: dict[Any, Origin] = field(default_factory=dict)
     names: dict[Any, str] = field(default_factory=dict)
     # Wraps that the program cannot have meant: of an index that goes on in 64 bits, or of a size.

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..prove import build
+from ..graph.dtypes import ANY, FP32, FP64, I32, U32, DType
 from ..prove.terms import Var, opaque
-from ..wrapper.dtypes import ANY, FP32, FP64, I32, U32, DType
 from . import casts, shapes
-from .record import Position, Sink
+from .record import Sink
 from .state import State
-from .values import Shape, Tensor, Unsupported
+from .values import Shape, Tile, Unsupported
 
 
-def _reduced(state: State, value: Any, axis: Any, keep_dims: Any, kind: str, dtype: DType | None = None) -> Tensor:
-    if not isinstance(value, Tensor):
+def reduced(state: State, value: Any, axis: Any, keep_dims: Any, kind: str, dtype: DType | None = None) -> Tile:
+    if not isinstance(value, Tile):
         raise Unsupported
     rank = len(value.shape)
     if axis is not None and (not isinstance(axis, int) or not -rank <= axis < rank):
@@ -42,10 +41,10 @@ def _widened(dtype: DType, floats_too: bool) -> DType:
     )
 
 
-def total(state: State, input: Any, axis: Any = None, keep_dims: Any = False, dtype: Any = None) -> Tensor:
+def total(state: State, input: Any, axis: Any = None, keep_dims: Any = False, dtype: Any = None) -> Tile:
     value = casts.to_tensor(input)
-    narrow_before_3_3 = value.dtype.bits < 32 and state.dialect.oldest < 7
-    return _reduced(
+    narrow_before_3_3 = value.dtype.bits < 32 and state.dialect.oldest < (3, 3)
+    return reduced(
         state, value, axis, keep_dims, "sum", dtype or (ANY if narrow_before_3_3 else _widened(value.dtype, False))
     )
 
@@ -61,47 +60,31 @@ def extreme(
     **__: Any,
 ) -> Any:
     value = casts.to_tensor(input)
-    result = _reduced(state, value, axis, keep_dims, kind, value.dtype if value.dtype.bits >= 32 else ANY)
+    result = reduced(state, value, axis, keep_dims, kind, value.dtype if value.dtype.bits >= 32 else ANY)
     return (result, state.data(I32, result.shape, "unknown")) if return_indices else result
 
 
-def position(state: State, kind: str, input: Any, axis: Any, *_: Any, keep_dims: Any = False, **__: Any) -> Tensor:
-    return _reduced(state, input, axis, keep_dims, kind, I32)
+def position(state: State, kind: str, input: Any, axis: Any, *_: Any, keep_dims: Any = False, **__: Any) -> Tile:
+    return reduced(state, input, axis, keep_dims, kind, I32)
 
 
-def plain(state: State, kind: str, value: Any, dim: Any = None, *_: Any, **options: Any) -> Tensor:
-    return _reduced(state, value, options.get("axis", dim), options.get("keep_dims", False), kind)
+def plain(state: State, kind: str, value: Any, dim: Any = None, *_: Any, **options: Any) -> Tile:
+    return reduced(state, value, options.get("axis", dim), options.get("keep_dims", False), kind)
 
 
-def several(state: State, kinds: tuple[str, ...], *args: Any, **options: Any) -> tuple[Tensor, ...]:
+def several(state: State, kinds: tuple[str, ...], *args: Any, **options: Any) -> tuple[Tile, ...]:
     """Helpers that reduce several blocks along one axis. An empty kind has no neutral value of its own."""
     values, axis = args[: len(kinds)], options.get("dim", args[len(kinds)] if len(args) > len(kinds) else None)
     shape, aligned = shapes.broadcast(state, *values)
     return tuple(
-        _reduced(state, shapes.with_shape(v, shape), axis, False, k) for v, k in zip(aligned, kinds, strict=True)
+        reduced(state, shapes.with_shape(v, shape), axis, False, k) for v, k in zip(aligned, kinds, strict=True)
     )
-
-
-def with_index(state: State, kind: str, *args: Any, **options: Any) -> tuple[Tensor, ...]:
-    value, index = several(state, (kind, ""), *args, **options)
-    reduced = next(sink.lanes for sink in reversed(state.record.sinks) if sink.reduction)
-    counts = [axis.count for axis in state.flow.axes if axis.lanes & reduced]
-    if isinstance(index.term, Var) and counts:
-        index.term.source = Position(kind, build.sub(build.fold(build.mul, counts, 1), 1))
-    return value, index
 
 
 def generic(state: State, input: Any, axis: Any, combine_fn: Any = None, keep_dims: Any = False) -> Any:
     if type(input) is tuple:
-        return tuple(_reduced(state, each, axis, keep_dims, "") for each in input)
-    return _reduced(state, input, axis, keep_dims, "")
-
-
-def select_one(state: State, x: Any, mask: Any, dim: Any, keep_dims: Any = False) -> Tensor:
-    shape, (value, _) = shapes.broadcast(state, x, mask)
-    if value.dtype is not ANY and value.dtype.bits < 32 and state.dialect.refuses_narrow_scans:
-        state.refuse("invalid-operation", f"select_one sums in 32 bits, and cannot bitcast that back to {value.dtype}")
-    return _reduced(state, shapes.with_shape(value, shape), dim, keep_dims, "")
+        return tuple(reduced(state, each, axis, keep_dims, "") for each in input)
+    return reduced(state, input, axis, keep_dims, "")
 
 
 def scan(state: State, input: Any, *_: Any, **__: Any) -> Any:
@@ -112,13 +95,13 @@ def scan(state: State, input: Any, *_: Any, **__: Any) -> Any:
     return state.data(value.dtype, value.shape, "unknown", value.term)
 
 
-def combined(state: State, values: tuple[Any, ...], like: tuple[int, ...]) -> tuple[Tensor, ...]:
+def combined(state: State, values: tuple[Any, ...], like: tuple[int, ...]) -> tuple[Tile, ...]:
     """Helpers that combine blocks lane by lane, with results typed like some of their operands."""
     shape, tensors = shapes.broadcast(state, *map(casts.to_tensor, values))
     return tuple(state.data(tensors[at].dtype, shape, "combined", *(each.term for each in tensors)) for at in like)
 
 
-def dot(state: State, input: Any, other: Any, acc: Any = None, *_: Any, out_dtype: Any = FP32, **__: Any) -> Tensor:
+def dot(state: State, input: Any, other: Any, acc: Any = None, *_: Any, out_dtype: Any = FP32, **__: Any) -> Tile:
     a, b = shapes.shape_of(input), shapes.shape_of(other)
     if len(a) != len(b) or len(a) < 2:
         shapes.refuse_shapes(state, "tl.dot cannot multiply blocks of shape {} and {}", [a, b], None)
@@ -126,14 +109,14 @@ def dot(state: State, input: Any, other: Any, acc: Any = None, *_: Any, out_dtyp
         shapes.refuse_shapes(state, "tl.dot cannot multiply blocks of shape {} and {}", [a, b], setting)
     types = {input.dtype, other.dtype}
     if len(types) > 1 and ANY not in types and not all(dtype.is_fp8 for dtype in types):
-        state.refuse("invalid-operation", f"tl.dot needs operands of one type, not {input.dtype} and {other.dtype}")
+        state.refuse(f"tl.dot needs operands of one type, not {input.dtype} and {other.dtype}")
     if ANY not in types and state.meta.device_type == "cuda":
         least = state.dialect.shortest_dot(input.dtype.bits)
         if isinstance(a[-1], int) and a[-1] < least:
             complaint = f"tl.dot of {input.dtype} needs an inner extent of {least} or more, not {{}} by {{}}"
             shapes.refuse_shapes(state, complaint, [a, b], None)
     shape = (*a[:-1], b[-1])
-    if isinstance(acc, Tensor):
+    if isinstance(acc, Tile):
         if (setting := shapes.differing_setting(state, acc.shape, shape)) is not None:
             shapes.refuse_shapes(
                 state, "an accumulator of shape {} does not fit a product of shape {}", [acc.shape, shape], setting

@@ -3,34 +3,41 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import limits
+from ..graph import sizes
+from ..graph.dtypes import ANY, BY_SIGNATURE, I32, I64, DType
+from ..graph.facts import MOST_PROGRAMS, Buffer, GridTerms, LaunchFacts, Scenario
+from ..graph.kernels import KernelMeta
+from ..places import Site
 from ..prove import build
 from ..prove.decide import Decider
 from ..prove.prover import Prover
 from ..prove.terms import OPAQUE, Expr, Kind, Space, Term, Var, flags, interval, opaque
-from ..syntax.outline import Statement
-from ..wrapper import sizes
-from ..wrapper.dtypes import ANY, BY_SIGNATURE, I32, I64, DType
-from ..wrapper.facts import Buffer, LaunchFacts, Scenario
-from ..wrapper.metadata import KernelMeta
-from ..wrapper.values import Kernel
 from . import casts
-from .blocks import MOST_PROGRAMS, block_choices
+from .definition import Definition
 from .interpreter import Interpreter
-from .programs import program_counts
 from .record import Record
 from .state import State
-from .values import UNKNOWN, Pointer, Tensor, Window
+from .values import UNKNOWN, Pointer, Tile, Window
+
+
+class Memory(NamedTuple):
+    """A tensor argument, with terms for its sizes in bytes; None where the program does not say."""
+
+    storage: int
+    offset: Expr | None
+    extent: Expr | None
+    dtype: DType | None
 
 
 @dataclass(eq=False)
 class KernelRun:
-    """All that the checks read."""
+    """All that the rules read."""
 
+    definition: Definition
     meta: KernelMeta
-    main: Statement
     facts: LaunchFacts
     scenario: Scenario
     space: Space
@@ -40,25 +47,25 @@ class KernelRun:
     blocks: dict[str, Any] = field(default_factory=dict)  # each constexpr parameter's value
     types: dict[str, str] = field(default_factory=dict)  # the signature, with its gaps filled where they can be
     scalars: dict[str, Expr] = field(default_factory=dict)
-    buffers: dict[str, Buffer] = field(default_factory=dict)  # with terms for sizes
+    buffers: dict[str, Memory] = field(default_factory=dict)
     grid: list[Expr] | None = None
     programs: list[Expr] = field(default_factory=list)
     running: tuple[Expr, ...] = ()  # the grid is not empty
-    unread: list[tuple[Statement, str]] = field(default_factory=list)
+    unread: list[tuple[Site, str]] = field(default_factory=list)
 
 
-def run_kernel(kernel: Kernel, facts: LaunchFacts, scenario: Scenario) -> KernelRun:
+def run_kernel(kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> KernelRun:
     space = Space()
-    state = State(kernel.meta, space, kernel.text.main)
+    state = State(kernel, space)
     symbols, terms, decider = _sizes(space, facts, scenario)
     if any(flags(terms(each)) & OPAQUE for each in scenario.conditions):
         scenario = scenario._replace(exact=False)
-    run = KernelRun(kernel.meta, kernel.text.main, facts, scenario, space, state.record, decider, symbols)
+    run = KernelRun(kernel, kernel.meta, facts, scenario, space, state.record, decider, symbols)
     _bind_parameters(run, state, terms)
     _bind_programs(run, state, terms)
     interpreter = Interpreter(kernel.text, state)
     interpreter.run_block(kernel.text.main.body)
-    run.unread = interpreter.unread
+    run.unread = [(Site(statement), reason) for statement, reason in interpreter.unread]
     return run
 
 
@@ -103,81 +110,71 @@ def _bind_parameters(run: KernelRun, state: State, terms: sizes.Terms) -> None:
     value: Any
     for name in meta.params:
         declared, given = meta.signature.get(name, ""), arguments.get(name)
+        presumed = "" if declared else state.habits.presumed_type(name)
         if name in constants and not isinstance(given, Buffer):
-            value = run.blocks[name] = terms(constants[name])
-            value = (
-                bool(value)
-                if isinstance(constants[name], bool)
-                else UNKNOWN
-                if sizes.is_symbolic(constants[name])
-                else value
-            )
+            constant = constants[name]
+            run.blocks[name] = terms(constant) if sizes.is_size(constant) else constant
+            value = UNKNOWN if sizes.is_symbolic(constant) else constant
         elif name in meta.constexprs:
             value = run.blocks[name] = _constexpr(run, name)
-        elif (
-            isinstance(given, Buffer)
-            or declared.startswith("*")
-            or (not declared and ("ptr" in name or name.startswith("arg_")))
-        ):
+        elif isinstance(given, Buffer) or (declared or presumed).startswith("*"):
             value = _pointer(run, name, declared, given, terms)
         elif not declared or declared in BY_SIGNATURE:
-            value = _scalar(run, state, name, BY_SIGNATURE.get(declared), None if given is None else terms(given))
+            passed = None if given is None else terms(given)
+            dtype = BY_SIGNATURE.get(declared or presumed)
+            if not declared and passed is not None:
+                # With no signature, only a size that needs 64 bits is known to have them.
+                dtype = I64 if interval(passed)[1] > I32.high else dtype or I32
+            value = _scalar(run, state, name, dtype, passed) if dtype else UNKNOWN
         else:
             value = UNKNOWN
         state.kernel_locals[name] = value
-        if declared or (isinstance(value, Tensor | Pointer) and value.dtype is not ANY):
+        if declared or (isinstance(value, Tile | Pointer) and value.dtype is not ANY):
             run.types[name] = declared or "*" * isinstance(value, Pointer) + value.dtype.name
 
 
 def _constexpr(run: KernelRun, name: str) -> Any:
-    if choices := block_choices(run.meta, name):
-        if len(choices) == 1:
-            return choices[0]
-        var = run.space.variable(name, Kind.BLOCK, min(choices), max(choices))
-        var.choices = choices
-        return var
-    stated = run.meta.inductor.get(name, 1 if name == "NUM_STAGES" and "RSPLIT_SIZE" in run.meta.inductor else None)
-    return stated if isinstance(stated, int) else UNKNOWN
+    choices = run.meta.choices.get(name, ())
+    if len(choices) < 2:
+        return choices[0] if choices else UNKNOWN
+    var = run.space.variable(name, Kind.BLOCK, min(choices), max(choices))
+    var.choices = choices
+    return var
 
 
 def _pointer(run: KernelRun, name: str, declared: str, given: Any, terms: sizes.Terms) -> Any:
     dtype = BY_SIGNATURE.get(declared[1:]) or getattr(given, "dtype", None) or ANY
     pointer = Pointer(dtype if dtype.kind != "?" else ANY, (), name)
     if isinstance(given, Buffer):
-        offset, extent = terms(given.offset), terms(given.extent)
-        usable = not (flags(offset) | flags(extent)) & OPAQUE
-        run.buffers[name] = given._replace(offset=offset if usable else None, extent=extent if usable else None)
+        offset, extent = (None if size is None else terms(size) for size in (given.offset, given.extent))
+        usable = not (flags(offset or 0) | flags(extent or 0)) & OPAQUE
+        run.buffers[name] = Memory(given.storage, offset if usable else None, extent if usable else None, given.dtype)
         if given.descriptor:
             return Window(pointer, *(tuple(map(terms, part)) for part in given.descriptor))
     return UNKNOWN if declared.startswith("tensordesc") else pointer
 
 
-def _scalar(run: KernelRun, state: State, name: str, dtype: DType | None, given: Expr | None) -> Any:
-    if dtype is None:
-        if given is None and not name.endswith("numel") and not name.startswith("ks"):
-            return UNKNOWN
-        # With no signature, only a size that needs 64 bits is known to have them.
-        dtype = I64 if name.startswith("ks") or (given is not None and interval(given)[1] > I32.high) else I32
+def _scalar(run: KernelRun, state: State, name: str, dtype: DType, given: Expr | None) -> Any:
     if not dtype.is_integer:
-        return Tensor(dtype, (), opaque("load"))
+        return Tile(dtype, (), opaque("load"))
     if given is None or flags(given) & OPAQUE or isinstance(interval(given)[0], float):
-        return Tensor(dtype, (), state.unknown_integer(f"the argument {name}", dtype.low, dtype.high))
+        return Tile(dtype, (), state.unknown_integer(f"the argument {name}", dtype.low, dtype.high))
     run.scalars[name] = given
     prover = run.decider.prover
     if prover.proves(build.between(dtype.low, given, dtype.high)):
         low, high = prover.context().ranges.of(given)
         if low < 1:
             low = next((least for least in (1, 0) if prover.proves(build.le(least, given))), low)
-        return Tensor(dtype, (), build.within(given, max(low, dtype.low), min(high, dtype.high)))
-    term = casts.observed(state, Tensor(dtype, (), given))
+        return Tile(dtype, (), build.within(given, max(low, dtype.low), min(high, dtype.high)))
+    term = casts.observed(state, Tile(dtype, (), given))
     if isinstance(term, Term):
         run.record.unfit_arguments[term] = name
-    return Tensor(dtype, (), term)
+    return Tile(dtype, (), term)
 
 
 def _bind_programs(run: KernelRun, state: State, terms: sizes.Terms) -> None:
     def block(name: str) -> Expr:
-        value = run.blocks.get(name, run.meta.static_numbers.get(name, 1 if name == "XBLOCK" else None))
+        value = run.blocks.get(name, run.meta.stated.get(name, 1 if name == "XBLOCK" else None))
         if not isinstance(value, int | Var) or value == 0:
             raise KeyError(name)
         return value
@@ -187,7 +184,7 @@ def _bind_programs(run: KernelRun, state: State, terms: sizes.Terms) -> None:
         given, passed = terms(size), state.kernel_locals.get(name)
         shared = (
             run.scalars.get(name) is given
-            and isinstance(passed, Tensor)
+            and isinstance(passed, Tile)
             and passed.term not in run.record.unfit_arguments
         )
         if flags(given) & OPAQUE or isinstance(interval(given)[0], float):
@@ -196,7 +193,8 @@ def _bind_programs(run: KernelRun, state: State, terms: sizes.Terms) -> None:
 
     grid = run.facts.grid
     try:
-        counts = program_counts(grid, {name: numel(name, size) for name, size in grid.sizes}, block) if grid else None
+        known = {name: numel(name, size) for name, size in grid.sizes} if grid else {}
+        counts = grid.formula(GridTerms(known, dict(grid.options), block)) if grid else None
     except KeyError:
         counts = None
     for axis, most in enumerate(MOST_PROGRAMS):

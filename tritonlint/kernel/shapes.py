@@ -10,11 +10,11 @@ from typing import Any, NoReturn, TypeVar
 from ..prove import build
 from ..prove.evaluate import Evaluator
 from ..prove.terms import OPAQUE, Expr, Term, Var, flags, free, interval, opaque
-from .record import Loaded, Position
+from .record import Loaded, Position, Refused
 from .state import State
-from .values import Pointer, Shape, Tensor, Unsupported
+from .values import Pointer, Shape, Tile, Unsupported
 
-Block = TypeVar("Block", Tensor, Pointer)
+Block = TypeVar("Block", Tile, Pointer)
 
 
 def describe(shape: Shape, setting: dict[Var, int] | None = None) -> str:
@@ -33,11 +33,11 @@ def _blocks_in(expr: Expr) -> list[Var]:
 
 
 def refuse_shapes(state: State, template: str, shapes: Sequence[Shape], setting: dict[Var, int] | None) -> NoReturn:
-    state.refuse("block-shape", template.format(*(describe(shape, setting) for shape in shapes)), setting)
+    state.refuse(template.format(*(describe(shape, setting) for shape in shapes)), Refused.SHAPE, setting)
 
 
 def shape_of(value: Any) -> Shape:
-    if not isinstance(value, Tensor | Pointer) or value.shape is None:
+    if not isinstance(value, Tile | Pointer) or value.shape is None:
         raise Unsupported
     return value.shape
 
@@ -47,8 +47,8 @@ def as_shape(state: State, extents: Any) -> Shape:
     shape = extents if type(extents) is tuple else (extents,)
     if len(shape) == 1 and type(shape[0]) is tuple:
         shape = shape[0]
-    if any(isinstance(extent, Tensor) for extent in shape):
-        state.refuse("block-shape", "a block's extents must be constexprs, and one is a value at run time")
+    if any(isinstance(extent, Tile) for extent in shape):
+        state.refuse("a block's extents must be constexprs, and one is a value at run time", Refused.SHAPE)
     if not all(isinstance(extent, int | Term) for extent in shape) or len(shape) > 16:
         raise Unsupported
     for extent in shape:
@@ -95,8 +95,7 @@ def broadcast(state: State, *values: Any) -> tuple[Shape, list[Any]]:
     else:
         return shape, list(values)
     rank = max(len(value.shape) for value in values)
-    # A template does not tell torch 2.0 from the nightlies after it, and those of 2.0 never rely on its odd rule.
-    if state.dialect.appends_axes and state.meta.heuristic != "template":
+    if state.dialect.newest == (2, 0) and state.habits.appends_axes:
         values = tuple(reshape(state, v, v.shape + (1,) * (rank - len(v.shape))) if v.shape else v for v in values)
     key = tuple([value.shape for value in values])
     if key not in state.broadcasts or state.flow.path != state.broadcasts[key][1]:
@@ -135,7 +134,7 @@ def expand_to(state: State, value: Block, shape: Shape, complaint: str, equal_ra
 
 
 def with_shape(value: Block, shape: Shape) -> Block:
-    return Tensor(value.dtype, shape, value.term) if isinstance(value, Tensor) else replace(value, shape=shape)
+    return Tile(value.dtype, shape, value.term) if isinstance(value, Tile) else replace(value, shape=shape)
 
 
 def reshape(state: State, value: Block, shape: Shape) -> Block:
@@ -188,8 +187,8 @@ def _moved(state: State, value: Block, shape: Shape, moves: dict[Any, Expr]) -> 
             copy.source = var.source
         return copy
 
-    if isinstance(value, Tensor):
-        moved: Any = Tensor(value.dtype, shape, move(value.term))
+    if isinstance(value, Tile):
+        moved: Any = Tile(value.dtype, shape, move(value.term))
     else:
         moved = Pointer(value.dtype, shape, value.param, move(value.offset), move(value.shift))
     record = state.record

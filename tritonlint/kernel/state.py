@@ -6,25 +6,25 @@ from collections.abc import Callable, Iterator
 from itertools import islice, product
 from typing import Any, NoReturn
 
+from ..graph.dtypes import DType
+from ..places import Site
 from ..prove import build
 from ..prove.evaluate import Evaluator
 from ..prove.terms import HAZARD, OPAQUE, Expr, Kind, Space, Term, Var, flags, free, opaque
-from ..syntax.outline import Site, Statement
-from ..wrapper.dtypes import DType
-from ..wrapper.metadata import KernelMeta
-from .record import Flow, Record, Refusal, Sink
-from .values import Shape, Tensor, Unsupported
+from ..syntax.outline import Statement
+from .definition import Definition
+from .record import CompileError, Flow, Record, Refused, Sink
+from .values import Shape, Tile, Unsupported
 
 _MOST_BLOCK_SETTINGS = 3000
 
 
 class State:
-    def __init__(self, meta: KernelMeta, space: Space, statement: Statement) -> None:
-        self.meta = meta
-        self.dialect = meta.dialect
+    def __init__(self, definition: Definition, space: Space) -> None:
+        _, self.meta, self.dialect, self.habits = definition
         self.space = space
         self.record = Record()
-        self.statement = statement
+        self.statement: Statement = definition.text.main
         self.mark = -1
         self.flow = Flow()
         self.barriers = 0
@@ -42,10 +42,10 @@ class State:
     def site(self) -> Site:
         return Site(self.statement, self.mark)
 
-    def refuse(self, rule: str, message: str, blocks: dict[Var, int] | None = None) -> NoReturn:
+    def refuse(self, message: str, kind: Refused = Refused.OPERATION, blocks: dict[Var, int] | None = None) -> NoReturn:
         # Triton skips the side that a constexpr rules out, and a condition that is not modelled may be one.
         if not any(free(condition) & self.unmodelled_conditions for condition in self.flow.path):
-            self.record.refusals.append(Refusal(rule, self.site, message, blocks or {}))
+            self.record.refusals.append(CompileError(kind, self.site, message, blocks or {}))
         raise Unsupported
 
     def block_settings(self, *exprs: Expr) -> Iterator[dict[Var, int]]:
@@ -101,13 +101,13 @@ class State:
             depends |= free(lane)
         return self.space.variable(name, kind, low, high, depends)
 
-    def tensor(self, dtype: DType, shape: Shape, term: Expr) -> Tensor:
+    def tensor(self, dtype: DType, shape: Shape, term: Expr) -> Tile:
         """An integer that comes from data becomes a variable, so that what is done to it next is understood."""
         if dtype.is_integer and flags(term) & OPAQUE:
             if flags(term) & HAZARD:
                 self.record.sinks.append(Sink(self.site, term, self.flow))
             term = self.unknown_integer("a computed value", dtype.low, dtype.high, shape, Kind.DATA)
-        return Tensor(dtype, shape, term)
+        return Tile(dtype, shape, term)
 
-    def data(self, dtype: DType, shape: Shape, name: str, *inputs: Expr) -> Tensor:
+    def data(self, dtype: DType, shape: Shape, name: str, *inputs: Expr) -> Tile:
         return self.tensor(dtype, shape, opaque(name, *inputs))

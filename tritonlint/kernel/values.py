@@ -8,9 +8,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..graph.dtypes import DType
 from ..prove.terms import Expr, Term
 from ..syntax.outline import Statement
-from ..wrapper.dtypes import DType
 
 Shape = tuple[Expr, ...]
 
@@ -27,7 +27,7 @@ class Unsupported(Exception):
 
 
 @dataclass(slots=True)
-class Tensor:
+class Tile:
     """`term` is one lane's value. An integer's is exact, and wraps only when something observes it."""
 
     dtype: DType

@@ -9,7 +9,8 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple, TypeGuard
 
 from .. import limits
 from .parse import Unparsable, check_depth
@@ -21,11 +22,27 @@ _ALWAYS_SHALLOW = 4000
 
 class Call(NamedTuple):
     name: str
-    args: tuple[Any, ...]
-    keywords: dict[str, Any]
+    args: tuple[Data, ...]
+    keywords: Mapping[str, Data]
 
 
-def read_literal(text: str) -> Any:
+Key = str | int | tuple[int, ...]
+Data = int | float | complex | str | bytes | None | Call | tuple["Data", ...] | Mapping[Key, "Data"]
+
+
+def as_mapping(value: Data) -> Mapping[Key, Data]:
+    return value if isinstance(value, dict) else {}
+
+
+def as_sequence(value: Data) -> tuple[Data, ...]:
+    return value if isinstance(value, tuple) and not isinstance(value, Call) else ()
+
+
+def as_integer(value: Data) -> int | None:
+    return value if isinstance(value, int) else None
+
+
+def read_literal(text: str) -> Data:
     """Anything that is not data reads as None. Raises Unparsable."""
     if len(text) > limits.STATEMENT_CHARACTERS:
         raise Unparsable(f"a decorator is longer than {limits.STATEMENT_CHARACTERS:,} characters")
@@ -42,25 +59,28 @@ def read_literal(text: str) -> Any:
         raise Unparsable("invalid syntax in its decorator") from None
 
 
-def _literal(node: Any) -> Any:
-    kind = type(node)
-    if kind is ast.Constant:
+def _literal(node: ast.expr | None) -> Data:
+    if type(node) is ast.Constant:
         if isinstance(node.value, int) and node.value.bit_length() > limits.INTEGER_BITS:
             raise Unparsable(f"an integer has more than {limits.INTEGER_BITS} bits")
-        return node.value
-    if kind is ast.Dict:
+        return None if node.value is ... else node.value
+    if type(node) is ast.Dict:
         entries = zip(map(_literal, node.keys), map(_literal, node.values), strict=True)
         return {key: value for key, value in entries if _is_key(key)}
-    if kind in (ast.Tuple, ast.List, ast.Set):
+    if isinstance(node, ast.Tuple | ast.List | ast.Set):
         return tuple(map(_literal, node.elts))
-    if kind is ast.Call:
+    if type(node) is ast.Call:
         name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
         keywords = {each.arg: _literal(each.value) for each in node.keywords if each.arg}
-        return Call(name, tuple(map(_literal, node.args)), keywords)
-    if kind is ast.UnaryOp and type(node.op) is ast.USub and isinstance(value := _literal(node.operand), int | float):
-        return -value
+        return Call(str(name), tuple(map(_literal, node.args)), keywords)
+    if (
+        type(node) is ast.UnaryOp
+        and type(node.op) is ast.USub
+        and isinstance(size := _literal(node.operand), int | float)
+    ):
+        return -size
     return None
 
 
-def _is_key(value: Any) -> bool:
+def _is_key(value: Data) -> TypeGuard[Key]:
     return isinstance(value, str | int) or (type(value) is tuple and all(isinstance(part, int) for part in value))

@@ -41,6 +41,11 @@ class Node:
         self.args = args
         self.mark = mark
 
+    @property
+    def name(self) -> str:
+        """The identifier or operator."""
+        return str(self.value)
+
     def dotted(self) -> str:
         """`a.b.c` for a chain of attributes on a name, else the empty string."""
         if self.kind == "name":

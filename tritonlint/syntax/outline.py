@@ -11,18 +11,16 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .. import limits
+from ..places import Span
 from .nodes import Node
 from .parse import parse_statement
+from .positions import spans_in
 from .tokens import blank_strings, open_brackets, without_strings
 
 KERNEL_STRING = "'''"
 _BLOCK_WORDS = frozenset({"if", "elif", "else", "for", "while", "with", "def", "class", "try", "except", "finally"})
 _FIRST_WORD = re.compile(r"@|\w*")
 _DEFINED_NAME = re.compile(r"(?:def|class)\s+(\w+)")
-_KERNEL_OPENER = re.compile(
-    r"""(\w+) = (?:async_compile\.triton|TritonCodeCache\.load)\((?:['"]\w+['"], *)?r?('''|\"\"\")"""
-)
-_AFTER_KERNELS = re.compile(r"async_compile\.wait\(|class Runner\b")
 # Inside an unclosed bracket, these show that the bracket was never going to close.
 _FRESH_STATEMENT = re.compile(r"(?:\w+ = |def |class |@\w|with |del |return\b|import |tl\.store\()")
 _BRACKET_OR_COLON = re.compile(r"[()\[\]{}:]")
@@ -37,7 +35,7 @@ class Statement:
     word: str
     body: list[Statement] = field(default_factory=list)
     decorators: tuple[Statement, ...] = ()
-    # For `name = async_compile.triton('''...''')`: word is KERNEL_STRING, text the name, body the string's statements.
+    # For an embedded module: word is KERNEL_STRING, text the name, body the string's statements.
     cut_off: bool = False
 
     @property
@@ -58,6 +56,18 @@ class Statement:
         found = _DEFINED_NAME.match(self.text)
         return found[1] if found else ""
 
+    def span(self, mark: int) -> Span:
+        spans = spans_in(self.code) if mark >= 0 else ()
+        if not 0 <= mark < len(spans):
+            return Span(self.line, self.indent + 1, self.line, self.indent + len(self.text.partition("\n")[0]) + 1)
+        (line, column, end_line, end_column), shift = spans[mark], self.indent + self.code_offset
+        return Span(
+            self.line + line - 1,
+            column + 1 + (shift if line == 1 else 0),
+            self.line + end_line - 1,
+            end_column + 1 + (shift if end_line == 1 else 0),
+        )
+
     def walk(self) -> Iterator[Statement]:
         pending = [self]
         while pending:
@@ -66,18 +76,18 @@ class Statement:
             pending.extend(reversed(statement.body))
 
 
-class Site(NamedTuple):
-    """A node's place: its statement, and its mark there (-1 for the whole statement)."""
+class Embedding(NamedTuple):
+    """How a module holds other modules in strings."""
 
-    statement: Statement
-    mark: int = -1
+    opener: re.Pattern[str]  # its groups are the name that is assigned, and the quote
+    beyond: re.Pattern[str]  # a line that shows that the string was cut off
 
 
-def outline(lines: list[str], first_line: int = 1) -> list[Statement]:
+def outline(lines: list[str], embedding: Embedding | None = None, first_line: int = 1) -> list[Statement]:
     top: list[Statement] = []
     open_blocks: list[Statement] = []
     decorators: list[Statement] = []
-    for statement, opens_block in _statements(lines, first_line):
+    for statement, opens_block in _statements(lines, embedding, first_line):
         if statement.word == "@":
             decorators.append(statement)
             continue
@@ -93,7 +103,7 @@ def outline(lines: list[str], first_line: int = 1) -> list[Statement]:
     return top + decorators
 
 
-def _statements(lines: list[str], first_line: int) -> Iterator[tuple[Statement, bool]]:
+def _statements(lines: list[str], embedding: Embedding | None, first_line: int) -> Iterator[tuple[Statement, bool]]:
     at = 0
     while at < len(lines):
         start, text = at, lines[at].lstrip()
@@ -101,8 +111,8 @@ def _statements(lines: list[str], first_line: int) -> Iterator[tuple[Statement, 
         if not text or text[0] == "#":
             continue
         indent = len(lines[start]) - len(text)
-        if ("'''" in text or '"""' in text) and (opener := _KERNEL_OPENER.match(text)):
-            kernel, at = _embedded_kernel(lines, at, opener[2], first_line)
+        if embedding and ("'''" in text or '"""' in text) and (opener := embedding.opener.match(text)):
+            kernel, at = _embedded(lines, at, opener[2], embedding, first_line)
             kernel.text, kernel.indent = opener[1], indent
             yield kernel, False
             continue
@@ -137,18 +147,18 @@ def _statement_end(lines: list[str], start: int, indent: int) -> int:
     return len(lines)
 
 
-def _embedded_kernel(lines: list[str], start: int, quote: str, first_line: int) -> tuple[Statement, int]:
+def _embedded(lines: list[str], start: int, quote: str, embedding: Embedding, first_line: int) -> tuple[Statement, int]:
     end, source, closed = start, [], False
     while end < len(lines) and not closed:
         line = lines[end]
-        if _AFTER_KERNELS.match(line) or (quote in line and _KERNEL_OPENER.match(line)):
+        if embedding.beyond.match(line) or (quote in line and embedding.opener.match(line)):
             break
         line, found, _ = line.partition(quote)
         source.append(_ESCAPE.sub(r"\1", line) if "\\" in line else line)
         end, closed = end + 1, bool(found)
     if closed and ")" not in lines[end - 1].partition(quote)[2] and end < len(lines) and lines[end].strip() == ")":
         end += 1
-    body = outline(source, first_line + start)
+    body = outline(source, None, first_line + start)
     return Statement("", first_line + start - 1, 0, KERNEL_STRING, body, cut_off=not closed), end
 
 

@@ -13,6 +13,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from .. import limits
+from ..losses import Unreadable
 from .nodes import Node
 from .tokens import STRING, WORDS
 
@@ -28,7 +29,7 @@ _WHOLE_STRING = re.compile(STRING)
 _MEMOISED_CHARACTERS = 4000
 
 
-class Unparsable(Exception):
+class Unparsable(Unreadable):
     """The statement is not Python, or is past a limit."""
 
 

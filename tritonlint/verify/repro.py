@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tritonlint.results import Finding
+from tritonlint.staging.plan import Unstageable
 
-from .plan import Unstageable
 from .script import script_for
 
 

@@ -10,12 +10,13 @@ import sys
 from pathlib import Path
 
 from tritonlint.results import Finding, Verification
+from tritonlint.staging.evidence import Scene, StagedBuffer
+from tritonlint.staging.methods import require_whole_launch, unmodified
+from tritonlint.staging.plan import Plan, call_of
+from tritonlint.staging.spellings import FAULT_MARK
 
-from .plan import Evidence, Plan, call_of
-from .plans import unmodified, whole_launch
 from .processes import end
 from .script import assemble
-from .spellings import FAULT_MARK
 
 _SCRIPT_NAME = "sanitized.py"
 # Without a gap after each allocation, an overrun may land in the next one.
@@ -29,21 +30,15 @@ def find_sanitizer() -> str | None:
     return shutil.which("compute-sanitizer", path=os.pathsep.join(folders))
 
 
-def can_judge(evidence: Evidence) -> bool:
-    """It sees bad addresses, and nothing else."""
-    return evidence["kind"] in ("bounds", "wrap") and bool(evidence.get("instances"))
-
-
-def sanitizer_script(finding: Finding, evidence: Evidence) -> str:
-    instance = evidence["instances"][0]
-    data = [(each["pointer"], each["offset"], each["value"]) for each in instance.get("data") or ()]
-    known = [each for each in data if None not in each]
-    launch = whole_launch(evidence)
+def sanitizer_script(finding: Finding, scene: Scene) -> str:
+    require_whole_launch(scene)
+    instance, launch = scene.instance(), scene.launch
+    data = [(each.pointer, each.offset, each.value) for each in instance.data if each.offset is not None]
     # The driver hands out falling addresses. A wrapped offset is negative, and must not land in the next tensor.
-    storage = launch["buffers"].get(instance["pointer"], {}).get("storage")
-    launch["buffers"] = dict(sorted(launch["buffers"].items(), key=lambda item: item[1]["storage"] == storage))
-    call = call_of("launch_once", evidence["kernel"]["name"], launch=launch, data=known)
-    return assemble(finding, Plan(unmodified(evidence, instance["span"]), call, "The kernel runs at full size.")).text
+    storage = launch.buffers.get(instance.pointer or "", StagedBuffer()).storage
+    launch.buffers = dict(sorted(launch.buffers.items(), key=lambda item: item[1].storage == storage))
+    call = call_of("launch_once", scene.kernel.name, launch=launch, data=data)
+    return assemble(finding, Plan(unmodified(scene, instance.span), call, "The kernel runs at full size.")).text
 
 
 def run_sanitized(program: str, script: str, folder: Path, environment: dict[str, str], timeout: float) -> Verification:

@@ -7,10 +7,10 @@ import textwrap
 from typing import NamedTuple
 
 from tritonlint.results import Finding
-
-from .parts import import_block, names_in, parts_for
-from .plan import Plan, Unstageable
-from .plans import plan_for
+from tritonlint.rules import register_all
+from tritonlint.staging.evidence import Evidence, decoded
+from tritonlint.staging.parts import import_block, names_in, parts_for
+from tritonlint.staging.plan import Plan, Unstageable
 
 
 class Script(NamedTuple):
@@ -18,10 +18,13 @@ class Script(NamedTuple):
     needs_gpu: bool
 
 
+def evidence_of(finding: Finding) -> Evidence:
+    register_all()
+    return decoded(finding.evidence)
+
+
 def script_for(finding: Finding) -> Script:
-    if finding.evidence is None:
-        raise Unstageable("the finding has no witness to run")
-    return assemble(finding, plan_for(finding.rule, finding.evidence))
+    return assemble(finding, evidence_of(finding).checked_plan())
 
 
 def assemble(finding: Finding, plan: Plan) -> Script:

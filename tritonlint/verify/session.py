@@ -10,12 +10,12 @@ from typing import Literal
 
 from tritonlint.doctor import check_machine
 from tritonlint.results import Finding, Verification
+from tritonlint.staging.plan import Unstageable
+from tritonlint.staging.spellings import note_on_rules
 
-from .plan import Unstageable
 from .processes import environment_for
-from .sanitizer import can_judge, find_sanitizer, run_sanitized, sanitizer_script
-from .script import script_for
-from .spellings import note_on_rules
+from .sanitizer import find_sanitizer, run_sanitized, sanitizer_script
+from .script import evidence_of, script_for
 from .worker import Worker, WorkerLost
 
 Mode = Literal["instrumented", "sanitizer"]
@@ -87,14 +87,14 @@ class _Session:
             result = self._run(finding)
         except Unstageable as error:
             return Verification("not-run", str(error))
-        if result.status == "not-run" or finding.evidence is None:
+        if result.status == "not-run":
             return result
         place = " (in Triton's interpreter, not on a GPU)" if self._is_interpreted else ""
-        return replace(result, detail=result.detail + note_on_rules(finding.evidence, self._triton) + place)
+        return replace(result, detail=result.detail + note_on_rules(evidence_of(finding), self._triton) + place)
 
     def _run(self, finding: Finding) -> Verification:
-        if self._sanitizer and not self.missing and finding.evidence and can_judge(finding.evidence):
-            text = sanitizer_script(finding, finding.evidence)
+        if self._sanitizer and not self.missing and (evidence := evidence_of(finding)).is_bad_address:
+            text = sanitizer_script(finding, evidence.scene)
             return run_sanitized(self._sanitizer, text, self._folder, self._environment, self._timeout)
         script = script_for(finding)
         if script.needs_gpu and self.missing:

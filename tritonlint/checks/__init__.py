@@ -1,1 +1,0 @@
-"""The rules, one to a file. They read facts, never syntax."""

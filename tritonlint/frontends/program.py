@@ -1,0 +1,21 @@
+"""What a front end hands to the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ..graph.events import Launch
+from ..graph.graph import Graph
+from ..graph.kernels import Kernel, Provenance
+from ..kernel.definition import Definition
+from ..sources.document import Document
+
+
+@dataclass
+class Program:
+    document: Document  # what its sites are places in
+    graph: Graph | None  # None for a kernel that stands alone, which may be a second copy
+    provenance: Callable[[Kernel, Launch | None], Provenance]
+    digests: list[str]  # of its kernels, the unreadable ones too
+    definitions: dict[Kernel, Definition] = field(default_factory=dict)

@@ -1,0 +1,201 @@
+"""What the torch functions and tensor methods that wrappers use do to the graph. A new one is one table entry."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from ...graph import sizes
+from ...graph.builder import Builder
+from ...graph.dtypes import BY_TORCH_NAME, DType
+from ...graph.events import ExternCall, Stream
+from ...graph.memory import Device, Sizes, Storage, Tensor
+from ...graph.sizes import compute
+from ...inductor.kernels import GeneratedKernel
+from ...places import Site
+from .values import Imported, MultiKernel, Value, as_layout, as_sizes
+
+
+class Where(NamedTuple):
+    builder: Builder
+    site: Site
+
+
+def _dtype(value: Value) -> DType | None:
+    return BY_TORCH_NAME.get(value.path.rpartition(".")[2]) if isinstance(value, Imported) else None
+
+
+def _named_device(value: Value) -> Device | None:
+    if not isinstance(value, str):
+        return value if isinstance(value, Device) else None
+    kind, _, index = value.partition(":")
+    return Device(kind, int(index) if index.isdecimal() and len(index) < 6 else None)
+
+
+def _device(at: Where, value: Value) -> Device | None:
+    device, guard = _named_device(value), at.builder.scope.guard
+    return guard.device if device and device.index is None and guard and guard.device.type == device.type else device
+
+
+def _empty_strided(
+    at: Where, size: Value, stride: Value, dtype: Value = None, device: Value = None, **_: Value
+) -> Tensor:
+    layout = as_layout(size, stride)
+    return at.builder.allocate(at.site, *layout, _dtype(dtype), _device(at, device)) if layout else Tensor()
+
+
+def _empty(at: Where, size: Value, **options: Value) -> Tensor:
+    return _empty_strided(at, size, sizes.contiguous_strides(as_sizes(size) or ()), **options)
+
+
+def _zeros(at: Where, size: Value, **options: Value) -> Value:
+    return _filling("zero_")(at, _empty(at, size, **options))
+
+
+def _empty_on(device: str) -> Callable[..., Tensor]:
+    return lambda at, size, stride, dtype, *_, **__: _empty_strided(at, size, stride, dtype, device)
+
+
+def _example(at: Where, size: Value, stride: Value, dtype: Value = None, device: Value = None, **_: Value) -> Tensor:
+    if not (layout := as_layout(size, stride)):
+        return Tensor()
+    storage = Storage(at.site, False, sizes.reach(*layout), _dtype(dtype), _device(at, device), from_example=True)
+    return Tensor(storage, *layout, 0, storage.unit)
+
+
+def _as_strided(at: Where, base: Value, size: Value, stride: Value, offset: Value = None) -> Tensor:
+    if not isinstance(base, Tensor) or not (layout := as_layout(size, stride)):
+        return Tensor()
+    return at.builder.view(base, *layout, base.offset if offset is None else compute("add", offset, 0))
+
+
+def _reinterpret(at: Where, base: Value, size: Value, stride: Value, offset: Value = 0) -> Tensor:
+    if not isinstance(base, Tensor) or not (layout := as_layout(size, stride)):
+        return Tensor()
+    return at.builder.view(base, *layout, compute("add", base.offset, offset))
+
+
+def _from_pool(at: Where, pool: Value, offset: Value, dtype: Value, size: Value, stride: Value) -> Tensor:
+    element, layout = _dtype(dtype), as_layout(size, stride)
+    if not isinstance(pool, Tensor) or not element or not layout:
+        return Tensor()
+    return Tensor(pool.storage, *layout, compute("floordiv", offset, element.size), element)
+
+
+def _view(at: Where, base: Value, *given: Value) -> Tensor:
+    if not isinstance(base, Tensor) or not given:
+        return Tensor()
+    if element := _dtype(given[0]):
+        if base.dtype is None:
+            return Tensor(Storage(unit=element), dtype=element)
+        offset = base.offset and compute("floordiv", compute("mul", base.offset, base.dtype.size), element.size)
+        retyped = replace(base, offset=offset, dtype=element)
+        return retyped if element.size == base.dtype.size else replace(retyped, shape=(), strides=())
+    shape = as_sizes(given[0] if isinstance(given[0], tuple | list) else given) or ()
+    if None in shape or -1 in shape:
+        return replace(base, shape=(), strides=()) if base.shape is not None else Tensor()
+    return replace(base, shape=shape, strides=()) if base.shape is not None else _result(at, shape, None)
+
+
+def _result(at: Where, shape: Sizes, dtype: DType | None) -> Tensor:
+    result = Tensor(Storage(unit=dtype), dtype=dtype)
+    at.builder.declare(at.site, result, shape, sizes.contiguous_strides(shape))
+    return result
+
+
+def _reduce_rows(at: Where, base: Tensor, dim: Value = None) -> Tensor:
+    """The last step of a mix-order reduction."""
+    return _result(at, base.shape[1:], None) if dim == 0 and base.shape else Tensor()
+
+
+def _converted(at: Where, base: Tensor, dtype: Value) -> Tensor:
+    dense = base.shape and base.strides == sizes.contiguous_strides(base.shape)
+    return _result(at, base.shape, _dtype(dtype)) if dense and base.shape else Tensor()
+
+
+def _filling(method: str) -> Callable[..., Value]:
+    def fill(at: Where, tensor: Tensor, *args: Value, **keywords: Value) -> Tensor:
+        at.builder.add(ExternCall, at.site, f"aten.{method}", [tensor, *args], keywords, tensor)
+        return tensor
+
+    return fill
+
+
+def _assert_layout(at: Where, tensor: Value, size: Value, stride: Value, *rest: Value) -> None:
+    if isinstance(tensor, Tensor):
+        if rest and tensor.dtype is None and (dtype := _dtype(rest[0])):
+            tensor.dtype = tensor.storage.unit = dtype
+        if layout := as_layout(size, stride):
+            at.builder.declare(at.site, tensor, *layout)
+
+
+def _assert_layouts(at: Where, tensors: Value, shapes: Value, strides: Value, *_: Value) -> None:
+    columns = [each for each in (tensors, shapes, strides) if isinstance(each, list | tuple)]
+    if len(columns) == 3 and len(set(map(len, columns))) == 1:
+        for each in zip(*columns, strict=True):
+            _assert_layout(at, *each)
+
+
+def _measured(values: Sizes | None, dim: Value) -> Value:
+    if not values:
+        return Tensor()
+    return (
+        values if dim is None else values[dim] if isinstance(dim, int) and -len(values) <= dim < len(values) else None
+    )
+
+
+def _descriptor(at: Where, base: Value, shape: Value, strides: Value, block_shape: Value, **_: Value) -> Tensor:
+    outer, inner = as_layout(shape, strides), as_layout(shape, block_shape)
+    if not isinstance(base, Tensor) or not outer or not inner or None in (*outer[0], *outer[1], *inner[1]):
+        return Tensor()
+    return replace(base, descriptor=(*outer, inner[1]))
+
+
+def _multi_kernel(at: Where, name: Value, kernels: Value, *_: Value, arg_index: Value = None, **__: Value) -> Value:
+    known = tuple(each for each in kernels if isinstance(each, GeneratedKernel)) if isinstance(kernels, list) else None
+    if not isinstance(kernels, list) or known is None or len(known) < len(kernels):
+        return Tensor()
+    return MultiKernel(known, arg_index if isinstance(arg_index, dict) else None)
+
+
+def _stream(at: Where, index: Value = None) -> Stream:
+    return Stream(index if isinstance(index, int) else None, at.site)
+
+
+# By the last part of the function's name.
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    "empty_strided": _empty_strided,
+    "empty": _empty,
+    "zeros": _zeros,
+    **{f"empty_strided_{device}": _empty_on(device) for device in ("cuda", "cpu", "xpu", "mtia")},
+    "empty_strided_cpu_pinned": _empty_on("pinned"),
+    "empty_strided_p2p": _empty_on("cuda"),
+    "rand_strided": _example,
+    "reinterpret_tensor": _reinterpret,
+    "as_strided": _as_strided,
+    "alloc_from_pool": _from_pool,
+    **dict.fromkeys(("assert_size_stride", "assert_tensor_metadata"), _assert_layout),
+    "assert_size_stride_grouped": _assert_layouts,
+    **dict.fromkeys(("copy_if_misaligned", "copy_misaligned"), lambda at, tensor, *_: tensor),
+    **dict.fromkeys(("get_raw_stream", "get_cuda_stream"), _stream),
+    "multi_kernel": _multi_kernel,
+    "TensorDescriptor": _descriptor,
+    "from_tensor": lambda at, base, block: _descriptor(
+        at, base, getattr(base, "shape", 0), getattr(base, "strides", 0), block
+    ),
+    "device": lambda at, type, index=None: Device(type, index) if isinstance(index, int) else _named_device(type),
+    "slice": lambda at, *ends: slice(*ends) if all(end is None or isinstance(end, int) for end in ends) else None,
+    "list": lambda at, items: list(items) if isinstance(items, list | tuple) else Tensor(),
+}
+METHODS: dict[str, Callable[..., Value]] = {
+    "size": lambda at, tensor, dim=None: _measured(tensor.shape, dim),
+    "stride": lambda at, tensor, dim=None: _measured(tensor.strides, dim),
+    "as_strided": _as_strided,
+    "view": _view,
+    "to": _converted,
+    **dict.fromkeys(("sum", "prod", "amax", "amin"), _reduce_rows),
+    **{method: _filling(method) for method in ("copy_", "zero_", "fill_")},
+}
+# These give a tensor another storage, or its storage another size.
+RESIZING = frozenset({"set_", "resize_", "resize_storage_bytes_", "resize_as_"})

@@ -1,0 +1,45 @@
+"""Storages, and the tensors that view them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ..places import Site
+from .dtypes import DType
+from .facts import Descriptor
+from .sizes import Size
+
+Sizes = tuple[Size, ...]
+
+
+@dataclass(frozen=True)
+class Device:
+    type: str
+    index: int | None = None
+
+    def __str__(self) -> str:
+        return self.type if self.index is None else f"{self.type}:{self.index}"
+
+
+@dataclass(eq=False)
+class Storage:
+    site: Site | None = None  # where its extent is stated
+    allocated: bool = False
+    extent: Size = None  # in units of `unit`
+    unit: DType | None = None  # None until something names the type: then each kernel's signature does
+    device: Device | None = None
+    from_example: bool = False  # the extent is that of the benchmark's input, and holds for no other size
+    stretched: bool = False  # some view reaches past the extent
+
+
+@dataclass(eq=False)
+class Tensor:
+    """A view of a storage. With no shape, it stands for any value that is not known."""
+
+    storage: Storage = field(default_factory=Storage)
+    shape: Sizes | None = None
+    strides: Sizes | None = None
+    offset: Size = 0  # in elements
+    dtype: DType | None = None
+    descriptor: Descriptor | None = None
+    tenancy: int = 0  # how often the storage had been handed on for reuse when this view was made

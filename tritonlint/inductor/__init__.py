@@ -1,0 +1,1 @@
+"""Inductor's conventions: its releases, decorators, block sizes, grids, helpers and guards."""

@@ -1,0 +1,126 @@
+"""Finds the Triton kernels in a generated module, and brings each to the form that the analysis takes."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from cachetools import LRUCache, cached
+
+from .. import limits
+from ..graph.kernels import Kernel, KernelMeta
+from ..kernel.definition import Definition
+from ..kernel.text import KernelText, TopLevel, scope_of, words_in
+from ..places import Site
+from ..syntax.outline import KERNEL_STRING, Embedding, Statement, outline
+from . import blocks, launches
+from .habits import InductorHabits
+from .metadata import Decorator, heuristic_of, read_decorator
+from .releases import Release
+
+_KERNEL_STRINGS = Embedding(
+    re.compile(r"""(\w+) = (?:async_compile\.triton|TritonCodeCache\.load)\((?:['"]\w+['"], *)?r?('''|\"\"\")"""),
+    re.compile(r"async_compile\.wait\(|class Runner\b"),
+)
+_GENERATED_PARAMETER = re.compile(r"\b(?:(?:in|out|in_out)_ptr\d+|xnumel|arg_[A-Z]\w*)\b")
+_USUAL_IMPORTS = frozenset({"tl", "triton", "libdevice", "tl_math", "triton_helpers", "math", "torch"})
+# What differs between two copies of one kernel.
+_INCIDENTAL = re.compile(r"filename=(?:__file__|os\.path\.join\(.*\))|'kernel_name': '\w+'")
+_TUNING_OPTIONS = ("max_autotune", "max_autotune_pointwise", "coordinate_descent_tuning")
+
+
+@dataclass(frozen=True, eq=False)
+class GeneratedKernel:
+    kernel: Kernel
+    definition: Definition
+    decorator: Decorator
+
+
+def outline_module(lines: list[str]) -> list[Statement]:
+    return outline(lines, _KERNEL_STRINGS)
+
+
+def find_kernels(block: list[Statement], excerpt: bool = False) -> tuple[list[KernelText], list[Statement]]:
+    """The module's kernels, and the kernel strings in which none was left."""
+    kernels, lost = [], []
+    for string in (each for each in block if each.word == KERNEL_STRING):
+        scope = scope_of(string.body, string.cut_off, _is_bare_kernel)
+        if mains := _mains(scope) or list(scope.functions.values())[-1:]:
+            # Only a kernel's string is sure to come with all of its own imports.
+            main, presumed = mains[0], _USUAL_IMPORTS & scope.imported if scope.complete else _USUAL_IMPORTS
+            cut_off = string.cut_off
+            kernels.append(KernelText(string.text, main, scope, string, presumed, _settings(main), cut_off, cut_off))
+        else:
+            lost.append(string)
+    if any(statement.word == "def" and statement.name != "call" for statement in block):
+        scope = scope_of(block, excerpt, _is_bare_kernel)
+        last = block[-1] in scope.functions.values()
+        kernels += [
+            KernelText(
+                main.name, main, scope, (*main.decorators, main)[0], _USUAL_IMPORTS, _settings(main), False, last
+            )
+            for main in _mains(scope)
+        ]
+    return kernels, lost
+
+
+def _is_bare_kernel(function: Statement) -> bool:
+    """Tracebacks and data sets leave the decorators out."""
+    return bool(_GENERATED_PARAMETER.search(function.text)) and any("tl." in each.text for each in function.walk())
+
+
+def _settings(main: Statement) -> str:
+    heuristic = heuristic_of(main)
+    return _INCIDENTAL.sub("", heuristic.text) if heuristic else ""
+
+
+def _mains(scope: TopLevel) -> list[Statement]:
+    functions = scope.functions.values()
+    decorated = [each for each in functions if heuristic_of(each)]
+    bare = [each for each in functions if each not in decorated and _GENERATED_PARAMETER.search(each.text)]
+    if not bare:
+        return decorated
+    called = {word for each in functions for line in each.body for word in words_in(line)}
+    return decorated + [each for each in bare if each.name not in called and not (decorated and "arg_" in each.text)]
+
+
+def digests_in(text: str) -> list[str]:
+    """Of a module's kernels; none if it is past a limit."""
+    try:
+        return [kernel.digest for kernel in find_kernels(outline_module(text.split("\n")))[0]]
+    except limits.LimitExceeded:
+        return []
+
+
+def read_kernel(text: KernelText, newest: Release) -> GeneratedKernel:
+    """`newest` is the last release that the rest of the module allows. Raises Unparsable."""
+    decorator, meta, habits = _declarations(text, newest)
+    definition = Definition(text, meta, decorator.releases.dialect, habits)
+    return GeneratedKernel(Kernel(text.name, Site(text.main), meta), definition, decorator)
+
+
+@cached(LRUCache(2000), key=lambda text, newest: (text.digest, newest.minor))
+def _declarations(text: KernelText, newest: Release) -> tuple[Decorator, KernelMeta, InductorHabits]:
+    decorator = read_decorator(text.main, newest)
+    inductor, device = decorator.inductor, decorator.device
+    mutated = inductor.get("mutated_arg_names")
+    tuned = decorator.heuristic != "split_scan" or any(map(inductor.get, _TUNING_OPTIONS))
+    on_rocm = inductor.get("is_hip") or device.type == "hip"
+    meta = KernelMeta(
+        params=decorator.params,
+        constexprs=decorator.constexprs,
+        signature=decorator.signature,
+        choices={name: values for name in decorator.constexprs if (values := blocks.choices(decorator, name))},
+        stated=decorator.stated,
+        divisible_by_16=decorator.divisible_by_16,
+        device_type=device.type,
+        device_index=device.number,
+        capability=device.capability,
+        checks_asserts=inductor.get("assert_indirect_indexing") is not False and not on_rocm,
+        tiled=decorator.is_tiled,
+        restored=tuple(map(str, mutated)) if type(mutated) is tuple and decorator.is_tiled else None,
+        rarely_tuned="" if tuned else "this scan is autotuned only under max-autotune",
+        needs_guard=device.type != "cpu",
+        without_launch=launches.without_launch(decorator),
+    )
+    return decorator, meta, InductorHabits(decorator.releases, decorator.heuristic == "template")

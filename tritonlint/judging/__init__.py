@@ -1,0 +1,1 @@
+"""What rules are made of, and what runs them. It knows no rule by name."""

@@ -1,0 +1,45 @@
+"""What the rules about a single access share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from .. import limits
+from ..graph.dtypes import BY_SIGNATURE
+from ..kernel.record import MemoryAccess
+from ..kernel.run import KernelRun
+from ..kernel.values import Pointer
+from .hazards import Conditions
+from .registry import Stage, Trial
+from .search import Outcome, Undecided, Violated, conditions_of
+
+
+def judge_accesses(trial: Trial, decide: Callable[[MemoryAccess, Pointer, Conditions], Outcome]) -> None:
+    """Settle each access that is not yet known to be wrong. `decide` gets what holds in its live lanes."""
+    for access in trial.run.record.accesses:
+        known, pointer = trial.outcomes.get(access), access.pointer
+        if access.unknown_because or pointer is None:
+            trial.settle(access, Undecided(access.unknown_because))
+        elif not (isinstance(known, Violated) and known.severity == "error"):
+            try:
+                outcome = decide(access, pointer, conditions_of(trial.run, access.flow, access.mask, pointer.offset))
+            except limits.LimitExceeded as error:
+                outcome = Undecided(str(error))
+            trial.settle(access, outcome)
+
+
+def mistyped_pointers(run: KernelRun) -> list[str]:
+    mistyped = []
+    for name, buffer in run.buffers.items():
+        declared = BY_SIGNATURE.get(run.meta.signature.get(name, "")[1:])
+        if declared and buffer.dtype and declared is not buffer.dtype:
+            # Booleans, and floats that the GPU lacks, travel as bytes.
+            as_bytes = declared.size == buffer.dtype.size == 1 and {"u8", "i1"} & {declared.name, buffer.dtype.name}
+            mistyped += [] if as_bytes or buffer.dtype.kind == "?" else [name]
+    return mistyped
+
+
+def has_sound_indices(trial: Trial) -> bool:
+    """An index that is already wrong explains its stray lanes and their collisions."""
+    wrong = any(issues for stage, issues in trial.issues.items() if stage >= Stage.ARITHMETIC)
+    return trial.with_lane_rules and not wrong and not mistyped_pointers(trial.run)

@@ -1,0 +1,46 @@
+"""What Triton refuses to compile, found while interpreting: the kernel's side of several rules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..kernel.record import Refused
+from ..staging.evidence import Evidence
+from ..staging.methods import unmodified
+from ..staging.plan import Plan, call_of
+from .issue import Issue
+from .registry import Stage, Trial, checks_kernel
+from .witness import Witness
+
+_AVOID = "It is a fault in the code generator: try another torch release, or keep these ops from being fused."
+
+
+class RefusedLine(Evidence, tag="compile"):
+    about_a_name: bool
+    depends_on = (((2, 1), "broadcasting between ranks"), ((3, 2), "the type of a literal"))
+
+    def plan(self) -> Plan:
+        kernel, launch = self.scene.kernel, self.scene.launch
+        given = {"signature": launch.signature, "constants": launch.constants, "capability": kernel.capability}
+        call = call_of("check_compile", kernel.name, **given, about_a_name=self.about_a_name)
+        method = "Triton compiles the kernel, and must refuse the marked line."
+        return Plan(unmodified(self.scene, self.scene.span), call, method, needs_gpu=False)
+
+
+def reports_refusals(rule: str, kind: Refused, mend: str) -> None:
+    @checks_kernel(Stage.COMPILATION)
+    def check(trial: Trial) -> Iterator[Issue]:
+        """Only the first: Triton stops there, and the rest mostly follow from it."""
+        for refusal in (first for first in trial.run.record.refusals[:1] if first.kind is kind):
+            witness = Witness(trial.run, refusal.blocks)
+            setting = ", ".join(f"{var.name}={size}" for var, size in refusal.blocks.items())
+            yield Issue(
+                rule,
+                "error",
+                refusal.site,
+                "Triton refuses this",
+                f"{setting}: {refusal.message}" if setting else refusal.message,
+                f"{mend} {_AVOID}",
+                RefusedLine(witness.scene(refusal.site), kind is Refused.NAME),
+                witness={"blocks": witness.blocks} if setting else None,
+            )

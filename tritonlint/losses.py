@@ -1,0 +1,41 @@
+"""What could not be read or analysed. Whatever goes wrong costs only its part, and is never silent."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import PurePath
+from typing import NamedTuple
+
+from .limits import LimitExceeded
+from .version import __version__
+
+
+class Unreadable(Exception):
+    """The input is damaged; the message says how."""
+
+
+class Loss(NamedTuple):
+    line: int
+    what: str
+    is_our_fault: bool = False
+
+
+class Losses(list[Loss]):
+    def add(self, line: int, what: str) -> None:
+        self.append(Loss(line, what))
+
+    @contextmanager
+    def guard(self, what: str, line: int) -> Iterator[None]:
+        try:
+            yield
+        except (Unreadable, LimitExceeded) as error:
+            self.add(line, f"{what} cannot be read: {error}")
+        except (RecursionError, MemoryError):
+            self.add(line, f"{what} is too deeply nested or too large to analyse")
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            cause = f"{type(error).__name__}: {str(error)[:200]} at {PurePath(frame.filename).name}:{frame.lineno}"
+            plea = "please report it with this line and the file"
+            self.append(Loss(line, f"internal error in {what} (tritonlint {__version__}, {cause}); {plea}", True))

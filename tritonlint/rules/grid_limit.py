@@ -1,0 +1,54 @@
+"""grid-limit: more programs on an axis than CUDA launches."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..graph.facts import MOST_PROGRAMS
+from ..judging.issue import Issue
+from ..judging.registry import Stage, Trial, checks_kernel
+from ..judging.search import Violated, search
+from ..judging.witness import Witness
+from ..prove import build
+from ..prove.decide import Query
+from ..staging.evidence import Evidence
+from ..staging.methods import require_grid
+from ..staging.plan import Plan, call_of
+from ..staging.rewrite import Rewrite
+
+
+class LargeGrid(Evidence, tag="grid"):
+    def plan(self) -> Plan:
+        require_grid(self.scene)
+        call = call_of("check_grid", "entry", grid=self.scene.launch.grid)
+        return Plan(
+            Rewrite(self.scene).finish(), call, "The kernel is launched on its grid, with its accesses held back."
+        )
+
+
+@checks_kernel(Stage.LAUNCH)
+def check(trial: Trial) -> Iterator[Issue]:
+    run = trial.run
+    if run.grid is None or not run.meta.may_be_cuda:
+        return
+    for axis, count, most in zip("xyz", run.grid, MOST_PROGRAMS, strict=True):
+        too_many = build.lt(most, count)
+        if too_many == 0:
+            continue
+        # The heuristic grows a block until the grid fits, so it fails only if the largest does.
+        largest = {var: max(var.choices) for var in run.space.variables if var.choices}
+        outcome = search(run, Query(run.running, too_many), fixed=largest)
+        if isinstance(outcome, Violated):
+            witness = Witness(run, outcome.point)
+            programs = witness.value(count)
+            yield Issue(
+                "grid-limit",
+                outcome.severity,
+                None,
+                f"{programs} programs on {axis}",
+                witness.sentence(f"the grid has {programs} programs on {axis}, and CUDA allows {most}", outcome, False),
+                'The launch fails with "invalid argument". Split that dimension, or put it on the x axis.',
+                LargeGrid(witness.scene()),
+                witness={"sizes": witness.sizes, "blocks": witness.blocks, "axis": axis, "programs": programs},
+            )
+            return

@@ -1,0 +1,8 @@
+"""int32-overflow: integer arithmetic wraps, or is narrowed, where it is observed."""
+
+from ...judging.refusals import reports_refusals
+from ...kernel.record import Refused
+from . import narrowed_position, wraps
+
+__all__ = ["narrowed_position", "wraps"]
+reports_refusals(wraps.NAME, Refused.LITERAL, "Widen the other operand with `.to(tl.int64)`.")

@@ -1,0 +1,51 @@
+"""Inductor casts the index that argmax or argmin finds to the type of the data, which is too narrow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import libcst as cst
+
+from ...judging.issue import Issue
+from ...judging.registry import Stage, Trial, checks_kernel
+from ...judging.search import Violated, search
+from ...judging.witness import Witness
+from ...prove import build
+from ...prove.arithmetic import wrapped
+from ...prove.decide import Query
+from ...staging.evidence import Evidence
+from ...staging.kernel_tree import KernelTree, callee, code
+from ...staging.methods import require_whole_launch, unmodified
+from ...staging.plan import Plan, call_of
+from .wraps import NAME
+
+_HELP = "Keep the index in int64. In the model, convert the tensor with `.int()` before the argmax or argmin."
+
+
+class Narrowing(Evidence, tag="position"):
+    def plan(self) -> Plan:
+        scene, name = self.scene, self.scene.kernel.name
+        require_whole_launch(scene)
+        tree = KernelTree(unmodified(scene))
+        cast = cst.ensure_type(tree.find(scene.span, lambda each: callee(each).endswith(".to"), "cast"), cst.Call)
+        widened = tree.functions[name].deep_replace(cast.args[0].value, cst.parse_expression("tl.int64"))
+        twin = code(widened.with_changes(name=cst.Name("in_64_bits"), leading_lines=[]))
+        call = call_of("check_position", name, "in_64_bits", launch=scene.launch)
+        method = "The kernel runs at full size, as it is and with the marked cast widened."
+        return Plan(f"{unmodified(scene, scene.span)}\n\n{twin}", call, method)
+
+
+@checks_kernel(Stage.LAUNCH)
+def check(trial: Trial) -> Iterator[Issue]:
+    run = trial.run
+    for site, position, dtype in run.record.narrowed_positions:
+        outcome = search(run, Query(run.running, build.lt(dtype.high, position.last)))
+        if isinstance(outcome, Violated):
+            witness = Witness(run, outcome.point)
+            last = witness.value(position.last)
+            narrowed = wrapped(last, dtype.low, dtype.high)
+            fault = f"the arg{position.reduction} is {last} if the last element wins, and is narrowed to {narrowed}"
+            message = witness.sentence(fault, Violated(outcome.point, "warning", "this depends on the data"), False)
+            label, values = f"{last} does not fit {dtype}", witness.as_json(value=last, wraps_to=narrowed)
+            yield Issue(NAME, "warning", site, label, message, _HELP, Narrowing(witness.scene(site)), witness=values)
+            return

@@ -1,0 +1,110 @@
+"""Gives the operation that is said to wrap a 64-bit shadow."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+import libcst as cst
+
+from ...places import Span
+from ...staging.evidence import Evidence
+from ...staging.kernel_tree import assigned_names, callee, code
+from ...staging.methods import HELD, watch
+from ...staging.plan import Plan, call_of
+from ...staging.rewrite import Rewrite, access_kind
+
+_LOOPS = ("range", "tl.range")
+_NARROW_TYPES = ("tl.int32", "tl.uint32")
+
+
+class Wrap(Evidence, tag="wrap"):
+    is_bad_address = True
+    depends_on = (((3, 2), "the type of a literal"), ((3, 3), "the extension of unsigned offsets"))
+
+    def plan(self) -> Plan:
+        rewrite, instance = Rewrite(self.scene), self.scene.instance()
+        is_loop = _add_shadow(rewrite, self.scene.span)
+        parameter = instance.pointer if watch(rewrite, instance) else None
+        base = rewrite.arguments.address(parameter) if parameter else 0
+        call = call_of("check_wrap", "entry", program=instance.program, parameter=parameter, base=base, is_loop=is_loop)
+        return Plan(rewrite.finish(), call, HELD)
+
+
+def _add_shadow(rewrite: Rewrite, span: Span | None) -> bool:
+    """Returns whether the operation is a loop's counting, which has no single result to compare."""
+    rewrite.shared_parameters.append("IN_64_BITS: tl.constexpr")
+    node = rewrite.tree.find(span, _is_operation, "integer operation")
+    is_loop = callee(node) in _LOOPS
+    if is_loop:
+        rewrite.replacements[node] = _shadowed_loop
+    elif isinstance(node, cst.AugAssign):
+        rewrite.replacements[node] = _shadowed_update
+    else:
+        rewrite.replacements[node] = lambda new: cst.parse_expression(_shadowed(code(new), _exact(new)))
+    _widen_merged_variables(rewrite)
+    return is_loop
+
+
+def _is_operation(node: cst.CSTNode) -> bool:
+    operations = cst.BinaryOperation | cst.UnaryOperation | cst.Comparison | cst.AugAssign | cst.Call
+    return isinstance(node, operations) and not access_kind(node)
+
+
+def _shadowed(machine: str, exact: str) -> str:
+    return f"shadowed(probe_log, IN_64_BITS, {machine}, {exact})"
+
+
+def _shadowed_update(update: cst.AugAssign) -> cst.Assign:
+    target, operator, value = code(update.target), code(update.operator).strip()[:-1], code(update.value)
+    result = _shadowed(f"{target} {operator} ({value})", f"widened({target}) {operator} widened({value})")
+    return cst.Assign([cst.AssignTarget(update.target)], cst.parse_expression(result))
+
+
+def _shadowed_loop(loop: cst.Call) -> cst.Call:
+    def chosen(bound: cst.Arg) -> cst.Arg:
+        text = code(bound.value)
+        return bound.with_changes(value=cst.parse_expression(f"(widened({text}) if IN_64_BITS else {text})"))
+
+    return loop.with_changes(
+        args=[chosen(each) if index == 1 or len(loop.args) == 1 else each for index, each in enumerate(loop.args)]
+    )
+
+
+def _exact(node: cst.BaseExpression) -> str:
+    if isinstance(node, cst.BinaryOperation):
+        return code(node.with_changes(left=_widened(node.left), right=_widened(node.right)))
+    if isinstance(node, cst.UnaryOperation):
+        return code(node.with_changes(expression=_widened(node.expression)))
+    if isinstance(node, cst.Comparison):
+        return code(node.with_changes(left=_widened(node.left)))
+    call = cst.ensure_type(node, cst.Call)
+    if isinstance(call.func, cst.Attribute) and call.func.attr.value == "to":
+        return f"{code(call.func.value)}.to(tl.int64)"
+    if any(code(each.value) in _NARROW_TYPES for each in call.args):
+        wide = cst.parse_expression("tl.int64")
+        arguments = [each.with_changes(value=wide) if code(each.value) in _NARROW_TYPES else each for each in call.args]
+        return code(call.with_changes(args=arguments))
+    return code(call.with_deep_changes(call.args[0], value=_widened(call.args[0].value))) if call.args else code(call)
+
+
+def _widened(node: cst.BaseExpression) -> cst.BaseExpression:
+    return cst.parse_expression(f"widened({code(node)})")
+
+
+def _widen_merged_variables(rewrite: Rewrite) -> None:
+    """A variable must have one type on all paths through a loop or branch, so it is widened on all of them."""
+    for function in rewrite.tree.functions.values():
+        if not rewrite.shares_parameters(function):
+            continue
+        statements = [node for node in rewrite.tree.nodes_in(function) if assigned_names(node)]
+        counts = Counter(name for statement in statements for name in assigned_names(statement))
+        parameters = {each.name.value for each in function.params.params if each.annotation is None}
+        for statement in statements:
+            for name in assigned_names(statement):
+                if counts[name] + (name in parameters) > 1:
+                    rewrite.after[statement].append(_widening(name))
+        rewrite.first[function] += [_widening(name) for name in sorted(parameters) if counts[name]]
+
+
+def _widening(name: str) -> str:
+    return f"if isinstance({name}, tl.tensor): {name} = widened({name}) if IN_64_BITS else {name}"

@@ -1,0 +1,199 @@
+"""Wraps in addresses, masks and values. A division by zero is found on the same walk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+from ... import limits
+from ...graph.kernels import Provenance
+from ...graph.memory import Storage
+from ...judging.addresses import judge_accesses
+from ...judging.hazards import Conditions, failure, hazards_in, hazards_in_conditions
+from ...judging.issue import Issue, outranks
+from ...judging.registry import Stage, Trial, checks_kernel
+from ...judging.search import PROVED, Outcome, Replay, Undecided, Violated, conditions_of, search
+from ...judging.witness import Witness, differs_on_machine
+from ...kernel.record import Flow, MemoryAccess, Origin
+from ...kernel.run import KernelRun
+from ...kernel.values import Pointer
+from ...places import Site
+from ...prove import build
+from ...prove.arithmetic import wrapped
+from ...prove.decide import Query, holds_on_machine
+from ...prove.evaluate import Evaluator, Point
+from ...prove.terms import HAZARD, Expr, Kind, Term, flags
+from .. import invalid_operation
+from .shadow import Wrap
+
+NAME = "int32-overflow"
+_RING_OPS = ("add", "sub", "mul", "tile", "where", "within")
+_HELP = (
+    "Widen an operand with `.to(tl.int64)` before this operation. Without touching the generated code: use a newer "
+    "torch, pass int64 indices, or split the tensor so that no offset or index value reaches 2^31."
+)
+
+
+@checks_kernel(Stage.ARITHMETIC)
+def check(trial: Trial) -> list[Issue]:
+    run, overflows = trial.run, _Overflows(trial.run)
+    judge_accesses(trial, overflows.check_access)
+    try:
+        for access in run.record.accesses:
+            overflows.check_value(access.value or 0, access.flow, access.mask, access.site, access)
+        for sink in run.record.sinks:
+            overflows.check_value(sink.value, sink.flow, 1, sink.site, None)
+    except limits.LimitExceeded as error:
+        run.unread.append((Site(run.definition.text.main), f"the values that it stores: {error}"))
+    return overflows.issues
+
+
+def _eager_wraps_too(becomes: str, origin: Provenance, _: Storage | None) -> str:
+    surely_int64 = origin.index_types and not origin.casts_to_int32
+    asked_for_int32 = "int32" in origin.index_types or (becomes == "float" and not surely_int64)
+    return "if the program itself computes this in int32, it wraps in eager mode too" if asked_for_int32 else ""
+
+
+class _Overflows:
+    """One launch's wraps. They share a root cause, the choice of 32 bits, so they make one finding."""
+
+    def __init__(self, run: KernelRun) -> None:
+        self.run = run
+        self.issues: list[Issue] = []
+        self._safe: set[tuple[Term, Conditions]] = set()
+
+    def check_access(self, access: MemoryAccess, pointer: Pointer, conditions: Conditions) -> Outcome:
+        """The first wrap that changes the access; else the first that could not be ruled out."""
+        doubt: Outcome = PROVED
+        for hazard, given, replay in self._obligations(access, pointer, conditions):
+            outcome = self._decide(hazard, given, replay, access.flow, (*conditions, pointer.offset))
+            if isinstance(outcome, Violated) and hazard in access.flow.counters and self.run.scenario.symbols:
+                # Any loop over a count within one block of 2^31 has this, so it is no news about the kernel.
+                outcome = Undecided("a loop counter wraps for counts just below 2^31")
+            if isinstance(outcome, Violated):
+                self._report(hazard, outcome, access.site, access)
+                return outcome
+            doubt = outcome if doubt is PROVED else doubt
+        return doubt
+
+    def _obligations(
+        self, access: MemoryAccess, pointer: Pointer, conditions: Conditions
+    ) -> Iterator[tuple[Term, Conditions, Replay]]:
+        address = build.add(pointer.offset, pointer.shift)
+
+        def moves_address(point: Point) -> bool:
+            return holds_on_machine(point, conditions) and differs_on_machine(point, address)
+
+        def changes_liveness(point: Point) -> bool:
+            exact = Evaluator(point)
+            return all(map(exact, conditions)) != all(map(Evaluator(point, machine=True), conditions))
+
+        for hazard, given in hazards_in(address, conditions):
+            yield hazard, given, moves_address
+        for hazard, given in hazards_in_conditions(conditions):
+            yield hazard, given, changes_liveness
+        for counter in access.flow.counters:
+            for hazard, given in hazards_in(counter, build.conjuncts(access.flow.path)):
+                yield hazard, given, lambda point: True
+
+    def check_value(self, value: Expr, flow: Flow, mask: Expr, site: Site, access: MemoryAccess | None) -> None:
+        """A value that comes from an index and is widened, or divided by zero, on its way to a store or a reduction."""
+        run = self.run
+        if not flags(value) & HAZARD:
+            return
+        conditions = build.conjuncts((*conditions_of(run, flow, mask), *(axis.live for axis in flow.active_axes())))
+
+        for marked, becomes in ((run.record.widened, "int64"), (run.record.made_float, "float")):
+            for hazard, given in hazards_in(value, conditions, partial(self._counts, marked)):
+                outcome = self._decide(hazard, given, partial(holds_on_machine, conditions=given), flow, ())
+                if isinstance(outcome, Violated):
+                    self._report(hazard, outcome, site, access, becomes)
+                    return
+
+    def _counts(self, marked: set[Expr], term: Term) -> bool:
+        divides_by_zero = term.op in ("div", "mod") and term.args[1] == 0
+        return (term in marked or divides_by_zero) and not self.run.space.mentions(term, Kind.DATA, Kind.UNKNOWN)
+
+    def _decide(
+        self, hazard: Term, given: Conditions, replay: Replay, flow: Flow, observed: tuple[Expr, ...]
+    ) -> Outcome:
+        if (hazard, given) in self._safe:
+            return PROVED
+        if hazard.op != "wrap":
+            replay, observed = partial(holds_on_machine, conditions=given), ()
+
+        def shows(point: Point) -> bool:
+            """The interval alone may say that it fails, and the witness must still have its value."""
+            Evaluator(point)(hazard.args[0])
+            return replay(point)
+
+        query = Query(given, failure(hazard), shows if hazard.op == "wrap" else replay, (*observed, hazard))
+        outcome = search(self.run, query, flow.asserts, trust_block_masks=True)
+        if outcome is PROVED:
+            self._safe.add((hazard, given))
+        return outcome
+
+    def _report(
+        self, hazard: Term, outcome: Violated, site: Site, access: MemoryAccess | None, becomes: str = ""
+    ) -> None:
+        run, witness = self.run, Witness(self.run, outcome.point)
+        if hazard in run.record.unfit_arguments:
+            return  # signature-type reports it
+        if hazard.op != "wrap":
+            if all(issue.rule != invalid_operation.NAME for issue in self.issues):
+                self.issues.append(invalid_operation.zero_division(witness, outcome, hazard, site, access))
+            return
+        origin = self._root(hazard, witness) or run.record.origins.get(hazard)
+        issue = self._issue(hazard, origin, witness, outcome, site, access)
+        issue.doubt = partial(_eager_wraps_too, becomes) if becomes and not (origin and origin.narrows) else None
+        earlier = next((each for each in self.issues if each.rule == issue.rule), None)
+        if earlier is None:
+            self.issues.append(issue)
+        elif outranks(issue.severity, earlier.severity):
+            self.issues[self.issues.index(earlier)] = issue
+        elif issue.site:
+            earlier.also(issue.site, "this wraps too")
+
+    def _root(self, hazard: Term, witness: Witness) -> Origin | None:
+        """The first operation whose exact result leaves the range."""
+        origins, (expr, low, high, _) = self.run.record.origins, hazard.args
+        found = None
+        while expr is not None:
+            if expr in origins and (origins[expr].dtype.low, origins[expr].dtype.high) == (low, high):
+                found = origins[expr]
+            operands = expr.args[:2] if isinstance(expr, Term) and expr.op in _RING_OPS else ()
+            if operands and expr.op == "where":
+                operands = (expr.args[1 if witness.number(expr.args[0]) else 2],)
+            expr = next((each for each in operands if not low <= (witness.number(each) or 0) <= high), None)
+        return found
+
+    def _issue(
+        self,
+        hazard: Term,
+        origin: Origin | None,
+        witness: Witness,
+        outcome: Violated,
+        site: Site,
+        access: MemoryAccess | None,
+    ) -> Issue:
+        exact = witness.value(origin.exact if origin else hazard.args[0])
+        machine = witness.number(hazard, machine=True) if hazard.args[3] else wrapped(exact, *hazard.args[1:3])
+        dtype = origin.dtype if origin else "its type"
+        name = self.run.record.names.get(origin.exact if origin else None, "the value")
+        verb = "is narrowed" if origin and origin.narrows else "wraps"
+        root = origin.site if origin else site
+        issue = Issue(
+            NAME,
+            outcome.severity,
+            root,
+            f"{exact} does not fit {dtype}",
+            witness.sentence(
+                f"{name} is {exact} and {verb} to {machine}{origin.consequence if origin else ''}", outcome
+            ),
+            _HELP,
+            Wrap(witness.scene(root, witness.instance(site, access))),
+            access.pointer.param if access and access.pointer else None,
+            witness.as_json(value=exact, wraps_to=machine),
+        )
+        issue.also(site, f"it reaches this {access.kind if access else 'operation'}")
+        return issue

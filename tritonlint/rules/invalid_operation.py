@@ -1,0 +1,58 @@
+"""invalid-operation: an operation that Triton refuses for these operands, or an integer division by zero."""
+
+from __future__ import annotations
+
+import libcst as cst
+
+from ..judging.issue import Issue
+from ..judging.refusals import reports_refusals
+from ..judging.search import Violated
+from ..judging.witness import Witness
+from ..kernel.record import MemoryAccess, Refused
+from ..places import Site
+from ..prove.terms import Term
+from ..staging.evidence import Evidence
+from ..staging.kernel_tree import callee, code
+from ..staging.methods import HELD, watch
+from ..staging.plan import Plan, call_of
+from ..staging.rewrite import Rewrite
+
+NAME = "invalid-operation"
+_DIVISIONS = ("tl.cdiv", "triton_helpers.div_floor_integer", "triton_helpers.remainder_integer")
+reports_refusals(NAME, Refused.OPERATION, "Cast the operands to types that the operation takes.")
+
+
+def _is_division(node: cst.CSTNode) -> bool:
+    if isinstance(node, cst.BinaryOperation):
+        return isinstance(node.operator, cst.FloorDivide | cst.Modulo)
+    return callee(node) in _DIVISIONS
+
+
+class ZeroDivision(Evidence, tag="zero-division"):
+    def plan(self) -> Plan:
+        rewrite, instance = Rewrite(self.scene), self.scene.instance()
+        node = rewrite.tree.find(self.scene.span, _is_division, "division")
+        divisor = node.right if isinstance(node, cst.BinaryOperation) else cst.ensure_type(node, cst.Call).args[1].value
+        rewrite.replacements[divisor] = lambda new: cst.parse_expression(f"safe_divisor(probe_log, {code(new)})")
+        watch(rewrite, instance)
+        return Plan(rewrite.finish(), call_of("check_division", "entry", program=instance.program), HELD)
+
+
+def zero_division(
+    witness: Witness, outcome: Violated, division: Term, reached: Site, access: MemoryAccess | None
+) -> Issue:
+    """Divisions are found on int32-overflow's walk."""
+    origin = witness.run.record.origins.get(division)
+    site = origin.site if origin else reached
+    issue = Issue(
+        NAME,
+        outcome.severity,
+        site,
+        "the divisor is 0",
+        witness.sentence("an integer is divided by zero", outcome),
+        "The result is undefined. Guard the divisor, or do not launch the kernel for an empty dimension.",
+        ZeroDivision(witness.scene(site, witness.instance(reached, access))),
+        witness=witness.as_json(divisor=0),
+    )
+    issue.also(reached, "the result is used here")
+    return issue

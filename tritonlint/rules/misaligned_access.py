@@ -1,0 +1,125 @@
+"""misaligned-access: the launch contradicts a divisible-by-16 hint, or a tensor descriptor's alignment."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import libcst as cst
+from msgspec.structs import replace
+
+from ..judging.issue import Issue
+from ..judging.registry import Stage, Trial, checks_kernel
+from ..judging.search import Violated, search
+from ..judging.witness import Witness
+from ..kernel.run import KernelRun
+from ..places import Site
+from ..prove import build
+from ..prove.decide import Query
+from ..prove.terms import Expr
+from ..staging.evidence import Evidence, StagedLaunch
+from ..staging.kernel_tree import code
+from ..staging.methods import HELD, require_whole_launch, unmodified
+from ..staging.plan import Plan, call_of
+from ..staging.rewrite import Rewrite, is_descriptor
+
+_LARGEST_POINTWISE_BLOCK = 1024
+_HELP = {
+    "pointer": "The hint makes the compiler emit wide loads. Drop it, or copy the view to a new tensor first.",
+    "integer": "The compiler treats 16 lanes at a time alike on the strength of the hint. Drop it.",
+    "descriptor": "Copy the view to a new tensor first, or turn `triton.use_tensor_descriptor` off.",
+}
+
+
+class Misalignment(Evidence, tag="alignment"):
+    parameter: str
+    of_descriptor: bool
+
+    def plan(self) -> Plan:
+        scene = self.scene
+        if self.of_descriptor:
+            rewrite = Rewrite(scene)
+            node = rewrite.tree.find(scene.span, is_descriptor, "tensor descriptor")
+            rewrite.replacements[node] = lambda new: cst.parse_expression(f"watched_descriptor(probe_log, {code(new)})")
+            return Plan(rewrite.finish(), call_of("check_descriptor", "entry", program=scene.instance().program), HELD)
+        require_whole_launch(scene)
+        launches = [scene.launch, *_with_largest_block(scene.launch)]
+        call = call_of("check_hint", scene.kernel.name, launches=launches, parameter=self.parameter)
+        return Plan(unmodified(scene), call, "The kernel runs at full size, without the hint and with it.")
+
+
+def _with_largest_block(launch: StagedLaunch) -> list[StagedLaunch]:
+    """A hint does harm only where a thread has several elements, which small blocks do not give it."""
+    blocks, size = [name for name in launch.constants if "BLOCK" in name], launch.scalars.get("xnumel") or 1
+    is_pointwise = not any(name.startswith("r") and name.endswith("numel") for name in launch.signature)
+    block = min(1 << (size - 1).bit_length(), _LARGEST_POINTWISE_BLOCK)
+    if blocks != ["XBLOCK"] or not is_pointwise or block <= int(launch.constants["XBLOCK"] or 0):
+        return []
+    return [replace(launch, constants={**launch.constants, "XBLOCK": block}, grid=[-(-size // block), 1, 1])]
+
+
+class _Promise(NamedTuple):
+    what: str
+    parameter: str
+    value: Expr
+    complaint: str
+    site: Site | None = None
+    path: tuple[Expr, ...] = ()
+
+
+def _promises(run: KernelRun) -> Iterator[_Promise]:
+    used = {access.pointer.param for access in run.record.accesses if access.pointer}
+    for name in run.meta.params:
+        if name not in run.meta.divisible_by_16:
+            continue
+        if name in used and name in run.buffers and (offset := run.buffers[name].offset) is not None:
+            yield _Promise(
+                "pointer",
+                name,
+                offset,
+                f"{name} is hinted as 16-byte aligned, but its view starts at byte {{}}",
+            )
+        elif name in run.scalars and name not in run.meta.stated:
+            yield _Promise("integer", name, run.scalars[name], f"{name} is hinted as a multiple of 16, but is {{}}")
+    for site, window, flow in run.record.descriptors if run.meta.may_be_cuda else ():
+        base, name = window.base, window.base.param or ""
+        view = run.buffers[name].offset if name in run.buffers else 0
+        if view is not None and base.dtype.kind != "?":
+            start = build.add(build.add(view, base.shift), build.mul(base.offset, base.dtype.size))
+            yield _Promise(
+                "descriptor",
+                name,
+                start,
+                "a descriptor's base must be 16-byte aligned, and is at byte {}",
+                site,
+                flow.path,
+            )
+            for stride in window.strides[:-1]:
+                complaint = "a descriptor's strides must be multiples of 16 bytes, and one is {}"
+                yield _Promise("descriptor", name, build.mul(stride, base.dtype.size), complaint, site, flow.path)
+
+
+@checks_kernel(Stage.LAUNCH)
+def check(trial: Trial) -> Iterator[Issue]:
+    run, reported = trial.run, set[str]()
+    for what, parameter, term, complaint, site, path in _promises(run):
+        broken = build.lt(0, build.floormod(term, 16))
+        if broken == 0 or parameter in reported:
+            continue
+        outcome = search(run, Query(build.conjuncts((*run.running, *path)), broken))
+        if isinstance(outcome, Violated):
+            reported.add(parameter)
+            witness = Witness(run, outcome.point)
+            value, scene = witness.value(term), witness.scene(site, witness.instance(site)) if site else witness.scene()
+            yield Issue(
+                "misaligned-access",
+                outcome.severity,
+                site,
+                f"{value} is no multiple of 16",
+                witness.sentence(complaint.format(value), outcome, with_place=False),
+                _HELP[what],
+                Misalignment(scene, parameter, what == "descriptor"),
+                parameter,
+                {"sizes": witness.sizes, "value": value},
+                blames_declaration=True,
+            )

@@ -1,0 +1,57 @@
+"""Adds the probes that show a lane past an axis's size having an effect."""
+
+from __future__ import annotations
+
+import re
+
+from ...staging.arguments import literal
+from ...staging.evidence import Evidence
+from ...staging.kernel_tree import assigned_names, code
+from ...staging.methods import HELD
+from ...staging.plan import Plan, Unstageable, call_of
+from ...staging.rewrite import Rewrite, Watch, access_kind
+
+
+class Padding(Evidence, tag="padding"):
+    axis: str  # such as "x" or "r0_"
+    sink: str  # store, atomic, reduction or accumulator
+    neutral: int | float | str | None  # infinities are spelled out
+
+    def plan(self) -> Plan:
+        rewrite, program = Rewrite(self.scene), self.scene.instance().program
+        _mark_padding(rewrite, self.axis)
+        call = call_of("check_padding", "entry", program=program, size=f"{self.axis}numel", effect=self._probe(rewrite))
+        return Plan(rewrite.finish(), call, HELD)
+
+    def _probe(self, rewrite: Rewrite) -> str:
+        """Returns what a recorded lane does, with a place for its value."""
+        span, neutral = self.scene.span, float(self.neutral) if isinstance(self.neutral, str) else self.neutral
+        does_harm = "is_padding" if neutral is None else f"is_padding & differs(as_tensor({{}}), {literal(neutral)})"
+        if self.sink in ("store", "atomic"):
+            access = rewrite.tree.find(span, lambda node: access_kind(node) == self.sink, self.sink)
+            rewrite.watches[access].append(Watch(0, rewrite.arguments.window(None), only=does_harm))
+            return f"is live at the {self.sink}"
+        if self.sink == "accumulator":
+            statement = rewrite.tree.find(span, lambda node: bool(assigned_names(node)), "assignment")
+            for name in assigned_names(statement):
+                changed = f"is_padding & differs({name}, {name}_before)"
+                rewrite.before[statement].append(f"{name}_before = {name}")
+                rewrite.after[statement].append(f"watched_value(probe_log, {name}, {changed})")
+            return "changes the accumulator to {}"
+        if neutral is None:
+            raise Unstageable("the reduction's neutral value is not known")
+        rewrite.watch_reduction(span, does_harm)
+        return f"gives the reduction {{}}, not its neutral {neutral}"
+
+
+def _mark_padding(rewrite: Rewrite, axis: str) -> None:
+    """Work it out beside the axis's mask, which may be constant: a loop can move the index on before the sink."""
+    statements = [node for node in rewrite.tree.nodes_in(rewrite.tree.module) if assigned_names(node)]
+    has_mask = any(f"{axis}mask" in assigned_names(statement) for statement in statements)
+    anchor, size = f"{axis}mask" if has_mask else f"{axis}index", f"{axis}numel"
+    for statement in statements:
+        # The parts of a combo kernel number their sizes.
+        if found := re.search(rf"\b{re.escape(axis)}numel(?:_\d+)?\b", code(statement)):
+            size = found[0]
+        if anchor in assigned_names(statement):
+            rewrite.after[statement].append(f"is_padding = {axis}index >= {size}")

@@ -1,0 +1,147 @@
+"""out-of-bounds: a live lane reads or writes outside its buffer."""
+
+from __future__ import annotations
+
+from ..graph.dtypes import ANY
+from ..graph.kernels import Provenance
+from ..graph.memory import Storage
+from ..judging.addresses import judge_accesses, mistyped_pointers
+from ..judging.hazards import Conditions
+from ..judging.issue import Issue, outranks
+from ..judging.registry import Stage, Trial, checks_kernel
+from ..judging.search import PROVED, Outcome, Undecided, Violated, search
+from ..judging.witness import Witness, differs_on_machine
+from ..kernel.record import MemoryAccess
+from ..kernel.values import Pointer
+from ..prove import build
+from ..prove.decide import Query, holds_on_machine
+from ..prove.evaluate import Evaluator, Point
+from ..prove.terms import Expr, Kind, free, subterms
+from ..staging.evidence import Evidence
+from ..staging.methods import HELD, watch
+from ..staging.plan import Plan, call_of
+from ..staging.rewrite import Rewrite
+
+_VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
+_HELP = (
+    "Either the index or its mask is wrong, or the buffer is too small for it. Compare the strides in the index with "
+    "the buffer's, and check that the mask covers every axis that the index uses."
+)
+
+
+class Overrun(Evidence, tag="bounds"):
+    parameter: str
+    first: int
+    end: int
+    is_bad_address = True
+
+    def plan(self) -> Plan:
+        rewrite, instance, parameter = Rewrite(self.scene), self.scene.instance(), self.parameter
+        watch(rewrite, instance)
+        arguments, buffer = rewrite.arguments, rewrite.arguments.buffer(parameter)
+        if buffer.extent is None or buffer.offset is None:
+            start, end = arguments.address(parameter, self.first), arguments.address(parameter, self.end)
+        else:
+            start = arguments.storage_start(parameter)
+            end = start + buffer.extent
+        place = {"parameter": parameter, "base": arguments.address(parameter), "start": start, "end": end}
+        return Plan(rewrite.finish(), call_of("check_bounds", "entry", program=instance.program, **place), HELD)
+
+
+@checks_kernel(Stage.ADDRESSES)
+def check(trial: Trial) -> list[Issue]:
+    bounds = _Bounds(trial)
+    judge_accesses(trial, bounds.check_access)
+    return [issue for issue, _ in bounds.reported]
+
+
+def _larger_storage(origin: Provenance, storage: Storage | None) -> str:
+    unsure = storage and not storage.allocated and (storage.stretched or origin.reaches_past_views)
+    return "this assumes that the caller's storage is no larger than the view" if unsure else ""
+
+
+class _Bounds:
+    def __init__(self, trial: Trial) -> None:
+        self.run, self._outcomes, self._mistyped = trial.run, trial.outcomes, mistyped_pointers(trial.run)
+        self.reported: list[tuple[Issue, Point]] = []
+        self._limits: dict[tuple[str, int, Expr], tuple[Expr, Expr]] = {}
+
+    def check_access(self, access: MemoryAccess, pointer: Pointer, conditions: Conditions) -> Outcome:
+        run = self.run
+        assert pointer.param is not None
+        buffer = run.buffers.get(pointer.param)
+        if buffer is None or buffer.extent is None or buffer.offset is None or pointer.dtype is ANY:
+            dead = run.decider.prover.context(conditions).ranges.impossible
+            return PROVED if dead else Undecided(f"the wrapper does not say how large {pointer.param} is")
+        key = (pointer.param, pointer.dtype.size, pointer.shift)
+        if key not in self._limits:
+            start, size = build.add(buffer.offset, pointer.shift), pointer.dtype.size
+            self._limits[key] = (
+                build.sub(0, build.floordiv(start, size)),
+                build.floordiv(build.sub(buffer.extent, start), size),
+            )
+        first, end = self._limits[key]
+        offset = pointer.offset
+        ranges = run.decider.prover.context(conditions).ranges
+        low, high = ranges.of(offset)
+        if ranges.of(first)[1] <= low and high < ranges.of(end)[0]:
+            return PROVED
+        outside = build.either(build.le(end, offset), build.lt(offset, first))
+
+        def replay(point: Point) -> bool:
+            # Inductor leaves out the lower check where it knows more of the data than the kernel shows.
+            if run.space.mentions(offset, Kind.DATA) and Evaluator(point)(build.lt(offset, first)):
+                return False
+            return holds_on_machine(point, (*conditions, outside)) and not differs_on_machine(point, offset)
+
+        def overruns_whatever_the_data(point: Point) -> bool:
+            """Valid indices are not negative, so if zeros overrun and larger ones reach further, all do."""
+            ones = {var: 1 if var.kind is Kind.DATA else value for var, value in point.items()}
+            return bool(Evaluator(point)(end) <= Evaluator(point)(offset) <= Evaluator(ones)(offset))
+
+        data = run.space.bits[Kind.DATA]
+        vouches = run.meta.tiled and not any(free(each) & data for each in (*access.flow.path, access.mask))
+        outcome = search(
+            run,
+            Query(conditions, outside, replay, (offset,)),
+            access.flow.asserts,
+            zeros_are_valid=overruns_whatever_the_data if vouches else None,
+        )
+        is_explained = pointer.param in self._mistyped or isinstance(self._outcomes.get(access), Violated)
+        if isinstance(outcome, Violated) and not is_explained:
+            self._report(access, outcome, (*conditions, outside), first, end)
+        return outcome
+
+    def _report(self, access: MemoryAccess, outcome: Violated, fault: Conditions, first: Expr, end: Expr) -> None:
+        assert access.pointer is not None and access.pointer.param is not None
+        param = access.pointer.param
+        for issue, point in self.reported:
+            # One lane that breaks both, or one buffer that is too small for both, is one cause.
+            lanes = {var: 0 for var in self.run.space.variables if var.kind in (Kind.LANE, Kind.STEP, Kind.DATA)}
+            if (issue.parameter == param or Evaluator({**lanes, **point}).holds(fault)) and not outranks(
+                outcome.severity, issue.severity
+            ):
+                issue.also(access.site, "this is out of bounds too")
+                return
+        witness = Witness(self.run, outcome.point)
+        offset, low, high = (witness.value(each) for each in (access.pointer.offset, first, end))
+        valid = f"only offsets {low} to {high - 1} lie in its buffer" if low < high else "its buffer is empty"
+        if any(term.op == "float" for term in subterms(access.pointer.offset)):
+            valid += " (the index is rounded through floats)"
+        issue = Issue(
+            "out-of-bounds",
+            outcome.severity,
+            access.site,
+            f"{_VERBS[access.kind]} {param}[{offset}]",
+            witness.sentence(f"{_VERBS[access.kind]} {param}[{offset}], but {valid}", outcome),
+            _HELP,
+            Overrun(witness.scene(access.site, witness.instance(access.site, access)), param, low, high),
+            param,
+            witness.as_json(pointer=param, offset=offset, first=low, end=high),
+            # Only a real lane would be right if the buffer were larger.
+            doubt=_larger_storage
+            if all(witness.number(axis.live) != 0 for axis in access.flow.active_axes())
+            else None,
+            blames_buffer=True,
+        )
+        self.reported.append((issue, outcome.point))

@@ -1,0 +1,121 @@
+"""signature-type: the kernel's signature does not fit what the launch passes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import islice
+
+from ..graph.dtypes import BY_SIGNATURE, U32
+from ..graph.events import Launch
+from ..graph.memory import Tensor
+from ..graph.sizes import Size, is_float, is_size
+from ..judging.addresses import mistyped_pointers
+from ..judging.issue import Issue
+from ..judging.registry import Stage, Trial, checks_kernel, checks_launch
+from ..judging.search import Violated, search
+from ..judging.witness import Witness
+from ..kernel.run import KernelRun
+from ..prove import build
+from ..prove.decide import Query
+from ..staging.evidence import Evidence, Scene
+from ..staging.methods import run_wrapper
+from ..staging.plan import Plan, Unstageable, call_of
+
+
+class WrongArgument(Evidence, tag="pointer-type"):
+    parameter: str | None  # None if it is their number that is wrong
+    needs_wrapper = True
+
+    def plan(self) -> Plan:
+        if self.parameter is None:
+            return run_wrapper(self.scene, "check_argument_count")
+        return run_wrapper(self.scene, "check_pointer_type", parameter=self.parameter)
+
+
+class UnfitScalar(Evidence, tag="scalar"):
+    parameter: str
+    depends_on = (((3, 3), "the extension of unsigned offsets"),)
+
+    def plan(self) -> Plan:
+        launch, name = self.scene.launch, self.parameter
+        if (passed := launch.scalars.get(name)) is None:
+            raise Unstageable(f"the value of {name} is not known")
+        declared, constant = launch.signature[name], launch.constants.get(name)
+        call = call_of("check_scalar", parameter=name, declared=declared, passed=passed, constant=constant)
+        return Plan("", call, "A tiny kernel with the same parameter type reports what it receives.")
+
+
+def _issue(label: str, message: str, mend: str, evidence: WrongArgument | UnfitScalar) -> Issue:
+    issue = Issue("signature-type", "error", None, label, message, mend, evidence, evidence.parameter)
+    issue.blames_buffer = issue.blames_declaration = True
+    return issue
+
+
+@checks_kernel(Stage.DECLARATIONS)
+def check_types(trial: Trial) -> Iterator[Issue]:
+    run = trial.run
+    for name in mistyped_pointers(run):
+        passed = f"a {run.buffers[name].dtype} tensor"
+        yield _issue(
+            passed,
+            f"{name} is declared `{run.meta.signature[name]}`, but the launch passes {passed}",
+            "The kernel steps through it at the wrong width or reads its bits as another type. "
+            "Make the two types agree.",
+            WrongArgument(Scene(), name),
+        )
+    # Scalars that do not fit share their cause, so the first speaks for all.
+    yield from islice(filter(None, (_scalar(run, name) for name in run.meta.params)), 1)
+
+
+def _scalar(run: KernelRun, name: str) -> Issue | None:
+    dtype = BY_SIGNATURE.get(run.meta.signature.get(name, ""))
+    if dtype is U32 and (name.endswith("numel") or name.startswith("ks")):
+        return _issue(
+            "typed u32",
+            f"the size {name} is typed `u32`, so comparisons with it are unsigned and a loop up to it never runs",
+            "Sizes of 2^31 and more need `i64` and 64-bit indexing, which Inductor has from torch 2.1.",
+            UnfitScalar(Witness(run).scene(), name),
+        )
+    if dtype is None or name not in run.record.unfit_arguments.values():
+        return None
+    outcome = search(run, Query((), build.negate(build.between(dtype.low, run.scalars[name], dtype.high))))
+    if not isinstance(outcome, Violated):
+        return None
+    witness = Witness(run, outcome.point)
+    value = witness.value(run.scalars[name])
+    issue = _issue(
+        f"{value} does not fit {dtype}",
+        witness.sentence(f"{name} is {value}, which its type `{dtype.name}` cannot hold", outcome, with_place=False),
+        "Declare the parameter as `i64`, or guard the size so that it stays in range.",
+        UnfitScalar(witness.scene(), name),
+    )
+    issue.severity, issue.witness = outcome.severity, {"sizes": witness.sizes, "value": value}
+    return issue
+
+
+def _wrong_kind(declared: str, value: Tensor | Size) -> str:
+    """What the launch passes instead, if it cannot be of the declared type."""
+    if declared.startswith("*"):
+        return "a number" if is_size(value) else ""
+    if declared not in BY_SIGNATURE:
+        return ""
+    if isinstance(value, Tensor) and value.storage.device and value.storage.device.type != "cpu":
+        return "a tensor"
+    return "a float" if is_float(value) and BY_SIGNATURE[declared].kind in ("int", "uint") else ""
+
+
+@checks_launch
+def check_arguments(launch: Launch) -> Iterator[Issue]:
+    if launch.miscount:
+        given, expected = launch.miscount
+        message = f"the launch passes {given} arguments, and the kernel takes {expected}"
+        mend = "Pass one argument for each parameter that is not a constexpr."
+        issue = _issue(f"{given} arguments", message, mend, WrongArgument(Scene(), None))
+        issue.witness = {"given": given, "expected": expected}
+        yield issue
+    for name, argument in launch.arguments.items():
+        if passed := _wrong_kind(declared := launch.kernel.meta.signature.get(name, ""), argument.value):
+            message = f"{name} is declared `{declared}`, but the launch passes {passed}"
+            mend = "Check the order of the arguments, and round a size before it is passed."
+            yield _issue(passed, message, mend, WrongArgument(Scene(), name))
+            return

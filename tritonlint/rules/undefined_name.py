@@ -1,0 +1,43 @@
+"""undefined-name: a wrapper or a kernel uses a name that is not bound."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..graph.events import UnboundName
+from ..graph.graph import Graph
+from ..judging.issue import Issue
+from ..judging.refusals import reports_refusals
+from ..judging.registry import checks_graph
+from ..kernel.record import Refused
+from ..staging.evidence import Evidence, Scene
+from ..staging.methods import run_wrapper
+from ..staging.plan import Plan
+
+NAME = "undefined-name"
+reports_refusals(NAME, Refused.NAME, "Define the name before this line, and outside any loop that ends before it.")
+
+
+class WrapperName(Evidence, tag="wrapper-name"):
+    name: str
+    needs_wrapper = True
+
+    def plan(self) -> Plan:
+        return run_wrapper(self.scene, "check_name", name=self.name)
+
+
+@checks_graph
+def check(graph: Graph) -> Iterator[Issue]:
+    """Only the first: the wrapper raises there."""
+    faults = graph.all(UnboundName)
+    for first in faults[:1]:
+        message, mend = f"`{first.name}` is not defined in the wrapper", "Bind the name before this line."
+        if first.deleted_at:
+            message = f"`{first.name}` is used after it was deleted"
+            mend = "The buffer is freed too early; move its `del` after this line."
+        issue = Issue(NAME, "error", first.site, "used here", message, mend, WrapperName(Scene(), first.name))
+        if first.deleted_at:
+            issue.also(first.deleted_at, "deleted here")
+        for later in faults[1:]:
+            issue.also(later.site, f"`{later.name}` is undefined here too")
+        yield issue

@@ -1,0 +1,28 @@
+"""What a verifier decides for one finding, before it becomes a script."""
+
+from __future__ import annotations
+
+import pprint
+from typing import NamedTuple
+
+import msgspec
+
+
+class Unstageable(Exception):
+    """No script can show this finding; the message says why."""
+
+
+class Plan(NamedTuple):
+    subject: str  # the code under test: a kernel, or a wrapper's text
+    call: str  # an expression that gives the verdict
+    method: str  # for the reader of the script
+    needs_gpu: bool = True
+
+
+def call_of(function: str, *names: str, **values: object) -> str:
+    """A call with variables as its first arguments, and literals as its keywords."""
+    arguments = [*names]
+    for keyword, value in values.items():
+        text = pprint.pformat(msgspec.to_builtins(value), width=108 - len(keyword), sort_dicts=False, compact=True)
+        arguments.append(f"{keyword}=" + text.replace("\n", "\n" + " " * (9 + len(keyword))))
+    return f"{function}(\n" + "".join(f"        {argument},\n" for argument in arguments) + "    )"
