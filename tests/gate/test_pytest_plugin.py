@@ -1,4 +1,4 @@
-"""`pytest --tritonlint`, with a stand-in for torch that loads fixtures. test_gate_compile.py uses the real one."""
+"""`pytest --tritonlint`, with a stand-in for torch that loads fixtures. tests/capture uses the real one."""
 
 import os
 import re
@@ -148,3 +148,13 @@ def test_modules():
 def test_when_on_torch_is_left_for_the_tests_to_import(run_pytest):
     result = run_pytest("def test_modules(): assert not {'torch', 'z3'} & set(sys.modules)", "--tritonlint")
     assert result.returncode == 0, result.stdout
+
+
+def test_a_subprocess_counts_for_the_test_that_started_it(run_pytest):
+    suite = """
+def test_parent():
+    import subprocess
+    subprocess.run([sys.executable, "-c", "import test_suite as s; s.load(s.FAULTY)"], check=True)
+def test_next(): pass
+"""
+    assert named("FAILED", run_pytest(suite, "--tritonlint")) == {"parent"}

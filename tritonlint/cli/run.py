@@ -6,12 +6,16 @@ import contextlib
 import os
 from collections.abc import Iterator
 from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from tritonlint.capture.no_gpu.devices import DEFAULT_GPU, DEVICES
 from tritonlint.cli.linting import LintingCommand, known_findings, lint_and_report, lint_options, resolve_config
 from tritonlint.cli.streams import Refusal, tell
+
+if TYPE_CHECKING:
+    from tritonlint.config import Config
 
 _ADDED_IF_COMMAND_FAILED = 3
 
@@ -24,9 +28,21 @@ _ADDED_IF_COMMAND_FAILED = 3
     metavar="DIR",
     help="Use DIR, which must be new or empty, as the Inductor cache, and keep it.",
 )
+@click.option("--no-gpu", is_flag=True, help="Compile for a mock GPU. No kernel runs, so values are meaningless.")
+@click.option(
+    "--gpu", type=click.Choice(list(DEVICES)), help=f"The GPU that --no-gpu mocks. The default is {DEFAULT_GPU}."
+)
 @lint_options
 @click.pass_context
-def run(context: click.Context, /, command: tuple[str, ...], keep_cache: str | None, **options: Any) -> None:
+def run(
+    context: click.Context,
+    /,
+    command: tuple[str, ...],
+    keep_cache: str | None,
+    no_gpu: bool,
+    gpu: str | None,
+    **options: Any,
+) -> None:
     """Run a command with a fresh Inductor cache, then lint it.
 
     The cache is linted also when the command fails or is killed. Unless the format is full or concise, the
@@ -37,16 +53,25 @@ def run(context: click.Context, /, command: tuple[str, ...], keep_cache: str | N
       command passed         0             1               2
       command failed         3             4               5
     """
+    from tritonlint.capture.no_gpu import NOTICE, REFUSAL_FILE
     from tritonlint.gate.command import describe_ending, run_with_cache
 
-    _refuse_bad_settings(options)
+    if gpu and not no_gpu:
+        raise click.UsageError("--gpu needs --no-gpu.")
+    checked_settings(options)
+    gpu = (gpu or DEFAULT_GPU) if no_gpu else None
     with _kept_cache(keep_cache) if keep_cache else _temporary_cache() as cache:
         try:
             ending = run_with_cache(
-                command, cache, keep_stdout_clean=options["output_format"] not in ("full", "concise")
+                command, cache, gpu=gpu, keep_stdout_clean=options["output_format"] not in ("full", "concise")
             )
         except OSError as error:
             raise Refusal(f"{command[0]} cannot be started: {error.strerror}") from None
+        if os.path.exists(refusal := os.path.join(cache, REFUSAL_FILE)):  # the command has said what to install
+            os.remove(refusal)
+            context.exit(2)
+        if no_gpu:
+            tell(NOTICE)
         if ending and options.pop("write_baseline"):
             tell("No baseline is written, since the command may not have compiled everything.")
         try:
@@ -61,13 +86,14 @@ def run(context: click.Context, /, command: tuple[str, ...], keep_cache: str | N
     context.exit(status + (_ADDED_IF_COMMAND_FAILED if ending else 0))
 
 
-def _refuse_bad_settings(options: dict[str, Any]) -> None:
-    """Before the command, which may run for hours."""
+def checked_settings(options: dict[str, Any]) -> Config:
+    """Refuses bad ones before the command, which may run for hours."""
     from tritonlint.config import Config
 
     settings = {"config_file", "isolated", *(field.name for field in fields(Config))}
     config = resolve_config(**{name: value for name, value in options.items() if name in settings})
     known_findings(config, options["write_baseline"])
+    return config
 
 
 def _kept_cache(folder: str) -> contextlib.AbstractContextManager[str]:

@@ -1,0 +1,83 @@
+"""Copy what Inductor compiles into the capture's folders, whichever cache it went to.
+
+The copy is made at once, since a temporary cache is gone before the command or the test ends. Every Python wrapper,
+compiled or found in a cache, passes through `PyCodeCache.load_by_key_path` before it can run or crash. Inductor's
+test helpers leave that alone, whereas they replace `save_output_code` and the logger's level.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import re
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from tritonlint.capture import startup
+from tritonlint.capture.inbox import deliver
+from tritonlint.capture.patching import after_import, wrap
+
+# Kernels' own files and autotuning candidates are loaded the same way, and lack this.
+_SIGN_OF_WRAPPER = re.compile(rb"AsyncCompile\(\)|CppWrapperCodeCache")
+_AOT_WRAPPER = "wrapper.cpp"
+GUARD_FOLDER = "fxgraph"
+
+torch_is_unsupported = False
+listeners: list[Callable[[Path], None]] = []  # told each wrapper's path within the folders, in the order of compiling
+
+
+@functools.cache
+def install() -> None:
+    after_import("torch._inductor.codecache", _attach)
+
+
+def _attach(codecache: ModuleType) -> None:
+    global torch_is_unsupported
+    torch_is_unsupported = not wrap(getattr(codecache, "PyCodeCache", None), "load_by_key_path", _load_module)
+    wrap(codecache, "write", _write_source)
+    graphs = getattr(codecache, "FxGraphCache", None)
+    if hasattr(graphs, "_get_tmp_dir_for_key"):
+        for name in ("_save_graph", "_lookup_graph"):
+            wrap(graphs, name, functools.partial(_use_graph_cache, graphs))
+
+
+def _load_module(load: Callable[..., Any], key: str, path: str, *args: Any, **kwargs: Any) -> Any:
+    with contextlib.suppress(FileNotFoundError):  # Inductor deals with a missing file itself
+        if _SIGN_OF_WRAPPER.search(Path(path).read_bytes()):
+            _copy_wrapper(Path(path))
+    return load(key, path, *args, **kwargs)
+
+
+def _write_source(write: Callable[..., tuple[str, str]], *args: Any, **kwargs: Any) -> tuple[str, str]:
+    key, path = write(*args, **kwargs)
+    if path.endswith(_AOT_WRAPPER):
+        _copy_wrapper(Path(path))
+    return key, path
+
+
+def _use_graph_cache(graphs: Any, use: Callable[..., Any], key: str, *args: Any, **kwargs: Any) -> Any:
+    result = use(key, *args, **kwargs)
+    for entry in Path(graphs._get_tmp_dir_for_key(key)).glob("[!.]*"):  # with a dot: still being written
+        _copy(entry, Path(GUARD_FOLDER, *entry.parts[-3:]))
+    return result
+
+
+def _copy_wrapper(wrapper: Path) -> None:
+    place = Path(*wrapper.parts[-2:])
+    _copy(wrapper, place)
+    for listener in listeners:
+        listener(place)
+
+
+def _copy(source: Path, place: Path) -> None:
+    for folder in startup.current().folders:
+        content, target = source.read_bytes(), place
+        with contextlib.suppress(FileNotFoundError):
+            if Path(folder, place).read_bytes() == content:
+                continue
+            # AOTInductor lets the user name its files, so two models can share a name.
+            target = place.parent / hashlib.sha256(content).hexdigest()[:16] / place.name
+        deliver(folder, target, content)

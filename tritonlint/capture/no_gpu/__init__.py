@@ -1,0 +1,72 @@
+"""A mock GPU, on which an unmodified program compiles as it would on a real one. No kernel runs."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import NoReturn
+
+from tritonlint.capture import startup
+from tritonlint.capture.patching import after_import, before_import
+
+NOTICE = (
+    "No kernel runs on the mock GPU, so GPU tensors read as zeros: a branch on their values may go another way, and "
+    "an assert on them may fail. Passes that time kernels are off: matmul padding, and autotuning, which takes the "
+    "first Triton template."
+)
+REFUSAL_FILE = "no-gpu-refused"  # in the capture's folders, if a process could not be given the mock
+
+
+class MockUnavailable(Exception):
+    """Says, in one line, what to install."""
+
+
+@functools.cache
+def install() -> None:
+    """Call before torch is imported. Nothing costs time until it is."""
+    from tritonlint.capture.no_gpu import cpp, eager, inductor, triton_driver
+
+    if "torch" in sys.modules:
+        raise MockUnavailable(
+            "torch was imported before the mock GPU: start the command with `tritonlint run --no-gpu`"
+        )
+    os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # CPU runners often set it to nothing
+    os.environ.update(
+        PYTORCH_NO_CUDA_MEMORY_CACHING="1",  # so that no tensor shows what an earlier one held
+        TORCHINDUCTOR_COMPILE_THREADS="1",
+        TORCHINDUCTOR_SHAPE_PADDING="0",
+    )
+    before_import("torch", _load_runtime)
+    after_import("torch", eager.replace_library_calls)
+    after_import("triton.backends.nvidia.driver", triton_driver.replace_driver)
+    inductor.install()
+    cpp.install()
+
+
+def check_installation() -> None:
+    """Raise now what importing torch in this interpreter would."""
+    from importlib.util import find_spec
+
+    from tritonlint.capture.no_gpu import runtime
+
+    torch = find_spec("torch")
+    runtime.find_tools((torch and torch.submodule_search_locations) or [])
+
+
+def _load_runtime(torch: ModuleType) -> None:
+    from tritonlint.capture.no_gpu import runtime
+    from tritonlint.capture.no_gpu.devices import mocked_device
+
+    try:
+        runtime.load(mocked_device(), torch.__path__)
+    except MockUnavailable as error:
+        _refuse(str(error))
+
+
+def _refuse(reason: str) -> NoReturn:
+    for folder in startup.current().folders:
+        Path(folder, REFUSAL_FILE).write_text(reason)
+    raise SystemExit(f"tritonlint: {reason}")

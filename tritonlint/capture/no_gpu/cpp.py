@@ -1,0 +1,83 @@
+"""`cpp_wrapper` and AOTInductor: the C++ is written, and not built, which would take a CUDA toolkit and minutes.
+
+So that the program can go on, calling such a graph runs its operators in eager mode.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from tritonlint.capture.patching import after_import, wrap
+
+_packaged: dict[object, Any] = {}  # the exported program in each package that this process wrote
+
+
+def install() -> None:
+    after_import("torch._inductor.codecache", _write_without_building)
+    after_import("torch._inductor.graph", lambda graph: wrap(graph.GraphLowering, "compile_to_module", _to_module))
+    after_import("torch._inductor", _remember_packages)
+
+
+def _write_without_building(codecache: ModuleType) -> None:
+    wrap(getattr(codecache, "CppWrapperCodeCache", None), "load_pybinding", _load_binding)
+    wrap(getattr(codecache, "FxGraphCache", None), "_lookup_graph", _miss_cpp_wrappers)
+    wrap(getattr(codecache, "AotCodeCompiler", None), "compile", functools.partial(_write_model, codecache))
+
+
+def _load_binding(load: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    device = args[2] if len(args) > 2 else kwargs.get("device_type", "cpu")
+    return _never_built if device.startswith("cuda") else load(*args, **kwargs)
+
+
+def _never_built(*_args: object) -> None:
+    raise RuntimeError("tritonlint's mock GPU does not build C++ wrappers, so this one cannot be called")
+
+
+def _to_module(compile_to_module: Callable[..., Any], graph: Any) -> Any:
+    from torch.fx import Interpreter
+
+    module = compile_to_module(graph)
+    if getattr(module, "inductor_entry", None) is _never_built:
+        module.call = lambda inputs, operators=graph.module: list(Interpreter(operators).boxed_run(inputs))
+    return module
+
+
+def _miss_cpp_wrappers(look_up: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """A cached graph comes without the operators that `_to_module` runs."""
+    result = look_up(*args, **kwargs)
+    if isinstance(result, tuple) and "CppWrapperCodeCache" in getattr(result[0], "source_code", ""):
+        return None, result[1]
+    return result
+
+
+def _write_model(codecache: ModuleType, build: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    given = inspect.signature(build).bind(*args, **kwargs).arguments
+    if given["device_type"] != "cuda":
+        return build(*args, **kwargs)
+    options = codecache.config.aot_inductor
+    folder, _ = codecache.split_aot_inductor_output_path(options.output_path)
+    _, wrapper = codecache.write(given["wrapper_code"], "wrapper.cpp", specified_dir=folder)
+    _, kernels = codecache.write(given["kernel_code"], "kernel.cpp", specified_dir=folder)
+    return [*given["additional_files"], wrapper, kernels] if options.package else wrapper
+
+
+def _remember_packages(inductor: ModuleType) -> None:
+    def identity(package: Any) -> object:
+        return os.path.realpath(package) if isinstance(package, (str, os.PathLike)) else package
+
+    def write(original: Callable[..., Any], exported_program: Any, *args: Any, **kwargs: Any) -> Any:
+        package = original(exported_program, *args, **kwargs)
+        _packaged[identity(package)] = exported_program
+        return package
+
+    def load(original: Callable[..., Any], path: Any, *args: Any, **kwargs: Any) -> Any:
+        program = _packaged.get(identity(path))
+        return original(path, *args, **kwargs) if program is None else program.module()
+
+    wrap(inductor, "aoti_compile_and_package", write)
+    wrap(inductor, "aoti_load_package", load)

@@ -1,0 +1,33 @@
+"""The GPUs that can be mocked."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tritonlint.capture import startup
+
+
+class Device(NamedTuple):
+    name: str
+    major: int
+    minor: int
+    multiprocessors: int
+    memory_gib: int
+    l2_mib: int
+    shared_kib: int  # for each multiprocessor; a block may take all but 1 KiB
+    bus_bits: int
+    clock_mhz: int
+    memory_clock_mhz: int
+
+
+# Caches are keyed by the name, so the suffix keeps what is compiled here apart from what a real GPU compiles.
+DEVICES = {
+    "a100": Device("NVIDIA A100-SXM4-80GB (mock)", 8, 0, 108, 80, 40, 164, 5120, 1410, 1593),
+    "h100": Device("NVIDIA H100 80GB HBM3 (mock)", 9, 0, 132, 80, 50, 228, 5120, 1980, 2619),
+    "b200": Device("NVIDIA B200 (mock)", 10, 0, 148, 180, 126, 228, 7680, 1965, 3996),
+}
+DEFAULT_GPU = "h100"
+
+
+def mocked_device() -> Device:
+    return DEVICES[startup.current().gpu or DEFAULT_GPU]

@@ -1,0 +1,165 @@
+/* The CUDA calls that must give an answer; runtime.py makes all others succeed and do nothing.
+   device.h holds the GPU's figures, and struct cudaDeviceProp as torch's own CUDA headers declare it. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+typedef struct { char bytes[16]; } cudaUUID_t;
+#include "device.h"
+
+enum { OUT_OF_MEMORY = 2, DEVICES = 2, LARGEST_COPY = 1 << 20 };
+#define MEMORY ((size_t)GPU_MEMORY_GIB << 30)
+#define SHARED (GPU_SHARED_KIB << 10)
+
+/* Devices */
+static __thread int current;
+int cudaGetDeviceCount(int *count) { *count = DEVICES; return 0; }
+int cudaGetDevice(int *device) { *device = current; return 0; }
+int cudaSetDevice(int device) { current = device; return 0; }
+int cudaDriverGetVersion(int *version) { *version = 13020; return 0; }
+int cudaMemGetInfo(size_t *free, size_t *total) { *free = *total = MEMORY; return 0; }
+int cudaDeviceCanAccessPeer(int *can) { *can = 0; return 0; }
+int cudaDeviceGetStreamPriorityRange(int *least, int *greatest) { *least = 0; *greatest = -5; return 0; }
+int cuDevicePrimaryCtxGetState(int device, unsigned *flags, int *active) { *flags = 0; *active = 1; return 0; }
+int cuDeviceGet(int *handle, int device) { *handle = device; return 0; }
+
+int cudaGetDeviceProperties(struct cudaDeviceProp *p, int device) {
+    memset(p, 0, sizeof *p);
+    strcpy(p->name, GPU_NAME);
+    p->major = GPU_MAJOR; p->minor = GPU_MINOR; p->multiProcessorCount = GPU_MULTIPROCESSORS; p->warpSize = 32;
+    p->totalGlobalMem = MEMORY; p->l2CacheSize = GPU_L2_MIB << 20; p->memoryBusWidth = GPU_BUS_BITS;
+    p->regsPerBlock = p->regsPerMultiprocessor = 65536;
+    p->maxThreadsPerBlock = 1024; p->maxThreadsPerMultiProcessor = 2048;
+    p->maxBlocksPerMultiProcessor = 32; p->cooperativeLaunch = 1;
+    p->sharedMemPerBlock = 49152; p->sharedMemPerBlockOptin = SHARED - 1024; p->sharedMemPerMultiprocessor = SHARED;
+    p->maxThreadsDim[0] = p->maxThreadsDim[1] = 1024; p->maxThreadsDim[2] = 64;
+    p->maxGridSize[0] = 2147483647; p->maxGridSize[1] = p->maxGridSize[2] = 65535;
+    p->pciBusID = device;
+    return 0;
+}
+int cudaGetDeviceProperties_v2(struct cudaDeviceProp *p, int device) { return cudaGetDeviceProperties(p, device); }
+
+int cudaDeviceGetAttribute(int *value, int attribute, int device) {
+    switch (attribute) { /* enum cudaDeviceAttr */
+    case 1: *value = 1024; break;
+    case 5: *value = 2147483647; break;
+    case 8: *value = 49152; break;
+    case 10: *value = 32; break;
+    case 13: *value = GPU_CLOCK_MHZ * 1000; break;
+    case 16: *value = GPU_MULTIPROCESSORS; break;
+    case 36: *value = GPU_MEMORY_CLOCK_MHZ * 1000; break;
+    case 39: *value = 2048; break;
+    case 75: *value = GPU_MAJOR; break;
+    case 76: *value = GPU_MINOR; break;
+    case 81: *value = SHARED; break;
+    case 97: *value = SHARED - 1024; break;
+    default: *value = 1;
+    }
+    return 0;
+}
+
+/* Memory: address space that nothing touches. The page before each block holds its size. */
+int cudaMalloc(void **block, size_t size) {
+    size += getpagesize();
+    char *start = mmap(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (start == MAP_FAILED) return OUT_OF_MEMORY;
+    madvise(start, size, MADV_NOHUGEPAGE);
+    *(size_t *)start = size;
+    *block = start + getpagesize();
+    return 0;
+}
+int cudaFree(char *block) {
+    if (block) munmap(block - getpagesize(), *(size_t *)(block - getpagesize()));
+    return 0;
+}
+int cudaMallocAsync(void **block, size_t size) { return cudaMalloc(block, size); }
+int cudaMallocHost(void **block, size_t size) { return cudaMalloc(block, size); }
+int cudaHostAlloc(void **block, size_t size) { return cudaMalloc(block, size); }
+int cudaFreeAsync(char *block) { return cudaFree(block); }
+int cudaFreeHost(char *block) { return cudaFree(block); }
+int cudaPointerGetAttributes(int *attributes) { attributes[0] = 0; attributes[1] = current; return 0; }
+
+/* Small copies are real, so that constants survive; big ones would only commit memory. */
+int cudaMemcpy(void *to, const void *from, size_t size) {
+    if (size <= LARGEST_COPY) memmove(to, from, size);
+    return 0;
+}
+int cudaMemcpyAsync(void *to, const void *from, size_t size) { return cudaMemcpy(to, from, size); }
+int cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device, size_t size) {
+    return cudaMemcpy(to, from, size);
+}
+
+/* Objects that are only passed back to us */
+static _Atomic uintptr_t handles = 0x1000;
+#define HANDLE(name) int name(void **handle) { *handle = (void *)(handles += 16); return 0; }
+HANDLE(cudaEventCreate) HANDLE(cudaEventCreateWithFlags)
+HANDLE(cudaStreamCreate) HANDLE(cudaStreamCreateWithFlags) HANDLE(cudaStreamCreateWithPriority)
+HANDLE(cudaGraphInstantiate) HANDLE(cudaGraphInstantiateWithFlags) HANDLE(__cudaGetKernel)
+HANDLE(cuCtxGetCurrent) HANDLE(cuModuleLoadData) HANDLE(cuModuleGetFunction)
+HANDLE(cublasCreate_v2) HANDLE(cublasLtMatmulDescCreate) HANDLE(cublasLtMatrixLayoutCreate)
+HANDLE(cublasLtMatmulPreferenceCreate) HANDLE(cudnnCreate) HANDLE(cusparseCreate) HANDLE(cusolverDnCreate)
+
+/* Kernels */
+int cudaEventElapsedTime(float *milliseconds) { *milliseconds = 1; return 0; }
+int cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks) { *blocks = 1; return 0; }
+int cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks) { *blocks = 1; return 0; }
+int cudaFuncGetAttributes(void *attributes) {
+    struct { size_t shared, constant, local; int threads, registers, ptx, binary; } first_fields = {
+        0, 0, 0, 1024, 32, GPU_MAJOR * 10 + GPU_MINOR, GPU_MAJOR * 10 + GPU_MINOR};
+    memcpy(attributes, &first_fields, sizeof first_fields);
+    return 0;
+}
+int cublasLtMatmulAlgoGetHeuristic(void *handle, void *operation, void *a, void *b, void *c, void *d,
+                                   void *preference, int wanted, void *algorithms, int *found) {
+    *found = 1;
+    return 0;
+}
+
+/* CUDA graphs: empty ones */
+static uintptr_t capture;
+int cudaStreamBeginCapture(void) { capture = handles += 16; return 0; }
+int cudaStreamEndCapture(void *stream, uintptr_t *graph) { *graph = capture; capture = 0; return 0; }
+int cudaStreamIsCapturing(void *stream, int *status) { *status = capture != 0; return 0; }
+int cudaStreamGetCaptureInfo(void *stream, int *status, unsigned long long *id) {
+    if (id) *id = capture;
+    return cudaStreamIsCapturing(stream, status);
+}
+int cudaStreamGetCaptureInfo_v2(void *stream, int *status, unsigned long long *id) {
+    return cudaStreamGetCaptureInfo(stream, status, id);
+}
+int cudaGraphGetNodes(void *graph, void *nodes, size_t *count) { *count = 1; return 0; }
+
+/* The driver's functions that torch looks up by name */
+static int succeed(void) { return 0; }
+int cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned version, long flags, int *status) {
+    *function = dlsym(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD), name) ?: (void *)succeed;
+    if (status) *status = 0;
+    return 0;
+}
+int cudaGetDriverEntryPoint(const char *name, void **function, long flags, int *status) {
+    return cudaGetDriverEntryPointByVersion(name, function, 0, flags, status);
+}
+
+/* NCCL: each rank hears its own data from all the others. A communicator holds the number of ranks. */
+typedef struct { char bytes[128]; } ncclUniqueId;
+int ncclCommInitRank(uintptr_t *communicator, int ranks, ncclUniqueId id, int rank) {
+    *communicator = (handles += 16) << 20 | ranks;
+    return 0;
+}
+int ncclCommInitRankConfig(uintptr_t *communicator, int ranks, ncclUniqueId id, int rank) {
+    return ncclCommInitRank(communicator, ranks, id, rank);
+}
+int ncclCommSplit(uintptr_t parent, int colour, int key, uintptr_t *communicator) {
+    *communicator = (handles += 16) << 20 | 1; /* the size is not known here, and one rank writes the least */
+    return 0;
+}
+int ncclAllGather(const void *own, char *all, size_t count, unsigned type, uintptr_t communicator) {
+    static const size_t widths[] = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2}; /* by ncclDataType_t; the rest are fp8 */
+    size_t size = count * (type < 10 ? widths[type] : 1);
+    for (size_t rank = 0; rank < (communicator & 0xfffff); rank++) cudaMemcpy(all + rank * size, own, size);
+    return 0;
+}
+int ncclCommGetAsyncError(void *communicator, int *error) { *error = 0; return 0; }

@@ -1,0 +1,78 @@
+"""Patch modules as the user imports them, without importing them ourselves."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import inspect
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+Action = Callable[[ModuleType], object]
+
+
+def before_import(name: str, action: Action) -> None:
+    """Call `action` with the still empty module, just before its code runs."""
+    _watcher().before[name].append(action)
+
+
+def after_import(name: str, action: Action) -> None:
+    """Call `action` with the module: at once if it is loaded, or else right after its code has run."""
+    if name in sys.modules:
+        action(sys.modules[name])
+    else:
+        _watcher().after[name].append(action)
+
+
+def wrap(owner: object, name: str, around: Callable[..., Any]) -> bool:
+    """Have calls of `owner.name` go to `around(original, ...)`. False if this release has no such function."""
+    if not hasattr(owner, name):
+        return False
+    original = getattr(owner, name)
+
+    @functools.wraps(original)
+    def replacement(*args: Any, **kwargs: Any) -> Any:
+        return around(original, *args, **kwargs)
+
+    takes_no_instance = isinstance(inspect.getattr_static(owner, name), (staticmethod, classmethod))
+    setattr(owner, name, staticmethod(replacement) if takes_no_instance else replacement)
+    return True
+
+
+class _Watcher:
+    def __init__(self) -> None:
+        self.before: dict[str, list[Action]] = defaultdict(list)
+        self.after: dict[str, list[Action]] = defaultdict(list)
+        self._searching: set[str] = set()
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name in self._searching or not (name in self.before or name in self.after):
+            return None
+        self._searching.add(name)
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self._searching.remove(name)
+        if spec is not None and spec.loader is not None:
+            spec.loader.exec_module = functools.partial(self._execute, spec.loader.exec_module)  # type: ignore[method-assign]
+        return spec
+
+    def _execute(self, execute: Action, module: ModuleType) -> None:
+        name = module.__name__  # a loader may serve other modules too
+        for action in self.before.get(name, ()):
+            action(module)
+        execute(module)
+        self.before.pop(name, None)
+        for action in self.after.pop(name, ()):
+            action(module)
+
+
+@functools.cache
+def _watcher() -> _Watcher:
+    watcher = _Watcher()
+    sys.meta_path.insert(0, watcher)
+    return watcher

@@ -1,0 +1,54 @@
+"""What to capture in a process and in all its descendants, and how they are told."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+from typing import NamedTuple
+
+VARIABLE = "TRITONLINT_CAPTURE"
+_BOOT_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "boot")
+
+
+class Capture(NamedTuple):
+    """Travels to child processes as JSON."""
+
+    folders: tuple[str, ...] = ()  # absolute; each receives all that Inductor compiles, laid out as its cache
+    gpu: str | None = None  # the GPU to mock, or None for the machine's own
+
+
+_current = Capture()
+
+
+def current() -> Capture:
+    """What this process captures. Hooks ask at each event, since a test runner or a sweep changes the folders."""
+    return _current
+
+
+def start(capture: Capture) -> None:
+    """Capture in this process and in those that it starts from now on. Every hook is installed here, once."""
+    global _current
+    _current = capture
+    os.environ.update(environment(capture, os.environ))
+    if capture.gpu:
+        from tritonlint.capture import no_gpu
+
+        no_gpu.install()
+    from tritonlint.capture import mirror
+
+    mirror.install()
+
+
+def environment(capture: Capture, inherited: Mapping[str, str]) -> dict[str, str]:
+    """The variables that make every Python process call `start(capture)` before its own code."""
+    search_path = [entry for entry in inherited.get("PYTHONPATH", "").split(os.pathsep) if entry]
+    if _BOOT_FOLDER not in search_path:
+        search_path.insert(0, _BOOT_FOLDER)
+    return {VARIABLE: json.dumps(capture._asdict()), "PYTHONPATH": os.pathsep.join(search_path)}
+
+
+def resume() -> None:
+    """Start what the parent process asked for."""
+    fields = json.loads(os.environ[VARIABLE])
+    start(Capture(**{**fields, "folders": tuple(fields["folders"])}))
