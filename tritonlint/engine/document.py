@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..frontends.program import Program
-from ..frontends.python.module import read_module
+from ..frontends.readers import read_programs
 from ..graph.events import Launch, Opaque
 from ..graph.facts import Scenario
 from ..graph.graph import Graph
@@ -34,7 +34,7 @@ class DocumentLinter:
     def parts(self) -> list[Part]:
         losses, parts = Losses(), []
         with losses.guard("the file", 1):
-            programs = read_module(self.document, self.guards, losses)
+            programs = read_programs(self.document, self.guards, losses)
             parts = [_ProgramLinter(each, self.options, self.analyser, losses).part() for each in programs]
         for failed in (False, True):
             lost = (f"line {self.document.locate(line, 1)[0]}: {what}" for line, what, ours in losses if ours == failed)

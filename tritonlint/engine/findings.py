@@ -119,5 +119,5 @@ def _causes(issue: Issue, site: Site, kernel: Kernel | None, allocation: Site | 
         return [(issue.rule, issue.cause)]
     causes: list[object] = [(issue.rule, site if issue.site else (kernel, issue.parameter))]
     if allocation and issue.blames_buffer:
-        causes.append((issue.rule, allocation))
+        causes.append((issue.rule, kernel, allocation))
     return causes

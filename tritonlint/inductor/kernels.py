@@ -19,7 +19,7 @@ from .metadata import Decorator, heuristic_of, read_decorator
 from .releases import Release
 
 _KERNEL_STRINGS = Embedding(
-    re.compile(r"""(\w+) = (?:async_compile\.triton|TritonCodeCache\.load)\((?:['"]\w+['"], *)?r?('''|\"\"\")"""),
+    re.compile(r"""(\w+) = (?:async_compile\.triton|TritonCodeCache\.load)\(\s*(?:['"]\w+['"],\s*)?r?('''|\"\"\")"""),
     re.compile(r"async_compile\.wait\(|class Runner\b"),
 )
 _GENERATED_PARAMETER = re.compile(r"\b(?:(?:in|out|in_out)_ptr\d+|xnumel|arg_[A-Z]\w*)\b")

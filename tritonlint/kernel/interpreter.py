@@ -94,7 +94,7 @@ class Interpreter(Expressions):
             self.run_loop(node, statement)
         elif kind == "with":
             return self.run_block(statement.body)
-        elif kind not in ("pass", "import"):
+        elif kind not in ("pass", "import", "assert", "global"):
             self.lose(statement, "Triton has no such statement")
         return True
 

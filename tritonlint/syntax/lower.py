@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import libcst as cst
@@ -21,6 +21,11 @@ _CONSTANTS = {"True": True, "False": False, "None": None}
 
 def _operator(node: cst.CSTNode) -> str:
     return _OPERATORS[type(node).__name__.removesuffix("Assign")]
+
+
+def _expressions_in(node: cst.CSTNode) -> Iterator[cst.BaseExpression]:
+    for child in node.children:
+        yield from [child] if isinstance(child, cst.BaseExpression) else _expressions_in(child)
 
 
 class Lowering:
@@ -48,13 +53,17 @@ class Lowering:
             case "With":
                 return self.make(node.items[0], "with", None, [lower(item.item) for item in node.items])
             case "FunctionDef":
-                listed = [*node.params.posonly_params, *node.params.params, *node.params.kwonly_params]
-                return self.make(node.name, "def", node.name.value, [self.parameter(param) for param in listed])
+                return self.make(node.name, "def", node.name.value, self.parameters(node.params))
         return self.make(node, "opaque")
+
+    def parameters(self, params: cst.Parameters) -> list[Node]:
+        listed = [*params.posonly_params, *params.params, params.star_arg, *params.kwonly_params, params.star_kwarg]
+        return [self.parameter(param) for param in listed if isinstance(param, cst.Param)]
 
     def parameter(self, param: cst.Param) -> Node:
         annotation = self.expression(param.annotation.annotation if param.annotation else None)
-        return self.make(param.name, "param", param.name.value, [annotation, self.expression(param.default)])
+        kind = {"*": "varargs", "**": "varkeywords"}.get(str(param.star), "param")
+        return self.make(param.name, kind, param.name.value, [annotation, self.expression(param.default)])
 
     def simple(self, node: Any) -> Node:
         lower = self.expression
@@ -74,10 +83,12 @@ class Lowering:
                 return self.make(
                     node, "import", None, [lower(n.asname.name if n.asname else n.name) for n in node.names]
                 )
-            case "Raise":
-                return self.make(node, "raise")
-            case "Pass" | "Assert" | "Global":
-                return self.make(node, "pass")
+            case "Assert":
+                return self.make(node, "assert", None, [lower(node.test), lower(node.msg)])
+            case "Global" | "Nonlocal":
+                return self.make(node, "global", None, [lower(each.name) for each in node.names])
+            case "Raise" | "Pass" | "Break" | "Continue" as kind:
+                return self.make(node, kind.lower())
         return self.make(node, "opaque")
 
     def expression(self, node: Any) -> Node:
@@ -113,18 +124,28 @@ class Lowering:
             case "Slice":
                 return self.make(node, "slice", None, [lower(node.lower), lower(node.upper), lower(node.step)])
             case "StarredElement":
-                return self.make(node, "star", None, [lower(node.value)])
+                return self.make(node, "star", "*", [lower(node.value)])
             case "Tuple" | "List" | "Set" as kind:
                 return self.make(node, "tuple", None if kind == "Tuple" else "list", [lower(e) for e in node.elements])
             case "Dict" if all(isinstance(entry, cst.DictElement) for entry in node.elements):
                 return self.make(node, "dict", None, [lower(part) for e in node.elements for part in (e.key, e.value)])
-        return self.make(node, "opaque")
+            case "Lambda":
+                return self.make(node, "lambda", None, [*self.parameters(node.params), lower(node.body)])
+            case "ListComp" | "GeneratorExp":
+                return self.make(node, "comprehension", None, [lower(node.elt), *self.clauses(node.for_in)])
+        return self.make(node, "opaque", None, [lower(each) for each in _expressions_in(node)])
+
+    def clauses(self, clause: cst.CompFor | None) -> Iterator[Node]:
+        while clause:
+            yield self.make(clause, "for", None, [self.expression(clause.target), self.expression(clause.iter)])
+            yield from (self.make(each, "if", None, [self.expression(each.test)]) for each in clause.ifs)
+            clause = clause.inner_for_in
 
     def argument(self, arg: cst.Arg) -> Node:
         value = self.expression(arg.value)
         if arg.keyword:
             return self.make(arg, "keyword", arg.keyword.value, [value])
-        return self.make(arg, "star", None, [value]) if arg.star else value
+        return self.make(arg, "star", arg.star, [value]) if arg.star else value
 
     def comparison(self, node: cst.Comparison) -> Node:
         left, result = self.expression(node.left), None

@@ -6,7 +6,7 @@ const      the constant
 attr       attribute      object
 call                      function, arguments...
 keyword    name           value
-star                      value (also `**value`)
+star       "*" or "**"    value
 binary     operator       left, right (also comparisons, `and`, `or`)
 unary      operator       operand
 ifexp                     test, then, otherwise
@@ -17,11 +17,15 @@ dict                      key, value, key, value...
 assign                    targets..., value
 annotated                 target, annotation, value
 augmented  operator       target, value
-param      name           annotation, default
+param      name           annotation, default (also varargs for `*name`, and varkeywords for `**name`)
+lambda                    params..., body
+comprehension             element, then its `for` and `if` clauses (of a list or a generator)
+assert                    test, message
+opaque                    the expressions directly inside it, if it is one
 def        name           params...
 for                       target, iterable
-expr, del, return, import, if, elif, while, with, decorator: their operands
-opaque, absent, pass, raise, else, class: nothing
+expr, del, return, import, global, if, while, with: their operands
+absent, pass, break, continue, raise: nothing
 """
 
 from __future__ import annotations

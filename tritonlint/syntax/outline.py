@@ -111,9 +111,9 @@ def _statements(lines: list[str], embedding: Embedding | None, first_line: int) 
         if not text or text[0] == "#":
             continue
         indent = len(lines[start]) - len(text)
-        if embedding and ("'''" in text or '"""' in text) and (opener := embedding.opener.match(text)):
-            kernel, at = _embedded(lines, at, opener[2], embedding, first_line)
-            kernel.text, kernel.indent = opener[1], indent
+        if embedding and (opener := _opener(lines, start, text, embedding)):
+            kernel, at = _embedded(lines, at + opener[0].count("\n"), opener[2], embedding, first_line)
+            kernel.text, kernel.line, kernel.indent = opener[1], first_line + start, indent
             yield kernel, False
             continue
         code = without_strings(text)
@@ -126,6 +126,12 @@ def _statements(lines: list[str], embedding: Embedding | None, first_line: int) 
         if word in _BLOCK_WORDS and not text.endswith(":"):
             _split_inline_body(statement)
         yield statement, word in _BLOCK_WORDS
+
+
+def _opener(lines: list[str], at: int, text: str, embedding: Embedding) -> re.Match[str] | None:
+    if text[-1] == "(":  # a formatter gives each argument a line
+        return embedding.opener.match("\n".join([text, *lines[at + 1 : at + 3]]))
+    return embedding.opener.match(text) if "'''" in text or '"""' in text else None
 
 
 def _statement_end(lines: list[str], start: int, indent: int) -> int:
@@ -151,13 +157,13 @@ def _embedded(lines: list[str], start: int, quote: str, embedding: Embedding, fi
     end, source, closed = start, [], False
     while end < len(lines) and not closed:
         line = lines[end]
-        if embedding.beyond.match(line) or (quote in line and embedding.opener.match(line)):
+        if embedding.beyond.match(line) or (line and _opener(lines, end, line, embedding)):
             break
         line, found, _ = line.partition(quote)
         source.append(_ESCAPE.sub(r"\1", line) if "\\" in line else line)
         end, closed = end + 1, bool(found)
-    if closed and ")" not in lines[end - 1].partition(quote)[2] and end < len(lines) and lines[end].strip() == ")":
-        end += 1
+    if closed and ")" not in lines[end - 1].partition(quote)[2]:
+        end = next((at + 1 for at in range(end, min(end + 3, len(lines))) if lines[at].strip() == ")"), end)
     body = outline(source, None, first_line + start)
     return Statement("", first_line + start - 1, 0, KERNEL_STRING, body, cut_off=not closed), end
 

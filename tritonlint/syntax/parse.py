@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import libcst
 
 _KEYWORDS = frozenset(keyword.kwlist)
-_NAMED_KINDS = frozenset({"name", "attr", "keyword", "param", "def"})
+_NAMED_KINDS = frozenset({"name", "attr", "keyword", "param", "varargs", "varkeywords", "def"})
 _NAME, _NUMBER, _STRING = "\x01", "\x02", "\x03"
 _PLACEHOLDER = re.compile("[\x01-\x03]")
 _STRUCTURE = re.compile(r"[-+*/%&|^~<>@.=,;()\[\]{}]|[a-z]+")

@@ -1,0 +1,15 @@
+"""Which front end reads a document."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..losses import Losses
+from ..sources.document import Document
+from .program import Program
+from .python.module import read_module
+
+
+def read_programs(document: Document, guards: Sequence[str | None], losses: Losses) -> list[Program]:
+    """`guards` are the guard expressions of the cache entries that name it."""
+    return read_module(document, guards, losses)
