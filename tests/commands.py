@@ -4,6 +4,10 @@ import json
 import subprocess
 import sys
 
+from click.testing import CliRunner
+
+from tritonlint.cli.main import main
+
 # Only a safety net, so that a hang fails one test and does not stall the suite.
 PATIENCE_SECONDS = 600
 
@@ -20,7 +24,7 @@ def run(*arguments, patch="", **options):
 
 def report_of(*arguments, status=1, **options):
     done = run("--format", "json", *arguments, **options)
-    assert (done.returncode, done.stderr) == (status, "")
+    assert (done.returncode, bool(done.stderr)) == (status, status == 2), done.stderr
     return json.loads(done.stdout)
 
 
@@ -34,3 +38,12 @@ def read_path(path, original=files.read_path):
     return original(path)
 files.read_path = read_path
 """
+
+
+def invoke(*arguments, stdin=None):
+    """In this process, which spares the imports."""
+    return CliRunner().invoke(main, [*map(str, arguments), "--jobs=1"], input=stdin, catch_exceptions=False)
+
+
+def json_of(*arguments, stdin=None):
+    return json.loads(invoke(*arguments, "--format=json", stdin=stdin).stdout)

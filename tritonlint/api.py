@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 from tritonlint.config import Config, check_size, parse_rules
 from tritonlint.engine.options import Options
@@ -34,7 +33,7 @@ def lint_paths(
     names = [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else [os.fspath(path) for path in paths]
     options = Options(sizes=config.sizes, jobs=jobs, cache_dir=None if cache_dir is None else os.fspath(cache_dir))
     report = lint(names, options)
-    return replace(report, findings=config.selected(report.findings))
+    return config.narrowed(report)
 
 
 def lint_source(
@@ -51,7 +50,7 @@ def lint_source(
     """
     config = _config(select, ignore, sizes)
     report = lint_text(text, os.fspath(path), Options(sizes=config.sizes))
-    return replace(report, findings=config.selected(report.findings))
+    return config.narrowed(report)
 
 
 def _config(select: Iterable[str], ignore: Iterable[str], sizes: _Sizes | None) -> Config:

@@ -5,16 +5,19 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
 
 import msgspec
 
-from tritonlint.results import RULES, Finding, InputError, Severity
+from tritonlint.results import RULES, Finding, InputError, Report
 
 Size = tuple[str, int, int]  # symbol, first, last
+FailOn = Literal["error", "warning", "unknown"]
 
 _SIZE = re.compile(r"\s*(\w+)\s*=\s*(\d{1,19})\s*(?:\.\.\s*(\d{1,19})\s*)?", re.ASCII)
+_AGE = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) ?([smhdw])", re.ASCII)
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _Path = Annotated[str, msgspec.Meta(pattern=r"^[^\0]+$")]
 
 
@@ -26,31 +29,54 @@ class ConfigError(InputError):
 class Config:
     select: tuple[str, ...] = RULES
     ignore: tuple[str, ...] = ()
-    fail_on: Severity = "error"
+    fail_on: FailOn = "error"
     strict: bool = False
     show_unknown: bool = False
     sizes: tuple[Size, ...] = ()
     baseline: str | None = None
     jobs: int | None = None
     cache_dir: str | None = None
+    ignore_guards: bool = False
+    since: float | None = None  # in seconds
+    kernels: tuple[str, ...] = ()
+
+    @property
+    def fails_on_skips(self) -> bool:
+        return self.strict or self.fail_on == "unknown"
+
+    def selects(self, rule: str) -> bool:
+        return rule in self.select and rule not in self.ignore
 
     def selected(self, findings: Iterable[Finding]) -> list[Finding]:
-        return [finding for finding in findings if finding.rule in self.select and finding.rule not in self.ignore]
+        return [finding for finding in findings if self.selects(finding.rule)]
+
+    def narrowed(self, report: Report) -> Report:
+        """With the findings and the claims of the selected rules only."""
+        files = [
+            replace(
+                file,
+                claims={rule: counts for rule, counts in file.claims.items() if self.selects(rule)},
+                listed=[access for access in file.listed if access.rule is None or self.selects(access.rule)],
+            )
+            for file in report.files
+        ]
+        return replace(report, findings=self.selected(report.findings), files=files)
 
     def fails(self, finding: Finding) -> bool:
-        return finding.severity == "error" or self.fail_on == "warning"
+        return finding.severity == "error" or self.fail_on != "error"
 
 
 class _Table(msgspec.Struct, rename="kebab"):
     select: tuple[str, ...] = RULES
     ignore: tuple[str, ...] = ()
-    fail_on: Severity = "error"
+    fail_on: FailOn = "error"
     strict: bool = False
     show_unknown: bool = False
     size: tuple[str, ...] = ()
     baseline: _Path | None = None
     jobs: Annotated[int, msgspec.Meta(ge=1)] | None = None
     cache_dir: _Path | None = None
+    ignore_guards: bool = False
 
 
 def load_config(path: str | None = None, *, isolated: bool = False, start: str | None = None) -> Config:
@@ -92,6 +118,12 @@ def parse_sizes(values: Iterable[str]) -> tuple[Size, ...]:
             raise ConfigError(f"the size {name} is given twice")
         sizes[name] = check_size(name, int(first), int(last or first))
     return tuple(sizes.values())
+
+
+def parse_age(text: str) -> float:
+    if not (match := _AGE.fullmatch(text.strip())):
+        raise ConfigError(f"{text!r} is not an age such as 90s, 15m, 2h, 3d or 1w")
+    return float(match[1]) * _SECONDS[match[2]]
 
 
 def check_size(name: str, first: int, last: int) -> Size:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Severity = Literal["error", "warning"]
+# From the worst down: what nobody notices does more harm than what stops the program.
+Consequence = Literal["corrupted-memory", "wrong-numbers", "crash", "will-not-compile"]
 VERDICTS = ("proved", "proved_at_example", "violated", "unknown")
 _RULE_MODULES = pkgutil.iter_modules([os.path.join(os.path.dirname(__file__), "rules")])
 RULES = tuple(sorted(module.name.replace("_", "-") for module in _RULE_MODULES))
@@ -26,6 +28,7 @@ class Place:
     label: str
     source: str  # the code on `line`, without any log prefix
     source_column: int = 1  # the column at which `source` starts in the file
+    path: str | None = None  # only for a related place in another file than the finding's
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,10 @@ class Finding:
     aten_ops: tuple[str, ...] = ()
     user_source: str | None = None
     verification: Verification | None = None
+    consequence: Consequence | None = None
+    fused_with: tuple[str, ...] = ()  # other lines of the model in the same kernel, spelled like `user_source`
+    program: str | None = None  # in a sweep, the program that was compiled
+    reproducer: str | None = None  # and its few lines of PyTorch
     # What `--verify` needs to stage the fault; staging/evidence.py describes it. Not part of the public API.
     evidence: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 
@@ -62,7 +69,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Access:
-    """One load, store or atomic in the text, at one launch."""
+    """One load, store or atomic in the text, at one launch; or, with a `rule`, that rule's claim about it."""
 
     kernel: str
     line: int
@@ -72,6 +79,7 @@ class Access:
     verdict: str
     reason: str  # why it is unknown, or proved only at the example sizes
     aten_ops: tuple[str, ...] = ()
+    rule: str | None = None
 
 
 @dataclass(frozen=True)
@@ -80,6 +88,12 @@ class Skip:
 
     path: str
     reason: str
+    internal: bool = False  # the fault is tritonlint's own
+    program: str | None = None  # in a sweep, the program that could not be compiled
+
+
+def _no_verdicts() -> dict[str, int]:
+    return dict.fromkeys(VERDICTS, 0)
 
 
 @dataclass
@@ -88,10 +102,22 @@ class FileReport:
     kernels: int = 0
     kernels_without_launch: int = 0
     launches: int = 0
-    accesses: dict[str, int] = field(default_factory=lambda: dict.fromkeys(VERDICTS, 0))
-    # The unknown accesses; with `Options.list_accesses`, all of them.
+    accesses: dict[str, int] = field(default_factory=_no_verdicts)
+    # The unknown accesses and claims; with `Options.list_accesses`, all of them.
     listed: list[Access] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # neither findings nor losses, such as a size that guards rule out
+    notes: list[str] = field(default_factory=list)  # neither findings nor losses
+    claims: dict[str, dict[str, int]] = field(default_factory=dict)  # by rule, then by verdict
+    example_only: dict[str, int] = field(default_factory=dict)  # the accesses proved at the example, by reason
+    unanswered: list[str] = field(default_factory=list)  # asked for and not judged, as a size that guards rule out
+    extern_calls: int = 0  # of torch's own operators, whose insides are not judged
+    custom_calls: int = 0  # of any other operator
+    program: str | None = None
+
+    def count(self, verdict: str, reason: str = "", *, rule: str | None = None) -> None:
+        """Count one access or, with `rule`, one claim of that rule."""
+        (self.claims.setdefault(rule, _no_verdicts()) if rule else self.accesses)[verdict] += 1
+        if verdict == "proved_at_example" and not rule:
+            self.example_only[reason] = self.example_only.get(reason, 0) + 1
 
 
 @dataclass
@@ -99,10 +125,25 @@ class Report:
     findings: list[Finding] = field(default_factory=list)
     files: list[FileReport] = field(default_factory=list)  # those that hold generated code
     skipped: list[Skip] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # about the run as a whole
 
     @property
     def accesses(self) -> dict[str, int]:
         return {verdict: sum(file.accesses[verdict] for file in self.files) for verdict in VERDICTS}
+
+    @property
+    def claims(self) -> dict[str, dict[str, int]]:
+        totals: dict[str, dict[str, int]] = {}
+        for file in self.files:
+            for rule, counts in file.claims.items():
+                totals[rule] = {
+                    name: number + counts[name] for name, number in totals.get(rule, _no_verdicts()).items()
+                }
+        return dict(sorted(totals.items()))
+
+    @property
+    def kernels_without_launch(self) -> int:
+        return sum(file.kernels_without_launch for file in self.files)
 
     @property
     def kernels(self) -> int:

@@ -10,8 +10,8 @@ import pytest
 from click.testing import CliRunner
 
 from tritonlint import RULES, Verification, __version__
-from tritonlint.cli.linting import FORMATS
 from tritonlint.cli.main import main
+from tritonlint.cli.options import FORMATS
 
 ROOT = Path(__file__).parents[2]
 CASE = ROOT / "fixtures/faults/int32-overflow/small-grid-large-stride"

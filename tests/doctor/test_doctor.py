@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -14,6 +16,7 @@ from click.testing import CliRunner, Result
 from tritonlint.cli.doctor import doctor
 from tritonlint.doctor import check_machine, compatibility, machine
 from tritonlint.doctor.cache import read_cache
+from tritonlint.doctor.compatibility import FIRST_CUDA_FOR_CAPABILITY
 from tritonlint.doctor.facts import Binary, parse_version
 
 A100, H100, RTX_5090 = "NVIDIA A100 80GB PCIe", "NVIDIA H100 80GB HBM3", "NVIDIA GeForce RTX 5090"
@@ -148,6 +151,25 @@ def test_cache_against_report(tmp_path, gpu, driver, status, expected):
     result = judge(report("2.8.0", "12.8", gpu, driver), write_ptx(tmp_path, "9.0", "sm_90a"))
     assert result.exit_code == status
     assert expected in result.output
+
+
+@pytest.mark.parametrize(
+    ("target", "cuda", "status"), [("sm_80", "12.6", 1), ("sm_87", "12.6", 0), ("sm_80", "13.2", 0)]
+)
+def test_a_jetson_runs_only_its_own_kernels_before_cuda_13_2(tmp_path, target, cuda, status):
+    assert judge(report("2.8.0", cuda, "Orin", "595.1"), write_ptx(tmp_path, "8.5", target)).exit_code == status
+
+
+def test_the_installed_ptxas_knows_the_gpus_that_the_table_says():
+    triton = importlib.util.find_spec("triton") or pytest.skip("needs Triton")
+    for ptxas in Path(triton.origin).parent.glob("backends/nvidia/bin/ptxas*"):
+        version, usage = (subprocess.check_output([ptxas, option], text=True) for option in ("--version", "--help"))
+        release = parse_version(version.partition("release ")[2])
+        known = {number for number in map(int, re.findall(r"'sm_(\d+)'", usage)) if number >= 75}
+        # sm_101 became sm_110.
+        assert known - {101} == {
+            sm for sm, first in FIRST_CUDA_FOR_CAPABILITY.items() if sm >= 75 and first <= release
+        } - {101}
 
 
 def test_cache_shared_between_architectures_passes(tmp_path):

@@ -95,7 +95,7 @@ def test_binary_junk(tmp_path):
     (tmp_path / "junk.log").write_bytes(junk)
     (tmp_path / "half.py").write_bytes(STATIC[: STATIC.index("    tmp0 =")].encode() + junk)
     report = lint(tmp_path)
-    assert "binary" in losses(report, "junk.py")
+    assert "cannot be decoded" in losses(report, "junk.py")
     assert losses(report, "half.py")
     assert len(report["findings"]) == 1
 

@@ -53,7 +53,7 @@ def test_a_dead_worker_costs_only_its_file(tmp_path, death, cause):
     for name in names:
         shutil.copy(FAULTY, tmp_path / name)
     patch = before_each_file(f"if path.endswith('-fatal.py'): {death}")
-    report = report_of("--no-cache", "--jobs", "2", tmp_path, patch=patch)
+    report = report_of("--no-cache", "--jobs", "2", tmp_path, patch=patch, status=2)
     assert [Path(skip["path"]).name for skip in report["skipped"]] == [name for name in names if "fatal" in name]
     assert all(f"died ({cause})" in skip["reason"] for skip in report["skipped"])
     assert [Path(each["path"]).name for each in report["findings"]] == [name for name in names if "fatal" not in name]

@@ -249,3 +249,19 @@ def test_a_side_without_generated_code_is_refused(tmp_path):
         result = tritonlint("diff", *sides)
         assert (result.exit_code, result.stdout) == (2, "")
         assert ("absent" if "absent" in sides else "no generated code was found in plain") in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("later", "words"),
+    [
+        ([access("violated"), finding(severity="warning")], "1 new warning, 0 fixed, 0 unchanged, 1 access no longer"),
+        ([access("proved_at_example")], "1 now proved only at example sizes"),
+        ([access("unknown")], "1 access no longer proved"),
+    ],
+)
+def test_a_weaker_verdict_is_never_called_not_worse(later, words):
+    result = compared([access("proved")], later)
+    last_line = text.render(result, View()).splitlines()[-1]
+    assert (result.status, json.loads(json_format.render(result, View()))["regressed"]) == (0, True)
+    assert last_line.startswith("Worse, though not enough to fail")
+    assert words in last_line

@@ -11,7 +11,7 @@ import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
-from tritonlint.cli.linting import FORMATS
+from tritonlint.cli.options import FORMATS
 from tritonlint.report.escaping import markdown_code, terminal_text
 from tritonlint.report.excerpt import excerpt
 from tritonlint.report.view import View
@@ -225,3 +225,48 @@ def test_markdown_code_renders_as_itself(text):
     opening, inline, _ = MarkdownIt().enable("strikethrough").parse(markdown_code(text))
     assert opening.type == "paragraph_open"
     assert [(child.type, child.content) for child in inline.children] == [("code_inline", terminal_text(text))]
+
+
+def test_a_headline_leads_with_the_consequence_and_the_model_line():
+    overflow, guard = sample().findings
+    report = Report([replace(guard, consequence="crash"), replace(overflow, consequence="wrong-numbers")])
+    headlines = [line for line in render("full", report).split("\n") if re.match("error|warning", line)]
+    assert headlines == [
+        "error[int32-overflow]: silently wrong numbers at model.py:7",
+        "warning[device-guard]: risk of crash",
+    ]
+    for name in set(FORMATS) - {"full", "json"}:
+        assert "silently wrong numbers at model.py:7: XBLOCK=1024" in render(name, report)
+    assert json.loads(render("json", report))["findings"][1]["consequence"] == "wrong-numbers"
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_place_in_another_file_keeps_its_path(name):
+    overflow = sample().findings[0]
+    report = Report([replace(overflow, related=(replace(overflow.related[2], path="caller.py"),))])
+    assert "caller.py" in render(name, report) or name == "concise"
+
+
+def test_claims_are_counted_and_the_unknown_ones_listed():
+    file = FileReport("a.py", 1, 0, 1, extern_calls=2)
+    file.count("proved_at_example", "no guards were found")
+    for verdict in ("proved", "proved_at_example", "unknown"):
+        file.count(verdict, rule="data-race")
+    file.listed.append(Access("k", 5, "store", "out_ptr0", "", "unknown", "too hard", rule="data-race"))
+    report = Report(files=[file, file])
+    counts = {"proved": 2, "proved_at_example": 2, "violated": 0, "unknown": 2}
+    assert json.loads(render("json", report))["summary"]["claims"] == {"data-race": counts}
+    assert render("full", report, View(show_unknown=True)).split("\n")[:3] == [
+        "a.py:5: unknown: data-race at the store through out_ptr0 in k: too hard",
+        "not covered: 4 extern calls, 2 unknown claims",
+        "only at the example sizes: 2 accesses: no guards were found",
+    ]
+    assert "; 6 other claims: 4 proved, 2 unknown; no findings" in summary(report)
+
+
+def test_sarif_doubles_every_brace_and_fails_beside_an_error():
+    run = json.loads(render("sarif", sample(), View(strict=True)))["runs"][0]
+    assert run["invocations"][0]["executionSuccessful"] is False
+    pages = "".join(rule["help"]["text"] for rule in run["tool"]["driver"]["rules"])
+    assert "{{" in pages
+    assert not set(pages.replace("{{", "").replace("}}", "")) & set("{}")

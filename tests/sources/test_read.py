@@ -254,7 +254,7 @@ def test_module_past_the_limit(monkeypatch, limit, prefix, name):
 
 
 def test_long_line_costs_only_itself():
-    skipped, document = read("x" * (limits.MAX_LINE_CHARACTERS * 2) + "\n" + prefixed(LOGGED, WRAPPER))
+    document, skipped = read("x" * (limits.MAX_LINE_CHARACTERS * 2) + "\n" + prefixed(LOGGED, WRAPPER))
     assert skipped.reason.endswith("the first is line 1")
     assert load_position(document) == (10, len(LOGGED) + 12)
 

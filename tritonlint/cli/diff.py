@@ -7,22 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tritonlint.cli.linting import lint_options, resolve_config, run_engine
+from tritonlint.cli.linting import nothing_read, resolve_config, run_engine
+from tritonlint.cli.options import options_named
 from tritonlint.cli.streams import Refusal, wants_colour, write_output
 
 if TYPE_CHECKING:
     from tritonlint.config import Config
     from tritonlint.results import Report
 
-_SHARED_OPTIONS = "select ignore fail_on strict sizes jobs cache_dir no_cache config_file isolated"
+_SHARED = "select ignore fail_on strict sizes ignore_guards kernels jobs cache_dir no_cache config_file isolated"
 
 
-def _shared_options() -> list[click.Parameter]:
-    every = click.command()(lint_options(lambda **_: None)).params
-    return [option for option in every if option.name in _SHARED_OPTIONS.split()]
-
-
-@click.command(params=_shared_options())
+@click.command(params=options_named(*_SHARED.split()))
 @click.argument("before", type=click.Path(exists=True, readable=False, allow_dash=True))
 @click.argument("after", type=click.Path(exists=True, readable=False, allow_dash=True))
 @click.option(
@@ -42,7 +38,8 @@ def diff(
     accesses that were proved and are now unknown.
 
     Exits 1 on a new error; with --fail-on warning, also on a new warning or a lost proof; with --strict, also if
-    anything in AFTER was skipped. Exits 2 if a side holds no generated code, and otherwise 0.
+    anything in AFTER was skipped; with --fail-on unknown, also on all in AFTER that was not judged. Exits 2 if a side
+    holds no generated code or met an internal error, and otherwise 0.
     """
     from tritonlint.gate.comparison import compare
     from tritonlint.report.view import View
@@ -53,13 +50,12 @@ def diff(
     comparison = compare(_lint_side(before, config, no_cache), _lint_side(after, config, no_cache), config)
     render = import_module(f"tritonlint.gate.formats.{output_format}").render
     write_output(render(comparison, View(colour=wants_colour())))
-    context.exit(int(comparison.is_worse))
+    context.exit(comparison.status)
 
 
 def _lint_side(path: str, config: Config, no_cache: bool) -> Report:
     report = run_engine([path], config, no_cache=no_cache, list_accesses=True)
     if report.files:
         return report
-    if report.skipped:
-        raise Refusal(f"no generated code could be read in {path}: {report.skipped[0].reason}")
-    raise Refusal(f"no generated code was found in {path}")
+    cause = f": {report.skipped[0].reason}" if report.skipped else ""
+    raise Refusal(nothing_read(report, [path], config) + cause)

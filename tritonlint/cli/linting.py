@@ -1,16 +1,18 @@
-"""The options and the step that every linting command shares."""
+"""The step that every linting command shares."""
 
 from __future__ import annotations
 
 import gc
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
+from tritonlint.cli.options import LintingCommand as LintingCommand
+from tritonlint.cli.options import lint_options as lint_options
 from tritonlint.cli.progress import progress_bar
 from tritonlint.cli.streams import Refusal, refusing_bad_input, tell, wants_colour, write_output
 
@@ -18,109 +20,6 @@ if TYPE_CHECKING:
     from tritonlint.config import Config
     from tritonlint.gate.occurrences import Counts
     from tritonlint.results import Finding, Report
-
-FORMATS = ("full", "concise", "json", "sarif", "github", "lintrunner")
-
-_Function = TypeVar("_Function", bound=Callable[..., object])
-
-
-class LintingCommand(click.Command):
-    """A command with `lint_options`. Its `--verify` takes a value only after `=`, so `--verify PATH` works."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        options = (param for param in self.params if isinstance(param, click.Option) and not param.is_flag)
-        takes_value = {name for option in options for name in option.opts}
-        args, index = list(args), 0
-        while index < len(args) and args[index] != "--":
-            if args[index] == "--verify":
-                args[index] = "--verify=instrumented"
-            elif not args[index].startswith("-") and not ctx.allow_interspersed_args:
-                break
-            index += 2 if args[index] in takes_value else 1
-        return super().parse_args(ctx, args)
-
-
-class _VerifyOption(click.Option):
-    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
-        return "--verify[=sanitizer]", self.help or ""
-
-
-def _parsed(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> object:
-    from tritonlint.config import ConfigError, parse_rules, parse_sizes
-
-    try:
-        parsed = parse_sizes(values) if parameter.name == "sizes" else parse_rules(values)
-    except ConfigError as error:
-        raise click.BadParameter(str(error)) from None
-    if values and not parsed and parameter.name == "select":
-        raise click.BadParameter("it names no rule")
-    return parsed if values else None
-
-
-_FILE, _FOLDER = click.Path(dir_okay=False), click.Path(file_okay=False)
-# An option that the settings file can also set is None unless it is given.
-_OPTIONS = (
-    click.option(
-        "--format",
-        "output_format",
-        type=click.Choice(FORMATS),
-        default="full",
-        metavar="FORMAT",
-        help=f"One of {', '.join(FORMATS)}. The default is full.",
-    ),
-    click.option(
-        "--select", multiple=True, callback=_parsed, metavar="RULES", help="Report only these rules, comma-separated."
-    ),
-    click.option("--ignore", multiple=True, callback=_parsed, metavar="RULES", help="Do not report these rules."),
-    click.option(
-        "--fail-on",
-        type=click.Choice(["error", "warning"]),
-        help="The least severity that fails. The default is error.",
-    ),
-    click.option("--strict/--no-strict", default=None, help="Fail if anything was skipped."),
-    click.option("--show-unknown", is_flag=True, default=None, help="List the undecided accesses, with reasons."),
-    click.option(
-        "--size",
-        "sizes",
-        multiple=True,
-        callback=_parsed,
-        metavar="NAME=N[..M]",
-        help="Judge a dynamic size at this value or range: s0=4096, s0=2..65536. Repeatable.",
-    ),
-    click.option("--baseline", type=_FILE, help="Hide the findings recorded in FILE."),
-    click.option("--write-baseline", type=_FILE, help="Record the findings in FILE and exit 0."),
-    click.option(
-        "--verify",
-        cls=_VerifyOption,
-        type=click.Choice(["instrumented", "sanitizer"]),
-        help="Confirm each finding on the GPU. This EXECUTES the input: use it only on code that you trust. "
-        "With =sanitizer, run the unmodified kernel under compute-sanitizer.",
-    ),
-    click.option("--device", type=click.IntRange(min=0), metavar="N", help="The GPU for --verify. The default is 0."),
-    click.option(
-        "--verify-timeout",
-        type=click.FloatRange(min=0, max=86_400, min_open=True),
-        metavar="SECONDS",
-        help="The time that --verify allows each finding.",
-    ),
-    click.option("--emit-repro", type=_FOLDER, metavar="DIR", help="Write a script that shows each fault into DIR."),
-    click.option(
-        "--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Worker processes. The default is all cores."
-    ),
-    click.option("--cache-dir", type=_FOLDER, metavar="DIR", help="Keep results here, not in the user's cache folder."),
-    click.option("--no-cache", is_flag=True, help="Neither read nor write cached results."),
-    click.option(
-        "--config", "config_file", type=_FILE, help="Read settings from FILE, not the nearest pyproject.toml."
-    ),
-    click.option("--isolated", is_flag=True, help="Read no settings file."),
-)
-
-
-def lint_options(function: _Function) -> _Function:
-    """Add the options whose values `lint_and_report` takes. The command's class must be `LintingCommand`."""
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
 
 
 @refusing_bad_input()
@@ -138,6 +37,7 @@ def lint_and_report(
 ) -> int:
     """Lint, filter, verify and print; return the exit status. Raises a ClickException when there is no report."""
     from tritonlint.gate import baseline
+    from tritonlint.gate.decision import decide
     from tritonlint.report.wording import counted
 
     if not verify and (device is not None or verify_timeout is not None):
@@ -163,11 +63,14 @@ def lint_and_report(
         write_output(_render(report, output_format, config, baselined))
     # lintrunner passes whichever files changed, and it is no fault that none of them is generated.
     if not report.files and (output_format != "lintrunner" or any(map(os.path.isdir, paths))):
-        where = paths[0] if len(paths) == 1 else f"the {len(paths)} paths given"
-        Refusal(f"no generated code {'could be read' if report.skipped else 'was found'} in {where}").show()
-        return 2
+        Refusal(nothing_read(report, paths, config)).show()
+        return decide(report, config).status if config.fail_on == "unknown" else 2
+    decision = decide(replace(report, findings=[]) if write_baseline else report, config)
     if emit_repro:
         _write_repros(findings, emit_repro)
+    if decision.status == 2:
+        Refusal(decision.reasons[0] + (", so no baseline is written" if write_baseline else "")).show()
+        return 2
     if write_baseline:
         baseline.write_baseline(write_baseline, findings)
         tell(f"Recorded {counted(len(findings), 'finding')} in {write_baseline}")
@@ -176,8 +79,15 @@ def lint_and_report(
         return 2
     if output_format == "lintrunner":
         return 0
-    fails = not write_baseline and any(map(config.fails, findings))
-    return int(fails or (config.strict and bool(report.skipped)))
+    if decision.reasons and config.fail_on == "unknown":
+        tell(f"Failing on what was not proved: {', '.join(decision.reasons)}")
+    return decision.status
+
+
+def nothing_read(report: Report, paths: Sequence[str], config: Config) -> str:
+    where = paths[0] if len(paths) == 1 else f"the {len(paths)} paths given"
+    what = f"kernel that matches {' or '.join(config.kernels)}" if config.kernels else "generated code"
+    return "; ".join([f"no {what} {'could be read' if report.skipped else 'was found'} in {where}", *report.notes])
 
 
 @refusing_bad_input()
@@ -201,7 +111,15 @@ def run_engine(paths: Sequence[str], config: Config, *, no_cache: bool = False, 
     from tritonlint.engine.run import lint
 
     cache_dir = None if no_cache else config.cache_dir or _default_cache_dir(paths)
-    options = Options(config.sizes, list_accesses, config.jobs or _usable_cores(), cache_dir)
+    options = Options(
+        sizes=config.sizes,
+        list_accesses=list_accesses,
+        jobs=config.jobs or _usable_cores(),
+        cache_dir=cache_dir,
+        ignore_guards=config.ignore_guards,
+        since=config.since,
+        kernels=config.kernels,
+    )
     try:
         with progress_bar("Linting") as progress:
             report = lint(paths, options, progress)
@@ -209,7 +127,7 @@ def run_engine(paths: Sequence[str], config: Config, *, no_cache: bool = False, 
         if error.filename not in paths:
             raise
         raise Refusal(f"{error.filename}: no such file or folder") from None
-    return replace(report, findings=config.selected(report.findings))
+    return config.narrowed(report)
 
 
 def _default_cache_dir(paths: Sequence[str]) -> str | None:
@@ -229,7 +147,10 @@ def _usable_cores() -> int:
 def _render(report: Report, output_format: str, config: Config, baselined: int) -> str:
     from tritonlint.report.view import View
 
-    view = View(config.show_unknown, config.strict, wants_colour(), baselined)
+    fails_on_unknown = config.fail_on == "unknown"
+    view = View(
+        config.show_unknown or fails_on_unknown, config.fails_on_skips, wants_colour(), baselined, fails_on_unknown
+    )
     text: str = import_module(f"tritonlint.report.{output_format}").render(report, view)
     return text
 

@@ -9,9 +9,10 @@ from typing import Any, NoReturn
 
 import click
 
-from tritonlint.cli.linting import LintingCommand, lint_and_report, lint_options
+from tritonlint.cli.linting import lint_and_report
+from tritonlint.cli.options import LintingCommand, lint_options
 from tritonlint.cli.paths import resolve_paths
-from tritonlint.cli.streams import tell, tolerate_any_text
+from tritonlint.cli.streams import make_streams_tolerant, tell
 from tritonlint.version import __version__
 
 _SUBCOMMANDS = ("diff", "doctor", "explain", "run")  # each is the function of that name in the module of that name
@@ -41,7 +42,8 @@ def _lint(context: click.Context, /, paths: tuple[str, ...], **options: Any) -> 
     A PATH is a cache folder, a generated file, a log or a pasted report; - is standard input, and @FILE is a list
     of paths, one a line. With no PATH, your Inductor cache is linted.
 
-    Exits 0 without errors, 1 with errors, and 2 for wrong usage, a missing path or no generated code.
+    Exits 0 without errors, 1 with errors, and 2 for wrong usage, a missing path, no generated code or an
+    internal error.
     """
     if paths and paths[0] in _SUBCOMMANDS and not os.path.lexists(paths[0]):
         raise click.UsageError(f"A command goes before its options: tritonlint {paths[0]} [OPTIONS] ...")
@@ -72,7 +74,7 @@ class _Tritonlint(click.Group):
             ctx.exit(_INTERRUPTED)
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        tolerate_any_text()
+        make_streams_tolerant()
         try:
             return super().main(*args, **kwargs)
         except Exception as error:

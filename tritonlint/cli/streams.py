@@ -7,11 +7,14 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import click
 
 from tritonlint.report.escaping import terminal_text
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 
 class Refusal(click.ClickException):
@@ -33,9 +36,23 @@ def refusing_bad_input() -> Iterator[None]:
         raise Refusal(str(error)) from None
 
 
-def tolerate_any_text() -> None:
-    """Spell out what the streams' encoding lacks, where the default is to raise."""
-    for stream in (sys.stdout, sys.stderr):
+class _Pipe(io.FileIO):
+    """A reader that has left, as `head` does, is no failure and leaves the exit status alone."""
+
+    def write(self, data: ReadableBuffer, /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return memoryview(data).nbytes
+
+
+def make_streams_tolerant() -> None:
+    """Of a reader that leaves, and of text that their encoding lacks."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is getattr(sys, f"__{name}__") and stream and not stream.isatty():
+            pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+            setattr(sys, name, stream := io.TextIOWrapper(pipe, stream.encoding, line_buffering=True))
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
 
@@ -49,14 +66,12 @@ def wants_colour() -> bool:
 
 
 def write_output(text: str) -> None:
-    """Write to stdout. A reader that has left, as `head` does, is no failure and leaves the exit status alone."""
     try:
         print(text, end="", flush=True)
     except OSError as error:
         # Python flushes again at exit, and would complain then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
-            raise Refusal(f"the output cannot be written: {error.strerror}") from None
+        raise Refusal(f"the output cannot be written: {error.strerror}") from None
 
 
 def tell(message: str) -> None:

@@ -17,6 +17,10 @@ OLDEST_CUDA_13_CAPABILITY = 75
 FIRST_BLACKWELL_CAPABILITY = 100
 FIRST_BLACKWELL_TRITON = (3, 3)
 
+# A Jetson runs no other GPU's code before this CUDA release, and no other GPU runs a Jetson's.
+JETSON_CAPABILITIES = (53, 62, 72, 87)
+JETSONS_JOIN_AT_CUDA = (13, 2)
+
 FIRST_CUDA_FOR_CAPABILITY = {
     70: (9, 0),
     72: (9, 1),
@@ -24,11 +28,13 @@ FIRST_CUDA_FOR_CAPABILITY = {
     80: (11, 0),
     86: (11, 1),
     87: (11, 4),
+    88: (13, 0),
     89: (11, 8),
     90: (11, 8),
     100: (12, 8),
     101: (12, 8),
     103: (12, 9),
+    107: (13, 4),
     110: (13, 0),
     120: (12, 8),
     121: (12, 9),
@@ -79,6 +85,7 @@ TORCH_WITH_OWN_PTXAS = ((2, 9), (2, 10), (2, 11))
 _CAPABILITY_BY_NAME = (
     (r"GB10|DGX Spark", 121),
     (r"Thor", 110),
+    (r"Rubin", 107),
     (r"G?B300", 103),
     (r"G?B[12]00", 100),
     (r"RTX 50[5-9]0\w*|RTX PRO \d+|Blackwell", 120),
@@ -128,8 +135,9 @@ def cuda_of_ptx(ptx: Version) -> Version:
     return (major + 4, minor + 1 if major == 8 and minor >= 6 else minor)
 
 
-def runs_on(built_for: int, capability: int) -> bool:
+def runs_on(built_for: int, capability: int, cuda: Version | None) -> bool:
+    is_apart = capability in JETSON_CAPABILITIES and not (cuda and cuda >= JETSONS_JOIN_AT_CUDA)
     # From sm_90 Triton builds for the "a" targets, which run on that one architecture.
-    if built_for >= 90:
+    if built_for >= 90 or built_for in JETSON_CAPABILITIES or is_apart:
         return built_for == capability
     return built_for // 10 == capability // 10 and built_for <= capability

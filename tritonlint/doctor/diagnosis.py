@@ -115,7 +115,11 @@ def _cache_against_machine(toolchain: Toolchain, cache: Cache) -> Iterator[Probl
     capabilities = [gpu.capability for gpu in toolchain.gpus if gpu.capability]
     if capabilities and len(capabilities) == len(toolchain.gpus):
         # Triton keys its cache by architecture, so other GPUs' kernels beside ours do no harm.
-        usable = [b for b in usable if any(compatibility.runs_on(b.capability, c) for c in capabilities)]
+        usable = [
+            b
+            for b in usable
+            if any(compatibility.runs_on(b.capability, c, toolchain.torch_cuda or b.release) for c in capabilities)
+        ]
         if not usable:
             built = ", ".join(sorted({f"sm_{binary.capability}" for binary in cache.binaries}))
             present = ", ".join(sorted({f"sm_{capability}" for capability in capabilities}))

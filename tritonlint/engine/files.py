@@ -6,13 +6,16 @@ import os
 import re
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from cachetools import LRUCache
 
+from ..losses import Losses
 from ..results import FileReport, Skip
-from ..sources.document import Document
+from ..sources.document import Document, Mention
 from ..sources.read import read_path
+from .interrupts import interruptible
 from .options import Options
 from .outcome import Part
 from .result_cache import ResultCache, key_of
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
     from .analysis import Analyser
 
 _SIGN_OF_A_WRAPPER = re.compile(r"async_compile|\.run\((?!\*args)|\]\(")
+_DEFINED_NAME = re.compile(r"(?m)^(?:def (\w+)\(|(\w+) = async_compile\b)")
 _REMEMBERED_FILES = 500
 _RECURSION_LIMIT = 6000
 
@@ -30,6 +34,7 @@ class Task(NamedTuple):
     guards: tuple[str | None, ...] = ()
     # Only identify a kernel's own file, in the hope that a wrapper holds the same kernel.
     may_defer: bool = False
+    entry: str | None = None  # one of the wrapper's files in `fxgraph/`
 
 
 class FileLinter:
@@ -42,34 +47,50 @@ class FileLinter:
     def __call__(self, task: Task) -> list[Part]:
         return self.lint(read_path(task.path), task)
 
-    def lint(self, documents: Iterable[Document | Skip], task: Task) -> list[Part]:
+    def lint(self, contents: Iterable[Document | Skip | Mention], task: Task) -> list[Part]:
         parts: list[Part] = []
-        for each in documents:
-            parts += [Part.lost(each.path, each.reason)] if isinstance(each, Skip) else self._document(each, task)
-        return parts
+        losses = Losses()
+        with losses.guard("the file", 1):
+            for each in contents:
+                if isinstance(each, Skip):
+                    parts.append(Part.lost(each.path, each.reason))
+                elif isinstance(each, Mention):
+                    parts.append(Part(FileReport(task.path), [], [], mention=each.path))
+                elif self._may_have_a_wanted_kernel(each):
+                    parts += self._document(each, task)
+        return parts + [Part.lost(task.path, loss.what, failed=loss.is_our_fault) for loss in losses]
+
+    def _may_have_a_wanted_kernel(self, document: Document) -> bool:
+        if not self._options.kernels or document.language != "python":
+            return True
+        return any(self._options.wants(found[1] or found[2]) for found in _DEFINED_NAME.finditer(document.text))
 
     def _document(self, document: Document, task: Task) -> list[Part]:
         can_reread = document.origins is None and os.path.isfile(task.path)
-        defer = task.may_defer and can_reread and not _SIGN_OF_A_WRAPPER.search(document.text)
-        options = self._options
+        is_python = document.language == "python"
+        defer = task.may_defer and can_reread and is_python and not _SIGN_OF_A_WRAPPER.search(document.text)
+        guards = tuple(dict.fromkeys((*document.guards, *task.guards)))
         key = key_of(
             document.text,
             document.origins and list(document.origins),
-            document.excerpt,
-            task.guards,
-            defer,
-            options.sizes,
-            options.list_accesses,
+            (document.excerpt, document.language, guards, defer, self._options.of_the_analysis),
         )
         parts = self._recent.get(key) or (self._cache.load(key) if self._cache else None)
         if parts is None:
-            parts = self._analyse(document, task, defer)
-            if self._cache and not any("internal error" in reason for part in parts for reason in part.skipped):
+            with interruptible():
+                parts = self._analyse(document, guards, defer)
+            if self._cache and not any(part.failed for part in parts):
                 self._cache.store(key, parts)
         self._recent[key] = parts
-        return [part.moved_to(document.path) for part in parts]
+        parts = [part.moved_to(document.path) for part in parts]
+        if not any(part.findings for part in parts):
+            return parts
+        from .model_lines import ModelLines
 
-    def _analyse(self, document: Document, task: Task, defer: bool) -> list[Part]:
+        lines = ModelLines(document, task.entry)
+        return [replace(part, findings=list(map(lines.added_to, part.findings))) for part in parts]
+
+    def _analyse(self, document: Document, guards: tuple[str | None, ...], defer: bool) -> list[Part]:
         from ..inductor.kernels import digests_in
         from .analysis import Analyser
         from .document import DocumentLinter
@@ -80,6 +101,6 @@ class FileLinter:
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
         try:
-            return DocumentLinter(document, task.guards, self._options, self._analyser).parts()
+            return DocumentLinter(document, guards, self._options, self._analyser).parts()
         finally:
             sys.setrecursionlimit(limit)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
 
 @dataclass(frozen=True)
@@ -12,3 +13,18 @@ class Options:
     list_accesses: bool = False
     jobs: int = 1
     cache_dir: str | None = None  # None turns the result cache off
+    ignore_guards: bool = False  # judge also the sizes that the guards rule out
+    since: float | None = None  # in a folder, read only the files that changed within so many seconds
+    kernels: tuple[str, ...] = ()  # read only the modules with a kernel that one of these patterns matches
+
+    @property
+    def of_the_analysis(self) -> Options:
+        """Without what cannot change the result on a module."""
+        return replace(self, jobs=1, cache_dir=None, since=None, kernels=())
+
+    def wants(self, kernel: str) -> bool:
+        return not self.kernels or any(fnmatchcase(kernel, _glob(pattern)) for pattern in self.kernels)
+
+
+def _glob(pattern: str) -> str:
+    return pattern if set(pattern) & set("*?[") else f"*{pattern}*"

@@ -18,11 +18,12 @@ class Part:
     # True if the kernel was only identified: most are second copies, and need nothing more.
     deferred: bool = False
     failed: bool = False  # True if `skipped` names faults of tritonlint's own
+    mention: str | None = None  # the cache file that a traceback names, in a part that holds nothing else
 
     @classmethod
-    def lost(cls, path: str, reason: str) -> Part:
-        return cls(FileReport(path), [], [reason])
+    def lost(cls, path: str, reason: str, *, failed: bool = False) -> Part:
+        return cls(FileReport(path), [], [reason], failed=failed)
 
     def moved_to(self, path: str) -> Part:
-        findings = [replace(finding, path=path) for finding in self.findings]
+        findings = [replace(each, path=path) if each.path == self.report.path else each for each in self.findings]
         return replace(self, report=replace(self.report, path=path), findings=findings)

@@ -39,7 +39,7 @@ def in_workers(tasks: Sequence[Task], options: Options) -> Iterator[tuple[Task, 
                 status = getattr(error, "exitcode", 1)
                 cause = f"signal {-status}" if status < 0 else f"status {status}"
                 reason = f"the worker that was analysing it died ({cause}); please report it with the file"
-                yield task, [Part.lost(task.path, reason)]
+                yield task, [Part.lost(task.path, reason, failed=True)]
     finally:
         pool.stop()  # type: ignore[no-untyped-call]
         pool.join()

@@ -1,60 +1,95 @@
-"""Lints paths: finds the files and their guards, spreads them over processes, and merges the results in order."""
+"""Lints paths: finds the files and their guards, and spreads them over processes."""
 
 from __future__ import annotations
 
 import os
-import re
+import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 
-from ..results import FileReport, Finding, InputError, Report, Skip
-from ..sources.discover import Discovery, discover
+from ..results import InputError, Report, Skip
+from ..sources.discover import Discovery, discover, find_mentioned
 from ..sources.guards import read_guards
 from ..sources.read import read_text
 from .files import FileLinter, Task
+from .merging import kernels_in_wrappers, merged
 from .options import Options
 from .outcome import Part
 from .result_cache import ResultCache
 
-_CACHED_MODULE = re.compile(r"(.*)\b\w\w[/\\]c\w{51}\.py")
 Progress = Callable[[int, int], None]
 
 
 def lint(paths: Sequence[str], options: Options, progress: Progress | None = None) -> Report:
     found = discover(paths)
-    tasks = _tasks(found)
+    every = _tasks(found)
+    named = set(paths)
+    tasks = [task for task in every if task.path in named or _is_recent(task.path, options.since)]
+    notes = [f"{old:,} of {len(every):,} files are too old for --since"] if (old := len(every) - len(tasks)) else []
     linter, results = FileLinter(options), dict[str, list[Part]]()
 
-    def run(batch: list[Task]) -> list[list[Part]]:
+    def run(batch: list[Task]) -> None:
         with closing(_finished(batch, linter, options)) as finished:
             for done, (task, parts) in enumerate(finished, 1):
                 results[task.path] = parts
                 if progress:
                     progress(done, len(batch))
-        return [results[task.path] for task in tasks]
 
-    unmatched = _unmatched_kernel_files(run(tasks))
-    in_order = run([tasks[at]._replace(may_defer=False) for at in unmatched])
+    run(tasks)
+    if mentioned := _mentioned_files({path: results[path] for path in sorted(named & set(results))}, notes):
+        already = {os.path.realpath(task.path) for task in tasks}
+        more = discover([path for path in mentioned if os.path.realpath(path) not in already])
+        run(followed := _tasks(more))
+        tasks, found.skipped = tasks + followed, list(dict.fromkeys(found.skipped + more.skipped))
+    run([task._replace(may_defer=False) for task in _unmatched_kernel_files(tasks, results)])
     if options.cache_dir:
         ResultCache(options.cache_dir).prune()
-    return _merged(in_order, found.skipped, options)
+    report = _report([part for task in tasks for part in results[task.path]], options)
+    return replace(report, skipped=found.skipped + report.skipped, notes=notes)
 
 
 def lint_text(text: str, path: str, options: Options) -> Report:
-    return _merged([FileLinter(options).lint(read_text(text, path), Task(path))], [], options)
+    return _report(FileLinter(options).lint(read_text(text, path), Task(path)), options)
 
 
 def _tasks(found: Discovery) -> list[Task]:
     guards: dict[str, dict[str | None, None]] = defaultdict(dict)
+    entries: dict[str, str] = {}
     for path in found.guard_files:
         entry = read_guards(path)
         if isinstance(entry, Skip):
             found.skipped.append(entry)
         elif entry:
             guards[entry.wrapper_stem][entry.expression] = None
-    stems = (os.path.splitext(os.path.basename(path))[0] for path in found.files)
-    return [Task(path, tuple(guards.get(stem, ())), True) for path, stem in zip(found.files, stems, strict=True)]
+            entries.setdefault(entry.wrapper_stem, path)
+    stems = {path: os.path.basename(path).removesuffix(".gz").removesuffix(".py") for path in found.files}
+    # Where a wrapper's own file is missing, as in a cache that was restored and not yet used, its entry has a copy.
+    present = set(stems.values())
+    stems |= {path: stem for stem, path in entries.items() if stem not in present and path not in found.beside}
+    return [Task(path, tuple(guards.get(stem, ())), True, entries.get(stem)) for path, stem in stems.items()]
+
+
+def _is_recent(path: str, seconds: float | None) -> bool:
+    try:
+        return seconds is None or os.path.getmtime(path) >= time.time() - seconds
+    except OSError:  # reading it will say why
+        return True
+
+
+def _mentioned_files(results: dict[str, list[Part]], notes: list[str]) -> list[str]:
+    """The cache files that tracebacks name. One that is missing is a loss only if the text has no code of its own."""
+    files = []
+    for path, parts in results.items():
+        has_code = any(not part.mention and not part.skipped for part in parts)
+        for mention in [part.mention for part in parts if part.mention]:
+            if file := find_mentioned(mention):
+                files.append(file)
+                notes.append(f"a traceback in {path} leads to {file}")
+            elif not has_code:
+                parts.append(Part.lost(path, f"its traceback names {mention}, which is not on this machine"))
+    return files
 
 
 def _finished(tasks: list[Task], linter: FileLinter, options: Options) -> Generator[tuple[Task, list[Part]]]:
@@ -67,53 +102,24 @@ def _finished(tasks: list[Task], linter: FileLinter, options: Options) -> Genera
         yield from in_workers(shared, options)
 
 
-def _in_wrappers(results: list[list[Part]]) -> set[str | None]:
-    return {digest for parts in results for part in parts for digest in part.kernels}
-
-
-def _unmatched_kernel_files(results: list[list[Part]]) -> list[int]:
-    seen, unmatched = _in_wrappers(results), []
-    for at, parts in enumerate(results):
-        if any(part.deferred and part.copy_of not in seen for part in parts):
-            unmatched.append(at)
-        seen.update(part.copy_of for part in parts)
+def _unmatched_kernel_files(tasks: list[Task], results: dict[str, list[Part]]) -> list[Task]:
+    seen, unmatched = kernels_in_wrappers(part for parts in results.values() for part in parts), []
+    for task in tasks:
+        if any(part.deferred and part.copy_of not in seen for part in results[task.path]):
+            unmatched.append(task)
+        seen.update(part.copy_of for part in results[task.path])
     return unmatched
 
 
-def _cause(finding: Finding) -> tuple[str, ...] | None:
-    """Shared by a template in a wrapper and the autotuning candidates that lost to it in the same cache."""
-    cached = _CACHED_MODULE.fullmatch(finding.path)
-    return cached and (cached[1], finding.rule, finding.place.source.strip(), finding.place.label)
-
-
-def _merged(results: list[list[Part]], skipped: list[Skip], options: Options) -> Report:
-    report = Report(skipped=skipped)
-    seen = _in_wrappers(results)
-    launched = {_cause(each) for parts in results for part in parts if part.kernels for each in part.findings} - {None}
-    for parts in filter(None, results):
-        file = FileReport(parts[0].report.path)
-        findings = []
-        for part in parts:
-            report.skipped += [Skip(file.path, reason) for reason in part.skipped]
-            if part.copy_of is None or part.copy_of not in seen:
-                seen.add(part.copy_of)
-                findings += [each for each in part.findings if part.copy_of is None or _cause(each) not in launched]
-                _add(file, part.report)
-        report.findings += sorted(findings, key=lambda finding: (finding.line, finding.column, finding.rule))
-        if not all(part.skipped for part in parts):
-            report.files.append(file)
-    symbols = {name for parts in results for part in parts for name in part.symbols}
-    if missing := [name for name, _, _ in options.sizes if name not in symbols and report.files]:
+def _report(parts: list[Part], options: Options) -> Report:
+    report = merged(parts)
+    symbols = {name for part in parts for name in part.symbols}
+    is_whole = report.files and not any(part.failed for part in parts)
+    if missing := [name for name, _, _ in options.sizes if name not in symbols and is_whole]:
         known = f"the wrappers have {', '.join(sorted(symbols)[:20])}" if symbols else "their shapes are all static"
         raise InputError(f"no wrapper has a size named {missing[0]}; {known}")
+    if options.kernels:
+        report.findings = [each for each in report.findings if each.kernel is None or options.wants(each.kernel)]
+        for file in report.files:
+            file.listed = [access for access in file.listed if options.wants(access.kernel)]
     return report
-
-
-def _add(total: FileReport, part: FileReport) -> None:
-    total.kernels += part.kernels
-    total.kernels_without_launch += part.kernels_without_launch
-    total.launches += part.launches
-    total.listed += part.listed
-    total.notes += [note for note in part.notes if note not in total.notes]
-    for verdict, count in part.accesses.items():
-        total.accesses[verdict] += count

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 
 from tritonlint.config import Config
 from tritonlint.gate.changed_findings import changed_findings
-from tritonlint.gate.lost_proofs import LostProof, lost_proofs
+from tritonlint.gate.decision import decide
+from tritonlint.gate.lost_proofs import LostProof, weaker_verdicts
 from tritonlint.results import Finding, Report
 
 
@@ -17,17 +19,48 @@ class Comparison:
     new: list[Finding]
     fixed: list[Finding]
     unchanged: int
-    lost_proofs: list[LostProof]
-    is_worse: bool
+    lost_proofs: list[LostProof]  # proved before, and now unknown
+    weakened_proofs: list[LostProof]  # proved before, and now violated or proved only at the example
+    status: int
+    reasons: list[str]  # what fails besides findings and lost proofs
+
+    @property
+    def is_worse(self) -> bool:
+        return self.status == 1
+
+    @property
+    def has_regressed(self) -> bool:
+        """Whether or not that fails."""
+        more_skips = len(self.after.skipped) > len(self.before.skipped)
+        return bool(self.new or self.lost_proofs or self.weakened_proofs or more_skips)
 
 
 def compare(before: Report, after: Report, config: Config) -> Comparison:
     """Both reports must list their accesses."""
-    new, fixed, unchanged = changed_findings(before.findings, after.findings)
-    lost = lost_proofs(before.files, after.files)
-    is_worse = (
-        any(map(config.fails, new))
-        or (bool(lost) and config.fail_on == "warning")  # a lost proof shows no fault, so it weighs as a warning
-        or (bool(after.skipped) and config.strict)
-    )
-    return Comparison(before, after, new, fixed, unchanged, lost, is_worse)
+    new, fixed, unchanged, weaker = list[Finding](), list[Finding](), 0, list[LostProof]()
+    for earlier, later in _by_program(before, after):
+        changed = changed_findings(earlier.findings, later.findings)
+        new, fixed, unchanged = new + changed.new, fixed + changed.fixed, unchanged + changed.unchanged
+        weaker += weaker_verdicts(earlier.files, later.files)
+    lost = [proof for proof in weaker if proof.after.access.verdict == "unknown"]
+    weakened = [proof for proof in weaker if proof.after.access.verdict != "unknown"]
+
+    skipped = after.skipped + [skip for skip in before.skipped if skip.internal]
+    status, reasons = decide(replace(after, findings=new, skipped=skipped), config)
+    broken = {skip.program for skip in after.skipped} - {skip.program for skip in before.skipped}
+    reasons += [f"{program} no longer compiles" for program in sorted(filter(None, broken))]
+    fails = reasons or (lost and config.fail_on != "error")  # a lost proof shows no fault, so it weighs as a warning
+    return Comparison(before, after, new, fixed, unchanged, lost, weakened, max(status, int(bool(fails))), reasons)
+
+
+def _by_program(*sides: Report) -> list[list[Report]]:
+    """Two sweeps are compared program by program."""
+    if not all(any(file.program for file in side.files) for side in sides):
+        return [list(sides)]
+    pairs = defaultdict[str | None, list[Report]](lambda: [Report() for _ in sides])
+    for at, side in enumerate(sides):
+        for file in side.files:
+            pairs[file.program][at].files.append(file)
+        for finding in side.findings:
+            pairs[finding.program][at].findings.append(finding)
+    return list(pairs.values())

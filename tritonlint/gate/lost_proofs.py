@@ -1,4 +1,4 @@
-"""Which accesses were proved in one run and are unknown in a later one."""
+"""Which accesses and claims were proved in one run, and are less than that in a later one."""
 
 from __future__ import annotations
 
@@ -21,6 +21,10 @@ class WrittenAccess:
     path: str
     access: Access
 
+    @property
+    def kind(self) -> tuple[str, str | None]:
+        return self.access.kind, self.access.rule
+
     @cached_property
     def family(self) -> str:
         return kernel_family(self.access.kernel)
@@ -39,18 +43,25 @@ class LostProof(NamedTuple):
     after: WrittenAccess
 
 
-def lost_proofs(before: Sequence[FileReport], after: Sequence[FileReport]) -> list[LostProof]:
-    if not any(file.accesses["unknown"] for file in after):
+def weaker_verdicts(before: Sequence[FileReport], after: Sequence[FileReport]) -> list[LostProof]:
+    if all(access.verdict == "proved" for file in after for access in file.listed):
         return []
     matcher = Matcher(list(_sites(before)), list(_sites(after)))
-    lost: dict[tuple[str, str, str], LostProof] = {}
+    lost: dict[tuple[object, ...], LostProof] = {}
     for likeness in _FROM_STRICT_TO_LOOSE:
         # Among look-alikes, assume that as few as possible changed their verdict.
-        for same in (_is_proved, _is("unknown"), _is("violated")):
+        for same in map(_is, VERDICTS):
             matcher.pair(likeness, same, same)
+        matcher.pair(likeness, _is("proved_at_example"), _is("proved"))
+        weaker = matcher.pair(likeness, _is("proved"), _is("proved_at_example"))
         matcher.pair(likeness, _is("violated"), _is("unknown"))
-        for was, now in matcher.pair(likeness, _is_proved, _is("unknown")):
-            lost.setdefault((now.access.kernel, now.access.source, now.access.reason), LostProof(was, now))
+        weaker += matcher.pair(likeness, _is_proved, _is("unknown"))
+        matcher.pair(likeness, _is("unknown"), _is("violated"))
+        for was, now in weaker + matcher.pair(likeness, _is_proved, _is("violated")):
+            access = now.access
+            lost.setdefault(
+                (access.kernel, access.source, access.rule, access.verdict, access.reason), LostProof(was, now)
+            )
         matcher.pair(likeness, _always, _always)
     return sorted(lost.values(), key=lambda proof: (proof.after.path, proof.after.access.line))
 
@@ -71,7 +82,7 @@ def _sites(files: Sequence[FileReport]) -> Iterator[WrittenAccess]:
     for file in {_content_digest(file.path): file for file in reversed(files)}.values():
         weakest: dict[tuple[object, ...], Access] = {}
         for access in sorted(file.listed, key=lambda access: (access.line, VERDICTS.index(access.verdict))):
-            weakest[access.line, access.kernel, access.kind, access.pointer, access.source] = access
+            weakest[access.line, access.kernel, access.kind, access.pointer, access.source, access.rule] = access
         yield from (WrittenAccess(file.path, access) for access in weakest.values())
 
 
@@ -88,10 +99,10 @@ def _content_digest(path: str) -> str:
 
 
 _FROM_STRICT_TO_LOOSE: tuple[Likeness[WrittenAccess], ...] = (
-    Likeness(lambda site: (site.family, site.access.kind, site.access.pointer, site.shape)),
-    Likeness(lambda site: (site.family, site.access.kind, site.shape)),
-    Likeness(lambda site: (site.family, site.access.kind, site.access.pointer)),
-    Likeness(lambda site: (site.access.kind, site.shape), lambda site: site.ops),
-    Likeness(lambda site: (site.access.kind, site.access.pointer), lambda site: site.ops),
-    Likeness(lambda site: (site.access.kind, bool(site.ops)), lambda site: site.ops),
+    Likeness(lambda site: (site.family, site.kind, site.access.pointer, site.shape)),
+    Likeness(lambda site: (site.family, site.kind, site.shape)),
+    Likeness(lambda site: (site.family, site.kind, site.access.pointer)),
+    Likeness(lambda site: (site.kind, site.shape), lambda site: site.ops),
+    Likeness(lambda site: (site.kind, site.access.pointer), lambda site: site.ops),
+    Likeness(lambda site: (site.kind, bool(site.ops)), lambda site: site.ops),
 )

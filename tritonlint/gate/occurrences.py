@@ -32,7 +32,7 @@ def occurrences(findings: Iterable[Finding]) -> list[Occurrence]:
     found: dict[tuple[object, ...], Occurrence] = {}
     for finding in findings:
         name = fingerprint(finding)
-        key = (name, finding.severity, finding.kernel, _surroundings(finding))
+        key = (name, finding.severity, finding.kernel, finding.program, _surroundings(finding))
         found.setdefault(key, Occurrence(name, [])).copies.append(finding)
     return list(found.values())
 

@@ -22,6 +22,7 @@ def solve(variables: list[Var], conditions: Sequence[Expr], fixed: Mapping[Var, 
     encoder = _Encoder(fixed, ranges)
     solver = z3.SimpleSolver(ctx=encoder.context)
     solver.set("rlimit", limits.SOLVER_UNITS)
+    solver.set("ctrl_c", False)  # or z3 takes the signal for itself, and answers "unknown"
     for var in variables:
         value = encoder.number(var)
         if var.choices:

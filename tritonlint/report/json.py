@@ -21,12 +21,16 @@ def render(report: Report, view: View) -> str:
         "findings": [finding_object(finding) for finding in report.findings],
         "files": [_file_object(file, view) for file in report.files],
         "skipped": [asdict(skip) for skip in report.skipped],
+        "notes": report.notes,
         "summary": {
             "files": len(report.files),
             "kernels": report.kernels,
-            "kernels_without_launch": sum(file.kernels_without_launch for file in report.files),
+            "kernels_without_launch": report.kernels_without_launch,
             "launches": report.launches,
             "accesses": report.accesses,
+            "claims": report.claims,
+            "extern_calls": sum(file.extern_calls for file in report.files),
+            "custom_calls": sum(file.custom_calls for file in report.files),
             "errors": severities.count("error"),
             "warnings": severities.count("warning"),
             "baselined": view.baselined,
@@ -40,26 +44,31 @@ def finding_object(finding: Finding) -> dict[str, object]:
     return {
         "rule": finding.rule,
         "severity": finding.severity,
-        "path": finding.path,
-        **_place_object(finding.place),
+        "consequence": finding.consequence,
+        **_place_object(finding.place, finding.path),
         "kernel": finding.kernel,
         "message": finding.message,
         "help": finding.help,
         "witness": finding.witness,
-        "related": [_place_object(place) for place in finding.related],
+        "related": [_place_object(place, finding.path) for place in finding.related],
         "aten_ops": finding.aten_ops,
         "user_source": finding.user_source,
+        "fused_with": finding.fused_with,
+        "program": finding.program,
+        "reproducer": finding.reproducer,
         "verification": asdict(finding.verification) if finding.verification else None,
         "fingerprint": fingerprint(finding),
     }
 
 
-def _place_object(place: Place) -> dict[str, object]:
-    return {key: value for key, value in asdict(place).items() if key != "source_column"}
+def _place_object(place: Place, path: str) -> dict[str, object]:
+    rest = {key: value for key, value in asdict(place).items() if key not in ("source_column", "path")}
+    return {"path": place.path or path, **rest}
 
 
 def _file_object(file: FileReport, view: View) -> dict[str, object]:
     entry: dict[str, object] = {key: value for key, value in vars(file).items() if key != "listed"}
+    entry["notes"] = [*file.unanswered, *file.notes]
     if view.show_unknown:
         entry["unknown"] = [asdict(access) for access in file.listed if access.verdict == "unknown"]
     return entry

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tritonlint.report.escaping import json_text, terminal_text
 from tritonlint.report.view import View
-from tritonlint.report.wording import description, remarks
+from tritonlint.report.wording import counted, description, remarks
 from tritonlint.results import Report
 
 
@@ -13,11 +13,14 @@ def render(report: Report, view: View) -> str:
         _message(finding.severity, finding.rule, finding.path, description(finding), finding.line, finding.column)
         for finding in report.findings
     ]
-    for kind, path, text, line in remarks(report, view):
-        if kind != "note":
-            messages.append(
-                _message("error" if kind == "skipped" and view.strict else "advice", kind, path, [text], line)
-            )
+    for remark in remarks(report, view):
+        kind, path, text, line = remark
+        if remark.fails(view) or kind in ("unknown", "skipped"):
+            messages.append(_message("error" if remark.fails(view) else "advice", kind, path, [text], line))
+    for file in report.files if view.fails_on_unknown else ():
+        if file.kernels_without_launch:
+            text = f"{counted(file.kernels_without_launch, 'kernel')} without a launch"
+            messages.append(_message("error", "unknown", file.path, [text]))
     return "".join(messages)
 
 

@@ -10,9 +10,10 @@ from urllib.parse import quote
 
 from tritonlint.report.escaping import json_text, terminal_text
 from tritonlint.report.fingerprint import fingerprint
+from tritonlint.report.model_place import place_in_repository
 from tritonlint.report.pages import rule_page, rule_summary
 from tritonlint.report.view import View
-from tritonlint.report.wording import Remark, details, remarks, summary
+from tritonlint.report.wording import Remark, detail_lines, full_message, remarks, summary
 from tritonlint.results import RULES, Finding, Place, Report
 from tritonlint.version import __version__
 
@@ -21,18 +22,19 @@ _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sa
 
 def render(report: Report, view: View) -> str:
     notifications = [_notification(remark, view) for remark in remarks(report, view)]
+    is_whole = bool(report.files) and all(each["level"] != "error" for each in notifications)
     run = {
         "tool": {"driver": {"name": "tritonlint", "version": __version__, "rules": [_rule(rule) for rule in RULES]}},
         "columnKind": "unicodeCodePoints",
         "results": [_result(finding) for finding in report.findings],
-        "invocations": [{"executionSuccessful": bool(report.files), "toolExecutionNotifications": notifications}],
+        "invocations": [{"executionSuccessful": is_whole, "toolExecutionNotifications": notifications}],
         "properties": {"summary": summary(report, view.baselined)},
     }
     return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
 def _rule(rule: str) -> dict[str, object]:
-    page, description = rule_page(rule), {"text": rule_summary(rule)}
+    page, description = _without_placeholders(rule_page(rule)), {"text": _without_placeholders(rule_summary(rule))}
     return {
         "id": rule,
         "shortDescription": description,
@@ -43,16 +45,18 @@ def _rule(rule: str) -> dict[str, object]:
 
 
 def _result(finding: Finding) -> dict[str, object]:
+    places = [_place(place.path or finding.path, place) for place in (finding.place, *finding.related)]
+    if model := place_in_repository(finding):
+        places.insert(0, _location(model.path, startLine=model.line))
     return {
         "ruleId": finding.rule,
         "ruleIndex": RULES.index(finding.rule),
         "level": finding.severity,
-        "message": _message(finding.message, *(f"{label}: {text}" for label, text in details(finding))),
-        "locations": [_place(finding.path, finding.place)],
-        "relatedLocations": [
-            {"id": number, **_place(finding.path, place)} for number, place in enumerate(finding.related, 1)
-        ],
+        "message": _message(full_message(finding), *detail_lines(finding)),
+        "locations": places[:1],
+        "relatedLocations": [{"id": number, **place} for number, place in enumerate(places[1:], 1)],
         "properties": {
+            "consequence": finding.consequence,
             "kernel": finding.kernel,
             "witness": finding.witness,
             "verification": asdict(finding.verification) if finding.verification else None,
@@ -63,9 +67,10 @@ def _result(finding: Finding) -> dict[str, object]:
 
 def _notification(remark: Remark, view: View) -> dict[str, object]:
     return {
-        "level": "note" if remark.kind != "skipped" else "error" if view.strict else "warning",
+        "level": "error" if remark.fails(view) else "warning" if remark.kind == "skipped" else "note",
         "message": _message(remark.text if remark.kind == "note" else f"{remark.kind}: {remark.text}"),
-        "locations": [_location(remark.path, **({"startLine": remark.line} if remark.line else {}))],
+        "locations": [_location(remark.path, **({"startLine": remark.line} if remark.line else {}))]
+        * bool(remark.path),
     }
 
 
@@ -95,4 +100,8 @@ def _message(*lines: str) -> dict[str, str]:
     text = "\n".join(map(terminal_text, lines))
     if "](" in text:
         text = re.sub(r"[\\\[\]]", r"\\\g<0>", text)
-    return {"text": re.sub(r"\{\d+\}", r"{\g<0>}", text)}
+    return {"text": _without_placeholders(text)}
+
+
+def _without_placeholders(text: str) -> str:
+    return text.replace("{", "{{").replace("}", "}}")

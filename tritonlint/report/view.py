@@ -13,6 +13,7 @@ class View:
     strict: bool = False  # skipped code is an error
     colour: bool = False
     baselined: int = 0  # findings that a baseline hid
+    fails_on_unknown: bool = False  # so is whatever else was not judged
 
     def paint(self, text: str, style: str) -> str:
         if not self.colour:

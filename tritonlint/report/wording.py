@@ -3,10 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
+from pathlib import PureWindowsPath
+from textwrap import indent
 from typing import Literal, NamedTuple
 
+from tritonlint.report.model_place import recorded_place
 from tritonlint.report.view import View
-from tritonlint.results import Access, Finding, Report, Verification
+from tritonlint.results import Access, Finding, Place, Report, Verification
+
+_CONSEQUENCES = {
+    "corrupted-memory": "corrupted memory",
+    "wrong-numbers": "silently wrong numbers",
+    "crash": "crash",
+    "will-not-compile": "compile error",
+}
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
@@ -17,12 +28,28 @@ def verification_text(verification: Verification) -> str:
     return f"{verification.status}: {verification.detail}" if verification.detail else verification.status
 
 
+def headline(finding: Finding) -> str | None:
+    """What happens, and where."""
+    if finding.consequence is None:
+        return None
+    what = ("risk of " if finding.severity == "warning" else "") + _CONSEQUENCES[finding.consequence]
+    if model := recorded_place(finding):
+        return f"{what} at {PureWindowsPath(model.path).name}:{model.line}"  # which takes either slash
+    return f"{what} in {finding.kernel}" if finding.kernel else what
+
+
+def full_message(finding: Finding) -> str:
+    return ": ".join(filter(None, (headline(finding), finding.message)))
+
+
 def details(finding: Finding) -> list[tuple[str, str]]:
     """What is known beyond the message and the places, as (label, text)."""
     labelled = [
+        ("program", finding.program),
+        ("user code", finding.user_source),
+        *(("fused with", source) for source in finding.fused_with),
         ("kernel", finding.kernel),
         ("ATen ops", ", ".join(finding.aten_ops)),
-        ("user code", finding.user_source),
         ("help", finding.help),
         ("verify", finding.verification and verification_text(finding.verification)),
     ]
@@ -32,23 +59,36 @@ def details(finding: Finding) -> list[tuple[str, str]]:
 def description(finding: Finding) -> list[str]:
     """The whole finding as lines, for tools that show the source themselves."""
     return [
-        finding.message,
-        *(f"line {place.line}: {place.label}" for place in finding.related),
-        *(f"{label}: {text}" for label, text in details(finding)),
+        full_message(finding),
+        *(f"{_line_of(place)}: {place.label}" for place in finding.related),
+        *detail_lines(finding),
     ]
+
+
+def detail_lines(finding: Finding) -> list[str]:
+    reproducer = ["reproduce:", *indent(finding.reproducer, "    ").splitlines()] if finding.reproducer else []
+    return [*(f"{label}: {text}" for label, text in details(finding)), *reproducer]
+
+
+def _line_of(place: Place) -> str:
+    return f"{place.path}:{place.line}" if place.path else f"line {place.line}"
 
 
 class Remark(NamedTuple):
     """What a run has to say besides its findings."""
 
-    kind: Literal["unknown", "skipped", "note"]
-    path: str
+    kind: Literal["unknown", "unanswered", "skipped", "internal error", "note"]
+    path: str  # empty for the run as a whole
     text: str
     line: int | None = None
 
     @property
     def where(self) -> str:
-        return f"{self.path}:{self.line}" if self.line else self.path
+        return f"{self.path}:{self.line}" if self.line else self.path or "tritonlint"
+
+    def fails(self, view: View) -> bool:
+        is_doubt = self.kind in ("unknown", "unanswered") and view.fails_on_unknown
+        return is_doubt or self.kind == "internal error" or (self.kind == "skipped" and view.strict)
 
 
 def remarks(report: Report, view: View) -> list[Remark]:
@@ -57,22 +97,25 @@ def remarks(report: Report, view: View) -> list[Remark]:
     unknown = dict.fromkeys(listed if view.show_unknown else ())
     return [
         *(Remark("unknown", path, unknown_text(access), access.line) for path, access in unknown),
-        *(Remark("skipped", skip.path, skip.reason) for skip in report.skipped),
-        *(Remark("note", path, note) for path, note in _notes(report)),
+        *(Remark("internal error" if skip.internal else "skipped", skip.path, skip.reason) for skip in report.skipped),
+        *(Remark("unanswered", *each) for each in _once((file.path, file.unanswered) for file in report.files)),
+        *(Remark("note", *each) for each in _once((file.path, file.notes) for file in report.files)),
+        *(Remark("note", "", note) for note in report.notes),
     ]
 
 
 def unknown_text(access: Access) -> str:
     through = f" through {access.pointer}" if access.pointer else ""
-    return f"{access.kind}{through} in {access.kernel}: {access.reason}"
+    claim = f"{access.rule} at the " if access.rule else ""
+    return f"{claim}{access.kind}{through} in {access.kernel}: {access.reason}"
 
 
-def _notes(report: Report) -> list[tuple[str, str]]:
+def _once(notes_by_path: Iterable[tuple[str, list[str]]]) -> list[tuple[str, str]]:
     """Each distinct note with the first path that has it. One note can apply to every file of a large cache."""
     paths: dict[str, list[str]] = {}
-    for file in report.files:
-        for note in file.notes:
-            paths.setdefault(note, []).append(file.path)
+    for path, notes in notes_by_path:
+        for note in notes:
+            paths.setdefault(note, []).append(path)
     return [
         (first, f"{note} (also in {counted(len(others), 'other file')})" if others else note)
         for note, (first, *others) in paths.items()
@@ -80,7 +123,7 @@ def _notes(report: Report) -> list[tuple[str, str]]:
 
 
 def summary(report: Report, baselined: int = 0) -> str:
-    unlaunched = sum(file.kernels_without_launch for file in report.files)
+    unlaunched = report.kernels_without_launch
     accesses = report.accesses
     read = [
         counted(len(report.files), "file"),
@@ -94,13 +137,24 @@ def summary(report: Report, baselined: int = 0) -> str:
         f"{accesses['proved_at_example']:,} proved at example sizes, "
         f"{accesses['violated']:,} violated, {accesses['unknown']:,} unknown"
     )
-    return f"{', '.join(read)}; {verdicts}; {_findings_summary(report.findings, baselined)}"
+    claims = sum(map(Counter, report.claims.values()), Counter[str]())
+    if claims:
+        undecided = [f"{claims[name]:,} {name}" for name in ("violated", "unknown") if claims[name]]
+        proved = f"{claims['proved'] + claims['proved_at_example']:,} proved"
+        verdicts += f"; {counted(claims.total(), 'other claim')}: {', '.join([proved, *undecided])}"
+    if baselined:
+        none = "no new findings"
+    elif accesses["violated"] or claims["violated"]:
+        none = "no findings but those ignored"
+    else:
+        none = "no findings" if any(accesses.values()) else "no findings, and no access was judged"
+    return f"{', '.join(read)}; {verdicts}; {_findings_summary(report.findings, baselined, none)}"
 
 
-def _findings_summary(findings: list[Finding], baselined: int) -> str:
+def _findings_summary(findings: list[Finding], baselined: int, none: str) -> str:
     severities = Counter(finding.severity for finding in findings)
     text = ", ".join(counted(number, severity) for severity, number in sorted(severities.items()))
-    text = text or ("no new findings" if baselined else "no findings")
+    text = text or none
     statuses = Counter(finding.verification.status for finding in findings if finding.verification)
     asides = [f"{number:,} {status}" for status, number in sorted(statuses.items())]
     if baselined:

@@ -10,12 +10,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from tritonlint.results import Skip
-from tritonlint.sources.files import unreadable
+from tritonlint.sources import formats
+from tritonlint.sources.files import open_regular, unreadable
 
 _GUARD_FOLDER = "fxgraph"
-_TEXT_NAME = re.compile(
-    r"(?:\.(?:py|log|txt|text|md|markdown|out|err|stdout|stderr)|\.log\.\d+|^stdout|^stderr)$", re.I
-)
+_AUTOGRAD_FOLDER = "aotautograd"  # its pickles repeat the wrappers that lie beside it
 
 
 @dataclass
@@ -23,6 +22,8 @@ class Discovery:
     files: list[str] = field(default_factory=list)
     guard_files: list[str] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
+    # The guard files that were not asked for, and only lie beside what was.
+    beside: set[str] = field(default_factory=set)
 
 
 def default_cache() -> str:
@@ -45,13 +46,20 @@ def discover(paths: Sequence[str]) -> Discovery:
     for path in paths:
         walk.add_argument(path)
     found = walk.found
-    return Discovery(sorted(found.files), sorted(found.guard_files), sorted(found.skipped, key=lambda s: s.path))
+    asked_for = set(found.guard_files)
+    walk.add_guards_beside()
+    found.beside = set(found.guard_files) - asked_for
+    found.files.sort()
+    found.guard_files.sort()
+    found.skipped.sort(key=lambda skip: skip.path)
+    return found
 
 
 class _Walk:
     def __init__(self) -> None:
         self.found = Discovery()
         self._seen: set[str] = set()  # real paths, so that links and overlapping arguments add nothing twice
+        self._folders_of_arguments: dict[str, None] = {}
 
     def add_argument(self, path: str) -> None:
         if path == "-":
@@ -68,17 +76,17 @@ class _Walk:
         real = os.path.realpath(path)
         if is_folder:
             self._walk(path, real)
-            self._add_guards_beside(real)
+            self._folders_of_arguments[real] = None
         elif self._is_new(real):
             self.found.files.append(path)
-            self._add_guards_beside(os.path.dirname(real))
+            self._folders_of_arguments[os.path.dirname(real)] = None
 
-    def _add_guards_beside(self, real_folder: str) -> None:
+    def add_guards_beside(self) -> None:
         """A cache keeps its wrappers in two-letter folders, next to the folder of guards."""
-        cache, name = os.path.split(real_folder)
-        guards = os.path.join(cache, _GUARD_FOLDER)
-        if len(name) == 2 and os.path.isdir(guards):
-            self._walk(guards, os.path.realpath(guards))
+        for cache, name in map(os.path.split, self._folders_of_arguments):
+            guards = os.path.join(cache, _GUARD_FOLDER)
+            if len(name) == 2 and os.path.isdir(guards):
+                self._walk(guards, os.path.realpath(guards))
 
     def _walk(self, root: str, real_root: str) -> None:
         pending = [(root, real_root, False)]
@@ -102,14 +110,34 @@ class _Walk:
                     continue
                 if is_folder:
                     subfolders.append((entry.path, real, holds_guards))
-                elif _TEXT_NAME.search(entry.name):
-                    if self._is_new(real):
-                        self.found.files.append(entry.path)
-                elif holds_guards and "." not in entry.name and self._is_new(real):  # with a dot: still being written
-                    self.found.guard_files.append(entry.path)
+                elif holds_guards and not formats.has_text_name(entry.name):
+                    if "." not in entry.name and self._is_new(real):  # with a dot: still being written
+                        self.found.guard_files.append(entry.path)
+                elif _may_hold_code(entry) and self._is_new(real):
+                    self.found.files.append(entry.path)
             pending.extend(reversed(subfolders))
 
     def _is_new(self, real_path: str) -> bool:
         is_new = real_path not in self._seen
         self._seen.add(real_path)
         return is_new
+
+
+def _may_hold_code(entry: os.DirEntry[str]) -> bool:
+    def read_start() -> bytes:
+        with open_regular(entry.path) as file:
+            return file.read(formats.START_BYTES)
+
+    if formats.has_text_name(entry.name):
+        return True
+    try:
+        is_candidate = entry.is_file() and _AUTOGRAD_FOLDER not in entry.path.split(os.sep)
+        return is_candidate and formats.may_hold_code(entry.name, read_start)
+    except OSError:
+        return formats.may_hold_code(entry.name, bytes)
+
+
+def find_mentioned(path: str) -> str | None:
+    """Where a traceback's file is on this machine. Its name is a hash of its text, so any cache's copy will do."""
+    candidates = (path, os.path.join(default_cache(), *re.split(r"[/\\]", path)[-2:]))
+    return next(filter(os.path.isfile, candidates), None)

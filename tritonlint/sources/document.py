@@ -1,4 +1,4 @@
-"""What the front stage hands on: Python text, and where each of its lines stood in the user's file."""
+"""What the front stage hands on: the text of code, and where each of its lines stood in the user's file."""
 
 from __future__ import annotations
 
@@ -17,6 +17,9 @@ class Document:
     origins: Sequence[tuple[int, int]] | None = None
     # True for code lifted from a traceback or prose, whose imports and helpers may be missing.
     excerpt: bool = False
+    language: str = "python"  # which front end reads it
+    guards: tuple[str | None, ...] = ()  # those that were stored with it; None is a graph without any
+    graph: str = ""  # the FX graph that was stored with it, as torch prints one
 
     def locate(self, line: int, column: int) -> tuple[int, int]:
         """Map a 1-based position in `text` to the file."""
@@ -24,3 +27,10 @@ class Document:
             return line, column
         file_line, cut = self.origins[min(line, len(self.origins)) - 1]
         return file_line, column + cut
+
+
+@dataclass(frozen=True)
+class Mention:
+    """A file of an Inductor cache that a traceback names."""
+
+    path: str

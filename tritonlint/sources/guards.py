@@ -1,4 +1,4 @@
-"""Read a graph's size guards from an FX graph cache entry, as opcodes: the pickle is never loaded."""
+"""Read an FX graph cache entry's guards, wrapper and graph, as opcodes: the pickle is never loaded."""
 
 from __future__ import annotations
 
@@ -6,14 +6,18 @@ import pickletools
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import dropwhile, pairwise, takewhile
+from typing import BinaryIO
 
 from tritonlint.results import Skip
 from tritonlint.sources import limits
+from tritonlint.sources.document import Document
 from tritonlint.sources.files import open_regular, unreadable
 
 _PICKLE_START = b"\x80"
-_STRING_OPCODES = frozenset({"SHORT_BINUNICODE", "BINUNICODE", "BINUNICODE8", "UNICODE"})
+_LITERALS = frozenset({"SHORT_BINUNICODE", "BINUNICODE", "BINUNICODE8", "UNICODE", "BININT", "BININT1", "BININT2"})
 _STEM = re.compile(r"\w{1,255}", re.ASCII)
 _OTHER_VALUE = object()
 
@@ -32,15 +36,60 @@ def read_guards(path: str) -> GuardEntry | Skip | None:
     """The entry's guards; Skip when it is damaged; None when the file is no cache entry."""
     try:
         with open_regular(path) as file:
-            if file.read(1) != _PICKLE_START:
-                return None
-            file.seek(0)
             data = file.read(limits.MAX_GUARD_FILE_BYTES)
     except OSError as error:
         return unreadable(path, error)
+    return _guards_in(data, path) if data.startswith(_PICKLE_START) else None
+
+
+def read_wrapper(file: BinaryIO, path: str) -> Iterator[Document | Skip]:
+    """The copy of the wrapper that an entry holds. Its lines count from its own start."""
+    from tritonlint.sources.read import read_text
+
+    data = file.read(limits.MAX_GUARD_FILE_BYTES)
+    entry, source = _guards_in(data, path), _values_after("source_code", data)[:1]
+    if isinstance(entry, Skip):
+        yield entry
+    elif entry and source and isinstance(source[0], str):
+        for each in read_text(source[0], "wrapper.py"):
+            yield (
+                replace(each, path=path, guards=(entry.expression,))
+                if isinstance(each, Document)
+                else replace(each, path=path)
+            )
+
+
+def read_origins(path: str) -> tuple[str, list[tuple[int, str]]]:
+    """The entry's printed graph (torch 2.8 on), and the stack traces by the wrapper's line from which each holds."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # pickletools warns about bad escapes in damaged strings
+        with open_regular(path) as file:
+            data = file.read(limits.MAX_GUARD_FILE_BYTES)
+    except OSError:
+        return "", []
+    graph = next(iter(_values_after("inductor_post_grad_graph_str", data)), None)
+    pairs = pairwise(takewhile(lambda value: value != "device_types", _values_after("cache_linemap", data)))
+    traces = [(line, trace if isinstance(trace, str) else "") for line, trace in pairs if isinstance(line, int)]
+    return graph if isinstance(graph, str) else "", traces
+
+
+def _values_after(field: str, data: bytes) -> list[object]:
+    """Up to the guards, which follow all that is read of an entry."""
+    with _quietly(), suppress(_RefusedError, ValueError, OverflowError):
+        values = takewhile(lambda value: value != "guards_expr", _pushed_values(data))
+        return list(dropwhile(lambda value: value != field, values))[1:]
+    return []
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # pickletools warns about bad escapes in damaged strings
+        yield
+
+
+def _guards_in(data: bytes, path: str) -> GuardEntry | Skip | None:
+    try:
+        with _quietly():
             return _find_entry(data)
     except _RefusedError as error:
         return Skip(path, f"guards not read: {error}")
@@ -77,7 +126,7 @@ def _checked_entry(stem: str | None, expression: str | None) -> GuardEntry | Non
 
 
 def _pushed_values(data: bytes) -> Iterator[object]:
-    """What each opcode leaves on top of the stack: a string, None, or `_OTHER_VALUE`."""
+    """What each opcode leaves on top of the stack: a string, an integer, None, or `_OTHER_VALUE`."""
     memo: dict[object, object] = {}
     top: object = _OTHER_VALUE
     for count, (opcode, argument, _) in enumerate(pickletools.genops(data)):
@@ -89,7 +138,7 @@ def _pushed_values(data: bytes) -> Iterator[object]:
         elif name in ("BINPUT", "LONG_BINPUT"):
             memo[argument] = top
         elif name != "FRAME":
-            if name in _STRING_OPCODES:
+            if name in _LITERALS:
                 top = argument
             elif name in ("BINGET", "LONG_BINGET"):
                 top = memo.get(argument, _OTHER_VALUE)

@@ -2,36 +2,53 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from tritonlint.results import Skip
 from tritonlint.sources import limits, prefixes
-from tritonlint.sources.document import Document
+from tritonlint.sources.document import Document, Mention
+from tritonlint.sources.json_text import JsonText, is_picture
+from tritonlint.sources.lines import Lines
 from tritonlint.sources.logged import LoggedCode
 from tritonlint.sources.prose import CodeInProse
 
-_SIGNS_OF_CODE = ("triton", "output_code", "has_payload", "import ", "def ", "tl.", "# ", '"""')
+_SIGNS_OF_CODE = ("triton", "output_code", "has_payload", "import ", "def ", "tl.", "# ", '"""', "File ")
+# Python's and IPython's spelling of a frame.
+_FRAME_IN_A_CACHE = re.compile(r"""File "?([^"\n]{0,1000}?[/\\]\w\w[/\\]c\w{51}\.py)(?:", line |:)\d""")
+_COMPILATION = re.compile(r'"(?:rank|frame_id|frame_compile_id|compiled_autograd_id)": \d+')
 
 
-def read_mixed(chunks: Iterable[str], path: str) -> Iterator[Document | Skip]:
-    router = _Router(path)
+def read_mixed(chunks: Iterable[str], path: str) -> Iterator[Document | Skip | Mention]:
+    router, json_text = _Router(path), None
     number = 0
-    has_long_line = False
+    losses: dict[str, int] = {}  # with the first line of each
     for chunk in chunks:
-        if len(chunk) <= limits.MAX_LINE_CHARACTERS and router.can_skip(chunk):
+        json_text = json_text or JsonText(chunk)
+        if len(chunk) <= limits.MAX_LINE_CHARACTERS and not json_text.needs_every_line and router.can_skip(chunk):
             number += chunk.count("\n")
             continue
         for line in chunk.removesuffix("\n").split("\n"):
             number += 1
-            if len(line) <= limits.MAX_LINE_CHARACTERS:
-                if results := router.feed(line, number):
-                    yield from results
-            elif not has_long_line:
-                has_long_line = True
-                limit = f"{limits.MAX_LINE_CHARACTERS:,} characters"
-                yield Skip(path, f"lines longer than {limit} were not read; the first is line {number}")
+            if len(line) > limits.MAX_LINE_CHARACTERS:
+                if not is_picture(line):
+                    losses.setdefault(f"lines longer than {limits.MAX_LINE_CHARACTERS:,} characters", number)
+            elif json_text.is_json(line):
+                try:
+                    for inner in json_text.lines(line, number):
+                        yield from router.feed(*inner)
+                except ValueError:
+                    if "triton" in line or "output_code" in line:
+                        losses.setdefault("JSON strings that are damaged or cut off", number)
+            elif results := router.feed(line, number):
+                yield from results
         yield from router.enforce_limits(number)
+    for inner in json_text.finish() if json_text else ():
+        yield from router.feed(*inner)
     yield from router.finish()
+    yield from (Skip(path, f"{what} were not read; the first is line {first}") for what, first in losses.items())
+    yield from map(Mention, router.mentioned)
 
 
 class _Router:
@@ -41,31 +58,46 @@ class _Router:
         self._learned = prefixes.LearnedPrefix()
         self._is_in_payload = False
         self._code_payload: LoggedCode | None = None
+        self._graph_payload: Lines | None = None
+        self._graph: tuple[list[str], Lines] = ([], Lines())  # the latest, with the compilation that it belongs to
+        self._graph_of_code = ""
+        self.mentioned: dict[str, None] = {}
 
     def can_skip(self, chunk: str) -> bool:
         if self._is_in_payload or any(isinstance(s, CodeInProse) and s.is_in_code for s in self._streams.values()):
             return False
         return not any(sign in chunk for sign in _SIGNS_OF_CODE)
 
-    def feed(self, raw: str, number: int) -> list[Document | Skip]:
+    def feed(self, raw: str, number: int, offset: int = 0) -> list[Document | Skip]:
         """TORCH_TRACE puts a record's payload on the lines after it, each behind a tab."""
         results: list[Document | Skip] = []
         if self._is_in_payload:
             cut = 0 if raw[:1] == "\t" else prefixes.known_prefix_length(raw)
             if raw[cut : cut + 1] in ("\t", ""):
-                return self._code_payload.feed(raw[cut + 1 :], number, cut + 1) if self._code_payload else results
+                if self._graph_payload:
+                    self._graph_payload.add(raw[cut + 1 :], number, 0)
+                return self._code_payload.feed(raw[cut + 1 :], number, offset + cut + 1) if self._code_payload else []
             results = self._end_payload()
         if '{"inductor_output_code"' in raw:
             self._is_in_payload, self._code_payload = True, LoggedCode(self._path)
+            compilation, graph = self._graph
+            self._graph_of_code = graph.text() if graph.texts and compilation == _COMPILATION.findall(raw) else ""
+            self._graph = [], Lines()
         elif '"has_payload": ' in raw:
             self._is_in_payload = True
+            if '"inductor_post_grad_graph"' in raw:
+                self._graph_payload = Lines()
+                self._graph = _COMPILATION.findall(raw), self._graph_payload
         else:
-            results += self._route(raw, number)
+            results += self._route(raw, number, offset)
         return results
 
-    def _route(self, raw: str, number: int) -> list[Document | Skip]:
+    def _route(self, raw: str, number: int, offset: int) -> list[Document | Skip]:
         has_escapes = "\x1b" in raw
         line = prefixes.without_escapes(raw) if has_escapes else raw
+        is_frame = "File " in line and len(self.mentioned) < limits.MAX_MENTIONED_FILES
+        if is_frame and (frame := _FRAME_IN_A_CACHE.search(line, 0, 2 * limits.MAX_PREFIX_CHARACTERS)):
+            self.mentioned[frame[1]] = None
         cut = prefixes.output_code_prefix_length(line)
         is_logged = cut > 0
         if not is_logged:
@@ -74,7 +106,8 @@ class _Router:
         key = (is_logged, prefixes.writer_of(line[:cut]))
         # Taken out and put back, so that the dict stays ordered by last use.
         stream = self._streams.pop(key, None) or (LoggedCode(self._path) if is_logged else CodeInProse(self._path))
-        results = stream.feed(line[cut:], number, prefixes.column_with_escapes(raw, cut) if has_escapes else cut)
+        column = prefixes.column_with_escapes(raw, cut) if has_escapes else cut
+        results = stream.feed(line[cut:], number, offset + column)
         if stream.memory:
             self._streams[key] = stream
         return results
@@ -98,4 +131,6 @@ class _Router:
 
     def _end_payload(self) -> list[Document | Skip]:
         payload, self._code_payload, self._is_in_payload = self._code_payload, None, False
-        return payload.finish() if payload else []
+        self._graph_payload = None
+        results = payload.finish() if payload else []
+        return [replace(each, graph=self._graph_of_code) if isinstance(each, Document) else each for each in results]

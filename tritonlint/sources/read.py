@@ -7,13 +7,12 @@ import itertools
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import nullcontext
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from tritonlint.results import Skip
-from tritonlint.sources import limits, recognise
+from tritonlint.sources import formats, limits, recognise
 from tritonlint.sources.chunks import text_chunks
-from tritonlint.sources.document import Document
+from tritonlint.sources.document import Document, Mention
 from tritonlint.sources.files import open_regular, unreadable
 from tritonlint.sources.lines import Lines, too_large
 
@@ -21,20 +20,32 @@ _SIGNS_OF_MIXED_TEXT = ("__output_code", '{"inductor_output_code"', "\n```", "\x
 _CARET_LINE = re.compile(r"\^\n(?<=  \^\n)")
 
 
-def read_path(path: str) -> Iterator[Document | Skip]:
-    """Read a file, or standard input for "-"."""
+def read_path(path: str) -> Iterator[Document | Skip | Mention]:
+    """Read a file in any form, or standard input for "-"."""
     try:
-        with nullcontext(sys.stdin.buffer) if path == "-" else open_regular(path) as file:
-            yield from read_stream(file, path)
+        if path != "-":
+            with open_regular(path) as file:
+                yield from _read_any_form(file, path)
+        elif sys.stdin is None:
+            yield Skip(path, "cannot be read: standard input is closed")
+        else:
+            yield from _read_any_form(io.BufferedReader(cast(io.RawIOBase, sys.stdin.buffer)), path)
     except OSError as error:
         yield unreadable(path, error)
 
 
 def read_text(text: str, path: str) -> Iterator[Document | Skip]:
-    return read_stream(io.BytesIO(text.encode("utf-8", "replace")), path)
+    """Text that a caller holds leads to no file."""
+    results = read_stream(io.BytesIO(text.encode("utf-8", "replace")), path)
+    return (each for each in results if not isinstance(each, Mention))
 
 
-def read_stream(binary_file: BinaryIO, path: str) -> Iterator[Document | Skip]:
+def _read_any_form(file: io.BufferedReader, path: str) -> Iterator[Document | Skip | Mention]:
+    read = formats.reader_of(path, file.peek()[: formats.START_BYTES]) or read_stream
+    return read(file, path)
+
+
+def read_stream(binary_file: BinaryIO, path: str) -> Iterator[Document | Skip | Mention]:
     chunks = text_chunks(binary_file)
     head = next(chunks, "")
     results = _read(head, chunks, path)
@@ -44,8 +55,8 @@ def read_stream(binary_file: BinaryIO, path: str) -> Iterator[Document | Skip]:
         yield Skip(path, "cannot be decoded: it is neither UTF-8 text, nor UTF-16 with a byte order mark")
 
 
-def _read(head: str, chunks: Iterator[str], path: str) -> Iterator[Document | Skip]:
-    is_python_name = path.lower().endswith(".py")
+def _read(head: str, chunks: Iterator[str], path: str) -> Iterator[Document | Skip | Mention]:
+    is_python_name = path.lower().endswith((".py", ".py.gz"))
     taken = [head]
     if _starts_as_module(head, is_python_name):
         size = len(head)

@@ -21,10 +21,13 @@ def render(comparison: Comparison, view: View) -> str:
         "version": _SCHEMA_VERSION,
         "tritonlint": __version__,
         "worse": comparison.is_worse,
+        "regressed": comparison.has_regressed,
+        "reasons": comparison.reasons,
         "new": [finding_object(finding) for finding in comparison.new],
         "fixed": [finding_object(finding) for finding in comparison.fixed],
         "unchanged": comparison.unchanged,
         "lost_proofs": [{"before": _site(was), "after": _site(now)} for was, now in comparison.lost_proofs],
+        "weakened_proofs": [{"before": _site(was), "after": _site(now)} for was, now in comparison.weakened_proofs],
         **{name: _totals(report) for name, report in sides(comparison)},
     }
     return json_text(document, indent=2) + "\n"
@@ -40,6 +43,7 @@ def _totals(report: Report) -> dict[str, object]:
         "kernels": report.kernels,
         "launches": report.launches,
         "accesses": report.accesses,
+        "claims": report.claims,
         "findings": len(report.findings),
         "skipped": [asdict(skip) for skip in report.skipped],
     }

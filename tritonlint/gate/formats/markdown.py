@@ -8,14 +8,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tritonlint.gate.comparison import Comparison
-from tritonlint.gate.formats.wording import changes, sides, verdict
+from tritonlint.gate.formats.wording import changes, proof_sections, sides, verdict
 from tritonlint.gate.lost_proofs import LostProof
 from tritonlint.report.escaping import markdown_code
+from tritonlint.report.triage import worst_first
 from tritonlint.report.view import View
+from tritonlint.report.wording import full_message
 from tritonlint.results import Finding
 
-# Five full sections stay within the 65,536 characters of a GitHub comment.
-_SECTION_CHARACTERS = 12_000
+# Seven full sections stay within the 65,536 characters of a GitHub comment.
+_SECTION_CHARACTERS = 9_000
 _SPAN_CHARACTERS = 400
 
 
@@ -31,11 +33,13 @@ def render(comparison: Comparison, view: View) -> str:
     for name, report in sides(comparison):
         numbers = (report.kernels, *report.accesses.values(), len(report.findings))
         lines.append(f"| {name} | {' | '.join(f'{number:,}' for number in numbers)} |")
-    lines += _section("New findings", [_finding(finding) for finding in comparison.new])
+    lines += _section("New findings", [_finding(finding) for finding in worst_first(comparison.new)])
     lines += _section("Fixed findings", [_finding(finding) for finding in comparison.fixed])
-    lines += _section("Proved before, unknown now", [_lost_proof(proof) for proof in comparison.lost_proofs])
+    for title, proofs in proof_sections(comparison).items():
+        lines += _section(title, list(map(_lost_proof, proofs)))
     for name, report in sides(comparison):
         lines += _section(f"Skipped {name}", [f"- {_code(skip.path)}: {_code(skip.reason)}" for skip in report.skipped])
+    lines += _section("Also failing", [f"- {_code(reason)}" for reason in comparison.reasons])
     return "\n".join([*lines, ""])
 
 
@@ -54,7 +58,7 @@ def _finding(finding: Finding) -> str:
     kernel = f" in {_code(finding.kernel)}" if finding.kernel else ""
     return (
         f"- **{finding.severity}** {_code(finding.rule)}{kernel} at {_code(f'{finding.path}:{finding.line}')}\n"
-        f"  - {_code(finding.message)}\n"
+        f"  - {_code(full_message(finding))}\n"
         f"  - {_code(finding.place.source)}"
     )
 

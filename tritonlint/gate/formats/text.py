@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 from tritonlint.gate.comparison import Comparison
-from tritonlint.gate.formats.wording import changes, sides, verdict
+from tritonlint.gate.formats.wording import changes, proof_sections, sides, verdict
 from tritonlint.gate.lost_proofs import LostProof
 from tritonlint.report.concise import finding_line
 from tritonlint.report.escaping import terminal_text
 from tritonlint.report.full import diagnostic
+from tritonlint.report.triage import repeats
 from tritonlint.report.view import View
 from tritonlint.report.wording import summary, unknown_text
 
 
 def render(comparison: Comparison, view: View) -> str:
     sections = {
-        "New findings": [diagnostic(finding, view) for finding in comparison.new],
+        "New findings": [diagnostic(first, view, others) for first, *others in repeats(comparison.new)],
         "Fixed findings": [finding_line(finding, view) for finding in comparison.fixed],
-        "Proved before, unknown now": [_lost_proof(proof) for proof in comparison.lost_proofs],
+        **{title: list(map(_lost_proof, proofs)) for title, proofs in proof_sections(comparison).items()},
     }
     for name, report in sides(comparison):
         sections[f"Skipped {name}"] = [terminal_text(f"{skip.path}: {skip.reason}") for skip in report.skipped]
+    sections["Also failing"] = list(map(terminal_text, comparison.reasons))
     blocks = [
         "\n".join([view.paint(f"{title}:", "bold"), *items]).rstrip("\n") for title, items in sections.items() if items
     ]
     totals = [f"{name.title()}: {summary(report)}" for name, report in sides(comparison)]
-    outcome = view.paint(verdict(comparison).capitalize(), "bold red" if comparison.is_worse else "bold green")
+    colour = "red" if comparison.status else "yellow" if comparison.has_regressed else "green"
+    outcome = view.paint(verdict(comparison).capitalize(), f"bold {colour}")
     return "\n\n".join([*blocks, "\n".join([*totals, f"{outcome}: {changes(comparison)}\n"])])
 
 

@@ -1,0 +1,56 @@
+"""Makes one report of the files' parts, in which a kernel that stands in several files counts once."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import fields
+
+from ..results import FileReport, Report, Skip
+from .outcome import Part
+
+
+def kernels_in_wrappers(parts: Iterable[Part]) -> set[str | None]:
+    return {digest for part in parts for digest in part.kernels}
+
+
+def merged(parts: list[Part]) -> Report:
+    by_path = defaultdict[str, list[Part]](list)  # a package gives a path to each of its members
+    for part in parts:
+        if not part.mention:
+            by_path[part.report.path].append(part)
+    report, seen = Report(), kernels_in_wrappers(parts)
+    for path, own in by_path.items():
+        file, findings = FileReport(path), []
+        for part in own:
+            report.skipped += [Skip(path, reason, part.failed) for reason in part.skipped]
+            if part.copy_of is None or part.copy_of not in seen:
+                seen.add(part.copy_of)
+                findings += part.findings
+                _add(file, part.report)
+        file.notes, file.unanswered = list(dict.fromkeys(file.notes)), list(dict.fromkeys(file.unanswered))
+        report.findings += sorted(findings, key=lambda finding: (finding.line, finding.column, finding.rule))
+        if not all(part.skipped for part in own):
+            report.files.append(file)
+    return report
+
+
+def _add(total: FileReport, part: FileReport) -> None:
+    """Every count and list, so that a new field cannot be forgotten here."""
+    for name in (each.name for each in fields(FileReport)):
+        value = getattr(part, name)
+        if isinstance(value, dict):
+            _add_counts(getattr(total, name), value)
+        elif isinstance(value, list):
+            getattr(total, name).extend(value)
+        elif isinstance(value, int):
+            setattr(total, name, getattr(total, name) + value)
+
+
+def _add_counts(total: dict[str, object], counts: dict[str, object]) -> None:
+    for key, value in counts.items():
+        known = total.setdefault(key, type(value)())
+        if isinstance(known, dict) and isinstance(value, dict):
+            _add_counts(known, value)
+        elif isinstance(known, int) and isinstance(value, int):
+            total[key] = known + value

@@ -1,0 +1,132 @@
+"""Finds the line of the user's model behind a finding, from the FX graph that torch stored beside the wrapper."""
+
+from __future__ import annotations
+
+import os
+import re
+from bisect import bisect_right
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from ..results import Finding, Place
+from ..sources import limits
+from ..sources.document import Document
+from ..sources.files import open_regular
+from ..sources.guards import read_origins
+
+_PRINTED_SOURCE = re.compile(r" *#.{0,2000}?File: (.{1,1000}?):(\d+)(?: in [^,]{1,200})?, code: (.*)")
+_PRINTED_NODE = re.compile(r" +(\w+)(?::[^=]{0,2000})? = ([\w.]+)")
+_FRAME = re.compile(r'File "([^"\n]{1,1000})", line (\d+), in .*\n *(.*)')
+_FRAGMENT_NODE = re.compile(r"#   %(\w+) : (.{0,2000}?) = (\w+)\[target=([\w.]*)[^\]]{0,200}\](.*)")
+_DEFINITION = re.compile(r"(?:def )?(\w+)(?:\(| = async_compile)")
+_ACCESS = re.compile(r"\.(load|store|atomic_\w+)\(")
+_OPERATIONS = {"*": "mul", "+": "add", "-": "sub", "<<": "lshift", "tl.sum": "sum", "scan": "cumsum", "_index": "arg"}
+_LONGEST_CODE = 200
+_MOST_OTHER_LINES = 3
+
+
+class _Node(NamedTuple):
+    """Of the graph fragment that stands above a kernel."""
+
+    name: str
+    type: str
+    is_input: bool
+    target: str
+    arguments: str
+
+
+class ModelLines:
+    def __init__(self, document: Document, entry: str | None) -> None:
+        self._document = document
+        graph, self._traces = read_origins(entry or document.path) if entry or document.guards else ("", [])
+        self._sources = _sources_of_nodes(document.graph or graph or _graph_of_debug_folder(document.path))
+
+    def added_to(self, finding: Finding) -> Finding:
+        nodes = self._fragments.get(finding.kernel or "", []) if self._sources else []
+        sources = {node: source for node in nodes if (source := self._source(node))}
+        if not sources:
+            return replace(finding, user_source=self._traced_source(finding) or finding.user_source)
+        suspects = [node for node in _suspects(finding, nodes) if node in sources]
+        chosen = sources[suspects[0]] if suspects else list(sources.values())[-1]
+        others = [source for source in dict.fromkeys(reversed(sources.values())) if source != chosen]
+        return replace(finding, user_source=chosen, fused_with=tuple(others[:_MOST_OTHER_LINES]))
+
+    def _source(self, node: _Node) -> str | None:
+        return None if node.is_input else self._sources.get((node.name, node.target))
+
+    @cached_property
+    def _fragments(self) -> dict[str, list[_Node]]:
+        fragments: dict[str, list[_Node]] = {}
+        nodes: list[_Node] = []
+        for line in self._document.text.split("\n"):
+            if line.startswith("# kernel path:"):
+                nodes = []
+            elif found := _FRAGMENT_NODE.match(line):
+                nodes.append(_Node(found[1], found[2], found[3] == "PlaceHolder", found[4], found[5]))
+            elif nodes and (defined := _DEFINITION.match(line)) and not defined[1].startswith("_"):
+                fragments[defined[1]], nodes = nodes, []
+        return fragments
+
+    def _traced_source(self, finding: Finding) -> str | None:
+        """An entry without a graph still has one stack trace for each launch."""
+        if self._document.text.lstrip().startswith(('"""', 'r"""')):  # put in front after the lines were counted
+            return None
+        places = (finding.place, *finding.related)
+        launch = next((place.line for place in places if ".run(" in place.source), None)
+        at = bisect_right(self._traces, launch, key=lambda trace: trace[0]) if launch else 0
+        frames = _FRAME.findall(self._traces[at - 1][1]) if at else []
+        return _spelled(*frames[-1]) if frames else None
+
+
+def _suspects(finding: Finding, nodes: list[_Node]) -> list[_Node]:
+    """The nodes that may have made the faulty line, the likeliest first."""
+    code, computed = finding.place.source, [node for node in nodes if not node.is_input]
+    if access := _ACCESS.search(code):
+        passed = {name for place in finding.related if ".run(" in place.source for name in _marked_names(place)}
+        inputs = passed | {node.name for node in nodes if node.is_input and node.target in passed}
+        users = [node for node in computed if inputs & set(re.findall(r"%(\w+)", node.arguments))]
+        is_indirect = re.search(r"\btmp\d+", code[access.end() :].partition(",")[0])
+        indexing = [node for node in computed if is_indirect and re.search("index|embed|gather|scatter", node.target)]
+        return [node for node in users if node in indexing] + indexing + (users if access[1] == "load" else [])
+    literals = set(re.findall(r"\b\d{2,}\b", code))
+    words = [word for sign, word in _OPERATIONS.items() if sign in code]
+
+    def likeness(node: _Node) -> int:
+        shares_a_literal = bool(literals & set(re.findall(r"\b\d+\b", node.arguments)))
+        return 2 * shares_a_literal + 2 * any(word in node.target for word in words) + ('"i' in node.type)
+
+    return sorted((node for node in computed if likeness(node) > 1), key=likeness, reverse=True)
+
+
+def _marked_names(place: Place) -> list[str]:
+    marked = place.source[place.column - place.source_column : place.end_column - place.source_column]
+    return [] if ".run(" in marked else re.findall(r"\w+", marked)
+
+
+def _sources_of_nodes(graph: str) -> dict[tuple[str, str], str | None]:
+    """By name and target. Subgraphs use the same names again, and then neither can be told."""
+    sources: dict[tuple[str, str], str | None] = {}
+    source = None
+    for line in graph.split("\n"):
+        if found := _PRINTED_SOURCE.match(line):
+            source = _spelled(*found.groups())
+        elif line.lstrip().startswith(("# No stacktrace", "def ")):
+            source = None
+        elif node := _PRINTED_NODE.match(line):
+            key = node[1], node[2]
+            sources[key] = source if sources.get(key, source) == source else None
+    return sources
+
+
+def _graph_of_debug_folder(path: str) -> str:
+    folder, name = os.path.split(path)
+    if name == "output_code.py":
+        with suppress(OSError), open_regular(os.path.join(folder, "fx_graph_transformed.py")) as file:
+            return file.read(limits.MAX_GRAPH_CHARACTERS).decode(errors="replace")
+    return ""
+
+
+def _spelled(path: str, line: str, code: str) -> str:
+    return f"{path}:{line}: {code.strip()[:_LONGEST_CODE]}".removesuffix(": ")

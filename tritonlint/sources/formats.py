@@ -1,0 +1,66 @@
+"""The files that are not plain text: how each is known, and what reads it. A new form of input is a row here."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from typing import BinaryIO, NamedTuple
+
+from tritonlint.results import Skip
+from tritonlint.sources.document import Document, Mention
+
+START_BYTES = 512
+Reader = Callable[[BinaryIO, str], Iterator[Document | Skip | Mention]]
+
+_TEXT = r"(?:\.(?:py|log|txt|text|md|markdown|out|err|stdout|stderr|ipynb|jsonl|ndjson)|\.log[.-]\d+|^stdout|^stderr)"
+_TEXT_NAME = re.compile(rf"{_TEXT}(?:\.(?:gz|xz|bz2|zst))?$", re.I)
+# A cache has thousands of these, and none is worth opening.
+_NEVER_CODE = re.compile(r"\.(?:cubin|ptx|tt\w*ir|llir|source|hsaco|amdgcn|best_config|kernel_perf|lock|so|o|h|pyc)$")
+
+
+class Format(NamedTuple):
+    name: str  # a pattern for the end of the file's name
+    start: bytes  # a pattern for its first `START_BYTES` bytes
+    reader: str  # a `Reader` in this package, as MODULE.FUNCTION; it is imported when it is needed
+
+
+# The first match wins.
+_FORMATS = (
+    Format(r"\.(?:tgz|tar\.gz)", rb"\x1f\x8b", "unread.compressed_archive"),
+    Format("", rb"\x1f\x8b", "compressed.read_gzip"),
+    Format(r"\.(?:xz|bz2|zst)", rb"\xfd7zXZ|BZh|\x28\xb5\x2f\xfd", "unread.other_compression"),
+    Format("", rb"PK\x03\x04", "unread.zip_archive"),
+    Format(r"\.(?:wrapper|main)\.cpp", b"", "unread.cpp_wrapper"),
+    # torch's BytesWriter: a checksum, then the length of a header or of torch's key, or a version.
+    Format("", rb".{4}\0{7}(?:.(?:Cache|AOT)CompiledArtifact| .{32}\0{7}|\x01\0{7}.\w{4})", "unread.artifact"),
+    Format("", rb"\x80[\x02-\x05].{0,80}CompiledFxGraph", "guards.read_wrapper"),
+    Format("", rb"\x80[\x02-\x05]|.{257}ustar", "unread.pickle_or_archive"),
+)
+_ONLY_WITH_A_TEXT_NAME = ("compressed.read_gzip", "unread.other_compression")  # or a data set would be unpacked
+
+
+def reader_of(path: str, start: bytes) -> Reader | None:
+    """None for text."""
+    if (found := _format_of(path, start)) is None:
+        return None
+    module, function = found.reader.split(".")
+    reader: Reader = getattr(import_module(f"tritonlint.sources.{module}"), function)
+    return reader
+
+
+def has_text_name(name: str) -> bool:
+    return _TEXT_NAME.search(name) is not None
+
+
+def may_hold_code(name: str, read_start: Callable[[], bytes]) -> bool:
+    """Whether to read a file that a folder holds, although it is not named like text."""
+    found = None if _NEVER_CODE.search(name) else _format_of(name, read_start())
+    return found is not None and found.reader not in _ONLY_WITH_A_TEXT_NAME
+
+
+def _format_of(path: str, start: bytes) -> Format | None:
+    for row in _FORMATS:
+        if re.match(row.start, start, re.DOTALL) and re.search(f"{row.name}$", path):
+            return row
+    return None
