@@ -1,6 +1,7 @@
 """Limits on analysis work. They count steps, not seconds, so results do not depend on the machine."""
 
 STATEMENT_CHARACTERS = 1_000_000
+STATEMENT_WORDS = 60_000  # the return of a graph with 5,000 viewed outputs has fewer
 # libcst's native parser recurses once per operator and kills the process near 20,000.
 EXPRESSION_DEPTH = 400
 BRACKET_DEPTH = 60

@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
+from commands import invoke, json_of
 
 from tritonlint.gate.baseline import BaselineError, new_findings, read_baseline, write_baseline
 from tritonlint.report.fingerprint import fingerprint
@@ -175,7 +178,7 @@ def test_a_stored_baseline_still_hides_its_findings(baseline):
 @pytest.mark.parametrize("findings", [STORED_FINDINGS, STORED_FINDINGS[::-1]])
 def test_the_file_is_the_same_in_any_order(baseline, findings):
     write_baseline(baseline, findings)
-    assert baseline.read_text() == VERSION_1
+    assert baseline.read_text().replace('  "per_kernel": true,\n', "") == VERSION_1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -222,7 +225,7 @@ def test_a_failed_write_leaves_the_old_file(baseline, monkeypatch):
     monkeypatch.setattr(os, "fsync", full_disk)
     with pytest.raises(BaselineError, match="No space left"):
         write_baseline(baseline, [])
-    assert baseline.read_text() == VERSION_1
+    assert baseline.read_text().replace('  "per_kernel": true,\n', "") == VERSION_1
     assert list(baseline.parent.iterdir()) == [baseline]
 
 
@@ -234,3 +237,34 @@ def test_rewriting_keeps_a_link_and_the_mode(baseline, tmp_path):
     write_baseline(link, [])
     assert json.loads(baseline.read_text())["findings"] == []
     assert baseline.stat().st_mode & 0o777 == 0o640
+
+
+SHORT = Path(__file__).parents[2] / "fixtures/faults/out-of-bounds/short-buffer/faulty.py"
+
+
+def with_a_second_kernel(index):
+    """Which stores into the first one's short buffer too."""
+    text = SHORT.read_text()
+    definition = re.search(r"(?ms)^(\w+) = async_compile\.triton\(.*?^'''.*?\n", text)
+    launch = re.search(r"(?m)^ +\w+\.run\(.*\n", text)[0]
+    second = definition[0].replace("fused_mul", "fused_neg").replace("out_ptr0 + (x0)", f"out_ptr0 + ({index})")
+    return text.replace(definition[0], definition[0] + second).replace(launch, launch + launch.replace("mul", "neg"))
+
+
+@pytest.mark.parametrize(
+    ("index", "is_from_the_first_release", "shown"), [("x0", True, 0), ("7*x0", True, 1), ("x0", False, 1)]
+)
+def test_only_a_first_release_baseline_covers_other_kernels_and_only_for_the_same_overrun(
+    tmp_path, baseline, index, is_from_the_first_release, shown
+):
+    invoke(SHORT, "--write-baseline", baseline)
+    if is_from_the_first_release:
+        baseline.write_text(baseline.read_text().replace('"per_kernel": true,', ""))
+    (tmp_path / "two.py").write_text(with_a_second_kernel(index))
+    assert len(json_of(tmp_path / "two.py", "--baseline", baseline)["findings"]) == shown
+
+
+def test_kernels_of_one_name_and_another_body_are_two_occurrences(tmp_path, baseline):
+    invoke(SHORT, "--write-baseline", baseline)
+    (tmp_path / "other.py").write_text(SHORT.read_text().replace("tmp0 * tmp1", "tmp0 - tmp1"))
+    assert len(json_of(SHORT, tmp_path / "other.py", "--baseline", baseline)["findings"]) == 1

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import msgspec
 
+from tritonlint.gate.folded import not_folded
 from tritonlint.gate.occurrences import Counts, count, not_covered, occurrences
 from tritonlint.report.fingerprint import kernel_family, readable_shape
 from tritonlint.results import Finding, InputError, Severity
@@ -33,7 +34,7 @@ class _Baseline(msgspec.Struct):
 
 
 def write_baseline(path: str | os.PathLike[str], findings: Sequence[Finding]) -> None:
-    document = {"format": _FORMAT, "version": _VERSION, "findings": _entries(findings)}
+    document = {"format": _FORMAT, "version": _VERSION, "per_kernel": True, "findings": _entries(findings)}
     try:
         replace_file(os.path.realpath(path), json.dumps(document, indent=2) + "\n", durable=True)
     except OSError as error:
@@ -42,7 +43,8 @@ def write_baseline(path: str | os.PathLike[str], findings: Sequence[Finding]) ->
 
 def new_findings(known: Counts, findings: Sequence[Finding]) -> list[Finding]:
     new = {id(copy) for occurrence in not_covered(occurrences(findings), known) for copy in occurrence.copies}
-    return [finding for finding in findings if id(finding) in new]
+    unknown = [finding for finding in findings if id(finding) in new]
+    return not_folded(unknown, [each for each in findings if id(each) not in new]) if known.is_folded else unknown
 
 
 def read_baseline(path: str | os.PathLike[str]) -> Counts:
@@ -67,6 +69,7 @@ def read_baseline(path: str | os.PathLike[str]) -> Counts:
     except msgspec.ValidationError as error:
         raise BaselineError(f"the baseline {path} is damaged: {error}") from error
     known = Counts()
+    known.is_folded = not document.get("per_kernel")
     for entry in entries:
         known[entry.fingerprint, entry.severity] += entry.count
     return known

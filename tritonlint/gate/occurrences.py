@@ -10,9 +10,13 @@ from dataclasses import dataclass
 from tritonlint.report.fingerprint import fingerprint
 from tritonlint.results import Finding
 
-Counts = Counter[tuple[str, str]]  # by fingerprint and severity
-
 _POSITION_OR_DEVICE = re.compile(r"\b(lines? |cuda:|(?:raw_)?stream|(?:_DeviceGuard|device|get_\w+_stream)\()\d+")
+
+
+class Counts(Counter[tuple[str, str]]):
+    """By fingerprint and severity."""
+
+    is_folded = False  # whether the first release counted them; see folded.py
 
 
 @dataclass(frozen=True)
@@ -39,13 +43,13 @@ def occurrences(findings: Iterable[Finding]) -> list[Occurrence]:
 
 def _surroundings(finding: Finding) -> str:
     """What tells two kernels apart when their wrappers gave them the same name."""
-    kernel = (finding.evidence or {}).get("kernel") or {}
+    kernel = (finding.evidence or {}).get("scene", {}).get("kernel", {})
     lines = (place.source.strip() for place in (finding.place, *finding.related))
     return _POSITION_OR_DEVICE.sub(r"\1", "\n".join((finding.message, *lines, kernel.get("source") or "")))
 
 
 def count(found: Iterable[Occurrence]) -> Counts:
-    return Counter((occurrence.fingerprint, occurrence.finding.severity) for occurrence in found)
+    return Counts((occurrence.fingerprint, occurrence.finding.severity) for occurrence in found)
 
 
 def not_covered(found: Sequence[Occurrence], known: Counts) -> list[Occurrence]:
