@@ -154,6 +154,12 @@ def test_a_traceback_leads_to_its_cache_file(frame, monkeypatch):
     assert len(json_of("-", stdin=elsewhere)["findings"]) == 1
 
 
+def test_a_device_assert_leads_from_its_kernel_to_the_wrapper():
+    (kernel,) = set(CACHE.glob("??/*.py")) - {WRAPPER}
+    pasted = f"[rank0]:{kernel}:31: unknown: block: [0,0,0], thread: [1,0,0] Assertion `index out of bounds` failed."
+    assert [each["path"] for each in json_of("-", stdin=pasted)["findings"]] == [str(WRAPPER)]
+
+
 def test_a_clean_result_says_what_is_left():
     Path("kernel.py").write_text((SHORT / "fixed.py").read_text().split("'''")[1])
     text = invoke("kernel.py").stdout

@@ -1,6 +1,6 @@
-"""Seeded mutation fuzzer for the log reader and the guard reader.
+"""Seeded mutation fuzzer for the readers of logs, notebooks, JSON logs, gzip and cache entries.
 
-    python tests/fuzz/fuzz_sources.py logs|guards --seconds N [--seed S]
+    python tests/fuzz/fuzz_sources.py logs|json|gzip|guards --seconds N [--seed S]
 
 Case K of a seed is always the same input. A failing one is saved, and the exit status is 1.
 """
@@ -8,7 +8,9 @@ Case K of a seed is always the same input. A failing one is saved, and the exit 
 from __future__ import annotations
 
 import argparse
+import gzip
 import io
+import json
 import random
 import signal
 import sys
@@ -18,9 +20,9 @@ import traceback
 from pathlib import Path
 
 from tritonlint.results import Skip
-from tritonlint.sources.document import Document
-from tritonlint.sources.guards import GuardEntry, read_guards
-from tritonlint.sources.read import read_stream
+from tritonlint.sources.document import Document, Mention
+from tritonlint.sources.guards import GuardEntry, read_guards, read_origins
+from tritonlint.sources.read import read_path, read_stream
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 HANG_CPU_SECONDS = 5
@@ -57,6 +59,21 @@ TEXT_TOKENS = [
         b"\nfor ",
     ),
     *(b"Output code: \n", b'"has_payload": ', b"\ndef k(in_ptr0", b"\n a.run(", b"\n@template(", b"\ndef call(args):"),
+]
+JSON_TOKENS = [
+    b'"',
+    b"\\",
+    b"\\n",
+    b"\\ud800",
+    b"\\u0000",
+    b"\\r",
+    b"{",
+    b"[",
+    b'{"log":"',
+    b'"text":',
+    b"\n",
+    b" ",
+    b"1",
 ]
 PICKLE_TOKENS = [
     *(b"\x8c\tcache_key", b"\x8c\x0bguards_expr", b"\x8d" + b"\xff" * 8, b"\x8e" + b"\xff" * 7 + b"\x7f"),
@@ -101,11 +118,13 @@ def log_case(seeds: list[bytes], rng: random.Random) -> bytes:
 
 def check_log(data: bytes, name: str) -> None:
     """Besides not crashing, each line that is handed on must stand in the file where its origin says."""
-    is_simple = data.isascii() and not any(byte in data for byte in b"\0\r\x1b")
+    is_simple = data.isascii() and not any(byte in data for byte in b"\0\r\x1b") and b'{"' not in data
     file_lines = data.decode("latin-1").split("\n")
     for result in read_stream(io.BytesIO(data), name):
         if isinstance(result, Skip):
             assert result.reason
+            continue
+        if isinstance(result, Mention):
             continue
         assert isinstance(result, Document) and "\r" not in result.text and "\0" not in result.text
         lines = result.text.removesuffix("\n").split("\n")
@@ -115,13 +134,45 @@ def check_log(data: bytes, name: str) -> None:
             assert file_lines[number - 1][column - 1 :] == line, (number, line)
 
 
-def check_guards(data: bytes, scratch: Path) -> None:
+def json_case(seeds: list[bytes], rng: random.Random) -> bytes:
+    lines = log_case(seeds, rng).decode(errors="replace").splitlines(True)
+    if rng.random() < 0.5:
+        cells = [{"source": lines[:40], "outputs": [{"name": "stderr", "text": lines}]}]
+        text = json.dumps({"cells": cells}, indent=rng.choice([None, 1]))
+    else:
+        text = "".join(json.dumps({"log": line, "stream": "stderr"}, separators=(",", ":")) + "\n" for line in lines)
+    return mutate(text.encode(), JSON_TOKENS, rng)
+
+
+def gzip_case(seeds: list[bytes], rng: random.Random) -> bytes:
+    members = (gzip.compress(rng.choice([log_case, json_case])(seeds, rng), rng.choice([0, 6]), mtime=0) for _ in "ab")
+    return mutate(b"".join(members), [b"\x1f\x8b\x08", b"\0", b"\xff", gzip.compress(b"\n" * 999, mtime=0)], rng)
+
+
+def check_file(data: bytes, scratch: Path) -> None:
     scratch.write_bytes(data)
+    for result in read_path(str(scratch)):
+        if isinstance(result, Document):
+            assert "\r" not in result.text and "\0" not in result.text and result.text.encode()
+            assert result.origins is None or len(result.origins) == result.text.count("\n")
+
+
+def check_guards(data: bytes, scratch: Path) -> None:
+    check_file(data, scratch)
     assert isinstance(read_guards(str(scratch)), GuardEntry | Skip | None)
+    read_origins(str(scratch))
+
+
+TARGETS = {
+    "logs": (log_case, lambda data, scratch: check_log(data, scratch.name)),
+    "json": (json_case, check_file),
+    "gzip": (gzip_case, check_file),
+    "guards": (lambda seeds, rng: mutate(rng.choice(seeds), PICKLE_TOKENS, rng), check_guards),
+}
 
 
 def load_seeds(target: str) -> list[bytes]:
-    files = FIXTURES.glob("releases/**/*.py" if target == "logs" else "caches/*/fxgraph/*/*/*")
+    files = FIXTURES.glob("releases/**/*.py" if target != "guards" else "caches/*/fxgraph/*/*/*")
     return [file.read_bytes() for file in sorted(files) if target == "guards" or file.stat().st_size < 20_000]
 
 
@@ -131,7 +182,7 @@ def on_hang(*_: object) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("target", choices=["logs", "guards"])
+    parser.add_argument("target", choices=list(TARGETS))
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -142,15 +193,11 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         while time.monotonic() < deadline:
             rng = random.Random(f"{options.seed}/{cases}")
-            is_log = options.target == "logs"
-            data = log_case(seeds, rng) if is_log else mutate(rng.choice(seeds), PICKLE_TOKENS, rng)
-            name = rng.choice(["case.py", "case.log"]) if is_log else "entry"
+            make, check = TARGETS[options.target]
+            data, name = make(seeds, rng), rng.choice(["case.py", "case.log"])
             signal.setitimer(signal.ITIMER_VIRTUAL, HANG_CPU_SECONDS)
             try:
-                if is_log:
-                    check_log(data, name)
-                else:
-                    check_guards(data, Path(scratch, name))
+                check(data, Path(scratch, name))
             except Exception:
                 failures += 1
                 with tempfile.NamedTemporaryFile(prefix="fuzz-", suffix="-" + name, delete=False) as saved:

@@ -10,8 +10,9 @@ from contextlib import closing
 from dataclasses import replace
 
 from ..results import InputError, Report, Skip
-from ..sources.discover import Discovery, discover, find_mentioned
+from ..sources.discover import Discovery, discover
 from ..sources.guards import read_guards
+from ..sources.mentions import find_mentioned, wrappers_launching
 from ..sources.read import read_text
 from .files import FileLinter, Task
 from .merging import kernels_in_wrappers, merged
@@ -89,7 +90,7 @@ def _mentioned_files(results: dict[str, list[Part]], notes: list[str]) -> list[s
                 notes.append(f"a traceback in {path} leads to {file}")
             elif not has_code:
                 parts.append(Part.lost(path, f"its traceback names {mention}, which is not on this machine"))
-    return files
+    return files + wrappers_launching(files)
 
 
 def _finished(tasks: list[Task], linter: FileLinter, options: Options) -> Generator[tuple[Task, list[Part]]]:

@@ -30,7 +30,10 @@ def what_is_left(report: Report, view: View) -> list[tuple[str, str]]:
     steps = (
         ((unknown_accesses or unknown_claims) and not view.show_unknown, "--show-unknown gives the reasons"),
         (report.accesses["proved_at_example"], "--size NAME=N..M judges other sizes"),
-        (report.kernels_without_launch, "a kernel's accesses are judged with its wrapper, so lint the whole cache"),
+        (
+            not report.launches and report.kernels,
+            "a kernel's accesses are judged with its wrapper, so lint the whole cache",
+        ),
         (gaps[0][0] or gaps[1][0], "if it still crashes, CUDA_LAUNCH_BLOCKING=1 names the call"),
     )
     lines.append(("next", "; ".join(step for applies, step in steps if applies)))

@@ -135,9 +135,3 @@ def _may_hold_code(entry: os.DirEntry[str]) -> bool:
         return is_candidate and formats.may_hold_code(entry.name, read_start)
     except OSError:
         return formats.may_hold_code(entry.name, bytes)
-
-
-def find_mentioned(path: str) -> str | None:
-    """Where a traceback's file is on this machine. Its name is a hash of its text, so any cache's copy will do."""
-    candidates = (path, os.path.join(default_cache(), *re.split(r"[/\\]", path)[-2:]))
-    return next(filter(os.path.isfile, candidates), None)

@@ -37,6 +37,7 @@ _FORMATS = (
     Format("", rb"\x80[\x02-\x05].{0,80}CompiledFxGraph", "guards.read_wrapper"),
     Format("", rb"\x80[\x02-\x05]|.{257}ustar", "unread.pickle_or_archive"),
 )
+_PATTERNS = [(row, re.compile(row.start, re.DOTALL), re.compile(f"(?:{row.name})$")) for row in _FORMATS]
 _ONLY_WITH_A_TEXT_NAME = ("compressed.read_gzip", "unread.other_compression")  # or a data set would be unpacked
 
 
@@ -60,7 +61,4 @@ def may_hold_code(name: str, read_start: Callable[[], bytes]) -> bool:
 
 
 def _format_of(path: str, start: bytes) -> Format | None:
-    for row in _FORMATS:
-        if re.match(row.start, start, re.DOTALL) and re.search(f"{row.name}$", path):
-            return row
-    return None
+    return next((row for row, begins, ends in _PATTERNS if begins.match(start) and ends.search(path)), None)

@@ -14,9 +14,21 @@ from tritonlint.sources.lines import Lines
 from tritonlint.sources.logged import LoggedCode
 from tritonlint.sources.prose import CodeInProse
 
-_SIGNS_OF_CODE = ("triton", "output_code", "has_payload", "import ", "def ", "tl.", "# ", '"""', "File ")
-# Python's and IPython's spelling of a frame.
-_FRAME_IN_A_CACHE = re.compile(r"""File "?([^"\n]{0,1000}?[/\\]\w\w[/\\]c\w{51}\.py)(?:", line |:)\d""")
+_SIGNS_OF_CODE = (
+    "triton",
+    "output_code",
+    "has_payload",
+    "import ",
+    "def ",
+    "tl.",
+    "# ",
+    '"""',
+    "File ",
+    "Assertion",
+    "=== ",
+)
+# A frame of a traceback, or the place of a device-side assert.
+_PLACE_IN_A_CACHE = re.compile(r"""[/\\]\w\w[/\\]c\w{51}\.py(?=(?:", line |:)\d)""")
 _COMPILATION = re.compile(r'"(?:rank|frame_id|frame_compile_id|compiled_autograd_id)": \d+')
 
 
@@ -95,9 +107,8 @@ class _Router:
     def _route(self, raw: str, number: int, offset: int) -> list[Document | Skip]:
         has_escapes = "\x1b" in raw
         line = prefixes.without_escapes(raw) if has_escapes else raw
-        is_frame = "File " in line and len(self.mentioned) < limits.MAX_MENTIONED_FILES
-        if is_frame and (frame := _FRAME_IN_A_CACHE.search(line, 0, 2 * limits.MAX_PREFIX_CHARACTERS)):
-            self.mentioned[frame[1]] = None
+        if ".py" in line and (place := _PLACE_IN_A_CACHE.search(line)):
+            self._mention(line[max(0, place.end() - limits.MAX_PREFIX_CHARACTERS) : place.end()])
         cut = prefixes.output_code_prefix_length(line)
         is_logged = cut > 0
         if not is_logged:
@@ -111,6 +122,12 @@ class _Router:
         if stream.memory:
             self._streams[key] = stream
         return results
+
+    def _mention(self, text: str) -> None:
+        """`text` ends in a path, which may hold spaces only if it is quoted."""
+        path = text.partition('File "')[2] or re.split(r"""[\s"'`(]|\]:""", text)[-1]
+        if len(self.mentioned) < limits.MAX_MENTIONED_FILES:
+            self.mentioned[path] = None
 
     def enforce_limits(self, number: int) -> Iterator[Document | Skip]:
         memory = sum(stream.memory for stream in self._streams.values())
