@@ -89,6 +89,7 @@ class Findings:
             witness=issue.witness,
             aten_ops=origin.aten_ops,
             user_source=origin.source,
+            consequence=issue.consequence,
             evidence=json.loads(json.dumps(msgspec.to_builtins(msgspec.structs.replace(issue.evidence, scene=scene)))),
         )
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ..graph.kernels import Provenance
 from ..graph.memory import Storage
 from ..places import Site
-from ..results import Severity
+from ..results import Consequence, Severity
 from ..staging.evidence import Evidence
 
 # Given what a launch was made from and the storage involved: an assumption that makes the issue a warning, if any.
@@ -31,6 +31,7 @@ class Issue:
     cause: Hashable = None  # if given, issues that share it are one finding, wherever they show
     blames_buffer: bool = False  # so that issues about one allocation are one finding
     blames_declaration: bool = False
+    consequence: Consequence | None = None  # the headline; tests/rules/test_faults.py requires one of every rule
 
     def also(self, site: Site, label: str) -> None:
         """Name a further place with the same root cause."""
