@@ -33,7 +33,8 @@ def install() -> None:
         raise MockUnavailable(
             "torch was imported before the mock GPU: start the command with `tritonlint run --no-gpu`"
         )
-    os.environ.pop("CUDA_VISIBLE_DEVICES", None)  # CPU runners often set it to nothing
+    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):  # as CPU runners often have it
+        del os.environ["CUDA_VISIBLE_DEVICES"]
     os.environ.update(
         PYTORCH_NO_CUDA_MEMORY_CACHING="1",  # so that no tensor shows what an earlier one held
         TORCHINDUCTOR_COMPILE_THREADS="1",
@@ -41,7 +42,7 @@ def install() -> None:
     )
     before_import("torch", _load_runtime)
     after_import("torch", eager.replace_library_calls)
-    after_import("triton.backends.nvidia.driver", triton_driver.replace_driver)
+    after_import("triton.backends", triton_driver.replace_driver)
     inductor.install()
     cpp.install()
 

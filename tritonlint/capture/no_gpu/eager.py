@@ -1,4 +1,4 @@
-"""Operators that plan their work with cuDNN, cuFFT or cuSOLVER, which need a real GPU to answer."""
+"""Operators that plan their work with cuDNN, cuFFT, cuSOLVER or NCCL, which need a real GPU to answer."""
 
 from __future__ import annotations
 
@@ -41,6 +41,8 @@ def replace_library_calls(torch: ModuleType) -> None:
     wrap(torch.nn.RNNBase, "flatten_parameters", without_cudnn)
     for layer in (torch.nn.RNN, torch.nn.LSTM, torch.nn.GRU):
         wrap(layer, "forward", without_cudnn)
+    # DistributedDataParallel compares the ranks' models, and the mock's collectives do not reach other ranks.
+    wrap(torch.distributed, "_verify_params_across_processes", lambda *_args, **_kwargs: None)
 
 
 def _results_without_work(name: str, *args: Any, **kwargs: Any) -> Any:

@@ -4,19 +4,25 @@
 #include <dlfcn.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 typedef struct { char bytes[16]; } cudaUUID_t;
 #include "device.h"
 
-enum { OUT_OF_MEMORY = 2, DEVICES = 2, LARGEST_COPY = 1 << 20 };
+enum { OUT_OF_MEMORY = 2, DEFAULT_DEVICES = 2, LARGEST_COPY = 1 << 20 };
 #define MEMORY ((size_t)GPU_MEMORY_GIB << 30)
 #define SHARED (GPU_SHARED_KIB << 10)
 
 /* Devices */
 static __thread int current;
-int cudaGetDeviceCount(int *count) { *count = DEVICES; return 0; }
+int cudaGetDeviceCount(int *count) {
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    *count = visible ? 1 : DEFAULT_DEVICES;
+    while (visible && *visible) *count += *visible++ == ',';
+    return 0;
+}
 int cudaGetDevice(int *device) { *device = current; return 0; }
 int cudaSetDevice(int device) { current = device; return 0; }
 int cudaDriverGetVersion(int *version) { *version = 13020; return 0; }
@@ -143,23 +149,27 @@ int cudaGetDriverEntryPoint(const char *name, void **function, long flags, int *
     return cudaGetDriverEntryPointByVersion(name, function, 0, flags, status);
 }
 
-/* NCCL: each rank hears its own data from all the others. A communicator holds the number of ranks. */
+/* NCCL: each rank hears its own data from all the others. */
 typedef struct { char bytes[128]; } ncclUniqueId;
-int ncclCommInitRank(uintptr_t *communicator, int ranks, ncclUniqueId id, int rank) {
-    *communicator = (handles += 16) << 20 | ranks;
+typedef struct { int ranks, rank; } Communicator;
+int ncclCommInitRank(Communicator **made, int ranks, ncclUniqueId id, int rank) {
+    *made = malloc(sizeof **made);
+    **made = (Communicator){ranks, rank};
     return 0;
 }
-int ncclCommInitRankConfig(uintptr_t *communicator, int ranks, ncclUniqueId id, int rank) {
-    return ncclCommInitRank(communicator, ranks, id, rank);
+int ncclCommInitRankConfig(Communicator **made, int ranks, ncclUniqueId id, int rank) {
+    return ncclCommInitRank(made, ranks, id, rank);
 }
-int ncclCommSplit(uintptr_t parent, int colour, int key, uintptr_t *communicator) {
-    *communicator = (handles += 16) << 20 | 1; /* the size is not known here, and one rank writes the least */
-    return 0;
+int ncclCommSplit(Communicator *parent, int colour, int key, Communicator **made) {
+    return ncclCommInitRank(made, 1, (ncclUniqueId){0}, 0); /* only the other processes know its size */
 }
-int ncclAllGather(const void *own, char *all, size_t count, unsigned type, uintptr_t communicator) {
+int ncclCommCount(Communicator *group, int *ranks) { *ranks = group->ranks; return 0; }
+int ncclCommUserRank(Communicator *group, int *rank) { *rank = group->rank; return 0; }
+int ncclCommGetAsyncError(Communicator *group, int *error) { *error = 0; return 0; }
+int ncclAllGather(const void *own, char *all, size_t count, unsigned type, Communicator *group) {
     static const size_t widths[] = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2}; /* by ncclDataType_t; the rest are fp8 */
     size_t size = count * (type < 10 ? widths[type] : 1);
-    for (size_t rank = 0; rank < (communicator & 0xfffff); rank++) cudaMemcpy(all + rank * size, own, size);
+    for (int rank = 0; rank < group->ranks; rank++) cudaMemcpy(all + rank * size, own, size);
     return 0;
 }
-int ncclCommGetAsyncError(void *communicator, int *error) { *error = 0; return 0; }
+int ncclAllGatherConfig() __attribute__((alias("ncclAllGather")));

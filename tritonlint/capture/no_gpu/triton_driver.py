@@ -11,9 +11,11 @@ from tritonlint.capture.no_gpu.devices import mocked_device
 MILLISECONDS = 1.0  # what every benchmark measures, so that the first candidate wins
 
 
-def replace_driver(nvidia: ModuleType) -> None:
-    nvidia.__dict__.update(CudaUtils=_Utilities, CudaLauncher=_Launcher)
-    nvidia.CudaDriver.get_benchmarker = lambda _driver: _benchmark
+def replace_driver(backends: ModuleType) -> None:
+    driver = backends.backends["nvidia"].driver
+    # Up to Triton 3.3, the driver's module is loaded from its file and is not in sys.modules.
+    driver.__init__.__globals__.update(CudaUtils=_Utilities, CudaLauncher=_Launcher)
+    driver.get_benchmarker = lambda _driver: _benchmark
 
 
 class _Utilities:
