@@ -16,6 +16,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "--tritonlint", action="store_true", help="Fail a test if the code that Inductor compiled for it has an error."
     )
     group.addoption("--tritonlint-baseline", metavar="FILE", help="Hide the findings recorded in FILE.")
+    group.addoption(
+        "--tritonlint-fail-on",
+        choices=("error", "warning", "unknown"),
+        help="The least that fails a test. With unknown, a session that compiled nothing fails too.",
+    )
     group.addoption("--tritonlint-no-gpu", action="store_true", help="Compile for a mock GPU. No kernel runs.")
     group.addoption("--tritonlint-gpu", metavar="NAME", help="The GPU to mock: a100, h100 (the default) or b200.")
 

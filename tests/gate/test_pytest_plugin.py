@@ -158,3 +158,25 @@ def test_parent():
 def test_next(): pass
 """
     assert named("FAILED", run_pytest(suite, "--tritonlint")) == {"parent"}
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [((), 0), (("--tritonlint-fail-on=unknown",), 1), (("--tritonlint-fail-on=unknown", "-n1"), 1)],
+)
+def test_a_session_that_saw_no_code_says_so(run_pytest, options, status):
+    result = run_pytest("def test_nothing(): pass", "--tritonlint", *options)
+    assert "No generated code was seen" in result.stdout
+    assert result.returncode == status
+
+
+def test_fail_on_unknown_fails_the_tests_whose_code_was_not_proved(run_pytest):
+    suite = """
+def test_proved(): load(CORRECT)
+def test_undecided(): load(CORRECT.replace("x0 = ", "x0 = tl.mystery() + "))
+def test_compiles_nothing(): pass
+"""
+    result = run_pytest(suite, "--tritonlint", "--tritonlint-fail-on=unknown")
+    assert named("FAILED", result) == {"undecided"}
+    assert "unknown access" in result.stdout
+    assert "No generated code" not in result.stdout

@@ -98,3 +98,18 @@ def test_a_baseline_is_written_only_after_a_whole_run(run, tmp_path):
     assert not (tmp_path / "known.json").exists()
     assert run("--write-baseline=known.json", *compiling(FAULTY)).returncode == 0
     assert run("--baseline=known.json", *compiling(FAULTY)).returncode == 0
+
+
+def test_fail_on_unknown_fails_a_run_that_left_something_undecided(run, tmp_path):
+    undecided = tmp_path / "undecided.py"
+    undecided.write_text(CORRECT.read_text().replace("x0 = ", "x0 = tl.mystery() + "))
+    assert run(*compiling(undecided)).returncode == 0
+    assert run("--fail-on=unknown", *compiling(undecided)).returncode == 1
+    assert run("--fail-on=unknown", *compiling(CORRECT)).returncode == 0
+
+
+def test_the_command_keeps_its_own_sitecustomize(run, tmp_path, monkeypatch):
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/sitecustomize.py").write_text("OWNER = 'the user'")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path / "site"), *sys.path]))
+    assert run("--", sys.executable, "-c", "import sitecustomize; print(sitecustomize.OWNER)").stdout == "the user\n"

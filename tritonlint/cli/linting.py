@@ -109,6 +109,7 @@ def run_engine(paths: Sequence[str], config: Config, *, no_cache: bool = False, 
     gc.set_threshold(600_000, 10, 10)  # the engine makes many small objects, and few outlive a kernel
     from tritonlint.engine.options import Options
     from tritonlint.engine.run import lint
+    from tritonlint.sweep.folder import with_programs
 
     cache_dir = None if no_cache else config.cache_dir or _default_cache_dir(paths)
     options = Options(
@@ -127,7 +128,7 @@ def run_engine(paths: Sequence[str], config: Config, *, no_cache: bool = False, 
         if error.filename not in paths:
             raise
         raise Refusal(f"{error.filename}: no such file or folder") from None
-    return config.narrowed(report)
+    return with_programs(config.narrowed(report), paths)
 
 
 def _default_cache_dir(paths: Sequence[str]) -> str | None:

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tritonlint.capture.no_gpu.devices import DEFAULT_GPU, DEVICES
-from tritonlint.cli.linting import LintingCommand, known_findings, lint_and_report, lint_options, resolve_config
+from tritonlint.cli.linting import known_findings, lint_and_report, resolve_config
+from tritonlint.cli.options import LintingCommand, lint_options
 from tritonlint.cli.streams import Refusal, tell
 
 if TYPE_CHECKING:

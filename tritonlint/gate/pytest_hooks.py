@@ -17,6 +17,7 @@ from tritonlint.capture import inbox, mirror, startup
 from tritonlint.capture.no_gpu import NOTICE
 from tritonlint.config import Config, ConfigError, load_config, parse_rules
 from tritonlint.gate.baseline import BaselineError, new_findings, read_baseline
+from tritonlint.gate.decision import decide
 from tritonlint.gate.occurrences import Counts
 from tritonlint.report import concise, full
 from tritonlint.report.view import View
@@ -34,7 +35,7 @@ class LintingHooks:
             self._known = read_baseline(baseline) if baseline else Counts()
         except (ConfigError, BaselineError) as error:
             raise pytest.UsageError(f"tritonlint: {error}") from None
-        self._config = config
+        self._config = replace(config, fail_on=pytest_config.getoption("tritonlint_fail_on") or config.fail_on)
         self._pytest_config = pytest_config
         self._inbox = Path(tempfile.mkdtemp(prefix="tritonlint-"))
         pytest_config.add_cleanup(lambda: shutil.rmtree(self._inbox, ignore_errors=True))
@@ -76,6 +77,11 @@ class LintingHooks:
             self._totals.update(outcome["totals"])
             if outcome["remarks"]:
                 self._remarks.setdefault(report.nodeid, []).extend(outcome["remarks"])
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        is_worker = hasattr(session.config, "workerinput")
+        if self._saw_nothing() and not is_worker and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = decide(Report(), self._config).status
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         terminalreporter.section("tritonlint")
@@ -122,14 +128,15 @@ class LintingHooks:
             return f"tritonlint could not lint what this test compiled:\n{traceback.format_exc()}", None
         if not report.kernels and not report.skipped and not report.findings:  # a graph for the CPU, say
             return None, {"totals": {"wrapper": len(report.files)}, "remarks": []}
-        selected = config.selected(report.findings)
+        selected = report.findings
         report = replace(report, findings=new_findings(self._known, selected))
-        view = View(config.show_unknown, config.strict, baselined=len(selected) - len(report.findings))
+        show_unknown = config.show_unknown or config.fail_on == "unknown"
+        view = View(show_unknown, config.fails_on_skips, baselined=len(selected) - len(report.findings))
         totals = Counter({"wrapper": len(report.files), "kernel": report.kernels})
         totals.update(finding.severity for finding in report.findings)
         outcome: dict[str, Any] = {"totals": dict(totals), "remarks": []}
-        if any(map(config.fails, report.findings)) or (config.strict and report.skipped):
-            return full.render(report, view), outcome
+        if (decision := decide(report, config)).status:
+            return "\n".join([full.render(report, view), *decision.reasons]), outcome
         if report.findings or report.skipped:
             outcome["remarks"] = concise.render(report, view).splitlines()[:-1]
         return None, outcome
@@ -145,4 +152,5 @@ def _lint(folders: list[Path], config: Config) -> Report:
     from tritonlint.engine.options import Options
     from tritonlint.engine.run import lint
 
-    return lint([str(folder) for folder in folders], Options(cache_dir=config.cache_dir))
+    options = Options(cache_dir=config.cache_dir, ignore_guards=config.ignore_guards)
+    return config.narrowed(lint([str(folder) for folder in folders], options))

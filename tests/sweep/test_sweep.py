@@ -1,0 +1,112 @@
+"""`tritonlint sweep`, with the real torch on the mock GPU."""
+
+import json
+import os
+import shutil
+import sys
+
+import pytest
+from mock_gpu import DROP_MASK, run_module
+
+OWN_PROGRAMS = """
+import torch
+
+def program_gelu():
+    torch.compile(torch.nn.functional.gelu)(torch.ones(2048, device="cuda"))
+
+def helper():
+    raise AssertionError("only functions named program_* are called")
+"""
+UNRULY_PROGRAMS = """
+import os, time
+def program_raises(): raise ValueError("its own reason")
+def program_idles(): pass
+def program_hangs(): time.sleep(1000)
+def program_crashes(): os.kill(os.getpid(), 9)
+"""
+PATCH = f"""{DROP_MASK}
+from tritonlint.capture.patching import after_import
+after_import("torch._inductor.codegen.triton", drop_mask)
+"""
+SWEEP = ("tritonlint", "sweep", "--jobs=1", "--no-cache", "--format=json")
+CHOICE = ("-k", "roll-small", "-k", "own-*", "--programs=own.py", "--config", "triton.descriptive_names=False")
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    """A folder with the sweep `before`."""
+    folder = tmp_path_factory.mktemp("sweep")
+    (folder / "own.py").write_text(OWN_PROGRAMS)
+    result = run_module(*SWEEP, *CHOICE, "--out=before", cwd=folder)
+    assert result.returncode == 0, result.stdout + result.stderr
+    report = json.loads(result.stdout)
+    assert {file["program"] for file in report["files"]} == {"roll-small", "roll-small-dynamic", "own-gelu"}
+    assert report["summary"]["accesses"]["proved"] == 6
+    return folder
+
+
+def test_the_gate_goes_red_when_codegen_drops_a_mask(swept):
+    (swept / "patch").mkdir()
+    (swept / "patch/sitecustomize.py").write_text(PATCH)
+    search_path = os.pathsep.join([str(swept / "patch"), *sys.path])
+    after = run_module(*SWEEP, *CHOICE, "--format=full", "--out=after", cwd=swept, PYTHONPATH=search_path)
+    assert after.returncode == 1, after.stderr
+    assert "def f(x): return x.roll(5, 1)" in after.stdout
+    assert "torch._inductor.config.triton.descriptive_names = False" in after.stdout
+
+    result = run_module("tritonlint", "diff", "--jobs=1", "--format=json", "before", "after", cwd=swept)
+    assert result.returncode == 1
+    new = json.loads(result.stdout)["new"]
+    assert {(found["program"], found["rule"]) for found in new} == {
+        ("roll-small", "out-of-bounds"),
+        ("roll-small-dynamic", "out-of-bounds"),
+    }
+    assert not any("roll" in found["kernel"] for found in new)  # --config has reached Inductor
+    assert run_module("tritonlint", "diff", "--jobs=1", "before", "before", cwd=swept).returncode == 0
+
+
+def test_a_sweep_resumes_only_with_the_same_compiler(swept):
+    again = run_module(*SWEEP, *CHOICE, "--out=before", cwd=swept)
+    assert (again.returncode, again.stderr) == (0, "3 programs: 0 compiled, 3 kept, 0 failed.\n")
+    other = run_module(*SWEEP, *CHOICE, "--gpu=a100", "--out=before", cwd=swept)
+    assert other.returncode == 2
+    assert "the gpu changed" in other.stderr
+
+
+def test_a_program_that_stopped_compiling_fails_the_diff(swept):
+    shutil.copytree(swept / "before", swept / "broken")
+    record = json.loads((swept / "broken/roll-small/program.json").read_text())
+    (swept / "broken/roll-small" / record["graphs"][0]).unlink()
+    (swept / "broken/roll-small/program.json").write_text(json.dumps({**record, "graphs": [], "failure": "failed"}))
+    result = run_module("tritonlint", "diff", "--jobs=1", "before", "broken", cwd=swept)
+    assert result.returncode == 1
+    assert "broken/roll-small" in result.stdout
+
+
+def test_programs_that_fail_hang_or_crash_are_counted_and_named(tmp_path):
+    (tmp_path / "unruly.py").write_text(UNRULY_PROGRAMS)
+    result = run_module(*SWEEP, "-k", "unruly", "--programs=unruly.py", "--timeout=4", cwd=tmp_path)
+    assert result.returncode == 2
+    assert "4 programs: 0 compiled, 0 kept, 4 failed." in result.stderr
+    assert {os.path.basename(skip["path"]): skip["reason"] for skip in json.loads(result.stdout)["skipped"]} == {
+        "unruly-raises": "the program failed: ValueError: its own reason",
+        "unruly-idles": "the program compiled nothing with Inductor",
+        "unruly-hangs": "the program hung: it was stopped after 4 s",
+        "unruly-crashes": "the program crashed: its process ended with signal 9",
+    }
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("-kabsent", "no program's name matches 'absent'"),
+        ("--programs=absent.py", "absent.py cannot be read"),
+        ("--programs=precious", "precious is not Python"),
+        ("--out=.", "is not empty"),
+    ],
+)
+def test_wrong_usage_is_refused_before_anything_compiles(tmp_path, option, message):
+    (tmp_path / "precious").write_text("two words")
+    result = run_module(*SWEEP, option, cwd=tmp_path)
+    assert (result.returncode, os.listdir(tmp_path)) == (2, ["precious"])
+    assert message in result.stderr

@@ -1,0 +1,1 @@
+"""Compile many programs on the mock GPU, into a folder that can be linted and compared."""

@@ -1,0 +1,42 @@
+"""What a sweep compiles with. Two runs may share a folder only if this is the same."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from importlib import metadata, util
+from pathlib import Path
+
+import msgspec
+
+from tritonlint.results import InputError
+
+_VARIABLES = re.compile(r"TORCH(?:INDUCTOR|DYNAMO)_(?!CACHE_DIR|COMPILE_THREADS)")
+
+
+class Compiler(msgspec.Struct, frozen=True):
+    torch: str
+    triton: str
+    sources: str  # a digest, since a developer's edits leave the version as it is
+    gpu: str
+    config: dict[str, str]  # Inductor's options, each as a Python literal
+    environment: dict[str, str]
+
+    @property
+    def release(self) -> tuple[int, ...]:
+        return tuple(int(part) for part in self.torch.split(".")[:2])
+
+
+def installed_compiler(gpu: str, config: dict[str, str]) -> Compiler:
+    """Found without importing torch, which takes seconds."""
+    spec = util.find_spec("torch")
+    if spec is None or spec.origin is None:
+        raise InputError("a sweep needs torch: install it with `pip install torch`")
+    digest = hashlib.sha256()
+    torch = Path(spec.origin).parent
+    for path in sorted([*torch.rglob("*.py"), *torch.rglob("*.jinja")]):
+        digest.update(path.read_bytes())
+    triton = next((found.version for found in metadata.distributions(name="triton")), "")
+    environment = {name: value for name, value in os.environ.items() if _VARIABLES.match(name)}
+    return Compiler(metadata.version("torch"), triton, digest.hexdigest(), gpu, config, environment)

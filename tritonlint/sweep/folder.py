@@ -1,0 +1,79 @@
+"""A sweep on disk: `sweep.json`, and for each program a folder with `program.json` and its Inductor cache."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from tritonlint.results import InputError, Report, Skip
+
+SWEEP_FILE = "sweep.json"
+PROGRAM_FILE = "program.json"
+NOT_RUN = "was not compiled, since the sweep was interrupted"
+
+_Contents = TypeVar("_Contents")
+
+
+class ProgramRecord(msgspec.Struct, frozen=True, tag_field="format", tag="tritonlint-program-1"):
+    name: str
+    digest: str  # of all its text
+    reproducer: str
+    graphs: tuple[str, ...] = ()  # the wrappers' paths within its folder, in the order of compiling
+    failure: str | None = NOT_RUN
+    traceback: str | None = None
+
+
+def read(path: Path, kind: type[_Contents]) -> _Contents | None:
+    """None if there is no such file."""
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, msgspec.DecodeError) as error:
+        raise InputError(f"{path} cannot be read as part of a sweep: {error}") from None
+
+
+def write(path: Path, contents: msgspec.Struct) -> None:
+    unfinished = path.with_name(f".{path.name}")
+    unfinished.write_bytes(msgspec.json.format(msgspec.json.encode(contents)) + b"\n")
+    unfinished.replace(path)
+
+
+def programs_under(path: str) -> Iterator[tuple[Path, ProgramRecord]]:
+    """Each program's folder and record, if `path` is a sweep or one of its programs."""
+    if os.path.isfile(os.path.join(path, SWEEP_FILE)):
+        folders = sorted(found.parent for found in Path(path).glob(f"*/{PROGRAM_FILE}"))
+    else:
+        folders = [Path(path)] if os.path.isfile(os.path.join(path, os.pardir, SWEEP_FILE)) else []
+    for folder in folders:
+        if record := read(folder / PROGRAM_FILE, ProgramRecord):
+            yield folder, record
+
+
+def with_programs(report: Report, paths: Sequence[str]) -> Report:
+    """Name the program behind each finding and file, and count the programs that failed as skipped."""
+    records = {folder: record for path in paths for folder, record in programs_under(path)}
+    if not records:
+        return report
+
+    def record_of(path: str) -> ProgramRecord | None:
+        return next((records[folder] for folder in Path(path).parents if folder in records), None)
+
+    findings = [
+        replace(finding, program=record.name, reproducer=record.reproducer)
+        if (record := record_of(finding.path))
+        else finding
+        for finding in report.findings
+    ]
+    files = [replace(file, program=record.name) if (record := record_of(file.path)) else file for file in report.files]
+    failed = [
+        Skip(str(folder), f"the program {record.failure}", program=record.name)
+        for folder, record in records.items()
+        if record.failure
+    ]
+    return replace(report, findings=findings, files=files, skipped=[*report.skipped, *failed])

@@ -1,0 +1,13 @@
+"""The programs of a sweep. Each is text, so that listing them needs no torch and a finding can print its own."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Program(NamedTuple):
+    name: str  # also the name of its folder
+    source: str  # a script that compiles something
+    file: str | None = None  # the user's file that `source` is; None for a shipped program
+    function: str | None = None  # what to call once `source` has run
+    excerpt: str | None = None  # what to show in place of all of `source`

@@ -1,0 +1,85 @@
+"""Cross each operator with sizes, shapes, dynamic shapes and training."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from tritonlint.sweep.programs import Program
+from tritonlint.sweep.programs.operators import OPERANDS, OPERATORS, Operator
+from tritonlint.sweep.programs.script import Script, tensor
+
+# Less than most blocks, so that the padding lanes of the last block cross the limit; and odd, so that there are some.
+_MARGIN = 1001
+_ELEMENTS = {
+    "under31": 2**31 - _MARGIN,
+    "over31": 2**31 + _MARGIN,
+    "under32": 2**32 - _MARGIN,
+    "over32": 2**32 + _MARGIN,
+}
+_SMALL_FACTORS = (3, 5, 7, 11, 13)  # distinct, or dynamic shapes would share a symbol
+
+
+class Variant(NamedTuple):
+    size: str  # "small", or a key of _ELEMENTS
+    layout: Literal["wide", "tall", "even"] = "even"  # the last dimension is long, or the first, or all are
+    dynamic: bool = False
+    train: bool = False
+
+
+DEFAULT_VARIANTS = (Variant("small"), Variant("small", dynamic=True))
+ALL_VARIANTS = (
+    *DEFAULT_VARIANTS,
+    *(Variant(size, layout) for size in _ELEMENTS for layout in ("wide", "even")),
+    Variant("under31", "tall"),
+    Variant("over31", "tall"),
+    Variant("under31", dynamic=True),
+    Variant("over31", "wide", dynamic=True),
+    Variant("small", dynamic=True, train=True),
+    Variant("under31", "wide", train=True),
+    Variant("under31", "tall", train=True),
+    Variant("over31", train=True),
+    Variant("over32", "wide", train=True),
+)
+
+
+def crossed(variants: Sequence[Variant]) -> Iterator[Program]:
+    for name, operator in OPERATORS.items():
+        sources = set()
+        for variant in variants:
+            source = _script(operator, variant).text()
+            if (operator.trains or not variant.train) and source not in sources:  # a vector has only one layout
+                sources.add(source)
+                yield Program(_name(name, variant), source)
+
+
+def _name(operator: str, variant: Variant) -> str:
+    words = [operator, variant.size, *[variant.layout] * (variant.size != "small")]
+    return "-".join([*words, *["dynamic"] * variant.dynamic, *["train"] * variant.train])
+
+
+def _script(operator: Operator, variant: Variant) -> Script:
+    used = {name: OPERANDS[name] for name in re.findall(r"(?<![.\w])\w+", operator.result) if name in OPERANDS}
+    inputs = {"x": tensor(*_shape(operator, variant), dtype=operator.dtype), **used}
+    return Script(operator.result, inputs, variant.dynamic, variant.train, operator.options)
+
+
+def _shape(operator: Operator, variant: Variant) -> list[int]:
+    unit, rank = operator.unit, len(operator.unit)
+    if variant.size == "small":
+        factors = [37, 53][-rank:] if rank <= 2 else list(_SMALL_FACTORS[:rank])
+        return [size * factor for size, factor in zip(unit, factors, strict=True)]
+    elements = _ELEMENTS[variant.size] / operator.grows
+    shape = list(unit)
+    if variant.layout == "even":
+        side = int((elements / math.prod(unit)) ** (1 / rank)) | 1
+        shape = [size * (side - 2 * (axis + 1)) for axis, size in enumerate(unit)]
+    elif variant.layout == "tall":
+        shape[-1] *= 3
+    long = 0 if variant.layout == "tall" else -1
+    shape[long] = unit[long]
+    rounded = math.floor if variant.size.startswith("under") else math.ceil
+    shape[long] *= rounded(elements / math.prod(shape))
+    return shape

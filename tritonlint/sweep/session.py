@@ -1,0 +1,99 @@
+"""Bring a sweep's folder up to date: compile, in worker processes, each program that it does not hold yet."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import multiprocessing
+import shutil
+import tempfile
+from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import Future, as_completed
+from concurrent.futures import TimeoutError as TimedOut
+from pathlib import Path
+
+from msgspec.structs import replace
+from pebble import ProcessExpired, ProcessPool
+
+from tritonlint.results import InputError
+from tritonlint.sweep import folder, worker
+from tritonlint.sweep.compiler import Compiler
+from tritonlint.sweep.folder import PROGRAM_FILE, SWEEP_FILE, ProgramRecord
+from tritonlint.sweep.programs import Program
+
+_PROGRAMS_PER_WORKER = 300  # torch keeps a little of every graph
+
+
+class Sweep:
+    def __init__(self, root: Path, compiler: Compiler) -> None:
+        self._root, self._compiler = root, compiler
+        root.mkdir(parents=True, exist_ok=True)
+        earlier = folder.read(root / SWEEP_FILE, Compiler)
+        if earlier is None and any(root.iterdir()):
+            raise InputError(f"{root} is not empty, and holds no sweep to resume")
+        if earlier and earlier != compiler and any(root.glob("*/*/*")):
+            changed = next(key for key in compiler.__struct_fields__ if getattr(earlier, key) != getattr(compiler, key))
+            what = "torch's source files" if changed == "sources" else f"the {changed}"
+            raise InputError(f"{what} changed since the sweep in {root}: remove that folder, or use another")
+        folder.write(root / SWEEP_FILE, compiler)
+
+    def enter(self, programs: Sequence[Program]) -> list[Program]:
+        """Those still to compile. Each is recorded as not run, so that an interrupted sweep cannot pass for whole."""
+        pending = []
+        for program in programs:
+            record, place = self._blank_record(program), self._root / program.name
+            earlier = folder.read(place / PROGRAM_FILE, ProgramRecord)
+            if earlier is None or earlier.failure or earlier.digest != record.digest:
+                shutil.rmtree(place, ignore_errors=True)
+                place.mkdir()
+                folder.write(place / PROGRAM_FILE, record)
+                pending.append(program)
+        return pending
+
+    def compile(self, programs: Sequence[Program], jobs: int, timeout: float) -> Generator[ProgramRecord]:
+        """Each program's record, as they finish."""
+        # A user's file may patch torch, so its workers go on to nothing else. The shipped programs come first.
+        first_file = next((program.file for program in programs if program.file), None)
+        for _, group in itertools.groupby(programs, key=lambda program: program.file or first_file):
+            for program, ending in self._in_workers(list(group), jobs, timeout):
+                record = replace(self._blank_record(program), **ending._asdict())
+                folder.write(self._root / program.name / PROGRAM_FILE, record)
+                yield record
+
+    def _in_workers(
+        self, programs: list[Program], jobs: int, timeout: float
+    ) -> Iterator[tuple[Program, worker.Ending]]:
+        with tempfile.TemporaryDirectory(prefix="tritonlint-", ignore_cleanup_errors=True) as scratch:
+            pool = ProcessPool(
+                min(jobs, len(programs)),
+                max_tasks=_PROGRAMS_PER_WORKER,
+                initializer=worker.prepare,
+                initargs=[self._compiler.gpu, self._compiler.config, scratch],
+                context=multiprocessing.get_context("spawn"),
+            )
+            try:
+                futures: dict[Future[worker.Ending], Program] = {}
+                for program in programs:
+                    place = str(self._root.absolute() / program.name)
+                    futures[pool.schedule(worker.compile_program, [program, place], timeout=timeout)] = program
+                for future in as_completed(futures):
+                    yield futures[future], _ending(future, timeout)
+            finally:
+                pool.stop()  # type: ignore[no-untyped-call]
+                pool.join()
+
+    def _blank_record(self, program: Program) -> ProgramRecord:
+        settings = [f"torch._inductor.config.{key} = {value}" for key, value in self._compiler.config.items()]
+        preamble = ["import torch._inductor.config", *settings] if settings else []
+        reproducer = "\n".join([*preamble, program.excerpt or program.source]).strip()
+        return ProgramRecord(program.name, hashlib.sha256(program.source.encode()).hexdigest(), reproducer)
+
+
+def _ending(future: Future[worker.Ending], timeout: float) -> worker.Ending:
+    try:
+        return future.result()
+    except TimedOut:
+        return worker.Ending(failure=f"hung: it was stopped after {timeout:g} s")
+    except ProcessExpired as error:
+        cause = f"signal {-error.exitcode}" if error.exitcode < 0 else f"status {error.exitcode}"
+        return worker.Ending(failure=f"crashed: its process ended with {cause}")
