@@ -20,6 +20,7 @@ def lint_paths(
     select: Iterable[str] = RULES,
     ignore: Iterable[str] = (),
     sizes: _Sizes | None = None,
+    ignore_guards: bool = False,
     jobs: int = 1,
     cache_dir: _Path | None = None,
 ) -> Report:
@@ -31,7 +32,8 @@ def lint_paths(
         raise ValueError(f"jobs must be at least 1, not {jobs}")
     config = _config(select, ignore, sizes)
     names = [os.fspath(paths)] if isinstance(paths, str | os.PathLike) else [os.fspath(path) for path in paths]
-    options = Options(sizes=config.sizes, jobs=jobs, cache_dir=None if cache_dir is None else os.fspath(cache_dir))
+    folder = None if cache_dir is None else os.fspath(cache_dir)
+    options = Options(sizes=config.sizes, ignore_guards=ignore_guards, jobs=jobs, cache_dir=folder)
     report = lint(names, options)
     return config.narrowed(report)
 
@@ -43,13 +45,14 @@ def lint_source(
     select: Iterable[str] = RULES,
     ignore: Iterable[str] = (),
     sizes: _Sizes | None = None,
+    ignore_guards: bool = False,
 ) -> Report:
     """Lint a wrapper, a kernel or a log held in a string. `path` only names it in the report.
 
     Raises ValueError for an unknown rule or size.
     """
     config = _config(select, ignore, sizes)
-    report = lint_text(text, os.fspath(path), Options(sizes=config.sizes))
+    report = lint_text(text, os.fspath(path), Options(sizes=config.sizes, ignore_guards=ignore_guards))
     return config.narrowed(report)
 
 

@@ -55,6 +55,7 @@ FORMS = {
     "cell.ipynb": notebook(source=FAULTY.splitlines(True), indent=1),
     "one-line.ipynb": notebook(text="".join(LOG)),
     "picture.ipynb": notebook(text=LOG, picture="A" * 2 * limits.MAX_LINE_CHARACTERS, indent=1),
+    "pasted.md": f"My notebook:\n```json\n{notebook(text=LOG, indent=1)}\n```\n",
     "crlf.ipynb": notebook(text=[line.replace("\n", "\r\n") for line in LOG], indent=1).replace("\n", "\r\n"),
     "abc-json.log": docker(LOG),
     "long-json.log": docker(LONG_LOG),

@@ -33,6 +33,8 @@ class JsonText:
         return bool(self._unfinished)
 
     def is_json(self, line: str) -> bool:
+        if line in ("{", "["):
+            self._is_in_document = True
         self._is_in_document = self._is_in_document and _LINE_OF_A_DOCUMENT.match(line) is not None
         return self._is_in_document or line.startswith('{"')
 
