@@ -80,6 +80,7 @@ class Access:
     reason: str  # why it is unknown, or proved only at the example sizes
     aten_ops: tuple[str, ...] = ()
     rule: str | None = None
+    path: str | None = None  # only if `line` is in another file than the one that was linted
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,7 @@ FORMS = {
     "output.ipynb": notebook(text=LOG, indent=1),
     "cell.ipynb": notebook(source=FAULTY.splitlines(True), indent=1),
     "one-line.ipynb": notebook(text="".join(LOG)),
-    "picture.ipynb": notebook(text=LOG, picture="A" * 2 * limits.MAX_LINE_CHARACTERS, indent=1),
+    "picture.ipynb": notebook(text=LOG, picture="A" * (limits.MAX_LINE_CHARACTERS + 1), indent=1),
     "pasted.md": f"My notebook:\n```json\n{notebook(text=LOG, indent=1)}\n```\n",
     "crlf.ipynb": notebook(text=[line.replace("\n", "\r\n") for line in LOG], indent=1).replace("\n", "\r\n"),
     "abc-json.log": docker(LOG),
@@ -88,8 +88,7 @@ def test_a_gzip_that_is_cut_short_keeps_what_it_holds():
     assert "damaged or cut short" in report["skipped"][-1]["reason"]
 
 
-def test_a_gzip_is_unpacked_only_to_its_limit(monkeypatch):
-    monkeypatch.setattr(limits, "ALWAYS_UNPACKED_BYTES", 1 << 20)
+def test_a_gzip_is_unpacked_only_to_its_limit():
     Path("run.log.gz").write_bytes(gzip.compress("".join(LOG).encode() + b"step 1\n" * 8_000_000))
     report = json_of("run.log.gz")
     assert report["findings"]

@@ -73,6 +73,7 @@ class FileLinter:
         key = key_of(
             document.text,
             document.origins and list(document.origins),
+            document.files and list(document.files),
             (document.excerpt, document.language, guards, defer, self._options.of_the_analysis),
         )
         parts = self._recent.get(key) or (self._cache.load(key) if self._cache else None)

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import fields
+from collections.abc import Container, Iterable
+from dataclasses import fields, replace
 
-from ..results import FileReport, Report, Skip
+from ..results import FileReport, Finding, Report, Skip
 from .outcome import Part
 
 
@@ -32,7 +33,24 @@ def merged(parts: list[Part]) -> Report:
         report.findings += sorted(findings, key=lambda finding: (finding.line, finding.column, finding.rule))
         if not all(part.skipped for part in own):
             report.files.append(file)
+    report.findings = _once_in_own_files(report.findings, by_path)
     return report
+
+
+def _once_in_own_files(findings: list[Finding], linted: Container[str]) -> list[Finding]:
+    """Many recorded launches show one fault of the user's source. It is reported once, at its worst."""
+    kept: dict[object, Finding] = {}
+    for at, finding in enumerate(findings):
+        is_own = finding.path not in linted
+        key = (finding.path, finding.line, finding.column, finding.rule, finding.kernel) if is_own else at
+        if key not in kept or (finding.severity, kept[key].severity) == ("error", "warning"):
+            related = tuple(replace(each, path=_short(each.path)) if each.path else each for each in finding.related)
+            kept[key] = replace(finding, path=_short(finding.path), related=related) if is_own else finding
+    return list(kept.values())
+
+
+def _short(path: str) -> str:
+    return path.removeprefix(os.path.join(os.getcwd(), ""))
 
 
 def _add(total: FileReport, part: FileReport) -> None:

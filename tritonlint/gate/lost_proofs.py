@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -82,8 +82,12 @@ def _sites(files: Sequence[FileReport]) -> Iterator[WrittenAccess]:
     for file in {_content_digest(file.path): file for file in reversed(files)}.values():
         weakest: dict[tuple[object, ...], Access] = {}
         for access in sorted(file.listed, key=lambda access: (access.line, VERDICTS.index(access.verdict))):
-            weakest[access.line, access.kernel, access.kind, access.pointer, access.source, access.rule] = access
-        yield from (WrittenAccess(file.path, access) for access in weakest.values())
+            weakest[
+                access.path, access.line, access.kernel, access.kind, access.pointer, access.source, access.rule
+            ] = access
+        for access in weakest.values():
+            path = access.path or file.path
+            yield WrittenAccess(path, replace(access, path=path))
 
 
 def _content_digest(path: str) -> str:

@@ -70,5 +70,9 @@ def _file_object(file: FileReport, view: View) -> dict[str, object]:
     entry: dict[str, object] = {key: value for key, value in vars(file).items() if key != "listed"}
     entry["notes"] = [*file.unanswered, *file.notes]
     if view.show_unknown:
-        entry["unknown"] = [asdict(access) for access in file.listed if access.verdict == "unknown"]
+        entry["unknown"] = [
+            {**asdict(access), "path": access.path or file.path}
+            for access in file.listed
+            if access.verdict == "unknown"
+        ]
     return entry

@@ -9,6 +9,7 @@ from tritonlint.report.wording import counted
 from tritonlint.results import Report
 
 _MOST_REASONS = 3
+_AT_A_LAUNCH = "accesses are judged at a launch: lint the whole cache, or `tritonlint run --no-gpu -- COMMAND`"
 
 
 def what_is_left(report: Report, view: View) -> list[tuple[str, str]]:
@@ -32,7 +33,7 @@ def what_is_left(report: Report, view: View) -> list[tuple[str, str]]:
         (report.accesses["proved_at_example"], "--size NAME=N..M judges other sizes"),
         (
             not report.launches and report.kernels,
-            "a kernel's accesses are judged with its wrapper, so lint the whole cache",
+            _AT_A_LAUNCH,
         ),
         (gaps[0][0] or gaps[1][0], "if it still crashes, CUDA_LAUNCH_BLOCKING=1 names the call"),
     )

@@ -96,7 +96,7 @@ def remarks(report: Report, view: View) -> list[Remark]:
     # An access stands once, however many launches leave it undecided for the same reason.
     unknown = dict.fromkeys(listed if view.show_unknown else ())
     return [
-        *(Remark("unknown", path, unknown_text(access), access.line) for path, access in unknown),
+        *(Remark("unknown", access.path or path, unknown_text(access), access.line) for path, access in unknown),
         *(Remark("internal error" if skip.internal else "skipped", skip.path, skip.reason) for skip in report.skipped),
         *(Remark("unanswered", *each) for each in _once((file.path, file.unanswered) for file in report.files)),
         *(Remark("note", *each) for each in _once((file.path, file.notes) for file in report.files)),

@@ -20,6 +20,11 @@ class Document:
     language: str = "python"  # which front end reads it
     guards: tuple[str | None, ...] = ()  # those that were stored with it; None is a graph without any
     graph: str = ""  # the FX graph that was stored with it, as torch prints one
+    # For text that was put together from the user's own files: the file of each line, which `origins` speaks of.
+    files: Sequence[str] | None = None
+
+    def file_of(self, line: int) -> str:
+        return self.files[min(line, len(self.files)) - 1] if self.files else self.path
 
     def locate(self, line: int, column: int) -> tuple[int, int]:
         """Map a 1-based position in `text` to the file."""

@@ -36,7 +36,7 @@ def read_path(path: str) -> Iterator[Document | Skip | Mention]:
 
 def read_text(text: str, path: str) -> Iterator[Document | Skip]:
     """Text that a caller holds leads to no file."""
-    results = read_stream(io.BytesIO(text.encode("utf-8", "replace")), path)
+    results = _read_any_form(io.BufferedReader(cast(io.RawIOBase, io.BytesIO(text.encode("utf-8", "replace")))), path)
     return (each for each in results if not isinstance(each, Mention))
 
 
