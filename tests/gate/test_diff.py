@@ -30,7 +30,7 @@ def finding(source=LOAD, kernel=ADD, **fields):
 
 
 def access(verdict, source=LOAD, kernel=ADD, pointer="in_ptr0", line=9, kind="load"):
-    return Access(kernel, line, kind, pointer, source, verdict, "" if verdict == "proved" else "too hard")
+    return Access(kernel, line, kind, pointer, source, verdict, "" if verdict == "proved" else "too hard", path="a.py")
 
 
 def report(*items):
