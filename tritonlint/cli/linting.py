@@ -11,8 +11,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from tritonlint.cli.options import LintingCommand as LintingCommand
-from tritonlint.cli.options import lint_options as lint_options
 from tritonlint.cli.progress import progress_bar
 from tritonlint.cli.streams import Refusal, refusing_bad_input, tell, wants_colour, write_output
 

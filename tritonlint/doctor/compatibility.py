@@ -139,5 +139,5 @@ def runs_on(built_for: int, capability: int, cuda: Version | None) -> bool:
     is_apart = capability in JETSON_CAPABILITIES and not (cuda and cuda >= JETSONS_JOIN_AT_CUDA)
     # From sm_90 Triton builds for the "a" targets, which run on that one architecture.
     if built_for >= 90 or built_for in JETSON_CAPABILITIES or is_apart:
-        return built_for == capability
+        return built_for == capability or {built_for, capability} == {101, 110}  # Thor was renumbered
     return built_for // 10 == capability // 10 and built_for <= capability

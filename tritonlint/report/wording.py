@@ -142,20 +142,23 @@ def summary(report: Report, baselined: int = 0) -> str:
         undecided = [f"{claims[name]:,} {name}" for name in ("violated", "unknown") if claims[name]]
         proved = f"{claims['proved'] + claims['proved_at_example']:,} proved"
         verdicts += f"; {counted(claims.total(), 'other claim')}: {', '.join([proved, *undecided])}"
-    if baselined:
-        none = "no new findings"
-    elif accesses["violated"] or claims["violated"]:
-        none = "no findings but those ignored"
+    is_any_violated = bool(accesses["violated"] or claims["violated"])
+    return f"{', '.join(read)}; {verdicts}; {_findings_summary(report, baselined, is_any_violated)}"
+
+
+def _findings_summary(report: Report, baselined: int, is_any_violated: bool) -> str:
+    """Says why, wherever the findings seem to disagree with the verdicts."""
+    severities = Counter(finding.severity for finding in report.findings)
+    if severities:
+        text = ", ".join(counted(number, severity) for severity, number in sorted(severities.items()))
+        text += "" if is_any_violated else " outside these counts"
+    elif baselined:
+        text = "no new findings"
+    elif is_any_violated:
+        text = "no findings but those ignored"
     else:
-        none = "no findings" if any(accesses.values()) else "no findings, and no access was judged"
-    return f"{', '.join(read)}; {verdicts}; {_findings_summary(report.findings, baselined, none)}"
-
-
-def _findings_summary(findings: list[Finding], baselined: int, none: str) -> str:
-    severities = Counter(finding.severity for finding in findings)
-    text = ", ".join(counted(number, severity) for severity, number in sorted(severities.items()))
-    text = text or none
-    statuses = Counter(finding.verification.status for finding in findings if finding.verification)
+        text = "no findings" if any(report.accesses.values()) else "no findings, and no access was judged"
+    statuses = Counter(finding.verification.status for finding in report.findings if finding.verification)
     asides = [f"{number:,} {status}" for status, number in sorted(statuses.items())]
     if baselined:
         asides.append(f"{baselined:,} hidden by the baseline")
