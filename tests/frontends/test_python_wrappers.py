@@ -121,6 +121,7 @@ DIALECTS = {
     "no-comments": without(NEW, r"^ *#.*\n"),
     "debug-options": around_launch(
         "assert not arg0_1.isnan().any().item()",
+        "from torch.profiler import record_function",
         "with record_function('step'):",
         f"    {LAUNCH}",
         "torch.cuda.synchronize()",

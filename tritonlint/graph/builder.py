@@ -11,7 +11,7 @@ from typing import Concatenate, ParamSpec
 from ..places import Site
 from . import sizes
 from .dtypes import BY_SIGNATURE, DType
-from .events import Allocate, Argument, Event, Launch, Reuse, Scope, Stream
+from .events import Allocate, Argument, Event, Launch, Reuse, Scope, Slot, Spoil, Stream, View
 from .facts import Buffer, Constant, Grid, LaunchFacts, Symbol
 from .graph import Graph
 from .kernels import Kernel
@@ -27,7 +27,10 @@ class Builder:
     def __init__(self) -> None:
         self.graph = Graph()
         self.scope = Scope()
+        self.spoiled = 0  # how many storages are
         self._reuses = Counter[Storage]()
+        self._spread: set[Storage] = set()  # those whose aliases are spoiled too
+        self._aliases = self.graph.may_alias
 
     def add(
         self,
@@ -63,17 +66,50 @@ class Builder:
         self.add(Allocate, site, tensor)
         return tensor
 
-    def view(self, base: Tensor, shape: Sizes, strides: Sizes, offset: Size) -> Tensor:
+    def view(self, site: Site, base: Tensor, shape: Sizes, strides: Sizes, offset: Size) -> Tensor:
         storage = base.storage
         if not storage.allocated and base.dtype is storage.unit:
             spare = compute("sub", storage.extent, compute("add", offset, sizes.reach(shape, strides)))
             storage.stretched |= isinstance(spare, int) and spare < 0
-        return Tensor(storage, shape, strides, offset, base.dtype, None, base.tenancy)
+        view = Tensor(storage, shape, strides, offset, base.dtype, None, base.tenancy)
+        self.add(View, site, base, view)
+        return view
+
+    def from_pool(self, site: Site, pool: Tensor, shape: Sizes, strides: Sizes, offset: Size, dtype: DType) -> Tensor:
+        view = Tensor(pool.storage, shape, strides, offset, dtype, None, pool.tenancy)
+        self.add(View, site, pool, view, from_pool=True)
+        return view
+
+    def may_alias(self, tensor: Tensor, others: Iterable[Tensor]) -> None:
+        for other in others:
+            self._aliases.setdefault(tensor.storage, []).append(other.storage)
+            self._aliases.setdefault(other.storage, []).append(tensor.storage)
+
+    def spoil(self, site: Site, tensors: Iterable[Tensor]) -> None:
+        """From here on nothing is known of their storages, nor of any that may be the same."""
+        pending, reached = [tensor.storage for tensor in tensors], dict[Storage, None]()
+        while pending:
+            if (storage := pending.pop()) not in reached:
+                reached[storage], was_spoiled = None, storage in self._spread
+                self._spread.add(storage)
+                self.spoiled += storage.extent is not None
+                storage.extent, storage.spoiled = None, True
+                pending += () if was_spoiled else self._aliases.get(storage, ())
+        if reached:
+            self.add(Spoil, site, list(reached))
+
+    def checkpoint(self) -> int:
+        return len(self.graph.events)
+
+    def take_back(self, start: int, end: int, keep: type[Event]) -> None:
+        """Drop the events between two checkpoints, which were only tried."""
+        tried = slice(start, end)
+        self.graph.events[tried] = [each for each in self.graph.events[tried] if isinstance(each, keep)]
 
     def declare(self, site: Site, tensor: Tensor, shape: Sizes, strides: Sizes) -> None:
         """Take a size assert's word for the layout."""
         storage = tensor.storage
-        if storage.allocated:
+        if storage.allocated or storage.spoiled:
             return
         if tensor.shape is None or (storage.from_example and storage.site and tensor.offset == 0):
             storage.extent, storage.site, storage.from_example = sizes.reach(shape, strides), site, False
@@ -95,6 +131,7 @@ class Builder:
         stream: Stream | None = None,
         miscount: tuple[int, int] | None = None,
         is_alternative: bool = False,
+        packing: Mapping[str, Slot] | None = None,
     ) -> None:
         meta, storages = kernel.meta, dict[Storage, int]()
         passed = tuple(
@@ -105,11 +142,12 @@ class Builder:
         facts = tuple(dict.fromkeys(LaunchFacts(passed, *variant) for variant in variants))
         tensors = (each.value for each in arguments.values() if isinstance(each.value, Tensor))
         at_example_only = bool(self.graph.symbols) and any(tensor.storage.from_example for tensor in tensors)
-        self.add(Launch, site, kernel, arguments, facts, stream, miscount, at_example_only, is_alternative)
+        with self.within(self.scope._replace(queue=stream.queue) if stream else self.scope):
+            self.add(Launch, site, kernel, arguments, facts, stream, miscount, at_example_only, is_alternative, packing)
 
 
 def _buffer(tensor: Tensor, declared: str, storages: dict[Storage, int]) -> Buffer | None:
-    if not declared.startswith(("*", "tensordesc")):
+    if not declared.startswith(("*", "tensordesc", "nvTmaDesc")):
         return None
     storage = tensor.storage
     element = tensor.dtype or BY_SIGNATURE.get(declared[1:])

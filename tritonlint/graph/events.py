@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..places import Site
+from .dtypes import DType
 from .facts import LaunchFacts
 from .kernels import Kernel
-from .memory import Device, Tensor
+from .memory import Device, Sizes, Storage, Tensor
 from .sizes import Size
 
 
@@ -23,6 +24,7 @@ class DeviceGuard(NamedTuple):
 class Stream:
     device: int | None
     site: Site
+    queue: Hashable = 0
 
 
 class Scope(NamedTuple):
@@ -59,6 +61,13 @@ class Argument(NamedTuple):
     storage_site: Site | None = None
 
 
+class Slot(NamedTuple):
+    """How a C++ wrapper hands an argument to the driver, which copies its bytes unchecked."""
+
+    dtype: DType | None  # None for an address
+    named: str  # the parameter that the launching function calls it, or ""
+
+
 @dataclass(frozen=True, eq=False)
 class Launch(Event):
     kernel: Kernel
@@ -69,16 +78,71 @@ class Launch(Event):
     miscount: tuple[int, int] | None = None
     at_example_only: bool = False
     is_alternative: bool = False  # a tuner may run it instead of the launch before
+    packing: Mapping[str, Slot] | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class ExternCall(Event):
-    """An operator of torch or of a library. Its operands are tensors, numbers, strings and sequences of them."""
+    """An operator of torch or of a library. Its operands are tensors, numbers, types, strings or lists."""
 
     operator: str
     args: Sequence[object]
     keywords: Mapping[str, object]
     result: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Item(Event):
+    """`result = source[key]`, where `source` is an operator's tuple of results, or anything that is not known."""
+
+    source: Tensor
+    key: int | str
+    result: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class View(Event):
+    base: Tensor
+    view: Tensor
+    from_pool: bool = False  # a new buffer, whatever the pool held there
+
+
+@dataclass(frozen=True, eq=False)
+class AssertLayout(Event):
+    known: Tensor  # a copy of `tensor` as it was known before
+    tensor: Tensor
+    shape: Sizes
+    strides: Sizes
+
+
+@dataclass(frozen=True, eq=False)
+class Bind(Event):
+    """A size from data gets its symbol."""
+
+    symbol: str
+    source: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Branch(Event):
+    """An undecided `if`. The events of its sides follow, with its site among their scope's branches."""
+
+    test: Tensor | Size
+
+
+@dataclass(frozen=True, eq=False)
+class Merge(Event):
+    """`result` is one of `sources`, by the branch that was taken or the round of a loop."""
+
+    sources: Sequence[Tensor]
+    result: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Spoil(Event):
+    """Something that is not modelled may have read, written or resized these."""
+
+    storages: Sequence[Storage]
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +166,13 @@ class Signal(Event):
 @dataclass(frozen=True, eq=False)
 class Wait(Event):
     """The current stream waits for all that came before the last Signal of `token`."""
+
+    token: Hashable
+
+
+@dataclass(frozen=True, eq=False)
+class HostWait(Event):
+    """The host waits for all that came before the last Signal of `token`; with None, for the whole device."""
 
     token: Hashable
 

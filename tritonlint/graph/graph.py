@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from .events import Event, Input, Launch, Signal, Wait
+from .events import Event, HostWait, Input, Launch, Signal, Wait
 from .facts import Guards, Symbol
 from .memory import Storage, Tensor
 
@@ -23,6 +23,9 @@ class Graph:
     symbols: dict[str, Symbol] = field(default_factory=dict)
     # One for each place that keeps guards for this program; None where they do not fit it.
     guards: list[Guards | None] = field(default_factory=list)
+    # For each storage, others that may be the same: an operator may return a view of its operand.
+    may_alias: dict[Storage, list[Storage]] = field(default_factory=dict)
+    exported: bool = False  # its guards are the ranges that were declared for it, and nothing recompiles it
 
     def all(self, kind: type[_Kind]) -> list[_Kind]:
         return [event for event in self.events if isinstance(event, kind)]
@@ -42,7 +45,15 @@ class Graph:
         order.add_nodes_from(self.events)
         last: dict[Hashable, Event] = {}
         signals: dict[Hashable, Event] = {}
+        host_wait: Event | None = None
         for event in self.events:
+            if host_wait:
+                order.add_edge(host_wait, event)
+            if isinstance(event, HostWait):
+                awaited = list(last.values()) if event.token is None else [signals.get(event.token)]
+                order.add_edges_from((each, event) for each in awaited if each)
+                host_wait = event
+                continue
             if earlier := last.get(event.scope.queue):
                 order.add_edge(earlier, event)
             last[event.scope.queue] = event

@@ -30,6 +30,7 @@ class Storage:
     device: Device | None = None
     from_example: bool = False  # the extent is that of the benchmark's input, and holds for no other size
     stretched: bool = False  # some view reaches past the extent
+    spoiled: bool = False  # something that is not modelled may have resized it, or moved its views
 
 
 @dataclass(eq=False)
@@ -43,3 +44,8 @@ class Tensor:
     dtype: DType | None = None
     descriptor: Descriptor | None = None
     tenancy: int = 0  # how often the storage had been handed on for reuse when this view was made
+
+    def is_laid_out_like(self, other: Tensor) -> bool:
+        alike = (self.shape, self.strides, self.dtype) == (other.shape, other.strides, other.dtype)
+        known = self.shape is not None and len(self.shape) == len(self.strides or ()) and self.strides is not None
+        return alike and known and None not in (self.storage.extent, other.storage.extent)

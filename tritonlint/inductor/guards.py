@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
+from itertools import combinations
 
 from ..graph import sizes
 from ..graph.facts import Guards, Symbol
@@ -11,12 +12,29 @@ from ..syntax.parse import Unparsable, parse_expression
 from ..syntax.tokens import open_brackets
 from . import arithmetic
 
+_MOST_DOUBTFUL_INPUTS = 8
 
-def read_guards(expression: str | None, inputs: Sequence[Symbol]) -> Guards | None:
-    """`inputs` are the backed sizes, in order.
 
-    None if they say nothing of this wrapper, or fail at its example sizes and so were misread.
+def read_guards(expression: str | None, inputs: Sequence[Symbol], unnamed: Set[str]) -> list[Guards | None]:
+    """One for each way to number the inputs that fits. `unnamed` are those that the wrapper binds to no symbol.
+
+    torch numbers only sizes that have an example. A saved expression of a size from data has none, yet is printed
+    with a made-up one, so where there are such sizes any unnamed input may be left out.
     """
+    backed = [each for each in inputs if each.name[0] != "u"]
+    doubtful = [each for each in backed if each.name in unnamed and len(backed) < len(inputs)]
+    if len(doubtful) > _MOST_DOUBTFUL_INPUTS:
+        return [None]
+    omissions = (set(each) for count in range(len(doubtful) + 1) for each in combinations(doubtful, count))
+    fitting: dict[tuple[Size, ...], Guards] = {}
+    for omitted in omissions:
+        if guards := _numbered(expression, [each for each in backed if each not in omitted]):
+            fitting.setdefault(guards.conditions, guards)
+    return [each._replace(exact=each.exact and len(fitting) == 1) for each in fitting.values()] or [None]
+
+
+def _numbered(expression: str | None, inputs: Sequence[Symbol]) -> Guards | None:
+    """None if they say nothing of this wrapper, or fail at its example sizes and so were misread."""
     if not expression or not inputs:
         return None
     names: dict[str, Size] = {f"t{at}": sizes.symbol(each.name) for at, each in enumerate(inputs)}

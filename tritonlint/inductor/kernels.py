@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import builtins
+import keyword
 import re
 from dataclasses import dataclass
 
@@ -19,13 +21,16 @@ from .metadata import Decorator, heuristic_of, read_decorator
 from .releases import Release
 
 _KERNEL_STRINGS = Embedding(
-    re.compile(r"""(\w+) = (?:async_compile\.triton|TritonCodeCache\.load)\(\s*(?:['"]\w+['"],\s*)?r?('''|\"\"\")"""),
+    re.compile(
+        r"""(\w+) = (?:\(\s*)?(?:async_compile\.triton|TritonCodeCache\.load)\(\s*(?:['"]\w+['"],\s*)?r?('''|\"\"\")"""
+    ),
     re.compile(r"async_compile\.wait\(|class Runner\b"),
 )
 _GENERATED_PARAMETER = re.compile(r"\b(?:(?:in|out|in_out)_ptr\d+|xnumel|arg_[A-Z]\w*)\b")
 _USUAL_IMPORTS = frozenset({"tl", "triton", "libdevice", "tl_math", "triton_helpers", "math", "torch"})
 # What differs between two copies of one kernel.
 _INCIDENTAL = re.compile(r"filename=(?:__file__|os\.path\.join\(.*\))|'kernel_name': '\w+'")
+_ALWAYS_DEFINED = frozenset({*dir(builtins), *keyword.kwlist, "__file__"})
 _TUNING_OPTIONS = ("max_autotune", "max_autotune_pointwise", "coordinate_descent_tuning")
 
 
@@ -34,6 +39,16 @@ class GeneratedKernel:
     kernel: Kernel
     definition: Definition
     decorator: Decorator
+
+    def undefined_names(self) -> list[tuple[str, Site]]:
+        """Those in its decorator, which Python evaluates when the kernel's own module is loaded."""
+        text, line = self.definition.text, heuristic_of(self.definition.text.main)
+        # Only a string with the decorator's own import has kept its head.
+        if not line or text.anchor.word != KERNEL_STRING or not text.scope.complete:
+            return []
+        unknown = self.decorator.names - text.scope.imported - text.scope.constants.keys() - _ALWAYS_DEFINED
+        has_head = re.split(r"\W", line.code, maxsplit=1)[0] not in unknown
+        return [(name, Site(line)) for name in sorted(unknown) if has_head and name not in text.scope.functions]
 
 
 def outline_module(lines: list[str]) -> list[Statement]:

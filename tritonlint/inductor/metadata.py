@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..graph.facts import Constant
-from ..syntax.literals import Call, Data, Key, as_integer, as_mapping, as_sequence, read_literal
+from ..syntax.literals import Call, Data, Key, as_integer, as_mapping, as_sequence, names_read, read_literal
 from ..syntax.outline import Statement
 from .releases import Release, Releases, releases_of
 
@@ -42,6 +42,7 @@ class Decorator:
     inductor: Mapping[Key, Data]
     configs: tuple[Setting, ...]  # of a user's kernel, or a fixed one
     native_matmul: bool
+    names: frozenset[str]  # that it reads
     stated: dict[str, int]  # sizes and blocks that the body's top level sets to a literal
 
     @property
@@ -82,6 +83,7 @@ def read_decorator(function: Statement, newest: Release) -> Decorator:
         inductor=as_mapping(keywords.get("inductor_meta")) or triton,
         configs=tuple(filter(None, map(_config, as_sequence(keywords.get("configs")) or [keywords.get("config")]))),
         native_matmul=bool(triton.get("native_matmul")),
+        names=names_read(line.code) if line else frozenset(),
         stated={found[1]: int(found[2]) for found in stated if found},
     )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -73,6 +74,8 @@ def newest_release_of(module: str) -> Release:
 
 def releases_of(decorator: str, header: str, newest_of_module: Release) -> Releases:
     newest = RELEASES[-1]
+    if '"' in decorator or "{\n" in decorator:  # a formatter has been over it
+        decorator = re.sub(r"\{\s+", "{", decorator.replace('"', "'"))
     for release in reversed(RELEASES):
         if release.marker and release.marker in decorator:
             if release is _FIRST_WITH_NAMED_AXES and "'backend_hash'" not in decorator:

@@ -18,6 +18,7 @@ from .tokens import blank_strings
 
 # Shorter text cannot nest deeply enough to crash the parser; it raises RecursionError at worst.
 _ALWAYS_SHALLOW = 4000
+_NAME = re.compile(r"(?<![\w.])(?!_+\b)[A-Za-z_]\w*\b(?!\s*=)")
 
 
 class Call(NamedTuple):
@@ -84,3 +85,8 @@ def _literal(node: ast.expr | None) -> Data:
 
 def _is_key(value: Data) -> TypeGuard[Key]:
     return isinstance(value, str | int) or (type(value) is tuple and all(isinstance(part, int) for part in value))
+
+
+def names_read(text: str) -> frozenset[str]:
+    """By an expression that `read_literal` has accepted."""
+    return frozenset(_NAME.findall(blank_strings(text)))

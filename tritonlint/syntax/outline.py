@@ -130,7 +130,7 @@ def _statements(lines: list[str], embedding: Embedding | None, first_line: int) 
 
 def _opener(lines: list[str], at: int, text: str, embedding: Embedding) -> re.Match[str] | None:
     if text[-1] == "(":  # a formatter gives each argument a line
-        return embedding.opener.match("\n".join([text, *lines[at + 1 : at + 3]]))
+        return embedding.opener.match("\n".join([text, *lines[at + 1 : at + 4]]))
     return embedding.opener.match(text) if "'''" in text or '"""' in text else None
 
 
@@ -163,7 +163,8 @@ def _embedded(lines: list[str], start: int, quote: str, embedding: Embedding, fi
         source.append(_ESCAPE.sub(r"\1", line) if "\\" in line else line)
         end, closed = end + 1, bool(found)
     if closed and ")" not in lines[end - 1].partition(quote)[2]:
-        end = next((at + 1 for at in range(end, min(end + 3, len(lines))) if lines[at].strip() == ")"), end)
+        ends = (at + 1 for at in range(end, min(end + 4, len(lines))) if lines[at].rstrip() == ")")
+        end = next(ends, end + (end < len(lines) and lines[end].strip() == ")"))
     body = outline(source, None, first_line + start)
     return Statement("", first_line + start - 1, 0, KERNEL_STRING, body, cut_off=not closed), end
 

@@ -57,7 +57,9 @@ def _parse(text: str) -> tuple[Node, ...]:
         raise Unparsable(f"a statement is longer than {limits.STATEMENT_CHARACTERS:,} characters")
     if _PLACEHOLDER.search(text):
         raise Unparsable("a statement holds control characters")
-    parts = WORDS.split(text)
+    parts = WORDS.split(text, limits.STATEMENT_WORDS + 1)
+    if len(parts) > 2 * limits.STATEMENT_WORDS + 1:
+        raise Unparsable(f"a statement has more than {limits.STATEMENT_WORDS:,} names and literals")
     words = [_classify(word) for word in parts[1::2]]
     parts[1::2] = [stand_in for stand_in, _ in words]
     values = [value for stand_in, value in words if stand_in in (_NAME, _NUMBER, _STRING)]

@@ -9,12 +9,11 @@ from typing import NamedTuple
 from ...graph import sizes
 from ...graph.builder import Builder
 from ...graph.dtypes import BY_TORCH_NAME, DType
-from ...graph.events import ExternCall, Stream
+from ...graph.events import AssertLayout, ExternCall
 from ...graph.memory import Device, Sizes, Storage, Tensor
 from ...graph.sizes import compute
-from ...inductor.kernels import GeneratedKernel
 from ...places import Site
-from .values import Imported, MultiKernel, Value, as_layout, as_sizes
+from .values import Imported, Launcher, Measured, Value, as_layout, as_sizes
 
 
 class Where(NamedTuple):
@@ -24,6 +23,15 @@ class Where(NamedTuple):
 
 def _dtype(value: Value) -> DType | None:
     return BY_TORCH_NAME.get(value.path.rpartition(".")[2]) if isinstance(value, Imported) else None
+
+
+def operand(value: Value, depth: int = 2) -> object:
+    """As an event holds it."""
+    if isinstance(value, Imported):
+        return _dtype(value) or value.path
+    if isinstance(value, list | tuple) and depth:
+        return [operand(each, depth - 1) for each in value]
+    return value if isinstance(value, Tensor | str | Device | None) or sizes.is_size(value) else Tensor()
 
 
 def _named_device(value: Value) -> Device | None:
@@ -50,7 +58,9 @@ def _empty(at: Where, size: Value, **options: Value) -> Tensor:
 
 
 def _zeros(at: Where, size: Value, **options: Value) -> Value:
-    return _filling("zero_")(at, _empty(at, size, **options))
+    tensor = _empty(at, size, **options)
+    at.builder.add(ExternCall, at.site, "aten.zero_", [tensor], {}, tensor)
+    return tensor
 
 
 def _empty_on(device: str) -> Callable[..., Tensor]:
@@ -67,20 +77,20 @@ def _example(at: Where, size: Value, stride: Value, dtype: Value = None, device:
 def _as_strided(at: Where, base: Value, size: Value, stride: Value, offset: Value = None) -> Tensor:
     if not isinstance(base, Tensor) or not (layout := as_layout(size, stride)):
         return Tensor()
-    return at.builder.view(base, *layout, base.offset if offset is None else compute("add", offset, 0))
+    return at.builder.view(at.site, base, *layout, base.offset if offset is None else compute("add", offset, 0))
 
 
 def _reinterpret(at: Where, base: Value, size: Value, stride: Value, offset: Value = 0) -> Tensor:
     if not isinstance(base, Tensor) or not (layout := as_layout(size, stride)):
         return Tensor()
-    return at.builder.view(base, *layout, compute("add", base.offset, offset))
+    return at.builder.view(at.site, base, *layout, compute("add", base.offset, offset))
 
 
 def _from_pool(at: Where, pool: Value, offset: Value, dtype: Value, size: Value, stride: Value) -> Tensor:
     element, layout = _dtype(dtype), as_layout(size, stride)
     if not isinstance(pool, Tensor) or not element or not layout:
         return Tensor()
-    return Tensor(pool.storage, *layout, compute("floordiv", offset, element.size), element)
+    return at.builder.from_pool(at.site, pool, *layout, compute("floordiv", offset, element.size), element)
 
 
 def _view(at: Where, base: Value, *given: Value) -> Tensor:
@@ -95,31 +105,25 @@ def _view(at: Where, base: Value, *given: Value) -> Tensor:
     shape = as_sizes(given[0] if isinstance(given[0], tuple | list) else given) or ()
     if None in shape or -1 in shape:
         return replace(base, shape=(), strides=()) if base.shape is not None else Tensor()
-    return replace(base, shape=shape, strides=()) if base.shape is not None else _result(at, shape, None)
+    return replace(base, shape=shape, strides=()) if base.shape is not None else _result(at, shape, None, base)
 
 
-def _result(at: Where, shape: Sizes, dtype: DType | None) -> Tensor:
+def _result(at: Where, shape: Sizes, dtype: DType | None, *viewed: Tensor) -> Tensor:
     result = Tensor(Storage(unit=dtype), dtype=dtype)
     at.builder.declare(at.site, result, shape, sizes.contiguous_strides(shape))
+    at.builder.may_alias(result, viewed)
     return result
 
 
-def _reduce_rows(at: Where, base: Tensor, dim: Value = None) -> Tensor:
+def _reduce_rows(at: Where, base: Tensor, *given: Value) -> Tensor | None:
     """The last step of a mix-order reduction."""
-    return _result(at, base.shape[1:], None) if dim == 0 and base.shape else Tensor()
+    return _result(at, base.shape[1:], None) if given == (0,) and base.shape else None
 
 
-def _converted(at: Where, base: Tensor, dtype: Value) -> Tensor:
+def _copied(at: Where, base: Tensor, *given: Value) -> Tensor | None:
+    dtype = _dtype(given[0]) if len(given) == 1 else None if given else base.dtype
     dense = base.shape and base.strides == sizes.contiguous_strides(base.shape)
-    return _result(at, base.shape, _dtype(dtype)) if dense and base.shape else Tensor()
-
-
-def _filling(method: str) -> Callable[..., Value]:
-    def fill(at: Where, tensor: Tensor, *args: Value, **keywords: Value) -> Tensor:
-        at.builder.add(ExternCall, at.site, f"aten.{method}", [tensor, *args], keywords, tensor)
-        return tensor
-
-    return fill
+    return _result(at, base.shape, dtype) if dense and base.shape and (dtype or not given) else None
 
 
 def _assert_layout(at: Where, tensor: Value, size: Value, stride: Value, *rest: Value) -> None:
@@ -127,6 +131,7 @@ def _assert_layout(at: Where, tensor: Value, size: Value, stride: Value, *rest: 
         if rest and tensor.dtype is None and (dtype := _dtype(rest[0])):
             tensor.dtype = tensor.storage.unit = dtype
         if layout := as_layout(size, stride):
+            at.builder.add(AssertLayout, at.site, replace(tensor), tensor, *layout)
             at.builder.declare(at.site, tensor, *layout)
 
 
@@ -137,12 +142,12 @@ def _assert_layouts(at: Where, tensors: Value, shapes: Value, strides: Value, *_
             _assert_layout(at, *each)
 
 
-def _measured(values: Sizes | None, dim: Value) -> Value:
-    if not values:
-        return Tensor()
-    return (
-        values if dim is None else values[dim] if isinstance(dim, int) and -len(values) <= dim < len(values) else None
-    )
+def _measured(tensor: Tensor, values: Sizes | None, dim: Value) -> Value:
+    if values and tensor.storage.from_example:
+        values = tuple(Measured(each) if type(each) is int else each for each in values)
+    if values and dim is None:
+        return values
+    return values[dim] if values and isinstance(dim, int) and -len(values) <= dim < len(values) else Tensor()
 
 
 def _descriptor(at: Where, base: Value, shape: Value, strides: Value, block_shape: Value, **_: Value) -> Tensor:
@@ -152,15 +157,19 @@ def _descriptor(at: Where, base: Value, shape: Value, strides: Value, block_shap
     return replace(base, descriptor=(*outer, inner[1]))
 
 
-def _multi_kernel(at: Where, name: Value, kernels: Value, *_: Value, arg_index: Value = None, **__: Value) -> Value:
-    known = tuple(each for each in kernels if isinstance(each, GeneratedKernel)) if isinstance(kernels, list) else None
-    if not isinstance(kernels, list) or known is None or len(known) < len(kernels):
-        return Tensor()
-    return MultiKernel(known, arg_index if isinstance(arg_index, dict) else None)
+def _tma_descriptor(at: Where, base: Value, *given: Value) -> Tensor:
+    """Triton's first form takes the sizes, the block's sizes and the element's width."""
+    shape, block = as_sizes(given[: len(given) // 2]) or (), given[len(given) // 2 : -1]
+    fits = isinstance(base, Tensor) and base.dtype and given and given[-1] == base.dtype.size
+    return _descriptor(at, base, shape, sizes.contiguous_strides(shape), block) if fits else Tensor()
 
 
-def _stream(at: Where, index: Value = None) -> Stream:
-    return Stream(index if isinstance(index, int) else None, at.site)
+def _multi_kernel(at: Where, name: Value, kernels: Value, *_: Value, arg_index: Value = None, **__: Value) -> Launcher:
+    listed = list(kernels.values()) if isinstance(kernels, dict) else kernels if isinstance(kernels, list) else []
+    known = tuple(each.kernels[0] for each in listed if isinstance(each, Launcher) and len(each.kernels) == 1)
+    return Launcher(
+        str(name), known if len(known) == len(listed) else (), arg_index if isinstance(arg_index, dict) else None
+    )
 
 
 # By the last part of the function's name.
@@ -170,7 +179,10 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "zeros": _zeros,
     **{f"empty_strided_{device}": _empty_on(device) for device in ("cuda", "cpu", "xpu", "mtia")},
     "empty_strided_cpu_pinned": _empty_on("pinned"),
-    "empty_strided_p2p": _empty_on("cuda"),
+    "tracked_empty_strided": _empty_strided,
+    "empty_strided_p2p": lambda at, size, stride, dtype, device, *_, **__: _empty_strided(
+        at, size, stride, dtype, device
+    ),
     "rand_strided": _example,
     "reinterpret_tensor": _reinterpret,
     "as_strided": _as_strided,
@@ -178,24 +190,31 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     **dict.fromkeys(("assert_size_stride", "assert_tensor_metadata"), _assert_layout),
     "assert_size_stride_grouped": _assert_layouts,
     **dict.fromkeys(("copy_if_misaligned", "copy_misaligned"), lambda at, tensor, *_: tensor),
-    **dict.fromkeys(("get_raw_stream", "get_cuda_stream"), _stream),
-    "multi_kernel": _multi_kernel,
+    "c_void_p": lambda at, address: address,
+    **dict.fromkeys(("multi_kernel", "size_hint_multi_kernel"), _multi_kernel),
+    **dict.fromkeys(("create_1d_tma_descriptor", "create_2d_tma_descriptor"), _tma_descriptor),
     "TensorDescriptor": _descriptor,
     "from_tensor": lambda at, base, block: _descriptor(
         at, base, getattr(base, "shape", 0), getattr(base, "strides", 0), block
     ),
     "device": lambda at, type, index=None: Device(type, index) if isinstance(index, int) else _named_device(type),
     "slice": lambda at, *ends: slice(*ends) if all(end is None or isinstance(end, int) for end in ends) else None,
+    "len": lambda at, items: len(items) if isinstance(items, list | tuple) else Tensor(),
+    "tuple": lambda at, items: tuple(items) if isinstance(items, list | tuple) else Tensor(),
     "list": lambda at, items: list(items) if isinstance(items, list | tuple) else Tensor(),
 }
-METHODS: dict[str, Callable[..., Value]] = {
-    "size": lambda at, tensor, dim=None: _measured(tensor.shape, dim),
-    "stride": lambda at, tensor, dim=None: _measured(tensor.strides, dim),
+# Methods that move no data.
+VIEWS: dict[str, Callable[..., Value]] = {
+    "size": lambda at, tensor, dim=None: _measured(tensor, tensor.shape, dim),
+    "stride": lambda at, tensor, dim=None: _measured(tensor, tensor.strides, dim),
+    "element_size": lambda at, tensor: tensor.dtype.size if tensor.dtype else Tensor(),
+    "data_ptr": lambda at, tensor: tensor,
     "as_strided": _as_strided,
     "view": _view,
-    "to": _converted,
-    **dict.fromkeys(("sum", "prod", "amax", "amin"), _reduce_rows),
-    **{method: _filling(method) for method in ("copy_", "zero_", "fill_")},
+    **dict.fromkeys(("numel", "dim", "storage_offset", "untyped_storage", "storage"), lambda at, tensor: Tensor()),
 }
-# These give a tensor another storage, or its storage another size.
-RESIZING = frozenset({"set_", "resize_", "resize_storage_bytes_", "resize_as_"})
+# Methods whose result's layout is known without an assert.
+RESULTS: dict[str, Callable[..., Tensor | None]] = {
+    **dict.fromkeys(("to", "clone"), _copied),
+    **dict.fromkeys(("sum", "prod", "amax", "amin"), _reduce_rows),
+}

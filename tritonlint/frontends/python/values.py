@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
 from typing import Union
 
 from ...graph.events import Stream
@@ -11,6 +12,7 @@ from ...graph.sizes import Size, is_size
 from ...inductor.grids import GridCall
 from ...inductor.kernels import GeneratedKernel
 from ...places import Site
+from ...syntax.nodes import Node
 from ...syntax.outline import Statement
 
 
@@ -21,10 +23,41 @@ class Imported:
     path: str
 
 
+@dataclass(frozen=True, eq=False)
+class Launcher:
+    """Calling it launches a kernel, or one of several that a tuner chooses from."""
+
+    name: str
+    kernels: tuple[GeneratedKernel, ...] = ()
+    slices: Table | None = None  # which of the arguments each takes
+    grid: Value = None
+    unread_because: str = "whose source is missing"
+
+    def on_grid(self, grid: Value) -> Launcher:
+        return replace(self, grid=grid)
+
+
+@dataclass(frozen=True, eq=False)
+class Method:
+    """Any attribute that is not modelled, until it is called."""
+
+    owner: Value
+    name: str
+
+
 @dataclass(frozen=True)
-class MultiKernel:
-    kernels: tuple[GeneratedKernel, ...]
-    slices: Table | None  # which of the arguments each takes
+class Queue:
+    """A stream, as torch's object and not as the driver's handle."""
+
+    key: Hashable
+
+
+class Token:
+    """An event that streams record and wait for."""
+
+
+class Measured(int):
+    """A size or stride of an input's example. A name that is given one stands for all that the input may have."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +65,12 @@ class Deleted:
     site: Site
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Closure:
     definition: Statement
     enclosing: Names
+    expression: Node | None = None  # of a lambda, which stands in `definition`
+    class_name: str = ""
 
 
 class Inputs:
@@ -43,7 +78,7 @@ class Inputs:
 
 
 Value = Union[
-    Size, str, slice, Tensor, Device, Stream, Imported, GridCall, GeneratedKernel, MultiKernel, Deleted, Closure,
+    Size, str, slice, Tensor, Device, Stream, Imported, GridCall, Launcher, Method, Queue, Token, Deleted, Closure,
     Inputs, list["Value"], tuple["Value", ...], "Table",
 ]  # fmt: skip
 Table = dict[str | int, Value]
@@ -61,4 +96,24 @@ def as_layout(shape: object, strides: object) -> tuple[Sizes, Sizes] | None:
 
 
 def same_value(a: Value, b: Value) -> bool:
-    return a is b or (is_size(a) and is_size(b) and bool(a == b))
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return a is b or (len(a) == len(b) and all(map(same_value, a, b)))
+    return a is b or (not isinstance(a, Tensor) and not isinstance(b, Tensor) and bool(a == b))
+
+
+def leaves(value: Value) -> Iterator[Value]:
+    """All that it holds, however nested."""
+    pending, seen = [value], set[int]()
+    while pending:
+        each = pending.pop()
+        if isinstance(each, Method):
+            pending.append(each.owner)
+        elif not isinstance(each, list | tuple | dict):
+            yield each
+        elif id(each) not in seen:
+            seen.add(id(each))
+            pending += reversed(each.values() if isinstance(each, dict) else each)
+
+
+def tensors_in(value: Value) -> list[Tensor]:
+    return [each for each in leaves(value) if isinstance(each, Tensor)]
