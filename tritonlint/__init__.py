@@ -14,12 +14,14 @@ __all__ = [
     "Skip",
     "Verification",
     "__version__",
+    "check_launch",
     "lint_paths",
     "lint_source",
 ]
 
 if TYPE_CHECKING:
     from tritonlint.api import lint_paths, lint_source
+    from tritonlint.launch_check import check_launch
     from tritonlint.results import RULES, Access, FileReport, Finding, Place, Report, Skip, Verification
 else:
     # Loaded on first use: `--help` and every pytest run import this package.
@@ -28,7 +30,8 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module
 
-        return getattr(import_module("tritonlint.api" if name.startswith("lint_") else "tritonlint.results"), name)
+        module = "api" if name.startswith("lint_") else "launch_check" if name == "check_launch" else "results"
+        return getattr(import_module(f"tritonlint.{module}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

@@ -25,6 +25,12 @@ HARD_QUERIES = 120
 PROOF_STEPS = 100_000
 VARIABLES = 6000
 BRANCHES = 600
+# In the record of one launch.
+RECORDED_CONFIGS = 4096
+RECORDED_FUNCTIONS = 500
+RECORDED_NAMES = 2000
+RECORDED_LINES = 200_000
+RECORDED_VALUES = 4096
 # The assumption behind proofs for all sizes in 64-bit kernels, which have no upper guard.
 LARGEST_STORAGE_BYTES = 2**40
 

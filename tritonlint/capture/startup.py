@@ -35,9 +35,10 @@ def start(capture: Capture) -> None:
         from tritonlint.capture import no_gpu
 
         no_gpu.install()
-    from tritonlint.capture import mirror
+    from tritonlint.capture import launches, mirror
 
     mirror.install()
+    launches.install()
 
 
 def environment(capture: Capture, inherited: Mapping[str, str]) -> dict[str, str]:

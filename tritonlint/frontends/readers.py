@@ -12,4 +12,12 @@ from .python.module import read_module
 
 def read_programs(document: Document, guards: Sequence[str | None], losses: Losses) -> list[Program]:
     """`guards` are the guard expressions of the cache entries that name it."""
+    if document.language == "launch":
+        from .recorded.launches import read_record
+
+        return read_record(document, losses)
+    if document.language == "triton":
+        from .recorded.source import read_source
+
+        return read_source(document, losses)
     return read_module(document, guards, losses)

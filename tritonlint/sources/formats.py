@@ -32,6 +32,8 @@ _FORMATS = (
     Format(r"\.(?:xz|bz2|zst)", rb"\xfd7zXZ|BZh|\x28\xb5\x2f\xfd", "unread.other_compression"),
     Format("", rb"PK\x03\x04", "unread.zip_archive"),
     Format(r"\.(?:wrapper|main)\.cpp", b"", "unread.cpp_wrapper"),
+    Format(r"\.launch\.json", b"", "launch_records.read_record"),
+    Format("", rb'(?:\xef\xbb\xbf)?\s*\{\s*"tritonlint_launch"', "launch_records.read_record"),
     # torch's BytesWriter: a checksum, then the length of a header or of torch's key, or a version.
     Format("", rb".{4}\0{7}(?:.(?:Cache|AOT)CompiledArtifact| .{32}\0{7}|\x01\0{7}.\w{4})", "unread.artifact"),
     Format("", rb"\x80[\x02-\x05].{0,80}CompiledFxGraph", "guards.read_wrapper"),

@@ -1,0 +1,95 @@
+"""What reaches a kernel's parameters, through its heuristics and under each of its autotuner's configs."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import triton
+from triton.runtime.autotuner import Autotuner, Heuristics
+
+_NOT_OPTIONS = ("grid", "warmup")
+
+
+class Call(NamedTuple):
+    arguments: dict[str, Any]  # by parameter
+    options: dict[str, Any]  # such as num_warps
+    grid: tuple[Any, ...]
+    declared: Mapping[str, Any] = {}  # the types that it was compiled for, if that came first
+
+
+def is_jit(value: object) -> bool:
+    return isinstance(value, triton.JITFunction) or type(value).__name__ == "InterpretedFunction"
+
+
+def compilable(function: Any) -> Any:
+    """Under TRITON_INTERPRET, `triton.jit` makes something that knows neither its source nor its parameters."""
+    return function if isinstance(function, triton.JITFunction) else triton.JITFunction(function.fn, **function.kwargs)
+
+
+def innermost(kernel: Any) -> Any:
+    """The `@triton.jit` function under any other decorators, or None."""
+    while kernel is not None and not is_jit(kernel):
+        kernel = getattr(kernel, "fn", None)
+    return kernel
+
+
+class Binder:
+    def __init__(self, function: Any) -> None:
+        self.function = compilable(function)
+        parameters = self.function.signature.parameters.values()
+        self.names = tuple(each.name for each in parameters)
+        self.constexprs = frozenset(each.name for each in self.function.params if each.is_constexpr)
+        self._known = frozenset((*self.names, *_NOT_OPTIONS))
+        self._defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
+        kinds = [each.kind for each in parameters]
+        starred = inspect.Parameter.VAR_POSITIONAL
+        self._starred = kinds.index(starred) if starred in kinds else None
+
+    def call(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call | None:
+        """None if the arguments do not fit. `kwargs` holds the grid too."""
+        if self._starred is not None:
+            args = (*args[: self._starred], args[self._starred :])
+        arguments, options = dict(zip(self.names, args, strict=False)), {}
+        for name in self.names[len(args) :]:
+            if name not in kwargs and name not in self._defaults:
+                return None
+            arguments[name] = kwargs[name] if name in kwargs else self._defaults[name]
+        for name in kwargs.keys() - self._known:
+            options[name] = kwargs[name]
+        grid = kwargs.get("grid")
+        if len(args) > len(self.names) or grid is None or not kwargs.keys().isdisjoint(self.names[: len(args)]):
+            return None
+        return Call(arguments, options, tuple(grid(arguments) if callable(grid) else grid))
+
+    def every_call(self, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Call | None]:
+        """Use each before asking for the next: a config's hook may change a descriptor in place."""
+        if is_jit(kernel):
+            yield self.call(args, kwargs)
+        elif isinstance(kernel, Autotuner):
+            for settings in _configs(kernel, dict(zip(self.names, args, strict=False)), kwargs):
+                yield from self.every_call(kernel.fn, args, {**kwargs, **settings})
+        else:
+            for name, heuristic in kernel.values.items() if isinstance(kernel, Heuristics) else ():
+                kwargs = {**kwargs, name: heuristic({**dict(zip(self.names, args, strict=False)), **kwargs})}
+            yield from self.every_call(kernel.fn, args, kwargs)
+
+
+def _configs(tuner: Any, positional: dict[str, Any], kwargs: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    earlier, tuner.nargs = getattr(tuner, "nargs", None), positional
+    try:
+        configs = list(tuner.prune_configs(kwargs) if len(tuner.configs) > 1 else tuner.configs)
+    finally:
+        tuner.nargs = earlier
+    given = {**positional, **kwargs}
+    blocks = [(each, each.block_shape) for each in given.values() if hasattr(each, "block_shape")]
+    try:
+        for config in configs:
+            # Hooks also clear outputs, so they run only where there is a descriptor for them to shape.
+            if blocks and config.pre_hook:
+                config.pre_hook({**given, **config.all_kwargs()})
+            yield config.all_kwargs()
+    finally:
+        for descriptor, block in blocks:
+            descriptor.block_shape = block

@@ -1,0 +1,80 @@
+"""The three ways in which Triton starts a kernel."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from tritonlint.capture import startup
+from tritonlint.capture.patching import wrap
+
+if TYPE_CHECKING:
+    from tritonlint.capture.launches.recorder import Recorder
+
+# By id, since hashing a JITFunction hashes its source. A recorder keeps its function alive.
+_recorders: dict[int, Recorder] = {}
+
+
+def watch_jit(module: ModuleType) -> None:
+    wrap(module.JITFunction, "run", functools.partial(_run, True))
+
+
+def watch_interpreter(module: ModuleType) -> None:
+    wrap(module.InterpretedFunction, "run", functools.partial(_run, False))
+
+
+def watch_compiled(module: ModuleType) -> None:
+    wrap(module.CompiledKernel, "__getitem__", _launcher)
+
+
+def _recorder(function: Any) -> Recorder:
+    if id(function) not in _recorders:
+        from tritonlint.capture.launches.recorder import Recorder
+
+        _recorders[id(function)] = Recorder(function)
+    return _recorders[id(function)]
+
+
+def _run(compiles: bool, run: Callable[..., Any], function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    capture = startup.current()
+    if kwargs.get("warmup") or not capture.folders:
+        return run(function, *args, **kwargs)
+    grid = _recorder(function).notice(capture, args, kwargs)
+    if grid is None:  # the arguments do not fit, and Triton will say how
+        return run(function, *args, **kwargs)
+    kwargs["grid"] = grid
+    if compiles and capture.gpu:
+        return _CompiledOnDemand(functools.partial(run, function, *args, **{**kwargs, "warmup": True}))
+    return run(function, *args, **kwargs)
+
+
+def _launcher(get: Callable[..., Any], compiled: Any, grid: Any) -> Any:
+    """What `warmup` returns can be launched too."""
+    launch, source = get(compiled, grid), compiled.src
+    if not hasattr(source, "fn"):
+        return launch
+
+    def recorded_launch(*args: Any, **kwargs: Any) -> Any:
+        if (capture := startup.current()).folders:
+            _recorder(source.fn).notice_compiled(capture, source, args, grid)
+        return launch(*args, **kwargs)
+
+    return recorded_launch
+
+
+class _CompiledOnDemand:
+    """A launch returns its compiled kernel, which few callers look at."""
+
+    def __init__(self, compile_kernel: Callable[[], Any]) -> None:
+        self._kernel = functools.cache(compile_kernel)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        self._kernel()._init_handles()
+        return getattr(self._kernel(), name)
+
+    def __getitem__(self, grid: Any) -> Any:
+        return self._kernel()[grid]

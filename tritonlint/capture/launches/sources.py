@@ -1,0 +1,127 @@
+"""A kernel's source, and all that it names: helpers, constants and Triton's own functions under any alias."""
+
+from __future__ import annotations
+
+import ast
+import enum
+import functools
+import inspect
+import numbers
+import os
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+import triton
+import triton.language as tl
+from triton.language.extra import libdevice
+
+from tritonlint.capture.launches.calls import compilable, is_jit
+
+Json = dict[str, Any]
+_AS_THEY_ARE = {"tl": "triton.language", "triton": "triton", "math": "math"}
+
+
+class Sources:
+    def __init__(self, kernel: Any) -> None:
+        self.described: list[Json] = []
+        self._numbers: dict[int, int] = {}
+        self._function(kernel)
+
+    def constant(self, value: Any) -> Json:
+        """A value that is known when the kernel is compiled."""
+        while isinstance(value, tl.constexpr):
+            value = value.value
+        if isinstance(value, enum.Enum):
+            value = value.value if isinstance(value, int | str) else repr(value)
+        if value is None or isinstance(value, bool | str):
+            return {"kind": "constant", "value": value}
+        if isinstance(value, numbers.Integral):
+            return {"kind": "constant", "value": int(value)}
+        if isinstance(value, numbers.Real):
+            return {"kind": "float", "value": repr(float(value))}  # JSON has no infinity
+        if isinstance(value, tuple | list):
+            return tuple_of(value, [self.constant(each) for each in value])
+        if name := _name_in_triton(value):
+            return {"kind": "name", "name": name}
+        if is_jit(value):
+            return {"kind": "function", "function": self._function(value)}
+        return other(value)
+
+    def _function(self, function: Any) -> int:
+        if id(function.fn) not in self._numbers:
+            self._numbers[id(function.fn)] = len(self.described)
+            python, source = function.fn, compilable(function).src
+            line, indent = _place_of_def(python)
+            path = os.path.abspath(python.__code__.co_filename)
+            entry = {"path": path, "line": line, "indent": indent, "source": source}
+            self.described.append(entry)
+            entry["names"] = {name: self.constant(value) for name, value in _globals_used(python, source)}
+        return self._numbers[id(function.fn)]
+
+
+def tuple_of(value: object, items: list[Json]) -> Json:
+    return {"kind": "tuple", "items": items, "fields": list(getattr(value, "_fields", ()))}
+
+
+def other(value: object) -> Json:
+    return {"kind": "other", "type": type(value).__name__}
+
+
+@functools.cache
+def _place_of_def(function: Any) -> tuple[int, int]:
+    lines, first = inspect.getsourcelines(function)
+    at = next(at for at, line in enumerate(lines) if line.lstrip().startswith("def "))
+    return first + at, len(lines[at]) - len(lines[at].lstrip())
+
+
+def _globals_used(function: Any, source: str) -> Iterator[tuple[str, object]]:
+    """Each as it is spelled, such as `utils.exp`."""
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    scope = {**function.__globals__, **{name: cell.cell_contents for name, cell in cells}}
+    for root, *attributes in _free_names(source):
+        if root not in scope or (root in _AS_THEY_ARE and getattr(scope[root], "__name__", "") == _AS_THEY_ARE[root]):
+            continue
+        spelled, value = root, scope[root]
+        for attribute in attributes:
+            if not (isinstance(value, ModuleType | type | enum.Enum) and hasattr(value, attribute)):
+                break
+            spelled, value = f"{spelled}.{attribute}", getattr(value, attribute)
+        yield spelled, value
+
+
+@functools.cache
+def _free_names(source: str) -> list[tuple[str, ...]]:
+    """The longest dotted names whose root the function does not bind."""
+    nodes = list(ast.walk(ast.parse(source)))
+    bound = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    bound |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+    inner = {node.value for node in nodes if isinstance(node, ast.Attribute)}
+    chains = (_chain(node) for node in nodes if node not in inner)
+    return sorted({chain for chain in chains if chain and chain[0] not in bound})
+
+
+def _chain(node: ast.AST) -> tuple[str, ...]:
+    if isinstance(node, ast.Attribute):
+        return (*base, node.attr) if (base := _chain(node.value)) else ()
+    return (node.id,) if isinstance(node, ast.Name) else ()
+
+
+def _name_in_triton(value: Any) -> str | None:
+    if isinstance(value, tl.dtype):
+        return next((f"tl.{name}" for name, each in vars(tl).items() if type(each) is tl.dtype and each == value), None)
+    # Each backend has its own copy of these.
+    if str(getattr(value, "__module__", "")).endswith(".libdevice") and hasattr(libdevice, value.__name__):
+        return f"libdevice.{value.__name__}"
+    return _triton_functions().get(id(value))
+
+
+@functools.cache
+def _triton_functions() -> dict[int, str]:
+    modules = {"triton": triton, "tl.extra.cuda": tl.extra.cuda, "tl.core": tl.core, "tl.math": tl.math, "tl": tl}
+    return {
+        id(value): f"{prefix}.{name}"
+        for prefix, module in modules.items()  # the last name wins
+        for name, value in vars(module).items()
+        if callable(value) and not name.startswith("__")
+    }

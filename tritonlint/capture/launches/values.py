@@ -1,0 +1,45 @@
+"""An argument, with the type and the specialisation that Triton gives it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import triton.language as tl
+
+from tritonlint.capture.launches.calls import is_jit
+from tritonlint.capture.launches.sources import Json, Sources, other, tuple_of
+from tritonlint.capture.launches.tensors import Storages
+
+
+class Values:
+    def __init__(self, sources: Sources, storages: Storages) -> None:
+        self._sources, self._storages = sources, storages
+
+    def argument(self, parameter: Any, value: Any, compiled_as: object) -> Json:
+        if parameter.is_constexpr or compiled_as == "constexpr":
+            return self._sources.constant(value)
+        declared = compiled_as if isinstance(compiled_as, str) else parameter.annotation_type
+        specialised = not parameter.do_not_specialize and compiled_as is None
+        return self._value(value, declared, specialised, specialised and not parameter.do_not_specialize_on_alignment)
+
+    def _value(self, value: Any, declared: str, by_value: bool, by_alignment: bool) -> Json:
+        if value is None or isinstance(value, tl.constexpr | str | tl.dtype) or is_jit(value):
+            return self._sources.constant(value)
+        if isinstance(value, bool):
+            return {"kind": "number", "type": declared or "u1", "value": int(value)}
+        if isinstance(value, float) or (isinstance(value, int) and declared.startswith(("fp", "bf"))):
+            return {"kind": "number", "type": declared or "fp32"}
+        if isinstance(value, int):
+            if value == 1 and by_value and not declared:
+                return self._sources.constant(value)
+            usual = "i32" if -(2**31) <= value < 2**31 else "i64" if value < 2**63 else "u64"
+            hint = by_alignment and value % 16 == 0
+            return {"kind": "number", "type": declared or usual, "value": int(value), "divisible_by_16": hint}
+        if isinstance(value, tuple):
+            return tuple_of(value, [self._value(each, "", by_value, by_alignment) for each in value])
+        if hasattr(value, "data_ptr"):
+            return self._storages.view(value, by_alignment)
+        if hasattr(value, "block_shape") and not hasattr(value, "layout"):  # Gluon's descriptors have a layout
+            layout = {part: list(map(int, getattr(value, part))) for part in ("shape", "strides", "block_shape")}
+            return {"kind": "descriptor", "base": self._storages.view(value.base, False), **layout}
+        return other(value)

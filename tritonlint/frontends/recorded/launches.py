@@ -1,0 +1,136 @@
+"""Makes a program of one recorded launch: its tensors are the inputs, and its configs are the launch's variants."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...graph.builder import Builder, Variant
+from ...graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME, BY_TRITON_NAME, DType
+from ...graph.events import Argument, Input
+from ...graph.facts import fixed_grid
+from ...graph.kernels import Kernel, KernelMeta, Provenance
+from ...graph.memory import Storage, Tensor
+from ...kernel.definition import Definition
+from ...kernel.dialect import Dialect
+from ...losses import Losses, Unreadable
+from ...places import Site
+from ...sources.document import Document
+from ...syntax.outline import Statement
+from ..program import Program
+from .linker import Collage, Linker, digest_of
+from .parameters import Parameters, Passed, constant_of, is_plain
+from .schema import HostDescriptor, LaunchRecord, Number, SourceLine, Value, View, decode
+
+_BYTE = BY_SIGNATURE["u8"]
+# Triton names fp8 types as a signature does when it prints them.
+_DTYPES = {**BY_SIGNATURE, **BY_TRITON_NAME, **BY_TORCH_NAME}
+Arguments = Mapping[str, Value]
+
+
+def read_record(document: Document, losses: Losses) -> list[Program]:
+    record = decode(document.text)
+    if isinstance(record, str):
+        losses.add(1, record)
+        return []
+    return [_Reader(record).program(document.path)]
+
+
+class _Reader:
+    def __init__(self, record: LaunchRecord) -> None:
+        self._record, self._collage, self._builder = record, Collage(), Builder()
+        kernel = record.functions[0]
+        self._site = self._place(record.caller or SourceLine(kernel.path, kernel.line, kernel.source))
+        self._storages = [Storage(None, False, each.bytes, _BYTE) for each in record.storages]
+        self._tensors: dict[View | HostDescriptor, Tensor] = {}
+        self._definitions: dict[Kernel, Definition] = {}
+
+    def program(self, path: str) -> Program:
+        record, first = self._record, self._record.configs[0].arguments
+        # Configs that differ only in plain constants are variants of one launch.
+        groups = defaultdict[str, list[tuple[Arguments, tuple[int, ...]]]](list)
+        for config in record.configs:
+            arguments = {name: config.arguments.get(name, value) for name, value in first.items()}
+            groups[repr([is_plain(each) or each for each in arguments.values()])].append((arguments, config.grid))
+        tuned = {name for config in record.configs[1:] for name in config.arguments}
+        for at, configs in enumerate(groups.values()):
+            self._launch(configs, tuned, is_alternative=at > 0)
+        user = record.user and f"{record.user.path}:{record.user.line}: {record.user.source.strip()}"
+        digests = [digest_of(each.text.main) for each in self._definitions.values()][:1]
+        document, origin = self._collage.document(path), Provenance(source=user)
+        return Program(document, self._builder.graph, lambda _kernel, _launch: origin, digests, self._definitions)
+
+    def _place(self, caller: SourceLine) -> Site:
+        line = caller.source.partition("\n")[0]
+        text = line.lstrip()
+        return Site(Statement(text, self._collage.add(caller, [line]), len(line) - len(text), ""))
+
+    def _launch(self, configs: list[tuple[Arguments, tuple[int, ...]]], tuned: set[str], is_alternative: bool) -> None:
+        record, first = self._record, configs[0][0]
+        linker = Linker(record.functions, self._collage)
+        parameters = Parameters(first, linker)
+        plain = [name for name, value in first.items() if is_plain(value)]
+        meta = KernelMeta(
+            params=tuple(parameters.names),
+            constexprs=frozenset(parameters.constexprs),
+            signature={
+                **dict.fromkeys(parameters.constexprs, "constexpr"),
+                **{name: _declared(value) for name, value in parameters.passed.items()},
+            },
+            choices={name: () for name in plain if name in tuned},
+            divisible_by_16=frozenset(
+                name for name, value in parameters.passed.items() if getattr(value, "divisible_by_16", False)
+            ),
+            device_type=record.device,
+            capability=record.capability,
+            checks_asserts=record.debug,
+        )
+        settings = repr([meta.signature, sorted(meta.divisible_by_16), meta.choices, record.device, record.debug])
+        text = linker.kernel(parameters.header, parameters.prologue, parameters.fixed, settings)
+        kernel = Kernel(text.name, Site(text.main), meta)
+        self._definitions[kernel] = Definition(text, meta, _dialect(record.triton))
+        variants: list[Variant] = [
+            (tuple((name, constant_of(arguments[name])) for name in plain), fixed_grid(grid))
+            for arguments, grid in configs
+        ]
+        given = {
+            name: Argument(value.value if isinstance(value, Number) else self._tensor(name, value), self._site)
+            for name, value in parameters.passed.items()
+        }
+        self._builder.launch(self._site, kernel, given, variants, is_alternative=is_alternative)
+
+    def _tensor(self, name: str, value: View | HostDescriptor) -> Tensor:
+        if value not in self._tensors:
+            if isinstance(value, HostDescriptor):
+                layout = (value.shape, value.strides, value.block_shape)
+                if len(set(map(len, layout))) > 1:
+                    raise Unreadable(f"the parts of the descriptor {name} differ in rank")
+                self._tensors[value] = replace(self._tensor(name, value.base), descriptor=layout)
+            else:
+                self._tensors[value] = self._view(value)
+                self._builder.add(Input, self._site, name, self._tensors[value], False)
+        return self._tensors[value]
+
+    def _view(self, view: View) -> Tensor:
+        dtype = _DTYPES.get(view.dtype)
+        if view.storage is None or dtype is None or view.start % dtype.size:
+            return Tensor(dtype=dtype)
+        if view.storage >= len(self._storages) or len(view.shape or ()) != len(view.strides or ()):
+            raise Unreadable("a tensor does not fit its storage")
+        return Tensor(self._storages[view.storage], view.shape, view.strides, view.start // dtype.size, dtype)
+
+
+def _declared(value: Passed) -> str:
+    if isinstance(value, Number):
+        return "i1" if value.type == "u1" else value.type
+    view = value.base if isinstance(value, HostDescriptor) else value
+    dtype: DType | None = _DTYPES.get(view.dtype)
+    element = dtype.name if dtype else view.dtype
+    return f"tensordesc<{element}{list(value.block_shape)}>" if isinstance(value, HostDescriptor) else f"*{element}"
+
+
+def _dialect(version: str) -> Dialect:
+    major, minor = map(int, re.findall(r"\d+", version)[:2])
+    return Dialect((major, minor), (major, minor))
