@@ -160,6 +160,14 @@ def test_a_device_assert_leads_from_its_kernel_to_the_wrapper():
     assert [each["path"] for each in json_of("-", stdin=pasted)["findings"]] == [str(WRAPPER)]
 
 
+def test_a_vllm_cache_brings_the_advice_to_ignore_guards():
+    shutil.copytree(CACHE, "rank_0_0/inductor_cache")
+    assert json_of(".")["notes"] == []
+    Path("rank_0_0/vllm_compile_cache.py").write_text("{}")
+    assert "--ignore-guards" in json_of(".")["notes"][0]
+    assert json_of(".", "--ignore-guards")["notes"] == []
+
+
 def test_a_clean_result_says_what_is_left():
     Path("kernel.py").write_text((SHORT / "fixed.py").read_text().split("'''")[1])
     text = invoke("kernel.py").stdout

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
@@ -20,6 +21,7 @@ from .options import Options
 from .outcome import Part
 from .result_cache import ResultCache
 
+_OF_VLLM = re.compile(r"vllm_compile_cache\.py$|torch_compile_cache[/\\].*\b(?:rank_\d+_\d+|inductor_cache)\b")
 Progress = Callable[[int, int], None]
 
 
@@ -29,6 +31,8 @@ def lint(paths: Sequence[str], options: Options, progress: Progress | None = Non
     named = set(paths)
     tasks = [task for task in every if task.path in named or _is_recent(task.path, options.since)]
     notes = [f"{old:,} of {len(every):,} files are too old for --since"] if (old := len(every) - len(tasks)) else []
+    if not options.ignore_guards and any(_OF_VLLM.search(task.path) for task in every):
+        notes.append("this is a vLLM cache, and vLLM drops guards: --ignore-guards judges the sizes that they rule out")
     linter, results = FileLinter(options), dict[str, list[Part]]()
 
     def run(batch: list[Task]) -> None:
