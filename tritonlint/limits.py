@@ -12,6 +12,7 @@ TERM_DEPTH = 150
 SIZE_EXPRESSION_NODES = 2000
 POLYNOMIAL_TERMS = 200
 SEQUENCE_LENGTH = 100_000
+CONFIGS = 512  # of one autotuned kernel
 CALL_DEPTH = 24
 # An interpreter may run this many statements and calls, and so many more for each statement in the text.
 BASE_STEPS = 20_000

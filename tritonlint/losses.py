@@ -32,8 +32,9 @@ class Losses(list[Loss]):
             yield
         except (Unreadable, LimitExceeded) as error:
             self.add(line, f"{what} cannot be read: {error}")
-        except (RecursionError, MemoryError):
-            self.add(line, f"{what} is too deeply nested or too large to analyse")
+        except (RecursionError, MemoryError) as error:
+            # Lack of memory says nothing of the input, so it must not be cached as its result.
+            self.append(Loss(line, f"{what} is too deeply nested or too large to analyse", type(error) is MemoryError))
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             cause = f"{type(error).__name__}: {str(error)[:200]} at {PurePath(frame.filename).name}:{frame.lineno}"

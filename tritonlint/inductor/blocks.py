@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from math import prod
 
 from ..graph.facts import MOST_PROGRAMS
+from ..syntax.literals import as_integer, as_mapping
 from .metadata import Decorator
 from .releases import RELEASES
 
@@ -29,34 +31,62 @@ def _block_choices(meta: Decorator, name: str) -> tuple[int, ...] | None:
     block = _BLOCK.fullmatch(name)
     if not block or not meta.is_tiled:
         return None
-    prefix, inductor = block[1].lower(), meta.inductor
-    hint = None if block[2] else meta.size_hints.get(prefix)
+    prefix, inductor, combo = block[1].lower(), meta.inductor, as_mapping(meta.inductor.get("combo_grid_meta"))
+    hint = (
+        as_integer(as_mapping(combo.get(f"size_hints{block[2]}")).get(prefix))
+        if block[2]
+        else meta.size_hints.get(prefix)
+    )
     if meta.stated.get(f"{prefix}numel") == 1 or (prefix == "x" and inductor.get("no_x_dim")):
         hint = 1
     if meta.native_matmul and prefix[0] == "z":
         return (1,)
     if prefix[0] == "r" and hint and (meta.heuristic == "persistent_reduction" or inductor.get("persistent_reduction")):
         return (hint,)
-    largest = _largest(meta, prefix)
-    smallest, high = 1, min(hint or largest, largest)
-    if prefix == "x" and isinstance(rows := inductor.get("RSPLIT_SIZE"), int):
-        high = rows
-    if prefix[0] != "r" and hint and not (prefix == "y" and inductor.get("coordinate_descent_tuning")):
-        # The heuristic grows a block until the hinted grid can be launched.
-        limit = MOST_PROGRAMS[0 if prefix == "x" else 1]
-        while smallest * limit < hint and (smallest < high or not meta.releases.newest.caps_blocks):
-            smallest *= 2
-    floors = [smallest, inductor.get("min_xblock" if prefix == "x" else "min_rblock" if prefix[0] == "r" else "")]
-    if isinstance(for_descriptors := inductor.get("tma_min_block_sizes"), dict):
-        floors.append(for_descriptors.get(name))
+    low, high = _of_matmul(meta, prefix, hint) if meta.native_matmul else _of_hint(meta, prefix, hint)
+    floors = [low, inductor.get("min_xblock" if prefix == "x" else "min_rblock" if prefix[0] == "r" else "")]
+    floors.append(as_mapping(inductor.get("tma_min_block_sizes")).get(name))
     if meta.heuristic == "split_scan" and prefix[0] == "r":
-        floors.append(inductor.get("min_split_scan_rblock", 256))
-    if meta.native_matmul:
-        floors.append(16)
-    smallest = max(floor for floor in floors if isinstance(floor, int))
-    sizes = [1 << bit for bit in range(31) if smallest <= 1 << bit <= max(high, smallest)] or [1]
+        # The tuner does not know this floor, although the workspace is sized by it.
+        least = as_integer(inductor.get("min_split_scan_rblock")) or 256
+        high = max(high, least)
+        floors.append(None if _is_descended(meta) else least)
+    low = max(floor for floor in floors if isinstance(floor, int))
+    sizes = [1 << bit for bit in range(31) if low <= 1 << bit <= max(high, low)] or [1]
+    if prefix == "x" and (rows := as_integer(inductor.get("RSPLIT_SIZE"))):
+        sizes = [size for size in sizes if rows % size == 0] or [1]
+    if default := as_integer(as_mapping(combo.get("default_config")).get(name)):
+        sizes = list({*sizes, default})
     usual = _usual(meta, prefix)
     return tuple(sorted(sizes, key=lambda size: (size > usual, abs(size - usual))))
+
+
+def _is_descended(meta: Decorator) -> bool:
+    """Whether coordinate descent may halve and double its blocks."""
+    is_held = meta.inductor.get("deterministic") and any(prefix[0] == "r" for prefix in meta.size_hints)
+    return bool(meta.inductor.get("coordinate_descent_tuning")) and not is_held
+
+
+def _of_matmul(meta: Decorator, prefix: str, hint: int | None) -> tuple[int, int]:
+    """A native matmul's blocks come from a table that ignores the hints."""
+    return 16, max(128, min(hint or 128, _largest(meta, prefix))) if _is_descended(meta) else 128
+
+
+def _of_hint(meta: Decorator, prefix: str, hint: int | None) -> tuple[int, int]:
+    low, largest = 1, _largest(meta, prefix)
+    high = min(hint or largest, largest)
+    if prefix == "x" and (rows := as_integer(meta.inductor.get("RSPLIT_SIZE"))):
+        high = min(rows, meta.releases.oldest.largest_mix_order_x)
+    elif prefix == "x" and meta.inductor.get("batch_invariant") and meta.heuristic == "persistent_reduction":
+        # The heuristic is told of at least 4096 rows, and fills a program with up to 4096 elements.
+        length = prod(size for axis, size in meta.size_hints.items() if axis[0] == "r")
+        high = high if meta.inductor.get("no_x_dim") else max(high, min(4096 // length, 128), min(512 // length, 512))
+    if prefix[0] != "r" and hint and not _is_descended(meta):
+        # The heuristic grows a block until the hinted grid can be launched.
+        limit = MOST_PROGRAMS[0 if prefix == "x" else 1]
+        while low * limit < hint and (low < high or not meta.releases.newest.caps_blocks):
+            low *= 2
+    return low, high
 
 
 def _usual(meta: Decorator, prefix: str) -> int:

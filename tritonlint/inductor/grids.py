@@ -46,7 +46,8 @@ def from_metadata(meta: Decorator, arguments: Mapping[str, object], config: Sett
         listed = plain_values(combo)
         numels = {key: value or arguments.get(key) for key, value in listed.items() if key[1:7] == "numel_"}
         options = {key: value for key, value in listed.items() if key not in numels}
-        return _sized(str(kind), numels, {**options, **plain_values(combo.get("default_config"))})
+        defaults = plain_values(combo.get("default_config"))
+        return _sized(str(kind), numels, options | {key: defaults[key] for key in defaults if key not in meta.params})
     prefixes = axis_prefixes(meta.params)
     if not prefixes or not meta.is_tiled:
         return None

@@ -5,7 +5,9 @@ from __future__ import annotations
 import builtins
 import keyword
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from cachetools import LRUCache, cached
 
@@ -14,10 +16,11 @@ from ..graph.kernels import Kernel, KernelMeta
 from ..kernel.definition import Definition
 from ..kernel.text import KernelText, TopLevel, scope_of, words_in
 from ..places import Site
+from ..syntax.literals import Data, Key, as_mapping, read_literal
 from ..syntax.outline import KERNEL_STRING, Embedding, Statement, outline
 from . import blocks, launches
 from .habits import InductorHabits
-from .metadata import Decorator, heuristic_of, read_decorator
+from .metadata import Decorator, Setting, heuristic_of, plain_values, read_decorator
 from .releases import Release
 
 _KERNEL_STRINGS = Embedding(
@@ -64,7 +67,9 @@ def find_kernels(block: list[Statement], excerpt: bool = False) -> tuple[list[Ke
             # Only a kernel's string is sure to come with all of its own imports.
             main, presumed = mains[0], _USUAL_IMPORTS & scope.imported if scope.complete else _USUAL_IMPORTS
             cut_off = string.cut_off
-            kernels.append(KernelText(string.text, main, scope, string, presumed, _settings(main), cut_off, cut_off))
+            kernels.append(
+                KernelText(string.text, main, scope, string, presumed, _settings(main, scope), cut_off, cut_off)
+            )
         else:
             lost.append(string)
     if any(statement.word == "def" and statement.name != "call" for statement in block):
@@ -72,7 +77,7 @@ def find_kernels(block: list[Statement], excerpt: bool = False) -> tuple[list[Ke
         last = block[-1] in scope.functions.values()
         kernels += [
             KernelText(
-                main.name, main, scope, (*main.decorators, main)[0], _USUAL_IMPORTS, _settings(main), False, last
+                main.name, main, scope, (*main.decorators, main)[0], _USUAL_IMPORTS, _settings(main, scope), False, last
             )
             for main in _mains(scope)
         ]
@@ -84,9 +89,21 @@ def _is_bare_kernel(function: Statement) -> bool:
     return bool(_GENERATED_PARAMETER.search(function.text)) and any("tl." in each.text for each in function.walk())
 
 
-def _settings(main: Statement) -> str:
+def _pinned(main: Statement, scope: TopLevel) -> Setting:
+    """A module that tuned its kernels when it was written names each one's configuration."""
+    if table := scope.constants.get("KERNEL_CONFIGS"):
+        return plain_values(_table(table.text).get(main.name))
+    return {}
+
+
+@lru_cache(maxsize=8)
+def _table(assignment: str) -> Mapping[Key, Data]:
+    return as_mapping(read_literal(assignment.partition("=")[2].strip()))
+
+
+def _settings(main: Statement, scope: TopLevel) -> str:
     heuristic = heuristic_of(main)
-    return _INCIDENTAL.sub("", heuristic.text) if heuristic else ""
+    return _INCIDENTAL.sub("", heuristic.text) + str(_pinned(main, scope) or "") if heuristic else ""
 
 
 def _mains(scope: TopLevel) -> list[Statement]:
@@ -116,7 +133,7 @@ def read_kernel(text: KernelText, newest: Release) -> GeneratedKernel:
 
 @cached(LRUCache(2000), key=lambda text, newest: (text.digest, newest.minor))
 def _declarations(text: KernelText, newest: Release) -> tuple[Decorator, KernelMeta, InductorHabits]:
-    decorator = read_decorator(text.main, newest)
+    decorator = read_decorator(text.main, newest, _pinned(text.main, text.scope))
     inductor, device = decorator.inductor, decorator.device
     mutated = inductor.get("mutated_arg_names")
     tuned = decorator.heuristic != "split_scan" or any(map(inductor.get, _TUNING_OPTIONS))

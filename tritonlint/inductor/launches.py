@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
+from .. import limits
 from ..graph.facts import Constant, LaunchFacts
 from ..graph.sizes import is_size
 from ..syntax.literals import as_sequence
 from . import grids
 from .metadata import Decorator, Setting
 
-_MOST_CONFIGS = 64
 _LARGEST_RSPLIT = 64
 _Given = TypeVar("_Given")
 
@@ -39,10 +39,13 @@ def bind(
 
 def configurations(meta: Decorator) -> list[Setting]:
     """The settings of the constexpr parameters that are not left symbolic."""
-    configs = list(meta.configs[:_MOST_CONFIGS]) or [{}]
+    configs = list(meta.configs[: limits.CONFIGS])
+    if not 0 < len(meta.configs) <= limits.CONFIGS:
+        configs.append({})  # past the limit, this leaves the constexprs unknown
     if "RSPLIT" in meta.params and "RSPLIT" not in configs[0]:
-        return [{"RSPLIT": split} for split in _cooperative_splits(meta)]
-    return configs
+        configs = [{"RSPLIT": split} for split in _cooperative_splits(meta)]
+    # A pinned configuration that does not compile falls back to the others.
+    return [meta.pinned, *configs] if meta.pinned else configs
 
 
 def _cooperative_splits(meta: Decorator) -> list[int]:

@@ -41,6 +41,7 @@ class Decorator:
     device: Target
     inductor: Mapping[Key, Data]
     configs: tuple[Setting, ...]  # of a user's kernel, or a fixed one
+    pinned: Setting  # by its module's table
     native_matmul: bool
     names: frozenset[str]  # that it reads
     stated: dict[str, int]  # sizes and blocks that the body's top level sets to a literal
@@ -55,7 +56,7 @@ def heuristic_of(function: Statement) -> Statement | None:
     return next((line for line in function.decorators if _HEURISTIC.match(line.text)), None)
 
 
-def read_decorator(function: Statement, newest: Release) -> Decorator:
+def read_decorator(function: Statement, newest: Release, pinned: Setting) -> Decorator:
     """Raises Unparsable."""
     declared = function.nodes[0].args
     params = tuple(param.name for param in declared)
@@ -82,6 +83,7 @@ def read_decorator(function: Statement, newest: Release) -> Decorator:
         device=_target(triton),
         inductor=as_mapping(keywords.get("inductor_meta")) or triton,
         configs=tuple(filter(None, map(_config, as_sequence(keywords.get("configs")) or [keywords.get("config")]))),
+        pinned=pinned,
         native_matmul=bool(triton.get("native_matmul")),
         names=names_read(line.code) if line else frozenset(),
         stated={found[1]: int(found[2]) for found in stated if found},

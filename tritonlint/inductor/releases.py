@@ -19,6 +19,7 @@ class Release:
     largest_x: int = 1024
     largest_x_on_rocm: int = 0
     largest_r: int = 2048
+    largest_mix_order_x: int = 4096
     caps_blocks: bool = False
     grid_2d: str = "Grid2D"
     select_one_narrows: bool = False  # back from the 32 bits that `tl.sum` gives since Triton 3.3
@@ -46,7 +47,7 @@ def _rows() -> list[Release]:
         row := row.then((3, 7), "'batch_invariant'"),
         row := row.then((3, 8)),
         row := row.then((3, 9)),  # 2.15
-        row := row.then((3, 9), "'max_autotune_reduction'"),
+        row := replace(row.then((3, 9), "'max_autotune_reduction'"), largest_mix_order_x=16),
         row.then(FUTURE),  # whatever comes next
     ]
 
