@@ -169,3 +169,10 @@ def test_an_entry_stands_in_for_its_missing_wrapper():
     assert [restored[key] for key in ("line", "message", "user_source")] == [
         whole[key] for key in ("line", "message", "user_source")
     ]
+
+
+def test_hand_written_triton_is_read_only_by_name():
+    Path("own.py").write_text(
+        "import triton\nimport triton.language as tl\n@triton.jit\ndef k(p):\n    tl.store(p, 1)\n"
+    )
+    assert (invoke(".").exit_code, json_of("own.py")["summary"]["kernels"]) == (2, 1)

@@ -222,7 +222,6 @@ def test_other_generated_files(text):
         "",
         "def call(args):\n    return args\n",
         "import torch\nasync_compile = AsyncCompile()\ndef f():\n    pass\n",
-        "import triton\n@triton.jit\ndef triton_add(in_ptr0, out_ptr, n):\n    tl.store(out_ptr, tl.load(in_ptr0))\n",
     ],
 )
 def test_unrelated_text_gives_nothing(text, name):

@@ -35,6 +35,8 @@ class Task(NamedTuple):
     # Only identify a kernel's own file, in the hope that a wrapper holds the same kernel.
     may_defer: bool = False
     entry: str | None = None  # one of the wrapper's files in `fxgraph/`
+    # A project's own kernels must not pass for a cache's, so their source is read only where it is asked for by name.
+    in_folder: bool = False
 
 
 class FileLinter:
@@ -56,7 +58,7 @@ class FileLinter:
                     parts.append(Part.lost(each.path, each.reason))
                 elif isinstance(each, Mention):
                     parts.append(Part(FileReport(task.path), [], [], mention=each.path))
-                elif self._may_have_a_wanted_kernel(each):
+                elif self._may_have_a_wanted_kernel(each) and not (task.in_folder and each.language == "triton"):
                     parts += self._document(each, task)
         return parts + [Part.lost(task.path, loss.what, failed=loss.is_our_fault) for loss in losses]
 

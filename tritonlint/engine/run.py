@@ -27,8 +27,8 @@ Progress = Callable[[int, int], None]
 
 def lint(paths: Sequence[str], options: Options, progress: Progress | None = None) -> Report:
     found = discover(paths)
-    every = _tasks(found)
     named = set(paths)
+    every = [task._replace(in_folder=task.path not in named) for task in _tasks(found)]
     tasks = [task for task in every if task.path in named or _is_recent(task.path, options.since)]
     notes = [f"{old:,} of {len(every):,} files are too old for --since"] if (old := len(every) - len(tasks)) else []
     if not options.ignore_guards and any(_OF_VLLM.search(task.path) for task in every):

@@ -17,6 +17,7 @@ from tritonlint.sources.files import open_regular, unreadable
 from tritonlint.sources.lines import Lines, too_large
 
 _SIGNS_OF_MIXED_TEXT = ("__output_code", '{"inductor_output_code"', "\n```", "\x1b[")
+_JIT = re.compile(r"@triton\.jit\b|from triton import [\w, ]*\bjit\b")
 _CARET_LINE = re.compile(r"\^\n(?<=  \^\n)")
 
 
@@ -64,6 +65,9 @@ def _read(head: str, chunks: Iterator[str], path: str) -> Iterator[Document | Sk
             taken.append(chunk)
             size += len(chunk)
         text = "".join(taken)
+        if _JIT.search(text) and size <= limits.MAX_MODULE_CHARACTERS and _is_own_source(text):
+            yield Document(path, text, excerpt=not recognise.has_imports(text), language="triton")
+            return
         if not _is_mixed(text) and (is_python_name or _is_one_module(text)):
             yield from _read_module(text, path)
             return
@@ -75,6 +79,10 @@ def _read(head: str, chunks: Iterator[str], path: str) -> Iterator[Document | Sk
 
 def _starts_as_module(text: str, is_python_name: bool) -> bool:
     return recognise.is_statement(recognise.first_line_of_code(text)) if is_python_name else recognise.has_imports(text)
+
+
+def _is_own_source(text: str) -> bool:
+    return not recognise.is_generated(text.replace("\r", "\n")) and "output_code" not in text
 
 
 def _is_mixed(text: str) -> bool:
