@@ -15,7 +15,7 @@ from tritonlint.results import RULES, Finding, InputError, Report
 Size = tuple[str, int, int]  # symbol, first, last
 FailOn = Literal["error", "warning", "unknown"]
 
-_SIZE = re.compile(r"\s*(\w+)\s*=\s*(\d{1,19})\s*(?:\.\.\s*(\d{1,19})\s*)?", re.ASCII)
+_SIZE = re.compile(r"\s*(\w[\w.\[\]()'\"-]{0,200})\s*=\s*(\d{1,19})\s*(?:\.\.\s*(\d{1,19})\s*)?", re.ASCII)
 _AGE = re.compile(r"(\d{1,9}(?:\.\d{1,9})?) ?([smhdw])", re.ASCII)
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _Path = Annotated[str, msgspec.Meta(pattern=r"^[^\0]+$")]
@@ -112,7 +112,7 @@ def parse_sizes(values: Iterable[str]) -> tuple[Size, ...]:
     sizes: dict[str, Size] = {}
     for text in values:
         if not (match := _SIZE.fullmatch(text)):
-            raise ConfigError(f"{text!r} is not a size such as s0=4096 or s0=2..65536")
+            raise ConfigError(f"{text!r} is not a size such as s0=4096 or s0=2..65536, or x.shape[0]=4096")
         name, first, last = match.groups()
         if name in sizes:
             raise ConfigError(f"the size {name} is given twice")

@@ -93,6 +93,45 @@ class Skip:
     program: str | None = None  # in a sweep, the program that could not be compiled
 
 
+@dataclass(frozen=True)
+class AccessBounds:
+    """In elements from the start of the buffer, as text that `sympy.sympify` reads; None where it is not known."""
+
+    path: str | None  # only if it is another than the report's
+    line: int
+    kernel: str
+    launch_line: int
+    kind: str
+    pointer: str | None
+    low: str | None
+    high: str | None
+    extent: str | None
+    exact: bool  # at the example sizes, some lane is at `low` and some at `high`
+
+
+@dataclass(frozen=True)
+class SizeBounds:
+    """One dynamic size, with the others at their examples."""
+
+    name: str
+    meaning: str
+    spelling: str  # for `--size`
+    example: int | None
+    admitted: tuple[int, int] | None  # the least and the most; None if no guards are known
+    largest_safe: int | None
+    proved: bool  # if not, it is only that no fault was found up to `largest_safe`
+    rule: str | None = None  # the one that the next size breaks
+    line: int | None = None
+    bound: str | None = None
+
+
+@dataclass(frozen=True)
+class GraphBounds:
+    guards: list[list[str]]  # for each cache entry
+    sizes: list[SizeBounds]
+    accesses: list[AccessBounds]
+
+
 def _no_verdicts() -> dict[str, int]:
     return dict.fromkeys(VERDICTS, 0)
 
@@ -112,6 +151,7 @@ class FileReport:
     unanswered: list[str] = field(default_factory=list)  # asked for and not judged, as a size that guards rule out
     extern_calls: int = 0  # of torch's own operators, whose insides are not judged
     custom_calls: int = 0  # of any other operator
+    bounds: list[GraphBounds] = field(default_factory=list)  # with `Options.bounds`
     program: str | None = None
 
     def count(self, verdict: str, reason: str = "", *, rule: str | None = None) -> None:

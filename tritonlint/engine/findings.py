@@ -11,17 +11,22 @@ from functools import cached_property
 import msgspec
 
 from ..frontends.program import Program
+from ..graph import sizes
 from ..graph.events import Argument, Launch
+from ..graph.facts import Guards
 from ..graph.kernels import Kernel, Provenance
 from ..graph.memory import Tensor
 from ..judging.issue import Issue, outranks
 from ..judging.source import KernelSource
+from ..judging.witness import UNGUARDED
 from ..places import Site
 from ..results import Finding, Place
+from .size_names import SizeNames
 
 _IGNORE = re.compile(r"#\s*tritonlint:\s*ignore(?:\[([^\]]*)\])?")
 _MOST_RELATED = 10
 _LONGEST_SOURCE = 2000
+_Values = dict[str, object]
 
 
 class Findings:
@@ -45,10 +50,13 @@ class Findings:
         if (earlier := next((self._by_cause[cause] for cause in causes if cause in self._by_cause), None)) is not None:
             first = self.found[earlier]
             if not outranks(issue.severity, first.severity):
-                again = site if self._place(site, "").line != first.line else launch and launch.site
+                here = self._place(site, "", first.path)
+                again = site if (here.path, here.line) != (None, first.line) else launch and launch.site
                 if again and len(first.related) < _MOST_RELATED:
-                    place = self._place(again, "the same fault shows here")
-                    known = any(each.line == place.line for each in (first.place, *first.related))
+                    place = self._place(again, "the same fault shows here", first.path)
+                    known = any(
+                        (each.path, each.line) == (place.path, place.line) for each in (first.place, *first.related)
+                    )
                     self.found[earlier] = first if known else replace(first, related=(*first.related, place))
                 return
         self._by_cause.update(dict.fromkeys(causes, len(self.found)))
@@ -75,26 +83,45 @@ class Findings:
             scene.kernel = KernelSource(definition).staged  # the issue may come from a copy of another name
             if issue.blames_declaration and not issue.site and definition.text.settings:
                 related.append((kernel.site, "the kernel"))
-        if issue.evidence.needs_wrapper:
+        if issue.evidence.needs_wrapper and self._document.language == "python" and not self._document.files:
             scene.wrapper, scene.wrapper_line = self._document.text, (launch.site if launch else site).statement.line
+        message, witness = self._with_meanings(message, issue.witness)
+        path = self._document.file_of(site.span.line)
         return Finding(
             rule=issue.rule,
             severity=severity,
-            path=self._document.path,
-            place=self._place(site, issue.label),
+            path=path,
+            place=self._place(site, issue.label, path),
             kernel=kernel.name if kernel else None,
             message=message,
             help=issue.help,
-            related=tuple(self._place(*each) for each in related),
-            witness=issue.witness,
+            related=tuple(self._place(*each, path) for each in related),
+            witness=witness,
             aten_ops=origin.aten_ops,
             user_source=origin.source,
             consequence=issue.consequence,
             evidence=json.loads(json.dumps(msgspec.to_builtins(msgspec.structs.replace(issue.evidence, scene=scene)))),
         )
 
-    def _place(self, site: Site, label: str) -> Place:
+    def _with_meanings(self, message: str, witness: _Values | None) -> tuple[str, _Values | None]:
+        """Issues are shared between wrappers, so only here is it known what their sizes stand for."""
+        graph, values = self._program.graph, (witness or {}).get("sizes")
+        if not (graph and witness and isinstance(values, dict) and values):
+            return message, witness
+        if graph.guards and all(each and _rule_out(each, values) for each in graph.guards):
+            message = message.replace(UNGUARDED, "only a guard stops it, and guards were ignored")
+        meanings = {name: text for name in values if (text := self._names.explanation(name))}
+        remark = ", ".join(f"{name} is {text}" for name, text in meanings.items())
+        return "; ".join(filter(None, (message, remark))), {**witness, "meanings": meanings}
+
+    @cached_property
+    def _names(self) -> SizeNames:
+        assert self._program.graph
+        return SizeNames(self._program.graph, self._document.graph)
+
+    def _place(self, site: Site, label: str, findings_path: str) -> Place:
         span, locate = site.span, self._document.locate
+        path = self._document.file_of(span.line)
         source = self._lines[span.line - 1][: max(_LONGEST_SOURCE, span.column + _LONGEST_SOURCE)]
         return Place(
             *locate(span.line, span.column),
@@ -102,6 +129,7 @@ class Findings:
             label,
             source,
             locate(span.line, 1)[1],
+            None if path == findings_path else path,
         )
 
     def _is_ignored(self, rule: str, site: Site) -> bool:
@@ -112,6 +140,11 @@ class Findings:
             lines.append(self._lines[first - 2])
         comments = filter(None, map(_IGNORE.search, lines))
         return any(found[1] is None or rule in re.split(r"[,\s]+", found[1]) for found in comments)
+
+
+def _rule_out(guards: Guards, values: dict[str, int]) -> bool:
+    at = sizes.Terms(values)
+    return any(sizes.names_in(each) <= values.keys() and at(each) == 0 for each in guards.conditions)
 
 
 def _causes(issue: Issue, site: Site, kernel: Kernel | None, allocation: Site | None) -> list[object]:

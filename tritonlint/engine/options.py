@@ -11,6 +11,7 @@ class Options:
     # What-if sizes, as (symbol, first, last).
     sizes: tuple[tuple[str, int, int], ...] = ()
     list_accesses: bool = False
+    bounds: bool = False  # fill `FileReport.bounds`
     jobs: int = 1
     cache_dir: str | None = None  # None turns the result cache off
     ignore_guards: bool = False  # judge also the sizes that the guards rule out

@@ -7,16 +7,25 @@ from dataclasses import dataclass, field
 
 from .. import limits
 from ..graph import sizes
-from ..graph.events import Launch
+from ..graph.events import Allocate, Input, Launch
 from ..graph.facts import Guards, LaunchFacts, Scenario, Symbol
 from ..graph.graph import Graph
+from ..graph.memory import Tensor
 from ..graph.sizes import Size
 from ..kernel.run import bind_symbols
+from ..prove import build
+from ..prove.decide import Decider, Query
+from ..prove.evaluate import Evaluator
 from ..prove.prover import Prover
 from ..prove.terms import OPAQUE, Space, flags
+from .size_names import SizeNames
 
 _UNBOUNDED = 2**62
 NO_GUARDS = "no guards were found for this wrapper, so only its example sizes were judged"
+_ONLY_ASKED = "only the example and the sizes given with --size were judged"
+_RULED_OUT = "the sizes given with --size were not judged"
+_TRY_IGNORING = "If you drop guards, add --ignore-guards"
+_Exclusion = tuple[Size, dict[str, int]]  # a condition that fails, if one was found, and the sizes at which it does
 
 
 @dataclass
@@ -30,16 +39,19 @@ class Agenda:
 class Planner:
     """For one wrapper."""
 
-    def __init__(self, graph: Graph, asked: Sequence[tuple[str, int, int]]) -> None:
-        self._symbols = graph.symbols
-        read = graph.guards
+    def __init__(
+        self, graph: Graph, asked: Sequence[tuple[str, int, int]], ignore_guards: bool = False, printed_graph: str = ""
+    ) -> None:
+        self._symbols, self.names = graph.symbols, SizeNames(graph, printed_graph)
+        self._examples = {name: symbol.example for name, symbol in graph.symbols.items() if symbol.example is not None}
+        self._at_example = sizes.Terms(self._examples)
+        read = [_without_guards(graph, self.names, 1)] if ignore_guards else graph.guards
         extents = dict.fromkeys(each.extent for each in graph.storages() if sizes.is_symbolic(each.extent))
-        fit_in_memory = tuple(
+        self._fit_in_memory = tuple(
             filter(sizes.is_symbolic, (sizes.compute("lt", each, limits.LARGEST_STORAGE_BYTES + 1) for each in extents))
         )
-        self._guards = [
-            each._replace(conditions=each.conditions + fit_in_memory) for each in dict.fromkeys(filter(None, read))
-        ]
+        self.guards = list(dict.fromkeys(filter(None, read)))
+        self._guards = [each._replace(conditions=each.conditions + self._fit_in_memory) for each in self.guards]
         self._unguarded = (
             NO_GUARDS
             if not read
@@ -47,18 +59,28 @@ class Planner:
             if all(read)
             else "the guards of one of its cache entries do not fit this wrapper"
         )
-        self._examples = {name: symbol.example for name, symbol in graph.symbols.items() if symbol.example is not None}
-        self._at_example = sizes.Terms(self._examples)
-        self._asked = {name: (first, last) for name, first, last in asked if name in graph.symbols}
-        self._admitting = [each for each in self._guards if self._admits_asked(each)]
-        self.notes: list[str] = []
-        if self._asked and self._guards and not self._admitting:
-            question = ", ".join(f"{name}={a}" + (f"..{b}" if a != b else "") for name, (a, b) in self._asked.items())
-            self.notes.append(f"the guards rule out {question}: torch would compile this graph again for it")
-            self._asked = {}
+        self._graph = graph
+        self.unanswered: list[str] = []
+        self.notes = self.unanswered
+        self._asked: dict[str, tuple[int, int]] = {}
+        self._spelled: dict[str, str] = {}
+        for spelling, first, last in asked:
+            if (name := self.names.resolve(spelling)) and self._asked.setdefault(name, (first, last)) != (first, last):
+                self.unanswered.append(
+                    f"{spelling} is the same size as {self._spelled[name]}, so its value was not used"
+                )
+            elif name:
+                self._spelled[name] = spelling
+        self._resolved = [spelling for spelling, _, _ in asked if self.names.resolve(spelling)]
+        self._admitting = self._answerable() if self._asked else []
+
+    @property
+    def spellings(self) -> list[str]:
+        """The names that `--size` may use here."""
+        return [*self._symbols, *(each.spelling for each in self.names.meanings.values()), *self._resolved]
 
     def plan(self, launch: Launch, facts: LaunchFacts) -> Agenda:
-        names = frozenset().union(*map(sizes.names_in, facts.sizes())) if self._symbols else frozenset()
+        names = names_of(facts) if self._symbols else frozenset()
         backed = names & self._examples.keys()
         if names == backed:
             concrete = facts.with_sizes(self._number) if names else facts
@@ -73,13 +95,9 @@ class Planner:
         if not backed:
             return Agenda(example)
         if self._asked:
-            entries: Sequence[Guards | None] = [*self._admitting] or [None]
-            questions = [self._asked_scenario(names, launch.scope.conditions, each) for each in entries]
-            return Agenda(
-                example,
-                [(facts, each) for each in questions],
-                "only the example and the sizes given with --size were judged",
-            )
+            questions = (self.over(self._asked, each, names, launch.scope.conditions) for each in self._admitting)
+            wider = [(facts, each._replace(asked=True)) for each in questions]
+            return Agenda(example, wider, _ONLY_ASKED if wider else _RULED_OUT)
         if self._unguarded or not all(backed <= each.covered for each in self._guards):
             return Agenda(example, [], self._unguarded or "the guards do not cover all of its sizes")
         return Agenda(
@@ -94,17 +112,59 @@ class Planner:
         value = self._at_example(size)
         return value if isinstance(value, int | float) else None
 
-    def _asked_scenario(self, names: frozenset[str], checks: tuple[Size, ...], guards: Guards | None) -> Scenario:
-        conditions = (*(guards.conditions if guards else ()), *checks)
-        derived = dict(_definitions(conditions, self._asked))
-        held = {
-            name: value for name, value in self._examples.items() if name not in self._asked and name not in derived
-        }
-        return self._scenario(names | self._asked.keys(), conditions, held, True, self._asked)._replace(asked=True)
+    def entries(self, least_dimension: int = 2) -> list[Guards]:
+        """Each set of conditions under which the wrapper may run. Torch compiles again for a dimension of 0 or 1."""
+        if self._guards:
+            return self._guards
+        presumed = _without_guards(self._graph, self.names, least_dimension)
+        return [presumed._replace(conditions=presumed.conditions + self._fit_in_memory)]
 
-    def _admits_asked(self, guards: Guards) -> bool:
-        scenario = self._asked_scenario(frozenset(), (), guards)
-        return not self._asked or not _prover(scenario).context().proves(0)
+    def everywhere(self, launch: Launch, facts: LaunchFacts) -> Scenario:
+        """Every size is free, within what all the entries agree on."""
+        first, *others = entries = self.entries()
+        shared = [each for each in first.conditions if all(each in other.conditions for other in others)]
+        exact = all(each.exact for each in entries)
+        return self._scenario(names_of(facts), (*shared, *launch.scope.conditions), {}, exact)
+
+    def over(
+        self,
+        spans: Mapping[str, tuple[int, int]],
+        guards: Guards,
+        names: frozenset[str] = frozenset(),
+        checks: tuple[Size, ...] = (),
+    ) -> Scenario:
+        """The sizes in `spans` vary; those that are tied to them follow, and the others stay at their examples."""
+        conditions = (*guards.conditions, *checks)
+        derived = dict(_definitions(conditions, spans))
+        held = {name: value for name, value in self._examples.items() if name not in spans and name not in derived}
+        return self._scenario(names | spans.keys(), conditions, held, True, spans)
+
+    def _answerable(self) -> list[Guards]:
+        """The entries that admit some of the sizes that were asked for. What none admits is noted."""
+        entries = [(each, self.over(self._asked, each)) for each in self.entries(0)]
+        admitting = [(each, scenario) for each, scenario in entries if not _prover(scenario).context().proves(0)]
+        excluded = _excluded([scenario for _, scenario in admitting or entries], self._examples)
+        if excluded is not None:
+            question = ", ".join(
+                f"{self._spelled[name]}={a}" + (f"..{b}" if a != b else "") for name, (a, b) in self._asked.items()
+            )
+            self.unanswered.append(self._not_judged(question, excluded, bool(admitting)))
+        return [each for each, _ in admitting]
+
+    def _not_judged(self, question: str, excluded: _Exclusion, in_part: bool) -> str:
+        from ..bounds.spelling import spelled_condition
+
+        condition, values = excluded
+        if condition is None:
+            return f"the guards may rule out a part of {question}, and only what they admit was judged"
+        what = f"a part of {question}" if in_part and any(a != b for a, b in self._asked.values()) else question
+        at = ", ".join(f"{name}={values[name]}" for name in sorted(sizes.names_in(condition) & values.keys()))
+        why = f"{spelled_condition(condition)} fails at {at}"
+        if condition in self._fit_in_memory:
+            return f"{what} was not judged, since a tensor would not fit in memory: {why}"
+        if not any(each and condition in each.conditions for each in self._graph.guards):
+            return f"{what} was not judged, since the wrapper cannot run there: {why}"
+        return f"the guards rule out {what}, which was not judged: {why}, so torch would compile again. {_TRY_IGNORING}"
 
     def _scenario(
         self,
@@ -132,6 +192,51 @@ class Planner:
         )
         scenario = Scenario(symbols, relevant, tuple(derived.items()), exact)
         return scenario if _is_bounded(scenario) else scenario._replace(exact=False)
+
+
+def names_of(facts: LaunchFacts) -> frozenset[str]:
+    return frozenset().union(*map(sizes.names_in, facts.sizes()))
+
+
+def _without_guards(graph: Graph, names: SizeNames, least_dimension: int) -> Guards:
+    """What holds even so: no tensor has a negative size, and sizes that every entry makes equal are equal."""
+    examples = {name: each.example for name, each in graph.symbols.items() if each.example is not None}
+    tensors = [each.tensor for each in graph.all(Allocate)] + [each.value for each in graph.all(Input)]
+    lengths = {size: 0 for each in tensors if isinstance(each, Tensor) for size in each.shape or ()}
+    lengths |= {
+        sizes.symbol(name): min(least_dimension, example)
+        for name, example in examples.items()
+        if names.is_dimension(name)
+    }
+    conditions = [sizes.compute("lt", least - 1, size) for size, least in lengths.items() if sizes.is_symbolic(size)]
+    entries = list(filter(None, graph.guards))
+    for condition in entries[0].conditions if entries else ():
+        operation, sides = sizes.taken_apart(condition)
+        is_tie = operation == "eq" and all(map(sizes.names_in, sides)) and any(map(sizes.name_of, sides))
+        conditions += [condition] if is_tie and all(condition in each.conditions for each in entries) else []
+    at_example = sizes.Terms(examples)
+    # A shape in a branch that the example does not take may be negative there.
+    held = (each for each in conditions if sizes.names_in(each) <= examples.keys() and at_example(each) == 1)
+    return Guards(tuple(held), frozenset(examples), True)
+
+
+def _excluded(scenarios: list[Scenario], examples: Mapping[str, int]) -> _Exclusion | None:
+    """Sizes in the scenarios' spans that meet the conditions of none of them; None if there are no such sizes."""
+    space = Space()
+    symbols, _ = bind_symbols(space, scenarios[0], {})
+    terms = sizes.Terms({**examples, **symbols})
+    entries = [
+        [each for each in scenario.conditions if sizes.names_in(each) <= examples.keys()] for scenario in scenarios
+    ]
+    admitted = build.fold(build.either, (build.fold(build.both, map(terms, each), 1) for each in entries), 0)
+    answer = Decider(Prover(space), {}).decide(Query((), build.negate(admitted)))
+    if answer.impossible:
+        return None
+    if answer.point is None:
+        return None, {}
+    value = Evaluator(answer.point)
+    broken = next(each for each in entries[0] if not value.holds([terms(each)]))
+    return broken, {name: value(terms(sizes.symbol(name))) for name in sizes.names_in(broken)}
 
 
 def _definitions(conditions: Sequence[Size], kept: Mapping[str, object]) -> Iterator[tuple[str, Size]]:

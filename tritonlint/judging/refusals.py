@@ -39,8 +39,9 @@ def reports_refusals(rule: str, kind: Refused, mend: str) -> None:
                 "error",
                 refusal.site,
                 "Triton refuses this",
-                f"{setting}: {refusal.message}" if setting else refusal.message,
+                f"{refusal.message} (at {setting})" if setting else refusal.message,
                 f"{mend} {_AVOID}",
                 RefusedLine(witness.scene(refusal.site), kind is Refused.NAME),
                 witness={"blocks": witness.blocks} if setting else None,
+                consequence="will-not-compile",
             )

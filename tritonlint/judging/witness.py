@@ -14,6 +14,8 @@ from ..staging.evidence import Datum, Instance, Scene, StagedBuffer, StagedLaunc
 from .search import Violated
 from .source import KernelSource
 
+UNGUARDED = "no guard stops it"
+
 
 class Witness:
     def __init__(self, run: KernelRun, point: Point | None = None) -> None:
@@ -55,7 +57,7 @@ class Witness:
     @property
     def blocks(self) -> dict[str, int]:
         whole = ((name, size) for name, size in self.constants.items() if isinstance(size, int))
-        return {name: size for name, size in whole if "BLOCK" in name or name == "RSPLIT"}
+        return {name: size for name, size in whole if "BLOCK" in name or name in ("RSPLIT", *self.run.meta.choices)}
 
     @property
     def program(self) -> list[int]:
@@ -91,7 +93,7 @@ class Witness:
     def sentence(self, fault: str, outcome: Violated, with_place: bool = True) -> str:
         where = ", ".join(filter(None, [self.setting(), self.place() if with_place else ""]))
         remarks = filter(None, [self._size_remark() if outcome.severity == "warning" else "", outcome.assumption])
-        return "; ".join([f"{where}: {fault}" if where else fault, *remarks])
+        return "; ".join([f"{fault} (at {where})" if where else fault, *remarks])
 
     def _size_remark(self) -> str:
         scenario, sizes = self.run.scenario, self.sizes
@@ -102,7 +104,7 @@ class Witness:
         changed = [symbol for symbol in scenario.symbols if sizes[symbol.name] != symbol.example]
         grown = [symbol for symbol in changed if sizes[symbol.name] > (symbol.example or 0)]
         values = ", ".join(f"{symbol.name} = {sizes[symbol.name]}" for symbol in grown or changed or scenario.symbols)
-        return f"breaks {'from' if grown else 'at'} {values}; no guard stops it"
+        return f"breaks {'from' if grown else 'at'} {values}; {UNGUARDED}"
 
     def as_json(self, **values: object) -> dict[str, object]:
         data = [{"pointer": each.pointer, "offset": each.offset, "value": each.value} for each in self.data]

@@ -60,6 +60,8 @@ def require_whole_launch(scene: Scene) -> None:
 
 
 def run_wrapper(scene: Scene, function: str, **values: object) -> Plan:
+    if not scene.wrapper:
+        raise Unstageable("there is no Python wrapper to run")
     try:
         statements = [node for node in ast.walk(ast.parse(scene.wrapper)) if isinstance(node, ast.stmt)]
     except SyntaxError as error:
