@@ -14,6 +14,7 @@ from cachetools import LRUCache
 from ..losses import Losses
 from ..results import FileReport, Skip
 from ..sources.document import Document, Mention
+from ..sources.graphs import with_graph
 from ..sources.read import read_path
 from .interrupts import interruptible
 from .options import Options
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 _SIGN_OF_A_WRAPPER = re.compile(r"async_compile|\.run\((?!\*args)|\]\(")
 _DEFINED_NAME = re.compile(r"(?m)^(?:def (\w+)\(|(\w+) = async_compile\b)")
+_SIZE_SYMBOL = re.compile(r" s\d+ = ")
 _REMEMBERED_FILES = 500
 _RECURSION_LIMIT = 6000
 
@@ -72,8 +74,12 @@ class FileLinter:
         is_python = document.language == "python"
         defer = task.may_defer and can_reread and is_python and not _SIGN_OF_A_WRAPPER.search(document.text)
         guards = tuple(dict.fromkeys((*document.guards, *task.guards)))
+        entry = task.entry or (task.path if document.guards else None)
+        if not defer and _SIZE_SYMBOL.search(document.text):  # the graph has the user's names for the sizes
+            document = with_graph(document, entry)
         key = key_of(
             document.text,
+            document.graph,
             document.origins and list(document.origins),
             document.files and list(document.files),
             (document.excerpt, document.language, guards, defer, self._options.of_the_analysis),
@@ -90,7 +96,7 @@ class FileLinter:
             return parts
         from .model_lines import ModelLines
 
-        lines = ModelLines(document, task.entry)
+        lines = ModelLines(document, entry)
         return [replace(part, findings=list(map(lines.added_to, part.findings))) for part in parts]
 
     def _analyse(self, document: Document, guards: tuple[str | None, ...], defer: bool) -> list[Part]:

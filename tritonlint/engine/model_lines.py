@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import re
 from bisect import bisect_right
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from ..results import Finding, Place
-from ..sources import limits
 from ..sources.document import Document
-from ..sources.files import open_regular
+from ..sources.graphs import with_graph
 from ..sources.guards import read_origins
 
 _PRINTED_SOURCE = re.compile(r" *#.{0,2000}?File: (.{1,1000}?):(\d+)(?: in [^,]{1,200})?, code: (.*)")
@@ -39,9 +36,12 @@ class _Node(NamedTuple):
 
 class ModelLines:
     def __init__(self, document: Document, entry: str | None) -> None:
-        self._document = document
-        graph, self._traces = read_origins(entry or document.path) if entry or document.guards else ("", [])
-        self._sources = _sources_of_nodes(document.graph or graph or _graph_of_debug_folder(document.path))
+        self._document, self._entry = document, entry
+        self._sources = _sources_of_nodes(with_graph(document, entry).graph)
+
+    @cached_property
+    def _traces(self) -> list[tuple[int, str]]:
+        return read_origins(self._entry)[1] if self._entry else []
 
     def added_to(self, finding: Finding) -> Finding:
         nodes = self._fragments.get(finding.kernel or "", []) if self._sources else []
@@ -118,14 +118,6 @@ def _sources_of_nodes(graph: str) -> dict[tuple[str, str], str | None]:
             key = node[1], node[2]
             sources[key] = source if sources.get(key, source) == source else None
     return sources
-
-
-def _graph_of_debug_folder(path: str) -> str:
-    folder, name = os.path.split(path)
-    if name == "output_code.py":
-        with suppress(OSError), open_regular(os.path.join(folder, "fx_graph_transformed.py")) as file:
-            return file.read(limits.MAX_GRAPH_CHARACTERS).decode(errors="replace")
-    return ""
 
 
 def _spelled(path: str, line: str, code: str) -> str:
