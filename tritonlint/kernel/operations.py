@@ -1,0 +1,92 @@
+"""Triton's elementwise functions. One entry has a function's type rule, its range rule and its value rule.
+
+A value rule is handed the numpy module and the operands' arrays, so that linting never imports numpy.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+ValueRule = Callable[..., Any]
+
+
+class TypeRule(Enum):
+    FLOAT = auto()  # takes and gives float32 or float64, all operands alike
+    PREDICATE = auto()  # gives a bool in some releases and an int32 in others
+    FIRST = auto()  # gives its first operand's type
+    INT32 = auto()
+    INT64 = auto()
+
+
+class Operation(NamedTuple):
+    type_rule: TypeRule
+    value_rule: ValueRule | None  # None if it cannot be evaluated
+    range_rule: str = ""  # the operation of `prove` that it is; empty if its result is opaque
+
+
+def _ufunc(name: str) -> ValueRule:
+    return lambda np, *operands: getattr(np, name)(*operands)
+
+
+def _each(function: Callable[[float], float], pole: float = math.inf) -> ValueRule:
+    """For what numpy lacks."""
+
+    def total(x: float) -> float:
+        try:
+            return function(x)
+        except (ValueError, OverflowError):
+            return pole
+
+    return lambda np, x: np.fromiter(map(total, x.ravel().tolist()), np.float64, x.size).reshape(x.shape)
+
+
+def _erfinv(x: float) -> float:
+    from statistics import NormalDist
+
+    return math.copysign(math.inf, x) if abs(x) == 1 else NormalDist().inv_cdf((x + 1) / 2) / math.sqrt(2)
+
+
+def _floating(value_rule: ValueRule | None, range_rule: str = "") -> Operation:
+    return Operation(TypeRule.FLOAT, value_rule, range_rule)
+
+
+_AS_IN_NUMPY = "cbrt copysign cos cosh exp exp2 expm1 fmod hypot log log10 log1p log2 sin sinh tan tanh"
+
+OPERATIONS: dict[str, Operation] = {
+    **{name: _floating(_ufunc(name)) for name in _AS_IN_NUMPY.split()},
+    **{f"a{name}": _floating(_ufunc(f"arc{name}")) for name in ("cos", "cosh", "sin", "sinh", "tan", "tan2", "tanh")},
+    **{name: _floating(_ufunc(name), name) for name in ("floor", "ceil", "trunc")},
+    **dict.fromkeys(("nearbyint", "rint"), _floating(_ufunc("rint"), "round")),
+    "round": _floating(lambda np, x: np.trunc(x + np.copysign(0.5, x))),
+    **dict.fromkeys(("sqrt", "sqrt_rn"), _floating(_ufunc("sqrt"), "sqrt")),
+    "rsqrt": _floating(lambda np, x: 1 / np.sqrt(x)),
+    "div_rn": _floating(_ufunc("divide"), "fdiv"),
+    "pow": _floating(_ufunc("power")),
+    "exp10": _floating(lambda np, x: 10**x),
+    "fma": _floating(lambda np, x, y, z: x * y + z),
+    "remainder": _floating(lambda np, x, y: x - np.rint(x / y) * y),
+    "cospi": _floating(lambda np, x: np.cos(math.pi * x)),
+    "sinpi": _floating(lambda np, x: np.sin(math.pi * x)),
+    "erf": _floating(_each(math.erf)),
+    "erfc": _floating(_each(math.erfc)),
+    "erfcx": _floating(_each(lambda x: math.exp(x * x) * math.erfc(x) if x < 25 else 1 / (x * math.sqrt(math.pi)))),
+    "erfinv": _floating(_each(_erfinv, math.nan)),
+    "erfcinv": _floating(_each(lambda x: _erfinv(1 - x), math.nan)),
+    "lgamma": _floating(_each(math.lgamma)),
+    "tgamma": _floating(_each(math.gamma)),
+    "cyl_bessel_i0": _floating(_ufunc("i0")),
+    # Its step is a rounding error, which evaluation does not keep.
+    "nextafter": _floating(None),
+    **dict.fromkeys(("cyl_bessel_i1", "j0", "j1", "y0", "y1"), _floating(None)),
+    **{name: Operation(TypeRule.PREDICATE, _ufunc(name)) for name in ("isnan", "isinf", "signbit")},
+    **dict.fromkeys(("isfinited", "finitef"), Operation(TypeRule.PREDICATE, _ufunc("isfinite"))),
+    "abs": Operation(TypeRule.FIRST, _ufunc("abs"), "abs"),
+    "sigmoid": Operation(TypeRule.FIRST, lambda np, x: 1 / (1 + np.exp(-x))),
+    "fdiv": Operation(TypeRule.FIRST, _ufunc("divide")),
+    "ldexp": Operation(TypeRule.FIRST, lambda np, x, power: x * 2.0**power),
+    "llrint": Operation(TypeRule.INT64, _ufunc("rint"), "round"),
+    "ilogb": Operation(TypeRule.INT32, lambda np, x: np.frexp(x)[1] - 1),
+}
