@@ -12,6 +12,10 @@ from .python.module import read_module
 
 def read_programs(document: Document, guards: Sequence[str | None], losses: Losses) -> list[Program]:
     """`guards` are the guard expressions of the cache entries that name it."""
+    if document.language == "cpp":
+        from .cpp.module import read_cpp
+
+        return read_cpp(document, guards, losses)
     if document.language == "launch":
         from .recorded.launches import read_record
 

@@ -1,0 +1,1 @@
+"""Reads the C++ wrappers of AOTInductor and of `cpp_wrapper=True`."""

@@ -1,0 +1,57 @@
+"""Reads a C++ wrapper, alone or in the Python module that builds it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from ...graph.events import Launch
+from ...graph.graph import Graph
+from ...graph.kernels import Kernel, Provenance
+from ...inductor.kernels import GeneratedKernel, read_kernel
+from ...inductor.origins import origin_of
+from ...inductor.releases import RELEASES
+from ...kernel.text import KernelText
+from ...losses import Losses
+from ...sources.document import Document
+from ..program import Program
+from .interpreter import entry_point, interpret
+from .kernels import kernels_in
+from .text import CppText
+
+_COMMENT = re.compile(r"^\s*//")
+
+
+def read_cpp(document: Document, guards: Sequence[str | None], losses: Losses) -> list[Program]:
+    """One for a wrapper; else one for each kernel."""
+    source = CppText(document.text)
+    texts = kernels_in(source.lines, losses)
+    kernels: dict[str, GeneratedKernel] = {}
+    for name, text in texts.items():
+        with losses.guard(name, text.main.line):
+            kernels[name] = read_kernel(text, RELEASES[-1])
+
+    @cache
+    def commented_as_python() -> list[str]:
+        return [_COMMENT.sub("#", line) for line in source.lines]
+
+    def provenance(kernel: Kernel, launch: Launch | None) -> Provenance:
+        places = [*([launch.site.statement.line] if launch else []), texts[kernel.name].anchor.line]
+        return origin_of(commented_as_python(), kernel.name, *places)
+
+    def program(graph: Graph | None, own: list[KernelText]) -> Program:
+        read = (kernels[text.name] for text in own if text.name in kernels)
+        definitions = {each.kernel: each.definition for each in read}
+        return Program(document, graph, provenance, [text.digest for text in own], definitions)
+
+    entry = entry_point(source)
+    if entry is None:
+        losses.add(len(source.lines), "the C++ wrapper's entry point is missing, so no launch is known")
+        return [program(None, [text]) for text in texts.values()]
+    region, graph = source.functions[entry], Graph()
+    if region.is_cut_off:
+        losses.add(len(source.lines), f"the wrapper's `{entry}` is cut off")
+    with losses.guard("the wrapper", source.line_of(region.start)):
+        graph = interpret(source, entry, kernels, guards, bool(losses))
+    return [program(graph, list(texts.values()))]

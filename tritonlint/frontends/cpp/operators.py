@@ -1,0 +1,182 @@
+"""Calls of operators through torch's C interface, brought to the form that they have in a Python wrapper."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from . import result_shapes as shapes
+from .result_shapes import ResultShape, Shapes
+from .values import Address, Value, Variable
+
+SHIM = re.compile(r"aoti_torch_(?:cuda|cpu|xpu|mps|aten)_(\w+)|aoti_torch_(zero_|copy_|(?:index_put|scatter\w*)_out)")
+_OVERLOAD = re.compile(r"(\w+?)_(Tensor\w*|Scalar|source_Tensor|stable|low|low_out|float|generator|dim|out)")
+
+
+class Operator(NamedTuple):
+    # `name[]` is an array and its length, `name=` a keyword in Python, and `name=?` a keyword that Python leaves out.
+    params: str
+    results: Shapes | None = None
+    python_name: str = ""
+
+
+class OperatorCall(NamedTuple):
+    name: str
+    args: list[Value]
+    keywords: dict[str, Value]
+    outputs: list[Variable | None]  # None for one that is not asked for
+    results: list[ResultShape | None]
+
+
+_WINDOW = "self kernel_size[] stride[] padding[]"
+_FACTORY = "dtype= layout=? device=? device_index=? pin_memory=?"
+_OPERATORS = {
+    **{f"{name}_out": Operator("out= self mat2", None, f"extern_kernels.{name}") for name in ("mm", "bmm", "_int_mm")},
+    **{
+        f"{name}_out": Operator("out= self mat1 mat2 beta= alpha=", None, f"extern_kernels.{name}")
+        for name in ("addmm", "baddbmm")
+    },
+    "mm_dtype_out": Operator("out= self mat2 out_dtype=", None, "extern_kernels.mm_dtype"),
+    "_scaled_mm_out": Operator(
+        "out= self mat2 scale_a scale_b bias= scale_result=? out_dtype= use_fast_accum=",
+        None,
+        "extern_kernels._scaled_mm",
+    ),
+    "convolution": Operator(
+        "input weight bias= stride[]= padding[]= dilation[]= transposed= output_padding[]= groups=",
+        shapes.convolution,
+        "extern_kernels.convolution",
+    ),
+    "convolution_backward": Operator(
+        "grad_output input weight bias_sizes[] stride[] padding[] dilation[] transposed output_padding[] groups mask[]",
+        shapes.like("input", "weight"),
+    ),
+    "_scaled_dot_product_flash_attention": Operator("query key value dropout_p causal mask scale=?", shapes.attention),
+    "_scaled_dot_product_efficient_attention": Operator(
+        "query key value bias with_sums dropout_p causal scale=?", shapes.attention
+    ),
+    "_scaled_dot_product_cudnn_attention": Operator(
+        "query key value bias with_sums dropout_p causal mask scale=?", shapes.attention
+    ),
+    **{
+        f"_scaled_dot_product_{kind}_attention_backward": Operator(
+            "grad query key value", shapes.like("query", "key", "value")
+        )
+        for kind in ("flash", "efficient", "cudnn")
+    },
+    **{
+        name.format(axes): Operator(params, results)
+        for axes in (2, 3)
+        for name, params, results in (
+            ("avg_pool{}d", f"{_WINDOW} ceil_mode count_include_pad divisor", shapes.pooling(axes)),
+            ("max_pool{}d_with_indices", f"{_WINDOW} dilation[] ceil_mode", shapes.pooling(axes)),
+            ("_adaptive_avg_pool{}d", "self output_size[]", shapes.adaptive_pooling),
+            ("adaptive_max_pool{}d", "self output_size[]", shapes.adaptive_pooling),
+            ("avg_pool{}d_backward", "grad self", shapes.like("self")),
+            ("max_pool{}d_with_indices_backward", "grad self", shapes.like("self")),
+            ("_adaptive_avg_pool{}d_backward", "grad self", shapes.like("self")),
+            ("adaptive_max_pool{}d_backward", "grad self", shapes.like("self")),
+        )
+    },
+    "topk": Operator("self k dim largest sorted", shapes.ordered),
+    "sort": Operator("self dim descending", shapes.ordered),
+    "sort_stable": Operator("self stable= dim= descending=", shapes.ordered),
+    **dict.fromkeys(("cummax", "cummin"), Operator("self dim", shapes.ordered)),
+    "kthvalue": Operator("self k dim keepdim", shapes.selected),
+    "mode": Operator("self dim keepdim", shapes.selected),
+    **dict.fromkeys(("cumsum", "cumprod"), Operator("self dim dtype=?", shapes.accumulated)),
+    **dict.fromkeys(
+        ("logcumsumexp", "masked_scatter", "index_reduce", "uniform", "exponential", "normal_functional"),
+        Operator("self", shapes.like("self")),
+    ),
+    "index_put": Operator("self indices[] values accumulate", shapes.like("self")),
+    "searchsorted_Tensor": Operator("sequence self out_int32= right= side=? sorter=?", shapes.searched),
+    "bucketize_Tensor": Operator("self boundaries out_int32= right=", shapes.searched),
+    **dict.fromkeys(
+        ("_embedding_bag", "_embedding_bag_forward_only"),
+        Operator("weight indices offsets by_frequency mode sparse weights include_last_offset padding", shapes.bags),
+    ),
+    **dict.fromkeys(("rand", "randn"), Operator(f"size[] {_FACTORY}", shapes.drawn)),
+    "randint": Operator(f"high size[] {_FACTORY}", shapes.drawn),
+    "randint_low": Operator(f"low high size[] {_FACTORY}", shapes.drawn),
+    "randint_low_out": Operator("out= low high size[]"),
+    "randperm": Operator(f"n {_FACTORY}", shapes.drawn),
+    "nonzero": Operator("self", shapes.places),
+    "nonzero_static": Operator("self size= fill_value=", shapes.places),
+    "masked_select": Operator("self mask", shapes.counted("as many as the mask selects")),
+    "histc": Operator("self bins min max", shapes.counted("bins")),
+    "repeat_interleave_Tensor": Operator("self output_size=", shapes.counted("output_size")),
+    "_cdist_forward": Operator("x1 x2 p compute_mode", shapes.distances),
+    "addbmm": Operator("self batch1 batch2 beta= alpha=", shapes.product_of("batch1", "batch2")),
+    "addmv": Operator("self mat vec beta= alpha=", shapes.product_of("mat", "vec")),
+    "zero_": Operator("self", None, "aten.zero_"),
+    "copy_": Operator("self source non_blocking", None, "aten.copy_"),
+    # Python wrappers call these in place; C++ ones give the tensor as `out` too.
+    "index_put_out": Operator("out= self indices[] values accumulate", None, "aten.index_put_"),
+    **dict.fromkeys(
+        ("scatter_out", "scatter_src_out", "scatter_value_out"), Operator("out= self", None, "aten.scatter_")
+    ),
+    **dict.fromkeys(
+        ("scatter_reduce_out", "scatter_reduce_two_out"),
+        Operator("out= self dim index source reduce= include_self=", None, "aten.scatter_reduce_.two"),
+    ),
+}
+
+
+def operator_call(name: str, given: list[Value]) -> OperatorCall:
+    operator = _OPERATORS.get(name) or Operator("out=" * name.endswith("_out"))
+    pending, operands = given[::-1], dict[str, Value]()
+    args, keywords = list[Value](), dict[str, Value]()
+    for param in operator.params.split():
+        value = _operand(pending.pop()) if pending else None
+        if "[]" in param and pending:
+            length = pending.pop()
+            value = value[:length] if isinstance(value, list) and isinstance(length, int) else value
+        operands[key := param.rstrip("[]=?")] = value
+        if "=" not in param:
+            args.append(value)
+        elif value is not None or not param.endswith("?"):
+            keywords[key] = value
+    rest = pending[::-1]
+    first = next((at for at, each in enumerate(rest) if _is_output(each)), len(rest))
+    # Where all parameters are known, the results start right after them, also if the first is not asked for.
+    first = 0 if all(each is None for each in rest[:first]) and name == "convolution_backward" else first
+    args += _without_lengths(rest[:first])
+    outputs = [each.variable if isinstance(each, Address) else None for each in rest[first:]]
+    results: list[ResultShape | None] = []
+    with suppress(*shapes.MISFITS):
+        results = list(operator.results(operands)) if operator.results else []
+    python_name = operator.python_name or _python_name(name)
+    is_in_place = python_name.split(".")[1].endswith("_")
+    if is_in_place and args and keywords.get("out") is args[0]:
+        del keywords["out"]
+    return OperatorCall(python_name, args, keywords, outputs, results)
+
+
+def _python_name(name: str) -> str:
+    split = _OVERLOAD.fullmatch(name)
+    return f"aten.{split[1]}.{split[2]}" if split else f"aten.{name}.default"
+
+
+def _is_output(value: Value) -> bool:
+    return isinstance(value, Address) and value.variable.value is None
+
+
+def _operand(value: Value) -> Value:
+    """An optional one is passed by its address."""
+    value = value.variable.value if isinstance(value, Address) else value
+    return (
+        [each.variable.value if isinstance(each, Address) else each for each in value]
+        if isinstance(value, list)
+        else value
+    )
+
+
+def _without_lengths(values: list[Value]) -> Iterator[Value]:
+    previous: Value = None
+    for value in map(_operand, values):
+        if not (isinstance(previous, list) and value == len(previous)):
+            yield value
+        previous = value
