@@ -74,14 +74,14 @@ def read_origins(path: str) -> tuple[str, list[tuple[int, str]]]:
 
 def _values_after(field: str, data: bytes) -> list[object]:
     """Up to the guards, which follow all that is read of an entry."""
-    with _quietly(), suppress(_RefusedError, ValueError, OverflowError):
-        values = takewhile(lambda value: value != "guards_expr", _pushed_values(data))
+    with quietly(), suppress(_RefusedError, ValueError, OverflowError):
+        values = takewhile(lambda value: value != "guards_expr", pushed_values(_opcodes(data)))
         return list(dropwhile(lambda value: value != field, values))[1:]
     return []
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # pickletools warns about bad escapes in damaged strings
         yield
@@ -89,7 +89,7 @@ def _quietly() -> Iterator[None]:
 
 def _guards_in(data: bytes, path: str) -> GuardEntry | Skip | None:
     try:
-        with _quietly():
+        with quietly():
             return _find_entry(data)
     except _RefusedError as error:
         return Skip(path, f"guards not read: {error}")
@@ -102,7 +102,7 @@ def _guards_in(data: bytes, path: str) -> GuardEntry | Skip | None:
 def _find_entry(data: bytes) -> GuardEntry | None:
     fields: dict[str, str | None] = {}
     previous: object = None
-    for value in _pushed_values(data):
+    for value in pushed_values(_opcodes(data)):
         if previous in ("cache_key", "guards_expr") and previous not in fields:
             if value is not None and not isinstance(value, str):
                 raise _RefusedError(f"{previous} is not text")
@@ -125,20 +125,24 @@ def _checked_entry(stem: str | None, expression: str | None) -> GuardEntry | Non
     return GuardEntry(stem, expression or None)
 
 
-def _pushed_values(data: bytes) -> Iterator[object]:
-    """What each opcode leaves on top of the stack: a string, an integer, None, or `_OTHER_VALUE`."""
-    memo: dict[object, object] = {}
-    top: object = _OTHER_VALUE
+def _opcodes(data: bytes) -> Iterator[tuple[str, object]]:
     for count, (opcode, argument, _) in enumerate(pickletools.genops(data)):
         if count > limits.MAX_GUARD_OPCODES:
             raise _RefusedError(f"not within the first {limits.MAX_GUARD_OPCODES:,} pickle opcodes")
-        name = opcode.name
+        yield opcode.name, argument
+
+
+def pushed_values(opcodes: Iterator[tuple[str, object]]) -> Iterator[object]:
+    """What each opcode leaves on top of the stack: a string, an integer, a range of the file, None, or another."""
+    memo: dict[object, object] = {}
+    top: object = _OTHER_VALUE
+    for name, argument in opcodes:
         if name == "MEMOIZE":
             memo[len(memo)] = top
         elif name in ("BINPUT", "LONG_BINPUT"):
             memo[argument] = top
         elif name != "FRAME":
-            if name in _LITERALS:
+            if name in _LITERALS or isinstance(argument, range):
                 top = argument
             elif name in ("BINGET", "LONG_BINGET"):
                 top = memo.get(argument, _OTHER_VALUE)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tritonlint.results import Skip
 from tritonlint.sources import limits
 from tritonlint.sources.document import Document
-from tritonlint.sources.recognise import has_imports, is_generated
+from tritonlint.sources.recognise import has_imports, is_generated, language_of
 
 _BYTES_PER_LINE = 180  # a string object, an origin and two list slots
 
@@ -52,7 +52,7 @@ class Lines:
             return []
         if self._is_too_large:
             return [too_large(path, self.origins[0][0])]
-        return [Document(path, text, self.origins, excerpt=is_cut_off or not has_imports(text))]
+        return [Document(path, text, self.origins, is_cut_off or not has_imports(text), language_of(text))]
 
 
 def too_large(path: str, line: int) -> Skip:

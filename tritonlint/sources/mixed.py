@@ -90,7 +90,7 @@ class _Router:
                     self._graph_payload.add(raw[cut + 1 :], number, 0)
                 return self._code_payload.feed(raw[cut + 1 :], number, offset + cut + 1) if self._code_payload else []
             results = self._end_payload()
-        if '{"inductor_output_code"' in raw:
+        if '{"inductor_output_code"' in raw or '"name": "inductor_aot_wrapper_code"' in raw:
             self._is_in_payload, self._code_payload = True, LoggedCode(self._path)
             compilation, graph = self._graph
             self._graph_of_code = graph.text() if graph.texts and compilation == _COMPILATION.findall(raw) else ""

@@ -7,6 +7,7 @@ import re
 from tritonlint.results import Skip
 from tritonlint.sources.document import Document
 from tritonlint.sources.lines import Lines
+from tritonlint.sources.pasted_cpp import PastedCpp, starts_cpp
 from tritonlint.sources.recognise import has_call_function, is_generated, is_sentence, is_statement, starts_wrapper
 
 _TRIPLE_QUOTE = re.compile(r"'''|\"\"\"")
@@ -70,21 +71,27 @@ class CodeInProse:
     def __init__(self, path: str) -> None:
         self._path = path
         self._run: _Run | None = None
+        self._cpp: PastedCpp | None = None
         self._awaiting_call: Lines | None = None  # a wrapper's kernels, whose `call` may follow after a remark
 
     @property
     def memory(self) -> int:
-        return (self._run.lines.memory if self._run else 0) + (self._awaiting_call.memory if self._awaiting_call else 0)
+        held = (self._run and self._run.lines, self._cpp and self._cpp.lines, self._awaiting_call)
+        return sum(lines.memory for lines in held if lines)
 
     @property
     def is_in_code(self) -> bool:
-        return self._run is not None
+        return self._run is not None or self._cpp is not None
 
     def feed(self, text: str, number: int, cut: int) -> list[Document | Skip]:
         text = text.replace("\xa0", " ")  # web pages indent with no-break spaces
         code = text.lstrip(" \t")
         indent = len(text) - len(code)
         results: list[Document | Skip] = []
+        if not self._cpp and not (self._run and self._run.text_quote) and starts_cpp(code):
+            results, self._cpp = self.finish(), PastedCpp(self._path)
+        if self._cpp:
+            return results if self._cpp.add(text, number, cut) else results + self.finish()
         if run := self._run:
             if self._continues(run, code, indent):
                 run.add(text, number, cut, indent)
@@ -97,7 +104,8 @@ class CodeInProse:
 
     def finish(self) -> list[Document | Skip]:
         results = self._end_run(self._run, is_cut_off=False) if self._run else []
-        return results + self._release_waiting()
+        cpp, self._cpp = self._cpp, None
+        return results + self._release_waiting() + (cpp.result() if cpp else [])
 
     @staticmethod
     def _continues(run: _Run, code: str, indent: int) -> bool:

@@ -111,4 +111,4 @@ def _read_module(text: str, path: str) -> Iterator[Document | Skip]:
             lines.add(line, number, 0)
         yield from lines.result(path)
     else:
-        yield Document(path, text, excerpt=not recognise.has_imports(text))
+        yield Document(path, text, excerpt=not recognise.has_imports(text), language=recognise.language_of(text))

@@ -18,6 +18,9 @@ _GENERATED = re.compile(
     )""",
     re.VERBOSE,
 )
+_CPP_WRAPPER = re.compile(
+    r"::run_impl\(\s*(?:Aten|std::)|void inductor_entry_impl\(|\blaunchKernel\((?:kernels_?\.)?triton_"
+)
 _CALL = re.compile(r"\n *def (?:call|partition_\d+)\((?:self, )?args\):")
 _WRAPPER_STEP = re.compile(
     r"\n +(?:buf\d+ = (?:empty_strided|reinterpret_tensor)|assert_size_stride\(|\w+\.run\(.*stream=)"
@@ -57,7 +60,16 @@ _INSPECTED_CHARACTERS = 2000
 def is_generated(text: str) -> bool:
     """Whether the text has a wrapper or a kernel in Inductor's spelling."""
     text = "\n" + text  # the patterns start with a line end, which searches much faster than ^
-    return bool(_GENERATED.search(text) or (_CALL.search(text) and _WRAPPER_STEP.search(text)))
+    return bool(_GENERATED.search(text) or (_CALL.search(text) and _WRAPPER_STEP.search(text))) or has_cpp_wrapper(text)
+
+
+def has_cpp_wrapper(text: str) -> bool:
+    """Alone, or in the module that builds it."""
+    return ("AtenTensorHandle" in text or "launchKernel(" in text) and _CPP_WRAPPER.search(text) is not None
+
+
+def language_of(generated: str) -> str:
+    return "cpp" if has_cpp_wrapper(generated) else "python"
 
 
 def has_call_function(text: str) -> bool:
