@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from .analysis import Analyser
 
 _SIGN_OF_A_WRAPPER = re.compile(r"async_compile|\.run\((?!\*args)|\]\(")
-_DEFINED_NAME = re.compile(r"(?m)^(?:def (\w+)\(|(\w+) = async_compile\b)")
+_DEFINED_NAME = re.compile(r"(?m)(?<=^def )\w+|^\w+(?= = async_compile\b)")
+_WORD = re.compile(r"\w+")
 _SIZE_SYMBOL = re.compile(r" s\d+ = ")
 _REMEMBERED_FILES = 500
 _RECURSION_LIMIT = 6000
@@ -65,9 +66,10 @@ class FileLinter:
         return parts + [Part.lost(task.path, loss.what, failed=loss.is_our_fault) for loss in losses]
 
     def _may_have_a_wanted_kernel(self, document: Document) -> bool:
-        if not self._options.kernels or document.language != "python":
+        if not self._options.kernels:
             return True
-        return any(self._options.wants(found[1] or found[2]) for found in _DEFINED_NAME.finditer(document.text))
+        names = _DEFINED_NAME.findall(document.text) if document.language == "python" else _WORD.findall(document.text)
+        return any(map(self._options.wants, set(names)))
 
     def _document(self, document: Document, task: Task) -> list[Part]:
         can_reread = document.origins is None and os.path.isfile(task.path)

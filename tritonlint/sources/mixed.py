@@ -25,6 +25,7 @@ _SIGNS_OF_CODE = (
     '"""',
     "File ",
     "Assertion",
+    "#include",
     "=== ",
 )
 # A frame of a traceback, or the place of a device-side assert.
