@@ -102,7 +102,9 @@ def resolve_config(*, config_file: str | None = None, isolated: bool = False, **
 
 
 @refusing_bad_input()
-def run_engine(paths: Sequence[str], config: Config, *, no_cache: bool = False, list_accesses: bool = False) -> Report:
+def run_engine(
+    paths: Sequence[str], config: Config, *, no_cache: bool = False, list_accesses: bool = False, bounds: bool = False
+) -> Report:
     """The report on `paths`, with only the selected rules' findings."""
     gc.set_threshold(600_000, 10, 10)  # the engine makes many small objects, and few outlive a kernel
     from tritonlint.engine.options import Options
@@ -113,6 +115,7 @@ def run_engine(paths: Sequence[str], config: Config, *, no_cache: bool = False, 
     options = Options(
         sizes=config.sizes,
         list_accesses=list_accesses,
+        bounds=bounds,
         jobs=config.jobs or _usable_cores(),
         cache_dir=cache_dir,
         ignore_guards=config.ignore_guards,

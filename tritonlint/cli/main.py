@@ -15,7 +15,7 @@ from tritonlint.cli.paths import resolve_paths
 from tritonlint.cli.streams import make_streams_tolerant, tell
 from tritonlint.version import __version__
 
-_SUBCOMMANDS = ("diff", "doctor", "explain", "run", "sweep")  # each names a module and its function
+_SUBCOMMANDS = ("bounds", "diff", "doctor", "explain", "run", "sweep")  # each names a module and its function
 _INTERRUPTED = 130
 
 

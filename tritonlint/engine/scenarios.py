@@ -42,9 +42,9 @@ class Planner:
     def __init__(
         self, graph: Graph, asked: Sequence[tuple[str, int, int]], ignore_guards: bool = False, printed_graph: str = ""
     ) -> None:
-        self._symbols, self.names = graph.symbols, SizeNames(graph, printed_graph)
-        self._examples = {name: symbol.example for name, symbol in graph.symbols.items() if symbol.example is not None}
-        self._at_example = sizes.Terms(self._examples)
+        self.symbols, self.names = graph.symbols, SizeNames(graph, printed_graph)
+        self.examples = {name: symbol.example for name, symbol in graph.symbols.items() if symbol.example is not None}
+        self._at_example = sizes.Terms(self.examples)
         read = [_without_guards(graph, self.names, 1)] if ignore_guards else graph.guards
         extents = dict.fromkeys(each.extent for each in graph.storages() if sizes.is_symbolic(each.extent))
         self._fit_in_memory = tuple(
@@ -59,7 +59,7 @@ class Planner:
             if all(read)
             else "the guards of one of its cache entries do not fit this wrapper"
         )
-        self._graph = graph
+        self._graph, self.ignores_guards = graph, ignore_guards
         self.unanswered: list[str] = []
         self.notes = self.unanswered
         self._asked: dict[str, tuple[int, int]] = {}
@@ -77,19 +77,19 @@ class Planner:
     @property
     def spellings(self) -> list[str]:
         """The names that `--size` may use here."""
-        return [*self._symbols, *(each.spelling for each in self.names.meanings.values()), *self._resolved]
+        return [*self.symbols, *(each.spelling for each in self.names.meanings.values()), *self._resolved]
 
     def plan(self, launch: Launch, facts: LaunchFacts) -> Agenda:
-        names = names_of(facts) if self._symbols else frozenset()
-        backed = names & self._examples.keys()
+        names = names_of(facts) if self.symbols else frozenset()
+        backed = names & self.examples.keys()
         if names == backed:
             concrete = facts.with_sizes(self._number) if names else facts
             decided = [
-                each for each in launch.scope.conditions if names and sizes.names_in(each) <= self._examples.keys()
+                each for each in launch.scope.conditions if names and sizes.names_in(each) <= self.examples.keys()
             ]
             example = concrete, Scenario(conditions=() if all(self._at_example(each) for each in decided) else (0,))
         else:
-            example = facts, self._scenario(names, launch.scope.conditions, self._examples)
+            example = facts, self._scenario(names, launch.scope.conditions, self.examples)
         if launch.at_example_only:
             return Agenda(example, [], "an input's size is known only from the benchmark's example")
         if not backed:
@@ -136,14 +136,14 @@ class Planner:
         """The sizes in `spans` vary; those that are tied to them follow, and the others stay at their examples."""
         conditions = (*guards.conditions, *checks)
         derived = dict(_definitions(conditions, spans))
-        held = {name: value for name, value in self._examples.items() if name not in spans and name not in derived}
+        held = {name: value for name, value in self.examples.items() if name not in spans and name not in derived}
         return self._scenario(names | spans.keys(), conditions, held, True, spans)
 
     def _answerable(self) -> list[Guards]:
         """The entries that admit some of the sizes that were asked for. What none admits is noted."""
         entries = [(each, self.over(self._asked, each)) for each in self.entries(0)]
         admitting = [(each, scenario) for each, scenario in entries if not _prover(scenario).context().proves(0)]
-        excluded = _excluded([scenario for _, scenario in admitting or entries], self._examples)
+        excluded = _excluded([scenario for _, scenario in admitting or entries], self.examples)
         if excluded is not None:
             question = ", ".join(
                 f"{self._spelled[name]}={a}" + (f"..{b}" if a != b else "") for name, (a, b) in self._asked.items()
@@ -187,7 +187,7 @@ class Planner:
         )
         symbols = tuple(
             symbol._replace(low=spans[name][0], high=spans[name][1]) if name in spans else symbol
-            for name, symbol in self._symbols.items()
+            for name, symbol in self.symbols.items()
             if name in names and name not in derived
         )
         scenario = Scenario(symbols, relevant, tuple(derived.items()), exact)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ..graph.kernels import Provenance
 from ..graph.memory import Storage
+from ..graph.sizes import Size
 from ..places import Site
 from ..results import Consequence, Severity
 from ..staging.evidence import Evidence
@@ -31,6 +32,7 @@ class Issue:
     cause: Hashable = None  # if given, issues that share it are one finding, wherever they show
     blames_buffer: bool = False  # so that issues about one allocation are one finding
     blames_declaration: bool = False
+    bound: Size = None  # a condition on the sizes under which this cannot happen, if one was derived
     consequence: Consequence | None = None  # the headline; tests/rules/test_faults.py requires one of every rule
 
     def also(self, site: Site, label: str) -> None:

@@ -90,9 +90,11 @@ class Witness:
         parts = [f"{name} {values[0] if len(values) == 1 else tuple(values)}" for name, values in named if values]
         return ", ".join([*parts, *(f"{each.pointer}[{each.offset}]={each.value}" for each in self.data)])
 
-    def sentence(self, fault: str, outcome: Violated, with_place: bool = True) -> str:
+    def sentence(self, fault: str, outcome: Violated, with_place: bool = True, bound: str = "") -> str:
         where = ", ".join(filter(None, [self.setting(), self.place() if with_place else ""]))
-        remarks = filter(None, [self._size_remark() if outcome.severity == "warning" else "", outcome.assumption])
+        remarks = filter(
+            None, [bound, self._size_remark() if outcome.severity == "warning" else "", outcome.assumption]
+        )
         return "; ".join([f"{fault} (at {where})" if where else fault, *remarks])
 
     def _size_remark(self) -> str:

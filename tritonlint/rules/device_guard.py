@@ -53,7 +53,7 @@ def check(launch: Launch) -> Iterator[Issue]:
 
     def issue(severity: Severity, label: str, message: str, mend: str, sets_device: bool = False) -> Issue:
         evidence = Devices(Scene(), guard is not None, sets_device, roles, list(pointers.values()))
-        return Issue("device-guard", severity, None, label, message, mend, evidence, cause=message)
+        return Issue("device-guard", severity, None, label, message, mend, evidence, cause=message, consequence="crash")
 
     if not meta.needs_guard:
         return

@@ -39,6 +39,8 @@ def check(trial: Trial) -> Iterator[Issue]:
         largest = {var: max(var.choices) for var in run.space.variables if var.choices}
         outcome = search(run, Query(run.running, too_many), fixed=largest)
         if isinstance(outcome, Violated):
+            from ..bounds.quotes import fewest_at_most
+
             witness = Witness(run, outcome.point)
             programs = witness.value(count)
             yield Issue(
@@ -50,5 +52,7 @@ def check(trial: Trial) -> Iterator[Issue]:
                 'The launch fails with "invalid argument". Split that dimension, or put it on the x axis.',
                 LargeGrid(witness.scene()),
                 witness={"sizes": witness.sizes, "blocks": witness.blocks, "axis": axis, "programs": programs},
+                bound=fewest_at_most(witness, count, most),
+                consequence="crash",
             )
             return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import libcst as cst
 
+from ..judging.consequences import of_wrong_arithmetic
 from ..judging.issue import Issue
 from ..judging.refusals import reports_refusals
 from ..judging.search import Violated
@@ -53,6 +54,7 @@ def zero_division(
         "The result is undefined. Guard the divisor, or do not launch the kernel for an empty dimension.",
         ZeroDivision(witness.scene(site, witness.instance(reached, access))),
         witness=witness.as_json(divisor=0),
+        consequence=of_wrong_arithmetic(access, witness),
     )
     issue.also(reached, "the result is used here")
     return issue

@@ -122,4 +122,5 @@ def check(trial: Trial) -> Iterator[Issue]:
                 parameter,
                 {"sizes": witness.sizes, "value": value},
                 blames_declaration=True,
+                consequence="wrong-numbers" if what == "integer" else "crash",
             )

@@ -6,6 +6,7 @@ from ..graph.dtypes import ANY
 from ..graph.kernels import Provenance
 from ..graph.memory import Storage
 from ..judging.addresses import judge_accesses, mistyped_pointers
+from ..judging.consequences import of_straying
 from ..judging.hazards import Conditions
 from ..judging.issue import Issue, outranks
 from ..judging.registry import Stage, Trial, checks_kernel
@@ -123,25 +124,33 @@ class _Bounds:
             ):
                 issue.also(access.site, "this is out of bounds too")
                 return
+        from ..bounds.quotes import quote, spelled_size
+
         witness = Witness(self.run, outcome.point)
         offset, low, high = (witness.value(each) for each in (access.pointer.offset, first, end))
         valid = f"only offsets {low} to {high - 1} lie in its buffer" if low < high else "its buffer is empty"
         if any(term.op == "float" for term in subterms(access.pointer.offset)):
             valid += " (the index is rounded through floats)"
+        reach = quote(witness, access.pointer.offset, fault[:-1], first, build.sub(end, 1))
+        extent = spelled_size(witness, end) if first == 0 else None
+        bounds = reach.text and f"its bounds are {reach.text}" + (f" of {extent}" if extent else "")
+        lowest, highest = (offset if each is None else each for each in (reach.low, reach.high))
         issue = Issue(
             "out-of-bounds",
             outcome.severity,
             access.site,
             f"{_VERBS[access.kind]} {param}[{offset}]",
-            witness.sentence(f"{_VERBS[access.kind]} {param}[{offset}], but {valid}", outcome),
+            witness.sentence(f"{_VERBS[access.kind]} {param}[{offset}], but {valid}", outcome, bound=bounds),
             _HELP,
             Overrun(witness.scene(access.site, witness.instance(access.site, access)), param, low, high),
             param,
-            witness.as_json(pointer=param, offset=offset, first=low, end=high),
+            witness.as_json(pointer=param, offset=offset, first=low, end=high, low=reach.low, high=reach.high),
             # Only a real lane would be right if the buffer were larger.
             doubt=_larger_storage
             if all(witness.number(axis.live) != 0 for axis in access.flow.active_axes())
             else None,
             blames_buffer=True,
+            bound=reach.condition,
+            consequence=of_straying(access, max(low - lowest, highest + 1 - high), witness),
         )
         self.reported.append((issue, outcome.point))

@@ -17,6 +17,7 @@ from ..judging.witness import Witness
 from ..kernel.run import KernelRun
 from ..prove import build
 from ..prove.decide import Query
+from ..results import Consequence
 from ..staging.evidence import Evidence, Scene
 from ..staging.methods import run_wrapper
 from ..staging.plan import Plan, Unstageable, call_of
@@ -45,8 +46,12 @@ class UnfitScalar(Evidence, tag="scalar"):
         return Plan("", call, "A tiny kernel with the same parameter type reports what it receives.")
 
 
-def _issue(label: str, message: str, mend: str, evidence: WrongArgument | UnfitScalar) -> Issue:
-    issue = Issue("signature-type", "error", None, label, message, mend, evidence, evidence.parameter)
+def _issue(
+    label: str, message: str, mend: str, evidence: WrongArgument | UnfitScalar, consequence: Consequence
+) -> Issue:
+    issue = Issue(
+        "signature-type", "error", None, label, message, mend, evidence, evidence.parameter, consequence=consequence
+    )
     issue.blames_buffer = issue.blames_declaration = True
     return issue
 
@@ -62,9 +67,16 @@ def check_types(trial: Trial) -> Iterator[Issue]:
             "The kernel steps through it at the wrong width or reads its bits as another type. "
             "Make the two types agree.",
             WrongArgument(Scene(), name),
+            "corrupted-memory" if _writes_too_wide(run, name) else "wrong-numbers",
         )
     # Scalars that do not fit share their cause, so the first speaks for all.
     yield from islice(filter(None, (_scalar(run, name) for name in run.meta.params)), 1)
+
+
+def _writes_too_wide(run: KernelRun, name: str) -> bool:
+    passed = run.buffers[name].dtype
+    stores = (each.pointer for each in run.record.accesses if each.kind in ("store", "atomic"))
+    return any(each and passed and each.param == name and each.dtype.size > passed.size for each in stores)
 
 
 def _scalar(run: KernelRun, name: str) -> Issue | None:
@@ -75,20 +87,27 @@ def _scalar(run: KernelRun, name: str) -> Issue | None:
             f"the size {name} is typed `u32`, so comparisons with it are unsigned and a loop up to it never runs",
             "Sizes of 2^31 and more need `i64` and 64-bit indexing, which Inductor has from torch 2.1.",
             UnfitScalar(Witness(run).scene(), name),
+            "wrong-numbers",
         )
     if dtype is None or name not in run.record.unfit_arguments.values():
         return None
     outcome = search(run, Query((), build.negate(build.between(dtype.low, run.scalars[name], dtype.high))))
     if not isinstance(outcome, Violated):
         return None
+    from ..bounds.quotes import quote, spelled_size
+
     witness = Witness(run, outcome.point)
     value = witness.value(run.scalars[name])
+    reach = quote(witness, run.scalars[name], (), dtype.low, dtype.high)
+    formula = f"{name} = {spelled_size(witness, run.scalars[name])}" if reach.condition is not None else ""
     issue = _issue(
         f"{value} does not fit {dtype}",
-        witness.sentence(f"{name} is {value}, which its type `{dtype.name}` cannot hold", outcome, with_place=False),
+        witness.sentence(f"{name} is {value}, which its type `{dtype.name}` cannot hold", outcome, False, formula),
         "Declare the parameter as `i64`, or guard the size so that it stays in range.",
         UnfitScalar(witness.scene(), name),
+        "wrong-numbers",
     )
+    issue.bound = reach.condition
     issue.severity, issue.witness = outcome.severity, {"sizes": witness.sizes, "value": value}
     return issue
 
@@ -110,12 +129,12 @@ def check_arguments(launch: Launch) -> Iterator[Issue]:
         given, expected = launch.miscount
         message = f"the launch passes {given} arguments, and the kernel takes {expected}"
         mend = "Pass one argument for each parameter that is not a constexpr."
-        issue = _issue(f"{given} arguments", message, mend, WrongArgument(Scene(), None))
+        issue = _issue(f"{given} arguments", message, mend, WrongArgument(Scene(), None), "crash")
         issue.witness = {"given": given, "expected": expected}
         yield issue
     for name, argument in launch.arguments.items():
         if passed := _wrong_kind(declared := launch.kernel.meta.signature.get(name, ""), argument.value):
             message = f"{name} is declared `{declared}`, but the launch passes {passed}"
             mend = "Check the order of the arguments, and round a size before it is passed."
-            yield _issue(passed, message, mend, WrongArgument(Scene(), name))
+            yield _issue(passed, message, mend, WrongArgument(Scene(), name), "crash")
             return

@@ -59,6 +59,7 @@ def check(trial: Trial) -> list[Issue]:
             f"Add '{name}' to `mutated_arg_names`; the autotuner then works on a copy.",
             Mutation(Witness(run).scene(access.site), name),
             name,
+            consequence="wrong-numbers",
         )
         issue.also(read.site, "its old contents are read here")
         issues.append(issue)

@@ -36,6 +36,7 @@ def check(graph: Graph) -> Iterator[Issue]:
             message = f"`{first.name}` is used after it was deleted"
             mend = "The buffer is freed too early; move its `del` after this line."
         issue = Issue(NAME, "error", first.site, "used here", message, mend, WrapperName(Scene(), first.name))
+        issue.consequence = "crash"
         if first.deleted_at:
             issue.also(first.deleted_at, "deleted here")
         for later in faults[1:]:

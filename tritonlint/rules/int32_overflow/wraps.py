@@ -9,6 +9,7 @@ from ... import limits
 from ...graph.kernels import Provenance
 from ...graph.memory import Storage
 from ...judging.addresses import judge_accesses
+from ...judging.consequences import of_wrong_arithmetic
 from ...judging.hazards import Conditions, failure, hazards_in, hazards_in_conditions
 from ...judging.issue import Issue, outranks
 from ...judging.registry import Stage, Trial, checks_kernel
@@ -71,7 +72,7 @@ class _Overflows:
                 # Any loop over a count within one block of 2^31 has this, so it is no news about the kernel.
                 outcome = Undecided("a loop counter wraps for counts just below 2^31")
             if isinstance(outcome, Violated):
-                self._report(hazard, outcome, access.site, access)
+                self._report(hazard, outcome, access.site, access, access.flow)
                 return outcome
             doubt = outcome if doubt is PROVED else doubt
         return doubt
@@ -107,7 +108,7 @@ class _Overflows:
             for hazard, given in hazards_in(value, conditions, partial(self._counts, marked)):
                 outcome = self._decide(hazard, given, partial(holds_on_machine, conditions=given), flow, ())
                 if isinstance(outcome, Violated):
-                    self._report(hazard, outcome, site, access, becomes)
+                    self._report(hazard, outcome, site, access, flow, becomes)
                     return
 
     def _counts(self, marked: set[Expr], term: Term) -> bool:
@@ -134,7 +135,7 @@ class _Overflows:
         return outcome
 
     def _report(
-        self, hazard: Term, outcome: Violated, site: Site, access: MemoryAccess | None, becomes: str = ""
+        self, hazard: Term, outcome: Violated, site: Site, access: MemoryAccess | None, flow: Flow, becomes: str = ""
     ) -> None:
         run, witness = self.run, Witness(self.run, outcome.point)
         if hazard in run.record.unfit_arguments:
@@ -144,7 +145,7 @@ class _Overflows:
                 self.issues.append(invalid_operation.zero_division(witness, outcome, hazard, site, access))
             return
         origin = self._root(hazard, witness) or run.record.origins.get(hazard)
-        issue = self._issue(hazard, origin, witness, outcome, site, access)
+        issue = self._issue(hazard, origin, witness, outcome, site, access, flow)
         issue.doubt = partial(_eager_wraps_too, becomes) if becomes and not (origin and origin.narrows) else None
         earlier = next((each for each in self.issues if each.rule == issue.rule), None)
         if earlier is None:
@@ -167,6 +168,12 @@ class _Overflows:
             expr = next((each for each in operands if not low <= (witness.number(each) or 0) <= high), None)
         return found
 
+    def _live(self, access: MemoryAccess | None, flow: Flow, witness: Witness) -> Conditions:
+        """What holds in the witness's lane, which a wrap in a mask may have let through."""
+        real = (axis.live for axis in flow.active_axes())
+        conditions = build.conjuncts((*conditions_of(self.run, flow, access.mask if access else 1), *real))
+        return tuple(each for each in conditions if witness.number(each))
+
     def _issue(
         self,
         hazard: Term,
@@ -175,8 +182,12 @@ class _Overflows:
         outcome: Violated,
         site: Site,
         access: MemoryAccess | None,
+        flow: Flow,
     ) -> Issue:
-        exact = witness.value(origin.exact if origin else hazard.args[0])
+        from ...bounds.quotes import quote
+
+        term = origin.exact if origin else hazard.args[0]
+        exact, reach = witness.value(term), quote(witness, term, self._live(access, flow, witness), *hazard.args[1:3])
         machine = witness.number(hazard, machine=True) if hazard.args[3] else wrapped(exact, *hazard.args[1:3])
         dtype = origin.dtype if origin else "its type"
         name = self.run.record.names.get(origin.exact if origin else None, "the value")
@@ -188,12 +199,16 @@ class _Overflows:
             root,
             f"{exact} does not fit {dtype}",
             witness.sentence(
-                f"{name} is {exact} and {verb} to {machine}{origin.consequence if origin else ''}", outcome
+                f"{name} is {exact} and {verb} to {machine}{origin.consequence if origin else ''}",
+                outcome,
+                bound=reach.text and f"its bounds are {reach.text}",
             ),
             _HELP,
             Wrap(witness.scene(root, witness.instance(site, access))),
             access.pointer.param if access and access.pointer else None,
             witness.as_json(value=exact, wraps_to=machine),
+            bound=reach.condition,
+            consequence=of_wrong_arithmetic(access, witness),
         )
         issue.also(site, f"it reaches this {access.kind if access else 'operation'}")
         return issue

@@ -1,0 +1,137 @@
+"""How large each dynamic size may grow, with the others at their examples, before some rule finds a fault."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ..bounds.accesses import at
+from ..bounds.solving import admitted_span, in_one_size, last_holding
+from ..bounds.spelling import spelled_condition
+from ..frontends.program import Program
+from ..graph import sizes
+from ..graph.events import Launch
+from ..graph.facts import Guards, LaunchFacts, Scenario
+from ..judging.issue import Issue
+from ..judging.judge import Judgement, Standing
+from .analysis import Analyser
+from .scenarios import Planner, names_of
+
+_GUIDED_ROUNDS = 4  # then the search halves
+
+
+class SafeSize(NamedTuple):
+    name: str
+    admitted: tuple[int, int]  # by the guards or, with none, by memory
+    largest: int | None  # None if even the least has a fault
+    proved: bool  # every access is, up to `largest`
+    issue: Issue | None = None  # at the next size; None if no admitted size shows one
+    launch: Launch | None = None
+    bound: str = ""  # the inequality that the issue breaks, in all the sizes
+
+
+class _Case(NamedTuple):
+    launch: Launch
+    facts: LaunchFacts
+    everywhere: Judgement
+
+
+class _Fault(NamedTuple):
+    size: int
+    issue: Issue
+    case: _Case
+
+
+def largest_safe(program: Program, analyser: Analyser, ignore_guards: bool = False) -> list[SafeSize]:
+    graph = program.graph
+    if graph is None or not graph.symbols:
+        return []
+    planner, cases = Planner(graph, (), ignore_guards), dict[object, _Case]()
+    for launch in graph.all(Launch):
+        for facts in launch.variants:
+            scenario = planner.everywhere(launch, facts)
+            if (key := (launch.kernel, facts, scenario)) not in cases:
+                cases[key] = _Case(
+                    launch, facts, analyser.judge(program.definitions[launch.kernel], facts, scenario, False)
+                )
+    examples = {name: each.example for name, each in graph.symbols.items() if each.example is not None}
+    doubtful = [case for case in cases.values() if case.everywhere.issues or not _is_proved(case.everywhere)]
+    search = _Search(program, analyser, planner, doubtful, examples)
+    return [search.largest(name) for name in examples]
+
+
+def _is_proved(judgement: Judgement) -> bool:
+    return not judgement.unread and all(each.standing is Standing.PROVED for each in judgement.verdicts.values())
+
+
+class _Search(NamedTuple):
+    program: Program
+    analyser: Analyser
+    planner: Planner
+    cases: list[_Case]  # the others are proved at all sizes
+    examples: dict[str, int]
+
+    def largest(self, name: str) -> SafeSize:
+        example, symbol = self.examples[name], self.planner.symbols[name]
+        whole = [self.planner.over({name: (symbol.low, symbol.high)}, each) for each in self.planner.entries()]
+        spans = [admitted_span(scenario, name, example) for scenario in whole]
+        least, most = admitted = min(low for low, _ in spans), max(high for _, high in spans)
+        start = least if self._judge(name, example, example)[0] else example
+        # No fault shows from `start` to `safe`. `fault` is the one at the smallest size so far.
+        safe, proved, fault, guess = start - 1, True, None, min(self._solved(name, start, most, whole[0]), most)
+        for attempt in range(200):
+            found, all_proved = self._judge(name, safe + 1, guess)
+            if found:
+                fault = found
+            else:
+                safe, proved = guess, proved and all_proved
+            top = fault.size - 1 if fault else most
+            if safe >= top:
+                break
+            guess = top if attempt < _GUIDED_ROUNDS or not fault else (safe + top + 1) // 2
+        if fault is None:
+            return SafeSize(name, admitted, safe, proved)
+        same = (
+            each
+            for each in fault.case.everywhere.issues
+            if (each.rule, each.site) == (fault.issue.rule, fault.issue.site)
+        )
+        bound = next((each.bound for each in (*same, fault.issue) if each.bound is not None), None)
+        text = "" if bound is None else spelled_condition(bound)
+        return SafeSize(name, admitted, safe if safe >= start else None, proved, fault.issue, fault.case.launch, text)
+
+    def _solved(self, name: str, start: int, most: int, scenario: Scenario) -> int:
+        """The last value at which the bounds that the findings quote still hold."""
+        held = scenario._replace(
+            derived=(
+                *((k, v) for k, v in self.examples.items() if k != name and k not in dict(scenario.derived)),
+                *scenario.derived,
+            )
+        )
+        for issue in (issue for case in self.cases for issue in case.everywhere.issues if issue.bound is not None):
+            bound = in_one_size(issue.bound, held)
+            if sizes.names_in(bound) == {name} and at(bound, {name: start}):
+                most = last_holding(bound, name, start, most)
+        return most
+
+    def _judge(self, name: str, first: int, last: int) -> tuple[_Fault | None, bool]:
+        """The fault at the smallest size in this span that was found, and whether all is proved there."""
+        faults, proved = list[_Fault](), True
+        for case in self.cases:
+            for guards in self.planner.entries():
+                judgement = self._judge_case(case, guards, name, first, last)
+                proved = proved and _is_proved(judgement) and not case.launch.at_example_only
+                for issue in judgement.issues:
+                    values = (issue.witness or {}).get("sizes")
+                    faults.append(_Fault(values.get(name, first) if isinstance(values, dict) else first, issue, case))
+        return min(faults, key=lambda fault: fault.size, default=None), proved
+
+    def _judge_case(self, case: _Case, guards: Guards, name: str, first: int, last: int) -> Judgement:
+        launch, facts, _ = case
+        if launch.at_example_only:  # its buffers' extents hold at no other size
+            facts, scenario = self.planner.plan(launch, facts).example
+        else:
+            scenario = self.planner.over({name: (first, last)}, guards, names_of(facts), launch.scope.conditions)
+            # A witness is shrunk toward the example, and here the least size is wanted.
+            symbols = tuple(each._replace(example=first) if each.name == name else each for each in scenario.symbols)
+            scenario = scenario._replace(symbols=symbols, exact=scenario.exact and guards.exact)
+        return self.analyser.judge(self.program.definitions[launch.kernel], facts, scenario, False)
