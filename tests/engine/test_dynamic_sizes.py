@@ -185,13 +185,13 @@ def test_what_if_sizes(cache, guards, asked, witness):
 def test_a_size_that_the_guards_rule_out_is_a_note(cache, asked, shown):
     report = tritonlint.lint_paths(cache(up_to(1000)), sizes={"s77": asked})
     assert found(report) == []
-    assert any(f"rule out {shown}" in note for note in report.files[0].notes + report.files[0].unanswered)
+    assert any(f"rule out {shown}" in note for note in report.files[0].unanswered)
 
 
 def test_a_range_is_cut_to_what_the_guards_admit(cache):
     report = tritonlint.lint_paths(cache(up_to(1000)), sizes={"s77": (2, 65536)})
     assert found(report) == []
-    (note,) = report.files[0].notes + report.files[0].unanswered
+    (note,) = report.files[0].unanswered
     assert "rule out a part of s77=2..65536" in note
 
 

@@ -48,6 +48,7 @@ class _ProgramLinter:
         self._program, self._options, self._analyser, self._losses = program, options, analyser, losses
         self._report, self._findings = FileReport(program.document.path, len(program.digests)), Findings(program)
         self._launched: set[Kernel] = set()
+        self._spellings: list[str] = []
 
     def part(self) -> Part:
         graph, digests = self._program.graph, self._program.digests
@@ -62,7 +63,7 @@ class _ProgramLinter:
                         self._take(self._analyser.judge(definition, facts, Scenario(), True), kernel, None)
         if graph is None:
             return Part(self._report, self._findings.found, [], copy_of=digests[0])
-        return Part(self._report, self._findings.found, [], kernels=digests, symbols=list(graph.symbols))
+        return Part(self._report, self._findings.found, [], kernels=digests, symbols=self._spellings)
 
     def _graph(self, graph: Graph) -> None:
         for event in graph.all(Opaque):
@@ -70,12 +71,16 @@ class _ProgramLinter:
         for check in GRAPH_CHECKS:
             for issue in check(graph):
                 self._findings.add(issue)
-        planner = Planner(graph, self._options.sizes)
-        self._report.notes = planner.notes
+        planner = Planner(graph, self._options.sizes, self._options.ignore_guards, self._program.document.graph)
+        self._report.unanswered, self._spellings = planner.unanswered, planner.spellings
         for launch in graph.all(Launch):
             self._report.launches += not launch.is_alternative
             self._launched.add(launch.kernel)
             self._count(launch, self._launch(launch, planner))
+        if self._options.bounds:
+            from .bounds import bounds_of
+
+            self._report.bounds.append(bounds_of(self._program, planner, self._analyser, self._losses))
 
     def _take(self, judgement: Judgement, kernel: Kernel, launch: Launch | None) -> None:
         for issue in judgement.issues:

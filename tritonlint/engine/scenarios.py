@@ -61,7 +61,6 @@ class Planner:
         )
         self._graph, self.ignores_guards = graph, ignore_guards
         self.unanswered: list[str] = []
-        self.notes = self.unanswered
         self._asked: dict[str, tuple[int, int]] = {}
         self._spelled: dict[str, str] = {}
         for spelling, first, last in asked:
