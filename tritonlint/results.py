@@ -119,7 +119,7 @@ class SizeBounds:
     example: int | None
     admitted: tuple[int, int] | None  # the least and the most; None if no guards are known
     largest_safe: int | None
-    proved: bool  # if not, it is only that no fault was found up to `largest_safe`
+    proved_up_to: int | None  # from there to `largest_safe`, it is only that no fault was found
     rule: str | None = None  # the one that the next size breaks
     line: int | None = None
     bound: str | None = None

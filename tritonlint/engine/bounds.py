@@ -112,9 +112,9 @@ def _size(program: Program, planner: Planner, name: str, safe: SafeSize | None, 
     meaning = planner.names.meanings.get(name)
     known = name, planner.names.explanation(name), meaning.spelling if meaning else name, planner.symbols[name].example
     if safe is None:
-        return SizeBounds(*known, None, None, False)
+        return SizeBounds(*known, None, None, None)
     admitted, issue = safe.admitted if is_guarded else None, safe.issue
     if issue is None or safe.launch is None:
-        return SizeBounds(*known, admitted, safe.largest, safe.proved)
+        return SizeBounds(*known, admitted, safe.largest, safe.proved_up_to)
     line = _line(program, issue.site or safe.launch.site)
-    return SizeBounds(*known, admitted, safe.largest, safe.proved, issue.rule, line, safe.bound or None)
+    return SizeBounds(*known, admitted, safe.largest, safe.proved_up_to, issue.rule, line, safe.bound or None)

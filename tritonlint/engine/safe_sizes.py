@@ -17,16 +17,21 @@ from .analysis import Analyser
 from .scenarios import Planner, names_of
 
 _GUIDED_ROUNDS = 4  # then the search halves
+_LARGEST_BLOCK = 2**16  # a loop's counter may wrap within one block of its type's end, which leaves it undecided
 
 
 class SafeSize(NamedTuple):
     name: str
     admitted: tuple[int, int]  # by the guards or, with none, by memory
     largest: int | None  # None if even the least has a fault
-    proved: bool  # every access is, up to `largest`
+    proved_up_to: int | None  # beyond it, and up to `largest`, it is only that no fault was found
     issue: Issue | None = None  # at the next size; None if no admitted size shows one
     launch: Launch | None = None
     bound: str = ""  # the inequality that the issue breaks, in all the sizes
+
+    @property
+    def proved(self) -> bool:
+        return self.largest is not None and self.proved_up_to == self.largest
 
 
 class _Case(NamedTuple):
@@ -88,16 +93,22 @@ class _Search(NamedTuple):
             if safe >= top:
                 break
             guess = top if attempt < _GUIDED_ROUNDS or not fault else (safe + top + 1) // 2
-        if fault is None:
-            return SafeSize(name, admitted, safe, proved)
-        same = (
-            each
-            for each in fault.case.everywhere.issues
-            if (each.rule, each.site) == (fault.issue.rule, fault.issue.site)
+        nearly = safe - _LARGEST_BLOCK
+        proved_up_to = safe if proved else nearly if nearly >= start and self._judge(name, start, nearly)[1] else None
+        result = SafeSize(name, admitted, *((safe, proved_up_to) if safe >= start else (None, None)))
+        return (
+            result._replace(issue=fault.issue, launch=fault.case.launch, bound=self._bound(name, fault))
+            if fault
+            else result
         )
-        bound = next((each.bound for each in (*same, fault.issue) if each.bound is not None), None)
-        text = "" if bound is None else spelled_condition(bound)
-        return SafeSize(name, admitted, safe if safe >= start else None, proved, fault.issue, fault.case.launch, text)
+
+    def _bound(self, name: str, fault: _Fault) -> str:
+        """In all the sizes, if the launch shows the same fault with all of them free."""
+        alike = (each for each in fault.case.everywhere.issues if each.rule == fault.issue.rule)
+        for bound in (each.bound for each in (*alike, fault.issue) if each.bound is not None):
+            if [at(bound, {**self.examples, name: size}) for size in (fault.size - 1, fault.size)] == [1, 0]:
+                return spelled_condition(bound)
+        return ""
 
     def _solved(self, name: str, start: int, most: int, scenario: Scenario) -> int:
         """The last value at which the bounds that the findings quote still hold."""

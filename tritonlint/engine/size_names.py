@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 from collections import defaultdict
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from ..graph import sizes
@@ -31,7 +31,7 @@ class Meaning(NamedTuple):
         return name if self.dimension is None else f"{name}.shape[{self.dimension}]"
 
     def __str__(self) -> str:
-        name = f"{self.user_name} ({self.input})" if self.user_name else f"the input {self.input}"
+        name = self.user_name or f"the input {self.input}"
         return name if self.dimension is None else f"dimension {self.dimension} of {name}"
 
 
@@ -81,17 +81,28 @@ class SizeNames:
         return symbol if found and is_hashed and symbol in self._graph.symbols else None
 
     def _named(self, symbol: str, places: list[Meaning]) -> Meaning | None:
+        """A hash has only 100 values, so a variable must also be used with this input, or fit two of its sizes."""
         for place in places:
             names = [
-                each for each in self._variables.get(place.input, ()) if _symbol_for(each, place.dimension) == symbol
+                variable
+                for variable, inputs in self._variables.items()
+                if _symbol_for(variable, place.dimension) == symbol
+                and (place.input in inputs or self._sizes_that_fit(variable, place.input) > 1)
             ]
             if len(names) == 1:
                 return place._replace(user_name=names[0])
         return None
 
+    def _sizes_that_fit(self, variable: str, input_name: str) -> int:
+        return sum(
+            place.input == input_name and _symbol_for(variable, place.dimension) == symbol
+            for symbol, places in self._places.items()
+            for place in places
+        )
+
     @cached_property
     def _variables(self) -> dict[str, set[str]]:
-        """For each input, the variables on the model's lines that use it."""
+        """The variables on the model's lines, each with the inputs that those lines use."""
         inputs = {place.input for places in self._places.values() for place in places}
         variables, on_line = defaultdict[str, set[str]](set), list[str]()
         for line in self._printed.split("\n"):
@@ -99,12 +110,14 @@ class SizeNames:
                 on_line = [name.replace('"', "'") for name in _VARIABLE.findall(code[1][:500])]
             elif line.lstrip().startswith(("#", "def ")):
                 on_line = []
-            else:
-                for name in inputs.intersection(re.findall(r"\w+", line)) if on_line else ():
-                    variables[name].update(on_line)
+            elif on_line:
+                used = inputs.intersection(re.findall(r"\w+", line))
+                for variable in on_line:
+                    variables[variable] |= used
         return variables
 
 
+@lru_cache(maxsize=4096)
 def _symbol_for(variable: str, dimension: int | None) -> str:
     """From 2.8, torch numbers a symbol by a hash of where the user's frame holds it (`_generate_unique_id`)."""
     name, bracket, keys = variable.replace('"', "'").partition("[")

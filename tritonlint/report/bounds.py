@@ -66,7 +66,9 @@ def _size(size: SizeBounds, among_others: bool) -> Iterator[str]:
     admitted = "the guards admit {} .. {}".format(*size.admitted) if size.admitted else "no guards apply"
     yield f"    example {size.example}; {'with the other sizes at theirs, ' * among_others}{admitted}"
     if size.largest_safe is not None:
-        verdict = f"{'safe' if size.proved else 'not proved, but no fault found'} up to {size.largest_safe}"
+        verdict = f"safe up to {size.proved_up_to}" if size.proved_up_to is not None else "not proved"
+        if size.proved_up_to != size.largest_safe:
+            verdict += f", and no fault found up to {size.largest_safe}"
     else:
         verdict = "no value is safe" if size.rule else "its largest safe value is not known"
     if size.rule:
