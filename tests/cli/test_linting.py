@@ -1,6 +1,7 @@
 """The lint command's options and exit statuses, on the fixtures."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -79,8 +80,9 @@ def test_the_diagnostic_underlines_what_the_json_locates():
     (finding,) = report(FAULTY)["findings"]
     source = FAULTY.read_text().split("\n")[finding["line"] - 1]
     assert "# expect: int32-overflow" in source
-    lines = cli(FAULTY).stdout.split("\n")
-    assert lines[0] == f"error[int32-overflow]: {finding['message']}"
+    headline, *lines = cli(FAULTY).stdout.split("\n")
+    assert re.fullmatch(rf"error\[int32-overflow\]: [a-z ]+ in {finding['kernel']}", headline)
+    assert lines[0].strip() == finding["message"]
     assert lines[1].endswith(f"--> {FAULTY}:{finding['line']}:{finding['column']}")
     underlined = "".join(character for character, mark in zip(lines[3], lines[4], strict=False) if mark == "^")
     assert underlined == source[finding["column"] - 1 : finding["end_column"] - 1]

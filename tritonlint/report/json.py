@@ -67,7 +67,7 @@ def _place_object(place: Place, path: str) -> dict[str, object]:
 
 
 def _file_object(file: FileReport, view: View) -> dict[str, object]:
-    entry: dict[str, object] = {key: value for key, value in vars(file).items() if key != "listed"}
+    entry: dict[str, object] = {key: value for key, value in vars(file).items() if key not in ("listed", "bounds")}
     entry["notes"] = [*file.unanswered, *file.notes]
     if view.show_unknown:
         entry["unknown"] = [
