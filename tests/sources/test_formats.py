@@ -101,9 +101,9 @@ def test_a_notebook_that_is_cut_off_says_so():
     assert "JSON strings that are damaged" in json_of("cut.ipynb")["skipped"][0]["reason"]
 
 
-def zipped(name):
+def zipped(name, text=FAULTY):
     with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr(name, FAULTY)
+        archive.writestr(name, text)
     return data.getvalue()
 
 
@@ -115,7 +115,8 @@ def tarred(mode, path):
 
 HOLDING_CODE = {
     "model.pt2": zipped("model/data/aotinductor/model/a.wrapper.cpp"),
-    "debug.zip": zipped("run/output_code.py"),
+    "saved.pt": zipped("archive/data.pkl"),
+    "c2a.wrapper.so": b"\x7fELF",
     "cache.tar": tarred("w", CASE),
     "cache.tar.gz": tarred("w:gz", CASE),
     "compiled.pkl": pickle.dumps({"source": FAULTY}),
@@ -133,7 +134,7 @@ def test_what_holds_code_and_is_not_read_is_named(name):
 
 def test_weights_and_data_are_no_loss():
     shutil.copy(CASE / "fixed.py", ".")
-    Path("weights.pt").write_bytes(zipped("archive/data.pkl"))
+    Path("weights.pt").write_bytes(zipped("archive/data.pkl", "weight"))
     Path("state.pkl").write_bytes(pickle.dumps([1, 2]))
     Path("images.gz").write_bytes(gzip.compress(b"\0" * 999))
     Path("zeros.bin").write_bytes(b"\0" * 999)

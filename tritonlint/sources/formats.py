@@ -16,7 +16,9 @@ Reader = Callable[[BinaryIO, str], Iterator[Document | Skip | Mention]]
 _TEXT = r"(?:\.(?:py|log|txt|text|md|markdown|out|err|stdout|stderr|ipynb|jsonl|ndjson)|\.log[.-]\d+|^stdout|^stderr)"
 _TEXT_NAME = re.compile(rf"{_TEXT}(?:\.(?:gz|xz|bz2|zst))?$", re.I)
 # A cache has thousands of these, and none is worth opening.
-_NEVER_CODE = re.compile(r"\.(?:cubin|ptx|tt\w*ir|llir|source|hsaco|amdgcn|best_config|kernel_perf|lock|so|o|h|pyc)$")
+_NEVER_CODE = re.compile(
+    r"\.(?:cubin|ptx|tt\w*ir|llir|source|hsaco|amdgcn|best_config|kernel_perf|lock|(?<!wrapper\.)so|o|h|pyc)$"
+)
 
 
 class Format(NamedTuple):
@@ -30,12 +32,16 @@ _FORMATS = (
     Format(r"\.(?:tgz|tar\.gz)", rb"\x1f\x8b", "unread.compressed_archive"),
     Format("", rb"\x1f\x8b", "compressed.read_gzip"),
     Format(r"\.(?:xz|bz2|zst)", rb"\xfd7zXZ|BZh|\x28\xb5\x2f\xfd", "unread.other_compression"),
-    Format("", rb"PK\x03\x04", "unread.zip_archive"),
-    Format(r"\.(?:wrapper|main)\.cpp", b"", "unread.cpp_wrapper"),
+    Format("", rb"PK\x03\x04", "packages.read_package"),
+    Format(r"\.pt2", b"", "packages.read_package"),
+    Format(r"(?:\.wrapper|\.main|output_code)\.cpp", b"", "cpp.read_cpp"),
+    Format(r"\.(?:cpp|cc|cxx)", rb".*torch/csrc/inductor/", "cpp.read_cpp"),
     Format(r"\.launch\.json", b"", "launch_records.read_record"),
     Format("", rb'(?:\xef\xbb\xbf)?\s*\{\s*"tritonlint_launch"', "launch_records.read_record"),
+    Format(r"\.wrapper\.so", b"", "unread.built_model"),
     # torch's BytesWriter: a checksum, then the length of a header or of torch's key, or a version.
-    Format("", rb".{4}\0{7}(?:.(?:Cache|AOT)CompiledArtifact| .{32}\0{7}|\x01\0{7}.\w{4})", "unread.artifact"),
+    Format("", rb".{4}\0{7}(?:.(?:Cache|AOT)CompiledArtifact| .{32}\0{7}|\x01\0{7}.\w{4})", "artifacts.read_artifact"),
+    Format("", rb"\x80[\x04\x05].{0,80}torch\.compiler\._cache", "artifacts.read_artifact"),  # torch 2.7
     Format("", rb"\x80[\x02-\x05].{0,80}CompiledFxGraph", "guards.read_wrapper"),
     Format("", rb"\x80[\x02-\x05]|.{257}ustar", "unread.pickle_or_archive"),
 )

@@ -14,11 +14,15 @@ from tritonlint.results import Skip
 from tritonlint.sources import limits
 from tritonlint.sources.cpp import read_cpp
 from tritonlint.sources.document import Document, Mention
+from tritonlint.sources.formats import Reader
 from tritonlint.sources.read import read_stream
+from tritonlint.sources.unread import pickle_or_archive
 
 _MODULE = r"(?:^|/)(?:c[a-z2-7]{51}|output_code)\.py"
 _WRAPPER = r"(?:^|/)(?:aotinductor/.*(?<!\.kernel)|.*\.wrapper|output_code)\.cpp"
-_WITH_CODE = re.compile(f"(?:{_MODULE}|{_WRAPPER})$")
+_SAVED_OBJECT = r"^[^/]*/data\.pkl"  # `torch.save` keeps the tensors' bytes in other members
+_WITH_CODE = re.compile(f"(?:{_MODULE}|{_WRAPPER}|{_SAVED_OBJECT})$")
+_READERS: dict[str, Reader] = {"py": read_stream, "cpp": read_cpp, "pkl": pickle_or_archive}
 _SIGN_OF_CODE = re.compile(rb"/aotinductor/|\bc[a-z2-7]{51}\.(?:py|wrapper\.cpp)|output_code\.py")
 _SEARCHED_BYTES = 1 << 16
 # zipfile unpacks the other methods without a bound on memory.
@@ -65,9 +69,9 @@ def _read_members(archive: zipfile.ZipFile, path: str) -> Iterator[Document | Sk
     room = limits.MAX_ARCHIVED_CODE_BYTES
     for member in members:
         shown = f"{path}/{member.filename}"
-        if member.file_size > limits.MAX_MODULE_CHARACTERS:
+        if member.file_size > limits.MAX_MODULE_CHARACTERS and not shown.endswith(".pkl"):
             yield Skip(shown, f"the member is past the limit of {limits.MAX_MODULE_CHARACTERS:,} bytes")
-        elif (room := room - max(member.file_size, member.compress_size)) < 0:
+        elif (room := room - min(max(member.file_size, member.compress_size), limits.MAX_MODULE_CHARACTERS)) < 0:
             limit = f"{limits.MAX_ARCHIVED_CODE_BYTES:,} bytes"
             yield Skip(path, f"its code is past the limit of {limit}; reading stopped at {member.filename}")
             return
@@ -84,7 +88,7 @@ def _read_members(archive: zipfile.ZipFile, path: str) -> Iterator[Document | Sk
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: str) -> list[Document | Skip | Mention]:
     """All of it or nothing, since its checksum is known only at its end."""
-    read = read_stream if path.endswith(".py") else read_cpp
+    read = _READERS[path.rpartition(".")[2]]
     try:
         with archive.open(member) as opened:
             return [each for each in read(cast(BinaryIO, opened), path) if not isinstance(each, Mention)]

@@ -12,7 +12,7 @@ from ...inductor import arithmetic
 
 SCALAR_TYPES: dict[str, DType] = {
     **{f"{name}_t": dtype for name, dtype in BY_TRITON_NAME.items() if dtype.kind in ("int", "uint")},
-    **{"int": I32, "unsigned": U32, "unsignedint": U32, "long": I64, "longlong": I64, "size_t": U64},
+    **{"int": I32, "unsigned": U32, "unsignedint": U32, "long": I64, "Long": I64, "longlong": I64, "size_t": U64},
     **{"float": FP32, "double": FP64, "bool": BOOL, "short": BY_SIGNATURE["i16"]},
 }
 _POINTER_TYPE = re.compile(r"CUdeviceptr|hipDeviceptr_t|.*\*")

@@ -83,7 +83,8 @@ def parse_function(source: CppText, region: Region) -> CppFunction:
     if region.is_cut_off:
         end = max(source.tokens.rfind(mark, region.start, end) for mark in ";{}") + 1
         closing = "}" * (source.tokens.count("{", region.start, end) - source.tokens.count("}", region.start, end))
-    code = source.code[region.start : end] + closing
+    # tree-sitter takes `(long(x) & 15)` for a cast to a function type.
+    code = re.sub(r"\blong\(", "Long(", source.code[region.start : end]) + closing
     definition = _parser().parse(code.encode("ascii", "replace")).root_node.children[0]
     lowering = _Lowering(source, region.start, code)
     header, body = definition.child_by_field_name("declarator"), definition.child_by_field_name("body")
