@@ -11,7 +11,7 @@ from mock_gpu import DROP_MASK, run_module
 from tritonlint import lint_paths
 
 SCRIPT = """
-import json, os, resource, torch
+import ctypes, json, os, resource, torch
 from torch._inductor import utils
 from torch._inductor.codegen import triton
 
@@ -23,6 +23,7 @@ class Model(torch.nn.Module):
         return x.erf()
 
 facts = {"capability": torch.cuda.get_device_capability()}
+assert ctypes.CDLL("libcuda.so.1").cuCtxSetLimit(0, 1024) == 0
 torch.compile(torch.sin, dynamic=True)(ones(91, 33))
 torch.compile(lambda x: x.tanh())(ones(50, requires_grad=True)).sum().backward()
 facts["huge"] = torch.compile(lambda x: x.neg())(ones(2**33)).shape

@@ -21,7 +21,7 @@ from tritonlint.capture.inbox import deliver
 from tritonlint.capture.patching import after_import, wrap
 
 # Kernels' own files and autotuning candidates are loaded the same way, and lack this.
-_SIGN_OF_WRAPPER = re.compile(rb"AsyncCompile\(\)|CppWrapperCodeCache")
+_SIGN_OF_WRAPPER = re.compile(rb"\A# AOT ID|AsyncCompile\(\)|CppWrapperCodeCache")
 _AOT_WRAPPER = "wrapper.cpp"
 GUARD_FOLDER = "fxgraph"
 

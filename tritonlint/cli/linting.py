@@ -116,7 +116,7 @@ def run_engine(
         sizes=config.sizes,
         list_accesses=list_accesses,
         bounds=bounds,
-        jobs=config.jobs or _usable_cores(),
+        jobs=config.jobs or usable_cores(),
         cache_dir=cache_dir,
         ignore_guards=config.ignore_guards,
         since=config.since,
@@ -142,7 +142,7 @@ def _default_cache_dir(paths: Sequence[str]) -> str | None:
     return None if any(map(real.startswith, inputs)) else folder
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

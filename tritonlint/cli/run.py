@@ -81,7 +81,7 @@ def run(
             error.show()
             status = error.exit_code
     if status == 1 and not keep_cache:
-        tell("The reported files have been deleted. To keep them, pass --keep-cache DIR.")
+        tell("The generated code has been deleted. To keep it, pass --keep-cache DIR.")
     if ending:
         tell(f"The command {describe_ending(ending)}.")
     context.exit(status + (_ADDED_IF_COMMAND_FAILED if ending else 0))

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tritonlint.capture.no_gpu.devices import DEFAULT_GPU, DEVICES
-from tritonlint.cli.linting import _usable_cores, lint_and_report
+from tritonlint.cli.linting import lint_and_report, usable_cores
 from tritonlint.cli.options import LintingCommand, lint_options
 from tritonlint.cli.progress import progress_bar
 from tritonlint.cli.run import checked_settings
@@ -78,7 +78,7 @@ def sweep(
     from tritonlint.sweep.session import Sweep
 
     options["config_file"] = next((setting for setting in settings if "=" not in setting), None)
-    jobs = checked_settings(options).jobs or _usable_cores()
+    jobs = checked_settings(options).jobs or usable_cores()
     compiler = installed_compiler(gpu, _inductor_options(settings))
     programs = select(compiler.release, full=full, files=files, patterns=patterns)
     if only_list:
@@ -91,7 +91,7 @@ def sweep(
             raise Refusal(f"{error.filename or root} cannot be written: {error.strerror}") from None
         status = lint_and_report([os.path.join(root, program.name) for program in programs], **options)
     if status == 1 and not out:
-        tell("The reported files have been deleted. To keep them, pass --out DIR.")
+        tell("The generated code has been deleted. To keep it, pass --out DIR.")
     context.exit(status)
 
 

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from tritonlint.results import InputError
 from tritonlint.sweep.programs import Program
-from tritonlint.sweep.programs.crossing import ALL_VARIANTS, DEFAULT_VARIANTS, crossed
+from tritonlint.sweep.programs.crossing import crossed
 from tritonlint.sweep.programs.kinds import Release, kinds
 from tritonlint.sweep.programs.own import programs_in
 
 
 def select(release: Release, *, full: bool, files: Sequence[str], patterns: Sequence[str]) -> list[Program]:
-    programs = [*kinds(release), *crossed(ALL_VARIANTS if full else DEFAULT_VARIANTS)]
+    programs = [*kinds(release), *crossed(full=full)]
     programs += (program for file in files for program in programs_in(Path(file)))
     name, count = Counter(program.name for program in programs).most_common(1)[0]
     if count > 1:

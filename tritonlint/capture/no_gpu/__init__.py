@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
 import os
 import sys
+import time
 from pathlib import Path
 from types import ModuleType
 from typing import NoReturn
@@ -65,6 +67,8 @@ def _load_runtime(torch: ModuleType) -> None:
         runtime.load(mocked_device(), torch.__path__)
     except MockUnavailable as error:
         _refuse(str(error))
+    # Autograd's thread aborts the process if it is still tidying up at exit. A real GPU's last wait gives it the time.
+    atexit.register(time.sleep, 0.2)
 
 
 def _refuse(reason: str) -> NoReturn:

@@ -19,6 +19,8 @@ from tritonlint.capture.no_gpu.devices import Device
 
 _CALLERS = ("libtorch_cuda.so", "libtorch_cuda_linalg.so", "libc10_cuda.so", "libtorch_python.so", "libcaffe2_nvrtc.so")
 _GPU_CALL = re.compile(r" U (_*(?:cu[A-Z]|cuda|cublas|cudnn|cufft|cusolver|cusparse|nccl)\w*)")
+# But for the lookups: without them a real CUDA runtime sees no driver, and with empty ones it would crash.
+_DRIVER_CALL = re.compile(r"\bcu(?!GetProcAddress|GetExportTable)[A-Z]\w+")
 _NEEDS_NO_GPU = re.compile(r"(?:Get|Cudart)(?:Version|Property)$|^(?!cuGet).*Error(?:String|Name)$")
 _PROPERTIES = re.compile(r"struct __device_builtin__ cudaDeviceProp\s*(\{.*?\n\};)", re.S)
 
@@ -63,9 +65,13 @@ def _device_header(device: Device, torch: Path) -> str:
 
 
 def _ignored_calls(torch: Path) -> str:
-    """Every GPU function that torch imports succeeds and does nothing, unless runtime.c defines it."""
+    """The GPU functions that torch imports, and the driver's, succeed and do nothing unless runtime.c defines them."""
     libraries = [str(path) for name in _CALLERS for path in torch.glob(f"lib/{name}")]
     names = set(_GPU_CALL.findall(_output_of(["nm", "--dynamic", "--undefined-only", *libraries])))
+    triton = importlib.util.find_spec("triton")
+    for folder in (triton and triton.submodule_search_locations) or ():  # libraries call the driver through ctypes
+        for header in Path(folder).glob("backends/nvidia/include/cuda.h"):
+            names.update(_DRIVER_CALL.findall(header.read_text()))
     lines = ["static long succeed(void) { return 0; }"]
     for name in sorted(names):
         if not _NEEDS_NO_GPU.search(name):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from tritonlint.sweep.programs import Program
-from tritonlint.sweep.programs.operators import OPERANDS, OPERATORS, Operator
+from tritonlint.sweep.programs.operators import ONLY_IN_FULL_SWEEP, OPERANDS, OPERATORS, Operator
 from tritonlint.sweep.programs.script import Script, tensor
 
 # Less than most blocks, so that the padding lanes of the last block cross the limit; and odd, so that there are some.
@@ -29,9 +29,9 @@ class Variant(NamedTuple):
     train: bool = False
 
 
-DEFAULT_VARIANTS = (Variant("small"), Variant("small", dynamic=True))
-ALL_VARIANTS = (
-    *DEFAULT_VARIANTS,
+_DEFAULT_VARIANTS = (Variant("small"), Variant("small", dynamic=True))
+_ALL_VARIANTS = (
+    *_DEFAULT_VARIANTS,
     *(Variant(size, layout) for size in _ELEMENTS for layout in ("wide", "even")),
     Variant("under31", "tall"),
     Variant("over31", "tall"),
@@ -45,10 +45,12 @@ ALL_VARIANTS = (
 )
 
 
-def crossed(variants: Sequence[Variant]) -> Iterator[Program]:
+def crossed(*, full: bool) -> Iterator[Program]:
     for name, operator in OPERATORS.items():
+        if name in ONLY_IN_FULL_SWEEP and not full:
+            continue
         sources = set()
-        for variant in variants:
+        for variant in _ALL_VARIANTS if full else _DEFAULT_VARIANTS:
             source = _script(operator, variant).text()
             if (operator.trains or not variant.train) and source not in sources:  # a vector has only one layout
                 sources.add(source)

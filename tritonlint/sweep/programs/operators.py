@@ -25,7 +25,7 @@ OPERANDS = {
     "few_rows": 'torch.tensor([x.shape[0] - 1], device="cuda")',
     "columns": 'torch.randint(x.shape[1], [99], device="cuda")',
     "labels": 'torch.randint(x.shape[1], [x.shape[0]], device="cuda")',
-    "labels32": 'torch.randint(x.shape[1], [x.shape[0]], device="cuda", dtype=torch.int32)',
+    "labels32": 'torch.randint(min(x.shape[1], 2**31 - 1), [x.shape[0]], device="cuda", dtype=torch.int32)',
     "places": 'torch.randint(x.numel(), [99], device="cuda")',
     "places32": 'torch.randint(min(x.numel(), 2**31 - 1), [99], device="cuda", dtype=torch.int32)',
     "ids": 'torch.randint(50, [x.shape[0]], device="cuda")',
@@ -296,6 +296,8 @@ _PRODUCTS = {
     "conv_template": Operator("F.conv2d(x, filters, padding=1)", (1, 2, 3, 3), trains=False, options=_TEMPLATES),
 }
 
+# Most releases get these wrong at any size, and the default set should pass until a change breaks something.
+ONLY_IN_FULL_SWEEP = ("foreach_swap",)
 OPERATORS = (
     _MOVES | _PADDING | _POOLING | _RESAMPLING | _INDEXING | _POSITIONS_AS_VALUES | _REDUCTIONS | _UPDATES | _PRODUCTS
 )
