@@ -23,6 +23,8 @@ def check(function, *inputs, warm_up=None, mutates=False):
     torch.cuda.synchronize()
     print("eager ran", flush=True)
     found = compiled(*inputs)
+    if isinstance(wanted, (list, tuple)):
+        found, wanted = found[0], wanted[0]
     pieces = zip(found.flatten().split(2**27), wanted.flatten().split(2**27), strict=True)
     wrong = sum(int((~torch.isclose(one.double(), other.double(), 1e-4, 1e-4)).sum()) for one, other in pieces)
     print(f"{wrong:,} of {wanted.numel():,} wrong; the last is {found.flatten()[-1]}, not {wanted.flatten()[-1]}")
@@ -98,14 +100,16 @@ def program_negative_index():
 
 def program_foreach_dynamic():
     def add(x, y):
-        return torch._foreach_add([x, y], 1)[0]
+        return torch._foreach_add([x, y], 1)
 
     check(add, small_integers(2**31 - 2), small_integers(50), warm_up=(small_integers(70), small_integers(50)))
 
 
 def program_tiled_dynamic():
-    first = small_integers(3, 2**30 + 1)
-    check(lambda x: x.t().contiguous(), small_integers(2**31 + 2**20, 2), warm_up=(first,))
+    def channels_last(x):
+        return x.contiguous(memory_format=torch.channels_last) + 1
+
+    check(channels_last, small_integers(1, 2**31 + 2**20, 1, 2), warm_up=(small_integers(1, 3, 1, 2**30 + 1),))
 
 
 def program_upsample_nearest():
@@ -133,7 +137,7 @@ def program_short_scan():
 
 
 def program_fp8_constant():
-    check(lambda x: F.pad(x, (1, 1), value=1.0), floats(100).to(torch.float8_e4m3fn))
+    check(lambda x: torch.full_like(x, 1.5, dtype=torch.float8_e4m3fn), floats(100))
 
 
 if COMPARES:
