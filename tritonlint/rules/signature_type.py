@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ..graph.dtypes import BY_SIGNATURE, U32
-from ..graph.events import Launch
+from ..graph.events import Launch, Slot
 from ..graph.memory import Tensor
 from ..graph.sizes import Size, is_float, is_size
 from ..judging.addresses import mistyped_pointers
@@ -123,6 +123,19 @@ def _wrong_kind(declared: str, value: Tensor | Size) -> str:
     return "a float" if is_float(value) and BY_SIGNATURE[declared].kind in ("int", "uint") else ""
 
 
+def _wrong_slot(name: str, declared: str, slot: Slot, is_read: bool) -> str:
+    """The driver copies as many bytes as the kernel declares. Of a wider integer these are the low ones, which do."""
+    wanted, packed = BY_SIGNATURE.get(declared), slot.dtype
+    if slot.named not in ("", name):
+        return f"the argument for {slot.named}"
+    if wanted is None or not is_read:
+        return f"{packed} bytes" if packed and declared.startswith("*") else ""
+    if packed is None:
+        return "an address"
+    fits = packed.is_integer and packed.size >= wanted.size if wanted.is_integer else packed is wanted
+    return "" if fits else f"{packed} bytes"
+
+
 @checks_launch
 def check_arguments(launch: Launch) -> Iterator[Issue]:
     if launch.miscount:
@@ -132,8 +145,15 @@ def check_arguments(launch: Launch) -> Iterator[Issue]:
         issue = _issue(f"{given} arguments", message, mend, WrongArgument(Scene(), None), "crash")
         issue.witness = {"given": given, "expected": expected}
         yield issue
+    meta = launch.kernel.meta
+    for name, slot in (launch.packing or {}).items():
+        if packed := _wrong_slot(name, declared := meta.signature.get(name, ""), slot, name not in meta.stated):
+            message = f"{name} is declared `{declared}`, but the wrapper packs {packed} in its place"
+            mend = "Pack the arguments in the order of the kernel's signature, each in a variable of its type."
+            yield _issue(f"packed as {packed}", message, mend, WrongArgument(Scene(), name), "wrong-numbers")
+            return
     for name, argument in launch.arguments.items():
-        if passed := _wrong_kind(declared := launch.kernel.meta.signature.get(name, ""), argument.value):
+        if passed := _wrong_kind(declared := meta.signature.get(name, ""), argument.value):
             message = f"{name} is declared `{declared}`, but the launch passes {passed}"
             mend = "Check the order of the arguments, and round a size before it is passed."
             yield _issue(passed, message, mend, WrongArgument(Scene(), name), "crash")
