@@ -32,8 +32,8 @@ def inferred(path, monkeypatch):
     """Each launch, with the (type, shape) of all that the engine assigns to each name in the kernel's own body."""
     runs, assign = {}, Interpreter.assign
 
-    def recording(self, target, value):
-        assign(self, target, value)
+    def recording(self, target, value, is_constexpr=False):
+        assign(self, target, value, is_constexpr)
         if target.kind == "name" and not self.depth:
             runs.setdefault(self, defaultdict(list))[target.value].append(self.locals[target.value])
 

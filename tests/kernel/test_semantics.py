@@ -144,12 +144,12 @@ def test_a_constant_that_wraps_matters_only_if_it_changes_the_branch():
 def test_an_unsigned_loop_bound_is_said_to_stop_the_loop():
     (finding,) = lint("n = 3000000000\nfor k in range(0, n):\n    tl.store(out_ptr0 + (x0), tmp0, xmask)").findings
     assert finding.rule == "int32-overflow"
-    assert finding.message.endswith("so the loop never runs")
+    assert "so the loop never runs" in finding.message
 
 
 def test_any_store_to_an_empty_buffer_is_out_of_bounds():
     (finding,) = stored("tmp0", shape="(0, 1000)").findings
-    assert finding.message.endswith("writes out_ptr0[0], but its buffer is empty")
+    assert "writes out_ptr0[0], but its buffer is empty" in finding.message
 
 
 @pytest.mark.parametrize(("arguments", "passed"), [("arg0_1, 7, 1000", "a number"), ("arg0_1, buf0, 0.5", "a float")])

@@ -14,6 +14,15 @@ Constant = Size | str  # a constexpr's value; None stands for itself here
 Descriptor = tuple[tuple[Size, ...], ...]  # shape, strides and block shape
 
 
+class Contents(NamedTuple):
+    """The integers that a tensor holds when a launch starts."""
+
+    low: Size
+    high: Size  # inclusive
+    seen: bool = False  # read from a real tensor, so that both ends occur
+    values: tuple[int, ...] = ()  # all of its storage, if that is small
+
+
 class Buffer(NamedTuple):
     """A tensor argument. Offsets and extents are in bytes, because workspaces are re-typed."""
 
@@ -22,10 +31,14 @@ class Buffer(NamedTuple):
     extent: Size  # of the whole storage; None if the program does not say
     dtype: DType | None
     descriptor: Descriptor | None = None
+    contents: Contents | None = None
 
     def with_sizes(self, change: Callable[[Size], Size]) -> Buffer:
         descriptor = self.descriptor and tuple(tuple(map(change, part)) for part in self.descriptor)
-        return self._replace(offset=change(self.offset), extent=change(self.extent), descriptor=descriptor)
+        held = self.contents and self.contents._replace(low=change(self.contents.low), high=change(self.contents.high))
+        return self._replace(
+            offset=change(self.offset), extent=change(self.extent), descriptor=descriptor, contents=held
+        )
 
 
 class Count(NamedTuple):
@@ -72,6 +85,7 @@ class LaunchFacts(NamedTuple):
         for _, value in (*self.arguments, *self.constants, *(self.grid.sizes if self.grid else ())):
             if isinstance(value, Buffer):
                 yield from (value.offset, value.extent, *(size for part in value.descriptor or () for size in part))
+                yield from value.contents[:2] if value.contents else ()
             elif is_size(value):
                 yield value
 

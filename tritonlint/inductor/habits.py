@@ -7,25 +7,44 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..graph.dtypes import I32
-from ..kernel import casts
-from ..kernel.definition import Habits
-from ..kernel.library import Function
-from ..kernel.record import Axis, NarrowedPosition, Position
+from ..kernel.definition import Function, Habits, HostDescriptor
+from ..kernel.names import SYNONYMS
+from ..kernel.record import Loaded, NarrowedPosition, Position
 from ..kernel.state import State
-from ..kernel.values import Tile
+from ..kernel.values import Tile, Value
 from ..prove import build
 from ..prove.terms import Expr, Kind, Var, free
-from . import helpers
+from ..syntax.literals import as_mapping, as_sequence
+from . import axes, helpers
+from .metadata import Decorator
 from .releases import Releases
 
-_AXIS_MASK = re.compile(r"([xyzr]|[rz]\d+_)mask")
+SYNONYMS_OF_HELPERS = {
+    **SYNONYMS,
+    **dict.fromkeys(("torch._inductor.triton_helpers", "torch._inductor.runtime.triton_helpers"), "triton_helpers"),
+    **dict.fromkeys(("triton_helpers.libdevice", "torch._inductor.runtime.triton_compat.libdevice"), "libdevice"),
+    "triton_helpers.math": "tl.math",
+}
 _BLOCK_MASK_TABLE = re.compile(r"arg_(?:FULL_)?(KV|Q)_(IDX|NUM_BLKS)")
 
 
 @dataclass(frozen=True)
 class InductorHabits(Habits):
     releases: Releases
-    is_template: bool
+    heuristic: str
+    descriptors: tuple[tuple[str, HostDescriptor], ...] = ()
+
+    @property
+    def is_template(self) -> bool:
+        return self.heuristic == "template"
+
+    @property
+    def is_generated(self) -> bool:
+        return self.heuristic != "user_autotune"
+
+    @property
+    def synonyms(self) -> Mapping[str, str]:
+        return SYNONYMS_OF_HELPERS
 
     @property
     def functions(self) -> Mapping[str, Function]:
@@ -44,26 +63,21 @@ class InductorHabits(Habits):
             return "*"
         return "i64" if parameter.startswith("ks") else I32.name if parameter.endswith("numel") else ""
 
-    def assigned(self, state: State, name: str, old: object, new: Tile) -> Tile:
-        # Each operation of the program gets a new temporary, so a cast in place is Inductor's own.
-        if isinstance(old, Tile) and new.dtype.bits < old.dtype.bits and state.meta.tiled:
-            position = old.term.source if isinstance(old.term, Var) else None
-            if isinstance(position, Position) and free(new.term) & free(old.term):
-                state.record.narrowed_positions.append(NarrowedPosition(state.site, position, new.dtype))
-        if name.startswith(("tmp", "_tmp")) and state.space.mentions(new.term, Kind.DATA):
+    def host_descriptor(self, parameter: str) -> HostDescriptor | None:
+        return dict(self.descriptors).get(parameter)
+
+    def assigned(self, state: State, old: Value, new: Tile) -> Tile:
+        if state.meta.tiled:
+            axes.follow(state, new)
+            # Each operation of the program gets a new temporary, so a cast in place is Inductor's own.
+            if isinstance(old, Tile) and new.dtype.bits < old.dtype.bits:
+                position = old.term.source if isinstance(old.term, Var) else None
+                if isinstance(position, Position) and free(new.term) & free(old.term):
+                    state.record.narrowed_positions.append(NarrowedPosition(state.site, position, new.dtype))
+        if self.is_generated and state.is_data(new.term) and not _is_index(state, new.term):
             # The user's own integer data, which wraps in eager mode too.
             return Tile(new.dtype, new.shape, build.modular(new.term, new.dtype.low, new.dtype.high))
         return new
-
-    def after_assignment(self, state: State, name: str) -> None:
-        if not (name.endswith("mask") and state.meta.tiled and (mask := _AXIS_MASK.fullmatch(name))):
-            return
-        index, count = (state.kernel_locals.get(mask[1] + part) for part in ("index", "numel"))
-        count = casts.to_tensor(count) if isinstance(count, int) else count
-        if isinstance(index, Tile) and isinstance(count, Tile) and index.dtype.is_integer and count.dtype.is_integer:
-            lanes, flow = free(index.term) & state.space.bits[Kind.LANE], state.flow
-            axis = Axis(mask[1], index.term, count.term, build.lt(index.term, count.term), lanes, flow.path)
-            state.flow = flow._replace(axes=(*(each for each in flow.axes if each.prefix != axis.prefix), axis))
 
     def valid_contents(self, state: State, parameter: str) -> tuple[Expr, Expr] | None:
         """Flex attention's block mask is taken to name blocks that exist."""
@@ -73,3 +87,20 @@ class InductorHabits(Habits):
         if not isinstance(length, Tile) or not length.dtype.is_integer or not isinstance(block, int) or block <= 0:
             return None
         return 0, build.sub(build.ceildiv(length.term, block), int(table[2] == "IDX"))
+
+
+def _is_index(state: State, term: Expr) -> bool:
+    """Whether all the data in it has passed an assert, or is known to be valid."""
+    data = free(term) & state.space.bits[Kind.DATA]
+    for check in state.flow.asserts:
+        data &= ~free(check)
+    return all(isinstance(var.source, Loaded) and var.source.assumed_valid for var in state.space.among(data))
+
+
+def habits_of(decorator: Decorator) -> InductorHabits:
+    descriptors = []
+    for name, entry in as_mapping(decorator.inductor.get("host_tma_descriptor_args")).items():
+        parts = (as_sequence(as_mapping(entry).get(key)) for key in ("shape", "strides", "block_shape"))
+        descriptors.append((str(name), HostDescriptor(*(tuple(map(str, part)) for part in parts))))
+    kind = decorator.heuristic if not decorator.is_tiled else "tiled"
+    return InductorHabits(decorator.releases, kind, tuple(descriptors))

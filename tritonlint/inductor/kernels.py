@@ -19,7 +19,7 @@ from ..places import Site
 from ..syntax.literals import Data, Key, as_mapping, read_literal
 from ..syntax.outline import KERNEL_STRING, Embedding, Statement, outline
 from . import blocks, launches
-from .habits import InductorHabits
+from .habits import InductorHabits, habits_of
 from .metadata import Decorator, Setting, heuristic_of, plain_values, read_decorator
 from .releases import Release
 
@@ -137,7 +137,8 @@ def _declarations(text: KernelText, newest: Release) -> tuple[Decorator, KernelM
     inductor, device = decorator.inductor, decorator.device
     mutated = inductor.get("mutated_arg_names")
     tuned = decorator.heuristic != "split_scan" or any(map(inductor.get, _TUNING_OPTIONS))
-    on_rocm = inductor.get("is_hip") or device.type == "hip"
+    # On ROCm, torch compiles the asserts out before Triton 3.7.
+    on_rocm = (inductor.get("is_hip") or device.type == "hip") and decorator.releases.oldest.triton < (3, 7)
     meta = KernelMeta(
         params=decorator.params,
         constexprs=decorator.constexprs,
@@ -155,4 +156,4 @@ def _declarations(text: KernelText, newest: Release) -> tuple[Decorator, KernelM
         needs_guard=device.type != "cpu",
         without_launch=launches.without_launch(decorator),
     )
-    return decorator, meta, InductorHabits(decorator.releases, decorator.heuristic == "template")
+    return decorator, meta, habits_of(decorator)

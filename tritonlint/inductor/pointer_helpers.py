@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 from ..graph.dtypes import DType
 from ..kernel import casts, operators, shapes
 from ..kernel.memory import load, record_access
 from ..kernel.record import GRID_BARRIER
 from ..kernel.state import State
-from ..kernel.values import Pointer, Tile, Unsupported
+from ..kernel.values import Pointer, Tile, Unsupported, Value
 from ..prove import build
 from ..prove.terms import Kind
 
 
-def look_back(state: State, slots: int, scratch_base: Any, block_value: Any, index: Any, *_: Any, **__: Any) -> Any:
+def look_back(
+    slots: int, state: State, scratch_base: Value, block_value: Value, index: Value, *_: Value, **__: Value
+) -> Value:
     """A split scan's program writes its own slots and reads those of the programs before it."""
     state.barriers += 1
     if not isinstance(scratch_base, Pointer) or not casts.to_tensor(index).dtype.is_integer:
@@ -27,21 +28,21 @@ def look_back(state: State, slots: int, scratch_base: Any, block_value: Any, ind
     return state.data(value.dtype, value.shape, "unknown")
 
 
-def grid_barrier(state: State, sem: Any) -> None:
+def grid_barrier(state: State, sem: Value) -> None:
     state.barriers += GRID_BARRIER
     record_access(state, "atomic", "barrier", sem)
 
 
-def bucketize(state: State, values: Any, boundaries: Any, *rest: Any) -> Tile:
+def bucketize(state: State, values: Value, boundaries: Value, *rest: Value) -> Tile:
     """A binary search, whose probes data decides."""
     if len(rest) >= 3 and isinstance(rest[0], DType):  # torch 2.5 and earlier
         rest = (rest[2], rest[2], 1, 0, rest[0], rest[1], None, None, None)
-    if len(rest) < 9 or not isinstance(rest[4], DType):
+    if len(rest) < 9 or not isinstance(dtype := rest[4], DType):
         raise Unsupported
-    size, numel, stride, start, dtype, _, sorter, sorter_stride, sorter_start = rest[:9]
+    size, numel, stride, start, _, _, sorter, sorter_stride, sorter_start = rest[:9]
     shape, count = shapes.shape_of(values), casts.observed(state, casts.to_tensor(size))
 
-    def apply(op: str, a: Any, b: Any) -> Any:
+    def apply(op: str, a: Value, b: Value) -> Value:
         return operators.binary(state, op, a, b)
 
     def position(name: str) -> Tile:
@@ -50,7 +51,7 @@ def bucketize(state: State, values: Any, boundaries: Any, *rest: Any) -> Tile:
 
     # Before any load, so that the sorter's cannot stand for one that is not modelled.
     row = apply("+", boundaries, start)
-    probe = position("where a binary search looks")
+    probe: Value = position("where a binary search looks")
     mask = apply("&", apply("<", apply("+", apply("*", probe, stride), start), numel), apply("<", probe, size))
     if sorter is not None and sorter_stride is not None:
         probe = load(state, apply("+", apply("+", sorter, sorter_start), apply("*", sorter_stride, probe)), mask, 0)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ..graph.facts import Buffer
 from ..kernel.record import Flow, Loaded
 from ..kernel.run import KernelRun
 from ..prove import build
 from ..prove.arithmetic import Undefined
 from ..prove.decide import Query
-from ..prove.evaluate import Evaluator, Point
+from ..prove.evaluate import Evaluator, Point, element_of
 from ..prove.terms import Expr, Kind, Var, free
 from ..results import Severity
 
@@ -59,10 +60,14 @@ def search(
     *,
     trust_block_masks: bool = False,
     zeros_are_valid: Replay | None = None,
+    believe: Sequence[Var] = (),
     fixed: Mapping[Var, int] | None = None,
     refine: bool = True,
 ) -> Outcome:
-    """`zeros_are_valid` may vouch for a witness in which data that no assert bounds is all zero."""
+    """`zeros_are_valid` may vouch for a witness in which data that no assert bounds is all zero.
+
+    `trust_block_masks` takes any value in a buffer's known range to occur, and `believe` any value of those variables.
+    """
     if not run.facts.launched and run.space.mentions(query.goal, Kind.UNKNOWN):
         return Undecided("the kernel has no launch")
     if run.decider.prover.proves(build.negate(query.goal), query.conditions):
@@ -73,12 +78,18 @@ def search(
     for expr in asserts:
         checked |= free(expr)
     free_values = [var for var in run.space.among(bits) if var.kind in (Kind.DATA, Kind.UNKNOWN)]
-    loaded = [var for var in free_values if isinstance(var.source, Loaded)]
-    valid = [var for var in loaded if var.bit & checked or (trust_block_masks and var.source.assumed_valid)]
+    loaded = {var: var.source for var in free_values if isinstance(var.source, Loaded)}
+    assumed = [var for var, source in loaded.items() if source.assumed_valid and not var.table]
+    # A recorded range's two ends occur, though not where they do.
+    at_an_end = not trust_block_masks and len(loaded) == 1 and bool(assumed) and _is_recorded(run, loaded[assumed[0]])
+    assumed = assumed if trust_block_masks or at_an_end else []
+    valid = [var for var in loaded if var.bit & checked or var.table or var in assumed or var in believe]
 
     def believed(allowed: list[Var], extra: Replay | None = None) -> Query:
         def replay(point: Point) -> bool:
             known = _restricted(point, allowed)
+            if at_an_end and known[assumed[0]] not in assumed[0].range:
+                return False
             return _is_real(known, query) and query.replay(known) and (extra is None or extra(known))
 
         return Query(query.conditions, query.goal, replay, query.observed)
@@ -90,8 +101,8 @@ def search(
     if (needs_sizes and not run.scenario.exact) or run.record.imprecise:
         return Undecided(_reason(run, free_values, answer.gave_up))
     sized: Severity = "warning" if needs_sizes else "error"
-    if loaded and (answer.point or zeros_are_valid):
-        allowed = loaded if zeros_are_valid else valid
+    if loaded and (answer.point or zeros_are_valid) and not any(_is_recorded(run, each) for each in loaded.values()):
+        allowed = list(loaded) if zeros_are_valid else valid
         vouch = None if allowed == valid else zeros_are_valid
         zeros = run.decider.decide(believed(allowed, vouch), {**(fixed or {}), **dict.fromkeys(loaded, 0)})
         if zeros.point:
@@ -99,9 +110,19 @@ def search(
     if answer.point is None:
         return Undecided(_reason(run, free_values, answer.gave_up))
     point = _restricted(answer.point, valid)
-    if any(var.source.assumed_valid for var in valid):
-        return Violated(point, "warning", "this takes flex attention's block mask to be valid")
-    return Violated(point, "warning", "the kernel's own assert admits this data") if valid else Violated(point, sized)
+    if assumed:
+        source = loaded[assumed[0]]
+        recorded = f"this takes the lane to read a value in the range that {source.param} held"
+        assumption = recorded if _is_recorded(run, source) else "this takes flex attention's block mask to be valid"
+        return Violated(point, "warning", assumption)
+    if any(not var.table for var in valid):
+        return Violated(point, "warning", "the kernel's own assert admits this data")
+    return Violated(point, sized)
+
+
+def _is_recorded(run: KernelRun, source: Loaded) -> bool:
+    given = dict(run.facts.arguments).get(source.param)
+    return isinstance(given, Buffer) and given.contents is not None and given.contents.seen
 
 
 def _restricted(point: Point, allowed: list[Var]) -> Point:
@@ -113,10 +134,13 @@ def _is_real(point: Point, query: Query) -> bool:
     value = Evaluator(point)
     memory: dict[tuple[str, int], int] = {}
     for var, given in point.items():
-        if var.kind is Kind.DATA:
-            if abs(given) > min(_LARGEST_SENSIBLE_DATA, max(var.range[1] // 2, 255)) and not var.source.assumed_valid:
+        if var.table:
+            if element_of(var.table, point) != given:
                 return False
-            if memory.setdefault((var.source.param, value(var.source.offset)), given) != given:
+        elif isinstance(source := var.source, Loaded):
+            if abs(given) > min(_LARGEST_SENSIBLE_DATA, max(var.range[1] // 2, 255)) and not source.assumed_valid:
+                return False
+            if memory.setdefault((source.param, value(source.offset)), given) != given:
                 return False
         elif var.kind is Kind.STEP or (var.kind is Kind.PROGRAM and given):
             try:

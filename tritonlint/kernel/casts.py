@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import NoReturn, Protocol
 
 from ..graph.dtypes import ANY, BF16, BOOL, FP16, FP32, FP64, I32, I64, U32, U64, DType
 from ..prove import build
-from ..prove.terms import HAZARD, OPAQUE, Expr, Kind, Term, flags, interval, is_op, make, opaque
-from .record import Origin
+from ..prove.terms import HAZARD, OPAQUE, Expr, Kind, Term, Var, flags, interval, is_op, make, opaque, subterms
+from .record import Origin, Sink, WidenedReduction
 from .state import State
-from .values import Tile, Unsupported
+from .values import Tile, Unsupported, Value
 
 _KIND_ORDER = {"bool": 0, "int": 1, "uint": 1, "float": 2}
 _FIRST_CAPABILITY_WITH_FP8E4NV = 89
 
 
-def literal_type(value: Any) -> DType:
-    if isinstance(value, bool) or any(is_op(value, op) for op in ("lt", "eq", "not", "and", "or")):
+class Refuser(Protocol):
+    def refuse(self, message: str) -> NoReturn: ...
+
+
+def literal_type(value: Value) -> DType:
+    if type(value) is int and I32.low <= value <= I32.high:
+        return I32
+    if isinstance(value, bool) or (isinstance(value, Term) and value.op in ("lt", "eq", "not", "and", "or")):
         return BOOL
     if isinstance(value, float):
         return FP64 if math.isfinite(value) and value and not 2.0**-126 <= abs(value) < 3.4028235e38 else FP32
@@ -29,11 +35,13 @@ def literal_type(value: Any) -> DType:
     raise Unsupported
 
 
-def to_tensor(value: Any) -> Tile:
+def to_tensor(value: Value) -> Tile:
     return value if isinstance(value, Tile) else constant(value, literal_type(value))
 
 
-def constant(value: Any, dtype: DType) -> Tile:
+def constant(value: Value, dtype: DType) -> Tile:
+    if not isinstance(value, (int, float, Term)):
+        raise Unsupported
     if isinstance(value, bool):
         value = int(value)
     if dtype is BOOL:
@@ -45,7 +53,7 @@ def constant(value: Any, dtype: DType) -> Tile:
     return Tile(dtype, (), opaque("cast", value))
 
 
-def promoted(state: State, a: DType, a_literal: bool, b: DType, b_literal: bool, divides: bool) -> DType:
+def promoted(state: Refuser, a: DType, a_literal: bool, b: DType, b_literal: bool, divides: bool) -> DType:
     if a is ANY or b is ANY:
         return ANY
     if a_literal != b_literal:
@@ -99,11 +107,13 @@ def cast(state: State, value: Tile, dtype: DType, explicit: bool = False) -> Til
         return state.data(dtype, shape, "unknown", value.term)
     if dtype.is_fp8 or source.is_fp8:
         require_supported(state, dtype)
-        if source.is_integer or dtype.is_integer:
+        if source.is_integer or dtype.is_integer or (FP64 in (source, dtype) and state.meta.device_type == "cuda"):
             state.refuse(f"Triton cannot cast {source} to {dtype}; go through float32")
     term = observed(state, value)
     if dtype is BOOL:
         return state.tensor(dtype, shape, build.negate(build.eq(term, 0)))
+    if source is I32 and (dtype.bits == 64 or not dtype.is_integer) and state.is_data(term):
+        _note_reductions(state, term)
     if not dtype.is_integer:
         if source.bits == 32 and is_op(term, "wrap"):
             state.record.made_float.add(term)
@@ -121,6 +131,17 @@ def cast(state: State, value: Tile, dtype: DType, explicit: bool = False) -> Til
             dtype, shape, build.modular(value.term if dtype.bits <= source.bits else term, dtype.low, dtype.high)
         )
     return _narrowed(state, Tile(dtype, shape, term), saturates=False)
+
+
+def _note_reductions(state: State, term: Expr) -> None:
+    record = state.record
+    for each in subterms(term, lambda each: state.is_data(each)):
+        result = each.args[0] if each.op == "wrap" else each
+        if isinstance(result, Var) and isinstance(sink := result.source, Sink):
+            if result is not each and each in record.origins:
+                record.widened_reductions.append(WidenedReduction(record.origins[each].site, sink))
+            elif sink.dtype is I32:
+                record.widened_reductions.append(WidenedReduction(sink.site, sink))
 
 
 def _narrowed(state: State, value: Tile, saturates: bool) -> Tile:

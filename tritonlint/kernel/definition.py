@@ -4,16 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..graph.kernels import KernelMeta
 from ..prove.terms import Expr
 from .dialect import Dialect
+from .names import SYNONYMS
 from .text import KernelText
-from .values import Tile
+from .values import Tile, Value
 
 if TYPE_CHECKING:
     from .state import State
+
+# Its first argument is the State, and the others are the kernel's.
+Function = Callable[..., Value]
+
+
+class HostDescriptor(NamedTuple):
+    """What a launcher makes of a tensor argument, as expressions in the kernel's parameters."""
+
+    shape: tuple[str, ...]
+    strides: tuple[str, ...]
+    block: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -21,7 +33,16 @@ class Habits:
     """What a generator adds to plain Triton. These defaults are for kernels that people write."""
 
     @property
-    def functions(self) -> Mapping[str, Callable[..., Any]]:
+    def is_generated(self) -> bool:
+        return False
+
+    @property
+    def synonyms(self) -> Mapping[str, str]:
+        """Other spellings of modules."""
+        return SYNONYMS
+
+    @property
+    def functions(self) -> Mapping[str, Function]:
         """Of its own library, by dotted name."""
         return {}
 
@@ -37,12 +58,12 @@ class Habits:
         """Where there is no signature: "*" for a pointer, else an integer's type or nothing."""
         return ""
 
-    def assigned(self, state: State, name: str, old: object, new: Tile) -> Tile:
+    def host_descriptor(self, parameter: str) -> HostDescriptor | None:
+        return None
+
+    def assigned(self, state: State, old: Value, new: Tile) -> Tile:
         """What an integer variable holds from here on."""
         return new
-
-    def after_assignment(self, state: State, name: str) -> None:
-        """In the kernel itself, and not in its helpers."""
 
     def valid_contents(self, state: State, parameter: str) -> tuple[Expr, Expr] | None:
         """The range that a buffer's integers are taken to lie in."""
@@ -60,4 +81,5 @@ class Definition(NamedTuple):
         """Equal for kernels that run alike."""
         text = self.text
         unfinished = text.at_the_end and bool(text.unfinished)
-        return text.digest, text.scope.complete, unfinished, text.presumed, self.dialect, self.habits
+        imports = text.scope.complete, text.presumed, *text.scope.origins.items()
+        return text.digest, imports, unfinished, self.dialect, self.habits

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
+
+from ..graph.dtypes import ANY, DType
 
 Version = tuple[int, int]
 FUTURE: Version = (99, 0)
+_RELEASES = [*((2, minor) for minor in range(4)), *((3, minor) for minor in range(10)), FUTURE]
 
 
 class Dialect(NamedTuple):
@@ -13,6 +17,12 @@ class Dialect(NamedTuple):
 
     oldest: Version = (2, 0)
     newest: Version = FUTURE
+
+    def agreed(self, result_in: Callable[[Version], DType]) -> DType:
+        """An operation's type, or ANY if the releases differ on it."""
+        results = {result_in(each) for each in _RELEASES if self.oldest <= each <= self.newest}
+        results = results or {result_in(self.oldest)}
+        return results.pop() if len(results) == 1 else ANY
 
     @property
     def literals_take_tensor_type(self) -> bool:

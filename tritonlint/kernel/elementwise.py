@@ -2,26 +2,17 @@
 
 from __future__ import annotations
 
-from functools import reduce
-from typing import Any
+from functools import partial, reduce
 
-from ..graph.dtypes import ANY, FP32, FP64, I32, DType
+from ..graph.dtypes import ANY, BF16, FP32, FP64, I32, I64, U32, DType
+from ..prove import build
 from ..prove.terms import make, opaque
-from . import casts, operators, shapes
+from . import casts, constexprs, operators, shapes
+from .definition import Function
+from .dialect import Version
+from .operations import OPERATIONS, TypeRule
 from .state import State
-from .values import Tile, Unsupported
-
-_ROUNDINGS = {"floor": "floor", "ceil": "ceil", "trunc": "trunc", "nearbyint": "round", "rint": "round"}
-# These take and give float32 or float64, all operands alike.
-FLOAT_FUNCTIONS = frozenset({
-    "acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "copysign", "cos", "cosh", "cospi",
-    "cyl_bessel_i0", "cyl_bessel_i1", "div_rn", "erf", "erfc", "erfcinv", "erfcx", "erfinv", "exp", "exp10", "exp2",
-    "expm1", "fma", "fmod", "hypot", "j0", "j1", "lgamma", "log", "log10", "log1p", "log2", "nextafter", "pow",
-    "remainder", "round", "rsqrt", "sin", "sinh", "sinpi", "sqrt", "sqrt_rn", "tan", "tanh", "tgamma", "y0", "y1",
-    *_ROUNDINGS,
-})  # fmt: skip
-# Their result is a bool in some releases and an int32 in others.
-PREDICATES = frozenset({"isnan", "isinf", "signbit", "isfinited", "finitef"})
+from .values import Tile, Unsupported, Value
 
 
 def _require_floats(state: State, name: str, given: list[DType], is_libdevice: bool = True) -> None:
@@ -33,7 +24,27 @@ def _require_floats(state: State, name: str, given: list[DType], is_libdevice: b
         state.refuse(f"{name} takes {takes}, not {' and '.join(map(str, given))}")
 
 
-def float_function(state: State, name: str, is_libdevice: bool, *args: Any) -> Tile:
+def of_entry(name: str, is_libdevice: bool) -> Function:
+    """The function that an entry of OPERATIONS describes."""
+    rule = OPERATIONS[name].type_rule
+    if rule is TypeRule.FLOAT:
+        return partial(float_function, name, is_libdevice)
+    if rule is TypeRule.FIRST:
+        checked: dict[str, Function] = {"abs": absolute, "sigmoid": sigmoid, "ldexp": ldexp}
+        return checked.get(name) or partial(same_type, name)
+    return partial(predicate, name) if rule is TypeRule.PREDICATE else partial(_integer_function, name)
+
+
+def _integer_function(name: str, state: State, x: Value) -> Tile:
+    value, entry = casts.to_tensor(x), OPERATIONS[name]
+    _require_floats(state, name, [value.dtype])
+    dtype = I64 if entry.type_rule is TypeRule.INT64 else I32
+    if entry.range_rule and value.dtype is not ANY:
+        return casts.cast(state, Tile(value.dtype, value.shape, make(entry.range_rule, value.term)), dtype)
+    return state.data(dtype, value.shape, name, value.term)
+
+
+def float_function(name: str, is_libdevice: bool, state: State, *args: Value) -> Tile:
     shape, tensors = shapes.broadcast(state, *map(casts.to_tensor, args))
     dtype: DType = reduce(
         lambda a, b: casts.promoted(state, a, False, b, False, False), (each.dtype for each in tensors)
@@ -44,55 +55,104 @@ def float_function(state: State, name: str, is_libdevice: bool, *args: Any) -> T
             given = [each.dtype for each in tensors]
             _require_floats(state, name, given[:1] if name == "pow" and given[1:] == [I32] else given, is_libdevice)
     terms = [each.term for each in tensors]
-    if dtype in (FP32, FP64):
-        if name in _ROUNDINGS:
-            return Tile(dtype, shape, make("float", make(_ROUNDINGS[name], terms[0]), dtype.bits))
-        if name == "sqrt_rn" or (name == "sqrt" and dtype is FP64):
-            return Tile(dtype, shape, make("sqrt", terms[0], dtype.bits))
-        if name == "div_rn" and len(terms) == 2:
-            return Tile(dtype, shape, make("fdiv", *terms, dtype.bits))
+    rule = OPERATIONS[name].range_rule
+    if dtype in (FP32, FP64) and len(terms) == (2 if rule == "fdiv" else 1):
+        if rule in ("floor", "ceil", "trunc", "round"):
+            return Tile(dtype, shape, make("float", make(rule, terms[0]), dtype.bits))
+        # The plain square root of a float32 is approximate.
+        if rule and (name.endswith("_rn") or dtype is FP64):
+            return Tile(dtype, shape, make(rule, *terms, dtype.bits))
     return state.data(dtype, shape, name, *terms)
 
 
-def ldexp(state: State, x: Any, exponent: Any) -> Tile:
+def ldexp(state: State, x: Value, exponent: Value) -> Tile:
     power = casts.to_tensor(exponent).dtype
     if state.dialect.checks_operand_types and power not in (I32, ANY) and state.meta.device_type == "cuda":
         state.refuse(f"ldexp takes an int32 exponent, not {power}")
-    return same_type(state, "unknown", x, exponent)
+    return same_type("unknown", state, x, exponent)
 
 
-def sigmoid(state: State, x: Any) -> Tile:
+def sigmoid(state: State, x: Value) -> Tile:
     if state.dialect.checks_operand_types:
         _require_floats(state, "sigmoid", [casts.to_tensor(x).dtype])
-    return same_type(state, "sigmoid", x)
+    return same_type("sigmoid", state, x)
 
 
-def predicate(state: State, name: str, value: Any) -> Tile:
+def predicate(name: str, state: State, value: Value) -> Tile:
     if state.dialect.checks_operand_types:
         _require_floats(state, name, [casts.to_tensor(value).dtype])
     return Tile(ANY, shapes.shape_of(value), opaque("unknown"))
 
 
-def absolute(state: State, x: Any) -> Tile:
+def absolute(state: State, x: Value) -> Tile:
     value = casts.to_tensor(x)
     return state.tensor(value.dtype, value.shape, make("abs", casts.observed(state, value)))
 
 
-def extreme(state: State, op: str, x: Any, y: Any, *_: Any, **__: Any) -> Any:
-    return operators.binary(state, op, casts.to_tensor(x), y)
+def extreme(op: str, state: State, x: Value, y: Value, propagate_nan: Value = None) -> Tile:
+    """Up to Triton 3.8 a literal keeps its own type, and bfloat16 becomes float32."""
+    if isinstance(x, Tile) and isinstance(y, Tile) and x.dtype is y.dtype is not BF16:
+        return extreme_of(op, state, x, y)
+    a, b = casts.to_tensor(x), casts.to_tensor(y)
+
+    def result_in(release: Version) -> DType:
+        if release >= (3, 9):
+            return casts.promoted(state, a.dtype, a is not x, b.dtype, b is not y, False)
+        left, right = (FP32 if each.dtype is BF16 else each.dtype for each in (a, b))
+        return casts.promoted(state, left, False, right, False, False)
+
+    if state.dialect.oldest >= (3, 9):
+        return extreme_of(op, state, *operators.unified(state, x, y)[1:])
+    dtype = state.dialect.agreed(result_in)
+    return extreme_of(op, state, casts.cast(state, a, dtype), casts.cast(state, b, dtype))
 
 
-def builtin_extreme(state: State, op: str, *values: Any, **_: Any) -> Any:
+def extreme_of(op: str, state: State, a: Tile, b: Tile) -> Tile:
+    """Of two values of one type."""
+    shape, (a, b) = shapes.broadcast(state, a, b)
+    if a.dtype is ANY:
+        return Tile(ANY, shape, opaque(op, a.term, b.term))
+    return state.tensor(a.dtype, shape, build.build(op, casts.observed(state, a), casts.observed(state, b)))
+
+
+def clamp(state: State, x: Value, min: Value, max: Value, propagate_nan: Value = None) -> Tile:
+    return extreme("min", state, extreme("max", state, x, min), max)
+
+
+def builtin_extreme(op: str, state: State, *values: Value, propagate_nan: Value = None) -> Value:
+    def of_two(a: Value, b: Value) -> Value:
+        at_run_time = isinstance(a, Tile) or isinstance(b, Tile)
+        return extreme(op, state, a, b) if at_run_time else constexprs.binary(state, op, a, b)
+
     if len(values) < 2:
         raise Unsupported
-    return reduce(lambda a, b: operators.binary(state, op, a, b), values)
+    return reduce(of_two, values)
 
 
-def random(state: State, dtype: DType, seed: Any, offset: Any, *_: Any, **__: Any) -> Tile:
-    shape, _ = shapes.broadcast(state, casts.to_tensor(seed), casts.to_tensor(offset))  # type: ignore[assignment]
-    return state.data(dtype, shape, "unknown")
+def cdiv(state: State, x: Value, div: Value) -> Value:
+    return operators.binary(state, "//", operators.binary(state, "+", x, operators.binary(state, "-", div, 1)), div)
 
 
-def same_type(state: State, name: str, *args: Any, **_: Any) -> Tile:
+def swizzle2d(state: State, i: Value, j: Value, size_i: Value, size_j: Value, size_g: Value) -> tuple[Value, Value]:
+    def apply(a: Value, op: str, b: Value) -> Value:
+        return operators.binary(state, op, a, b)
+
+    flat, group_size = apply(apply(i, "*", size_j), "+", j), apply(size_g, "*", size_j)
+    top, within = apply(apply(flat, "//", group_size), "*", size_g), apply(flat, "%", group_size)
+    rows = extreme("min", state, apply(size_i, "-", top), size_g)
+    # Before 3.0 the row came from the position in the whole grid, which names the same rows in another order.
+    row = apply(flat if state.dialect.newest < (3, 0) else within, "%", rows)
+    return apply(top, "+", row), apply(within, "//", rows)
+
+
+def random(dtype: DType, state: State, seed: Value, offset: Value, *_: Value, **__: Value) -> Tile:
+    return state.data(dtype, shapes.common(state, casts.to_tensor(seed), casts.to_tensor(offset)), "unknown")
+
+
+def random_bits(state: State, seed: Value, offset: Value, *_: Value, **__: Value) -> Tile:
+    return random(state.dialect.agreed(lambda release: U32 if release >= (3, 3) else ANY), state, seed, offset)
+
+
+def same_type(name: str, state: State, *args: Value, **_: Value) -> Tile:
     shape, tensors = shapes.broadcast(state, *map(casts.to_tensor, args))
     return state.data(tensors[0].dtype, shape, name, *(each.term for each in tensors))

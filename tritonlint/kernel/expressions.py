@@ -3,65 +3,67 @@
 from __future__ import annotations
 
 import builtins
-from typing import Any
+from collections.abc import Iterable
+from contextlib import suppress
 
-from ..graph.dtypes import ANY, BOOL, BY_TRITON_NAME, DType
-from ..places import Site
+from ..graph.dtypes import ANY, BOOL, BY_TRITON_NAME
 from ..prove import build
 from ..prove.arithmetic import Undefined
 from ..prove.terms import Expr, Term
 from ..syntax.nodes import Node
 from ..syntax.outline import Statement
-from . import casts, library, memory, operators, shapes
+from . import calls, casts, choices, layout, library, operators
+from .attributes import attribute
+from .census import Census
+from .names import canonical
 from .record import Refused
 from .state import State
 from .text import KernelText
-from .values import (
-    UNKNOWN,
-    Helper,
-    Named,
-    Pointer,
-    PointerType,
-    Scalar,
-    Tile,
-    Unsupported,
-    Window,
-    is_constexpr_number,
-)
+from .values import UNKNOWN, Helper, Named, Tile, Unsupported, Value, Window, is_constexpr_number
 
-_TL = Named("tl")
+_MODULES = ("tl", "tl.math", "libdevice")
+_TYPES = {f"tl.{name}": dtype for name, dtype in BY_TRITON_NAME.items()}
 
 
 class Expressions:
     def __init__(self, kernel: KernelText, state: State) -> None:
         self.kernel = kernel
         self.state = state
-        self.locals: dict[str, Any] = state.kernel_locals
+        self.census = Census(kernel)
+        self.locals: dict[str, Value] = state.kernel_locals
         self.out_of_scope: dict[str, str] = {}  # names that a loop or a branch defined, and which
-        self.assigned_at: dict[str, Site] = {}
+        self.valueless: set[str] = set()  # constexpr parameters
+        self.assigned_at: dict[str, Statement] = {}
         self.damaged = False
+        self.in_python = False  # within a `constexpr_function`, where a number stays a number
+        self._synonyms = state.habits.synonyms
+        self._imports: dict[str, Value] = {}
 
     def run_block(self, block: list[Statement]) -> bool:
         raise NotImplementedError
 
-    def call_helper(self, helper: Helper, args: list[Any], keywords: dict[str, Any]) -> Any:
+    def assign(self, target: Node, value: Value, is_constexpr: bool = False) -> None:
         raise NotImplementedError
 
-    def module_constant(self, name: str) -> Any:
+    def call_helper(self, helper: Helper, args: list[Value], keywords: dict[str, Value], is_whole: bool) -> Value:
         raise NotImplementedError
 
-    def evaluate(self, node: Node) -> Any:
+    def module_constant(self, name: str) -> Value:
+        raise NotImplementedError
+
+    def evaluate(self, node: Node) -> Value:
         kind = node.kind
         if kind == "name":
             return self.locals[node.value] if node.value in self.locals else self.look_up(node)
         if kind == "const":
-            return node.value
+            constant: Value = node.value
+            return constant
         try:
             return self.compute(kind, node, node.args)
         except (Unsupported, Undefined):
             return UNKNOWN
 
-    def compute(self, kind: str, node: Node, args: tuple[Node, ...]) -> Any:
+    def compute(self, kind: str, node: Node, args: tuple[Node, ...]) -> Value:
         state = self.state
         if kind == "binary":
             left = self.evaluate(args[0])
@@ -73,9 +75,11 @@ class Expressions:
         if kind == "call":
             return self.call(node)
         if kind == "tuple":
-            return tuple([self.evaluate(arg) for arg in args])
+            items, is_whole = self.items(args)
+            return tuple(items) if is_whole else UNKNOWN
         if kind == "attr":
-            return self.attribute(self.evaluate(args[0]), node.value)
+            base = self.evaluate(args[0])
+            return self.member(base, node.value) if type(base) is Named else attribute(state, base, node.value)
         if kind == "unary":
             operand = self.evaluate(args[0])
             state.mark = node.mark
@@ -84,173 +88,186 @@ class Expressions:
             return self.subscript(node)
         if kind == "ifexp":
             return self.conditional(node)
-        return None if kind == "absent" else UNKNOWN
+        if kind == "comprehension":
+            return self.comprehension(node)
+        return None if kind == "absent" else self.glance_at(args)
 
-    def look_up(self, node: Node, is_called: bool = False) -> Any:
-        name, scope = node.value, self.kernel.scope
-        if name == "tl" and name in scope.imported:
-            return _TL
+    def glance_at(self, nodes: Iterable[Node]) -> Value:
+        """The parts of a construct that is not modelled: they may run, so their accesses count."""
+        state = self.state
+        outer, recorded = state.flow, len(state.record.accesses)
+        state.flow = outer._replace(path=(*outer.path, state.unmodelled_condition()))
+        names = dict(self.locals)
+        for node in nodes:
+            self.evaluate(node)
+        for access in state.record.accesses[recorded:]:
+            access.unknown_because = "it stands in an expression that is not modelled"
+        self.locals.clear()
+        self.locals.update(names)
+        state.flow = outer
+        return UNKNOWN
+
+    def items(self, nodes: Iterable[Node]) -> tuple[list[Value], bool]:
+        """With `*` spread out, and whether their number is known."""
+        values: list[Value] = []
+        is_whole = True
+        for node in nodes:
+            if node.kind != "star":
+                values.append(self.evaluate(node))
+            elif isinstance(spread := self.evaluate(node.args[0]), tuple) and node.value == "*":
+                values += spread
+            else:
+                values.append(spread)
+                is_whole = False
+        return values, is_whole
+
+    def comprehension(self, node: Node) -> Value:
+        element, clause, *tests = node.args
+        source = self.evaluate(clause.args[1])
+        if not isinstance(source, tuple) or any(test.kind != "if" for test in tests):
+            for each in (clause, *tests):
+                if each.kind == "for":
+                    self.assign(each.args[0], UNKNOWN)
+            return self.glance_at((*(test.args[-1] for test in tests), element))
+        results: list[Value] = []
+        self.census.rule_out_node(self.state.statement, element)
+        for item in source:
+            self.census.steps.take()
+            self.assign(clause.args[0], item, is_constexpr=True)
+            passed = [choices.truth(self.state, self.evaluate(test.args[0])) for test in tests]
+            if 0 not in passed:
+                is_sure = all(each == 1 for each in passed)
+                results.append(self.evaluate(element) if is_sure else self.glance_at([element]))
+                source = source if is_sure else ()
+        return tuple(results) if source or not results else UNKNOWN
+
+    def member(self, module: Named, name: str) -> Value:
+        path = f"{module.path}.{name}"
+        return _TYPES.get(path) or Named(self._synonyms.get(path, path))
+
+    def look_up(self, node: Node, is_called: bool = False) -> Value:
+        name, scope = node.name, self.kernel.scope
+        if name in self._imports:
+            return self._imports[name]
+        if name in self.valueless:
+            return self._refuse_name(node, "is a constexpr, and nothing gives it a value", Refused.ARGUMENT)
         if name in scope.functions:
             return Helper(scope.functions[name])
-        if name in scope.constants:
+        if name in scope.constants and not (name == "tl" and name in scope.imported):
             return self.module_constant(name)
         if name in scope.imported or hasattr(builtins, name) or name in self.kernel.presumed:
-            return Named(name)
-        if (
-            not self.damaged
-            and self.state.statement is not self.kernel.unfinished
-            and (scope.complete or not (is_called or "helper" in name))
-        ):
-            self.state.mark = node.mark
+            path = canonical(name, self._synonyms)
+            if path not in _MODULES or scope.origins.get(name, "").startswith("triton."):
+                path = canonical(scope.origins.get(name, name), self._synonyms)
+            return self._imports.setdefault(name, _TYPES.get(path) or Named(path))
+        may_be_missing = not scope.complete and (is_called or "helper" in name)
+        if not (self.damaged or may_be_missing or self.state.statement is self.kernel.unfinished):
             where = self.out_of_scope.get(name)
-            try:
-                complaint = f"is defined only inside {where}" if where else "is not defined"
-                self.state.refuse(f"`{name}` {complaint}", Refused.NAME)
-            except Unsupported:
-                self.locals[name] = UNKNOWN
+            self._refuse_name(node, f"is defined only inside {where}" if where else "is not defined", Refused.NAME)
         return Named(name) if is_called else UNKNOWN
 
-    def logical(self, node: Node, left: Any) -> Any:
-        if left is None or isinstance(left, int | float | str):
-            return self.evaluate(node.args[1]) if bool(left) == (node.value == "and") else left
-        right = self.evaluate(node.args[1])
-        self.state.mark = node.mark
-        tests = [casts.cast(self.state, casts.to_tensor(each), BOOL) for each in (left, right)]
-        result = operators.binary(self.state, "&" if node.value == "and" else "|", *tests)
+    def _refuse_name(self, node: Node, complaint: str, kind: Refused) -> Value:
+        self.state.mark, self.locals[node.name] = node.mark, UNKNOWN
+        with suppress(Unsupported):
+            self.state.refuse(f"`{node.name}` {complaint}", kind)
+        return UNKNOWN
+
+    def logical(self, node: Node, left: Value) -> Value:
+        state = self.state
+        if left is None or isinstance(left, (int, float, str, tuple)):
+            if bool(left) == (node.value == "and"):
+                return self.evaluate(node.args[1])
+            self.census.rule_out_node(state.statement, node.args[1])
+            return left
+        right = (
+            self.evaluate(node.args[1])
+            if left is not UNKNOWN
+            else self.under(state.unmodelled_condition(), node.args[1])
+        )
+        state.mark = node.mark
+        tests = [casts.cast(state, casts.to_tensor(each), BOOL) for each in (left, right)]
+        result = casts.to_tensor(operators.binary(state, "&" if node.value == "and" else "|", *tests))
         return result if isinstance(left, Tile) or isinstance(right, Tile) else result.term
 
-    def conditional(self, node: Node) -> Any:
-        state, test = self.state, self.evaluate(node.args[0])
-        condition = self.truth(test)
-        if not isinstance(condition, Term):
-            return self.evaluate(node.args[1 if condition else 2])
-        outer, sides = state.flow, []
-        for holds, side in ((condition, node.args[1]), (build.negate(condition), node.args[2])):
-            state.flow = outer._replace(path=(*outer.path, holds))
-            sides.append(self.evaluate(side))
-        state.flow = outer
-        state.mark = node.mark
-        if isinstance(test, Tile):
-            self.require_one_type("the two sides of this choice", *sides)
-        if all(isinstance(each, int | Term) for each in (test, *sides)):
-            return build.where(condition, *sides)
-        return self.merged(condition, *(casts.to_tensor(each) if is_constexpr_number(each) else each for each in sides))
-
-    def require_one_type(self, what: str, a: Any, b: Any) -> None:
-        """Unlike `tl.where`, a branch at run time promotes nothing."""
-        if isinstance(a, Tile) and isinstance(b, Tile) and a.dtype is not b.dtype and ANY not in (a.dtype, b.dtype):
-            self.state.refuse(f"{what} must have one type, not {a.dtype} and {b.dtype}")
-
-    def truth(self, test: Any) -> Any:
-        if test is None or isinstance(test, int | float | str):
-            return int(bool(test))
-        if isinstance(test, Tile | Term):
-            try:
-                return casts.cast(self.state, casts.to_tensor(test), BOOL).term
-            except Unsupported:
-                pass
-        condition = self.state.unknown_integer("a condition that is not modelled", 0, 1)
-        self.state.unmodelled_conditions |= condition.bit
-        return condition
-
-    def merged(self, condition: Expr, a: Any, b: Any) -> Any:
-        if a is b:
-            return a
-        if (
-            type(a) is type(b)
-            and isinstance(a, Tile | Pointer)
-            and (a.dtype, a.shape) == (b.dtype, b.shape)
-            and a.shape is not None
-        ):
-            return a if a == b else operators.where(self.state, Tile(BOOL, (), condition), a, b)
-        return UNKNOWN
-
-    def attribute(self, base: Any, name: str) -> Any:
-        if isinstance(base, Named):
-            if name in BY_TRITON_NAME and base.path in ("tl", "triton.language"):
-                return BY_TRITON_NAME[name]
-            return Named(f"{base.path}.{name}")
-        if isinstance(base, Tile | Pointer):
-            if name in ("dtype", "type"):
-                dtype = base.dtype if isinstance(base, Tile) else PointerType(base.dtype)
-                return dtype if name == "dtype" or not base.shape else Scalar(dtype)
-            if name == "shape":
-                return shapes.shape_of(base)
-            if name == "T":
-                return library.METHODS["trans"](self.state, base)
-        if name in ("element_ty", "scalar") and isinstance(base, PointerType | Scalar):
-            return base.element if isinstance(base, PointerType) else base.dtype
-        if name == "primitive_bitwidth" and isinstance(base, DType) and base is not ANY:
-            return base.bits
-        return base if name == "value" and isinstance(base, int | float) else UNKNOWN
-
-    def subscript(self, node: Node) -> Any:
-        value, index = self.evaluate(node.args[0]), node.args[1]
-        if type(value) is tuple:
-            at = self.evaluate(index)
-            return value[at] if isinstance(at, int) and -len(value) <= at < len(value) else UNKNOWN
-        self.state.mark = node.mark
-        for axis, part in enumerate(index.args if index.kind == "tuple" else (index,)):
-            if part.kind == "const" and part.value is None:
-                value = library.expand_dims(self.state, value, axis)
-            elif part.kind != "slice" or any(end.kind != "absent" for end in part.args):
-                return UNKNOWN
+    def under(self, condition: Expr, node: Node) -> Value:
+        outer = self.state.flow
+        self.state.flow = outer._replace(path=(*outer.path, condition))
+        value = self.evaluate(node)
+        self.state.flow = outer
         return value
 
-    def call(self, node: Node) -> Any:
-        target, args, keywords = node.args[0], [], {}
+    def conditional(self, node: Node) -> Value:
+        state, test = self.state, self.evaluate(node.args[0])
+        condition = choices.truth(state, test)
+        if not isinstance(condition, Term):
+            self.census.rule_out_node(state.statement, node.args[2 if condition else 1])
+            chosen = self.evaluate(node.args[1 if condition else 2])
+            return casts.to_tensor(chosen) if isinstance(test, Tile) and is_constexpr_number(chosen) else chosen
+        a, b = self.under(condition, node.args[1]), self.under(build.negate(condition), node.args[2])
+        state.mark = node.mark
+        if isinstance(test, Tile) and isinstance(a, Tile) and isinstance(b, Tile):
+            # Unlike `tl.where`, a branch at run time promotes nothing.
+            if a.dtype is not b.dtype and ANY not in (a.dtype, b.dtype):
+                state.refuse(f"the two sides of this choice must have one type, not {a.dtype} and {b.dtype}")
+        elif not all(isinstance(each, (int, Term)) for each in (test, a, b)):
+            a, b = (casts.to_tensor(each) if is_constexpr_number(each) else each for each in (a, b))
+        return choices.merged(state, condition, a, b)
+
+    def subscript(self, node: Node) -> Value:
+        value, index = self.evaluate(node.args[0]), node.args[1]
+        if isinstance(value, tuple):
+            return self.item_of(value, index)
+        for axis, part in enumerate(index.args if index.kind == "tuple" else (index,)):
+            if part.kind == "slice" and all(end.kind == "absent" for end in part.args):
+                continue
+            if self.evaluate(part) is not None:
+                raise Unsupported
+            self.state.mark = node.mark
+            value = layout.expand_dims(self.state, value, axis)
+        return value
+
+    def item_of(self, items: tuple[Value, ...], index: Node) -> Value:
+        if index.kind != "slice":
+            at = self.evaluate(index)
+            return items[at] if isinstance(at, int) and -len(items) <= at < len(items) else UNKNOWN
+        ends = [self.evaluate(end) for end in index.args]
+        known = [end for end in ends if end is None or isinstance(end, int)]
+        return items[slice(*known)] if len(known) == 3 and known[2] != 0 else UNKNOWN
+
+    def call(self, node: Node) -> Value:
+        state, target = self.state, node.args[0]
         owner = self.evaluate(target.args[0]) if target.kind == "attr" else None
-        if target.kind == "name" and target.value not in self.locals:
+        if type(owner) is Named:
+            callee = self.member(owner, target.value)
+        elif target.kind == "name" and target.value not in self.locals:
             callee = self.look_up(target, is_called=True)
-        elif isinstance(owner, Named):
-            callee = Named(f"{owner.path}.{target.value}")
         else:
             callee = UNKNOWN if target.kind == "attr" else self.evaluate(target)
-        for arg in node.args[1:]:
-            if arg.kind == "keyword":
-                keywords[arg.value] = self.evaluate(arg.args[0])
-            else:
-                args.append(self.evaluate(arg))
-        self.state.mark = node.mark
+        args, is_whole = self.items([arg for arg in node.args[1:] if arg.kind != "keyword"])
+        keywords = {arg.value: self.evaluate(arg.args[0]) for arg in node.args[1:] if arg.kind == "keyword"}
+        state.mark = node.mark
         if isinstance(callee, Helper):
-            return self.call_helper(callee, args, keywords)
+            return self.call_helper(callee, args, keywords, is_whole)
         if isinstance(callee, Named):
-            return self.apply(
-                library.FUNCTIONS.get(callee.path) or self.state.habits.functions.get(callee.path),
-                callee.path,
-                args,
-                keywords,
-            )
-        if target.kind != "attr":
-            return self.apply(None, target.dotted(), args, keywords)
-        source = target.args[0]
-        is_spelled_out = source.kind == "const" or (source.kind == "name" and source.value in self.state.meta.params)
-        if (
-            target.value == "to"
-            and is_spelled_out
-            and is_constexpr_number(owner)
-            and self.state.dialect.checks_operand_types
-        ):
-            self.state.refuse("a constexpr is a Python number, which has no `.to`")
-        table = library.DESCRIPTOR_METHODS if isinstance(owner, Window) and owner.offsets is None else library.METHODS
-        return self.apply(table.get(target.value), target.value, [owner, *args], keywords)
-
-    def apply(self, function: library.Function | None, name: str, args: list[Any], keywords: dict[str, Any]) -> Any:
-        state = self.state
-        recorded = len(state.record.accesses)
-        try:
-            if function:
-                return function(state, *args, **keywords)
-        except (Unsupported, Undefined, TypeError):  # TypeError: not arguments that this function is known to take
-            pass
-        pointer = next((each for each in (*args, *keywords.values()) if isinstance(each, Pointer | Window)), None)
-        short = name.rpartition(".")[2]
-        may_access = (
-            short in library.ACCESSES
-            or state.habits.accesses_memory(short)
-            or (function is None and (pointer or "load" in short or "store" in short))
-        )
-        if may_access and len(state.record.accesses) == recorded:
-            pointer = pointer.base if isinstance(pointer, Window) else pointer
-            memory.record_access(state, "call", short, pointer, reason=f"this call of {name} is not modelled")
+            name = callee.path
+            function = library.FUNCTIONS.get(name) or state.habits.functions.get(name)
+        elif target.kind == "attr":
+            name, args = target.value, [owner, *args]
+            is_descriptor = isinstance(owner, Window) and owner.offsets is None
+            function = (library.DESCRIPTOR_METHODS if is_descriptor else library.METHODS).get(name)
+            if name == "to" and is_constexpr_number(owner):
+                self._refuse_cast_of_number(target.args[0])
+        else:
+            name, function = target.dotted() or "a function", None
+        if is_whole:
+            return calls.apply(state, function, name, args, keywords)
+        calls.pass_over(state, function is not None, name, (*args, *keywords.values()))
         return UNKNOWN
+
+    def _refuse_cast_of_number(self, source: Node) -> None:
+        state = self.state
+        is_parameter = (
+            source.kind == "name" and source.value in state.meta.params and self.locals is state.kernel_locals
+        )
+        if (source.kind == "const" or is_parameter) and state.dialect.checks_operand_types:
+            state.refuse("a constexpr is a Python number, which has no `.to`")

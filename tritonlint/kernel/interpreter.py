@@ -4,74 +4,85 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .. import limits
-from ..places import Site
 from ..prove import build
-from ..prove.terms import Kind
+from ..prove.terms import Expr, Kind
 from ..syntax.nodes import Node
 from ..syntax.outline import Statement, branches
 from ..syntax.parse import Unparsable
-from . import casts, loops, memory
+from . import assertions, casts, choices, memory
 from .expressions import Expressions
-from .loop_body import Loop
-from .record import Flow
+from .loop_body import run_loop
+from .record import Flow, MemoryAccess
 from .state import State
-from .text import ACCESS, KernelText
-from .values import UNKNOWN, Helper, Pointer, Tile, Unsupported, is_constexpr_number
+from .text import KernelText
+from .values import UNKNOWN, Helper, Pointer, Tile, Unsupported, Value, Window, is_constexpr_number
 
 
 class _End(NamedTuple):
     """How a branch ends."""
 
-    names: dict[str, Any]
+    names: dict[str, Value]
     flow: Flow
 
 
-def _choose_pointers(ends: list[_End]) -> bool:
-    chosen = ((name, value.param) for name, value in ends[0].names.items() if isinstance(value, Pointer))
-    others = ((end.names.get(name), param) for name, param in chosen for end in ends[1:])
-    return any(isinstance(value, Pointer) and value.param != param for value, param in others)
+def _buffer_of(value: Value) -> str | None:
+    return value.param if isinstance(value, Pointer) else value.base.param if isinstance(value, Window) else None
+
+
+def _choose_buffers(ends: list[_End]) -> bool:
+    chosen = ((name, param) for name, value in ends[0].names.items() if (param := _buffer_of(value)))
+    return any(_buffer_of(end.names.get(name)) not in (None, param) for name, param in chosen for end in ends[1:])
 
 
 class Interpreter(Expressions):
     def __init__(self, kernel: KernelText, state: State) -> None:
         super().__init__(kernel, state)
         self.depth = 0
-        self.steps = limits.Steps(len(kernel.statements()))
-        self.returned: list[Any] = []
+        self.returned: list[tuple[Flow, Value]] = []
         self.unread: list[tuple[Statement, str]] = []
-        self._constants: dict[str, Any] = {}
+        self._constants: dict[str, Value] = {}
+
+    def run_kernel(self) -> None:
+        self.run_block(self.kernel.main.body)
+        reasons = {each: f"its statement cannot be read: {why}" for top, why in self.unread for each in top.walk()}
+        for site in self.census.missed(self.state.record.accesses):
+            assert isinstance(site.statement, Statement)
+            reason = reasons.get(site.statement, "it stands in code that is not modelled")
+            self.state.record.accesses.append(MemoryAccess(site, "call", "", None, 1, None, Flow(), 0, 0, reason))
 
     def run_block(self, block: list[Statement]) -> bool:
         """Returns whether the end of the block can be reached."""
+        state, census = self.state, self.census
         for at, statement in enumerate(block):
-            self.steps.take()
-            self.state.statement = statement
+            if statement.word in ("elif", "else") and at and block[at - 1].word in ("if", "elif"):
+                continue
+            census.steps.take()
+            census.entered.add(statement)
+            state.statement, flow = statement, state.flow
+            chain = branches(block, at) if statement.word == "if" else None
             try:
-                if statement.word == "if":
-                    chain = branches(block, at)
-                    if (reached := self.run_branches(chain, block[at + len(chain) :])) is not None:
-                        return reached
-                elif statement.word not in ("elif", "else") and not all(
-                    self.run(node, statement) for node in statement.nodes
-                ):
-                    return False
+                if chain:
+                    reached = self.run_branches(chain, block[at + len(chain) :])
+                else:
+                    reached = None if all(self.run(node, statement) for node in statement.nodes) else False
             except Unparsable as error:
-                self.lose(self.state.statement, str(error))
+                state.flow = flow
+                self.lose(chain or [statement], str(error))
+                continue
+            if reached is not None:
+                census.rule_out(block[at + len(chain or [statement]) :])
+                return reached
         return True
 
-    def lose(self, statement: Statement, reason: str) -> None:
-        self.unread.append((statement, reason))
+    def lose(self, statements: list[Statement], reason: str) -> None:
+        self.unread.append((self.state.statement, reason))
         self.damaged = True
-        for each in statement.walk():
-            self.locals.update(
-                dict.fromkeys(re.findall(r"\w+", each.text.partition("=")[0] if "=" in each.text else ""), UNKNOWN)
-            )
-            if ACCESS.search(each.text):
-                self.state.statement, self.state.mark = each, -1
-                memory.record_access(self.state, "call", "", None, reason=f"its statement cannot be read: {reason}")
+        for each in (inner for top in statements for inner in top.walk()):
+            before_sign = each.text.partition(" in " if each.word == "for" else "=")
+            self.locals.update(dict.fromkeys(re.findall(r"\w+", before_sign[0]) if before_sign[1] else (), UNKNOWN))
 
     def run(self, node: Node, statement: Statement) -> bool:
         kind, args = node.kind, node.args
@@ -79,72 +90,94 @@ class Interpreter(Expressions):
             value = self.evaluate(args[-1])
             for target in args[:-1]:
                 self.assign(target, value)
-        elif kind == "annotated" and args[1].dotted().endswith("constexpr"):
-            self.locals[str(args[0].value)] = self.evaluate(args[2])
-        elif kind == "annotated":
-            self.assign(args[0], self.evaluate(args[2]))
-        elif kind == "augmented":
-            self.assign(args[0], self.evaluate(Node("binary", node.value, args, node.mark)))
         elif kind == "expr":
             self.evaluate(args[0])
+        elif kind == "annotated":
+            if args[2].kind != "absent":
+                self.assign(args[0], self.evaluate(args[2]), args[1].dotted().endswith("constexpr"))
+        elif kind == "augmented":
+            self.assign(args[0], self.evaluate(Node("binary", node.value, args, node.mark)))
+        elif kind == "assert":
+            assertions.device_assert(self.state, self.evaluate(args[0]), self.evaluate(args[1]))
         elif kind == "return":
-            self.returned.append(self.evaluate(args[0]))
+            value = self.evaluate(args[0])
+            self.returned.append((self.state.flow, value))
             return False
         elif kind in ("for", "while"):
-            self.run_loop(node, statement)
+            return run_loop(self, node, statement)
         elif kind == "with":
+            self.items(args)
             return self.run_block(statement.body)
-        elif kind not in ("pass", "import", "assert", "global"):
-            self.lose(statement, "Triton has no such statement")
+        elif kind not in ("pass", "import", "global"):
+            self.lose([statement], "Triton has no such statement")
         return True
 
-    def assign(self, target: Node, value: Any) -> None:
-        if target.kind == "tuple":
-            fits = type(value) is tuple and len(value) == len(target.args)
-            for at, each in enumerate(target.args):
-                self.assign(each, value[at] if fits else UNKNOWN)
+    def assign(self, target: Node, value: Value, is_constexpr: bool = False) -> None:
+        if target.kind != "name":
+            self.assign_parts(target, value, is_constexpr)
             return
-        name, state = str(target.value), self.state
-        if is_constexpr_number(value):
+        name, state = target.value, self.state
+        if not isinstance(value, Tile) and is_constexpr_number(value) and not (is_constexpr or self.in_python):
             try:
                 value = casts.to_tensor(value)
             except Unsupported:
                 value = UNKNOWN
         if isinstance(value, Tile) and value.dtype.is_integer:
-            value = state.habits.assigned(state, name, self.locals.get(name), value)
-            if (
-                value.term in state.record.origins
-                and state.record.origins[value.term].site.statement is state.statement
-            ):
+            value = state.habits.assigned(state, self.locals.get(name), value)
+            origin = state.record.origins.get(value.term)
+            if origin and origin.site.statement is state.statement:
                 state.record.names.setdefault(value.term, name)
         self.locals[name] = value
-        self.assigned_at[name] = Site(state.statement)
-        if not self.depth:
-            state.habits.after_assignment(state, name)
+        self.assigned_at[name] = state.statement
+
+    def assign_parts(self, target: Node, value: Value, is_constexpr: bool) -> None:
+        if target.kind == "tuple":
+            is_plain = all(each.kind != "star" for each in target.args)
+            items = value if isinstance(value, tuple) and is_plain and len(value) >= len(target.args) else None
+            for at, each in enumerate(target.args):
+                self.assign(each, UNKNOWN if items is None else items[at], is_constexpr)
+            return
+        whole = UNKNOWN if target.kind != "index" else self.evaluate(target.args[0])
+        place = self.evaluate(target.args[1]) if target.kind == "index" else None
+        changed: Value = UNKNOWN
+        if isinstance(whole, tuple) and isinstance(place, int) and 0 <= place < len(whole):
+            changed = (*whole[:place], value, *whole[place + 1 :])
+        if target.args:
+            self.assign(target.args[0], changed)
 
     def run_branches(self, chain: list[Statement], rest: list[Statement]) -> bool | None:
         """None if the caller is to go on with `rest`; else whether its end was reached here."""
         state = self.state
         if len(chain) > limits.BRANCHES:
             raise limits.LimitExceeded(f"an `if` has more than {limits.BRANCHES} branches")
-        before, outer, ends = dict(self.locals), state.flow, list[_End]()
+        tests = [None if head.word == "else" else head.nodes[0].args[0] for head in chain]
+        before, outer, ends = None, state.flow, list[_End]()
         untaken = outer
-        for head in (*chain, None):
+        for at, (head, test) in enumerate((*zip(chain, tests, strict=True), (None, None))):
             state.statement, state.flow = head or chain[0], untaken
-            condition = self.truth(self.evaluate(head.nodes[0].args[0])) if head and head.word != "else" else 1
+            self.census.entered.add(state.statement)
+            condition = choices.truth(state, self.evaluate(test)) if test else 1
+            body = head.body if head else []
             if condition == 0:
+                self.census.rule_out(body)
                 continue
+            if condition == 1:
+                self.census.rule_out(chain[at + 1 :])
+                if before is None:
+                    return None if self.run_block(body) else False
+            before = dict(self.locals) if before is None else before
             state.flow = untaken._replace(path=(*untaken.path, condition)) if condition != 1 else untaken
-            if self.run_block(head.body if head else []):
+            if self.run_block(body):
                 ends.append(_End(dict(self.locals), state.flow))
             self.enter(_End(before, outer))
             if condition == 1:
                 break
             untaken = untaken._replace(path=(*untaken.path, build.negate(condition)))
         if len(ends) < 2:
-            self.enter(ends[0] if ends else _End(before, outer))
+            if ends:
+                self.enter(ends[0])
             return None if ends else False
-        if not _choose_pointers(ends):
+        if not _choose_buffers(ends):
             self.join(ends, outer)
             return None
         # Each branch picks its own buffers for the code that follows, so that code runs once for each.
@@ -164,7 +197,7 @@ class Interpreter(Expressions):
 
     def join(self, ends: list[_End], outer: Flow) -> None:
         state = self.state
-        reached = [build.fold(build.both, end.flow.path[len(outer.path) :], 1) for end in ends]
+        reached = [_since(outer, end.flow) for end in ends]
         # Only a return leaves fewer lanes running than came in.
         anywhere = build.fold(build.either, reached, 0) if self.returned else 1
         self.enter(_End({}, outer._replace(path=(*outer.path, anywhere)) if anywhere != 1 else outer))
@@ -173,68 +206,53 @@ class Interpreter(Expressions):
             sides = [(test, end.names[name]) for test, end in zip(reached, ends, strict=True) if name in end.names]
             if len(sides) < len(ends) and at_run_time:
                 self.out_of_scope[name] = "a branch"
-                continue
-            value = sides[-1][1]
-            for test, other in sides[-2::-1]:
-                value = self.merged(test, other, value)
-            self.locals[name] = value
+            else:
+                self.locals[name] = self.one_of(sides)
 
-    def run_loop(self, node: Node, statement: Statement) -> None:
-        state, iterable = self.state, node.args[-1]
-        function = iterable.args[0].dotted() if node.kind == "for" and iterable.kind == "call" else ""
-        bounds = [self.evaluate(arg) for arg in iterable.args[1:] if arg.kind != "keyword"] if function else []
-        named = {arg.value: arg.args[0] for arg in iterable.args[1:] if arg.kind == "keyword"}
-        if named.keys() & {"arg1", "arg2"}:
-            bounds = []
-        elif "step" in named:
-            bounds = [*[0][len(bounds) - 1 :], *bounds, self.evaluate(named["step"])]
-        if (
-            function.endswith("static_range")
-            and 1 <= len(bounds) <= 3
-            and all(isinstance(each, int) for each in bounds)
-        ):
-            values = range(*bounds) if bounds[2:] != [0] else range(0)
-            if not values[limits.UNROLLED_ITERATIONS :]:
-                for value in values:
-                    self.locals[str(node.args[0].value)] = value
-                    self.run_block(statement.body)
-                return
-        state.mark = iterable.mark
-        try:
-            rounds = loops.rounds_of(state, bounds if function.endswith("range") else [])
-        except Unsupported:
-            rounds = loops.unknown_rounds(state)
-        Loop(self, node, statement, rounds).run(keeps_names=function.endswith("static_range"))
+    def one_of(self, sides: list[tuple[Expr, Value]]) -> Value:
+        value = sides[-1][1]
+        for test, other in sides[-2::-1]:
+            value = choices.merged(self.state, test, other, value)
+        return value
 
-    def call_helper(self, helper: Helper, args: list[Any], keywords: dict[str, Any]) -> Any:
+    def call_helper(self, helper: Helper, args: list[Value], keywords: dict[str, Value], is_whole: bool) -> Value:
         state, definition = self.state, helper.definition
         if definition.name in self.kernel.recursive_helpers or self.depth >= limits.CALL_DEPTH:
-            memory.record_access(
-                state, "call", definition.name, None, reason=f"{definition.name} is recursive, or nested too deeply"
-            )
+            reason = f"{definition.name} is recursive, or nested too deeply"
+            memory.record_access(state, "call", definition.name, None, reason=reason)
             return UNKNOWN
-        params = definition.nodes[0].args
-        saved = self.locals, self.returned, self.out_of_scope, state.statement, state.flow
-        given = {**dict(zip((param.value for param in params), args, strict=False)), **keywords}
-        self.locals, self.returned, self.out_of_scope = {}, [], {}
+        params, flow, in_python = definition.nodes[0].args, state.flow, self.in_python
+        saved = self.locals, self.returned, self.out_of_scope, self.valueless, state.statement
+        self.locals, self.returned, self.out_of_scope, self.valueless = {}, [], {}, set()
         state.statement = definition
-        for param in params:
-            default = (
-                UNKNOWN if param.args[1].kind == "absent" or param.value in given else self.evaluate(param.args[1])
-            )
-            self.locals[param.value] = given.get(param.value, default)
-        self.steps.take()
+        self.locals = self.bound_parameters(params, args, keywords) if is_whole else {p.name: UNKNOWN for p in params}
+        self.in_python = any("constexpr_function" in line.text for line in definition.decorators)
+        self.census.steps.take()
         self.depth += 1
-        self.run_block(definition.body)
+        if self.run_block(definition.body):
+            self.returned.append((state.flow, None))
         self.depth -= 1
-        results, inner = self.returned, state.flow
-        self.locals, self.returned, self.out_of_scope, state.statement, state.flow = saved
-        if len(results) <= 1 and inner.path == state.flow.path:
-            state.flow = inner
-            return results[0] if results else None
-        return UNKNOWN
+        ends, self.in_python = self.returned, in_python
+        self.locals, self.returned, self.out_of_scope, self.valueless, state.statement = saved
+        state.flow = ends[0][0] if len(ends) == 1 and ends[0][0].path == flow.path else flow
+        return self.one_of([(_since(flow, end), value) for end, value in ends])
 
-    def module_constant(self, name: str) -> Any:
+    def bound_parameters(
+        self, params: tuple[Node, ...], args: list[Value], keywords: dict[str, Value]
+    ) -> dict[str, Value]:
+        names: dict[str, Value] = {}
+        for param in params:
+            if param.kind == "varargs":
+                names[param.name], args = tuple(args), []
+            elif args and param.kind == "param":
+                names[param.name], *args = args
+            elif param.name in keywords:
+                names[param.name] = keywords[param.name]
+            else:
+                names[param.name] = UNKNOWN if param.args[1].kind == "absent" else self.evaluate(param.args[1])
+        return names
+
+    def module_constant(self, name: str) -> Value:
         if name not in self._constants:
             self._constants[name] = UNKNOWN
             saved = self.locals, self.damaged
@@ -243,3 +261,7 @@ class Interpreter(Expressions):
                 self._constants[name] = self.evaluate(self.kernel.scope.constants[name].nodes[0].args[-1])
             self.locals, self.damaged = saved
         return self._constants[name]
+
+
+def _since(outer: Flow, inner: Flow) -> Expr:
+    return build.fold(build.both, inner.path[len(outer.path) :], 1)

@@ -1,235 +1,199 @@
-"""The functions that kernels call, by name. A new one is one entry; its first argument is the State."""
+"""The functions that kernels call, by the names that `names.canonical` gives. A new one is one entry."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+import re
+from functools import partial
 
-from ..graph.dtypes import ANY, BOOL, FP32, I32, I64, DType
+from ..graph.dtypes import ANY, BOOL, FP32, I32, DType
 from ..prove import build
-from ..prove.terms import Term
-from . import casts, elementwise, memory, operators, reductions, shapes
+from . import assertions, casts, constexprs, elementwise, layout, memory, operators, reductions, shapes, windows
+from .definition import Function
+from .operations import OPERATIONS
 from .state import State
-from .values import Pointer, PointerType, Tile, Unsupported, is_constexpr_number
+from .values import Pointer, PointerType, Tile, Unsupported, Value
 
-Function = Callable[..., Any]
-
-
-def bound(function: Function, *leading: Any) -> Function:
-    return lambda state, *args, **keywords: function(state, *leading, *args, **keywords)
+_MEMORY_INSTRUCTION = re.compile(r"[\[]|\b(?:ld|ldu|st|atom|red|cp|multimem)\.|load|store|atomic|ds_read|ds_write")
 
 
-def _first(state: State, value: Any, *_: Any, **__: Any) -> Any:
+def _first(state: State, value: Value, *_: Value, **__: Value) -> Value:
     return value
 
 
-def _nothing(state: State, *_: Any, **__: Any) -> None:
+def _nothing(state: State, *_: Value, **__: Value) -> None:
     return None
 
 
-def _of_grid(state: State, field: str, axis: Any) -> Tile:
-    if axis not in (0, 1, 2):
+def _of_grid(field: str, state: State, axis: Value) -> Tile:
+    if not isinstance(axis, int) or not 0 <= axis <= 2:
         raise Unsupported
-    return Tile(I32, (), getattr(state, field)[axis])
+    return Tile(I32, (), (state.programs if field == "programs" else state.grid)[axis])
 
 
-def _arange(state: State, start: Any, end: Any) -> Tile:
-    if isinstance(start, Tile) or isinstance(end, Tile):
-        state.refuse("tl.arange takes constexpr bounds")
-    if not isinstance(start, int | Term) or not isinstance(end, int | Term):
+def _to(state: State, input: Value, dtype: Value, *rest: Value, bitcast: Value = False, **_: Value) -> Value:
+    if isinstance(dtype, PointerType):
+        if not isinstance(input, Pointer):
+            return Pointer(dtype.element, shapes.shape_of(input), None)
+        shift = build.add(input.shift, build.mul(input.offset, input.dtype.size))
+        return Pointer(dtype.element, input.shape, None if input.dtype is ANY else input.param, 0, shift)
+    if not isinstance(dtype, DType) or not isinstance(bitcast, int):
         raise Unsupported
-    shape = shapes.as_shape(state, (build.sub(end, start),))
-    return Tile(I32, shape, build.add(start, state.lane(0, shape[0])))
-
-
-def _full(state: State, shape: Any, value: Any, dtype: Any) -> Tile:
-    if not isinstance(dtype, DType):
-        raise Unsupported
-    casts.require_supported(state, dtype)
-    fractional = isinstance(value, float) and value != 0 and dtype.kind in ("int", "uint")
-    negative = isinstance(value, int) and value < 0 and dtype.kind == "uint"
-    fp8 = dtype.is_fp8 and isinstance(value, int | float) and value != 0 and state.dialect.refuses_fp8_constants
-    if (fractional or negative or fp8) and state.dialect.checks_operand_types:
-        state.refuse(f"tl.full cannot make a {dtype} of {value}")
-    scalar = (
-        casts.constant(value, dtype) if is_constexpr_number(value) else casts.cast(state, casts.to_tensor(value), dtype)
-    )
-    return state.tensor(dtype, shapes.as_shape(state, shape), scalar.term)
-
-
-def _to(state: State, value: Any, dtype: Any, *rest: Any, bitcast: Any = False, **_: Any) -> Any:
-    if isinstance(value, Pointer) and isinstance(dtype, PointerType):
-        shift = build.add(value.shift, build.mul(value.offset, value.dtype.size))
-        return Pointer(dtype.element, value.shape, None if value.dtype is ANY else value.param, 0, shift)
-    if not isinstance(dtype, DType):
-        raise Unsupported
+    if isinstance(input, Pointer):
+        return memory.address_of(state, input, dtype)
     if bitcast or True in rest:
-        return casts.bitcast(state, casts.to_tensor(value), dtype)
-    return casts.cast(state, casts.to_tensor(value), dtype, explicit=True)
+        return casts.bitcast(state, casts.to_tensor(input), dtype)
+    return casts.cast(state, casts.to_tensor(input), dtype, explicit=True)
 
 
-def _block(value: Any) -> Any:
-    return value if isinstance(value, Pointer) else casts.to_tensor(value)
+def _operator(op: str, state: State, x: Value, y: Value, sanitize_overflow: Value = True) -> Value:
+    return operators.binary(state, op, x, y)
 
 
-def _broadcast_to(state: State, value: Any, *shape: Any) -> Any:
-    complaint = "a block of shape {} cannot be broadcast to {}"
-    return shapes.expand_to(state, _block(value), shapes.as_shape(state, shape), complaint, True)
-
-
-def _broadcast(state: State, a: Any, b: Any) -> tuple[Any, ...]:
-    shape, values = shapes.broadcast(state, _block(a), _block(b))
-    return tuple(shapes.with_shape(value, shape) for value in values)
-
-
-def _reshape(state: State, value: Any, *shape: Any, **_: Any) -> Any:
-    return shapes.reshape(state, _block(value), shapes.as_shape(state, shape))
-
-
-def expand_dims(state: State, value: Any, axis: Any) -> Any:
-    value = _block(value)
-    shape = list(shapes.shape_of(value))
-    if not isinstance(axis, int) or not -len(shape) - 1 <= axis <= len(shape):
-        raise Unsupported
-    shape.insert(axis % (len(shape) + 1), 1)
-    return shapes.reshape(state, value, tuple(shape))
-
-
-def _permute(state: State, value: Any, *order: Any) -> Any:
-    order = order[0] if len(order) == 1 and type(order[0]) is tuple else order
-    rank = len(shapes.shape_of(value))
-    if not all(isinstance(axis, int) for axis in order):
-        raise Unsupported
-    return shapes.permute(state, value, order or (*range(rank - 2), rank - 1, rank - 2))
-
-
-def _cdiv(state: State, x: Any, div: Any) -> Any:
-    return operators.binary(state, "//", operators.binary(state, "+", x, operators.binary(state, "-", div, 1)), div)
-
-
-def device_assert(state: State, cond: Any, msg: Any = "", mask: Any = None) -> None:
-    if isinstance(cond, Tile) and cond.dtype is BOOL and state.meta.checks_asserts and mask is None:
-        state.flow = state.flow._replace(asserts=(*state.flow.asserts, cond.term))
+def _logical(op: str, state: State, x: Value, y: Value) -> Value:
+    return operators.binary(state, op, *(casts.cast(state, casts.to_tensor(each), BOOL) for each in (x, y)))
 
 
 def _barrier(state: State) -> None:
     state.barriers += 1
 
 
-def _python_number(convert: type) -> Function:
-    def function(state: State, value: Any) -> Any:
-        try:
-            return convert(value)
-        except (ValueError, OverflowError):
-            raise Unsupported from None
-
-    return function
+def _four(function: Function, state: State, *args: Value, **options: Value) -> tuple[Value, ...]:
+    return tuple(function(state, *args, **options) for _ in range(4))
 
 
-def next_power_of_2(state: State, n: Any) -> int:
-    if not isinstance(n, int):
+def _inline_asm(
+    state: State, asm: Value, constraints: Value, args: Value, dtype: Value, *_: Value, **__: Value
+) -> Value:
+    if not isinstance(asm, str) or _MEMORY_INSTRUCTION.search(asm) or memory.pointers_in(state, args, sure=True):
+        memory.record_call(state, "inline_asm_elementwise", args, "inline assembly is not modelled")
+    operands = [each if isinstance(each, Pointer) else casts.to_tensor(each) for each in shapes.unpacked(args)]
+    shape = shapes.common(state, *operands) if operands else ()
+    results = [state.data(each, shape, "unknown") for each in shapes.unpacked(dtype) if isinstance(each, DType)]
+    if len(results) != len(shapes.unpacked(dtype)):
         raise Unsupported
-    return 1 << max(n - 1, 0).bit_length()
+    return tuple(results) if isinstance(dtype, tuple) else results[0]
 
 
-def _pointer_type(state: State, element: Any) -> PointerType:
-    if not isinstance(element, DType):
-        raise Unsupported
-    return PointerType(element)
-
-
-def _inline_asm(state: State, *positional: Any, args: Any = (), dtype: Any = None, **_: Any) -> Tile:
-    args, dtype = (*positional[2:4], *(args, dtype)[len(positional[2:4]) :])
-    if not isinstance(dtype, DType) or not args:
-        raise Unsupported
-    return state.data(dtype, shapes.broadcast(state, *map(casts.to_tensor, args))[0], "unknown")
-
-
+_ATOMICS = ("add", "max", "min", "and", "or", "xor", "xchg")
+_MATH: dict[bool, dict[str, Function]] = {
+    is_libdevice: {
+        **{name: elementwise.of_entry(name, is_libdevice) for name in OPERATIONS},
+        **{op: partial(elementwise.extreme, op) for op in ("min", "max")},
+        "umulhi": partial(elementwise.same_type, "umulhi"),
+    }
+    for is_libdevice in (False, True)
+}
 _TL: dict[str, Function] = {
-    "program_id": bound(_of_grid, "programs"),
-    "num_programs": bound(_of_grid, "grid"),
-    "arange": _arange,
-    "full": _full,
-    "zeros": lambda state, shape, dtype: _full(state, shape, 0, dtype),
-    "zeros_like": lambda state, value: _full(state, shapes.shape_of(value), 0, value.dtype),
+    **_MATH[False],
+    "program_id": partial(_of_grid, "programs"),
+    "num_programs": partial(_of_grid, "grid"),
+    "arange": layout.arange,
+    "full": layout.full,
+    "zeros": lambda state, shape, dtype: layout.full(state, shape, 0, dtype),
+    "zeros_like": layout.zeros_like,
+    "to_tensor": lambda state, x: x if isinstance(x, Pointer) else casts.to_tensor(x),
     "cast": _to,
-    "to": _to,
-    "broadcast_to": _broadcast_to,
-    "broadcast": _broadcast,
-    "reshape": _reshape,
-    "view": _reshape,
-    "expand_dims": expand_dims,
-    "trans": _permute,
-    "permute": _permute,
+    "broadcast_to": layout.broadcast_to,
+    "broadcast": layout.broadcast,
+    **dict.fromkeys(("reshape", "view"), layout.reshape),
+    "ravel": layout.ravel,
+    "expand_dims": layout.expand_dims,
+    "unsqueeze": lambda state, x, dim: layout.expand_dims(state, x, dim),
+    "squeeze": layout.squeeze,
+    **dict.fromkeys(("trans", "permute"), layout.permute),
+    "join": layout.join,
+    "split": layout.split,
+    "interleave": layout.interleave,
+    "cat": layout.cat,
+    "flip": layout.flip,
+    "gather": layout.gather,
     "where": operators.where,
-    "cdiv": _cdiv,
-    "minimum": bound(elementwise.extreme, "min"),
-    "maximum": bound(elementwise.extreme, "max"),
-    "clamp": lambda state, x, min, max, **_: elementwise.extreme(
-        state, "min", elementwise.extreme(state, "max", x, min), max
-    ),
-    "abs": elementwise.absolute,
-    **{name: bound(elementwise.float_function, name, False) for name in elementwise.FLOAT_FUNCTIONS},
-    **{name: bound(elementwise.same_type, name) for name in ("umulhi", "fdiv")},
-    "sigmoid": elementwise.sigmoid,
-    **{name: bound(elementwise.random, FP32) for name in ("rand", "randn")},
-    "randint": bound(elementwise.random, ANY),
+    **{name: partial(_operator, op) for name, op in (("add", "+"), ("sub", "-"), ("mul", "*"))},
+    "cdiv": elementwise.cdiv,
+    "swizzle2d": elementwise.swizzle2d,
+    "minimum": partial(elementwise.extreme, "min"),
+    "maximum": partial(elementwise.extreme, "max"),
+    "clamp": elementwise.clamp,
+    **dict.fromkeys(("rand", "randn"), partial(elementwise.random, FP32)),
+    **dict.fromkeys(("rand4x", "randn4x"), partial(_four, partial(elementwise.random, FP32))),
+    "randint": elementwise.random_bits,
+    "randint4x": partial(_four, elementwise.random_bits),
     "load": memory.load,
     "store": memory.store,
-    **{f"atomic_{op}": bound(memory.atomic, op) for op in ("add", "max", "min", "and", "or", "xor", "xchg", "cas")},
-    "make_block_ptr": memory.make_block_ptr,
-    "advance": memory.advance,
-    "make_tensor_descriptor": memory.make_descriptor,
-    "_experimental_make_tensor_descriptor": memory.make_descriptor,
+    **{f"atomic_{op}": partial(memory.atomic, op) for op in _ATOMICS},
+    "atomic_cas": lambda state, pointer, cmp, val, *_, **__: memory.atomic("cas", state, pointer, val),
+    "atomic_store": partial(memory.atomic, "store"),
+    "atomic_load": lambda state, pointer, mask=None, *_, **__: memory.atomic("load", state, pointer, 0, mask),
+    "make_block_ptr": windows.make_block_ptr,
+    "advance": windows.advance,
+    **dict.fromkeys(("make_tensor_descriptor", "_experimental_make_tensor_descriptor"), windows.make_descriptor),
     "load_tensor_descriptor": memory.descriptor_load,
     "store_tensor_descriptor": memory.descriptor_store,
     "sum": reductions.total,
-    "max": bound(reductions.extreme, "max"),
-    "min": bound(reductions.extreme, "min"),
-    "argmax": bound(reductions.position, "max"),
-    "argmin": bound(reductions.position, "min"),
-    "xor_sum": bound(reductions.plain, "sum"),
+    **{kind: partial(reductions.extreme, kind) for kind in ("max", "min")},
+    **{f"arg{kind}": partial(reductions.position, kind) for kind in ("max", "min")},
+    "xor_sum": partial(reductions.plain, "xor"),
+    "reduce_or": partial(reductions.plain, "or"),
     "reduce": reductions.generic,
-    **dict.fromkeys(("associative_scan", "cumsum", "cumprod", "sort", "flip", "softmax"), reductions.scan),
+    "associative_scan": reductions.scan,
+    **{f"cum{kind}": partial(reductions.running, kind) for kind in ("sum", "prod")},
+    **dict.fromkeys(("sort", "bitonic_merge"), reductions.sort),
+    "topk": reductions.topk,
+    "softmax": reductions.softmax,
+    "histogram": reductions.histogram,
     "dot": reductions.dot,
+    "dot_scaled": reductions.dot_scaled,
     "inline_asm_elementwise": _inline_asm,
-    "pointer_type": _pointer_type,
-    "device_assert": device_assert,
+    "pointer_type": constexprs.pointer_type,
+    "get_int_dtype": constexprs.integer_type,
+    "tuple": constexprs.BUILTINS["tuple"],
+    "device_assert": assertions.device_assert,
+    "static_assert": assertions.static_assert,
     "debug_barrier": _barrier,
-    **dict.fromkeys(("multiple_of", "max_contiguous", "max_constancy", "constexpr"), _first),
-    **dict.fromkeys(("assume", "static_assert", "static_print", "device_print"), _nothing),
-}
-_MATH: dict[str, Function] = {
-    "abs": elementwise.absolute,
-    "min": _TL["minimum"],
-    "max": _TL["maximum"],
-    "ldexp": elementwise.ldexp,
-    "llrint": lambda state, x: casts.cast(state, elementwise.float_function(state, "rint", True, x), I64),
-    **{name: bound(elementwise.predicate, name) for name in elementwise.PREDICATES},
-}
-_FLOATS = {
-    checked: {
-        **_MATH,
-        **{name: bound(elementwise.float_function, name, checked) for name in elementwise.FLOAT_FUNCTIONS},
-    }
-    for checked in (False, True)
+    # Hints and promises. Nothing checks them at run time, so no proof rests on them.
+    **dict.fromkeys(("multiple_of", "max_contiguous", "max_constancy", "expect_zero", "condition"), _first),
+    "constexpr": _first,
+    **dict.fromkeys(("assume", "static_print", "device_print"), _nothing),
 }
 _MODULES: dict[str, dict[str, Function]] = {
     "tl": _TL,
-    "triton.language": _TL,
-    "triton": {"cdiv": _cdiv, "next_power_of_2": next_power_of_2},
-    **dict.fromkeys(("tl.math", "tl_math"), _FLOATS[False]),
-    **dict.fromkeys(("libdevice", "tl.libdevice", "tl.extra.cuda.libdevice", "tl.extra.libdevice"), _FLOATS[True]),
+    "triton": {"cdiv": elementwise.cdiv, "next_power_of_2": constexprs.next_power_of_2},
+    "tl.math": _MATH[False],
+    "libdevice": _MATH[True],
 }
 FUNCTIONS: dict[str, Function] = {
-    "min": bound(elementwise.builtin_extreme, "min"),
-    "max": bound(elementwise.builtin_extreme, "max"),
-    "float": _python_number(float),
-    "int": _python_number(int),
-    "len": lambda state, items: len(items),
+    **constexprs.BUILTINS,
+    **{op: partial(elementwise.builtin_extreme, op) for op in ("min", "max")},
+    "print": _nothing,
     **{f"{module}.{name}": function for module, table in _MODULES.items() for name, function in table.items()},
 }
-METHODS = _TL
-DESCRIPTOR_METHODS: dict[str, Function] = {"load": memory.descriptor_load, "store": memory.descriptor_store}
+METHODS: dict[str, Function] = {
+    **_TL,
+    **constexprs.TYPE_METHODS,
+    "to": _to,
+    "item": layout.item,
+    "logical_and": partial(_logical, "&"),
+    "logical_or": partial(_logical, "|"),
+}
+DESCRIPTOR_METHODS: dict[str, Function] = {
+    "load": memory.descriptor_load,
+    "store": memory.descriptor_store,
+    "gather": memory.descriptor_gather,
+    "scatter": memory.descriptor_scatter,
+    **{f"atomic_{op}": partial(memory.descriptor_atomic, op) for op in _ATOMICS},
+}
+
+# Not modelled, and known to touch no memory: their result is unknown.
+OPAQUE = frozenset({
+    "isinstance", "hasattr", "getattr", "range", "tl.range", "tl.static_range", "tl.slice",
+    "tl.philox", "tl.philox_impl", "tl.pair_uniform_to_normal", "tl.uint_to_uniform_float", "tl.map_elementwise",
+    "tl.dtype", "tl.block_type", "tl.constexpr_type", "tl.tensor", "tl.const", "tl.PropagateNan",
+    "tl.tensor_descriptor", "tl.nv_tma_desc_type", "tl._experimental_tensor_descriptor",
+    "tl._experimental_reinterpret_tensor_descriptor",
+})  # fmt: skip
+OPAQUE_MODULES = ("libdevice.", "tl.math.", "tl.target_info.", "math.")
 # A call of one of these is an access, even if it cannot be modelled.
-ACCESSES = frozenset(name for name in _TL if name.startswith(("load", "store", "atomic_")))
+ACCESSES = frozenset({
+    *(name for name in _TL if name.startswith(("load", "store", "atomic_"))),
+    "atomic_poll", "_experimental_descriptor_load", "_experimental_descriptor_store",
+})  # fmt: skip

@@ -1,26 +1,36 @@
-"""A loop's counter, and the values that it carries: in closed form where they step evenly, and widened otherwise."""
+"""How often a loop goes round, and its counter in an arbitrary round."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..graph.dtypes import I32, I64, U32, DType
 from ..prove import build
-from ..prove.terms import HAZARD, Expr, Kind, Term, Var, flags, free, interval, opaque
-from . import casts, shapes
+from ..prove.terms import HAZARD, Expr, Kind, Term, Var, flags, free, interval
+from . import casts
+from .carried import increment
 from .record import Origin
 from .state import State
-from .values import UNKNOWN, Pointer, Tile, Unsupported, Window
+from .values import UNKNOWN, Tile, Unsupported, Value
 
 
 @dataclass(frozen=True)
 class Rounds:
     number: Expr  # of this round, from 0
     count: Expr
-    counter: Any
+    counter: Value
     running: Expr
     next_counter: tuple[Expr, ...] = ()
+
+
+class Stepping(NamedTuple):
+    """A carried integer that each round adds the same amount to."""
+
+    holder: Term
+    initial: Tile
+    step: Expr
 
 
 def unknown_rounds(state: State) -> Rounds:
@@ -29,7 +39,7 @@ def unknown_rounds(state: State) -> Rounds:
     return Rounds(number, count, UNKNOWN, build.lt(number, count))
 
 
-def rounds_of(state: State, bounds: list[Any]) -> Rounds:
+def rounds_of(state: State, bounds: Sequence[Value]) -> Rounds:
     if not 1 <= len(bounds) <= 3:
         raise Unsupported
     tensors = [casts.to_tensor(each) for each in (*([0] if len(bounds) == 1 else []), *bounds, 1)[:3]]
@@ -46,6 +56,13 @@ def rounds_of(state: State, bounds: list[Any]) -> Rounds:
         distance, stride = build.sub(start, stop), -step
     else:
         raise Unsupported
+    number, count = _numbered(state, distance, stride, dtype)
+    counter = build.add(start, build.mul(number, step))
+    running = build.lt(counter, stop) if stride is step else build.lt(stop, counter)
+    return Rounds(number, count, Tile(dtype, (), counter), running, (_following(state, dtype, counter, step),))
+
+
+def _numbered(state: State, distance: Expr, stride: Expr, dtype: DType) -> tuple[Expr, Expr]:
     count = build.ceildiv(distance, stride)
     number: Expr = 0
     if flags(count) & HAZARD:
@@ -54,75 +71,39 @@ def rounds_of(state: State, bounds: list[Any]) -> Rounds:
     elif interval(count)[1] > 1:
         number = state.space.variable("iteration", Kind.STEP, 0, build.sub(count, 1))
         number.covers = (distance, stride) if isinstance(stride, Var) and stride.choices else None
-    counter = build.add(start, build.mul(number, step))
-    running = build.lt(counter, stop) if stride is step else build.lt(stop, counter)
-    following = casts.observed(state, Tile(dtype, (), build.add(counter, step)))
+    return number, build.maximum(count, 0)
+
+
+def _following(state: State, dtype: DType, counter: Expr, step: Expr) -> Expr:
+    exact = build.add(counter, step)
+    following = casts.observed(state, Tile(dtype, (), exact))
     if isinstance(following, Term):
-        state.record.origins.setdefault(
-            following.args[0] if following.op == "wrap" else following,
-            Origin(state.site, dtype, build.add(counter, step)),
-        )
-    return Rounds(number, build.maximum(count, 0), Tile(dtype, (), counter), running, (following,))
+        state.record.origins.setdefault(exact, Origin(state.site, dtype, exact))
+    return following
 
 
-def parts_of(value: Any) -> tuple[Expr, ...]:
-    """The terms in a value that a loop may change."""
-    if isinstance(value, Tile):
-        return (value.term,)
-    if isinstance(value, Pointer):
-        return (value.offset,)
-    return value.offsets or () if isinstance(value, Window) else ()
-
-
-def with_parts(value: Any, parts: list[Expr]) -> Any:
-    if not parts:
-        return UNKNOWN
-    if isinstance(value, Tile):
-        return Tile(value.dtype, value.shape, parts[0])
-    return replace(value, offset=parts[0]) if isinstance(value, Pointer) else replace(value, offsets=tuple(parts))
-
-
-def keeps_its_base(before: Any, after: Any) -> bool:
-    """Whether `after` differs from `before` in its parts alone."""
-    blank: list[Expr] = [0] * len(parts_of(before))
-    if isinstance(before, Tile):
-        return isinstance(after, Tile)
-    return (
-        type(before) is type(after)
-        and len(parts_of(after)) == len(blank)
-        and with_parts(before, blank) == with_parts(after, blank)
-    )
-
-
-def placeholder(state: State, value: Any) -> Term:
-    """A part's value in some round."""
-    if isinstance(value, Tile) and not value.dtype.is_integer:
-        return opaque("carried")
-    dtype = value.dtype if isinstance(value, Tile) else I64
-    return state.unknown_integer(
-        "a value that the loop changes", dtype.low, dtype.high, getattr(value, "shape", None) or ()
-    )
-
-
-def increment(update: Expr, before: Term) -> Expr | None:
-    """`step`, if `update` is `before + step`."""
-    if update is before:
-        return 0
-    if not isinstance(update, Term) or not isinstance(before, Var) or update.op not in ("add", "sub"):
+def rounds_while(state: State, test: Expr, stepping: Sequence[Stepping], changing: int) -> Rounds | None:
+    """If the test compares a value that steps evenly with one that does not change, the loop counts."""
+    comparison = test.args[0] if isinstance(test, Term) and test.op == "not" else test
+    if not isinstance(comparison, Term) or comparison.op != "lt":
         return None
-    left, right = update.args
-    if update.op == "add" and free(right) & before.bit:
-        left, right = right, left
-    inner = None if free(right) & before.bit else increment(left, before)
-    return None if inner is None else build.build(update.op, inner, right)
-
-
-def check_carried(state: State, name: str, before: Any, after: Any) -> None:
-    if not isinstance(before, Tile | Pointer) or type(before) is not type(after) or None in (before.shape, after.shape):
-        return
-    setting = shapes.differing_setting(state, shapes.shape_of(before), shapes.shape_of(after))
-    if setting is not None:
-        complaint = f"the loop changes the shape of `{name}` from {{}} to {{}}"
-        shapes.refuse_shapes(state, complaint, [shapes.shape_of(before), shapes.shape_of(after)], setting)
-    if before.dtype is not after.dtype and "?" not in (before.dtype.kind, after.dtype.kind):
-        state.refuse(f"the loop changes the type of `{name}` from {before.dtype} to {after.dtype}")
+    inclusive = comparison is not test
+    small, large = comparison.args[::-1] if inclusive else comparison.args
+    for moving, limit, sign in ((small, large, 1), (large, small, -1)):
+        wraps = isinstance(moving, Term) and moving.op == "wrap"
+        for holder, initial, step in stepping:
+            dtype, stride = initial.dtype, build.mul(step, sign)
+            lead = increment(moving.args[0] if wraps else moving, holder)
+            if lead is None or (free(lead) | free(limit)) & changing or interval(stride)[0] <= 0:
+                continue
+            if wraps and moving.args[1:3] != (dtype.low, dtype.high):
+                continue
+            first = casts.observed(state, initial)
+            start = build.add(first, lead)
+            start = casts.observed(state, Tile(dtype, (), start)) if wraps else start
+            distance = build.sub(limit, start) if sign > 0 else build.sub(start, limit)
+            number, count = _numbered(state, build.add(distance, int(inclusive)), stride, dtype)
+            watched = dict.fromkeys((first, start) if wraps else (first,))
+            following = (_following(state, dtype, build.add(each, build.mul(number, step)), step) for each in watched)
+            return Rounds(number, count, None, 1, tuple(following))
+    return None

@@ -3,65 +3,44 @@
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
 
-from .. import limits
-from ..graph.dtypes import ANY, BF16, BOOL, FP32, FP64, I32, U32, DType
+from ..graph.dtypes import ANY, BOOL, FP32, FP64, I32, U32, DType
 from ..prove import build
 from ..prove.arithmetic import Undefined, rounded
 from ..prove.evaluate import Evaluator
 from ..prove.terms import HAZARD, OPAQUE, Expr, Term, fits, flags, interval, is_op, make, opaque
-from . import casts, shapes
-from .dialect import FUTURE
+from . import casts, constexprs, shapes
 from .record import Origin, Refused
 from .state import State
-from .values import UNKNOWN, Named, Pointer, Tile, Unsupported, is_constexpr_number
+from .values import UNKNOWN, Named, Pointer, Tile, Unsupported, Value, Window
 
-_RING = {"+": build.add, "-": build.sub, "*": build.mul}
 _FLOAT = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
-_COMPARISONS: dict[str, Callable[[Expr, Expr], Expr]] = {
-    "<": build.lt,
-    "<=": build.le,
-    ">": lambda a, b: build.lt(b, a),
-    ">=": lambda a, b: build.le(b, a),
-    "==": build.eq,
-    "!=": lambda a, b: build.negate(build.eq(a, b)),
-}
-_SYMBOLIC_CONSTEXPR = {
-    **_RING,
-    **_COMPARISONS,
-    "//": build.floordiv,
-    "%": build.floormod,
-    "min": build.minimum,
-    "max": build.maximum,
-}
-_PYTHON: dict[str, Callable[[Any, Any], Any]] = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "//": operator.floordiv,
-    "%": operator.mod, "**": operator.pow, "<<": operator.lshift, ">>": operator.rshift, "&": operator.and_,
-    "|": operator.or_, "^": operator.xor, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
-    "==": operator.eq, "!=": operator.ne, "min": min, "max": max,
-}  # fmt: skip
+_RING, _COMPARISONS = constexprs.RING, constexprs.COMPARISONS
 
 
-def binary(state: State, op: str, a: Any, b: Any) -> Any:
-    if type(a) is type(b) is Tile and a.dtype is b.dtype is FP32 and op in _FLOAT and flags(a.term) & OPAQUE:
+def binary(state: State, op: str, a: Value, b: Value) -> Value:
+    if type(a) is Tile and type(b) is Tile and a.dtype is b.dtype is FP32 and op in _FLOAT and flags(a.term) & OPAQUE:
         # Arithmetic on float data is most of a kernel.
         shape, (a, b) = shapes.broadcast(state, a, b)
         return Tile(FP32, shape, opaque(_FLOAT[op], a.term, b.term))
-    if isinstance(a, Pointer) or isinstance(b, Pointer):
-        return _pointer_arithmetic(state, op, a, b)
-    if not isinstance(a, Tile) and not isinstance(b, Tile):
-        return _constexpr(state, op, a, b)
-    if op in ("is", "is not") and None in (a, b):
+    if op in ("is", "is not") and any(
+        isinstance(x, Tile | Pointer | Window) and y is None for x, y in ((a, b), (b, a))
+    ):
         return op == "is not"
-    if op == "**" and state.dialect.newest < FUTURE:
+    if isinstance(a, Pointer):
+        return _pointer_arithmetic(state, op, a, b)
+    if isinstance(b, Pointer) and op == "+":
+        return _pointer_arithmetic(state, op, b, a)
+    if not isinstance(a, Tile) and not isinstance(b, Tile):
+        return constexprs.binary(state, op, a, b)
+    if op in ("is", "is not", "in", "not in", "@"):
+        raise Unsupported
+    if op == "**":
         state.refuse("Triton has no `**` on tensors")
     compares = op in _COMPARISONS
-    weak = state.dialect.comparisons_take_tensor_type if compares else op not in ("min", "max")
+    weak = not compares or state.dialect.comparisons_take_tensor_type
     dtype, left, right = unified(state, a, b, weak, op in ("/", "//", "%"))
     shape, (left, right) = shapes.broadcast(state, left, right)
     if compares:
@@ -69,9 +48,6 @@ def binary(state: State, op: str, a: Any, b: Any) -> Any:
         return state.tensor(BOOL, shape, _settled(test))
     if dtype is ANY:
         return Tile(ANY, shape, opaque("unknown", left.term, right.term))
-    if op in ("min", "max"):
-        term = build.build(op, casts.observed(state, left), casts.observed(state, right))
-        return state.tensor(FP32 if dtype is BF16 else dtype, shape, term)
     if op == "/" and dtype.is_integer:
         dtype, left, right = FP32, casts.cast(state, left, FP32), casts.cast(state, right, FP32)
     if dtype.is_integer:
@@ -92,7 +68,7 @@ def _settled(test: Expr) -> Expr:
         return test
 
 
-def unified(state: State, a: Any, b: Any, weak: bool = True, divides: bool = False) -> tuple[DType, Tile, Tile]:
+def unified(state: State, a: Value, b: Value, weak: bool = True, divides: bool = False) -> tuple[DType, Tile, Tile]:
     """Two operands in their common type. With `weak`, a literal takes the tensor's type where Triton lets it."""
     if isinstance(a, Tile) and isinstance(b, Tile) and a.dtype is b.dtype and (not divides or a.dtype.is_integer):
         return a.dtype, a, b
@@ -107,7 +83,7 @@ def unified(state: State, a: Any, b: Any, weak: bool = True, divides: bool = Fal
     return dtype, left, right
 
 
-def _literal(state: State, value: Any, dtype: DType) -> Tile:
+def _literal(state: State, value: Value, dtype: DType) -> Tile:
     if isinstance(value, int) and dtype.is_integer and not dtype.low <= value <= dtype.high:
         if value < 0 and dtype.kind == "uint" and state.dialect.oldest >= (3, 2):
             state.refuse(f"Triton does not combine the negative literal {value} with {dtype}")
@@ -140,7 +116,9 @@ def _integer(state: State, op: str, dtype: DType, left: Tile, right: Tile) -> Ex
         and not low_bits & (low_bits + 1)
     ):
         return build.floormod(left.term, low_bits + 1)  # a wrap does not change these bits
-    a, b = casts.observed(state, left), casts.observed(state, right)
+    if op == "&" and isinstance(right.term, int) and dtype.low <= right.term < 0 and (-right.term).bit_count() == 1:
+        return build.mul(build.floordiv(casts.observed(state, left), -right.term), -right.term)
+    a, b = _scrambled(state, left) if op == "%" else casts.observed(state, left), casts.observed(state, right)
     if op in ("//", "%"):
         term = build.div(a, b) if op == "//" else build.mod(a, b)
         if flags(term) & HAZARD and term is not a:
@@ -153,6 +131,13 @@ def _integer(state: State, op: str, dtype: DType, left: Tile, right: Tile) -> Ex
     return make({"&": "bitand", "|": "bitor", "^": "bitxor"}[op], a, b) if op in ("&", "|", "^") else opaque(op, a, b)
 
 
+def _scrambled(state: State, value: Tile) -> Expr:
+    """What a remainder is taken of. Data that wraps on its way there is a hash, and no index."""
+    if state.is_data(value.term):
+        return build.modular(value.term, value.dtype.low, value.dtype.high)
+    return casts.observed(state, value)
+
+
 def _floating(op: str, dtype: DType, a: Expr, b: Expr) -> Expr:
     if op not in _FLOAT or dtype not in (FP32, FP64):
         return opaque(_FLOAT.get(op, op), a, b)
@@ -160,7 +145,8 @@ def _floating(op: str, dtype: DType, a: Expr, b: Expr) -> Expr:
         if is_op(a, "fmul") and is_op(b, "fmul"):
             return opaque(_FLOAT[op], a, b)  # either product may be the fused one
         fused, addend = (a, b) if is_op(a, "fmul") else (b, a)
-        x, y, _ = fused.args  # type: ignore[union-attr]
+        assert isinstance(fused, Term)
+        x, y, _ = fused.args
         if op == "-" and fused is a:
             addend = make("fsub", 0.0, addend, dtype.bits)
         elif op == "-":
@@ -179,40 +165,8 @@ def _floating(op: str, dtype: DType, a: Expr, b: Expr) -> Expr:
     return make(_FLOAT[op] if exact else "fdiv_approximate", a, b, dtype.bits)
 
 
-def _constexpr(state: State, op: str, a: Any, b: Any) -> Any:
-    if a is UNKNOWN or b is UNKNOWN:
-        raise Unsupported
-    if op in ("is", "is not") and (None in (a, b) or (type(a) is type(b) is DType and ANY not in (a, b))):
-        return (a is b) == (op == "is")
-    numbers = is_constexpr_number(a) and is_constexpr_number(b)
-    if not numbers:
-        comparable = all(each is None or isinstance(each, str | DType | int) for each in (a, b))
-        if op in ("==", "!=") and comparable and ANY not in (a, b):
-            return (a == b) == (op == "==")
-        raise Unsupported
-    if isinstance(a, Term) or isinstance(b, Term):
-        if op not in _SYMBOLIC_CONSTEXPR or isinstance(a, float) or isinstance(b, float):
-            raise Unsupported
-        result = _SYMBOLIC_CONSTEXPR[op](a, b)
-        return bool(result) if op in _COMPARISONS and isinstance(result, int) else result
-    if op not in _PYTHON or (op in ("**", "<<") and abs(b) > limits.INTEGER_BITS):
-        raise Unsupported
-    try:
-        result = _PYTHON[op](a, b)
-    except ZeroDivisionError:
-        state.refuse("a constant is divided by zero")
-    except (ArithmeticError, TypeError, ValueError):
-        raise Unsupported from None
-    if isinstance(result, complex) or (isinstance(result, int) and result.bit_length() > limits.INTEGER_BITS):
-        raise Unsupported
-    return result
-
-
-def _pointer_arithmetic(state: State, op: str, a: Any, b: Any) -> Any:
-    pointer, offset = (a, b) if isinstance(a, Pointer) else (b, a)
-    if op in ("is", "is not") and offset is None:
-        return op == "is not"
-    if op not in ("+", "-") or isinstance(offset, Pointer) or (op == "-" and pointer is b):
+def _pointer_arithmetic(state: State, op: str, pointer: Pointer, offset: Value) -> Pointer:
+    if op not in ("+", "-") or isinstance(offset, Pointer):
         raise Unsupported
     if offset is UNKNOWN or isinstance(offset, Named) or pointer.shape is None:
         return replace(
@@ -221,7 +175,9 @@ def _pointer_arithmetic(state: State, op: str, a: Any, b: Any) -> Any:
     offset = casts.to_tensor(unary(state, "-", offset) if op == "-" else offset)
     if offset.dtype.kind == "float":
         state.refuse(f"a pointer is offset by a {offset.dtype}; offsets must be integers")
-    shape, (pointer, offset) = shapes.broadcast(state, pointer, offset)
+    shape = shapes.common(state, pointer, offset)
+    if state.dialect.newest == (2, 0):
+        pointer, offset = shapes.lined_up(state, pointer, len(shape)), shapes.lined_up(state, offset, len(shape))
     if offset.dtype is ANY:
         step: Expr = state.unknown_integer("a value of unknown type", -(2**63), 2**63, shape)
     elif offset.dtype is U32 and not state.dialect.zero_extends_offsets:
@@ -231,7 +187,7 @@ def _pointer_arithmetic(state: State, op: str, a: Any, b: Any) -> Any:
     return Pointer(pointer.dtype, shape, pointer.param, build.add(pointer.offset, step), pointer.shift)
 
 
-def unary(state: State, op: str, value: Any) -> Any:
+def unary(state: State, op: str, value: Value) -> Value:
     if op == "+":
         return value
     if op == "-":
@@ -243,7 +199,7 @@ def unary(state: State, op: str, value: Any) -> Any:
     if not isinstance(value, Tile):
         if isinstance(value, Term) and op == "not":
             return build.eq(value, 0)
-        if op == "not" and (value is None or isinstance(value, int | float | str)):
+        if op == "not" and (value is None or isinstance(value, int | float | str | tuple)):
             return not value
         if isinstance(value, int):
             return ~int(value)
@@ -257,10 +213,10 @@ def unary(state: State, op: str, value: Any) -> Any:
     return replace(value, term=build.sub(-1 if value.dtype.kind == "int" else value.dtype.high, value.term))
 
 
-def where(state: State, condition: Any, x: Any, y: Any) -> Any:
+def where(state: State, condition: Value, x: Value, y: Value) -> Tile | Pointer:
     test = casts.cast(state, casts.to_tensor(condition), BOOL)
     if isinstance(x, Pointer) and isinstance(y, Pointer):
-        shape, (test, x, y) = shapes.broadcast(state, test, x, y)
+        shape = shapes.common(state, test, x, y)
         if (x.param, x.shift, x.dtype) != (y.param, y.shift, y.dtype):
             return Pointer(x.dtype, shape, None)
         return replace(x, shape=shape, offset=build.where(test.term, x.offset, y.offset))
@@ -269,7 +225,7 @@ def where(state: State, condition: Any, x: Any, y: Any) -> Any:
     return state.tensor(dtype, shape, build.where(test.term, x.term, y.term))
 
 
-def floor_division(state: State, op: str, a: Any, b: Any) -> Any:
+def floor_division(op: str, state: State, a: Value, b: Value) -> Tile:
     """Python's `//` or `%`, as `triton_helpers` spells them."""
     dtype, left, right = unified(state, a, b, divides=True)
     if dtype is ANY or (dtype.kind == "float" and op == "floormod"):
@@ -277,7 +233,8 @@ def floor_division(state: State, op: str, a: Any, b: Any) -> Any:
     if not dtype.is_integer:
         state.refuse(f"Triton has no `//` on {dtype}")
     shape, (left, right) = shapes.broadcast(state, left, right)
-    numerator, divisor = casts.observed(state, left), casts.observed(state, right)
+    numerator = _scrambled(state, left) if op == "floormod" else casts.observed(state, left)
+    divisor = casts.observed(state, right)
     if interval(numerator)[0] >= 0 and interval(divisor)[0] > 0:
         op = op.removeprefix("floor")
     term = build.build(op, numerator, divisor)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 from ..graph.dtypes import DType
 from ..places import Site
@@ -52,6 +52,7 @@ class MemoryAccess:
     lanes: int
     barriers: int  # how many came before it
     unknown_because: str = ""
+    rests_on: str = ""  # a parameter whose recorded contents bound the address or the mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,7 @@ class Loaded(NamedTuple):
     site: Site
     param: str
     offset: Expr
-    assumed_valid: bool
+    assumed_valid: bool  # any value in its range may be taken to occur, under a stated assumption
 
 
 class Accumulated(NamedTuple):
@@ -83,6 +84,7 @@ class Accumulated(NamedTuple):
     before: Term
     update: Expr
     flow: Flow
+    round: Expr = 0  # the variable that numbers the rounds
 
 
 class Position(NamedTuple):
@@ -96,6 +98,13 @@ class NarrowedPosition(NamedTuple):
     site: Site
     position: Position
     dtype: DType
+
+
+class WidenedReduction(NamedTuple):
+    """A reduction of integers whose result passed through 32 bits, and goes on in a wider type."""
+
+    site: Site  # where it came to have 32 bits
+    sink: Sink
 
 
 class Origin(NamedTuple):
@@ -113,6 +122,7 @@ class Refused(Enum):
     SHAPE = "blocks that do not fit each other, or Triton's limits"
     NAME = "a name that is not defined"
     LITERAL = "a literal too large for 32 or 64 bits"
+    ARGUMENT = "a constexpr parameter without a value"
 
 
 class CompileError(NamedTuple):
@@ -124,18 +134,24 @@ class CompileError(NamedTuple):
     blocks: dict[Var, int]
 
 
+class _Growing(Protocol):
+    def __len__(self) -> int: ...
+    def __delitem__(self, at: slice, /) -> None: ...
+
+
 @dataclass
 class Record:
     accesses: list[MemoryAccess] = field(default_factory=list)
     sinks: list[Sink] = field(default_factory=list)
     descriptors: list[tuple[Site, Window, Flow]] = field(default_factory=list)
     refusals: list[CompileError] = field(default_factory=list)
-    origins: dict[Any, Origin] = field(default_factory=dict)
-    names: dict[Any, str] = field(default_factory=dict)
+    origins: dict[Expr, Origin] = field(default_factory=dict)
+    names: dict[Expr, str] = field(default_factory=dict)
     # Wraps that the program cannot have meant: of an index that goes on in 64 bits, or of a size.
     widened: set[Expr] = field(default_factory=set)
     made_float: set[Expr] = field(default_factory=set)
     narrowed_positions: list[NarrowedPosition] = field(default_factory=list)
+    widened_reductions: list[WidenedReduction] = field(default_factory=list)
     unfit_arguments: dict[Term, str] = field(default_factory=dict)  # wraps of scalars into their declared types
     lane_axes: dict[Var, int] = field(default_factory=dict)  # counted from a block's last axis
     # The lanes are then not modelled exactly, so a counterexample may not be real.
@@ -148,5 +164,6 @@ class Record:
         for each, length in zip(self._lists(), checkpoint, strict=True):
             del each[length:]
 
-    def _lists(self) -> tuple[list[Any], ...]:
-        return self.accesses, self.sinks, self.descriptors, self.refusals, self.narrowed_positions
+    def _lists(self) -> tuple[_Growing, ...]:
+        casts = self.narrowed_positions, self.widened_reductions
+        return self.accesses, self.sinks, self.descriptors, self.refusals, *casts

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .. import limits
 from ..graph import sizes
@@ -13,14 +13,17 @@ from ..graph.kernels import KernelMeta
 from ..places import Site
 from ..prove import build
 from ..prove.decide import Decider
+from ..prove.intervals import Interval
 from ..prove.prover import Prover
-from ..prove.terms import OPAQUE, Expr, Kind, Space, Term, Var, flags, interval, opaque
-from . import casts
-from .definition import Definition
+from ..prove.terms import OPAQUE, Expr, Kind, Space, Term, Var, flags, free, interval, opaque
+from ..syntax.parse import Unparsable, parse_expression
+from . import casts, windows
+from .assertions import Pruned
+from .definition import Definition, HostDescriptor
 from .interpreter import Interpreter
-from .record import Record
-from .state import State
-from .values import UNKNOWN, Pointer, Tile, Window
+from .record import Loaded, Record
+from .state import State, Stock
+from .values import UNKNOWN, Pointer, Tile, Unsupported, Value, Window
 
 
 class Memory(NamedTuple):
@@ -44,7 +47,7 @@ class KernelRun:
     record: Record
     decider: Decider
     symbols: dict[str, Expr]
-    blocks: dict[str, Any] = field(default_factory=dict)  # each constexpr parameter's value
+    blocks: dict[str, Value] = field(default_factory=dict)  # each constexpr parameter's value
     types: dict[str, str] = field(default_factory=dict)  # the signature, with its gaps filled where they can be
     scalars: dict[str, Expr] = field(default_factory=dict)
     buffers: dict[str, Memory] = field(default_factory=dict)
@@ -55,18 +58,67 @@ class KernelRun:
 
 
 def run_kernel(kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> KernelRun:
+    run = _run(kernel, facts, scenario)
+    stocked = {name: given.storage for name, given in facts.arguments if isinstance(given, Buffer) and given.contents}
+    if not stocked:
+        return run
+    writes = [access.pointer and access.pointer.param for access in run.record.accesses if access.kind != "load"]
+    written = {run.buffers[name].storage if name in run.buffers else None for name in writes}
+    if changed := {name for name, storage in stocked.items() if storage in written or None in written}:
+        # What a buffer held at the start says nothing once the kernel may write to it.
+        arguments = tuple(
+            (name, given._replace(contents=None) if name in changed and isinstance(given, Buffer) else given)
+            for name, given in facts.arguments
+        )
+        return run_kernel(kernel, facts._replace(arguments=arguments), scenario)
+    _note_recorded_contents(run)
+    return run
+
+
+def _note_recorded_contents(run: KernelRun) -> None:
+    seen = {
+        name
+        for name, given in run.facts.arguments
+        if isinstance(given, Buffer) and given.contents and given.contents.seen
+    }
+    for access in run.record.accesses:
+        bits = free(access.pointer.offset) if access.pointer else 0
+        for condition in (*access.flow.path, access.mask):
+            bits |= free(condition)
+        sources = (var.source for var in run.space.among(bits & run.space.bits[Kind.DATA]))
+        access.rests_on = next((each.param for each in sources if isinstance(each, Loaded) and each.param in seen), "")
+
+
+def _run(kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> KernelRun:
     space = Space()
-    state = State(kernel, space)
     symbols, terms, decider = _sizes(space, facts, scenario)
+    state = State(kernel, decider.prover)
     if any(flags(terms(each)) & OPAQUE for each in scenario.conditions):
         scenario = scenario._replace(exact=False)
     run = KernelRun(kernel, kernel.meta, facts, scenario, space, state.record, decider, symbols)
-    _bind_parameters(run, state, terms)
-    _bind_programs(run, state, terms)
     interpreter = Interpreter(kernel.text, state)
-    interpreter.run_block(kernel.text.main.body)
+    _bind_parameters(run, interpreter, terms)
+    _bind_programs(run, state, terms)
+    try:
+        interpreter.run_kernel()
+    except Pruned:
+        run.record, run.grid, run.running = Record(), None, (0,)
+        return run
+    if state.static_asserts:
+        _keep_to_asserted_blocks(run, state.static_asserts)
     run.unread = [(Site(statement), reason) for statement, reason in interpreter.unread]
     return run
+
+
+def _keep_to_asserted_blocks(run: KernelRun, facts: list[Expr]) -> None:
+    """A static assert speaks for the whole kernel, the lines above it too."""
+    run.decider = run.decider.assuming(facts)
+
+    def is_allowed(blocks: dict[Var, int]) -> bool:
+        pinned = tuple(build.eq(var, size) for var, size in blocks.items())
+        return not run.decider.prover.proves(build.negate(build.fold(build.both, facts, 1)), pinned)
+
+    run.record.refusals[:] = [each for each in run.record.refusals if not each.blocks or is_allowed(each.blocks)]
 
 
 def _sizes(space: Space, facts: LaunchFacts, scenario: Scenario) -> tuple[dict[str, Expr], sizes.Terms, Decider]:
@@ -78,9 +130,9 @@ def _sizes(space: Space, facts: LaunchFacts, scenario: Scenario) -> tuple[dict[s
     return _symbolic(space, facts, scenario, {var.name: narrowed.of(var) for var in trial[2].space.variables})
 
 
-def bind_symbols(space: Space, scenario: Scenario, spans: dict[str, Any]) -> tuple[dict[str, Any], sizes.Terms]:
+def bind_symbols(space: Space, scenario: Scenario, spans: dict[str, Interval]) -> tuple[dict[str, Expr], sizes.Terms]:
     """A variable for each free size, in its span if one is given, and a term for each derived one."""
-    symbols: dict[str, Any] = {
+    symbols: dict[str, Expr] = {
         each.name: space.variable(each.name, Kind.SIZE, *spans.get(each.name, (each.low, each.high)))
         for each in scenario.symbols
     }
@@ -91,10 +143,14 @@ def bind_symbols(space: Space, scenario: Scenario, spans: dict[str, Any]) -> tup
 
 
 def _symbolic(
-    space: Space, facts: LaunchFacts, scenario: Scenario, spans: dict[str, Any]
+    space: Space, facts: LaunchFacts, scenario: Scenario, spans: dict[str, Interval]
 ) -> tuple[dict[str, Expr], sizes.Terms, Decider]:
     symbols, terms = bind_symbols(space, scenario, spans)
-    example = {symbols[each.name]: each.example for each in scenario.symbols if each.example is not None}
+    example = {
+        var: each.example
+        for var, each in zip(space.variables, scenario.symbols, strict=True)
+        if each.example is not None
+    }
     extents = [
         value.extent for _, value in facts.arguments if isinstance(value, Buffer) and sizes.is_symbolic(value.extent)
     ]
@@ -105,9 +161,10 @@ def _symbolic(
     return symbols, terms, Decider(Prover(space, (each for each in axioms if not flags(each) & OPAQUE)), example)
 
 
-def _bind_parameters(run: KernelRun, state: State, terms: sizes.Terms) -> None:
+def _bind_parameters(run: KernelRun, interpreter: Interpreter, terms: sizes.Terms) -> None:
+    state = interpreter.state
     meta, arguments, constants = run.meta, dict(run.facts.arguments), dict(run.facts.constants)
-    value: Any
+    value: Value
     for name in meta.params:
         declared, given = meta.signature.get(name, ""), arguments.get(name)
         presumed = "" if declared else state.habits.presumed_type(name)
@@ -118,7 +175,11 @@ def _bind_parameters(run: KernelRun, state: State, terms: sizes.Terms) -> None:
         elif name in meta.constexprs:
             value = run.blocks[name] = _constexpr(run, name)
         elif isinstance(given, Buffer) or (declared or presumed).startswith("*"):
-            value = _pointer(run, name, declared, given, terms)
+            value = _pointer(run, state, name, given if isinstance(given, Buffer) else None, terms)
+        elif declared == "constexpr" and state.habits.is_generated and name not in meta.choices:
+            interpreter.valueless.add(name)
+            run.types[name] = declared
+            continue
         elif not declared or declared in BY_SIGNATURE:
             passed = None if given is None else terms(given)
             dtype = BY_SIGNATURE.get(declared or presumed)
@@ -129,11 +190,28 @@ def _bind_parameters(run: KernelRun, state: State, terms: sizes.Terms) -> None:
         else:
             value = UNKNOWN
         state.kernel_locals[name] = value
-        if declared or (isinstance(value, Tile | Pointer) and value.dtype is not ANY):
-            run.types[name] = declared or "*" * isinstance(value, Pointer) + value.dtype.name
+        if declared:
+            run.types[name] = declared
+        elif isinstance(value, Tile | Pointer) and value.dtype is not ANY:
+            run.types[name] = "*" * isinstance(value, Pointer) + value.dtype.name
+    for name in meta.params:
+        if parts := state.habits.host_descriptor(name):
+            state.kernel_locals[name] = _host_descriptor(interpreter, state.kernel_locals.get(name), parts)
 
 
-def _constexpr(run: KernelRun, name: str) -> Any:
+def _host_descriptor(interpreter: Interpreter, base: Value, parts: HostDescriptor) -> Value:
+    state, was_damaged = interpreter.state, interpreter.damaged
+    interpreter.damaged = True  # a name that is not a parameter is no fault of the kernel's
+    try:
+        shape, strides, block = (tuple(interpreter.evaluate(parse_expression(each)) for each in part) for part in parts)
+        return windows.window(state, base, shape, strides, block)
+    except (Unparsable, Unsupported):
+        return UNKNOWN
+    finally:
+        interpreter.damaged = was_damaged
+
+
+def _constexpr(run: KernelRun, name: str) -> Value:
     choices = run.meta.choices.get(name, ())
     if len(choices) < 2:
         return choices[0] if choices else UNKNOWN
@@ -142,19 +220,26 @@ def _constexpr(run: KernelRun, name: str) -> Any:
     return var
 
 
-def _pointer(run: KernelRun, name: str, declared: str, given: Any, terms: sizes.Terms) -> Any:
-    dtype = BY_SIGNATURE.get(declared[1:]) or getattr(given, "dtype", None) or ANY
+def _pointer(run: KernelRun, state: State, name: str, given: Buffer | None, terms: sizes.Terms) -> Value:
+    declared = run.meta.signature.get(name, "")
+    dtype = BY_SIGNATURE.get(declared[1:]) or (given and given.dtype) or ANY
     pointer = Pointer(dtype if dtype.kind != "?" else ANY, (), name)
-    if isinstance(given, Buffer):
+    if given:
         offset, extent = (None if size is None else terms(size) for size in (given.offset, given.extent))
         usable = not (flags(offset or 0) | flags(extent or 0)) & OPAQUE
         run.buffers[name] = Memory(given.storage, offset if usable else None, extent if usable else None, given.dtype)
+        if given.contents and given.dtype is dtype and dtype.is_integer and offset is not None and usable:
+            low, high = terms(given.contents.low), terms(given.contents.high)
+            if not flags(low) | flags(high):
+                ends = build.maximum(low, dtype.low), build.minimum(high, dtype.high)
+                state.stocks[name] = Stock(dtype, *ends, given.contents, build.floordiv(offset, dtype.size))
         if given.descriptor:
-            return Window(pointer, *(tuple(map(terms, part)) for part in given.descriptor))
-    return UNKNOWN if declared.startswith("tensordesc") else pointer
+            shape, strides, block = (tuple(map(terms, part)) for part in given.descriptor)
+            return Window(pointer, shape, strides, block)
+    return UNKNOWN if declared.startswith("tensordesc") and not state.habits.host_descriptor(name) else pointer
 
 
-def _scalar(run: KernelRun, state: State, name: str, dtype: DType, given: Expr | None) -> Any:
+def _scalar(run: KernelRun, state: State, name: str, dtype: DType, given: Expr | None) -> Tile:
     if not dtype.is_integer:
         return Tile(dtype, (), opaque("load"))
     if given is None or flags(given) & OPAQUE or isinstance(interval(given)[0], float):
@@ -179,17 +264,18 @@ def _bind_programs(run: KernelRun, state: State, terms: sizes.Terms) -> None:
             raise KeyError(name)
         return value
 
-    def numel(name: str, size: Any) -> Expr:
+    def numel(name: str, size: sizes.Size) -> Expr:
         """The argument's own term where they are equal, so that the mask and the grid are seen to share it."""
         given, passed = terms(size), state.kernel_locals.get(name)
-        shared = (
+        if flags(given) & OPAQUE or isinstance(interval(given)[0], float):
+            raise KeyError(name)
+        if (
             run.scalars.get(name) is given
             and isinstance(passed, Tile)
             and passed.term not in run.record.unfit_arguments
-        )
-        if flags(given) & OPAQUE or isinstance(interval(given)[0], float):
-            raise KeyError(name)
-        return passed.term if shared else given  # type: ignore[union-attr]
+        ):
+            return passed.term
+        return given
 
     grid = run.facts.grid
     try:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import reduce
-from typing import Any, NoReturn, TypeVar
+from typing import NoReturn, TypeVar
 
 from ..prove import build
 from ..prove.evaluate import Evaluator
 from ..prove.terms import OPAQUE, Expr, Term, Var, flags, free, interval, opaque
-from .record import Loaded, Position, Refused
+from .record import Accumulated, Loaded, Refused
 from .state import State
-from .values import Pointer, Shape, Tile, Unsupported
+from .values import Block, Pointer, Shape, Tile, Unsupported, Value
 
-Block = TypeVar("Block", Tile, Pointer)
+B = TypeVar("B", Tile, Pointer, Block)
 
 
 def describe(shape: Shape, setting: dict[Var, int] | None = None) -> str:
@@ -36,20 +36,31 @@ def refuse_shapes(state: State, template: str, shapes: Sequence[Shape], setting:
     state.refuse(template.format(*(describe(shape, setting) for shape in shapes)), Refused.SHAPE, setting)
 
 
-def shape_of(value: Any) -> Shape:
-    if not isinstance(value, Tile | Pointer) or value.shape is None:
+def shape_of(value: Value) -> Shape:
+    if not isinstance(value, (Tile, Pointer)) or value.shape is None:
         raise Unsupported
     return value.shape
 
 
-def as_shape(state: State, extents: Any) -> Shape:
+def unpacked(items: Value) -> tuple[Value, ...]:
+    """Triton takes `f(x, 2, 4)` and `f(x, (2, 4))` alike."""
+    given = items if isinstance(items, tuple) else (items,)
+    return given[0] if len(given) == 1 and isinstance(given[0], tuple) else given
+
+
+def axis_of(axis: Value, rank: int) -> int:
+    if not isinstance(axis, int) or not -rank <= axis < rank:
+        raise Unsupported
+    return axis % rank
+
+
+def as_shape(state: State, extents: Value) -> Shape:
     """A shape argument, refused if Triton cannot make such a block."""
-    shape = extents if type(extents) is tuple else (extents,)
-    if len(shape) == 1 and type(shape[0]) is tuple:
-        shape = shape[0]
-    if any(isinstance(extent, Tile) for extent in shape):
-        state.refuse("a block's extents must be constexprs, and one is a value at run time", Refused.SHAPE)
-    if not all(isinstance(extent, int | Term) for extent in shape) or len(shape) > 16:
+    given = unpacked(extents)
+    shape = tuple([extent for extent in given if isinstance(extent, (int, Term))])
+    if len(shape) < len(given) or len(shape) > 16:
+        if any(isinstance(extent, Tile) for extent in given):
+            state.refuse("a block's extents must be constexprs, and one is a value at run time", Refused.SHAPE)
         raise Unsupported
     for extent in shape:
         if isinstance(extent, Var) or (isinstance(extent, int) and extent > 0 and not extent & (extent - 1)):
@@ -84,8 +95,23 @@ def differing_setting(state: State, a: Shape, b: Shape) -> dict[Var, int] | None
     )
 
 
-def broadcast(state: State, *values: Any) -> tuple[Shape, list[Any]]:
+def broadcast(state: State, *values: Tile) -> tuple[Shape, Sequence[Tile]]:
     """The shape that the values broadcast to, and the values with their lanes lined up for it."""
+    shape = common(state, *values)
+    if state.dialect.newest == (2, 0):
+        return shape, [lined_up(state, value, len(shape)) for value in values]
+    return shape, values
+
+
+def lined_up(state: State, value: B, rank: int) -> B:
+    """Triton 2.0 adds the missing axes at the end, and later releases at the start."""
+    own = shape_of(value)
+    if 0 < len(own) < rank and state.dialect.newest == (2, 0) and state.habits.appends_axes:
+        return reshape(state, value, own + (1,) * (rank - len(own)))
+    return value
+
+
+def common(state: State, *values: Block) -> Shape:
     shape = shape_of(values[0] if values else None)
     for value in values[1:]:
         if (other := shape_of(value)) and other != shape:
@@ -93,14 +119,12 @@ def broadcast(state: State, *values: Any) -> tuple[Shape, list[Any]]:
                 break
             shape = other
     else:
-        return shape, list(values)
-    rank = max(len(value.shape) for value in values)
-    if state.dialect.newest == (2, 0) and state.habits.appends_axes:
-        values = tuple(reshape(state, v, v.shape + (1,) * (rank - len(v.shape))) if v.shape else v for v in values)
-    key = tuple([value.shape for value in values])
+        return shape
+    rank = max([len(shape_of(value)) for value in values])
+    key = tuple([shape_of(lined_up(state, value, rank)) for value in values])
     if key not in state.broadcasts or state.flow.path != state.broadcasts[key][1]:
         state.broadcasts[key] = checked_size(state, reduce(lambda a, b: _joined(state, a, b), key)), state.flow.path
-    return state.broadcasts[key][0], list(values)
+    return state.broadcasts[key][0]
 
 
 def _joined(state: State, a: Shape, b: Shape) -> Shape:
@@ -118,7 +142,7 @@ def _joined(state: State, a: Shape, b: Shape) -> Shape:
     return tuple(joined)
 
 
-def expand_to(state: State, value: Block, shape: Shape, complaint: str, equal_ranks: bool) -> Block:
+def expand_to(state: State, value: B, shape: Shape, complaint: str, equal_ranks: bool) -> B:
     """`value` broadcast one way only. `complaint` has a place for each of the two shapes."""
     own = shape_of(value)
     if own and own != shape:
@@ -133,16 +157,16 @@ def expand_to(state: State, value: Block, shape: Shape, complaint: str, equal_ra
     return with_shape(value, shape)
 
 
-def with_shape(value: Block, shape: Shape) -> Block:
+def with_shape(value: B, shape: Shape) -> B:
     return Tile(value.dtype, shape, value.term) if isinstance(value, Tile) else replace(value, shape=shape)
 
 
-def reshape(state: State, value: Block, shape: Shape) -> Block:
+def reshape(state: State, value: B, shape: Shape) -> B:
     own = shape_of(value)
     old = [(lane, extent) for lane, extent in zip(state.lanes(own), own, strict=True) if lane != 0]
     new = [(lane, extent) for lane, extent in zip(state.lanes(shape), shape, strict=True) if lane != 0]
     if [state.extent_key(extent) for _, extent in old] == [state.extent_key(extent) for _, extent in new]:
-        return _moved(state, value, shape, {a: b for (a, _), (b, _) in zip(old, new, strict=True)})
+        return moved(state, value, shape, {a: b for (a, _), (b, _) in zip(old, new, strict=True)})
     totals = [(build.fold(build.mul, each, 1),) for each in (own, shape)]
     if (setting := differing_setting(state, *totals)) is not None:
         refuse_shapes(state, "a block of shape {} cannot be reshaped to {}", [own, shape], setting)
@@ -152,21 +176,24 @@ def reshape(state: State, value: Block, shape: Shape) -> Block:
     moves = {}
     for lane, extent in old[::-1]:
         moves[lane], flat = build.floormod(flat, extent), build.floordiv(flat, extent)
-    return _moved(state, value, shape, moves)
+    return moved(state, value, shape, moves)
 
 
-def permute(state: State, value: Block, order: Sequence[int]) -> Block:
+def permute(state: State, value: B, order: Sequence[int]) -> B:
     own = shape_of(value)
     if sorted(order) != list(range(len(own))):
         raise Unsupported
     shape = tuple(own[axis] for axis in order)
     old = state.lanes(own)
-    return _moved(state, value, shape, {old[axis]: lane for axis, lane in zip(order, state.lanes(shape), strict=True)})
+    return moved(state, value, shape, {old[axis]: lane for axis, lane in zip(order, state.lanes(shape), strict=True)})
 
 
-def _moved(state: State, value: Block, shape: Shape, moves: dict[Any, Expr]) -> Block:
+def moved(state: State, value: B, shape: Shape, moves: Mapping[Expr, Expr]) -> B:
+    """The block of that shape in which each of the old lanes is the given position."""
     bits = sum(lane.bit for lane, target in moves.items() if isinstance(lane, Var) and lane is not target)
-    done: dict[Any, Expr] = {}
+    if not bits:
+        return with_shape(value, shape)
+    done: dict[Expr, Expr] = {}
 
     def move(expr: Expr) -> Expr:
         if not free(expr) & bits:
@@ -179,22 +206,25 @@ def _moved(state: State, value: Block, shape: Shape, moves: dict[Any, Expr]) -> 
         if var in moves:
             return moves[var]
         # Data in one lane says nothing of the data in another.
-        copy = state.unknown_integer(var.name, *var.range, shape, var.kind)
+        low, high = (end if not free(end) & bits else interval(end)[at] for at, end in enumerate((var.low, var.high)))
+        copy = state.unknown_integer(var.name, low, high, shape, var.kind)
         if isinstance(var.source, Loaded):
             copy.source = var.source._replace(offset=move(var.source.offset))
             copy.free |= free(copy.source.offset)
-        elif isinstance(var.source, Position):
+            copy.table = var.table and var.table._replace(position=move(var.table.position))
+        elif not isinstance(var.source, Accumulated):
             copy.source = var.source
+        state.addresses |= copy.bit if var.bit & state.addresses else 0
         return copy
 
     if isinstance(value, Tile):
-        moved: Any = Tile(value.dtype, shape, move(value.term))
+        result: B = Tile(value.dtype, shape, move(value.term))
     else:
-        moved = Pointer(value.dtype, shape, value.param, move(value.offset), move(value.shift))
+        result = Pointer(value.dtype, shape, value.param, move(value.offset), move(value.shift))
     record = state.record
     for old, new in done.items():
         if old in record.origins:
             record.origins.setdefault(new, record.origins[old]._replace(exact=done.get(record.origins[old].exact, new)))
         if old in record.widened and isinstance(new, Term):
             record.widened.add(new)
-    return moved  # type: ignore[no-any-return]
+    return result

@@ -2,27 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable, Hashable, Iterator
 from itertools import islice, product
-from typing import Any, NoReturn
+from typing import NamedTuple, NoReturn
 
 from ..graph.dtypes import DType
+from ..graph.facts import Contents
 from ..places import Site
 from ..prove import build
 from ..prove.evaluate import Evaluator
-from ..prove.terms import HAZARD, OPAQUE, Expr, Kind, Space, Term, Var, flags, free, opaque
+from ..prove.prover import Prover
+from ..prove.terms import HAZARD, OPAQUE, Expr, Kind, Term, Var, flags, free, opaque
 from ..syntax.outline import Statement
 from .definition import Definition
 from .record import CompileError, Flow, Record, Refused, Sink
-from .values import Shape, Tile, Unsupported
+from .values import Shape, Tile, Unsupported, Value
 
 _MOST_BLOCK_SETTINGS = 3000
 
 
+class Stock(NamedTuple):
+    """The integers behind a pointer argument. Its element 0 is `contents.values[first]`."""
+
+    dtype: DType
+    low: Expr
+    high: Expr
+    contents: Contents
+    first: Expr
+
+
 class State:
-    def __init__(self, definition: Definition, space: Space) -> None:
+    def __init__(self, definition: Definition, prover: Prover) -> None:
         _, self.meta, self.dialect, self.habits = definition
-        self.space = space
+        self.prover = prover
+        self.space = prover.space
         self.record = Record()
         self.statement: Statement = definition.text.main
         self.mark = -1
@@ -31,20 +45,30 @@ class State:
         self.unmodelled_conditions = 0  # their variables' bits
         self.programs: list[Expr] = []
         self.grid: list[Expr] = []
-        self.kernel_locals: dict[str, Any] = {}
-        self.broadcasts: dict[
-            tuple[Shape, ...], tuple[Shape, tuple[Expr, ...]]
-        ] = {}  # the result, and under which path
-        self._lanes: dict[tuple[int, Any], Var] = {}
-        self._extents: dict[Term, Any] = {}
+        self.addresses = 0  # the bits of the variables that are pointers cast to integers
+        self.stocks: dict[str, Stock] = {}
+        self.static_asserts: list[Expr] = []  # on the block sizes: no other setting is launched
+        self.latest_index: Tile | None = None  # for a generator's habits
+        self.kernel_locals: dict[str, Value] = {}
+        self.broadcasts: dict[tuple[Shape, ...], tuple[Shape, tuple[Expr, ...]]] = {}  # the result, and its path
+        self._lanes: dict[tuple[int, Hashable], Var] = {}
+        self._extents: dict[Term, Hashable] = {}
 
     @property
     def site(self) -> Site:
         return Site(self.statement, self.mark)
 
+    def is_surely_compiled(self) -> bool:
+        """Triton skips the side that a constexpr rules out, and a condition that is not modelled may be one."""
+        return not any(free(condition) & self.unmodelled_conditions for condition in self.flow.path)
+
+    def unmodelled_condition(self) -> Var:
+        condition = self.unknown_integer("a condition that is not modelled", 0, 1)
+        self.unmodelled_conditions |= condition.bit
+        return condition
+
     def refuse(self, message: str, kind: Refused = Refused.OPERATION, blocks: dict[Var, int] | None = None) -> NoReturn:
-        # Triton skips the side that a constexpr rules out, and a condition that is not modelled may be one.
-        if not any(free(condition) & self.unmodelled_conditions for condition in self.flow.path):
+        if self.is_surely_compiled():
             self.record.refusals.append(CompileError(kind, self.site, message, blocks or {}))
         raise Unsupported
 
@@ -52,6 +76,7 @@ class State:
         """Each choice of the block sizes that `exprs` mention, and that reaches this statement; the usual one first."""
         blocks = self.space.bits[Kind.BLOCK]
         reached = [condition for condition in self.flow.path if not free(condition) & ~blocks and free(condition)]
+        reached += self.static_asserts
         bits = 0
         for expr in (*exprs, *reached):
             bits |= free(expr)
@@ -63,10 +88,21 @@ class State:
             if Evaluator(setting).holds(reached):
                 yield setting
 
-    def setting_where(self, test: Callable[..., Any], *exprs: Expr) -> dict[Var, int] | None:
+    def has_a_setting(self, facts: list[Expr]) -> bool:
+        """Whether some choice of the block sizes meets them all."""
+        bits = 0
+        for fact in facts:
+            bits |= free(fact)
+        variables = list(self.space.among(bits))
+        if math.prod(len(var.choices) for var in variables) > _MOST_BLOCK_SETTINGS:
+            raise Unsupported
+        settings = product(*(var.choices for var in variables))
+        return any(Evaluator(dict(zip(variables, each, strict=True))).holds(facts) for each in settings)
+
+    def setting_where(self, test: Callable[..., object], *exprs: Expr) -> dict[Var, int] | None:
         return next((each for each in self.block_settings(*exprs) if test(*map(Evaluator(each), exprs))), None)
 
-    def extent_key(self, extent: Expr) -> Any:
+    def extent_key(self, extent: Expr) -> Hashable:
         """Equal for two spellings of one block extent."""
         if not isinstance(extent, Term):
             return extent
@@ -100,6 +136,9 @@ class State:
         for lane in self.lanes(shape):
             depends |= free(lane)
         return self.space.variable(name, kind, low, high, depends)
+
+    def is_data(self, term: Expr) -> bool:
+        return bool(free(term) & self.space.bits[Kind.DATA])
 
     def tensor(self, dtype: DType, shape: Shape, term: Expr) -> Tile:
         """An integer that comes from data becomes a variable, so that what is done to it next is understood."""

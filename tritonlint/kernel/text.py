@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 
 from ..syntax.outline import KERNEL_STRING, Statement
+from ..syntax.tokens import blank_strings
 
-_JIT = re.compile(r"@(?:\w+\.)*jit\b")
-ACCESS = re.compile(r"\b(?:load|store|atomic_\w+)\(")
+_JIT = re.compile(r"@(?:\w+\.)*(?:jit|constexpr_function)\b")
+ACCESS = re.compile(r"\b(?:(?:load|store)(?:_tensor_descriptor)?|atomic_\w+)\s*\(")
+_IMPORTED = re.compile(r"([\w.]+)(?:\s+as\s+(\w+))?")
 _WORD = re.compile(r"[A-Za-z_]\w*")
+_CALLED = re.compile(r"(?<![\w.])([A-Za-z_]\w*)\s*\(")
 _ASSIGNED = re.compile(r"(\w+) *(?::[^=]+)?=")
 
 
@@ -25,6 +28,7 @@ class TopLevel:
     imported: frozenset[str]
     # False when lines may be missing, so that a name that is not here proves nothing.
     complete: bool
+    origins: Mapping[str, str] = field(default_factory=dict)  # what each imported name is, as a dotted path
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +64,7 @@ class KernelText:
             (name, word)
             for name, helper in helpers.items()
             for statement in helper.body
-            for word in words_in(statement)
+            for word in _CALLED.findall(_text_of(statement))
             if word in helpers
         ]
         if not calls:
@@ -85,10 +89,20 @@ class KernelText:
         return last if self.at_the_end and last.text[-1:] != ")" else None
 
     def accesses(self) -> list[Statement]:
-        return [each for each in self.statements() if ACCESS.search(each.text)]
+        """A statement once for each access that it spells."""
+        return [each for each, count in self.access_counts.items() for _ in range(count)]
+
+    @cached_property
+    def access_counts(self) -> dict[Statement, int]:
+        likely = (each for each in self.statements() if each.word != "def" and ACCESS.search(each.text))
+        return {each: len(ACCESS.findall(blank_strings(each.text))) for each in likely}
 
     def statements(self) -> list[Statement]:
         """In an order in which two copies correspond."""
+        return self._statements
+
+    @cached_property
+    def _statements(self) -> list[Statement]:
         return [each for top in self.definitions for each in top.walk()]
 
 
@@ -100,22 +114,31 @@ def words_in(top: Statement) -> list[str]:
     return _WORD.findall(_text_of(top))
 
 
+@lru_cache(maxsize=512)
+def _origins(statement: str) -> dict[str, str]:
+    module, _, names = statement.partition("import ")
+    package = module.removeprefix("from").strip()
+    named = _IMPORTED.findall(blank_strings(names))
+    return {alias or name: f"{package}.{name}" if package else name for name, alias in named if alias or package}
+
+
 def scope_of(
     block: list[Statement], excerpt: bool, is_kernel: Callable[[Statement], bool] = lambda _: False
 ) -> TopLevel:
     """`is_kernel` vouches for functions that have lost their decorator."""
     functions, constants = {}, {}
     imported: set[str] = set()
+    origins: dict[str, str] = {}
     for statement in block:
         if statement.word == "def":
             if any(_JIT.match(line.text) for line in statement.decorators) or is_kernel(statement):
                 functions[statement.name] = statement
         elif statement.word in ("import", "from"):
             imported.update(_WORD.findall(statement.text.partition("import ")[2].replace("*", "_star_")))
+            origins.update(_origins(statement.text))
         elif statement.word == "class":
             imported.add(statement.name)
         elif statement.word != KERNEL_STRING and (assigned := _ASSIGNED.match(statement.text)):
             constants[assigned[1]] = statement
-    return TopLevel(
-        functions, constants, frozenset(imported), not excerpt and "tl" in imported and "_star_" not in imported
-    )
+    complete = not excerpt and "tl" in imported and "_star_" not in imported
+    return TopLevel(functions, constants, frozenset(imported), complete, origins)

@@ -6,7 +6,7 @@ None is ever changed, but the frequent ones are not frozen, which would triple t
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TypeAlias, TypeGuard
 
 from ..graph.dtypes import DType
 from ..prove.terms import Expr, Term
@@ -70,11 +70,18 @@ class Helper:
     definition: Statement
 
 
-class Scalar(NamedTuple):
+@dataclass(frozen=True)
+class BlockType:
     """`x.type`"""
 
-    dtype: Any
+    element: DType | PointerType
+    shape: Shape
 
 
-def is_constexpr_number(value: Any) -> bool:
-    return isinstance(value, int | float | Term)
+Block: TypeAlias = Tile | Pointer
+Type: TypeAlias = DType | PointerType | BlockType
+Value: TypeAlias = Block | Window | Type | Named | Helper | Unknown | Expr | str | tuple["Value", ...] | None
+
+
+def is_constexpr_number(value: Value) -> TypeGuard[Expr]:
+    return isinstance(value, (int, float, Term))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from .. import limits
 from .arithmetic import Undefined
-from .evaluate import Evaluator, Point
+from .evaluate import Evaluator, Point, element_of
 from .terms import Expr, Kind, Space, Var, free
 
 
@@ -80,6 +80,8 @@ class _Search:
             return []
         if var in self.fixed:
             return [value for value in [self.fixed[var]] if low <= value <= high and holds(value)]
+        if var.table and (stored := element_of(var.table, point)) is not None:
+            return [stored] if low <= stored <= high and holds(stored) else []
         if low > high:
             return []
         start = min(max(0, low), high)

@@ -48,6 +48,9 @@ class Decider:
         self._hard_queries = limits.HARD_QUERIES
         self._fruitless: set[Expr] = set()  # goals that a search over sizes has already missed
 
+    def assuming(self, axioms: Sequence[Expr]) -> Decider:
+        return Decider(Prover(self.space, (*self.prover.axioms, *axioms)), self._example)
+
     def decide(self, query: Query, fixed: Mapping[Var, int] | None = None, refine: bool = True) -> Answer:
         """With `fixed` values, "impossible" speaks of those values alone. Without `refine`, only corners are tried."""
         fixed = fixed or {}

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .arithmetic import APPROXIMATE_DIVISION_ERROR, Undefined, apply, fused, wrapped
-from .terms import Expr, Term, Var
+from .terms import Expr, Table, Term, Var
 
 Point = dict[Var, int]
 
@@ -48,6 +48,14 @@ class Evaluator:
         if op == "fdiv_approximate":
             return apply(op, *operands) * (1 + self.lean * APPROXIMATE_DIVISION_ERROR)
         return apply(op, *operands)
+
+
+def element_of(table: Table, point: Mapping[Var, int]) -> int | None:
+    try:
+        position = Evaluator(point)(table.position)
+    except Undefined:
+        return None
+    return table.values[position] if 0 <= position < len(table.values) else None
 
 
 def admitted(point: Point) -> bool:

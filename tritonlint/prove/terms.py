@@ -14,7 +14,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import limits
 from .arithmetic import Undefined, apply
@@ -56,10 +56,17 @@ class Term:
 Expr = int | float | Term
 
 
+class Table(NamedTuple):
+    """A variable that is `values[position]`, wherever there is such an element."""
+
+    values: tuple[int, ...]
+    position: Expr
+
+
 class Var(Term):
     """An integer from `low` to `high`, which are terms over earlier variables."""
 
-    __slots__ = ("bit", "choices", "covers", "high", "kind", "low", "name", "rank", "source", "space")
+    __slots__ = ("bit", "choices", "covers", "high", "kind", "low", "name", "rank", "source", "space", "table")
 
     def __init__(self, space: Space, name: str, kind: Kind, low: Expr, high: Expr, depends: int) -> None:
         self.bit = 1 << len(space.variables)
@@ -70,6 +77,7 @@ class Var(Term):
         self.rank: int = max([kind, *(var.rank for var in space.among(depends))])
         self.choices: tuple[int, ...] = ()  # the only values, most usual first
         self.covers: tuple[Expr, Term] | None = None  # (count, block): this counts the blocks that cover the count
+        self.table: Table | None = None
         self.source: Any = None  # the caller's note on where the value comes from
 
     def __repr__(self) -> str:

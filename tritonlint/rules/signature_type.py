@@ -11,9 +11,11 @@ from ..graph.memory import Tensor
 from ..graph.sizes import Size, is_float, is_size
 from ..judging.addresses import mistyped_pointers
 from ..judging.issue import Issue
+from ..judging.refusals import reports_refusals
 from ..judging.registry import Stage, Trial, checks_kernel, checks_launch
 from ..judging.search import Violated, search
 from ..judging.witness import Witness
+from ..kernel.record import Refused
 from ..kernel.run import KernelRun
 from ..prove import build
 from ..prove.decide import Query
@@ -21,6 +23,8 @@ from ..results import Consequence
 from ..staging.evidence import Evidence, Scene
 from ..staging.methods import run_wrapper
 from ..staging.plan import Plan, Unstageable, call_of
+
+reports_refusals("signature-type", Refused.ARGUMENT, "List its value among the constants, or give it a type.")
 
 
 class WrongArgument(Evidence, tag="pointer-type"):

@@ -2,7 +2,7 @@
 
 from ...judging.refusals import reports_refusals
 from ...kernel.record import Refused
-from . import narrowed_position, wraps
+from . import narrowed_position, narrowed_reduction, wraps
 
-__all__ = ["narrowed_position", "wraps"]
+__all__ = ["narrowed_position", "narrowed_reduction", "wraps"]
 reports_refusals(wraps.NAME, Refused.LITERAL, "Widen the other operand with `.to(tl.int64)`.")

@@ -47,5 +47,8 @@ def check(trial: Trial) -> Iterator[Issue]:
             fault = f"the arg{position.reduction} is {last} if the last element wins, and is narrowed to {narrowed}"
             message = witness.sentence(fault, Violated(outcome.point, "warning", "this depends on the data"), False)
             label, values = f"{last} does not fit {dtype}", witness.as_json(value=last, wraps_to=narrowed)
-            yield Issue(NAME, "warning", site, label, message, _HELP, Narrowing(witness.scene(site)), witness=values)
+            evidence = Narrowing(witness.scene(site))
+            yield Issue(
+                NAME, "warning", site, label, message, _HELP, evidence, witness=values, consequence="wrong-numbers"
+            )
             return

@@ -26,6 +26,7 @@ from ...prove.evaluate import Evaluator, Point
 from ...prove.terms import HAZARD, Expr, Kind, Term, flags
 from .. import invalid_operation
 from .shadow import Wrap
+from .unchecked_data import wraps_for_valid_data
 
 NAME = "int32-overflow"
 _RING_OPS = ("add", "sub", "mul", "tile", "where", "within")
@@ -67,7 +68,7 @@ class _Overflows:
         """The first wrap that changes the access; else the first that could not be ruled out."""
         doubt: Outcome = PROVED
         for hazard, given, replay in self._obligations(access, pointer, conditions):
-            outcome = self._decide(hazard, given, replay, access.flow, (*conditions, pointer.offset))
+            outcome = self._decide(hazard, given, replay, access.flow, (*conditions, pointer.offset), pointer)
             if isinstance(outcome, Violated) and hazard in access.flow.counters and self.run.scenario.symbols:
                 # Any loop over a count within one block of 2^31 has this, so it is no news about the kernel.
                 outcome = Undecided("a loop counter wraps for counts just below 2^31")
@@ -116,7 +117,13 @@ class _Overflows:
         return (term in marked or divides_by_zero) and not self.run.space.mentions(term, Kind.DATA, Kind.UNKNOWN)
 
     def _decide(
-        self, hazard: Term, given: Conditions, replay: Replay, flow: Flow, observed: tuple[Expr, ...]
+        self,
+        hazard: Term,
+        given: Conditions,
+        replay: Replay,
+        flow: Flow,
+        observed: tuple[Expr, ...],
+        pointer: Pointer | None = None,
     ) -> Outcome:
         if (hazard, given) in self._safe:
             return PROVED
@@ -132,6 +139,8 @@ class _Overflows:
         outcome = search(self.run, query, flow.asserts, trust_block_masks=True)
         if outcome is PROVED:
             self._safe.add((hazard, given))
+        elif pointer and isinstance(outcome, Undecided):
+            outcome = wraps_for_valid_data(self.run, pointer, hazard, query) or outcome
         return outcome
 
     def _report(
@@ -190,7 +199,7 @@ class _Overflows:
         exact, reach = witness.value(term), quote(witness, term, self._live(access, flow, witness), *hazard.args[1:3])
         machine = witness.number(hazard, machine=True) if hazard.args[3] else wrapped(exact, *hazard.args[1:3])
         dtype = origin.dtype if origin else "its type"
-        name = self.run.record.names.get(origin.exact if origin else None, "the value")
+        name = self.run.record.names.get(term, "the value") if origin else "the value"
         verb = "is narrowed" if origin and origin.narrows else "wraps"
         root = origin.site if origin else site
         issue = Issue(

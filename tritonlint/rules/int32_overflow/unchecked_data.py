@@ -1,0 +1,64 @@
+"""Wraps that involve integers from memory which nothing bounds, and that are faults all the same."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from ...judging.search import Outcome, Replay, Violated, search
+from ...kernel.record import Loaded
+from ...kernel.run import KernelRun
+from ...kernel.values import Pointer
+from ...prove import build
+from ...prove.decide import Query
+from ...prove.evaluate import Evaluator, Point
+from ...prove.terms import Kind, Term, Var, free
+
+
+def wraps_for_valid_data(run: KernelRun, pointer: Pointer, hazard: Term, query: Query) -> Outcome | None:
+    read = [var for var in run.space.among(hazard.free) if var.kind is Kind.DATA]
+    if hazard.op != "wrap" or not read or not all(isinstance(var.source, Loaded) for var in read):
+        return None
+    return _whatever_the_data(run, hazard, query, read) or _somewhere_in_the_table(run, pointer, hazard, query, read)
+
+
+def _whatever_the_data(run: KernelRun, hazard: Term, query: Query, read: list[Var]) -> Outcome | None:
+    """`row * stride + label`: valid indices are not negative, so if zeros wrap and larger ones go further, all do."""
+    value, _, high, _ = hazard.args
+
+    def grows(point: Point) -> bool:
+        return bool(high < Evaluator(point)(value) <= Evaluator({**point, **dict.fromkeys(read, 1)})(value))
+
+    zeros = dict.fromkeys(read, 0)
+    outcome = search(run, _also(query, grows), believe=read, fixed=zeros, refine=False)
+    if not isinstance(outcome, Violated):
+        return None
+    return replace(outcome, severity="warning", assumption="larger indices in memory wrap too")
+
+
+def _somewhere_in_the_table(
+    run: KernelRun, pointer: Pointer, hazard: Term, query: Query, read: list[Var]
+) -> Outcome | None:
+    """An index that picks a table's row may pick any, also one past 2^31 elements."""
+    table = run.buffers.get(pointer.param or "")
+    if table is None or table.extent is None or table.offset is None or pointer.shift != 0:
+        return None
+    end = build.floordiv(build.sub(table.extent, table.offset), pointer.dtype.size)
+    if run.decider.prover.proves(build.le(end, hazard.args[2] + 1)):
+        return None
+    # Otherwise something else steps through the table, and the index may stay within one part of it.
+    indices = [var for var in run.space.among(free(pointer.offset)) if isinstance(var.source, Loaded)]
+    at_zero = build.substitute(pointer.offset, sum(var.bit for var in indices), lambda var: 0, {})
+    if not run.decider.prover.proves(build.lt(build.mul(at_zero, 2), end), query.conditions):
+        return None
+    inside = (*(build.le(0, var) for var in read), build.le(0, pointer.offset), build.lt(pointer.offset, end))
+    within = replace(query, conditions=build.conjuncts((*query.conditions, *inside)))
+    outcome = search(run, within, believe=read)
+    if not isinstance(outcome, Violated):
+        return None
+    return replace(
+        outcome, severity="warning", assumption=f"this takes every row of {pointer.param} to be a valid index"
+    )
+
+
+def _also(query: Query, test: Replay) -> Query:
+    return replace(query, replay=lambda point: query.replay(point) and test(point))
