@@ -32,6 +32,10 @@ RECORDED_FUNCTIONS = 500
 RECORDED_NAMES = 2000
 RECORDED_LINES = 200_000
 RECORDED_VALUES = 4096
+CELLS_PER_LAUNCH = 20_000
+# Each of these is for one footprint, or one comparison of two.
+CELLS_PER_ACCESS = 3000
+SWEEP_STEPS = 20_000
 # The assumption behind proofs for all sizes in 64-bit kernels, which have no upper guard.
 LARGEST_STORAGE_BYTES = 2**40
 

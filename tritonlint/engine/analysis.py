@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import replace
+from typing import TypeVar
 
 from cachetools import LRUCache
 
+from ..dataflow.effects import Execution, Touch
+from ..dataflow.reach import Reach
 from ..graph.facts import LaunchFacts, Scenario
+from ..judging.claims import Standing, Verdict, worse
 from ..judging.issue import Issue
-from ..judging.judge import Judgement, Standing, judge, worse
+from ..judging.judge import Judgement, judge
+from ..judging.registry import Trial
 from ..kernel.definition import Definition
 from ..kernel.run import run_kernel
 from ..kernel.text import KernelText
@@ -18,49 +23,77 @@ from ..places import Anchor, Site
 from ..rules import register_all
 from .scenarios import Agenda
 
+_Key = TypeVar("_Key")
+
 
 class Analyser:
     def __init__(self) -> None:
         register_all()
         self._judgements = LRUCache[Hashable, tuple[KernelText, Judgement]](2000)
+        self._reruns = LRUCache[Hashable, Trial](8)
         self._too_large: dict[str, str] = {}
 
-    def judge_plan(self, kernel: Definition, plan: Agenda) -> Judgement:
-        example = self.judge(kernel, *plan.example, True)
-        total = Judgement(list(example.issues), dict(example.verdicts), list(example.unread))
-        limit = plan.limited_because
+    def judge_plan(self, kernel: Definition, plan: Agenda) -> tuple[Judgement, Execution]:
+        example = self.judge(kernel, *plan.example)
+        total = Judgement(list(example.issues), dict(example.verdicts), example.unread, dict(example.claims))
+        limit, always_filled = plan.limited_because, example.effects.filled
         faulty = any(issue.severity == "error" for issue in example.issues)
         for facts, scenario in () if faulty else plan.wider:
-            wider = self.judge(kernel, facts, scenario, scenario.asked)
+            wider = self.judge(kernel, facts, scenario)
             total.issues += [issue for issue in wider.issues if all(issue.rule != known.rule for known in total.issues)]
-            for site, verdict in wider.verdicts.items():
-                if verdict.standing is Standing.UNKNOWN and not scenario.asked:
-                    verdict = verdict._replace(
-                        standing=Standing.PROVED_AT_EXAMPLE, reason=f"for other sizes, {verdict.reason}"
-                    )
-                total.verdicts[site] = worse(total.verdicts.get(site), verdict)
+            _widen(total.verdicts, wider.verdicts, scenario)
+            _widen(total.claims, wider.claims, scenario)
+            always_filled &= wider.effects.filled
         if faulty and plan.wider:
             limit = "the launch is already wrong at its example sizes"
-        for site, verdict in total.verdicts.items() if limit else ():
-            total.verdicts[site] = worse(verdict, verdict._replace(standing=Standing.PROVED_AT_EXAMPLE, reason=limit))
-        return total
+        if limit:
+            total.verdicts, total.claims = _limited(total.verdicts, limit), _limited(total.claims, limit)
 
-    def judge(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario, with_lane_rules: bool) -> Judgement:
-        key = kernel.identity, facts, scenario, with_lane_rules
+        def reach(position: int) -> Reach | None:
+            trial = self._rerun(kernel, *plan.example)
+            access = trial.run.record.accesses[position]
+            return trial.reach(access) if access.pointer else None
+
+        is_static = not plan.wider and not limit
+        return total, Execution(example.effects, reach, frozenset() if limit else always_filled, is_static)
+
+    def judge(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> Judgement:
+        key = kernel.identity, facts, scenario
         if (known := self._judgements.get(key)) is None:
-            known = self._judgements[key] = kernel.text, self._fresh(kernel, facts, scenario, with_lane_rules)
+            known = self._judgements[key] = kernel.text, self._fresh(kernel, facts, scenario)
         original, judgement = known
         return judgement if original is kernel.text else _moved(judgement, original, kernel.text)
 
-    def _fresh(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario, with_lane_rules: bool) -> Judgement:
+    def _rerun(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> Trial:
+        """Terms are too large to keep with each judgement, and few launches are looked at again."""
+        key = id(kernel.text), facts, scenario
+        if key not in self._reruns:
+            self._reruns[key] = Trial(run_kernel(kernel, facts, scenario))
+        return self._reruns[key]
+
+    def _fresh(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> Judgement:
         """A kernel that is past a limit is not run into it again at each launch."""
         digest = kernel.text.digest
         if digest not in self._too_large:
             try:
-                return judge(run_kernel(kernel, facts, scenario), with_lane_rules)
+                return judge(run_kernel(kernel, facts, scenario))
             except LimitExceeded as error:
                 self._too_large[digest] = str(error)
         raise LimitExceeded(self._too_large[digest])
+
+
+def _widen(total: dict[_Key, Verdict], wider: dict[_Key, Verdict], scenario: Scenario) -> None:
+    for key, verdict in wider.items():
+        if verdict.standing is Standing.UNKNOWN and not scenario.asked:
+            verdict = verdict._replace(standing=Standing.PROVED_AT_EXAMPLE, reason=f"for other sizes, {verdict.reason}")
+        total[key] = worse(total.get(key), verdict)
+
+
+def _limited(verdicts: dict[_Key, Verdict], reason: str) -> dict[_Key, Verdict]:
+    return {
+        key: worse(verdict, verdict._replace(standing=Standing.PROVED_AT_EXAMPLE, reason=reason))
+        for key, verdict in verdicts.items()
+    }
 
 
 def _moved(judgement: Judgement, original: KernelText, copy: KernelText) -> Judgement:
@@ -77,4 +110,8 @@ def _moved(judgement: Judgement, original: KernelText, copy: KernelText) -> Judg
         return replace(issue, site=issue.site and move(issue.site), related=move_all(issue.related))
 
     verdicts = {move(site): verdict for site, verdict in judgement.verdicts.items()}
-    return Judgement(list(map(move_issue, judgement.issues)), verdicts, move_all(judgement.unread))
+    claims = {(rule, move(site)): verdict for (rule, site), verdict in judgement.claims.items()}
+    effects = replace(
+        judgement.effects, touches=[Touch(move(each[0]), *each[1:]) for each in judgement.effects.touches]
+    )
+    return Judgement(list(map(move_issue, judgement.issues)), verdicts, move_all(judgement.unread), claims, effects)

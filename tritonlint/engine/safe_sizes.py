@@ -11,8 +11,9 @@ from ..frontends.program import Program
 from ..graph import sizes
 from ..graph.events import Launch
 from ..graph.facts import Guards, LaunchFacts, Scenario
+from ..judging.claims import Standing
 from ..judging.issue import Issue
-from ..judging.judge import Judgement, Standing
+from ..judging.judge import Judgement
 from .analysis import Analyser
 from .scenarios import Planner, names_of
 
@@ -55,9 +56,7 @@ def largest_safe(program: Program, analyser: Analyser, ignore_guards: bool = Fal
         for facts in launch.variants:
             scenario = planner.everywhere(launch, facts)
             if (key := (launch.kernel, facts, scenario)) not in cases:
-                cases[key] = _Case(
-                    launch, facts, analyser.judge(program.definitions[launch.kernel], facts, scenario, False)
-                )
+                cases[key] = _Case(launch, facts, analyser.judge(program.definitions[launch.kernel], facts, scenario))
     examples = {name: each.example for name, each in graph.symbols.items() if each.example is not None}
     doubtful = [case for case in cases.values() if case.everywhere.issues or not _is_proved(case.everywhere)]
     search = _Search(program, analyser, planner, doubtful, examples)
@@ -145,4 +144,4 @@ class _Search(NamedTuple):
             # A witness is shrunk toward the example, and here the least size is wanted.
             symbols = tuple(each._replace(example=first) if each.name == name else each for each in scenario.symbols)
             scenario = scenario._replace(symbols=symbols, exact=scenario.exact and guards.exact)
-        return self.analyser.judge(self.program.definitions[launch.kernel], facts, scenario, False)
+        return self.analyser.judge(self.program.definitions[launch.kernel], facts, scenario)

@@ -76,7 +76,8 @@ class Builder:
         return view
 
     def from_pool(self, site: Site, pool: Tensor, shape: Sizes, strides: Sizes, offset: Size, dtype: DType) -> Tensor:
-        view = Tensor(pool.storage, shape, strides, offset, dtype, None, pool.tenancy)
+        self._reuses[pool.storage] += 1
+        view = Tensor(pool.storage, shape, strides, offset, dtype, None, self._reuses[pool.storage])
         self.add(View, site, pool, view, from_pool=True)
         return view
 

@@ -24,11 +24,17 @@ class KernelMeta:
     capability: int | None = None
     checks_asserts: bool = False  # whether `tl.device_assert` is compiled in
     tiled: bool = False  # a generator laid its lanes over axes, so that no two are meant to do the same work
+    is_template: bool = False  # a generator wrote it, though it indexes as it pleases
+    expects_filled_empty: bool = False  # made for a mode in which eager `torch.empty` fills its result
     # The parameters that a tuner restores between its runs; None where no such list is owed.
     restored: tuple[str, ...] | None = None
     rarely_tuned: str = ""  # when it is tuned, if not always
     needs_guard: bool = False  # nothing but a device guard selects its device
     without_launch: tuple[LaunchFacts, ...] = (LaunchFacts(launched=False),)
+
+    @property
+    def is_generated(self) -> bool:
+        return self.tiled or self.is_template
 
     @property
     def may_be_cuda(self) -> bool:

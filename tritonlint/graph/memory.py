@@ -43,7 +43,7 @@ class Tensor:
     offset: Size = 0  # in elements
     dtype: DType | None = None
     descriptor: Descriptor | None = None
-    tenancy: int = 0  # how often the storage had been handed on for reuse when this view was made
+    tenancy: int = 0  # which of the buffers it views that have the storage in turn, or share it as a pool
 
     def is_laid_out_like(self, other: Tensor) -> bool:
         alike = (self.shape, self.strides, self.dtype) == (other.shape, other.strides, other.dtype)

@@ -9,6 +9,8 @@ from ..graph.dtypes import BY_SIGNATURE
 from ..kernel.record import MemoryAccess
 from ..kernel.run import KernelRun
 from ..kernel.values import Pointer
+from ..prove import build
+from ..prove.terms import Expr
 from .hazards import Conditions
 from .registry import Stage, Trial
 from .search import Outcome, Undecided, Violated, conditions_of
@@ -39,7 +41,16 @@ def mistyped_pointers(run: KernelRun) -> list[str]:
     return mistyped
 
 
-def has_sound_indices(trial: Trial) -> bool:
-    """An index that is already wrong explains its stray lanes and their collisions."""
-    wrong = any(issues for stage, issues in trial.issues.items() if stage >= Stage.ARITHMETIC)
-    return trial.with_lane_rules and not wrong and not mistyped_pointers(trial.run)
+def doubt_about_indices(trial: Trial) -> str:
+    """Why a proof about the lanes' addresses may not hold on the machine."""
+    if trial.issues.get(Stage.ARITHMETIC):
+        return "an index of its kernel wraps"
+    return "a pointer of its kernel has the wrong type" if mistyped_pointers(trial.run) else ""
+
+
+def within_buffer(trial: Trial, access: MemoryAccess) -> Expr:
+    """The lanes that an overrun does not already explain."""
+    reach = trial.reach(access)
+    if not isinstance(trial.outcomes.get(access), Violated) or reach.buffer is None or reach.buffer.extent is None:
+        return 1
+    return build.between(0, reach.address, build.sub(reach.buffer.extent, reach.width))

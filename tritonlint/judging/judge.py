@@ -3,57 +3,51 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from enum import IntEnum, auto
-from typing import NamedTuple
 
+from ..dataflow.effects import Effects, Touch
 from ..kernel.run import KernelRun
 from ..places import Site
+from .claims import Verdict, verdict_of, worse
 from .issue import Issue
 from .registry import KERNEL_CHECKS, Stage, Trial
-from .search import Proved, Undecided
-
-
-class Standing(IntEnum):
-    """The worst first."""
-
-    VIOLATED = auto()
-    UNKNOWN = auto()
-    PROVED_AT_EXAMPLE = auto()
-    PROVED = auto()
-
-
-class Verdict(NamedTuple):
-    standing: Standing
-    reason: str
-    kind: str
-    pointer: str | None
-
-
-def worse(a: Verdict | None, b: Verdict) -> Verdict:
-    return a if a and a.standing <= b.standing else b
+from .search import Undecided
 
 
 @dataclass
 class Judgement:
     issues: list[Issue] = field(default_factory=list)
-    verdicts: dict[Site, Verdict] = field(default_factory=dict)
+    verdicts: dict[Site, Verdict] = field(default_factory=dict)  # of the accesses
     unread: list[tuple[Site, str]] = field(default_factory=list)
+    claims: dict[tuple[str, Site], Verdict] = field(default_factory=dict)  # by rule
+    effects: Effects = field(default_factory=Effects)
 
 
-def judge(run: KernelRun, with_lane_rules: bool) -> Judgement:
-    trial, unjudged = Trial(run, with_lane_rules), "no rule judged it"
+def judge(run: KernelRun) -> Judgement:
+    trial, unjudged = Trial(run), "no rule judged it"
     for stage in Stage:
         if trial.issues.get(Stage.COMPILATION) and stage > Stage.DECLARATIONS:
             unjudged = "the kernel does not compile"
             break
         trial.issues[stage] = [issue for check in KERNEL_CHECKS[stage] for issue in check(trial)]
-    judgement = Judgement([issue for issues in trial.issues.values() for issue in issues], unread=run.unread)
+    verdicts: dict[Site, Verdict] = {}
     for access in run.record.accesses:
-        outcome = trial.outcomes.get(access, Undecided(unjudged))
-        if isinstance(outcome, Undecided):
-            standing, reason = Standing.UNKNOWN, outcome.reason
-        else:
-            standing, reason = Standing.PROVED if isinstance(outcome, Proved) else Standing.VIOLATED, ""
-        verdict = Verdict(standing, reason, access.kind, access.pointer.param if access.pointer else None)
-        judgement.verdicts[access.site] = worse(judgement.verdicts.get(access.site), verdict)
-    return judgement
+        verdict = verdict_of(trial.outcomes.get(access, Undecided(unjudged)), access)
+        verdicts[access.site] = worse(verdicts.get(access.site), verdict)
+    issues = [issue for issues in trial.issues.values() for issue in issues]
+    return Judgement(issues, verdicts, run.unread, trial.claims, _effects(trial))
+
+
+def _effects(trial: Trial) -> Effects:
+    run, effects, filling = trial.run, Effects(), []
+    effects.is_complete = not (run.unread or run.record.refusals)
+    for position, access in enumerate(run.record.accesses):
+        parameter = access.pointer.param if access.pointer else None
+        effects.touches.append(Touch(access.site, access.kind, access.operation, parameter, bool(access.flow.counters)))
+        if parameter is None:
+            effects.is_complete &= access.kind == "load"
+        elif access.kind == "store" and (reach := trial.reach(access)).is_followed:
+            filling += [position] * reach.fills_storage
+            if reach.plain_footprint:
+                effects.footprints[position] = reach.plain_footprint
+    effects.filling = frozenset(filling)
+    return effects

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import reduce
+from functools import cached_property, reduce
 
-from ..judging.addresses import has_sound_indices
-from ..judging.digits import Form, form_of, is_one_to_one
-from ..judging.issue import Issue
+from ..dataflow.boxes import first_shared
+from ..dataflow.reach import Reach
+from ..judging.addresses import doubt_about_indices, within_buffer
+from ..judging.issue import Issue, outranks
 from ..judging.lane_values import determinants
 from ..judging.registry import Stage, Trial, checks_kernel
-from ..judging.search import Violated, conditions_of, search
+from ..judging.search import PROVED, Outcome, Proved, Undecided, Violated, search
 from ..judging.witness import Witness
 from ..kernel.record import GRID_BARRIER, Loaded, MemoryAccess
 from ..kernel.run import KernelRun
+from ..limits import LimitExceeded
 from ..prove import build
 from ..prove.decide import Query, holds_on_machine
 from ..prove.evaluate import Evaluator, Point
@@ -25,7 +26,9 @@ from ..staging.methods import HELD, watch
 from ..staging.plan import Plan, Unstageable, call_of
 from ..staging.rewrite import Rewrite
 
-_MOST_PAIRS = 4000
+_RULE = "data-race"
+_MOST_PAIRS = 20_000
+_VERBS = {"load": "loads", "store": "stores another value to", "atomic": "updates"}
 _HELP = (
     "Programs and lanes run in no fixed order, so the result changes from run to run. Write to a new buffer; in the "
     "model, `.clone()` the source before an overlapping in-place copy or scatter."
@@ -44,81 +47,104 @@ class Race(Evidence, tag="race"):
         return Plan(rewrite.finish(), call, HELD.replace("program.", "two programs."))
 
 
-class _Touch:
-    """An access, with what is needed to compare it with others."""
-
-    def __init__(self, run: KernelRun, access: MemoryAccess) -> None:
-        pointer = access.pointer
-        assert pointer is not None
-        self.access, self.pointer = access, pointer
-        self.size = pointer.dtype.size
-        buffer = run.buffers.get(pointer.param or "")
-        self.start = build.add((buffer and buffer.offset) or 0, pointer.shift)
-        self.address = build.add(self.start, build.mul(pointer.offset, self.size))
-        self.conditions = conditions_of(run, access.flow, access.mask, pointer.offset)
-        ranges = run.decider.prover.context(self.conditions).ranges
-        self.span = ranges.of(self.address)
-        axes = [axis for axis in access.flow.active_axes() if not axis.lanes or axis.lanes & access.lanes]
-        # Each branch of a combo kernel has its own, so equal offsets there are in different programs.
-        self.tiles = [axis.index for axis in axes if not axis.prefix.startswith("r")]
-        self.form: Form | None = form_of(pointer.offset, axes, ranges)
-        self.one_to_one = bool(access.flow.axes and self.form and is_one_to_one(self.form, axes, ranges))
-
-
-def _pairs(run: KernelRun) -> Iterator[tuple[_Touch, _Touch]]:
-    """Each write with each access that the cheap tests do not clear."""
-    by_storage: dict[int | str | None, list[MemoryAccess]] = defaultdict(list)
-    for access in run.record.accesses:
-        if (
-            access.pointer
-            and access.kind != "call"
-            and access.operation not in ("exchange", "barrier")
-            and access.pointer.dtype.kind != "?"
-        ):
-            buffer = run.buffers.get(access.pointer.param or "")
-            if buffer is None or buffer.offset is not None:
-                by_storage[buffer.storage if buffer else access.pointer.param].append(access)
-    for accesses in by_storage.values():
-        touches = [_Touch(run, each) for each in accesses] if any(each.kind != "load" for each in accesses) else []
-        for at, write in enumerate(touches):
-            for other in touches if write.access.kind != "load" else ():
-                both_store = write.access.kind == other.access.kind == "store"
-                if (other.access.kind == "load" or (both_store and other in touches[at:])) and _may_meet(
-                    run, write, other
-                ):
-                    yield write, other
-
-
-def _may_meet(run: KernelRun, write: _Touch, other: _Touch) -> bool:
-    if write.access.barriers // GRID_BARRIER != other.access.barriers // GRID_BARRIER:
-        return False
-    if write.span[1] + write.size <= other.span[0] or other.span[1] + other.size <= write.span[0]:
-        return False
-    same_offsets = (write.form, write.start, write.size) == (other.form, other.start, other.size)
-    if write.one_to_one and same_offsets and write.tiles == other.tiles:
-        return False
-    if other.access.kind == "load":
-        return True
-    # Duplicates in a scatter's index are the user's choice, and so is what a hand-written kernel stores twice.
-    scatters = run.space.mentions(write.address, Kind.DATA, Kind.UNKNOWN) or run.space.mentions(
-        other.address, Kind.DATA, Kind.UNKNOWN
-    )
-    return run.meta.tiled and not scatters and (write is not other or bool(free(write.access.value or 0)))
-
-
 @checks_kernel(Stage.PAIRS)
 def check(trial: Trial) -> list[Issue]:
-    run = trial.run
-    if not has_sound_indices(trial):
-        return []
-    if not run.meta.tiled and any(each.operation in ("cas", "xchg") for each in run.record.accesses):
-        return []  # a lock of the kernel's own may order its programs
-    for count, (write, other) in enumerate(_pairs(run)):
-        if count == _MOST_PAIRS:
-            break
-        if issue := _examine(run, write, other):
-            return [issue]
-    return []
+    run, pairs = trial.run, _Pairs(trial)
+    by_storage: dict[int | str | None, list[MemoryAccess]] = defaultdict(list)
+    for access in run.record.accesses:
+        name = access.pointer.param if access.pointer else None
+        by_storage[run.buffers[name].storage if name in run.buffers else name].append(access)
+    doubt = doubt_about_indices(trial) or ("an access of its kernel is not modelled" if None in by_storage else "")
+    first: Issue | None = None
+    for accesses in by_storage.values():
+        for at, write in enumerate(accesses):
+            if write.kind in ("store", "atomic"):
+                trial.claim(_RULE, write, Undecided(doubt) if doubt else PROVED)
+                others = [each for each in accesses[:at] if each.kind in ("load", "call")] + accesses[at:]
+                issue = pairs.judge(write, [each for each in others if not write.kind == each.kind == "atomic"])
+                if issue and first and not outranks(issue.severity, first.severity):
+                    first.also(write.site, "this races too")
+                else:
+                    first = issue or first
+    return [first] if first else []
+
+
+class _Pairs:
+    def __init__(self, trial: Trial) -> None:
+        self._trial, self._run, self._left = trial, trial.run, _MOST_PAIRS
+
+    @cached_property
+    def _twin(self) -> _Twin:
+        return _Twin(self._run)
+
+    def judge(self, write: MemoryAccess, others: list[MemoryAccess]) -> Issue | None:
+        found = None
+        for other in others:
+            if write.barriers // GRID_BARRIER != other.barriers // GRID_BARRIER:
+                continue
+            self._left -= 1
+            try:
+                outcome, issue = self._pair(write, other)
+            except LimitExceeded as error:
+                outcome, issue = Undecided(str(error)), None
+            for access in (write, other) if other.kind in ("store", "atomic") else (write,):
+                self._trial.claim(_RULE, access, outcome)
+            found = issue if issue and (not found or outranks(issue.severity, found.severity)) else found
+        return found
+
+    def _pair(self, first: MemoryAccess, second: MemoryAccess) -> tuple[Outcome, Issue | None]:
+        run = self._run
+        if self._left < 0:
+            return Undecided("its kernel has too many pairs of accesses"), None
+        if not all(_is_placed(run, each) for each in (first, second)):
+            return Undecided("where it or another access to its buffer goes is not known"), None
+        write, other = self._trial.reach(first), self._trial.reach(second)
+        if _keep_apart(write, other):
+            return PROVED, None
+        if second.kind != "load" and any(
+            run.space.mentions(e.address, Kind.DATA, Kind.UNKNOWN) for e in (write, other)
+        ):
+            return Undecided("indices that are read from memory may repeat"), None  # the user's choice
+        query = _meeting(self._trial, self._twin, write, other)
+        if second.kind != "load" and not run.meta.tiled:
+            # So is what a hand-written kernel stores twice.
+            apart = run.decider.prover.proves(build.negate(query.goal), query.conditions)
+            return PROVED if apart else Undecided("two lanes may store to one address"), None
+        if not run.meta.tiled and any(each.operation in ("cas", "xchg") for each in run.record.accesses):
+            return Undecided("a lock of the kernel's own may order its programs"), None
+        outcome = _search(run, self._twin, query, write, other)
+        return outcome, _issue(run, self._twin, outcome, write, other) if isinstance(outcome, Violated) else None
+
+
+def _is_placed(run: KernelRun, access: MemoryAccess) -> bool:
+    pointer = access.pointer
+    if pointer is None or access.kind == "call" or access.unknown_because or pointer.dtype.kind == "?":
+        return False
+    return pointer.param not in run.buffers or run.buffers[pointer.param].offset is not None
+
+
+def _keep_apart(write: Reach, other: Reach) -> bool:
+    """The tests that need no search, the cheapest first."""
+    if write.has_one_to_one_form and write.form and other.form and write.form[:3] == other.form[:3]:
+        return True
+    if write is other and not isinstance(write.access.value, Term):
+        return True
+    if write is not other and _spans_differ(write, other):
+        return True
+    if any(write.run.space.mentions(each.address, Kind.DATA, Kind.UNKNOWN) for each in (write, other)):
+        return False
+    if write.address == other.address and write.width == other.width:
+        both = write if write is other else write.under(tuple(c for c in write.conditions if c in other.conditions))
+        if all(image.is_one_to_one for image in both.footprint.images):
+            return True
+    return write is not other and not first_shared(write.footprint.most, other.footprint.most)
+
+
+def _spans_differ(a: Reach, b: Reach) -> bool:
+    (a_low, a_high), (b_low, b_high) = (
+        each.run.decider.prover.context(each.conditions).ranges.of(each.address) for each in (a, b)
+    )
+    return bool(a_high + a.width <= b_low or b_high + b.width <= a_low)
 
 
 class _Twin:
@@ -147,49 +173,60 @@ class _Twin:
         return first, {**shared, **{own[var]: value for var, value in point.items() if var in own}}
 
 
-def _examine(run: KernelRun, write: _Touch, other: _Touch) -> Issue | None:
-    twin, stores = _Twin(run), other.access.kind == "store"
+def _meeting(trial: Trial, twin: _Twin, write: Reach, other: Reach) -> Query:
+    """Two lanes at one address. One that is outside its buffer is a fault of its own."""
+    run, first, second = trial.run, write.access, other.access
+    stores = first.kind == second.kind == "store"
     apart = [program for program in run.programs if isinstance(program, Var)]
-    if write.access.barriers == other.access.barriers:
-        bits = write.access.lanes & other.access.lanes if stores else free(write.address) & free(other.address)
+    if first.barriers == second.barriers:
+        bits = first.lanes & second.lanes if stores else free(write.address) & free(other.address)
+        if first is second and run.meta.tiled:
+            bits &= free(write.address) | free(first.value or 0)  # along any other lane, the store is only repeated
         apart += run.space.among(bits & run.space.bits[Kind.LANE])
     distinct = build.fold(build.either, (build.negate(build.eq(var, twin(var))) for var in apart), 0)
-    conditions = build.conjuncts((*write.conditions, *map(twin, other.conditions)))
-    meet = build.both(build.eq(write.address, twin(other.address)), distinct)
-    sources = [list(determinants(touch.access.value or 0)) for touch in (write, other)]
+    conditions = build.conjuncts((*write.conditions, *map(twin, other.conditions), within_buffer(trial, first)))
+    address = twin(other.address)
+    touch = build.eq(write.address, address)
+    if write.width != other.width:
+        ends = build.add(write.address, write.width), build.add(address, other.width)
+        touch = build.both(build.lt(address, ends[0]), build.lt(write.address, ends[1]))
+    sources = list(determinants(first.value or 0)) if stores and first.value is second.value else None
+    meet = build.both(touch, distinct)
     zeros = {var: 0 for var in run.space.variables if var.kind in (Kind.LANE, Kind.STEP)}
 
     def replay(point: Point) -> bool:
-        if stores:
-            first, second = (
-                [*map(Evaluator({**zeros, **each}), terms)]
-                for each, terms in zip(twin.split(point), sources, strict=True)
-            )
-            if first == second and write.access.value is other.access.value:
+        if sources is not None:
+            ours, theirs = ([*map(Evaluator({**zeros, **each}), sources)] for each in twin.split(point))
+            if ours == theirs:
                 return False
         return holds_on_machine(point, (*conditions, meet))
 
-    usual = {var: var.choices[0] for var in run.space.variables if var.choices}
-    asserts = (
-        *write.access.flow.asserts,
-        *(
-            twin(each)
-            for each in other.access.flow.asserts
-            if each in other.conditions or free(each) & free(other.address)
-        ),
+    return Query(conditions, meet, replay)
+
+
+def _search(run: KernelRun, twin: _Twin, query: Query, write: Reach, other: Reach) -> Outcome:
+    theirs = (
+        each for each in other.access.flow.asserts if each in other.conditions or free(each) & free(other.address)
     )
-    outcome = search(run, Query(conditions, meet, replay), asserts, fixed=usual)
-    if not isinstance(outcome, Violated):
-        return None
+    asserts = (*write.access.flow.asserts, *map(twin, theirs))
+    usual = {var: var.choices[0] for var in run.space.variables if var.choices}
+    outcome = search(run, query, asserts, fixed=usual)
+    if usual and isinstance(outcome, Proved):
+        outcome = search(run, query, asserts)
+    needs_data = run.space.mentions(query.goal, Kind.DATA) and write.address is other.address
+    if isinstance(outcome, Violated) and outcome.severity == "error" and needs_data:
+        return replace(outcome, severity="warning", assumption="this needs an index that is repeated")
+    return outcome
+
+
+def _issue(run: KernelRun, twin: _Twin, outcome: Violated, write: Reach, other: Reach) -> Issue:
     first, second = (Witness(run, each) for each in twin.split(outcome.point))
-    if outcome.severity == "error" and run.space.mentions(meet, Kind.DATA) and write.address is other.address:
-        outcome = replace(outcome, severity="warning", assumption="this needs an index that is repeated")
     name, offset = write.pointer.param, first.number(write.pointer.offset)
     other_name, other_offset = other.pointer.param, second.number(other.pointer.offset)
-    verb = "stores another value to" if stores else "loads"
+    verb = _VERBS[other.access.kind]
     lanes = first.instance(write.access.site, write.access), second.instance(other.access.site, other.access)
     issue = Issue(
-        "data-race",
+        _RULE,
         outcome.severity,
         write.access.site,
         f"writes {name}[{offset}]",
@@ -201,6 +238,7 @@ def _examine(run: KernelRun, write: _Touch, other: _Touch) -> Issue | None:
         Race(first.scene(write.access.site, *lanes)),
         name,
         first.as_json(pointer=name, offset=offset, other=second.as_json(pointer=other_name, offset=other_offset)),
+        consequence="wrong-numbers",
     )
     issue.also(other.access.site, f"another lane {verb} it here")
     return issue

@@ -1,4 +1,4 @@
-"""missing-mask: a padding lane reaches a store, an atomic or a reduction, although every address is in bounds."""
+"""missing-mask: a padding lane reaches a store, an atomic or a reduction at an address that is in bounds."""
 
 from __future__ import annotations
 
@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...graph.dtypes import DType
-from ...judging.addresses import has_sound_indices
+from ...judging.addresses import within_buffer
 from ...judging.issue import Issue
 from ...judging.lane_values import LaneValues, Vague
 from ...judging.registry import Stage, Trial, checks_kernel
-from ...judging.search import Violated, conditions_of, search
+from ...judging.search import PROVED, Outcome, Undecided, Violated, conditions_of, search
 from ...judging.witness import Witness
 from ...kernel.record import Accumulated, Axis, Flow, MemoryAccess, Sink
 from ...kernel.run import KernelRun
+from ...limits import LimitExceeded
 from ...places import Site
 from ...prove import build
 from ...prove.decide import Query, holds_on_machine
@@ -71,13 +72,17 @@ def _of_reduction(sink: Sink) -> Iterator[_Exposure]:
 @checks_kernel(Stage.PADDING)
 def check(trial: Trial) -> list[Issue]:
     run = trial.run
-    if not has_sound_indices(trial):
-        return []
     exposures = [each for access in run.record.accesses for each in _of_access(access)]
     exposures += [each for sink in run.record.sinks for each in _of_reduction(sink)]
     issues: dict[str, Issue] = {}
     for exposure in exposures:
-        if exposure.axis.live != 1 and (issue := _examine(run, exposure)):
+        try:
+            outcome = _decide(trial, exposure)
+        except LimitExceeded as error:
+            outcome = Undecided(str(error))
+        trial.claim("missing-mask", exposure.access or exposure.site, outcome)
+        if isinstance(outcome, Violated):
+            issue = _issue(run, exposure, outcome)
             issues.setdefault(exposure.axis.prefix, issue).also(exposure.site, "padding lanes reach this too")
     return list(issues.values())
 
@@ -93,14 +98,18 @@ def _is_selected_away(exposure: _Exposure) -> bool:
     return harmless and exposure.axis.live in build.conjuncts([test])
 
 
-def _examine(run: KernelRun, exposure: _Exposure) -> Issue | None:
-    axis = exposure.axis
+def _decide(trial: Trial, exposure: _Exposure) -> Outcome:
+    run, axis = trial.run, exposure.axis
+    if axis.live == 1:
+        return PROVED
     conditions = conditions_of(run, exposure.flow, exposure.mask)
     if axis.live in conditions or _is_selected_away(exposure):
-        return None
+        return PROVED
+    in_bounds = within_buffer(trial, exposure.access) if exposure.access else 1
     conditions = build.conjuncts(
         (
             *conditions,
+            in_bounds,
             *(each.live for each in exposure.flow.active_axes() if each is not axis and exposure.access is None),
         )
     )
@@ -114,9 +123,16 @@ def _examine(run: KernelRun, exposure: _Exposure) -> Issue | None:
     usual = {var: var.choices[0] for var in run.space.variables if var.choices and "RSPLIT_SIZE" in run.blocks}
     observed = tuple(each.index for each in exposure.flow.active_axes())
     outcome = search(run, Query(conditions, build.negate(axis.live), harms, observed), fixed=usual, refine=False)
-    if not isinstance(outcome, Violated):
-        return None
-    witness = Witness(run, outcome.point)
+    if isinstance(outcome, Violated):
+        return outcome
+    if in_bounds != 1:
+        return Undecided("it leaves its buffer")
+    proves_all = not usual or run.decider.prover.proves(axis.live, conditions)
+    return outcome if proves_all else Undecided("only its usual block size was tried")
+
+
+def _issue(run: KernelRun, exposure: _Exposure, outcome: Violated) -> Issue:
+    axis, witness = exposure.axis, Witness(run, outcome.point)
     index, count = witness.number(axis.index), witness.number(axis.count)
     value = LaneValues(outcome.point)(exposure.value)
     carried = (
@@ -141,4 +157,5 @@ def _examine(run: KernelRun, exposure: _Exposure) -> Issue | None:
         "Sizes that are multiples of the block size avoid it.",
         Padding(scene, axis.prefix, exposure.sink, neutral),
         witness=witness.as_json(index=index, count=count),
+        consequence="wrong-numbers",
     )

@@ -1,0 +1,1 @@
+"""Which bytes each step of a program reads and writes, and in what order. It words no finding."""

@@ -1,0 +1,196 @@
+"""Each storage's uses in the order in which the host issues them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ..graph import sizes
+from ..graph.events import Allocate, Event, ExternCall, Launch, Merge, Opaque, Return, Reuse, Scope, Spoil, View
+from ..graph.graph import Graph
+from ..graph.kernels import Kernel
+from ..graph.memory import Storage, Tensor
+from ..places import Site
+from . import operators, views
+from .effects import Execution, Touch
+from .footprints import ANYWHERE, Footprint, at_most, exactly
+from .operators import Role
+
+_READING = (Role.READ, Role.UPDATE, Role.ACCUMULATE, Role.PASS_ON)
+_WRITING = (Role.FILL, Role.UPDATE, Role.ACCUMULATE, Role.SCATTER, Role.UNKNOWN)
+
+
+@dataclass(eq=False)
+class Tenant:
+    """One buffer's life in a storage: from an allocation, a reuse or a place in a pool."""
+
+    storage: Storage
+    origin: Event | None = None  # None for what the program is given, and for the result of an operator
+    earlier: Tenant | None = None  # whose storage it was handed
+    step: int = -1
+    uses: list[Use] = field(default_factory=list)
+    passed_unused: list[Launch] = field(default_factory=list)  # kernels that take it and never touch it
+
+
+@dataclass(eq=False, slots=True)
+class Use:
+    event: Event
+    step: int  # launches that are each other's alternatives share one
+    tenant: Tenant
+    tensor: Tensor
+    role: Role
+    # For an access in a kernel: the way in which the launch runs, and the access's position there.
+    execution: Execution | None = None
+    position: int = -1
+
+    @property
+    def reads(self) -> bool:
+        return self.role in _READING
+
+    @property
+    def writes(self) -> bool:
+        return self.role in _WRITING
+
+    @property
+    def touch(self) -> Touch | None:
+        return self.execution.effects.touches[self.position] if self.execution else None
+
+    @property
+    def site(self) -> Site:
+        return self.execution.effects.touches[self.position].site if self.execution else self.event.site
+
+    @property
+    def actor(self) -> str:
+        event = self.event
+        if isinstance(event, Launch):
+            return event.kernel.name
+        return event.operator if isinstance(event, ExternCall) else "the wrapper"
+
+
+def _role(touch: Touch) -> Role:
+    if touch.kind == "atomic":
+        return Role.SCATTER if touch.operation == "xchg" else Role.ACCUMULATE
+    return Role.READ if touch.kind == "load" else Role.FILL if touch.kind == "store" else Role.UNKNOWN
+
+
+class History:
+    def __init__(
+        self, graph: Graph, executions: Mapping[Launch, Sequence[Execution]], idle: Sequence[Kernel] = ()
+    ) -> None:
+        self.graph, self.executions = graph, executions
+        self.idle = idle  # kernels that the program defines and never launches
+        self.uses: dict[Storage, list[Use]] = defaultdict(list)
+        self.unbound: list[tuple[Launch, Touch]] = []  # accesses to no known argument
+        self.ways: dict[int, list[Execution]] = defaultdict(list)  # by step
+        self.gaps: list[int] = []  # the steps at which something is not modelled
+        self.numbers = views.Numbers(graph)
+        self._tenants: dict[tuple[Storage, int], Tenant] = {}
+        self._step = 0
+        for event in graph.events:
+            self._step += not (isinstance(event, Launch) and event.is_alternative)
+            self._take(event)
+
+    def tenant(self, tensor: Tensor) -> Tenant:
+        key = tensor.storage, tensor.tenancy
+        if key not in self._tenants:
+            self._tenants[key] = Tenant(tensor.storage)
+        return self._tenants[key]
+
+    def _take(self, event: Event) -> None:
+        if isinstance(event, Launch):
+            self._launch(event)
+        elif isinstance(event, Allocate):
+            self._move_in(event, event.tensor)
+        elif isinstance(event, Reuse):
+            self._move_in(event, event.new).earlier = self.tenant(event.old)
+        elif isinstance(event, View) and event.from_pool:
+            self._move_in(event, event.view)
+        elif isinstance(event, ExternCall):
+            for tensor, role in operators.roles(event):
+                self._use(event, tensor, role)
+        elif isinstance(event, Return | Merge):
+            for tensor in operators.tensors_in(event.values if isinstance(event, Return) else event.sources):
+                self._use(event, tensor, Role.PASS_ON)
+        elif isinstance(event, Spoil):
+            for (storage, tenancy), _ in list(self._tenants.items()):
+                if storage in event.storages:
+                    self._use(event, Tensor(storage, tenancy=tenancy), Role.UNKNOWN)
+        elif isinstance(event, Opaque):
+            self.gaps.append(self._step)
+
+    def _move_in(self, event: Event, tensor: Tensor) -> Tenant:
+        tenant = self.tenant(tensor)
+        tenant.origin, tenant.step = event, self._step
+        return tenant
+
+    def _use(self, event: Event, tensor: Tensor, role: Role, way: Execution | None = None, position: int = -1) -> None:
+        if role is not Role.IGNORE:
+            use = Use(event, self._step, self.tenant(tensor), tensor, role, way, position)
+            use.tenant.uses.append(use)
+            self.uses[tensor.storage].append(use)
+
+    def _launch(self, launch: Launch) -> None:
+        tensors = {name: each.value for name, each in launch.arguments.items() if isinstance(each.value, Tensor)}
+        ways = self.executions.get(launch, ())
+        self.ways[self._step] += ways
+        if launch.miscount or not ways or not all(way.effects.is_complete for way in ways):
+            for tensor in tensors.values():
+                self._use(launch, tensor, Role.UNKNOWN)
+            self.gaps += [self._step] * bool(launch.miscount)
+        unused = dict(tensors)
+        for way in ways:
+            for position, touch in enumerate(way.effects.touches):
+                if touch.parameter in tensors and not launch.miscount:
+                    unused.pop(touch.parameter, None)
+                    self._use(launch, tensors[touch.parameter], _role(touch), way, position)
+                else:
+                    self.unbound.append((launch, touch))
+        for tensor in unused.values():
+            self.tenant(tensor).passed_unused.append(launch)
+
+    def all_uses(self) -> Iterator[Use]:
+        return (use for uses in self.uses.values() for use in uses)
+
+    def footprint(self, use: Use) -> Footprint:
+        """At the example sizes."""
+        if use.execution:
+            return ANYWHERE if use.role is Role.UNKNOWN else use.execution.footprint(use.position)
+        region = views.region_of(use.tensor, self.numbers) if isinstance(use.event, _VIEWERS) else None
+        if region is None:
+            return ANYWHERE
+        return at_most(region) if use.role in (Role.ACCUMULATE, Role.SCATTER, Role.UNKNOWN) else exactly(region)
+
+    def fills(self, use: Use, at_all_sizes: bool = False) -> bool:
+        """Whether it alone writes the whole storage."""
+        if use.role is not Role.FILL and use.role is not Role.UPDATE:
+            return False
+        if way := use.execution:
+            always = way.effects.touches[use.position].parameter in way.always_filled
+            return use.position in way.effects.filling and (always or not at_all_sizes)
+        return views.is_whole(use.tensor)
+
+    def is_static(self, use: Use) -> bool:
+        if not self.graph.symbols or use.execution:
+            return not use.execution or use.execution.is_static
+        tensor = use.tensor
+        return not any(map(sizes.is_symbolic, (*(tensor.shape or ()), *(tensor.strides or ()), tensor.offset)))
+
+    @cached_property
+    def aliases(self) -> views.Aliases:
+        return views.Aliases(self.graph)
+
+
+_VIEWERS = (ExternCall, Return, Merge)
+
+
+def excludes(a: Scope, b: Scope) -> bool:
+    """Whether they lie on opposite sides of a branch."""
+    return any((site, not side) in b.branches for site, side in a.branches)
+
+
+def is_implied(scope: Scope, *by: Scope) -> bool:
+    """Whether whatever stands in `scope` has run wherever the others are reached."""
+    branches = all(any(side in each.branches for each in by) for side in scope.branches)
+    return branches and all(any(loop in each.loops for each in by) for loop in scope.loops)

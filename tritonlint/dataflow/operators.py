@@ -1,0 +1,95 @@
+"""What the operators that a wrapper calls do to their operands."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import Enum
+
+from ..graph.events import ExternCall
+from ..graph.memory import Tensor
+
+
+class Role(Enum):
+    """Whether it reads, and whether it writes."""
+
+    READ = "reads"
+    FILL = "writes all of it"
+    UPDATE = "reads it, and writes all of it"
+    ACCUMULATE = "reads and writes parts that data decides"
+    SCATTER = "writes parts that data decides"
+    PASS_ON = "hands it to something that is not followed"
+    UNKNOWN = "may do anything to it"
+    IGNORE = "does not touch it"
+
+
+COLLECTIVES = frozenset({"_c10d_functional", "c10d_functional", "_c10d_functional_autograd"})
+_TORCHS_OWN = COLLECTIVES | {"aten", "extern_kernels", "prims"}
+_FIRST_OPERAND = {
+    name: role
+    for role, names in {
+        Role.FILL: "zero_ fill_ copy_ uniform_ normal_ random_ bernoulli_ exponential_ geometric_ cauchy_ log_normal_",
+        Role.SCATTER: "index_put_ _index_put_impl_ scatter_ index_copy_ index_fill_ masked_fill_ masked_scatter_ put_ "
+        "fill_diagonal_",
+        Role.ACCUMULATE: "index_add_ index_reduce_ scatter_add_ scatter_reduce_",
+        Role.PASS_ON: "view _unsafe_view reshape permute transpose t slice select narrow as_strided expand squeeze "
+        "unsqueeze alias detach view_as_real view_as_complex split split_with_sizes unbind diagonal unfold _conj "
+        "_neg_view clone contiguous to _to_copy slice_scatter select_scatter index_put scatter index_copy",
+        Role.UNKNOWN: "set_ resize_ resize_as_ as_strided_ broadcast_ irecv",
+        Role.IGNORE: "wait_tensor record_stream sym_size sym_stride sym_numel sym_storage_offset uniform bernoulli "
+        "exponential normal_functional fill zero copy",
+    }.items()
+    for name in names.split()
+}
+_WRITES_OTHER_OPERANDS = ("rrelu_with_noise", "set_", "_foreach_", "_fused_", "_amp_")
+
+
+def named(call: ExternCall) -> tuple[str, str]:
+    """Its library and its name, without the overload."""
+    library, _, rest = call.operator.removeprefix("torch.ops.").partition(".")
+    return library, rest.partition(".")[0]
+
+
+def is_torchs_own(call: ExternCall) -> bool:
+    return named(call)[0] in _TORCHS_OWN
+
+
+def tensors_in(value: object) -> Iterator[Tensor]:
+    pending = [value]
+    seen: set[int] = set()
+    while pending:
+        each = pending.pop()
+        if isinstance(each, Tensor):
+            yield each
+        elif isinstance(each, list | tuple) and id(each) not in seen:
+            seen.add(id(each))
+            pending += reversed(each)
+
+
+def roles(call: ExternCall) -> Iterator[tuple[Tensor, Role]]:
+    library, name = named(call)
+    is_known = library in _TORCHS_OWN and not name.startswith(_WRITES_OTHER_OPERANDS)
+    is_plain = call.operator.endswith((".default", name))
+    for key, value in (*enumerate(call.args), *call.keywords.items()):
+        if not is_known:
+            role = Role.UNKNOWN
+        elif isinstance(key, int):
+            role = _positional(call, name, key)
+        else:
+            # Overloads name their outputs as they like.
+            role = Role.FILL if key == "out" else Role.READ if is_plain else Role.UNKNOWN
+        yield from ((tensor, role) for tensor in tensors_in(value))
+
+
+def _positional(call: ExternCall, name: str, position: int) -> Role:
+    args = call.args
+    if name == "convolution_backward" and position in (1, 2):
+        # The input only gives a shape to its own gradient, and so does the weight.
+        wanted = args[-1] if isinstance(args[-1], list | tuple) and len(args[-1]) == 3 else None
+        return Role.UNKNOWN if wanted is None else Role.READ if wanted[2 - position] else Role.IGNORE
+    if position:
+        return Role.READ
+    if name.endswith("_like") or name.startswith("new_") or call.keywords.get("beta", 1) == 0:
+        return Role.IGNORE
+    if "index_put" in name and name.endswith("_") and True in (call.keywords.get("accumulate"), *args[3:4]):
+        return Role.ACCUMULATE
+    return _FIRST_OPERAND.get(name, Role.UPDATE if name.endswith("_") else Role.READ)

@@ -1,0 +1,147 @@
+"""Where the live lanes of one access go: by its digits if it has that form, and otherwise cell by cell."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from .. import limits
+from ..kernel.record import MemoryAccess
+from ..kernel.run import KernelRun
+from ..prove import build
+from ..prove.terms import Expr, Kind, Var, free
+from .amounts import Measure
+from .boxes import Region, first_shared, strided, union
+from .cells import Cell, Cut, NeedsBlock, NotLinear
+from .digits import Form, form_of
+from .footprints import ANYWHERE, Footprint, Image
+
+
+class Budget:
+    """The cells that the accesses of one launch may look at."""
+
+    def __init__(self) -> None:
+        self.cells_left = limits.CELLS_PER_LAUNCH
+
+
+class Reach:
+    """Addresses are in bytes from the start of the storage. Where its offset is not known, from the argument's."""
+
+    def __init__(self, run: KernelRun, access: MemoryAccess, conditions: tuple[Expr, ...], budget: Budget) -> None:
+        assert access.pointer is not None
+        self.run, self.access, self.pointer, self.conditions = run, access, access.pointer, conditions
+        self.buffer = run.buffers.get(self.pointer.param or "")
+        self.width = self.pointer.dtype.size
+        start = build.add((self.buffer and self.buffer.offset) or 0, self.pointer.shift)
+        self.address = build.add(start, build.mul(self.pointer.offset, self.width))
+        self._budget = budget
+
+    def under(self, conditions: tuple[Expr, ...]) -> Reach:
+        return Reach(self.run, self.access, build.conjuncts(conditions), self._budget)
+
+    @cached_property
+    def form(self) -> Form | None:
+        try:
+            return form_of(self.address, self.width, self.conditions, self.run.decider.prover)
+        except limits.LimitExceeded:
+            return None
+
+    @property
+    def is_followed(self) -> bool:
+        """Whether its address means what it says, within the storage."""
+        is_placed = self.buffer is not None and self.buffer.offset is not None and self.pointer.dtype.kind != "?"
+        return is_placed and not (self.run.record.imprecise or self.access.unknown_because)
+
+    @property
+    def workers(self) -> int:
+        """The variables that differ between lanes that run at once."""
+        return self.access.lanes | self.run.space.bits[Kind.PROGRAM]
+
+    @property
+    def has_one_to_one_form(self) -> bool:
+        return self.form is not None and not self.workers & ~self.form.told_apart
+
+    @property
+    def fills_storage(self) -> bool:
+        form, buffer = self.form, self.buffer
+        if not (form and form.is_exact and form.constant == 0 and buffer and buffer.offset is not None):
+            return False
+        try:
+            length = form.solid_length
+            return None not in (length, buffer.extent) and length == Measure(self.run.decider.prover)(
+                buffer.extent or 0
+            )
+        except limits.LimitExceeded:
+            return False
+
+    @cached_property
+    def plain_footprint(self) -> Footprint | None:
+        """If its form gives it away."""
+        form = self.form
+        if not form or not form.is_exact or not isinstance(form.constant, int):
+            return None
+        pairs = ((digit.radix, stride) for digit, stride in form.strides.items())
+        steps = [(count, stride) for count, stride in pairs if isinstance(count, int) and isinstance(stride, int)]
+        image = Image({}, strided(form.constant, self.width, steps), True, self.has_one_to_one_form)
+        return Footprint((image,)) if len(steps) == len(form.strides) else None
+
+    @cached_property
+    def footprint(self) -> Footprint:
+        if self.run.record.imprecise or self.access.unknown_because or self.pointer.dtype.kind == "?":
+            return ANYWHERE
+        if self.plain_footprint:
+            return self.plain_footprint
+        if self.run.space.mentions(self.address, Kind.SIZE):
+            return ANYWHERE
+        self._floor = max(0, self._budget.cells_left - limits.CELLS_PER_ACCESS)
+        try:
+            return Footprint(tuple(self._images({})))
+        except (limits.LimitExceeded, NotLinear):
+            return ANYWHERE
+
+    def _images(self, setting: dict[Var, int]) -> Iterator[Image]:
+        try:
+            yield self._image(setting)
+        except NeedsBlock as need:
+            for size in need.block.choices:
+                yield from self._images({**setting, need.block: size})
+
+    def _image(self, setting: dict[Var, int]) -> Image:
+        space = self.run.space
+        unrelated = (space.bits[Kind.DATA] | space.bits[Kind.UNKNOWN] | space.bits[Kind.SIZE]) & ~free(self.address)
+        followed = [each for each in self.conditions if not free(each) & unrelated]
+        is_exact, is_one_to_one = len(followed) == len(self.conditions), True
+        regions: list[Region] = []
+        pending = [Cell(setting, followed, self.run.decider.prover.context(self.conditions).ranges)]
+        while pending:
+            self._budget.cells_left -= 1
+            if self._budget.cells_left < self._floor:
+                raise limits.LimitExceeded("too many cells")
+            cell = pending.pop()
+            try:
+                if not cell.meets_conditions():
+                    continue
+                address = cell.value(self.address)
+                if not cell.meets_conditions():  # a variable's bounds are among them
+                    continue
+            except Cut as cut:
+                pending += cut.parts
+                continue
+            cell.require_whole_tiles()
+            steps = [(count, address.factors.get(at, 0)) for at, count in enumerate(cell.counts) if count > 1]
+            regions.append(strided(address.constant, self.width, steps))
+            is_exact &= cell.is_exact and cell.is_tight
+            is_one_to_one = is_one_to_one and cell.is_exact and self._spreads(cell, steps, regions)
+        return Image({var.name: size for var, size in setting.items()}, union(regions), is_exact, is_one_to_one)
+
+    def _spreads(self, cell: Cell, steps: list[tuple[int, int]], regions: list[Region]) -> bool:
+        """Whether each lane of the cell has bytes of its own, which no earlier cell has."""
+        reach = self.width
+        for count, stride in sorted(steps, key=lambda step: abs(step[1])):
+            if abs(stride) < reach:
+                return False
+            reach += abs(stride) * (count - 1)
+        if self.access.kind == "load" or not all(map(cell.accounts_for, self.run.space.among(self.workers))):
+            return False
+        regions[:-1] = [union(regions[:-1])]
+        return first_shared(regions[-1], regions[0]) is None
