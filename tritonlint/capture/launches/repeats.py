@@ -37,7 +37,7 @@ def _key(value: Any, storages: dict[int, int]) -> Hashable:
         return str(value.dtype)
     if callable(value) and not hasattr(value, "value"):
         return id(value)
-    return type(value) if type(value).__repr__ is object.__repr__ else repr(value)
+    return repr(value).partition(" at 0x")[0]
 
 
 def magnitudes(key: Hashable) -> Hashable:

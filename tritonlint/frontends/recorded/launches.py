@@ -57,7 +57,7 @@ class _Reader:
         tuned = {name for config in record.configs[1:] for name in config.arguments}
         for at, configs in enumerate(groups.values()):
             self._launch(configs, tuned, is_alternative=at > 0)
-        user = record.user and f"{record.user.path}:{record.user.line}: {record.user.source.strip()}"
+        user = f"{record.user.path}:{record.user.line}: {record.user.source.strip()}" if record.user else None
         digests = [digest_of(each.text.main) for each in self._definitions.values()][:1]
         document, origin = self._collage.document(path), Provenance(source=user)
         return Program(document, self._builder.graph, lambda _kernel, _launch: origin, digests, self._definitions)
