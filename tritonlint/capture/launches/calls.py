@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import triton
@@ -13,9 +12,9 @@ _NOT_OPTIONS = ("grid", "warmup")
 
 
 class Call(NamedTuple):
-    arguments: dict[str, Any]  # by parameter
+    values: list[Any]  # one for each parameter
     options: dict[str, Any]  # such as num_warps
-    grid: tuple[Any, ...]
+    grid: Sequence[Any]
     declared: Mapping[str, Any] = {}  # the types that it was compiled for, if that came first
 
 
@@ -40,30 +39,38 @@ class Binder:
         self.function = compilable(function)
         parameters = self.function.signature.parameters.values()
         self.names = tuple(each.name for each in parameters)
-        self.constexprs = frozenset(each.name for each in self.function.params if each.is_constexpr)
-        self._known = frozenset((*self.names, *_NOT_OPTIONS))
-        self._defaults = {each.name: each.default for each in parameters if each.default is not each.empty}
-        kinds = [each.kind for each in parameters]
-        starred = inspect.Parameter.VAR_POSITIONAL
-        self._starred = kinds.index(starred) if starred in kinds else None
+        self.are_constexpr = tuple(each.is_constexpr for each in self.function.params)
+        self._defaults = [(each.name, each.default) for each in parameters]
+        self._starred = next((at for at, each in enumerate(parameters) if each.kind is each.VAR_POSITIONAL), None)
 
-    def call(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call | None:
-        """None if the arguments do not fit. `kwargs` holds the grid too."""
+    def values(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> list[Any]:
+        """In the parameters' order, and not yet checked."""
         if self._starred is not None:
             args = (*args[: self._starred], args[self._starred :])
-        arguments, options = dict(zip(self.names, args, strict=False)), {}
-        for name in self.names[len(args) :]:
-            if name not in kwargs and name not in self._defaults:
-                return None
-            arguments[name] = kwargs[name] if name in kwargs else self._defaults[name]
-        for name in kwargs.keys() - self._known:
-            options[name] = kwargs[name]
-        grid = kwargs.get("grid")
-        if len(args) > len(self.names) or grid is None or not kwargs.keys().isdisjoint(self.names[: len(args)]):
-            return None
-        return Call(arguments, options, tuple(grid(arguments) if callable(grid) else grid))
+        values = list(args)
+        for name, default in self._defaults[len(args) :]:
+            values.append(kwargs.get(name, default))
+        return values
 
-    def every_call(self, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Call | None]:
+    def grid(self, values: list[Any], grid: Any) -> Any:
+        return grid(dict(zip(self.names, values, strict=False))) if callable(grid) else grid
+
+    def fits(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> bool:
+        try:
+            self.function.signature.bind(*args, **{name: kwargs[name] for name in self.names if name in kwargs})
+        except TypeError:
+            return False
+        return True
+
+    def call(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call:
+        """`kwargs` holds the grid too. Raises TypeError."""
+        if not self.fits(args, kwargs):
+            raise TypeError(f"the arguments do not fit {self.function.__name__}({', '.join(self.names)})")
+        values = self.values(args, kwargs)
+        options = {name: value for name, value in kwargs.items() if name not in (*self.names, *_NOT_OPTIONS)}
+        return Call(values, options, self.grid(values, kwargs["grid"]))
+
+    def every_call(self, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Call]:
         """Use each before asking for the next: a config's hook may change a descriptor in place."""
         if is_jit(kernel):
             yield self.call(args, kwargs)

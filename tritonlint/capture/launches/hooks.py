@@ -18,11 +18,11 @@ _recorders: dict[int, Recorder] = {}
 
 
 def watch_jit(module: ModuleType) -> None:
-    wrap(module.JITFunction, "run", functools.partial(_run, True))
+    _watch(module.JITFunction, compiles=True)
 
 
 def watch_interpreter(module: ModuleType) -> None:
-    wrap(module.InterpretedFunction, "run", functools.partial(_run, False))
+    _watch(module.InterpretedFunction, compiles=False)
 
 
 def watch_compiled(module: ModuleType) -> None:
@@ -37,17 +37,21 @@ def _recorder(function: Any) -> Recorder:
     return _recorders[id(function)]
 
 
-def _run(compiles: bool, run: Callable[..., Any], function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    capture = startup.current()
-    if kwargs.get("warmup") or not capture.folders:
+def _watch(kind: Any, *, compiles: bool) -> None:
+    """Without `wrap`, whose extra call would copy every launch's arguments once more."""
+    run = kind.run
+
+    @functools.wraps(run)
+    def recorded_run(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        capture = startup.current()
+        is_launch = capture.folders and not kwargs.get("warmup")
+        if is_launch and (grid := _recorder(function).notice(capture, args, kwargs)) is not None:
+            kwargs["grid"] = grid
+            if compiles and capture.gpu:
+                return _CompiledOnDemand(functools.partial(run, function, *args, **{**kwargs, "warmup": True}))
         return run(function, *args, **kwargs)
-    grid = _recorder(function).notice(capture, args, kwargs)
-    if grid is None:  # the arguments do not fit, and Triton will say how
-        return run(function, *args, **kwargs)
-    kwargs["grid"] = grid
-    if compiles and capture.gpu:
-        return _CompiledOnDemand(functools.partial(run, function, *args, **{**kwargs, "warmup": True}))
-    return run(function, *args, **kwargs)
+
+    kind.run = recorded_run
 
 
 def _launcher(get: Callable[..., Any], compiled: Any, grid: Any) -> Any:

@@ -34,8 +34,8 @@ class Description:
 
     def add(self, call: Call) -> None:
         arguments = {
-            each.name: self._values.argument(each, call.arguments[each.name], call.declared.get(each.name))
-            for each in self._function.params
+            each.name: self._values.argument(each, value, call.declared.get(each.name))
+            for each, value in zip(self._function.params, call.values, strict=True)
         }
         options = {name: value for name, value in sorted(call.options.items()) if isinstance(value, int | str)}
         config = {"grid": list(map(operator.index, call.grid)), "options": options, "arguments": arguments}
@@ -66,8 +66,6 @@ def describe(kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
     binder = Binder(function)
     launch = Description(binder, is_mocked=bool(startup.current().gpu))
     for call in binder.every_call(kernel, args, kwargs):
-        if call is None:
-            raise TypeError(f"the arguments do not fit {function.__name__}({', '.join(binder.names)})")
         launch.add(call)
     return launch.finish()
 

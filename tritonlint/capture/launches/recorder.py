@@ -6,6 +6,7 @@ import hashlib
 import sys
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import FrameType
@@ -37,49 +38,67 @@ class Recorder:
         self._function, self._binder = function, Binder(function)
         self._histories = defaultdict[tuple[str, ...], _History](_History)
 
-    def notice(self, capture: Capture, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...] | None:
+    def notice(self, capture: Capture, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Returns the grid, so that Triton need not work it out again; None if the arguments do not fit."""
-        call = self._binder.call(args, kwargs)
-        if call and self._record_if_new(capture, call, self._other_configs(args, kwargs)) and callable(kwargs["grid"]):
-            call = self._binder.call(args, kwargs)  # a grid function may prepare the launch for its config
-        return call and call.grid
+        binder = self._binder
+        values = binder.values(args, kwargs)
+        try:
+            grid = binder.grid(values, kwargs["grid"])
+        except Exception:  # Triton will meet it too, unless it refuses the arguments first
+            return None
+        if not self._is_new(capture, grid, values):
+            return grid
+        if not binder.fits(args, kwargs):
+            return None
+        self._record(capture, binder.call(args, {**kwargs, "grid": grid}), self._other_configs(args, kwargs))
+        return binder.grid(values, kwargs["grid"])  # a grid function may prepare the launch for its config
 
     def notice_compiled(self, capture: Capture, source: Any, args: tuple[Any, ...], grid: Any) -> None:
-        fixed = tuple(source.constants.get((at,), given) for at, given in enumerate(args))
-        if call := self._binder.call(fixed, {"grid": grid}):
-            self._record_if_new(capture, call._replace(declared=source.signature), iter(()))
+        values = [source.constants.get((at,), given) for at, given in enumerate(args)]
+        if self._is_new(capture, grid, values):
+            self._record(capture, Call(values, {}, grid, source.signature), iter(()))
 
-    def _record_if_new(self, capture: Capture, call: Call, others: Iterator[Call]) -> bool:
-        """Whether the other configs were looked at."""
+    def _is_new(self, capture: Capture, grid: Any, values: list[Any]) -> bool:
         history = self._histories[capture.folders]
         try:
-            key = key_of(call, self._binder.constexprs)
-            if key in history.keys or not self._has_room(capture, history, key):
-                return False
-            history.keys.add(key)
-            history.records += 1
-            launch = record.Description(self._binder, is_mocked=bool(capture.gpu))
-            launch.add(call)
-            try:
-                for other in others:
-                    history.keys.add(key_of(other, self._binder.constexprs))
-                    launch.add(other)
-            except Exception as error:
-                self._lose(capture, history, f"under its other configs, {_gist(error)}")
-            self._deliver(capture, launch.finish())
+            key = key_of(grid, values, self._binder.are_constexpr)
+            return key not in history.keys and self._has_room(capture, history, key)
         except Exception as error:  # the program must run on
-            self._lose(capture, history, f"a launch could not be recorded: {_gist(error)}")
-        return True
+            self._lose(capture, f"a launch could not be recorded: {_gist(error)}")
+            return False
+
+    def _record(self, capture: Capture, call: Call, others: Iterator[Call]) -> None:
+        history = self._histories[capture.folders]
+        history.records += 1
+        with self._guard(capture, "a launch"):
+            launch = record.Description(self._binder, is_mocked=bool(capture.gpu))
+
+            def add(each: Call) -> None:
+                history.keys.add(key_of(each.grid, each.values, self._binder.are_constexpr))
+                launch.add(each)
+
+            add(call)
+            with self._guard(capture, "the other configs of a launch"):
+                for other in others:
+                    add(other)
+            self._deliver(capture, launch.finish())
+
+    @contextmanager
+    def _guard(self, capture: Capture, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._lose(capture, f"{what} could not be recorded: {_gist(error)}")
 
     def _has_room(self, capture: Capture, history: _History, key: Hashable) -> bool:
         """A step counter or a growing sequence makes every launch a new one."""
         like = magnitudes(key)
         if history.records >= MOST_LAUNCHES:
-            self._lose(capture, history, f"launches after the first {MOST_LAUNCHES:,} were not recorded")
+            self._lose(capture, f"launches after the first {MOST_LAUNCHES:,} were not recorded")
             return False
         if history.records >= EVERY_LAUNCH_UP_TO and like in history.magnitudes:
             what = f"after {EVERY_LAUNCH_UP_TO} launches, only those with numbers of a new magnitude were recorded"
-            self._lose(capture, history, what)
+            self._lose(capture, what)
             return False
         history.magnitudes.add(like)
         return True
@@ -92,11 +111,12 @@ class Recorder:
             if isinstance(tuner, Autotuner) and innermost(tuner) is self._function:
                 tuned = {name for config in tuner.configs for name in config.all_kwargs()}
                 given = {name: value for name, value in kwargs.items() if name not in tuned}
-                yield from filter(None, self._binder.every_call(tuner, args, given))
+                yield from self._binder.every_call(tuner, args, given)
                 return
             frame = frame.f_back
 
-    def _lose(self, capture: Capture, history: _History, what: str) -> None:
+    def _lose(self, capture: Capture, what: str) -> None:
+        history = self._histories[capture.folders]
         if what not in history.losses:
             history.losses.add(what)
             self._deliver(capture, record.loss(f"{self._function.__name__}: {what}"))

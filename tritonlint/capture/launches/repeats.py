@@ -1,43 +1,43 @@
-"""Tells a new launch from a repeat. This runs at every launch, so it touches no data and builds only tuples."""
+"""Tells a new launch from a repeat. This runs at every launch, so it reads no data and makes few calls."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
-from tritonlint.capture.launches.calls import Call
+import triton.language as tl
+
+_OWN_KEYS = frozenset({int, bool, str, type(None)})
 
 
-def key_of(call: Call, constexprs: frozenset[str]) -> Hashable:
-    storages: dict[int, int] = {}
-    # No verdict rests on the value of a float that is passed at run time, and a learning rate never repeats.
-    return call.grid, *[
-        value
-        if type(value) is int or value is None
-        else float
-        if type(value) is float and name not in constexprs
-        else _key(value, storages)
-        for name, value in call.arguments.items()
-    ]
+def key_of(grid: Iterable[Any], values: Iterable[Any], are_constexpr: Iterable[bool]) -> Hashable:
+    key: list[Any] = [tuple(grid)]
+    storages: list[int] = []
+    for value, is_constexpr in zip(values, are_constexpr, strict=False):
+        if type(value) in _OWN_KEYS:
+            key.append(value)
+        elif type(value) is float and not is_constexpr:
+            key.append(float)  # no verdict rests on its value, and a learning rate never repeats
+        else:
+            key.append(_key(value, storages))
+    return tuple(key)
 
 
-def _key(value: Any, storages: dict[int, int]) -> Hashable:
+def _key(value: Any, storages: list[int]) -> Hashable:
     if hasattr(value, "untyped_storage"):
         storage = value.untyped_storage()
-        alias = storages.setdefault(storage._cdata, len(storages))
-        return value.dtype, value.shape, value.stride(), value.storage_offset(), storage.nbytes(), alias
-    if isinstance(value, int | float | str):
-        return repr(value)  # so that True is not 1, and nan is nan
+        storages.append(identity := storage._cdata)
+        return value.dtype, value.storage_offset(), storage.nbytes(), storages.index(identity)
+    if type(value) is tl.constexpr:
+        value = value.value
+    if type(value) in _OWN_KEYS:
+        return (value,)
     if isinstance(value, tuple | list):
-        return tuple([each if type(each) is int else _key(each, storages) for each in value])
-    if hasattr(value, "base"):  # a descriptor, or a tensor under another type
-        layout = [getattr(value, part, None) for part in ("dtype", "shape", "strides", "block_shape")]
-        return _key([value.base, *layout], storages)
-    if hasattr(value, "data_ptr"):
-        return str(value.dtype)
-    if callable(value) and not hasattr(value, "value"):
-        return id(value)
-    return repr(value).partition(" at 0x")[0]
+        return tuple([_key(each, storages) for each in value])
+    if hasattr(value, "data_ptr") or hasattr(value, "block_shape"):  # a tensor under another type, or a descriptor
+        parts = ("base", "dtype", "shape", "strides", "block_shape")
+        return _key([getattr(value, part, None) for part in parts], storages)
+    return id(value) if callable(value) else repr(value).partition(" at 0x")[0]
 
 
 def magnitudes(key: Hashable) -> Hashable:

@@ -41,7 +41,7 @@ class Sources:
         if isinstance(value, numbers.Real):
             return {"kind": "float", "value": repr(float(value))}  # JSON has no infinity
         if isinstance(value, tuple | list):
-            return tuple_of(value, [self.constant(each) for each in value])
+            return {"kind": "tuple", "items": [self.constant(each) for each in value]}
         if name := _name_in_triton(value):
             return {"kind": "name", "name": name}
         if is_jit(value):
@@ -58,10 +58,6 @@ class Sources:
             self.described.append(entry)
             entry["names"] = {name: self.constant(value) for name, value in _globals_used(python, source)}
         return self._numbers[id(function.fn)]
-
-
-def tuple_of(value: object, items: list[Json]) -> Json:
-    return {"kind": "tuple", "items": items, "fields": list(getattr(value, "_fields", ()))}
 
 
 def other(value: object) -> Json:

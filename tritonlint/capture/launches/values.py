@@ -7,7 +7,7 @@ from typing import Any
 import triton.language as tl
 
 from tritonlint.capture.launches.calls import is_jit
-from tritonlint.capture.launches.sources import Json, Sources, other, tuple_of
+from tritonlint.capture.launches.sources import Json, Sources, other
 from tritonlint.capture.launches.tensors import Storages
 
 
@@ -36,7 +36,7 @@ class Values:
             hint = by_alignment and value % 16 == 0
             return {"kind": "number", "type": declared or usual, "value": int(value), "divisible_by_16": hint}
         if isinstance(value, tuple):
-            return tuple_of(value, [self._value(each, "", by_value, by_alignment) for each in value])
+            return {"kind": "tuple", "items": [self._value(each, "", by_value, by_alignment) for each in value]}
         if hasattr(value, "data_ptr"):
             return self._storages.view(value, by_alignment)
         if hasattr(value, "block_shape") and not hasattr(value, "layout"):  # Gluon's descriptors have a layout

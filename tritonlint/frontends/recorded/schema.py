@@ -65,7 +65,6 @@ class HostDescriptor(_Tagged, tag="descriptor", frozen=True):
 
 class Items(_Tagged, tag="tuple", frozen=True):
     items: tuple[Value, ...]
-    fields: tuple[Identifier, ...] = ()
 
 
 Value = Plain | Real | TritonName | FunctionNumber | Other | Number | View | HostDescriptor | Items

@@ -1,0 +1,158 @@
+"""One program on the mock GPU launches kernels in each of the ways that libraries do."""
+
+import json
+from collections import defaultdict
+
+import pytest
+from mock_gpu import run_module
+
+PROGRAM = """
+import torch, triton, triton.language as tl
+from triton.runtime.autotuner import Autotuner
+from tritonlint.capture.launches import recorder
+
+def kernel(name):
+    def fill(x, n, scale, BLOCK: tl.constexpr):
+        i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+        tl.store(x + i, scale, i < n)
+    fill.__name__ = name
+    return triton.jit(fill)
+
+def grid(meta):
+    return (triton.cdiv(meta["n"], meta["BLOCK"]),)
+
+def new(n):
+    return torch.empty(n, device="cuda")
+
+repeated = kernel("repeated")
+for step in range(5):
+    repeated[grid](new(100), 100, 0.1 * step, 64)
+    repeated[grid](new(200), 200, 0.1 * step, BLOCK=64)
+print("compiled", len(repeated.device_caches))
+
+class OwnTuner(Autotuner):
+    def run(self, *args, **kwargs):
+        return self.fn.run(*args, **kwargs, **self.configs[0].all_kwargs())
+
+configs = [triton.Config({"BLOCK": block}, num_warps=warps) for block in (32, 64) for warps in (2, 4)]
+own = kernel("own_tuner")
+OwnTuner(own, own.arg_names, configs, [], None, None)[grid](new(100), 100, 1.0)
+tuned = triton.autotune(configs, key=[])(kernel("tuned"))
+for n in (100, 300, 100):
+    tuned[grid](new(n), n, 1.0)
+
+backward_kernel = kernel("backward")
+class Function(torch.autograd.Function):
+    @staticmethod
+    def forward(context, x):
+        return x.clone()
+
+    @staticmethod
+    def backward(context, gradient):
+        backward_kernel[grid](gradient, 2**32 + 1, 0.0, 64)  # one too many
+        return gradient
+Function.apply(new(2**32).requires_grad_()).backward(new(2**32))
+
+compiled = kernel("warmed").warmup(new(100), 100, 1.0, 64, grid=(1,))
+compiled[2, 1, 1](new(100), 100, 1.0, 64)
+
+changed = torch.tensor([3, 4], device="cuda")
+changed += 1
+for name, index in (("copied", torch.tensor([3, 9, 4]).cuda()), ("computed", torch.arange(3, device="cuda")), ("changed", changed)):
+    kernel(name)[(1,)](index, 2, 0.0, 2)
+
+recorder.EVERY_LAUNCH_UP_TO = 3
+counting = kernel("counting")
+for n in (*range(64, 100), 1000):
+    counting[(1,)](new(1000), n, 0.0, 64)
+
+try:
+    repeated[(1,)](new(1))
+except TypeError:
+    print("refused")
+"""  # noqa: E501
+
+
+@pytest.fixture(scope="module")
+def ran(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("launches")
+    (folder / "program.py").write_text(PROGRAM)
+    options = ("--no-gpu", "--format=json", "--jobs=1", "--keep-cache=kept")
+    done = run_module("tritonlint", "run", *options, "--", "python", "program.py", cwd=folder)
+    assert done.returncode == 1, done.stderr
+    records = defaultdict(list)
+    for path in (folder / "kept" / "launches").iterdir():
+        records[path.name.rpartition("-")[0]].append(json.loads(path.read_text()))
+    return records, json.loads(done.stdout), done.stderr
+
+
+def test_repeats_are_recorded_once_and_nothing_is_compiled(ran):
+    records, _, output = ran
+    assert sorted(each["configs"][0]["grid"] for each in records["repeated"]) == [[2], [4]]
+    assert "compiled 0" in output
+
+
+@pytest.mark.parametrize(("name", "grids"), [("own_tuner", [[4, 4, 2, 2]]), ("tuned", [[4, 4, 2, 2], [10, 10, 5, 5]])])
+def test_each_launch_of_an_autotuner_has_all_its_configs(ran, name, grids):
+    assert sorted([config["grid"][0] for config in each["configs"]] for each in ran[0][name]) == grids
+    assert all("[grid](" in each["caller"]["source"] for each in ran[0][name])
+
+
+def test_a_launch_from_autograds_thread_is_found_at_the_users_lines(ran):
+    [finding] = ran[1]["findings"]
+    lines = PROGRAM.split("\n")
+    assert (finding["rule"], finding["path"]) == ("int32-overflow", "program.py")
+    assert "tl.program_id(0) * BLOCK" in lines[finding["line"] - 1]
+    assert any("# one too many" in lines[place["line"] - 1] for place in finding["related"])
+
+
+def test_a_kernel_that_was_compiled_first_is_recorded_at_its_launch_only(ran):
+    [record] = ran[0]["warmed"]
+    assert record["configs"][0]["grid"] == [2, 1, 1]
+
+
+def test_on_the_mock_only_integers_that_came_from_the_cpu_are_believed(ran):
+    contents = {name: ran[0][name][0]["storages"][0].get("contents") for name in ("copied", "computed", "changed")}
+    copied = {"dtype": "int64", "low": 3, "high": 9, "values": [3, 9, 4]}
+    assert contents == {"copied": copied, "computed": None, "changed": None}
+
+
+def test_a_kernel_that_never_repeats_is_thinned_out_and_that_is_reported(ran):
+    launches = [each for each in ran[0]["counting"] if "lost" not in each]
+    assert sorted(each["configs"][0]["arguments"]["n"]["value"] for each in launches) == [64, 65, 66, 1000]
+    [skip] = ran[1]["skipped"]
+    assert "counting: after 3 launches" in skip["reason"]
+
+
+def test_wrong_arguments_still_raise(ran):
+    assert "refused" in ran[2]
+
+
+INTERPRETED = """
+import torch, triton, triton.language as tl
+
+@triton.jit
+def twice(i):
+    return 2 * i
+
+@triton.jit
+def spread(x):
+    tl.store(x + twice(tl.arange(0, 4)), 1)
+
+def test_fits():
+    x = torch.zeros(7)
+    spread[(1,)](x)
+    assert x.tolist() == [1, 0, 1, 0, 1, 0, 1]
+
+def test_overruns():
+    memory = bytearray(64)  # so that the overrun harms nothing
+    spread[(1,)](torch.frombuffer(memory, dtype=torch.float32, count=6))
+"""
+
+
+def test_the_plugin_fails_the_test_whose_launch_is_wrong_and_kernels_still_run(tmp_path):
+    (tmp_path / "test_kernels.py").write_text(INTERPRETED)
+    plugin = ("-p", "tritonlint.pytest_plugin", "--tritonlint")
+    done = run_module("pytest", *plugin, "-rA", cwd=tmp_path, TRITON_INTERPRET="1", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    assert "PASSED test_kernels.py::test_fits" in done.stdout, done.stdout
+    assert "FAILED test_kernels.py::test_overruns" in done.stdout and "out-of-bounds" in done.stdout
