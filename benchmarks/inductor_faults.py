@@ -91,7 +91,11 @@ def program_argmax_counter_wraps():
 
 
 def program_embedding_int32():
-    check(F.embedding, torch.tensor([599_999], device="cuda", dtype=torch.int32), small_integers(600_000, 4096))
+    check(
+        lambda ids, table: F.embedding(ids, table),
+        torch.tensor([599_999], device="cuda", dtype=torch.int32),
+        small_integers(600_000, 4096),
+    )
 
 
 def program_negative_index():

@@ -12,7 +12,7 @@ OWN_PROGRAMS = """
 import torch
 
 def program_gelu():
-    torch.compile(torch.nn.functional.gelu)(torch.ones(2048, device="cuda"))
+    torch.compile(lambda x: torch.nn.functional.gelu(x))(torch.ones(2048, device="cuda"))
 
 def helper():
     raise AssertionError("only functions named program_* are called")
