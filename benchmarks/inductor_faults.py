@@ -19,7 +19,7 @@ def check(function, *inputs, warm_up=None, mutates=False):
         compiled(*warm_up)
     if not COMPARES:
         return compiled(*inputs)
-    wanted = function(*(tensor.clone() if mutates else tensor for tensor in inputs))
+    wanted = function(*(tensor.cpu() for tensor in inputs)).cuda() if mutates else function(*inputs)
     torch.cuda.synchronize()
     print("eager ran", flush=True)
     found = compiled(*inputs)

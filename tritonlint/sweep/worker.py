@@ -65,7 +65,7 @@ def compile_program(program: Program, folder: str) -> Ending:
     except (Exception, SystemExit) as error:
         if not isinstance(error, SystemExit) or error.code:
             failure, details = f"failed: {_one_line(error)}", traceback.format_exc()
-    if not graphs and not failure:
+    if not failure and not any(entry.is_dir() for entry in Path(folder).iterdir()):
         failure = "compiled nothing with Inductor"
     return Ending(tuple(dict.fromkeys(map(str, graphs))), failure, details)
 

@@ -61,6 +61,9 @@ def _write_model(codecache: ModuleType, build: Callable[..., Any], *args: Any, *
         return build(*args, **kwargs)
     options = codecache.config.aot_inductor
     folder, _ = codecache.split_aot_inductor_output_path(options.output_path)
+    if "source_code" in given:  # torch 2.6 has one file
+        _, whole = codecache.write(given["source_code"], "cpp", specified_dir=folder)
+        return [*given["additional_files"], whole] if options.package else whole
     _, wrapper = codecache.write(given["wrapper_code"], "wrapper.cpp", specified_dir=folder)
     _, kernels = codecache.write(given["kernel_code"], "kernel.cpp", specified_dir=folder)
     return [*given["additional_files"], wrapper, kernels] if options.package else wrapper

@@ -27,14 +27,15 @@ def _skip_kernels(heuristics: ModuleType) -> None:
     autotuner = heuristics.CachingAutotuner
     precompile = autotuner.precompile
 
-    def run(kernel: Any, *_args: object, stream: int = 0, **_kwargs: object) -> None:
+    def run(kernel: Any, *_args: object, stream: int = 0, **kwargs: object) -> None:
         if kernel.launchers:
             return
         if getattr(kernel, "inductor_meta", {}).get("store_cubin"):
             # A C++ wrapper's text holds what Triton's compiler says of the kernel: its arguments and shared memory.
             kernel.configs = kernel.configs[:1]
             precompile(kernel)
-            kernel.save_gpu_kernel(stream, kernel.launchers[0])
+            grid = [kwargs["grid"]] if "grid" in kwargs else []  # up to torch 2.6
+            kernel.save_gpu_kernel(*grid, stream, kernel.launchers[0])
         else:  # passes that time kernels go on to ask for the register count
             kernel.launchers = [SimpleNamespace(config=kernel.configs[0], n_regs=32, n_spills=0, shared=0)]
 
