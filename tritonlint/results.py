@@ -151,6 +151,7 @@ class FileReport:
     unanswered: list[str] = field(default_factory=list)  # asked for and not judged, as a size that guards rule out
     extern_calls: int = 0  # of torch's own operators, whose insides are not judged
     custom_calls: int = 0  # of any other operator
+    cpu_kernels: int = 0  # calls of kernels in C++, which are not analysed
     bounds: list[GraphBounds] = field(default_factory=list)  # with `Options.bounds`
     program: str | None = None
 

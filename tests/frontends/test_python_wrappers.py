@@ -162,20 +162,6 @@ def test_a_short_buffer_is_found(text):
     assert "tl.store(" in short.splitlines()[report.findings[0].line - 1]
 
 
-def test_a_cpp_wrappers_kernels_are_checked_without_a_launch():
-    text = NEW[: NEW.index("class Runner")] + (
-        "from torch._inductor.codecache import CppWrapperCodeCache\n"
-        f'cpp_wrapper_src = (\nr"""\nvoid inductor_entry_impl() {{ call_{KERNEL}(arg0_1, arg1_1, buf0); }}\n"""\n)\n'
-        'inductor_entry = CppWrapperCodeCache.load_pybinding(main_code=cpp_wrapper_src, device_type="cuda")\n'
-    )
-    report = tritonlint.lint_source(text)
-    assert not report.findings
-    assert (report.kernels, report.launches, report.accesses["proved"]) == (1, 0, 0)
-    assert ["C++ wrapper" in skip.reason for skip in report.skipped] == [True]
-    faulty = tritonlint.lint_source(edited(text, {"tmp3 - tmp4": "tmp3 - tmp9"}))
-    assert [finding.rule for finding in faulty.findings] == ["undefined-name"]
-
-
 def test_a_buffer_on_the_other_gpu_is_found():
     text = edited(NEW, {"(1, ), device='cuda:0'": "(1, ), device='cuda:1'"})
     assert found(tritonlint.lint_source(text)) == [("device-guard", "error")]

@@ -91,10 +91,16 @@ class _ProgramLinter:
                 self._report.launches += not event.is_alternative
                 self._idle.pop(event.kernel, None)
                 self._launch(event, planner)
+            elif isinstance(event, ExternCall) and event.operator.startswith("cpu_kernel."):
+                self._report.cpu_kernels += 1
             elif isinstance(event, ExternCall):
                 self._report.extern_calls += is_torchs_own(event)
                 self._report.custom_calls += not is_torchs_own(event)
         self._history(History(graph, self._executions, list(self._idle)))
+        if graph.exported and graph.symbols and not self._options.sizes:
+            from .exported import with_one_size_warning
+
+            self._findings.found = with_one_size_warning(self._findings.found, self._program, self._analyser)
         if self._options.bounds:
             from .bounds import bounds_of
 

@@ -18,7 +18,6 @@ from ...syntax.outline import KERNEL_STRING, Statement
 from ..program import Program
 from .interpreter import entry_point, interpret
 
-_CPP_WRAPPER = re.compile(r"cpp_wrapper_src = |CppWrapperCodeCache\.load")
 _LAUNCH = re.compile(r"(?m)^\s+\w+\.run\((?!\*args)")
 
 
@@ -46,9 +45,7 @@ def read_module(document: Document, guards: Sequence[str | None], losses: Losses
         return Program(document, graph, provenance, [text.digest for text in own], definitions)
 
     if entry is None:
-        if _CPP_WRAPPER.search(document.text):
-            losses.add(1, "the C++ wrapper is not analysed; its Triton kernels are checked without their launches")
-        elif _LAUNCH.search(document.text) or any(each.word == KERNEL_STRING for each in block):
+        if _LAUNCH.search(document.text) or any(each.word == KERNEL_STRING for each in block):
             losses.add(len(lines), "the wrapper's `call` is missing, so its kernels are checked without their launches")
         elif not texts and not losses:
             losses.add(1, "no kernel or wrapper could be made out in this generated code")
