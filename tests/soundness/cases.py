@@ -6,6 +6,13 @@ from dataclasses import dataclass, field
 
 _TORCH_TYPES = {"fp32": "float32", "i32": "int32", "i64": "int64"}
 _ALL_PROGRAMS_UP_TO = 4096
+# By torch's release: TRITON_MAX_BLOCK["X"] in its source, and how its decorators differ.
+OLD_RELEASES = {
+    "2.0": (1024, "meta={{'signature': {signature}, 'device': 0, 'constants': {{}}}}"),
+    "2.1": (2048, "meta={{'signature': {signature}, 'device': 0, 'device_type': 'cuda', 'constants': {{}}}}"),
+    "2.4": (2048, "triton_meta={{'signature': {signature}, 'device': DeviceProperties(type='cuda', index=0)}}"),
+    "2.6": (4096, "triton_meta={{'signature': {named}, 'device': DeviceProperties(type='cuda', index=0)}}"),
+}
 
 
 @dataclass
@@ -29,6 +36,7 @@ class Case:
     symbol_type: str = "i64"
     guards: list = field(default_factory=list)
     fixed_grid: int = 0
+    release: str = ""  # one of OLD_RELEASES, for a pointwise kernel
 
     def number(self, size, sizes=None):
         return eval(str(size), {}, sizes or self.example)
@@ -44,9 +52,11 @@ class Case:
         return [prefix for prefix in self.counts if prefix != "r0_" or self.heuristic == "reduction"]
 
     def block_settings(self):
+        largest = OLD_RELEASES[self.release][0] if self.release else 4096
+
         def choices(prefix):
             hint = self.hint(prefix)
-            sizes = [1 << bit for bit in range(13) if 1 << bit <= hint]
+            sizes = [1 << bit for bit in range(13) if 1 << bit <= min(hint, largest)]
             return [size for size in sizes if hint // size < 2**31]
 
         names = [f"{prefix.upper()}BLOCK" for prefix in self.tuned]
@@ -83,6 +93,9 @@ class Case:
     def _decorator(self):
         signature = {name: f"*{buffer.dtype}" for name, buffer in self.buffers.items()}
         signature |= {name: dtype for name, (dtype, _) in self.scalars.items()}
+        if self.release:
+            meta = OLD_RELEASES[self.release][1].format(signature=dict(enumerate(signature.values())), named=signature)
+            return f"@triton_heuristics.pointwise(size_hints=[{self.hint('x')}], {meta})"
         signature |= {f"{prefix.upper()}BLOCK": "constexpr" for prefix in self.tuned}
         meta = {"grid_type": "Grid2D" if "y" in self.counts else "Grid1D", "batch_invariant": False}
         if self.fixed_grid:
@@ -104,10 +117,12 @@ class Case:
             for at, each in enumerate(self.buffers.values())
         ]
         arguments += [str(size) for _, size in self.scalars.values()]
+        arguments += [f"grid=grid({self.counts['x']})"] if self.release else []
         launch += ["stream0 = get_raw_stream(0)", f"kernel.run({', '.join(arguments)}, stream=stream0)"]
         lines = [
             "import torch",
             "from torch._inductor.async_compile import AsyncCompile",
+            "from torch._inductor.runtime.triton_heuristics import grid",
             "from torch._C import _cuda_getCurrentRawStream as get_raw_stream",
             "empty_strided_cuda = torch._C._dynamo.guards._empty_strided_cuda",
             "reinterpret_tensor = torch._C._dynamo.guards._reinterpret_tensor",

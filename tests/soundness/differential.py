@@ -40,7 +40,7 @@ def edge_data(case, sizes):
 class Trial:
     def __init__(self, seed, case=None):
         self.rng, self.case = random.Random(seed), case or generate(seed)
-        self.oracle = Oracle(self.case.source(), fuses=seed % 2)
+        self.oracle = Oracle(self.case.source(), seed % 2, (self.case.fixed_grid, 1, 1))
         self.at_example = self.sweep(self.case.example, self.case.block_settings())
         self.fit_buffers()
         self.counts, self.complaints = Counter(cases=1), []

@@ -2,7 +2,7 @@
 
 import random
 
-from .cases import Buffer, Case
+from .cases import OLD_RELEASES, Buffer, Case
 from .indices import Digit, Indices
 
 
@@ -10,7 +10,7 @@ def generate(seed):
     rng = random.Random(seed)
     writer = _Writer(rng, Case())
     kinds = [writer.pointwise] * 4 + [writer.tiled, writer.looped, writer.persistent, writer.template, writer.huge]
-    rng.choice([*kinds, writer.free_form, writer.free_form])()
+    rng.choice([*kinds, writer.free_form, writer.free_form, writer.unmasked, writer.by_rows, writer.by_tiles])()
     return writer.case
 
 
@@ -141,6 +141,59 @@ class _Writer(Indices):
         widen = ".to(tl.int64)" if wide and rng.random() < 0.7 else ""
         self.access(self.program_axis("x", [str(inner), str(outer)], widen=widen), ["xmask"], "[XBLOCK]")
 
+    def unmasked(self):
+        """Inductor drops the mask where the count is a multiple of its release's largest block."""
+        rng = self.rng
+        self.case.release = rng.choice([*OLD_RELEASES, ""])
+        count = rng.choice([256, 512, 1024, 1024, 2048]) * rng.randint(1, 6)
+        self.program_axis("x", [str(count)])
+        self.named(f"tl.load({self.pointer(extent=str(count))} + (x0), None)")
+
+    def by_rows(self):
+        """A hand-written kernel with a row for each program, or with programs that persist over rows."""
+        rng, case = self.rng, self.case
+        rows, columns, width = rng.randint(1, 9), rng.randint(1, 12), rng.choice([2, 4, 8])
+        stride = rng.choice([columns, columns + 3, 2**31 // rows + rng.choice([-20, 0, 2**28])])
+        case.heuristic, case.fixed_grid = "template", rng.randint(1, rows + 1)
+        self.emit("pid = tl.program_id(0)", f"lane = tl.arange(0, {width})", f"rows = {rows}")
+        if rng.random() < 0.5:
+            self.emit(f"if pid >= rows + ({self.slip()}):", "    return")
+        head = rng.choice(["if pid >= 0:", "for row in range(pid, rows, tl.num_programs(0)):", "while row < rows:"])
+        self.emit("row = pid" if "for" not in head else "pass", head)
+        self.indent = "    "
+        row = rng.choice(["row", "row.to(tl.int64)"]) if "for" not in head else "row"
+        self.emit(f"start = {self.pointer()} + {row} * {min(stride, 2**31 - 1)}", "done = 0")
+        inner = rng.choice(
+            [f"for column in range(0, {columns}, {width}):", f"while done < {columns} + ({self.slip()}):"]
+        )
+        at = "column" if "for" in inner else "done"
+        mask = rng.choice([f"{at} + lane < {columns} + ({self.slip()})"] * 4 + ["lane >= 0"])
+        self.emit(inner, f"    tl.load(start + {at} + lane, {mask})", f"    done += {width}")
+        self.emit(*["row += tl.num_programs(0)"] * ("while" in head))
+
+    def by_tiles(self):
+        """A hand-written matmul's grouped schedule, with pointers or with a descriptor."""
+        rng, case = self.rng, self.case
+        m, n, group = rng.randint(1, 18), 4 * rng.randint(1, 4), rng.randint(1, 3)
+        down, across = -(-m // 4), n // 4
+        case.heuristic, case.fixed_grid = "template", down * across
+        self.emit(
+            "pid = tl.program_id(0)",
+            f"first = pid // {group * across} * {group}",
+            f"size = tl.minimum({down} - first, {group})" if rng.random() < 0.8 else f"size = {group}",
+            f"pid_m = first + pid % {group * across} % size",
+            f"pid_n = pid % {group * across} // size",
+            "rm = pid_m * 4 + tl.arange(0, 4)",
+            "rn = pid_n * 4 + tl.arange(0, 4)",
+        )
+        base = self.pointer(extent=str(m * n + self.slip()))
+        if rng.random() < 0.4:
+            self.emit(f"tile = tl.make_tensor_descriptor({base}, [{max(m + self.slip(), 1)}, {n}], [{n}, 1], [4, 4])")
+            self.emit("tile.load([pid_m * 4, pid_n * 4])")
+        else:
+            row, mask = rng.choice([(f"(rm % {m})", None), ("rm", f"rm[:, None] < {m + self.slip()}"), ("rm", None)])
+            self.emit(f"tl.load({base} + {row}[:, None] * {n} + rn[None, :], {mask})")
+
     def tiled(self):
         y, *x = self.dimensions(self.rng.randint(2, 3), 5)
         self.case.guards += ["s0 <= 60000"] * bool(self.case.example)
@@ -250,6 +303,12 @@ class _Writer(Indices):
                     self.indent += "    "
                     self.statements(depth - 1, steady)
                     self.indent = outer
+            elif form == 6:
+                self.emit(f"w{depth} = {rng.choice(steady)} % 3", f"while w{depth} < {rng.randint(0, 6)}:")
+                self.indent += "    "
+                self.statements(depth - 1, [*steady, f"w{depth}"])
+                self.emit(f"w{depth} {rng.choice(['+= 1', '+= 2', f'= 2 * tl.abs(w{depth}) + 1'])}")
+                self.indent = outer
             else:
                 start, stop = (rng.choice([*steady, f"{steady[-1]} - 2", "0", "1", "5", "a % 4"]) for _ in range(2))
                 self.emit(f"for i{depth} in range({start}, {stop}, {rng.choice([1, 1, 2, 3, -1, -2])}):")

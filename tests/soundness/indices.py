@@ -110,6 +110,11 @@ class Indices:
                 f"tl.minimum({c}*{x}, 9)",
                 f"{y} + ({-c})*{x}",
                 f"{x} + {2**31 - 1 - self.rng.randint(0, top + 1)}",
+                f"({self.rng.choice([20, 43, 64, 100])}*{x}).to(tl.{self.rng.choice(['int8', 'uint8'])})",
+                f"{x}.to(tl.int8) * {self.rng.choice([9, 25, 43, 64])} + {y}",
+                f"{x}.to(tl.uint8) + {self.rng.randint(249, 255)}",
+                f"({x}.to(tl.uint8) - {self.rng.randint(0, 1)}).to(tl.int32) + {y}",
+                f"{x}.to(tl.int16) * {self.rng.choice([5461, 8192, 16383])} + {y}.to(tl.int8)",
                 f"({x} << {self.rng.randint(26, 30)})",
             ]
         )

@@ -12,6 +12,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import triton
 import triton.language as tl
 from triton.runtime import interpreter
 
@@ -28,6 +29,10 @@ def _scalar(value, storage, dtype):
     return tl.tensor(interpreter.TensorHandle(np.array([value], storage), dtype), dtype)
 
 
+def _lanes(mask):
+    return np.asarray(mask.data).astype(bool)
+
+
 def interpret(case, blocks, path):
     """The offsets that each pointer's live lanes reach."""
     names, reached, read = list(case.buffers), defaultdict(set), edge_data(case, case.example)
@@ -36,12 +41,12 @@ def interpret(case, blocks, path):
         addresses = pointers.data.astype(np.int64)
         at = (int(addresses.flat[0]) + _SPACING // 2) // _SPACING
         offsets = (addresses - at * _SPACING) // (pointers.get_element_ty().primitive_bitwidth // 8)
-        reached[names[at - 1]].update(offsets[np.broadcast_to(mask.data.astype(bool), offsets.shape)].tolist())
+        reached[names[at - 1]].update(offsets[np.broadcast_to(_lanes(mask), offsets.shape)].tolist())
         return names[at - 1], offsets
 
-    def load(pointers, mask, other, *_):
+    def load(pointers, mask, other, *_, **__):
         dtype = pointers.get_element_ty()
-        values = np.where(mask.data, read(*note(pointers, mask)), 0)
+        values = np.where(_lanes(mask), read(*note(pointers, mask)), 0)
         return interpreter.TensorHandle(values.astype(interpreter._get_np_dtype(dtype)), dtype)
 
     builder = interpreter.interpreter_builder
@@ -62,17 +67,23 @@ def interpret(case, blocks, path):
     return reached
 
 
+def has_block_pointers():
+    return tuple(map(int, triton.__version__.split(".")[:2])) < (3, 9)
+
+
 def main(count):
     outcome = {"differing seeds": [], "accesses": 0, "that wrap": 0}
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(count):
             case = generate(seed)
             # The interpreter does not stop at a device assert.
-            if "device_assert" in case.source():
+            if "device_assert" in case.source() or ("make_block_ptr" in case.source() and not has_block_pointers()):
                 continue
             blocks, reaches = random.Random(seed).choice(case.block_settings()[-3:]), defaultdict(Reach)
             programs, read = case.programs(case.example, blocks), edge_data(case, case.example)
-            Oracle(case.source(), False).run(arguments_of(case, case.example, blocks), programs, read, reaches, True)
+            Oracle(case.source(), False, (case.fixed_grid, 1, 1)).run(
+                arguments_of(case, case.example, blocks), programs, read, reaches, True
+            )
             reached = interpret(case, blocks, Path(folder, f"case{seed}.py"))
             if any(reaches[name].offsets != reached[name] for name in case.buffers):
                 outcome["differing seeds"].append(seed)

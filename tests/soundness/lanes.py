@@ -9,8 +9,10 @@ import operator
 import numpy as np
 
 BOOL, I32, U32, I64, FP32 = "i1", "i32", "u32", "i64", "fp32"
-_RANK = [BOOL, I32, U32, I64, FP32]
-_STORAGE = {BOOL: np.bool_, I32: np.int32, U32: np.uint32, I64: np.int64, FP32: np.float32}
+I8, U8, I16 = "i8", "u8", "i16"
+_RANK = [BOOL, I8, U8, I16, I32, U32, I64, FP32]
+_NARROW = {I8: np.int8, U8: np.uint8, I16: np.int16, I32: np.int32, U32: np.uint32}
+_STORAGE = {BOOL: np.bool_, **_NARROW, I64: np.int64, FP32: np.float32}
 
 
 class Diverges(Exception):
@@ -23,7 +25,7 @@ class Block:
 
     def __init__(self, dtype, rank, machine, exact, factors=None):
         self.dtype, self.rank, self.factors = dtype, rank, factors
-        if dtype in (I32, U32):
+        if dtype in _NARROW:
             machine = machine.astype(_STORAGE[dtype]).astype(np.int64)
             if Block.wrapped is not None:
                 Block.wrapped.update(exact[exact != machine].tolist())
@@ -35,6 +37,8 @@ class Block:
     def to(self, dtype):
         if dtype == self.dtype:
             return self
+        if dtype in (I8, U8, I16):  # a cast to so few bits is meant to drop the others
+            return self.map(dtype, lambda a: a.astype(_NARROW[dtype]).astype(np.int64))
         return self.map(dtype, lambda a: a.astype(_STORAGE[dtype] if dtype in (BOOL, FP32) else np.int64))
 
     def __getitem__(self, index):
@@ -65,7 +69,7 @@ def block(value, dtype=None):
         dtype = BOOL if isinstance(value, bool) else FP32
     dtype = dtype or (I32 if -(2**31) <= value < 2**31 else U32 if 0 <= value < 2**32 else I64)
     array = np.array([[[value]]], _STORAGE[dtype])
-    array = array.astype(np.int64) if dtype in (I32, U32) else array
+    array = array.astype(np.int64) if dtype in _NARROW else array
     return Block(dtype, 0, array, array)
 
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from .lanes import BOOL, FP32, I32, I64, Block, Diverges, block, combine, where
+from .lanes import BOOL, FP32, I8, I16, I32, I64, U8, Block, Diverges, block, combine, where
 
 
 @dataclass
@@ -84,10 +84,13 @@ class _TritonNames(ast.NodeTransformer):
 
 
 class Oracle:
-    def __init__(self, source, fuses):
-        self.fuses = fuses
+    def __init__(self, source, fuses, grid=(1, 1, 1)):
+        self.fuses, self.grid = fuses, grid
         language = SimpleNamespace(
             int1=BOOL,
+            int8=I8,
+            uint8=U8,
+            int16=I16,
             int32=I32,
             int64=I64,
             float32=FP32,
@@ -102,7 +105,9 @@ class Oracle:
             cdiv=lambda a, b: (a + (b - 1)) // b,
             broadcast_to=lambda a, shape: a + full(shape, 0, a.dtype),
             program_id=lambda axis: Block(I32, 0, *[self.programs[:, axis].reshape(-1, 1, 1)] * 2),
+            num_programs=lambda axis: block(self.grid[axis]),
             make_block_ptr=Window,
+            make_tensor_descriptor=self.descriptor,
             advance=lambda window, steps: replace(window, offsets=list(map(operator.add, window.offsets, steps))),
             range=self.range,
             load=self.load,
@@ -150,6 +155,12 @@ class Oracle:
             self.seen.append(("a loop's bounds", np.empty(0), False, True))
         dtype = reduce(operator.add, map(block, bounds)).dtype
         return (block(value, dtype) for value in range(*bounds))
+
+    def descriptor(self, base, shape, strides, block_shape):
+        def load(offsets):
+            return self.load(Window(base, shape, strides, block_shape, [], offsets), boundary_check=(0, 1))
+
+        return SimpleNamespace(load=load)
 
     def device_assert(self, test, message):
         self.alive = self.alive & test.machine.all(axis=(1, 2), keepdims=True)
