@@ -1,6 +1,7 @@
 """Holds the engine's verdicts and witnesses against the oracle.
 
 For a long run, from tests/: python -m soundness.differential COUNT [FIRST_SEED]
+Even seeds are single kernels, and odd ones whole programs.
 """
 
 import random
@@ -14,6 +15,7 @@ from tritonlint.engine.options import Options
 from tritonlint.sources.read import read_text
 
 from .generate import generate
+from .graph_differential import GraphTrial
 from .lanes import I64, Block, block
 from .oracle import Oracle, Pointer, Reach
 
@@ -142,7 +144,7 @@ class Trial:
 def main(count, first=0):
     total = Counter()
     for seed in range(first, first + count):
-        trial = Trial(seed).check()
+        trial = (GraphTrial if seed % 2 else Trial)(seed).check()
         total.update(trial.counts, complaints=len(trial.complaints))
         for complaint in trial.complaints:
             print(f"seed {seed}: {complaint}", flush=True)

@@ -1,0 +1,57 @@
+"""Holds the claims and findings on whole programs against the oracle."""
+
+from collections import Counter
+
+from tritonlint.engine.files import FileLinter, Task
+from tritonlint.engine.options import Options
+from tritonlint.sources.read import read_text
+
+from .graph_oracle import OutOfBounds, Run
+from .graphs import GraphCase
+
+_BLOCKS = (lambda hint: 1, lambda hint: min(hint, 4), lambda hint: hint)
+# Bytes of an earlier tenant are unwritten and clobbered at once, and either rule may say so.
+_ABOUT_CONTENTS = {"uninitialized-read", "unwritten-output", "clobbered-buffer"}
+_RULES = {*_ABOUT_CONTENTS, "data-race", "missing-mask"}
+
+
+class GraphTrial:
+    def __init__(self, seed):
+        self.case, self.counts, self.complaints = GraphCase(seed), Counter({"programs": 1}), []
+
+    def faults_at(self, sizes):
+        return {fault for block in _BLOCKS for fault in Run(self.case, sizes, block).faults}
+
+    def check(self):
+        case = self.case
+        try:
+            at_example = self.faults_at(case.example)
+            anywhere = at_example.union(*(self.faults_at({"s0": size}) for size in range(2, 9) if case.example))
+        except OutOfBounds:
+            return self  # what follows an overrun means nothing
+        task = Task("case.py", (case.guard_expression,) if case.example else ())
+        part, *lost = FileLinter(Options(list_accesses=True)).lint(read_text(case.wrapper(), task.path), task)
+        self.complaints += [reason for each in (part, *lost) for reason in each.skipped]
+        for finding in part.findings:
+            self.counts[f"{finding.rule} witnesses"] += 1
+            if not self.is_real(finding, at_example if finding.severity == "error" else anywhere):
+                self.complaints.append(f"false {finding.rule} in {finding.kernel}: {finding.message}")
+        claims = [each for each in part.report.listed if each.rule in _RULES]
+        self.counts.update(f"{each.verdict} claims" for each in claims)
+        for rule, kernel in anywhere:
+            promises = ("proved", "proved_at_example") if (rule, kernel) in at_example else ("proved",)
+            related = _ABOUT_CONTENTS if rule in _ABOUT_CONTENTS else {rule}
+            is_doubted = any(
+                each.rule in related and each.verdict not in promises and kernel in (None, each.kernel)
+                for each in claims
+            )
+            self.counts["faults"] += 1
+            self.counts["faults found"] += any(each.rule in related for each in part.findings)
+            if not is_doubted:
+                self.complaints.append(f"false proof: {rule} in {kernel}")
+        return self
+
+    def is_real(self, finding, faults):
+        if finding.rule in _ABOUT_CONTENTS:
+            return any(rule in _ABOUT_CONTENTS for rule, _ in faults)
+        return (finding.rule, finding.kernel) in faults

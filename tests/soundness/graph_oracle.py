@@ -1,0 +1,154 @@
+"""Runs a generated program's text lane by lane, and notes what goes wrong. It shares no code with tritonlint."""
+
+import contextlib
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+
+import numpy as np
+
+
+class Memory:
+    def __init__(self, size, written):
+        self.tenant = 0
+        self.writer = np.full(size, 0 if written else -1)  # the tenant that last wrote each element
+        self.values = np.arange(size) * 1009 + 1
+
+
+@dataclass
+class View:
+    memory: Memory
+    shape: tuple
+    strides: tuple
+    start: int = 0
+    tenant: int = 0
+    inherits: int | None = None  # the tenant whose contents an in-place kernel may take over
+
+    def addresses(self):
+        (rows, columns), (down, across) = self.shape, self.strides
+        return (self.start + down * np.arange(rows)[:, None] + across * np.arange(columns)).ravel()
+
+
+@dataclass
+class Address:
+    name: str
+    view: View
+    offset: object = 0
+
+    def __add__(self, step):
+        return replace(self, offset=self.offset + step)
+
+
+class OutOfBounds(Exception):
+    pass
+
+
+class Run:
+    """`faults` holds (rule, kernel); the kernel is None in the wrapper. `block` picks a block size, given the hint."""
+
+    def __init__(self, case, sizes, block):
+        self.faults, self.kernel = set(), None
+        cuda = SimpleNamespace(_DeviceGuard=lambda _: contextlib.nullcontext(), set_device=id)
+        names = {
+            "torch": SimpleNamespace(cuda=cuda, int64=None),
+            "get_raw_stream": id,
+            "assert_size_stride": lambda *_: None,
+            "empty_strided_cuda": self.allocate,
+            "reinterpret_tensor": lambda view, shape, strides, offset: replace(
+                view, shape=shape, strides=strides, start=view.start + offset
+            ),
+            "extern_kernels": SimpleNamespace(mm=self.product),
+            "reused": self.reused,
+            "zero": lambda view: self.write(view, view.addresses(), 0),
+        }
+        for name, (definition, hint) in case.definitions.items():
+            names[name] = SimpleNamespace(run=self.launcher(name, definition, block(hint)))
+        text = re.sub(r"= (\w+);(.*)# reuse", r"= reused(\1);\2", case.call())
+        exec(re.sub(r"(\w+)\.zero_\(\)", r"zero(\1)", text), names)
+        rows, columns = eval(case.input.rows, {}, sizes), case.input.columns
+        given = View(Memory(rows * columns, True), (rows, columns), (columns, 1))
+        for view in names["call"]([*sizes.values(), given]):
+            self.read(view, view.addresses(), "unwritten-output")
+
+    def allocate(self, shape, strides, dtype):
+        return View(Memory((shape[0] - 1) * strides[0] + shape[1], False), shape, strides)
+
+    def reused(self, view):
+        view.memory.tenant += 1
+        return replace(view, tenant=view.memory.tenant, inherits=view.tenant)
+
+    def read(self, view, addresses, rule="uninitialized-read", in_place=False):
+        writers = view.memory.writer[addresses]
+        own = (writers == view.tenant) | (in_place & (writers == view.inherits))
+        if (writers > view.tenant).any():
+            self.faults.add(("clobbered-buffer", None))
+        if (~own & (writers < view.tenant)).any():
+            self.faults.add((rule, self.kernel))
+        if in_place and view.inherits is not None:
+            view.memory.writer[view.memory.writer == view.inherits] = view.tenant
+
+    def write(self, view, addresses, values):
+        view.memory.writer[addresses], view.memory.values[addresses] = view.tenant, values
+
+    def product(self, a, b, out):
+        for operand in (a, b):
+            self.read(operand, operand.addresses())
+        self.write(out, out.addresses(), 7 * out.addresses())
+
+    def launcher(self, name, definition, block):
+        def launch(*arguments, stream):
+            parameters = re.findall(r"(\w+)[,:]", definition.partition("\n")[0])
+            given = dict(zip(parameters, arguments, strict=False))
+            given |= {each: Address(each, given[each]) for each in given if "ptr" in each}
+            self.kernel, self.touches, self.count = name, [], given["xnumel"]
+            language = SimpleNamespace(
+                constexpr=None,
+                arange=np.arange,
+                where=np.where,
+                program_id=lambda _: self.program,
+                load=lambda address, mask, other=0: self.touch("load", address, other, mask),
+                store=lambda *operands: self.touch("store", *operands),
+                atomic_add=lambda *operands: self.touch("atomic", *operands),
+                sum=lambda values, axis: self.total(values, given["r0_numel"]),
+            )
+            exec(definition, scope := {"tl": language})
+            for self.program in range(-(-self.count // block)):
+                self.rows = self.program * block + np.arange(block)
+                scope[name](**given, XBLOCK=block)
+            self.finish()
+            self.kernel = None
+
+        return launch
+
+    def total(self, values, length):
+        if values[self.rows < self.count, length:].any():
+            self.faults.add(("missing-mask", self.kernel))
+        return values.sum(1)
+
+    def touch(self, kind, address, value, mask):
+        view = address.view
+        at, value, live = np.broadcast_arrays(view.start + address.offset, value, True if mask is None else mask)
+        rows = np.broadcast_to(self.rows.reshape(-1, *[1] * (at.ndim - 1)), at.shape)[live]
+        if ((at[live] < 0) | (at[live] >= len(view.memory.values))).any():
+            raise OutOfBounds
+        if kind != "load" and (rows >= self.count).any():
+            self.faults.add(("missing-mask", self.kernel))
+        self.touches.append((kind, address, at[live], rows, value[live]))
+        return np.where(live, view.memory.values[np.where(live, at, 0)], value)
+
+    def finish(self):
+        """Every load sees memory as it was before the launch, as it may on a GPU."""
+        by_element = defaultdict(list)
+        for kind, address, at, rows, values in self.touches:
+            if kind != "store":
+                self.read(address.view, at, in_place=address.name.startswith("in_out"))
+            for element, row, value in zip(at.tolist(), rows.tolist(), values.tolist(), strict=True):
+                by_element[id(address.view.memory), element].append((kind, row, value))
+        for kind, address, at, _, values in self.touches:
+            if kind != "load":
+                self.write(address.view, at, values)
+        for touches in by_element.values():
+            for _, row, value in (each for each in touches if each[0] == "store"):
+                if any(row != other and (kind == "load" or value != stored) for kind, other, stored in touches):
+                    self.faults.add(("data-race", self.kernel))
