@@ -113,8 +113,8 @@ class Run:
                 sum=lambda values, axis: self.total(values, given["r0_numel"]),
             )
             exec(definition, scope := {"tl": language})
-            for self.program in range(-(-self.count // block)):
-                self.rows = self.program * block + np.arange(block)
+            for program in range(-(-self.count // block)):
+                self.program, self.rows = program, program * block + np.arange(block)
                 scope[name](**given, XBLOCK=block)
             self.finish()
             self.kernel = None
