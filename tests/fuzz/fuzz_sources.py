@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 
 from tritonlint.results import Skip
@@ -180,9 +181,9 @@ def on_hang(*_: object) -> None:
     raise RuntimeError(f"still running after {HANG_CPU_SECONDS} s of CPU time")
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("target", choices=list(TARGETS))
+def main(description: str, targets: dict, load_seeds: Callable[[str], list[bytes]]) -> int:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("target", choices=list(targets))
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -193,7 +194,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         while time.monotonic() < deadline:
             rng = random.Random(f"{options.seed}/{cases}")
-            make, check = TARGETS[options.target]
+            make, check = targets[options.target]
             data, name = make(seeds, rng), rng.choice(["case.py", "case.log"])
             signal.setitimer(signal.ITIMER_VIRTUAL, HANG_CPU_SECONDS)
             try:
@@ -210,4 +211,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(__doc__, TARGETS, load_seeds))

@@ -31,6 +31,7 @@ def render(report: Report, view: View) -> str:
             "claims": report.claims,
             "extern_calls": sum(file.extern_calls for file in report.files),
             "custom_calls": sum(file.custom_calls for file in report.files),
+            "cpu_kernels": sum(file.cpu_kernels for file in report.files),
             "errors": severities.count("error"),
             "warnings": severities.count("warning"),
             "baselined": view.baselined,

@@ -19,6 +19,7 @@ def what_is_left(report: Report, view: View) -> list[tuple[str, str]]:
     gaps = (
         (sum(file.extern_calls for file in report.files), "extern call", ""),
         (sum(file.custom_calls for file in report.files), "custom call", ""),
+        (sum(file.cpu_kernels for file in report.files), "CPU kernel", ""),
         (unknown_accesses, "unknown access", "unknown accesses"),
         (unknown_claims, "unknown claim", ""),
         (report.kernels_without_launch, "kernel without a launch", "kernels without a launch"),

@@ -65,7 +65,8 @@ def is_generated(text: str) -> bool:
 
 def has_cpp_wrapper(text: str) -> bool:
     """Alone, or in the module that builds it."""
-    return ("AtenTensorHandle" in text or "launchKernel(" in text) and _CPP_WRAPPER.search(text) is not None
+    may_be = "AtenTensorHandle" in text or "launchKernel(" in text
+    return (may_be and _CPP_WRAPPER.search(text) is not None) or "\ncpp_wrapper_src = " in text
 
 
 def language_of(generated: str) -> str:
