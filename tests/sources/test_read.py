@@ -273,3 +273,8 @@ def test_large_log_is_streamed(tmp_path):
     tracemalloc.stop()
     assert load_position(document) == (200_009, len(LOGGED) + 12)
     assert peak < len(noise) / 2
+
+
+def test_hand_written_triton_loses_its_stray_control_characters():
+    (document,) = read("import triton\n@triton.jit\ndef k(p):\r \n    pass\n\0\0", "a.py")
+    assert (document.language, document.text) == ("triton", "import triton\n@triton.jit\ndef k(p):  \n    pass\n  ")

@@ -66,6 +66,7 @@ def _read(head: str, chunks: Iterator[str], path: str) -> Iterator[Document | Sk
             size += len(chunk)
         text = "".join(taken)
         if _JIT.search(text) and size <= limits.MAX_MODULE_CHARACTERS and _is_own_source(text):
+            text = text.replace("\0", " ").replace("\r", " ")
             yield Document(path, text, excerpt=not recognise.has_imports(text), language="triton")
             return
         if not _is_mixed(text) and (is_python_name or _is_one_module(text)):
