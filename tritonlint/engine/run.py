@@ -28,7 +28,7 @@ Progress = Callable[[int, int], None]
 def lint(paths: Sequence[str], options: Options, progress: Progress | None = None) -> Report:
     found = discover(paths)
     named = set(paths)
-    every = [task._replace(in_folder=task.path not in named) for task in _tasks(found)]
+    every = [task._replace(in_folder=task.path not in named) for task in tasks_of(found)]
     tasks = [task for task in every if task.path in named or _is_recent(task.path, options.since)]
     notes = [f"{old:,} of {len(every):,} files are too old for --since"] if (old := len(every) - len(tasks)) else []
     if not options.ignore_guards and any(_OF_VLLM.search(task.path) for task in every):
@@ -46,7 +46,7 @@ def lint(paths: Sequence[str], options: Options, progress: Progress | None = Non
     if mentioned := _mentioned_files({path: results[path] for path in sorted(named & set(results))}, notes):
         already = {os.path.realpath(task.path) for task in tasks}
         more = discover([path for path in mentioned if os.path.realpath(path) not in already])
-        run(followed := _tasks(more))
+        run(followed := tasks_of(more))
         tasks, found.skipped = tasks + followed, list(dict.fromkeys(found.skipped + more.skipped))
     run([task._replace(may_defer=False) for task in _unmatched_kernel_files(tasks, results)])
     if options.cache_dir:
@@ -59,7 +59,8 @@ def lint_text(text: str, path: str, options: Options) -> Report:
     return _report(FileLinter(options).lint(read_text(text, path), Task(path)), options)
 
 
-def _tasks(found: Discovery) -> list[Task]:
+def tasks_of(found: Discovery) -> list[Task]:
+    """Each file with its guards. A damaged entry is added to `found.skipped`."""
     guards: dict[str, dict[str | None, None]] = defaultdict(dict)
     entries: dict[str, str] = {}
     for path in found.guard_files:
