@@ -155,4 +155,5 @@ def _buffer(tensor: Tensor, declared: str, storages: dict[Storage, int]) -> Buff
     unit = storage.unit or (None if tensor.dtype else element)
     offset = compute("mul", tensor.offset, element.size) if element else 0 if tensor.offset == 0 else None
     extent = compute("mul", storage.extent, unit.size) if unit and offset is not None else None
-    return Buffer(storages.setdefault(storage, len(storages)), offset, extent, tensor.dtype, tensor.descriptor)
+    number = storages.setdefault(storage, len(storages))
+    return Buffer(number, offset, extent, tensor.dtype, tensor.descriptor, tensor.contents)

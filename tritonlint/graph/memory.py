@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ..places import Site
 from .dtypes import DType
-from .facts import Descriptor
+from .facts import Contents, Descriptor
 from .sizes import Size
 
 Sizes = tuple[Size, ...]
@@ -44,6 +44,7 @@ class Tensor:
     dtype: DType | None = None
     descriptor: Descriptor | None = None
     tenancy: int = 0  # which of the buffers it views that have the storage in turn, or share it as a pool
+    contents: Contents | None = None  # of its whole storage, where a launch was recorded
 
     def is_laid_out_like(self, other: Tensor) -> bool:
         alike = (self.shape, self.strides, self.dtype) == (other.shape, other.strides, other.dtype)

@@ -17,6 +17,20 @@ def new(*shape, dtype=torch.float16):
 
 
 @triton.jit
+def _while_loop(x, out, n, BLOCK: tl.constexpr):
+    start = tl.program_id(0) * BLOCK
+    while start < n:
+        i = start + tl.arange(0, BLOCK)
+        tl.store(out + i, tl.load(x + i, i < n), i < n)
+        start += tl.num_programs(0) * BLOCK
+
+
+@case
+def while_loop(out):
+    return _while_loop, (7,), new(100_000), out(100_000), 100_000, 256
+
+
+@triton.jit
 def _early_return(x, out, rows, WIDTH: tl.constexpr):
     row = tl.program_id(0)
     if row >= rows:
@@ -193,6 +207,18 @@ def dropout(out):
     return _dropout, lambda meta: (triton.cdiv(1000, meta["BLOCK"]),), new(1000), out(1000), 1000, 2**40, 0.5, 128
 
 
+@triton.jit
+def _swizzled(out, M, N, B: tl.constexpr):
+    m, n = tl.swizzle2d(tl.program_id(0), tl.program_id(1), tl.num_programs(0), tl.num_programs(1), 4)
+    rows, columns = m * B + tl.arange(0, B), n * B + tl.arange(0, B)
+    tl.store(out + rows[:, None] * N + columns[None, :], 1, (rows < M)[:, None] & (columns < N)[None, :])
+
+
+@case
+def swizzled(out):
+    return _swizzled, (10, 7), out(300 * 200), 300, 200, 32
+
+
 if hasattr(tl, "make_tensor_descriptor"):
     from triton.tools.tensor_descriptor import TensorDescriptor
 
@@ -206,3 +232,22 @@ if hasattr(tl, "make_tensor_descriptor"):
     def descriptors(out):
         source = TensorDescriptor.from_tensor(new(100, 200), [32, 32])
         return _descriptors, (4, 7), source, out(20_000), 100, 200, 32
+
+
+if hasattr(triton, "constexpr_function"):
+
+    @triton.constexpr_function
+    def _lanes_for(width):
+        lanes = 16
+        if width > 16:
+            lanes = 64
+        return lanes
+
+    @triton.jit
+    def _computed_block(out, WIDTH: tl.constexpr):
+        i = tl.arange(0, _lanes_for(WIDTH))
+        tl.store(out + i, 0, i < WIDTH)
+
+    @case
+    def constexpr_function(out):
+        return _computed_block, (1,), out(50), 50

@@ -188,6 +188,41 @@ def test_what_is_read_from_memory_is_unknown_and_no_fault(module):
         assert (report.findings, report.accesses["unknown"]) == ([], 1)
 
 
+def test_real_indices_are_decided(module):
+    gather = module("gather", GATHER).gather
+    valid = tritonlint.check_launch(gather, (3,), torch.tensor([9, 0, 4]), new(10, 8), new(3), 8)
+    assert (valid.findings, valid.accesses["unknown"]) == ([], 0)
+    [finding] = tritonlint.check_launch(gather, (3,), torch.tensor([9, 4, 10]), new(10, 8), new(3), 8).findings
+    assert (finding.rule, finding.witness["program"][0], finding.witness["offset"]) == ("out-of-bounds", 2, 80)
+
+
+def test_an_int32_index_that_must_wrap_somewhere_in_its_table_is_a_warning(module):
+    gather, index = module("gather", GATHER).gather, new(3, dtype=torch.int32)
+    [finding] = tritonlint.check_launch(gather, (3,), index, new(2**19, 2**13), new(3), 2**13).findings
+    assert (finding.rule, finding.severity) == ("int32-overflow", "warning")
+
+
+def test_sequences_packed_by_their_recorded_offsets_are_proved(module):
+    kernel = module("packed", """
+        @triton.jit
+        def kernel(x, offsets, chunks, WIDTH: tl.constexpr):
+            sequence, chunk = tl.load(chunks + tl.program_id(0) * 2), tl.load(chunks + tl.program_id(0) * 2 + 1)
+            start, end = tl.load(offsets + sequence), tl.load(offsets + sequence + 1)
+            token = chunk * 16 + tl.arange(0, 16)
+            tl.store(x + (start + token) * WIDTH, 0, token < end - start)
+    """).kernel  # fmt: skip
+    offsets, chunks = torch.tensor([0, 70, 75]), torch.tensor([*([0, chunk] for chunk in range(5)), [1, 0]])
+    report = tritonlint.check_launch(kernel, (6,), new(75, 8), offsets, chunks, 8)
+    assert (report.findings, report.accesses["unknown"]) == ([], 0)
+    assert tritonlint.check_launch(kernel, (6,), new(74, 8), offsets, chunks, 8).findings
+
+
+@needs_no_driver
+def test_a_config_that_a_static_assert_rules_out_is_not_accused(module):
+    fill = module("tuned", TUNED.replace("COMMENT", "\n    tl.static_assert(BLOCK <= 64)")).fill
+    assert verdicts(check_fill(fill, 320, limit=256)) == {"proved"}
+
+
 def test_types_and_hints_are_those_of_tritons_own_binder(module):
     from triton.backends.compiler import GPUTarget
     from triton.compiler import make_backend

@@ -44,20 +44,24 @@ class Sources:
             return {"kind": "tuple", "items": [self.constant(each) for each in value]}
         if name := _name_in_triton(value):
             return {"kind": "name", "name": name}
-        if is_jit(value):
+        if is_jit(value) or _is_python(value):
             return {"kind": "function", "function": self._function(value)}
         return other(value)
 
     def _function(self, function: Any) -> int:
         if id(function.fn) not in self._numbers:
             self._numbers[id(function.fn)] = len(self.described)
-            python, source = function.fn, compilable(function).src
+            python, source = function.fn, (function if _is_python(function) else compilable(function)).src
             line, indent = _place_of_def(python)
             path = os.path.abspath(python.__code__.co_filename)
-            entry = {"path": path, "line": line, "indent": indent, "source": source}
+            entry = {"path": path, "line": line, "indent": indent, "source": source, "is_python": _is_python(function)}
             self.described.append(entry)
             entry["names"] = {name: self.constant(value) for name, value in _globals_used(python, source)}
         return self._numbers[id(function.fn)]
+
+
+def _is_python(value: object) -> bool:
+    return type(value).__name__ == "ConstexprFunction"
 
 
 def other(value: object) -> Json:

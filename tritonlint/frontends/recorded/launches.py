@@ -10,7 +10,7 @@ from dataclasses import replace
 from ...graph.builder import Builder, Variant
 from ...graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME, BY_TRITON_NAME, DType
 from ...graph.events import Argument, Input
-from ...graph.facts import fixed_grid
+from ...graph.facts import Contents, LaunchFacts, fixed_grid
 from ...graph.kernels import Kernel, KernelMeta, Provenance
 from ...graph.memory import Storage, Tensor
 from ...kernel.definition import Definition
@@ -86,8 +86,10 @@ class _Reader:
             device_type=record.device,
             capability=record.capability,
             checks_asserts=record.debug,
+            without_launch=(LaunchFacts(launched=False),) * len(record.configs),
         )
-        settings = repr([meta.signature, sorted(meta.divisible_by_16), meta.choices, record.device, record.debug])
+        settings = repr(replace(meta, constexprs=frozenset(), divisible_by_16=frozenset()))
+        settings += repr(sorted(meta.divisible_by_16))  # a set has no stable order
         text = linker.kernel(parameters.header, parameters.prologue, parameters.fixed, settings)
         kernel = Kernel(text.name, Site(text.main), meta)
         self._definitions[kernel] = Definition(text, meta, _dialect(record.triton))
@@ -119,7 +121,12 @@ class _Reader:
             return Tensor(dtype=dtype)
         if view.storage >= len(self._storages) or len(view.shape or ()) != len(view.strides or ()):
             raise Unreadable("a tensor does not fit its storage")
-        return Tensor(self._storages[view.storage], view.shape, view.strides, view.start // dtype.size, dtype)
+        tensor = Tensor(self._storages[view.storage], view.shape, view.strides, view.start // dtype.size, dtype)
+        if (held := self._record.storages[view.storage].contents) and held.dtype == view.dtype:
+            if held.low > held.high or not all(held.low <= each <= held.high for each in held.values):
+                raise Unreadable("a storage's values do not fit their range")
+            tensor.contents = Contents(held.low, held.high, True, held.values)
+        return tensor
 
 
 def _declared(value: Passed) -> str:

@@ -20,7 +20,7 @@ from ...syntax.outline import Statement, outline
 from .schema import FunctionNumber, Items, JitFunction, Plain, Real, SourceLine, TritonName, Value
 
 MODULES = frozenset({"tl", "triton", "libdevice", "math"})
-_DEF = re.compile(r"def\s+(\w+)")
+_DEF = re.compile(r"def +\w+ *\(")
 _DOTTED = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*(?!\w|=(?!=))")  # but no keyword argument
 _WORD = re.compile(r"\w+")
 
@@ -99,13 +99,16 @@ class Linker:
             return f"({''.join(f'{each}, ' for each in items)})"
         return None
 
-    def _name_of(self, number: int) -> str:
-        if number >= len(self._recorded) or not (found := _DEF.match(self._recorded[number].source)):
+    def _function(self, number: int) -> JitFunction:
+        if number >= len(self._recorded) or not _DEF.match(self._recorded[number].source):
             raise Unreadable(f"it has no function {number}")
-        return found[1]
+        return self._recorded[number]
+
+    def _name_of(self, number: int) -> str:
+        return str(_WORD.findall(self._function(number).source.partition("(")[0])[1])
 
     def _linked(self, name: str, number: int, fixed: Mapping[str, Value]) -> Statement:
-        own_name, function = self._name_of(number), self._recorded[number]
+        function = self._function(number)
         renamed = {spelled: self._bind(spelled, value) for spelled, value in {**function.names, **fixed}.items()}
 
         def rename(found: re.Match[str]) -> str:
@@ -117,9 +120,11 @@ class Linker:
         lines = function.source.split("\n")
         if number not in self._first_lines:
             self._first_lines[number] = self._collage.add(function, lines, function.indent)
-        body = _DOTTED.sub(rename, function.source[_DEF.match(function.source).end() :])  # type: ignore[union-attr]
-        statement = outline(f"def {own_name}{body}".split("\n"), None, self._first_lines[number])[0]
-        statement.text = f"def {name}{statement.text[len(f'def {own_name}') :]}"
+        head, _, rest = function.source.partition("(")
+        statement = outline(f"{head}({_DOTTED.sub(rename, rest)}".split("\n"), None, self._first_lines[number])[0]
+        statement.text = f"def {name}({statement.text.partition('(')[2]}"
+        if function.is_python:
+            statement.decorators = (Statement("@triton.constexpr_function", statement.line, 0, "@"),)
         return statement
 
     def _bind(self, spelled: str, value: Value) -> str:

@@ -74,7 +74,7 @@ class Integers(Struct):
     dtype: str
     low: int
     high: int
-    values: Annotated[tuple[int, ...], Meta(max_length=limits.RECORDED_VALUES)] | None = None
+    values: Annotated[tuple[int, ...], Meta(max_length=limits.RECORDED_VALUES)] = ()
 
 
 class Block(Struct):
@@ -94,6 +94,7 @@ class JitFunction(SourceLine):
     """`source` runs from its `def`, with `indent` columns cut from each line."""
 
     indent: Annotated[int, Meta(ge=0, le=1000)] = 0
+    is_python: bool = False  # a `constexpr_function`
     names: dict[DottedName, Value] = {}
 
 
