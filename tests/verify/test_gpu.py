@@ -13,6 +13,7 @@ from tritonlint.engine.options import Options
 from tritonlint.engine.run import lint
 from tritonlint.verify.repro import write_repros
 from tritonlint.verify.sanitizer import find_sanitizer
+from tritonlint.verify.script import script_for
 from tritonlint.verify.session import verify_findings
 
 pytestmark = pytest.mark.gpu
@@ -71,11 +72,27 @@ def test_overflows_of_torch_2_0_are_confirmed_within_1_gb(tmp_path):
         "torch.cuda.set_per_process_memory_fraction(1e8 / torch.cuda.mem_get_info()[1]);"
         "runpy.run_path(sys.argv[1], run_name='__main__')"
     )
-    paths = write_repros(findings, tmp_path)
-    assert len(paths) == 3
-    for path in paths:
+    assert len(findings) == 3
+    for finding in findings:
+        (path := tmp_path / "script.py").write_text(script_for(finding).text)
         done = subprocess.run([sys.executable, "-c", limited, path], capture_output=True, text=True)
         assert (done.returncode, done.stdout.partition(":")[0]) == (1, "confirmed"), done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "grid-limit/bmm-batch-on-y",
+        "int32-overflow/value-added-to-int64",
+        "misaligned-access/pointer-hint",
+        "out-of-bounds/short-buffer",
+        "undeclared-mutation/input-updated",
+    ],
+)
+def test_short_script_shows_its_fault(case, tmp_path):
+    (path,) = write_repros(findings_in(FAULTS / case), tmp_path)
+    done = subprocess.run([sys.executable, path], capture_output=True, text=True)
+    assert (done.returncode, "confirmed:" in done.stdout) == (1, True), done.stdout + done.stderr
 
 
 def test_gpu_that_is_not_there():

@@ -264,12 +264,12 @@ def test_shadow_may_flow_into_a_loop_carried_variable(compiler):
 
 def test_repro_stands_alone(tmp_path):
     pytest.importorskip("triton")
-    (path,) = write_repros([finding_of("out-of-bounds/short-buffer")], tmp_path / "new")
+    (path,) = write_repros([finding_of("out-of-bounds/block-pointer-unchecked")], tmp_path / "new")
     assert not re.search(r"(import|from) tritonlint", Path(path).read_text())
     environment = {**os.environ, "TRITON_INTERPRET": "1"}
     done = subprocess.run([sys.executable, path], capture_output=True, text=True, env=environment, cwd=tmp_path)
     assert done.returncode == 1, done.stderr
-    assert done.stdout.startswith("confirmed: lane 1000")
+    assert done.stdout.startswith("confirmed: lane 1001")
 
 
 def test_every_fixture_gets_a_repro_without_torch(tmp_path):

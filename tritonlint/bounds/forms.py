@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import reduce
+
+import sympy
 
 from .algebra import ONE, ZERO, SizeAlgebra, exact_quotient, times
 from .spelling import Sympy
 
 End = Sympy | None  # None where nothing bounds it
+_QUOTIENT = sympy.Function("floordiv")
 
 
 @dataclass(eq=False)
@@ -97,10 +101,13 @@ class Forms:
         if not matches:
             return None
         part = max((each for each, _ in matches), key=lambda each: len(each.coefficients))
-        best = self._atom_by_atom(part)
-        for high in (high for each, high in matches if each == part):
-            best = high if best is None else self._algebra.least(best, high)
-        return part, best
+        best = reduce(self._algebra.least, (high for each, high in matches if each == part))
+        direct = self._atom_by_atom(part)
+        # A grid that is spread over two axes covers the mask's count, in a way that the prover cannot follow.
+        is_grid = direct is not None and any(not each.args[1].is_Integer for each in direct.atoms(_QUOTIENT))
+        return part, best if direct is None or (
+            is_grid and not self._algebra.le(direct, best)
+        ) else self._algebra.least(best, direct)
 
     def _atom_by_atom(self, form: Form) -> End:
         total, algebra = form.constant, self._algebra

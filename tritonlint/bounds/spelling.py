@@ -40,6 +40,7 @@ _NUMBERS: dict[str, Callable[..., Sympy]] = {
     "max": lambda a, b: sympy.Max(a, b, evaluate=False),
     "abs": sympy.Abs,
 }
+_ROUNDINGS = {"floor": sympy.floor, "ceil": sympy.ceiling, "trunc": lambda x: sympy.sign(x) * sympy.floor(abs(x))}
 _COMPARISONS = {"lt": operator.lt, "eq": sympy.Eq}
 _CONNECTIVES = {"not": sympy.Not, "and": sympy.And, "or": sympy.Or}
 
@@ -53,9 +54,20 @@ def _number(size: Sympy) -> Sympy:
         return sympy.Piecewise((_number(size.args[1]), _truth(size.args[0])), (_number(size.args[2]), True))
     if name in _COMPARISONS or name in _CONNECTIVES:
         return sympy.Piecewise((1, _truth(size)), (0, True))
-    if name not in _NUMBERS:  # floats round, and sympy's numbers do not
+    if name in _ROUNDINGS and (product := _scaled_symbol(size.args[0])) is not None:
+        return _ROUNDINGS[name](product)
+    if name not in _NUMBERS:  # sympy would reorder floats, and round elsewhere
         raise _Unspellable
     return _NUMBERS[name](*map(_number, size.args))
+
+
+def _scaled_symbol(size: Sympy) -> Sympy | None:
+    """`1.7*s0` in doubles, which sympy rounds in the same way if the factor is positive and prints in full."""
+    if type(size).__name__ != "fmul" or size.args[2] != 64:
+        return None
+    factor, other = sorted(size.args[:2], key=lambda each: not each.is_Float)
+    is_plain = factor.is_Float and factor > 0 and float(str(factor)) == float(factor)
+    return factor * other.args[0] if is_plain and type(other).__name__ == "float" and other.args[0].is_Symbol else None
 
 
 def _truth(size: Sympy) -> Sympy:

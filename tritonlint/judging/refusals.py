@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from ..kernel.record import Refused
 from ..staging.evidence import Evidence
 from ..staging.methods import unmodified
-from ..staging.plan import Plan, call_of
+from ..staging.plan import Plan, Short, call_of
+from ..staging.short import compiling
+from ..staging.spellings import FAULT_MARK
 from .issue import Issue
 from .registry import Stage, Trial, checks_kernel
 from .witness import Witness
@@ -25,6 +27,14 @@ class RefusedLine(Evidence, tag="compile"):
         call = call_of("check_compile", kernel.name, **given, about_a_name=self.about_a_name)
         method = "Triton compiles the kernel, and must refuse the marked line."
         return Plan(unmodified(self.scene, self.scene.span), call, method, needs_gpu=False)
+
+    def short(self) -> Short:
+        scene = self.scene
+        target = f"triton.backends.compiler.GPUTarget('cuda', {scene.kernel.capability or 90}, 32)"
+        body = [*compiling(scene), f"triton.compile(source, target={target})"]
+        # Triton quotes the line that it refuses, but its later stages only say that a pass failed.
+        error = f"{FAULT_MARK}\n *\\^|PassManager::run failed"
+        return Short(unmodified(scene, scene.span), body, error, "Triton must refuse the marked line.", needs_gpu=False)
 
 
 def reports_refusals(rule: str, kind: Refused, mend: str) -> None:

@@ -63,7 +63,7 @@ def _size(size: SizeBounds, among_others: bool) -> Iterator[str]:
     yield f"  {size.name}" + (f" is {size.meaning}" if size.meaning else "")
     if size.example is None:
         return
-    admitted = "the guards admit {} .. {}".format(*size.admitted) if size.admitted else "no guards apply"
+    admitted = "the guards admit {} .. {}".format(*size.admitted) if size.admitted else "no guards were read"
     yield f"    example {size.example}; {'with the other sizes at theirs, ' * among_others}{admitted}"
     if size.largest_safe is not None:
         verdict = f"safe up to {size.proved_up_to}" if size.proved_up_to is not None else "not proved"

@@ -13,8 +13,9 @@ from ..prove import build
 from ..prove.decide import Query
 from ..staging.evidence import Evidence
 from ..staging.methods import require_grid
-from ..staging.plan import Plan, call_of
+from ..staging.plan import Plan, Short, call_of
 from ..staging.rewrite import Rewrite
+from ..staging.short import failing_launch
 
 
 class LargeGrid(Evidence, tag="grid"):
@@ -24,6 +25,9 @@ class LargeGrid(Evidence, tag="grid"):
         return Plan(
             Rewrite(self.scene).finish(), call, "The kernel is launched on its grid, with its accesses held back."
         )
+
+    def short(self) -> Short:
+        return failing_launch(self.scene, "invalid argument", "The kernel is launched as it was.")
 
 
 @checks_kernel(Stage.LAUNCH)

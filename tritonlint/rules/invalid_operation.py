@@ -13,10 +13,11 @@ from ..kernel.record import MemoryAccess, Refused
 from ..places import Site
 from ..prove.terms import Term
 from ..staging.evidence import Evidence
-from ..staging.kernel_tree import callee, code
+from ..staging.kernel_tree import KernelTree, callee, code
 from ..staging.methods import HELD, watch
-from ..staging.plan import Plan, call_of
+from ..staging.plan import Plan, Short, call_of
 from ..staging.rewrite import Rewrite
+from ..staging.short import with_assert
 
 NAME = "invalid-operation"
 _DIVISIONS = ("tl.cdiv", "triton_helpers.div_floor_integer", "triton_helpers.remainder_integer")
@@ -32,11 +33,18 @@ def _is_division(node: cst.CSTNode) -> bool:
 class ZeroDivision(Evidence, tag="zero-division"):
     def plan(self) -> Plan:
         rewrite, instance = Rewrite(self.scene), self.scene.instance()
-        node = rewrite.tree.find(self.scene.span, _is_division, "division")
-        divisor = node.right if isinstance(node, cst.BinaryOperation) else cst.ensure_type(node, cst.Call).args[1].value
+        divisor = self._divisor(rewrite.tree)
         rewrite.replacements[divisor] = lambda new: cst.parse_expression(f"safe_divisor(probe_log, {code(new)})")
         watch(rewrite, instance)
         return Plan(rewrite.finish(), call_of("check_division", "entry", program=instance.program), HELD)
+
+    def short(self) -> Short:
+        divisor = code(self._divisor(KernelTree(self.scene.kernel.source)))
+        return with_assert(self.scene, f"({divisor}) != 0", None, "the divisor is 0")
+
+    def _divisor(self, tree: KernelTree) -> cst.BaseExpression:
+        node = tree.find(self.scene.span, _is_division, "division")
+        return node.right if isinstance(node, cst.BinaryOperation) else cst.ensure_type(node, cst.Call).args[1].value
 
 
 def zero_division(

@@ -20,8 +20,9 @@ from ..prove.terms import Expr
 from ..staging.evidence import Evidence, StagedLaunch
 from ..staging.kernel_tree import code
 from ..staging.methods import HELD, require_whole_launch, unmodified
-from ..staging.plan import Plan, call_of
+from ..staging.plan import Plan, Short, Unstageable, call_of
 from ..staging.rewrite import Rewrite, is_descriptor
+from ..staging.short import failing_launch
 
 _LARGEST_POINTWISE_BLOCK = 1024
 _HELP = {
@@ -46,6 +47,15 @@ class Misalignment(Evidence, tag="alignment"):
         launches = [scene.launch, *_with_largest_block(scene.launch)]
         call = call_of("check_hint", scene.kernel.name, launches=launches, parameter=self.parameter)
         return Plan(unmodified(scene), call, "The kernel runs at full size, without the hint and with it.")
+
+    def short(self) -> Short:
+        scene = self.scene
+        if self.parameter not in scene.launch.buffers:
+            raise Unstageable("a false hint on an integer shows only beside a run without it")
+        scene = replace(
+            scene, launch=[scene.launch, *_with_largest_block(scene.launch)][0 if self.of_descriptor else -1]
+        )
+        return failing_launch(scene, "misaligned address", "The kernel is launched with its hints.", hints=True)
 
 
 def _with_largest_block(launch: StagedLaunch) -> list[StagedLaunch]:

@@ -19,9 +19,11 @@ from ..prove.decide import Query, holds_on_machine
 from ..prove.evaluate import Evaluator, Point
 from ..prove.terms import Expr, Kind, free, subterms
 from ..staging.evidence import Evidence
+from ..staging.kernel_tree import KernelTree
 from ..staging.methods import HELD, watch
-from ..staging.plan import Plan, call_of
-from ..staging.rewrite import Rewrite
+from ..staging.plan import Plan, Short, call_of
+from ..staging.rewrite import Rewrite, access_kind
+from ..staging.short import operands_of, width_of, with_assert
 
 _VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
 _HELP = (
@@ -47,6 +49,13 @@ class Overrun(Evidence, tag="bounds"):
             end = start + buffer.extent
         place = {"parameter": parameter, "base": arguments.address(parameter), "start": start, "end": end}
         return Plan(rewrite.finish(), call_of("check_bounds", "entry", program=instance.program, **place), HELD)
+
+    def short(self) -> Short:
+        tree = KernelTree(self.scene.kernel.source)
+        pointer, mask = operands_of(tree.find(self.scene.span, lambda each: bool(access_kind(each)), "access"))
+        offset = f"(({pointer}).to(tl.int64) - {self.parameter}.to(tl.int64)) // {width_of(self.scene, self.parameter)}"
+        claim = f"({self.first} <= watched) & (watched < {self.end})"
+        return with_assert(self.scene, claim, mask, f"outside {self.parameter}", [f"watched = {offset}"])
 
 
 @checks_kernel(Stage.ADDRESSES)

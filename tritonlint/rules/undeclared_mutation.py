@@ -8,7 +8,8 @@ from ..judging.witness import Witness
 from ..kernel.record import MemoryAccess
 from ..staging.evidence import Evidence
 from ..staging.methods import require_whole_launch, unmodified
-from ..staging.plan import Plan, call_of
+from ..staging.plan import Plan, Short, Unstageable, call_of
+from ..staging.short import launching
 
 _IDEMPOTENT_ATOMICS = ("max", "min", "and", "or", "xchg")
 
@@ -21,6 +22,14 @@ class Mutation(Evidence, tag="mutation"):
         kernel, launch = self.scene.kernel, self.scene.launch
         call = call_of("check_mutation", kernel.name, launch=launch, parameter=self.parameter, declared=kernel.mutated)
         return Plan(unmodified(self.scene), call, "The kernel runs at full size, once and then again.")
+
+    def short(self) -> Short:
+        scene, name = self.scene, self.parameter
+        check = f"assert torch.equal(once, {name}), 'a second run changes {name}'"
+        body = [*launching(scene, "ones"), "launch()", f"once = {name}.clone()", "launch()", check]
+        if not scene.launch.signature[name].startswith(("*fp", "*bf")):
+            raise Unstageable("integers may need other values than 0")
+        return Short(unmodified(scene, scene.span), body, "a second run", "The kernel runs twice, as in autotuning.")
 
 
 @checks_kernel(Stage.LAUNCH)

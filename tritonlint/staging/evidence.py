@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct, field
 
 from ..places import Span
-from .plan import Plan, Unstageable
+from .plan import Plan, Short, Unstageable
 
 
 class StagedKernel(Struct):
@@ -81,6 +81,10 @@ class Evidence(Struct, tag_field="kind"):
 
     def plan(self) -> Plan:
         raise NotImplementedError
+
+    def short(self) -> Short:
+        """What `--emit-repro` prefers to the plan."""
+        raise Unstageable("this kind of fault has no short script")
 
     def checked_plan(self) -> Plan:
         untyped = [name for name, declared in self.scene.launch.signature.items() if not declared]

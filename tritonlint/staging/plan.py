@@ -19,6 +19,16 @@ class Plan(NamedTuple):
     needs_gpu: bool = True
 
 
+class Short(NamedTuple):
+    """A script for people: see short.py."""
+
+    kernel: str
+    body: list[str]  # statements that raise if the fault is there
+    error: str  # a pattern for what they then say
+    method: str
+    needs_gpu: bool = True
+
+
 def call_of(function: str, *names: str, **values: object) -> str:
     """A call with variables as its first arguments, and literals as its keywords."""
     arguments = [*names]

@@ -1,4 +1,4 @@
-"""`--emit-repro`: writes the script that `--verify` would run, for each finding."""
+"""`--emit-repro`: writes a short script for each finding or, failing that, the one that `--verify` would run."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pathlib import Path
 from tritonlint.results import Finding
 from tritonlint.staging.plan import Unstageable
 
-from .script import script_for
+from .script import Script, script_for, short_script_for
 
 
 def write_repros(findings: Sequence[Finding], directory: str | os.PathLike[str]) -> list[str]:
@@ -20,7 +20,7 @@ def write_repros(findings: Sequence[Finding], directory: str | os.PathLike[str])
     written = []
     for number, finding in enumerate(findings, 1):
         try:
-            script = script_for(finding)
+            script = _shortest(finding)
         except Unstageable:
             continue
         name = re.sub(r"[^A-Za-z0-9]+", "_", f"{finding.rule}_{Path(finding.path).stem[:40]}_line_{finding.line}")
@@ -28,3 +28,10 @@ def write_repros(findings: Sequence[Finding], directory: str | os.PathLike[str])
         path.write_text(script.text, encoding="utf-8")
         written.append(str(path))
     return written
+
+
+def _shortest(finding: Finding) -> Script:
+    try:
+        return short_script_for(finding)
+    except Unstageable:
+        return script_for(finding)

@@ -10,7 +10,16 @@ from tritonlint.results import Finding
 from tritonlint.rules import register_all
 from tritonlint.staging.evidence import Evidence, decoded
 from tritonlint.staging.parts import import_block, names_in, parts_for
-from tritonlint.staging.plan import Plan, Unstageable
+from tritonlint.staging.plan import Plan, Short, Unstageable
+
+_SHORT_ENDING = """\
+try:
+{body}
+except Exception as error:
+    seen = re.search({error!r}, str(error))
+    print("confirmed:" if seen else "not-run:", error)
+    sys.exit(1 if seen else 2)
+print("not-reproduced: it ran without an error")"""
 
 
 class Script(NamedTuple):
@@ -27,10 +36,23 @@ def script_for(finding: Finding) -> Script:
     return assemble(finding, evidence_of(finding).checked_plan())
 
 
+def short_script_for(finding: Finding) -> Script:
+    evidence = evidence_of(finding)
+    if not all(evidence.scene.launch.signature.values()):
+        raise Unstageable("the type of a parameter is not known")
+    short = evidence.short()
+    body = textwrap.indent("\n".join(short.body), "    ")
+    return _script(finding, short, short.kernel, _SHORT_ENDING.format(body=body, error=short.error))
+
+
 def assemble(finding: Finding, plan: Plan) -> Script:
     ending = f'def check():\n    return {plan.call}\n\n\nif __name__ == "__main__":\n    report(check)'
+    return _script(finding, plan, plan.subject, ending)
+
+
+def _script(finding: Finding, plan: Plan | Short, code: str, ending: str) -> Script:
     try:
-        subject = ast.parse(plan.subject)
+        subject = ast.parse(code)
     except SyntaxError as error:
         raise Unstageable(f"the kernel is not valid Python: {error.msg}") from None
     own_names = {node.name for node in subject.body if isinstance(node, ast.FunctionDef)}
@@ -38,16 +60,16 @@ def assemble(finding: Finding, plan: Plan) -> Script:
     if clashes := own_names & {*parts, "check"}:
         raise Unstageable(f"the kernel's name `{min(clashes)}` is one that the script needs")
     definitions = [part.text for part in parts.values() if not part.is_import]
-    sections = [f"{_heading(finding, plan)}\n\n{import_block(parts.values())}", *definitions, plan.subject, ending]
+    sections = [f"{_heading(finding, plan)}\n\n{import_block(parts.values())}", *definitions, code, ending]
     return Script("\n\n\n".join(section.strip("\n") for section in sections if section) + "\n", plan.needs_gpu)
 
 
-def _heading(finding: Finding, plan: Plan) -> str:
+def _heading(finding: Finding, plan: Plan | Short) -> str:
     needs = "torch, triton and a CUDA GPU" if plan.needs_gpu else "torch and triton"
     paragraphs = (
         f"{finding.path}:{finding.line}: {finding.rule}: {finding.message}",
-        plan.method,
-        f"Written by tritonlint. Needs {needs}. Exits with 1 if it sees the fault, 0 if not, 2 if it cannot try.",
+        f"{plan.method} Written by tritonlint. Needs {needs}. "
+        "Exits with 1 if it sees the fault, 0 if not, 2 if it cannot try.",
     )
     printable = ("".join(letter if letter.isprintable() else " " for letter in each) for each in paragraphs)
     return "#\n".join(

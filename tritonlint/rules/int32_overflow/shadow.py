@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
+from contextlib import suppress
 
 import libcst as cst
 
 from ...places import Span
 from ...staging.evidence import Evidence
-from ...staging.kernel_tree import assigned_names, callee, code
+from ...staging.kernel_tree import KernelTree, assigned_names, callee, code
 from ...staging.methods import HELD, watch
-from ...staging.plan import Plan, call_of
+from ...staging.plan import Plan, Short, Unstageable, call_of
 from ...staging.rewrite import Rewrite, access_kind
+from ...staging.short import operands_of, with_assert
 
 _LOOPS = ("range", "tl.range")
 _NARROW_TYPES = ("tl.int32", "tl.uint32")
@@ -28,6 +30,17 @@ class Wrap(Evidence, tag="wrap"):
         base = rewrite.arguments.address(parameter) if parameter else 0
         call = call_of("check_wrap", "entry", program=instance.program, parameter=parameter, base=base, is_loop=is_loop)
         return Plan(rewrite.finish(), call, HELD)
+
+    def short(self) -> Short:
+        tree, instance = KernelTree(self.scene.kernel.source), self.scene.instance()
+        node = tree.find(self.scene.span, _is_operation, "integer operation")
+        if callee(node) in _LOOPS or not isinstance(node, cst.BaseExpression):
+            raise Unstageable("a loop's counting has no single result to compare")
+        mask = None
+        with suppress(Unstageable):
+            mask = operands_of(tree.find(instance.span, lambda each: bool(access_kind(each)), "access")).mask
+        claim = f"({code(node)}) == ({_exact(node, 'tl.cast({}, tl.int64)')})"
+        return with_assert(self.scene, claim, mask, "32 bits give another result than 64")
 
 
 def _add_shadow(rewrite: Rewrite, span: Span | None) -> bool:
@@ -70,13 +83,16 @@ def _shadowed_loop(loop: cst.Call) -> cst.Call:
     )
 
 
-def _exact(node: cst.BaseExpression) -> str:
+def _exact(node: cst.BaseExpression, widening: str = "widened({})") -> str:
+    def widened(operand: cst.BaseExpression) -> cst.BaseExpression:
+        return cst.parse_expression(widening.format(code(operand)))
+
     if isinstance(node, cst.BinaryOperation):
-        return code(node.with_changes(left=_widened(node.left), right=_widened(node.right)))
+        return code(node.with_changes(left=widened(node.left), right=widened(node.right)))
     if isinstance(node, cst.UnaryOperation):
-        return code(node.with_changes(expression=_widened(node.expression)))
+        return code(node.with_changes(expression=widened(node.expression)))
     if isinstance(node, cst.Comparison):
-        return code(node.with_changes(left=_widened(node.left)))
+        return code(node.with_changes(left=widened(node.left)))
     call = cst.ensure_type(node, cst.Call)
     if isinstance(call.func, cst.Attribute) and call.func.attr.value == "to":
         return f"{code(call.func.value)}.to(tl.int64)"
@@ -84,11 +100,7 @@ def _exact(node: cst.BaseExpression) -> str:
         wide = cst.parse_expression("tl.int64")
         arguments = [each.with_changes(value=wide) if code(each.value) in _NARROW_TYPES else each for each in call.args]
         return code(call.with_changes(args=arguments))
-    return code(call.with_deep_changes(call.args[0], value=_widened(call.args[0].value))) if call.args else code(call)
-
-
-def _widened(node: cst.BaseExpression) -> cst.BaseExpression:
-    return cst.parse_expression(f"widened({code(node)})")
+    return code(call.with_deep_changes(call.args[0], value=widened(call.args[0].value))) if call.args else code(call)
 
 
 def _widen_merged_variables(rewrite: Rewrite) -> None:
