@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from commands import invoke, json_of
 
 import tritonlint
 
@@ -193,6 +194,61 @@ def test_a_range_is_cut_to_what_the_guards_admit(cache):
     assert found(report) == []
     (note,) = report.files[0].unanswered
     assert "rule out a part of s77=2..65536" in note
+
+
+@pytest.mark.parametrize(
+    ("guards", "asked", "is_whole"),
+    [
+        ((up_to(1000),), "2..1000", True),
+        ((up_to(1000),), "1..1000", False),
+        ((up_to(1000),), "1001", False),
+        ((f"{up_to(1000)} and L['t0'] % 4 == 0",), "4..1000", False),
+        ((up_to(600), "400 <= L['t0'] and L['t0'] <= 1000"), "2..1000", True),
+        ((), "2..1000", True),
+        ((), str(2**50), False),
+    ],
+)
+def test_a_size_that_was_not_judged_fails_a_run_that_wants_all_proved(cache, guards, asked, is_whole):
+    result = invoke(cache(*guards), "--no-cache", "--size", f"s77={asked}", "--fail-on", "unknown", "--format", "json")
+    (file,) = json.loads(result.stdout)["files"]
+    assert (result.exit_code, bool(file["unanswered"])) == ((0, False) if is_whole else (1, True))
+    assert file["accesses"]["proved"] == 0
+
+
+@pytest.mark.parametrize("guards", [(), (up_to(1000),)], ids=["unguarded", "guarded"])
+@pytest.mark.parametrize("asked", [(), ("--size", "s77=1..65536")], ids=["all", "asked"])
+def test_ignoring_guards_judges_what_they_rule_out(cache, guards, asked):
+    report = json_of(cache(*guards), "--no-cache", "--ignore-guards", *asked)
+    (finding,) = (each for each in report["findings"] if each["rule"] == "int32-overflow")
+    assert (finding["severity"], finding["witness"]["sizes"]) == ("warning", {"s77": FIRST_BREAKING})
+    assert ("only a guard stops it" in finding["message"]) == (bool(guards) and not asked)
+    assert report["files"][0]["unanswered"] == []
+
+
+@pytest.mark.parametrize("name", ["x.shape[0]", "x.size(0)", "x.size()[-1]", "arg1_1.shape[0]", "arg0_1"])
+def test_a_size_may_be_asked_for_by_its_meaning(name):
+    (finding,) = json_of(OVERFLOW, "--no-cache", "--size", f"{name}=4096")["findings"]
+    assert (finding["witness"]["sizes"], finding["witness"]["meanings"]) == ({"s77": 4096}, {"s77": "dimension 0 of x"})
+    assert finding["message"].endswith("; s77 is dimension 0 of x")
+
+
+def test_without_the_models_lines_a_size_has_the_wrappers_name_and_still_answers_to_the_users(cache):
+    (finding,) = json_of(cache(), "--no-cache", "--size", "x.shape[0]=4096")["findings"]
+    assert finding["witness"]["meanings"] == {"s77": "dimension 0 of the input arg1_1"}
+
+
+@pytest.mark.parametrize("name", ["x.shape[1]", "y.shape[0]", "x"])
+def test_a_meaning_that_no_wrapper_has_is_refused_with_those_that_there_are(name):
+    result = invoke(OVERFLOW, "--no-cache", "--size", f"{name}=4096")
+    assert result.exit_code == 2
+    assert "s77, x.shape[0]" in result.stderr
+
+
+def test_one_size_under_two_names_is_not_silently_overridden():
+    report = json_of(OVERFLOW, "--no-cache", "--size", "s77=8", "--size", "x.shape[0]=4096")
+    assert [text for file in report["files"] for text in file["unanswered"]] == [
+        "x.shape[0] is the same size as s77, so its value was not used"
+    ]
 
 
 def test_a_size_that_no_wrapper_has_is_refused():

@@ -177,10 +177,10 @@ class _Overflows:
             expr = next((each for each in operands if not low <= (witness.number(each) or 0) <= high), None)
         return found
 
-    def _live(self, access: MemoryAccess | None, flow: Flow, witness: Witness) -> Conditions:
+    def _live(self, term: Expr, access: MemoryAccess | None, flow: Flow, witness: Witness) -> Conditions:
         """What holds in the witness's lane, which a wrap in a mask may have let through."""
         real = (axis.live for axis in flow.active_axes())
-        conditions = build.conjuncts((*conditions_of(self.run, flow, access.mask if access else 1), *real))
+        conditions = build.conjuncts((*conditions_of(self.run, flow, access.mask if access else 1, term), *real))
         return tuple(each for each in conditions if witness.number(each))
 
     def _issue(
@@ -196,7 +196,10 @@ class _Overflows:
         from ...bounds.quotes import quote
 
         term = origin.exact if origin else hazard.args[0]
-        exact, reach = witness.value(term), quote(witness, term, self._live(access, flow, witness), *hazard.args[1:3])
+        exact, reach = (
+            witness.value(term),
+            quote(witness, term, self._live(term, access, flow, witness), *hazard.args[1:3]),
+        )
         machine = witness.number(hazard, machine=True) if hazard.args[3] else wrapped(exact, *hazard.args[1:3])
         dtype = origin.dtype if origin else "its type"
         name = self.run.record.names.get(term, "the value") if origin else "the value"
