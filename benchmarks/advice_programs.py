@@ -52,23 +52,6 @@ def int32_ids() -> Variants:
     }
 
 
-def template_on_a_slice() -> Variants:
-    wide, weight = gpu(70_000, 32_768, dtype=torch.float16), gpu(32_768, 32, dtype=torch.float16)
-
-    def product(rows: torch.Tensor, start: int, weight: torch.Tensor) -> torch.Tensor:
-        return rows[start : start + 256] @ weight
-
-    def with_dynamic_start(**options: Any) -> object:
-        compiled = torch.compile(product, options=options)
-        return compiled(wide, 2, weight), compiled(wide, 69_000, weight)
-
-    return {
-        "as it is": lambda: with_dynamic_start(**TEMPLATES),
-        "the ATen backend": lambda: with_dynamic_start(**ATEN),
-        "slice outside": lambda: run(torch.matmul, wide[69_000:69_256], weight, **TEMPLATES),
-    }
-
-
 def sum_of_positions() -> Variants:
     x = gpu(100_000, dtype=torch.bool)
     return {
@@ -122,9 +105,11 @@ def large_batch_of_matmuls() -> Variants:
 
 def integers_to_fp8() -> Variants:
     x, fp8 = gpu(200, dtype=torch.int32), torch.float8_e4m3fn
+    cast = torch.compiler.disable(lambda x: x.to(fp8))
     return {
         "as it is": lambda: run(lambda x: (x * 3).to(fp8), x),
         "`.float()` first": lambda: run(lambda x: (x * 3).float().to(fp8), x),
+        "`torch.compiler.disable` on that op": lambda: run(lambda x: cast(x * 3), x),
     }
 
 
@@ -186,7 +171,6 @@ def scatter_into_one() -> Variants:
 FAULTS = (
     scaled_arange,
     int32_ids,
-    template_on_a_slice,
     sum_of_positions,
     large_offset,
     argmax_of_bytes,

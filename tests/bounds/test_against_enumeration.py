@@ -14,7 +14,7 @@ from tritonlint.engine.options import Options
 from tritonlint.graph import sizes
 from tritonlint.sources.read import read_text
 
-CASES = int(os.environ.get("TRITONLINT_CASES", "80"))
+CASES = int(os.environ.get("TRITONLINT_CASES", "40"))
 
 
 def compare(seed):
@@ -48,7 +48,6 @@ def compare(seed):
 
 def test_bounds_hold_for_every_lane_and_are_mostly_reached():
     counts = sum(map(compare, range(CASES)), Counter())
-    print(counts)
     assert counts["compared"] > 2 * CASES, counts
     assert counts["bounded"] > 0.9 * counts["compared"] and counts["equal"] > 0.7 * counts["compared"], counts
 

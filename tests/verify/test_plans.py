@@ -159,6 +159,23 @@ def test_fault_is_seen_and_its_twin_is_clean(interpreter, case, observed):
     assert result.status == "not-reproduced", result.detail
 
 
+def wrap_of(value, folder):
+    text = (FAULTS / "int32-overflow" / "value-added-to-int64" / "faulty.py").read_text()
+    (folder / "edited.py").write_text(text.replace("700000000*x0", value))
+    (finding,) = lint([str(folder)], Options()).findings
+    return finding
+
+
+def test_a_wrap_is_seen_through_a_cast_back_to_32_bits(interpreter, tmp_path):
+    result = interpret(interpreter, wrap_of("(2147483645 + x0).to(tl.int32)", tmp_path))
+    assert result.status == "confirmed", result.detail
+
+
+def test_the_shadow_of_a_constant_block_is_made_in_64_bits(tmp_path):
+    finding = wrap_of("(tl.full([XBLOCK], 2147483700, tl.int32)).to(tl.int64)", tmp_path)
+    assert "tl.full([XBLOCK], 2147483700, tl.int64)" in script_for(finding).text
+
+
 def test_an_overrun_on_a_line_without_an_access_is_not_staged():
     finding = edited("out-of-bounds/mask-dropped", "tl.load(in_ptr0 + (x0), None)", "x0.to(tl.float32)")
     with pytest.raises(Unstageable, match="no access"):

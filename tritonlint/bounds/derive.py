@@ -151,6 +151,9 @@ class _Case:
 
     def _product(self, term: Term) -> Form | None:
         a, b = (self._form(each).in_digits() for each in term.args)
+        counter, block = term.args
+        if isinstance(counter, Var) and counter.covers and counter.covers[1] is block:  # where a block starts
+            return Form.between(ZERO, self.ends(build.sub(counter.covers[0], 1))[1])
         if not (a.coefficients and b.coefficients):
             return a.scaled(b.constant) if a.coefficients else b.scaled(a.constant)
         (a_low, a_high), (b_low, b_high) = map(self.ends, term.args)

@@ -99,13 +99,14 @@ class Planner:
             return Agenda(example, wider, _ONLY_ASKED if wider else _RULED_OUT)
         if self._unguarded or not all(backed <= each.covered for each in self._guards):
             return Agenda(example, [], self._unguarded or "the guards do not cover all of its sizes")
-        return Agenda(
-            example,
-            [
-                (facts, self._scenario(names, (*each.conditions, *launch.scope.conditions), {}, each.exact))
-                for each in self._guards
-            ],
+        # Without guards every count passes 32 bits in the end, which must not hide a fault that comes long before.
+        stages = [_scalars_fit(launch, facts), ()] if self.ignores_guards else [()]
+        scenarios = (
+            self._scenario(names, (*each.conditions, *launch.scope.conditions, *stage), {}, each.exact)
+            for stage in dict.fromkeys(stages)
+            for each in self._guards
         )
+        return Agenda(example, [(facts, each) for each in scenarios])
 
     def _number(self, size: Size) -> Size:
         value = self._at_example(size)
@@ -197,6 +198,11 @@ def names_of(facts: LaunchFacts) -> frozenset[str]:
     return frozenset().union(*map(sizes.names_in, facts.sizes()))
 
 
+def _scalars_fit(launch: Launch, facts: LaunchFacts) -> tuple[Size, ...]:
+    narrow = (value for name, value in facts.arguments if launch.kernel.meta.signature.get(name) == "i32")
+    return tuple(sizes.compute("lt", each, 2**31) for each in narrow if sizes.is_symbolic(each))
+
+
 def _without_guards(graph: Graph, names: SizeNames, least_dimension: int) -> Guards:
     """What holds even so: no tensor has a negative size, and sizes that every entry makes equal are equal."""
     examples = {name: each.example for name, each in graph.symbols.items() if each.example is not None}
@@ -228,12 +234,20 @@ def _excluded(scenarios: list[Scenario], examples: Mapping[str, int]) -> _Exclus
         [each for each in scenario.conditions if sizes.names_in(each) <= examples.keys()] for scenario in scenarios
     ]
     admitted = build.fold(build.either, (build.fold(build.both, map(terms, each), 1) for each in entries), 0)
-    answer = Decider(Prover(space), {}).decide(Query((), build.negate(admitted)))
-    if answer.impossible:
+    prover, goal = Prover(space), build.negate(admitted)
+    answer = Decider(prover, {}).decide(Query((), goal))
+    point = answer.point
+    if point is None and not answer.impossible:  # as where several entries share the span between them
+        from ..prove import solver
+
+        try:
+            point = solver.solve(space.variables, [goal], {}, prover.context().ranges)
+        except solver.GaveUp:
+            return None, {}
+    if point is None:
         return None
-    if answer.point is None:
+    if not (value := Evaluator(point)).holds([goal]):
         return None, {}
-    value = Evaluator(answer.point)
     broken = next(each for each in entries[0] if not value.holds([terms(each)]))
     return broken, {name: value(terms(sizes.symbol(name))) for name in sizes.names_in(broken)}
 

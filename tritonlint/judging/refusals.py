@@ -14,7 +14,7 @@ from .issue import Issue
 from .registry import Stage, Trial, checks_kernel
 from .witness import Witness
 
-_AVOID = "It is a fault in the code generator: try another torch release, or keep these ops from being fused."
+_AVOID = "It is a fault in the code generator; `torch.compiler.disable` on the op keeps it out of Inductor's hands."
 
 
 class RefusedLine(Evidence, tag="compile"):
@@ -37,7 +37,7 @@ class RefusedLine(Evidence, tag="compile"):
         return Short(unmodified(scene, scene.span), body, error, "Triton must refuse the marked line.", needs_gpu=False)
 
 
-def reports_refusals(rule: str, kind: Refused, mend: str) -> None:
+def reports_refusals(rule: str, kind: Refused, mend: str, in_the_model: str = "") -> None:
     @checks_kernel(Stage.COMPILATION)
     def check(trial: Trial) -> Iterator[Issue]:
         """Only the first: Triton stops there, and the rest mostly follow from it."""
@@ -50,7 +50,7 @@ def reports_refusals(rule: str, kind: Refused, mend: str) -> None:
                 refusal.site,
                 "Triton refuses this",
                 f"{refusal.message} (at {setting})" if setting else refusal.message,
-                f"{mend} {_AVOID}",
+                " ".join(filter(None, (mend, _AVOID, in_the_model))) if trial.run.meta.is_generated else mend,
                 RefusedLine(witness.scene(refusal.site), kind is Refused.NAME),
                 witness={"blocks": witness.blocks} if setting else None,
                 consequence="will-not-compile",

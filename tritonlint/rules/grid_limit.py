@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from ..graph.facts import MOST_PROGRAMS
@@ -13,20 +14,36 @@ from ..prove import build
 from ..prove.decide import Query
 from ..staging.evidence import Evidence
 from ..staging.methods import require_grid
-from ..staging.plan import Plan, Short, call_of
+from ..staging.plan import Plan, Short, Unstageable, call_of
 from ..staging.rewrite import Rewrite
 from ..staging.short import failing_launch
+
+_HELP = 'The launch fails with "invalid argument". Split that dimension, or put it on the x axis.'
+_IN_THE_MODEL = (
+    " For a batch of matmuls, split the batch or set `max_autotune_gemm_backends` to ATEN; "
+    "torch 2.14 has mended that case."
+)
 
 
 class LargeGrid(Evidence, tag="grid"):
     def plan(self) -> Plan:
         require_grid(self.scene)
-        call = call_of("check_grid", "entry", grid=self.scene.launch.grid)
+        call = call_of("check_grid", "entry", grid=self._on_one_axis())
         return Plan(
             Rewrite(self.scene).finish(), call, "The kernel is launched on its grid, with its accesses held back."
         )
 
+    def _on_one_axis(self) -> list[int]:
+        """Triton's launcher multiplies the counts in 32 bits, and skips a grid whose product is not positive."""
+        counts = [each or 1 for each in self.scene.launch.grid or ()]
+        if math.prod(counts) < 2**31:
+            return counts
+        worst = max(range(3), key=lambda axis: counts[axis] / MOST_PROGRAMS[axis])
+        return [count if axis == worst else 1 for axis, count in enumerate(counts)]
+
     def short(self) -> Short:
+        if self._on_one_axis() != self.scene.launch.grid:
+            raise Unstageable("the whole grid may be skipped without an error")
         return failing_launch(self.scene, "invalid argument", "The kernel is launched as it was.")
 
 
@@ -53,7 +70,7 @@ def check(trial: Trial) -> Iterator[Issue]:
                 None,
                 f"{programs} programs on {axis}",
                 witness.sentence(f"the grid has {programs} programs on {axis}, and CUDA allows {most}", outcome, False),
-                'The launch fails with "invalid argument". Split that dimension, or put it on the x axis.',
+                _HELP + _IN_THE_MODEL * run.meta.is_generated,
                 LargeGrid(witness.scene()),
                 witness={"sizes": witness.sizes, "blocks": witness.blocks, "axis": axis, "programs": programs},
                 bound=fewest_at_most(witness, count, most),

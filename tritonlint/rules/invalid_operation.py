@@ -21,7 +21,12 @@ from ..staging.short import with_assert
 
 NAME = "invalid-operation"
 _DIVISIONS = ("tl.cdiv", "triton_helpers.div_floor_integer", "triton_helpers.remainder_integer")
-reports_refusals(NAME, Refused.OPERATION, "Cast the operands to types that the operation takes.")
+reports_refusals(
+    NAME,
+    Refused.OPERATION,
+    "Cast the operands to types that the operation takes.",
+    "Before a cast of integers to fp8, add `.float()`; torch 2.14 has mended that case.",
+)
 
 
 def _is_division(node: cst.CSTNode) -> bool:

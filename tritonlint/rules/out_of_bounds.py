@@ -20,8 +20,8 @@ from ..prove.evaluate import Evaluator, Point
 from ..prove.terms import Expr, Kind, free, subterms
 from ..staging.evidence import Evidence
 from ..staging.kernel_tree import KernelTree
-from ..staging.methods import HELD, watch
-from ..staging.plan import Plan, Short, call_of
+from ..staging.methods import HELD, require_whole_launch, watch
+from ..staging.plan import Plan, Short, Unstageable, call_of
 from ..staging.rewrite import Rewrite, access_kind
 from ..staging.short import operands_of, width_of, with_assert
 
@@ -29,6 +29,10 @@ _VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
 _HELP = (
     "Either the index or its mask is wrong, or the buffer is too small for it. Compare the strides in the index with "
     "the buffer's, and check that the mask covers every axis that the index uses."
+)
+_IN_THE_MODEL = (
+    " If the strides differ by padding, set `torch._inductor.config.comprehensive_padding = False` or use torch 2.14; "
+    "a `.contiguous()` inside the compiled function changes nothing."
 )
 
 
@@ -51,10 +55,15 @@ class Overrun(Evidence, tag="bounds"):
         return Plan(rewrite.finish(), call_of("check_bounds", "entry", program=instance.program, **place), HELD)
 
     def short(self) -> Short:
+        require_whole_launch(self.scene)
         tree = KernelTree(self.scene.kernel.source)
         pointer, mask = operands_of(tree.find(self.scene.span, lambda each: bool(access_kind(each)), "access"))
-        offset = f"(({pointer}).to(tl.int64) - {self.parameter}.to(tl.int64)) // {width_of(self.scene, self.parameter)}"
-        claim = f"({self.first} <= watched) & (watched < {self.end})"
+        if "pointer_type" in self.scene.kernel.source:
+            raise Unstageable("the pointer is re-typed")
+        buffer, width = self.scene.launch.buffers[self.parameter], width_of(self.scene, self.parameter)
+        start, extent = buffer.offset or 0, buffer.extent or 0
+        offset = f"(({pointer}).to(tl.int64) - {self.parameter}.to(tl.int64)) // {width}"
+        claim = f"({-(start // width)} <= watched) & (watched < {(extent - start) // width})"
         return with_assert(self.scene, claim, mask, f"outside {self.parameter}", [f"watched = {offset}"])
 
 
@@ -150,7 +159,7 @@ class _Bounds:
             access.site,
             f"{_VERBS[access.kind]} {param}[{offset}]",
             witness.sentence(f"{_VERBS[access.kind]} {param}[{offset}], but {valid}", outcome, bound=bounds),
-            _HELP,
+            _HELP + _IN_THE_MODEL * (self.run.meta.tiled and access.kind == "load"),
             Overrun(witness.scene(access.site, witness.instance(access.site, access)), param, low, high),
             param,
             witness.as_json(pointer=param, offset=offset, first=low, end=high, low=reach.low, high=reach.high),

@@ -5,4 +5,10 @@ from ...kernel.record import Refused
 from . import narrowed_position, narrowed_reduction, wraps
 
 __all__ = ["narrowed_position", "narrowed_reduction", "wraps"]
-reports_refusals(wraps.NAME, Refused.LITERAL, "Widen the other operand with `.to(tl.int64)`.")
+reports_refusals(
+    wraps.NAME,
+    Refused.LITERAL,
+    "Widen the other operand with `.to(tl.int64)`.",
+    "If the number is a slice's offset, make the slice contiguous outside the compiled function; "
+    "torch 2.14 has mended that.",
+)

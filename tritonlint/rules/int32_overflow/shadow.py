@@ -16,14 +16,18 @@ from ...staging.rewrite import Rewrite, access_kind
 from ...staging.short import operands_of, with_assert
 
 _LOOPS = ("range", "tl.range")
+_TOO_WIDE = "the operation wraps in 64 bits, and there is no wider type to compare it with"
 _NARROW_TYPES = ("tl.int32", "tl.uint32")
 
 
 class Wrap(Evidence, tag="wrap"):
+    is_64_bits: bool = False
     is_bad_address = True
     depends_on = (((3, 2), "the type of a literal"), ((3, 3), "the extension of unsigned offsets"))
 
     def plan(self) -> Plan:
+        if self.is_64_bits:
+            raise Unstageable(_TOO_WIDE)
         rewrite, instance = Rewrite(self.scene), self.scene.instance()
         is_loop = _add_shadow(rewrite, self.scene.span)
         parameter = instance.pointer if watch(rewrite, instance) else None
@@ -34,6 +38,8 @@ class Wrap(Evidence, tag="wrap"):
     def short(self) -> Short:
         tree, instance = KernelTree(self.scene.kernel.source), self.scene.instance()
         node = tree.find(self.scene.span, _is_operation, "integer operation")
+        if self.is_64_bits:
+            raise Unstageable(_TOO_WIDE)
         if callee(node) in _LOOPS or not isinstance(node, cst.BaseExpression):
             raise Unstageable("a loop's counting has no single result to compare")
         mask = None
@@ -53,7 +59,12 @@ def _add_shadow(rewrite: Rewrite, span: Span | None) -> bool:
     elif isinstance(node, cst.AugAssign):
         rewrite.replacements[node] = _shadowed_update
     else:
-        rewrite.replacements[node] = lambda new: cst.parse_expression(_shadowed(code(new), _exact(new)))
+        # A cast back to 32 bits would undo the shadow, so it is shadowed with its operand.
+        casts = (each for each in rewrite.tree.positions if _cast_operand(each) is node and _is_narrowing(each))
+        cast = next(casts, None)
+        rewrite.replacements[cast or node] = lambda new: cst.parse_expression(
+            _shadowed(code(new), _exact((cast and _cast_operand(new)) or new))
+        )
     _widen_merged_variables(rewrite)
     return is_loop
 
@@ -61,6 +72,15 @@ def _add_shadow(rewrite: Rewrite, span: Span | None) -> bool:
 def _is_operation(node: cst.CSTNode) -> bool:
     operations = cst.BinaryOperation | cst.UnaryOperation | cst.Comparison | cst.AugAssign | cst.Call
     return isinstance(node, operations) and not access_kind(node)
+
+
+def _cast_operand(node: cst.CSTNode) -> cst.BaseExpression | None:
+    is_cast = isinstance(node, cst.Call) and callee(node).endswith(".to")
+    return cst.ensure_type(cst.ensure_type(node, cst.Call).func, cst.Attribute).value if is_cast else None
+
+
+def _is_narrowing(call: cst.CSTNode) -> bool:
+    return any(code(each.value) in _NARROW_TYPES for each in cst.ensure_type(call, cst.Call).args)
 
 
 def _shadowed(machine: str, exact: str) -> str:
@@ -95,7 +115,10 @@ def _exact(node: cst.BaseExpression, widening: str = "widened({})") -> str:
         return code(node.with_changes(left=widened(node.left)))
     call = cst.ensure_type(node, cst.Call)
     if isinstance(call.func, cst.Attribute) and call.func.attr.value == "to":
-        return f"{code(call.func.value)}.to(tl.int64)"
+        operand = call.func.value
+        # A widening cast only shows what `tl.full(shape, value, tl.int32)` has already lost.
+        is_at_fault = not _is_narrowing(call) and callee(operand) == "tl.full"
+        return _exact(operand, widening) if is_at_fault else f"{code(operand)}.to(tl.int64)"
     if any(code(each.value) in _NARROW_TYPES for each in call.args):
         wide = cst.parse_expression("tl.int64")
         arguments = [each.with_changes(value=wide) if code(each.value) in _NARROW_TYPES else each for each in call.args]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from functools import partial
 
@@ -30,10 +31,14 @@ from .unchecked_data import wraps_for_valid_data
 
 NAME = "int32-overflow"
 _RING_OPS = ("add", "sub", "mul", "tile", "where", "within")
-_HELP = (
-    "Widen an operand with `.to(tl.int64)` before this operation. Without touching the generated code: use a newer "
-    "torch, pass int64 indices, or split the tensor so that no offset or index value reaches 2^31."
-)
+_WIDEN = "Widen an operand with `.to(tl.int64)` before this operation."
+# Each workaround is compiled and linted by benchmarks/advice.py.
+_IN_THE_MODEL = {
+    "data": "In the model, convert the indices with `.long()`. Torch 2.16 still has this fault.",
+    "position": "In the model, make the `arange` outside the compiled function and pass it in; `.long()` and "
+    "`.clone()` on it change nothing. Torch 2.16 still has this fault.",
+    "address": "In the model, slice or split the tensor outside the compiled function, so that no offset reaches 2^31.",
+}
 
 
 @checks_kernel(Stage.ARITHMETIC)
@@ -56,6 +61,15 @@ def _eager_wraps_too(becomes: str, origin: Provenance, _: Storage | None) -> str
     return "if the program itself computes this in int32, it wraps in eager mode too" if asked_for_int32 else ""
 
 
+def _comes_sooner(issue: Issue, other: Issue) -> bool:
+    """At smaller sizes."""
+    mine, theirs = (
+        math.prod(values.values()) if isinstance(values := (each.witness or {}).get("sizes"), dict) else 1
+        for each in (issue, other)
+    )
+    return bool(issue.severity == other.severity and mine < theirs)
+
+
 class _Overflows:
     """One launch's wraps. They share a root cause, the choice of 32 bits, so they make one finding."""
 
@@ -67,6 +81,7 @@ class _Overflows:
     def check_access(self, access: MemoryAccess, pointer: Pointer, conditions: Conditions) -> Outcome:
         """The first wrap that changes the access; else the first that could not be ruled out."""
         doubt: Outcome = PROVED
+        first: Outcome | None = None
         for hazard, given, replay in self._obligations(access, pointer, conditions):
             outcome = self._decide(hazard, given, replay, access.flow, (*conditions, pointer.offset), pointer)
             if isinstance(outcome, Violated) and hazard in access.flow.counters and self.run.scenario.symbols:
@@ -74,9 +89,15 @@ class _Overflows:
                 outcome = Undecided("a loop counter wraps for counts just below 2^31")
             if isinstance(outcome, Violated):
                 self._report(hazard, outcome, access.site, access, access.flow)
-                return outcome
+                first = first or outcome
+                if not self._may_come_sooner(outcome):
+                    return outcome
             doubt = outcome if doubt is PROVED else doubt
-        return doubt
+        return first or doubt
+
+    def _may_come_sooner(self, outcome: Violated) -> bool:
+        """An outer operation may wrap at smaller sizes than its operand."""
+        return outcome.severity == "warning" and bool(self.run.scenario.symbols)
 
     def _obligations(
         self, access: MemoryAccess, pointer: Pointer, conditions: Conditions
@@ -110,7 +131,8 @@ class _Overflows:
                 outcome = self._decide(hazard, given, partial(holds_on_machine, conditions=given), flow, ())
                 if isinstance(outcome, Violated):
                     self._report(hazard, outcome, site, access, flow, becomes)
-                    return
+                    if not self._may_come_sooner(outcome):
+                        return
 
     def _counts(self, marked: set[Expr], term: Term) -> bool:
         divides_by_zero = term.op in ("div", "mod") and term.args[1] == 0
@@ -155,11 +177,14 @@ class _Overflows:
             return
         origin = self._root(hazard, witness) or run.record.origins.get(hazard)
         issue = self._issue(hazard, origin, witness, outcome, site, access, flow)
+        if run.meta.is_generated:
+            kind = "position" if becomes else "data" if run.space.mentions(hazard, Kind.DATA) else "address"
+            issue.help = f"{_IN_THE_MODEL[kind]} In the kernel: {_WIDEN.lower()}"
         issue.doubt = partial(_eager_wraps_too, becomes) if becomes and not (origin and origin.narrows) else None
         earlier = next((each for each in self.issues if each.rule == issue.rule), None)
         if earlier is None:
             self.issues.append(issue)
-        elif outranks(issue.severity, earlier.severity):
+        elif outranks(issue.severity, earlier.severity) or _comes_sooner(issue, earlier):
             self.issues[self.issues.index(earlier)] = issue
         elif issue.site:
             earlier.also(issue.site, "this wraps too")
@@ -213,10 +238,12 @@ class _Overflows:
             witness.sentence(
                 f"{name} is {exact} and {verb} to {machine}{origin.consequence if origin else ''}",
                 outcome,
-                bound=reach.text and f"its bounds are {reach.text}",
+                bound=f"its bounds are {reach.text}"
+                if reach.text and not (reach.low == reach.high and reach.condition is None)
+                else "",
             ),
-            _HELP,
-            Wrap(witness.scene(root, witness.instance(site, access))),
+            _WIDEN,
+            Wrap(witness.scene(root, witness.instance(site, access)), hazard.args[2] >= 2**32),
             access.pointer.param if access and access.pointer else None,
             witness.as_json(value=exact, wraps_to=machine),
             bound=reach.condition,
