@@ -65,9 +65,7 @@ def test_triton_refuses_each_marked_line_and_compiles_the_added_asserts(tmp_path
 
 def test_each_fault_shows_and_no_twin_does(tmp_path):
     faulty = list(map(finding_of, INTERPRETED))
-    twins = [
-        forced_onto_twin(each) for case, each in zip(INTERPRETED, faulty, strict=True) if case.startswith("out-of")
-    ]
+    twins = [forced_onto_twin(finding_of(case)) for case in ASSERTED[-2:]]
     results = outcomes(tmp_path, faulty + twins, interpret=True)
     verdicts = [(status, output.partition(":")[0]) for status, output in results]
     assert verdicts == [(1, "confirmed")] * len(faulty) + [(0, "not-reproduced")] * len(twins), results

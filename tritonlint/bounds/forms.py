@@ -148,8 +148,9 @@ class Forms:
 
     def _split(self, atom: Atom, d: Sympy) -> tuple[Form, Form]:
         algebra, low, high = self._algebra, atom.low, atom.high
-        is_whole = low is not None and high is not None and exact_quotient(low, d) is not None
-        is_whole = is_whole and exact_quotient(high + 1, d) is not None
+        is_whole = (
+            low is not None and high is not None and all(exact_quotient(end, d) is not None for end in (low, high + 1))
+        )
         is_natural = not is_whole and low is not None and high is not None and algebra.le(ZERO, low)
         quotient = Form.between(*(None if end is None else algebra.floor(end, d) for end in (low, high)))
         remainder = Form.between(ZERO, algebra.least(d - 1, high) if is_natural else d - 1)

@@ -63,7 +63,7 @@ def _add_shadow(rewrite: Rewrite, span: Span | None) -> bool:
         casts = (each for each in rewrite.tree.positions if _cast_operand(each) is node and _is_narrowing(each))
         cast = next(casts, None)
         rewrite.replacements[cast or node] = lambda new: cst.parse_expression(
-            _shadowed(code(new), _exact((cast and _cast_operand(new)) or new))
+            _shadowed(code(new), _exact((_cast_operand(new) if cast else None) or new))
         )
     _widen_merged_variables(rewrite)
     return is_loop
