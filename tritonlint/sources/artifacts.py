@@ -27,6 +27,7 @@ _LENGTH_BYTES = {
 }
 _OPCODES = {opcode.code.encode("latin-1"): opcode for opcode in pickletools.opcodes}
 _FIELDS = ("cache_key", "source_code", "inductor_post_grad_graph_str", "guards_expr")
+_FRAME = b"\x95"
 _DEEPEST_PICKLE = 4
 _Entry = dict[str, object]  # of a CompiledFxGraph, by `_FIELDS`
 
@@ -112,11 +113,9 @@ class _Walk:
             raise ValueError
         return part[8:end], part[end:]
 
-    def _is_pickle(self, part: range) -> bool:
+    def _is_pickle(self, part: range, then: bytes = b"") -> bool:
         self._file.seek(part.start)
-        start = self._file.read(min(len(part), 3))
-        # From protocol 4 on, a frame comes first. It keeps weights that happen to start with 0x80 from passing.
-        return start in (b"\x80\x04\x95", b"\x80\x05\x95")
+        return self._file.read(min(len(part), 3)).startswith((b"\x80\x04" + then, b"\x80\x05" + then))
 
     def _step(self) -> None:
         self._steps += 1
@@ -135,7 +134,7 @@ class _Walk:
                 inner.append(value)
             previous = value
         for each in dict.fromkeys(inner) if depth < _DEEPEST_PICKLE else ():
-            if self._is_pickle(each):
+            if self._is_pickle(each, _FRAME):  # or some weights would pass for one
                 self._pickle(each, depth + 1)
 
     def _opcodes(self, part: range) -> Iterator[tuple[str, object]]:

@@ -59,7 +59,8 @@ def _completed(document: Document) -> Iterator[Document | Skip]:
         yield document
         return
     root = os.path.normpath(os.path.join(os.path.dirname(path), os.pardir))
-    cache = _index(root, os.stat(path).st_mtime_ns if not is_modules_copy else os.stat(root).st_mtime_ns)
+    modules = sorted(glob.glob(os.path.join(glob.escape(root), _CACHED_MODULE)))
+    cache = _index(tuple((module, _version_of(module)) for module in modules))
     entry = text[text.find("void inductor_entry_impl(") :].partition("} // inductor_entry_impl")[0]
     if is_modules_copy and any(entry in _text_of(module) for module in cache.modules):
         return
@@ -84,10 +85,16 @@ def _text_of(path: str) -> str:
     return ""
 
 
-@lru_cache(maxsize=2)
-def _index(root: str, _version: int) -> _Cache:
+def _version_of(path: str) -> tuple[int, int] | None:
+    with suppress(OSError):
+        return (status := os.stat(path)).st_ino, status.st_ctime_ns
+    return None
+
+
+@lru_cache(maxsize=1)
+def _index(modules: tuple[tuple[str, tuple[int, int] | None], ...]) -> _Cache:
     cache = _Cache(defaultdict(dict), [])
-    for file in sorted(glob.glob(os.path.join(glob.escape(root), _CACHED_MODULE))):
+    for file, _ in modules:
         text = _text_of(file)
         if "\ncpp_wrapper_src = " in text:
             cache.modules.append(file)

@@ -20,6 +20,7 @@ from .interpreter import entry_point, interpret
 from .kernels import kernels_in
 from .text import CppText
 
+_ENTRY_POINT = re.compile(r"void (?:\w+::run_impl|inductor_entry_impl)\(")
 _COMMENT = re.compile(r"^\s*//")
 
 
@@ -52,6 +53,9 @@ def read_cpp(document: Document, guards: Sequence[str | None], losses: Losses) -
     region, graph = source.functions[entry], Graph()
     if region.is_cut_off:
         losses.add(len(source.lines), f"the wrapper's `{entry}` is cut off")
+    for other in _ENTRY_POINT.finditer(document.text):
+        if not region.start <= other.start() < region.end:
+            losses.add(source.line_of(other.start()), "this wrapper is not read, since the text holds another")
     with losses.guard("the wrapper", source.line_of(region.start)):
         graph = interpret(source, entry, kernels, guards, bool(losses))
     return [program(graph, list(texts.values()))]

@@ -34,7 +34,6 @@ class CppStatements(CppExpressions):
             self.names = self.names.parents
 
     def _run(self, statement: CppStatement) -> None:
-        """Nothing is made of `return` and `break`: what follows is judged as if it always ran."""
         kind = statement.kind
         if kind == "simple":
             for node in statement.nodes:
@@ -53,6 +52,8 @@ class CppStatements(CppExpressions):
             self._loop(statement)
         elif kind == "switch" and "config_index" in statement.words:  # picks the grid that the kernel declares
             self.is_tuned = True
+        elif kind in ("return", "throw"):  # what follows is judged as if it ran
+            self.skip(f"a `{kind}` before the wrapper's end")
         elif kind in ("opaque", "switch"):
             self.give_up_on_statement("a statement of the wrapper")
 
@@ -119,7 +120,7 @@ class CppStatements(CppExpressions):
     def _branch(self, statement: CppStatement) -> None:
         builder, site, words = self.builder, Site(statement), statement.words
         only = _only_statement(statement.body) if not statement.otherwise else None
-        if only and only.kind in ("return", "break"):
+        if only and (only.kind == "break" or (only.kind == "return" and self._asks_for_empty_grid(statement.nodes[0]))):
             return
         if "loadKernel" in words and "launchKernel" not in words and _compares_with_null(statement.nodes[0]):
             return  # on the first call only
@@ -152,6 +153,14 @@ class CppStatements(CppExpressions):
             if variable in visible or variable.type == "auto":
                 first, second = (side.get(variable, variable.value) for side in sides)
                 self.store(variable, self._either(first, second, site))
+
+    def _asks_for_empty_grid(self, test: Node) -> bool:
+        if test.kind != "binary":
+            return False
+        if test.name == "||":
+            return all(map(self._asks_for_empty_grid, test.args))
+        count = self.names.get(test.args[0].name)
+        return test.name == "==" and test.args[1].value == 0 and count is not None and count.type == "uint32_t"
 
     def _loop(self, statement: CppStatement) -> None:
         """The body is tried until a round changes no layout. That round stands for all."""

@@ -1,0 +1,95 @@
+"""The installed torch compiles the same programs with each wrapper, and tritonlint must say the same of them."""
+
+import re
+from pathlib import Path
+
+import pytest
+from commands import invoke, json_of
+from mock_gpu import run_module
+
+import tritonlint
+from tritonlint.frontends.readers import read_programs
+from tritonlint.graph.events import Allocate, AssertLayout, ExternCall, Launch, Reuse
+from tritonlint.losses import Losses
+from tritonlint.sources.read import read_path
+
+GENERATOR = Path(__file__).parents[3] / "fixtures/cpp/generate.py"
+WITH_LIBRARY_RESULTS = ["convolution", "library_calls", "attention"]
+PROGRAMS = [*WITH_LIBRARY_RESULTS, "scorer", "cat_of_products", "cond", "split_scan", "user_kernel", "unbacked"]
+SAVE_ARTIFACTS = """
+import torch
+from torch.fx.experimental.proxy_tensor import make_fx
+x = torch.ones(1300, device="cuda")
+torch.compile(lambda x: x.cos(), dynamic=True)(x)
+open("artifacts/bundle.bin", "wb").write(torch.compiler.save_cache_artifacts()[0])
+if hasattr(torch._inductor, "standalone_compile"):
+    torch._inductor.standalone_compile(make_fx(lambda x: [x * 3])(x), [x]).save(path="artifacts/standalone.bin")
+"""
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("compiled")
+    (folder / "artifacts").mkdir()
+    script = f"{SAVE_ARTIFACTS}\nimport runpy\nrunpy.run_path({str(GENERATOR)!r}, run_name='__main__')"
+    done = run_module("tritonlint", "run", "--no-gpu", "--", "python", "-c", script, folder, *PROGRAMS, cwd=folder)
+    assert (folder / f"{PROGRAMS[-1]}.jit.py").exists(), done.stderr
+    return folder
+
+
+def in_cpp(folder, name):
+    exported = folder / f"{name}.wrapper.cpp"
+    return [folder / f"{name}.jit.py", exported if exported.exists() else next((folder / name).rglob("*.cpp"))]
+
+
+def verdicts(path):
+    report = json_of(path)
+    counts = {key: report["summary"][key] for key in ("launches", "accesses", "claims", "extern_calls")}
+    return counts, report["findings"], report["skipped"]
+
+
+def graph_of(path):
+    (document,) = read_path(str(path))
+    return read_programs(document, (), Losses())[0].graph
+
+
+def steps(path):
+    kinds = (Allocate, Reuse, ExternCall, Launch)
+    events = (each for each in graph_of(path).events if isinstance(each, kinds))
+    return [each.operator if isinstance(each, ExternCall) else type(each).__name__ for each in events]
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_the_verdicts_are_the_same(compiled, name):
+    expected = verdicts(compiled / f"{name}.py")
+    assert expected[0]["accesses"]["proved"]
+    assert [verdicts(path) for path in in_cpp(compiled, name)] == [expected] * 2
+
+
+@pytest.mark.parametrize("name", ["scorer", "convolution", "library_calls", "cat_of_products", "split_scan"])
+def test_the_events_are_the_same(compiled, name):
+    assert steps(compiled / f"{name}.jit.py") == steps(compiled / f"{name}.py")
+
+
+@pytest.mark.parametrize("name", WITH_LIBRARY_RESULTS)
+def test_results_are_as_large_as_torch_asserts(compiled, name):
+    """Older releases assert nothing, so the sizes are worked out from the operator's arguments."""
+    path = in_cpp(compiled, name)[1]
+    asserts = {each.site.statement.line: each for each in graph_of(path).all(AssertLayout)}
+    if not asserts:
+        pytest.skip("this torch writes no size asserts in C++")
+    bare = compiled / f"{name}-bare.wrapper.cpp"
+    bare.write_text(re.sub(r"assert_size_stride\(.*\);", "", path.read_text()))
+
+    def extents(graph):
+        return [launch.variants[0].arguments for launch in graph.all(Launch)]
+
+    assert extents(graph_of(bare)) == extents(graph_of(path))
+
+
+def test_what_torch_saves_is_read(compiled):
+    artifacts = sorted((compiled / "artifacts").iterdir())
+    report = tritonlint.lint(artifacts)
+    assert (report.launches >= len(artifacts), report.skipped, report.findings) == (True, [], [])
+    assert report.accesses["proved"] == 2 * report.launches  # for all sizes, so the guards were read too
+    assert invoke("--fail-on", "unknown", compiled / "artifacts").exit_code == 0
