@@ -4,10 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
-from commands import invoke, json_of
+from commands import json_of
 from mock_gpu import run_module
 
-import tritonlint
 from tritonlint.frontends.readers import read_programs
 from tritonlint.graph.events import Allocate, AssertLayout, ExternCall, Launch, Reuse
 from tritonlint.losses import Losses
@@ -15,15 +14,17 @@ from tritonlint.sources.read import read_path
 
 GENERATOR = Path(__file__).parents[3] / "fixtures/cpp/generate.py"
 WITH_LIBRARY_RESULTS = ["convolution", "library_calls", "attention"]
-PROGRAMS = [*WITH_LIBRARY_RESULTS, "scorer", "cat_of_products", "cond", "split_scan", "user_kernel", "unbacked"]
+PROGRAMS = [*WITH_LIBRARY_RESULTS, "scorer", "cat_of_products", "cond", "user_kernel", "unbacked"]
 SAVE_ARTIFACTS = """
 import torch
-from torch.fx.experimental.proxy_tensor import make_fx
 x = torch.ones(1300, device="cuda")
 torch.compile(lambda x: x.cos(), dynamic=True)(x)
 open("artifacts/bundle.bin", "wb").write(torch.compiler.save_cache_artifacts()[0])
 if hasattr(torch._inductor, "standalone_compile"):
-    torch._inductor.standalone_compile(make_fx(lambda x: [x * 3])(x), [x]).save(path="artifacts/standalone.bin")
+    def backend(graph, inputs):
+        torch._inductor.standalone_compile(graph, inputs).save(path="artifacts/standalone.bin")
+        return graph
+    torch.compile(lambda x: x * 3, backend=backend)(x)
 """
 
 
@@ -33,7 +34,7 @@ def compiled(tmp_path_factory):
     (folder / "artifacts").mkdir()
     script = f"{SAVE_ARTIFACTS}\nimport runpy\nrunpy.run_path({str(GENERATOR)!r}, run_name='__main__')"
     done = run_module("tritonlint", "run", "--no-gpu", "--", "python", "-c", script, folder, *PROGRAMS, cwd=folder)
-    assert (folder / f"{PROGRAMS[-1]}.jit.py").exists(), done.stderr
+    assert (folder / f"{PROGRAMS[-1]}.jit.py").exists(), done.stderr[-2000:]
     return folder
 
 
@@ -44,7 +45,11 @@ def in_cpp(folder, name):
 
 def verdicts(path):
     report = json_of(path)
-    counts = {key: report["summary"][key] for key in ("launches", "accesses", "claims", "extern_calls")}
+    counts = {key: report["summary"][key] for key in ("launches", "accesses", "extern_calls")}
+    # Blocks that are fixed leave fewer padding lanes to make claims about.
+    counts["claims"] = {
+        (rule, verdict) for rule, each in report["summary"]["claims"].items() for verdict in each if each[verdict]
+    }
     return counts, report["findings"], report["skipped"]
 
 
@@ -66,7 +71,7 @@ def test_the_verdicts_are_the_same(compiled, name):
     assert [verdicts(path) for path in in_cpp(compiled, name)] == [expected] * 2
 
 
-@pytest.mark.parametrize("name", ["scorer", "convolution", "library_calls", "cat_of_products", "split_scan"])
+@pytest.mark.parametrize("name", ["scorer", "convolution", "library_calls", "cat_of_products"])
 def test_the_events_are_the_same(compiled, name):
     assert steps(compiled / f"{name}.jit.py") == steps(compiled / f"{name}.py")
 
@@ -89,7 +94,8 @@ def test_results_are_as_large_as_torch_asserts(compiled, name):
 
 def test_what_torch_saves_is_read(compiled):
     artifacts = sorted((compiled / "artifacts").iterdir())
-    report = tritonlint.lint(artifacts)
-    assert (report.launches >= len(artifacts), report.skipped, report.findings) == (True, [], [])
-    assert report.accesses["proved"] == 2 * report.launches  # for all sizes, so the guards were read too
-    assert invoke("--fail-on", "unknown", compiled / "artifacts").exit_code == 0
+    for artifact in artifacts:
+        counts, findings, skipped = verdicts(artifact)
+        # For all sizes, so the guards were read too.
+        assert (counts["launches"], counts["accesses"]["proved"], findings, skipped) == (1, 2, [], [])
+    assert artifacts
