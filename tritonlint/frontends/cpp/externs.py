@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from ...graph import sizes
 from ...graph.events import ExternCall, Item
 from ...graph.memory import Storage, Tensor
+from ...graph.result_shapes import ResultShape
 from ...inductor import operators
 from ...places import Site
 from .operators import operator_call
-from .result_shapes import ResultShape
 from .state import CppState
 from .values import Members, Released, Value, Variable, as_sizes, tensors_in
 

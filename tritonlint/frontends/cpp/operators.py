@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from . import result_shapes as shapes
-from .result_shapes import ResultShape, Shapes
+from ...graph import result_shapes as shapes
+from ...graph.result_shapes import ResultShape, Shapes
 from .values import Address, Value, Variable
 
 SHIM = re.compile(r"aoti_torch_(?:cuda|cpu|xpu|mps|aten)_(\w+)|aoti_torch_(zero_|copy_|(?:index_put|scatter\w*)_out)")

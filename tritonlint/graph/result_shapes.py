@@ -1,4 +1,4 @@
-"""The results of library operators. Before torch 2.14 a C++ wrapper neither asserts nor states their sizes.
+"""The results of library operators, for wrappers that neither assert nor state their sizes.
 
 Each result is dense, so its shape gives its extent. One that a library may pad has no entry.
 """
@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...graph.dtypes import I32, I64, DType
-from ...graph.sizes import Size, compute
+from .dtypes import I32, I64, DType
+from .sizes import Size, compute
 
 # By the parameter's name. Whatever is not of the type that the operator takes raises one of `MISFITS`.
 Operands = Mapping[str, Any]
