@@ -25,7 +25,7 @@ def static_assert(state: State, cond: Value, msg: Value = "") -> None:
     if not isinstance(cond, int | Term) or not state.is_surely_compiled():
         return
     blocks = state.space.bits[Kind.BLOCK]
-    holds = build.negate(build.eq(cond, 0)) if not _is_test(cond) else cond
+    holds = build.negate(build.eq(cond, 0))
     if holds == 1 or free(holds) & ~blocks:
         return
     # Triton compiles both sides of a branch at run time, so only those on block sizes can skip an assert.
@@ -37,10 +37,6 @@ def static_assert(state: State, cond: Value, msg: Value = "") -> None:
     if len(state.meta.without_launch) > 1:
         raise Pruned
     state.refuse(f"this static assert fails{' at every block size' if isinstance(fact, Term) else ''}")
-
-
-def _is_test(value: Expr) -> bool:
-    return isinstance(value, Term) and value.op in ("lt", "eq", "not", "and", "or")
 
 
 def _orderings(fact: Expr) -> list[Expr]:

@@ -23,7 +23,7 @@ class Refuser(Protocol):
 def literal_type(value: Value) -> DType:
     if type(value) is int and I32.low <= value <= I32.high:
         return I32
-    if isinstance(value, bool) or (isinstance(value, Term) and value.op in ("lt", "eq", "not", "and", "or")):
+    if isinstance(value, bool) or (isinstance(value, Term) and build.is_test(value)):
         return BOOL
     if isinstance(value, float):
         return FP64 if math.isfinite(value) and value and not 2.0**-126 <= abs(value) < 3.4028235e38 else FP32

@@ -57,8 +57,8 @@ def _barrier(state: State) -> None:
     state.barriers += 1
 
 
-def _four(function: Function, state: State, *args: Value, **options: Value) -> tuple[Value, ...]:
-    return tuple(function(state, *args, **options) for _ in range(4))
+def _four(random: Function, state: State, seed: Value, offset: Value, n_rounds: Value = None) -> tuple[Value, ...]:
+    return tuple(random(state, seed, offset) for _ in range(4))
 
 
 def _inline_asm(

@@ -81,6 +81,7 @@ class _Part:
 
     slot: carried.Slot
     holder: Term
+    in_round: Term | None = None  # what stood for it in the second pass
     update: Expr | None = None  # in terms of the holders
     step: Expr | None = None
     growth: tuple[int, int] | None = None
@@ -217,6 +218,7 @@ class _Loop:
             if part.step is None and isinstance(part.holder, Var):
                 term = build.where(build.eq(number, 0), part.slot.term, term)
             terms.append(term)
+            part.in_round = term if isinstance(term, Term) else None
         return carried.with_terms(self.before[name], terms)
 
     def after_rounds(self, part: _Part, count: Expr) -> Expr:
@@ -232,7 +234,8 @@ class _Loop:
         finals = [self.after_rounds(part, self.rounds.count) for part in parts]
         if isinstance(value, Tile) and isinstance(after, Tile) and parts[0].step is None:
             site = Site(self.interpreter.assigned_at.get(name, state.statement))
-            history = Accumulated(site, value.term, parts[0].holder, after.term, state.flow, self.rounds.number)
+            before = parts[0].in_round or parts[0].holder
+            history = Accumulated(site, value.term, before, after.term, state.flow, self.rounds.number)
             if flags(after.term) & HAZARD:
                 state.record.sinks.append(Sink(site, after.term, state.flow))
             if not value.dtype.is_integer:

@@ -101,6 +101,10 @@ def _ordered(a: Expr, b: Expr) -> tuple[Expr, Expr] | None:
     return (b, a) if interval(b)[1] <= interval(a)[0] else None
 
 
+def is_test(expr: Expr) -> bool:
+    return isinstance(expr, Term) and expr.op in ("lt", "eq", "not", "and", "or")
+
+
 def lt(a: Expr, b: Expr) -> Expr:
     return 0 if a is b and not flags(a) else make("lt", a, b)
 
@@ -110,6 +114,8 @@ def le(a: Expr, b: Expr) -> Expr:
 
 
 def eq(a: Expr, b: Expr) -> Expr:
+    if is_test(a) and b in (0, 1):
+        return a if b else negate(a)
     return 1 if a is b and isinstance(a, Term) and not a.flags else make("eq", a, b)
 
 

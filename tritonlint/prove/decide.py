@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
@@ -14,7 +14,7 @@ from .arithmetic import Undefined
 from .corners import corner_points, last_true, ordered_variables
 from .evaluate import Evaluator, Point, admitted
 from .prover import Prover
-from .terms import DIVISIONS, Expr, Kind, Var, subterms
+from .terms import DIVISIONS, Expr, Kind, Var, free, subterms
 
 _REPLAYS = 12
 _SOLVED_SIZES = 2
@@ -83,6 +83,8 @@ class Decider:
                 reachable = True
         if reachable or not refine:
             return Answer()
+        if self._size_candidates and (point := self._at_an_extreme_element(variables, query, fixed)):
+            return Answer(point=point)
         if self.prover.proves_by_cases(build.negate(query.goal), assumptions):
             return Answer(impossible=True)
         for sizes in self._size_candidates[:_SOLVED_SIZES]:
@@ -90,6 +92,18 @@ class Decider:
             if answer.point or not self._sizes:
                 return answer
         return Answer()
+
+    def _at_an_extreme_element(self, variables: list[Var], query: Query, fixed: Mapping[Var, int]) -> Point | None:
+        """The one bad index in a table may stand anywhere in it."""
+        for var in variables:
+            if not var.table or not var.bit & free(query.goal):
+                continue
+            values, position = var.table
+            for value in (each for each in dict.fromkeys(var.range[::-1]) if each in values):
+                there = replace(query, conditions=(*query.conditions, build.eq(position, values.index(value))))
+                if point := self._solve(variables, there, {**fixed, **self._size_candidates[0], var: value}).point:
+                    return point
+        return None
 
     def _corners(self, variables: list[Var], query: Query, fixed: Mapping[Var, int]) -> Iterator[Point]:
         return islice(corner_points(variables, (*self.prover.axioms, *query.conditions), query.goal, fixed), _REPLAYS)

@@ -10,7 +10,9 @@ import z3
 from .. import limits
 from .evaluate import Point
 from .ranges import Ranges
-from .terms import OPAQUE, Expr, Term, Var
+from .terms import OPAQUE, Expr, Table, Term, Var
+
+_LONGEST_TABLE = 128
 
 
 class GaveUp(Exception):
@@ -28,6 +30,8 @@ def solve(variables: list[Var], conditions: Sequence[Expr], fixed: Mapping[Var, 
         if var.choices:
             solver.add(z3.Or([value == size for size in var.choices]))
         solver.add(encoder.number(var.low) <= value, value <= encoder.number(var.high))
+        if var.table:
+            solver.add(*encoder.elements(value, var.table))
     solver.add(*[encoder.truth(condition) for condition in conditions])
     solver.add(*encoder.bounds)
     answer = solver.check()
@@ -75,6 +79,15 @@ class _Encoder:
             decided = low == high and not isinstance(expr, Var)
             self._numbers[expr] = self.number(low) if decided else self._encode_number(expr, low, high)
         return self._numbers[expr]
+
+    def elements(self, value: Any, table: Table) -> list[Any]:
+        """That the value is the table's, if few of its elements can be meant."""
+        first, last = self._ranges.of(table.position)
+        reached = range(max(first, 0), min(last + 1, len(table.values)))
+        position = self.number(table.position)
+        return [
+            z3.Implies(position == at, value == table.values[at]) for at in reached if len(reached) <= _LONGEST_TABLE
+        ]
 
     def _fresh(self, low: int, high: int) -> Any:
         self._count += 1
