@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import re
+import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -13,20 +15,30 @@ from tritonlint.capture.patching import wrap
 if TYPE_CHECKING:
     from tritonlint.capture.launches.recorder import Recorder
 
+OLDEST_TRITON = (3, 3)
 # By id, since hashing a JITFunction hashes its source. A recorder keeps its function alive.
 _recorders: dict[int, Recorder] = {}
 
 
 def watch_jit(module: ModuleType) -> None:
-    _watch(module.JITFunction, compiles=True)
+    if _is_supported():
+        _watch(module.JITFunction, compiles=True)
 
 
 def watch_interpreter(module: ModuleType) -> None:
-    _watch(module.InterpretedFunction, compiles=False)
+    if _is_supported():
+        _watch(module.InterpretedFunction, compiles=False)
 
 
 def watch_compiled(module: ModuleType) -> None:
-    wrap(module.CompiledKernel, "__getitem__", _launcher)
+    if _is_supported():
+        wrap(module.CompiledKernel, "__getitem__", _launcher)
+
+
+def _is_supported() -> bool:
+    """Under an older Triton, launches are left alone and Inductor's code is still captured."""
+    version = re.findall(r"\d+", getattr(sys.modules["triton"], "__version__", ""))
+    return tuple(map(int, version[:2])) >= OLDEST_TRITON
 
 
 def _recorder(function: Any) -> Recorder:

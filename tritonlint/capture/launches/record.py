@@ -22,7 +22,7 @@ from tritonlint.capture.launches.values import Values
 VERSION = 1
 # Their frames stand between a kernel and the line that launches it.
 _LAUNCHERS = frozenset({"tritonlint", "triton", "torch", "helion", "functools", "contextlib"})
-_RUNNERS = frozenset({"_pytest", "pluggy", "unittest", "runpy", "threading"})
+_RUNNERS = frozenset({"_pytest", "pluggy", "unittest", "runpy", "threading", "multiprocessing", "concurrent", "pebble"})
 
 
 class Description:
