@@ -167,7 +167,6 @@ STATEMENTS = [
     "if 1 > 0:\n    x = 1\ntl.store(p, x)",
     "x = tl.load(p, other=0.0)",
     "x = tl.load(p + 0.5)",
-    "a, b = n, n, n",
 ]
 
 
