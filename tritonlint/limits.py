@@ -24,6 +24,9 @@ SOLVER_UNITS = 400_000
 # These are per launch, so that a kernel of a thousand hard accesses ends in unknowns and not in hours.
 HARD_QUERIES = 120
 PROOF_STEPS = 100_000
+# One claim may take only so many of those, and has the second number left even when they are spent.
+CLAIM_STEPS = 30_000
+SPARE_CLAIM_STEPS = 200
 VARIABLES = 6000
 BRANCHES = 600
 # In the record of one launch.

@@ -15,6 +15,7 @@ from tritonlint.prove.evaluate import Evaluator
 pytest.importorskip("torch")
 triton = pytest.importorskip("triton")
 RELEASE = tuple(map(int, triton.__version__.split(".")[:2]))
+pytestmark = pytest.mark.skipif(RELEASE < (3, 8), reason="older interpreters need an older numpy")
 
 GRID, N, TABLE = (3, 2), 21, (0, 5, 6, 14, 20)
 HELPERS = """

@@ -55,7 +55,7 @@ class Dialect(NamedTuple):
 
     @property
     def refuses_fp8_constants(self) -> bool:
-        return self.oldest == self.newest == (3, 6)
+        return self.oldest >= (3, 3) and self.newest <= (3, 6)
 
     def shortest_dot(self, bits: int) -> int:
         """The least inner extent of a `tl.dot` on an NVIDIA GPU."""

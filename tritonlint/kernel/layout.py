@@ -30,7 +30,7 @@ def full(state: State, shape: Value, value: Value, dtype: Value) -> Tile:
     fractional = isinstance(value, float) and value != 0 and dtype.kind in ("int", "uint")
     negative = isinstance(value, int) and value < 0 and dtype.kind == "uint"
     fp8 = dtype.is_fp8 and isinstance(value, int | float) and value != 0 and state.dialect.refuses_fp8_constants
-    if (fractional or negative or fp8) and state.dialect.checks_operand_types:
+    if fp8 or ((fractional or negative) and state.dialect.checks_operand_types):
         state.refuse(f"tl.full cannot make a {dtype} of {value}")
     scalar = (
         casts.constant(value, dtype) if is_constexpr_number(value) else casts.cast(state, casts.to_tensor(value), dtype)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from graphlib import CycleError, TopologicalSorter
 
 from ..syntax.outline import KERNEL_STRING, Statement
-from ..syntax.tokens import blank_strings
+from ..syntax.tokens import blank_strings, without_strings
 
 _JIT = re.compile(r"@(?:\w+\.)*(?:jit|constexpr_function)\b")
 ACCESS = re.compile(r"\b(?:(?:load|store)(?:_tensor_descriptor)?|atomic_\w+)\s*\(")
@@ -67,7 +69,11 @@ class KernelText:
             for word in _CALLED.findall(_text_of(statement))
             if word in helpers
         ]
-        if not calls:
+        order = TopologicalSorter[str]()
+        for caller, callee in calls:
+            order.add(caller, callee)
+        with suppress(CycleError):
+            order.prepare()
             return frozenset()
         import networkx
 
@@ -94,8 +100,9 @@ class KernelText:
 
     @cached_property
     def access_counts(self) -> dict[Statement, int]:
-        likely = (each for each in self.statements() if each.word != "def" and ACCESS.search(each.text))
-        return {each: len(ACCESS.findall(blank_strings(each.text))) for each in likely}
+        texts = ((each, each.text) for each in self.statements() if each.word != "def")
+        likely = ((each, text) for each, text in texts if "load" in text or "store" in text or "atomic_" in text)
+        return {each: count for each, text in likely if (count := len(ACCESS.findall(without_strings(text))))}
 
     def statements(self) -> list[Statement]:
         """In an order in which two copies correspond."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from .. import limits
 from .arithmetic import Undefined
-from .evaluate import Evaluator, Point, element_of
+from .evaluate import Evaluator, Extended, Point, element_of
 from .terms import Expr, Kind, Space, Var, free
 
 
@@ -38,7 +38,7 @@ def corner_points(
     for chosen in (usual, *({**usual, var: largest[var]} for var in blocks), largest, smallest):
         if chosen not in tried:
             tried.append(chosen)
-            yield from _Search(variables, conditions, goal, {**fixed, **chosen}).extend({}, 0)
+            yield from _Search(variables, conditions, goal, {**fixed, **chosen}).extend({}, Evaluator({}), 0)
 
 
 class _Search:
@@ -55,27 +55,27 @@ class _Search:
             last = max((at for at, var in enumerate(variables) if free(condition) & var.bit), default=-1)
             self.due[last].append(condition)
 
-    def extend(self, point: Point, at: int) -> Iterator[Point]:
+    def extend(self, point: Point, here: Evaluator, at: int) -> Iterator[Point]:
         self.budget -= 1
         if at == len(self.variables):
-            if Evaluator(point).holds([*self.due[-1], self.goal]):
+            if here.holds([*self.due[-1], self.goal]):
                 yield point
             return
-        for value in self._candidates(point, at):
+        for value in self._candidates(point, here, at):
             if self.budget < 0:
                 return
-            yield from self.extend({**point, self.variables[at]: value}, at + 1)
+            var = self.variables[at]
+            yield from self.extend({**point, var: value}, Extended(here, var, value), at + 1)
 
-    def _candidates(self, point: Point, at: int) -> list[int]:
+    def _candidates(self, point: Point, here: Evaluator, at: int) -> list[int]:
         var, due = self.variables[at], self.due[at]
 
         def holds(value: int) -> bool:
             var.space.spend()
-            return not due or Evaluator({**point, var: value}).holds(due)
+            return not due or Extended(here, var, value).holds(due)
 
         try:
-            bound = Evaluator(point)
-            low, high = bound(var.low), bound(var.high)
+            low, high = here(var.low), here(var.high)
         except Undefined:
             return []
         if var in self.fixed:

@@ -53,7 +53,12 @@ class Decider:
 
     def decide(self, query: Query, fixed: Mapping[Var, int] | None = None, refine: bool = True) -> Answer:
         """With `fixed` values, "impossible" speaks of those values alone. Without `refine`, only corners are tried."""
-        fixed = fixed or {}
+        self.space.renew()
+        answer = self._decide(query, fixed or {}, refine)
+        self.space.renew()
+        return answer
+
+    def _decide(self, query: Query, fixed: Mapping[Var, int], refine: bool) -> Answer:
         assumptions = (*query.conditions, *(build.eq(var, value) for var, value in fixed.items()))
         claim = build.negate(query.goal)
         if self.prover.proves(claim, assumptions):

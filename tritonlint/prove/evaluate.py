@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .arithmetic import APPROXIMATE_DIVISION_ERROR, Undefined, apply, fused, wrapped
+from .arithmetic import APPROXIMATE_DIVISION_ERROR, OPERATIONS, Undefined, apply, fused, wrapped
 from .terms import Expr, Table, Term, Var
 
 Point = dict[Var, int]
+_TOTAL = {op: OPERATIONS[op] for op in ("add", "sub", "mul", "min", "max", "lt", "eq")}  # these cannot fail
 
 
 class Evaluator:
@@ -23,7 +24,7 @@ class Evaluator:
         if not isinstance(expr, Term):
             return expr
         if (value := self.values.get(expr)) is None:
-            value = self.values[expr] = self._compute(expr.op, expr.args)
+            value = self.values[expr] = self._compute(expr)
         return value
 
     def holds(self, conditions: Iterable[Expr]) -> bool:
@@ -32,15 +33,20 @@ class Evaluator:
         except Undefined:
             return False
 
-    def _compute(self, op: str, args: tuple[Any, ...]) -> Any:
+    def _compute(self, term: Term) -> Any:
+        op, args = term.op, term.args
+        if total := _TOTAL.get(op):
+            return total(self(args[0]), self(args[1]))
         if op == "where":
             return self(args[1] if self(args[0]) else args[2])
         if op == "and":
             return self(args[0]) and self(args[1])
         if op in ("var", "opaque"):
             raise Undefined(op)
-        operands = [self(arg) for arg in args]
-        if op == "wrap" and self.machine:
+        if op == "within" or (op == "wrap" and not self.machine):
+            return self(args[0])
+        operands = list(map(self, args))
+        if op == "wrap":
             value, low, high, saturates = operands
             return min(max(value, low), high) if saturates else wrapped(value, low, high)
         if op == "fmuladd" and self.lean:
@@ -48,6 +54,17 @@ class Evaluator:
         if op == "fdiv_approximate":
             return apply(op, *operands) * (1 + self.lean * APPROXIMATE_DIVISION_ERROR)
         return apply(op, *operands)
+
+
+class Extended(Evaluator):
+    """A point with one more variable. What does not depend on it is computed once for all its values."""
+
+    def __init__(self, base: Evaluator, var: Var, value: int) -> None:
+        super().__init__({var: value})
+        self._base, self._bit = base, var.bit
+
+    def _compute(self, term: Term) -> Any:
+        return super()._compute(term) if term.free & self._bit and term.op != "var" else self._base(term)
 
 
 def element_of(table: Table, point: Mapping[Var, int]) -> int | None:

@@ -90,16 +90,24 @@ class Space:
     def __init__(self) -> None:
         self.variables: list[Var] = []
         self.bits = dict.fromkeys(Kind, 0)
-        self._steps_left = limits.PROOF_STEPS
+        self._reserve = limits.PROOF_STEPS
+        self._steps_left = 0
+        self.renew()
 
     @property
     def is_spent(self) -> bool:
         return self._steps_left < 0
 
+    def renew(self) -> None:
+        """Starts a claim's allowance, so that one which spent its own does not cost the next."""
+        self._reserve += max(self._steps_left, 0)
+        self._steps_left = max(min(self._reserve, limits.CLAIM_STEPS), limits.SPARE_CLAIM_STEPS)
+        self._reserve -= self._steps_left
+
     def spend(self) -> None:
         """Counts a step of the methods that can take many."""
         self._steps_left -= 1
-        if self.is_spent:
+        if self._steps_left < 0:
             raise limits.LimitExceeded("the budget for proofs is spent")
 
     def variable(self, name: str, kind: Kind, low: Expr, high: Expr, depends: int = 0) -> Var:
