@@ -41,6 +41,15 @@ CELLS_PER_ACCESS = 3000
 SWEEP_STEPS = 20_000
 # The assumption behind proofs for all sizes in 64-bit kernels, which have no upper guard.
 LARGEST_STORAGE_BYTES = 2**40
+# For `diff --values`. Work is counted in array elements that are computed, in one run of one graph.
+EVALUATION_WORK = 2_000_000_000
+SAMPLING_WORK = 600_000_000
+EVALUATED_BLOCK_LANES = 2**22
+# Elements held at once: in a graph's buffers, in the inputs' cache, and in one extern call's operands.
+HELD_CELLS = 20_000_000
+CACHED_INPUT_CELLS = 12_000_000
+OPERAND_CELLS = 24_000_000
+TRACED_BYTES = 300_000_000
 
 
 class LimitExceeded(Exception):

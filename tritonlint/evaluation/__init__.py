@@ -1,0 +1,1 @@
+"""Evaluates a program's graph and kernels on numbers, with numpy. It walks the project's own IR and executes nothing."""

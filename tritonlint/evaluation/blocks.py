@@ -1,0 +1,81 @@
+"""The values of a running kernel. Many programs run at once: every array has a first axis for them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..graph.dtypes import DType
+from ..graph.memory import Storage
+from ..places import Site
+from .numbers import Array
+
+Extents = tuple[int, ...]
+# From the lanes of a result that matter, to those of one operand.
+Dependence = Callable[[Array], Array]
+# The lowest bit of `sources`; each input has one of the others.
+THROUGH_MEMORY = 1
+
+
+class Making(NamedTuple):
+    """How a block came about. It is kept only while a difference is being explained."""
+
+    order: int
+    site: Site
+    operands: Sequence[tuple[Block, Dependence | None]]  # None for lane by lane
+    read: tuple[Address, Array] | None = None  # with the lanes that were live
+
+
+@dataclass(slots=True, eq=False)
+class Block:
+    """An axis of `data` or `poison` has length 1 where all are alike along it."""
+
+    dtype: DType
+    shape: Extents
+    data: Array
+    poison: Array | None = None  # the lanes whose value nothing determines
+    sources: int = 0
+    making: Making | None = None
+
+    @property
+    def is_data(self) -> bool:
+        """Whether it depends on an input, and not only on positions and constants."""
+        return self.sources > THROUGH_MEMORY
+
+    def spread(self, array: Array, programs: int = 0) -> Array:
+        return np.broadcast_to(array, (programs or len(array), *self.shape))
+
+
+class Address(NamedTuple):
+    storage: Storage
+    dtype: DType
+    offset: Block  # in elements, from the start of the storage
+
+    @property
+    def shape(self) -> Extents:
+        return self.offset.shape
+
+
+class Aperture(NamedTuple):
+    """A block pointer, or a tensor descriptor (which has no offsets, and checks every boundary)."""
+
+    base: Address
+    sizes: Sequence[object]
+    strides: Sequence[object]
+    block: Extents
+    offsets: Sequence[object] | None = None
+
+
+def either(*masks: Array | None) -> Array | None:
+    total = None
+    for mask in masks:
+        if mask is not None and mask is not total:
+            total = mask if total is None else total | mask
+    return total
+
+
+def if_any(mask: Array | None) -> Array | None:
+    return mask if mask is not None and mask.any() else None

@@ -1,0 +1,42 @@
+"""The ways in which an evaluation stops."""
+
+from __future__ import annotations
+
+from ..places import Site
+
+
+class Unevaluated(Exception):
+    """Something is not modelled; the message says what."""
+
+    site: Site | None = None
+
+
+class OverBudget(Unevaluated):
+    pass
+
+
+class Crash(Exception):
+    """The program itself would stop here on these inputs."""
+
+    def __init__(self, message: str, site: Site, sources: int = 0) -> None:
+        super().__init__(message)
+        self.site = site
+        self.sources = sources  # the inputs that the failed check depends on
+
+
+class Allowance:
+    """Counts work in array elements, not in seconds, so that results do not depend on the machine."""
+
+    def __init__(self, units: int, complaint: str) -> None:
+        self.left = units
+        self._complaint = complaint
+
+    def spend(self, units: int) -> None:
+        self.left -= units
+        if self.left < 0:
+            raise OverBudget(self._complaint)
+
+    def foresee(self, units: int) -> None:
+        """Stop now, and not after most of it is done."""
+        if units > self.left:
+            raise OverBudget(self._complaint)

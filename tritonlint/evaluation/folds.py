@@ -1,0 +1,186 @@
+"""Operations across lanes: reductions, scans, sorts and matrix products."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..graph.dtypes import BF16, BOOL, FP16, FP32, FP64, I32, U32, DType
+from . import layouts, numbers
+from .arithmetic import as_block, binary, cast, where
+from .batch import Batch
+from .blocks import Block, either, if_any
+from .failures import Unevaluated
+from .numbers import Array
+
+Fold = Callable[..., Any]
+
+
+def _along(batch: Batch, values: Any, axis: int | None) -> tuple[tuple[Block, ...], int]:
+    blocks = layouts.broadcast(batch, *(as_block(batch, each) for each in values))
+    if axis is None:
+        return tuple(layouts.reshape(batch, each, math.prod(each.shape)) for each in blocks), 0
+    return blocks, axis % len(blocks[0].shape)
+
+
+def _without(batch: Batch, value: Block, axis: int | None, rank: int, keep_dims: bool) -> Block:
+    """From a block whose reduced axis is still there, with length 1."""
+    if axis is None:
+        shape = (1,) * rank if keep_dims else ()
+    else:
+        shape = value.shape if keep_dims else tuple(n for at, n in enumerate(value.shape) if at != axis % rank)
+    result: Block = layouts.reshape(batch, value, shape)
+    return result
+
+
+def reduced(batch: Batch, fold: Fold, values: Any, axis: int | None, keep_dims: bool = False) -> tuple[Block, ...]:
+    """`fold` takes an axis and one array for each value, and gives one array for each, in which that axis is kept."""
+    blocks, at = _along(batch, values, axis)
+    programs = max(len(each.data) for each in blocks)
+    batch.circumstances.work.spend(programs * math.prod(blocks[0].shape))
+    poison = either(*(each.poison for each in blocks))
+    poison = None if poison is None else if_any(poison.any(at + 1, keepdims=True))
+    shape = (*blocks[0].shape[:at], 1, *blocks[0].shape[at + 1 :])
+    operands = [(each, None) for each in blocks]
+    arrays = fold(at + 1, *(each.spread(each.data, programs) for each in blocks))
+    rank = max(len(each.shape) for each in values if isinstance(each, Block))
+    results = (
+        batch.settled(batch.block(each.dtype, shape, numbers.converted(data, each.dtype), poison, operands))
+        for each, data in zip(blocks, arrays, strict=True)
+    )
+    return tuple(_without(batch, each, axis, rank, keep_dims) for each in results)
+
+
+def plain(batch: Batch, ufunc: Any, input: Any, axis: int | None = None, keep_dims: bool = False, **_: Any) -> Block:
+    return reduced(batch, lambda at, array: [ufunc.reduce(array, at, keepdims=True)], [input], axis, keep_dims)[0]
+
+
+def _widened(batch: Batch, value: Block) -> Block:
+    narrow = value.dtype.is_integer and value.dtype.bits < 32
+    return cast(batch, value, I32 if value.dtype.kind == "int" else U32) if narrow else value
+
+
+def total(batch: Batch, input: Any, axis: Any = None, keep_dims: Any = False, dtype: Any = None, **_: Any) -> Block:
+    return plain(batch, np.add, cast(batch, input, dtype) if dtype else _widened(batch, input), axis, keep_dims)
+
+
+def extreme(
+    batch: Batch, op: str, input: Block, axis: Any = None, return_indices: Any = False, keep_dims: Any = False, **_: Any
+) -> Any:
+    if return_indices:
+        return extreme(batch, op, input, axis, False, keep_dims), position(batch, op, input, axis, True, keep_dims)
+    value = cast(batch, input, I32 if input.dtype.is_integer else FP32) if input.dtype.bits < 32 else input
+    return plain(batch, np.fmax if op == "max" else np.fmin, value, axis, keep_dims)
+
+
+def with_index(batch: Batch, op: str, value: Any, index: Any, dim: Any, keep_dims: bool = False) -> tuple[Block, ...]:
+    """A NaN wins, and of equals the lowest index."""
+
+    def fold(at: int, values: Array, indices: Array) -> list[Array]:
+        best = getattr(values, op)(at, keepdims=True)
+        wins = (values == best) | (values != values)
+        return [best, np.where(wins, indices, indices.max()).min(at, keepdims=True)]
+
+    return reduced(batch, fold, [value, index], dim, keep_dims)
+
+
+def lanes_along(batch: Batch, shape: tuple[int, ...], axis: int) -> Block:
+    held = tuple(n if at == axis else 1 for at, n in enumerate(shape))
+    return batch.block(I32, held, np.arange(shape[axis], dtype=np.int32).reshape(1, *held), None, ())
+
+
+def position(batch: Batch, op: str, input: Block, axis: int, tie_break_left: Any = True, keep_dims: Any = False) -> Any:
+    return with_index(batch, op, input, lanes_along(batch, input.shape, axis % len(input.shape)), axis, keep_dims)[1]
+
+
+def _combined(batch: Batch, combine_fn: Any, left: Any, right: Any) -> tuple[Block, ...]:
+    results = combine_fn(*left, *right) if callable(combine_fn) else batch.call(combine_fn, *left, *right)
+    results = results if type(results) is tuple else (results,)
+    return tuple(layouts.broadcast_to(batch, as_block(batch, each), left[0].shape) for each in results)
+
+
+def generic(batch: Batch, input: Any, axis: Any, combine_fn: Any, keep_dims: Any = False, **_: Any) -> Any:
+    given = input if type(input) is tuple else (input,)
+    blocks, at = _along(batch, given, axis)
+    while blocks[0].shape[at] > 1:
+        even, odd = ([layouts.taken(batch, each, at, slice(first, None, 2)) for each in blocks] for first in (0, 1))
+        blocks = _combined(batch, combine_fn, even, odd)
+    results = tuple(_without(batch, each, axis, len(given[0].shape), keep_dims) for each in blocks)
+    return results if type(input) is tuple else results[0]
+
+
+def scan(batch: Batch, input: Any, axis: int, combine_fn: Any, reverse: Any = False) -> Any:
+    blocks, at = _along(batch, input if type(input) is tuple else (input,), axis)
+    blocks = tuple(layouts.flip(batch, each, at) if reverse else each for each in blocks)
+    length, lanes = blocks[0].shape[at], lanes_along(batch, blocks[0].shape, at)
+    for distance in (1 << bit for bit in range((length - 1).bit_length())):
+        earlier = [layouts.taken(batch, each, at, np.maximum(np.arange(length) - distance, 0)) for each in blocks]
+        reaches, longer = binary(batch, ">=", lanes, distance), _combined(batch, combine_fn, earlier, blocks)
+        blocks = tuple(where(batch, reaches, new, old) for new, old in zip(longer, blocks, strict=True))
+    blocks = tuple(layouts.flip(batch, each, at) if reverse else each for each in blocks)
+    return blocks if type(input) is tuple else blocks[0]
+
+
+def running(batch: Batch, op: str, input: Block, axis: int = 0, reverse: Any = False, dtype: Any = None) -> Any:
+    value = cast(batch, input, dtype or FP32) if dtype or input.dtype is BF16 else input
+    value = _widened(batch, value) if op == "+" and not dtype else value
+    return scan(batch, value, axis, lambda a, b: binary(batch, op, a, b), reverse)
+
+
+def sorting_order(values: Array, axis: int, descending: bool) -> Array:
+    """Stable, with NaN as the largest."""
+    if not descending:
+        return np.argsort(values, axis, kind="stable")
+    return np.asarray(values.shape[axis] - 1 - np.flip(np.argsort(np.flip(values, axis), axis, kind="stable"), axis))
+
+
+def tied(ordered: Array) -> Array:
+    """The elements that equal a neighbour on the last axis."""
+    a, b = ordered[..., 1:], ordered[..., :-1]
+    equal, ties = (a == b) | ((a != a) & (b != b)), np.zeros(ordered.shape, bool)
+    ties[..., 1:] = equal
+    ties[..., :-1] |= equal
+    return ties
+
+
+def sort_with_index(
+    batch: Batch, x: Any, idxs: Any, rnumel: Any, dim: Any = None, stable: Any = False, descending: Any = False
+) -> tuple[Block, Block]:
+    """Lanes whose index is not below `rnumel` go last."""
+    is_real = binary(batch, "<", idxs, rnumel) if rnumel is not None else as_block(batch, True)
+    blocks = layouts.broadcast(batch, x, idxs, is_real)
+    values, indices, real = (each.spread(each.data, len(batch.programs)) for each in blocks)
+    batch.circumstances.work.spend(values.size * 30)
+    order = np.argsort(indices, -1, kind="stable")
+    for key, backwards in ((values, descending), (~real, False)):
+        order = np.take_along_axis(order, sorting_order(np.take_along_axis(key, order, -1), -1, backwards), -1)
+    values, indices = (np.take_along_axis(each, order, -1) for each in (values, indices))
+    poison = either(*(each.poison for each in blocks))
+    poison = None if poison is None else if_any((poison & real).any(-1, keepdims=True))
+    operands = [(each, lambda needed: needed.any(-1, keepdims=True) & real) for each in blocks]
+    # Which of two equal values comes first is left open, unless the sort is stable.
+    open_order = None if stable else if_any(tied(np.where(np.sort(~real, -1), np.inf, values)))
+    return (
+        batch.block(x.dtype, blocks[0].shape, values, poison, operands),
+        batch.block(idxs.dtype, blocks[0].shape, indices, either(poison, open_order), operands),
+    )
+
+
+def sort(batch: Batch, x: Block, dim: Any = None, descending: Any = False) -> Block:
+    return sort_with_index(batch, x, lanes_along(batch, x.shape, len(x.shape) - 1), None, dim, True, descending)[0]
+
+
+def dot(batch: Batch, a: Block, b: Block, acc: Any = None, *_: Any, out_dtype: DType = FP32, **options: Any) -> Block:
+    if options.get("trans_a") or options.get("trans_b") or a.shape[-1] != b.shape[-2] or a.dtype is BOOL:
+        raise Unevaluated("this tl.dot is not modelled")
+    dtype = I32 if a.dtype.is_integer else FP64 if a.dtype is FP64 else out_dtype if a.dtype is FP16 else FP32
+    data = np.matmul(*(np.ascontiguousarray(each.spread(each.data), np.float64) for each in (a, b)))
+    batch.circumstances.work.spend(data.size * a.shape[-1] // 16)
+    poison = either(*(None if v.poison is None else v.poison.any(at, keepdims=True) for v, at in ((a, -1), (b, -2))))
+    operands = [(each, lambda needed, at=at: needed.any(at, keepdims=True)) for each, at in ((a, -1), (b, -2))]
+    product = batch.block(dtype, (*a.shape[:-1], b.shape[-1]), numbers.converted(data, dtype), poison, operands)
+    result: Block = binary(batch, "+", acc, product) if isinstance(acc, Block) else batch.settled(product)
+    return result

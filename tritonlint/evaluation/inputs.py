@@ -1,0 +1,134 @@
+"""Seeded inputs. An element's value is a function of its position, so a tensor of any size costs nothing to have."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from enum import Enum
+
+import numpy as np
+
+from .. import limits
+from ..graph.dtypes import BOOL
+from . import numbers
+from .cells import Cells, Contents, DenseCells
+from .numbers import Array
+from .strided import Strided, row_major
+
+_USUAL_INTEGER_BOUND = 1000
+
+
+class Flavour(Enum):
+    NORMAL = "floats around zero"
+    POSITIVE = "positive floats, largest at the edges"
+    TIED = "a few values with many ties, smallest at the edges"
+    SMALL = "small floats, and negative integers"
+
+
+@dataclass
+class Ranges:
+    """What integer inputs may hold, by each one's bit. It is learnt from the asserts and accesses that they fail."""
+
+    bounds: dict[int, int] = field(default_factory=dict)
+    natural: int = 0  # those that must not be negative
+    integers: int = 0
+
+    def bits(self, sources: int) -> list[int]:
+        return [1 << at for at in range(sources.bit_length()) if sources & self.integers & (1 << at)]
+
+    def widen(self, asserted: dict[int, int]) -> None:
+        for sources, bound in sorted(asserted.items(), key=lambda pair: pair[1]):
+            for bit in self.bits(sources) if bound > 0 else ():
+                self.bounds.setdefault(bit, bound)
+
+    def narrow(self, sources: int, asserted: dict[int, int], flavour: Flavour) -> bool:
+        """Returns whether there was anything left to try."""
+        before = dict(self.bounds), self.natural
+        if flavour is Flavour.SMALL and sources & self.integers & ~self.natural:
+            self.natural |= sources
+            return True
+        for bit in self.bits(sources):
+            bound = self.bounds.get(bit, _USUAL_INTEGER_BOUND)
+            stated = min((each for held, each in asserted.items() if held & bit and each > 0), default=bound)
+            self.bounds[bit] = stated if stated < bound else max(bound // 2, min(bound, 2))
+        return before != (self.bounds, self.natural)
+
+
+class Sample:
+    """One value for every input. Both graphs of a pair draw from it."""
+
+    def __init__(self, seed: int, flavour: Flavour, ranges: Ranges) -> None:
+        self.seed, self.flavour, self.ranges = seed, flavour, ranges
+        self._bounds, self._natural = dict(ranges.bounds), ranges.natural
+        self._cache: dict[Hashable, Cells] = {}
+        self._room = limits.CACHED_INPUT_CELLS
+
+    def cells(self, number: int, view: Strided, is_wide: bool = False) -> Cells:
+        """Of the tensor with that number. `is_wide` is for seeds, which take any value."""
+        if view.dtype.kind in ("int", "uint") and not is_wide:
+            self.ranges.integers |= bit_of(number)
+        key = number, view[1:]
+        if key not in self._cache:
+            formula = Cells(lambda cells: self._values(number, view, cells, is_wide))
+            kept = view.reach <= self._room and not view.storage.stretched
+            self._room -= view.reach * kept
+            self._cache[key] = _on_first_use(view, formula) if kept else formula
+        return self._cache[key]
+
+    def _values(self, number: int, view: Strided, cells: Array, is_wide: bool) -> Contents:
+        element, at_edge = cells, np.zeros(cells.shape, bool)
+        if not view.is_contiguous or self.flavour in (Flavour.POSITIVE, Flavour.TIED):
+            coordinates, holds = view.coordinates(cells)
+            steps = zip(coordinates, row_major(view.shape), strict=True)
+            element = cells if view.is_contiguous else np.where(holds, sum(at * step for at, step in steps), ~cells)
+            for at, length in zip(coordinates, view.shape, strict=True):
+                at_edge |= length > 4 and at == length - 1
+        bits = numbers.scrambled(element, self.seed * 1_000_003 + number + 1)
+        if view.dtype is BOOL:
+            return self._flags(number, view, bits), None
+        if view.dtype.is_integer:
+            drawn = bits >> np.uint64(2) if is_wide else self._integers(number, view, element, bits)
+            return drawn.astype(numbers.holder(view.dtype)), None
+        return numbers.rounded(self._floats(bits, at_edge), view.dtype), None
+
+    def _flags(self, number: int, view: Strided, bits: Array) -> Array:
+        if view.size == 1:  # a predicate takes both values in turn
+            return np.full(bits.shape, (self.seed >> number % 2) % 2 == 0)
+        return np.asarray(bits % np.uint64(16) < {Flavour.POSITIVE: 15, Flavour.TIED: 1}.get(self.flavour, 8))
+
+    def _integers(self, number: int, view: Strided, element: Array, bits: Array) -> Array:
+        bound = min(self._bounds.get(bit_of(number), _USUAL_INTEGER_BOUND), view.dtype.high + 1, 2**40)
+        if self.flavour is Flavour.POSITIVE:
+            # No value twice while there are others left, so that a scatter has one result.
+            step = next(each for each in range(bound * 5 // 8 % 2**20 + 1, 2**21) if math.gcd(each, bound) == 1)
+            return np.asarray(bound - 1 - element % bound * step % bound)
+        signed = self.flavour is Flavour.SMALL and view.dtype.low < 0 and not self._natural & bit_of(number)
+        span = min(bound, 3) if self.flavour is Flavour.TIED else bound * (1 + signed)
+        return np.asarray((bits % np.uint64(span)).astype(np.int64) - bound * signed)
+
+    def _floats(self, bits: Array, at_edge: Array) -> Array:
+        uniform = ((bits >> np.uint64(12)).view(np.int64) + 0.5) * 2.0**-52
+        if self.flavour is Flavour.POSITIVE:
+            return np.asarray(0.05 + 0.9 * uniform + at_edge)
+        if self.flavour is Flavour.TIED:
+            return np.asarray(np.floor(uniform * 7) / 2 - 1.5 - 4 * at_edge)
+        return np.asarray(np.log(uniform / (1 - uniform)) * (0.55 if self.flavour is Flavour.NORMAL else 0.03))
+
+
+def bit_of(number: int) -> int:
+    return 2 << number
+
+
+def _on_first_use(view: Strided, formula: Cells) -> Cells:
+    """A few cells are worked out one by one, and many are worth a table."""
+    table, asked = None, 0
+
+    def read(cells: Array) -> Contents:
+        nonlocal table, asked
+        asked += cells.size
+        if table is None and asked * 64 > view.reach:
+            table = DenseCells(view.dtype, view.reach, formula)
+        return (table or formula).read(cells)
+
+    return Cells(read)

@@ -1,0 +1,152 @@
+"""The value of each function that kernels call, by the names of `kernel.library`. Its first argument is the Batch."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from ..graph.dtypes import I32, I64, DType
+from ..kernel.library import bound
+from ..kernel.operations import OPERATIONS
+from ..kernel.values import PointerType
+from . import accesses, arithmetic, folds, helpers, layouts, randoms
+from .arithmetic import as_block, binary, cast
+from .batch import Batch
+from .blocks import Address, Block
+from .failures import Unevaluated
+
+Rule = Callable[..., Any]
+
+
+def _program_id(batch: Batch, axis: int) -> Block:
+    ids = (batch.programs // math.prod(batch.grid[:axis]) % batch.grid[axis]).astype(np.int32)
+    return batch.block(I32, (), ids[:1] if (ids == ids[0]).all() else ids, None, ())
+
+
+def _arange(batch: Batch, start: int, end: int) -> Any:
+    lanes = folds.lanes_along(batch, layouts.extents([end - start]), 0)
+    return binary(batch, "+", lanes, start) if start else lanes
+
+
+def _full(batch: Batch, shape: Any, value: Any, dtype: DType) -> Any:
+    shape = layouts.extents([shape])
+    is_block = isinstance(value, Block)
+    scalar = cast(batch, value, dtype) if is_block else arithmetic.constant(batch, value, dtype, len(shape))
+    return layouts.broadcast_to(batch, scalar, shape)
+
+
+def _to(batch: Batch, value: Any, dtype: Any, *rest: Any, bitcast: Any = False, **_: Any) -> Any:
+    if isinstance(value, Address) and isinstance(dtype, PointerType):
+        at = value.offset.data * value.dtype.size
+        if (at % dtype.element.size).any():
+            raise Unevaluated("a misaligned pointer is not modelled")
+        return Address(value.storage, dtype.element, batch.lanewise(I64, value.shape, at // dtype.element.size, value.offset))
+    if bitcast or True in rest:
+        return arithmetic.bitcast(batch, as_block(batch, value), dtype)
+    return cast(batch, value, dtype)
+
+
+def _of_blocks(move: Rule, count: int = 1) -> Rule:
+    def rule(batch: Batch, *args: Any, **options: Any) -> Any:
+        blocks = (each if isinstance(each, Address) else as_block(batch, each) for each in args[:count])
+        return move(batch, *blocks, *args[count:], **options)
+
+    return rule
+
+
+def _join(batch: Batch, a: Any, b: Any) -> Any:
+    a, b = (layouts.expand_dims(batch, each, -1) for each in layouts.broadcast(batch, a, b))
+    return arithmetic.where(batch, folds.lanes_along(batch, (*a.shape[:-1], 2), len(a.shape) - 1), b, a)
+
+
+def _cdiv(batch: Batch, x: Any, div: Any) -> Any:
+    return binary(batch, "//", binary(batch, "+", x, binary(batch, "-", div, 1)), div)
+
+
+def _clamp(batch: Batch, x: Any, min: Any, max: Any, propagate_nan: Any = None) -> Any:
+    return arithmetic.extreme(batch, "min", arithmetic.extreme(batch, "max", x, min, propagate_nan), max, propagate_nan)
+
+
+def _number(convert: type) -> Rule:
+    return lambda batch, value: convert(value)
+
+
+_MATH: dict[str, Rule] = {
+    **{name: bound(arithmetic.function, name, operation) for name, operation in OPERATIONS.items()},
+    **{op: bound(arithmetic.extreme, op) for op in ("min", "max")},
+    **{f"{name}_rn": bound(binary, op) for name, op in (("add", "+"), ("sub", "-"), ("mul", "*"))},
+}
+METHODS: dict[str, Rule] = {
+    **_MATH,
+    "program_id": _program_id,
+    "num_programs": lambda batch, axis: cast(batch, batch.grid[axis], I32),
+    "arange": _arange,
+    "full": _full,
+    "zeros": lambda batch, shape, dtype: _full(batch, shape, 0, dtype),
+    "zeros_like": lambda batch, value: _full(batch, value.shape, 0, value.dtype),
+    **dict.fromkeys(("cast", "to"), _to),
+    "broadcast_to": _of_blocks(layouts.broadcast_to),
+    "broadcast": _of_blocks(layouts.broadcast, 2),
+    **dict.fromkeys(("reshape", "view"), _of_blocks(layouts.reshape)),
+    "ravel": lambda batch, x, **_: layouts.reshape(batch, x, math.prod(x.shape)),
+    "expand_dims": _of_blocks(layouts.expand_dims),
+    **dict.fromkeys(("trans", "permute"), layouts.permute),
+    "flip": layouts.flip,
+    "join": _of_blocks(_join, 2),
+    "split": layouts.split,
+    "where": arithmetic.where,
+    "cdiv": _cdiv,
+    **{
+        name: lambda batch, x, y, *_, op=op, **__: binary(batch, op, x, y)
+        for name, op in {"add": "+", "sub": "-", "mul": "*", "logical_and": "&", "logical_or": "|"}.items()
+    },
+    "minimum": _MATH["min"],
+    "maximum": _MATH["max"],
+    "clamp": _clamp,
+    **{kind: bound(randoms.one, kind) for kind in randoms.KINDS},
+    **{f"{kind}4x": bound(randoms.four, kind) for kind in randoms.KINDS},
+    "load": accesses.load,
+    "store": accesses.store,
+    **{f"atomic_{op}": bound(accesses.atomic, op) for op in accesses.ATOMICS},
+    "make_block_ptr": accesses.make_block_ptr,
+    "advance": accesses.advance,
+    **dict.fromkeys(("make_tensor_descriptor", "_experimental_make_tensor_descriptor"), accesses.make_descriptor),
+    "load_tensor_descriptor": accesses.descriptor_load,
+    "store_tensor_descriptor": accesses.descriptor_store,
+    "sum": folds.total,
+    **{op: bound(folds.extreme, op) for op in ("min", "max")},
+    **{f"arg{op}": bound(folds.position, op) for op in ("min", "max")},
+    "xor_sum": bound(folds.plain, np.bitwise_xor),
+    "reduce": folds.generic,
+    "associative_scan": folds.scan,
+    "cumsum": bound(folds.running, "+"),
+    "cumprod": bound(folds.running, "*"),
+    "sort": folds.sort,
+    "dot": folds.dot,
+    "pointer_type": lambda batch, element: PointerType(element),
+    "device_assert": helpers.device_assert,
+    **dict.fromkeys(("multiple_of", "max_contiguous", "max_constancy", "constexpr"), lambda batch, value, *_: value),
+    **dict.fromkeys(
+        ("assume", "static_assert", "static_print", "device_print", "debug_barrier"), lambda batch, *_, **__: None
+    ),
+}
+_MODULES: dict[str, dict[str, Rule]] = {
+    **dict.fromkeys(("tl", "triton.language"), METHODS),
+    **dict.fromkeys(("tl.math", "tl_math", "libdevice", "tl.libdevice"), _MATH),
+    **dict.fromkeys(("tl.extra.cuda.libdevice", "tl.extra.libdevice"), _MATH),
+    "tl.extra.cuda": dict.fromkeys(("gdc_wait", "gdc_launch_dependents"), METHODS["debug_barrier"]),
+    "triton": {"cdiv": _cdiv, "next_power_of_2": helpers.HELPERS["constexpr_next_power_of_2"]},
+    "triton_helpers": helpers.HELPERS,
+}
+FUNCTIONS: dict[str, Rule] = {
+    **{op: lambda batch, *values, op=op: reduce(lambda a, b: binary(batch, op, a, b), values) for op in ("min", "max")},
+    "float": _number(float),
+    "int": _number(int),
+    "len": lambda batch, items: len(items),
+    **{f"{module}.{name}": rule for module, table in _MODULES.items() for name, rule in table.items()},
+}
+DESCRIPTOR_METHODS: dict[str, Rule] = {"load": accesses.descriptor_load, "store": accesses.descriptor_store}

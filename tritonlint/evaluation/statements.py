@@ -1,0 +1,180 @@
+"""Runs a kernel's statements for a batch of programs in step. Where they part ways, each way runs under a mask."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from .. import limits
+from ..graph.dtypes import BOOL, I32, I64
+from ..kernel.values import Helper, Unsupported
+from ..places import Site
+from ..syntax.nodes import Node
+from ..syntax.outline import Statement, branches
+from ..syntax.parse import Unparsable
+from . import arithmetic
+from .blocks import Address, Aperture, Block
+from .expressions import ExpressionValues, Names
+from .failures import Crash, Unevaluated
+from .numbers import Array
+
+# Rules take operands as they come. What they cannot digest is reported like anything else that is not modelled.
+_INDIGESTIBLE = (Unsupported, TypeError, ValueError, AttributeError, LookupError, ArithmeticError)
+_STATEMENT_COST = 2000
+_MOST_ROUNDS_FROM_INPUTS = 256
+
+
+class StatementRunner(ExpressionValues):
+    depth = 0
+    result: Any = None
+
+    def run_block(self, block: list[Statement]) -> bool:
+        """Returns whether any program reaches its end."""
+        for at, statement in enumerate(block):
+            self.batch.site = Site(statement)
+            try:
+                self.batch.circumstances.work.spend(_STATEMENT_COST)
+                if statement.word == "if":
+                    if not self._branches(branches(block, at)):
+                        return False
+                elif statement.word not in ("elif", "else") and not all(
+                    self._run(node, statement) for node in statement.nodes
+                ):
+                    return False
+            except (Unevaluated, Unparsable, *_INDIGESTIBLE) as error:
+                plain = isinstance(error, Unevaluated)
+                failure = error if isinstance(error, Unevaluated) else Unevaluated("this statement is not modelled")
+                failure.site = failure.site or self.batch.site
+                raise failure from (None if plain else error)
+        return True
+
+    def _run(self, node: Node, statement: Statement) -> bool:
+        kind, args = node.kind, node.args
+        if kind == "assign":
+            value = self.evaluate(args[-1])
+            for target in args[:-1]:
+                self._assign(target, value)
+        elif kind == "annotated" and args[1].dotted().endswith("constexpr"):
+            self.names[args[0].name] = self.evaluate(args[2])
+        elif kind == "annotated":
+            self._assign(args[0], self.evaluate(args[2]))
+        elif kind == "augmented":
+            self._assign(args[0], self.evaluate(Node("binary", node.value, args, node.mark)))
+        elif kind == "expr":
+            self.evaluate(args[0])
+        elif kind == "return":
+            self._return(self.evaluate(args[0]))
+            return False
+        elif kind == "for":
+            self._for(args[0].name, args[1], statement)
+        elif kind == "while":
+            self._repeat(lambda: self.evaluate(args[0]), lambda: self.run_block(statement.body))
+        elif kind not in ("pass", "assert"):
+            raise Unevaluated("this statement is not modelled")
+        return True
+
+    def _assign(self, target: Node, value: Any) -> None:
+        if target.kind == "name":
+            self.names[target.name] = arithmetic.as_block(self.batch, value) if isinstance(value, int | float) else value
+        elif target.kind == "tuple" and type(value) is tuple:
+            for each, item in zip(target.args, value, strict=True):
+                self._assign(each, item)
+        else:
+            raise Unevaluated("this assignment is not modelled")
+
+    def _return(self, value: Any) -> None:
+        self.result = value if self.result is None else self._merged(self.batch.live(0), value, self.result)
+
+    def _only(self, programs: Array, action: Callable[[], bool]) -> tuple[Names, Array]:
+        """The names as the action leaves them for those programs, and which of them go on."""
+        batch = self.batch
+        saved, self.names = (self.names, batch.active), dict(self.names)
+        batch.active = batch.live(0) & programs
+        goes_on = action()
+        outcome = self.names, batch.active & goes_on
+        self.names, batch.active = saved
+        return outcome
+
+    def _merged(self, picks: Array, a: Any, b: Any) -> Any:
+        """Values that Triton could not merge either become unusable."""
+        if a is b or (isinstance(a, int | float) and a == b):
+            return a
+        if type(a) is type(b) and isinstance(a, tuple) and not isinstance(a, Address) and len(a) == len(b):
+            items = [self._merged(picks, x, y) for x, y in zip(a, b, strict=True)]
+            return Aperture(*items) if isinstance(a, Aperture) else tuple(items)
+        a, b = (arithmetic.as_block(self.batch, each) if isinstance(each, int | float) else each for each in (a, b))
+        alike = type(a) is type(b) and isinstance(a, Block | Address) and (a.dtype, a.shape) == (b.dtype, b.shape)
+        if not alike or (isinstance(a, Address) and a.storage is not b.storage):
+            return object()
+        return arithmetic.where(self.batch, Block(BOOL, (), picks), a, b)
+
+    def _join(self, picks: Array, chosen: Names, others: Names) -> None:
+        both = {name: self._merged(picks, chosen[name], others[name]) for name in chosen if name in others}
+        self.names = {**others, **chosen, **both}
+
+    def _branches(self, chain: list[Statement]) -> bool:
+        if not chain:
+            return True
+        head = chain[0]
+        self.batch.site = Site(head)
+        holds = head.word == "else" or self.truth(self.evaluate(head.nodes[0].args[0]))
+        if isinstance(holds, bool):
+            return self.run_block(head.body) if holds else self._branches(chain[1:])
+        then, first = self._only(holds, lambda: self.run_block(head.body))
+        otherwise, second = self._only(~holds, lambda: self._branches(chain[1:]))
+        self._join(holds, then if first.any() else {}, otherwise if second.any() else {})
+        going_on = first | second
+        self.batch.active = None if going_on.all() else going_on
+        return bool(going_on.any())
+
+    def _repeat(self, condition: Callable[[], Any], body: Callable[[], bool]) -> None:
+        while (holds := self.truth(condition())) is not False:
+            if holds is True:
+                finished = body()
+            else:
+                names, going_on = self._only(holds, body)
+                finished = bool((going_on == holds & self.batch.live(0)).all())
+                self._join(holds, names, self.names)
+            if not finished:
+                raise Unevaluated("a return from within a loop is not modelled")
+
+    def _for(self, name: str, iterable: Node, statement: Statement) -> None:
+        batch, function = self.batch, iterable.args[0].dotted() if iterable.kind == "call" else ""
+        if not function.endswith("range"):
+            raise Unevaluated("this loop is not modelled")
+        bounds = [self.evaluate(arg) for arg in iterable.args[1:] if arg.kind != "keyword"]
+        steps = [self.evaluate(arg.args[0]) for arg in iterable.args[1:] if (arg.kind, arg.value) == ("keyword", "step")]
+        bounds = [*[0][len(bounds) - 1 :], *bounds, *steps, 1][:3]
+        if function.endswith("static_range"):
+            for self.names[name] in range(*bounds):
+                self.run_block(statement.body)
+            return
+        # The loop's test is signed whatever its bounds are, and Triton 2.0 always counts in 32 bits.
+        is_wide = batch.dialect.newest > (2, 0) and any(arithmetic.type_of(each).bits == 64 for each in bounds)
+        counter, stop, step = (arithmetic.cast(batch, each, I64 if is_wide else I32) for each in bounds)
+        rounds = int(((stop.data - counter.data) // step.data * batch.live(0)).max())
+        if stop.sources & batch.circumstances.indices and rounds > _MOST_ROUNDS_FROM_INPUTS:
+            raise Crash("an input makes a loop very long", batch.site, stop.sources)
+
+        def one_round() -> bool:
+            nonlocal counter, rounds
+            self.names[name], counter = counter, arithmetic.binary(batch, "+", counter, step)
+            work, rounds = batch.circumstances.work, rounds - 1
+            left, finished = work.left, self.run_block(statement.body)
+            work.foresee((left - work.left) * rounds // 2)
+            return finished
+
+        self._repeat(lambda: arithmetic.binary(batch, "<" if step.data.min() >= 0 else ">", counter, stop), one_round)
+
+    def call_helper(self, helper: Helper, *args: Any, **keywords: Any) -> Any:
+        if self.depth >= limits.CALL_DEPTH:
+            raise Unevaluated(f"calls are nested more than {limits.CALL_DEPTH} deep")
+        batch, params = self.batch, helper.definition.nodes[0].args
+        inner = StatementRunner(self.text, batch, {**dict(zip((p.name for p in params), args, strict=False)), **keywords})
+        inner.depth, saved = self.depth + 1, (batch.site, batch.active)
+        for param in params:
+            if param.name not in inner.names:
+                inner.names[param.name] = inner.evaluate(param.args[1])
+        inner.run_block(helper.definition.body)
+        batch.site, batch.active = saved
+        return inner.result

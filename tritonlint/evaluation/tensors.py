@@ -1,0 +1,87 @@
+"""A graph's tensors and sizes as numbers, as far as a run has got."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from ..graph import sizes
+from ..graph.dtypes import BY_SIGNATURE, DType
+from ..graph.events import Allocate, AssertLayout, Event, ExternCall, Input, Item, Launch, Merge, Return, View
+from ..graph.graph import Graph
+from ..graph.memory import Storage, Tensor
+from ..graph.sizes import Size
+from .blocks import Extents
+from .failures import Unevaluated
+from .strided import Strided, row_major
+
+
+def tensors_in(value: object) -> Iterator[Tensor]:
+    if isinstance(value, Tensor):
+        yield value
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from tensors_in(each)
+
+
+def tensors_of(event: Event) -> list[Tensor]:
+    """Those whose contents it may use."""
+    if isinstance(event, Launch):
+        return list(tensors_in([each.value for each in event.arguments.values()]))
+    if isinstance(event, ExternCall):
+        return list(tensors_in([*event.args, *event.keywords.values(), event.result]))
+    if isinstance(event, Return | Merge):
+        return list(tensors_in(event.values if isinstance(event, Return) else event.sources))
+    return [event.result] if isinstance(event, Item) else []
+
+
+class Bindings:
+    def __init__(self, graph: Graph, symbols: Mapping[str, int]) -> None:
+        self.symbols: dict[str, int | float] = dict(symbols)
+        self._terms = sizes.Terms(self.symbols)
+        self.placed: dict[Storage, Strided] = {}  # results and merges, with the layout that they turned out to have
+        self._types: dict[Storage, DType] = {}
+        for launch in graph.all(Launch)[::-1]:
+            for name, (value, _, _) in launch.arguments.items():
+                declared = BY_SIGNATURE.get(launch.kernel.meta.signature.get(name, "").removeprefix("*"))
+                if isinstance(value, Tensor) and value.dtype is None and declared:
+                    self._types[value.storage] = declared
+        # A front end gives a view whose layout it does not know the shape ().
+        self._scalars = {each.value for each in graph.all(Input)} | {each.view for each in graph.all(View)}
+        self._scalars |= {each.tensor for each in graph.events if isinstance(each, Allocate | AssertLayout)}
+
+    def number(self, size: Size) -> int | float:
+        try:
+            value = self._terms(size)
+        except KeyError as error:
+            raise Unevaluated(f"the size {error.args[0]} comes from something that is not modelled") from None
+        if not isinstance(value, int | float):
+            raise Unevaluated("a size is not known")
+        return value
+
+    def integers(self, given: tuple[Size, ...]) -> Extents:
+        return tuple(int(self.number(each)) for each in given)
+
+    def type_of(self, tensor: Tensor) -> DType | None:
+        placed = self.placed.get(tensor.storage)
+        return tensor.dtype or tensor.storage.unit or (placed.dtype if placed else self._types.get(tensor.storage))
+
+    def view(self, tensor: Tensor, presumed: DType | None = None, as_pointer: bool = False) -> Strided:
+        placed, dtype = self.placed.get(tensor.storage), self.type_of(tensor) or presumed
+        if tensor.shape is None and placed:
+            return placed
+        is_vague = tensor.shape == () and tensor not in self._scalars
+        is_vague &= tensor.storage.extent != 1 or tensor.storage.unit not in (None, dtype)
+        if tensor.shape is None or dtype is None or (is_vague and not as_pointer):
+            raise Unevaluated("the layout or the type of a tensor is not known")
+        shape = self.integers(tensor.shape)
+        strides = self.integers(tensor.strides) if tensor.strides else row_major(shape)
+        if min((0, *shape, *strides)) < 0 or len(strides) != len(shape):
+            raise Unevaluated("a tensor has a negative size or stride")
+        start = placed.offset * placed.dtype.size // dtype.size if placed else 0
+        return Strided(placed.storage if placed else tensor.storage, dtype, shape, strides, start + int(self.number(tensor.offset)))
+
+    def learn_shape(self, tensor: Tensor, shape: Extents) -> None:
+        """A size from data is the length of a result."""
+        for size, length in zip(tensor.shape or (), shape, strict=False):
+            if name := sizes.name_of(size):
+                self.symbols.setdefault(name, length)
