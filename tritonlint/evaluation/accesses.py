@@ -36,7 +36,7 @@ def _outside(batch: Batch, pointer: Address, live: Array) -> Array | None:
     offset = pointer.offset
     stray = if_any(offset.data.view(np.uint64) >= batch.heap.extent(pointer.storage, pointer.dtype))
     stray = None if stray is None else if_any(stray & live if offset.poison is None else stray & live & ~offset.poison)
-    if stray is not None and offset.sources & batch.circumstances.indices:
+    if stray is not None and batch.circumstances.blames(offset.sources):
         raise Crash("an index is out of bounds", batch.site, offset.sources)
     return stray
 

@@ -15,6 +15,7 @@ from ..places import Site
 from . import numbers
 from .blocks import Address, Block, Dependence, Extents, Making, either
 from .failures import Allowance, Unevaluated
+from .inputs import Ranges
 from .memory import Heap
 from .numbers import Array
 
@@ -31,9 +32,13 @@ class Circumstances:
     work: Allowance
     style: int = 0  # picks block sizes, configurations and the order of programs
     noise: int = 0  # if not 0, it seeds an error in every rounded float, to see how far rounding can move a result
-    indices: int = 0  # the inputs that stop the run if they send an access out of bounds
+    # If given, an integer input that sends an access out of bounds is taken to be invalid, and stops the run.
+    ranges: Ranges | None = None
     bounds: dict[int, int] = field(default_factory=dict)  # by sources, the least size that an assert held them to
     stray_store: Site | None = None
+
+    def blames(self, sources: int) -> bool:
+        return bool(self.ranges and sources & self.ranges.integers)
 
 
 class Written(NamedTuple):
@@ -112,3 +117,8 @@ class Batch:
 
     def live(self, rank: int) -> Array:
         return (np.ones(1, bool) if self.active is None else self.active).reshape(-1, *[1] * rank)
+
+
+def bound(rule: Callable[..., Any], *leading: Any) -> Callable[..., Any]:
+    """A rule with its first operands given."""
+    return lambda batch, *args, **keywords: rule(batch, *leading, *args, **keywords)

@@ -44,6 +44,8 @@ class ExternCalls:
     def run(self, call: ExternCall) -> tuple[list[Strided], list[Strided]]:
         """What it read, and what it wrote."""
         library, name = (*call.operator.split("."), "")[:2]
+        if name == "wait_tensor":  # it changes no value here, but the other side must wait as often
+            self.unknown.append(UnknownCall(0, (name,), call.site))
         if name == "wait_tensor" or "assert" in name:
             return [], []
         if library == "cpu_kernel":

@@ -28,8 +28,12 @@ class Allowance:
     """Counts work in array elements, not in seconds, so that results do not depend on the machine."""
 
     def __init__(self, units: int, complaint: str) -> None:
-        self.left = units
+        self.left = self._units = units
         self._complaint = complaint
+
+    @property
+    def spent(self) -> int:
+        return self._units - self.left
 
     def spend(self, units: int) -> None:
         self.left -= units

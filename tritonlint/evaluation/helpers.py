@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..graph.dtypes import BOOL, I32, DType
-from ..kernel.library import bound
 from ..kernel.operations import OPERATIONS
 from . import accesses, arithmetic, folds, layouts, randoms
 from .arithmetic import as_block, binary, cast, where
-from .batch import Batch
+from .batch import Batch, bound
 from .blocks import Address, Block
 from .failures import Crash, Unevaluated
 from .numbers import Array

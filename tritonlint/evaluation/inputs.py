@@ -60,7 +60,7 @@ class Sample:
 
     def __init__(self, seed: int, flavour: Flavour, ranges: Ranges) -> None:
         self.seed, self.flavour, self.ranges = seed, flavour, ranges
-        self._bounds, self._natural = dict(ranges.bounds), ranges.natural
+        self.bounds, self.natural = dict(ranges.bounds), ranges.natural
         self._cache: dict[Hashable, Cells] = {}
         self._room = limits.CACHED_INPUT_CELLS
 
@@ -98,12 +98,12 @@ class Sample:
         return np.asarray(bits % np.uint64(16) < {Flavour.POSITIVE: 15, Flavour.TIED: 1}.get(self.flavour, 8))
 
     def _integers(self, number: int, view: Strided, element: Array, bits: Array) -> Array:
-        bound = min(self._bounds.get(bit_of(number), _USUAL_INTEGER_BOUND), view.dtype.high + 1, 2**40)
+        bound = min(self.bounds.get(bit_of(number), _USUAL_INTEGER_BOUND), view.dtype.high + 1, 2**40)
         if self.flavour is Flavour.POSITIVE:
             # No value twice while there are others left, so that a scatter has one result.
             step = next(each for each in range(bound * 5 // 8 % 2**20 + 1, 2**21) if math.gcd(each, bound) == 1)
             return np.asarray(bound - 1 - element % bound * step % bound)
-        signed = self.flavour is Flavour.SMALL and view.dtype.low < 0 and not self._natural & bit_of(number)
+        signed = self.flavour is Flavour.SMALL and view.dtype.low < 0 and not self.natural & bit_of(number)
         span = min(bound, 3) if self.flavour is Flavour.TIED else bound * (1 + signed)
         return np.asarray((bits % np.uint64(span)).astype(np.int64) - bound * signed)
 

@@ -12,7 +12,7 @@ from ..graph.dtypes import BY_SIGNATURE, I32, I64
 from ..graph.facts import MOST_PROGRAMS, Buffer, GridTerms, LaunchFacts
 from ..graph.memory import Storage
 from ..kernel.definition import Definition
-from . import arithmetic, layouts
+from . import accesses, arithmetic, layouts
 from .batch import Batch, Circumstances, Tape
 from .blocks import Address, Aperture, Block
 from .failures import Unevaluated
@@ -121,9 +121,7 @@ class Dispatch:
             raise Unevaluated("a misaligned pointer is not modelled")
         pointer = Address(view.storage, dtype, Block(I64, (), np.array([view.offset * view.dtype.size // dtype.size])))
         if declared in BY_SIGNATURE:  # a tensor on the host is passed by value
-            from .accesses import load
-
-            return arithmetic.cast(batch, load(batch, pointer._replace(dtype=view.dtype)), dtype)
+            return arithmetic.cast(batch, accesses.load(batch, pointer._replace(dtype=view.dtype)), dtype)
         if isinstance(buffer, Buffer) and buffer.descriptor:
             shape, strides, block = buffer.descriptor
             return Aperture(pointer, shape, strides, layouts.extents(block))

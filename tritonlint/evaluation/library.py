@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from ..graph.dtypes import I32, I64, DType
-from ..kernel.library import bound
 from ..kernel.operations import OPERATIONS
 from ..kernel.values import PointerType
 from . import accesses, arithmetic, folds, helpers, layouts, randoms
 from .arithmetic import as_block, binary, cast
-from .batch import Batch
+from .batch import Batch, bound
 from .blocks import Address, Block
 from .failures import Unevaluated
 

@@ -153,7 +153,7 @@ class StatementRunner(ExpressionValues):
         is_wide = batch.dialect.newest > (2, 0) and any(arithmetic.type_of(each).bits == 64 for each in bounds)
         counter, stop, step = (arithmetic.cast(batch, each, I64 if is_wide else I32) for each in bounds)
         rounds = int(((stop.data - counter.data) // step.data * batch.live(0)).max())
-        if stop.sources & batch.circumstances.indices and rounds > _MOST_ROUNDS_FROM_INPUTS:
+        if batch.circumstances.blames(stop.sources) and rounds > _MOST_ROUNDS_FROM_INPUTS:
             raise Crash("an input makes a loop very long", batch.site, stop.sources)
 
         def one_round() -> bool:

@@ -1,0 +1,1 @@
+"""`diff --values`: whether two graphs compute the same. Only `trials` and what it imports need numpy."""

@@ -1,0 +1,105 @@
+"""From the trials of one pair to its verdict."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..evaluation.failures import OverBudget, Unevaluated
+from ..evaluation.inputs import Flavour, Ranges
+from ..evaluation.machine import obstacle
+from ..frontends.program import Program
+from ..graph.events import Event, ExternCall, Launch
+from ..graph.graph import Graph
+from ..places import Site
+from .explaining import SIDES
+from .interface import Interface, examples
+from .trials import InvalidInputs, PairTrial, TrialPlan
+from .verdicts import PairVerdict, Samples
+
+# Once this much is spent, the two last kinds of input are left out.
+_ENOUGH_WORK = 1_500_000_000
+
+
+def decide(programs: Sequence[Program], graphs: Sequence[Graph], asked: Sequence[tuple[str, int, int]]) -> PairVerdict:
+    """Without the names of its sides."""
+
+    def located(site: Site | None, text: object) -> str:
+        for name, program, graph in zip(SIDES, programs, graphs, strict=True):
+            lines = [each.site.statement for each in graph.events]
+            lines += [line for each in program.definitions.values() for line in each.text.statements()]
+            if site and site.statement in lines:
+                return f"{name}, line {program.document.locate(site.statement.line, 1)[0]}: {text}"
+        return str(text)
+
+    try:
+        for failure in filter(None, map(obstacle, graphs)):
+            raise failure
+        interface = Interface.of(*graphs)
+    except Unevaluated as failure:
+        return PairVerdict(None, None, "unknown", reason=located(failure.site, failure))
+    evidence, ranges = _Evidence(), Ranges()
+    with np.errstate(all="ignore"):
+        for plan in _plans(interface, asked):
+            if plan.flavour in (Flavour.TIED, Flavour.SMALL) and evidence.work > _ENOUGH_WORK:
+                break
+            if plan.sizes in evidence.too_large:
+                continue
+            trial = PairTrial(programs, interface, plan, ranges, plan.sizes in evidence.sampled)
+            try:
+                if witness := trial.difference():
+                    return PairVerdict(None, None, "differs", "samples", witness)
+                evidence.add(plan, trial)
+            except InvalidInputs as failure:
+                evidence.invalid = located(failure.site, f"no valid inputs were found: {failure}")
+            except Unevaluated as failure:
+                evidence.doubts.append(located(failure.site, failure))
+                if not isinstance(failure, OverBudget):
+                    break
+                evidence.too_large.append(plan.sizes)
+    unreached = (each for graph in graphs for each in graph.events if isinstance(each, Launch | ExternCall))
+    doubts = [
+        *evidence.doubts,
+        *([] if evidence.plans else [evidence.invalid]),
+        *(f"{name} is undefined or NaN on both sides" for name, share in evidence.coverage.items() if share < 0.5),
+        *(located(each.site, "no sample takes this branch") for each in unreached if each not in evidence.reached),
+        *("it uses several streams, whose order is not evaluated" for g in graphs if len({e.scope.queue for e in g.events}) > 1),
+    ]
+    if doubts:
+        return PairVerdict(None, None, "unknown", reason=doubts[0])
+    sizes = [dict(each) for each in dict.fromkeys(tuple(plan.sizes.items()) for plan in evidence.plans) if each]
+    return PairVerdict(None, None, "same", "samples", samples=Samples(len(evidence.plans), evidence.elements, not evidence.sampled, sizes))
+
+
+def _plans(interface: Interface, asked: Sequence[tuple[str, int, int]]) -> list[TrialPlan]:
+    usual, flavours = examples(interface.graphs[0]), list(Flavour)
+    at_example = [TrialPlan(usual, flavour, style) for style, flavour in enumerate(flavours)]
+    others = [TrialPlan(sizes, flavours[at % 2], 4 + at) for at, sizes in enumerate(interface.other_sizes(asked))]
+    return [*at_example[:2], *others, *at_example[2:]]
+
+
+class _Evidence:
+    """What the trials that found no difference add up to."""
+
+    def __init__(self) -> None:
+        self.plans: list[TrialPlan] = []
+        self.sampled: list[dict[str, int]] = []  # the sizes at which only some elements were compared
+        self.too_large: list[dict[str, int]] = []
+        self.doubts: list[str] = []
+        self.invalid = ""
+        self.coverage = defaultdict[str, float](float)  # for each output, the most of it that one trial compared
+        self.reached: set[Event] = set()
+        self.elements = self.work = 0
+
+    def add(self, plan: TrialPlan, trial: PairTrial) -> None:
+        self.plans.append(plan)
+        self.sampled += [plan.sizes] * trial.is_sparse
+        self.doubts += trial.doubts
+        self.work += trial.work
+        self.reached.update(*(run.reached for run in trial.runs))
+        for output, tally in trial.tallies.items():
+            self.elements += tally.compared
+            is_empty = not tally.seen or all(output.view(run).storage not in run.heap.changed for run in trial.runs)
+            self.coverage[output.name] = max(self.coverage[output.name], 1 if is_empty else tally.compared / tally.seen)

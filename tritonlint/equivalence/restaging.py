@@ -1,0 +1,57 @@
+"""All that is needed to give both wrappers a witness's inputs again, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..evaluation.inputs import Flavour, Ranges, Sample
+from ..evaluation.numbers import Array
+from ..evaluation.strided import Strided
+from ..evaluation.tensors import Bindings
+from ..frontends.program import Program
+from ..graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME
+from ..graph.events import Input
+from ..graph.memory import Storage, Tensor
+from .interface import Interface, SizeValues
+from .outputs import Output
+
+
+def staging_of(
+    programs: Sequence[Program], interface: Interface, sizes: Sequence[SizeValues], sample: Sample, output: Output | None
+) -> dict[str, Any]:
+    def side(at: int) -> dict[str, Any]:
+        graph, document = interface.graphs[at], programs[at].document
+        bindings = Bindings(graph, sizes[at])
+        inputs = [
+            {"name": each.name, "is_constant": each.is_constant, **described(at, bindings, each)} for each in graph.all(Input)
+        ]
+        return {"text": document.text if document.language == "python" else None, "inputs": inputs}
+
+    def described(at: int, bindings: Bindings, given: Input) -> dict[str, Any]:
+        if not isinstance(given.value, Tensor):
+            return {"value": bindings.number(given.value)}
+        view = bindings.view(given.value)
+        return {
+            "number": interface.inputs[at].index(given),
+            "type": view.dtype.name,
+            "torch_type": next(name for name, dtype in reversed(BY_TORCH_NAME.items()) if _is_named(name, dtype, view)),
+            "shape": view.shape,
+            "strides": view.strides,
+            "cells": view.reach,
+            "on_host": getattr(view.storage.device, "type", "") == "cpu",
+        }
+
+    drawn = {"seed": sample.seed, "flavour": sample.flavour.name, "bounds": list(sample.bounds.items()), "natural": sample.natural}
+    return {"sides": [side(0), side(1)], "sample": drawn, "output": output and (output.is_input, output.number)}
+
+
+def _is_named(name: str, dtype: object, view: Strided) -> bool:
+    return dtype is view.dtype and (name.startswith("uint") or view.dtype.name != "u8")
+
+
+def drawn_again(sample: dict[str, Any], tensor: dict[str, Any], cells: Array) -> Array:
+    """The values of an input's storage at these cells."""
+    drawn = Sample(sample["seed"], Flavour[sample["flavour"]], Ranges(dict(sample["bounds"]), sample["natural"]))
+    view = Strided(Storage(), BY_SIGNATURE[tensor["type"]], tuple(tensor["shape"]), tuple(tensor["strides"]))
+    return drawn.cells(tensor["number"], view).read(cells)[0]

@@ -1,0 +1,70 @@
+"""What a comparison of values finds. Fields are JSON keys, but for those that start with an underscore."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..results import Verification
+
+UNDEFINED = "undefined"
+Shown = int | float | bool | str  # a float that JSON lacks is spelled out, and poison is UNDEFINED
+
+
+@dataclass(frozen=True)
+class Parting:
+    """The first operation on the way to an element that gives a value which the other side never has."""
+
+    side: str
+    path: str
+    line: int
+    source: str
+    kernel: str | None  # None for an extern call
+    launch_line: int
+
+
+@dataclass(frozen=True)
+class InputReads:
+    input: str
+    count: int
+    first: list[list[int]]  # a few elements
+    only_here: int  # how many the other side does not read
+    first_only_here: list[list[int]]
+
+
+@dataclass(frozen=True)
+class Difference:
+    output: str
+    element: list[int]
+    before: Shown
+    after: Shown
+    differing: int  # of the output's elements that were compared
+    compared: int
+    sizes: dict[str, int]  # by their names in BEFORE
+    inputs: str
+    parting: Parting | None = None
+    reads: dict[str, list[InputReads]] | None = None  # by side
+    assumes: str | None = None
+    _staging: Any = field(default=None, repr=False)  # all that --verify needs, as plain data
+
+
+@dataclass(frozen=True)
+class Samples:
+    inputs: int  # how many sets of them
+    elements: int  # compared, over all sets
+    every_element: bool
+    sizes: list[dict[str, int]]  # none if the graphs are static
+
+
+@dataclass(frozen=True)
+class PairVerdict:
+    before: str | None
+    after: str | None
+    verdict: Literal["same", "differs", "unknown"]
+    basis: Literal["proof", "samples"] | None = None
+    witness: Difference | None = None
+    reason: str | None = None
+    samples: Samples | None = None
+    program: str | None = None  # its name in a sweep
+    verification: Verification | None = None
+    _is_our_fault: bool = False
