@@ -88,7 +88,7 @@ def unified(batch: Batch, a: Any, b: Any, weak: bool = True, divides: bool = Fal
         return a, b
     weak = weak and batch.dialect.literals_take_tensor_type
     literal = [weak and not isinstance(each, Block) for each in (a, b)]
-    dtype = casts.promoted(batch, type_of(a), literal[0], type_of(b), literal[1], divides)  # type: ignore[arg-type]
+    dtype = casts.promoted(batch, type_of(a), literal[0], type_of(b), literal[1], divides)
     rank = max(len(getattr(each, "shape", ())) for each in (a, b))
     left, right = (
         constant(batch, each, dtype, rank) if is_literal else cast(batch, each, dtype)
@@ -196,6 +196,6 @@ def function(batch: Batch, name: str, operation: Operation, *args: Any, **_: Any
     rule, types = operation.type_rule, [each.dtype for each in blocks]
     dtype = {TypeRule.PREDICATE: BOOL, TypeRule.INT32: I32, TypeRule.INT64: I64}.get(rule, types[0])
     if rule is TypeRule.FLOAT:
-        dtype = reduce(lambda a, b: casts.promoted(batch, a, False, b, False, False), types)  # type: ignore[arg-type]
+        dtype = reduce(lambda a, b: casts.promoted(batch, a, False, b, False, False), types)
     arrays = [each.data if dtype.is_integer else numbers.converted(each.data, dtype) for each in blocks]
     return batch.computed(dtype, shape, np.asarray(operation.value_rule(np, *arrays)), *blocks)

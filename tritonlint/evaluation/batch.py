@@ -61,7 +61,7 @@ class Batch:
     def __init__(
         self, definition: Definition, heap: Heap, circumstances: Circumstances, grid: Extents, programs: Array
     ) -> None:
-        self.dialect = definition.dialect
+        self.dialect, self.synonyms = definition.dialect, definition.habits.synonyms
         self.appends_axes = self.dialect.newest == (2, 0) and definition.habits.appends_axes
         self.heap, self.circumstances, self.grid = heap, circumstances, grid
         self.programs = programs  # numbered with x the fastest

@@ -6,8 +6,9 @@ import math
 from typing import Any
 
 from ..graph.dtypes import BOOL, BY_TRITON_NAME, DType
+from ..kernel.names import canonical
 from ..kernel.text import KernelText
-from ..kernel.values import Helper, Named, PointerType, Scalar
+from ..kernel.values import BlockType, Helper, Named, PointerType
 from ..syntax.nodes import Node
 from . import arithmetic, layouts, library
 from .batch import Batch
@@ -55,7 +56,8 @@ class ExpressionValues:
         if name in scope.constants:
             return type(self)(self.text, self.batch, {}).evaluate(scope.constants[name].nodes[0].args[-1])
         if name in scope.imported or name in self.text.presumed or name in library.FUNCTIONS:
-            return Named(name)
+            origin = canonical(scope.origins.get(name, name), self.batch.synonyms)
+            return Named(origin if origin.startswith(("tl", "libdevice")) else canonical(name, self.batch.synonyms))
         raise Unevaluated(f"`{name}` has no value that is modelled")
 
     def truth(self, test: Any) -> Any:
@@ -87,18 +89,18 @@ class ExpressionValues:
 
     def _attribute(self, base: Any, name: str) -> Any:
         if isinstance(base, Named):
-            is_type = name in BY_TRITON_NAME and base.path in ("tl", "triton.language")
-            return BY_TRITON_NAME[name] if is_type else Named(f"{base.path}.{name}")
+            is_type = name in BY_TRITON_NAME and base.path == "tl"
+            return BY_TRITON_NAME[name] if is_type else Named(canonical(f"{base.path}.{name}", self.batch.synonyms))
         if isinstance(base, Block | Address):
             dtype = base.dtype if isinstance(base, Block) else PointerType(base.dtype)
             if name in ("dtype", "type"):
-                return dtype if name == "dtype" or not base.shape else Scalar(dtype)
+                return dtype if name == "dtype" or not base.shape else BlockType(dtype, base.shape)
             if name in ("shape", "numel"):
                 return base.shape if name == "shape" else math.prod(base.shape)
             if name == "T":
                 return layouts.permute(self.batch, base)
-        if name in ("element_ty", "scalar") and isinstance(base, PointerType | Scalar):
-            return base.element if isinstance(base, PointerType) else base.dtype
+        if name in ("element_ty", "scalar") and isinstance(base, PointerType | BlockType):
+            return base.element
         if name == "primitive_bitwidth" and isinstance(base, DType):
             return base.bits
         if name == "value" and isinstance(base, int | float):

@@ -12,6 +12,7 @@ from ..graph.dtypes import BY_SIGNATURE, I32, I64
 from ..graph.facts import MOST_PROGRAMS, Buffer, GridTerms, LaunchFacts
 from ..graph.memory import Storage
 from ..kernel.definition import Definition
+from ..syntax.parse import parse_expression
 from . import accesses, arithmetic, layouts
 from .batch import Batch, Circumstances, Tape
 from .blocks import Address, Aperture, Block
@@ -113,6 +114,11 @@ class Dispatch:
             elif value is not None and name not in meta.constexprs:
                 usual = arithmetic.type_of(value) if isinstance(value, float) else I64 if value > I32.high else I32
                 names[name] = arithmetic.constant(batch, value, BY_SIGNATURE.get(declared, usual))
+        for name, pointer in list(names.items()):
+            if isinstance(pointer, Address) and (made := self.definition.habits.host_descriptor(name)):
+                runner = StatementRunner(self.definition.text, batch, names)
+                shape, strides, block = ([runner.evaluate(parse_expression(each)) for each in part] for part in made)
+                names[name] = Aperture(pointer, shape, strides, layouts.extents(block))
         return names
 
     def _tensor(self, batch: Batch, declared: str, view: Strided, buffer: object) -> Any:

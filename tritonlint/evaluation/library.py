@@ -134,9 +134,8 @@ METHODS: dict[str, Rule] = {
     ),
 }
 _MODULES: dict[str, dict[str, Rule]] = {
-    **dict.fromkeys(("tl", "triton.language"), METHODS),
-    **dict.fromkeys(("tl.math", "tl_math", "libdevice", "tl.libdevice"), _MATH),
-    **dict.fromkeys(("tl.extra.cuda.libdevice", "tl.extra.libdevice"), _MATH),
+    "tl": METHODS,
+    **dict.fromkeys(("tl.math", "libdevice"), _MATH),
     "tl.extra.cuda": dict.fromkeys(("gdc_wait", "gdc_launch_dependents"), METHODS["debug_barrier"]),
     "triton": {"cdiv": _cdiv, "next_power_of_2": helpers.HELPERS["constexpr_next_power_of_2"]},
     "triton_helpers": helpers.HELPERS,
