@@ -22,7 +22,12 @@ _GROUP, _GROUPS = 16, 8
 def landmarks(before: Program, after: Program) -> list[int]:
     """The integers in the kernels' text: first those that only one side has."""
     ours, theirs = (
-        {int(word) for each in side.definitions.values() for line in each.text.statements() for word in _INTEGER.findall(line.text)}
+        {
+            int(word)
+            for each in side.definitions.values()
+            for line in each.text.statements()
+            for word in _INTEGER.findall(line.text)
+        }
         for side in (before, after)
     )
     return [*sorted(ours ^ theirs), *sorted(ours & theirs)]

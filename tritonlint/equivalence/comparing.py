@@ -36,9 +36,11 @@ def compare_values(
         if a and b:
             verdict = decided.get((a, b)) or PairVerdict(None, None, "same", "proof", reason="the code is the same")
         else:
-            verdict = PairVerdict(None, None, "unknown", reason=f"no graph of {'AFTER' if a else 'BEFORE'} is its partner")
+            verdict = PairVerdict(
+                None, None, "unknown", reason=f"no graph of {'AFTER' if a else 'BEFORE'} is its partner"
+            )
         program = next(each.program_name for each in (a, b) if each)
-        verdicts.append(replace(verdict, before=a and a.name, after=b and b.name, program=program))
+        verdicts.append(replace(verdict, before=a.name if a else None, after=b.name if b else None, program=program))
     verdicts += [PairVerdict(skip.path, None, "unknown", reason=skip.reason) for skip in our_skips]
     verdicts += [PairVerdict(None, skip.path, "unknown", reason=skip.reason) for skip in their_skips]
     return verdicts or [PairVerdict(before, after, "unknown", reason="neither side has a wrapper, only kernels")]
@@ -57,7 +59,9 @@ def _each_decided(pairs: list[tuple[WrapperText, WrapperText]], asked: Asked, jo
             try:
                 yield future.result()
             except (ProcessExpired, BrokenExecutor):
-                yield PairVerdict(None, None, "unknown", reason="the worker that was comparing it died", _is_our_fault=True)
+                yield PairVerdict(
+                    None, None, "unknown", reason="the worker that was comparing it died", is_our_fault=True
+                )
     finally:
         pool.stop()  # type: ignore[no-untyped-call]
         pool.join()
@@ -73,7 +77,9 @@ def compare_pair(before: WrapperText, after: WrapperText, asked: Asked = ()) -> 
         if losses or not program:
             loss = next(iter(losses), None)
             reason = f", line {wrapper.document.locate(loss.line, 1)[0]}: {loss.what}" if loss else ": it has no graph"
-            return PairVerdict(None, None, "unknown", reason=name + reason, _is_our_fault=bool(loss and loss.is_our_fault))
+            return PairVerdict(
+                None, None, "unknown", reason=name + reason, is_our_fault=bool(loss and loss.is_our_fault)
+            )
         programs.append(program)
     losses = Losses()
     with losses.guard("the comparison of values", 1):
@@ -82,4 +88,4 @@ def compare_pair(before: WrapperText, after: WrapperText, asked: Asked = ()) -> 
         from .deciding import decide
 
         return decide(programs, [each.graph for each in programs if each.graph], asked)
-    return PairVerdict(None, None, "unknown", reason=losses[0].what, _is_our_fault=losses[0].is_our_fault)
+    return PairVerdict(None, None, "unknown", reason=losses[0].what, is_our_fault=losses[0].is_our_fault)

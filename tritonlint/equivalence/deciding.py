@@ -13,8 +13,7 @@ from ..evaluation.machine import obstacle
 from ..frontends.program import Program
 from ..graph.events import Event, ExternCall, Launch
 from ..graph.graph import Graph
-from ..places import Site
-from .explaining import SIDES
+from .explaining import located
 from .interface import Interface, examples
 from .trials import InvalidInputs, PairTrial, TrialPlan
 from .verdicts import PairVerdict, Samples
@@ -25,21 +24,12 @@ _ENOUGH_WORK = 1_500_000_000
 
 def decide(programs: Sequence[Program], graphs: Sequence[Graph], asked: Sequence[tuple[str, int, int]]) -> PairVerdict:
     """Without the names of its sides."""
-
-    def located(site: Site | None, text: object) -> str:
-        for name, program, graph in zip(SIDES, programs, graphs, strict=True):
-            lines = [each.site.statement for each in graph.events]
-            lines += [line for each in program.definitions.values() for line in each.text.statements()]
-            if site and site.statement in lines:
-                return f"{name}, line {program.document.locate(site.statement.line, 1)[0]}: {text}"
-        return str(text)
-
     try:
         for failure in filter(None, map(obstacle, graphs)):
             raise failure
         interface = Interface.of(*graphs)
     except Unevaluated as failure:
-        return PairVerdict(None, None, "unknown", reason=located(failure.site, failure))
+        return PairVerdict(None, None, "unknown", reason=located(programs, failure.site, failure))
     evidence, ranges = _Evidence(), Ranges()
     with np.errstate(all="ignore"):
         for plan in _plans(interface, asked):
@@ -53,9 +43,9 @@ def decide(programs: Sequence[Program], graphs: Sequence[Graph], asked: Sequence
                     return PairVerdict(None, None, "differs", "samples", witness)
                 evidence.add(plan, trial)
             except InvalidInputs as failure:
-                evidence.invalid = located(failure.site, f"no valid inputs were found: {failure}")
+                evidence.invalid = f"no valid inputs were found: {failure}"
             except Unevaluated as failure:
-                evidence.doubts.append(located(failure.site, failure))
+                evidence.doubts.append(located(programs, failure.site, failure))
                 if not isinstance(failure, OverBudget):
                     break
                 evidence.too_large.append(plan.sizes)
@@ -64,13 +54,27 @@ def decide(programs: Sequence[Program], graphs: Sequence[Graph], asked: Sequence
         *evidence.doubts,
         *([] if evidence.plans else [evidence.invalid]),
         *(f"{name} is undefined or NaN on both sides" for name, share in evidence.coverage.items() if share < 0.5),
-        *(located(each.site, "no sample takes this branch") for each in unreached if each not in evidence.reached),
-        *("it uses several streams, whose order is not evaluated" for g in graphs if len({e.scope.queue for e in g.events}) > 1),
+        *(
+            located(programs, each.site, "no sample takes this branch")
+            for each in unreached
+            if each not in evidence.reached
+        ),
+        *(
+            "it uses several streams, whose order is not evaluated"
+            for g in graphs
+            if len({e.scope.queue for e in g.events}) > 1
+        ),
     ]
     if doubts:
         return PairVerdict(None, None, "unknown", reason=doubts[0])
     sizes = [dict(each) for each in dict.fromkeys(tuple(plan.sizes.items()) for plan in evidence.plans) if each]
-    return PairVerdict(None, None, "same", "samples", samples=Samples(len(evidence.plans), evidence.elements, not evidence.sampled, sizes))
+    return PairVerdict(
+        None,
+        None,
+        "same",
+        "samples",
+        samples=Samples(len(evidence.plans), evidence.elements, not evidence.sampled, sizes),
+    )
 
 
 def _plans(interface: Interface, asked: Sequence[tuple[str, int, int]]) -> list[TrialPlan]:

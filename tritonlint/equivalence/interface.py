@@ -63,7 +63,9 @@ class Interface:
         for ours, its, given in zip(views, self.views(1, theirs), self.inputs[0], strict=True):
             if (ours.shape, ours.dtype) != (its.shape, its.dtype):
                 raise Unevaluated(f"{given.name} is {described(ours)} before and {described(its)} after")
-            strides = [[step for step, n in zip(each.strides, each.shape, strict=True) if n > 1] for each in (ours, its)]
+            strides = [
+                [step for step, n in zip(each.strides, each.shape, strict=True) if n > 1] for each in (ours, its)
+            ]
             if strides[0] != strides[1] and (_overlaps(ours) or _overlaps(its)):
                 raise Unevaluated(f"the elements of {given.name} overlap in one graph, and not alike in the other")
         if not _admits(after, theirs) and theirs != examples(after):
@@ -73,15 +75,17 @@ class Interface:
     def other_sizes(self, asked: Sequence[tuple[str, int, int]]) -> list[SizeValues]:
         """Those that were asked for, and some that the guards of both graphs admit, with no two sizes alike."""
         usual, found = examples(self.graphs[0]), list[SizeValues]()
-        for end in (1, 2):
-            values = usual | {each[0]: each[end] for each in asked if each[0] in usual}  # type: ignore[misc]
+        for end in (min, max):
+            values = usual | {name: end(first, last) for name, first, last in asked if name in usual}
             if values != usual and values not in found and self._fit(values, not self.graphs[0].guards):
                 found.append(values)
         dice, wanted = random.Random(0), len(found) + _OTHER_SIZES
         for attempt in range(_TRIES if usual else 0):
             moved = {size: _near(size, dice) for size in usual.values()}  # guards may hold equal sizes equal
             values = {name: moved[size] if attempt % 2 else _near(size, dice) for name, size in usual.items()}
-            values = {name: usual[name] if attempt > _TRIES // 2 and dice.random() < 0.5 else v for name, v in values.items()}
+            values = {
+                name: usual[name] if attempt > _TRIES // 2 and dice.random() < 0.5 else v for name, v in values.items()
+            }
             if len(found) < wanted and values != usual and values not in found and self._fit(values, False):
                 found.append(values)
         return found
@@ -102,7 +106,9 @@ def described(view: Strided) -> str:
 
 
 def _tensor_inputs(graph: Graph) -> list[Input]:
-    return sorted((each for each in graph.all(Input) if isinstance(each.value, Tensor)), key=lambda each: each.is_constant)
+    return sorted(
+        (each for each in graph.all(Input) if isinstance(each.value, Tensor)), key=lambda each: each.is_constant
+    )
 
 
 def _meaning(given: Input) -> str:
@@ -131,7 +137,11 @@ def _admits(graph: Graph, values: Mapping[str, int]) -> bool:
     number = sizes.Terms(values)
 
     def holds(condition: sizes.Size) -> bool:
-        return sizes.names_in(condition) <= values.keys() and isinstance(result := number(condition), int) and bool(result)
+        return (
+            sizes.names_in(condition) <= values.keys() and isinstance(result := number(condition), int) and bool(result)
+        )
 
     in_range = all(graph.symbols[name].low <= value <= graph.symbols[name].high for name, value in values.items())
-    return in_range and any(each and values.keys() <= each.covered and all(map(holds, each.conditions)) for each in graph.guards)
+    return in_range and any(
+        each and values.keys() <= each.covered and all(map(holds, each.conditions)) for each in graph.guards
+    )

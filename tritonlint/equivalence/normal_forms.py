@@ -23,7 +23,7 @@ from ..syntax.outline import Statement
 from ..syntax.parse import Unparsable
 
 _HINTS = frozenset({"eviction_policy", "cache_modifier"})
-_COMMUTING = frozenset("+ * & | ^ == !=".split())
+_COMMUTING = frozenset(["+", "*", "&", "|", "^", "==", "!="])
 _EFFECTS = re.compile(r"store|atomic|assert|barrier|lookback|asm|print|gdc_")
 _CHANGE_NOTHING = (events.Free, events.Reuse, events.View, events.AssertLayout)
 
@@ -49,7 +49,11 @@ class _FunctionForm:
         params = function.nodes[0].args
         self._bindings = Counter(param.name for param in params)
         for node in (node for each in function.walk() for node in each.nodes):
-            targets = node.args[:-1] if node.kind == "assign" else node.args[:1] * (node.kind in ("annotated", "augmented", "for"))
+            targets = (
+                node.args[:-1]
+                if node.kind == "assign"
+                else node.args[:1] * (node.kind in ("annotated", "augmented", "for"))
+            )
             self._bindings.update(each.name for target in targets for each in target.walk() if each.kind == "name")
         self._variables = {param.name: at for at, param in enumerate(params)}
         self._values: dict[str, int] = {}
@@ -87,7 +91,9 @@ class _FunctionForm:
             return self._name(node.name)
         is_assert = node.kind == "call" and node.args[0].dotted().endswith("device_assert")
         kept = [arg for arg in node.args if not (arg.kind == "keyword" and arg.value in _HINTS)]
-        operands = [self._number(arg) for arg in kept if not (is_assert and isinstance(arg.value, str) and arg.kind == "const")]
+        operands = [
+            self._number(arg) for arg in kept if not (is_assert and isinstance(arg.value, str) and arg.kind == "const")
+        ]
         if node.kind == "binary" and node.value in _COMMUTING and all(arg.kind != "tuple" for arg in kept):
             operands.sort()
         # Any call may read memory, so it is tied to the effects before it.
@@ -179,5 +185,7 @@ def _kernel_form(definition: Definition, table: dict[Hashable, int]) -> Hashable
     if text.recursive_helpers or text.cut_off:
         raise _NoForm
     # A block size keeps its name, since the grid goes by it.
-    declared = tuple((meta.signature.get(name), meta.choices.get(name) and (name, meta.choices[name])) for name in meta.params)
+    declared = tuple(
+        (meta.signature.get(name), meta.choices.get(name) and (name, meta.choices[name])) for name in meta.params
+    )
     return _FunctionForm(text, text.main, table).form(), declared, meta.checks_asserts

@@ -83,8 +83,3 @@ class Tally:
         self.compared += len(elements) - int(void.sum())
         self.differing += len(found)
         self._parts.append(found[:: len(found) // _KEPT_MISMATCHES + 1])
-
-
-def as_reals(contents: Contents) -> Array:
-    values, poison = contents
-    return np.where(False if poison is None else poison, np.nan, values.astype(np.float64))

@@ -31,7 +31,9 @@ def paired(before: list[WrapperText], after: list[WrapperText], roots: tuple[str
         for at, side in enumerate(sides if all(sides) else ()):
             for each in side:
                 groups[key(each)][at].append(each)
-        found = [(a[0], b[0]) for name, (a, b) in groups.items() if name and len(a) == len(b) == 1 and alike(a[0], b[0])]
+        found = [
+            (a[0], b[0]) for name, (a, b) in groups.items() if name and len(a) == len(b) == 1 and alike(a[0], b[0])
+        ]
         pairs.extend(found)
         taken = {each for pair in found for each in pair}
         for side in sides:

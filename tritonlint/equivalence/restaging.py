@@ -18,13 +18,18 @@ from .outputs import Output
 
 
 def staging_of(
-    programs: Sequence[Program], interface: Interface, sizes: Sequence[SizeValues], sample: Sample, output: Output | None
+    programs: Sequence[Program],
+    interface: Interface,
+    sizes: Sequence[SizeValues],
+    sample: Sample,
+    output: Output | None,
 ) -> dict[str, Any]:
     def side(at: int) -> dict[str, Any]:
         graph, document = interface.graphs[at], programs[at].document
         bindings = Bindings(graph, sizes[at])
         inputs = [
-            {"name": each.name, "is_constant": each.is_constant, **described(at, bindings, each)} for each in graph.all(Input)
+            {"name": each.name, "is_constant": each.is_constant, **described(at, bindings, each)}
+            for each in graph.all(Input)
         ]
         return {"text": document.text if document.language == "python" else None, "inputs": inputs}
 
@@ -42,7 +47,12 @@ def staging_of(
             "on_host": getattr(view.storage.device, "type", "") == "cpu",
         }
 
-    drawn = {"seed": sample.seed, "flavour": sample.flavour.name, "bounds": list(sample.bounds.items()), "natural": sample.natural}
+    drawn = {
+        "seed": sample.seed,
+        "flavour": sample.flavour.name,
+        "bounds": list(sample.bounds.items()),
+        "natural": sample.natural,
+    }
     return {"sides": [side(0), side(1)], "sample": drawn, "output": output and (output.is_input, output.number)}
 
 

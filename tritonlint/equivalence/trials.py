@@ -22,15 +22,14 @@ from ..evaluation.unknowns import Oracle
 from ..frontends.program import Program
 from ..places import Site
 from . import aiming, explaining
+from .explaining import located, side_of
 from .interface import Interface, SizeValues, described
-from .outputs import Output, Tally, as_reals, outputs_of
+from .outputs import Output, Tally, outputs_of
+from .restaging import staging_of
+from .rounding import judge_gaps
 from .verdicts import UNDEFINED, Difference, Shown
 
 _MOST_NARROWINGS = 40
-_SHAKES = 3
-# A gap is no rounding error if it is this many times what shaking moves the values by; and plainly none at the second.
-_BEYOND_ROUNDING, _PLAINLY_BEYOND = 16, 4096
-_SMALL_GAP = 2.0**-4
 
 
 class InvalidInputs(Unevaluated):
@@ -47,7 +46,9 @@ class TrialPlan:
 class PairTrial:
     """One sample. `doubts` are the reasons why agreement on it would not show that the graphs agree."""
 
-    def __init__(self, programs: Sequence[Program], interface: Interface, plan: TrialPlan, ranges: Ranges, is_sparse: bool) -> None:
+    def __init__(
+        self, programs: Sequence[Program], interface: Interface, plan: TrialPlan, ranges: Ranges, is_sparse: bool
+    ) -> None:
         self._programs, self._interface, self._plan, self._ranges = programs, interface, plan, ranges
         self._sizes = plan.sizes, interface.translated(plan.sizes)
         self._names = [each.name for each in interface.inputs[0]]
@@ -65,7 +66,9 @@ class PairTrial:
         work = Allowance(units, "its elements depend on too many others to be sampled")
         circumstances = Circumstances(work, SMALLEST_BLOCKS if self.is_sparse else self._plan.style, noise)
         graph = self._interface.graphs[side]
-        return GraphRun(self._programs[side], graph, self._sizes[side], self._sample, self._oracle, circumstances, self.is_sparse)
+        return GraphRun(
+            self._programs[side], graph, self._sizes[side], self._sample, self._oracle, circumstances, self.is_sparse
+        )
 
     def _started(self, side: int, run: GraphRun) -> GraphRun:
         run.run(self._interface.tensors(side))
@@ -83,25 +86,18 @@ class PairTrial:
                     raise
                 self.is_sparse = True
             except Crash as crash:
-                side = self._side_of(crash.site)
+                side = side_of(self._programs, crash.site)
                 asserted = {**self.runs[1].circumstances.bounds, **self.runs[0].circumstances.bounds}
                 # An index that BEFORE does not check may be an invalid one.
                 is_checked = any(sources & crash.sources for sources in self.runs[0].circumstances.bounds)
                 if (side == 1 and is_checked) or not self._ranges.narrow(crash.sources, asserted, self._plan.flavour):
                     if side == 1:
                         return self._crashed(crash)
-                    raise InvalidInputs(f"{self.located(crash.site)}: {crash}") from None
+                    raise InvalidInputs(located(self._programs, crash.site, crash)) from None
         raise InvalidInputs("too many integer inputs are out of range")
 
-    def _side_of(self, site: Site) -> int:
-        before = self._programs[0]
-        statements = {each.site.statement for each in self._interface.graphs[0].events}
-        statements |= {line for each in before.definitions.values() for line in each.text.statements()}
-        return int(site.statement not in statements)
-
-    def located(self, site: Site) -> str:
-        side = self._side_of(site)
-        return f"{explaining.SIDES[side]}, line {self._programs[side].document.locate(site.statement.line, 1)[0]}"
+    def _doubt(self, site: Site, text: str) -> None:
+        self.doubts.append(located(self._programs, site, text))
 
     def _compared(self) -> Difference | None:
         before, after = (self._started(side, run) for side, run in enumerate(self.runs))
@@ -118,13 +114,14 @@ class PairTrial:
         self._tally()
         self._ranges.widen(before.circumstances.bounds)
         self.work = sum(run.circumstances.work.spent for run in self.runs)
-        self.doubts += [f"{self.located(site)}: a store is out of bounds" for run in self.runs if (site := run.circumstances.stray_store)]
+        for run in self.runs:
+            if run.circumstances.stray_store:
+                self._doubt(run.circumstances.stray_store, "a store is out of bounds")
         calls = [Counter(call.signature for call in run.externs.unknown) for run in self.runs]
-        for run, own, other in zip(self.runs, calls, calls[::-1], strict=True):
-            for call in run.externs.unknown:
-                if own[call.signature] != other[call.signature]:
-                    self.doubts.append(f"{self.located(call.site)}: {call.signature[0]} is not modelled, and the other side has no such call")
-                    return None
+        for call in (*before.externs.unknown, *after.externs.unknown):
+            if calls[0][call.signature] != calls[1][call.signature]:
+                self._doubt(call.site, f"{call.signature[0]} is not modelled, and the other side has no such call")
+                return None
         numbers = {call.number for call in before.externs.unknown}
         lone = next((call for call in after.externs.unknown if call.number not in numbers), None)
         for output, tally in self.tallies.items():
@@ -132,7 +129,7 @@ class PairTrial:
                 assumes = lone and f"{lone.signature[0]}, which is not modelled, gives other results for other operands"
                 return replace(found, assumes=assumes)
         if lone:
-            self.doubts.append(f"{self.located(lone.site)}: {lone.signature[0]} is not modelled, and its operands differ")
+            self._doubt(lone.site, f"{lone.signature[0]} is not modelled, and its operands differ")
         return None
 
     def _groups(self) -> Iterator[tuple[Output, Array]]:
@@ -158,39 +155,36 @@ class PairTrial:
             self.tallies[output].add(output.view(self.runs[0]), elements, *contents)
 
     def _beyond_rounding(self, output: Output, tally: Tally) -> Difference | None:
-        """Each side runs again with errors put where it rounds. What that can move is no difference."""
         elements = tally.mismatches
         contents = [output.read(run, elements) for run in self.runs]
-        a, b = map(as_reals, contents)
-        is_poison = np.logical_or(*(False if poison is None else poison for _, poison in contents)) | np.zeros(len(a), bool)
-        exact = output.view(self.runs[0]).dtype.is_integer
-        gap = np.where(np.isfinite(a - b), np.maximum(np.abs(a - b), exact), np.inf)
-        spread, real = np.zeros(len(a)), is_poison
-        for noise in range(1, 1 + _SHAKES * (not is_poison.any())):
-            for side, nominal in enumerate((a, b)):
-                shaken = as_reals(output.read(self._started(side, self._new_run(side, noise)), elements))
-                alike = (shaken == nominal) | ((shaken != shaken) & (nominal != nominal))
-                spread = np.fmax(spread, np.where(alike, 0, np.nan_to_num(np.abs(shaken - nominal), nan=np.inf, posinf=np.inf)))
-            noise_level = np.maximum(spread, np.sort(spread)[len(spread) // 2])
-            real = gap > _BEYOND_ROUNDING * noise_level
-            if 2 * (gap > _PLAINLY_BEYOND * noise_level).sum() > len(gap) > 8 or not real.any():
-                break
-        if not real.any():
-            scale = np.abs(a) + np.abs(b) + np.median(np.abs(a))
-            if not (gap <= _SMALL_GAP * scale + 1e-9).all() and self._plan.flavour is not Flavour.TIED:
+        gaps = judge_gaps(
+            contents, lambda side, seed: output.read(self._started(side, self._new_run(side, seed)), elements)
+        )
+        if (at := gaps.telling) is None:
+            # Among ties, rounding decides comparisons all the time.
+            if not gaps.are_small and self._plan.flavour is not Flavour.TIED:
                 self.doubts.append(f"{output.name} differs where rounding decides a comparison or an index")
             return None
-        relative = np.where(real, np.where(np.isfinite(gap), gap / (np.abs(a) + np.abs(b) + 1e-300), 1e-9), -1)
-        at = int(np.argmax(relative >= relative.max() / 2))
-        shown = [UNDEFINED if poison is not None and poison[at] else _shown(values[at]) for values, poison in contents]
-        return self._witness(output, int(elements[at]), shown, tally)
+        a, b = (UNDEFINED if poison is not None and poison[at] else _shown(values[at]) for values, poison in contents)
+        return self._witness(output, int(elements[at]), a, b)
 
-    def _witness(self, output: Output, element: int, shown: list[Shown], tally: Tally) -> Difference:
-        index = list(map(int, np.unravel_index(element, output.view(self.runs[0]).shape)))
+    def _witness(self, output: Output, element: int, before: Shown, after: Shown) -> Difference:
+        index, tally, plan = (
+            np.unravel_index(element, output.view(self.runs[0]).shape),
+            self.tallies[output],
+            self._plan,
+        )
         found = Difference(
-            output.name, index, *shown, tally.differing, tally.compared, self._plan.sizes, self._plan.flavour.value
-        )  # type: ignore[call-arg]
-        found = replace(found, _staging=self._staging(output))
+            output.name,
+            list(map(int, index)),
+            before,
+            after,
+            tally.differing,
+            tally.compared,
+            plan.sizes,
+            plan.flavour.value,
+        )
+        found = replace(found, parting=explaining.guessed_parting(self.runs), staging=self._staging(output))
         self.runs = [self._new_run(0), self._new_run(1)]
         with suppress(Unevaluated):  # the difference stands without its explanation
             for side, run in enumerate(self.runs):
@@ -202,16 +196,23 @@ class PairTrial:
 
     def _crashed(self, crash: Crash) -> Difference:
         run = self.runs[1]
-        launches = [each for each in run.graph.events if hasattr(each, "kernel")]
-        within = (e for e in launches if crash.site.statement in run.program.definitions[e.kernel].text.statements())
-        event = next(within, None) or next(each for each in run.graph.events if each.site.statement is crash.site.statement)
+        event = run.last_event or run.graph.events[0]
         parting = explaining.parting_at(run, 1, event, crash.site.statement)
         plan = self._plan
-        return Difference("the run", [], "ends", f"stops: {crash}", 1, 1, plan.sizes, plan.flavour.value, parting, _staging=self._staging(None))
+        return Difference(
+            "the run",
+            [],
+            "ends",
+            f"stops: {crash}",
+            1,
+            1,
+            plan.sizes,
+            plan.flavour.value,
+            parting,
+            staging=self._staging(None),
+        )
 
     def _staging(self, output: Output | None) -> dict[str, Any]:
-        from .restaging import staging_of
-
         return staging_of(self._programs, self._interface, self._sizes, self._sample, output)
 
 

@@ -1,4 +1,4 @@
-"""What a comparison of values finds. Fields are JSON keys, but for those that start with an underscore."""
+"""What a comparison of values finds."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Difference:
     parting: Parting | None = None
     reads: dict[str, list[InputReads]] | None = None  # by side
     assumes: str | None = None
-    _staging: Any = field(default=None, repr=False)  # all that --verify needs, as plain data
+    staging: Any = field(default=None, repr=False)  # all that --verify needs, as plain data
 
 
 @dataclass(frozen=True)
@@ -67,4 +67,4 @@ class PairVerdict:
     samples: Samples | None = None
     program: str | None = None  # its name in a sweep
     verification: Verification | None = None
-    _is_our_fault: bool = False
+    is_our_fault: bool = False

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ..engine.run import _tasks
+from ..engine.run import tasks_of
 from ..frontends.program import Program
 from ..losses import Losses
 from ..results import Skip
@@ -30,7 +30,9 @@ class WrapperText:
     @property
     def name(self) -> str:
         """With its first line, where a file holds several."""
-        return self.document.path + (f":{self.document.locate(1, 1)[0]}" if self.document.origins and self.position else "")
+        return self.document.path + (
+            f":{self.document.locate(1, 1)[0]}" if self.document.origins and self.position else ""
+        )
 
     @cached_property
     def code(self) -> str:
@@ -57,10 +59,12 @@ def _is_wrapper(document: Document) -> bool:
 def wrappers_in(path: str) -> tuple[list[WrapperText], list[Skip]]:
     """Copies of a wrapper count once, except in different programs of a sweep."""
     places = {
-        folder / graph: (record.name, at) for folder, record in programs_under(path) for at, graph in enumerate(record.graphs)
+        folder / graph: (record.name, at)
+        for folder, record in programs_under(path)
+        for at, graph in enumerate(record.graphs)
     }
     found, wrappers = discover([path]), dict[tuple[str | None, str], WrapperText]()
-    for task in _tasks(found):
+    for task in tasks_of(found):
         contents = list(read_path(task.path))
         found.skipped += [each for each in contents if isinstance(each, Skip)]
         for at, document in enumerate(each for each in contents if isinstance(each, Document) and _is_wrapper(each)):

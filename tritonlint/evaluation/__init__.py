@@ -1,1 +1,1 @@
-"""Evaluates a program's graph and kernels on numbers, with numpy. It walks the project's own IR and executes nothing."""
+"""Evaluates graphs and kernels on numbers, with numpy. It walks the project's own IR and executes nothing."""

@@ -91,7 +91,8 @@ def _writes(batch: Batch, pointer: Any, value: Any, mask: Any, accumulates: bool
     lanes = None if live.all() else offset.spread(live, programs)
 
     def flat(array: Array) -> Array:
-        return offset.spread(array, programs).reshape(-1) if lanes is None else offset.spread(array, programs)[lanes]
+        whole = offset.spread(array, programs)
+        return np.asarray(whole.reshape(-1) if lanes is None else whole[lanes])
 
     poison, cells = either(value.poison, test.poison), flat(offset.data)
     batch.widest = max(batch.widest, len(cells) // programs)
@@ -114,12 +115,12 @@ def store(
         return
     heap, place = batch.heap, (pointer.storage, pointer.dtype)
     if pointer.offset.sources:
-        hit = batch.scattered.get((batch.site, place), cells[:0])
+        hit = batch.scattered.get(key := (batch.site, *place), cells[:0])
         if (again := np.isin(cells, hit)).any():
             old, was_poison = heap.read(*place, cells)
             poison = either(poison, again & (_unequal(old, values) | (False if was_poison is None else was_poison)))
         batch.circumstances.work.spend(len(hit))
-        batch.scattered[batch.site, place] = np.concatenate([hit, cells[~again]])
+        batch.scattered[key] = np.concatenate([hit, cells[~again]])
     heap.write(*place, cells, values, poison)
     if not (cells[1:] > cells[:-1]).all():
         lost = _unequal(heap.read(*place, cells)[0], values)
@@ -145,7 +146,9 @@ def _listed(values: Any) -> tuple[Any, ...]:
     return values if type(values) is tuple else (values,)
 
 
-def make_block_ptr(batch: Batch, base: Any, shape: Any, strides: Any, offsets: Any, block_shape: Any, order: Any) -> Any:
+def make_block_ptr(
+    batch: Batch, base: Any, shape: Any, strides: Any, offsets: Any, block_shape: Any, order: Any
+) -> Any:
     return make_descriptor(batch, base, shape, strides, block_shape)._replace(offsets=_listed(offsets))
 
 

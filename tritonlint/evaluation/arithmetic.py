@@ -140,7 +140,9 @@ def _constexpr(op: str, a: Any, b: Any) -> Any:
     op = op.removeprefix("floor ").removesuffix(" with nan")
     if op not in _PYTHON or not isinstance(a, int | float) or not isinstance(b, int | float):
         raise Unevaluated(f"`{op}` on these constants is not modelled")
-    if (op in ("**", "<<") and abs(b) > limits.INTEGER_BITS) or int(math.isfinite(a) and a) >> 4 * limits.INTEGER_BITS > 0:
+    if (op in ("**", "<<") and abs(b) > limits.INTEGER_BITS) or int(
+        math.isfinite(a) and a
+    ) >> 4 * limits.INTEGER_BITS > 0:
         raise Unevaluated("a constant is too large")
     return _PYTHON[op](a, b)
 

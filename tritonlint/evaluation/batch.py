@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple, NoReturn
@@ -69,7 +69,7 @@ class Batch:
         self.site = Site(definition.text.main)
         self.widest = 1  # the most lanes that a block has had
         self.tape: Tape | None = None
-        self.scattered: dict[Hashable, Array] = {}  # the cells that each store of the launch has hit so far
+        self.scattered: dict[object, Array] = {}  # the cells that each store of the launch has hit so far
         self.call: Callable[..., Any] = self.refuse
 
     def refuse(self, message: str, *_: object) -> NoReturn:

@@ -77,5 +77,9 @@ def either(*masks: Array | None) -> Array | None:
     return total
 
 
+def any_along(mask: Array, axes: int | tuple[int, ...]) -> Array:
+    return np.asarray(mask.any(axes, keepdims=True))
+
+
 def if_any(mask: Array | None) -> Array | None:
     return mask if mask is not None and mask.any() else None

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..graph.dtypes import DType
-from .blocks import either, if_any
+from .blocks import if_any
 from .numbers import Array, holder
 
 Contents = tuple[Array, Array | None]  # values, and which of them are poison
@@ -57,9 +57,8 @@ class DenseCells(Cells):
 class SparseCells(Cells):
     """What one step writes, over what was there before. `produce` is asked for cells before they are looked up."""
 
-    def __init__(self, dtype: DType, below: Cells) -> None:
-        self.below = below
-        self.produce: Callable[[Array], None] | None = None
+    def __init__(self, dtype: DType, below: Cells, produce: Callable[[Array], None] | None = None) -> None:
+        self.below, self.produce = below, produce
         self._parts = [(np.zeros(0, np.int64), np.zeros(0, holder(dtype)), np.zeros(0, bool))]
 
     def write(self, cells: Array, values: Array, poison: Array | None) -> None:
@@ -81,7 +80,4 @@ class SparseCells(Cells):
         if missing.any():
             values[missing], older = self.below.read(cells[missing])
             poison[missing] = False if older is None else older
-        return values, if_any(either(poison))
-
-    def settle(self) -> None:
-        pass
+        return values, if_any(poison)

@@ -27,7 +27,10 @@ class _Geometry(NamedTuple):
         """For each position of the filter, its index and that of the padded image's elements which it meets."""
         for tap in np.ndindex(self.filter):
             axes = zip(tap, self.dilation, self.stride, self.narrow, strict=True)
-            yield (..., *tap), (..., *(slice(at * gap, at * gap + (n - 1) * step + 1, step) for at, gap, step, n in axes))
+            yield (
+                (..., *tap),
+                (..., *(slice(at * gap, at * gap + (n - 1) * step + 1, step) for at, gap, step, n in axes)),
+            )
 
     def padded(self, image: Array) -> Array:
         return np.pad(image, [(0, 0), (0, 0), *((each, each) for each in self.padding)])
@@ -47,7 +50,8 @@ class _Geometry(NamedTuple):
         padded = self.padded(np.zeros((len(image), weight.shape[1] * self.groups, *self.wide)))
         for tap, met in self.taps():
             padded[met] += (self.matrices(weight[tap]).swapaxes(1, 2) @ self.grouped(image)).reshape(padded[met].shape)
-        return padded[(..., *(slice(each, each + n) for each, n in zip(self.padding, self.wide, strict=True)))]
+        inner: Any = (..., *(slice(each, each + n) for each, n in zip(self.padding, self.wide, strict=True)))
+        return np.asarray(padded[inner])
 
     def filter_gradient(self, wide: Array, narrow: Array) -> Array:
         padded, gradient = self.padded(wide), np.zeros((narrow.shape[1], wide.shape[1] // self.groups, *self.filter))

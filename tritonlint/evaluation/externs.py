@@ -58,7 +58,9 @@ class ExternCalls:
         for view in reads:
             sources |= self._heap.sources(view.storage)
         if rule and name in _PRODUCTS and self._heap.is_sparse and call.result.storage in self._heap.holdings:
-            return reads, [self._defer_product(call, rule, [views[each] for each in tensors_in(args)], keywords, sources)]
+            return reads, [
+                self._defer_product(call, rule, [views[each] for each in tensors_in(args)], keywords, sources)
+            ]
         if sum(view.size for view in reads) > limits.OPERAND_CELLS:
             raise OverBudget(f"the operands of {call.operator} have more than {limits.OPERAND_CELLS:,} elements")
         self._circumstances.work.spend(10 * sum(view.size for view in reads))
@@ -70,7 +72,9 @@ class ExternCalls:
             results = None
         if results is None:
             return reads, self._made_up(call, name, keywords, contents, like)
-        return reads, [self._put(tensor, *results[at], like, sources) for at, tensor in self._results(call) if at in results]
+        return reads, [
+            self._put(tensor, *results[at], like, sources) for at, tensor in self._results(call) if at in results
+        ]
 
     def _results(self, call: ExternCall) -> list[tuple[int, Tensor]]:
         """Numbered from 1 if they are items, and 0 if not."""
@@ -85,7 +89,13 @@ class ExternCalls:
         return self._bindings.number(value) if sizes.is_symbolic(value) else value
 
     def _modelled(
-        self, call: ExternCall, rule: Any, args: list[object], keywords: Any, contents: dict[Tensor, Contents], sources: int
+        self,
+        call: ExternCall,
+        rule: Any,
+        args: list[object],
+        keywords: Any,
+        contents: dict[Tensor, Contents],
+        sources: int,
     ) -> dict[int, Contents]:
         """Poison travels as NaN through floats. In an integer operand, it spoils the whole result."""
         spoilt = [values for values, poison in contents.values() if poison is not None]
@@ -102,7 +112,10 @@ class ExternCalls:
             if each is not None:
                 values = np.asarray(each)
                 traceable = all(each.dtype.kind == "f" for each in (values, *spoilt))
-                results[at] = values, None if not spoilt else np.isnan(values) if traceable else np.ones(values.shape, bool)
+                results[at] = (
+                    values,
+                    None if not spoilt else np.isnan(values) if traceable else np.ones(values.shape, bool),
+                )
         return results
 
     def _put(self, tensor: Tensor, values: Array, poison: Array | None, like: DType, sources: int) -> Strided:
@@ -136,15 +149,23 @@ class ExternCalls:
         self, call: ExternCall, name: str, keywords: Any, contents: dict[Tensor, Contents], like: DType
     ) -> list[Strided]:
         bindings, heap = self._bindings, self._heap
-        results = [(at, each) for at, each in self._results(call) if each.shape is not None or each.storage in bindings.placed]
+        results = [
+            (at, each) for at, each in self._results(call) if each.shape is not None or each.storage in bindings.placed
+        ]
         if not results:  # it is called for what it does to its operands
             results = list(enumerate(contents))
         is_draw = unknowns.is_random(name)
         self._draws[name] += is_draw
         shapes = {tensor: values.shape for tensor, (values, _) in contents.items()}
-        described = [self._operand(each, shapes) for each in (*call.args, *keywords.values()) if not isinstance(each, Device)]
+        described = [
+            self._operand(each, shapes) for each in (*call.args, *keywords.values()) if not isinstance(each, Device)
+        ]
         # Releases draw their seeds with different bounds and spellings.
-        signature = (name, self._draws[name], *([] if name == "randint" else [call.operator.split(".")[0], repr(described)]))
+        signature = (
+            name,
+            self._draws[name],
+            *([] if name == "randint" else [call.operator.split(".")[0], repr(described)]),
+        )
         number = self._oracle.number(signature, list(contents.values()))
         self.unknown.append(UnknownCall(number, signature, call.site))
         written = []
@@ -163,7 +184,9 @@ class ExternCalls:
             written.append(view)
         return written
 
-    def _defer_product(self, call: ExternCall, rule: Any, operands: list[Strided], keywords: Any, sources: int) -> Strided:
+    def _defer_product(
+        self, call: ExternCall, rule: Any, operands: list[Strided], keywords: Any, sources: int
+    ) -> Strided:
         """Each element that is asked for costs one row and one column."""
         out, work = self._bindings.view(call.result), self._circumstances.work
         earlier = self._heap.fork(each.storage for each in operands)
@@ -171,7 +194,7 @@ class ExternCalls:
         *bias, a, b = operands
 
         def produce(cells: Array) -> None:
-            cells = np.unique(cells)
+            cells = numbers.distinct(cells)
             coordinates, holds = out.coordinates(cells)
             *batch, row, column = (np.broadcast_to(each, cells.shape)[holds][:, None, None] for each in coordinates)
             inner = np.arange(a.shape[-1])
@@ -187,9 +210,7 @@ class ExternCalls:
                 poison |= False if lost is None else lost.any((1, 2))
             layer.write(cells[holds], rule(*arrays, **options).reshape(-1), poison)
 
-        self._heap.fork([out.storage])
+        layer = self._heap.on_demand(out.storage, out.dtype, produce)
         self._heap.taint(out.storage, sources)
-        layer: Any = self._heap.writable(out.storage, out.dtype)
-        layer.produce = produce
-        self._heap.fork([out.storage])
+        self._heap.fork([out.storage])  # so that a later write gets a layer of its own
         return out

@@ -12,7 +12,7 @@ from ..graph.dtypes import BF16, BOOL, FP16, FP32, FP64, I32, U32, DType
 from . import layouts, numbers
 from .arithmetic import as_block, binary, cast, where
 from .batch import Batch
-from .blocks import Block, either, if_any
+from .blocks import Block, any_along, either, if_any
 from .failures import Unevaluated
 from .numbers import Array
 
@@ -42,7 +42,7 @@ def reduced(batch: Batch, fold: Fold, values: Any, axis: int | None, keep_dims: 
     programs = max(len(each.data) for each in blocks)
     batch.circumstances.work.spend(programs * math.prod(blocks[0].shape))
     poison = either(*(each.poison for each in blocks))
-    poison = None if poison is None else if_any(poison.any(at + 1, keepdims=True))
+    poison = None if poison is None else if_any(any_along(poison, at + 1))
     shape = (*blocks[0].shape[:at], 1, *blocks[0].shape[at + 1 :])
     operands = [(each, None) for each in blocks]
     arrays = fold(at + 1, *(each.spread(each.data, programs) for each in blocks))
@@ -179,7 +179,7 @@ def dot(batch: Batch, a: Block, b: Block, acc: Any = None, *_: Any, out_dtype: D
     dtype = I32 if a.dtype.is_integer else FP64 if a.dtype is FP64 else out_dtype if a.dtype is FP16 else FP32
     data = np.matmul(*(np.ascontiguousarray(each.spread(each.data), np.float64) for each in (a, b)))
     batch.circumstances.work.spend(data.size * a.shape[-1] // 16)
-    poison = either(*(None if v.poison is None else v.poison.any(at, keepdims=True) for v, at in ((a, -1), (b, -2))))
+    poison = either(*(None if v.poison is None else any_along(v.poison, at) for v, at in ((a, -1), (b, -2))))
     operands = [(each, lambda needed, at=at: needed.any(at, keepdims=True)) for each, at in ((a, -1), (b, -2))]
     product = batch.block(dtype, (*a.shape[:-1], b.shape[-1]), numbers.converted(data, dtype), poison, operands)
     result: Block = binary(batch, "+", acc, product) if isinstance(acc, Block) else batch.settled(product)

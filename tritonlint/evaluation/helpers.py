@@ -118,7 +118,9 @@ def _bucketize(batch: Batch, values: Block, boundaries: Address, *rest: Any) -> 
     size, _, stride, start, dtype, right, sorter, sorter_stride, sorter_start = rest[:9]
 
     def at(base: Address, first: Any, step: Any, index: Block, mask: Block) -> Block:
-        return accesses.load(batch, binary(batch, "+", binary(batch, "+", base, first), binary(batch, "*", index, step)), mask)
+        return accesses.load(
+            batch, binary(batch, "+", binary(batch, "+", base, first), binary(batch, "*", index, step)), mask
+        )
 
     low, high = cast(batch, 0, dtype), cast(batch, size, dtype)
     for _ in range(int(high.data.max()).bit_length()):
@@ -152,7 +154,11 @@ def _look_back(batch: Batch, words: int, scratch: Address, value: Block, index: 
     flags = _require_cleared(batch, binary(batch, "+", scratch, binary(batch, "*", index, words)))
     places, programs = np.broadcast_to(index.data, batch.programs.shape), np.arange(len(batch.programs))
     shares_row = np.broadcast_to(scratch.offset.data, programs.shape).reshape(-1, batch.grid[0])
-    if (places != programs % batch.grid[0]).any() or (shares_row != shares_row[:, :1]).any() or batch.active is not None:
+    if (
+        (places != programs % batch.grid[0]).any()
+        or (shares_row != shares_row[:, :1]).any()
+        or batch.active is not None
+    ):
         raise Unevaluated("a look-back that is not along the x axis of the grid is not modelled")
     if len(np.unique(shares_row[:, 0])) < len(shares_row):
         raise Unevaluated("two rows of a split scan share their scratch space")
@@ -172,7 +178,7 @@ def _reduction(ufunc: Any) -> Callable[..., Any]:
     return lambda batch, value, dim, *_, **__: folds.plain(batch, ufunc, value, dim)
 
 
-HELPERS: dict[str, Callable[..., Any]] = {
+HELPERS: dict[str, Any] = {
     "promote_to_tensor": lambda batch, x: layouts.with_rank(batch, as_block(batch, x), 1),
     "is_floating": lambda batch, x: not arithmetic.type_of(x).is_integer,
     "div_floor_integer": bound(binary, "floor //"),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from .blocks import Address, Aperture, Block
 from .failures import Unevaluated
 from .helpers import ACROSS_PROGRAMS
 from .memory import Heap
-from .numbers import Array
+from .numbers import Array, distinct
 from .statements import StatementRunner
 from .strided import Strided
 
@@ -64,7 +64,7 @@ class Dispatch:
 
     def with_their_rows(self, programs: Array) -> Array:
         """Programs that wait for each other run together."""
-        return (np.unique(programs // self._row)[:, None] * self._row + np.arange(self._row)).reshape(-1)
+        return np.ravel(distinct(programs // self._row)[:, None] * self._row + np.arange(self._row))
 
     def run(
         self,
@@ -77,7 +77,7 @@ class Dispatch:
         count, work = self.count if programs is None else len(programs), circumstances.work
         most = math.ceil(count / _LEAST_WAVES) if self._in_waves else count
         lanes = self._lanes()
-        scattered: dict[Hashable, Array] = {}
+        scattered: dict[object, Array] = {}
         done = 0
         while done < count:
             size = min(max(min(_BATCH_LANES // lanes, most) // self._row, 1) * self._row, count - done)
@@ -142,7 +142,9 @@ def _block_sizes(definition: Definition, style: int) -> dict[str, int]:
         if style == SMALLEST_BLOCKS:
             wanted = 2**14 if name[0] == "R" else 64 if len(choices) == 1 and not definition.meta.stated else 1
         else:
-            wanted = sizes[0] * (4, 8, 2, 16)[style % 4] // 4 if name[0] == "R" else sizes[0] * (4, 1, 8, 2)[style % 4] // 4
+            wanted = (
+                sizes[0] * (4, 8, 2, 16)[style % 4] // 4 if name[0] == "R" else sizes[0] * (4, 1, 8, 2)[style % 4] // 4
+            )
         return min(sizes, key=lambda size: abs(size - wanted))
 
     picked = {name: pick(name, sizes) for name, sizes in choices.items()}

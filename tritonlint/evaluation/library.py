@@ -43,7 +43,9 @@ def _to(batch: Batch, value: Any, dtype: Any, *rest: Any, bitcast: Any = False, 
         at = value.offset.data * value.dtype.size
         if (at % dtype.element.size).any():
             raise Unevaluated("a misaligned pointer is not modelled")
-        return Address(value.storage, dtype.element, batch.lanewise(I64, value.shape, at // dtype.element.size, value.offset))
+        return Address(
+            value.storage, dtype.element, batch.lanewise(I64, value.shape, at // dtype.element.size, value.offset)
+        )
     if bitcast or True in rest:
         return arithmetic.bitcast(batch, as_block(batch, value), dtype)
     return cast(batch, value, dtype)

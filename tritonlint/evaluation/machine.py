@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,18 +13,20 @@ from ..frontends.program import Program
 from ..graph import events, sizes
 from ..graph.events import Event, ExternCall, Launch
 from ..graph.graph import Graph
-from ..graph.memory import Storage, Tensor
+from ..graph.memory import Tensor
 from ..places import Site
 from .batch import Circumstances
+from .cells import Cells
+from .deferring import DeferredLaunch
 from .externs import ExternCalls
 from .failures import Crash, OverBudget, Unevaluated
 from .inputs import Sample, bit_of
 from .launches import Dispatch
 from .memory import TOO_MUCH_HELD, Heap, Holding
-from .numbers import Array
 from .strided import Strided
 from .tensors import Bindings, tensors_of
 from .unknowns import Oracle
+from .writers import Writers
 
 _MOVE_NO_DATA = (
     events.Input, events.Item, events.View, events.AssertLayout, events.Reuse, events.Free, events.Signal, events.Wait,
@@ -34,15 +37,15 @@ _MOVE_NO_DATA = (
 class LaunchStep(NamedTuple):
     event: Launch
     dispatch: Dispatch
-    earlier: Heap  # its storages before it ran
-    writers: Any  # a Writers, if it was deferred
+    heap: Heap  # its storages before it ran
+    writers: Writers | None  # if it was deferred
 
 
 class ExternStep(NamedTuple):
     event: ExternCall
     reads: list[Strided]
     writes: list[Strided]
-    later: Heap
+    heap: Heap  # its storages after it ran
 
 
 def obstacle(graph: Graph) -> Unevaluated | None:
@@ -80,6 +83,8 @@ class GraphRun:
         self.returned: list[Strided | int | float | None] = []
         self.reached: set[Event] = set()
         self.steps: list[LaunchStep | ExternStep] | None = None  # a list, to have them kept
+        self.last_event: Event | None = None
+        self._kept: set[Cells] = set()
         self._taken: dict[Site, bool] = {}
 
     def run(self, inputs: list[Tensor]) -> None:
@@ -87,11 +92,13 @@ class GraphRun:
         for number, tensor in enumerate(inputs):
             self.inputs.append(view := self.bindings.view(tensor))
             extent = limits.LARGEST_STORAGE_BYTES if tensor.storage.stretched else view.reach * view.dtype.size
-            self.heap.place(view.storage, Holding(extent, {view.dtype: self._sample.cells(number, view)}, bit_of(number)))
+            self.heap.place(
+                view.storage, Holding(extent, {view.dtype: self._sample.cells(number, view)}, bit_of(number))
+            )
         kept = {each.storage for each in inputs}
         kept |= {tensor.storage for merge in self.graph.all(events.Merge) for tensor in merge.sources}
         last_use = {tensor.storage: event for event in self.graph.events for tensor in tensors_of(event)}
-        alternatives: list[Launch] = []
+        alternatives: list[Event] = []
         for event, following in zip(self.graph.events, [*self.graph.events[1:], None], strict=True):
             if any(self._taken.get(site) != side for site, side in event.scope.branches):
                 continue
@@ -108,6 +115,7 @@ class GraphRun:
             alternatives = []
 
     def _attempt(self, event: Event) -> None:
+        self.last_event = event
         try:
             if not all(map(self.bindings.number, event.scope.conditions)):
                 raise Crash("a check of a size fails", event.site, self._sample.ranges.integers)
@@ -122,7 +130,8 @@ class GraphRun:
             self._launch(event)
         elif isinstance(event, ExternCall):
             reads, writes = self.externs.run(event)
-            self._keep(lambda: ExternStep(event, reads, writes, self.heap.fork(v.storage for v in (*reads, *writes))))
+            if self.steps is not None:
+                self._keep(ExternStep(event, reads, writes, self.heap.fork(each.storage for each in (*reads, *writes))))
         elif isinstance(event, events.Allocate):
             view = bindings.view(event.tensor)
             self.heap.place(view.storage, Holding(view.reach * view.dtype.size, {}))
@@ -133,7 +142,9 @@ class GraphRun:
             test = event.test
             self._taken[event.site] = bool(self._scalar(test) if isinstance(test, Tensor) else bindings.number(test))
         elif isinstance(event, events.Merge):
-            source = event.sources[not self._taken[event.site]] if event.site in self._taken and event.sources[1:] else None
+            source = (
+                event.sources[not self._taken[event.site]] if event.site in self._taken and event.sources[1:] else None
+            )
             if source and bindings.placed.get(source.storage, source).storage in self.heap.holdings:
                 bindings.placed[event.result.storage] = bindings.view(source)
         elif isinstance(event, events.Return):
@@ -143,13 +154,11 @@ class GraphRun:
         elif not isinstance(event, _MOVE_NO_DATA):
             raise Unevaluated(f"an event of the kind {type(event).__name__} is not evaluated")
 
-    def _keep(self, make: Any) -> None:
-        if self.steps is not None:
-            self.steps.append(step := make())
-            heap = step.earlier if isinstance(step, LaunchStep) else step.later
-            self._kept = getattr(self, "_kept", set()) | {c for h in heap.holdings.values() for c in h.planes.values()}
-            if sum(each.held for each in self._kept) > limits.HELD_CELLS:
-                raise OverBudget(TOO_MUCH_HELD)
+    def _keep(self, step: LaunchStep | ExternStep) -> None:
+        self.steps = [*(self.steps or ()), step]
+        self._kept.update(cells for holding in step.heap.holdings.values() for cells in holding.planes.values())
+        if sum(each.held for each in self._kept) > limits.HELD_CELLS:
+            raise OverBudget(TOO_MUCH_HELD)
 
     def _output(self, value: object) -> Strided | int | float | None:
         if isinstance(value, Tensor):
@@ -178,35 +187,10 @@ class GraphRun:
         variant = launch.variants[max(circumstances.style, 0) % len(launch.variants)]
         facts = variant.with_sizes(lambda size: None if size is None else bindings.number(size))
         dispatch = Dispatch(self.program.definitions[launch.kernel], facts, given, circumstances.style)
-        if self.heap.is_sparse:
-            self._defer(launch, dispatch)
-            return
-        self._keep(lambda: LaunchStep(launch, dispatch, self.heap.fork(dispatch.storages), None))
-        for _ in dispatch.run(self.heap, circumstances):
-            pass
-
-    def _defer(self, launch: Launch, dispatch: Dispatch) -> None:
-        from .writers import Writers
-
-        writers, own, circumstances = Writers(dispatch), self.heap.fork(dispatch.storages), self.circumstances
-        self._keep(lambda: LaunchStep(launch, dispatch, self.heap.fork(dispatch.storages), writers))
-        done, is_running, sources = np.zeros(0, np.int64), False, 0
-
-        def produce(storage: Storage, dtype: Any, cells: Array) -> None:
-            nonlocal done, is_running
-            if not is_running:
-                programs = np.setdiff1d(writers.of(storage, dtype, cells, circumstances.work), done)
-                done, is_running = np.union1d(done, programs), True
-                for _ in dispatch.run(own, circumstances, programs):
-                    if layer.held > limits.HELD_CELLS // 8:
-                        raise OverBudget(TOO_MUCH_HELD)
-                is_running = False
-
-        for storage in dispatch.storages:
-            sources |= own.sources(storage)
-        for storage, dtype in writers.stores:
-            layer: Any = own.writable(storage, dtype)
-            layer.produce = lambda cells, storage=storage, dtype=dtype: produce(storage, dtype, cells)
-            own.taint(storage, sources)
-            self.heap.place(storage, own.holdings[storage])
-            self.heap.changed.add(storage)
+        writers = Writers(dispatch) if self.heap.is_sparse else None
+        if self.steps is not None:
+            self._keep(LaunchStep(launch, dispatch, self.heap.fork(dispatch.storages), writers))
+        if writers:
+            DeferredLaunch(dispatch, writers, self.heap, circumstances)
+        else:
+            deque(dispatch.run(self.heap, circumstances), 0)

@@ -5,7 +5,7 @@ A storage has a plane of cells for each type that it was written as. A byte is d
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -90,10 +90,12 @@ class Heap:
                 values, poison = plane.read(np.minimum(places // other.size, extent - 1))
                 found = (places < extent * other.size) & (True if poison is None else ~poison)
                 if found.any():
-                    bits = numbers.to_bits(values, other).astype(np.uint64) >> (places % other.size * 8).astype(np.uint64)
+                    bits = numbers.to_bits(values, other).astype(np.uint64) >> (places % other.size * 8).astype(
+                        np.uint64
+                    )
                     octets, missing = np.where(found, bits & np.uint64(255), octets), missing & ~found
         words = (octets << np.arange(0, dtype.size * 8, 8, dtype=np.uint64)).sum(1, dtype=np.uint64)
-        return np.zeros(len(cells)) if missing.all() else numbers.from_bits(words, dtype), missing.any(1)
+        return np.zeros(len(cells)) if missing.all() else numbers.from_bits(words, dtype), np.asarray(missing.any(1))
 
     def writable(self, storage: Storage, dtype: DType) -> DenseCells | SparseCells:
         holding = self._holding(storage)
@@ -110,6 +112,17 @@ class Heap:
             self.holdings[storage] = replace(holding, planes={**holding.planes, dtype: plane})
         self.changed.add(storage)
         return plane
+
+    def on_demand(self, storage: Storage, dtype: DType, produce: Callable[[Array], None]) -> SparseCells:
+        """A new layer over a storage's cells, which `produce` fills when they are read."""
+        holding = self._holding(storage)
+        layer = SparseCells(dtype, holding.planes.get(dtype) or unwritten(dtype), produce)
+        if holding.planes.keys() - {dtype}:
+            raise Unevaluated("a large buffer is written as two types")
+        self.holdings[storage] = replace(holding, planes={dtype: layer})
+        self._own.add(layer)
+        self.changed.add(storage)
+        return layer
 
     def write(self, storage: Storage, dtype: DType, cells: Array, values: Array, poison: Array | None) -> None:
         plane = self.writable(storage, dtype)
@@ -141,7 +154,7 @@ class Heap:
     def elements(self, view: Strided, elements: Array) -> Contents:
         """Those past the end of the storage are poison."""
         cells, extent = view.cells(elements), self.extent(view.storage, view.dtype)
-        if 0 <= view.offset and view.reach <= extent:
+        if view.offset >= 0 and view.reach <= extent:
             return self.read(view.storage, view.dtype, cells)
         inside = (cells >= 0) & (cells < extent)
         values, poison = unwritten(view.dtype).read(cells)

@@ -75,6 +75,12 @@ def _native(dtype: DType) -> str:
     return dtype.long_name
 
 
+def distinct(*parts: Array) -> Array:
+    """Sorted. `np.unique` hashes since numpy 2.3, which takes ten times as long."""
+    values = np.sort(np.concatenate([np.zeros(0, np.int64), *(each.reshape(-1) for each in parts)]))
+    return np.asarray(values[np.r_[True, values[1:] != values[:-1]]] if len(values) else values)
+
+
 def scrambled(keys: Array, seed: int) -> Array:
     """64 well-mixed bits for each integer key, so that any element of any input can be made on its own."""
     state = keys.astype(np.uint64)

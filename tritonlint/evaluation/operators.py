@@ -63,7 +63,7 @@ def _padded(mode: Any) -> Callable[..., Array]:
     return pad
 
 
-# By name, without library and overload. `out=` is taken care of. A TypeError or ValueError says: not with these operands.
+# By name, without library and overload. A TypeError or ValueError says that these operands are not modelled.
 OPERATORS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("mm", "bmm", "_int_mm", "mm_dtype", "bmm_dtype"), lambda a, b, out_dtype=None: _product(a, b)),
     **dict.fromkeys(("addmm", "baddbmm", "bias_addmm"), _added_product),
@@ -83,7 +83,11 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "index_put_": _accumulated_at,
     "to": _converted,
     **dict.fromkeys(("clone", "item"), lambda x: x),
-    **{f"{name}_pad{rank}d": _padded(mode) for rank in "123" for name, mode in (("replication", "edge"), ("reflection", "reflect"))},
+    **{
+        f"{name}_pad{rank}d": _padded(mode)
+        for rank in "123"
+        for name, mode in (("replication", "edge"), ("reflection", "reflect"))
+    },
     "constant_pad_nd": _padded("constant"),
 }
 # These do not read what their first operand held.

@@ -75,7 +75,9 @@ class StatementRunner(ExpressionValues):
 
     def _assign(self, target: Node, value: Any) -> None:
         if target.kind == "name":
-            self.names[target.name] = arithmetic.as_block(self.batch, value) if isinstance(value, int | float) else value
+            self.names[target.name] = (
+                arithmetic.as_block(self.batch, value) if isinstance(value, int | float) else value
+            )
         elif target.kind == "tuple" and type(value) is tuple:
             for each, item in zip(target.args, value, strict=True):
                 self._assign(each, item)
@@ -143,7 +145,9 @@ class StatementRunner(ExpressionValues):
         if not function.endswith("range"):
             raise Unevaluated("this loop is not modelled")
         bounds = [self.evaluate(arg) for arg in iterable.args[1:] if arg.kind != "keyword"]
-        steps = [self.evaluate(arg.args[0]) for arg in iterable.args[1:] if (arg.kind, arg.value) == ("keyword", "step")]
+        steps = [
+            self.evaluate(arg.args[0]) for arg in iterable.args[1:] if (arg.kind, arg.value) == ("keyword", "step")
+        ]
         bounds = [*[0][len(bounds) - 1 :], *bounds, *steps, 1][:3]
         if function.endswith("static_range"):
             for self.names[name] in range(*bounds):
@@ -170,7 +174,9 @@ class StatementRunner(ExpressionValues):
         if self.depth >= limits.CALL_DEPTH:
             raise Unevaluated(f"calls are nested more than {limits.CALL_DEPTH} deep")
         batch, params = self.batch, helper.definition.nodes[0].args
-        inner = StatementRunner(self.text, batch, {**dict(zip((p.name for p in params), args, strict=False)), **keywords})
+        inner = StatementRunner(
+            self.text, batch, {**dict(zip((p.name for p in params), args, strict=False)), **keywords}
+        )
         inner.depth, saved = self.depth + 1, (batch.site, batch.active)
         for param in params:
             if param.name not in inner.names:

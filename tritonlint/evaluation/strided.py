@@ -29,7 +29,9 @@ class Strided(NamedTuple):
 
     @property
     def reach(self) -> int:
-        return self.size and self.offset + 1 + sum((n - 1) * step for n, step in zip(self.shape, self.strides, strict=True))
+        return self.size and self.offset + 1 + sum(
+            (n - 1) * step for n, step in zip(self.shape, self.strides, strict=True)
+        )
 
     @property
     def is_contiguous(self) -> bool:

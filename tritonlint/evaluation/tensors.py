@@ -78,7 +78,9 @@ class Bindings:
         if min((0, *shape, *strides)) < 0 or len(strides) != len(shape):
             raise Unevaluated("a tensor has a negative size or stride")
         start = placed.offset * placed.dtype.size // dtype.size if placed else 0
-        return Strided(placed.storage if placed else tensor.storage, dtype, shape, strides, start + int(self.number(tensor.offset)))
+        return Strided(
+            placed.storage if placed else tensor.storage, dtype, shape, strides, start + int(self.number(tensor.offset))
+        )
 
     def learn_shape(self, tensor: Tensor, shape: Extents) -> None:
         """A size from data is the length of a result."""

@@ -14,13 +14,14 @@ from ..graph.events import Event
 from ..graph.memory import Storage
 from ..places import Site
 from .batch import Batch, Tape, Written
-from .blocks import Block
+from .blocks import Block, any_along
 from .failures import Allowance
 from .machine import ExternStep, GraphRun, LaunchStep
-from .numbers import Array
+from .numbers import Array, distinct
 from .strided import Strided
 
 Plane = tuple[Storage, DType]
+_KEPT_VALUES = 2**13
 
 
 @dataclass(eq=False)
@@ -30,9 +31,8 @@ class Link:
     order: tuple[int, int]
     event: Event | None
     site: Site | None
-    values: Array = field(default_factory=lambda: np.zeros(0))  # NaN for poison; none unless they come from an input
+    values: Array | None = None  # NaN for poison; None if there are too many to keep
     operands: list[Link] = field(default_factory=list)
-    is_store: bool = False
 
 
 class Trail:
@@ -50,8 +50,7 @@ class Trail:
 
     def left(self, storage: Storage) -> Array:
         """The cells that were read and that no step wrote."""
-        parts = [cells for plane, asked in self._wanted.items() if plane[0] is storage for cells, _ in asked]
-        return np.unique(np.concatenate([np.zeros(0, np.int64), *parts]))
+        return distinct(*(self._asked(plane) for plane in self._wanted if plane[0] is storage))
 
     def _want(self, plane: Plane, cells: Array, reader: Link) -> None:
         self._room.spend(cells.nbytes)
@@ -70,8 +69,11 @@ class Trail:
         self._wanted[plane] = remaining
 
     def _link(self, order: tuple[int, int], event: Event, site: Site, values: Array, poison: Array | None) -> Link:
-        self._room.spend(8 * values.size + 200)
-        self.links.append(Link(order, event, site, np.where(False if poison is None else poison, np.nan, values)))
+        if len(values) > _KEPT_VALUES and poison is not None and poison.any():
+            values, poison = values[:1], np.ones(1, bool)
+        kept = np.where(False if poison is None else poison, np.nan, values) if len(values) <= _KEPT_VALUES else None
+        self._room.spend(200 + (0 if kept is None else kept.nbytes))
+        self.links.append(Link(order, event, site, kept))
         return self.links[-1]
 
     def _extern(self, at: int, step: ExternStep) -> None:
@@ -80,13 +82,12 @@ class Trail:
         for view in step.writes:
             plane, asked = (view.storage, view.dtype), self._asked((view.storage, view.dtype))
             if len(cells := asked[view.coordinates(asked)[1]]):
-                links.append(self._link((at, 1), step.event, step.event.site, *step.later.read(*plane, cells)))
-                links[-1].is_store = True
+                links.append(self._link((at, 1), step.event, step.event.site, *step.heap.read(*plane, cells)))
                 self._served(plane, cells, links[-1], False)
         for view in step.reads if links else ():
             self._room.foresee(24 * view.size)
             elements = np.arange(view.size)
-            operand = self._link((at, 0), step.event, step.event.site, *step.later.elements(view, elements))
+            operand = self._link((at, 0), step.event, step.event.site, *step.heap.elements(view, elements))
             self._want((view.storage, view.dtype), view.cells(elements), operand)
             for link in links:
                 link.operands.append(operand)
@@ -97,8 +98,8 @@ class Trail:
         if step.writers:
             planes = [plane for plane in planes if plane in step.writers.stores]
             found = [step.writers.of(*plane, self._asked(plane), circumstances.work) for plane in planes]
-            programs = np.unique(np.concatenate([np.zeros(0, np.int64), *found]))
-        heap = step.earlier.fork(step.dispatch.storages)
+            programs = distinct(*found)
+        heap = step.heap.fork(step.dispatch.storages)
         if planes:
             for batch in step.dispatch.run(heap, circumstances, programs, lambda: Tape(Allowance(self._room.left, ""))):
                 if batch.tape:
@@ -114,7 +115,7 @@ class Trail:
         def need(block: Block, lanes: Array, user: Link) -> None:
             if block.making and block.sources and lanes.any():
                 axes = tuple(axis + 1 for axis, n in enumerate(block.shape) if n == 1)
-                lanes = block.spread(lanes.any(axes, keepdims=True), programs)
+                lanes = block.spread(any_along(lanes, axes), programs)
                 if block not in needed:
                     heapq.heappush(queue, (-block.making.order, block))
                 earlier, users = needed.get(block, (lanes, []))
@@ -127,7 +128,6 @@ class Trail:
                 cells = offset.spread(offset.data, programs)
                 if len(asked := self._asked(plane)) and (lanes := np.isin(cells, asked) & item.live).any():
                     link = self._link((at, -order), event, item.site, *_lanes_of(item.value, lanes))
-                    link.is_store = True
                     self._served(plane, cells[lanes], link, item.accumulates)
                     need(item.value, lanes, link)
                 continue
@@ -143,5 +143,7 @@ class Trail:
 
 
 def _lanes_of(block: Block, lanes: Array) -> tuple[Array, Array | None]:
-    values, poison = (each if each is None else block.spread(each, len(lanes))[lanes] for each in (block.data, block.poison))
+    values, poison = (
+        each if each is None else block.spread(each, len(lanes))[lanes] for each in (block.data, block.poison)
+    )
     return values, poison  # type: ignore[return-value]

@@ -14,7 +14,7 @@ from ..kernel.run import run_kernel
 from ..prove.terms import Expr, Kind, Term, Var, free
 from .failures import Allowance, OverBudget, Unevaluated
 from .launches import Dispatch
-from .numbers import Array
+from .numbers import Array, distinct
 from .strided import Strided
 
 Span = tuple[Array, Array]  # in float64, so that nothing wraps
@@ -40,7 +40,7 @@ class Writers:
 
     def of(self, storage: Storage, dtype: DType, cells: Array, work: Allowance) -> Array:
         """It may name too many programs, and never too few."""
-        wanted = np.unique(cells)
+        wanted = distinct(cells)
         work.spend(10 * cells.size)
         found = [self._search(access, wanted - start, work) for access, start in self.stores[storage, dtype]]
         return self._dispatch.with_their_rows(np.concatenate(found))
@@ -59,7 +59,9 @@ class Writers:
             for test in tests:
                 hit = hit & (spans.of(test)[1] > 0)
             work.spend(len(spans.done) * (4 * _count(boxes) + 20_000))
-            return {var: (low[(rows := np.broadcast_to(hit, low.shape))], high[rows]) for var, (low, high) in boxes.items()}
+            return {
+                var: (low[(rows := np.broadcast_to(hit, low.shape))], high[rows]) for var, (low, high) in boxes.items()
+            }
 
         while any((boxes[each][0] < boxes[each][1]).any() for each in programs):
             tries = [(_split(boxes, var), var) for var, (low, high) in boxes.items() if (low < high).any()]
@@ -92,13 +94,16 @@ class _Spans:
     """Interval arithmetic for many boxes at once. An operation that is not here has its term's whole range."""
 
     def __init__(self, boxes: Boxes) -> None:
-        self.done: dict[Term, Span] = {var: span for var, span in boxes.items()}
+        self.done: dict[Term, Span] = {}
+        self.done.update(boxes.items())
 
     def of(self, term: Expr) -> Span:
         if not isinstance(term, Term):
             return np.array(float(term)), np.array(float(term))
         if term not in self.done:
-            whole = (-np.inf, np.inf) if term.flags else tuple(float(max(-1e300, min(end, 1e300))) for end in term.range)
+            whole = (
+                (-np.inf, np.inf) if term.flags else tuple(float(max(-1e300, min(end, 1e300))) for end in term.range)
+            )
             low, high = self._narrow(term) or whole
             exact = (np.abs(low) < _EXACT_BELOW) & (np.abs(high) < _EXACT_BELOW)
             self.done[term] = np.where(exact, low, whole[0]), np.where(exact, high, whole[1])
@@ -134,12 +139,16 @@ class _Spans:
             if op.endswith("div"):
                 return first, last
             least = np.where((a < 0) & (op == "mod"), 1 - divisor, 0)
-            return np.where(first == last, a - first * divisor, least), np.where(first == last, b - last * divisor, divisor - 1)
+            return np.where(first == last, a - first * divisor, least), np.where(
+                first == last, b - last * divisor, divisor - 1
+            )
         if op in ("wrap", "modular"):
             least, most = c, rest[0][1]
             first, last = (a - least) // (most - least + 1), (b - least) // (most - least + 1)
             alike = (first == last) & ((first == 0) | (op == "modular" or not term.args[3]))
             shift = first * (most - least + 1)
             fits = (a >= least) & (b <= most)
-            return np.where(fits, a, np.where(alike, a - shift, least)), np.where(fits, b, np.where(alike, b - shift, most))
+            return np.where(fits, a, np.where(alike, a - shift, least)), np.where(
+                fits, b, np.where(alike, b - shift, most)
+            )
         return None

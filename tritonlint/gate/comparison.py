@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from tritonlint.config import Config
 from tritonlint.gate.changed_findings import changed_findings
 from tritonlint.gate.decision import decide
 from tritonlint.gate.lost_proofs import LostProof, weaker_verdicts
+from tritonlint.report.wording import counted
 from tritonlint.results import Finding, Report
+
+if TYPE_CHECKING:
+    from tritonlint.equivalence.verdicts import PairVerdict
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Comparison:
     weakened_proofs: list[LostProof]  # proved before, and now violated or proved only at the example
     status: int
     reasons: list[str]  # what fails besides findings and lost proofs
+    values: list[PairVerdict] | None = None  # None unless they were compared
 
     @property
     def is_worse(self) -> bool:
@@ -32,7 +38,8 @@ class Comparison:
     def has_regressed(self) -> bool:
         """Whether or not that fails."""
         more_skips = len(self.after.skipped) > len(self.before.skipped)
-        return bool(self.new or self.lost_proofs or self.weakened_proofs or more_skips)
+        differs = any(each.witness for each in self.values or ())
+        return bool(differs or self.new or self.lost_proofs or self.weakened_proofs or more_skips)
 
 
 def compare(before: Report, after: Report, config: Config) -> Comparison:
@@ -49,8 +56,23 @@ def compare(before: Report, after: Report, config: Config) -> Comparison:
     status, reasons = decide(replace(after, findings=new, skipped=skipped), config)
     broken = {skip.program for skip in after.skipped} - {skip.program for skip in before.skipped}
     reasons += [f"{program} no longer compiles" for program in sorted(filter(None, broken))]
+    programs = [
+        {*(each.program for each in side.files), *(each.program for each in side.skipped)} - {None}
+        for side in (before, after)
+    ]
+    if programs[1] and (absent := programs[0] - programs[1]):
+        reasons.append(f"AFTER lacks {counted(len(absent), 'program')} of BEFORE")
     fails = reasons or (lost and config.fail_on != "error")  # a lost proof shows no fault, so it weighs as a warning
     return Comparison(before, after, new, fixed, unchanged, lost, weakened, max(status, int(bool(fails))), reasons)
+
+
+def with_values(comparison: Comparison, values: list[PairVerdict], config: Config) -> Comparison:
+    reasons, status = list(comparison.reasons), max(comparison.status, int(any(each.witness for each in values)))
+    if failures := sum(each.is_our_fault for each in values):
+        reasons, status = [*reasons, f"{counted(failures, 'internal error')} left values uncompared"], 2
+    elif config.fail_on == "unknown" and (unknown := sum(each.verdict == "unknown" for each in values)):
+        reasons, status = [*reasons, f"the values of {counted(unknown, 'graph')} were not compared"], max(status, 1)
+    return replace(comparison, values=values, reasons=reasons, status=status)
 
 
 def _by_program(*sides: Report) -> list[list[Report]]:

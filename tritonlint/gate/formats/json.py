@@ -30,7 +30,13 @@ def render(comparison: Comparison, view: View) -> str:
         "weakened_proofs": [{"before": _site(was), "after": _site(now)} for was, now in comparison.weakened_proofs],
         **{name: _totals(report) for name, report in sides(comparison)},
     }
+    if comparison.values is not None:
+        document["values"] = [asdict(each, dict_factory=_without_internals) for each in comparison.values]
     return json_text(document, indent=2) + "\n"
+
+
+def _without_internals(fields: list[tuple[str, object]]) -> dict[str, object]:
+    return {key: value for key, value in fields if key not in ("staging", "is_our_fault")}
 
 
 def _site(site: WrittenAccess) -> dict[str, object]:

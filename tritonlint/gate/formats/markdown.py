@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tritonlint.gate.comparison import Comparison
+from tritonlint.gate.formats import values
 from tritonlint.gate.formats.wording import changes, proof_sections, sides, verdict
 from tritonlint.gate.lost_proofs import LostProof
 from tritonlint.report.escaping import markdown_code
@@ -33,6 +34,9 @@ def render(comparison: Comparison, view: View) -> str:
     for name, report in sides(comparison):
         numbers = (report.kernels, *report.accesses.values(), len(report.findings))
         lines.append(f"| {name} | {' | '.join(f'{number:,}' for number in numbers)} |")
+    lines += [] if comparison.values is None else ["", f"Values: {values.totals(comparison.values)}."]
+    for title, pairs in values.sections(comparison.values or (), _code).items():
+        lines += _section(title, ["- " + "\n  - ".join(map(str.strip, each)) for each in pairs])
     lines += _section("New findings", [_finding(finding) for finding in worst_first(comparison.new)])
     lines += _section("Fixed findings", [_finding(finding) for finding in comparison.fixed])
     for title, proofs in proof_sections(comparison).items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tritonlint.gate.comparison import Comparison
+from tritonlint.gate.formats import values
 from tritonlint.gate.formats.wording import changes, proof_sections, sides, verdict
 from tritonlint.gate.lost_proofs import LostProof
 from tritonlint.report.concise import finding_line
@@ -19,6 +20,8 @@ def render(comparison: Comparison, view: View) -> str:
         "Fixed findings": [finding_line(finding, view) for finding in comparison.fixed],
         **{title: list(map(_lost_proof, proofs)) for title, proofs in proof_sections(comparison).items()},
     }
+    for title, pairs in values.sections(comparison.values or (), terminal_text).items():
+        sections[title] = ["\n  ".join(lines) for lines in pairs]
     for name, report in sides(comparison):
         sections[f"Skipped {name}"] = [terminal_text(f"{skip.path}: {skip.reason}") for skip in report.skipped]
     sections["Also failing"] = list(map(terminal_text, comparison.reasons))
@@ -26,6 +29,7 @@ def render(comparison: Comparison, view: View) -> str:
         "\n".join([view.paint(f"{title}:", "bold"), *items]).rstrip("\n") for title, items in sections.items() if items
     ]
     totals = [f"{name.title()}: {summary(report)}" for name, report in sides(comparison)]
+    totals += [] if comparison.values is None else [f"Values: {values.totals(comparison.values)}"]
     colour = "red" if comparison.status else "yellow" if comparison.has_regressed else "green"
     outcome = view.paint(verdict(comparison).capitalize(), f"bold {colour}")
     return "\n\n".join([*blocks, "\n".join([*totals, f"{outcome}: {changes(comparison)}\n"])])

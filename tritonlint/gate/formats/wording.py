@@ -26,6 +26,8 @@ def changes(comparison: Comparison) -> str:
     ]
     if at_example := len(comparison.weakened_proofs) - violated:
         parts.append(f"{at_example:,} now proved only at example sizes")
+    if differing := sum(each.verdict == "differs" for each in comparison.values or ()):
+        parts.insert(0, f"{counted(differing, 'graph')} with other values")
     if comparison.after.skipped:
         parts.append(f"{len(comparison.after.skipped):,} skipped")
     return ", ".join(parts)

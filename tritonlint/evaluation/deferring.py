@@ -1,0 +1,41 @@
+"""A launch of a large graph runs only those programs whose cells are asked for, when they are asked for."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from .. import limits
+from ..graph.dtypes import DType
+from ..graph.memory import Storage
+from .batch import Circumstances
+from .failures import OverBudget
+from .launches import Dispatch
+from .memory import TOO_MUCH_HELD, Heap
+from .numbers import Array, distinct
+from .writers import Writers
+
+
+class DeferredLaunch:
+    def __init__(self, dispatch: Dispatch, writers: Writers, heap: Heap, circumstances: Circumstances) -> None:
+        self._dispatch, self._writers, self._circumstances = dispatch, writers, circumstances
+        self._own = heap.fork(dispatch.storages)
+        self._done, self._is_running = np.zeros(0, np.int64), False
+        self._layers = [self._own.on_demand(*plane, partial(self._produce, *plane)) for plane in writers.stores]
+        for storage, _ in writers.stores:
+            for each in dispatch.storages:
+                self._own.taint(storage, self._own.sources(each))
+            heap.place(storage, self._own.holdings[storage])
+            heap.changed.add(storage)
+
+    def _produce(self, storage: Storage, dtype: DType, cells: Array) -> None:
+        if self._is_running:  # the launch reads what it writes
+            return
+        programs = self._writers.of(storage, dtype, cells, self._circumstances.work)
+        programs = np.setdiff1d(programs, self._done, assume_unique=True)
+        self._done, self._is_running = distinct(self._done, programs), True
+        for _ in self._dispatch.run(self._own, self._circumstances, programs):
+            if sum(layer.held for layer in self._layers) > limits.HELD_CELLS // 8:
+                raise OverBudget(TOO_MUCH_HELD)
+        self._is_running = False

@@ -1,0 +1,98 @@
+"""Runs in the worker: executes both wrappers of a pair on a witness's inputs, with the installed torch."""
+
+from __future__ import annotations
+
+import importlib.util
+import sys
+import tempfile
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+
+from tritonlint.equivalence.restaging import drawn_again
+from tritonlint.staging.runtime.verdicts import DEVICE, CannotRun, Verdict, gist, require_memory
+
+# A larger input repeats these, which keeps its indices valid.
+_DRAWN_CELLS = 2**24
+# What a wrapper's fresh buffers hold, in turn. Both are valid indices.
+_FILLS = (0, 1)
+_CLEARLY_APART = 0.02
+
+
+def check_pair(staging: dict[str, Any], element: list[int], gap: float) -> Verdict:
+    """`gap` is how far apart the two values were evaluated to be; 0 if that is not a number."""
+    with tempfile.TemporaryDirectory(prefix="tritonlint-") as folder:
+        modules = [_loaded(Path(folder, f"side_{at}.py"), side["text"]) for at, side in enumerate(staging["sides"])]
+        for fill in _FILLS:
+            before = _result(modules[0], staging, 0, fill)
+            try:
+                after = _result(modules[1], staging, 1, fill)
+            except (RuntimeError, NameError) as error:
+                return "confirmed", f"BEFORE runs to its end, and AFTER raises {gist(error)}"
+            if before is not None and (detail := _apart(before, after, tuple(element), gap)):
+                return "confirmed", detail
+    return "not-reproduced", "both wrappers give the same on the GPU, up to rounding"
+
+
+def _loaded(path: Path, text: str) -> ModuleType:
+    path.write_text(text, encoding="utf-8")
+    spec = importlib.util.spec_from_file_location(path.stem, path)
+    if spec is None or spec.loader is None:
+        raise CannotRun("the wrapper cannot be imported")
+    module = sys.modules[path.stem] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except (ImportError, AttributeError) as error:
+        raise CannotRun(f"torch {torch.__version__} cannot load this wrapper: {gist(error)}") from None
+    return module
+
+
+def _input(sample: dict[str, Any], given: dict[str, Any]) -> Any:
+    if "value" in given:
+        return given["value"]
+    dtype, count = getattr(torch, given["torch_type"]), given["cells"]
+    require_memory(2 * count * dtype.itemsize)
+    drawn = torch.from_numpy(drawn_again(sample, given, np.arange(min(count, _DRAWN_CELLS))))
+    cells = drawn.to("cpu" if given["on_host"] else DEVICE).to(dtype)
+    return cells.repeat(-(-count // max(len(cells), 1))).as_strided(given["shape"], given["strides"])
+
+
+def _result(module: ModuleType, staging: dict[str, Any], side: int, fill: int) -> Any:
+    def filled(size: Any, stride: Any, dtype: Any, device: Any = DEVICE) -> Any:
+        tensor = torch.empty_strided(size, stride, dtype=dtype, device=device)
+        torch.empty(0, dtype=dtype, device=device).set_(tensor.untyped_storage()).fill_(fill)
+        return tensor
+
+    inputs = [(given, _input(staging["sample"], given)) for given in staging["sides"][side]["inputs"]]
+    vars(module).update({given["name"]: value for given, value in inputs if given["is_constant"]})
+    vars(module).update(empty_strided_cuda=filled, empty_strided=filled)
+    torch.manual_seed(0)
+    returned = module.call([value for given, value in inputs if not given["is_constant"]])
+    if DEVICE == "cuda":
+        torch.cuda.synchronize()
+    if not staging["output"]:
+        return None
+    is_input, number = staging["output"]
+    found = next(value for given, value in inputs if given.get("number") == number) if is_input else returned[number]
+    return torch.as_tensor(found)
+
+
+def _apart(before: Any, after: Any, element: tuple[int, ...], gap: float) -> str | None:
+    if before.shape != after.shape:
+        return f"on the GPU its shape is {list(before.shape)} before and {list(after.shape)} after"
+    is_there = all(at < length for at, length in zip(element, before.shape, strict=True))
+    a, b = (before[element].item(), after[element].item()) if is_there else (0, 0)
+    if a != b and (a == a or b == b) and not abs(a - b) < gap / 2:
+        return f"on the GPU this element is {a} before and {b} after"
+    # Random numbers and races need not strike the same element there.
+    if before.is_floating_point():
+        ours, theirs = before.float(), after.float()
+        typical = ours.nan_to_num(0, 0, 0).abs().mean().item()
+        differing = ~torch.isclose(ours, theirs, _CLEARLY_APART, _CLEARLY_APART * typical, equal_nan=True)
+    else:
+        differing = before != after
+    count = int(differing.count_nonzero())
+    return f"on the GPU {count:,} other elements of this output differ" if count else None
