@@ -215,6 +215,7 @@ def test_ignore_comments(statement, ignored):
 
 USER_KERNEL = (FIXTURES / "releases" / "torch-2.11.0" / "user_kernel.py").read_text()
 USER_STORE = "tl.store(target + lanes, tl.minimum(tl.load(source + lanes, mask=live), 6.0), mask=live)"
+ZEROED = {"(1, ), torch.float32)\n": "(1, ), torch.float32).zero_()\n"}
 # Each replaces the store of a kernel that runs as 12 programs of 256 lanes over 3000 elements.
 USER_STYLES = {
     "advanced-pointers": ["source += lanes", "target += lanes", "tl.store(target, tl.load(source, live), live)"],
@@ -240,7 +241,7 @@ USER_STYLES = {
 
 
 def user_kernel(lines):
-    return edited(USER_KERNEL, {USER_STORE: "\n    ".join(lines)})
+    return edited(USER_KERNEL, {USER_STORE: "\n    ".join(lines), **ZEROED})
 
 
 @pytest.mark.parametrize("lines", USER_STYLES.values(), ids=USER_STYLES)

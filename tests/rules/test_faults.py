@@ -20,6 +20,7 @@ def test_the_fault_is_found_on_its_line(case):
     expected = [(mark[1], "warning" if mark[2] else "error", number) for number, mark in marks if mark]
     report = tritonlint.lint_paths([case / "faulty.py"])
     assert [(finding.rule, finding.severity, finding.line) for finding in report.findings] == expected
+    assert all(finding.consequence for finding in report.findings)
     assert not report.skipped
 
 

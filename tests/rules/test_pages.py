@@ -28,10 +28,11 @@ def test_page_layout(rule):
 @pytest.mark.parametrize("rule", RULES)
 def test_faulty_example_has_exactly_the_expected_finding(rule):
     source = example(rule, "Faulty")
-    (line,) = [number for number, text in enumerate(source.split("\n"), 1) if text.endswith(f"# expect: {rule}")]
+    (line,) = [number for number, text in enumerate(source.split("\n"), 1) if f"# expect: {rule}" in text]
+    severity = "warning" if f"# expect: {rule} warning" in source else "error"
     report = lint_source(source)
     assert report.skipped == []
-    assert [(finding.rule, finding.severity, finding.line) for finding in report.findings] == [(rule, "error", line)]
+    assert [(finding.rule, finding.severity, finding.line) for finding in report.findings] == [(rule, severity, line)]
 
 
 @pytest.mark.parametrize("rule", RULES)

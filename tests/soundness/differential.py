@@ -20,7 +20,8 @@ from .lanes import I64, Block, block
 from .oracle import Oracle, Pointer, Reach
 
 # The generated kernels are careless about these, but the oracle has no opinion on them.
-_OTHER_RULES = {"data-race", "missing-mask", "undeclared-mutation", "grid-limit"}
+_OTHER_RULES = {"data-race", "missing-mask", "undeclared-mutation", "grid-limit", "dead-load", "layout-mismatch"}
+_OTHER_RULES |= {"uninitialized-read", "unwritten-output"}
 
 
 def arguments_of(case, sizes, blocks):
@@ -87,7 +88,7 @@ class Trial:
         case = self.case
         task = Task("case.py", (case.guard_expression,) if case.example else ())
         part, *lost = FileLinter(Options(list_accesses=True)).lint(read_text(case.wrapper(), task.path), task)
-        verdicts = {access.pointer: access.verdict for access in part.report.listed}
+        verdicts = {access.pointer: access.verdict for access in part.report.listed if not access.rule}
         self.counts.update(verdicts.values())
         self.counts["dynamic cases"] += bool(case.example)
         self.complaints += [reason for each in (part, *lost) for reason in each.skipped]

@@ -96,9 +96,14 @@ def first_shared(a: Region, b: Region) -> Run | None:
     return _Sweep(True).first(a, b, *_hull(a))
 
 
+def volume(region: Region) -> int:
+    """Addresses that it holds twice count twice."""
+    return sum(box.run * math.prod(count for count, _ in box.dimensions) for box in region)
+
+
 def intersection_of_nested(regions: list[Region]) -> Region:
     """The one that lies in all the others, or else nothing: never more than they share."""
-    smallest = min(regions, key=lambda region: sum(box.run * math.prod(n for n, _ in box.dimensions) for box in region))
+    smallest = min(regions, key=volume)
     return () if any(first_outside(smallest, each) for each in regions) else smallest
 
 

@@ -130,14 +130,20 @@ def _compared(
         return Unsure(f"{stranger.actor} is given its buffer, and what that writes is not known")
     if any(tenant.step <= step <= read.step for step in history.gaps) or _has_unknown_writer(history, tenant, read):
         return Unsure("something that is not modelled may write its buffer")
-    images = [history.footprint(each).usual for each in writers]
-    written = union(image.region for image in images)
-    if extent and (run := first_outside(footprint.usual.region, written, extent)):
-        blocks = {name: size for image in images for name, size in image.blocks.items()}
-        return Gap(tenant, run, writers, not first_shared(footprint.most, written), blocks)
+    # What is added to unwritten bytes is as arbitrary as they were.
+    writers = [each for each in writers if each.role is not Role.ACCUMULATE]
+    footprints = [history.footprint(each) for each in writers]
+    choices = [[each.usual for each in footprints]]
+    # Launches choose their block sizes independently, but the accesses of one launch do not.
+    choices += [[each.smallest for each in footprints]] * (len({e.step for e in (read, *writers)}) > len(writers))
+    for images in choices:
+        written = union(image.region for image in images)
+        if extent and (run := first_outside(footprint.usual.region, written, extent)):
+            blocks = {name: size for image in images for name, size in image.blocks.items()}
+            return Gap(tenant, run, writers, not first_shared(footprint.most, written), blocks)
     if extent is None:
-        return Unsure("the size of its buffer depends on data") if writers else Gap(tenant, (0, 1), [], True, {})
-    if any(not image.is_exact or each.role is not Role.FILL for each, image in zip(writers, images, strict=True)):
+        return Unsure("the size of its buffer is not known") if writers else Gap(tenant, (0, 1), [], True, {})
+    if any(not image.is_exact or each.role is Role.SCATTER for each, image in zip(writers, images, strict=True)):
         return Unsure("which parts of its buffer are written depends on data")
     return Unsure("its buffer is written only at some block sizes, or on some paths")
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..limits import LimitExceeded
-from .boxes import EVERYTHING, Region, intersection_of_nested, union
+from .boxes import EVERYTHING, Region, intersection_of_nested, union, volume
 
 
 class Image(NamedTuple):
@@ -37,6 +37,10 @@ class Footprint:
     @property
     def usual(self) -> Image:
         return self.images[0]
+
+    @property
+    def smallest(self) -> Image:
+        return min(self.images, key=lambda image: volume(image.region))
 
     def given(self, blocks: dict[str, int]) -> Footprint:
         fitting = (each for each in self.images if all(blocks.get(n, size) == size for n, size in each.blocks.items()))

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..graph import sizes
-from ..graph.events import Allocate, Event, ExternCall, Launch, Merge, Opaque, Return, Reuse, Scope, Spoil, View
+from ..graph.events import Allocate, Event, ExternCall, Item, Launch, Merge, Opaque, Return, Reuse, Scope, Spoil, View
 from ..graph.graph import Graph
 from ..graph.kernels import Kernel
 from ..graph.memory import Storage, Tensor
@@ -54,6 +54,10 @@ class Use:
         return self.role in _WRITING
 
     @property
+    def is_returned(self) -> bool:
+        return isinstance(self.event, Return)
+
+    @property
     def touch(self) -> Touch | None:
         return self.execution.effects.touches[self.position] if self.execution else None
 
@@ -71,7 +75,7 @@ class Use:
 
 def _role(touch: Touch) -> Role:
     if touch.kind == "atomic":
-        return Role.SCATTER if touch.operation == "xchg" else Role.ACCUMULATE
+        return {"xchg": Role.SCATTER, "store": Role.SCATTER, "load": Role.READ}.get(touch.operation, Role.ACCUMULATE)
     return Role.READ if touch.kind == "load" else Role.FILL if touch.kind == "store" else Role.UNKNOWN
 
 
@@ -82,11 +86,15 @@ class History:
         self.graph, self.executions = graph, executions
         self.idle = idle  # kernels that the program defines and never launches
         self.uses: dict[Storage, list[Use]] = defaultdict(list)
+        self.in_order: list[Use] = []
         self.unbound: list[tuple[Launch, Touch]] = []  # accesses to no known argument
         self.ways: dict[int, list[Execution]] = defaultdict(list)  # by step
         self.gaps: list[int] = []  # the steps at which something is not modelled
         self.numbers = views.Numbers(graph)
         self._tenants: dict[tuple[Storage, int], Tenant] = {}
+        self._items: dict[Tensor, list[Tensor]] = defaultdict(list)
+        self._collectives: dict[Tensor, tuple[ExternCall, int]] = {}
+        self._vague_steps: list[int] = []
         self._step = 0
         for event in graph.events:
             self._step += not (isinstance(event, Launch) and event.is_alternative)
@@ -110,6 +118,15 @@ class History:
         elif isinstance(event, ExternCall):
             for tensor, role in operators.roles(event):
                 self._use(event, tensor, role)
+            if not operators.is_torchs_own(event) and operators.named(event)[0] != "cpu_kernel":
+                self._vague_steps.append(self._step)
+            elif operators.is_collective(event):
+                self._collectives[event.result] = event, self._step
+                self._produce(event, self._step, event.result)
+        elif isinstance(event, Item):
+            self._items[event.source].append(event.result)
+            if event.source in self._collectives:
+                self._produce(*self._collectives[event.source], event.result)
         elif isinstance(event, Return | Merge):
             for tensor in operators.tensors_in(event.values if isinstance(event, Return) else event.sources):
                 self._use(event, tensor, Role.PASS_ON)
@@ -119,6 +136,13 @@ class History:
                     self._use(event, Tensor(storage, tenancy=tenancy), Role.UNKNOWN)
         elif isinstance(event, Opaque):
             self.gaps.append(self._step)
+            self._vague_steps.append(self._step)
+
+    def _produce(self, collective: ExternCall, step: int, result: Tensor) -> None:
+        """A collective is still writing its result when it returns."""
+        if not self.tenant(result).uses:
+            self._use(collective, result, Role.FILL)
+            self.in_order[-1].step = step
 
     def _move_in(self, event: Event, tensor: Tensor) -> Tenant:
         tenant = self.tenant(tensor)
@@ -130,6 +154,7 @@ class History:
             use = Use(event, self._step, self.tenant(tensor), tensor, role, way, position)
             use.tenant.uses.append(use)
             self.uses[tensor.storage].append(use)
+            self.in_order.append(use)
 
     def _launch(self, launch: Launch) -> None:
         tensors = {name: each.value for name, each in launch.arguments.items() if isinstance(each.value, Tensor)}
@@ -150,8 +175,16 @@ class History:
         for tensor in unused.values():
             self.tenant(tensor).passed_unused.append(launch)
 
-    def all_uses(self) -> Iterator[Use]:
-        return (use for uses in self.uses.values() for use in uses)
+    def results_of(self, call: ExternCall) -> list[Tensor]:
+        written = [tensor for tensor, role in operators.roles(call) if role in _WRITING]
+        return [call.result, *written, *self._items.get(call.result, ())]
+
+    def may_wait_between(self, first: int, last: int) -> bool:
+        """Whether something between these steps is not modelled well enough to say that it waits for nothing."""
+        return any(first < step < last for step in self._vague_steps)
+
+    def is_whole(self, use: Use) -> bool:
+        return self.fills(use) if use.execution else views.is_whole(use.tensor)
 
     def footprint(self, use: Use) -> Footprint:
         """At the example sizes."""

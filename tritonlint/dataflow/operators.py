@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from enum import Enum
 
-from ..graph.events import ExternCall
+from ..graph.events import Event, ExternCall
 from ..graph.memory import Tensor
 
 
@@ -53,6 +53,11 @@ def is_torchs_own(call: ExternCall) -> bool:
     return named(call)[0] in _TORCHS_OWN
 
 
+def is_collective(event: Event) -> bool:
+    library, name = named(event) if isinstance(event, ExternCall) else ("", "")
+    return library in COLLECTIVES and name not in ("wait_tensor", "_wrap_tensor_autograd")
+
+
 def tensors_in(value: object) -> Iterator[Tensor]:
     pending = [value]
     seen: set[int] = set()
@@ -74,6 +79,8 @@ def roles(call: ExternCall) -> Iterator[tuple[Tensor, Role]]:
             role = Role.UNKNOWN
         elif isinstance(key, int):
             role = _positional(call, name, key)
+        elif key == "out" and name.endswith("_"):
+            role = Role.IGNORE  # C++ names the first operand twice
         else:
             # Overloads name their outputs as they like.
             role = Role.FILL if key == "out" else Role.READ if is_plain else Role.UNKNOWN

@@ -12,7 +12,7 @@ from ..prove import build
 from ..prove.terms import Expr, Kind, Var, free
 from .amounts import Measure
 from .boxes import Region, first_shared, strided, union
-from .cells import Cell, Cut, NeedsBlock, NotLinear
+from .cells import Cell, Cut, Linear, NeedsBlock, NotLinear
 from .digits import Form, form_of
 from .footprints import ANYWHERE, Footprint, Image
 
@@ -34,7 +34,7 @@ class Reach:
         self.width = self.pointer.dtype.size
         start = build.add((self.buffer and self.buffer.offset) or 0, self.pointer.shift)
         self.address = build.add(start, build.mul(self.pointer.offset, self.width))
-        self._budget = budget
+        self._budget, self._floor = budget, 0
 
     def under(self, conditions: tuple[Expr, ...]) -> Reach:
         return Reach(self.run, self.access, build.conjuncts(conditions), self._budget)
@@ -107,32 +107,51 @@ class Reach:
                 yield from self._images({**setting, need.block: size})
 
     def _image(self, setting: dict[Var, int]) -> Image:
-        space = self.run.space
-        unrelated = (space.bits[Kind.DATA] | space.bits[Kind.UNKNOWN] | space.bits[Kind.SIZE]) & ~free(self.address)
-        followed = [each for each in self.conditions if not free(each) & unrelated]
-        is_exact, is_one_to_one = len(followed) == len(self.conditions), True
+        is_exact = is_one_to_one = True
         regions: list[Region] = []
-        pending = [Cell(setting, followed, self.run.decider.prover.context(self.conditions).ranges)]
-        while pending:
-            self._budget.cells_left -= 1
-            if self._budget.cells_left < self._floor:
-                raise limits.LimitExceeded("too many cells")
-            cell = pending.pop()
-            try:
-                if not cell.meets_conditions():
-                    continue
-                address = cell.value(self.address)
-                if not cell.meets_conditions():  # a variable's bounds are among them
-                    continue
-            except Cut as cut:
-                pending += cut.parts
-                continue
+        for cell, address in self._cells(setting, self.address):
             cell.require_whole_tiles()
             steps = [(count, address.factors.get(at, 0)) for at, count in enumerate(cell.counts) if count > 1]
             regions.append(strided(address.constant, self.width, steps))
             is_exact &= cell.is_exact and cell.is_tight
             is_one_to_one = is_one_to_one and cell.is_exact and self._spreads(cell, steps, regions)
         return Image({var.name: size for var, size in setting.items()}, union(regions), is_exact, is_one_to_one)
+
+    def has_a_lane(self) -> bool | None:
+        """Whether its conditions ever hold at the usual block sizes. None if that is not known."""
+        self._floor = max(0, self._budget.cells_left - limits.CELLS_PER_ACCESS)
+        setting: dict[Var, int] = {}
+        while True:
+            try:
+                found: bool | None = False
+                for cell, _ in self._cells(setting, 0):
+                    if cell.is_exact and cell.is_tight:
+                        return True
+                    found = None
+                return found
+            except NeedsBlock as need:
+                setting[need.block] = need.block.choices[0]
+            except limits.LimitExceeded:
+                return None
+
+    def _cells(self, setting: dict[Var, int], term: Expr) -> Iterator[tuple[Cell, Linear]]:
+        """Those in which the conditions hold, each with the term's value there."""
+        space = self.run.space
+        unrelated = (space.bits[Kind.DATA] | space.bits[Kind.UNKNOWN] | space.bits[Kind.SIZE]) & ~free(term)
+        followed = [each for each in self.conditions if not free(each) & unrelated]
+        pending = [Cell(setting, followed, self.run.decider.prover.context(self.conditions).ranges)]
+        pending[0].is_tight = len(followed) == len(self.conditions)
+        while pending:
+            self._budget.cells_left -= 1
+            if self._budget.cells_left < self._floor:
+                raise limits.LimitExceeded("too many cells")
+            cell = pending.pop()
+            try:
+                # The bounds of a variable that the term brings in are conditions too.
+                if cell.meets_conditions() and (value := cell.value(term)) and cell.meets_conditions():
+                    yield cell, value
+            except Cut as cut:
+                pending += cut.parts
 
     def _spreads(self, cell: Cell, steps: list[tuple[int, int]], regions: list[Region]) -> bool:
         """Whether each lane of the cell has bytes of its own, which no earlier cell has."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..kernel.record import Accumulated, Loaded, MemoryAccess, Record
 from ..prove import build
 from ..prove.terms import OPAQUE, Expr, Kind, Term, Var, flags, subterms
 
 _COPIES = frozenset({"where", "cast", "float", "modular", "wrap", "load", "var"})
+_UNTRACED = (Kind.DATA, Kind.UNKNOWN)
 
 
 class Selection(NamedTuple):
@@ -18,7 +19,8 @@ class Selection(NamedTuple):
     is_only_merged: bool  # all that is done with it is to store it where another value was not chosen
 
 
-def selection_of(record: Record, load: MemoryAccess) -> Selection:
+def selection_of(record: Record, load: MemoryAccess, of_result: bool = False) -> Selection:
+    """With `of_result`, of whatever the load gives, in the lanes that its mask leaves out too."""
     assert load.pointer is not None
     source = load.site, load.pointer.offset
     counts: dict[Term, Expr] = {}
@@ -34,6 +36,8 @@ def selection_of(record: Record, load: MemoryAccess) -> Selection:
                 reached = [int((origin.site, origin.offset) == source)]
             elif isinstance(origin, Accumulated):
                 pending += [(origin.initial, (), False), (origin.update, origin.flow.path, False)]
+            elif of_result and op == "where" and _is_masked(args, load):
+                reached = [1]
             elif op == "where" and not flags(args[0]) & OPAQUE:
                 reached[1:] = build.both(args[0], reached[1]), build.both(build.negate(args[0]), reached[2])
             elif origin is None and (op == "unknown" or (isinstance(term, Var) and term.kind in _UNTRACED)):
@@ -49,7 +53,11 @@ def selection_of(record: Record, load: MemoryAccess) -> Selection:
     return Selection(condition, is_complete, is_only_copied and is_merged)
 
 
-_UNTRACED = (Kind.DATA, Kind.UNKNOWN)
+def _is_masked(operands: tuple[Any, ...], load: MemoryAccess) -> bool:
+    """Whether this `where` is the one that stands for the load's mask. A negated test has its sides swapped."""
+    sources = (each.source if isinstance(each, Var) else getattr(each, "args", ("",))[-1] for each in operands[1:])
+    is_own = any(isinstance(each, Loaded) and each.site == load.site for each in sources)
+    return is_own and load.mask in (operands[0], build.negate(operands[0]))
 
 
 def _uses(record: Record) -> Iterator[tuple[Expr, tuple[Expr, ...], bool]]:

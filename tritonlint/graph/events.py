@@ -128,6 +128,7 @@ class Branch(Event):
     """An undecided `if`. The events of its sides follow, with its site among their scope's branches."""
 
     test: Tensor | Size
+    equals: tuple[Tensor, int] | None = None  # if the test is whether a value from data is this number
 
 
 @dataclass(frozen=True, eq=False)

@@ -151,6 +151,8 @@ def _declarations(text: KernelText, newest: Release) -> tuple[Decorator, KernelM
         capability=device.capability,
         checks_asserts=inductor.get("assert_indirect_indexing") is not False and not on_rocm,
         tiled=decorator.is_tiled,
+        is_template=decorator.heuristic == "template",
+        expects_filled_empty=bool(inductor.get("are_deterministic_algorithms_enabled")),
         restored=tuple(map(str, mutated)) if type(mutated) is tuple and decorator.is_tiled else None,
         rarely_tuned="" if tuned else "this scan is autotuned only under max-autotune",
         needs_guard=device.type != "cpu",

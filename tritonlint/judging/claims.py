@@ -52,6 +52,9 @@ def verdict_of(outcome: Outcome, access: MemoryAccess | None) -> Verdict:
     kind, pointer = (access.kind, access.pointer.param if access.pointer else None) if access else ("reduction", None)
     if isinstance(outcome, Undecided):
         return Verdict(Standing.UNKNOWN, outcome.reason, kind, pointer)
+    if isinstance(outcome, Proved) and access and access.rests_on:
+        reason = f"it rests on the values that {access.rests_on} held when the launch was recorded"
+        return Verdict(Standing.PROVED_AT_EXAMPLE, reason, kind, pointer)
     return Verdict(Standing.PROVED if isinstance(outcome, Proved) else Standing.VIOLATED, "", kind, pointer)
 
 

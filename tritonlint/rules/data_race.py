@@ -30,8 +30,9 @@ _RULE = "data-race"
 _MOST_PAIRS = 20_000
 _VERBS = {"load": "loads", "store": "stores another value to", "atomic": "updates"}
 _HELP = (
-    "Programs and lanes run in no fixed order, so the result changes from run to run. Write to a new buffer; in the "
-    "model, `.clone()` the source before an overlapping in-place copy or scatter."
+    "Programs and lanes run in no fixed order, so the result changes from run to run. Write to a new buffer. In the "
+    "model, return a new tensor (`torch.cat` for a shift), or do the assignment outside the compiled function; a "
+    "`.clone()` inside it is fused away."
 )
 
 

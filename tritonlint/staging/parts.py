@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 # In the order of their dependencies.
-_MODULES = "verdicts recording holding softmax blocks probes lanes compiling launching full_size wrappers devices"
+_MODULES = (
+    "verdicts recording holding softmax blocks probes lanes compiling launching full_size wrappers tracing devices"
+)
 # What generated kernels take for granted, beyond what runtime/ imports.
 _KERNEL_IMPORTS = {
     "inf": "from math import inf",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial, reduce
 
 from ...graph import sizes
@@ -63,7 +64,12 @@ class Control(WrapperExpressions):
             self.settle(head.body)
             self.builder.require(opposite)
         else:
-            self.builder.add(Branch, Site(head), test if isinstance(test, Tensor) or sizes.is_size(test) else None)
+            self.builder.add(
+                Branch,
+                Site(head),
+                test if isinstance(test, Tensor) or sizes.is_size(test) else None,
+                self.equalities.get(test) if isinstance(test, Tensor) else None,
+            )
             self.run_either(head, sides, (test, opposite))
 
     def run_either(
@@ -114,7 +120,11 @@ class Control(WrapperExpressions):
             return b
         if isinstance(a, list | tuple) and isinstance(b, list | tuple) and len(a) == len(b):
             return [self._either(x, y, site) for x, y in zip(a, b, strict=True)]
-        alike = isinstance(a, Tensor) and isinstance(b, Tensor) and a.is_laid_out_like(b)
+        alike = (
+            isinstance(a, Tensor)
+            and isinstance(b, Tensor)
+            and a.is_laid_out_like(b if a.dtype else replace(b, dtype=None))
+        )
         merged = self.unknown(a, b)
         if isinstance(a, Tensor) and a in self._vague and (alike or a.shape is None):
             self.builder.may_alias(a, [merged])

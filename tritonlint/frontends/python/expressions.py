@@ -12,6 +12,7 @@ from ...inductor import arithmetic
 from ...places import Site
 from ...syntax.nodes import Node
 from .calls import Calls
+from .torch_calls import Where, sliced
 from .values import Closure, Imported, Launcher, Method, Queue, Value
 
 
@@ -73,8 +74,12 @@ class WrapperExpressions(Calls):
             return a * b
         if operator in ("==", "!=") and isinstance(a, str) and isinstance(b, str):
             return (a == b) == (operator == "==")
-        result = arithmetic.binary(operator, a, b)
-        return self.unknown(a, b) if result is None else result
+        if (result := arithmetic.binary(operator, a, b)) is not None:
+            return result
+        unknown = self.unknown(a, b)
+        if operator == "==" and isinstance(a, Tensor) and isinstance(b, int):
+            self.equalities[unknown] = a, b
+        return unknown
 
     def attribute(self, base: Value, name: str) -> Value:
         if isinstance(base, Imported):
@@ -99,6 +104,8 @@ class WrapperExpressions(Calls):
             return base[key]
         if isinstance(base, Launcher):
             return base.on_grid(key)
+        if isinstance(base, Tensor) and isinstance(key, slice):
+            return sliced(Where(self.builder, self.site(node)), base, key) or self.unknown(base)
         result = self.unknown(base)
         if isinstance(base, Tensor) and isinstance(key, int | str):
             self.builder.add(Item, self.site(node), base, key, result)

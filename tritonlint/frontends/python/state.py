@@ -27,6 +27,7 @@ class WrapperState:
         self.class_name = ""  # of the method that is running
         self.has_imports = False
         self.damaged = damaged
+        self.equalities: dict[Tensor, tuple[Tensor, int]] = {}  # what the unknown result of an `==` compares
         # Those that ran or cannot run. A launch in any other is reported as lost.
         self.settled: set[Statement] = set()
 

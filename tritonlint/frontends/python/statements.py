@@ -20,6 +20,7 @@ from .values import Closure, Deleted, Imported, Inputs, Measured, Names, Queue, 
 
 _SYMBOL = re.compile(r"[su]\d+")
 _GUARD = re.compile(r"torch\.(\w+)\.(?:_DeviceGuard|device)")
+_HANDED_ON = re.compile(r"# (reuse|alloc)\b")
 _WORD = re.compile(r"[A-Za-z_]\w*")
 
 
@@ -132,6 +133,9 @@ class Statements(Control):
         kind, args = node.kind, node.args
         if kind in ("assign", "annotated"):
             value = self.evaluate(args[-1])
+            # A memory planner hands a place on without deleting the old name.
+            if isinstance(value, Tensor) and len(statement.nodes) == 1 and _HANDED_ON.search(self._last_line()):
+                value = self.builder.reuse(Site(statement), value, value)
             for target in args[: -1 if kind == "assign" else int(args[-1].kind != "absent")]:
                 self.assign(target, value)
         elif kind == "expr":
@@ -200,11 +204,14 @@ class Statements(Control):
         if not isinstance(old, Tensor):
             return
         # A formatter leaves the comment on the `del`.
-        last_line = self._lines[self.statement.line + self.statement.text.count("\n") - 1]
-        if isinstance(heir, Tensor) and heir.storage is old.storage and "# reuse" in last_line:
+        if isinstance(heir, Tensor) and heir.storage is old.storage and "# reuse" in self._last_line():
             self.locals[self._last_assigned] = self.builder.reuse(Site(self.statement), old, heir)
         else:
             self.builder.add(Free, self.site(target), old)
+
+    def _last_line(self) -> str:
+        """With its comment."""
+        return self._lines[self.statement.line + self.statement.text.count("\n") - 1]
 
     def _run_with(self, node: Node, statement: Statement) -> None:
         builder, outer = self.builder, self.builder.scope

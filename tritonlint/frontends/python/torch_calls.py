@@ -101,11 +101,23 @@ def _view(at: Where, base: Value, *given: Value) -> Tensor:
             return Tensor(Storage(unit=element), dtype=element)
         offset = base.offset and compute("floordiv", compute("mul", base.offset, base.dtype.size), element.size)
         retyped = replace(base, offset=offset, dtype=element)
-        return retyped if element.size == base.dtype.size else replace(retyped, shape=(), strides=())
+        return retyped if element.size == base.dtype.size else replace(retyped, shape=(), strides=None)
     shape = as_sizes(given[0] if isinstance(given[0], tuple | list) else given) or ()
     if None in shape or -1 in shape:
-        return replace(base, shape=(), strides=()) if base.shape is not None else Tensor()
-    return replace(base, shape=shape, strides=()) if base.shape is not None else _result(at, shape, None, base)
+        return replace(base, shape=(), strides=None) if base.shape is not None else Tensor()
+    if base.shape is None:
+        return _result(at, shape, None, base)
+    is_contiguous = base.strides == sizes.contiguous_strides(base.shape)
+    return replace(base, shape=shape, strides=sizes.contiguous_strides(shape) if is_contiguous else None)
+
+
+def sliced(at: Where, base: Tensor, key: slice) -> Tensor | None:
+    """A stretch of a workspace."""
+    length = base.shape[0] if base.shape and base.strides == (1,) else None
+    if not isinstance(length, int) or key.step is not None:
+        return None
+    kept = range(length)[key]
+    return at.builder.view(at.site, base, (len(kept),), (1,), compute("add", base.offset, kept.start))
 
 
 def _result(at: Where, shape: Sizes, dtype: DType | None, *viewed: Tensor) -> Tensor:
@@ -122,8 +134,9 @@ def _reduce_rows(at: Where, base: Tensor, *given: Value) -> Tensor | None:
 
 def _copied(at: Where, base: Tensor, *given: Value) -> Tensor | None:
     dtype = _dtype(given[0]) if len(given) == 1 else None if given else base.dtype
-    dense = base.shape and base.strides == sizes.contiguous_strides(base.shape)
-    return _result(at, base.shape, dtype) if dense and base.shape and (dtype or not given) else None
+    if base.shape is None or base.strides != sizes.contiguous_strides(base.shape):
+        return None
+    return _result(at, base.shape, dtype) if dtype or not given else None
 
 
 def _assert_layout(at: Where, tensor: Value, size: Value, stride: Value, *rest: Value) -> None:

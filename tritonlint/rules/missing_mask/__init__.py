@@ -154,7 +154,8 @@ def _issue(run: KernelRun, exposure: _Exposure, outcome: Violated) -> Issue:
             outcome,
         ),
         f"Add `{axis.prefix}mask` to the mask, or select the neutral value with `tl.where`. "
-        "Sizes that are multiples of the block size avoid it.",
+        "In the model, sizes that are multiples of 4096 avoid it, and so does `torch.compiler.disable` on the op; for "
+        "sums over both axes of one tensor, set `torch._inductor.config.triton.mix_order_reduction = False`.",
         Padding(scene, axis.prefix, exposure.sink, neutral),
         witness=witness.as_json(index=index, count=count),
         consequence="wrong-numbers",

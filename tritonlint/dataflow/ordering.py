@@ -1,0 +1,100 @@
+"""Whether one use has finished before another starts, where streams, the host or collectives work side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from functools import cached_property
+
+from ..graph.events import Event, ExternCall, HostWait, Launch
+from ..graph.memory import Tensor
+from . import operators
+from .history import History, Use
+from .operators import is_collective
+
+_ON_HOST = ("cpu", "pinned")
+_ASK_THE_DEVICE = ("item", "_local_scalar_dense", "nonzero", "tolist", "cpu")
+HOST, COLLECTIVE = "the host", "a collective"
+
+
+def _is_on_host(tensor: Tensor) -> bool | None:
+    device = tensor.storage.device
+    return None if device is None else device.type in _ON_HOST
+
+
+def is_queued_copy(event: Event) -> bool:
+    """A copy to or from pinned memory that the host does not wait for."""
+    if not isinstance(event, ExternCall) or operators.named(event)[1] != "copy_":
+        return False
+    ends = [each for each in event.args[:2] if isinstance(each, Tensor)]
+    is_pinned = [each.storage.device is not None and each.storage.device.type == "pinned" for each in ends]
+    non_blocking = True in (*event.args[2:3], event.keywords.get("non_blocking"))
+    return non_blocking and any(is_pinned) and not all(map(_is_on_host, ends))
+
+
+def may_overlap(history: History) -> bool:
+    """Nearly every program does one thing after another."""
+    queue = history.graph.events[0].scope.queue if history.graph.events else 0
+    return any(
+        event.scope.queue != queue
+        or (isinstance(event, ExternCall) and (is_collective(event) or is_queued_copy(event)))
+        for event in history.graph.events
+    )
+
+
+class Ordering:
+    def __init__(self, history: History) -> None:
+        self._history, self._events = history, history.graph.events
+        self._position = {event: at for at, event in enumerate(self._events)}
+        self._after: dict[Event, set[Event]] = {}
+
+    def worker(self, use: Use) -> Hashable:
+        event = use.event
+        if is_collective(event):
+            return COLLECTIVE
+        is_queued = isinstance(event, Launch) or is_queued_copy(event) or not _is_on_host(use.tensor)
+        return event.scope.queue if is_queued else HOST
+
+    def is_finished(self, first: Use, second: Use) -> bool:
+        """`first` is issued before `second`."""
+        if self.worker(first) == HOST:
+            return True
+        ends = self.waits_for(first.event) if is_collective(first.event) else [first.event]
+        ends = [each for each in ends if self._position[each] < self._position[second.event]]
+        before = [each for each in self._host_waits if self._position[each] < self._position[second.event]]
+        starts = before if self.worker(second) == HOST else [second.event, *before]
+        return any(self._leads_to(end, start) for end in ends for start in starts)
+
+    def waits_for(self, collective: Event) -> list[Event]:
+        """The calls of `wait_tensor` on one of its results, or on a view that may be one."""
+        assert isinstance(collective, ExternCall)
+        own = {tensor.storage for tensor in self._history.results_of(collective)}
+        own |= {other for storage in own for other in self._history.aliases.of(storage) if not other.allocated}
+        later = (each for each in self._waits if self._position[each] > self._position[collective])
+        return [each for each in later if any(tensor.storage in own for tensor in operators.tensors_in(each.args))]
+
+    @cached_property
+    def _waits(self) -> list[ExternCall]:
+        return [each for each in self._history.graph.all(ExternCall) if operators.named(each)[1] == "wait_tensor"]
+
+    @cached_property
+    def _host_waits(self) -> list[Event]:
+        return [each for each in self._events if isinstance(each, HostWait) or _blocks_the_host(each)]
+
+    def _leads_to(self, first: Event, second: Event) -> bool:
+        if first.scope.queue == second.scope.queue and not isinstance(second, HostWait):
+            return self._position[first] <= self._position[second]
+        if first not in self._after:
+            import networkx
+
+            self._after[first] = networkx.descendants(self._history.graph.order, first)
+        return second in self._after[first]
+
+
+def _blocks_the_host(event: Event) -> bool:
+    """It needs a value from the device, so the host waits for its stream."""
+    if not isinstance(event, ExternCall):
+        return False
+    name, places = operators.named(event)[1], [_is_on_host(each) for each in operators.tensors_in(event.args)]
+    if name == "copy_":
+        return True in places and not all(places) and True not in (*event.args[2:3], event.keywords.get("non_blocking"))
+    return name in _ASK_THE_DEVICE and not any(places)

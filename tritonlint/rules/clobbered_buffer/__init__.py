@@ -1,0 +1,128 @@
+"""clobbered-buffer: a storage is overwritten for another buffer while its old contents are still to be read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...dataflow.boxes import Run, first_outside, first_shared, union
+from ...dataflow.coverage import holder_of
+from ...dataflow.history import History, Tenant, Use, excludes, is_implied
+from ...dataflow.operators import Role
+from ...graph.events import Merge, Reuse
+from ...judging.claims import Accusation, Claim, Standing, claim_on
+from ...judging.issue import Issue
+from ...judging.registry import checks_history
+from ...judging.telling import element_of, name_of, sizes_of
+from ...limits import LimitExceeded
+from ...staging.evidence import Evidence, Scene
+from ...staging.methods import run_wrapper
+from ...staging.plan import Plan, Unstageable
+
+_RULE = "clobbered-buffer"
+_METHOD = "The wrapper runs on its example inputs. The bytes are copied before the write, and compared at the read."
+_HELP = (
+    "The reader gets the other buffer's values, with no error. Give the second buffer a storage of its own, or move "
+    "the read before it. `torch._inductor.config.allow_buffer_reuse = False` turns reuse off, and "
+    "`inplace_buffers = False` and `memory_planning = False` the other ways of sharing."
+)
+
+
+class Clobber(Evidence, tag="clobber"):
+    origin: int | None  # the line at which the intruding buffer begins
+    writer: int
+    first: int  # bytes of the storage
+    end: int
+    needs_wrapper = True
+
+    def plan(self) -> Plan:
+        if self.origin is None:
+            raise Unstageable("the wrapper does not allocate the buffer that overwrites it")
+        places = {"origin": self.origin, "writer": self.writer, "first": self.first, "end": self.end}
+        return run_wrapper(self.scene, "check_clobbered", **places)._replace(method=_METHOD)
+
+
+class _Overwrite(NamedTuple):
+    write: Use
+    run: Run | None  # None if it only may hit what is read
+
+
+@checks_history
+def check(history: History) -> Iterator[Claim | Accusation]:
+    for uses in history.uses.values():
+        if all(use.tenant is uses[0].tenant for use in uses):
+            continue
+        writes: list[Use] = []
+        began: dict[Tenant, int] = {}  # how many writes came before each buffer's first use
+        for use in uses:
+            began.setdefault(use.tenant, len(writes))
+            if use.reads and not isinstance(use.event, Merge):
+                holder = holder_of(use)
+                since = began.get(holder, 0) if holder.origin else 0
+                yield from _judge(history, use, holder, [each for each in writes[since:] if each.step < use.step])
+            writes += [use] * use.writes
+
+
+def _judge(history: History, read: Use, holder: Tenant, writes: list[Use]) -> Iterator[Claim | Accusation]:
+    writes = [each for each in writes if not excludes(each.event.scope, read.event.scope)]
+    try:
+        found = _overwrite(history, read, holder, writes)
+    except LimitExceeded as error:
+        yield claim_on(_RULE, read, Standing.UNKNOWN, str(error))
+        return
+    if found is None:
+        foreign = [each for each in writes if each.tenant is not holder]
+        is_general = not foreign or all(map(history.is_static, (read, *foreign)))
+        yield claim_on(_RULE, read, Standing.PROVED if is_general else Standing.PROVED_AT_EXAMPLE)
+    elif found.run is None:
+        yield claim_on(_RULE, read, Standing.UNKNOWN, f"{found.write.actor} may overwrite it for another buffer")
+    else:
+        yield claim_on(_RULE, read, Standing.VIOLATED)
+        yield Accusation(_issue(history, read, holder, found.write, found.run), read.event)
+
+
+def _overwrite(history: History, read: Use, holder: Tenant, writes: list[Use]) -> _Overwrite | None:
+    """The latest write for another buffer that the read may see."""
+    doubt = None
+    for at, write in reversed(list(enumerate(writes))):
+        if write.tenant is holder:
+            continue
+        wanted, written = history.footprint(read), history.footprint(write)
+        own = [each for each in writes[at + 1 :] if each.tenant is holder]
+        sure = [each for each in own if each.role is Role.FILL and is_implied(each.event.scope, read.event.scope)]
+        mended = union(history.footprint(each).least for each in sure)
+        if not first_shared(wanted.most, written.most) or not first_outside(wanted.most, mended):
+            continue
+        doubt = doubt or _Overwrite(write, None)
+        certain = written.least if write.role in (Role.FILL, Role.UPDATE) else ()
+        run = first_shared(wanted.least, certain)
+        if run is None and history.fills(write):
+            run = first_shared(wanted.most, certain) or (0, 1)  # wherever the read goes, it is hit
+        perhaps_mended = union(history.footprint(each).most for each in own)
+        if run and (run := first_outside(wanted.most, perhaps_mended, run)):
+            return _Overwrite(write, run)
+    return doubt
+
+
+def _issue(history: History, read: Use, holder: Tenant, write: Use, run: Run) -> Issue:
+    origin, element = write.tenant.origin, element_of(read, run[0])
+    label = f"{'returns' if read.is_returned else 'reads'} {name_of(read)}"
+    issue = Issue(
+        _RULE,
+        "error",
+        read.site,
+        label,
+        f"{read.actor} {label} after {write.actor} has overwritten it, from element {element} of its storage on, "
+        "with the values of another buffer",
+        _HELP,
+        Clobber(Scene(), origin.site.statement.line if origin else None, write.event.site.statement.line, *run),
+        witness={"sizes": sizes_of(history, read), "element": element, "overwritten_bytes": list(run)},
+        cause=(holder, write.tenant),
+        consequence="wrong-numbers",
+    )
+    if holder.origin:
+        issue.also(holder.origin.site, "its buffer begins here")
+    if origin:
+        issue.also(origin.site, "the storage is reused here" if isinstance(origin, Reuse) else "this shares its bytes")
+    issue.also(write.event.site, "overwritten here")
+    return issue

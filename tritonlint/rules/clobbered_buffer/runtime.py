@@ -1,0 +1,34 @@
+"""Shows that a name from before the reuse is read after its bytes have changed."""
+
+from typing import Any
+
+import torch
+
+from ...staging.runtime.tracing import TracedWrapper, address_of, bytes_behind
+from ...staging.runtime.verdicts import CannotRun, Verdict
+
+
+def check_clobbered(text: str, lines: list[int], origin: int, writer: int, first: int, end: int) -> Verdict:
+    seen: dict[str, Any] = {"stale": set()}
+
+    def at_origin(assigned: dict[str, torch.Tensor], everything: dict[str, torch.Tensor]) -> None:
+        for tensor in assigned.values():
+            seen["bytes"] = bytes_behind(tensor)[first:end]
+            sharing = {name for name, other in everything.items() if address_of(other) == address_of(tensor)}
+            seen["stale"] = sharing - assigned.keys()
+
+    def at_writer(*_: object) -> None:
+        if "bytes" in seen:
+            seen["before"] = seen["bytes"].clone()
+
+    def at_reader(named: dict[str, torch.Tensor], _: object) -> None:
+        if "before" in seen and (names := seen["stale"] & named.keys()):
+            seen["name"], seen["changed"] = min(names), int((seen["before"] != seen["bytes"]).sum())
+
+    wrapper = TracedWrapper(text, [origin, writer, lines[0]])
+    wrapper.run({("after", origin): at_origin, ("before", writer): at_writer, ("before", lines[0]): at_reader})
+    if "before" not in seen:
+        raise CannotRun("the example inputs do not reach the write")
+    if seen.get("changed"):
+        return "confirmed", f"{seen['changed']} bytes of {seen['name']} have changed by the time that this line uses it"
+    return "not-reproduced", "no tensor that this line names was changed by the write"

@@ -1,0 +1,13 @@
+"""Shows that a load has no live lane in the program that selects its result."""
+
+from typing import Any
+
+from ...staging.runtime.recording import run_program
+from ...staging.runtime.verdicts import Verdict
+
+
+def check_dead_load(entry: Any, program: list[int], parameter: str) -> Verdict:
+    for fill in (0, 1):  # a mask may follow loaded values
+        if lanes := run_program(entry, program, fill)[0]:
+            return "not-reproduced", f"{len(lanes)} lanes of program {tuple(program)} load from {parameter} here"
+    return "confirmed", f"no lane of program {tuple(program)} loads from {parameter} here"

@@ -1,0 +1,124 @@
+"""missing-sync: a buffer is used while a stream, a collective or a queued copy may still be at work on it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+
+from ...dataflow.boxes import first_shared
+from ...dataflow.history import History, Use, excludes
+from ...dataflow.operators import Role
+from ...dataflow.ordering import COLLECTIVE, HOST, Ordering, is_queued_copy, may_overlap
+from ...graph.events import Merge
+from ...judging.claims import Accusation, Claim, Standing, claim_on
+from ...judging.issue import Issue
+from ...judging.registry import checks_history
+from ...judging.telling import name_of, sizes_of
+from ...limits import LimitExceeded
+from ...staging.evidence import Evidence, Scene
+from ...staging.methods import run_wrapper
+from ...staging.plan import Plan, Unstageable
+
+_RULE = "missing-sync"
+_METHOD = "The wrapper runs on its example inputs, with the first of the two steps held up on its stream."
+_MENDS: dict[Hashable, str] = {
+    COLLECTIVE: "Call `wait_tensor` on the collective's result first.",
+    HOST: "Record an event after the copy and synchronize on it first, or make the copy with `non_blocking=False`.",
+}
+_BETWEEN_STREAMS = "Record an event on the first stream and wait for it on the second, or use a buffer of its own."
+
+
+class Overlap(Evidence, tag="overlap"):
+    earlier: int  # the line of the step that is not waited for
+    on_host: bool
+    is_collective: bool
+    needs_wrapper = True
+
+    def plan(self) -> Plan:
+        if self.is_collective:
+            raise Unstageable("a collective needs the other ranks of its group")
+        plan = run_wrapper(self.scene, "check_overlap", earlier=self.earlier, on_host=self.on_host)
+        return plan._replace(method=_METHOD)
+
+
+@checks_history
+def check(history: History) -> Iterator[Claim | Accusation]:
+    if not may_overlap(history):
+        return
+    ordering = Ordering(history)
+    for uses in history.uses.values():
+        # The last write and the last read of each worker: what came before those has finished if they have.
+        open_uses: dict[tuple[Hashable, bool, object], Use] = {}
+        # The caller waits for what is returned to it, as it would in eager mode.
+        for use in (each for each in uses if not each.is_returned and not isinstance(each.event, Merge)):
+            worker = ordering.worker(use)
+            rivals = [
+                earlier
+                for (other, _, _), earlier in open_uses.items()
+                if (other != worker or worker == COLLECTIVE) and earlier.step != use.step
+                if (earlier.writes or use.writes) and not excludes(earlier.event.scope, use.event.scope)
+            ]
+            if rivals:
+                yield from _judge(history, ordering, use, rivals)
+            part = use.event if worker == COLLECTIVE else None if history.fills(use) else (use.site, use.tensor)
+            open_uses[worker, use.writes, part] = use
+
+
+def _judge(history: History, ordering: Ordering, use: Use, rivals: list[Use]) -> Iterator[Claim | Accusation]:
+    yield claim_on(_RULE, use, Standing.PROVED)
+    for earlier in reversed(rivals):
+        if ordering.is_finished(earlier, use):
+            continue
+        ours, theirs = history.footprint(use), history.footprint(earlier)
+        try:
+            may_meet, meets = first_shared(ours.most, theirs.most), first_shared(ours.least, theirs.least)
+        except LimitExceeded:
+            may_meet, meets = (0, 1), None
+        if not may_meet:
+            is_static = history.is_static(use) and history.is_static(earlier)
+            yield claim_on(_RULE, use, Standing.PROVED if is_static else Standing.PROVED_AT_EXAMPLE)
+        elif doubt := _doubt(history, earlier, use, bool(meets)):
+            yield claim_on(_RULE, use, Standing.UNKNOWN, doubt)
+        else:
+            yield claim_on(_RULE, use, Standing.VIOLATED)
+            yield Accusation(_issue(history, ordering, earlier, use), use.event)
+            return
+
+
+def _doubt(history: History, earlier: Use, use: Use, meets: bool) -> str:
+    if history.may_wait_between(earlier.step, use.step):
+        return f"{earlier.actor} may not have finished, unless something that is not modelled waits for it"
+    is_whole = any(each.tensor.shape is None or history.is_whole(each) for each in (earlier, use))
+    may_only_read = not any(each.writes and each.role is not Role.UNKNOWN for each in (earlier, use))
+    if may_only_read or use.role is Role.PASS_ON or not (meets or is_whole):
+        return f"{earlier.actor} may not have finished, and it is not known whether they touch the same bytes"
+    return ""
+
+
+def _issue(history: History, ordering: Ordering, earlier: Use, use: Use) -> Issue:
+    first, second = ordering.worker(earlier), ordering.worker(use)
+    label = f"{'writes' if use.writes and not use.reads else 'uses' if use.writes else 'reads'} {name_of(use)}"
+    what = "a copy that was only queued" if is_queued_copy(earlier.event) else earlier.actor
+    where = " on another stream" if first != COLLECTIVE and second != HOST else ""
+    doing = "writing" if earlier.writes else "reading"
+    issue = Issue(
+        _RULE,
+        "error",
+        use.site,
+        label,
+        f"{use.actor} {label}{' on the host' * (second == HOST)} while {what} may still be {doing} it{where}; "
+        "nothing waits in between",
+        "Which comes first depends on timing, so the result is often right in a test and wrong under load. "
+        + (_MENDS.get(first) or _MENDS.get(second if second == HOST else None, _BETWEEN_STREAMS)),
+        Overlap(Scene(), earlier.event.site.statement.line, second == HOST, first == COLLECTIVE),
+        witness={"sizes": sizes_of(history, use), "unfinished": earlier.actor, "is_writing": earlier.writes},
+        cause=(earlier.event, use.tensor.storage),
+        consequence="wrong-numbers",
+    )
+    issue.also(earlier.event.site, f"this may still be {doing} it")
+    if origin := use.tenant.origin:
+        issue.also(
+            origin.site, "its buffer begins here" if use.tenant is earlier.tenant else "the storage is reused here"
+        )
+    for wait in ordering.waits_for(earlier.event)[:1] if first == COLLECTIVE else ():
+        issue.also(wait.site, "it is waited for only here")
+    return issue

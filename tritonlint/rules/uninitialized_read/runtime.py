@@ -1,0 +1,55 @@
+"""Shows that bytes stay as they were found, and that the results follow them."""
+
+import torch
+
+from ...staging.runtime.tracing import TracedWrapper, bytes_behind, bytes_reached
+from ...staging.runtime.verdicts import CannotRun, Verdict, gist
+
+
+class Poisoning:
+    def __init__(self, poison: int, first: int, end: int) -> None:
+        self.poison, self.first, self.end = poison, first, end
+        self.storage: torch.Tensor | None = None
+        self.survived = False
+
+    def fill(self, assigned: dict[str, torch.Tensor], _: object) -> None:
+        for tensor in assigned.values():
+            self.storage, reached = bytes_behind(tensor), bytes_reached(tensor)
+            self.storage[reached.start : reached.stop] = self.poison
+
+    def inspect(self, *_: object) -> None:
+        if self.storage is not None:
+            self.survived |= bool((self.storage[self.first : self.end] == self.poison).all())
+
+
+def differing_elements(first: list[torch.Tensor], second: list[torch.Tensor]) -> int:
+    """Beyond what the order of atomics explains."""
+    count = 0
+    for a, b in zip(first, second, strict=True):
+        is_float = a.is_floating_point()
+        same = torch.isclose(a.float(), b.float(), 1e-2, 1e-2, equal_nan=True) if is_float else a == b
+        count += int((~same).sum())
+    return count
+
+
+def check_unwritten(text: str, lines: list[int], origin: int, first: int, end: int) -> Verdict:
+    wrapper = TracedWrapper(text, [origin, lines[0]])
+    results, runs = [], [Poisoning(poison, first, end) for poison in (0, 0, 255)]  # the first is for the autotuner
+    for run in runs:
+        try:
+            results.append(wrapper.run({("after", origin): run.fill, ("before", lines[0]): run.inspect}))
+        except RuntimeError as error:
+            if not (run.poison and run.survived):
+                raise
+            return "confirmed", f"the wrapper runs with zeros in the buffer, and with ones it fails: {gist(error)}"
+        if run.storage is None:
+            raise CannotRun("the example inputs do not reach the line that makes the buffer")
+    where = f"bytes {first} to {end - 1} of the buffer"
+    if not (runs[1].survived and runs[2].survived):
+        return "not-reproduced", f"{where} are written before this line"
+    if changed := differing_elements(results[1], results[2]):
+        return (
+            "confirmed",
+            f"{where} still hold the poison at this line, and {changed} elements of the results follow it",
+        )
+    return "not-reproduced", f"{where} still hold the poison at this line, but the results do not depend on it"

@@ -1,0 +1,15 @@
+"""unwritten-output: the wrapper returns bytes that nothing wrote."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..dataflow.history import History
+from ..judging.claims import Accusation, Claim
+from ..judging.registry import checks_history
+from ..judging.unwritten import judge_uses
+
+
+@checks_history
+def check(history: History) -> Iterator[Claim | Accusation]:
+    return judge_uses("unwritten-output", history, (use for use in history.in_order if use.is_returned))
