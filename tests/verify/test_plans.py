@@ -171,6 +171,11 @@ def test_a_wrap_is_seen_through_a_cast_back_to_32_bits(interpreter, tmp_path):
     assert result.status == "confirmed", result.detail
 
 
+def test_every_copy_of_a_wrapping_expression_is_shadowed(tmp_path):
+    finding = wrap_of("(2147483645 + x0).to(tl.int64) * (2147483645 + x0).to(tl.int64)", tmp_path)
+    assert script_for(finding).text.count("shadowed(probe_log, IN_64_BITS,") == 2
+
+
 def test_the_shadow_of_a_constant_block_is_made_in_64_bits(tmp_path):
     finding = wrap_of("(tl.full([XBLOCK], 2147483700, tl.int32)).to(tl.int64)", tmp_path)
     assert "tl.full([XBLOCK], 2147483700, tl.int64)" in script_for(finding).text

@@ -59,12 +59,13 @@ def _add_shadow(rewrite: Rewrite, span: Span | None) -> bool:
     elif isinstance(node, cst.AugAssign):
         rewrite.replacements[node] = _shadowed_update
     else:
-        # A cast back to 32 bits would undo the shadow, so it is shadowed with its operand.
-        casts = (each for each in rewrite.tree.positions if _cast_operand(each) is node and _is_narrowing(each))
-        cast = next(casts, None)
-        rewrite.replacements[cast or node] = lambda new: cst.parse_expression(
-            _shadowed(code(new), _exact((_cast_operand(new) if cast else None) or new))
-        )
+        # Inductor repeats an index expression for each use, and any copy may be the one that does the harm.
+        function = next((each for each in rewrite.tree.functions.values() if node in rewrite.tree.nodes_in(each)), node)
+        nodes, text = rewrite.tree.nodes_in(function), code(node)
+        for copy in (each for each in nodes if type(each) is type(node) and code(each) == text):
+            # A cast back to 32 bits would undo the shadow, so it is shadowed with its operand.
+            cast = next((each for each in nodes if _cast_operand(each) is copy and _is_narrowing(each)), None)
+            rewrite.replacements[cast or copy] = _shadowed_with_cast if cast else _shadowed_operation
     _widen_merged_variables(rewrite)
     return is_loop
 
@@ -85,6 +86,14 @@ def _is_narrowing(call: cst.CSTNode) -> bool:
 
 def _shadowed(machine: str, exact: str) -> str:
     return f"shadowed(probe_log, IN_64_BITS, {machine}, {exact})"
+
+
+def _shadowed_operation(node: cst.BaseExpression) -> cst.BaseExpression:
+    return cst.parse_expression(_shadowed(code(node), _exact(node)))
+
+
+def _shadowed_with_cast(cast: cst.BaseExpression) -> cst.BaseExpression:
+    return cst.parse_expression(_shadowed(code(cast), _exact(_cast_operand(cast) or cast)))
 
 
 def _shadowed_update(update: cst.AugAssign) -> cst.Assign:
