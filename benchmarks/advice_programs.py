@@ -53,10 +53,10 @@ def int32_ids() -> Variants:
 
 
 def sum_of_positions() -> Variants:
-    x = gpu(100_000, dtype=torch.bool)
+    x = gpu(2000)
     return {
-        "as it is": lambda: run(lambda x: torch.where(x, steps(x), 0).sum(), x),
-        "pass the arange in": lambda: run(lambda x, at: torch.where(x, at, 0).sum(), x, steps(x)),
+        "as it is": lambda: run(lambda x: (steps(x)[:, None] * steps(x)).sum(), x),
+        "pass the arange in": lambda: run(lambda at: (at[:, None] * at).sum(), steps(x)),
     }
 
 

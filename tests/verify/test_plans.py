@@ -49,7 +49,6 @@ INTERPRETED = {
     "data-race/scatter-reads-target": "loads from the same address",
     "data-race/shifted-copy": "loads from the same address",
     "data-race/transposed-copy": "loads from the same address",
-    "int32-overflow/argmax-narrowed": "out_ptr0[5] is 43 instead of 299",
     "int32-overflow/embedding-int32-ids": "accesses in_ptr1[-",
     "int32-overflow/program-id-times-block": "in_ptr0[-2147483648] instead of in_ptr0[2147483648]",
     "int32-overflow/size-narrowed-from-float": "instead of",
@@ -157,6 +156,41 @@ def test_fault_is_seen_and_its_twin_is_clean(interpreter, case, observed):
     assert observed in result.detail
     result = interpret(interpreter, forced_onto_twin(finding_of(case)))
     assert result.status == "not-reproduced", result.detail
+
+
+def with_one_row(finding):
+    """The interpreter takes minutes over all the rows of a reduction with indices."""
+    evidence = copy.deepcopy(finding.evidence)
+    kernel, launch = evidence["scene"]["kernel"], evidence["scene"]["launch"]
+    kernel["source"] = kernel["source"].replace("xnumel = 6", "xnumel = 1")
+    launch["constants"]["XBLOCK"], launch["buffers"]["in_ptr0"]["extent"] = 1, 300
+    return replace(finding, evidence=evidence)
+
+
+def test_a_narrowed_position_is_seen_and_its_twin_is_clean(interpreter):
+    finding = finding_of("int32-overflow/argmax-narrowed")
+    assert "out_ptr0[0] is 43 instead of 299" in interpret(interpreter, with_one_row(finding)).detail
+    assert interpret(interpreter, with_one_row(forced_onto_twin(finding))).status == "not-reproduced"
+
+
+def test_a_block_pointers_type_and_a_wide_block_are_staged(interpreter, compiler):
+    case = "out-of-bounds/block-pointer-unchecked"
+    source = finding_of(case).evidence["scene"]["kernel"]["source"]
+    block = "tl.make_block_ptr(in_ptr0, [8], [1], [0], [XBLOCK], [0])"
+    finding = edited(case, source, f"{source}    p = {block}\n    tmp9 = tmp0.to(p.dtype.element_ty)\n")
+    assert "tt.atomic_rmw" in compiled_probes(compiler, finding)
+    finding.evidence["scene"]["launch"]["constants"]["XBLOCK"] = 16384
+    assert "entry.num_warps = 32" in script_for(finding).text
+    assert interpret(interpreter, finding).status == "confirmed"
+
+
+def test_of_two_lines_with_one_offset_the_blamed_one_is_shown_at_its_own_pointer(interpreter, tmp_path):
+    text = (FAULTS / "int32-overflow" / "small-grid-large-stride" / "faulty.py").read_text()
+    moves = "out_ptr0 += 4000000*x1\n    in_ptr0 += 4000000*x1\n    tmp0 = tl.load(in_ptr0 + (x0), xmask)"
+    (tmp_path / "edited.py").write_text(re.sub(r"tmp0 = tl\.load\(.*", moves, text))
+    finding = next(each for each in lint([str(tmp_path)], Options()).findings if each.rule == "int32-overflow")
+    assert finding.place.source.strip() == "out_ptr0 += 4000000*x1"
+    assert "accesses out_ptr0[-" in interpret(interpreter, finding).detail
 
 
 def wrap_of(value, folder):

@@ -14,7 +14,7 @@ class KernelSource:
         self._lines: list[str] = []
         self._shifts: dict[Anchor, tuple[int, int]] = {}
         for top in sorted(text.definitions, key=lambda each: (each is text.main, each.word == "def", each.line)):
-            self._lines += ["@triton.jit"] * (top.word == "def")
+            self._lines += [_decorator_of(top)] * (top.word == "def")
             self._add(top, 0)
             self._lines.append("")
         source = "\n".join(self._lines)
@@ -34,3 +34,8 @@ class KernelSource:
         return Span(
             line + down, column + right * (line == first), end_line + down, end_column + right * (end_line == first)
         )
+
+
+def _decorator_of(function: Statement) -> str:
+    runs_at_compile_time = any("constexpr_function" in each.text for each in function.decorators)
+    return "@triton.constexpr_function" if runs_at_compile_time else "@triton.jit"

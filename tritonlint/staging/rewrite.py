@@ -13,11 +13,12 @@ import libcst as cst
 from ..places import Span
 from .arguments import Arguments, typed
 from .evidence import Datum, Scene
-from .kernel_tree import KernelTree, bound_arguments, callee, code
+from .kernel_tree import KernelTree, assigned_names, bound_arguments, callee, code
 from .plan import Unstageable
 from .spellings import modernised
 
 _DROPPED = ("tl.device_assert", "tl.device_print", "tl.assume", "tl.debug_barrier", "triton_helpers.x_grid_barrier")
+_WIDE_BLOCK = 16384  # with four warps, a block this wide takes minutes to compile
 _BLOCK = "block_at({base}, {shape}, {strides}, {offsets}, tl.zeros({block_shape}, tl.int64))"
 _DESCRIPTORS = ("tl.make_tensor_descriptor", "tl._experimental_make_tensor_descriptor")
 _REDUCTIONS = re.compile(r"(?:tl|triton_helpers)\.\w*(?:sum|max|min|prod|any|reduce|welford|scan|sort|dot)\w*")
@@ -63,8 +64,17 @@ class Rewrite(cst.CSTTransformer):
         # Combine functions are passed by name, and must keep their parameters.
         values = (node.value for node in self.tree.positions if isinstance(node, cst.Arg))
         passed = {value.value for value in values if isinstance(value, cst.Name)}
-        self._called = set(self.tree.functions) - passed
+        at_compile_time = {
+            name for name, each in self.tree.functions.items() if "constexpr" in code(each.decorators[0])
+        }
+        self._called = set(self.tree.functions) - passed - at_compile_time
         self._has_block_pointers = "make_block_ptr" in self.kernel.source
+        self._block_pointers = {
+            name
+            for node in self.tree.positions
+            if isinstance(node, cst.Assign) and callee(node.value) in ("tl.make_block_ptr", "tl.advance")
+            for name in assigned_names(node)
+        }
         self._data: dict[cst.CSTNode, list[Datum]] = defaultdict(list)
         for datum in (datum for instance in scene.instances for datum in instance.data):
             self._data[self.tree.find(datum.span, lambda node: bool(access_kind(node)), "load")].append(datum)
@@ -78,6 +88,9 @@ class Rewrite(cst.CSTTransformer):
         values = [f"{name}={self.arguments.code(name)}" for name in self.arguments.launch.signature]
         listed = "".join(f"        {each},\n" for each in (*shared, *values))
         entry = f"@triton.jit\ndef entry({', '.join(self.shared_parameters)}):\n    {self.kernel.name}(\n{listed}    )"
+        constants = self.arguments.launch.constants.values()
+        if any(isinstance(each, int) and each >= _WIDE_BLOCK for each in constants):
+            entry += "\n\n\nentry.num_warps = 32"
         return f"{modernised(self.tree.module.visit(self).code).rstrip()}\n\n\n{entry}"
 
     def watch_reduction(self, span: Span | None, live: str) -> None:
@@ -117,6 +130,12 @@ class Rewrite(cst.CSTTransformer):
 
     def leave_Expr(self, original_node: cst.Expr, updated_node: cst.Expr) -> cst.BaseSmallStatement:
         return cst.Pass() if callee(original_node.value) in _DROPPED else updated_node
+
+    def leave_Attribute(self, original_node: cst.Attribute, updated_node: cst.Attribute) -> cst.BaseExpression:
+        """A block pointer has become a tuple, which has no element type."""
+        name = code(original_node.value)
+        is_its_type = name in self._block_pointers and original_node.attr.value in ("dtype", "type")
+        return cst.parse_expression(f"{name}[0].dtype") if is_its_type else updated_node
 
     def leave_BinaryOperation(
         self, original_node: cst.BinaryOperation, updated_node: cst.BinaryOperation

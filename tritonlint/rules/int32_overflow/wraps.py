@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -61,13 +62,15 @@ def _eager_wraps_too(becomes: str, origin: Provenance, _: Storage | None) -> str
     return "if the program itself computes this in int32, it wraps in eager mode too" if asked_for_int32 else ""
 
 
-def _comes_sooner(issue: Issue, other: Issue) -> bool:
-    """At smaller sizes."""
+def _is_clearer(issue: Issue, other: Issue) -> bool:
+    """It comes at smaller sizes; or two lines compute the same offset, and only its pointer is on the one to blame."""
     mine, theirs = (
         math.prod(values.values()) if isinstance(values := (each.witness or {}).get("sizes"), dict) else 1
         for each in (issue, other)
     )
-    return bool(issue.severity == other.severity and mine < theirs)
+    words = re.findall(r"\w+", issue.site.statement.text) if issue.site and issue.site == other.site else []
+    is_own_line = mine == theirs and issue.parameter in words and other.parameter not in words
+    return bool(issue.severity == other.severity and (mine < theirs or is_own_line))
 
 
 class _Overflows:
@@ -184,7 +187,7 @@ class _Overflows:
         earlier = next((each for each in self.issues if each.rule == issue.rule), None)
         if earlier is None:
             self.issues.append(issue)
-        elif outranks(issue.severity, earlier.severity) or _comes_sooner(issue, earlier):
+        elif outranks(issue.severity, earlier.severity) or _is_clearer(issue, earlier):
             self.issues[self.issues.index(earlier)] = issue
         elif issue.site:
             earlier.also(issue.site, "this wraps too")

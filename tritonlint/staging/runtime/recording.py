@@ -61,7 +61,7 @@ def new_log(program: list[int], fill: int) -> torch.Tensor:
 def run_program(entry: Any, program: list[int], fill: int = 0, **constants: bool) -> list[dict[int, Lane]]:
     """Run one program of the grid. For each channel, give the lanes that were live."""
     log = new_log(program, fill)
-    entry[(1,)](log, **constants)
+    entry[(1,)](log, **constants, num_warps=getattr(entry, "num_warps", 4))
     channels = []
     for rows in log[LOG_HEADER.value :].view(2, -1, 7):
         lanes = rows[:, 0].nonzero().flatten()
