@@ -5,6 +5,7 @@ STATEMENT_WORDS = 60_000  # the return of a graph with 5,000 viewed outputs has 
 # libcst's native parser recurses once per operator and kills the process near 20,000.
 EXPRESSION_DEPTH = 400
 BRACKET_DEPTH = 60
+CPP_FUNCTION_OPERATORS = 2_000_000
 BLOCK_DEPTH = 1000
 INTEGER_BITS = 256
 TERM_BITS = 1000

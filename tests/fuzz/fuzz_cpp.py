@@ -2,7 +2,8 @@
 
     python tests/fuzz/fuzz_cpp.py wrapper|package|artifact --seconds N [--seed S]
 
-A wrapper is linted in full; archives are read. Case K of a seed is always the same input. A failing one is saved,
+A wrapper is made into a graph, and one in eight is linted in full; archives are read.
+Case K of a seed is always the same input. A failing one is saved,
 and the exit status is 1.
 """
 
@@ -19,6 +20,9 @@ import fuzz_sources
 from fuzz_sources import FIXTURES, PICKLE_TOKENS, check_file, mutate
 
 import tritonlint
+from tritonlint.frontends.cpp.module import read_cpp
+from tritonlint.losses import Losses
+from tritonlint.sources.document import Document
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from archives import MODEL, bundle, package, standalone
@@ -54,8 +58,13 @@ def wrapper_case(seeds: list[bytes], rng: random.Random) -> bytes:
 
 def check_wrapper(data: bytes, scratch: Path) -> None:
     name = "case.py" if b"cpp_wrapper_src" in data else "case.wrapper.cpp"
-    for skip in tritonlint.lint_source(data.decode(errors="replace"), name).skipped:
-        assert "internal error" not in skip.reason, skip.reason
+    text, losses = data.decode(errors="replace"), Losses()
+    if len(data) % 8 == 0:
+        reasons = [skip.reason for skip in tritonlint.lint_source(text, name).skipped]
+    else:
+        read_cpp(Document(name, text, language="cpp"), (), losses)
+        reasons = [loss.what for loss in losses]
+    assert not any("internal error" in reason for reason in reasons), reasons
 
 
 def package_case(seeds: list[bytes], rng: random.Random) -> bytes:

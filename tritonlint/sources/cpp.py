@@ -33,7 +33,7 @@ def read_cpp(file: BinaryIO, path: str) -> Iterator[Document | Skip]:
     """Any other C++, such as a CPU kernel's file, is not generated code that has a verdict."""
     text = _bounded_text(file)
     if len(text) > limits.MAX_MODULE_CHARACTERS or text.count("\n") > limits.MAX_MODULE_LINES:
-        if "torch/csrc/inductor" in text:
+        if "torch/csrc/inductor" in text or path.endswith(".wrapper.cpp"):
             yield too_large(path, 1)
     elif recognise.has_cpp_wrapper(text):
         yield from _completed(Document(path, text, language="cpp"))

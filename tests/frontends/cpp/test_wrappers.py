@@ -186,3 +186,15 @@ def test_a_size_that_is_asked_for_is_judged():
 def test_a_dynamic_model_that_is_wrong_at_every_size_is_an_error():
     report = lint(SCORER, {"int_array_1[] = {52L, 1L}": "int_array_1[] = {51L, 1L}"})
     assert ("out-of-bounds", "error") in [(each.rule, each.severity) for each in report.findings]
+
+
+def test_sizes_that_the_package_does_not_relate_are_a_warning():
+    """The table must have as many rows as the index, and nothing checks that."""
+    (warning,) = lint((FIXTURES / "torch-2.11.0/dynamic_gather.wrapper.cpp").read_text()).findings
+    assert (warning.rule, warning.severity, "torch._check" in warning.help) == ("out-of-bounds", "warning", True)
+
+
+@pytest.mark.parametrize("statement", ["x = " + "a<" * 5000 + ";", "x = 1" + "+1" * 500 + ";", "{" * 99 + "}" * 99])
+def test_a_statement_past_a_limit_is_a_skip(statement):
+    (skip,) = lint(TILED, before_the_launch(statement)).skipped
+    assert "more than" in skip.reason

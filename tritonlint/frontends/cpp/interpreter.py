@@ -65,9 +65,10 @@ class _CppInterpreter(CppStatements):
     def run_model(self, entry: str) -> None:
         for name in (_FOLDS_CONSTANTS, entry):
             if region := self.source.functions.get(name):
+                self.statement = CppStatement(self.source, region.start, region.end)
                 function = parse_function(self.source, region)
                 self.aliases = {**_copies(function.body), **self.aliases}
-                outputs, stream = Members(), Stream(None, Site(CppStatement(self.source, region.start, region.end)))
+                outputs, stream = Members(), Stream(None, Site(self.statement))
                 self.names = ChainMap({"output_handles": Variable(outputs), "stream": Variable(stream)})
                 self.run_block(function.body)
                 self._count_launches_not_reached(region.start, region.end)

@@ -25,6 +25,7 @@ _INTEGER = re.compile(r"([-+]?(?:0[xX][\da-fA-F]{1,32}|[1-9]\d{0,40}|0))[uUlL]*"
 _FLOAT = re.compile(r"([-+]?(?:\d+\.\d*|\.\d+|\d+(?=[eE]))(?:[eE][-+]?\d+)?)[fF]?")
 _CAST = re.compile(r"(?:static|reinterpret|const)_cast<(.*)>")
 _WORD = re.compile(r"[A-Za-z_]\w*")
+_OPERATORS = "([{<>,;.+-*/%&|^!~?:="
 _NAMES = ("identifier", "qualified_identifier", "template_function", "this", "primitive_type", "null")
 
 
@@ -79,6 +80,7 @@ def _parser() -> tree_sitter.Parser:
 def parse_function(source: CppText, region: Region) -> CppFunction:
     """What tree-sitter cannot make out becomes an opaque statement."""
     end = region.end
+    _check_size(source.tokens[region.start : end])
     closing = ""
     if region.is_cut_off:
         end = max(source.tokens.rfind(mark, region.start, end) for mark in ";{}") + 1
@@ -93,6 +95,16 @@ def parse_function(source: CppText, region: Region) -> CppFunction:
         return CppFunction([], [CppStatement(source, region.start, region.end)])
     declared = [lowering.declared(each, each.child_by_field_name("declarator")) for each in params.named_children]
     return CppFunction(declared, lowering.statement(body, 0).body)
+
+
+def _check_size(tokens: str) -> None:
+    """tree-sitter takes some hundred bytes for each operator, and as much again for each `<` around a `<`."""
+    cost, depth = sum(map(tokens.count, _OPERATORS)), 0
+    for mark in re.findall(r"<[<=]?|[>;]", tokens) if cost <= limits.CPP_FUNCTION_OPERATORS else ():
+        depth = {"<": depth + 1, ">": max(depth - 1, 0), ";": 0}.get(mark, depth)
+        cost += depth * (mark == "<")
+    if cost > limits.CPP_FUNCTION_OPERATORS:
+        raise limits.LimitExceeded(f"a function has more than {limits.CPP_FUNCTION_OPERATORS:,} operators")
 
 
 class _Lowering:

@@ -18,6 +18,7 @@ from .parse import CppStatement
 from .text import CppText
 from .values import Address, Value, Variable, reachable
 
+_LAUNCHER_FACTOR = 5  # one statement that launches runs one for each of the kernel's arguments
 Changes = dict[Variable, Value]
 
 
@@ -28,7 +29,7 @@ class CppState:
         self.inputs = ModelInputs(source, self.builder)
         self.names = ChainMap[str, Variable]()
         self.statement = CppStatement(source, 0, 0)
-        self.steps = limits.Steps(source.tokens.count(";"))
+        self.steps = limits.Steps(_LAUNCHER_FACTOR * source.tokens.count(";"))
         self.reached: set[int] = set()  # the offsets of the calls that were run, or counted as skips
         self._undo: Changes = {}
 

@@ -98,7 +98,7 @@ class CppStatements(CppExpressions):
     def _reused(self, heir: Tensor, initializer: Node) -> Tensor:
         """`auto b = std::move(a);  // reuse`, or the same through a view and `a.reset()`."""
         line = self.source.lines[self.source.line_of(self.statement.end - 1) - 1]
-        if not line.rstrip().endswith("// reuse"):
+        if not line[-80:].rstrip().endswith("// reuse"):
             return heir
         for node in initializer.walk():
             old = self.names.get(node.name) if node.kind == "name" else None

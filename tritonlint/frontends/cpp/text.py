@@ -13,7 +13,7 @@ _IN_A_MODULE = re.compile(r"""^cpp_wrapper_src = \(?\s*r?('''|\"\"\")""", re.MUL
 _TEXT_OR_COMMENT = re.compile(
     r"""//.*|/\*(?s:.*?)(?:\*/|\Z)|R"(\w{0,16})\((?s:.*?)(?:\)\1"|\Z)|(?P<string>"(?:\\.|[^"\\\n])*"?)"""
 )
-_DEFINITION = re.compile(r"\bvoid\s+(?:\w+::)?(\w+)\s*\([^;{}]{0,100000}\{")
+_DEFINITION = re.compile(r"\bvoid\s+(?:\w+::)?(\w+)\s*\([^;{}]*(\{)?")
 _BRACE = re.compile(r"[{}]")
 
 
@@ -42,8 +42,10 @@ class CppText:
         self.functions: dict[str, Region] = {}
         at = start
         while found := _DEFINITION.search(self.tokens, at):
-            region = self.functions[found[1]] = self._braced(found.start(), found.end())
-            at = region.end
+            at = found.end()
+            if found[2]:
+                self.functions[found[1]] = self._braced(found.start(), at)
+                at = self.functions[found[1]].end
 
     def _braced(self, start: int, body: int) -> Region:
         depth = 1
