@@ -99,6 +99,7 @@ def test_an_access_behind_a_call_is_counted_and_not_proved(statement):
         "x = False and peek(p, {})",
         "for i in tl.static_range(0):\n    {}",
         "return\n{}",
+        "k = 0\nfor i in range(4):\n    if k > 9:\n        {}\n    k += 1",
         "x = 'tl.load(p)'  # {}",
         "x = mystery(n) + tl.extra.libdevice.fast_expf(mystery(n))",
         "tl.inline_asm_elementwise('tanh.approx.f32 $0, $1;', '=f,f', [1.0], tl.float32, True, 1)",

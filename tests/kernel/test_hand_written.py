@@ -106,6 +106,11 @@ def test_one_bad_index_is_found_anywhere_in_a_recorded_table(count):
     assert judged(LOOK_UP, grid=(count,), p=tensor(80), ids=ids)[0] == ["error out-of-bounds"]
 
 
+def test_what_a_masked_lane_does_not_read_rules_nothing_out():
+    body = "at = tl.arange(0, 4)\ntl.load(p + (tl.load(ids + at, at < 2, 0) * 7 + at * at * 5) % 64)"
+    assert judged(body, p=tensor(45), ids=tensor(4, "i32", Contents(0, 9, True, (0, 1, 9, 9))))[1][-1] != "proved"
+
+
 def test_an_access_names_the_recorded_contents_that_it_rests_on():
     ran = run(LOOK_UP, p=tensor(80), ids=tensor(3, "i32", Contents(0, 7, True)))
     assert [access.rests_on for access in ran.record.accesses] == ["", "ids"]

@@ -19,7 +19,7 @@ class Census:
     def __init__(self, kernel: KernelText) -> None:
         self._kernel = kernel
         self.steps = limits.Steps(len(kernel.statements()))
-        self.entered: set[Statement] = set()
+        self.entered: dict[Statement, None] = {}
         self._dead: set[Statement] = set()
         self._dead_nodes: set[tuple[Statement, int]] = set()
 
@@ -29,6 +29,10 @@ class Census:
 
     def rule_out_node(self, statement: Statement, node: Node) -> None:
         self._dead_nodes.add((statement, node.mark))
+
+    def roll_back(self, entered: int) -> None:
+        while len(self.entered) > entered:
+            self.entered.popitem()
 
     def missed(self, accesses: list[MemoryAccess]) -> list[Site]:
         kernel, reached = self._kernel, {access.site for access in accesses}

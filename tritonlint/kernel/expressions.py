@@ -21,7 +21,6 @@ from .state import State
 from .text import KernelText
 from .values import UNKNOWN, Helper, Named, Tile, Unsupported, Value, Window, is_constexpr_number
 
-_MODULES = ("tl", "tl.math", "libdevice")
 _TYPES = {f"tl.{name}": dtype for name, dtype in BY_TRITON_NAME.items()}
 
 
@@ -157,7 +156,7 @@ class Expressions:
             return self.module_constant(name)
         if name in scope.imported or hasattr(builtins, name) or name in self.kernel.presumed:
             path = canonical(name, self._synonyms)
-            if path not in _MODULES or scope.origins.get(name, "").startswith("triton."):
+            if path not in self._synonyms.values() or scope.origins.get(name, "").startswith("triton."):
                 path = canonical(scope.origins.get(name, name), self._synonyms)
             return self._imports.setdefault(name, _TYPES.get(path) or Named(path))
         may_be_missing = not scope.complete and (is_called or "helper" in name)

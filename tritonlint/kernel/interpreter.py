@@ -60,7 +60,7 @@ class Interpreter(Expressions):
             if statement.word in ("elif", "else") and at and block[at - 1].word in ("if", "elif"):
                 continue
             census.steps.take()
-            census.entered.add(statement)
+            census.entered[statement] = None
             state.statement, flow = statement, state.flow
             chain = branches(block, at) if statement.word == "if" else None
             try:
@@ -155,7 +155,7 @@ class Interpreter(Expressions):
         untaken = outer
         for at, (head, test) in enumerate((*zip(chain, tests, strict=True), (None, None))):
             state.statement, state.flow = head or chain[0], untaken
-            self.census.entered.add(state.statement)
+            self.census.entered[state.statement] = None
             condition = choices.truth(state, self.evaluate(test)) if test else 1
             body = head.body if head else []
             if condition == 0:

@@ -35,21 +35,21 @@ class _Bound(NamedTuple):
 
 
 def kept_bounds(
-    state: State, values: Sequence[Uneven], outside: tuple[Expr, ...], inside: tuple[Expr, ...], changing: int
+    state: State, values: Sequence[Uneven], inside: tuple[Expr, ...], changing: int
 ) -> dict[Term, tuple[Expr | None, Expr | None]]:
-    """`outside` holds before the loop, and `inside` at the start of a round."""
+    """`inside` holds at the start of a round. The first values get no such help: the bounds outlive any branch."""
     values = [each for each in values if not flags(each.initial) and not flags(each.update) & OPAQUE]
     if not 0 < len(values) <= _MOST_VALUES:
         return {}
     prover = state.prover
-    before, during = (tuple(each for each in build.conjuncts(path) if not flags(each)) for path in (outside, inside))
+    during = tuple(each for each in build.conjuncts(inside) if not flags(each))
     guesses = _guesses(state, values, during, changing)
     bounds = [
         bound
         for value in values
-        if prover.proves(build.between(value.dtype.low, value.initial, value.dtype.high), before)
+        if prover.proves(build.between(value.dtype.low, value.initial, value.dtype.high))
         for bound in (_Bound(value, limit, is_lower) for limit in guesses for is_lower in (True, False))
-        if prover.proves(bound.on(value.initial), before)
+        if prover.proves(bound.on(value.initial))
     ]
     while bounds:
         given = build.conjuncts((*during, *(bound.on(bound.value.holder) for bound in bounds)))

@@ -107,6 +107,7 @@ class _Loop:
     def run(self, keeps_names: bool) -> None:
         state, before = self.state, self.before
         first_new_bit, checkpoint = 1 << len(state.space.variables), state.record.checkpoint()
+        entered = len(self.interpreter.census.entered)
         parts = {
             name: [_Part(slot, carried.placeholder(state, slot)) for slot in carried.slots_of(before[name])]
             for name in self.carried
@@ -123,6 +124,7 @@ class _Loop:
         self.study([part for each in kept.values() for part in each], changing)
         if self.needs_second_pass(parts, kept, checkpoint[0]):
             state.record.roll_back(checkpoint)
+            self.interpreter.census.roll_back(entered)
             after = self.run_body({name: self.in_a_round(name, parts[name], name in kept) for name in parts})
         inner_flow, results = state.flow, {}
         state.statement, state.mark = self.statement, -1
@@ -167,14 +169,13 @@ class _Loop:
         for part in parts:
             dtype, update = part.slot.dtype, part.update
             if part.step is None and update is not None and isinstance(part.holder, Var) and dtype is not BOOL:
-                part.growth = carried.growth(update, part.holder)
+                part.growth = None if flags(self.rounds.count) else carried.growth(update, part.holder)
                 if part.growth and dtype and not self.stays_within_its_type(part):
                     part.growth = None
                 if dtype and not part.growth:
                     uneven.append(invariants.Uneven(part.holder, dtype, part.slot.term, update))
         if uneven:
-            inside = (*self.flow.path, self.test)
-            bounds = invariants.kept_bounds(state, uneven, self.flow.path, inside, changing)
+            bounds = invariants.kept_bounds(state, uneven, (*self.flow.path, self.test), changing)
             for part in parts:
                 part.bounds = bounds.get(part.holder)
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from enum import Enum, auto
+from functools import cache
 from typing import Any, NamedTuple
 
 ValueRule = Callable[..., Any]
@@ -43,6 +44,20 @@ def _each(function: Callable[[float], float], pole: float = math.inf) -> ValueRu
     return lambda np, x: np.fromiter(map(total, x.ravel().tolist()), np.float64, x.size).reshape(x.shape)
 
 
+def _erf(np: Any, x: Any) -> Any:
+    """From the nearest point of a table, by three terms of the series there."""
+    steps = np.rint(np.clip(np.nan_to_num(x), -6, 6) * 1024)
+    point, table = steps / 1024, _erf_table(np)
+    h = np.clip(x, -6, 6) - point
+    series = h * (1 - h * (point - h * (2 * point * point - 1) / 3))
+    return table[steps.astype(np.intp) + 6 * 1024] + 2 / math.sqrt(math.pi) * np.exp(-point * point) * series
+
+
+@cache
+def _erf_table(np: Any) -> Any:
+    return np.array([math.erf(step / 1024) for step in range(-6 * 1024, 6 * 1024 + 1)])
+
+
 def _erfinv(x: float) -> float:
     from statistics import NormalDist
 
@@ -70,7 +85,7 @@ OPERATIONS: dict[str, Operation] = {
     "remainder": _floating(lambda np, x, y: x - np.rint(x / y) * y),
     "cospi": _floating(lambda np, x: np.cos(math.pi * x)),
     "sinpi": _floating(lambda np, x: np.sin(math.pi * x)),
-    "erf": _floating(_each(math.erf)),
+    "erf": _floating(_erf),
     "erfc": _floating(_each(math.erfc)),
     "erfcx": _floating(_each(lambda x: math.exp(x * x) * math.erfc(x) if x < 25 else 1 / (x * math.sqrt(math.pi)))),
     "erfinv": _floating(_each(_erfinv, math.nan)),

@@ -54,6 +54,7 @@ class KernelRun:
     grid: list[Expr] | None = None
     programs: list[Expr] = field(default_factory=list)
     running: tuple[Expr, ...] = ()  # the grid is not empty
+    is_pruned: bool = False  # a static assert fails, so the tuner never launches this setting
     unread: list[tuple[Site, str]] = field(default_factory=list)
 
 
@@ -102,7 +103,7 @@ def _run(kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> KernelRu
     try:
         interpreter.run_kernel()
     except Pruned:
-        run.record, run.grid, run.running = Record(), None, (0,)
+        run.record, run.grid, run.running, run.is_pruned = Record(), None, (0,), True
         return run
     if state.static_asserts:
         _keep_to_asserted_blocks(run, state.static_asserts)

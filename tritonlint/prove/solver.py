@@ -10,8 +10,9 @@ import z3
 from .. import limits
 from .evaluate import Point
 from .ranges import Ranges
-from .terms import OPAQUE, Expr, Table, Term, Var
+from .terms import OPAQUE, Expr, Table, Term, Var, fits
 
+Z3 = Any  # an expression of z3, which has no types
 _LONGEST_TABLE = 128
 
 
@@ -31,7 +32,7 @@ def solve(variables: list[Var], conditions: Sequence[Expr], fixed: Mapping[Var, 
             solver.add(z3.Or([value == size for size in var.choices]))
         solver.add(encoder.number(var.low) <= value, value <= encoder.number(var.high))
         if var.table:
-            solver.add(*encoder.elements(value, var.table))
+            solver.add(*encoder.elements(var, var.table))
     solver.add(*[encoder.truth(condition) for condition in conditions])
     solver.add(*encoder.bounds)
     answer = solver.check()
@@ -47,20 +48,20 @@ class _Encoder:
     def __init__(self, fixed: Mapping[Var, int], ranges: Ranges) -> None:
         # A context of its own, so that no earlier query changes this one's answer.
         self.context = z3.Context()
-        self.bounds: list[Any] = []
+        self.bounds: list[Z3] = []
         self._ranges = ranges
-        self._numbers: dict[Term, Any] = {var: z3.IntVal(value, self.context) for var, value in fixed.items()}
-        self._truths: dict[Term, Any] = {}
+        self._numbers: dict[Term, Z3] = {var: z3.IntVal(value, self.context) for var, value in fixed.items()}
+        self._truths: dict[Term, Z3] = {}
         self._count = 0
 
-    def truth(self, expr: Expr) -> Any:
+    def truth(self, expr: Expr) -> Z3:
         if not isinstance(expr, Term):
             return z3.BoolVal(bool(expr), self.context)
         if expr not in self._truths:
             self._truths[expr] = self._encode_truth(expr)
         return self._truths[expr]
 
-    def _encode_truth(self, term: Term) -> Any:
+    def _encode_truth(self, term: Term) -> Z3:
         op, args = term.op, term.args
         if op in ("and", "or", "not"):
             return {"and": z3.And, "or": z3.Or, "not": z3.Not}[op](*map(self.truth, args))
@@ -71,7 +72,7 @@ class _Encoder:
         a, b = map(self.number, args)
         return a < b if op == "lt" else a == b
 
-    def number(self, expr: Expr) -> Any:
+    def number(self, expr: Expr) -> Z3:
         if not isinstance(expr, Term):
             return z3.IntVal(expr, self.context)
         if expr not in self._numbers:
@@ -80,22 +81,20 @@ class _Encoder:
             self._numbers[expr] = self.number(low) if decided else self._encode_number(expr, low, high)
         return self._numbers[expr]
 
-    def elements(self, value: Any, table: Table) -> list[Any]:
-        """That the value is the table's, if few of its elements can be meant."""
+    def elements(self, var: Var, table: Table) -> list[Z3]:
+        """That the value is the table's, if few elements can be meant. One outside its range is never really read."""
         first, last = self._ranges.of(table.position)
         reached = range(max(first, 0), min(last + 1, len(table.values)))
-        position = self.number(table.position)
-        return [
-            z3.Implies(position == at, value == table.values[at]) for at in reached if len(reached) <= _LONGEST_TABLE
-        ]
+        read = [at for at in reached if fits(table.values[at], *var.range)] if len(reached) <= _LONGEST_TABLE else []
+        return [z3.Implies(self.number(table.position) == at, self.number(var) == table.values[at]) for at in read]
 
-    def _fresh(self, low: int, high: int) -> Any:
+    def _fresh(self, low: int, high: int) -> Z3:
         self._count += 1
         value = z3.Int(f"v{self._count}", self.context)
         self.bounds += [low <= value, value <= high]
         return value
 
-    def _encode_number(self, term: Term, low: int, high: int) -> Any:
+    def _encode_number(self, term: Term, low: int, high: int) -> Z3:
         op, args = term.op, term.args
         if op in ("lt", "eq", "and", "or", "not"):
             return z3.If(self.truth(term), self.number(1), self.number(0))
@@ -116,7 +115,7 @@ class _Encoder:
             return z3.If(a < b, a, b) if op == "min" else z3.If(a < b, b, a)
         return self._product(term, a, b, low, high)
 
-    def _product(self, term: Term, a: Any, b: Any, low: int, high: int) -> Any:
+    def _product(self, term: Term, a: Z3, b: Z3, low: int, high: int) -> Z3:
         """Stays linear: a factor or divisor with few values is split into cases, and any other is left free."""
         left, right = term.args
         if term.op == "mul" and len(self._values(left) or range(99)) < len(self._values(right) or range(99)):
@@ -141,7 +140,7 @@ class _Encoder:
         return range(low, high + 1) if high - low < 64 else ()
 
 
-def _by_constant(op: str, a: Any, b: int, natural: bool) -> Any:
+def _by_constant(op: str, a: Z3, b: int, natural: bool) -> Z3:
     if op == "mul":
         return a * b
     if op.startswith("floor"):
