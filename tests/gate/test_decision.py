@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -23,7 +24,7 @@ UNJUDGED = {
     ),
     "skipped": FIXED[: FIXED.index("        return (buf0")],
     "kernel without a launch": KERNEL,
-    "no access was judged": "\n".join(line for line in FIXED.split("\n") if ".run(" not in line),
+    "no access was judged": re.sub(r".*\.run\(.*", "", FIXED).replace("return (buf0", "return (None"),
 }
 
 

@@ -261,7 +261,7 @@ def test_claims_are_counted_and_the_unknown_ones_listed():
         "not covered: 4 extern calls, 2 unknown claims",
         "only at the example sizes: 2 accesses: no guards were found",
     ]
-    assert "; 6 other claims: 4 proved, 2 unknown; no findings" in summary(report)
+    assert "; 6 other claims: 2 proved, 2 proved at example sizes, 2 unknown; no findings" in summary(report)
 
 
 def test_sarif_doubles_every_brace_and_fails_beside_an_error():

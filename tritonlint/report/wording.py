@@ -10,8 +10,9 @@ from typing import Literal, NamedTuple
 
 from tritonlint.report.model_place import recorded_place
 from tritonlint.report.view import View
-from tritonlint.results import Access, Finding, Place, Report, Verification
+from tritonlint.results import VERDICTS, Access, Finding, Place, Report, Verification
 
+_VERDICT_WORDS = {name: name for name in VERDICTS} | {"proved_at_example": "proved at example sizes"}
 _CONSEQUENCES = {
     "corrupted-memory": "corrupted memory",
     "wrong-numbers": "silently wrong numbers",
@@ -132,16 +133,12 @@ def summary(report: Report, baselined: int = 0) -> str:
     ]
     if report.skipped:
         read.append(f"{len(report.skipped):,} skipped")
-    verdicts = (
-        f"{counted(sum(accesses.values()), 'access', 'accesses')}: {accesses['proved']:,} proved, "
-        f"{accesses['proved_at_example']:,} proved at example sizes, "
-        f"{accesses['violated']:,} violated, {accesses['unknown']:,} unknown"
-    )
+    counts = [f"{accesses[name]:,} {words}" for name, words in _VERDICT_WORDS.items()]
+    verdicts = f"{counted(sum(accesses.values()), 'access', 'accesses')}: {', '.join(counts)}"
     claims = sum(map(Counter, report.claims.values()), Counter[str]())
     if claims:
-        undecided = [f"{claims[name]:,} {name}" for name in ("violated", "unknown") if claims[name]]
-        proved = f"{claims['proved'] + claims['proved_at_example']:,} proved"
-        verdicts += f"; {counted(claims.total(), 'other claim')}: {', '.join([proved, *undecided])}"
+        counts = [f"{claims[name]:,} {words}" for name, words in _VERDICT_WORDS.items() if claims[name]]
+        verdicts += f"; {counted(claims.total(), 'other claim')}: {', '.join(counts)}"
     is_any_violated = bool(accesses["violated"] or claims["violated"])
     return f"{', '.join(read)}; {verdicts}; {_findings_summary(report, baselined, is_any_violated)}"
 
