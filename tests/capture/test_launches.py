@@ -151,6 +151,7 @@ def test_overruns():
 
 
 def test_the_plugin_fails_the_test_whose_launch_is_wrong_and_kernels_still_run(tmp_path):
+    pytest.importorskip("triton", minversion="3.6")
     (tmp_path / "test_kernels.py").write_text(INTERPRETED)
     plugin = ("-p", "tritonlint.pytest_plugin", "--tritonlint")
     done = run_module("pytest", *plugin, "-rA", cwd=tmp_path, TRITON_INTERPRET="1", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")

@@ -121,7 +121,9 @@ def function_and_type_as_constexprs(out):
 
 
 @triton.autotune(
-    [triton.Config({"BM": 128, "BN": 64, "GROUP": 8}), triton.Config({"BM": 32, "BN": 128, "GROUP": 4})], key=["M"]
+    [triton.Config({"BM": 128, "BN": 64, "GROUP": 8}), triton.Config({"BM": 32, "BN": 128, "GROUP": 4})],
+    key=["M"],
+    do_bench=print,  # or Triton 3.3 asks for a GPU
 )
 @triton.jit
 def _persistent_matmul(a, b, out, M, N, K, SMS: tl.constexpr, BM: tl.constexpr, BN: tl.constexpr, GROUP: tl.constexpr):

@@ -137,7 +137,7 @@ TUNED = """
 def prune(configs, given, **more):
     return [each for each in configs if each.kwargs["BLOCK"] <= more["limit"]]
 
-@triton.autotune([triton.Config({"BLOCK": size}) for size in (32, 64, 256)], key=[], prune_configs_by={"early_config_prune": prune})
+@triton.autotune([triton.Config({"BLOCK": size}) for size in (32, 64, 256)], key=[], prune_configs_by={"early_config_prune": prune}, do_bench=print)
 @triton.heuristics({"EVEN": lambda given: given["n"] % min(given["BLOCK"], 64) == 0})
 @triton.jit
 def fill(x, n, limit, BLOCK: tl.constexpr, EVEN: tl.constexpr):
@@ -150,10 +150,6 @@ def check_fill(fill, n, limit):
     return tritonlint.check_launch(fill, lambda meta: (triton.cdiv(n, meta["BLOCK"]),), new(n), n, limit=limit)
 
 
-needs_no_driver = pytest.mark.skipif(triton.__version__.startswith("3.3."), reason="its autotuner asks for a GPU")
-
-
-@needs_no_driver
 def test_every_config_that_survives_pruning_is_judged_with_its_heuristics(module):
     fill = module("tuned", TUNED.replace("COMMENT", "")).fill
     assert verdicts(check_fill(fill, 320, limit=64)) == verdicts(check_fill(fill, 96, limit=256)) == {"proved"}
@@ -161,7 +157,6 @@ def test_every_config_that_survives_pruning_is_judged_with_its_heuristics(module
     assert ([each.witness["blocks"]["BLOCK"] for each in report.findings], report.launches) == ([256], 1)
 
 
-@needs_no_driver
 def test_an_ignore_comment_in_the_kernel_holds(module):
     fill = module("tuned", TUNED.replace("COMMENT", "# tritonlint: ignore[out-of-bounds]")).fill
     assert check_fill(fill, 320, limit=256).findings == []
@@ -217,7 +212,6 @@ def test_sequences_packed_by_their_recorded_offsets_are_proved(module):
     assert tritonlint.check_launch(kernel, (6,), new(74, 8), offsets, chunks, 8).findings
 
 
-@needs_no_driver
 def test_a_config_that_a_static_assert_rules_out_is_not_accused(module):
     fill = module("tuned", TUNED.replace("COMMENT", "\n    tl.static_assert(BLOCK <= 64)")).fill
     assert verdicts(check_fill(fill, 320, limit=256)) == {"proved"}

@@ -26,7 +26,7 @@ def watch_jit(module: ModuleType) -> None:
 
 
 def watch_interpreter(module: ModuleType) -> None:
-    if _is_supported():
+    if _is_supported() and hasattr(module.InterpretedFunction, "run"):
         _watch(module.InterpretedFunction, compiles=False)
 
 
