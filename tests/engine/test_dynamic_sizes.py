@@ -158,10 +158,10 @@ def test_a_fault_at_the_example_is_one_error(cache):
 
 
 def test_a_buffer_that_fits_only_the_example_is_a_warning(cache):
-    wrapper = edited(TIMESTAMPS, "empty_strided_cuda((s77, )", "empty_strided_cuda((512, )")
+    wrapper = edited(TIMESTAMPS, "empty_strided_cuda((s77, )", "empty_strided_cuda((500, )")
     report = tritonlint.lint_paths(cache(up_to(1000), wrapper=wrapper))
     assert found(report) == [("out-of-bounds", "warning")]
-    assert report.findings[0].witness["sizes"] == {"s77": 513}
+    assert report.findings[0].witness["sizes"] == {"s77": 501}
 
 
 @pytest.mark.parametrize(

@@ -93,6 +93,10 @@ def first_outside(region: Region, cover: Region, within: Run | None = None) -> R
 
 def first_shared(a: Region, b: Region) -> Run | None:
     """Raises LimitExceeded."""
+    if len(a) == len(b) == 1 and (period := math.gcd(*(stride for _, stride in (*a[0].dimensions, *b[0].dimensions)))):
+        distance = (b[0].start - a[0].start) % period
+        if a[0].run <= distance <= period - b[0].run:
+            return None  # as for the columns of a `stack`
     return _Sweep(True).first(a, b, *_hull(a))
 
 

@@ -43,7 +43,7 @@ def coverage_of(history: History, read: Use, footprint: Footprint | None = None)
     tenant = holder_of(read)
     if tenant.origin is None:
         return _through_aliases(history, read) if tenant.storage in history.graph.may_alias else _ALWAYS
-    writers = [each for each in _before(tenant, read) if each.writes]
+    writers = earlier_writers(tenant, read)
     sure = [each for each in writers if is_implied(each.event.scope, read.event.scope, tenant.origin.scope)]
     for at_all_sizes in (True, False):
         if _is_filled(history, sure, at_all_sizes):
@@ -52,6 +52,10 @@ def coverage_of(history: History, read: Use, footprint: Footprint | None = None)
         return _compared(history, read, footprint or history.footprint(read), tenant, writers, sure)
     except LimitExceeded as error:
         return Unsure(str(error))
+
+
+def earlier_writers(tenant: Tenant, read: Use) -> list[Use]:
+    return [each for each in _before(tenant, read) if each.writes]
 
 
 def holder_of(read: Use) -> Tenant:
@@ -128,7 +132,7 @@ def _compared(
         return Covered(all(map(history.is_static, (read, *sure))) and (extent is None or _has_static_extent(tenant)))
     if stranger := next((each for each in writers if each.role is Role.UNKNOWN), None):
         return Unsure(f"{stranger.actor} is given its buffer, and what that writes is not known")
-    if any(tenant.step <= step <= read.step for step in history.gaps) or _has_unknown_writer(history, tenant, read):
+    if has_unknown_writer(history, tenant, read):
         return Unsure("something that is not modelled may write its buffer")
     # What is added to unwritten bytes is as arbitrary as they were.
     writers = [each for each in writers if each.role is not Role.ACCUMULATE]
@@ -170,7 +174,9 @@ def _surely_written(history: History, writers: list[Use]) -> Region:
     )
 
 
-def _has_unknown_writer(history: History, tenant: Tenant, read: Use) -> bool:
+def has_unknown_writer(history: History, tenant: Tenant, read: Use) -> bool:
+    if any(tenant.step <= step <= read.step for step in history.gaps):
+        return True
     others = (each for each in history.aliases.of(tenant.storage) if history.aliases.is_vague(each))
     return any(use.writes and use.step <= read.step for other in others for use in history.uses.get(other, ()))
 

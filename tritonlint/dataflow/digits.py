@@ -190,7 +190,8 @@ class _Reader:
         counts = [index.length for index in self._indices.values()]
         if condition.op == "lt" and condition.args[0] == 0 and self._measure(condition.args[1]) in counts:
             return True
-        return self._prover.proves(condition)
+        masks = tuple(each for each in self._conditions if each not in self._unexplained)
+        return self._prover.proves(condition, masks)
 
 
 def _keeps_looping(condition: Expr, counter: Var, block: Expr) -> bool:

@@ -25,6 +25,7 @@ class Touch(NamedTuple):
 class Effects:
     touches: list[Touch] = field(default_factory=list)
     is_complete: bool = False  # otherwise the kernel may do more, to any argument
+    is_pruned: bool = False  # a tuner never picks this configuration
     filling: frozenset[int] = frozenset()  # the positions of the stores that cover their whole storage
     stored: dict[str, tuple[int, int] | None] = field(default_factory=dict)  # the range of the integers, by parameter
     # By position among the touches. Few are ever asked for, so they are worked out then.

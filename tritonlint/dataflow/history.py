@@ -8,7 +8,21 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..graph import sizes
-from ..graph.events import Allocate, Event, ExternCall, Item, Launch, Merge, Opaque, Return, Reuse, Scope, Spoil, View
+from ..graph.events import (
+    Allocate,
+    Event,
+    ExternCall,
+    Input,
+    Item,
+    Launch,
+    Merge,
+    Opaque,
+    Return,
+    Reuse,
+    Scope,
+    Spoil,
+    View,
+)
 from ..graph.graph import Graph
 from ..graph.kernels import Kernel
 from ..graph.memory import Storage, Tensor
@@ -174,6 +188,20 @@ class History:
                     self.unbound.append((launch, touch))
         for tensor in unused.values():
             self.tenant(tensor).passed_unused.append(launch)
+
+    def uses_of(self, event: Event) -> list[Use]:
+        return self._by_event.get(event, [])
+
+    @cached_property
+    def _by_event(self) -> dict[Event, list[Use]]:
+        grouped: dict[Event, list[Use]] = {}
+        for use in self.in_order:
+            grouped.setdefault(use.event, []).append(use)
+        return grouped
+
+    @cached_property
+    def inputs(self) -> set[Storage]:
+        return {each.value.storage for each in self.graph.all(Input) if isinstance(each.value, Tensor)}
 
     def results_of(self, call: ExternCall) -> list[Tensor]:
         written = [tensor for tensor, role in operators.roles(call) if role in _WRITING]

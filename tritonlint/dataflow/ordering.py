@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable
 from functools import cached_property
 
-from ..graph.events import Event, ExternCall, HostWait, Launch
-from ..graph.memory import Tensor
+from ..graph.events import Allocate, Event, ExternCall, Free, HostWait, Launch
+from ..graph.memory import Storage, Tensor
 from . import operators
 from .history import History, Use
-from .operators import is_collective
+from .operators import Role, is_collective
 
 _ON_HOST = ("cpu", "pinned")
 _ASK_THE_DEVICE = ("item", "_local_scalar_dense", "nonzero", "tolist", "cpu")
@@ -71,6 +71,32 @@ class Ordering:
         own |= {other for storage in own for other in self._history.aliases.of(storage) if not other.allocated}
         later = (each for each in self._waits if self._position[each] > self._position[collective])
         return [each for each in later if any(tensor.storage in own for tensor in operators.tensors_in(each.args))]
+
+    def heir_of(self, last: Use) -> Use | None:
+        """Given a storage's last use: the first write to the next buffer of its size, once it is freed."""
+        storage = last.tensor.storage
+        made, freed = self._allocations.get(storage), self._frees.get(storage)
+        if made is None or freed is None or self._position[freed] < self._position[last.event] or storage in self._kept:
+            return None
+        for other, event in self._allocations.items():
+            is_alike = (other.extent, other.unit, other.device) == (storage.extent, storage.unit, storage.device)
+            if is_alike and event.scope.queue == made.scope.queue and self._position[event] > self._position[freed]:
+                return next((use for use in self._history.uses.get(other, ()) if use.role is Role.FILL), None)
+        return None
+
+    @cached_property
+    def _allocations(self) -> dict[Storage, Allocate]:
+        return {event.tensor.storage: event for event in self._history.graph.all(Allocate)}
+
+    @cached_property
+    def _frees(self) -> dict[Storage, Free]:
+        return {event.tensor.storage: event for event in self._history.graph.all(Free)}
+
+    @cached_property
+    def _kept(self) -> set[Storage]:
+        """The allocator holds these back until the other stream is done."""
+        calls = (each for each in self._history.graph.all(ExternCall) if operators.named(each)[1] == "record_stream")
+        return {tensor.storage for call in calls for tensor in operators.tensors_in(call.args)}
 
     @cached_property
     def _waits(self) -> list[ExternCall]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ..dataflow.effects import Execution
@@ -11,12 +11,12 @@ from ..dataflow.operators import is_torchs_own
 from ..frontends.program import Program
 from ..frontends.readers import read_programs
 from ..graph.events import Event, ExternCall, Launch, Opaque
-from ..graph.facts import Scenario
+from ..graph.facts import LaunchFacts, Scenario
 from ..graph.graph import Graph
 from ..graph.kernels import Kernel
-from ..judging.claims import Claim, Standing, Verdict, worse
+from ..judging.claims import Standing, Verdict
 from ..judging.judge import Judgement
-from ..judging.registry import GRAPH_CHECKS, HISTORY_CHECKS, LAUNCH_CHECKS
+from ..judging.registry import GRAPH_CHECKS, LAUNCH_CHECKS
 from ..losses import Losses
 from ..places import Site
 from ..results import Access, FileReport
@@ -26,6 +26,7 @@ from .findings import Findings
 from .options import Options
 from .outcome import Part
 from .scenarios import NO_GUARDS, Planner
+from .whole_program import OtherSizes, rulings_on
 
 _NAMES = {standing: standing.name.lower() for standing in Standing}
 
@@ -60,6 +61,7 @@ class _ProgramLinter:
         self._program, self._options, self._analyser, self._losses = program, options, analyser, losses
         self._report, self._findings = FileReport(program.document.path, len(program.digests)), Findings(program)
         self._executions: dict[Launch, list[Execution]] = {}
+        self._verdicts: dict[Launch, tuple[dict[Site, Verdict], dict[tuple[str, Site], Verdict]]] = {}
         self._idle = dict(program.definitions)
         self._spellings: list[str] = []
         self._ops: dict[Launch, tuple[str, ...]] = {}
@@ -96,7 +98,15 @@ class _ProgramLinter:
             elif isinstance(event, ExternCall):
                 self._report.extern_calls += is_torchs_own(event)
                 self._report.custom_calls += not is_torchs_own(event)
-        self._history(History(graph, self._executions, list(self._idle)))
+        history = History(graph, self._executions, list(self._idle))
+        if self._look_again(history, planner):
+            history = History(graph, self._executions, list(self._idle))
+        for launch, (verdicts, claims) in self._verdicts.items():
+            for site, verdict in verdicts.items():
+                self._count(None, launch, site, verdict)
+            for (rule, site), verdict in claims.items():
+                self._count(rule, launch, site, verdict)
+        self._history(history, planner)
         if graph.exported and graph.symbols and not self._options.sizes:
             from .exported import with_one_size_warning
 
@@ -113,44 +123,68 @@ class _ProgramLinter:
             self._losses.add(site.statement.line, f"a statement of {kernel.name} cannot be read: {reason}")
 
     def _launch(self, launch: Launch, planner: Planner) -> None:
-        kernel, definition = launch.kernel, self._program.definitions[launch.kernel]
-        verdicts, claims, executions = dict[Site, Verdict](), dict[tuple[str, Site], Verdict](), []
+        kernel = launch.kernel
         with self._losses.guard(kernel.name, launch.site.statement.line):
             for check in LAUNCH_CHECKS:
                 for issue in check(launch):
                     self._findings.add(issue, kernel, launch)
-            for facts in launch.variants or kernel.meta.without_launch:
-                plan = planner.plan(launch, facts)
-                judgement, execution = self._analyser.judge_plan(definition, plan)
-                self._take(judgement, kernel, launch)
-                executions.append(execution)
-                verdicts.update({site: worse(verdicts.get(site), each) for site, each in judgement.verdicts.items()})
-                claims.update({key: worse(claims.get(key), each) for key, each in judgement.claims.items()})
-                if plan.limited_because == NO_GUARDS and NO_GUARDS not in self._report.notes:
-                    self._report.notes.append(NO_GUARDS)
-            self._executions[launch] = executions
-        if launch not in self._executions:
+            judgement, self._executions[launch] = self._judge(
+                launch, launch.variants or kernel.meta.without_launch, planner
+            )
+            self._take(judgement, kernel, launch)
+            self._verdicts[launch] = judgement.verdicts, judgement.claims
+        if launch not in self._verdicts:
             failed = Verdict(Standing.UNKNOWN, "the analysis of its kernel failed", "call", None)
-            verdicts, claims = dict.fromkeys(map(Site, definition.text.accesses()), failed), {}
-        for site, verdict in verdicts.items():
-            self._count(None, launch, site, verdict)
-        for (rule, site), verdict in claims.items():
-            self._count(rule, launch, site, verdict)
+            accesses = self._program.definitions[kernel].text.accesses()
+            self._verdicts[launch] = {Site(each, -1 - at): failed for at, each in enumerate(accesses)}, {}
 
-    def _history(self, history: History) -> None:
-        for check in HISTORY_CHECKS:
-            verdicts: dict[tuple[str, Event, Site, object], Verdict] = {}
-            with self._losses.guard("the flow of data", 1):
-                for result in check(history):
-                    if isinstance(result, Claim):
-                        key = result.rule, result.event, result.site, result.subject
-                        verdicts[key] = worse(verdicts.get(key), result.verdict)
-                    elif isinstance(result.event, Launch):
-                        self._findings.add(result.issue, result.event.kernel, result.event)
-                    else:
-                        self._findings.add(result.issue)
-            for (rule, event, site, _), verdict in verdicts.items():
-                self._count(rule, event, site, verdict)
+    def _judge(
+        self, launch: Launch, variants: Iterable[LaunchFacts], planner: Planner
+    ) -> tuple[Judgement, list[Execution]]:
+        total, executions = Judgement(), list[Execution]()
+        for facts in variants:
+            plan = planner.plan(launch, facts)
+            judgement, execution = self._analyser.judge_plan(self._program.definitions[launch.kernel], plan)
+            total = total.joined(judgement)
+            executions += [] if execution.effects.is_pruned else [execution]
+            if plan.limited_because == NO_GUARDS and NO_GUARDS not in self._report.notes:
+                self._report.notes.append(NO_GUARDS)
+        return total, executions
+
+    def _look_again(self, history: History, planner: Planner) -> bool:
+        """Returns whether any launch was judged again."""
+        doubtful = [
+            launch
+            for launch in self._executions
+            if launch.variants and any(each.standing is Standing.UNKNOWN for each in self._verdicts[launch][0].values())
+        ]
+        if not doubtful:
+            return False
+        from .second_look import SecondLook
+
+        look, changed = SecondLook(history), False
+        for launch in doubtful:
+            with self._losses.guard(launch.kernel.name, launch.site.statement.line):
+                if (hints := look.hints(launch)).changes:
+                    judgement, executions = self._judge(launch, map(hints.added_to, launch.variants), planner)
+                    self._take(Judgement(hints.news(judgement)), launch.kernel, launch)
+                    verdicts, claims = self._verdicts[launch]
+                    self._verdicts[launch] = (
+                        hints.improved(verdicts, judgement.verdicts),
+                        hints.improved(claims, judgement.claims),
+                    )
+                    self._executions[launch], changed = executions, True
+        return changed
+
+    def _history(self, history: History, planner: Planner) -> None:
+        rulings = rulings_on(history, self._losses)
+        with self._losses.guard("the flow of data at other sizes", 1):
+            others = OtherSizes(self._program, history.graph, planner, self._analyser, self._options.sizes)
+            others.amend(rulings, self._losses)
+        for issue, event in rulings.accusations:
+            self._findings.add(issue, *((event.kernel, event) if isinstance(event, Launch) else ()))
+        for (rule, event, site, _), verdict in rulings.verdicts.items():
+            self._count(rule, event, site, verdict)
 
     def _count(self, rule: str | None, event: Event, site: Site, verdict: Verdict) -> None:
         (standing, reason, kind, pointer), document = verdict, self._program.document

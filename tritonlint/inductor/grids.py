@@ -85,6 +85,13 @@ def from_call(meta: Decorator, call: GridCall) -> Grid | None:
     return None
 
 
+def unpacked(call: GridCall) -> list[Size] | None:
+    """In torch 2.7, a template with dynamic sizes is launched with `*its_grid(...)`."""
+    meta = call.args[-1] if call.args else None
+    counts = _template_counts(call.function, call.args[:-1], meta) if isinstance(meta, dict) else None
+    return None if counts is None else [each if is_size(each) else None for each in (*counts, 1, 1)[:3]]
+
+
 def _combo(numels: Sequence[object], keywords: Mapping[str, object]) -> Grid | None:
     count = keywords.get("num_kernels")
     if not isinstance(count, int) or count > 4096:

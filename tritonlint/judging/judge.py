@@ -21,6 +21,14 @@ class Judgement:
     claims: dict[tuple[str, Site], Verdict] = field(default_factory=dict)  # by rule
     effects: Effects = field(default_factory=Effects)
 
+    def joined(self, other: Judgement) -> Judgement:
+        """Of two ways in which one launch may run."""
+        if not (self.issues or self.verdicts or self.unread):
+            return other
+        verdicts = self.verdicts | {site: worse(self.verdicts.get(site), each) for site, each in other.verdicts.items()}
+        claims = self.claims | {key: worse(self.claims.get(key), each) for key, each in other.claims.items()}
+        return Judgement([*self.issues, *other.issues], verdicts, [*self.unread, *other.unread], claims)
+
 
 def judge(run: KernelRun) -> Judgement:
     trial, unjudged = Trial(run), "no rule judged it"
@@ -39,6 +47,7 @@ def judge(run: KernelRun) -> Judgement:
 
 def _effects(trial: Trial) -> Effects:
     run, effects, filling = trial.run, Effects(), []
+    effects.is_pruned = run.is_pruned
     effects.is_complete = not (run.unread or run.record.refusals)
     for position, access in enumerate(run.record.accesses):
         parameter = access.pointer.param if access.pointer else None

@@ -13,7 +13,7 @@ from ..prove.terms import HAZARD, Expr, Kind, Term, Var, fits, flags, free, opaq
 from ..syntax.nodes import Node
 from ..syntax.outline import Statement
 from ..syntax.parse import Unparsable
-from . import carried, choices, invariants, loops
+from . import carried, choices, invariants, jumps, loops
 from .expressions import Expressions
 from .record import Accumulated, Sink
 from .values import UNKNOWN, Named, Tile, Unsupported, Value
@@ -86,10 +86,11 @@ class _Part:
     step: Expr | None = None
     growth: tuple[int, int] | None = None
     bounds: tuple[Expr | None, Expr | None] | None = None
+    walk: jumps.Walk | None = None
 
     @property
     def is_understood(self) -> bool:
-        return self.step is not None or bool(self.growth or self.bounds)
+        return self.step is not None or bool(self.growth or self.bounds or self.walk)
 
 
 class _Loop:
@@ -165,10 +166,14 @@ class _Loop:
             self.rounds = loops.rounds_while(state, self.test, stepping, changing) or self.rounds
         if state.meta.tiled:
             return  # what a generator's loops carry is data
-        uneven = []
+        uneven, tables = [], dict[Var, jumps.BlockList]()
         for part in parts:
             dtype, update = part.slot.dtype, part.update
             if part.step is None and update is not None and isinstance(part.holder, Var) and dtype is not BOOL:
+                increment = carried.increment(update, part.holder) or 0
+                if walk := jumps.walk_of(state, increment, self.rounds, changing, tables):
+                    part.walk = walk
+                    continue
                 part.growth = None if flags(self.rounds.count) else carried.growth(update, part.holder)
                 if part.growth and dtype and not self.stays_within_its_type(part):
                     part.growth = None
@@ -216,7 +221,7 @@ class _Loop:
             return UNKNOWN
         for part in parts:
             term = self.after_rounds(part, number) if part.is_understood else part.holder
-            if part.step is None and isinstance(part.holder, Var):
+            if part.step is None and not part.walk and isinstance(part.holder, Var):
                 term = build.where(build.eq(number, 0), part.slot.term, term)
             terms.append(term)
             part.in_round = term if isinstance(term, Term) else None
@@ -225,6 +230,8 @@ class _Loop:
     def after_rounds(self, part: _Part, count: Expr) -> Expr:
         if part.step is not None:
             return build.add(part.slot.term, build.mul(count, part.step))
+        if part.walk and (count is self.rounds.number or part.walk.table.ends_on_an_entry):
+            return build.add(part.slot.term, part.walk.distance(self.state, count))
         if part.growth:
             least, most = (build.mul(count, step) for step in part.growth)
             return build.add(part.slot.term, carried.placeholder(self.state, part.slot, least, most))

@@ -107,14 +107,21 @@ class _Pairs:
         ):
             return Undecided("indices that are read from memory may repeat"), None  # the user's choice
         query = _meeting(self._trial, self._twin, write, other)
-        if second.kind != "load" and not run.meta.tiled:
-            # So is what a hand-written kernel stores twice.
-            apart = run.decider.prover.proves(build.negate(query.goal), query.conditions)
-            return PROVED if apart else Undecided("two lanes may store to one address"), None
+        by_choice = second.kind != "load" and not run.meta.tiled  # so may be what a hand-written kernel stores twice
+        if by_choice and run.decider.prover.proves(build.negate(query.goal), query.conditions):
+            return PROVED, None
+        if by_choice and not (first is second and _differs_by_program(run, first)):
+            return Undecided("two lanes may store to one address"), None
         if not run.meta.tiled and any(each.operation in ("cas", "xchg") for each in run.record.accesses):
             return Undecided("a lock of the kernel's own may order its programs"), None
         outcome = _search(run, self._twin, query, write, other)
+        if by_choice and isinstance(outcome, Violated):
+            outcome = replace(outcome, severity="warning", assumption="harmless only if any of their values will do")
         return outcome, _issue(run, self._twin, outcome, write, other) if isinstance(outcome, Violated) else None
+
+
+def _differs_by_program(run: KernelRun, store: MemoryAccess) -> bool:
+    return any(run.space.mentions(each, Kind.PROGRAM) for each in determinants(store.value or 0))
 
 
 def _is_placed(run: KernelRun, access: MemoryAccess) -> bool:
@@ -197,7 +204,12 @@ def _meeting(trial: Trial, twin: _Twin, write: Reach, other: Reach) -> Query:
 
     def replay(point: Point) -> bool:
         if sources is not None:
-            ours, theirs = ([*map(Evaluator({**zeros, **each}), sources)] for each in twin.split(point))
+            a, b = ({**zeros, **each} for each in twin.split(point))
+            # A load keeps its lanes when its block is reshaped, so such a source tells only about equal lanes.
+            same_lanes = run.meta.tiled or all(a[var] == b[var] for var in zeros if var.kind is Kind.LANE)
+            others = 0 if same_lanes else run.space.bits[Kind.LANE] & ~first.lanes
+            telling = [each for each in sources if not free(each) & others]
+            ours, theirs = ([*map(Evaluator(each), telling)] for each in (a, b))
             if ours == theirs:
                 return False
         return holds_on_machine(point, (*conditions, meet))

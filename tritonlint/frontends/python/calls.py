@@ -51,6 +51,8 @@ class Calls(Launches):
             elif isinstance(value := self.evaluate(arg.args[0]), dict) and arg.value == "**":
                 keywords.update({str(key): each for key, each in value.items()})
             else:
+                if isinstance(value, grids.GridCall) and (counts := grids.unpacked(value)):
+                    value = list[Value](counts)
                 items, unsure = (value, False) if isinstance(value, list | tuple) else ([value], True)
                 args, doubt = [*args, *items], doubt or unsure
         if doubt or len(args) > limits.SEQUENCE_LENGTH:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...dataflow import operators
 from ...dataflow.boxes import Run, first_outside, first_shared, union
 from ...dataflow.coverage import holder_of
 from ...dataflow.history import History, Tenant, Use, excludes, is_implied
 from ...dataflow.operators import Role
-from ...graph.events import Merge, Reuse
+from ...graph.events import ExternCall, Merge, Return, Reuse, Spoil
 from ...judging.claims import Accusation, Claim, Standing, claim_on
 from ...judging.issue import Issue
 from ...judging.registry import checks_history
@@ -37,7 +38,7 @@ class Clobber(Evidence, tag="clobber"):
 
     def plan(self) -> Plan:
         if self.origin is None:
-            raise Unstageable("the wrapper does not allocate the buffer that overwrites it")
+            raise Unstageable("no buffer of the wrapper's own takes its place")
         places = {"origin": self.origin, "writer": self.writer, "first": self.first, "end": self.end}
         return run_wrapper(self.scene, "check_clobbered", **places)._replace(method=_METHOD)
 
@@ -50,6 +51,7 @@ class _Overwrite(NamedTuple):
 @checks_history
 def check(history: History) -> Iterator[Claim | Accusation]:
     for uses in history.uses.values():
+        yield from _after_release(history, uses) if uses[0].tenant.storage.spoiled else ()
         if all(use.tenant is uses[0].tenant for use in uses):
             continue
         writes: list[Use] = []
@@ -61,6 +63,32 @@ def check(history: History) -> Iterator[Claim | Accusation]:
                 since = began.get(holder, 0) if holder.origin else 0
                 yield from _judge(history, use, holder, [each for each in writes[since:] if each.step < use.step])
             writes += [use] * use.writes
+
+
+def _after_release(history: History, uses: list[Use]) -> Iterator[Claim | Accusation]:
+    """FSDP frees a parameter by resizing its storage to nothing, which every view of it sees."""
+    release: ExternCall | None = None
+    for use in (each for each in uses if not isinstance(each.event, Spoil | Merge | Return)):
+        event = use.event
+        if isinstance(event, ExternCall) and use.role is Role.UNKNOWN:
+            is_release = operators.named(event)[1] == "resize_storage_bytes_" and list(event.args[1:]) == [0]
+            release = event if is_release else None
+        elif release and use.role not in (Role.UNKNOWN, Role.PASS_ON) and is_implied(release.scope, event.scope):
+            label = f"{'reads' if use.reads else 'writes'} {name_of(use)}"
+            issue = Issue(
+                _RULE,
+                "error",
+                use.site,
+                label,
+                f"{use.actor} {label} after its storage was resized to 0 bytes",
+                "Move the use before the storage is freed, or after it is resized and filled again.",
+                Clobber(Scene(), None, release.site.statement.line, 0, 0),
+                witness={"sizes": sizes_of(history, use)},
+                cause=release,
+                consequence="crash",
+            )
+            issue.also(release.site, "freed here")
+            yield from (claim_on(_RULE, use, Standing.VIOLATED), Accusation(issue, event))
 
 
 def _judge(history: History, read: Use, holder: Tenant, writes: list[Use]) -> Iterator[Claim | Accusation]:

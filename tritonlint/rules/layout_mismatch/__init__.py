@@ -59,8 +59,6 @@ def check(history: History) -> Iterator[Claim | Accusation]:
             unchecked.discard(event.tensor)
         elif isinstance(event, ExternCall):
             result = _product(numbers, event)
-        if isinstance(result, _Mismatch) and not _may_run(numbers, event):
-            result = "it does not run at the example sizes, where it would be wrong"
         if isinstance(result, _Mismatch):
             yield Accusation(_issue(numbers, event, result), event)
         if result is not None:
@@ -68,10 +66,6 @@ def check(history: History) -> Iterator[Claim | Accusation]:
             standing = Standing.VIOLATED if isinstance(standing, _Mismatch) else standing
             reason = result if isinstance(result, str) else ""
             yield Claim(_RULE, event, event.site, Verdict(standing, reason, "layout", None), event)
-
-
-def _may_run(numbers: Numbers, event: Event) -> bool:
-    return all(numbers(condition) != 0 for condition in event.scope.conditions)
 
 
 def _view(history: History, view: Tensor) -> _Result:

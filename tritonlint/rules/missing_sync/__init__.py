@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from ...dataflow.boxes import first_shared
 from ...dataflow.history import History, Use, excludes
 from ...dataflow.operators import Role
 from ...dataflow.ordering import COLLECTIVE, HOST, Ordering, is_queued_copy, may_overlap
-from ...graph.events import Merge
+from ...graph.events import Merge, Reuse
 from ...judging.claims import Accusation, Claim, Standing, claim_on
 from ...judging.issue import Issue
 from ...judging.registry import checks_history
@@ -61,6 +61,24 @@ def check(history: History) -> Iterator[Claim | Accusation]:
                 yield from _judge(history, ordering, use, rivals)
             part = use.event if worker == COLLECTIVE else None if history.fills(use) else (use.site, use.tensor)
             open_uses[worker, use.writes, part] = use
+        yield from _after_free(history, ordering, uses[-1], open_uses.values())
+
+
+def _after_free(history: History, ordering: Ordering, last: Use, uses: Iterable[Use]) -> Iterator[Claim | Accusation]:
+    """The caching allocator hands a freed block to the next buffer of its size on the stream that allocated it."""
+    for earlier in uses:
+        heir = ordering.heir_of(last)
+        if heir and ordering.worker(earlier) not in (HOST, COLLECTIVE) and not ordering.is_finished(earlier, heir):
+            if history.may_wait_between(earlier.step - 1, heir.step):
+                yield claim_on(
+                    _RULE, heir, Standing.UNKNOWN, f"{earlier.actor} may still use the block that it is given"
+                )
+                return
+            issue = _issue(history, ordering, earlier, heir)
+            issue.severity = "warning"
+            issue.message += "; this takes the allocator to give it the block of the buffer that was just freed"
+            yield from (claim_on(_RULE, heir, Standing.VIOLATED), Accusation(issue, heir.event))
+            return
 
 
 def _judge(history: History, ordering: Ordering, use: Use, rivals: list[Use]) -> Iterator[Claim | Accusation]:
@@ -116,9 +134,7 @@ def _issue(history: History, ordering: Ordering, earlier: Use, use: Use) -> Issu
     )
     issue.also(earlier.event.site, f"this may still be {doing} it")
     if origin := use.tenant.origin:
-        issue.also(
-            origin.site, "its buffer begins here" if use.tenant is earlier.tenant else "the storage is reused here"
-        )
+        issue.also(origin.site, "the storage is reused here" if isinstance(origin, Reuse) else "allocated here")
     for wait in ordering.waits_for(earlier.event)[:1] if first == COLLECTIVE else ():
         issue.also(wait.site, "it is waited for only here")
     return issue

@@ -1,0 +1,77 @@
+"""Each kind of wait, there and missing."""
+
+import pytest
+from programs import copying, found, lint, new, run, standing, wrapper
+
+COPY = copying("copy")
+FUNCTIONAL = "torch.ops._c10d_functional"
+STREAMS = "torch.ops.streams"
+FILLED = [f"buf0 = {new(600)}", f"out = {new(600)}", run("copy", "x", "buf0", 600)]
+READ, OVERWRITE = run("copy", "buf0", "out", 600), run("copy", "x", "buf0", 600)
+PINNED = f"host = {new(600, on='cpu_pinned')}"
+FORK = [
+    "side = _get_stream_by_index(2)",
+    f"{STREAMS}.record_event.default(1, 0)",
+    f"{STREAMS}.wait_event.default(1, 2)",
+]
+JOIN = f"{STREAMS}.record_event.default(3, 2); {STREAMS}.wait_event.default(3, 0)"
+SYNCHRONIZE = "event = torch.Event(); event.record(); event.synchronize()"
+# What comes before the wait, the wait, and what comes after it.
+PROGRAMS = {
+    "fork": (["side = _get_stream_by_index(2)"], f"{STREAMS}.wait_stream.default(2, 0)", [f"with side: {READ}"]),
+    "join": ([*FORK, f"with side: {OVERWRITE}"], JOIN, [READ]),
+    "overwrite-while-read": ([*FORK, f"with side: {READ}"], JOIN, [OVERWRITE]),
+    "device-wide": ([*FORK, f"with side: {OVERWRITE}"], "torch.cuda.synchronize()", [READ]),
+    "reduce-in-place": (
+        [f"{FUNCTIONAL}.all_reduce_.default(buf0, 'sum', '0')"],
+        f"{FUNCTIONAL}.wait_tensor.default(buf0)",
+        [READ],
+    ),
+    "input-of-gather": (
+        [f"big = {FUNCTIONAL}.all_gather_into_tensor.default(buf0, 2, '0')"],
+        f"{FUNCTIONAL}.wait_tensor.default(big)",
+        [OVERWRITE],
+    ),
+    "coalesced": (
+        [f"parts = {FUNCTIONAL}.all_gather_into_tensor_coalesced.default([buf0, x], 2, '0')", "buf0 = parts[1]"],
+        f"{FUNCTIONAL}.wait_tensor.default(buf0)",
+        [READ],
+    ),
+    "copy-to-host": ([PINNED, "host.copy_(buf0, True)"], SYNCHRONIZE, ["aten.sum(host)"]),
+    "cpu-kernel": ([PINNED, "host.copy_(buf0, True)"], SYNCHRONIZE, ["cpp_fused_add_0(host)"]),
+    "blocking-item": ([PINNED, "host.copy_(buf0, True)"], "u0 = x.item()", ["aten.sum(host)"]),
+    "copy-from-host": ([PINNED, "host.zero_()", "buf0.copy_(host, True)"], SYNCHRONIZE, ["host.fill_(1)"]),
+}
+
+
+def linted(*statements):
+    cpu_kernel = "cpp_fused_add_0 = async_compile.cpp_pybinding(['float*'], '')\n"
+    return lint(wrapper([COPY, cpu_kernel], *FILLED, *statements, "return ()"))
+
+
+@pytest.mark.parametrize(("before", "wait", "after"), PROGRAMS.values(), ids=PROGRAMS)
+def test_the_wait_must_come_between(before, wait, after):
+    report = linted(*before, wait, *after)
+    assert (found(report), standing(report, "missing-sync")) == ([], {"proved"})
+    assert found(linted(*before, *after, wait)) == [("missing-sync", "error")]
+
+
+def test_an_event_that_was_recorded_too_early_orders_nothing():
+    record, wait = JOIN.split("; ")
+    assert found(linted(*FORK, record, f"with side: {OVERWRITE}", wait, READ)) == [("missing-sync", "error")]
+
+
+def test_streams_may_fill_different_parts_of_one_buffer():
+    halves = [run("copy", "x", f"reinterpret_tensor(out, (256, ), (1, ), {start})", 256) for start in (0, 256)]
+    assert standing(linted(*FORK, f"with side: {halves[0]}", halves[1]), "missing-sync") == {"proved"}
+
+
+def test_a_custom_operator_may_be_the_wait():
+    report = linted(*FORK, f"with side: {OVERWRITE}", "torch.ops.mine.join.default()", READ)
+    assert (found(report), standing(report, "missing-sync")) == ([], {"proved", "unknown"})
+
+
+@pytest.mark.parametrize(("keep", "faults"), [("pass", 1), (JOIN, 0), ("buf0.record_stream(side)", 0)])
+def test_the_allocator_may_hand_out_a_block_that_another_stream_still_reads(keep, faults):
+    after = "del buf0", f"buf1 = {new(600)}", run("copy", "x", "buf1", 600)
+    assert found(linted(*FORK, f"with side: {READ}", keep, *after)) == [("missing-sync", "warning")] * faults

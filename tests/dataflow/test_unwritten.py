@@ -1,0 +1,157 @@
+"""Correct code that looks like a read of unwritten memory, and the fault that is next to each."""
+
+import pickle
+
+import pytest
+from programs import copying, found, kernel, lint, new, run, standing, wrapper
+
+import tritonlint
+
+READ, OUTPUT = "uninitialized-read", "unwritten-output"
+COPY = copying("copy")
+PADDED = "xindex % 30 + 32*(xindex // 30)"
+IN_PLACE = kernel(
+    "update", "p", "tl.store(p + xindex, tl.load(p + xindex, xmask) + 1, xmask)", mutated=["p"]
+)  # fmt: skip
+ADD_UP = kernel("add_up", "p", "tl.atomic_add(p + xindex % 20, 1.0, xmask)", mutated=["p"])
+
+
+def consumed(kernels, *statements, reader="copy"):
+    """`buf0` is read into the output."""
+    return lint(wrapper(kernels, *statements, f"out = {new(600)}", run(reader, "buf0", "out", 600), "return (out,)"))
+
+
+@pytest.mark.parametrize(("index", "faults"), [(PADDED, []), ("xindex", [(READ, "error")])])
+def test_padding_between_rows_matters_only_if_it_is_read(index, faults):
+    statements = f"buf0 = {new(20, 30, strides=(32, 1))}", run("pad", "x", "buf0", 600)
+    report = consumed([copying("pad", target=PADDED), copying("copy", source=index)], *statements)
+    assert found(report) == faults
+    assert [each.witness["offset"] for each in report.findings] == [30] * len(faults)
+
+
+@pytest.mark.parametrize(("kept", "faults"), [(300, []), (301, [(READ, "error")])])
+def test_a_value_that_where_drops_is_not_used(kept, faults):
+    select = f"tl.store(out_ptr0 + xindex, 2 * tl.where(xindex < {kept}, tl.load(in_ptr0 + xindex, xmask), 1.0), xmask)"
+    kernels = [copying("half", mask="xindex < 300"), kernel("select", "in_ptr0 out_ptr0", select)]
+    report = consumed(kernels, f"buf0 = {new(600)}", run("half", "x", "buf0", 600), reader="select")
+    assert found(report) == faults
+    assert standing(report, READ) == {"proved", *["violated"] * len(faults)}
+
+
+def test_reuse_keeps_the_contents_only_for_a_kernel_that_works_in_place():
+    made = f"buf1 = {new(600)}", run("copy", "x", "buf1", 600), "buf0 = buf1; del buf1  # reuse"
+    assert standing(consumed([COPY, IN_PLACE], *made, run("update", "buf0", 600)), READ) == {"proved"}
+    assert found(consumed([COPY], *made)) == [(READ, "warning")]
+    assert found(consumed([COPY, ADD_UP], *made, run("add_up", "buf0", 600))) == [(READ, "warning")]
+
+
+def test_a_writer_that_comes_too_late_is_named():
+    late = f"buf0 = {new(600)}", f"out = {new(600)}", run("copy", "buf0", "out", 600), run("copy", "x", "buf0", 600)
+    (finding,) = lint(wrapper([COPY], *late, "return (out, buf0)")).findings
+    assert (finding.rule, finding.severity) == (READ, "error")
+    assert {"allocated here", "this writes it too late", "launched here"} == {each.label for each in finding.related}
+
+
+@pytest.mark.parametrize(
+    ("writer", "verdicts"),
+    [
+        ("buf0.zero_()", {"proved"}),
+        ("buf0.copy_(reinterpret_tensor(x, (600, ), (1, ), 0))", {"proved"}),
+        ("aten.randint.low_out(0, 9, [600], out=buf0)", {"proved"}),
+        ("torch.ops.mine.fill.default(x, buf0)", {"unknown"}),
+        ("aten.index_put_(buf0, [x], x, False)", {"unknown"}),
+        ("if x.item():\n    buf0.zero_()", {"unknown"}),
+    ],
+)
+def test_what_may_write_a_buffer_stops_a_finding_and_only_what_must_gives_a_proof(writer, verdicts):
+    report = consumed([COPY], f"buf0 = {new(600)}", writer)
+    assert (found(report), standing(report, READ)) == ([], verdicts)
+
+
+def test_a_write_in_the_other_branch_does_not_count():
+    branches = "if x.item():", "    " + run("copy", "x", "buf0", 600), "else:", "    " + run("copy", "buf0", "out", 600)
+    report = lint(wrapper([COPY], f"buf0 = {new(600)}", f"out = {new(600)}.zero_()", *branches, "return (out,)"))
+    assert found(report) == [(READ, "warning")]
+
+
+def test_an_empty_that_is_only_returned_or_partly_replaced_is_the_models_own():
+    merge = "tl.store(out_ptr0 + xindex, tl.where(xindex < 9, 1.0, tl.load(in_ptr0 + xindex, xmask)), xmask)"
+    report = consumed([kernel("copy", "in_ptr0 out_ptr0", merge)], f"buf0 = {new(600)}")
+    assert (found(report), standing(report, READ)) == ([], {"unknown"})
+    report = lint(wrapper([], f"buf0 = {new(600)}", "return (buf0,)"))
+    assert (found(report), standing(report, OUTPUT)) == ([], {"unknown"})
+
+
+def test_an_operand_that_only_gives_a_shape_is_not_read():
+    call = "aten.convolution_backward(x, buf0, x, [0], [1], [0], [1], False, [0], 1, [True, {}, False])"
+    reports = [lint(wrapper([], f"buf0 = {new(20, 30)}", call.format(each), "return ()")) for each in (False, True)]
+    assert list(map(found, reports)) == [[], [(READ, "warning")]]
+
+
+def test_a_subgraph_hands_its_gap_to_its_caller():
+    inner = (
+        "def half(args):",
+        f"    made = {new(600)}",
+        "    " + run("half_copy", "args[0]", "made", 600),
+        "    return (made,)",
+    )
+    report = consumed([COPY, copying("half_copy", mask="xindex < 300")], *inner, "(buf0,) = half([x])")
+    assert [(each.rule, each.witness["offset"]) for each in report.findings] == [(READ, 300)]
+
+
+def test_a_place_in_a_pool_begins_unwritten():
+    place = "alloc_from_pool(pool, 0, torch.float32, (600, ), (1, ))"
+    made = f"pool = {new(600)}", f"buf1 = {place}", run("copy", "x", "buf1", 600), f"buf0 = {place}"
+    assert found(consumed([COPY], *made)) == [(READ, "warning")]
+
+
+def test_a_storage_that_was_resized_to_nothing_cannot_be_read():
+    free, again = (f"torch.ops.inductor.resize_storage_bytes_(buf0, {size})" for size in (0, 2400))
+    made = f"buf0 = {new(600)}", run("copy", "x", "buf0", 600), free
+    assert found(consumed([COPY], *made)) == [("clobbered-buffer", "error")]
+    assert found(consumed([COPY], *made, again, "buf0.zero_()")) == []
+
+
+DYNAMIC = """
+def call(args):
+    arg0_1, arg1_1, x = args
+    s0 = arg0_1
+    s1 = arg1_1
+    assert_size_stride(x, (s0, s1), (s1, 1))
+    with torch.cuda._DeviceGuard(0):
+        torch.cuda.set_device(0)
+        buf0 = empty_strided_cuda((s0, s1), (s1, 1), torch.float32)
+        k.run(x, buf0, s0, s1, s0*s1, stream=get_raw_stream(0))
+    return (buf0,)
+
+
+def get_args():
+    arg0_1 = 20
+    arg1_1 = 20
+    x = rand_strided((20, 20), (20, 1), device='cuda:0', dtype=torch.float32)
+"""
+
+
+def dynamic(tmp_path, guards, sizes=None, **kernel_options):
+    (tmp_path / "wr").mkdir(parents=True)
+    (tmp_path / "wr" / "cwrapper.py").write_text(copying("k", sizes=["ks0", "ks1"], **kernel_options) + DYNAMIC)
+    entries = tmp_path / "fxgraph" / "gr" / "fgraph"
+    entries.mkdir(parents=True)
+    guards = f"2 <= L['t0'] and 2 <= L['t1'] and L['t0']*L['t1'] <= 1000000{guards}"
+    (entries / "entry").write_bytes(pickle.dumps({"cache_key": "cwrapper", "guards_expr": guards}))
+    return tritonlint.lint_paths([tmp_path], sizes=sizes or {})
+
+
+def test_a_transposed_store_fills_its_buffer_without_a_race_at_all_sizes(tmp_path):
+    report = dynamic(tmp_path, "", target="xindex // ks0 + ks1*(xindex % ks0)")
+    assert [standing(report, rule) for rule in (OUTPUT, "data-race")] == [{"proved"}] * 2
+
+
+def test_faults_that_the_example_hides_are_warnings(tmp_path):
+    square = {"mask": "xmask & (xindex < ks0*ks0)"}
+    (finding,) = dynamic(tmp_path / "free", "", **square).findings
+    assert (finding.rule, finding.severity, finding.witness["element"]) == (OUTPUT, "warning", 21 * 21)
+    assert found(dynamic(tmp_path / "tied", " and L['t0'] == L['t1']", **square)) == []
+    (finding,) = dynamic(tmp_path / "asked", "", {"s1": 50}, **square).findings
+    assert finding.witness["sizes"] == {"s0": 20, "s1": 50}
+    assert ("data-race", "warning") in found(dynamic(tmp_path / "race", "", target="xindex % (ks0*ks0)"))

@@ -1,0 +1,70 @@
+"""The scripts that run a whole wrapper, on wrappers that need no GPU."""
+
+import runpy
+from dataclasses import replace
+
+import pytest
+
+import tritonlint
+from tritonlint.verify.script import script_for
+
+pytest.importorskip("torch")
+
+WRAPPER = """\
+import torch
+from torch._dynamo.testing import rand_strided
+aten = torch.ops.aten
+assert_size_stride = torch._C._dynamo.guards.assert_size_stride
+empty_strided_cpu = torch._C._dynamo.guards._empty_strided_cpu
+reinterpret_tensor = torch._C._dynamo.guards._reinterpret_tensor
+
+
+def call(args):
+    arg0_1, = args
+    assert_size_stride(arg0_1, (8, 8), (8, 1))
+    buf0 = empty_strided_cpu((8, 16), (16, 1), torch.float32)
+    aten.mm.out(arg0_1, arg0_1, out=reinterpret_tensor(buf0, (8, 8), (16, 1), 0))
+    aten.mm.out(arg0_1, arg0_1, out=reinterpret_tensor(buf0, (8, 8), (16, 1), 8))
+    buf1 = empty_strided_cpu((8, 16), (16, 1), torch.float32)
+    aten.mm.out(arg0_1, buf0, out=buf1)
+    buf2 = empty_strided_cpu((8, 16), (16, 1), torch.float32)
+    aten.mm.out(arg0_1, buf1, out=buf2)
+    assert_size_stride(buf2, (8, 16), (16, 1))
+    return (buf0, reinterpret_tensor(buf2, (128, ), (1, ), 0), )
+
+
+def get_args():
+    arg0_1 = rand_strided((8, 8), (8, 1), device='cpu', dtype=torch.float32)
+    return [arg0_1]
+"""
+FAULTS = {
+    "uninitialized-read": ("(16, 1), 8))", "(16, 1), 6))", "still hold the poison"),
+    "unwritten-output": (
+        "aten.mm.out(arg0_1, buf1, out=buf2)",
+        "reinterpret_tensor(buf2, (9, ), (1, ), 0).zero_()",
+        "poison",
+    ),
+    "clobbered-buffer": (
+        "buf2 = empty_strided_cpu((8, 16), (16, 1), torch.float32)",
+        "buf2 = buf0;  # reuse",
+        "of buf0",
+    ),
+    "layout-mismatch": ("(128, ), (1, ), 0)", "(128, ), (1, ), 1)", "reaches byte 515"),
+    "layout-mismatch assert": ("(buf2, (8, 16), (16, 1))", "(buf2, (8, 16), (1, 8))", "raises at this line"),
+}
+
+
+def verdict(finding, path):
+    path.write_text(script_for(finding).text)
+    return runpy.run_path(str(path))["check"]()
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_the_fault_is_confirmed_and_the_correct_wrapper_is_not(fault, tmp_path):
+    old, new, seen = FAULTS[fault]
+    findings = tritonlint.lint_source(WRAPPER.replace(old, new)).findings
+    finding = next(each for each in findings if fault.startswith(each.rule))
+    status, detail = verdict(finding, tmp_path / "faulty.py")
+    assert (status, seen in detail) == ("confirmed", True), detail
+    evidence = {**finding.evidence, "scene": {**finding.evidence["scene"], "wrapper": WRAPPER}}
+    assert verdict(replace(finding, evidence=evidence), tmp_path / "fixed.py")[0] == "not-reproduced"

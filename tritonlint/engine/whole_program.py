@@ -1,0 +1,145 @@
+"""Runs the rules about a whole program: at its example sizes, and at a few others where that leaves a doubt."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from ..dataflow.history import History
+from ..dataflow.views import Numbers
+from ..frontends.program import Program
+from ..graph import sizes
+from ..graph.events import Event, Launch
+from ..graph.graph import Graph
+from ..graph.memory import Storage, Tensor
+from ..judging.claims import Accusation, Claim, Standing, Verdict, worse
+from ..judging.issue import Issue
+from ..judging.registry import HISTORY_CHECKS
+from ..losses import Losses
+from ..places import Site
+from ..staging.evidence import Evidence, Scene
+from ..staging.plan import Plan, Unstageable
+from .analysis import Analyser
+from .scenarios import Agenda, Planner
+
+Key = tuple[str, Event, Site, object]
+_NOT_RUN = "it would be wrong at the example sizes, where it does not run"
+
+
+class AtOtherSizes(Evidence, tag="other-sizes"):
+    def plan(self) -> Plan:
+        raise Unstageable("the wrapper has inputs only of its example sizes")
+
+
+@dataclass
+class Rulings:
+    verdicts: dict[Key, Verdict] = field(default_factory=dict)
+    accusations: list[Accusation] = field(default_factory=list)
+
+
+def rulings_on(history: History, losses: Losses) -> Rulings:
+    rulings = Rulings()
+    for check in HISTORY_CHECKS:
+        with losses.guard("the flow of data", 1):
+            for result in check(history):
+                if isinstance(result, Claim):
+                    key, verdict = (result.rule, result.event, result.site, result.subject), result.verdict
+                    if verdict.standing is Standing.VIOLATED and not _runs(result.event, history.numbers):
+                        verdict = verdict._replace(standing=Standing.UNKNOWN, reason=_NOT_RUN)
+                    rulings.verdicts[key] = worse(rulings.verdicts.get(key), verdict)
+                elif _runs(result.event, history.numbers):
+                    rulings.accusations.append(result)
+    return rulings
+
+
+def _runs(event: Event, numbers: Numbers) -> bool:
+    return all(numbers(condition) != 0 for condition in event.scope.conditions)
+
+
+@dataclass
+class OtherSizes:
+    """Footprints need numbers, so sizes are sampled: this can find a fault, and proves nothing."""
+
+    program: Program
+    graph: Graph
+    planner: Planner
+    analyser: Analyser
+    asked: Sequence[tuple[str, int, int]]
+
+    def amend(self, rulings: Rulings, losses: Losses) -> None:
+        doubtful = {key for key, each in rulings.verdicts.items() if each.standing is Standing.PROVED_AT_EXAMPLE}
+        if not doubtful or rulings.accusations or any(each.at_example_only for each in self.graph.all(Launch)):
+            return
+        storages = {storage for key in doubtful for storage in _storages_of(key, rulings.verdicts[key])}
+        for point in self._points():
+            there = rulings_on(self._history_at(point, storages), losses)
+            broken = {
+                key for key in doubtful if there.verdicts.get(key, rulings.verdicts[key]).standing is Standing.VIOLATED
+            }
+            rulings.verdicts |= {key: there.verdicts[key] for key in broken}
+            places = {key[:3] for key in broken}
+            for issue, event in there.accusations:
+                if (issue.rule, event, issue.site) in places:
+                    rulings.accusations.append(Accusation(self._as_warning(issue, point), event))
+            if broken:
+                return
+
+    def _as_warning(self, issue: Issue, point: Mapping[str, int]) -> Issue:
+        changed = ", ".join(f"{name} = {size}" for name, size in point.items() if size != self.planner.examples[name])
+        why = "these sizes were asked for with --size" if self.asked else "its guards admit these sizes"
+        return replace(
+            issue,
+            severity="warning",
+            message=f"{issue.message}; breaks at {changed}; {why}",
+            evidence=AtOtherSizes(Scene()),
+            witness={**(issue.witness or {}), "sizes": dict(point)},
+        )
+
+    def _points(self) -> Iterator[dict[str, int]]:
+        examples, resolve = self.planner.examples, self.planner.names.resolve
+        asked = {name: ends for spelling, *ends in self.asked if (name := resolve(spelling)) in examples}
+        if asked:
+            points = [examples | {str(name): ends[end] for name, ends in asked.items()} for end in (0, 1)]
+        elif self.graph.guards and all(self.graph.guards):
+            # Sizes that are equal in the example come apart; where guards tie them, all of them double.
+            apart = {name: size + at + 1 for at, (name, size) in enumerate(examples.items())}
+            alone = [examples | {name: 2 * size} for name, size in examples.items()]
+            points = [apart, {name: 2 * size for name, size in examples.items()}, *alone]
+        else:
+            return
+        admitted = (
+            each for at, each in enumerate(points) if each not in (examples, *points[:at]) and self._admits(each)
+        )
+        yield from islice(admitted, 2 if asked else 1)
+
+    def _admits(self, point: Mapping[str, int]) -> bool:
+        value = sizes.Terms(point)
+        return all(
+            each.low <= point[name] <= each.high for name, each in self.graph.symbols.items() if name in point
+        ) and any(
+            entry.exact
+            and point.keys() <= entry.covered
+            and all(sizes.names_in(each) <= point.keys() and value(each) == 1 for each in entry.conditions)
+            for entry in self.planner.entries()
+        )
+
+    def _history_at(self, point: Mapping[str, int], storages: set[Storage]) -> History:
+        symbols = {name: each._replace(example=point.get(name)) for name, each in self.graph.symbols.items()}
+        graph = replace(self.graph, symbols=symbols)
+        planner, executions = Planner(graph, ()), {}
+        for launch in graph.all(Launch):
+            if any(
+                isinstance(each.value, Tensor) and each.value.storage in storages for each in launch.arguments.values()
+            ):
+                plans = (Agenda(planner.plan(launch, facts).example) for facts in launch.variants)
+                definition = self.program.definitions[launch.kernel]
+                executions[launch] = [self.analyser.judge_plan(definition, plan)[1] for plan in plans]
+        return History(graph, executions)
+
+
+def _storages_of(key: Key, verdict: Verdict) -> list[Storage]:
+    _, event, _, subject = key
+    if isinstance(event, Launch) and verdict.pointer and verdict.pointer in event.arguments:
+        subject = event.arguments[verdict.pointer].value
+    return [subject.storage] if isinstance(subject, Tensor) else []
