@@ -10,9 +10,12 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from ..evaluation.numbers import Array
+from ..evaluation.cells import SparseCells
+from ..evaluation.machine import GraphRun
+from ..evaluation.numbers import Array, distinct
 from ..evaluation.strided import Strided, row_major
 from ..frontends.program import Program
+from .outputs import Output
 
 _INTEGER = re.compile(r"(?<![\w.])\d{1,15}(?![\w.])")
 _WRAPS = (2**31, 2**32, 2**24, 2**30, 65535 * 32, 65535 * 1024)
@@ -33,8 +36,16 @@ def landmarks(before: Program, after: Program) -> list[int]:
     return [*sorted(ours ^ theirs), *sorted(ours & theirs)]
 
 
-def aimed(view: Strided, numbers: list[int], seed: int) -> Iterator[Array]:
+def _written(run: GraphRun, view: Strided, seed: int) -> Array:
+    """Some elements that the last launch has written so far. A scatter into a large tensor is found no other way."""
+    layer = run.heap.holdings[view.storage].planes.get(view.dtype)
+    cells = layer.known() if isinstance(layer, SparseCells) else np.zeros(0, np.int64)
+    return view.elements(np.random.default_rng(seed).choice(cells, min(len(cells), _GROUP // 2)))
+
+
+def aimed(runs: list[GraphRun], output: Output, numbers: list[int], seed: int) -> Iterator[Array]:
     """In groups, the most telling first: the ends, where offsets wrap, and where a mask or an index may turn."""
+    view = output.view(runs[0])
     dice, steps = random.Random(seed), row_major(view.shape)
 
     def anywhere() -> int:
@@ -57,5 +68,7 @@ def aimed(view: Strided, numbers: list[int], seed: int) -> Iterator[Array]:
     chosen = islice(chain((view.size - 1, 0), mixed), 8 * _GROUP * _GROUPS)
     elements = list(dict.fromkeys(each for each in chosen if 0 <= each < view.size))[: _GROUP * _GROUPS]
     yield np.array(elements[:2])
+    if len(written := distinct(*(_written(run, output.view(run), seed) for run in runs))):
+        yield written
     for group in range(math.ceil((len(elements) - 2) / _GROUP)):
         yield np.array(elements[2 + group * _GROUP :][:_GROUP])

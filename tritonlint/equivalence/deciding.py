@@ -35,7 +35,7 @@ def decide(programs: Sequence[Program], graphs: Sequence[Graph], asked: Sequence
         for plan in _plans(interface, asked):
             if plan.flavour in (Flavour.TIED, Flavour.SMALL) and evidence.work > _ENOUGH_WORK:
                 break
-            if plan.sizes in evidence.too_large:
+            if plan.sizes in evidence.too_large or (plan.sizes in evidence.sampled and evidence.doubts):
                 continue
             trial = PairTrial(programs, interface, plan, ranges, plan.sizes in evidence.sampled)
             try:

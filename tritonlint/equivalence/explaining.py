@@ -9,7 +9,6 @@ import numpy as np
 
 from ..evaluation.machine import GraphRun
 from ..evaluation.numbers import Array, distinct
-from ..evaluation.strided import row_major
 from ..evaluation.trails import Link, Trail
 from ..frontends.program import Program
 from ..graph.events import Event, Launch
@@ -63,11 +62,7 @@ def explain(
 
 def _elements_read(run: GraphRun, trail: Trail, number: int) -> Array:
     view = run.inputs[number]
-    cells = trail.left(view.storage)
-    coordinates, holds = view.coordinates(cells)
-    return distinct(
-        sum((at * step for at, step in zip(coordinates, row_major(view.shape), strict=True)), 0 * cells)[holds]
-    )
+    return distinct(view.elements(trail.left(view.storage)))
 
 
 def _reads(name: str, shape: tuple[int, ...], ours: Array, theirs: Array) -> InputReads:

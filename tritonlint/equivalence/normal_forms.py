@@ -167,7 +167,7 @@ class _GraphForm:
             return tuple(map(self._of, value))
         if isinstance(value, Tensor):
             layout = (*(value.shape or ()), *(value.strides or ()), value.offset)
-            is_vague = value.strides == () and value.storage.extent != 1
+            is_vague = value.shape is not None and value.strides is None
             if value.storage not in self._storages or None in layout or is_vague:
                 raise _NoForm
             return self._storages[value.storage], value.dtype, self._of([value.shape, value.strides, value.offset])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 from ..evaluation.inputs import Flavour, Ranges, Sample
@@ -47,12 +48,7 @@ def staging_of(
             "on_host": getattr(view.storage.device, "type", "") == "cpu",
         }
 
-    drawn = {
-        "seed": sample.seed,
-        "flavour": sample.flavour.name,
-        "bounds": list(sample.bounds.items()),
-        "natural": sample.natural,
-    }
+    drawn = {"seed": sample.seed, "flavour": sample.flavour.name, "ranges": asdict(sample.drawn_from)}
     return {"sides": [side(0), side(1)], "sample": drawn, "output": output and (output.is_input, output.number)}
 
 
@@ -62,6 +58,6 @@ def _is_named(name: str, dtype: object, view: Strided) -> bool:
 
 def drawn_again(sample: dict[str, Any], tensor: dict[str, Any], cells: Array) -> Array:
     """The values of an input's storage at these cells."""
-    drawn = Sample(sample["seed"], Flavour[sample["flavour"]], Ranges(dict(sample["bounds"]), sample["natural"]))
+    drawn = Sample(sample["seed"], Flavour[sample["flavour"]], Ranges(**sample["ranges"]))
     view = Strided(Storage(), BY_SIGNATURE[tensor["type"]], tuple(tensor["shape"]), tuple(tensor["strides"]))
     return drawn.cells(tensor["number"], view).read(cells)[0]

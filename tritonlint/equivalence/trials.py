@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ from .rounding import judge_gaps
 from .verdicts import UNDEFINED, Difference, Shown
 
 _MOST_NARROWINGS = 40
+_MOST_GIVEN_UP = 3
+_ENOUGH_SAMPLING = limits.SAMPLING_WORK // 16
 
 
 class InvalidInputs(Unevaluated):
@@ -108,7 +111,7 @@ class PairTrial:
                 self.tallies[output] = Tally()
             elif isinstance(a, int | float) and isinstance(b, int | float) and a != b:
                 return Difference(output.name, [], a, b, 1, 1, self._plan.sizes, self._plan.flavour.value)
-            elif a != b:
+            elif a != b and not _are_one_result(self.runs, a, b):
                 kinds = [described(each) if isinstance(each, Strided) else str(each) for each in (a, b)]
                 self.doubts.append(f"{output.name} is {kinds[0]} before and {kinds[1]} after")
         self._tally()
@@ -135,24 +138,30 @@ class PairTrial:
     def _groups(self) -> Iterator[tuple[Output, Array]]:
         views = {output: view for output in self.tallies if (view := output.view(self.runs[0])).size}
         if not self.is_sparse:
-            return ((output, elements) for output, view in views.items() for elements in view.chunks())
+            yield from ((output, elements) for output, view in views.items() for elements in view.chunks())
+            return
         numbers = aiming.landmarks(*self._programs)
-        aimed = {output: list(aiming.aimed(view, numbers, self._plan.style)) for output, view in views.items()}
-        rounds = range(max(map(len, aimed.values()), default=0))
-        return ((output, groups[at]) for at in rounds for output, groups in aimed.items() if at < len(groups))
+        aimed = [aiming.aimed(self.runs, output, numbers, self._plan.style) for output in views]
+        for groups in zip_longest(*aimed):
+            yield from ((output, group) for output, group in zip(views, groups, strict=True) if group is not None)
 
     def _tally(self) -> None:
+        given_up: set[Output] = set()
         for output, elements in self._groups():
-            is_enough = any(run.circumstances.work.spent * 8 > limits.SAMPLING_WORK for run in self.runs)
-            if self.is_sparse and self.tallies[output].seen and (is_enough or self.tallies[output].differing):
+            tally, work = self.tallies[output], max(run.circumstances.work.spent for run in self.runs)
+            if output in given_up or (self.is_sparse and tally.seen and (tally.differing or work > _ENOUGH_SAMPLING)):
                 continue
             try:
-                contents = [output.read(run, elements) for run in self.runs]
+                tally.add(output.view(self.runs[0]), elements, *(output.read(run, elements) for run in self.runs))
             except OverBudget:
-                if all(each.seen for each in self.tallies.values()):
-                    return
-                raise
-            self.tallies[output].add(output.view(self.runs[0]), elements, *contents)
+                given_up.add(output)
+                if not tally.seen:
+                    self.doubts.append(
+                        f"{output.name} is too large to compare whole, and an element of it depends on too many others"
+                    )
+                if len(given_up) > _MOST_GIVEN_UP:
+                    raise
+                self.runs[:] = [self._started(side, self._new_run(side)) for side in (0, 1)]
 
     def _beyond_rounding(self, output: Output, tally: Tally) -> Difference | None:
         elements = tally.mismatches
@@ -214,6 +223,13 @@ class PairTrial:
 
     def _staging(self, output: Output | None) -> dict[str, Any]:
         return staging_of(self._programs, self._interface, self._sizes, self._sample, output)
+
+
+def _are_one_result(runs: list[GraphRun], a: object, b: object) -> bool:
+    """Of an unknown function, whose type only one wrapper states."""
+    if not isinstance(a, Strided) or not isinstance(b, Strided) or a[2:] != b[2:]:
+        return False
+    return runs[0].externs.made_up.get(a.storage, -1) == runs[1].externs.made_up.get(b.storage)
 
 
 def _shown(value: Any) -> Shown:

@@ -135,7 +135,9 @@ def _divided(op: str, a: Array, b: Array) -> Array:
 
 
 def _constexpr(op: str, a: Any, b: Any) -> Any:
-    if op in ("==", "!=") and all(each is None or isinstance(each, str | DType | int | float) for each in (a, b)):
+    if op in ("==", "!=") and all(
+        each is None or isinstance(each, str | DType | int | float | tuple) for each in (a, b)
+    ):
         return (a == b) == (op == "==")
     op = op.removeprefix("floor ").removesuffix(" with nan")
     if op not in _PYTHON or not isinstance(a, int | float) or not isinstance(b, int | float):

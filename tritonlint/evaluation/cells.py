@@ -65,6 +65,9 @@ class SparseCells(Cells):
         self._parts.append((cells, values, np.zeros(len(cells), bool) if poison is None else poison))
         self.held += len(cells)
 
+    def known(self) -> Array:
+        return np.concatenate([part[0] for part in self._parts])
+
     def read(self, cells: Array) -> Contents:
         if self.produce:
             self.produce(cells)

@@ -9,10 +9,10 @@ import numpy as np
 
 from .. import limits
 from ..graph import sizes
-from ..graph.dtypes import BOOL, FP32, I64, DType
+from ..graph.dtypes import BOOL, FP16, FP32, I64, DType
 from ..graph.events import ExternCall, Item
 from ..graph.graph import Graph
-from ..graph.memory import Device, Tensor
+from ..graph.memory import Device, Storage, Tensor
 from . import numbers, unknowns
 from .batch import Circumstances
 from .cells import Cells, Contents
@@ -29,6 +29,11 @@ _MODELLED_LIBRARIES = ("aten", "extern_kernels")
 _PRODUCTS = ("mm", "bmm", "addmm", "baddbmm", "bias_addmm")
 
 
+def _coarse(view: Strided) -> Strided:
+    """A wrapper need not say which float type a result has, so its values must not depend on that."""
+    return view._replace(dtype=FP16) if view.dtype.kind == "float" else view
+
+
 class ExternCalls:
     def __init__(
         self, graph: Graph, bindings: Bindings, heap: Heap, sample: Sample, oracle: Oracle, circumstances: Circumstances
@@ -40,6 +45,7 @@ class ExternCalls:
             self._items.setdefault(item.source, []).append(item)
         self._draws = Counter[str]()
         self.unknown: list[UnknownCall] = []
+        self.made_up: dict[Storage, int] = {}  # the results of unknown calls, by their numbers
 
     def run(self, call: ExternCall) -> tuple[list[Strided], list[Strided]]:
         """What it read, and what it wrote."""
@@ -180,7 +186,8 @@ class ExternCalls:
                 raise OverBudget(f"the result of {call.operator} is too large")
             else:
                 bindings.placed[view.storage] = view
-                self._replace(view, self._sample.cells(own, view), bit_of(own))
+                self._replace(view, self._sample.cells(own, _coarse(view)), bit_of(own))
+                self.made_up[view.storage] = own
             written.append(view)
         return written
 

@@ -112,14 +112,30 @@ def generic(batch: Batch, input: Any, axis: Any, combine_fn: Any, keep_dims: Any
     return results if type(input) is tuple else results[0]
 
 
+def _prefixes(batch: Batch, blocks: tuple[Block, ...], axis: int, combine_fn: Any) -> tuple[Block, ...]:
+    """Pairs are scanned first. That gives every odd place, and each even one follows from the place before it."""
+    length = blocks[0].shape[axis]
+    if length == 1:
+        return blocks
+
+    def at(values: tuple[Block, ...], lanes: slice | Array) -> list[Block]:
+        return [layouts.taken(batch, each, axis, lanes) for each in values]
+
+    even = at(blocks, slice(0, None, 2))
+    odd = _prefixes(batch, _combined(batch, combine_fn, even, at(blocks, slice(1, None, 2))), axis, combine_fn)
+    later = _combined(batch, combine_fn, at(odd, np.maximum(np.arange(length // 2) - 1, 0)), even)
+    is_later = lanes_along(batch, even[0].shape, axis)
+    return tuple(
+        layouts.interleaved(batch, where(batch, is_later, b, a), c, axis)
+        for a, b, c in zip(even, later, odd, strict=True)
+    )
+
+
 def scan(batch: Batch, input: Any, axis: int, combine_fn: Any, reverse: Any = False) -> Any:
     blocks, at = _along(batch, input if type(input) is tuple else (input,), axis)
-    blocks = tuple(layouts.flip(batch, each, at) if reverse else each for each in blocks)
-    length, lanes = blocks[0].shape[at], lanes_along(batch, blocks[0].shape, at)
-    for distance in (1 << bit for bit in range((length - 1).bit_length())):
-        earlier = [layouts.taken(batch, each, at, np.maximum(np.arange(length) - distance, 0)) for each in blocks]
-        reaches, longer = binary(batch, ">=", lanes, distance), _combined(batch, combine_fn, earlier, blocks)
-        blocks = tuple(where(batch, reaches, new, old) for new, old in zip(longer, blocks, strict=True))
+    blocks = _prefixes(
+        batch, tuple(layouts.flip(batch, each, at) if reverse else each for each in blocks), at, combine_fn
+    )
     blocks = tuple(layouts.flip(batch, each, at) if reverse else each for each in blocks)
     return blocks if type(input) is tuple else blocks[0]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 import numpy as np
@@ -32,6 +32,7 @@ class Ranges:
 
     bounds: dict[int, int] = field(default_factory=dict)
     natural: int = 0  # those that must not be negative
+    centred: int = 0  # those that hold their middle value at every edge, as offsets into a padded window must
     integers: int = 0
 
     def bits(self, sources: int) -> list[int]:
@@ -44,15 +45,18 @@ class Ranges:
 
     def narrow(self, sources: int, asserted: dict[int, int], flavour: Flavour) -> bool:
         """Returns whether there was anything left to try."""
-        before = dict(self.bounds), self.natural
+        before = dict(self.bounds), self.centred
         if flavour is Flavour.SMALL and sources & self.integers & ~self.natural:
             self.natural |= sources
             return True
         for bit in self.bits(sources):
             bound = self.bounds.get(bit, _USUAL_INTEGER_BOUND)
             stated = min((each for held, each in asserted.items() if held & bit and each > 0), default=bound)
+            if stated == bound and not self.centred & bit and any(held & bit for held in asserted):
+                self.centred |= bit
+                continue
             self.bounds[bit] = stated if stated < bound else max(bound // 2, min(bound, 2))
-        return before != (self.bounds, self.natural)
+        return before != (self.bounds, self.centred)
 
 
 class Sample:
@@ -60,7 +64,7 @@ class Sample:
 
     def __init__(self, seed: int, flavour: Flavour, ranges: Ranges) -> None:
         self.seed, self.flavour, self.ranges = seed, flavour, ranges
-        self.bounds, self.natural = dict(ranges.bounds), ranges.natural
+        self.drawn_from = replace(ranges, bounds=dict(ranges.bounds))
         self._cache: dict[Hashable, Cells] = {}
         self._room = limits.CACHED_INPUT_CELLS
 
@@ -89,6 +93,10 @@ class Sample:
             return self._flags(number, view, bits), None
         if view.dtype.is_integer:
             drawn = bits >> np.uint64(2) if is_wide else self._integers(number, view, element, bits)
+            if self.drawn_from.centred & bit_of(number):
+                for at, length in zip(view.coordinates(cells)[0], view.shape, strict=True):
+                    on_rim = length > 2 and (at == 0) | (at == length - 1)
+                    drawn = np.where(on_rim, self.drawn_from.bounds.get(bit_of(number), 0) // 2, drawn)
             return drawn.astype(numbers.holder(view.dtype)), None
         return numbers.rounded(self._floats(bits, at_edge), view.dtype), None
 
@@ -98,12 +106,12 @@ class Sample:
         return np.asarray(bits % np.uint64(16) < {Flavour.POSITIVE: 15, Flavour.TIED: 1}.get(self.flavour, 8))
 
     def _integers(self, number: int, view: Strided, element: Array, bits: Array) -> Array:
-        bound = min(self.bounds.get(bit_of(number), _USUAL_INTEGER_BOUND), view.dtype.high + 1, 2**40)
+        bound = min(self.drawn_from.bounds.get(bit_of(number), _USUAL_INTEGER_BOUND), view.dtype.high + 1, 2**40)
         if self.flavour is Flavour.POSITIVE:
             # No value twice while there are others left, so that a scatter has one result.
             step = next(each for each in range(bound * 5 // 8 % 2**20 + 1, 2**21) if math.gcd(each, bound) == 1)
             return np.asarray(bound - 1 - element % bound * step % bound)
-        signed = self.flavour is Flavour.SMALL and view.dtype.low < 0 and not self.natural & bit_of(number)
+        signed = self.flavour is Flavour.SMALL and view.dtype.low < 0 and not self.drawn_from.natural & bit_of(number)
         span = min(bound, 3) if self.flavour is Flavour.TIED else bound * (1 + signed)
         return np.asarray((bits % np.uint64(span)).astype(np.int64) - bound * signed)
 

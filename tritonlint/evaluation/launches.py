@@ -26,6 +26,7 @@ from .strided import Strided
 _BATCH_LANES = 2**16  # their arrays stay in the processor's cache
 _LARGEST_TILE = 2**18
 _LEAST_WAVES = 4
+_SCALES, _REDUCTION_SCALES = (1, 0.25, 2, 0.5), (1, 2, 0.5, 4)  # of the usual block sizes, by style
 SMALLEST_BLOCKS = -1
 
 
@@ -137,17 +138,15 @@ class Dispatch:
 def _block_sizes(definition: Definition, style: int) -> dict[str, int]:
     """The usual ones, or by turns larger and smaller ones. For samples, a program takes few rows in long strides."""
     choices = definition.meta.choices
+    stated = [size for name, size in definition.meta.stated.items() if name.endswith("BLOCK")]
 
     def pick(name: str, sizes: tuple[int, ...]) -> int:
         if style == SMALLEST_BLOCKS:
-            wanted = 2**14 if name[0] == "R" else 64 if len(choices) == 1 and not definition.meta.stated else 1
+            wanted = 2**14 if name[0] == "R" else 64 if len(choices) == 1 and not stated else 1
         else:
-            wanted = (
-                sizes[0] * (4, 8, 2, 16)[style % 4] // 4 if name[0] == "R" else sizes[0] * (4, 1, 8, 2)[style % 4] // 4
-            )
+            wanted = int(sizes[0] * (_REDUCTION_SCALES if name[0] == "R" else _SCALES)[style % len(_SCALES)])
         return min(sizes, key=lambda size: abs(size - wanted))
 
     picked = {name: pick(name, sizes) for name, sizes in choices.items()}
-    stated = (size for name, size in definition.meta.stated.items() if name.endswith("BLOCK"))
     fits = math.prod([*picked.values(), *stated]) <= _LARGEST_TILE or style == SMALLEST_BLOCKS
     return picked if fits else {name: sizes[0] for name, sizes in choices.items()}

@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import limits
 from .batch import Batch
-from .blocks import Address, Block, Extents
+from .blocks import Address, Block, Dependence, Extents
 from .failures import Unevaluated
 from .numbers import Array
 
@@ -110,6 +110,21 @@ def taken(batch: Batch, value: Block, axis: int, lanes: slice | Array) -> Block:
     shape = (*value.shape[:axis], length, *value.shape[axis + 1 :])
     result: Block = moved(batch, value, shape, lambda array: array[index])
     return result
+
+
+def interleaved(batch: Batch, even: Block, odd: Block, axis: int) -> Block:
+    """Of two blocks of one shape and type."""
+    programs, shape = len(batch.programs), (*even.shape[:axis], 2 * even.shape[axis], *even.shape[axis + 1 :])
+
+    def woven(a: Array | None, b: Array | None) -> Array:
+        halves = [np.broadcast_to(False if each is None else each, (programs, *even.shape)) for each in (a, b)]
+        return np.stack(halves, axis + 2).reshape(programs, *shape)
+
+    def half(first: int) -> Dependence:
+        return lambda needed: needed[(*[slice(None)] * (axis + 1), slice(first, None, 2))]
+
+    poison = None if even.poison is None and odd.poison is None else woven(even.poison, odd.poison)
+    return batch.block(even.dtype, shape, woven(even.data, odd.data), poison, [(even, half(0)), (odd, half(1))])
 
 
 def flip(batch: Batch, value: Block, dim: int | None = None) -> Block:

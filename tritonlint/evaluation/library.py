@@ -61,7 +61,7 @@ def _of_blocks(move: Rule, count: int = 1) -> Rule:
 
 def _join(batch: Batch, a: Any, b: Any) -> Any:
     a, b = (layouts.expand_dims(batch, each, -1) for each in layouts.broadcast(batch, a, b))
-    return arithmetic.where(batch, folds.lanes_along(batch, (*a.shape[:-1], 2), len(a.shape) - 1), b, a)
+    return layouts.interleaved(batch, a, b, len(a.shape) - 1)
 
 
 def _cdiv(batch: Batch, x: Any, div: Any) -> Any:

@@ -139,8 +139,7 @@ class GraphRun:
             if event.source.storage in self.heap.holdings:
                 bindings.symbols[event.symbol] = self._scalar(event.source)
         elif isinstance(event, events.Branch):
-            test = event.test
-            self._taken[event.site] = bool(self._scalar(test) if isinstance(test, Tensor) else bindings.number(test))
+            self._taken[event.site] = self._holds(event)
         elif isinstance(event, events.Merge):
             source = (
                 event.sources[not self._taken[event.site]] if event.site in self._taken and event.sources[1:] else None
@@ -168,6 +167,11 @@ class GraphRun:
         if value is not None and not sizes.is_size(value):
             raise Unevaluated("an output is neither a tensor nor a number")
         return None if value is None else self.bindings.number(value)
+
+    def _holds(self, branch: events.Branch) -> bool:
+        if branch.equals:
+            return self._scalar(branch.equals[0]) == branch.equals[1]
+        return bool(self._scalar(branch.test) if isinstance(branch.test, Tensor) else self.bindings.number(branch.test))
 
     def _scalar(self, tensor: Tensor) -> int | float:
         view = self.bindings.view(tensor)

@@ -20,6 +20,7 @@ from .numbers import Array
 
 # Rules take operands as they come. What they cannot digest is reported like anything else that is not modelled.
 _INDIGESTIBLE = (Unsupported, TypeError, ValueError, AttributeError, LookupError, ArithmeticError)
+Way = tuple[Names, Array]  # the names where a branch ends, and the programs that get there
 _STATEMENT_COST = 2000
 _MOST_ROUNDS_FROM_INPUTS = 256
 
@@ -35,8 +36,9 @@ class StatementRunner(ExpressionValues):
             try:
                 self.batch.circumstances.work.spend(_STATEMENT_COST)
                 if statement.word == "if":
-                    if not self._branches(branches(block, at)):
-                        return False
+                    chain = branches(block, at)
+                    if (reached := self._branches(chain, block[at + len(chain) :])) is not None:
+                        return reached
                 elif statement.word not in ("elif", "else") and not all(
                     self._run(node, statement) for node in statement.nodes
                 ):
@@ -87,13 +89,13 @@ class StatementRunner(ExpressionValues):
     def _return(self, value: Any) -> None:
         self.result = value if self.result is None else self._merged(self.batch.live(0), value, self.result)
 
-    def _only(self, programs: Array, action: Callable[[], bool]) -> tuple[Names, Array]:
+    def _only(self, programs: Array | bool, action: Callable[[], bool]) -> Way:
         """The names as the action leaves them for those programs, and which of them go on."""
         batch = self.batch
         saved, self.names = (self.names, batch.active), dict(self.names)
-        batch.active = batch.live(0) & programs
+        batch.active = batch.active if programs is True else batch.live(0) & programs
         goes_on = action()
-        outcome = self.names, batch.active & goes_on
+        outcome = self.names, batch.live(0) & goes_on
         self.names, batch.active = saved
         return outcome
 
@@ -114,20 +116,40 @@ class StatementRunner(ExpressionValues):
         both = {name: self._merged(picks, chosen[name], others[name]) for name in chosen if name in others}
         self.names = {**others, **chosen, **both}
 
-    def _branches(self, chain: list[Statement]) -> bool:
+    def _ways(self, chain: list[Statement]) -> list[Way]:
+        """Runs an `if` with its `elif`s and `else`: how each branch that some program takes ends."""
         if not chain:
-            return True
+            return [(self.names, self.batch.live(0))]
         head = chain[0]
         self.batch.site = Site(head)
         holds = head.word == "else" or self.truth(self.evaluate(head.nodes[0].args[0]))
-        if isinstance(holds, bool):
-            return self.run_block(head.body) if holds else self._branches(chain[1:])
-        then, first = self._only(holds, lambda: self.run_block(head.body))
-        otherwise, second = self._only(~holds, lambda: self._branches(chain[1:]))
-        self._join(holds, then if first.any() else {}, otherwise if second.any() else {})
-        going_on = first | second
+        if holds is False:
+            return self._ways(chain[1:])
+        taken = self._only(holds, lambda: self.run_block(head.body))
+        if holds is True:
+            return [taken]
+        outer, self.batch.active = self.batch.active, self.batch.live(0) & ~holds
+        others = self._ways(chain[1:])
+        self.batch.active = outer
+        return [taken, *others]
+
+    def _branches(self, chain: list[Statement], rest: list[Statement]) -> bool | None:
+        """None if the rest of the block is still to be run; else whether any program reaches its end."""
+        ways = [way for way in self._ways(chain) if way[1].any()]
+        pointers = {(name, each.storage) for names, _ in ways for name, each in names.items() if type(each) is Address}
+        runs_rest = len(pointers) > len(dict(pointers))
+        if runs_rest:  # each branch has picked its own buffers for the code that follows
+            for at, (self.names, programs) in enumerate(ways):
+                ways[at] = self._only(programs, lambda: self.run_block(rest))
+            ways = [way for way in ways if way[1].any()]
+        if not ways:
+            return False
+        self.names, going_on = ways[0]
+        for names, programs in ways[1:]:
+            self._join(programs, names, self.names)
+            going_on = going_on | programs
         self.batch.active = None if going_on.all() else going_on
-        return bool(going_on.any())
+        return runs_rest or None
 
     def _repeat(self, condition: Callable[[], Any], body: Callable[[], bool]) -> None:
         while (holds := self.truth(condition())) is not False:

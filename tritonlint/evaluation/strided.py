@@ -58,6 +58,13 @@ class Strided(NamedTuple):
                 rest = rest - found[axis] * self.strides[axis]
         return found, holds & (rest == 0)
 
+    def elements(self, cells: Array) -> Array:
+        """The numbers of those that lie in these cells."""
+        coordinates, holds = self.coordinates(cells)
+        return np.asarray(
+            sum((at * step for at, step in zip(coordinates, row_major(self.shape), strict=True)), 0 * cells)[holds]
+        )
+
     def chunks(self) -> Iterator[Array]:
         return (np.arange(first, min(first + _CHUNK, self.size)) for first in range(0, self.size, _CHUNK))
 

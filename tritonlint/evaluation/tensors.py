@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from ..graph import sizes
 from ..graph.dtypes import BY_SIGNATURE, DType
-from ..graph.events import Allocate, AssertLayout, Event, ExternCall, Input, Item, Launch, Merge, Return, View
+from ..graph.events import Event, ExternCall, Item, Launch, Merge, Return
 from ..graph.graph import Graph
 from ..graph.memory import Storage, Tensor
 from ..graph.sizes import Size
@@ -45,9 +45,6 @@ class Bindings:
                 declared = BY_SIGNATURE.get(launch.kernel.meta.signature.get(name, "").removeprefix("*"))
                 if isinstance(value, Tensor) and value.dtype is None and declared:
                     self._types[value.storage] = declared
-        # A front end gives a view whose layout it does not know the shape ().
-        self._scalars = {each.value for each in graph.all(Input)} | {each.view for each in graph.all(View)}
-        self._scalars |= {each.tensor for each in graph.events if isinstance(each, Allocate | AssertLayout)}
 
     def number(self, size: Size) -> int | float:
         try:
@@ -69,11 +66,11 @@ class Bindings:
         placed, dtype = self.placed.get(tensor.storage), self.type_of(tensor) or presumed
         if tensor.shape is None and placed:
             return placed
-        is_vague = tensor.shape == () and tensor not in self._scalars
-        is_vague &= tensor.storage.extent != 1 or tensor.storage.unit not in (None, dtype)
+        is_vague = not tensor.shape and tensor.strides is None
         if tensor.shape is None or dtype is None or (is_vague and not as_pointer):
             raise Unevaluated("the layout or the type of a tensor is not known")
         shape = self.integers(tensor.shape)
+        # Wrappers call `view` with a shape only on contiguous tensors.
         strides = self.integers(tensor.strides) if tensor.strides else row_major(shape)
         if min((0, *shape, *strides)) < 0 or len(strides) != len(shape):
             raise Unevaluated("a tensor has a negative size or stride")

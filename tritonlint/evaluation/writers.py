@@ -21,6 +21,7 @@ Span = tuple[Array, Array]  # in float64, so that nothing wraps
 Boxes = dict[Var, Span]
 _PARTS = 8
 _MOST_BOXES = 100_000
+_MOST_PROGRAMS = 2**21  # that are all run, when data decides where they write
 _EXACT_BELOW = 2.0**52
 
 
@@ -63,6 +64,8 @@ class Writers:
                 var: (low[(rows := np.broadcast_to(hit, low.shape))], high[rows]) for var, (low, high) in boxes.items()
             }
 
+        if self._space.mentions(offset, Kind.DATA, Kind.UNKNOWN) and self._dispatch.count <= _MOST_PROGRAMS:
+            return np.arange(self._dispatch.count)
         while any((boxes[each][0] < boxes[each][1]).any() for each in programs):
             tries = [(_split(boxes, var), var) for var, (low, high) in boxes.items() if (low < high).any()]
             # The split that rules out the most, and of equals one that brings the end nearer.
