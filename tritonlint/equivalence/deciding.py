@@ -14,7 +14,7 @@ from ..frontends.program import Program
 from ..graph.events import Event, ExternCall, Launch
 from ..graph.graph import Graph
 from .explaining import located
-from .interface import Interface, examples
+from .interface import Interface, are_of_two_releases, examples
 from .trials import InvalidInputs, PairTrial, TrialPlan
 from .verdicts import PairVerdict, Samples
 
@@ -30,7 +30,16 @@ def decide(programs: Sequence[Program], graphs: Sequence[Graph], asked: Sequence
         interface = Interface.of(*graphs)
     except Unevaluated as failure:
         return PairVerdict(None, None, "unknown", reason=located(programs, failure.site, failure))
-    evidence, ranges = _Evidence(), Ranges()
+    verdict = _tried(programs, interface, asked)
+    # Releases of torch list a graph's inputs in different orders, and nothing but their shapes tells them apart.
+    reordered = verdict.witness and are_of_two_releases(programs) and interface.by_first_use()
+    if (verdict.witness and interface.is_guessed) or (reordered and not _tried(programs, reordered, asked).witness):
+        return PairVerdict(None, None, "unknown", reason="the graphs seem to take their inputs in different orders")
+    return verdict
+
+
+def _tried(programs: Sequence[Program], interface: Interface, asked: Sequence[tuple[str, int, int]]) -> PairVerdict:
+    graphs, evidence, ranges = interface.graphs, _Evidence(), Ranges(wrapping=interface.wrapping_inputs(programs[0]))
     with np.errstate(all="ignore"):
         for plan in _plans(interface, asked):
             if plan.flavour in (Flavour.TIED, Flavour.SMALL) and evidence.work > _ENOUGH_WORK:

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import random
 import re
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..evaluation.failures import Unevaluated
+from ..evaluation.inputs import bit_of
 from ..evaluation.strided import Strided
-from ..evaluation.tensors import Bindings
+from ..evaluation.tensors import Bindings, tensors_of
+from ..frontends.program import Program
 from ..graph import sizes
 from ..graph.events import Input, Launch
 from ..graph.graph import Graph
 from ..graph.memory import Tensor
 
 SizeValues = dict[str, int]
-_POSITIONAL_NAME = re.compile(r"arg\d+_\d+|primals_\d+|tangents_\d+")
 _NUMBER = re.compile(r"_?\d+$")
+_WRAPS = re.compile(r"\b(?:index|index_put|index_fill|take|put)_?\b")
 _OTHER_SIZES = 2
 _TRIES = 200
 
@@ -26,19 +29,46 @@ _TRIES = 200
 class Interface:
     graphs: tuple[Graph, Graph]
     inputs: tuple[list[Input], list[Input]]  # the tensors, in one order
+    is_guessed: bool = False  # the graphs list them differently, and some have one shape and type
 
     @classmethod
     def of(cls, before: Graph, after: Graph) -> Interface:
         ours, theirs = _tensor_inputs(before), _tensor_inputs(after)
         if len(ours) != len(theirs):
             raise Unevaluated(f"one graph takes {len(ours)} tensors and the other {len(theirs)}")
+        kinds = [_kinds(graph, inputs) for graph, inputs in ((before, ours), (after, theirs))]
+        is_shuffled = kinds[0] != kinds[1] and Counter(kinds[0]) == Counter(kinds[1])
+        if is_shuffled:  # as when one graph has for constants what the other takes as arguments
+            theirs = _paired_by_kind(kinds[0], zip(kinds[1], theirs, strict=True))
         # A backward graph's inputs are named after what the forward graph saved.
-        for a, b in zip(ours, theirs, strict=True):
-            if _meaning(a) != _meaning(b) and any(each.name.startswith("tangents_") for each in ours):
+        for a, b in zip(ours, theirs, strict=True) if any(each.name.startswith("tangents_") for each in ours) else ():
+            if _meaning(a) != _meaning(b):
                 raise Unevaluated(f"the graphs take different saved values: {a.name} and {b.name}")
-        interface = cls((before, after), (ours, theirs))
-        interface.translated(examples(before))
+        interface = cls((before, after), (ours, theirs), is_shuffled and len(set(kinds[0])) < len(ours))
+        sizes_after = interface.translated(examples(before))
+        if sizes_after != examples(after) and not _admits(after, sizes_after):
+            raise Unevaluated("the graphs were compiled for different sizes")
         return interface
+
+    def by_first_use(self) -> Interface | None:
+        """With inputs of one shape and type paired in the order in which they are used, if that is another pairing."""
+        ours, theirs = (
+            sorted(inputs, key=_first_use(graph)) for graph, inputs in zip(self.graphs, self.inputs, strict=True)
+        )
+        kinds = dict(zip((*self.inputs[0], *self.inputs[1]), _kinds(self.graphs[0], self.inputs[0]) * 2, strict=True))
+        partners = _paired_by_kind([kinds[each] for each in ours], ((kinds[each], each) for each in theirs))
+        reordered = [partners[ours.index(each)] for each in self.inputs[0]]
+        return None if reordered == self.inputs[1] else Interface(self.graphs, (self.inputs[0], reordered))
+
+    def wrapping_inputs(self, before: Program) -> int:
+        """The bits of those that may hold negative indices. For `gather`, `scatter` and the like, torch allows none."""
+        storages = {
+            tensor.storage
+            for launch in self.graphs[0].all(Launch)
+            if any(map(_WRAPS.search, before.provenance(launch.kernel, launch).aten_ops))
+            for tensor in tensors_of(launch)
+        }
+        return sum(bit_of(at) for at, tensor in enumerate(self.tensors(0)) if tensor.storage in storages)
 
     def tensors(self, side: int) -> list[Tensor]:
         return [each.value for each in self.inputs[side] if isinstance(each.value, Tensor)]
@@ -68,8 +98,6 @@ class Interface:
             ]
             if strides[0] != strides[1] and (_overlaps(ours) or _overlaps(its)):
                 raise Unevaluated(f"the elements of {given.name} overlap in one graph, and not alike in the other")
-        if not _admits(after, theirs) and theirs != examples(after):
-            raise Unevaluated("the graphs were compiled for different sizes")
         return theirs
 
     def other_sizes(self, asked: Sequence[tuple[str, int, int]]) -> list[SizeValues]:
@@ -77,7 +105,7 @@ class Interface:
         usual, found = examples(self.graphs[0]), list[SizeValues]()
         for end in (min, max):
             values = usual | {name: end(first, last) for name, first, last in asked if name in usual}
-            if values != usual and values not in found and self._fit(values, not self.graphs[0].guards):
+            if values != usual and values not in found and self._fit(values, is_asked=True):
                 found.append(values)
         dice, wanted = random.Random(0), len(found) + _OTHER_SIZES
         for attempt in range(_TRIES if usual else 0):
@@ -86,15 +114,22 @@ class Interface:
             values = {
                 name: usual[name] if attempt > _TRIES // 2 and dice.random() < 0.5 else v for name, v in values.items()
             }
-            if len(found) < wanted and values != usual and values not in found and self._fit(values, False):
+            if len(found) < wanted and values != usual and values not in found and self._fit(values, is_asked=False):
                 found.append(values)
         return found
 
-    def _fit(self, values: SizeValues, is_vouched_for: bool) -> bool:
+    def _fit(self, values: SizeValues, is_asked: bool) -> bool:
+        """Where there are no guards, the user's word is taken."""
         try:
-            return bool(self.translated(values)) and (is_vouched_for or _admits(self.graphs[0], values))
+            sides = zip(self.graphs, (values, self.translated(values)), strict=True)
+            return all(_admits(graph, each) or (is_asked and not graph.guards) for graph, each in sides)
         except Unevaluated:
             return False
+
+
+def are_of_two_releases(programs: Sequence[Program]) -> bool:
+    ours, theirs = ({each.dialect for each in program.definitions.values()} for program in programs)
+    return any(a.newest < b.oldest or b.newest < a.oldest for a in ours for b in theirs)
 
 
 def examples(graph: Graph) -> SizeValues:
@@ -109,6 +144,24 @@ def _tensor_inputs(graph: Graph) -> list[Input]:
     return sorted(
         (each for each in graph.all(Input) if isinstance(each.value, Tensor)), key=lambda each: each.is_constant
     )
+
+
+def _first_use(graph: Graph) -> Callable[[Input], int]:
+    used = [tensor.storage for event in graph.events for tensor in tensors_of(event)]
+    first: dict[object, int] = {storage: at for at, storage in reversed(list(enumerate(used)))}
+    return lambda given: first.get(getattr(given.value, "storage", None), len(used))
+
+
+def _kinds(graph: Graph, inputs: list[Input]) -> list[Hashable]:
+    bindings = Bindings(graph, examples(graph))
+    return [bindings.view(each.value)[1:3] for each in inputs if isinstance(each.value, Tensor)]
+
+
+def _paired_by_kind(wanted: list[Hashable], offered: Iterable[tuple[Hashable, Input]]) -> list[Input]:
+    queues = defaultdict[Hashable, list[Input]](list)
+    for kind, given in offered:
+        queues[kind].append(given)
+    return [queues[kind].pop(0) for kind in wanted]
 
 
 def _meaning(given: Input) -> str:

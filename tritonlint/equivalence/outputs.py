@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,10 +10,11 @@ import numpy as np
 
 from ..evaluation.cells import Contents
 from ..evaluation.failures import Unevaluated
-from ..evaluation.machine import GraphRun
+from ..evaluation.machine import GraphRun, Returned
 from ..evaluation.numbers import Array
 from ..evaluation.strided import Strided
 from ..graph.dtypes import FP64
+from .interface import described
 
 # Literals are written with more or fewer digits, so values may be apart by a few roundings of their type.
 _TOLERANCE, _TOLERANCE_OF_FP64, _NEGLIGIBLE = 1e-6, 1e-11, 1e-13
@@ -26,7 +28,7 @@ class Output(NamedTuple):
     is_input: bool
     number: int
 
-    def of(self, run: GraphRun) -> Strided | int | float | None:
+    def of(self, run: GraphRun) -> Returned:
         return (run.inputs if self.is_input else run.returned)[self.number]
 
     def view(self, run: GraphRun) -> Strided:
@@ -39,15 +41,51 @@ class Output(NamedTuple):
         return run.heap.elements(self.view(run), elements)
 
 
-def outputs_of(before: GraphRun, after: GraphRun, input_names: list[str]) -> list[Output]:
-    if len(before.returned) != len(after.returned):
-        raise Unevaluated(f"one graph returns {len(before.returned)} values and the other {len(after.returned)}")
-    changed = (
+def outputs_of(runs: Sequence[GraphRun], input_names: list[str]) -> tuple[list[Output], str | None]:
+    """Those that correspond, and why others do not."""
+    changed = [
         Output(f"input {name}", True, at)
         for at, name in enumerate(input_names)
-        if any(run.inputs[at].storage in run.heap.changed for run in (before, after))
-    )
-    return [*(Output(f"output {at}", False, at) for at in range(len(before.returned))), *changed]
+        if any(run.inputs[at].storage in run.heap.changed for run in runs)
+    ]
+    ours, theirs = (len(run.returned) for run in runs)
+    returned = [Output(f"output {at}", False, at) for at in range(min(ours, theirs))]
+    returned = [each for each in returned if not _is_one_result(runs, each)]
+    # A forward graph also returns what it saves for the backward one, which each release chooses anew.
+    saves = any(name.startswith("primals_") for name in input_names)
+    saves &= not any(name.startswith("tangents_") for name in input_names)
+    kinds = {each: [_kind(run, each, saves and each.number > 0) for run in runs] for each in returned}
+    unlike = [each for each, (a, b) in kinds.items() if a != b]
+    doubt = unlike and f"{unlike[0].name} is {kinds[unlike[0]][0]} before and {kinds[unlike[0]][1]} after"
+    if ours != theirs:
+        doubt = f"one graph returns {ours} value{'s' * (ours != 1)} and the other {theirs}"
+    sure = returned[:1] if ours != theirs or (saves and unlike) else returned
+    return [each for each in (*sure, *changed) if each not in unlike], doubt or None
+
+
+def reshaped_output(runs: Sequence[GraphRun], input_names: list[str]) -> tuple[Output, str, str] | None:
+    """In a graph that is not for training, whose outputs are all the user's."""
+    if len(runs[0].returned) == len(runs[1].returned) and all(name.startswith("arg") for name in input_names):
+        for at, (a, b) in enumerate(zip(runs[0].returned, runs[1].returned, strict=True)):
+            if isinstance(a, Strided) and isinstance(b, Strided) and a.shape != b.shape:
+                return Output(f"output {at}", False, at), described(a), described(b)
+    return None
+
+
+def _kind(run: GraphRun, output: Output, may_be_saved: bool) -> str:
+    value = output.of(run)
+    if not isinstance(value, Strided):
+        return "a number" if isinstance(value, int | float) else str(value)
+    inputs = [f"input {at} as " for at, each in enumerate(run.inputs) if may_be_saved and each.storage is value.storage]
+    return "".join(inputs) + described(value)
+
+
+def _is_one_result(runs: Sequence[GraphRun], output: Output) -> bool:
+    """Of an unknown function, whose type only one wrapper states."""
+    a, b = (output.of(run) for run in runs)
+    if not isinstance(a, Strided) or not isinstance(b, Strided) or a[2:] != b[2:] or a.dtype is b.dtype:
+        return False
+    return runs[0].externs.made_up.get(a.storage, -1) == runs[1].externs.made_up.get(b.storage)
 
 
 @dataclass

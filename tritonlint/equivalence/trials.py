@@ -24,8 +24,8 @@ from ..frontends.program import Program
 from ..places import Site
 from . import aiming, explaining
 from .explaining import located, side_of
-from .interface import Interface, SizeValues, described
-from .outputs import Output, Tally, outputs_of
+from .interface import Interface, SizeValues, are_of_two_releases
+from .outputs import Output, Tally, outputs_of, reshaped_output
 from .restaging import staging_of
 from .rounding import judge_gaps
 from .verdicts import UNDEFINED, Difference, Shown
@@ -104,22 +104,29 @@ class PairTrial:
 
     def _compared(self) -> Difference | None:
         before, after = (self._started(side, run) for side, run in enumerate(self.runs))
-        outputs = outputs_of(before, after, self._names)
+        outputs, doubt = outputs_of(self.runs, self._names)
+        self.doubts += filter(None, [doubt])
         for output in outputs:
             a, b = output.of(before), output.of(after)
-            if isinstance(a, Strided) and isinstance(b, Strided) and (a.shape, a.dtype) == (b.shape, b.dtype):
+            if isinstance(a, Strided):
                 self.tallies[output] = Tally()
-            elif isinstance(a, int | float) and isinstance(b, int | float) and a != b:
+            elif isinstance(a, int | float) and isinstance(b, int | float) and a != b and not doubt:
                 return Difference(output.name, [], a, b, 1, 1, self._plan.sizes, self._plan.flavour.value)
-            elif a != b and not _are_one_result(self.runs, a, b):
-                kinds = [described(each) if isinstance(each, Strided) else str(each) for each in (a, b)]
-                self.doubts.append(f"{output.name} is {kinds[0]} before and {kinds[1]} after")
+        if reshaped := reshaped_output(self.runs, self._names):
+            output, a, b = reshaped
+            return Difference(
+                output.name, [], a, b, 1, 1, self._plan.sizes, self._plan.flavour.value, staging=self._staging(output)
+            )
         self._tally()
-        self._ranges.widen(before.circumstances.bounds)
+        self._ranges.learn(before.circumstances.bounds, after.circumstances.bounds)
         self.work = sum(run.circumstances.work.spent for run in self.runs)
         for run in self.runs:
             if run.circumstances.stray_store:
                 self._doubt(run.circumstances.stray_store, "a store is out of bounds")
+        ours, theirs = (run.circumstances.stand_ins for run in self.runs)
+        for name in ours.keys() ^ theirs.keys():
+            self._doubt({**ours, **theirs}[name], f"{name} is not modelled, and the other side does not use it")
+            return None
         calls = [Counter(call.signature for call in run.externs.unknown) for run in self.runs]
         for call in (*before.externs.unknown, *after.externs.unknown):
             if calls[0][call.signature] != calls[1][call.signature]:
@@ -128,12 +135,28 @@ class PairTrial:
         numbers = {call.number for call in before.externs.unknown}
         lone = next((call for call in after.externs.unknown if call.number not in numbers), None)
         for output, tally in self.tallies.items():
-            if tally.differing and (found := self._beyond_rounding(output, tally)):
+            if tally.differing and not self._has_moved(output) and (found := self._beyond_rounding(output, tally)):
                 assumes = lone and f"{lone.signature[0]}, which is not modelled, gives other results for other operands"
                 return replace(found, assumes=assumes)
         if lone:
             self._doubt(lone.site, f"{lone.signature[0]} is not modelled, and its operands differ")
         return None
+
+    def _has_moved(self, output: Output) -> bool:
+        """Gradients come in the order of the inputs, and saved values in any: both change between releases."""
+        if output.is_input or not are_of_two_releases(self._programs):
+            return False
+        (before, after), elements = self.runs, self.tallies[output].mismatches
+        for other in self.tallies:
+            if not other.is_input and other != output and other.view(before)[1:3] == output.view(after)[1:3]:
+                tally = Tally()
+                tally.add(output.view(after), elements, other.read(before, elements), output.read(after, elements))
+                if tally.compared and not tally.differing:
+                    self.doubts.append(
+                        f"{output.name} after is {other.name} before: the releases seem to order them differently"
+                    )
+                    return True
+        return False
 
     def _groups(self) -> Iterator[tuple[Output, Array]]:
         views = {output: view for output in self.tallies if (view := output.view(self.runs[0])).size}
@@ -223,13 +246,6 @@ class PairTrial:
 
     def _staging(self, output: Output | None) -> dict[str, Any]:
         return staging_of(self._programs, self._interface, self._sizes, self._sample, output)
-
-
-def _are_one_result(runs: list[GraphRun], a: object, b: object) -> bool:
-    """Of an unknown function, whose type only one wrapper states."""
-    if not isinstance(a, Strided) or not isinstance(b, Strided) or a[2:] != b[2:]:
-        return False
-    return runs[0].externs.made_up.get(a.storage, -1) == runs[1].externs.made_up.get(b.storage)
 
 
 def _shown(value: Any) -> Shown:

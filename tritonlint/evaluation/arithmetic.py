@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import zlib
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -193,9 +194,21 @@ def extreme(batch: Batch, op: str, x: Any, y: Any, propagate_nan: Any = None) ->
     return binary(batch, op + " with nan" * keeps_nan, as_block(batch, x), y)
 
 
+def stand_in(batch: Batch, name: str, dtype: DType, *args: Any) -> Block:
+    """Some smooth function of all its operands, for a pure one that is not modelled."""
+    if not isinstance(dtype, DType) or dtype.kind != "float":
+        raise Unevaluated(f"{name} is not evaluated")
+    shape, blocks = aligned(batch, *(as_block(batch, each) for each in args))
+    batch.circumstances.stand_ins.setdefault(name, batch.site)
+    phase = zlib.crc32(name.encode(errors="replace")) % 1000
+    return batch.computed(
+        dtype, shape, np.sin(sum((each.data / (at + 1.3) for at, each in enumerate(blocks)), phase)), *blocks
+    )
+
+
 def function(batch: Batch, name: str, operation: Operation, *args: Any, **_: Any) -> Block:
     if operation.value_rule is None:
-        raise Unevaluated(f"{name} is not evaluated")
+        return stand_in(batch, name, type_of(args[0]), *args)
     shape, blocks = aligned(batch, *(as_block(batch, each) for each in args))
     rule, types = operation.type_rule, [each.dtype for each in blocks]
     dtype = {TypeRule.PREDICATE: BOOL, TypeRule.INT32: I32, TypeRule.INT64: I64}.get(rule, types[0])

@@ -35,6 +35,7 @@ class Circumstances:
     # If given, an integer input that sends an access out of bounds is taken to be invalid, and stops the run.
     ranges: Ranges | None = None
     bounds: dict[int, int] = field(default_factory=dict)  # by sources, the least size that an assert held them to
+    stand_ins: dict[str, Site] = field(default_factory=dict)  # the elementwise functions that were made up
     stray_store: Site | None = None
 
     def blames(self, sources: int) -> bool:

@@ -16,6 +16,8 @@ from .memory import TOO_MUCH_HELD, Heap
 from .numbers import Array, distinct
 from .writers import Writers
 
+_MOST_CELLS = limits.HELD_CELLS // 8  # each is held with its address, and sorted
+
 
 class DeferredLaunch:
     def __init__(self, dispatch: Dispatch, writers: Writers, heap: Heap, circumstances: Circumstances) -> None:
@@ -36,6 +38,6 @@ class DeferredLaunch:
         programs = np.setdiff1d(programs, self._done, assume_unique=True)
         self._done, self._is_running = distinct(self._done, programs), True
         for _ in self._dispatch.run(self._own, self._circumstances, programs):
-            if sum(layer.held for layer in self._layers) > limits.HELD_CELLS // 8:
+            if sum(layer.held for layer in self._layers) > _MOST_CELLS:
                 raise OverBudget(TOO_MUCH_HELD)
         self._is_running = False

@@ -45,6 +45,7 @@ class ExternCalls:
             self._items.setdefault(item.source, []).append(item)
         self._draws = Counter[str]()
         self.unknown: list[UnknownCall] = []
+        self.shapeless: dict[Tensor, int] = {}  # results of unknown calls whose layout is never stated, by place
         self.made_up: dict[Storage, int] = {}  # the results of unknown calls, by their numbers
 
     def run(self, call: ExternCall) -> tuple[list[Strided], list[Strided]]:
@@ -158,6 +159,7 @@ class ExternCalls:
         results = [
             (at, each) for at, each in self._results(call) if each.shape is not None or each.storage in bindings.placed
         ]
+        self.shapeless |= {each: at for at, each in self._results(call) if each.shape is None}
         if not results:  # it is called for what it does to its operands
             results = list(enumerate(contents))
         is_draw = unknowns.is_random(name)

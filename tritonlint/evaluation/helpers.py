@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..graph.dtypes import BOOL, I32, DType
+from ..graph.dtypes import BOOL, BY_SIGNATURE, FP32, I32, DType
 from ..kernel.operations import OPERATIONS
 from . import accesses, arithmetic, folds, layouts, randoms
 from .arithmetic import as_block, binary, cast, where
@@ -149,7 +149,9 @@ def _grid_barrier(batch: Batch, semaphore: Address) -> None:
         raise Crash("programs wait on a semaphore that nothing has cleared", batch.site)
 
 
-def _look_back(batch: Batch, words: int, scratch: Address, value: Block, index: Block, combine: Any, **_: Any) -> Any:
+def _look_back(
+    batch: Batch, words: int, scratch: Address, value: Block, index: Block, combine: Any, *_: Any, **__: Any
+) -> Any:
     """What the programs before this one on the x axis have summed."""
     flags = _require_cleared(batch, binary(batch, "+", scratch, binary(batch, "*", index, words)))
     places, programs = np.broadcast_to(index.data, batch.programs.shape), np.arange(len(batch.programs))
@@ -206,6 +208,9 @@ HELPERS: dict[str, Any] = {
     "sort_with_index": folds.sort_with_index,
     "select_one": _select_one,
     "frexp": _frexp,
+    "nextafter": bound(arithmetic.function, "nextafter", OPERATIONS["nextafter"]),
+    "fp8e4m3fn_to_float32": lambda batch, x: cast(batch, arithmetic.bitcast(batch, x, BY_SIGNATURE["fp8e4nv"]), FP32),
+    "rand_eager_kernel": randoms.as_in_eager_mode,
     "exp": lambda batch, x, *_: arithmetic.function(batch, "exp", OPERATIONS["exp"], x),
     "trunc_to_float": lambda batch, x, dtype: (
         cast(batch, x, dtype)

@@ -6,6 +6,8 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
@@ -33,15 +35,20 @@ class Ranges:
     bounds: dict[int, int] = field(default_factory=dict)
     natural: int = 0  # those that must not be negative
     centred: int = 0  # those that hold their middle value at every edge, as offsets into a padded window must
+    wrapping: int = 0  # those that go to an operator which counts a negative index from the end
     integers: int = 0
 
     def bits(self, sources: int) -> list[int]:
         return [1 << at for at in range(sources.bit_length()) if sources & self.integers & (1 << at)]
 
-    def widen(self, asserted: dict[int, int]) -> None:
-        for sources, bound in sorted(asserted.items(), key=lambda pair: pair[1]):
+    def learn(self, ours: dict[int, int], theirs: dict[int, int]) -> None:
+        """From the sizes that each graph's asserts held its inputs to."""
+        for sources, bound in sorted(ours.items(), key=lambda pair: pair[1]):
             for bit in self.bits(sources) if bound > 0 else ():
                 self.bounds.setdefault(bit, bound)
+        # A graph that checks no index need not wrap a negative one either.
+        checked = [reduce(or_, each, 0) for each in (ours, theirs)]
+        self.natural |= (checked[0] | checked[1]) & ~(checked[0] & checked[1] & self.wrapping)
 
     def narrow(self, sources: int, asserted: dict[int, int], flavour: Flavour) -> bool:
         """Returns whether there was anything left to try."""

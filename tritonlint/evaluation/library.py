@@ -72,6 +72,12 @@ def _clamp(batch: Batch, x: Any, min: Any, max: Any, propagate_nan: Any = None) 
     return arithmetic.extreme(batch, "min", arithmetic.extreme(batch, "max", x, min, propagate_nan), max, propagate_nan)
 
 
+def _inline_asm(batch: Batch, asm: str, constraints: str, args: Any, dtype: Any, is_pure: Any, pack: int) -> Block:
+    if not is_pure or pack != 1:
+        raise Unevaluated("this inline assembly is not modelled")
+    return arithmetic.stand_in(batch, f"the assembly `{asm[:200]}`", dtype, *args)
+
+
 def _number(convert: type) -> Rule:
     return lambda batch, value: convert(value)
 
@@ -128,6 +134,11 @@ METHODS: dict[str, Rule] = {
     "cumprod": bound(folds.running, "*"),
     "sort": folds.sort,
     "dot": folds.dot,
+    "inline_asm_elementwise": _inline_asm,
+    "reduce_or": bound(folds.plain, np.bitwise_or),
+    "interleave": lambda batch, a, b: layouts.interleaved(batch, *layouts.broadcast(batch, a, b), len(a.shape) - 1),
+    "unsqueeze": layouts.expand_dims,
+    "to_tensor": as_block,
     "pointer_type": lambda batch, element: PointerType(element),
     "device_assert": helpers.device_assert,
     **dict.fromkeys(("multiple_of", "max_contiguous", "max_constancy", "constexpr"), lambda batch, value, *_: value),

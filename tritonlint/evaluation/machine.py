@@ -34,6 +34,9 @@ _MOVE_NO_DATA = (
 )  # fmt: skip
 
 
+Returned = Strided | int | float | str | None  # text describes a tensor of which nothing else is known
+
+
 class LaunchStep(NamedTuple):
     event: Launch
     dispatch: Dispatch
@@ -80,7 +83,7 @@ class GraphRun:
         self.bindings, self.heap = Bindings(graph, symbols), Heap(is_sparse)
         self.externs = ExternCalls(graph, self.bindings, self.heap, sample, oracle, circumstances)
         self.inputs: list[Strided] = []
-        self.returned: list[Strided | int | float | None] = []
+        self.returned: list[Returned] = []
         self.reached: set[Event] = set()
         self.steps: list[LaunchStep | ExternStep] | None = None  # a list, to have them kept
         self.last_event: Event | None = None
@@ -159,7 +162,9 @@ class GraphRun:
         if sum(each.held for each in self._kept) > limits.HELD_CELLS:
             raise OverBudget(TOO_MUCH_HELD)
 
-    def _output(self, value: object) -> Strided | int | float | None:
+    def _output(self, value: object) -> Returned:
+        if isinstance(value, Tensor) and value in self.externs.shapeless and value.storage not in self.bindings.placed:
+            return f"result {self.externs.shapeless[value]} of an operator that is not modelled"
         if isinstance(value, Tensor):
             view = self.bindings.view(value)
             self.heap.extent(view.storage, view.dtype)  # which fails if nothing modelled has made it

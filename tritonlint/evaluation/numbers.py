@@ -18,6 +18,7 @@ _FORMATS = {
     "fp64": (53, -1022), "fp32": (24, -126), "fp16": (11, -14), "bf16": (8, -126), "fp8e4nv": (4, -6),
     "fp8e5": (3, -14), "fp8e4b8": (4, -7), "fp8e5b16": (3, -15), "fp8e4b15": (4, -14),
 }  # fmt: skip
+_FP8_FRACTION_BITS = {"fp8e4nv": 3, "fp8e5": 2}
 
 
 @cache
@@ -58,6 +59,11 @@ def to_bits(values: Array, dtype: DType) -> Array:
         return values.astype(unsigned)
     if dtype is BF16:
         return (rounded(values, BF16).astype(np.float32).view(np.uint32) >> 16).astype(unsigned)
+    if dtype.name in _FP8_FRACTION_BITS:
+        table = _fp8_values(dtype)[:128]
+        return (np.minimum(np.searchsorted(table, abs(rounded(values, dtype))), 127) + 128 * np.signbit(values)).astype(
+            unsigned
+        )
     return values.astype(_native(dtype)).view(unsigned)
 
 
@@ -66,7 +72,19 @@ def from_bits(bits: Array, dtype: DType) -> Array:
         return bits.astype(holder(dtype))
     if dtype is BF16:
         return (bits.astype(np.uint32) << 16).view(np.float32).astype(np.float64)
+    if dtype.name in _FP8_FRACTION_BITS:
+        return np.asarray(_fp8_values(dtype)[bits])
     return bits.astype(f"uint{dtype.bits}").view(_native(dtype)).astype(np.float64)
+
+
+@cache
+def _fp8_values(dtype: DType) -> Array:
+    """By their bits."""
+    width, codes = _FP8_FRACTION_BITS[dtype.name], np.arange(128)
+    exponent, fraction = codes >> width, codes % 2**width / 2**width
+    values = np.ldexp(fraction + (exponent > 0), np.maximum(exponent, 1) - 1 + _FORMATS[dtype.name][1])
+    values[124 if width == 2 else 127 :] = [np.inf, np.nan, np.nan, np.nan] if width == 2 else np.nan
+    return np.concatenate([values, -values])
 
 
 def _native(dtype: DType) -> str:

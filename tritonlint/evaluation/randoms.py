@@ -77,6 +77,15 @@ def interleaved(batch: Batch, kind: str, seed: Any, offsets: Any, BLOCK: int) ->
     return batch.computed(FP32, shape, np.stack(draws, -1).reshape(-1, BLOCK), seed, offsets)
 
 
+def as_in_eager_mode(batch: Batch, seed: Any, offset_blocks: Any, tid: Any, VEC: int) -> Block:
+    shape, blocks = _operands(batch, seed, tid, offset_blocks)
+    seed, thread, offset = (each.data.astype(np.uint64) for each in blocks)
+    counter, sequence = offset + thread % np.uint64(VEC) // np.uint64(4), thread // np.uint64(VEC)
+    words = _philox(seed, [counter & _LOW, counter >> _HALF, sequence & _LOW, sequence >> _HALF])
+    drawn = np.choose((thread % np.uint64(4)).astype(np.intp), words).astype(np.float32).astype(np.float64)
+    return batch.computed(FP32, shape, 1 - (drawn + 0.5) * 2.0**-32, *blocks)
+
+
 def between(batch: Batch, *given: Any) -> Block:
     shape, blocks = _operands(batch, *given)
     seed, offset, low, high = (each.data for each in blocks)

@@ -80,8 +80,8 @@ class StatementRunner(ExpressionValues):
             self.names[target.name] = (
                 arithmetic.as_block(self.batch, value) if isinstance(value, int | float) else value
             )
-        elif target.kind == "tuple" and type(value) is tuple:
-            for each, item in zip(target.args, value, strict=True):
+        elif target.kind == "tuple":  # Triton 3.0 unpacks a lone block too
+            for each, item in zip(target.args, value if type(value) is tuple else (value,), strict=True):
                 self._assign(each, item)
         else:
             raise Unevaluated("this assignment is not modelled")
