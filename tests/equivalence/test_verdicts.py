@@ -152,7 +152,7 @@ def test_inputs_that_another_release_lists_in_another_order_are_not_accused(tmp_
         return edited(text, "arg0_1, arg1_1, arg2_1 = args", "arg0_1, arg2_1, arg1_1 = args")
 
     assert (
-        "different orders" in verdict_on(tmp_path, fixture("indirect", "2.7.1"), swapped(fixture("indirect")))["reason"]
+        "different orders" in verdict_on(tmp_path, fixture("indirect", "2.1.2"), swapped(fixture("indirect")))["reason"]
     )
     assert verdict_on(tmp_path, fixture("indirect"), swapped(fixture("indirect")))["verdict"] == "differs"
 

@@ -136,7 +136,7 @@ METHODS: dict[str, Rule] = {
     "dot": folds.dot,
     "inline_asm_elementwise": _inline_asm,
     "reduce_or": bound(folds.plain, np.bitwise_or),
-    "interleave": lambda batch, a, b: layouts.interleaved(batch, *layouts.broadcast(batch, a, b), len(a.shape) - 1),
+    "interleave": lambda batch, a, b: layouts.reshape(batch, _join(batch, a, b), *a.shape[:-1], 2 * a.shape[-1]),
     "unsqueeze": layouts.expand_dims,
     "to_tensor": as_block,
     "pointer_type": lambda batch, element: PointerType(element),

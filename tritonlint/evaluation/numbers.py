@@ -61,9 +61,8 @@ def to_bits(values: Array, dtype: DType) -> Array:
         return (rounded(values, BF16).astype(np.float32).view(np.uint32) >> 16).astype(unsigned)
     if dtype.name in _FP8_FRACTION_BITS:
         table = _fp8_values(dtype)[:128]
-        return (np.minimum(np.searchsorted(table, abs(rounded(values, dtype))), 127) + 128 * np.signbit(values)).astype(
-            unsigned
-        )
+        magnitudes = np.minimum(np.searchsorted(table, abs(rounded(values, dtype))), 127)
+        return np.asarray(magnitudes + 128 * np.signbit(values), unsigned)
     return values.astype(_native(dtype)).view(unsigned)
 
 
