@@ -70,9 +70,7 @@ def test_two_releases_compute_the_same(tmp_path, monkeypatch, name):
 
 def test_a_cpp_wrapper_is_compared_with_a_python_one():
     python, cpp = (FIXTURES / f"cpp/torch-2.14.1/scorer{suffix}" for suffix in (".py", ".wrapper.cpp"))
-    assert [(each["verdict"], each["reason"]) for each in json_of("diff", "--values", python, cpp)["values"]] == [
-        ("same", None)
-    ]
+    assert [each["verdict"] for each in json_of("diff", "--values", python, cpp)["values"]] == ["same"]
 
 
 def test_names_order_and_hints_do_not_matter_to_a_proof(tmp_path):

@@ -123,6 +123,11 @@ class PairTrial:
         for run in self.runs:
             if run.circumstances.stray_store:
                 self._doubt(run.circumstances.stray_store, "a store is out of bounds")
+        if before.bindings.has_guessed != after.bindings.has_guessed and any(
+            t.differing for t in self.tallies.values()
+        ):
+            self.doubts.append("the strides of an operator's result are stated on one side only, and values differ")
+            return None
         ours, theirs = (run.circumstances.stand_ins for run in self.runs)
         for name in ours.keys() ^ theirs.keys():
             self._doubt({**ours, **theirs}[name], f"{name} is not modelled, and the other side does not use it")

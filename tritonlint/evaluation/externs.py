@@ -43,6 +43,7 @@ class ExternCalls:
         self._items: dict[Tensor, list[Item]] = {}
         for item in graph.all(Item):
             self._items.setdefault(item.source, []).append(item)
+        self._current: tuple[str, list[Strided]] = "", []
         self._draws = Counter[str]()
         self.unknown: list[UnknownCall] = []
         self.shapeless: dict[Tensor, int] = {}  # results of unknown calls whose layout is never stated, by place
@@ -62,6 +63,7 @@ class ExternCalls:
         keywords = {key: value for key, value in call.keywords.items() if key != "out"}
         views = {each: self._bindings.view(each) for each in tensors_in([*args, *keywords.values()])}
         reads, sources = list(views.values()), 0
+        self._current = name, reads
         for view in reads:
             sources |= self._heap.sources(view.storage)
         if rule and name in _PRODUCTS and self._heap.is_sparse and call.result.storage in self._heap.holdings:
@@ -83,6 +85,10 @@ class ExternCalls:
             self._put(tensor, *results[at], like, sources) for at, tensor in self._results(call) if at in results
         ]
 
+    def _laid_out(self, result: Tensor, presumed: DType) -> Strided:
+        name, operands = self._current
+        return self._bindings.laid_out(result, presumed, operands, is_transposed=name == "nonzero")
+
     def _results(self, call: ExternCall) -> list[tuple[int, Tensor]]:
         """Numbered from 1 if they are items, and 0 if not."""
         items = self._items.get(call.result, ())
@@ -93,7 +99,9 @@ class ExternCalls:
             return [self._operand(each, tensors) for each in value]
         if isinstance(value, Tensor):
             return tensors[value]
-        return self._bindings.number(value) if sizes.is_symbolic(value) else value
+        return (
+            self._bindings.number(value) if sizes.is_symbolic(value) else int(value) if type(value) is bool else value
+        )
 
     def _modelled(
         self,
@@ -131,7 +139,7 @@ class ExternCalls:
         if bindings.placed.get(tensor.storage, tensor).storage not in heap.holdings:
             bindings.learn_shape(tensor, values.shape)
             plain = Strided(tensor.storage, bindings.type_of(tensor) or presumed, values.shape, row_major(values.shape))
-            view = bindings.placed[tensor.storage] = plain if tensor.shape is None else bindings.view(tensor, presumed)
+            view = bindings.placed[tensor.storage] = plain if tensor.shape is None else self._laid_out(tensor, presumed)
             heap.place(view.storage, Holding(view.reach * view.dtype.size, {}))
         view = bindings.view(tensor)
         if values.size == view.size:
@@ -178,7 +186,7 @@ class ExternCalls:
         self.unknown.append(UnknownCall(number, signature, call.site))
         written = []
         for at, tensor in results:
-            view, own = bindings.view(tensor, like), number + at % unknowns.RESULTS_PER_CALL
+            view, own = self._laid_out(tensor, like), number + at % unknowns.RESULTS_PER_CALL
             plain = view._replace(strides=row_major(view.shape), offset=0)
             if view.storage in heap.holdings and view.size <= limits.HELD_CELLS:
                 values = self._sample.cells(own, plain, name == "randint").read(np.arange(view.size))[0]

@@ -23,7 +23,7 @@ def _added_product(bias: Array, a: Array, b: Array, *, alpha: float = 1, beta: f
 
 def _reduction(ufunc: Any) -> Callable[..., Array]:
     def reduce(x: Array, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Array:
-        return np.asarray(ufunc.reduce(x, tuple(dim) or None if isinstance(dim, list) else dim, keepdims=keepdim))
+        return np.asarray(ufunc.reduce(x, tuple(dim) or None if isinstance(dim, list) else dim, keepdims=bool(keepdim)))
 
     return reduce
 

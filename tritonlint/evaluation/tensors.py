@@ -39,6 +39,7 @@ class Bindings:
         self.symbols: dict[str, int | float] = dict(symbols)
         self._terms = sizes.Terms(self.symbols)
         self.placed: dict[Storage, Strided] = {}  # results and merges, with the layout that they turned out to have
+        self.has_guessed = False
         self._types: dict[Storage, DType] = {}
         for launch in graph.all(Launch)[::-1]:
             for name, (value, _, _) in launch.arguments.items():
@@ -64,7 +65,7 @@ class Bindings:
 
     def view(self, tensor: Tensor, presumed: DType | None = None, as_pointer: bool = False) -> Strided:
         placed, dtype = self.placed.get(tensor.storage), self.type_of(tensor) or presumed
-        if tensor.shape is None and placed:
+        if placed and (tensor.shape is None or None in (tensor.strides or ())):
             return placed
         is_vague = not tensor.shape and tensor.strides is None
         if tensor.shape is None or dtype is None or (is_vague and not as_pointer):
@@ -78,6 +79,18 @@ class Bindings:
         return Strided(
             placed.storage if placed else tensor.storage, dtype, shape, strides, start + int(self.number(tensor.offset))
         )
+
+    def laid_out(self, tensor: Tensor, presumed: DType, operands: list[Strided], is_transposed: bool) -> Strided:
+        """A C++ wrapper does not state a result's strides. They are taken to be in the order of its operand's."""
+        if not tensor.shape or None not in (tensor.strides or ()):
+            return self.view(tensor, presumed)
+        shape = self.integers(tensor.shape)
+        model = next((each.strides for each in operands if len(each.shape) == len(shape)), row_major(shape))
+        order = sorted(range(len(shape)), key=lambda axis: axis if is_transposed else model[axis], reverse=True)
+        steps = dict(zip(order, row_major(tuple(shape[axis] for axis in order)), strict=True))
+        self.has_guessed = True
+        strides = tuple(steps[axis] for axis in range(len(shape)))
+        return Strided(tensor.storage, self.type_of(tensor) or presumed, shape, strides)
 
     def learn_shape(self, tensor: Tensor, shape: Extents) -> None:
         """A size from data is the length of a result."""
