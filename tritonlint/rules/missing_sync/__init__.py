@@ -29,6 +29,7 @@ _BETWEEN_STREAMS = "Record an event on the first stream and wait for it on the s
 
 class Overlap(Evidence, tag="overlap"):
     earlier: int  # the line of the step that is not waited for
+    origin: int  # the line at which the buffer begins; 0 for one that the wrapper is given
     on_host: bool
     is_collective: bool
     needs_wrapper = True
@@ -36,7 +37,7 @@ class Overlap(Evidence, tag="overlap"):
     def plan(self) -> Plan:
         if self.is_collective:
             raise Unstageable("a collective needs the other ranks of its group")
-        plan = run_wrapper(self.scene, "check_overlap", earlier=self.earlier, on_host=self.on_host)
+        plan = run_wrapper(self.scene, "check_overlap", earlier=self.earlier, origin=self.origin, on_host=self.on_host)
         return plan._replace(method=_METHOD)
 
 
@@ -113,7 +114,7 @@ def _doubt(history: History, earlier: Use, use: Use, meets: bool) -> str:
 
 
 def _issue(history: History, ordering: Ordering, earlier: Use, use: Use) -> Issue:
-    first, second = ordering.worker(earlier), ordering.worker(use)
+    first, second, origin = ordering.worker(earlier), ordering.worker(use), use.tenant.origin
     label = f"{'writes' if use.writes and not use.reads else 'uses' if use.writes else 'reads'} {name_of(use)}"
     what = "a copy that was only queued" if is_queued_copy(earlier.event) else earlier.actor
     where = " on another stream" if first != COLLECTIVE and second != HOST else ""
@@ -127,13 +128,19 @@ def _issue(history: History, ordering: Ordering, earlier: Use, use: Use) -> Issu
         "nothing waits in between",
         "Which comes first depends on timing, so the result is often right in a test and wrong under load. "
         + (_MENDS.get(first) or _MENDS.get(second if second == HOST else None, _BETWEEN_STREAMS)),
-        Overlap(Scene(), earlier.event.site.statement.line, second == HOST, first == COLLECTIVE),
+        Overlap(
+            Scene(),
+            earlier.event.site.statement.line,
+            origin.site.statement.line if origin else 0,
+            second == HOST,
+            first == COLLECTIVE,
+        ),
         witness={"sizes": sizes_of(history, use), "unfinished": earlier.actor, "is_writing": earlier.writes},
         cause=(earlier.event, use.tensor.storage),
         consequence="wrong-numbers",
     )
     issue.also(earlier.event.site, f"this may still be {doing} it")
-    if origin := use.tenant.origin:
+    if origin:
         issue.also(origin.site, "the storage is reused here" if isinstance(origin, Reuse) else "allocated here")
     for wait in ordering.waits_for(earlier.event)[:1] if first == COLLECTIVE else ():
         issue.also(wait.site, "it is waited for only here")

@@ -4,14 +4,18 @@ from typing import Any
 
 import torch
 
-from ...staging.runtime.tracing import TracedWrapper, address_of
+from ...staging.runtime.tracing import Hook, TracedWrapper, address_of
 from ...staging.runtime.verdicts import CannotRun, Verdict
 
 DELAY_CYCLES = 2_000_000_000
 
 
-def check_overlap(text: str, lines: list[int], earlier: int, on_host: bool) -> Verdict:
+def check_overlap(text: str, lines: list[int], earlier: int, origin: int, on_host: bool) -> Verdict:
+    """`origin` is the line at which the second step's buffer begins, or 0 if the wrapper is given it."""
     seen: dict[str, Any] = {}
+
+    def at_origin(assigned: dict[str, torch.Tensor], _: object) -> None:
+        seen["own"] = set(map(address_of, assigned.values()))
 
     def hold_up(named: dict[str, torch.Tensor], _: object) -> None:
         seen["storages"] = set(map(address_of, named.values()))
@@ -25,11 +29,13 @@ def check_overlap(text: str, lines: list[int], earlier: int, on_host: bool) -> V
             if not on_host:
                 torch.cuda.current_stream().record_event().synchronize()
             seen["is_finished"] = seen["end"].query()
-            seen["shared"] = [name for name, tensor in named.items() if address_of(tensor) in seen["storages"]]
+            shared = seen["storages"] & (seen.get("own") or seen["storages"])
+            seen["shared"] = [name for name, tensor in named.items() if address_of(tensor) in shared]
 
-    wrapper = TracedWrapper(text, [earlier, lines[0]])
+    wrapper = TracedWrapper(text, [origin, earlier, lines[0]])
     wrapper.run({})  # compiling and autotuning wait for the device
-    wrapper.run({("before", earlier): hold_up, ("after", earlier): mark_end, ("before", lines[0]): at_second})
+    around_first: dict[tuple[str, int], Hook] = {("before", earlier): hold_up, ("after", earlier): mark_end}
+    wrapper.run({("after", origin): at_origin, **around_first, ("before", lines[0]): at_second})
     if "shared" not in seen:
         raise CannotRun("the example inputs do not reach both lines")
     if not seen["shared"]:

@@ -55,7 +55,8 @@ class Stops(ast.NodeTransformer):
         self.left = set(lines)
 
     def visit(self, node: ast.AST) -> Any:
-        if not isinstance(node, ast.stmt) or not node.col_offset or node.lineno not in self.left:
+        is_inside = isinstance(node, ast.stmt) and node.col_offset and not isinstance(node, ast.With)
+        if not isinstance(node, ast.stmt) or not is_inside or node.lineno not in self.left:
             return self.generic_visit(node)
         self.left.remove(node.lineno)
         names = [each for each in ast.walk(getattr(node, "test", node)) if isinstance(each, ast.Name)]
