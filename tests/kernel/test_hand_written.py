@@ -150,10 +150,12 @@ tl.store(p, tl.sum(total, 0).to(tl.{through}))
         (LOOPED.format(count=2**30, through="int32"), True),
         (LOOPED.format(count=65537, through="int64"), False),
         ("tl.store(p, tl.sum(tl.arange(0, 1024) * 8192, 0))", True),
+        ("tl.store(p, tl.sum(tl.arange(0, 1024) * 2048 * tl.program_id(0), 0))", True),
         ("tl.store(p, tl.max(tl.arange(0, 4).to(tl.int64) << 30, 0).to(tl.int32))", True),
         ("tl.store(p, tl.min(tl.arange(0, 4).to(tl.int64) << 30, 0).to(tl.int32))", False),
         ("tl.store(p, tl.sum(tl.load(p + 0 * tl.arange(0, 4)), 0).to(tl.int32))", False),
     ],
 )
 def test_a_reduction_of_positions_must_fit_the_int32_that_it_passes_through(body, expected):
-    assert [each.split()[1] for each in judged(body, p=tensor(1, "i64"))[0]] == ["int32-overflow"] * expected
+    found, _ = judged(body, grid=(4,), p=tensor(1, "i64"))
+    assert [each.split()[1] for each in found if "race" not in each] == ["int32-overflow"] * expected

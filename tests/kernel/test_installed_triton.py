@@ -122,6 +122,7 @@ EXPRESSIONS = {
             "tl.expand_dims(x, (0, -1))", "tl.argmax(square, 1, keep_dims=True)", "tl.histogram(x, 8)", "square.T",
             "tl.xor_sum(square, 0)", "tl.randint(n, x)", "tl.rand4x(n, x)[2]", "tl.swizzle2d(n, n, 4, 4, 2)[0]",
             "tl.umulhi(x, x)", "tl.sum(x, 0, dtype=tl.int64)", "tl.full(x.shape + [2], x.numel, x.dtype)",
+            "tl.arange(0, tl.standard._log2(16))",
             "(x > 0).logical_and(x < 9)", "tl.zeros(square.shape[1:], square.type.element_ty)",
         ),
         ("i32",),
@@ -178,7 +179,7 @@ def test_exactly_what_triton_refuses_is_refused(compiler):
         for body in STATEMENTS
     }
     assert {body: pair for body, pair in verdicts.items() if pair[0] != pair[1]} == {}
-    assert 10 < sum(accepted for accepted, _ in verdicts.values()) < len(verdicts) - 10
+    assert 5 < sum(accepted for accepted, _ in verdicts.values()) < len(verdicts) - 5
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,9 @@ HAND_WRITTEN = {
 
 def lint(body, **changes):
     body = textwrap.indent(textwrap.dedent(body).strip(), "    ")
-    report = tritonlint.lint_source(WRAPPER.format(body=body, **{**DEFAULTS, **changes}))
+    # These bodies do not bother to fill the output.
+    unfilled = ["uninitialized-read", "unwritten-output"]
+    report = tritonlint.lint_source(WRAPPER.format(body=body, **{**DEFAULTS, **changes}), ignore=unfilled)
     assert not report.skipped
     assert report.launches == 1
     return report

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ..prove import build
 from ..prove.arithmetic import Undefined, apply
 from ..prove.ranges import Ranges
-from ..prove.terms import DIVISIONS, OPAQUE, Expr, Kind, Term, Var
+from ..prove.terms import DIVISIONS, OPAQUE, Expr, Kind, Term, Var, interval, parts_of_tile
 
 _MOST_PARTS = 64
 
@@ -79,8 +79,10 @@ class Cell:
     def require_whole_tiles(self) -> None:
         """How many lanes lie past a tile's count depends on the block size."""
         for root, value in self.roots.items():
-            if root.op == "tile" and root.args[2] not in self.roots and self.span(value)[1] >= root.args[3]:
-                raise NeedsBlock(root.args[2])
+            if root.op == "tile":
+                _, _, block, count = parts_of_tile(root)
+                if block not in self.roots and self.span(value)[1] >= interval(count)[0]:
+                    raise NeedsBlock(block)
 
     def accounts_for(self, var: Var) -> bool:
         """Whether the coordinates determine the variable."""
@@ -180,8 +182,8 @@ class Cell:
 
     def _tile(self, term: Term) -> Linear:
         """One coordinate stands for programs and lanes alike, as far as the largest block would take them."""
-        origin, lane, block, count = term.args
-        bits, largest = origin.args[0].bit | lane.bit, block.range[1]
+        number, lane, block, count = parts_of_tile(term)
+        bits, largest = number.bit | lane.bit, block.range[1]
         if bits & self.absorbed or not isinstance(count, int):
             raise NeedsBlock(block)
         self.absorbed |= bits
@@ -211,9 +213,9 @@ class Cell:
         self._is_natural(rest.plus(_number((low // divisor + 1) * divisor), -1))
         raise AssertionError("a value that crosses a multiple is cut there")
 
-    def _absorb(self, term: Term) -> None:
+    def _absorb(self, term: Expr) -> None:
         """Gives `program * block + lane` one coordinate, along which it divides evenly."""
-        while term.op in ("wrap", "within"):
+        while isinstance(term, Term) and term.op in ("wrap", "within"):
             term = term.args[0]
         value, count = self.value(term), 1
         for at, factor in sorted(value.factors.items(), key=lambda item: item[1]):
@@ -221,7 +223,7 @@ class Cell:
                 return
             count *= self.counts[at]
         parts = [root for root, each in self.roots.items() if each.factors.keys() & value.factors.keys()]
-        if len(parts) > 1 and all(isinstance(part, Var) for part in parts):
+        if isinstance(term, Term) and len(parts) > 1 and all(isinstance(part, Var) for part in parts):
             whole = self._part(-1, 0, [])
             for part in parts:
                 del whole.roots[part]

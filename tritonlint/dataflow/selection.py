@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..kernel.record import Accumulated, Loaded, MemoryAccess, Record
 from ..prove import build
@@ -29,8 +29,7 @@ def selection_of(record: Record, load: MemoryAccess, of_result: bool = False) ->
     pending = list(_uses(record))
     for value, given, is_stored in pending:
         for term in subterms(value, lambda term: term not in counts):
-            op, args = (term.args[0], term.args[1:]) if term.op == "opaque" else (term.op, term.args)
-            origin = term.source if isinstance(term, Var) else args[0] if args else None
+            op, args, origin = term.operation, term.args, term.source
             reached = [counts.get(arg, 0) if isinstance(arg, Term) else 0 for arg in args]
             if isinstance(origin, Loaded):
                 reached = [int((origin.site, origin.offset) == source)]
@@ -40,7 +39,9 @@ def selection_of(record: Record, load: MemoryAccess, of_result: bool = False) ->
                 reached = [1]
             elif op == "where" and not flags(args[0]) & OPAQUE:
                 reached[1:] = build.both(args[0], reached[1]), build.both(build.negate(args[0]), reached[2])
-            elif origin is None and (op == "unknown" or (isinstance(term, Var) and term.kind in _UNTRACED)):
+            elif (
+                origin is None and not args and (op == "unknown" or (isinstance(term, Var) and term.kind in _UNTRACED))
+            ):
                 is_complete = False
             counts[term] = build.fold(build.either, reached, 0)
             if counts[term] != 0:
@@ -53,9 +54,9 @@ def selection_of(record: Record, load: MemoryAccess, of_result: bool = False) ->
     return Selection(condition, is_complete, is_only_copied and is_merged)
 
 
-def _is_masked(operands: tuple[Any, ...], load: MemoryAccess) -> bool:
+def _is_masked(operands: tuple[Expr, ...], load: MemoryAccess) -> bool:
     """Whether this `where` is the one that stands for the load's mask. A negated test has its sides swapped."""
-    sources = (each.source if isinstance(each, Var) else getattr(each, "args", ("",))[-1] for each in operands[1:])
+    sources = (each.source for each in operands[1:] if isinstance(each, Term))
     is_own = any(isinstance(each, Loaded) and each.site == load.site for each in sources)
     return is_own and load.mask in (operands[0], build.negate(operands[0]))
 

@@ -13,7 +13,7 @@ from ..kernel.record import Axis
 from ..kernel.state import State
 from ..kernel.values import Shape, Tile
 from ..prove import build
-from ..prove.terms import OPAQUE, Expr, Kind, Term, Var, free, interval
+from ..prove.terms import OPAQUE, Expr, Kind, Term, Var, free, interval, unwrapped
 
 _NUMEL = re.compile(r"([xyzr]|[rz]\d+_)numel")
 
@@ -52,10 +52,10 @@ def follow(state: State, value: Tile) -> None:
 
 def _compared(test: Term, varying: int) -> tuple[Expr, Expr | None] | None:
     """A position, and the size that it is compared with."""
-    test = test.args[0] if test.op == "not" else test
-    if test.op != "lt" or test.flags & OPAQUE:
+    comparison = test.args[0] if test.op == "not" else test
+    if not isinstance(comparison, Term) or comparison.op != "lt" or comparison.flags & OPAQUE:
         return None
-    a, b = (each.args[0] if isinstance(each, Term) and each.op == "wrap" else each for each in test.args)
+    a, b = map(unwrapped, comparison.args)
     index, limit = (a, b) if free(a) & varying else (b, a)
     return (index, limit) if free(index) & varying and not free(limit) & varying else None
 

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from .. import limits
 from ..prove import build
-from ..prove.terms import DIVISIONS, HAZARD, Expr, Term, fits, flags, interval
+from ..prove.terms import DIVISIONS, HAZARD, Expr, Term, fits, flags, interval, limits_of
 
 Conditions = tuple[Expr, ...]
 _MOST_VISITS = 5000
@@ -18,13 +17,15 @@ def hazards_in(
 ) -> Iterator[tuple[Term, Conditions]]:
     """Inner ones first. With `starts`, only those at or below a term that it accepts."""
     seen: set[tuple[Term, Conditions, bool]] = set()
-    pending: list[tuple[Any, Conditions, bool, bool]] = [(expr, conditions, starts is None, False)]
+    pending: list[tuple[Expr, Conditions, bool, bool]] = [(expr, conditions, starts is None, False)]
     while pending:
         term, given, counts, ready = pending.pop()
+        if not isinstance(term, Term):
+            continue
         if ready:
             yield term, given
             continue
-        if not flags(term) & HAZARD or (term, given, counts) in seen:
+        if not term.flags & HAZARD or (term, given, counts) in seen:
             continue
         seen.add((term, given, counts))
         if len(seen) > _MOST_VISITS:
@@ -32,9 +33,9 @@ def hazards_in(
         counts = counts or (starts is not None and starts(term))
         if counts and _may_fail(term):
             pending.append((term, given, counts, True))
-        op, args = (term.args[0], term.args[1:]) if term.op == "opaque" else (term.op, term.args)
+        args = term.args
         extra: list[Expr] = [1] * len(args)
-        if op == "where" and term.args[-3] is args[0] and not flags(args[0]) & ~HAZARD:
+        if term.operation == "where" and not flags(args[0]) & ~HAZARD:
             extra[1:] = args[0], build.negate(args[0])
         for arg, condition in reversed(list(zip(args, extra, strict=True))):
             if flags(arg) & HAZARD:
@@ -43,7 +44,7 @@ def hazards_in(
 
 def _may_fail(term: Term) -> bool:
     if term.op == "wrap":
-        return not fits(*term.args[:3])
+        return not fits(term.args[0], *limits_of(term))
     return term.op in DIVISIONS and interval(term.args[1])[0] <= 0 <= interval(term.args[1])[1]
 
 

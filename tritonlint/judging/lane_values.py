@@ -55,8 +55,7 @@ class LaneValues:
                 return self._exact(term)
             except Undefined:
                 pass
-        op, args = (term.args[0], term.args[1:]) if term.op == "opaque" else (term.op, term.args)
-        source = term.source if isinstance(term, Var) else args[0] if args else None
+        op, args, source = term.operation, term.args, term.source
         if isinstance(source, Loaded) or op == "combined":
             return Vague.DATA
         if isinstance(source, Accumulated):
@@ -100,7 +99,7 @@ def determinants(value: Expr, depth: int = 0) -> Iterator[Expr]:
         if isinstance(value, Term) and value.flags & OPAQUE
         else [None]
     ):
-        for part in term.args[1:] if term else [value]:
+        for part in (*term.args, term.source) if term else [value]:
             if isinstance(part, Loaded):
                 yield part.offset
             elif isinstance(part, Sink | Accumulated) and depth < 8:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..graph.dtypes import BOOL
 from ..prove import build
-from ..prove.terms import Expr, Kind, Term, Var, free, is_op
+from ..prove.terms import Expr, Kind, Term, Var, free
 from .state import State
 from .values import Tile, Value
 
@@ -41,12 +41,9 @@ def static_assert(state: State, cond: Value, msg: Value = "") -> None:
 
 def _orderings(fact: Expr) -> list[Expr]:
     """`A % B == 0` again as `B <= A`, which intervals can use."""
-    remainders = (each.args[0] for each in build.conjuncts([fact]) if isinstance(each, Term) and _is_zero_test(each))
-    return [build.le(*each.args[::-1]) for each in remainders if all(map(_is_positive, each.args))]
-
-
-def _is_zero_test(test: Term) -> bool:
-    return test.op == "eq" and test.args[1] == 0 and is_op(test.args[0], "floormod")
+    tests = (each.args for each in build.conjuncts([fact]) if isinstance(each, Term) and each.op == "eq")
+    divided = (a.args for a, b in tests if b == 0 and isinstance(a, Term) and a.op == "floormod")
+    return [build.le(divisor, whole) for whole, divisor in divided if _is_positive(whole) and _is_positive(divisor)]
 
 
 def _is_positive(size: Expr) -> bool:

@@ -119,6 +119,12 @@ def next_power_of_2(state: State, n: Value) -> int:
     return 1 << max(n - 1, 0).bit_length()
 
 
+def log2(state: State, i: Value) -> int:
+    if not isinstance(i, int):
+        raise Unsupported
+    return max(i, 1).bit_length() - 1
+
+
 def pointer_type(state: State, element_ty: Value, *_: Value, **__: Value) -> PointerType:
     if not isinstance(element_ty, DType):
         raise Unsupported

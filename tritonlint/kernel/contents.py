@@ -14,7 +14,7 @@ from .values import Pointer
 def read(state: State, pointer: Pointer, live: Expr) -> Expr:
     dtype, param = pointer.dtype, pointer.param or ""
     if not dtype.is_integer:
-        value = opaque("load", Loaded(state.site, param, pointer.offset, False))
+        value = opaque("load", source=Loaded(state.site, param, pointer.offset, False))
         value.free = free(pointer.offset)
         return value
     valid, stock, table = state.habits.valid_contents(state, param), state.stocks.get(param), None

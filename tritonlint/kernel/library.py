@@ -146,6 +146,7 @@ _TL: dict[str, Function] = {
     "inline_asm_elementwise": _inline_asm,
     "pointer_type": constexprs.pointer_type,
     "get_int_dtype": constexprs.integer_type,
+    "_log2": constexprs.log2,
     "tuple": constexprs.BUILTINS["tuple"],
     "device_assert": assertions.device_assert,
     "static_assert": assertions.static_assert,

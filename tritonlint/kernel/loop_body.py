@@ -247,7 +247,7 @@ class _Loop:
             if flags(after.term) & HAZARD:
                 state.record.sinks.append(Sink(site, after.term, state.flow))
             if not value.dtype.is_integer:
-                finals[0] = accumulated = opaque("accumulated", history)
+                finals[0] = accumulated = opaque("accumulated", source=history)
                 accumulated.free = free(after.term)
             elif isinstance(finals[0], Var):
                 finals[0].source = history

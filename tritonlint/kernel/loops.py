@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..graph.dtypes import I32, I64, U32, DType
 from ..prove import build
-from ..prove.terms import HAZARD, Expr, Kind, Term, Var, flags, free, interval
+from ..prove.terms import HAZARD, Expr, Kind, Term, Var, flags, free, interval, limits_of, unwrapped
 from . import casts
 from .carried import increment
 from .record import Origin
@@ -90,20 +90,23 @@ def rounds_while(state: State, test: Expr, stepping: Sequence[Stepping], changin
     inclusive = comparison is not test
     small, large = comparison.args[::-1] if inclusive else comparison.args
     for moving, limit, sign in ((small, large, 1), (large, small, -1)):
-        wraps = isinstance(moving, Term) and moving.op == "wrap"
+        wraps = limits_of(moving) if isinstance(moving, Term) and moving.op == "wrap" else None
         for holder, initial, step in stepping:
             dtype, stride = initial.dtype, build.mul(step, sign)
-            lead = increment(moving.args[0] if wraps else moving, holder)
+            lead = increment(unwrapped(moving), holder)
             if lead is None or (free(lead) | free(limit)) & changing or interval(stride)[0] <= 0:
                 continue
-            if wraps and moving.args[1:3] != (dtype.low, dtype.high):
+            if wraps and wraps != (dtype.low, dtype.high):
                 continue
             first = casts.observed(state, initial)
             start = build.add(first, lead)
             start = casts.observed(state, Tile(dtype, (), start)) if wraps else start
             distance = build.sub(limit, start) if sign > 0 else build.sub(start, limit)
-            number, count = _numbered(state, build.add(distance, int(inclusive)), stride, dtype)
+            distance = build.add(distance, int(inclusive))
+            number, count = _numbered(state, distance, stride, dtype)
+            # The test alone would let a round run that comes after the loop's end, once its counter has wrapped.
+            running = build.lt(build.mul(number, stride), distance) if flags(count) else 1
             watched = dict.fromkeys((first, start) if wraps else (first,))
             following = (_following(state, dtype, build.add(each, build.mul(number, step)), step) for each in watched)
-            return Rounds(number, count, None, 1, tuple(following))
+            return Rounds(number, count, None, running, tuple(following))
     return None

@@ -29,7 +29,7 @@ def reduced(state: State, value: Value, axis: Value, keep_dims: Value, kind: str
         1 if at in gone else extent for at, extent in enumerate(value.shape) if keep_dims or at not in gone
     )
     if not dtype.is_integer:
-        result = opaque("reduced", sink)
+        result = opaque("reduced", source=sink)
         result.free = free(value.term) & ~lanes
         return Tile(dtype, shape, result)
     number = _integer(state, kind, value, dtype, shape, math.prod(interval(value.shape[at])[1] for at in gone))

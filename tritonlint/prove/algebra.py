@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import Any
 
 from . import polynomials as poly
 from .inequalities import LEVEL, Atom, Inequalities
 from .intervals import TRANSFER, Interval
 from .polynomials import Poly
 from .ranges import Ranges
-from .terms import OPAQUE, Expr, Kind, Space, Term, Var
+from .terms import OPAQUE, Expr, Kind, Space, Term, Var, limits_of
 
 _QUICK_STEPS = 40
 _DIGITS = 4
@@ -105,7 +104,7 @@ class Algebra:
         op, args = term.op, term.args
         if isinstance(term, Var):
             return self._variable(term, span)
-        if op in ("wrap", "within") or (op == "modular" and self._fits(*args)):
+        if op in ("wrap", "within") or (op == "modular" and self._fits(args[0], *limits_of(term))):
             return self.of(args[0])
         if op in ("add", "sub"):
             return poly.plus(self.of(args[0]), self.of(args[1]), 1 if op == "add" else -1)
@@ -236,7 +235,7 @@ class Algebra:
         )
 
     def _choice(self, term: Term, span: Interval) -> Poly:
-        test: Any = term.args[0]
+        test = term.args[0]
         for truth, branch in ((True, term.args[1]), (False, term.args[2])):
             if self.proves(test, truth, _QUICK_STEPS):
                 return self.of(branch)

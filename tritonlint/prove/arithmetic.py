@@ -9,6 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 Number = int | float
+# An integer term's value or bound is an int, and a float term's a float, which the type checker cannot follow.
+TermNumber = Any
 
 
 class Undefined(Exception):
@@ -37,7 +39,7 @@ def rounded(value: Number, bits: int) -> float:
         return math.inf if value > 0 else -math.inf
 
 
-OPERATIONS: dict[str, Callable[..., Any]] = {
+OPERATIONS: dict[str, Callable[..., Number]] = {
     "add": operator.add,
     "sub": operator.sub,
     "mul": operator.mul,
@@ -87,7 +89,6 @@ def fused(a: float, b: float, c: float, bits: int) -> float:
 
 def apply(op: str, *operands: Number) -> Number:
     try:
-        result: Number = OPERATIONS[op](*operands)
+        return OPERATIONS[op](*operands)
     except (ArithmeticError, ValueError, KeyError, TypeError):
         raise Undefined(op) from None
-    return result

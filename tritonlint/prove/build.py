@@ -4,9 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import reduce
-from typing import Any
 
-from .terms import HAZARD, Expr, Kind, Term, Var, fits, flags, interval, is_op, make, opaque, subterms
+from .terms import (
+    HAZARD,
+    Expr,
+    Kind,
+    Term,
+    Var,
+    fits,
+    flags,
+    interval,
+    is_op,
+    limits_of,
+    make,
+    opaque,
+    subterms,
+    unwrapped,
+)
 
 
 def add(a: Expr, b: Expr) -> Expr:
@@ -38,7 +52,7 @@ def _tile(origin: Term, lane: Term) -> Expr | None:
 
 def sub(a: Expr, b: Expr) -> Expr:
     if isinstance(a, Term) and a.op == "add" and isinstance(b, int) and a.args[1] == b and not a.flags:
-        return a.args[0]  # type: ignore[no-any-return]
+        return a.args[0]
     return a if b == 0 else make("sub", a, b)
 
 
@@ -151,7 +165,7 @@ def where(test: Expr, a: Expr, b: Expr) -> Expr:
     if test.op == "not" and b != 0:
         test, a, b = test.args[0], b, a
     if isinstance(test, Term) and test.op == "lt":
-        compared = tuple(side.args[0] if is_op(side, "wrap") else side for side in test.args)
+        compared = tuple(map(unwrapped, test.args))
         if (a, b) in (test.args, compared):
             return minimum(*test.args)
         if (b, a) in (test.args, compared):
@@ -161,7 +175,7 @@ def where(test: Expr, a: Expr, b: Expr) -> Expr:
 
 def wrap(value: Expr, low: int, high: int, saturates: bool = False) -> Expr:
     """A value behind a hazard may be anything on the machine, so it is wrapped even if its interval fits."""
-    if isinstance(value, Term) and value.op == "wrap" and low <= value.args[1] and value.args[2] <= high:
+    if isinstance(value, Term) and value.op == "wrap" and all(low <= end <= high for end in limits_of(value)):
         return value
     if fits(value, low, high) and not flags(value) & HAZARD:
         return value
@@ -197,20 +211,24 @@ def conjuncts(conditions: Iterable[Expr]) -> tuple[Expr, ...]:
 BUILDERS: dict[str, Callable[..., Expr]] = {
     "add": add, "sub": sub, "mul": mul, "div": div, "mod": mod, "floordiv": floordiv, "floormod": floormod,
     "min": minimum, "max": maximum, "lt": lt, "eq": eq, "not": negate, "and": both, "or": either, "where": where,
-    "wrap": wrap, "modular": modular, "within": within, "opaque": opaque,
+    "wrap": wrap, "modular": modular, "within": within,
     "tile": lambda origin, lane, block, count: add(origin, lane),
 }  # fmt: skip
 
 
-def build(op: str, *args: Any) -> Expr:
+def build(op: str, *args: Expr) -> Expr:
     return BUILDERS[op](*args) if op in BUILDERS else make(op, *args)
 
 
-def substitute(expr: Expr, bits: int, replace: Callable[[Var], Expr], done: dict[Any, Expr]) -> Expr:
+def substitute(expr: Expr, bits: int, replace: Callable[[Var], Expr], done: dict[Expr, Expr]) -> Expr:
     """`expr` with each variable that depends on `bits` replaced. `done` maps old terms to new, across calls."""
     for term in subterms(expr, lambda term: term.free & bits and term not in done):
         if isinstance(term, Var):
             done[term] = replace(term)
         else:
-            done[term] = build(term.op, *(done.get(arg, arg) if isinstance(arg, Term) else arg for arg in term.args))
+            operands = (done.get(arg, arg) if isinstance(arg, Term) else arg for arg in term.args)
+            is_opaque = term.op == "opaque"
+            done[term] = (
+                opaque(term.operation, *operands, source=term.source) if is_opaque else build(term.op, *operands)
+            )
     return done.get(expr, expr) if isinstance(expr, Term) else expr

@@ -88,8 +88,8 @@ class Decider:
                 reachable = True
         if reachable or not refine:
             return Answer()
-        if self._size_candidates and (point := self._at_an_extreme_element(variables, query, fixed)):
-            return Answer(point=point)
+        if self._size_candidates and (found := self._at_an_extreme_element(variables, query, fixed)):
+            return Answer(point=found)
         if self.prover.proves_by_cases(build.negate(query.goal), assumptions):
             return Answer(impossible=True)
         for sizes in self._size_candidates[:_SOLVED_SIZES]:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
-from .arithmetic import APPROXIMATE_DIVISION_ERROR, OPERATIONS, Undefined, apply, fused, wrapped
+from .arithmetic import APPROXIMATE_DIVISION_ERROR, OPERATIONS, TermNumber, Undefined, apply, fused, wrapped
 from .terms import Expr, Table, Term, Var
 
 Point = dict[Var, int]
@@ -16,11 +15,11 @@ class Evaluator:
     """Exact arithmetic, or with `machine` the machine's. `lean` picks one of the floats that hardware may give."""
 
     def __init__(self, point: Mapping[Var, int], machine: bool = False, lean: int = 0) -> None:
-        self.values: dict[Term, Any] = dict(point)  # type: ignore[arg-type]
+        self.values: dict[Term, TermNumber] = dict(point.items())
         self.machine = machine
         self.lean = lean
 
-    def __call__(self, expr: Expr) -> Any:
+    def __call__(self, expr: Expr) -> TermNumber:
         if not isinstance(expr, Term):
             return expr
         if (value := self.values.get(expr)) is None:
@@ -33,7 +32,7 @@ class Evaluator:
         except Undefined:
             return False
 
-    def _compute(self, term: Term) -> Any:
+    def _compute(self, term: Term) -> TermNumber:
         op, args = term.op, term.args
         if total := _TOTAL.get(op):
             return total(self(args[0]), self(args[1]))
@@ -63,7 +62,7 @@ class Extended(Evaluator):
         super().__init__({var: value})
         self._base, self._bit = base, var.bit
 
-    def _compute(self, term: Term) -> Any:
+    def _compute(self, term: Term) -> TermNumber:
         return super()._compute(term) if term.free & self._bit and term.op != "var" else self._base(term)
 
 

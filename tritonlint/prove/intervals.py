@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
-from .arithmetic import APPROXIMATE_DIVISION_ERROR, OPERATIONS, fused, truncated_div, wrapped
+from .arithmetic import APPROXIMATE_DIVISION_ERROR, OPERATIONS, Number, TermNumber, fused, truncated_div, wrapped
 
-Interval = tuple[Any, Any]
+Interval = tuple[TermNumber, TermNumber]
 UNBOUNDED: Interval = (-math.inf, math.inf)
 
 
@@ -78,8 +77,8 @@ def _tile(origin: Interval, lane: Interval, block: Interval, count: Interval) ->
     return origin[0] + lane[0], min(origin[1] + lane[1], -(-count[1] // largest) * largest - 1)
 
 
-def _corners(function: Callable[..., Any], *operands: Interval) -> Interval:
-    points: list[tuple[Any, ...]] = [()]
+def _corners(function: Callable[..., Number], *operands: Interval) -> Interval:
+    points: list[tuple[Number, ...]] = [()]
     for low, high in operands:
         points = [(*point, end) for point in points for end in {low, high}]
     results = [function(*point) for point in points]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from .intervals import TRANSFER, Interval
 from .terms import OPAQUE, Expr, Term, Var
 
@@ -85,7 +83,7 @@ class Ranges:
                 first, last = self.of(side)
                 self._narrow(side, first + (first == low), last - (last == low))
 
-    def _narrow(self, expr: Expr, low: Any, high: Any) -> bool:
+    def _narrow(self, expr: Expr, low: int | None, high: int | None) -> bool:
         """Returns whether that was news."""
         first, last = self.of(expr)
         low, high = first if low is None else max(low, first), last if high is None else min(high, last)
@@ -100,7 +98,7 @@ class Ranges:
         self._narrow_operands(expr.op, expr.args, low, high)
         return True
 
-    def _narrow_operands(self, op: str, args: tuple[Any, ...], low: int, high: int) -> None:
+    def _narrow_operands(self, op: str, args: tuple[Expr, ...], low: int, high: int) -> None:
         if op in ("wrap", "within"):
             self._narrow(args[0], low, high)
         elif op in ("add", "sub", "mul", "div", "floordiv"):

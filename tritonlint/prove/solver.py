@@ -10,7 +10,7 @@ import z3
 from .. import limits
 from .evaluate import Point
 from .ranges import Ranges
-from .terms import OPAQUE, Expr, Table, Term, Var, fits
+from .terms import OPAQUE, Expr, Table, Term, Var, fits, limits_of
 
 Z3 = Any  # an expression of z3, which has no types
 _LONGEST_TABLE = 128
@@ -103,7 +103,8 @@ class _Encoder:
         if op == "where":
             return z3.If(self.truth(args[0]), self.number(args[1]), self.number(args[2]))
         if op == "modular":
-            return (self.number(args[0]) - args[1]) % (args[2] - args[1] + 1) + args[1]
+            first, last = limits_of(term)
+            return (self.number(args[0]) - first) % (last - first + 1) + first
         if op == "abs":
             return z3.If(self.number(args[0]) < 0, -self.number(args[0]), self.number(args[0]))
         if op not in ("add", "tile", "sub", "min", "max", "mul", "div", "mod", "floordiv", "floormod"):

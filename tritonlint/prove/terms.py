@@ -6,7 +6,7 @@ Arithmetic is on unbounded integers. Where the machine's differs, a term says so
   modular  a value that is meant to wrap.
   within   a value that is known, from outside, to lie in a range.
   tile     `origin + lane`, where origins step by a power-of-two block through a count.
-  opaque   data that is not modelled. It keeps its operands, for the checks that follow how values flow.
+  opaque   data that is not modelled. It keeps its operation and operands, for the checks that follow values.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .. import limits
 from .arithmetic import Undefined, apply
@@ -38,19 +38,21 @@ class Kind(IntEnum):
 
 
 class Term:
-    __slots__ = ("args", "depth", "flags", "free", "op", "range", "users")
+    __slots__ = ("args", "depth", "flags", "free", "op", "operation", "range", "source", "users")
 
-    def __init__(self, op: str, args: tuple[Any, ...], interval: Interval, free: int, flags: int, depth: int) -> None:
+    def __init__(self, op: str, args: tuple[Expr, ...], interval: Interval, free: int, flags: int, depth: int) -> None:
         self.op = op
+        self.operation = op  # also of an opaque, whose `op` says only that
+        self.source: object = None  # the caller's note on where a variable or an opaque comes from
         self.args = args
         self.range = interval
         self.free = free  # one bit for each variable that the value depends on
         self.flags = flags
         self.depth = depth
-        self.users: dict[tuple[Any, ...], Expr] | None = None
+        self.users: dict[tuple[str | Expr, ...], Expr] | None = None
 
     def __repr__(self) -> str:
-        return f"{self.op}{self.args}" if self.depth < 8 else f"{self.op}(...)"
+        return f"{self.operation}{self.args}" if self.depth < 8 else f"{self.operation}(...)"
 
 
 Expr = int | float | Term
@@ -66,7 +68,7 @@ class Table(NamedTuple):
 class Var(Term):
     """An integer from `low` to `high`, which are terms over earlier variables."""
 
-    __slots__ = ("bit", "choices", "covers", "high", "kind", "low", "name", "rank", "source", "space", "table")
+    __slots__ = ("bit", "choices", "covers", "high", "kind", "low", "name", "rank", "space", "table")
 
     def __init__(self, space: Space, name: str, kind: Kind, low: Expr, high: Expr, depends: int) -> None:
         self.bit = 1 << len(space.variables)
@@ -78,7 +80,6 @@ class Var(Term):
         self.choices: tuple[int, ...] = ()  # the only values, most usual first
         self.covers: tuple[Expr, Term] | None = None  # (count, block): this counts the blocks that cover the count
         self.table: Table | None = None
-        self.source: Any = None  # the caller's note on where the value comes from
 
     def __repr__(self) -> str:
         return self.name
@@ -145,18 +146,39 @@ def is_op(expr: Expr, op: str) -> bool:
     return isinstance(expr, Term) and expr.op == op
 
 
+def limits_of(term: Term) -> tuple[int, int]:
+    """The range that a wrap, a modular or a within names."""
+    low, high = term.args[1:3]
+    assert isinstance(low, int) and isinstance(high, int)
+    return low, high
+
+
+def parts_of_tile(term: Term) -> tuple[Var, Var, Var, Expr]:
+    """What numbers the blocks, the lane, the block size, and the count that the blocks cover."""
+    origin, lane, block, count = term.args
+    number = origin.args[0] if isinstance(origin, Term) else None
+    assert isinstance(number, Var) and isinstance(lane, Var) and isinstance(block, Var)
+    return number, lane, block, count
+
+
+def unwrapped(expr: Expr) -> Expr:
+    return expr.args[0] if isinstance(expr, Term) and expr.op == "wrap" else expr
+
+
 def fits(expr: Expr, low: int, high: int) -> bool:
     first, last = interval(expr)
     return bool(low <= first and last <= high)
 
 
-def opaque(name: str, *args: Any) -> Term:
+def opaque(name: str, *args: Expr, source: object = None) -> Term:
     bits = marks = 0
     for arg in args:
         if isinstance(arg, Term):
             bits |= arg.free
             marks |= arg.flags
-    return Term("opaque", (name, *args), UNBOUNDED, bits, marks | OPAQUE, 0)
+    term = Term("opaque", args, UNBOUNDED, bits, marks | OPAQUE, 0)
+    term.operation, term.source = name, source
+    return term
 
 
 def make(op: str, *args: Expr) -> Expr:
@@ -186,13 +208,14 @@ def make(op: str, *args: Expr) -> Expr:
     return result
 
 
-def _constant(op: str, args: tuple[Any, ...]) -> Expr:
+def _constant(op: str, args: tuple[Expr, ...]) -> Expr:
     if op == "wrap" or (op in DIVISIONS and args[1] == 0):
         return _new_term(op, args, 0, 0, 1)
-    if op in ("fmuladd", "fdiv_approximate") and all(map(math.isfinite, args)):
+    numbers = [arg for arg in args if not isinstance(arg, Term)]
+    if op in ("fmuladd", "fdiv_approximate") and all(map(math.isfinite, numbers)):
         return _new_term(op, args, 0, 0, 1)
     try:
-        value = apply(op, *args)
+        value = apply(op, *numbers)
     except Undefined:
         return opaque(op, *args)
     return opaque(op) if isinstance(value, int) and value.bit_length() > limits.INTEGER_BITS else value
@@ -212,19 +235,22 @@ def _new_term(op: str, args: tuple[Expr, ...], bits: int, marks: int, depth: int
     if op == "wrap" or (op in DIVISIONS and operands[1][0] <= 0 <= operands[1][1]):
         marks |= HAZARD
     if low == high and not marks:
-        return low  # type: ignore[no-any-return]
+        only: Expr = low
+        return only
     return Term(op, args, (low, high), bits, marks, depth)
 
 
-def subterms(expr: Expr, enter: Callable[[Term], Any] = lambda term: True) -> Iterator[Term]:
+def subterms(expr: Expr, enter: Callable[[Term], object] = lambda term: True) -> Iterator[Term]:
     """Each term in `expr` for which `enter` holds, once, operands first."""
     seen: set[Term] = set()
-    pending: list[tuple[Any, bool]] = [(expr, False)]
+    pending: list[tuple[Expr, bool]] = [(expr, False)]
     while pending:
         term, ready = pending.pop()
+        if not isinstance(term, Term):
+            continue
         if ready:
             yield term
-        elif isinstance(term, Term) and term not in seen and enter(term):
+        elif term not in seen and enter(term):
             seen.add(term)
             pending.append((term, True))
             pending.extend((arg, False) for arg in reversed(term.args))

@@ -161,7 +161,7 @@ class _Twin:
     def __init__(self, run: KernelRun) -> None:
         self._space = run.space
         self._shared = run.space.bits[Kind.SIZE] | run.space.bits[Kind.BLOCK]
-        self.copies: dict[Term, Expr] = {}
+        self.copies: dict[Expr, Expr] = {}
 
     def __call__(self, expr: Expr) -> Expr:
         return build.substitute(expr, ~self._shared, self._copy, self.copies)

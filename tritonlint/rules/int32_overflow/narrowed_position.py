@@ -19,7 +19,10 @@ from ...staging.methods import require_whole_launch, unmodified
 from ...staging.plan import Plan, call_of
 from .wraps import NAME
 
-_HELP = "Keep the index in int64. In the model, convert the tensor with `.int()` before the argmax or argmin."
+_HELP = (
+    "Keep the index in int64. In the model, convert the tensor with `.int()` before the argmax or argmin. "
+    "Torch 2.14 has mended this."
+)
 
 
 class Narrowing(Evidence, tag="position"):

@@ -19,11 +19,14 @@ from ...prove import build
 from ...prove.arithmetic import Undefined, wrapped
 from ...prove.decide import Query
 from ...prove.evaluate import Evaluator, Point
-from ...prove.terms import OPAQUE, Expr, Kind, Term, Var, fits, flags, interval
+from ...prove.terms import OPAQUE, Expr, Kind, Term, Var, fits, flags, free, interval
 from .narrowed_position import Narrowing
 from .wraps import NAME
 
-_HELP = "Keep the result in int64. In the model, make the positions a tensor in memory first, or use a newer torch."
+_HELP = (
+    "Keep the result in int64. In the model, make the `arange` outside the compiled function and pass it in. "
+    "Torch 2.14 has mended this."
+)
 _MOST_ELEMENTS = 1 << 21
 _COMBINES = {"sum": "add", "max": "max", "min": "min"}
 
@@ -111,11 +114,14 @@ def _may_overflow(series: _Series) -> bool:
 
 
 def _places(run: KernelRun, sink: Sink, series: _Series) -> Iterator[Violated]:
-    """The last real row and the first, where a sum that grows or shrinks with the row is at its extremes."""
-    rows = [axis for axis in sink.flow.active_axes() if not axis.lanes & sink.lanes]
-    conditions = build.conjuncts((series.counted, *(axis.live for axis in rows)))
-    last = build.fold(build.both, (build.le(build.sub(axis.count, 1), axis.index) for axis in rows), 1)
-    for goal in dict.fromkeys((last, 1)):
+    """The last two rows and the first, where a sum that grows or shrinks with the row is at its extremes."""
+    axes = [axis for axis in sink.flow.active_axes() if not axis.lanes & sink.lanes]
+    conditions = build.conjuncts((series.counted, *(axis.live for axis in axes)))
+    rows = [(axis.index, build.sub(axis.count, 1)) for axis in axes]
+    programs = run.space.among(free(series.element) & run.space.bits[Kind.PROGRAM])
+    rows += [(var, var.high) for var in programs if not any(free(axis.index) & var.bit for axis in axes)]
+    ends = (build.fold(build.both, (build.eq(row, build.sub(last, back)) for row, last in rows), 1) for back in (0, 1))
+    for goal in dict.fromkeys((*ends, 1)):
         outcome = search(run, Query(conditions, goal, observed=(series.element, *series.over)), refine=False)
         if isinstance(outcome, Violated):
             yield outcome

@@ -11,7 +11,7 @@ from ...kernel.values import Pointer
 from ...prove import build
 from ...prove.decide import Query
 from ...prove.evaluate import Evaluator, Point
-from ...prove.terms import Kind, Term, Var, free
+from ...prove.terms import Kind, Term, Var, free, limits_of
 
 
 def wraps_for_valid_data(run: KernelRun, pointer: Pointer, hazard: Term, query: Query) -> Outcome | None:
@@ -23,7 +23,7 @@ def wraps_for_valid_data(run: KernelRun, pointer: Pointer, hazard: Term, query: 
 
 def _whatever_the_data(run: KernelRun, hazard: Term, query: Query, read: list[Var]) -> Outcome | None:
     """`row * stride + label`: valid indices are not negative, so if zeros wrap and larger ones go further, all do."""
-    value, _, high, _ = hazard.args
+    value, (_, high) = hazard.args[0], limits_of(hazard)
 
     def grows(point: Point) -> bool:
         return bool(high < Evaluator(point)(value) <= Evaluator({**point, **dict.fromkeys(read, 1)})(value))
@@ -43,7 +43,7 @@ def _somewhere_in_the_table(
     if table is None or table.extent is None or table.offset is None or pointer.shift != 0:
         return None
     end = build.floordiv(build.sub(table.extent, table.offset), pointer.dtype.size)
-    if run.decider.prover.proves(build.le(end, hazard.args[2] + 1)):
+    if run.decider.prover.proves(build.le(end, limits_of(hazard)[1] + 1)):
         return None
     # Otherwise something else steps through the table, and the index may stay within one part of it.
     indices = [var for var in run.space.among(free(pointer.offset)) if isinstance(var.source, Loaded)]

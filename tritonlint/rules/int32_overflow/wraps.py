@@ -25,7 +25,7 @@ from ...prove import build
 from ...prove.arithmetic import wrapped
 from ...prove.decide import Query, holds_on_machine
 from ...prove.evaluate import Evaluator, Point
-from ...prove.terms import HAZARD, Expr, Kind, Term, flags
+from ...prove.terms import HAZARD, Expr, Kind, Term, flags, limits_of
 from .. import invalid_operation
 from .shadow import Wrap
 from .unchecked_data import wraps_for_valid_data
@@ -194,13 +194,14 @@ class _Overflows:
 
     def _root(self, hazard: Term, witness: Witness) -> Origin | None:
         """The first operation whose exact result leaves the range."""
-        origins, (expr, low, high, _) = self.run.record.origins, hazard.args
+        origins, (low, high) = self.run.record.origins, limits_of(hazard)
+        expr: Expr | None = hazard.args[0]
         found = None
         while expr is not None:
             if expr in origins and (origins[expr].dtype.low, origins[expr].dtype.high) == (low, high):
                 found = origins[expr]
             operands = expr.args[:2] if isinstance(expr, Term) and expr.op in _RING_OPS else ()
-            if operands and expr.op == "where":
+            if isinstance(expr, Term) and expr.op == "where":
                 operands = (expr.args[1 if witness.number(expr.args[0]) else 2],)
             expr = next((each for each in operands if not low <= (witness.number(each) or 0) <= high), None)
         return found
@@ -226,9 +227,9 @@ class _Overflows:
         term = origin.exact if origin else hazard.args[0]
         exact, reach = (
             witness.value(term),
-            quote(witness, term, self._live(term, access, flow, witness), *hazard.args[1:3]),
+            quote(witness, term, self._live(term, access, flow, witness), *limits_of(hazard)),
         )
-        machine = witness.number(hazard, machine=True) if hazard.args[3] else wrapped(exact, *hazard.args[1:3])
+        machine = witness.number(hazard, machine=True) if hazard.args[3] else wrapped(exact, *limits_of(hazard))
         dtype = origin.dtype if origin else "its type"
         name = self.run.record.names.get(term, "the value") if origin else "the value"
         verb = "is narrowed" if origin and origin.narrows else "wraps"
@@ -246,7 +247,7 @@ class _Overflows:
                 else "",
             ),
             _WIDEN,
-            Wrap(witness.scene(root, witness.instance(site, access)), hazard.args[2] >= 2**32),
+            Wrap(witness.scene(root, witness.instance(site, access)), limits_of(hazard)[1] >= 2**32),
             access.pointer.param if access and access.pointer else None,
             witness.as_json(value=exact, wraps_to=machine),
             bound=reach.condition,

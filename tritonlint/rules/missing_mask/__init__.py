@@ -20,7 +20,7 @@ from ...places import Site
 from ...prove import build
 from ...prove.decide import Query, holds_on_machine
 from ...prove.evaluate import Point
-from ...prove.terms import Expr, Term, Var, free
+from ...prove.terms import Expr, Term, free
 from .probe import Padding
 
 
@@ -54,9 +54,9 @@ def _of_access(access: MemoryAccess) -> Iterator[_Exposure]:
 
 
 def _history(value: Expr) -> Accumulated | None:
-    while isinstance(value, Term) and value.op == "opaque" and value.args[0] in ("cast", "float"):
-        value = value.args[1]
-    source = value.source if isinstance(value, Var) else value.args[-1] if isinstance(value, Term) else None
+    while isinstance(value, Term) and value.op == "opaque" and value.operation in ("cast", "float"):
+        value = value.args[0]
+    source = value.source if isinstance(value, Term) else None
     return source if isinstance(source, Accumulated) else None
 
 
@@ -91,9 +91,9 @@ def _is_selected_away(exposure: _Exposure) -> bool:
     """The usual `tl.where(mask, value, neutral)`, or `acc = tl.where(mask, update, acc)`."""
     history = _history(exposure.value)
     term = history.update if history else exposure.value
-    if not isinstance(term, Term) or "where" not in (term.op, *term.args[:1]):
+    if not isinstance(term, Term) or term.operation != "where":
         return False
-    test, _, otherwise = term.args[-3:]
+    test, _, otherwise = term.args
     harmless = otherwise is history.before if history else otherwise == exposure.neutral
     return harmless and exposure.axis.live in build.conjuncts([test])
 
