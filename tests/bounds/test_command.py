@@ -21,9 +21,9 @@ AXES = [
 ]
 
 
-def cache(folder, count, lines, extent="s0*s1", guards=("4 <= s0", "4 <= s1", "s0*s1 <= 2147483647")):
+def cache(folder, count, lines, extent="s0*s1", dtype="fp32", guards=("4 <= s0", "4 <= s1", "s0*s1 <= 2147483647")):
     """One kernel over `count` elements, which reads an input of s0 rows and s1 columns."""
-    buffers = {"in_ptr0": Buffer("fp32", extent)}
+    buffers = {"in_ptr0": Buffer(dtype, extent)}
     case = Case(body=AXES + lines, buffers=buffers, counts={"x": count}, example={"s0": 12, "s1": 34}, guards=guards)
     (folder / "wr").mkdir()
     (folder / "wr" / "cwrapper.py").write_text(case.wrapper())
@@ -78,6 +78,16 @@ def test_an_index_from_unchecked_data_has_no_bounds(tmp_path):
     lines = ["tmp0 = tl.load(in_ptr0 + xindex, xmask)", "tmp1 = tl.load(in_ptr0 + tmp0.to(tl.int64), xmask)"]
     access = bounds(cache(tmp_path, "s0", lines))["accesses"][1]
     assert (access["low"], access["high"], access["extent"], access["exact"]) == (None, None, "s0*s1", False)
+
+
+def test_an_assert_bounds_an_index_from_data(tmp_path):
+    lines = [
+        "tmp0 = tl.load(in_ptr0 + xindex, xmask).to(tl.int64)",
+        "tl.device_assert(((0 <= tmp0) & (tmp0 < s0)) | ~(xmask))",
+        "tmp1 = tl.load(in_ptr0 + (s1*tmp0 + 2), xmask)",
+    ]
+    access = bounds(cache(tmp_path, "s0", lines, dtype="i64"))["accesses"][1]
+    assert (access["low"], access["high"]) == ("2", "s0*s1 - s1 + 2")
 
 
 def test_every_access_of_real_dynamic_programs_is_bounded_inside_its_buffer():

@@ -22,7 +22,7 @@ from .spelling import Sympy
 _CASE_DEPTH = 3
 _MOST_TERMS = 5000
 # Past this, a term's interval tells only of its type or of the largest admitted sizes.
-_LARGEST_TELLING_INTERVAL = 2**24
+_LARGEST_TELLING_INTERVAL = 2**16
 
 
 class Deriver:
@@ -81,6 +81,10 @@ class _Case:
         elif op == ("and" if truth else "or"):
             for each in args:
                 self._assume(each, truth)
+        elif op in ("and", "or"):  # one side is so, as in an assert that only masked-off lanes may fail
+            for side, other in (args, args[::-1]):
+                if self._ranges.of(side) == (int(not truth),) * 2:
+                    self._assume(other, truth)
         elif op in ("lt", "eq") and all(map(_is_integer, args)):
             gap = self._form(args[0]).plus(self._form(args[1]), -ONE)
             if truth:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from itertools import groupby
 
@@ -83,4 +84,6 @@ def _access(access: AccessBounds, width: int) -> str:
     place = f"{access.path}:{access.line}" if access.path else f"line {access.line}"
     loose = "within " * bool(access.low and access.high and not access.exact)
     span = f"{loose}{access.low or '?'} .. {access.high or '?'} of {access.extent or '?'}"
+    with suppress(ValueError):
+        span = "no lane is live" if int(access.low or "") > int(access.high or "") else span
     return f"    {place}  {access.kind:<6} {access.pointer or '?':<{width}}  {span}"
