@@ -55,12 +55,13 @@ def sizes_of(*arguments):
             "0",
             "s0*s1 - s1 + 2*floor((s1 + 1)/2) - 2",
         ),
+        ("s1*(s0 - 2)*s0", "(xindex // s1) // (s0 - 2)", "xmask", "0", "s0 - 1"),
         ("s0*s1", "s1 - 1 - xindex % s1 + s1*(xindex // s1)", "xmask", "0", "s0*s1 - 1"),
         ("s0*s1", "xindex", "xmask & (xindex % s1 < 3)", "0", "s0*s1 - s1 + 2"),
         ("s0*s1", "xindex - s1", "xmask & (xindex // s1 >= 1)", "0", "s0*s1 - s1 - 1"),
         ("s0*s1", "tl.minimum(xindex + 2, s0*s1 - 1)", "xmask", "2", "s0*s1 - 1"),
     ],
-    ids=["dense", "columns", "inner", "stepped", "flipped", "masked", "shifted", "clamped"],
+    ids=["dense", "columns", "inner", "stepped", "nested", "flipped", "masked", "shifted", "clamped"],
 )
 def test_known_bounds_are_exact_and_simplified(tmp_path, count, offset, mask, low, high):
     (access,) = bounds(cache(tmp_path, count, [f"tmp0 = tl.load(in_ptr0 + ({offset}), {mask})"]))["accesses"]

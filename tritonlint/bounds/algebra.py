@@ -40,8 +40,10 @@ def divided(a: Sympy, d: Sympy) -> tuple[Sympy, Sympy]:
         constant, rest = a.as_coeff_Add()
         whole = sympy.Add(*(each for each in sympy.Add.make_args(rest) if each.as_coeff_Mul()[0] % d == 0))
         return sympy.expand_mul(whole / d, deep=False) + constant // d, rest - whole + constant % d
-    quotient, remainder = sympy.div(a, d, domain=sympy.ZZ)
-    return quotient, remainder
+    # `sympy.div` divides by one symbol at a time, and gives up on a divisor that lacks the first.
+    _, (dividend, divisor) = sympy.sring((a, d), domain=sympy.ZZ)
+    quotient, remainder = dividend.div(divisor)
+    return quotient.as_expr(), remainder.as_expr()
 
 
 def exact_quotient(a: Sympy, d: Sympy) -> Sympy | None:
