@@ -117,7 +117,7 @@ class SizeBounds:
     meaning: str
     spelling: str  # for `--size`
     example: int | None
-    admitted: tuple[int, int] | None  # the least and the most; None if no guards are known
+    admitted: tuple[int, int | None] | None  # the least, and the most if any; None if no guards are known
     largest_safe: int | None
     proved_up_to: int | None  # from there to `largest_safe`, it is only that no fault was found
     rule: str | None = None  # the one that the next size breaks

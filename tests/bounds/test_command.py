@@ -130,6 +130,14 @@ def test_guards_on_remainders_and_squares_are_solved(tmp_path):
     assert [found[name]["admitted"] for name in ("s0", "s1")] == [[4, 28], [4, 98]]
 
 
+def test_guards_without_an_upper_limit_admit_any_size(tmp_path):
+    folder = cache(tmp_path, "s0", ["tmp0 = tl.load(in_ptr0 + xindex, xmask)"], guards=("4 <= s0", "4 <= s1"))
+    assert sizes_of(folder)["s1"]["admitted"] == [4, None]
+    assert (
+        f"safe up to {2**40 // 12}, which is all that fits in memory" in invoke("bounds", "--no-cache", folder).stdout
+    )
+
+
 def test_without_guards_a_size_is_safe_until_its_count_leaves_32_bits(tmp_path):
     folder = cache(tmp_path, "s0*s1", ["tmp0 = tl.load(in_ptr0 + xindex, xmask)"], guards=("s0 <= 20", "s1 <= 40"))
     assert sizes_of(folder)["s0"]["largest_safe"] == 20

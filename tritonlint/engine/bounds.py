@@ -10,6 +10,7 @@ from ..bounds.accesses import Reach, at, is_reached, reach_of
 from ..bounds.algebra import applied
 from ..bounds.derive import Deriver
 from ..bounds.forms import End
+from ..bounds.solving import admitted_span
 from ..bounds.spelling import spelled, spelled_condition
 from ..frontends.program import Program
 from ..graph.events import Launch
@@ -108,12 +109,20 @@ def _outermost(operation: str, ends: tuple[End, ...]) -> End:
     return reduce(pick, dict.fromkeys(ends))
 
 
+def _admitted(planner: Planner, name: str) -> tuple[int, int | None]:
+    """By the guards alone, which set no upper limit for 64-bit kernels."""
+    symbol = planner.symbols[name]
+    scenarios = (planner.over({name: (symbol.low, symbol.high)}, each) for each in planner.guards)
+    lows, highs = zip(*(admitted_span(each, name, planner.examples[name]) for each in scenarios), strict=True)
+    return min(lows), max(highs) if max(highs) < symbol.high // 2 else None
+
+
 def _size(program: Program, planner: Planner, name: str, safe: SafeSize | None, is_guarded: bool) -> SizeBounds:
     meaning = planner.names.meanings.get(name)
     known = name, planner.names.explanation(name), meaning.spelling if meaning else name, planner.symbols[name].example
     if safe is None:
         return SizeBounds(*known, None, None, None)
-    admitted, issue = safe.admitted if is_guarded else None, safe.issue
+    admitted, issue = _admitted(planner, name) if is_guarded else None, safe.issue
     if issue is None or safe.launch is None:
         return SizeBounds(*known, admitted, safe.largest, safe.proved_up_to)
     line = _line(program, issue.site or safe.launch.site)

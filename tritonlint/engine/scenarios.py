@@ -71,11 +71,14 @@ class Planner:
             elif name:
                 self._spelled[name] = spelling
         self._resolved = [spelling for spelling, _, _ in asked if self.names.resolve(spelling)]
+        self._was_asked = bool(asked)
         self._admitting = self._answerable() if self._asked else []
 
     @property
     def spellings(self) -> list[str]:
-        """The names that `--size` may use here."""
+        """The names that `--size` may use here, if it was given."""
+        if not self._was_asked:
+            return []
         return [*self.symbols, *(each.spelling for each in self.names.meanings.values()), *self._resolved]
 
     def plan(self, launch: Launch, facts: LaunchFacts) -> Agenda:

@@ -64,7 +64,10 @@ def _size(size: SizeBounds, among_others: bool) -> Iterator[str]:
     yield f"  {size.name}" + (f" is {size.meaning}" if size.meaning else "")
     if size.example is None:
         return
-    admitted = "the guards admit {} .. {}".format(*size.admitted) if size.admitted else "no guards were read"
+    least, most = size.admitted or (None, None)
+    admitted = (
+        f"the guards admit {least} {f'.. {most}' if most else 'and up'}" if size.admitted else "no guards were read"
+    )
     yield f"    example {size.example}; {'with the other sizes at theirs, ' * among_others}{admitted}"
     if size.largest_safe is not None:
         verdict = f"safe up to {size.proved_up_to}" if size.proved_up_to is not None else "not proved"
@@ -76,7 +79,7 @@ def _size(size: SizeBounds, among_others: bool) -> Iterator[str]:
         verdict += f"{': ' if size.largest_safe is None else '; then '}{size.rule} on line {size.line}"
         verdict += f", which needs {size.bound}" if size.bound else ""
     elif size.largest_safe is not None:
-        verdict += ", which is all that " + ("they admit" if size.admitted else "fits in memory")
+        verdict += ", which is all that " + ("they admit" if size.largest_safe == most else "fits in memory")
     yield f"    {verdict}"
 
 
