@@ -14,7 +14,7 @@ from tritonlint.sources.read import read_path
 
 GENERATOR = Path(__file__).parents[3] / "fixtures/cpp/generate.py"
 WITH_LIBRARY_RESULTS = ["convolution", "library_calls", "attention"]
-PROGRAMS = [*WITH_LIBRARY_RESULTS, "scorer", "cat_of_products", "cond", "user_kernel", "unbacked"]
+PROGRAMS = [*WITH_LIBRARY_RESULTS, "scorer", "cat_of_products", "cond", "user_kernel", "retyped", "unbacked"]
 SAVE_ARTIFACTS = """
 import torch
 x = torch.ones(1300, device="cuda")
@@ -74,6 +74,12 @@ def test_the_verdicts_are_the_same(compiled, name):
 @pytest.mark.parametrize("name", ["scorer", "convolution", "library_calls", "cat_of_products"])
 def test_the_events_are_the_same(compiled, name):
     assert steps(compiled / f"{name}.jit.py") == steps(compiled / f"{name}.py")
+
+
+@pytest.mark.parametrize("name", ["scorer", "library_calls", "attention", "cat_of_products"])
+def test_the_values_are_the_same(compiled, name):
+    compared = json_of("diff", "--values", compiled / f"{name}.py", compiled / f"{name}.jit.py")["values"]
+    assert [each["verdict"] for each in compared] == ["same"]
 
 
 @pytest.mark.parametrize("name", WITH_LIBRARY_RESULTS)

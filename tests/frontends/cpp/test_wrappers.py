@@ -198,3 +198,10 @@ def test_sizes_that_the_package_does_not_relate_are_a_warning():
 def test_a_statement_past_a_limit_is_a_skip(statement):
     (skip,) = lint(TILED, before_the_launch(statement)).skipped
     assert "more than" in skip.reason
+
+
+def test_another_argument_of_a_custom_operator_is_not_the_same(tmp_path):
+    before, after = FIXTURES / "torch-2.16.0/custom_operators.jit.py", tmp_path / "after.py"
+    after.write_text(edited(before.read_text(), {"static_cast<int64_t>(2L)": "static_cast<int64_t>(3L)"}))
+    verdicts = [json_of("diff", "--values", before, each)["values"][0]["verdict"] for each in (before, after)]
+    assert verdicts[0] == "same" != verdicts[1]

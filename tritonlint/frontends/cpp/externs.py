@@ -17,6 +17,7 @@ from .values import Members, Released, Value, Variable, as_sizes, tensors_in
 
 # A block that holds one of these packs an operator's arguments, calls it and unpacks its results.
 DISPATCHERS = frozenset({"aoti_torch_call_dispatcher", "callBoxed", "PyObject_CallObject"})
+_LITERAL = re.compile(r'-?\b\d[\w.]*|"[^"\n]*"|\bcached_torch_\w+|\b(?:at::k|c10::)\w+')
 _DISPATCHED_NAME = re.compile(r'"(\w+)::(\w+)",\s*"(\w*)"|"torch\.ops\.(\w+)\.(\w+)\.(\w+)"')
 
 
@@ -34,7 +35,7 @@ def call_operator(state: CppState, site: Site, shim: str, given: list[Value]) ->
 
 
 def call_by_proxy(state: CppState, site: Site, given: list[Value]) -> None:
-    """The proxy executor takes the operator's number in a table of the package, its integers, and its tensors."""
+    """The proxy executor takes the operator's number in a table, its integers, and its tensors."""
     if len(given) != 6 or not all(isinstance(each, list) or each is None for each in given[3::2]):
         state.give_up("a call of the proxy executor", given)
         return
@@ -42,7 +43,8 @@ def call_by_proxy(state: CppState, site: Site, given: list[Value]) -> None:
     outputs = [each for each in handles if isinstance(each, Members)]
     operands = [each for each in handles if not isinstance(each, Members)]
     results = [Tensor() for _ in outputs]
-    _add_call(state, site, f"proxy_executor.operator_{given[1]}", [*operands, *numbers], {}, results)
+    # Its name and its other arguments are not in the text, so no two such calls are known to be alike.
+    _add_call(state, site, "proxy_executor.call", [*operands, *numbers], {"unstated": Tensor()}, results)
     filled = dict(zip(outputs, results, strict=True))
     for name in state.statement.words:
         if name in state.names and isinstance(handle := state.names[name].value, Members) and handle in filled:
@@ -58,7 +60,8 @@ def call_by_dispatcher(state: CppState) -> None:
     outputs: list[Variable] = [
         each for each in named if each.type == "RAIIAtenTensorHandle" and isinstance(each.value, Released | None)
     ]
-    operands = tensors_in([each.value for each in named if isinstance(each.value, Tensor)])
+    operands = [each.value for each in named if isinstance(each.value, Tensor | list) or sizes.is_size(each.value)]
+    operands += _LITERAL.findall(state.source.code, block.start, block.end)  # they stand for its other arguments
     results = [Tensor() for _ in outputs]
     _add_call(state, Site(block), f"{parts[0]}.{parts[1]}.{parts[2] or 'default'}", operands, {}, results)
     for output, result in zip(outputs, results, strict=True):
@@ -74,9 +77,7 @@ def _result(state: CppState, site: Site, known: ResultShape | None) -> Tensor:
     shape = as_sizes(list(known.shape)) if known and isinstance(known.shape, list | tuple) else None
     if not known or shape is None:
         return Tensor()
-    tensor = Tensor(
-        Storage(site, False, sizes.product(shape), known.dtype), shape, (None,) * len(shape), 0, known.dtype
-    )
+    tensor = Tensor(Storage(site, False, sizes.product(shape), known.dtype), shape, None, 0, known.dtype)
     state.inputs.presumed.add(tensor)
     return tensor
 

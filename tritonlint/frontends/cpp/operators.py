@@ -16,7 +16,7 @@ _OVERLOAD = re.compile(r"(\w+?)_(Tensor\w*|Scalar|source_Tensor|stable|low|low_o
 
 
 class Operator(NamedTuple):
-    # `name[]` is an array and its length, `name=` a keyword in Python, and `name=?` a keyword that Python leaves out.
+    # `name[]` is an array and its length, and `name=` a keyword in Python. `?` marks what Python leaves out if unset.
     params: str
     results: Shapes | None = None
     python_name: str = ""
@@ -30,6 +30,11 @@ class OperatorCall(NamedTuple):
     results: list[ResultShape | None]
 
 
+_FLAGS = frozenset({
+    "accumulate", "by_frequency", "causal", "ceil_mode", "count_include_pad", "descending", "include_last_offset",
+    "include_self", "keepdim", "largest", "mask", "non_blocking", "out_int32", "right", "sorted", "sparse", "stable",
+    "transposed", "use_fast_accum", "with_sums",
+})  # fmt: skip
 _WINDOW = "self kernel_size[] stride[] padding[]"
 _FACTORY = "dtype= layout=? device=? device_index=? pin_memory=?"
 _OPERATORS = {
@@ -53,12 +58,14 @@ _OPERATORS = {
         "grad_output input weight bias_sizes[] stride[] padding[] dilation[] transposed output_padding[] groups mask[]",
         shapes.like("input", "weight"),
     ),
-    "_scaled_dot_product_flash_attention": Operator("query key value dropout_p causal mask scale=?", shapes.attention),
+    "_scaled_dot_product_flash_attention": Operator(
+        "query key value dropout_p? causal? mask? scale=?", shapes.attention
+    ),
     "_scaled_dot_product_efficient_attention": Operator(
-        "query key value bias with_sums dropout_p causal scale=?", shapes.attention
+        "query key value bias with_sums dropout_p? causal? scale=?", shapes.attention
     ),
     "_scaled_dot_product_cudnn_attention": Operator(
-        "query key value bias with_sums dropout_p causal mask scale=?", shapes.attention
+        "query key value bias with_sums dropout_p? causal? mask? scale=?", shapes.attention
     ),
     **{
         f"_scaled_dot_product_{kind}_attention_backward": Operator(
@@ -134,11 +141,16 @@ def operator_call(name: str, given: list[Value]) -> OperatorCall:
         if "[]" in param and pending:
             length = pending.pop()
             value = value[:length] if isinstance(value, list) and isinstance(length, int) else value
-        operands[key := param.rstrip("[]=?")] = value
+        key = param.rstrip("[]=?")
+        value = operands[key] = bool(value) if key in _FLAGS and isinstance(value, int) else value
         if "=" not in param:
             args.append(value)
         elif value is not None or not param.endswith("?"):
             keywords[key] = value
+    for param in reversed([param for param in operator.params.split() if "=" not in param]):
+        if not param.endswith("?") or args[-1] not in (None, 0):
+            break
+        args.pop()
     rest = pending[::-1]
     first = next((at for at, each in enumerate(rest) if _is_output(each)), len(rest))
     # Where all parameters are known, the results start right after them, also if the first is not asked for.

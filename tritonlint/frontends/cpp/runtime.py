@@ -114,7 +114,7 @@ def _retyped(state: CppState, site: Site, given: Value, dtype: Value) -> Tensor:
         return view
     offset = base.offset and compute("floordiv", compute("mul", base.offset, base.dtype.size), dtype.size)
     view = replace(base, offset=offset, dtype=dtype)
-    return view if dtype.size == base.dtype.size else replace(view, shape=(), strides=())
+    return view if dtype.size == base.dtype.size else replace(view, shape=(), strides=None)
 
 
 def _assert_layout(state: CppState, site: Site, given: Value, shape: Value, strides: Value, *rest: Value) -> None:

@@ -84,7 +84,8 @@ class CppStatements(CppExpressions):
         elif isinstance(value, Measure) and value.axis is not None:
             source, value = value.tensor, self.inputs.named(value, name)
             if name.startswith("u"):
-                self.builder.add(Bind, site, str(value), source)
+                self.builder.may_alias(length := Tensor(), [source])
+                self.builder.add(Bind, site, str(value), length)
         elif _SYMBOL.fullmatch(name) and not sizes.is_symbolic(value):
             example = value if isinstance(value, int) and name[0] == "s" else None
             symbol = self.inputs.symbol(name, example, name[0] == "s")
@@ -98,7 +99,10 @@ class CppStatements(CppExpressions):
     def _reused(self, heir: Tensor, initializer: Node) -> Tensor:
         """`auto b = std::move(a);  // reuse`, or the same through a view and `a.reset()`."""
         line = self.source.lines[self.source.line_of(self.statement.end - 1) - 1]
-        if not line[-80:].rstrip().endswith("// reuse"):
+        comment = line[-80:].rstrip().rpartition("// ")[2]
+        if comment == "alloc":  # a memory planner hands a place on, and keeps the old name
+            return self.builder.reuse(Site(self.statement), heir, heir)
+        if comment != "reuse":
             return heir
         for node in initializer.walk():
             old = self.names.get(node.name) if node.kind == "name" else None
@@ -136,7 +140,8 @@ class CppStatements(CppExpressions):
         if "aoti_torch_clone_preserve_strides" in words and "AOTI_TORCH_WARN" in words and _only_packs(statement):
             self.run_block(statement.body)  # an aligned copy stands for the input
             return
-        builder.add(Branch, site, test if isinstance(test, Tensor) or is_size(test) else None)
+        equals = self._equality(statement.nodes[0])
+        builder.add(Branch, site, test if isinstance(test, Tensor) or is_size(test) else None, equals)
         scope, sides = builder.scope, []
         for taken, block, condition in ((True, statement.body, holds), (False, statement.otherwise, opposite)):
             with (
@@ -153,6 +158,13 @@ class CppStatements(CppExpressions):
             if variable in visible or variable.type == "auto":
                 first, second = (side.get(variable, variable.value) for side in sides)
                 self.store(variable, self._either(first, second, site))
+
+    def _equality(self, test: Node) -> tuple[Tensor, int] | None:
+        """Of `selector == 1`."""
+        if test.kind != "binary" or test.name != "==" or test.args[0].name not in self.names:
+            return None
+        value, number = self.names[test.args[0].name].value, test.args[1].value
+        return (value, number) if isinstance(value, Tensor) and isinstance(number, int) else None
 
     def _asks_for_empty_grid(self, test: Node) -> bool:
         if test.kind != "binary":
