@@ -87,6 +87,7 @@ _OPERATORS = {
             ("adaptive_max_pool{}d_backward", "grad self", shapes.like("self")),
         )
     },
+    "_thnn_fused_lstm_cell": Operator("gates hidden_gates cell", shapes.like("cell", "cell", "gates")),
     "topk": Operator("self k dim largest sorted", shapes.ordered),
     "sort": Operator("self dim descending", shapes.ordered),
     "sort_stable": Operator("self stable= dim= descending=", shapes.ordered),
@@ -95,7 +96,15 @@ _OPERATORS = {
     "mode": Operator("self dim keepdim", shapes.selected),
     **dict.fromkeys(("cumsum", "cumprod"), Operator("self dim dtype=?", shapes.accumulated)),
     **dict.fromkeys(
-        ("logcumsumexp", "masked_scatter", "index_reduce", "uniform", "exponential", "normal_functional"),
+        (
+            "logcumsumexp",
+            "_fused_rms_norm",
+            "masked_scatter",
+            "index_reduce",
+            "uniform",
+            "exponential",
+            "normal_functional",
+        ),
         Operator("self", shapes.like("self")),
     ),
     "index_put": Operator("self indices[] values accumulate", shapes.like("self")),
