@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from ...graph.builder import Builder
@@ -54,7 +56,7 @@ def add_launch(
         if slot.type in SCALAR_TYPES or is_pointer_type(slot.type):
             named = slot.passed.parameter if slot.passed and slot.passed.parameter in meta.params else ""
             packing[name] = Slot(SCALAR_TYPES.get(slot.type), named)
-    arguments = {name: _argument(each, launcher.site) for name, each in given.items()}
+    arguments = {name: _argument(each, meta.signature.get(name, ""), launcher.site) for name, each in given.items()}
     values: dict[str, object] = {name: value for name, value in meta.constants.items() if is_size(value)}
     values |= {name: each.value for name, each in launcher.parameters.items()}
     for at, extra in enumerate(as_sequence(meta.inductor.get("extra_launcher_args"))):
@@ -69,9 +71,14 @@ def _width(declared: str) -> int:
     return 3 + 2 * declared.count(",", 0, declared.find("]")) if declared.startswith("tensordesc<") else 1
 
 
-def _argument(variable: Variable, launch: Site) -> Argument:
+def _argument(variable: Variable, declared: str, launch: Site) -> Argument:
     value: Value = variable.value
     site = variable.passed.site if variable.passed else launch
+    if isinstance(value, Tensor) and value.descriptor and None in value.descriptor[2]:  # a tuner gives its block
+        block = tuple(map(int, re.findall(r"\d{1,9}", declared.partition("[")[2].partition("]")[0])))
+        value = replace(
+            value, descriptor=(*value.descriptor[:2], block) if len(block) == len(value.descriptor[0]) else None
+        )
     if isinstance(value, Tensor):
         return Argument(value, site, value.storage.site)
     # A number that is narrowed to its parameter's type stays as it was meant, for the rules to see whether it fits.

@@ -26,7 +26,7 @@ HARMLESS = re.compile(
     r"AOTI_TORCH_WARN|__check_inputs_outputs|assert_alignment|ensure_triton_kernel_compiles_started|to_string|string"
     r"|aoti_torch_(?:\w+_to_ivalue|check_inf_and_nan|print_tensor_handle|save_tensor_handle|delete_tensor_object)"
     r"|RAIIC10IValueHandle|RAIIAtenRecordFunctionHandle|KernelContextGuard|AOTICudaTunableOpDynamicDimsGuard|vector"
-    r"|allocate_scratch_tensor|complex"
+    r"|allocate_scratch_tensor|complex|printf"
 )
 # These give back their one argument, as far as memory is concerned.
 TRANSPARENT = re.compile(
@@ -150,7 +150,7 @@ def _descriptor(state: CppState, site: Site, target: Value, base: Value, *rest: 
         arrays = [as_sizes(list(rest[len(rest) // 2 : -1])) or (), shape, sizes.contiguous_strides(shape)]
     if not isinstance(target, Address) or len(arrays) != 3:
         raise Misfit
-    is_known = len(set(map(len, arrays))) == 1 and all(None not in each for each in arrays)
+    is_known = len(set(map(len, arrays))) == 1 and None not in (*arrays[1], *arrays[2])
     descriptor = (arrays[1], arrays[2], arrays[0]) if is_known else None
     state.store(target.variable, replace(_tensor(base), descriptor=descriptor))
 
