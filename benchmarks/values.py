@@ -1,4 +1,4 @@
-"""Measures `tritonlint diff --values` on generated pairs of the usual and ten times the usual size, and prints Markdown.
+"""Measures `tritonlint diff --values` on generated pairs at 1x and 10x the usual size, and prints Markdown.
 
     python benchmarks/values.py
 
