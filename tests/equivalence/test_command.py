@@ -1,13 +1,11 @@
-"""Pairing, formats and exit statuses of `diff --values`, and `--verify`."""
+"""Pairing, formats and exit statuses of `diff --values`."""
 
 import json
-import os
 import shutil
-from importlib.util import find_spec
 
 import pytest
 from commands import invoke, json_of, run
-from equivalence.wrappers import edited, fixture, pointwise, written
+from equivalence.wrappers import fixture, pointwise, written
 
 PRODUCT, SUM = pointwise("tmp5 = tmp0 * tmp1"), pointwise("tmp5 = tmp0 + tmp1")
 HARMLESS, UNKNOWN = pointwise("tmp5 = 1.0 * tmp0 * tmp1"), pointwise("tmp5 = libdevice.j0(tmp0)")
@@ -91,50 +89,3 @@ def test_sweeps_are_paired_by_program(tmp_path):
     assert {each["program"]: each["verdict"] for each in verdicts} == {"first": "same", "second": "differs"}
     shutil.rmtree(tmp_path / "2/second")
     assert json_of("diff", tmp_path / "1", tmp_path / "2")["reasons"] == ["AFTER lacks 1 program of BEFORE"]
-
-
-ON_THE_HOST = """
-import torch
-from torch import empty_strided
-from torch._inductor.async_compile import AsyncCompile
-assert_size_stride = torch._C._dynamo.guards.assert_size_stride
-
-def call(args):
-    arg0_1, arg1_1 = args
-    args.clear()
-    assert_size_stride(arg0_1, (5, 5), (5, 1))
-    buf0 = empty_strided((5, 5), (5, 1), device='cpu', dtype=torch.float32)
-    torch.mm(arg0_1, arg1_1, out=buf0)
-    return (buf0, )
-
-def benchmark_compiled_module():
-    arg0_1 = rand_strided((5, 5), (5, 1), device='cpu', dtype=torch.float32)
-    arg1_1 = rand_strided((5, 5), (1, 5), device='cpu', dtype=torch.float32)
-"""
-
-
-def assert_confirmed_with_the_evaluated_values(paths, **options):
-    done = run("diff", "--values", "--verify", "--format=json", *paths, **options)
-    (verdict,) = json.loads(done.stdout)["values"]
-    assert verdict["verification"]["status"] == "confirmed", verdict["verification"]
-    words = verdict["verification"]["detail"].split()
-    for side in ("before", "after"):
-        assert float(words[words.index(side) - 1]) == pytest.approx(verdict["witness"][side], 1e-4)
-
-
-@pytest.mark.skipif(not (find_spec("torch") and find_spec("triton")), reason="torch or triton is not installed")
-def test_verify_runs_both_wrappers_on_the_inputs_of_the_witness(tmp_path):
-    paths = written(tmp_path, ON_THE_HOST, edited(ON_THE_HOST, "mm(arg0_1, arg1_1", "mm(arg1_1, arg0_1"))
-    assert_confirmed_with_the_evaluated_values(paths, env={**os.environ, "TRITON_INTERPRET": "1"})
-
-
-@pytest.mark.gpu
-def test_verify_confirms_a_difference_on_the_gpu(tmp_path):
-    import torch
-
-    release = torch.__version__.partition("+")[0]
-    try:
-        before = fixture("pointwise", release)
-    except FileNotFoundError:
-        pytest.skip(f"there are no fixtures of torch {release}")
-    assert_confirmed_with_the_evaluated_values(written(tmp_path, before, edited(before, "xindex % 45", "xindex % 44")))

@@ -111,12 +111,9 @@ class PairTrial:
             if isinstance(a, Strided):
                 self.tallies[output] = Tally()
             elif isinstance(a, int | float) and isinstance(b, int | float) and a != b and not doubt:
-                return Difference(output.name, [], a, b, 1, 1, self._plan.sizes, self._plan.flavour.value)
+                return self._of_the_whole(output, a, b)
         if reshaped := reshaped_output(self.runs, self._names):
-            output, a, b = reshaped
-            return Difference(
-                output.name, [], a, b, 1, 1, self._plan.sizes, self._plan.flavour.value, staging=self._staging(output)
-            )
+            return self._of_the_whole(*reshaped)
         self._tally()
         self._ranges.learn(before.circumstances.bounds, after.circumstances.bounds)
         self.work = sum(run.circumstances.work.spent for run in self.runs)
@@ -206,22 +203,14 @@ class PairTrial:
         return self._witness(output, int(elements[at]), a, b)
 
     def _witness(self, output: Output, element: int, before: Shown, after: Shown) -> Difference:
-        index, tally, plan = (
-            np.unravel_index(element, output.view(self.runs[0]).shape),
-            self.tallies[output],
-            self._plan,
+        index, tally = np.unravel_index(element, output.view(self.runs[0]).shape), self.tallies[output]
+        found = replace(
+            self._of_the_whole(output, before, after),
+            element=list(map(int, index)),
+            differing=tally.differing,
+            compared=tally.compared,
+            parting=explaining.guessed_parting(self.runs),
         )
-        found = Difference(
-            output.name,
-            list(map(int, index)),
-            before,
-            after,
-            tally.differing,
-            tally.compared,
-            plan.sizes,
-            plan.flavour.value,
-        )
-        found = replace(found, parting=explaining.guessed_parting(self.runs), staging=self._staging(output))
         self.runs = [self._new_run(0), self._new_run(1)]
         with suppress(Unevaluated):  # the difference stands without its explanation
             for side, run in enumerate(self.runs):
@@ -235,19 +224,11 @@ class PairTrial:
         run = self.runs[1]
         event = run.last_event or run.graph.events[0]
         parting = explaining.parting_at(run, 1, event, crash.site.statement)
-        plan = self._plan
-        return Difference(
-            "the run",
-            [],
-            "ends",
-            f"stops: {crash}",
-            1,
-            1,
-            plan.sizes,
-            plan.flavour.value,
-            parting,
-            staging=self._staging(None),
-        )
+        return replace(self._of_the_whole(None, "ends", f"stops: {crash}"), parting=parting)
+
+    def _of_the_whole(self, output: Output | None, before: Shown, after: Shown) -> Difference:
+        name, plan = output.name if output else "the run", self._plan
+        return Difference(name, [], before, after, 1, 1, plan.sizes, plan.flavour.value, staging=self._staging(output))
 
     def _staging(self, output: Output | None) -> dict[str, Any]:
         return staging_of(self._programs, self._interface, self._sizes, self._sample, output)

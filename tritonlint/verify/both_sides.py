@@ -15,8 +15,8 @@ import torch
 from tritonlint.equivalence.restaging import drawn_again
 from tritonlint.staging.runtime.verdicts import DEVICE, CannotRun, Verdict, gist, require_memory
 
-# A larger input repeats these, which keeps its indices valid.
-_DRAWN_CELLS = 2**24
+# A larger input repeats these, which keeps its indices valid. A prime, so that an offset that wraps reads other values.
+_DRAWN_CELLS = 2**24 - 3
 # What a wrapper's fresh buffers hold, in turn. Both are valid indices.
 _FILLS = (0, 1)
 _CLEARLY_APART = 0.02
@@ -31,10 +31,18 @@ def check_pair(staging: dict[str, Any], element: list[int], gap: float) -> Verdi
             try:
                 after = _result(modules[1], staging, 1, fill)
             except (RuntimeError, NameError) as error:
+                if not _is_the_fault(error, is_expected=not staging["output"]):
+                    raise
                 return "confirmed", f"BEFORE runs to its end, and AFTER raises {gist(error)}"
             if before is not None and (detail := _apart(before, after, tuple(element), gap)):
                 return "confirmed", detail
     return "not-reproduced", "both wrappers give the same on the GPU, up to rounding"
+
+
+def _is_the_fault(error: Exception, is_expected: bool) -> bool:
+    """A wrapper may also fail for want of memory, or under another release than its own."""
+    text = str(error)
+    return "out of memory" not in text and (is_expected or "illegal memory access" in text)
 
 
 def _loaded(path: Path, text: str) -> ModuleType:
@@ -83,16 +91,16 @@ def _result(module: ModuleType, staging: dict[str, Any], side: int, fill: int) -
 def _apart(before: Any, after: Any, element: tuple[int, ...], gap: float) -> str | None:
     if before.shape != after.shape:
         return f"on the GPU its shape is {list(before.shape)} before and {list(after.shape)} after"
-    is_there = all(at < length for at, length in zip(element, before.shape, strict=True))
+    is_there = len(element) == before.dim()  # where shapes were evaluated to differ, no element is named
     a, b = (before[element].item(), after[element].item()) if is_there else (0, 0)
-    if a != b and (a == a or b == b) and not abs(a - b) < gap / 2:
-        return f"on the GPU this element is {a} before and {b} after"
-    # Random numbers and races need not strike the same element there.
     if before.is_floating_point():
         ours, theirs = before.float(), after.float()
         typical = ours.nan_to_num(0, 0, 0).abs().mean().item()
         differing = ~torch.isclose(ours, theirs, _CLEARLY_APART, _CLEARLY_APART * typical, equal_nan=True)
     else:
         differing = before != after
+    if is_there and (abs(a - b) >= gap / 2 > 0 or differing[element]):
+        return f"on the GPU this element is {a} before and {b} after"
+    # Random numbers and races need not strike the same element there.
     count = int(differing.count_nonzero())
     return f"on the GPU {count:,} other elements of this output differ" if count else None

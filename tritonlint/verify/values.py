@@ -16,6 +16,7 @@ from .worker import Worker, WorkerLost
 _DEFAULT_SECONDS = 300.0  # both sides are compiled and tuned
 _SCRIPT = """\
 import sys
+from math import inf, nan
 
 sys.path.append({root!r})
 from tritonlint.staging.runtime.verdicts import judge
@@ -33,8 +34,10 @@ def verify_differences(
     """This executes both wrappers. Also returns what kept differences from being tried."""
     if not any(each.witness for each in verdicts):
         return list(verdicts), None
-    environment = environment_for(device)
     with tempfile.TemporaryDirectory(prefix="tritonlint-") as folder:
+        # The user's cache may be one of the sides.
+        inductor = {"TORCHINDUCTOR_CACHE_DIR": folder, "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+        environment = environment_for(device) | inductor
         worker = Worker(Path(folder), environment)
         try:
             missing = _missing(worker, environment.get("TRITON_INTERPRET") == "1")
@@ -42,7 +45,7 @@ def verify_differences(
             def verification(witness: Difference | None) -> Verification | None:
                 if witness is None:
                     return None
-                if missing or not witness.staging or not all(side["text"] for side in witness.staging["sides"]):
+                if missing or not all(side["text"] for side in witness.staging["sides"]):
                     return Verification("not-run", missing or "only Python wrappers can be run")
                 return worker.run(_script(witness), timeout or _DEFAULT_SECONDS)
 
