@@ -1,12 +1,18 @@
 """Runs a generated program's text lane by lane, and notes what goes wrong. It shares no code with tritonlint."""
 
 import contextlib
+import functools
 import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 import numpy as np
+
+
+@functools.lru_cache(32)
+def _compiled(text):
+    return compile(text, "<generated>", "exec")
 
 
 class Memory:
@@ -23,7 +29,7 @@ class View:
     strides: tuple
     start: int = 0
     tenant: int = 0
-    inherits: int | None = None  # the tenant whose contents an in-place kernel may take over
+    inherits: int | None = None  # the tenant whose contents an in-place kernel may read
 
     def addresses(self):
         (rows, columns), (down, across) = self.shape, self.strides
@@ -65,7 +71,7 @@ class Run:
         for name, (definition, hint) in case.definitions.items():
             names[name] = SimpleNamespace(run=self.launcher(name, definition, block(hint)))
         text = re.sub(r"= (\w+);(.*)# reuse", r"= reused(\1);\2", case.call())
-        exec(re.sub(r"(\w+)\.zero_\(\)", r"zero(\1)", text), names)
+        exec(_compiled(re.sub(r"(\w+)\.zero_\(\)", r"zero(\1)", text)), names)
         rows, columns = eval(case.input.rows, {}, sizes), case.input.columns
         given = View(Memory(rows * columns, True), (rows, columns), (columns, 1))
         for view in names["call"]([*sizes.values(), given]):
@@ -85,8 +91,6 @@ class Run:
             self.faults.add(("clobbered-buffer", None))
         if (~own & (writers < view.tenant)).any():
             self.faults.add((rule, self.kernel))
-        if in_place and view.inherits is not None:
-            view.memory.writer[view.memory.writer == view.inherits] = view.tenant
 
     def write(self, view, addresses, values):
         view.memory.writer[addresses], view.memory.values[addresses] = view.tenant, values
@@ -106,16 +110,16 @@ class Run:
                 constexpr=None,
                 arange=np.arange,
                 where=np.where,
-                program_id=lambda _: self.program,
+                program_id=lambda _: 0,
                 load=lambda address, mask, other=0: self.touch("load", address, other, mask),
                 store=lambda *operands: self.touch("store", *operands),
                 atomic_add=lambda *operands: self.touch("atomic", *operands),
                 sum=lambda values, axis: self.total(values, given["r0_numel"]),
             )
-            exec(definition, scope := {"tl": language})
-            for program in range(-(-self.count // block)):
-                self.program, self.rows = program, program * block + np.arange(block)
-                scope[name](**given, XBLOCK=block)
+            exec(_compiled(definition), scope := {"tl": language})
+            # These kernels only add the program to the lane, so one wide program has the lanes of the whole grid.
+            self.rows = np.arange(-(-self.count // block) * block)
+            scope[name](**given, XBLOCK=len(self.rows))
             self.finish()
             self.kernel = None
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from soundness.differential import Trial
+from soundness.graph_differential import GraphTrial
 from soundness.traps import TRAPS, case_of
 
 CASES = int(os.environ.get("TRITONLINT_CASES", "250"))
@@ -23,6 +24,16 @@ def test_verdicts_and_witnesses_agree_with_running_every_lane():
         counts += trial.counts
     assert counts["proved"] > 5 * counts["unknown"] and counts["proved"] > 1.5 * CASES, counts
     assert min(counts["out-of-bounds witnesses"], counts["int32-overflow witnesses"]) > CASES / 15, counts
+
+
+def test_claims_and_findings_on_whole_programs_agree_with_running_every_lane():
+    counts = Counter()
+    for seed in range(CASES):
+        trial = GraphTrial(seed).check()
+        assert not trial.complaints, f"seed {seed}\n{trial.case.wrapper()}"
+        counts += trial.counts
+    assert counts["proved claims"] > 10 * counts["unknown claims"], counts
+    assert counts["faults found"] > 0.9 * counts["faults"] > CASES / 5, counts
 
 
 @pytest.mark.parametrize("name", TRAPS)
