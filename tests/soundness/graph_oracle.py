@@ -84,12 +84,12 @@ class Run:
         view.memory.tenant += 1
         return replace(view, tenant=view.memory.tenant, inherits=view.tenant)
 
-    def read(self, view, addresses, rule="uninitialized-read", in_place=False):
+    def read(self, view, addresses, rule="uninitialized-read", in_place=False, used=True):
         writers = view.memory.writer[addresses]
         own = (writers == view.tenant) | (in_place & (writers == view.inherits))
         if (writers > view.tenant).any():
             self.faults.add(("clobbered-buffer", None))
-        if (~own & (writers < view.tenant)).any():
+        if (used & ~own & (writers < view.tenant)).any():
             self.faults.add((rule, self.kernel))
 
     def write(self, view, addresses, values):
@@ -144,9 +144,10 @@ class Run:
     def finish(self):
         """Every load sees memory as it was before the launch, as it may on a GPU."""
         by_element = defaultdict(list)
+        stored_rows = self.touches[-1][3]  # each kernel ends in its one store; other rows' loads are dropped
         for kind, address, at, rows, values in self.touches:
             if kind != "store":
-                self.read(address.view, at, in_place=address.name.startswith("in_out"))
+                self.read(address.view, at, in_place=address.name.startswith("in_out"), used=np.isin(rows, stored_rows))
             for element, row, value in zip(at.tolist(), rows.tolist(), values.tolist(), strict=True):
                 by_element[id(address.view.memory), element].append((kind, row, value))
         for kind, address, at, _, values in self.touches:
