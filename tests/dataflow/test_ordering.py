@@ -16,6 +16,8 @@ FORK = [
 ]
 JOIN = f"{STREAMS}.record_event.default(3, 2); {STREAMS}.wait_event.default(3, 0)"
 SYNCHRONIZE = "event = torch.Event(); event.record(); event.synchronize()"
+REDUCE, WAIT = f"{FUNCTIONAL}.all_reduce_.default(buf0, 'sum', '0')", f"{FUNCTIONAL}.wait_tensor.default(buf0)"
+KEEP = f"{STREAMS}.record_stream.default(buf0, 2)"
 # What comes before the wait, the wait, and what comes after it.
 PROGRAMS = {
     "fork": (["side = _get_stream_by_index(2)"], f"{STREAMS}.wait_stream.default(2, 0)", [f"with side: {READ}"]),
@@ -36,6 +38,40 @@ PROGRAMS = {
         [f"parts = {FUNCTIONAL}.all_gather_into_tensor_coalesced.default([buf0, x], 2, '0')", "buf0 = parts[1]"],
         f"{FUNCTIONAL}.wait_tensor.default(buf0)",
         [READ],
+    ),
+    "several-at-once": (
+        [f"{FUNCTIONAL}.all_reduce_coalesced_.default([buf0, x], 'sum', '0')"],
+        f"{FUNCTIONAL}.wait_tensors.default([buf0, x])",
+        [READ],
+    ),
+    "broadcast": ([f"{FUNCTIONAL}.broadcast_.default(buf0, 0, '0')"], WAIT, [READ]),
+    "receive": ([f"{FUNCTIONAL}.irecv.default(buf0, 0, 0, '0')"], WAIT, [READ]),
+    "collective-and-device-wide": ([REDUCE], "torch.cuda.synchronize()", [READ]),
+    "cloned": ([REDUCE], WAIT, ["aten.clone.default(buf0)"]),
+    "through-an-operators-view": ([REDUCE, "buf0 = aten.permute.default(buf0, [0])"], WAIT, [READ]),
+    "retyped": (
+        [f"big = {FUNCTIONAL}.all_gather_into_tensor.default(x, 2, '0')", "buf0 = aten.view.dtype(big, torch.float32)"],
+        f"{FUNCTIONAL}.wait_tensor.default(big)",
+        [READ],
+    ),
+    "record-stream-is-no-wait": ([*FORK, f"with side: {OVERWRITE}"], JOIN, [KEEP, READ]),
+    "set-stream": (
+        ["side = torch.cuda.Stream()", "torch.cuda.set_stream(side)"],
+        "side.wait_stream(torch.cuda.default_stream())",
+        [READ],
+    ),
+    "fork-operator": ([f"{STREAMS}.fork.default(0, 2)"], f"{STREAMS}.wait_stream.default(2, 0)", [READ]),
+    "event-by-number": (
+        [*FORK, f"with side: {OVERWRITE}", "event = get_external_object_by_index(5)", "event.record(side)"],
+        "event.synchronize()",
+        [READ],
+    ),
+    "element-on-host": ([PINNED, "host.copy_(buf0, True)"], SYNCHRONIZE, ["u0 = host[1].item()"]),
+    "number-on-host": ([PINNED, "host.copy_(buf0, True)"], SYNCHRONIZE, ["u0 = int(host)"]),
+    "pinned-by-keyword": (
+        ["host = torch.empty((600,), dtype=torch.float32, device='cpu', pin_memory=True)", "host.copy_(buf0, True)"],
+        SYNCHRONIZE,
+        ["if host:\n    pass"],
     ),
     "copy-to-host": ([PINNED, "host.copy_(buf0, True)"], SYNCHRONIZE, ["aten.sum(host)"]),
     "cpu-kernel": ([PINNED, "host.copy_(buf0, True)"], SYNCHRONIZE, ["cpp_fused_add_0(host)"]),
@@ -71,7 +107,25 @@ def test_a_custom_operator_may_be_the_wait():
     assert (found(report), standing(report, "missing-sync")) == ([], {"proved", "unknown"})
 
 
-@pytest.mark.parametrize(("keep", "faults"), [("pass", 1), (JOIN, 0), ("buf0.record_stream(side)", 0)])
+@pytest.mark.parametrize(("keep", "faults"), [("pass", 1), (JOIN, 0), ("buf0.record_stream(side)", 0), (KEEP, 0)])
 def test_the_allocator_may_hand_out_a_block_that_another_stream_still_reads(keep, faults):
     after = "del buf0", f"buf1 = {new(600)}", run("copy", "x", "buf1", 600)
     assert found(linted(*FORK, f"with side: {READ}", keep, *after)) == [("missing-sync", "warning")] * faults
+
+
+@pytest.mark.parametrize(("before", "wait"), [([*FORK, f"with side: {OVERWRITE}"], JOIN), ([REDUCE], WAIT)])
+def test_a_wait_counts_only_on_the_paths_that_have_it(before, wait):
+    choice = f"flag = aten.any.default(x)\nif flag:\n    {wait}"
+    assert standing(linted(*before, f"{choice}\n    {READ}"), "missing-sync") == {"proved"}
+    assert "unknown" in standing(linted(*before, choice, READ), "missing-sync")
+    assert found(linted(*before, f"{choice}\nelse:\n    {READ}")) == [("missing-sync", "error")]
+
+
+def test_a_loop_may_overwrite_what_its_last_round_still_reads():
+    body = f"{OVERWRITE}\n    {STREAMS}.wait_stream.default(2, 0)\n    with side: {READ}"
+    assert "unknown" in standing(linted(*FORK, f"while aten.any.default(x):\n    {body}"), "missing-sync")
+
+
+@pytest.mark.parametrize("non_blocking", [True, False])
+def test_a_copy_back_to_the_device_follows_its_stream(non_blocking):
+    assert found(linted(PINNED, "host.copy_(buf0, True)", f"out.copy_(host, {non_blocking})")) == []

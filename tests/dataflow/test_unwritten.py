@@ -155,3 +155,24 @@ def test_faults_that_the_example_hides_are_warnings(tmp_path):
     (finding,) = dynamic(tmp_path / "asked", "", {"s1": 50}, **square).findings
     assert finding.witness["sizes"] == {"s0": 20, "s1": 50}
     assert ("data-race", "warning") in found(dynamic(tmp_path / "race", "", target="xindex % (ks0*ks0)"))
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        "buf0 = aten.empty_strided.default([600], [1], dtype=torch.float32)",
+        "buf0 = x.new_empty((600, ))",
+        "buf0 = x; torch.ops.inductor.resize_storage_bytes_.default(x, 2400)",
+    ],
+)
+def test_memory_that_an_operator_leaves_unwritten_is_not_proved(made):
+    assert standing(consumed([COPY], made), READ) != {"proved"}
+    assert found(consumed([COPY], made, "buf0.zero_()")) == []
+
+
+@pytest.mark.parametrize(("count", "faults"), [(600, []), (599, [(READ, "error")])])
+def test_a_loop_carries_what_its_body_wrote(count, faults):
+    body = f"buf1 = {new(20, 30)}\n    {run('copy', 'buf0', 'buf1', count)}\n    buf0 = buf1"
+    report = consumed([COPY], "buf0 = x", f"while aten.any.default(x):\n    {body}")
+    assert found(report) == faults
+    assert (standing(report, READ) == {"proved"}) == (not faults)

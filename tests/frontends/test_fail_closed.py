@@ -93,7 +93,7 @@ def test_what_may_have_changed_a_buffer_takes_its_proof(body):
     "body",
     [
         f"for _ in range(2):\n    {LAUNCH}\n    buf0 = empty_strided_cuda((210, 45), (45, 1), torch.float32)",
-        f"def mm(*args, **kw):\n    return extern_kernels.mm(*args, **kw)\nmm(arg0_1, arg0_1, out=buf0)\n{LAUNCH}",
+        f"def add(*args, **kw):\n    return torch.add(*args, **kw)\nadd(arg0_1, arg0_1, out=buf0)\n{LAUNCH}",
         f"buf0.zero_()\ntorch.ops.mine.touch_.default(buf0)\n{LAUNCH}",
         f"if False:\n    {BAD}\n{LAUNCH}",
         f"with torch.cuda.current_stream():\n    stream0 = torch.cuda.current_stream().cuda_stream\n    {LAUNCH}",

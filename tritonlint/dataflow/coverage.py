@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from ..graph.events import Launch, Merge, Return
+from ..graph.events import ExternCall, Launch, Merge, Return
 from ..limits import LimitExceeded
+from . import operators
 from .boxes import Region, Run, first_outside, first_shared, intersection_of_nested, union
 from .effects import Execution
 from .footprints import Footprint
@@ -42,6 +43,8 @@ def coverage_of(history: History, read: Use, footprint: Footprint | None = None)
     """`footprint` narrows the use to a part of what it reads."""
     tenant = holder_of(read)
     if tenant.origin is None:
+        if tenant.storage.spoiled and _was_resized(tenant, read):
+            return Unsure("its storage was resized, and is not known to have been filled since")
         return _through_aliases(history, read) if tenant.storage in history.graph.may_alias else _ALWAYS
     writers = earlier_writers(tenant, read)
     sure = [each for each in writers if is_implied(each.event.scope, read.event.scope, tenant.origin.scope)]
@@ -54,6 +57,15 @@ def coverage_of(history: History, read: Use, footprint: Footprint | None = None)
         return Unsure(str(error))
 
 
+def _was_resized(tenant: Tenant, read: Use) -> bool:
+    for use in reversed(earlier_writers(tenant, read)):
+        if isinstance(use.event, ExternCall) and operators.named(use.event)[1].startswith("resize_"):
+            return True
+        if use.role is Role.FILL and use.tensor is read.tensor and not use.execution:
+            return False
+    return False
+
+
 def earlier_writers(tenant: Tenant, read: Use) -> list[Use]:
     return [each for each in _before(tenant, read) if each.writes]
 
@@ -61,7 +73,7 @@ def earlier_writers(tenant: Tenant, read: Use) -> list[Use]:
 def holder_of(read: Use) -> Tenant:
     """A launch that works in place on a reused storage reads what the buffer before left there."""
     tenant = read.tenant
-    if tenant.earlier is None or tenant.uses[0].step != read.step or not _works_in_place(read):
+    if tenant.earlier is None or read.is_indirect or tenant.uses[0].step != read.step or not _works_in_place(read):
         return tenant
     tenant = tenant.earlier
     while tenant.earlier and not tenant.uses:
@@ -185,9 +197,11 @@ def _through_aliases(history: History, read: Use) -> Coverage:
     """A tensor that is not followed is written if all that it may view is."""
     storage, at_all_sizes = read.tenant.storage, True
     for other in history.aliases.of(storage) if history.aliases.is_vague(storage) else ():
-        uses = [each for each in history.uses.get(other, ()) if each.step < read.step]
+        every = history.uses.get(other, [])
+        # One that is made later can only come in through the next round of a loop.
+        uses = [each for each in every if each.step < read.step] or every
         if other.allocated and not _was_handed_on_whole(history, uses):
-            writers = [each for each in uses if each.tenant is uses[-1].tenant]
+            writers = [each for each in uses if each.tenant is uses[-1].tenant and each.step < read.step]
             if not _is_filled(history, writers, False):
                 return Unsure("it may be a view of a buffer that is not known to be written")
             at_all_sizes &= _is_filled(history, writers, True)

@@ -10,6 +10,8 @@ from functools import cached_property
 from ..graph import sizes
 from ..graph.events import (
     Allocate,
+    Bind,
+    Branch,
     Event,
     ExternCall,
     Input,
@@ -34,6 +36,7 @@ from .operators import Role
 
 _READING = (Role.READ, Role.UPDATE, Role.ACCUMULATE, Role.PASS_ON)
 _WRITING = (Role.FILL, Role.UPDATE, Role.ACCUMULATE, Role.SCATTER, Role.UNKNOWN)
+_IN_PART = {Role.FILL: Role.SCATTER, Role.UPDATE: Role.ACCUMULATE}
 
 
 @dataclass(eq=False)
@@ -58,6 +61,8 @@ class Use:
     # For an access in a kernel: the way in which the launch runs, and the access's position there.
     execution: Execution | None = None
     position: int = -1
+    # It goes through a view that an operator made of `tensor`, so which part of that it touches is not known.
+    is_indirect: bool = False
 
     @property
     def reads(self) -> bool:
@@ -107,6 +112,7 @@ class History:
         self.numbers = views.Numbers(graph)
         self._tenants: dict[tuple[Storage, int], Tenant] = {}
         self._items: dict[Tensor, list[Tensor]] = defaultdict(list)
+        self._viewed: dict[Storage, Tensor] = {}  # for a view that has a storage of its own in the graph
         self._collectives: dict[Tensor, tuple[ExternCall, int]] = {}
         self._vague_steps: list[int] = []
         self._step = 0
@@ -129,15 +135,17 @@ class History:
             self._move_in(event, event.new).earlier = self.tenant(event.old)
         elif isinstance(event, View) and event.from_pool:
             self._move_in(event, event.view)
+        elif isinstance(event, View) and event.view.storage is not event.base.storage:
+            self._viewed[event.view.storage] = event.base
         elif isinstance(event, ExternCall):
-            for tensor, role in operators.roles(event):
-                self._use(event, tensor, role)
-            if not operators.is_torchs_own(event) and operators.named(event)[0] != "cpu_kernel":
-                self._vague_steps.append(self._step)
-            elif operators.is_collective(event):
-                self._collectives[event.result] = event, self._step
-                self._produce(event, self._step, event.result)
+            self._call(event)
+        elif isinstance(event, Bind | Branch):
+            value = event.source if isinstance(event, Bind) else event.test
+            if isinstance(value, Tensor) and value.storage.allocated:  # `int(buf0)`, `if buf0:`
+                self._use(event, value, Role.READ)
         elif isinstance(event, Item):
+            if event.source.shape is not None or event.source.storage in self._viewed:
+                self._viewed[event.result.storage] = event.source
             self._items[event.source].append(event.result)
             if event.source in self._collectives:
                 self._produce(*self._collectives[event.source], event.result)
@@ -151,6 +159,20 @@ class History:
         elif isinstance(event, Opaque):
             self.gaps.append(self._step)
             self._vague_steps.append(self._step)
+
+    def _call(self, call: ExternCall) -> None:
+        for tensor, role in operators.roles(call):
+            self._use(call, tensor, role)
+        if not operators.is_torchs_own(call) and operators.named(call)[0] != "cpu_kernel":
+            self._vague_steps.append(self._step)
+        elif operators.is_collective(call):
+            self._collectives[call.result] = call, self._step
+            self._produce(call, self._step, call.result)
+        elif operators.only_views(call) and call.args and isinstance(base := call.args[0], Tensor):
+            if base.storage is not call.result.storage:
+                self._viewed[call.result.storage] = base
+        elif operators.leaves_unwritten(call):
+            self._move_in(call, call.result)
 
     def _produce(self, collective: ExternCall, step: int, result: Tensor) -> None:
         """A collective is still writing its result when it returns."""
@@ -169,6 +191,13 @@ class History:
             use.tenant.uses.append(use)
             self.uses[tensor.storage].append(use)
             self.in_order.append(use)
+            # A buffer that takes a view's place is another matter: it has begun with a reuse.
+            while tensor.tenancy == 0 and (base := self._viewed.get(tensor.storage)):
+                indirect = Use(
+                    event, self._step, self.tenant(base), base, _IN_PART.get(role, role), way, position, True
+                )
+                self.uses[base.storage].append(indirect)
+                tensor = base
 
     def _launch(self, launch: Launch) -> None:
         tensors = {name: each.value for name, each in launch.arguments.items() if isinstance(each.value, Tensor)}
@@ -212,10 +241,12 @@ class History:
         return any(first < step < last for step in self._vague_steps)
 
     def is_whole(self, use: Use) -> bool:
-        return self.fills(use) if use.execution else views.is_whole(use.tensor)
+        return not use.is_indirect and (self.fills(use) if use.execution else views.is_whole(use.tensor))
 
     def footprint(self, use: Use) -> Footprint:
         """At the example sizes."""
+        if use.is_indirect:
+            return ANYWHERE
         if use.execution:
             return ANYWHERE if use.role is Role.UNKNOWN else use.execution.footprint(use.position)
         region = views.region_of(use.tensor, self.numbers) if isinstance(use.event, _VIEWERS) else None
@@ -243,7 +274,7 @@ class History:
         return views.Aliases(self.graph)
 
 
-_VIEWERS = (ExternCall, Return, Merge)
+_VIEWERS = (ExternCall, Return, Merge, Bind, Branch)
 
 
 def excludes(a: Scope, b: Scope) -> bool:
@@ -255,3 +286,10 @@ def is_implied(scope: Scope, *by: Scope) -> bool:
     """Whether whatever stands in `scope` has run wherever the others are reached."""
     branches = all(any(side in each.branches for each in by) for side in scope.branches)
     return branches and all(any(loop in each.loops for each in by) for loop in scope.loops)
+
+
+def comes_round(earlier: Use, later: Use) -> bool:
+    """Whether a loop may run `earlier` again after `later`, for the same buffer."""
+    origin = earlier.tenant.origin
+    shared = set(earlier.event.scope.loops).intersection(later.event.scope.loops)
+    return bool(shared.difference(origin.scope.loops if origin else ()))

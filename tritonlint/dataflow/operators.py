@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 
 from ..graph.events import Event, ExternCall
@@ -23,24 +23,32 @@ class Role(Enum):
 
 
 COLLECTIVES = frozenset({"_c10d_functional", "c10d_functional", "_c10d_functional_autograd"})
-_TORCHS_OWN = COLLECTIVES | {"aten", "extern_kernels", "prims"}
+_TORCHS_OWN = COLLECTIVES | {"aten", "extern_kernels", "prims", "streams"}
+_WAITS = ("wait_tensor", "wait_tensors")
+_ALWAYS_VIEWS = (
+    "view _unsafe_view permute transpose t slice select narrow as_strided expand squeeze unsqueeze alias detach "
+    "view_as_real view_as_complex split split_with_sizes unbind diagonal unfold _conj _neg_view"
+)
+_MAY_VIEW = "reshape contiguous to"
+_PRODUCTS = {"mm": 0, "mm_dtype": 0, "_int_mm": 0, "bmm": 0, "bmm_dtype": 0, "addmm": 1, "bias_addmm": 1, "baddbmm": 1}
+_EMPTIES = ("empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided")
 _FIRST_OPERAND = {
     name: role
     for role, names in {
-        Role.FILL: "zero_ fill_ copy_ uniform_ normal_ random_ bernoulli_ exponential_ geometric_ cauchy_ log_normal_",
+        Role.FILL: "zero_ fill_ copy_ uniform_ normal_ random_ bernoulli_ exponential_ geometric_ cauchy_ log_normal_ "
+        "irecv",
         Role.SCATTER: "index_put_ _index_put_impl_ scatter_ index_copy_ index_fill_ masked_fill_ masked_scatter_ put_ "
         "fill_diagonal_",
         Role.ACCUMULATE: "index_add_ index_reduce_ scatter_add_ scatter_reduce_",
-        Role.PASS_ON: "view _unsafe_view reshape permute transpose t slice select narrow as_strided expand squeeze "
-        "unsqueeze alias detach view_as_real view_as_complex split split_with_sizes unbind diagonal unfold _conj "
-        "_neg_view clone contiguous to _to_copy slice_scatter select_scatter index_put scatter index_copy",
-        Role.UNKNOWN: "set_ resize_ resize_as_ as_strided_ broadcast_ irecv",
-        Role.IGNORE: "wait_tensor record_stream sym_size sym_stride sym_numel sym_storage_offset uniform bernoulli "
-        "exponential normal_functional fill zero copy",
+        Role.PASS_ON: f"{_ALWAYS_VIEWS} {_MAY_VIEW} clone _to_copy slice_scatter select_scatter index_put scatter "
+        "index_copy",
+        Role.UNKNOWN: "set_ resize_ resize_as_ as_strided_ broadcast_",
+        Role.IGNORE: "wait_tensor wait_tensors record_stream sym_size sym_stride sym_numel sym_storage_offset uniform "
+        "bernoulli exponential normal_functional fill zero copy",
     }.items()
     for name in names.split()
 }
-_WRITES_OTHER_OPERANDS = ("rrelu_with_noise", "set_", "_foreach_", "_fused_", "_amp_")
+_WRITES_OTHER_OPERANDS = ("rrelu_with_noise", "set_", "_foreach_", "_fused_", "_amp_", "batch_p2p_ops")
 
 
 def named(call: ExternCall) -> tuple[str, str]:
@@ -55,7 +63,29 @@ def is_torchs_own(call: ExternCall) -> bool:
 
 def is_collective(event: Event) -> bool:
     library, name = named(event) if isinstance(event, ExternCall) else ("", "")
-    return library in COLLECTIVES and name not in ("wait_tensor", "_wrap_tensor_autograd")
+    return library in COLLECTIVES and name not in (*_WAITS, "_wrap_tensor_autograd")
+
+
+def is_wait(event: Event) -> bool:
+    return isinstance(event, ExternCall) and named(event)[1] in _WAITS
+
+
+def _is_among(event: Event, names: Iterable[str]) -> bool:
+    return isinstance(event, ExternCall) and named(event)[0] == "aten" and named(event)[1] in names
+
+
+def only_views(event: Event) -> bool:
+    """It touches no byte, and its results are views of its first operand."""
+    return _is_among(event, _ALWAYS_VIEWS.split())
+
+
+def may_only_view(event: Event) -> bool:
+    return _is_among(event, _MAY_VIEW.split())
+
+
+def leaves_unwritten(call: ExternCall) -> bool:
+    """Of its result."""
+    return _is_among(call, _EMPTIES)
 
 
 def tensors_in(value: object) -> Iterator[Tensor]:
@@ -68,6 +98,12 @@ def tensors_in(value: object) -> Iterator[Tensor]:
         elif isinstance(each, list | tuple) and id(each) not in seen:
             seen.add(id(each))
             pending += reversed(each)
+
+
+def factors_of(call: ExternCall) -> Sequence[object]:
+    """The two, if it is a matrix product. Whatever comes before them is added."""
+    name = named(call)[1]
+    return call.args[_PRODUCTS[name] :][:2] if name in _PRODUCTS and is_torchs_own(call) else ()
 
 
 def roles(call: ExternCall) -> Iterator[tuple[Tensor, Role]]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import cached_property
 
-from ..graph.events import Allocate, Event, ExternCall, Free, HostWait, Launch
+from ..graph.events import Allocate, Bind, Branch, Event, ExternCall, Free, HostWait, Launch, Signal, Wait
+from ..graph.graph import Graph
 from ..graph.memory import Storage, Tensor
 from . import operators
-from .history import History, Use
+from .history import History, Use, excludes, is_implied
 from .operators import Role, is_collective
 
 _ON_HOST = ("cpu", "pinned")
@@ -21,14 +22,18 @@ def _is_on_host(tensor: Tensor) -> bool | None:
     return None if device is None else device.type in _ON_HOST
 
 
-def is_queued_copy(event: Event) -> bool:
-    """A copy to or from pinned memory that the host does not wait for."""
+def _copies_pinned(event: Event) -> bool:
+    """To or from the device, which a stream does in its turn."""
     if not isinstance(event, ExternCall) or operators.named(event)[1] != "copy_":
         return False
     ends = [each for each in event.args[:2] if isinstance(each, Tensor)]
     is_pinned = [each.storage.device is not None and each.storage.device.type == "pinned" for each in ends]
-    non_blocking = True in (*event.args[2:3], event.keywords.get("non_blocking"))
-    return non_blocking and any(is_pinned) and not all(map(_is_on_host, ends))
+    return any(is_pinned) and not all(map(_is_on_host, ends))
+
+
+def is_queued_copy(event: Event) -> bool:
+    """A copy to or from pinned memory that the host does not wait for."""
+    return _copies_pinned(event) and not _blocks_the_host(event)
 
 
 def may_overlap(history: History) -> bool:
@@ -45,24 +50,39 @@ class Ordering:
     def __init__(self, history: History) -> None:
         self._history, self._events = history, history.graph.events
         self._position = {event: at for at, event in enumerate(self._events)}
-        self._after: dict[Event, set[Event]] = {}
+        self._after: dict[tuple[Event, frozenset[Event]], set[Event]] = {}
 
     def worker(self, use: Use) -> Hashable:
         event = use.event
         if is_collective(event):
             return COLLECTIVE
-        is_queued = isinstance(event, Launch) or is_queued_copy(event) or not _is_on_host(use.tensor)
+        is_queued = isinstance(event, Launch) or _copies_pinned(event) or not _is_on_host(use.tensor)
         return event.scope.queue if is_queued else HOST
 
-    def is_finished(self, first: Use, second: Use) -> bool:
-        """`first` is issued before `second`."""
+    def is_finished(self, first: Use, second: Use) -> bool | None:
+        """`first` is issued before `second`. None if that depends on a branch or a loop between them."""
         if self.worker(first) == HOST:
             return True
-        ends = self.waits_for(first.event) if is_collective(first.event) else [first.event]
-        ends = [each for each in ends if self._position[each] < self._position[second.event]]
-        before = [each for each in self._host_waits if self._position[each] < self._position[second.event]]
+        scopes = first.event.scope, second.event.scope
+        unsure = frozenset(each for each in self._conditional if not is_implied(each.scope, *scopes))
+        if self._is_finished_without(unsure, first, second):
+            return True
+        excluded = frozenset(each for each in unsure if any(excludes(each.scope, scope) for scope in scopes))
+        return None if excluded != unsure and self._is_finished_without(excluded, first, second) else False
+
+    def _is_finished_without(self, left_out: frozenset[Event], first: Use, second: Use) -> bool:
+        def issued(events: Iterable[Event]) -> list[Event]:
+            limit = self._position[second.event]
+            return [each for each in events if self._position[each] < limit and each not in left_out]
+
+        ends, before = [first.event], issued(self._host_waits)
+        if is_collective(first.event):
+            whole_device = (each for each in before if isinstance(each, HostWait) and each.token is None)
+            if any(self._position[each] > self._position[first.event] for each in whole_device):
+                return True
+            ends = issued(self.waits_for(first.event))
         starts = before if self.worker(second) == HOST else [second.event, *before]
-        return any(self._leads_to(end, start) for end in ends for start in starts)
+        return any(self._leads_to(end, start, left_out) for end in ends for start in starts)
 
     def waits_for(self, collective: Event) -> list[Event]:
         """The calls of `wait_tensor` on one of its results, or on a view that may be one."""
@@ -100,24 +120,33 @@ class Ordering:
 
     @cached_property
     def _waits(self) -> list[ExternCall]:
-        return [each for each in self._history.graph.all(ExternCall) if operators.named(each)[1] == "wait_tensor"]
+        return [each for each in self._history.graph.all(ExternCall) if operators.is_wait(each)]
 
     @cached_property
     def _host_waits(self) -> list[Event]:
         return [each for each in self._events if isinstance(each, HostWait) or _blocks_the_host(each)]
 
-    def _leads_to(self, first: Event, second: Event) -> bool:
+    @cached_property
+    def _conditional(self) -> list[Event]:
+        waits = (*self._waits, *self._host_waits, *self._history.graph.all(Signal), *self._history.graph.all(Wait))
+        return [each for each in waits if each.scope.branches or each.scope.loops]
+
+    def _leads_to(self, first: Event, second: Event, left_out: frozenset[Event]) -> bool:
         if first.scope.queue == second.scope.queue and not isinstance(second, HostWait):
             return self._position[first] <= self._position[second]
-        if first not in self._after:
+        if (first, left_out) not in self._after:
             import networkx
 
-            self._after[first] = networkx.descendants(self._history.graph.order, first)
-        return second in self._after[first]
+            graph = Graph([each for each in self._events if each not in left_out]) if left_out else self._history.graph
+            self._after[first, left_out] = networkx.descendants(graph.order, first)
+        return second in self._after[first, left_out]
 
 
 def _blocks_the_host(event: Event) -> bool:
     """It needs a value from the device, so the host waits for its stream."""
+    if isinstance(event, Bind | Branch):
+        value = event.source if isinstance(event, Bind) else event.test
+        return isinstance(value, Tensor) and _is_on_host(value) is False
     if not isinstance(event, ExternCall):
         return False
     name, places = operators.named(event)[1], [_is_on_host(each) for each in operators.tensors_in(event.args)]

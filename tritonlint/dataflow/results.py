@@ -44,6 +44,14 @@ def _attention(given: Operands) -> list[ResultShape]:
     return [*shapes.attention(given), ResultShape(given["query"].shape[:-1], None)]
 
 
+def _rows_by_group(operation: str) -> Shapes:
+    def result(given: Operands) -> list[ResultShape]:
+        rows, *rest = given["self"].shape
+        return [ResultShape([compute(operation, rows, given["group_size"]), *rest], None)]
+
+    return result
+
+
 def _longest_side(given: Operands) -> Span:
     return _below(reduce(lambda a, b: compute("max", a, b), given["self"].shape))
 
@@ -85,6 +93,8 @@ _OPERATORS = {
     "kthvalue": _Operator("self k dim keepdim", shapes.selected, _PLACES),
     "mode": _Operator("self dim keepdim", shapes.selected, _PLACES),
     **dict.fromkeys(("cumsum", "cumprod"), _Operator("self dim", shapes.accumulated)),
+    "all_gather_into_tensor": _Operator("self group_size", _rows_by_group("mul")),
+    "reduce_scatter_tensor": _Operator("self reduce_op group_size", _rows_by_group("floordiv")),
     "nonzero": _Operator("self", None, (0, _longest_side)),
     "randperm": _Operator("n", shapes.drawn, (0, lambda given: _below(given["n"]))),
     "searchsorted": _Operator("sequence self", shapes.searched, (0, lambda given: (0, given["sequence"].shape[-1]))),
@@ -109,7 +119,7 @@ class Results:
 
     def extent(self, storage: Storage) -> tuple[Size, bool]:
         """The elements that it has at least, and whether it has no more."""
-        shape = self._shape(storage)
+        shape = self.shape(storage)
         if shape is None:
             return None, False
         return product(shape), not _OPERATORS[operators.named(self._sources[storage][0])[1]].may_be_padded
@@ -122,7 +132,7 @@ class Results:
                 return span
         return None
 
-    def _shape(self, storage: Storage) -> tuple[Size, ...] | None:
+    def shape(self, storage: Storage) -> tuple[Size, ...] | None:
         with suppress(*MISFITS):
             call, position, _ = self._sources[storage]
             infer = _OPERATORS[operators.named(call)[1]].shapes
@@ -141,4 +151,4 @@ class Results:
     def _with_shape(self, tensor: Tensor) -> Tensor:
         if tensor.shape is not None:
             return tensor if tensor.strides is not None else replace(tensor, shape=None)
-        return replace(tensor, shape=self._shape(tensor.storage))
+        return replace(tensor, shape=self.shape(tensor.storage))

@@ -48,6 +48,10 @@ def is_whole(tensor: Tensor) -> bool:
     return length is not None and length == storage.extent and tensor.dtype is storage.unit
 
 
+def _makes_its_result(call: ExternCall) -> bool:
+    return all(role is not Role.PASS_ON and tensor is not call.result for tensor, role in operators.roles(call))
+
+
 class Aliases:
     """An operator that reads its operands returns memory of its own. Any other unknown value may be a view."""
 
@@ -58,7 +62,7 @@ class Aliases:
             if isinstance(event, Input) and isinstance(event.value, Tensor):
                 self._own.add(event.value.storage)
             elif (isinstance(event, Item) and event.source.storage in self._own) or (
-                isinstance(event, ExternCall) and all(role is not Role.PASS_ON for _, role in operators.roles(event))
+                isinstance(event, ExternCall) and _makes_its_result(event)
             ):
                 self._own.add(event.result.storage)
 

@@ -113,6 +113,7 @@ class AssertLayout(Event):
     tensor: Tensor
     shape: Sizes
     strides: Sizes
+    dtype: DType | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,6 +50,7 @@ FUNCTIONS: dict[str, Callable[..., Size]] = {
     **dict.fromkeys(("int", "sym_int", "trunc"), _single("trunc")),
     **{name: _single(name) for name in ("floor", "ceil", "round", "abs")},
     **dict.fromkeys(("sqrt", "sym_sqrt", "_sym_sqrt"), lambda *sizes: compute("sqrt", FUNCTIONS["float"](*sizes), 64)),
+    "align": lambda *sizes: compute("mul", 64, ceildiv(*sizes, 64)) if len(sizes) == 1 else None,  # a pool's bytes
     **dict.fromkeys(("cdiv", "ceildiv"), lambda *sizes: ceildiv(*sizes) if len(sizes) == 2 else None),
 }
 

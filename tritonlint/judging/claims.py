@@ -6,7 +6,7 @@ from enum import IntEnum, auto
 from typing import NamedTuple
 
 from ..dataflow.history import Use
-from ..graph.events import Event, ExternCall, Launch
+from ..graph.events import Event, Merge, Return
 from ..kernel.record import MemoryAccess
 from ..places import Site
 from .issue import Issue
@@ -63,5 +63,5 @@ def claim_on(rule: str, use: Use, standing: Standing, reason: str = "") -> Claim
         reason = reason or "its buffer was followed only at the example sizes"
     if touch := use.touch:
         return Claim(rule, use.event, touch.site, Verdict(standing, reason, touch.kind, touch.parameter))
-    kind = "call" if isinstance(use.event, ExternCall | Launch) else "return"
+    kind = "return" if isinstance(use.event, Return | Merge) else "call"
     return Claim(rule, use.event, use.event.site, Verdict(standing, reason, kind, None), use.tensor)

@@ -18,7 +18,8 @@ def name_of(use: Use) -> str:
         places = (f"operand {at}" for at, value in enumerate(event.args) if use.tensor in tensors_in(value))
         return (named if use.role is Role.FILL else None) or next(places, named or "an operand")
     if isinstance(event, Return):
-        return next(f"output {at}" for at, value in enumerate(event.values) if use.tensor in tensors_in(value))
+        places = (f"output {at}" for at, value in enumerate(event.values) if use.tensor in tensors_in(value))
+        return next(places, "an output")
     return "a buffer"
 
 

@@ -214,7 +214,7 @@ class Statements(Control):
         return self._lines[self.statement.line + self.statement.text.count("\n") - 1]
 
     def _run_with(self, node: Node, statement: Statement) -> None:
-        builder, outer = self.builder, self.builder.scope
+        builder, outer, has_stream = self.builder, self.builder.scope, False
         for item in node.args:
             if item.kind == "call" and (found := _GUARD.fullmatch(item.args[0].dotted())) and len(item.args) == 2:
                 index = self.evaluate(item.args[1])
@@ -222,9 +222,11 @@ class Statements(Control):
                 is_set = bool(outer.guard and outer.guard.sets_device and outer.guard.device == device)
                 builder.scope = builder.scope._replace(guard=DeviceGuard(device, self.site(item), is_set))
             elif isinstance(value := self.evaluate(item), Queue):
-                builder.scope = builder.scope._replace(queue=value.key)
+                builder.scope, has_stream = builder.scope._replace(queue=value.key), True
         self.locals.update(dict.fromkeys(re.findall(r" as (\w+)", statement.text), Tensor()))
         try:
             self.run_block(statement.body)
         finally:
-            builder.scope = builder.scope._replace(guard=outer.guard, queue=outer.queue)
+            builder.scope = builder.scope._replace(
+                guard=outer.guard, queue=(outer if has_stream else builder.scope).queue
+            )

@@ -17,7 +17,8 @@ def _key(at: Where, stream: Value) -> Hashable:
 
 
 def _token(event: Value) -> Hashable:
-    return event if isinstance(event, int | Token) else object()
+    """An object that is fetched by its number may be an event as well as a stream."""
+    return event.key if isinstance(event, Queue) else event if isinstance(event, int | Token) else object()
 
 
 def _on(at: Where, stream: Value, kind: type[Signal | Wait], token: Hashable) -> None:
@@ -35,8 +36,13 @@ def _wait(at: Where, event: Value, stream: Value = None) -> None:
 
 
 def _synchronize(at: Where, what: Value) -> None:
-    event = _record(at, Token(), what) if isinstance(what, Queue) else what
-    at.builder.add(HostWait, at.site, _token(event))
+    if isinstance(what, Queue):
+        at.builder.add(HostWait, at.site, _token(_record(at, Token(), what)))
+    at.builder.add(HostWait, at.site, _token(what))
+
+
+def _set_stream(at: Where, stream: Value) -> None:
+    at.builder.scope = at.builder.scope._replace(queue=_key(at, stream))
 
 
 def _wait_stream(at: Where, waiting: Value, other: Value) -> None:
@@ -57,6 +63,8 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
         ("_get_stream_by_index", "get_external_object_by_index", "stream"), lambda at, it: Queue(_key(at, it))
     ),
     "current_stream": lambda at, *_, **__: Queue(at.builder.scope.queue),
+    "default_stream": lambda at, *_, **__: Queue(0),
+    "set_stream": _set_stream,
     "Stream": lambda at, *_, **__: Queue(object()),
     "Event": lambda at, *_, **__: Token(),
     "synchronize": _synchronize_device,
@@ -70,6 +78,7 @@ METHODS: dict[str, Callable[..., Value]] = {
     "wait_stream": _wait_stream,
 }
 OPERATORS: dict[str, Callable[..., Value]] = {
+    **dict.fromkeys(("streams.fork", "streams.join"), lambda at, old, new: _set_stream(at, new)),
     "streams.record_event": _record,
     "streams.wait_event": _wait,
     "streams.sync_dealloc": lambda at, event, stream, tensor: _wait(at, event, stream),

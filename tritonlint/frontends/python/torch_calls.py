@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...graph import sizes
 from ...graph.builder import Builder
 from ...graph.dtypes import BY_TORCH_NAME, DType
-from ...graph.events import AssertLayout, ExternCall
+from ...graph.events import AssertLayout, ExternCall, View
 from ...graph.memory import Device, Sizes, Storage, Tensor
 from ...graph.sizes import compute
 from ...places import Site
@@ -47,9 +47,9 @@ def _device(at: Where, value: Value) -> Device | None:
 
 
 def _empty_strided(
-    at: Where, size: Value, stride: Value, dtype: Value = None, device: Value = None, **_: Value
+    at: Where, size: Value, stride: Value, dtype: Value = None, device: Value = None, **options: Value
 ) -> Tensor:
-    layout = as_layout(size, stride)
+    layout, device = as_layout(size, stride), "pinned" if options.get("pin_memory") is True else device
     return at.builder.allocate(at.site, *layout, _dtype(dtype), _device(at, device)) if layout else Tensor()
 
 
@@ -98,7 +98,8 @@ def _view(at: Where, base: Value, *given: Value) -> Tensor:
         return Tensor()
     if element := _dtype(given[0]):
         if base.dtype is None:
-            return Tensor(Storage(unit=element), dtype=element)
+            at.builder.add(View, at.site, base, apart := Tensor(Storage(unit=element), dtype=element))
+            return apart
         offset = base.offset and compute("floordiv", compute("mul", base.offset, base.dtype.size), element.size)
         retyped = replace(base, offset=offset, dtype=element)
         return retyped if element.size == base.dtype.size else replace(retyped, shape=(), strides=None)
@@ -141,10 +142,11 @@ def _copied(at: Where, base: Tensor, *given: Value) -> Tensor | None:
 
 def _assert_layout(at: Where, tensor: Value, size: Value, stride: Value, *rest: Value) -> None:
     if isinstance(tensor, Tensor):
-        if rest and tensor.dtype is None and (dtype := _dtype(rest[0])):
+        dtype = _dtype(rest[0]) if rest else None
+        if dtype and tensor.dtype is None:
             tensor.dtype = tensor.storage.unit = dtype
         if layout := as_layout(size, stride):
-            at.builder.add(AssertLayout, at.site, replace(tensor), tensor, *layout)
+            at.builder.add(AssertLayout, at.site, replace(tensor), tensor, *layout, dtype)
             at.builder.declare(at.site, tensor, *layout)
 
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from ...dataflow import operators
 from ...dataflow.boxes import Run, first_outside, first_shared, union
 from ...dataflow.coverage import holder_of
-from ...dataflow.history import History, Tenant, Use, excludes, is_implied
+from ...dataflow.history import History, Tenant, Use, comes_round, excludes, is_implied
 from ...dataflow.operators import Role
 from ...graph.events import ExternCall, Merge, Return, Reuse, Spoil
 from ...judging.claims import Accusation, Claim, Standing, claim_on
@@ -34,9 +35,12 @@ class Clobber(Evidence, tag="clobber"):
     writer: int
     first: int  # bytes of the storage
     end: int
+    is_one_call: bool = False
     needs_wrapper = True
 
     def plan(self) -> Plan:
+        if self.is_one_call:
+            raise Unstageable("the read and the write are within one library call")
         if self.origin is None:
             raise Unstageable("no buffer of the wrapper's own takes its place")
         places = {"origin": self.origin, "writer": self.writer, "first": self.first, "end": self.end}
@@ -58,11 +62,35 @@ def check(history: History) -> Iterator[Claim | Accusation]:
         began: dict[Tenant, int] = {}  # how many writes came before each buffer's first use
         for use in uses:
             began.setdefault(use.tenant, len(writes))
-            if use.reads and not isinstance(use.event, Merge):
+            if (use.reads and not isinstance(use.event, Merge)) or _is_custom(use):
                 holder = holder_of(use)
                 since = began.get(holder, 0) if holder.origin else 0
-                yield from _judge(history, use, holder, [each for each in writes[since:] if each.step < use.step])
+                earlier = [each for each in writes[since:] if each.step < use.step]
+                yield from _judge(history, use, holder, earlier + _own_output(history, use))
+                yield from _next_round(history, use, holder, uses) if use.event.scope.loops else ()
             writes += [use] * use.writes
+
+
+def _is_custom(use: Use) -> bool:
+    """An operator that is not known, given a buffer that was written: it most likely reads it."""
+    is_given = isinstance(use.event, ExternCall) and not operators.is_torchs_own(use.event)
+    return is_given and any(each.step < use.step and each.role is Role.FILL for each in use.tenant.uses)
+
+
+def _own_output(history: History, read: Use) -> list[Use]:
+    """A matrix product writes its `out=` while it still reads its factors."""
+    call = read.event
+    if not isinstance(call, ExternCall) or read.tensor not in operators.factors_of(call):
+        return []
+    return [each for each in history.uses_of(call) if each.writes and each.tensor.storage is read.tensor.storage]
+
+
+def _next_round(history: History, read: Use, holder: Tenant, uses: list[Use]) -> Iterator[Claim]:
+    for write in (each for each in uses if each.writes and each.step >= read.step and each.tenant is not holder):
+        with suppress(LimitExceeded):
+            if not comes_round(read, write) or not first_shared(*(history.footprint(e).most for e in (read, write))):
+                continue
+        yield claim_on(_RULE, read, Standing.UNKNOWN, f"{write.actor} may overwrite it in an earlier round of the loop")
 
 
 def _after_release(history: History, uses: list[Use]) -> Iterator[Claim | Accusation]:
@@ -135,15 +163,18 @@ def _overwrite(history: History, read: Use, holder: Tenant, writes: list[Use]) -
 def _issue(history: History, read: Use, holder: Tenant, write: Use, run: Run) -> Issue:
     origin, element = write.tenant.origin, element_of(read, run[0])
     label = f"{'returns' if read.is_returned else 'reads'} {name_of(read)}"
+    is_own = write.event is read.event
+    places = origin.site.statement.line if origin else None, write.event.site.statement.line
+    when = "while its own `out=` overwrites it" if is_own else f"after {write.actor} has overwritten it"
     issue = Issue(
         _RULE,
-        "error",
+        "error" if read.reads else "warning",
         read.site,
         label,
-        f"{read.actor} {label} after {write.actor} has overwritten it, from element {element} of its storage on, "
-        "with the values of another buffer",
+        f"{read.actor} {label} {when}, from element {element} of its storage on, with the values of another buffer"
+        + ("" if read.reads else "; this takes the operator to read what it is given"),
         _HELP,
-        Clobber(Scene(), origin.site.statement.line if origin else None, write.event.site.statement.line, *run),
+        Clobber(Scene(), *places, *run, is_own),
         witness={"sizes": sizes_of(history, read), "element": element, "overwritten_bytes": list(run)},
         cause=(holder, write.tenant),
         consequence="wrong-numbers",

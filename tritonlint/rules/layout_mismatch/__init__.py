@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import zip_longest
 from typing import NamedTuple
 
 from ...dataflow import operators
 from ...dataflow.history import History
+from ...dataflow.results import Results
 from ...dataflow.views import Numbers
 from ...graph import sizes
 from ...graph.events import AssertLayout, Event, ExternCall, Input, View
@@ -15,13 +18,12 @@ from ...graph.sizes import Size, compute
 from ...judging.claims import Accusation, Claim, Standing, Verdict
 from ...judging.issue import Issue
 from ...judging.registry import checks_history
-from ...results import Consequence
+from ...results import Consequence, Severity
 from ...staging.evidence import Evidence, Scene
 from ...staging.methods import run_wrapper
 from ...staging.plan import Plan
 
 _RULE = "layout-mismatch"
-_PRODUCTS = {"mm": 0, "mm_dtype": 0, "_int_mm": 0, "bmm": 0, "bmm_dtype": 0, "addmm": 1, "bias_addmm": 1, "baddbmm": 1}
 _HELP = (
     "The wrapper was written for another layout than the tensor has. Compare the sizes, strides and offset here with "
     "those where the tensor is made; for an operator's result, its meta or fake function may be wrong."
@@ -40,6 +42,7 @@ class _Mismatch(NamedTuple):
     tensor: Tensor
     message: str
     consequence: Consequence
+    severity: Severity = "error"
 
 
 _Result = _Mismatch | Standing | str | None  # a string says why it is unknown; None, that there is no claim
@@ -47,18 +50,18 @@ _Result = _Mismatch | Standing | str | None  # a string says why it is unknown; 
 
 @checks_history
 def check(history: History) -> Iterator[Claim | Accusation]:
-    numbers = history.numbers
+    numbers, results = history.numbers, Results(history.graph)
     # An input's first layout is that of the benchmark's example, which a real call does not pass.
     unchecked = {event.value for event in history.graph.all(Input)}
     for event in history.graph.events:
         result: _Result = None
         if isinstance(event, View):
-            result = _view(history, event.view)
+            result = _view(history, results, event.view)
         elif isinstance(event, AssertLayout):
-            result = None if event.tensor in unchecked else _assertion(numbers, event)
+            result = None if event.tensor in unchecked else _assertion(numbers, results, event)
             unchecked.discard(event.tensor)
         elif isinstance(event, ExternCall):
-            result = _product(numbers, event)
+            result = _call(numbers, event)
         if isinstance(result, _Mismatch):
             yield Accusation(_issue(numbers, event, result), event)
         if result is not None:
@@ -68,7 +71,7 @@ def check(history: History) -> Iterator[Claim | Accusation]:
             yield Claim(_RULE, event, event.site, Verdict(standing, reason, "layout", None), event)
 
 
-def _view(history: History, view: Tensor) -> _Result:
+def _view(history: History, results: Results, view: Tensor) -> _Result:
     storage, numbers = view.storage, history.numbers
     if view.shape is None or view.strides is None or storage.extent is None:
         return None if not storage.allocated else "the size of its storage is not known"
@@ -82,10 +85,12 @@ def _view(history: History, view: Tensor) -> _Result:
     if last == first or (first >= 0 and last * width <= extent * unit):
         is_general = not any(map(sizes.is_symbolic, (view.offset, end, storage.extent)))
         return Standing.PROVED if is_general else Standing.PROVED_AT_EXAMPLE
-    if not storage.allocated:
-        return "it reaches past the tensor that it views, whose storage may be larger"
-    reach = f"starts at element {first}" if first < 0 else f"reaches element {last - 1}"
-    return _Mismatch(view, f"the view {reach} of a storage of {extent * unit // width} elements", "corrupted-memory")
+    reach = f"the view starts at element {first}" if first < 0 else f"the view reaches element {last - 1}"
+    count = extent * unit // width
+    if storage.allocated or results.extent(storage)[1]:
+        return _Mismatch(view, f"{reach} of a storage of {count} elements", "corrupted-memory")
+    text = f"{reach} of a tensor of {count} elements; this takes its storage to be no larger than it"
+    return _Mismatch(view, text, "corrupted-memory", "warning")
 
 
 def _compared(numbers: Numbers, pairs: list[tuple[Size, Size]], mismatch: Callable[[], _Mismatch]) -> _Result:
@@ -101,9 +106,28 @@ def _spelled(numbers: Numbers, given: Sizes) -> str:
     return str(numbers.all(given) or given)
 
 
-def _assertion(numbers: Numbers, event: AssertLayout) -> _Result:
-    shape, strides = event.known.shape, event.known.strides
-    if shape is None or strides is None or len(shape) != len(strides) or event.known.storage.spoiled:
+def _same_shape(numbers: Numbers, a: Sizes, b: Sizes, mismatch: Callable[[], _Mismatch]) -> _Result:
+    return _compared(numbers, [(len(a), len(b)), *zip(a, b, strict=False)], mismatch)
+
+
+def _worst(*results: _Result) -> _Result:
+    claims = (each for each in results if each is not None)
+    return min(claims, key=lambda each: each if isinstance(each, Standing) else isinstance(each, str) + 1, default=None)
+
+
+def _assertion(numbers: Numbers, results: Results, event: AssertLayout) -> _Result:
+    shape, strides, dtype = event.known.shape, event.known.strides, event.known.dtype
+    if event.known.storage.spoiled:
+        return None
+    if dtype and event.dtype and dtype is not event.dtype:
+        return _Mismatch(event.tensor, f"the assert wants {event.dtype}, but the tensor is {dtype}", "crash")
+    made, is_exact = results.shape(event.known.storage), results.extent(event.known.storage)[1]
+    if shape is None and made is not None and is_exact and None not in made:
+        text = (
+            f"the assert wants size {_spelled(numbers, event.shape)}, but the operator makes {_spelled(numbers, made)}"
+        )
+        return _same_shape(numbers, made, event.shape, lambda: _Mismatch(event.tensor, text, "crash"))
+    if shape is None or strides is None or len(shape) != len(strides):
         return None  # the assert is what tells the layout
     pairs: list[tuple[Size, Size]] = [(len(shape), len(event.shape)), *zip(shape, event.shape, strict=False)]
     # The stride of a dimension with one element is not checked, nor any of an empty tensor.
@@ -118,12 +142,53 @@ def _assertion(numbers: Numbers, event: AssertLayout) -> _Result:
     return _compared(numbers, pairs, mismatch)
 
 
-def _product(numbers: Numbers, call: ExternCall) -> _Result:
-    """The matrix products are what a wrapper calls with `out=`."""
+def _shape_of(operand: object) -> Sizes | None:
+    is_known = isinstance(operand, Tensor) and operand.strides is not None and not operand.storage.spoiled
+    return operand.shape if is_known and isinstance(operand, Tensor) else None
+
+
+def _call(numbers: Numbers, call: ExternCall) -> _Result:
     name, out = operators.named(call)[1], call.keywords.get("out")
-    factors = call.args[_PRODUCTS[name] :][:2] if name in _PRODUCTS and operators.is_torchs_own(call) else ()
-    if len(factors) < 2 or not isinstance(out, Tensor):
+    if not operators.is_torchs_own(call):
         return None
+    if name == "copy_" and len(call.args) >= 2 and isinstance(target := call.args[0], Tensor):
+        return _spread(numbers, call, call.args[1], target)
+    if not isinstance(out, Tensor):
+        return None
+    if len(operators.factors_of(call)) == 2:
+        return _worst(_product(numbers, call, out), _overlap(numbers, call, out))
+    asked, shape = call.args[-1] if name == "randint" and call.args else None, _shape_of(out)
+    if isinstance(asked, list) and all(map(sizes.is_size, asked)) and shape is not None:
+        return _same_shape(numbers, tuple(asked), shape, partial(_resized, numbers, call, tuple(asked), out))
+    return None
+
+
+def _resized(numbers: Numbers, call: ExternCall, made: Sizes, out: Tensor) -> _Mismatch:
+    text = (
+        f"{call.operator} makes {_spelled(numbers, made)}, but its `out=` has size {_spelled(numbers, out.shape or ())}"
+    )
+    return _Mismatch(out, f"{text}, so torch resizes it or raises", "wrong-numbers")
+
+
+def _spread(numbers: Numbers, call: ExternCall, source: object, target: Tensor) -> _Result:
+    """The source is broadcast."""
+    given, wanted = _shape_of(source), _shape_of(target)
+    if given is None or wanted is None:
+        return None
+    pairs = [(a, b) for a, b in zip_longest(given[::-1], wanted[::-1], fillvalue=1) if numbers(a) != 1]
+    text = f"{call.operator} cannot broadcast {_spelled(numbers, given)} to {_spelled(numbers, wanted)}"
+    return _compared(numbers, pairs, lambda: _Mismatch(target, text, "crash"))
+
+
+def _overlap(numbers: Numbers, call: ExternCall, out: Tensor) -> _Mismatch | None:
+    shape, strides = numbers.all(out.shape) or (), numbers.all(out.strides) or ()
+    if 0 not in shape and any(size > 1 and stride == 0 for size, stride in zip(shape, strides, strict=False)):
+        return _Mismatch(out, f"the `out=` of {call.operator} has a stride of 0, so its elements overlap", "crash")
+    return None
+
+
+def _product(numbers: Numbers, call: ExternCall, out: Tensor) -> _Result:
+    name, factors = operators.named(call)[1], operators.factors_of(call)
     left, right = (each.shape if isinstance(each, Tensor) and each.strides else None for each in factors)
     if not (left and right and (shape := out.shape) and out.strides):
         return "the shape of an operand is not known"
@@ -138,24 +203,21 @@ def _product(numbers: Numbers, call: ExternCall) -> _Result:
             out, f"{call.operator} cannot multiply {_spelled(numbers, a)} by {_spelled(numbers, b)}", "crash"
         )
 
-    def resized() -> _Mismatch:
-        text = f"{call.operator} makes {_spelled(numbers, made)}, but its `out=` has size {_spelled(numbers, shape)}"
-        return _Mismatch(out, f"{text}, so torch resizes it or raises", "wrong-numbers")
-
     inner = _compared(numbers, [(left[-1], right[-2]), *zip(left[:-2], right[:-2], strict=True)], misfit)
-    outer = _compared(numbers, [(len(made), len(shape)), *zip(made, shape, strict=False)], resized)
+    outer = _same_shape(numbers, made, shape, partial(_resized, numbers, call, made, out))
+    added = _spread(numbers, call, call.args[0], out) if "add" in name else None
     types = [each.dtype for each in (*factors, out) if isinstance(each, Tensor) and each.dtype]
-    keeps_type = name in ("mm", "bmm", "addmm", "baddbmm") and len(call.args) == _PRODUCTS[name] + 2
+    keeps_type = name in ("mm", "bmm", "addmm", "baddbmm") and call.args[-1] is factors[1]
     if keeps_type and len(set(types)) > 1 and "out_dtype" not in call.keywords:
         return _Mismatch(out, f"{call.operator} is given both {' and '.join(map(str, dict.fromkeys(types)))}", "crash")
-    return min(inner, outer, key=lambda each: each if isinstance(each, Standing) else isinstance(each, str) + 1)
+    return _worst(inner, outer, added)
 
 
 def _issue(numbers: Numbers, event: Event, mismatch: _Mismatch) -> Issue:
     storage = mismatch.tensor.storage
     issue = Issue(
         _RULE,
-        "error",
+        mismatch.severity,
         event.site,
         "this contradicts the tensor's layout",
         mismatch.message,

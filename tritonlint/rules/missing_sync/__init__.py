@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
 
+from ...dataflow import operators
 from ...dataflow.boxes import first_shared
-from ...dataflow.history import History, Use, excludes
+from ...dataflow.history import History, Use, comes_round, excludes
 from ...dataflow.operators import Role
 from ...dataflow.ordering import COLLECTIVE, HOST, Ordering, is_queued_copy, may_overlap
-from ...graph.events import Merge, Reuse
+from ...graph.events import ExternCall, Merge, Reuse
 from ...judging.claims import Accusation, Claim, Standing, claim_on
 from ...judging.issue import Issue
 from ...judging.registry import checks_history
@@ -49,8 +50,7 @@ def check(history: History) -> Iterator[Claim | Accusation]:
     for uses in history.uses.values():
         # The last write and the last read of each worker: what came before those has finished if they have.
         open_uses: dict[tuple[Hashable, bool, object], Use] = {}
-        # The caller waits for what is returned to it, as it would in eager mode.
-        for use in (each for each in uses if not each.is_returned and not isinstance(each.event, Merge)):
+        for use in filter(_touches_bytes, uses):
             worker = ordering.worker(use)
             rivals = [
                 earlier
@@ -65,12 +65,19 @@ def check(history: History) -> Iterator[Claim | Accusation]:
         yield from _after_free(history, ordering, uses[-1], open_uses.values())
 
 
+def _touches_bytes(use: Use) -> bool:
+    """The caller waits for what is returned to it, as it would in eager mode."""
+    return not (use.is_returned or isinstance(use.event, Merge) or operators.only_views(use.event))
+
+
 def _after_free(history: History, ordering: Ordering, last: Use, uses: Iterable[Use]) -> Iterator[Claim | Accusation]:
     """The caching allocator hands a freed block to the next buffer of its size on the stream that allocated it."""
     for earlier in uses:
         heir = ordering.heir_of(last)
-        if heir and ordering.worker(earlier) not in (HOST, COLLECTIVE) and not ordering.is_finished(earlier, heir):
-            if history.may_wait_between(earlier.step - 1, heir.step):
+        if not heir or ordering.worker(earlier) in (HOST, COLLECTIVE):
+            continue
+        if not (is_finished := ordering.is_finished(earlier, heir)):
+            if is_finished is None or history.may_wait_between(earlier.step - 1, heir.step):
                 yield claim_on(
                     _RULE, heir, Standing.UNKNOWN, f"{earlier.actor} may still use the block that it is given"
                 )
@@ -85,7 +92,8 @@ def _after_free(history: History, ordering: Ordering, last: Use, uses: Iterable[
 def _judge(history: History, ordering: Ordering, use: Use, rivals: list[Use]) -> Iterator[Claim | Accusation]:
     yield claim_on(_RULE, use, Standing.PROVED)
     for earlier in reversed(rivals):
-        if ordering.is_finished(earlier, use):
+        is_finished = ordering.is_finished(earlier, use)
+        if is_finished and not comes_round(earlier, use):
             continue
         ours, theirs = history.footprint(use), history.footprint(earlier)
         try:
@@ -95,6 +103,10 @@ def _judge(history: History, ordering: Ordering, use: Use, rivals: list[Use]) ->
         if not may_meet:
             is_static = history.is_static(use) and history.is_static(earlier)
             yield claim_on(_RULE, use, Standing.PROVED if is_static else Standing.PROVED_AT_EXAMPLE)
+        elif is_finished:
+            yield claim_on(_RULE, use, Standing.UNKNOWN, f"it may not have finished when {earlier.actor} runs again")
+        elif is_finished is None:
+            yield claim_on(_RULE, use, Standing.UNKNOWN, f"{earlier.actor} is waited for only on some paths")
         elif doubt := _doubt(history, earlier, use, bool(meets)):
             yield claim_on(_RULE, use, Standing.UNKNOWN, doubt)
         else:
@@ -107,10 +119,16 @@ def _doubt(history: History, earlier: Use, use: Use, meets: bool) -> str:
     if history.may_wait_between(earlier.step, use.step):
         return f"{earlier.actor} may not have finished, unless something that is not modelled waits for it"
     is_whole = any(each.tensor.shape is None or history.is_whole(each) for each in (earlier, use))
-    may_only_read = not any(each.writes and each.role is not Role.UNKNOWN for each in (earlier, use))
-    if may_only_read or use.role is Role.PASS_ON or not (meets or is_whole):
+    may_only_read = not any(map(_surely_writes, (earlier, use)))
+    if may_only_read or operators.may_only_view(use.event) or not (meets or is_whole):
         return f"{earlier.actor} may not have finished, and it is not known whether they touch the same bytes"
     return ""
+
+
+def _surely_writes(use: Use) -> bool:
+    """A broadcast does on every rank but one."""
+    is_broadcast = isinstance(use.event, ExternCall) and operators.named(use.event)[1] == "broadcast_"
+    return use.writes and (use.role is not Role.UNKNOWN or is_broadcast)
 
 
 def _issue(history: History, ordering: Ordering, earlier: Use, use: Use) -> Issue:
