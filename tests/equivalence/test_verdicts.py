@@ -7,6 +7,10 @@ from commands import json_of
 from equivalence.wrappers import FIXTURES, edited, fixture, line_of, pointwise, verdict_on
 
 from tritonlint import limits
+from tritonlint.equivalence.interface import Interface
+from tritonlint.equivalence.valid_inputs import known_ranges
+from tritonlint.equivalence.wrappers import wrappers_in
+from tritonlint.evaluation.inputs import bit_of
 
 PRODUCT = pointwise("tmp5 = tmp0 * tmp1")
 KINDS = (
@@ -91,6 +95,7 @@ def test_names_order_and_hints_do_not_matter_to_a_proof(tmp_path):
         ),
         ("a = -7; tmp5 = tmp0 * (a // 2)", "a: tl.constexpr = -7; tmp5 = tmp0 * (a // 2)"),
         ("tmp5 = (tmp0 < tmp1).to(tl.float32)", "tmp5 = (tmp0 <= tmp1).to(tl.float32)"),
+        ("tmp5 = tmp0 * 0.53125 + tmp1", "tmp5 = tmp0 * 0.53125 + tmp1 + tmp0 * 0.01"),
         ("tmp5 = tl.rand(1, x2)", "tmp5 = tl.rand(1, x0)"),
     ],
 )
@@ -153,6 +158,40 @@ def test_inputs_that_another_release_lists_in_another_order_are_not_accused(tmp_
         "different orders" in verdict_on(tmp_path, fixture("indirect", "2.1.2"), swapped(fixture("indirect")))["reason"]
     )
     assert verdict_on(tmp_path, fixture("indirect"), swapped(fixture("indirect")))["verdict"] == "differs"
+
+
+def test_releases_that_spell_kernels_alike_are_told_apart_by_their_triton(tmp_path):
+    before = edited(fixture("dynamic"), "arg2_1", "primals_3", "return (", "return (s77, s27, ")
+    after = edited(before, "return (s77, s27, ", "return (s27, s77, ")
+    assert verdict_on(tmp_path, before, after)["verdict"] == "differs"
+    assert "other sizes" in verdict_on(tmp_path, before, edited(after, "_hash': '", "_hash': '0"))["reason"]
+
+
+def test_saved_offsets_never_point_into_padding(tmp_path):
+    def backward(*conditions):
+        asserts = "".join(
+            f"tl.device_assert(({each}) | ~xmask); " for each in ("(0 <= tmp1) & (tmp1 < 3)", *conditions)
+        )
+        text = pointwise(asserts + "tmp5 = tmp0 * tmp1")
+        text = edited(text, "'in_ptr1': '*fp32'", "'in_ptr1': '*i8'", "arg0_1", "tangents_1")
+        return edited(text, "(1, ), device='cuda:0', dtype=torch.float32", "(1, ), device='cuda:0', dtype=torch.int8")
+
+    assert verdict_on(tmp_path, backward(), backward("(x0 + tmp1 >= 1) & (x0 + tmp1 <= 45)"))["verdict"] == "same"
+    assert verdict_on(tmp_path, backward(), backward("x0 + tmp1 <= 44"))["verdict"] == "differs"
+
+
+def test_flex_attention_gets_a_valid_block_mask():
+    (wrapper,), _ = wrappers_in(str(FIXTURES / "releases/torch-2.11.0/flex_attention_with_jumps.py"))
+    program, _ = wrapper.read()
+    bounds = known_ranges(Interface.of(program.graph, program.graph), program).bounds
+    assert bounds == {bit_of(3): 5, bit_of(4): 6, bit_of(5): 6, bit_of(6): 5}
+
+
+@pytest.mark.parametrize(("name", "verdict"), [("relu", "same"), ("primals_1", "differs")])
+def test_a_backward_graph_may_overwrite_what_was_saved_for_it(tmp_path, name, verdict):
+    before = edited(PRODUCT, "del arg0_1", "pass", "arg0_1", name, "arg1_1", "tangents_1")
+    after = edited(before, "tangents_1, buf0,", f"tangents_1, {name},", "return (buf0", f"return ({name}")
+    assert verdict_on(tmp_path, before, after)["verdict"] == verdict
 
 
 def test_unwritten_memory_is_poison_unless_it_is_dropped(tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import sys
 import threading
@@ -71,6 +72,7 @@ def compare_pair(before: WrapperText, after: WrapperText, asked: Asked = ()) -> 
     """Without the names of its sides."""
     from .normal_forms import have_one_form
 
+    gc.collect(1)  # the last pair's arrays hang on cycles, and are too few objects to set the collector off
     programs = []
     for name, wrapper in (("before", before), ("after", after)):
         program, losses = wrapper.read()

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..evaluation.failures import OverBudget, Unevaluated
-from ..evaluation.inputs import Flavour, Ranges
+from ..evaluation.inputs import Flavour
 from ..evaluation.machine import obstacle
 from ..frontends.program import Program
 from ..graph.events import Event, ExternCall, Launch
@@ -16,6 +16,7 @@ from ..graph.graph import Graph
 from .explaining import located
 from .interface import Interface, are_of_two_releases, examples
 from .trials import InvalidInputs, PairTrial, TrialPlan
+from .valid_inputs import known_ranges
 from .verdicts import PairVerdict, Samples
 
 # Once this much is spent, the two last kinds of input are left out.
@@ -28,9 +29,9 @@ def decide(programs: Sequence[Program], graphs: Sequence[Graph], asked: Sequence
         for failure in filter(None, map(obstacle, graphs)):
             raise failure
         interface = Interface.of(*graphs)
+        verdict = _tried(programs, interface, asked)
     except Unevaluated as failure:
         return PairVerdict(None, None, "unknown", reason=located(programs, failure.site, failure))
-    verdict = _tried(programs, interface, asked)
     # Releases of torch list a graph's inputs in different orders, and nothing but their shapes tells them apart.
     reordered = verdict.witness and are_of_two_releases(programs) and interface.by_first_use()
     if (verdict.witness and interface.is_guessed) or (reordered and not _tried(programs, reordered, asked).witness):
@@ -39,7 +40,7 @@ def decide(programs: Sequence[Program], graphs: Sequence[Graph], asked: Sequence
 
 
 def _tried(programs: Sequence[Program], interface: Interface, asked: Sequence[tuple[str, int, int]]) -> PairVerdict:
-    graphs, evidence, ranges = interface.graphs, _Evidence(), Ranges(wrapping=interface.wrapping_inputs(programs[0]))
+    graphs, evidence, ranges = interface.graphs, _Evidence(), known_ranges(interface, programs[0])
     with np.errstate(all="ignore"):
         for plan in _plans(interface, asked):
             if plan.flavour in (Flavour.TIED, Flavour.SMALL) and evidence.work > _ENOUGH_WORK:

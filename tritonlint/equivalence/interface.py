@@ -9,7 +9,6 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..evaluation.failures import Unevaluated
-from ..evaluation.inputs import bit_of
 from ..evaluation.strided import Strided
 from ..evaluation.tensors import Bindings, tensors_of
 from ..frontends.program import Program
@@ -20,7 +19,7 @@ from ..graph.memory import Tensor
 
 SizeValues = dict[str, int]
 _NUMBER = re.compile(r"_?\d+$")
-_WRAPS = re.compile(r"\b(?:index|index_put|index_fill|take|put)_?\b")
+_TOOLCHAIN = re.compile(r"'backend_hash': '(\w+)")
 _OTHER_SIZES = 2
 _TRIES = 200
 
@@ -41,7 +40,7 @@ class Interface:
         if is_shuffled:  # as when one graph has for constants what the other takes as arguments
             theirs = _paired_by_kind(kinds[0], zip(kinds[1], theirs, strict=True))
         # A backward graph's inputs are named after what the forward graph saved.
-        for a, b in zip(ours, theirs, strict=True) if any(each.name.startswith("tangents_") for each in ours) else ():
+        for a, b in zip(ours, theirs, strict=True) if is_backward(each.name for each in ours) else ():
             if _meaning(a) != _meaning(b):
                 raise Unevaluated(f"the graphs take different saved values: {a.name} and {b.name}")
         interface = cls((before, after), (ours, theirs), is_shuffled and len(set(kinds[0])) < len(ours))
@@ -59,16 +58,6 @@ class Interface:
         partners = _paired_by_kind([kinds[each] for each in ours], ((kinds[each], each) for each in theirs))
         reordered = [partners[ours.index(each)] for each in self.inputs[0]]
         return None if reordered == self.inputs[1] else Interface(self.graphs, (self.inputs[0], reordered))
-
-    def wrapping_inputs(self, before: Program) -> int:
-        """The bits of those that may hold negative indices. For `gather`, `scatter` and the like, torch allows none."""
-        storages = {
-            tensor.storage
-            for launch in self.graphs[0].all(Launch)
-            if any(map(_WRAPS.search, before.provenance(launch.kernel, launch).aten_ops))
-            for tensor in tensors_of(launch)
-        }
-        return sum(bit_of(at) for at, tensor in enumerate(self.tensors(0)) if tensor.storage in storages)
 
     def tensors(self, side: int) -> list[Tensor]:
         return [each.value for each in self.inputs[side] if isinstance(each.value, Tensor)]
@@ -128,8 +117,21 @@ class Interface:
 
 
 def are_of_two_releases(programs: Sequence[Program]) -> bool:
+    """Neighbouring releases may spell their kernels alike, but Inductor records a hash of the Triton that it had."""
+    old, new = (_TOOLCHAIN.search(program.document.text) for program in programs)
     ours, theirs = ({each.dialect for each in program.definitions.values()} for program in programs)
-    return any(a.newest < b.oldest or b.newest < a.oldest for a in ours for b in theirs)
+    return bool(old and new and old[1] != new[1]) or any(
+        a.newest < b.oldest or b.newest < a.oldest for a in ours for b in theirs
+    )
+
+
+def is_backward(input_names: Iterable[str]) -> bool:
+    return any(name.startswith("tangents_") for name in input_names)
+
+
+def saves_for_backward(input_names: Sequence[str]) -> bool:
+    """A forward graph also returns what it saves for the backward one, which each release chooses anew."""
+    return any(name.startswith("primals_") for name in input_names) and not is_backward(input_names)
 
 
 def examples(graph: Graph) -> SizeValues:

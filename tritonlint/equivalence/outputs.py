@@ -14,7 +14,7 @@ from ..evaluation.machine import GraphRun, Returned
 from ..evaluation.numbers import Array
 from ..evaluation.strided import Strided
 from ..graph.dtypes import FP64
-from .interface import described
+from .interface import described, is_backward, saves_for_backward
 
 # Literals are written with more or fewer digits, so values may be apart by a few roundings of their type.
 _TOLERANCE, _TOLERANCE_OF_FP64, _NEGLIGIBLE = 1e-6, 1e-11, 1e-13
@@ -43,17 +43,18 @@ class Output(NamedTuple):
 
 def outputs_of(runs: Sequence[GraphRun], input_names: list[str]) -> tuple[list[Output], str | None]:
     """Those that correspond, and why others do not."""
+    # A backward graph may use what the forward one saved as scratch space.
+    has_scratch = is_backward(input_names)
     changed = [
         Output(f"input {name}", True, at)
         for at, name in enumerate(input_names)
         if any(run.inputs[at].storage in run.heap.changed for run in runs)
+        and (not has_scratch or name.startswith(("primals_", "tangents_")))
     ]
     ours, theirs = (len(run.returned) for run in runs)
     returned = [Output(f"output {at}", False, at) for at in range(min(ours, theirs))]
     returned = [each for each in returned if not _is_one_result(runs, each)]
-    # A forward graph also returns what it saves for the backward one, which each release chooses anew.
-    saves = any(name.startswith("primals_") for name in input_names)
-    saves &= not any(name.startswith("tangents_") for name in input_names)
+    saves = saves_for_backward(input_names)
     kinds = {each: [_kind(run, each, saves and each.number > 0) for run in runs] for each in returned}
     unlike = [each for each, (a, b) in kinds.items() if a != b]
     doubt = unlike and f"{unlike[0].name} is {kinds[unlike[0]][0]} before and {kinds[unlike[0]][1]} after"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,9 @@ import numpy as np
 
 from ..evaluation.cells import Contents
 from ..evaluation.numbers import Array
+from ..frontends.program import Program
 
+_FRACTION = re.compile(r"(?<![\w.])\d+\.\d+(?:e-?\d+)?")
 _SHAKES = 3
 # A gap is no rounding error if it is this many times what shaking moves the values by; and plainly none at the second.
 _BEYOND_ROUNDING, _PLAINLY_BEYOND = 16, 4096
@@ -19,6 +22,21 @@ _SMALL_GAP = 2.0**-4
 class Gaps(NamedTuple):
     telling: int | None  # the place of one that rounding cannot explain
     are_small: bool
+
+
+def shared_literals(programs: Sequence[Program]) -> set[float]:
+    """Those that a kernel of each side has, if neither side has one of its own that is nearly the same."""
+    ours, theirs = (
+        {
+            float(word)
+            for each in side.definitions.values()
+            for line in each.text.statements()
+            for word in _FRACTION.findall(line.text)
+        }
+        for side in programs
+    )
+    own = ours ^ theirs
+    return {each for each in ours & theirs if all(abs(each - other) > each * 2.0**-7 for other in own)}
 
 
 def _as_reals(contents: Contents) -> Array:

@@ -24,10 +24,10 @@ from ..frontends.program import Program
 from ..places import Site
 from . import aiming, explaining
 from .explaining import located, side_of
-from .interface import Interface, SizeValues, are_of_two_releases
+from .interface import Interface, SizeValues, are_of_two_releases, is_backward, saves_for_backward
 from .outputs import Output, Tally, outputs_of, reshaped_output
 from .restaging import staging_of
-from .rounding import judge_gaps
+from .rounding import judge_gaps, shared_literals
 from .verdicts import UNDEFINED, Difference, Shown
 
 _MOST_NARROWINGS = 40
@@ -68,6 +68,7 @@ class PairTrial:
         units = limits.SAMPLING_WORK if self.is_sparse else limits.EVALUATION_WORK
         work = Allowance(units, "its elements depend on too many others to be sampled")
         circumstances = Circumstances(work, SMALLEST_BLOCKS if self.is_sparse else self._plan.style, noise)
+        circumstances.shared_literals = shared_literals(self._programs) if noise else set()
         graph = self._interface.graphs[side]
         return GraphRun(
             self._programs[side], graph, self._sizes[side], self._sample, self._oracle, circumstances, self.is_sparse
@@ -93,6 +94,9 @@ class PairTrial:
                 asserted = {**self.runs[1].circumstances.bounds, **self.runs[0].circumstances.bounds}
                 # An index that BEFORE does not check may be an invalid one.
                 is_checked = any(sources & crash.sources for sources in self.runs[0].circumstances.bounds)
+                # A forward graph saves no offset that points into a window's padding, which only AFTER may check.
+                if side == 1 and is_backward(self._names) and self._ranges.centre(crash.sources):
+                    continue
                 if (side == 1 and is_checked) or not self._ranges.narrow(crash.sources, asserted, self._plan.flavour):
                     if side == 1:
                         return self._crashed(crash)
@@ -111,7 +115,9 @@ class PairTrial:
             if isinstance(a, Strided):
                 self.tallies[output] = Tally()
             elif isinstance(a, int | float) and isinstance(b, int | float) and a != b and not doubt:
-                return self._of_the_whole(output, a, b)
+                if not (saves_for_backward(self._names) and are_of_two_releases(self._programs)):
+                    return self._of_the_whole(output, a, b)
+                self.doubts.append(f"{output.name} is {a} before and {b} after: the releases seem to save other sizes")
         if reshaped := reshaped_output(self.runs, self._names):
             return self._of_the_whole(*reshaped)
         self._tally()

@@ -48,7 +48,7 @@ def constant(batch: Batch, value: Any, dtype: DType, rank: int = 0) -> Block:
     block = batch.settled(batch.block(dtype, (1,) * rank, data, None, ()))
     if batch.circumstances.noise and dtype.kind == "float" and math.isfinite(value) and value % 1:
         bits = float(value).as_integer_ratio()[0].bit_length()
-        if bits in _ROUNDED_TO_HALF:
+        if bits in _ROUNDED_TO_HALF and abs(value) not in batch.circumstances.shared_literals:
             block.data = numbers.shaken(data, data != 0, 2.0 ** -max(bits, 8), batch.circumstances.noise)
     return block
 

@@ -50,6 +50,12 @@ class Ranges:
         checked = [reduce(or_, each, 0) for each in (ours, theirs)]
         self.natural |= (checked[0] | checked[1]) & ~(checked[0] & checked[1] & self.wrapping)
 
+    def centre(self, sources: int) -> bool:
+        """Returns whether any was not centred yet."""
+        new = sources & self.integers & ~self.centred
+        self.centred |= new
+        return bool(new)
+
     def narrow(self, sources: int, asserted: dict[int, int], flavour: Flavour) -> bool:
         """Returns whether there was anything left to try."""
         before = dict(self.bounds), self.centred
