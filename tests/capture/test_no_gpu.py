@@ -28,6 +28,7 @@ torch.compile(torch.sin, dynamic=True)(ones(91, 33))
 torch.compile(lambda x: x.tanh())(ones(50, requires_grad=True)).sum().backward()
 facts["huge"] = torch.compile(lambda x: x.neg())(ones(2**33)).shape
 facts["eager"] = torch.nn.Conv2d(3, 4, 3).cuda()(ones(1, 3, 8, 8)).shape
+facts["compiled_by_nvrtc"] = ones(5).exp2().erfinv().shape
 facts["cpp"] = torch.compile(lambda x: x.sqrt(), options={"cpp_wrapper": True})(ones(70)).shape
 package = torch._inductor.aoti_compile_and_package(torch.export.export(Model(), (ones(60),)), package_path="model.pt2")
 facts["package"] = torch._inductor.aoti_load_package(package)(ones(60)).shape
@@ -108,6 +109,10 @@ def test_a_deleted_cache_of_a_killed_child_is_linted(ran):
 def test_tensors_cost_no_memory(ran):
     assert ran.facts["huge"] == [2**33]
     assert ran.facts["kib"] < 4 * 2**20
+
+
+def test_operators_that_eager_mode_compiles_on_demand_return(ran):
+    assert ran.facts["compiled_by_nvrtc"] == [5]
 
 
 def test_cpp_is_written_and_the_script_goes_on(ran):

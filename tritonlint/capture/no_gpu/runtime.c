@@ -11,7 +11,7 @@
 typedef struct { char bytes[16]; } cudaUUID_t;
 #include "device.h"
 
-enum { OUT_OF_MEMORY = 2, DEFAULT_DEVICES = 2, LARGEST_COPY = 1 << 20 };
+enum { OUT_OF_MEMORY = 2, NOT_SUPPORTED = 801, DEFAULT_DEVICES = 2, LARGEST_COPY = 1 << 20 };
 #define MEMORY ((size_t)GPU_MEMORY_GIB << 30)
 #define SHARED (GPU_SHARED_KIB << 10)
 
@@ -148,6 +148,8 @@ int cudaGetDriverEntryPointByVersion(const char *name, void **function, unsigned
 int cudaGetDriverEntryPoint(const char *name, void **function, long flags, int *status) {
     return cudaGetDriverEntryPointByVersion(name, function, 0, flags, status);
 }
+/* NVRTC, with which eager mode compiles exp2 and others, crashes unless it gets this table or a refusal. */
+int cuGetExportTable(void) { return NOT_SUPPORTED; }
 
 /* NCCL: each rank hears its own data from all the others. */
 typedef struct { char bytes[128]; } ncclUniqueId;
