@@ -176,3 +176,27 @@ def test_a_loop_carries_what_its_body_wrote(count, faults):
     report = consumed([COPY], "buf0 = x", f"while aten.any.default(x):\n    {body}")
     assert found(report) == faults
     assert (standing(report, READ) == {"proved"}) == (not faults)
+
+
+SCATTER = kernel("scatter", "ids:i64 p", "tl.store(p + tl.load(ids + xindex, xmask), 1.0, xmask)", mutated=["p"])
+
+
+@pytest.mark.parametrize(
+    ("filled", "scattered", "faults"),
+    [(600, 20, []), (599, 600, [(READ, "warning")]), (0, 599, [(READ, "warning")]), (0, 600, [])],
+)
+def test_a_scatter_does_not_stand_in_for_a_fill(filled, scattered, faults):
+    """As many indices as elements may be a permutation, into a `torch.empty`."""
+    fill = run("copy", "x", "buf0", filled) if filled else "pass"
+    scatter = "ids = aten.randperm.default(600)", run("scatter", "ids", "buf0", scattered)
+    assert found(consumed([COPY, SCATTER], f"buf0 = {new(600)}", fill, *scatter)) == faults
+
+
+@pytest.mark.parametrize(
+    ("mask", "faults"), [("xmask", []), ("xindex < 599", [(OUTPUT, "error")]), ("", [(OUTPUT, "error")])]
+)
+def test_a_kernel_that_works_in_place_on_an_operators_result_must_store_all_of_it(mask, faults):
+    store = f"tl.store(p + xindex, value, {mask})" if mask else "pass"
+    update = kernel("update", "p", "value = tl.load(p + xindex, xmask) + 1", store, mutated=["p"])
+    made = "buf0 = aten.mish.default(x)", "assert_size_stride(buf0, (600, ), (1, ))", "buf1 = buf0; del buf0  # reuse"
+    assert found(lint(wrapper([update], *made, run("update", "buf1", 600), "return (buf1,)"))) == faults

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..graph.events import ExternCall, Launch, Merge, Return
 from ..limits import LimitExceeded
+from ..prove.terms import Kind
 from . import operators
 from .boxes import Region, Run, first_outside, first_shared, intersection_of_nested, union
 from .effects import Execution
@@ -33,10 +34,12 @@ class Gap(NamedTuple):
     writers: list[Use]
     is_total: bool  # nothing that it may read was written
     blocks: dict[str, int]  # those of the writers, where they matter
+    scatters: tuple[Use, ...] = ()  # these write at indices from memory, which may happen to be these bytes
 
 
 Coverage = Covered | Unsure | Gap
 _ALWAYS = Covered(True)
+SCATTERED = Unsure("which parts of its buffer are written depends on data")
 
 
 def coverage_of(history: History, read: Use, footprint: Footprint | None = None) -> Coverage:
@@ -159,16 +162,25 @@ def _compared(
             return Gap(tenant, run, writers, not first_shared(footprint.most, written), blocks)
     if extent is None:
         return Unsure("the size of its buffer is not known") if writers else Gap(tenant, (0, 1), [], True, {})
+    if scatters := tuple(each for each in writers if each.step < read.step and _scatters(each)):
+        others = [each for each in writers if each not in scatters]
+        written = union(history.footprint(each).most for each in others)
+        if run := first_outside(footprint.usual.region, written, extent):
+            return Gap(tenant, run, others, not first_shared(footprint.most, written), {}, scatters)
     if any(not image.is_exact or each.role is Role.SCATTER for each, image in zip(writers, images, strict=True)):
-        return Unsure("which parts of its buffer are written depends on data")
+        return SCATTERED
     return Unsure("its buffer is written only at some block sizes, or on some paths")
+
+
+def _scatters(write: Use) -> bool:
+    reach = write.execution and write.execution.reach(write.position)
+    return reach.run.space.mentions(reach.address, Kind.DATA) if reach else write.role is Role.SCATTER
 
 
 def _extent(history: History, tenant: Tenant) -> Run | None:
     """What lies outside is a matter of bounds."""
-    storage = tenant.storage
-    count = history.numbers(storage.extent)
-    return None if count is None or storage.unit is None else (0, count * storage.unit.size)
+    count, unit = history.numbers(tenant.storage.extent), history.unit_of(tenant.storage)
+    return None if count is None or unit is None else (0, count * unit.size)
 
 
 def _has_static_extent(tenant: Tenant) -> bool:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..graph import sizes
+from ..graph.dtypes import BY_SIGNATURE, DType
 from ..graph.events import (
     Allocate,
     Bind,
@@ -240,6 +241,13 @@ class History:
         """Whether something between these steps is not modelled well enough to say that it waits for nothing."""
         return any(first < step < last for step in self._vague_steps)
 
+    def unit_of(self, storage: Storage) -> DType | None:
+        """Old asserts do not name the type of an operator's result, but a kernel that is given it does."""
+        for use in () if storage.unit else self.uses.get(storage, ()):
+            if isinstance(use.event, Launch) and use.touch and not use.is_indirect:
+                return BY_SIGNATURE.get(use.event.kernel.meta.signature.get(use.touch.parameter or "", "")[1:])
+        return storage.unit
+
     def is_whole(self, use: Use) -> bool:
         return not use.is_indirect and (self.fills(use) if use.execution else views.is_whole(use.tensor))
 
@@ -249,7 +257,8 @@ class History:
             return ANYWHERE
         if use.execution:
             return ANYWHERE if use.role is Role.UNKNOWN else use.execution.footprint(use.position)
-        region = views.region_of(use.tensor, self.numbers) if isinstance(use.event, _VIEWERS) else None
+        tensor = use.tensor if use.tensor.dtype else replace(use.tensor, dtype=self.unit_of(use.tensor.storage))
+        region = views.region_of(tensor, self.numbers) if isinstance(use.event, _VIEWERS) else None
         if region is None:
             return ANYWHERE
         return at_most(region) if use.role in (Role.ACCUMULATE, Role.SCATTER, Role.UNKNOWN) else exactly(region)

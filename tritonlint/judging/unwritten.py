@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..dataflow.coverage import Coverage, Covered, Gap, Unsure, coverage_of
-from ..dataflow.history import History, Use
+from ..dataflow.coverage import SCATTERED, Coverage, Covered, Gap, Unsure, coverage_of, holder_of
+from ..dataflow.history import History, Tenant, Use
 from ..dataflow.operators import Role
 from ..dataflow.reach import Reach
 from ..dataflow.selection import selection_of
@@ -37,11 +38,12 @@ class Poison(Evidence, tag="poison"):
     origin: int  # the line at which the buffer begins
     first: int  # bytes of its storage
     end: int
+    in_part: bool = False  # a scatter may write some of these
     needs_wrapper = True
 
     def plan(self) -> Plan:
-        plan = run_wrapper(self.scene, "check_unwritten", origin=self.origin, first=self.first, end=self.end)
-        return plan._replace(method=_METHOD)
+        where = {"origin": self.origin, "first": self.first, "end": self.end, "in_part": self.in_part}
+        return run_wrapper(self.scene, "check_unwritten", **where)._replace(method=_METHOD)
 
 
 class _Fault(NamedTuple):
@@ -99,11 +101,15 @@ def _narrowed(coverage: Coverage, is_complete: bool) -> Coverage:
 def _blame(history: History, use: Use, gap: Gap, is_only_handed_on: bool) -> _Fault | Unsure:
     """A buffer that nothing produces looks just like a `torch.empty` of the model's, unless something tells."""
     writers, tenant = gap.writers, gap.tenant
-    if any(not _is_generated(each) for each in (*writers, use)):
-        return _Fault(gap, "warning", ["a hand-written kernel may mean to leave it so"])
+    if any(not _is_generated(each) for each in (*writers, *gap.scatters, use)):
+        return SCATTERED if gap.scatters else _Fault(gap, "warning", ["a hand-written kernel may mean to leave it so"])
     later = [each for each in tenant.uses if each.step > use.step and each.role is Role.FILL and _produces(each)]
     passed = [each for each in tenant.passed_unused if each.kernel.meta.is_generated and each is not use.event]
-    if any(map(_produces, writers)) or later or passed:
+    is_told = any(map(_produces, writers)) or bool(later or passed) or _is_left_as_it_was(tenant, use)
+    if gap.scatters:
+        is_fault = is_told or bool(history.idle) or (not is_only_handed_on and _are_too_few(gap))
+        return _Fault(gap, "warning", ["only a scatter's indices may reach it"]) if is_fault else SCATTERED
+    if is_told:
         return _Fault(gap, "error", [])
     if any(launch.kernel.meta.expects_filled_empty for launch in history.executions):
         return _Fault(gap, "warning", ["with deterministic algorithms on, eager mode fills even a `torch.empty`"])
@@ -112,6 +118,26 @@ def _blame(history: History, use: Use, gap: Gap, is_only_handed_on: bool) -> _Fa
     if is_only_handed_on:
         return Unsure(_ASKED_FOR)
     return _Fault(gap, "warning", ["the model may have asked for a `torch.empty`"])
+
+
+def _is_left_as_it_was(tenant: Tenant, read: Use) -> bool:
+    """A kernel was to work in place on what the buffer before left, and stores nothing."""
+    first = tenant.uses[0]
+    is_in_place = first.step < read.step and first.reads and holder_of(first) is not tenant
+    return is_in_place and _is_generated(first) and not any(each.writes for each in tenant.uses)
+
+
+def _are_too_few(gap: Gap) -> bool:
+    """Whether the scatters have fewer lanes than the gap has elements."""
+    left = gap.run[1] - gap.run[0]
+    for scatter in gap.scatters:
+        reach = scatter.execution and scatter.execution.reach(scatter.position)
+        counts = [axis.count for axis in reach.access.flow.active_axes()] if reach else []
+        known = [each for each in counts if isinstance(each, int)]
+        if not reach or not known or len(known) < len(counts) or scatter.event.scope.loops:
+            return False
+        left -= reach.width * math.prod(known)
+    return left > 0
 
 
 def _is_generated(use: Use) -> bool:
@@ -180,7 +206,7 @@ def _issue(rule: str, history: History, use: Use, fault: _Fault) -> Issue:
         label,
         "; ".join([text, *remarks]),
         _HELP,
-        Poison(Scene(), origin.site.statement.line, first, end),
+        Poison(Scene(), origin.site.statement.line, first, end, bool(gap.scatters)),
         witness={**(witness.as_json() if witness else {}), "sizes": sizes_of(history, use), **values},
         cause=gap.tenant,
         consequence="wrong-numbers",
@@ -188,6 +214,8 @@ def _issue(rule: str, history: History, use: Use, fault: _Fault) -> Issue:
     issue.also(origin.site, f"{since} here")
     for writer in gap.writers:
         issue.also(writer.site, "this writes only a part of it")
+    for scatter in gap.scatters:
+        issue.also(scatter.site, "this writes only where its indices point")
     for launch in gap.tenant.passed_unused:
         issue.also(launch.site, "this kernel is given it, and never touches it")
     for late in (each for each in gap.tenant.uses if each.step > use.step and each.role is Role.FILL):

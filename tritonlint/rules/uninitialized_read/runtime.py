@@ -7,8 +7,8 @@ from ...staging.runtime.verdicts import CannotRun, Verdict, gist
 
 
 class Poisoning:
-    def __init__(self, poison: int, first: int, end: int) -> None:
-        self.poison, self.first, self.end = poison, first, end
+    def __init__(self, poison: int, first: int, end: int, in_part: bool) -> None:
+        self.poison, self.first, self.end, self.in_part = poison, first, end, in_part
         self.storage: torch.Tensor | None = None
         self.survived = False
 
@@ -19,7 +19,8 @@ class Poisoning:
 
     def inspect(self, *_: object) -> None:
         if self.storage is not None:
-            self.survived |= bool((self.storage[self.first : self.end] == self.poison).all())
+            is_poison = self.storage[self.first : self.end] == self.poison
+            self.survived |= bool(is_poison.any() if self.in_part else is_poison.all())
 
 
 def differing_elements(first: list[torch.Tensor], second: list[torch.Tensor]) -> int:
@@ -32,9 +33,10 @@ def differing_elements(first: list[torch.Tensor], second: list[torch.Tensor]) ->
     return count
 
 
-def check_unwritten(text: str, lines: list[int], origin: int, first: int, end: int) -> Verdict:
+def check_unwritten(text: str, lines: list[int], origin: int, first: int, end: int, in_part: bool) -> Verdict:
     wrapper = TracedWrapper(text, [origin, lines[0]])
-    results, runs = [], [Poisoning(poison, first, end) for poison in (0, 0, 255)]  # the first is for the autotuner
+    results = []
+    runs = [Poisoning(poison, first, end, in_part) for poison in (0, 0, 255)]  # the first is for the autotuner
     for run in runs:
         try:
             results.append(wrapper.run({("after", origin): run.fill, ("before", lines[0]): run.inspect}))
@@ -44,7 +46,7 @@ def check_unwritten(text: str, lines: list[int], origin: int, first: int, end: i
             return "confirmed", f"the wrapper runs with zeros in the buffer, and with ones it fails: {gist(error)}"
         if run.storage is None:
             raise CannotRun("the example inputs do not reach the line that makes the buffer")
-    where = f"bytes {first} to {end - 1} of the buffer"
+    where = f"{'some of ' * in_part}bytes {first} to {end - 1} of the buffer"
     if not (runs[1].survived and runs[2].survived):
         return "not-reproduced", f"{where} are written before this line"
     if changed := differing_elements(results[1], results[2]):
