@@ -200,3 +200,10 @@ def test_a_kernel_that_works_in_place_on_an_operators_result_must_store_all_of_i
     update = kernel("update", "p", "value = tl.load(p + xindex, xmask) + 1", store, mutated=["p"])
     made = "buf0 = aten.mish.default(x)", "assert_size_stride(buf0, (600, ), (1, ))", "buf1 = buf0; del buf0  # reuse"
     assert found(lint(wrapper([update], *made, run("update", "buf1", 600), "return (buf1,)"))) == faults
+
+
+@pytest.mark.parametrize(("value", "verdict"), [("tl.full([1], 2.0, tl.float32)", "proved"), ("xindex", "unknown")])
+def test_indices_may_repeat_if_every_lane_stores_one_constant(value, verdict):
+    mark = kernel("mark", "ids:i64 p", f"tl.store(p + tl.load(ids + xindex, xmask), {value}, xmask)", mutated=["p"])
+    report = lint(wrapper([mark], "ids = aten.randperm.default(600)", run("mark", "ids", "x", 600), "return ()"))
+    assert standing(report, "data-race") == {verdict}

@@ -151,25 +151,32 @@ def _compared(
         return Unsure("something that is not modelled may write its buffer")
     # What is added to unwritten bytes is as arbitrary as they were.
     writers = [each for each in writers if each.role is not Role.ACCUMULATE]
+    if extent is None:
+        return Unsure("the size of its buffer is not known") if writers else Gap(tenant, (0, 1), [], True, {})
+    if gap := _gap(history, read, footprint, tenant, writers, extent):
+        return gap
+    scatters = tuple(each for each in writers if each.step < read.step and _scatters(each))
+    others = [each for each in writers if each not in scatters]
+    if scatters and (gap := _gap(history, read, footprint, tenant, others, extent)):
+        return gap._replace(scatters=scatters)
+    if any(not history.footprint(each).usual.is_exact or each.role is Role.SCATTER for each in writers):
+        return SCATTERED
+    return Unsure("its buffer is written only at some block sizes, or on some paths")
+
+
+def _gap(
+    history: History, read: Use, footprint: Footprint, tenant: Tenant, writers: list[Use], extent: Run
+) -> Gap | None:
     footprints = [history.footprint(each) for each in writers]
     choices = [[each.usual for each in footprints]]
     # Launches choose their block sizes independently, but the accesses of one launch do not.
     choices += [[each.smallest for each in footprints]] * (len({e.step for e in (read, *writers)}) > len(writers))
     for images in choices:
         written = union(image.region for image in images)
-        if extent and (run := first_outside(footprint.usual.region, written, extent)):
+        if run := first_outside(footprint.usual.region, written, extent):
             blocks = {name: size for image in images for name, size in image.blocks.items()}
             return Gap(tenant, run, writers, not first_shared(footprint.most, written), blocks)
-    if extent is None:
-        return Unsure("the size of its buffer is not known") if writers else Gap(tenant, (0, 1), [], True, {})
-    if scatters := tuple(each for each in writers if each.step < read.step and _scatters(each)):
-        others = [each for each in writers if each not in scatters]
-        written = union(history.footprint(each).most for each in others)
-        if run := first_outside(footprint.usual.region, written, extent):
-            return Gap(tenant, run, others, not first_shared(footprint.most, written), {}, scatters)
-    if any(not image.is_exact or each.role is Role.SCATTER for each, image in zip(writers, images, strict=True)):
-        return SCATTERED
-    return Unsure("its buffer is written only at some block sizes, or on some paths")
+    return None
 
 
 def _scatters(write: Use) -> bool:

@@ -135,7 +135,7 @@ def _keep_apart(write: Reach, other: Reach) -> bool:
     """The tests that need no search, the cheapest first."""
     if write.has_one_to_one_form and write.form and other.form and write.form[:3] == other.form[:3]:
         return True
-    if write is other and not isinstance(write.access.value, Term):
+    if write is other and _is_constant(write.access.value):
         return True
     if write is not other and _spans_differ(write, other):
         return True
@@ -146,6 +146,12 @@ def _keep_apart(write: Reach, other: Reach) -> bool:
         if all(image.is_one_to_one for image in both.footprint.images):
             return True
     return write is not other and not first_shared(write.footprint.most, other.footprint.most)
+
+
+def _is_constant(value: Expr | None) -> bool:
+    while isinstance(value, Term) and value.operation == "cast" and len(value.args) == 1:
+        value = value.args[0]
+    return not isinstance(value, Term)
 
 
 def _spans_differ(a: Reach, b: Reach) -> bool:
