@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 from collections.abc import Sequence
@@ -107,6 +108,7 @@ def run_engine(
 ) -> Report:
     """The report on `paths`, with only the selected rules' findings."""
     gc.set_threshold(600_000, 10, 10)  # the engine makes many small objects, and few outlive a kernel
+    atexit.register(gc.freeze)  # or Python takes them apart one by one as it exits, which is a tenth of a run
     from tritonlint.engine.options import Options
     from tritonlint.engine.run import lint
     from tritonlint.sweep.folder import with_programs

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,11 +15,11 @@ class DType:
     low: int = 0
     high: int = 0
 
-    @property
+    @cached_property
     def size(self) -> int:
         return max(self.bits // 8, 1)
 
-    @property
+    @cached_property
     def is_integer(self) -> bool:
         return self.kind in ("int", "uint", "bool")
 

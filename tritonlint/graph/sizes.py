@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from .. import limits
 from ..prove import build
-from ..prove.arithmetic import Undefined, apply
+from ..prove.arithmetic import OPERATIONS, Undefined, apply
 from ..prove.terms import Expr, opaque
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ class Symbolic(Protocol):
     """A sympy expression. Only this module looks inside one."""
 
     is_Symbol: bool
+    name: str  # of a symbol
 
     def __hash__(self) -> int: ...
 
@@ -47,7 +48,7 @@ def is_symbolic(value: object) -> TypeIs[Symbolic]:
 
 
 def is_size(value: object) -> TypeIs[int | float | Symbolic]:
-    return isinstance(value, int | float) or is_symbolic(value)
+    return isinstance(value, (int, float)) or hasattr(value, "is_Symbol")
 
 
 def taken_apart(size: object) -> tuple[str, tuple[Size, ...]]:
@@ -57,7 +58,7 @@ def taken_apart(size: object) -> tuple[str, tuple[Size, ...]]:
 
 def name_of(size: object) -> str | None:
     """If it is a lone symbol."""
-    return str(size) if is_symbolic(size) and size.is_Symbol else None
+    return size.name if is_symbolic(size) and size.is_Symbol else None
 
 
 def is_float(size: object) -> bool:
@@ -71,6 +72,9 @@ def is_float(size: object) -> bool:
 
 def compute(op: str, *given: object) -> Size:
     """One of `prove`'s operations, or "truediv" or "pow", with Python's meaning. None if that is not known."""
+    if op in _FLOAT_OPS and type(a := given[0]) is int and type(b := given[1]) is int:
+        result = int(OPERATIONS[op](a, b))
+        return result if result.bit_length() <= limits.INTEGER_BITS else None
     operands: list[_Sympy] = [each for each in given if is_size(each)]
     if len(operands) < len(given):
         return None
@@ -199,11 +203,13 @@ class Terms:
         self._done: dict[Size, Expr] = {}
 
     def __call__(self, size: Size) -> Expr:
+        if type(size) is int:
+            return size
         if not is_symbolic(size):
             return opaque("unknown") if size is None else int(size) if isinstance(size, bool) else size
-        if size not in self._done:
-            self._done[size] = self._convert(size)
-        return self._done[size]
+        if (term := self._done.get(size)) is None:
+            term = self._done[size] = self._convert(size)
+        return term
 
     def _convert(self, size: _Sympy) -> Expr:
         if size.is_Symbol:

@@ -11,7 +11,7 @@ from ..kernel.run import KernelRun
 from ..prove import build
 from ..prove.arithmetic import Undefined
 from ..prove.decide import Query
-from ..prove.evaluate import Evaluator, Point, element_of
+from ..prove.evaluate import Evaluator, Point, element_of, needs
 from ..prove.terms import Expr, Kind, Var, free
 from ..results import Severity
 
@@ -92,7 +92,9 @@ def search(
                 return False
             return _is_real(known, query) and query.replay(known) and (extra is None or extra(known))
 
-        return Query(query.conditions, query.goal, replay, query.observed)
+        guessed = {var for var in free_values if var not in allowed}
+        is_replayable = not any(needs(each, guessed) for each in (*query.conditions, query.goal))
+        return Query(query.conditions, query.goal, replay, query.observed, is_replayable)
 
     answer = run.decider.decide(believed(valid), fixed, refine)
     if answer.impossible:

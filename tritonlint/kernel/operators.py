@@ -6,7 +6,7 @@ import math
 from dataclasses import replace
 from fractions import Fraction
 
-from ..graph.dtypes import ANY, BOOL, FP32, FP64, I32, U32, DType
+from ..graph.dtypes import ANY, BOOL, FP32, FP64, I32, I64, U32, DType
 from ..prove import build
 from ..prove.arithmetic import Undefined, rounded
 from ..prove.evaluate import Evaluator
@@ -72,6 +72,11 @@ def unified(state: State, a: Value, b: Value, weak: bool = True, divides: bool =
     """Two operands in their common type. With `weak`, a literal takes the tensor's type where Triton lets it."""
     if isinstance(a, Tile) and isinstance(b, Tile) and a.dtype is b.dtype and (not divides or a.dtype.is_integer):
         return a.dtype, a, b
+    # An index and a literal that fits it, which Triton combines alike in every release.
+    if isinstance(a, Tile) and type(b) is int and a.dtype in (I32, I64) and I32.low <= b <= I32.high:
+        return a.dtype, a, Tile(a.dtype, (), b)
+    if isinstance(b, Tile) and type(a) is int and b.dtype in (I32, I64) and I32.low <= a <= I32.high:
+        return b.dtype, Tile(b.dtype, (), a), b
     weak = weak and state.dialect.literals_take_tensor_type
     literal = [weak and not isinstance(each, Tile) for each in (a, b)]
     types = [each.dtype if isinstance(each, Tile) else casts.literal_type(each) for each in (a, b)]

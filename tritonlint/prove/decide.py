@@ -29,6 +29,7 @@ class Query:
     replay: Callable[[Point], bool] = lambda point: True
     # Further terms whose variables the point must cover.
     observed: tuple[Expr, ...] = ()
+    is_replayable: bool = True  # False if `replay` is sure to refuse every point
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Decider:
         self.space = prover.space
         self._example = example
         self._sizes = list(self.space.among(self.space.bits[Kind.SIZE]))
-        self._size_axioms = [a for a in prover.axioms if not self.space.mentions(a, *(set(Kind) - {Kind.SIZE}))]
+        self._size_axioms = [axiom for axiom in prover.axioms if not free(axiom) & ~self.space.bits[Kind.SIZE]]
         self._hard_queries = limits.HARD_QUERIES
         self._fruitless: set[Expr] = set()  # goals that a search over sizes has already missed
 
@@ -81,8 +82,11 @@ class Decider:
             return Answer(gave_up=True)
         variables = ordered_variables(self.space, (*query.conditions, query.goal, *query.observed))
         reachable = False
-        for sizes in self._size_candidates:
+        # Where no witness would count, the search serves only to spare a hopeless proof.
+        for sizes in self._size_candidates[: None if query.is_replayable else _SOLVED_SIZES]:
             for point in self._corners(variables, query, {**fixed, **sizes}):
+                if not query.is_replayable:
+                    return Answer()
                 if _accepts(query, point):
                     return Answer(point=self._shrunk(variables, query, point, fixed))
                 reachable = True
@@ -92,6 +96,8 @@ class Decider:
             return Answer(point=found)
         if self.prover.proves_by_cases(build.negate(query.goal), assumptions):
             return Answer(impossible=True)
+        if self._sizes and not query.is_replayable:
+            return Answer()
         for sizes in self._size_candidates[:_SOLVED_SIZES]:
             answer = self._solve(variables, query, {**fixed, **sizes})
             if answer.point or not self._sizes:

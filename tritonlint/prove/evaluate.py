@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from .arithmetic import APPROXIMATE_DIVISION_ERROR, OPERATIONS, TermNumber, Undefined, apply, fused, wrapped
 from .terms import Expr, Table, Term, Var
@@ -59,11 +59,26 @@ class Extended(Evaluator):
     """A point with one more variable. What does not depend on it is computed once for all its values."""
 
     def __init__(self, base: Evaluator, var: Var, value: int) -> None:
-        super().__init__({var: value})
+        self.values, self.machine, self.lean = {var: value}, False, 0
         self._base, self._bit = base, var.bit
 
-    def _compute(self, term: Term) -> TermNumber:
-        return super()._compute(term) if term.free & self._bit and term.op != "var" else self._base(term)
+    def __call__(self, expr: Expr) -> TermNumber:
+        if not isinstance(expr, Term):
+            return expr
+        if (value := self.values.get(expr)) is None:
+            is_new = expr.free & self._bit and expr.op != "var"
+            value = self.values[expr] = self._compute(expr) if is_new else self._base(expr)
+        return value
+
+
+def needs(expr: Expr, variables: Collection[Var]) -> bool:
+    """Whether every evaluation of `expr` reads one of the variables."""
+    pending, seen = [expr] if variables else [], set[Term]()
+    while pending:
+        if isinstance(term := pending.pop(), Term) and term not in seen:
+            seen.add(term)
+            pending += term.args[:1] if term.op in ("where", "and", "within", "wrap") else term.args
+    return not seen.isdisjoint(variables)
 
 
 def element_of(table: Table, point: Mapping[Var, int]) -> int | None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from .. import limits
 from . import polynomials as poly
@@ -20,8 +20,7 @@ _HIGHEST_SHIFTED_DEGREE = 7
 _multiply = TRANSFER["mul"]
 
 
-@dataclass(frozen=True, slots=True)
-class Atom:
+class Atom(NamedTuple):
     """An integer that polynomials treat as a variable. Facts are polynomials that are never negative."""
 
     range: Interval
@@ -57,10 +56,11 @@ class Inequalities:
     def range_of(self, value: Poly) -> Interval:
         low = high = 0
         for monomial, coefficient in value.items():
-            part = (coefficient, coefficient)
-            for atom in monomial:
-                part = _multiply(part, self.atoms[atom].range)
-            low, high = low + part[0], high + part[1]
+            least, most = self.atoms[monomial[0]].range if monomial else (1, 1)
+            for atom in monomial[1:]:
+                least, most = _multiply((least, most), self.atoms[atom].range)
+            low += coefficient * (least if coefficient > 0 else most)
+            high += coefficient * (most if coefficient > 0 else least)
         return low, high
 
     def nonnegative(self, goal: Poly, steps: int = limits.REDUCTION_STEPS) -> bool:

@@ -20,6 +20,8 @@ def _mul(a: Interval, b: Interval) -> Interval:
 
 def _quotient(divide: Callable[[int, int], int]) -> Callable[[Interval, Interval], Interval]:
     def transfer(a: Interval, b: Interval) -> Interval:
+        if a[0] >= 0 and b[0] > 0:
+            return a[0] // b[1], a[1] // b[0]
         # A zero divisor is a hazard that is proved apart, so only the others count.
         divisors = b if b[0] > 0 else [d for d in (b[0], -1, 1, b[1]) if d and b[0] <= d <= b[1]] or [1]
         corners = [divide(n, d) for n in a for d in divisors]

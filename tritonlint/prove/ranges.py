@@ -25,10 +25,12 @@ class Ranges:
         if (known := self._computed.get(expr)) is None:
             if isinstance(expr, Var):
                 low, high = self.of(expr.low)[0], self.of(expr.high)[1]
+            elif len(args := expr.args) == 2:
+                low, high = TRANSFER[expr.op](self.of(args[0]), self.of(args[1]))
             else:
-                low, high = TRANSFER[expr.op](*[self.of(arg) for arg in expr.args])
+                low, high = TRANSFER[expr.op](*map(self.of, args))
             first, last = self.narrowed.get(expr, expr.range)
-            low, high = max(low, first), min(high, last)
+            low, high = first if first > low else low, last if last < high else high
             # An empty interval means that the term is never computed here; any interval is then right.
             known = self._computed[expr] = (low, high) if low <= high else (first, last)
         return known

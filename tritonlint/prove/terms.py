@@ -12,6 +12,7 @@ Arithmetic is on unbounded integers. Where the machine's differs, a term says so
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
@@ -35,6 +36,9 @@ class Kind(IntEnum):
     UNKNOWN = 4
     STEP = 5
     LANE = 6
+
+
+_NO_BITS = dict.fromkeys(Kind, 0)
 
 
 class Term:
@@ -76,7 +80,7 @@ class Var(Term):
         first = interval(low)[0]
         super().__init__("var", (), (first, max(first, interval(high)[1])), self.bit | depends, 0, 0)
         self.space, self.name, self.kind, self.low, self.high = space, name, kind, low, high
-        self.rank: int = max([kind, *(var.rank for var in space.among(depends))])
+        self.rank: int = max([kind, *(var.rank for var in space.among(depends))]) if depends else kind
         self.choices: tuple[int, ...] = ()  # the only values, most usual first
         self.covers: tuple[Expr, Term] | None = None  # (count, block): this counts the blocks that cover the count
         self.table: Table | None = None
@@ -90,7 +94,7 @@ class Space:
 
     def __init__(self) -> None:
         self.variables: list[Var] = []
-        self.bits = dict.fromkeys(Kind, 0)
+        self.bits = dict(_NO_BITS)
         self._reserve = limits.PROOF_STEPS
         self._steps_left = 0
         self.renew()
@@ -126,8 +130,7 @@ class Space:
             bits ^= lowest
 
     def mentions(self, expr: Expr, *kinds: Kind) -> bool:
-        bits = free(expr)
-        return any(bits & self.bits[kind] for kind in kinds)
+        return bool(free(expr) & sum(map(self.bits.__getitem__, kinds)))
 
 
 def interval(expr: Expr) -> Interval:
@@ -166,8 +169,8 @@ def unwrapped(expr: Expr) -> Expr:
 
 
 def fits(expr: Expr, low: int, high: int) -> bool:
-    first, last = interval(expr)
-    return bool(low <= first and last <= high)
+    first, last = expr.range if isinstance(expr, Term) else (expr, expr)
+    return low <= first and last <= high
 
 
 def opaque(name: str, *args: Expr, source: object = None) -> Term:
@@ -221,7 +224,7 @@ def _constant(op: str, args: tuple[Expr, ...]) -> Expr:
     return opaque(op) if isinstance(value, int) and value.bit_length() > limits.INTEGER_BITS else value
 
 
-_LARGEST = 2**limits.TERM_BITS
+_SMALLEST, _LARGEST = -(2**limits.TERM_BITS), 2**limits.TERM_BITS
 
 
 def _new_term(op: str, args: tuple[Expr, ...], bits: int, marks: int, depth: int) -> Expr:
@@ -230,7 +233,7 @@ def _new_term(op: str, args: tuple[Expr, ...], bits: int, marks: int, depth: int
         low, high = TRANSFER[op](*operands)
     except (ArithmeticError, ValueError):
         return opaque(op, *args)
-    if not -_LARGEST < low <= high < _LARGEST or any(arg != arg for arg in args):
+    if not _SMALLEST < low <= high < _LARGEST or any(map(operator.ne, args, args)):  # a NaN
         return opaque(op, *args)
     if op == "wrap" or (op in DIVISIONS and operands[1][0] <= 0 <= operands[1][1]):
         marks |= HAZARD

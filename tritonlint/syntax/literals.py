@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeGuard
 
 from .. import limits
 from .parse import Unparsable, check_depth
-from .tokens import blank_strings
+from .tokens import blank_strings, without_strings
 
 # Shorter text cannot nest deeply enough to crash the parser; it raises RecursionError at worst.
 _ALWAYS_SHALLOW = 4000
@@ -89,4 +89,4 @@ def _is_key(value: Data) -> TypeGuard[Key]:
 
 def names_read(text: str) -> frozenset[str]:
     """By an expression that `read_literal` has accepted."""
-    return frozenset(_NAME.findall(blank_strings(text)))
+    return frozenset(_NAME.findall(without_strings(text)))

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from .. import limits
@@ -19,6 +20,8 @@ from .tokens import blank_strings, open_brackets, without_strings
 
 KERNEL_STRING = "'''"
 _BLOCK_WORDS = frozenset({"if", "elif", "else", "for", "while", "with", "def", "class", "try", "except", "finally"})
+_CODE_OFFSETS = {"@": 1, "elif": 2}
+_MEMOISED_CHARACTERS = 2000
 _FIRST_WORD = re.compile(r"@|\w*")
 _DEFINED_NAME = re.compile(r"(?:def|class)\s+(\w+)")
 # Inside an unclosed bracket, these show that the bracket was never going to close.
@@ -41,7 +44,7 @@ class Statement:
     @property
     def nodes(self) -> tuple[Node, ...]:
         """Raises Unparsable. `elif` reads as `if`, and a decorator as its expression."""
-        return parse_statement(self.code)
+        return parse_statement(self.code if self.word in _CODE_OFFSETS else self.text)
 
     @property
     def code(self) -> str:
@@ -49,7 +52,7 @@ class Statement:
 
     @property
     def code_offset(self) -> int:
-        return {"@": 1, "elif": 2}.get(self.word, 0)
+        return _CODE_OFFSETS.get(self.word, 0)
 
     @property
     def name(self) -> str:
@@ -73,11 +76,12 @@ class Statement:
         while pending:
             statement = pending.pop()
             yield statement
-            pending.extend(reversed(statement.body))
+            if statement.body:
+                pending += statement.body[::-1]
 
 
 class Embedding(NamedTuple):
-    """How a module holds other modules in strings."""
+    """How a module holds other modules in strings. Neither pattern starts with a space."""
 
     opener: re.Pattern[str]  # its groups are the name that is assigned, and the quote
     beyond: re.Pattern[str]  # a line that shows that the string was cut off
@@ -104,28 +108,43 @@ def outline(lines: list[str], embedding: Embedding | None = None, first_line: in
 
 
 def _statements(lines: list[str], embedding: Embedding | None, first_line: int) -> Iterator[tuple[Statement, bool]]:
-    at = 0
-    while at < len(lines):
-        start, text = at, lines[at].lstrip()
+    at, end = 0, len(lines)
+    while at < end:
+        start, line = at, lines[at]
         at += 1
-        if not text or text[0] == "#":
+        if not line or not (scanned := _scan_short(line) if len(line) < _MEMOISED_CHARACTERS else _scan(line)):
             continue
-        indent = len(lines[start]) - len(text)
-        if embedding and (opener := _opener(lines, start, text, embedding)):
+        text, indent, word, goes_on = scanned
+        if embedding and (opener := _opener(lines, start, line[indent:], embedding)):
             kernel, at = _embedded(lines, at + opener[0].count("\n"), opener[2], embedding, first_line)
             kernel.text, kernel.line, kernel.indent = opener[1], first_line + start, indent
             yield kernel, False
             continue
-        code = without_strings(text)
-        if open_brackets(code) > 0 or "'''" in code or '"""' in code or code.endswith("\\"):
+        if goes_on:
             at = _statement_end(lines, start, indent)
-            text = "\n".join([text, *lines[start + 1 : at]])
-        text = text[: len(blank_strings(text).rstrip())] if "#" in text else text.rstrip()
-        word = _FIRST_WORD.match(text)[0]  # type: ignore[index]
+            text = _without_comment("\n".join(lines[start:at])[indent:])
         statement = Statement(text, first_line + start, indent, word)
         if word in _BLOCK_WORDS and not text.endswith(":"):
             _split_inline_body(statement)
         yield statement, word in _BLOCK_WORDS
+
+
+def _scan(line: str) -> tuple[str, int, str, bool] | None:
+    """A line's code, its indent, its first word, and whether its statement goes on; None if it has no code."""
+    text = line.lstrip()
+    if not text or text[0] == "#":
+        return None
+    code = without_strings(text)
+    goes_on = open_brackets(code) > 0 or "'''" in code or '"""' in code or code.endswith("\\")
+    word = _FIRST_WORD.match(text)[0]  # type: ignore[index]
+    return _without_comment(text), len(line) - len(text), word, goes_on
+
+
+_scan_short = lru_cache(maxsize=16384)(_scan)
+
+
+def _without_comment(text: str) -> str:
+    return text[: len(blank_strings(text).rstrip())] if "#" in text else text.rstrip()
 
 
 def _opener(lines: list[str], at: int, text: str, embedding: Embedding) -> re.Match[str] | None:
@@ -157,7 +176,7 @@ def _embedded(lines: list[str], start: int, quote: str, embedding: Embedding, fi
     end, source, closed = start, [], False
     while end < len(lines) and not closed:
         line = lines[end]
-        if embedding.beyond.match(line) or (line and _opener(lines, end, line, embedding)):
+        if line and line[0] != " " and (embedding.beyond.match(line) or _opener(lines, end, line, embedding)):
             break
         line, found, _ = line.partition(quote)
         source.append(_ESCAPE.sub(r"\1", line) if "\\" in line else line)

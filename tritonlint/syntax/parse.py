@@ -9,23 +9,23 @@ from __future__ import annotations
 import ast
 import keyword
 import re
+from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from .. import limits
 from ..losses import Unreadable
+from . import tokens
 from .nodes import Node
-from .tokens import STRING, WORDS
+from .pieces import NAME, NUMBER, PLACEHOLDER, STRING, Slot, assembled
 
 if TYPE_CHECKING:
     import libcst
 
 _KEYWORDS = frozenset(keyword.kwlist)
 _NAMED_KINDS = frozenset({"name", "attr", "keyword", "param", "varargs", "varkeywords", "def"})
-_NAME, _NUMBER, _STRING = "\x01", "\x02", "\x03"
-_PLACEHOLDER = re.compile("[\x01-\x03]")
 _STRUCTURE = re.compile(r"[-+*/%&|^~<>@.=,;()\[\]{}]|[a-z]+")
-_WHOLE_STRING = re.compile(STRING)
+_WHOLE_STRING = re.compile(tokens.STRING)
 _MEMOISED_CHARACTERS = 4000
 
 
@@ -55,17 +55,17 @@ def parse_tree(text: str) -> libcst.Module:
 def _parse(text: str) -> tuple[Node, ...]:
     if len(text) > limits.STATEMENT_CHARACTERS:
         raise Unparsable(f"a statement is longer than {limits.STATEMENT_CHARACTERS:,} characters")
-    if _PLACEHOLDER.search(text):
+    if PLACEHOLDER.search(text):
         raise Unparsable("a statement holds control characters")
-    parts = WORDS.split(text, limits.STATEMENT_WORDS + 1)
+    parts = tokens.WORDS.split(text, limits.STATEMENT_WORDS + 1)
     if len(parts) > 2 * limits.STATEMENT_WORDS + 1:
         raise Unparsable(f"a statement has more than {limits.STATEMENT_WORDS:,} names and literals")
-    words = [_classify(word) for word in parts[1::2]]
+    words = list(map(_classify, parts[1::2]))
     parts[1::2] = [stand_in for stand_in, _ in words]
-    values = [value for stand_in, value in words if stand_in in (_NAME, _NUMBER, _STRING)]
+    values = [value for _, value in words if value is not None]
     shape = "".join(parts)
     templates = _short_template(shape) if len(shape) < _MEMOISED_CHARACTERS else _template(shape)
-    return tuple(_fill(node, values) for node in templates)
+    return tuple([_fill(node, values) for node in templates])
 
 
 _parse_short = lru_cache(maxsize=8192)(_parse)
@@ -74,15 +74,17 @@ _parse_short = lru_cache(maxsize=8192)(_parse)
 @lru_cache(maxsize=16384)
 def _classify(word: str) -> tuple[str, Any]:
     """What stands for `word` in the statement's shape, and its value."""
+    if word.isidentifier():
+        return (word, None) if word in _KEYWORDS else (NAME, word)
     if word[0] == "#":
         return "", None
     if "'" in word or '"' in word:
         if not _WHOLE_STRING.fullmatch(word):
             raise Unparsable("a string is not closed")
-        return _STRING, _string(word)
+        return STRING, _string(word)
     if word[0].isdigit() or word[0] == ".":
-        return _NUMBER, _number(word)
-    return (word, None) if word in _KEYWORDS else (_NAME, word)
+        return NUMBER, _number(word)
+    return NAME, word
 
 
 def _string(word: str) -> str:
@@ -93,7 +95,7 @@ def _number(word: str) -> int | float | complex:
     if len(word) > limits.INTEGER_BITS * 2:
         raise Unparsable(f"a number has more than {limits.INTEGER_BITS * 2} digits")
     try:
-        value: int | float | complex = ast.literal_eval(word)
+        value: int | float | complex = int(word, 0) if word.isascii() and word.isdigit() else ast.literal_eval(word)
     except (SyntaxError, ValueError):
         raise Unparsable(f"{word[:20]} is not a number") from None
     if isinstance(value, int) and value.bit_length() > limits.INTEGER_BITS:
@@ -102,14 +104,25 @@ def _number(word: str) -> int | float | complex:
 
 
 def _template(shape: str) -> tuple[Node, ...]:
+    check_depth(shape)
+    with suppress(Unparsable):
+        if statement := assembled(shape, _piece):
+            return (statement,)
+    return _piece(shape)
+
+
+def _piece(shape: str) -> tuple[Node, ...]:
+    return _short_lowered(shape) if len(shape) < _MEMOISED_CHARACTERS else _lowered(shape)
+
+
+def _lowered(shape: str) -> tuple[Node, ...]:
     import libcst
 
     from .lower import Lowering
 
-    check_depth(shape)
     positions = iter(range(len(shape)))
-    spelling = {_NAME: " _{} ", _NUMBER: " {} ", _STRING: "'{}' "}
-    text = _PLACEHOLDER.sub(lambda found: spelling[found[0]].format(next(positions)), shape).strip()
+    spelling = {NAME: " _{} ", NUMBER: " {} ", STRING: "'{}' "}
+    text = PLACEHOLDER.sub(lambda found: spelling[found[0]].format(next(positions)), shape).strip()
     try:
         (statement,) = parse_tree(text).body
     except (libcst.ParserSyntaxError, libcst.CSTValidationError, ValueError):
@@ -118,6 +131,7 @@ def _template(shape: str) -> tuple[Node, ...]:
 
 
 _short_template = lru_cache(maxsize=8192)(_template)
+_short_lowered = lru_cache(maxsize=8192)(_lowered)
 
 
 def check_depth(shape: str) -> None:
@@ -144,24 +158,23 @@ def check_depth(shape: str) -> None:
             raise Unparsable(f"an expression chains more than {limits.EXPRESSION_DEPTH} operations")
 
 
-class _Slot(int):
-    """In a template, the position of the word that belongs here."""
-
-
 def _number_slots(node: Node) -> Node:
     value = node.value
     if isinstance(value, str) and (node.kind in _NAMED_KINDS or node.kind == "const"):
         digits = value.strip("_'")
         if not digits.isdigit():
             raise Unparsable("invalid syntax")
-        value = _Slot(digits)
+        value = Slot(digits)
     return Node(node.kind, value, tuple(map(_number_slots, node.args)), node.mark)
 
 
 def _fill(node: Node, values: list[Any]) -> Node:
-    value, args = node.value, node.args
-    if type(value) is _Slot:
-        value = values[value]
-    elif not args:
-        return node
-    return Node(node.kind, value, tuple([_fill(arg, values) for arg in args]) if args else args, node.mark)
+    value = values[node.value] if type(node.value) is Slot else node.value
+    args = []
+    for arg in node.args:
+        if arg.args:
+            arg = _fill(arg, values)
+        elif type(arg.value) is Slot:
+            arg = Node(arg.kind, values[arg.value], (), arg.mark)
+        args.append(arg)
+    return Node(node.kind, value, tuple(args), node.mark)

@@ -11,8 +11,9 @@ STRING = (
 )
 _NUMBER = r"0[xXoObB]\w+|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:[eE][-+]?\d+)?j?"
 # Splitting on this alternates punctuation with strings, comments, numbers and words.
-WORDS = re.compile(rf"({STRING}|#[^\n]*|{_NUMBER}|\w+|['\"][\s\S]*)")
-_STRING_OR_COMMENT = re.compile(rf"{STRING}|#[^\n]*|(?P<unclosed>'{{3}}|\"{{3}}|['\"][^\n]*)")
+# The lookaheads only save the search from trying each alternative at each character.
+WORDS = re.compile(rf"(?=[\w'\"#.])([A-Za-z_]\w*(?![\w'\"])|{STRING}|#[^\n]*|{_NUMBER}|\w+|['\"][\s\S]*)")
+_STRING_OR_COMMENT = re.compile(rf"(?=['\"#rRbBfFuU])(?:{STRING}|#[^\n]*|(?P<unclosed>'{{3}}|\"{{3}}|['\"][^\n]*))")
 
 
 def blank_strings(text: str) -> str:
