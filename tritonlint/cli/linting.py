@@ -107,7 +107,7 @@ def run_engine(
     paths: Sequence[str], config: Config, *, no_cache: bool = False, list_accesses: bool = False, bounds: bool = False
 ) -> Report:
     """The report on `paths`, with only the selected rules' findings."""
-    gc.set_threshold(600_000, 10, 10)  # the engine makes many small objects, and few outlive a kernel
+    gc.set_threshold(1_500_000, 10, 10)  # the engine makes many small objects, and few of them are cyclic garbage
     atexit.register(gc.freeze)  # or Python takes them apart one by one as it exits, which is a tenth of a run
     from tritonlint.engine.options import Options
     from tritonlint.engine.run import lint

@@ -45,6 +45,7 @@ class Task(NamedTuple):
 class FileLinter:
     def __init__(self, options: Options) -> None:
         self._options = options
+        self._settings = repr(options.of_the_analysis)
         self._cache = ResultCache(options.cache_dir) if options.cache_dir else None
         self._recent = LRUCache[str, list[Part]](_REMEMBERED_FILES)
         self._analyser: Analyser | None = None
@@ -84,7 +85,7 @@ class FileLinter:
             document.graph,
             document.origins and list(document.origins),
             document.files and list(document.files),
-            (document.excerpt, document.language, guards, defer, self._options.of_the_analysis),
+            (document.excerpt, document.language, guards, defer, self._settings),
         )
         parts = self._recent.get(key) or (self._cache.load(key) if self._cache else None)
         if parts is None:

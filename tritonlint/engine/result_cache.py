@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 import time
 from contextlib import suppress
 from functools import cache
@@ -22,8 +23,10 @@ _KEPT_FOR_SECONDS = 30 * 24 * 3600
 def _analysis_version() -> str:
     """A checkout changes without a new version number, so the sources count too."""
     digest = hashlib.sha256(__version__.encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(source.read_bytes())
+    for folder, _, names in sorted(os.walk(Path(__file__).parents[1])):
+        for name in sorted(each for each in names if each.endswith(".py")):
+            with open(os.path.join(folder, name), "rb", buffering=0) as source:
+                digest.update(source.read())
     return digest.hexdigest()
 
 
@@ -38,13 +41,14 @@ class ResultCache:
     def __init__(self, directory: str) -> None:
         self._root = Path(directory, "results")
 
-    def _file(self, key: str) -> Path:
-        name = key_of(_analysis_version(), key)
-        return self._root / name[:2] / f"{name}.json"
+    def _file(self, key: str) -> str:
+        name = key_of(_analysis_version() + key)
+        return os.path.join(self._root, name[:2], f"{name}.json")
 
     def load(self, key: str) -> list[Part] | None:
         try:
-            checksum, _, body = self._file(key).read_text(encoding="ascii").partition("\n")
+            with open(self._file(key), "rb", buffering=0) as file:
+                checksum, _, body = file.read().decode("ascii").partition("\n")
             return msgspec.convert(json.loads(body), list[Part]) if checksum == key_of(key, body) else None
         except (OSError, ValueError, msgspec.ValidationError):
             return None
@@ -53,8 +57,9 @@ class ResultCache:
         # msgspec's own encoder would turn infinities into null.
         file, body = self._file(key), json.dumps(msgspec.to_builtins(parts))
         with suppress(OSError):
-            file.parent.mkdir(parents=True, exist_ok=True)
-            replace_file(str(file), f"{key_of(key, body)}\n{body}")
+            if not os.path.isdir(folder := os.path.dirname(file)):
+                os.makedirs(folder, exist_ok=True)
+            replace_file(file, f"{key_of(key, body)}\n{body}")
 
     def prune(self) -> None:
         """Once a month, drop what is older than a month."""

@@ -145,7 +145,7 @@ class Expressions:
         return _TYPES.get(path) or Named(self._synonyms.get(path, path))
 
     def look_up(self, node: Node, is_called: bool = False) -> Value:
-        name, scope = node.name, self.kernel.scope
+        name, scope = node.value, self.kernel.scope
         if name in self._imports:
             return self._imports[name]
         if name in self.valueless:

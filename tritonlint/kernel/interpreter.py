@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from itertools import repeat
 from typing import NamedTuple
 
 from .. import limits
@@ -67,7 +68,7 @@ class Interpreter(Expressions):
                 if chain:
                     reached = self.run_branches(chain, block[at + len(chain) :])
                 else:
-                    reached = None if all(self.run(node, statement) for node in statement.nodes) else False
+                    reached = None if all(map(self.run, statement.nodes, repeat(statement))) else False
             except Unparsable as error:
                 state.flow = flow
                 self.lose(chain or [statement], str(error))

@@ -114,14 +114,15 @@ def lined_up(state: State, value: B, rank: int) -> B:
 def common(state: State, *values: Block) -> Shape:
     shape = shape_of(values[0] if values else None)
     for value in values[1:]:
-        if (other := shape_of(value)) and other != shape:
+        if value.shape != shape and (other := shape_of(value)):
             if shape:
                 break
             shape = other
     else:
         return shape
-    rank = max([len(shape_of(value)) for value in values])
-    key = tuple([shape_of(lined_up(state, value, rank)) for value in values])
+    key = tuple(map(shape_of, values))
+    if state.dialect.newest == (2, 0):
+        key = tuple([shape_of(lined_up(state, value, max(map(len, key)))) for value in values])
     if key not in state.broadcasts or state.flow.path != state.broadcasts[key][1]:
         state.broadcasts[key] = checked_size(state, reduce(lambda a, b: _joined(state, a, b), key)), state.flow.path
     return state.broadcasts[key][0]

@@ -52,6 +52,7 @@ class State:
         self.kernel_locals: dict[str, Value] = {}
         self.broadcasts: dict[tuple[Shape, ...], tuple[Shape, tuple[Expr, ...]]] = {}  # the result, and its path
         self._lanes: dict[tuple[int, Hashable], Var] = {}
+        self._lane_bits: dict[Shape, int] = {}
         self._extents: dict[Term, Hashable] = {}
 
     @property
@@ -111,7 +112,8 @@ class State:
             if any(not var.choices for var in variables) or extent.flags:
                 raise Unsupported
             settings = islice(product(*(var.choices for var in variables)), _MOST_BLOCK_SETTINGS)
-            values = tuple(Evaluator(dict(zip(variables, each, strict=True)))(extent) for each in settings)
+            computed = (Evaluator(dict(zip(variables, each, strict=True)))(extent) for each in settings)
+            values = variables[0].choices[:_MOST_BLOCK_SETTINGS] if variables == [extent] else tuple(computed)
             self._extents[extent] = values[0] if len(set(values)) == 1 else (extent.free, values)
         return self._extents[extent]
 
@@ -129,7 +131,9 @@ class State:
         return [self.lane(len(shape) - 1 - at, extent) for at, extent in enumerate(shape)]
 
     def lane_bits(self, shape: Shape) -> int:
-        return sum(lane.bit for lane in self.lanes(shape) if isinstance(lane, Var))
+        if shape not in self._lane_bits:
+            self._lane_bits[shape] = sum(lane.bit for lane in self.lanes(shape) if isinstance(lane, Var))
+        return self._lane_bits[shape]
 
     def unknown_integer(self, name: str, low: Expr, high: Expr, shape: Shape = (), kind: Kind = Kind.UNKNOWN) -> Var:
         depends = 0

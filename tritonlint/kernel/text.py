@@ -122,11 +122,13 @@ def words_in(top: Statement) -> list[str]:
 
 
 @lru_cache(maxsize=512)
-def _origins(statement: str) -> dict[str, str]:
+def _imports(statement: str) -> tuple[list[str], dict[str, str]]:
+    """The words after `import`, and the dotted path behind each name."""
     module, _, names = statement.partition("import ")
     package = module.removeprefix("from").strip()
     named = _IMPORTED.findall(blank_strings(names))
-    return {alias or name: f"{package}.{name}" if package else name for name, alias in named if alias or package}
+    origins = {alias or name: f"{package}.{name}" if package else name for name, alias in named if alias or package}
+    return _WORD.findall(names.replace("*", "_star_")), origins
 
 
 def scope_of(
@@ -141,8 +143,9 @@ def scope_of(
             if any(_JIT.match(line.text) for line in statement.decorators) or is_kernel(statement):
                 functions[statement.name] = statement
         elif statement.word in ("import", "from"):
-            imported.update(_WORD.findall(statement.text.partition("import ")[2].replace("*", "_star_")))
-            origins.update(_origins(statement.text))
+            words, paths = _imports(statement.text)
+            imported.update(words)
+            origins.update(paths)
         elif statement.word == "class":
             imported.add(statement.name)
         elif statement.word != KERNEL_STRING and (assigned := _ASSIGNED.match(statement.text)):

@@ -22,7 +22,8 @@ def text_chunks(file: BinaryIO) -> Iterator[str]:
         lines, end, rest = (text.replace("\r", "\n") if ends_lines_with_cr else text).rpartition("\n")
         if end:
             # Twice, since a text-mode copy of a CRLF file on Windows doubles the CR.
-            yield (unfinished + lines + end).replace("\r\n", "\n").replace("\r\n", "\n")
+            whole = unfinished + lines + end
+            yield whole.replace("\r\n", "\n").replace("\r\n", "\n") if "\r" in whole else whole
             unfinished = rest
         elif len(unfinished) <= limits.MAX_LINE_CHARACTERS:
             unfinished += rest

@@ -27,18 +27,20 @@ def unreadable(path: str, error: OSError) -> Skip:
 
 def replace_file(path: str, text: str, *, durable: bool = False) -> None:
     """Runs at once, a kill or a full disk leave the old file or the new one, never half of one."""
-    if os.path.exists(path) and not os.path.isfile(path):
+    if (exists := os.path.exists(path)) and not os.path.isfile(path):
         raise OSError("not a regular file")
     draft = f"{path}.{os.urandom(6).hex()}.tmp"
     try:
-        with open(draft, "x", encoding="ascii", newline="\n") as file:
-            file.write(text)
+        with open(draft, "xb") as file:
+            file.write(text.encode("ascii"))
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        with suppress(FileNotFoundError):
-            os.chmod(draft, os.stat(path).st_mode)
+        if exists:
+            with suppress(FileNotFoundError):
+                os.chmod(draft, os.stat(path).st_mode)
         os.replace(draft, path)
-    finally:
+    except BaseException:
         with suppress(OSError):
             os.unlink(draft)
+        raise

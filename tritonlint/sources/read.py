@@ -16,9 +16,15 @@ from tritonlint.sources.document import Document, Mention
 from tritonlint.sources.files import open_regular, unreadable
 from tritonlint.sources.lines import Lines, too_large
 
-_SIGNS_OF_MIXED_TEXT = ("__output_code", '{"inductor_output_code"', "\n```", "\x1b[")
+# Each with one of its characters that is rare in code, since a single character is found many times faster.
+_SIGNS_OF_MIXED_TEXT = {
+    "__output_code": "_",
+    '{"inductor_output_code"': '"',
+    "\n```": "`",
+    "\x1b[": "\x1b",
+    "  ^\n": "^",
+}
 _JIT = re.compile(r"@triton\.jit\b|from triton import [\w, ]*\bjit\b")
-_CARET_LINE = re.compile(r"\^\n(?<=  \^\n)")
 
 
 def read_path(path: str) -> Iterator[Document | Skip | Mention]:
@@ -65,12 +71,13 @@ def _read(head: str, chunks: Iterator[str], path: str) -> Iterator[Document | Sk
             taken.append(chunk)
             size += len(chunk)
         text = "".join(taken)
-        if _JIT.search(text) and size <= limits.MAX_MODULE_CHARACTERS and _is_own_source(text):
+        is_generated = recognise.is_generated(text.replace("\r", "\n"))
+        if not is_generated and size <= limits.MAX_MODULE_CHARACTERS and _is_own_source(text):
             text = text.replace("\0", " ").replace("\r", " ")
             yield Document(path, text, excerpt=not recognise.has_imports(text), language="triton")
             return
         if not _is_mixed(text) and (is_python_name or _is_one_module(text)):
-            yield from _read_module(text, path)
+            yield from _read_module(text, path) if is_generated else ()
             return
         del text
     from tritonlint.sources.mixed import read_mixed  # a cache of plain files never pays for its patterns
@@ -83,11 +90,11 @@ def _starts_as_module(text: str, is_python_name: bool) -> bool:
 
 
 def _is_own_source(text: str) -> bool:
-    return not recognise.is_generated(text.replace("\r", "\n")) and "output_code" not in text
+    return _JIT.search(text) is not None and "output_code" not in text
 
 
 def _is_mixed(text: str) -> bool:
-    return any(sign in text for sign in _SIGNS_OF_MIXED_TEXT) or _CARET_LINE.search(text) is not None
+    return any(rare in text and sign in text for sign, rare in _SIGNS_OF_MIXED_TEXT.items())
 
 
 def _is_one_module(text: str) -> bool:
@@ -101,8 +108,6 @@ def _is_one_module(text: str) -> bool:
 
 
 def _read_module(text: str, path: str) -> Iterator[Document | Skip]:
-    if not recognise.is_generated(text.replace("\r", "\n")):
-        return
     text = text.replace("\0", " ")  # a crash can leave zeros where the rest of the file should be
     if len(text) > limits.MAX_MODULE_CHARACTERS or text.count("\n") > limits.MAX_MODULE_LINES:
         yield too_large(path, 1)

@@ -10,14 +10,17 @@ import ast
 import re
 import warnings
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple, TypeGuard
 
 from .. import limits
 from .parse import Unparsable, check_depth
-from .tokens import blank_strings, without_strings
+from .tokens import blank_strings, open_brackets, without_strings
 
 # Shorter text cannot nest deeply enough to crash the parser; it raises RecursionError at worst.
 _ALWAYS_SHALLOW = 4000
+_TABLE_LINE = re.compile(r"(?<=\n    )(\w+)=\{'(.*)\}(?=,? ?\n)")
 _NAME = re.compile(r"(?<![\w.])(?!_+\b)[A-Za-z_]\w*\b(?!\s*=)")
 
 
@@ -55,9 +58,45 @@ def read_literal(text: str) -> Data:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return _literal(ast.parse(text, mode="eval").body)
+            return _by_entries(text) or _parsed(text)
     except (SyntaxError, ValueError):
         raise Unparsable("invalid syntax in its decorator") from None
+
+
+def _parsed(text: str) -> Data:
+    return _literal(ast.parse(text, mode="eval").body)
+
+
+_parsed_once = lru_cache(maxsize=4096)(_parsed)
+
+
+def _by_entries(text: str) -> Call | None:
+    """A call with a table on each line. No two are alike, but most entries are. None if it must be parsed whole."""
+    if len(text) > _ALWAYS_SHALLOW or '"' in text or "'''" in text or "#" in text:
+        return None
+    with suppress(SyntaxError):
+        call = _parsed_once(_TABLE_LINE.sub(r"\1={}", text))
+        tables = [(name, _table(entries)) for name, entries in _TABLE_LINE.findall(text)]
+        if isinstance(call, Call) and all(table and call.keywords.get(name) == {} for name, table in tables):
+            return call._replace(keywords={**call.keywords, **dict(tables)})
+    return None
+
+
+def _table(entries: str) -> Mapping[Key, Data]:
+    """Empty unless each piece reads as entries, which one that was cut in a wrong place does not."""
+    table: dict[Key, Data] = {}
+    entry, depth = "", 0
+    for piece in entries.split(", '"):
+        entry, depth = f"{entry}, '{piece}", depth + _depth_of(piece)
+        if depth == 0:
+            if not (found := as_mapping(_parsed_once(f"{{{entry[2:]}}}"))):
+                return {}
+            table.update(found)
+            entry = ""
+    return {} if entry else table
+
+
+_depth_of = lru_cache(maxsize=4096)(open_brackets)
 
 
 def _literal(node: ast.expr | None) -> Data:

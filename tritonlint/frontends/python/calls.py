@@ -32,21 +32,28 @@ class Calls(Launches):
         items: list[Value] = []
         doubt = False
         for node in nodes:
-            value = self.evaluate(node.args[0] if node.kind == "star" else node)
-            items += value if node.kind == "star" and isinstance(value, list | tuple) else [value]
-            doubt |= node.kind == "star" and not isinstance(value, list | tuple)
+            if node.kind != "star":
+                items.append(self.evaluate(node))
+            elif isinstance(value := self.evaluate(node.args[0]), list | tuple):
+                items += value
+            else:
+                items.append(value)
+                doubt = True
         if len(items) > limits.SEQUENCE_LENGTH:
             raise limits.LimitExceeded(f"a sequence has more than {limits.SEQUENCE_LENGTH:,} items")
         return items, doubt
 
     def call(self, node: Node) -> Value:
-        callee, args, keywords, places = self.evaluate(node.args[0]), list[Value](), Names(), dict[int | str, Site]()
+        callee = self.evaluate(node.args[0])
+        args: list[Value] = []
+        keywords: Names = {}
+        places: dict[int | str, Node] = {}
         doubt = False
         for arg in node.args[1:]:
             if arg.kind == "keyword":
-                keywords[arg.name], places[arg.name] = self.evaluate(arg.args[0]), self.site(arg.args[0])
+                keywords[arg.name], places[arg.name] = self.evaluate(arg.args[0]), arg.args[0]
             elif arg.kind != "star":
-                places[len(args)] = self.site(arg)
+                places[len(args)] = arg
                 args.append(self.evaluate(arg))
             elif isinstance(value := self.evaluate(arg.args[0]), dict) and arg.value == "**":
                 keywords.update({str(key): each for key, each in value.items()})
@@ -58,7 +65,8 @@ class Calls(Launches):
         if doubt or len(args) > limits.SEQUENCE_LENGTH:
             return self.give_up(callee, *args, *keywords.values())
         if isinstance(callee, Launcher):
-            self.launch(callee, self.site(node.args[0]), args, keywords, places)
+            sites = {key: self.site(each) for key, each in places.items()}
+            self.launch(callee, self.site(node.args[0]), args, keywords, sites)
             return None
         if node.args[0].kind == "attr" and node.args[0].name == "run" and "stream" in keywords:
             self.skip(f"the launch of {node.args[0].args[0].dotted()}, whose source is missing")

@@ -23,7 +23,7 @@ class WrapperExpressions(Calls):
     def evaluate(self, node: Node) -> Value:
         kind, args = node.kind, node.args
         if kind == "const":
-            return node.value if isinstance(node.value, int | float | str | None) else Tensor()
+            return node.value if not isinstance(node.value, complex) else Tensor()
         if kind == "name":
             return self.look_up(node)
         if kind == "tuple":

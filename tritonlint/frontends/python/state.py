@@ -44,7 +44,7 @@ class WrapperState:
         self.builder.add(Opaque, Site(self.statement), what)
 
     def look_up(self, node: Node) -> Value:
-        name = self.mangled(node.name)
+        name = self.mangled(node.value)
         if name not in self.locals and name not in self.globals:
             suspect = _GENERATED_VALUE.fullmatch(name)
             if not self.damaged and (suspect or (self.has_imports and not hasattr(builtins, name))):
