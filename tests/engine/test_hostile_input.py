@@ -206,7 +206,7 @@ def test_an_internal_error_is_reported_and_proves_nothing(tmp_path):
     (tmp_path / "two.py").write_text(
         two_kernels(lambda kernel: replaced(kernel, "    xmask =", "    pass\n    xmask ="))
     )
-    report = lint(tmp_path, patch=BREAK_ONE_KERNEL)
+    report = lint(tmp_path, patch=BREAK_ONE_KERNEL, status=2)
     assert re.search("internal error in triton_poi_fused_first .*ZeroDivisionError.*report", losses(report, "two.py"))
     assert rules(report, "two.py") == ["out-of-bounds"]
     assert proofs(report, "two.py") == proofs(report, "faulty.py")

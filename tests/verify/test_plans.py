@@ -193,6 +193,23 @@ def test_of_two_lines_with_one_offset_the_blamed_one_is_shown_at_its_own_pointer
     assert "accesses out_ptr0[-" in interpret(interpreter, finding).detail
 
 
+def test_a_split_scan_is_seen_to_leave_its_workspace(interpreter, tmp_path):
+    text = (RELEASES / "torch-2.14.1" / "split_scan.py").read_text()
+    tuned = text.replace("'min_split_scan_rblock'", "'coordinate_descent_tuning': True, 'min_split_scan_rblock'")
+    (tmp_path / "edited.py").write_text(tuned)
+    (finding,) = lint([str(tmp_path)], Options()).findings
+    assert "accesses ws_ptr[" in interpret(interpreter, finding).detail
+
+
+def test_two_stores_that_differ_only_for_one_index_are_seen(interpreter, tmp_path):
+    text = (FAULTS / "out-of-bounds" / "mask-dropped" / "fixed.py").read_text()
+    store = "tl.store(out_ptr0 + (x0 // 2), tl.where(x0 % 2 == 1, 1.0, 0.0) * (tmp0 == 5), xmask)"
+    text = re.sub(r"tl\.store\(.*", store, text).replace("'in_ptr0': '*fp32'", "'in_ptr0': '*i32'")
+    (tmp_path / "edited.py").write_text(text)
+    (finding,) = (each for each in lint([str(tmp_path)], Options()).findings if each.rule == "data-race")
+    assert interpret(interpreter, finding).status == "confirmed"
+
+
 def wrap_of(value, folder):
     text = (FAULTS / "int32-overflow" / "value-added-to-int64" / "faulty.py").read_text()
     (folder / "edited.py").write_text(text.replace("700000000*x0", value))

@@ -1,6 +1,8 @@
 """The scripts that run a whole wrapper, on wrappers that need no GPU."""
 
 import runpy
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -68,3 +70,18 @@ def test_the_fault_is_confirmed_and_the_correct_wrapper_is_not(fault, tmp_path):
     assert (status, seen in detail) == ("confirmed", True), detail
     evidence = {**finding.evidence, "scene": {**finding.evidence["scene"], "wrapper": WRAPPER}}
     assert verdict(replace(finding, evidence=evidence), tmp_path / "fixed.py")[0] == "not-reproduced"
+
+
+def test_a_wrapper_with_a_collective_and_a_later_releases_imports_runs(tmp_path):
+    text = WRAPPER.replace("aten = ", "from torch._C._dynamo.guards import copy_if_misaligned\naten = ")
+    text = text.replace(*FAULTS["clobbered-buffer"][:2]).replace(
+        "    buf0 = empty",
+        "    arg0_1 = copy_if_misaligned(arg0_1)\n"
+        "    torch.ops._c10d_functional.all_reduce_.default(arg0_1, 'sum', '0')\n"
+        "    torch.ops._c10d_functional.wait_tensor.default(arg0_1)\n"
+        "    buf0 = empty",
+    )
+    (finding,) = tritonlint.lint_source(text, select=["clobbered-buffer"]).findings
+    (tmp_path / "script.py").write_text(script_for(finding).text)
+    done = subprocess.run([sys.executable, tmp_path / "script.py"], capture_output=True, text=True)
+    assert done.stdout.startswith("confirmed"), done.stdout + done.stderr

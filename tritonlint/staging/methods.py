@@ -10,7 +10,7 @@ from ..places import Span
 from .evidence import Instance, Scene, StagedBuffer
 from .kernel_tree import assigned_names
 from .plan import Plan, Unstageable, call_of
-from .rewrite import Rewrite, Watch, access_kind, is_reduction
+from .rewrite import Rewrite, Watch, access_kind, is_look_back, is_reduction
 from .spellings import marked, modernised
 
 HELD = "The kernel runs only the witness's program. Its accesses are held back, so it needs none of its tensors."
@@ -27,7 +27,7 @@ def watch(rewrite: Rewrite, instance: Instance, channel: int = 0, only_its_offse
         node = rewrite.tree.find(instance.span, lambda each: bool(assigned_names(each)), "access or assignment")
         rewrite.after[node] += [f"watched_value(probe_log, {name}, True)" for name in assigned_names(node)]
         return None
-    if is_reduction(node):
+    if is_reduction(node) and not (instance.pointer and is_look_back(node)):
         rewrite.watch_reduction(instance.span, "True")
         return None
     window = rewrite.arguments.window(instance.pointer)

@@ -43,6 +43,10 @@ def is_descriptor(node: cst.CSTNode) -> bool:
     return callee(node) in _DESCRIPTORS
 
 
+def is_look_back(node: cst.CSTNode) -> bool:
+    return callee(node).startswith("triton_helpers.exclusive_scan_decoupled_lookback")
+
+
 def is_reduction(node: cst.CSTNode) -> bool:
     return bool(_REDUCTIONS.fullmatch(callee(node))) and not callee(node).endswith("imum")
 
@@ -155,9 +159,12 @@ class Rewrite(cst.CSTTransformer):
             shared = [cst.Arg(cst.Name(each.partition(":")[0])) for each in self.shared_parameters]
             return updated_node.with_changes(args=[*shared, *updated_node.args])
         try:
-            held = (
-                self._access(original_node, updated_node) if access_kind(original_node) else self._other(updated_node)
-            )
+            if access_kind(original_node):
+                held: str | None = self._access(original_node, updated_node)
+            elif is_look_back(original_node):
+                held = self._look_back(original_node, updated_node)
+            else:
+                held = self._other(updated_node)
         except KeyError as error:
             raise Unstageable(f"`{callee(original_node)}` is called without its argument {error}") from None
         return updated_node if held is None else cst.parse_expression(held)
@@ -176,8 +183,8 @@ class Rewrite(cst.CSTTransformer):
             return _BLOCK.format(**given, offsets=[0] * len(_elements(given["shape"])))
         if name == "tl.advance":
             return "block_moved({base}, {offsets})".format(**bound_arguments(call, "base offsets"))
-        if name.startswith("triton_helpers.exclusive_scan_decoupled_lookback"):
-            return bound_arguments(call, "scratch_base block_value")["block_value"]
+        if name.endswith("_with_first_index"):  # torch 2.16 has it, and ties decide no address
+            return code(call).replace("_with_first_index", "_with_index", 1)
         if name == "triton_helpers.bucketize_binary_search":
             dtype = call.args[6 if len(call.args) > 6 else 2]  # torch 2.5 and earlier pass six arguments
             return f"tl.zeros(({code(call.args[0].value)}).shape, {code(dtype.value)})"
@@ -200,14 +207,25 @@ class Rewrite(cst.CSTTransformer):
             pointer, mask = f"pointers_of({block})", f"mask_of({block}, 0xFF)"
         value = given.get("value", given.get("val", "0"))
         data = self._planted(self._data.get(original, []), pointer)
-        for channel, (first, last), only in self.watches.get(original, ()):
-            conditions = [f"({each})" for each in (mask, only and only.format(value)) if each not in (None, "None")]
-            live = " & ".join(conditions) or "None"
-            pointer = f"watched(probe_log, {channel}, {first:#x}, {last:#x}, {pointer}, {live}, {value})"
+        pointer = self._watched(original, pointer, mask, value)
         if kind == "store":
             return f"held_store({pointer}, {value}, {mask})"
         other = given.get("other", "None") if kind == "load" else f"({value}) * 0"
         return f"held_load(probe_log, {pointer}, {mask}, {other}{data})"
+
+    def _look_back(self, original: cst.Call, call: cst.Call) -> str:
+        """Of the workspace, a split scan's program reaches furthest at the last of its own slots."""
+        given = bound_arguments(call, "scratch_base block_value index")
+        slots = 3 if callee(call).endswith("_64") else 1
+        slot = f"({given['scratch_base']}) + ({given['index']}) * {slots} + {slots - 1}"
+        return f"held_look_back({self._watched(original, slot, 'None', '0')}, {given['block_value']})"
+
+    def _watched(self, access: cst.Call, pointer: str, mask: str, value: str) -> str:
+        for channel, (first, last), only in self.watches.get(access, ()):
+            conditions = [f"({each})" for each in (mask, only and only.format(value)) if each not in (None, "None")]
+            live = " & ".join(conditions) or "None"
+            pointer = f"watched(probe_log, {channel}, {first:#x}, {last:#x}, {pointer}, {live}, {value})"
+        return pointer
 
     def _planted(self, data: list[Datum], pointer: str) -> str:
         """The witness's values, each at its address. Other lanes read the first of them."""

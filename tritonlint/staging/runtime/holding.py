@@ -40,7 +40,7 @@ def as_element(value: tl.tensor, pointer: tl.tensor) -> tl.tensor:
 def held_load(
     probe_log: tl.tensor, pointer: tl.tensor, mask: tl.tensor = None, other: tl.tensor = None, data: tl.tensor = None
 ) -> tl.tensor:
-    """Live lanes read `data`, or else a filler: 1 to 2 for floats, and 0 for integers unless the log has a fill."""
+    """Live lanes read `data`, or a filler: 1 to 2 for floats, and for integers the log's fill; if negative, 1 to 61."""
     pattern = pointer.to(tl.int64) % 61
     if data is not None:
         value = data + pattern * 0
@@ -48,7 +48,7 @@ def held_load(
         value = 1 + pattern / 64
     else:
         fill = tl.load(probe_log + 3)
-        value = tl.where(fill > 1, 1 + pattern, fill)
+        value = tl.where(fill < 0, 1 + pattern, fill)
     if mask is not None:
         value = tl.where(mask, value, 0 if other is None else other)
     return as_element(value, pointer)
@@ -57,3 +57,8 @@ def held_load(
 @triton.jit
 def held_store(pointer: tl.tensor, value: tl.tensor, mask: tl.tensor = None) -> None:
     pass
+
+
+@triton.jit
+def held_look_back(slot: tl.tensor, block_value: tl.tensor) -> tl.tensor:
+    return block_value

@@ -72,7 +72,8 @@ def check_padding(entry: Any, program: list[int], size: str, effect: str) -> Ver
 
 
 def check_race(entry: Any, programs: list[list[int]], parameter: str, base: int, both_store: bool) -> Verdict:
-    for fill in (0, 2) if both_store else (0,):  # two stores race only with different values
+    # Two stores race only with different values, and a pooling's gradient is 0 unless its index names the lane.
+    for fill in (0, -1, *range(1, 9)) if both_store else (0,):
         stores = run_program(entry, programs[0], fill)[0]
         others = run_program(entry, programs[1], fill)[1]
         touched: dict[int, list[int]] = {}

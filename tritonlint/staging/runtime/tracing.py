@@ -4,6 +4,7 @@ import ast
 import contextlib
 import importlib.util
 import os
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -66,10 +67,32 @@ class Stops(ast.NodeTransformer):
         return [*before, self.generic_visit(node), *after]
 
 
+def for_installed_torch(text: str) -> str:
+    """Drops what a later release says of the device and of alignment. Every line stays where it is."""
+    from torch._inductor.runtime.hints import DeviceProperties
+
+    def known_field(field: re.Match[str]) -> str:
+        return field[0] if field[1] in DeviceProperties._fields else ""
+
+    text = re.sub(r"DeviceProperties\([^()\n]*", lambda call: re.sub(r", (\w+)=[^,]*", known_field, call[0]), text)
+    # Example inputs are fresh, and so aligned.
+    return text.replace("from torch._C._dynamo.guards import copy_if_misaligned", "copy_if_misaligned = lambda x: x")
+
+
+def join_lone_group() -> None:
+    """Collectives then return at once, with no other rank and no network."""
+    from torch.testing._internal.distributed.fake_pg import FakeStore
+
+    if not torch.distributed.is_initialized():
+        torch.distributed.init_process_group("fake", rank=0, world_size=1, store=FakeStore())
+
+
 class TracedWrapper:
     def __init__(self, text: str, lines: list[int]) -> None:
         os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
-        tree = Stops(lines).visit(ast.parse(text))
+        if "_c10d_functional." in text:
+            join_lone_group()
+        tree = Stops(lines).visit(ast.parse(for_installed_torch(text)))
         by_number = ("_get_stream_by_index", "get_external_object_by_index")
         supplied = [each for each in tree.body if isinstance(each, ast.ImportFrom) and each.names[0].name in by_number]
         tree.body = [each for each in tree.body if each not in supplied]
