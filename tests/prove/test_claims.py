@@ -156,6 +156,17 @@ def test_the_solver_misses_no_point():
     assert refuted > PROBLEMS // 10
 
 
+@pytest.mark.parametrize("op", ["div", "mod", "floordiv", "floormod"])
+@pytest.mark.parametrize("divisor", [3, -3])
+def test_the_solver_rounds_quotients_as_the_operation_does(op, divisor):
+    space = Space()
+    x = space.variable("x", Kind.DATA, -4, 4)
+    for value in range(-4, 5):
+        result = int(ARITHMETIC[op](value, divisor))
+        conditions = (build.eq(x, value), build.eq(build.build(op, x, divisor), result))
+        assert solver.solve([x], conditions, {}, Prover(space).context().ranges) == {x: value}
+
+
 @pytest.mark.parametrize("op", ["abs", "float"])
 def test_floats_are_not_compared_as_integers(op):
     space = Space()
