@@ -14,7 +14,9 @@ from ..graph.events import ExternCall, Item
 from ..graph.graph import Graph
 from ..graph.memory import Device, Storage, Tensor
 from . import numbers, unknowns
+from .attention import ATTENTION
 from .batch import Circumstances
+from .blocks import either
 from .cells import Cells, Contents
 from .failures import Crash, OverBudget, Unevaluated
 from .inputs import Sample, bit_of
@@ -58,7 +60,7 @@ class ExternCalls:
             return [], []
         if library == "cpu_kernel":
             raise Unevaluated(f"the CPU kernel {name} is not evaluated")
-        rule = {**OPERATORS, **OVERWRITING}.get(name) if library in _MODELLED_LIBRARIES else None
+        rule = self._rule(call, name) if library in _MODELLED_LIBRARIES else None
         args = list(call.args[1:] if rule and name in OVERWRITING else call.args)
         keywords = {key: value for key, value in call.keywords.items() if key != "out"}
         views = {each: self._bindings.view(each) for each in tensors_in([*args, *keywords.values()])}
@@ -84,6 +86,11 @@ class ExternCalls:
         return reads, [
             self._put(tensor, *results[at], like, sources) for at, tensor in self._results(call) if at in results
         ]
+
+    def _rule(self, call: ExternCall, name: str) -> Any:
+        if name in ATTENTION and all(at == 1 and each.shape is not None for at, each in self._results(call)):
+            return ATTENTION[name]  # its other results, and a layout that is not stated, depend on the back end
+        return OPERATORS.get(name) or OVERWRITING.get(name)
 
     def _laid_out(self, result: Tensor, presumed: DType) -> Strided:
         name, operands = self._current
@@ -127,10 +134,8 @@ class ExternCalls:
             if each is not None:
                 values = np.asarray(each)
                 traceable = all(each.dtype.kind == "f" for each in (values, *spoilt))
-                results[at] = (
-                    values,
-                    None if not spoilt else np.isnan(values) if traceable else np.ones(values.shape, bool),
-                )
+                lost = None if not spoilt else np.isnan(values) if traceable else np.ones(values.shape, bool)
+                results[at] = values, either(lost, np.ma.getmaskarray(each) if np.ma.is_masked(each) else None)
         return results
 
     def _put(self, tensor: Tensor, values: Array, poison: Array | None, like: DType, sources: int) -> Strided:
