@@ -19,7 +19,7 @@ class Memory:
     def __init__(self, size, written):
         self.tenant = 0
         self.writer = np.full(size, 0 if written else -1)  # the tenant that last wrote each element
-        self.values = np.arange(size) * 1009 + 1
+        self.values = np.arange(size) * 1009 + 1  # all different at each launch, which must be right for any data
 
 
 @dataclass
@@ -66,7 +66,7 @@ class Run:
             ),
             "extern_kernels": SimpleNamespace(mm=self.product),
             "reused": self.reused,
-            "zero": lambda view: self.write(view, view.addresses(), 0),
+            "zero": lambda view: self.write(view, view.addresses()),
         }
         for name, (definition, hint) in case.definitions.items():
             names[name] = SimpleNamespace(run=self.launcher(name, definition, block(hint)))
@@ -92,13 +92,13 @@ class Run:
         if (used & ~own & (writers < view.tenant)).any():
             self.faults.add((rule, self.kernel))
 
-    def write(self, view, addresses, values):
-        view.memory.writer[addresses], view.memory.values[addresses] = view.tenant, values
+    def write(self, view, addresses):
+        view.memory.writer[addresses] = view.tenant
 
     def product(self, a, b, out):
         for operand in (a, b):
             self.read(operand, operand.addresses())
-        self.write(out, out.addresses(), 7 * out.addresses())
+        self.write(out, out.addresses())
 
     def launcher(self, name, definition, block):
         def launch(*arguments, stream):
@@ -150,9 +150,9 @@ class Run:
                 self.read(address.view, at, in_place=address.name.startswith("in_out"), used=np.isin(rows, stored_rows))
             for element, row, value in zip(at.tolist(), rows.tolist(), values.tolist(), strict=True):
                 by_element[id(address.view.memory), element].append((kind, row, value))
-        for kind, address, at, _, values in self.touches:
+        for kind, address, at, _, _ in self.touches:
             if kind != "load":
-                self.write(address.view, at, values)
+                self.write(address.view, at)
         for touches in by_element.values():
             for _, row, value in (each for each in touches if each[0] == "store"):
                 if any(row != other and (kind == "load" or value != stored) for kind, other, stored in touches):
