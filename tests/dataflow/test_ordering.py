@@ -76,6 +76,11 @@ PROGRAMS = {
     "copy-to-host": ([PINNED, "host.copy_(buf0, True)"], SYNCHRONIZE, ["aten.sum(host)"]),
     "cpu-kernel": ([PINNED, "host.copy_(buf0, True)"], SYNCHRONIZE, ["cpp_fused_add_0(host)"]),
     "blocking-item": ([PINNED, "host.copy_(buf0, True)"], "u0 = x.item()", ["aten.sum(host)"]),
+    "staging-buffer-reused": (
+        [PINNED, "host.zero_()", "buf0.copy_(host, True)", "again = host; del host  # reuse"],
+        SYNCHRONIZE,
+        ["cpp_fused_add_0(again)"],
+    ),
     "copy-from-host": ([PINNED, "host.zero_()", "buf0.copy_(host, True)"], SYNCHRONIZE, ["host.fill_(1)"]),
 }
 
@@ -129,3 +134,13 @@ def test_a_loop_may_overwrite_what_its_last_round_still_reads():
 @pytest.mark.parametrize("non_blocking", [True, False])
 def test_a_copy_back_to_the_device_follows_its_stream(non_blocking):
     assert found(linted(PINNED, "host.copy_(buf0, True)", f"out.copy_(host, {non_blocking})")) == []
+
+
+@pytest.mark.parametrize(("before", "wait"), [([*FORK, f"with side: {OVERWRITE}"], JOIN), ([REDUCE], WAIT)])
+def test_a_caller_may_wait_for_what_is_returned(before, wait):
+    assert found(linted(*before, wait, "return (buf0,)")) == []
+    assert found(linted(*before, "return (buf0,)")) == [("missing-sync", "warning")]
+
+
+def test_a_copy_that_is_returned_is_left_to_the_caller():
+    assert found(linted(PINNED, "host.copy_(buf0, True)", "return (host,)")) == []

@@ -207,3 +207,10 @@ def test_indices_may_repeat_if_every_lane_stores_one_constant(value, verdict):
     mark = kernel("mark", "ids:i64 p", f"tl.store(p + tl.load(ids + xindex, xmask), {value}, xmask)", mutated=["p"])
     report = lint(wrapper([mark], "ids = aten.randperm.default(600)", run("mark", "ids", "x", 600), "return ()"))
     assert standing(report, "data-race") == {verdict}
+
+
+@pytest.mark.parametrize(("mask", "faults"), [("xmask", []), ("xindex < 599", [(READ, "error")])])
+def test_each_kernel_that_a_tuner_may_pick_must_write_it_all(mask, faults):
+    either = "either = async_compile.multi_kernel('either', [copy, other])\n"
+    kernels = [COPY, copying("other", mask=mask), either]
+    assert found(consumed(kernels, f"buf0 = {new(600)}", run("either", "x", "buf0", 600))) == faults

@@ -155,6 +155,12 @@ def _compared(
         return Unsure("the size of its buffer is not known") if writers else Gap(tenant, (0, 1), [], True, {})
     if gap := _gap(history, read, footprint, tenant, writers, extent):
         return gap
+    for step in sorted({each.step for each in writers} - {read.step}):
+        ways = history.ways.get(step, ())
+        for way in ways if len(ways) > 1 else ():  # a tuner picks one
+            picked = [each for each in writers if each.step != step or each.execution is way]
+            if gap := _gap(history, read, footprint, tenant, picked, extent):
+                return gap
     scatters = tuple(each for each in writers if each.step < read.step and _scatters(each))
     others = [each for each in writers if each not in scatters]
     if scatters and (gap := _gap(history, read, footprint, tenant, others, extent)):

@@ -17,7 +17,7 @@ _ASK_THE_DEVICE = ("item", "_local_scalar_dense", "nonzero", "tolist", "cpu")
 HOST, COLLECTIVE = "the host", "a collective"
 
 
-def _is_on_host(tensor: Tensor) -> bool | None:
+def is_on_host(tensor: Tensor) -> bool | None:
     device = tensor.storage.device
     return None if device is None else device.type in _ON_HOST
 
@@ -28,7 +28,7 @@ def _copies_pinned(event: Event) -> bool:
         return False
     ends = [each for each in event.args[:2] if isinstance(each, Tensor)]
     is_pinned = [each.storage.device is not None and each.storage.device.type == "pinned" for each in ends]
-    return any(is_pinned) and not all(map(_is_on_host, ends))
+    return any(is_pinned) and not all(map(is_on_host, ends))
 
 
 def is_queued_copy(event: Event) -> bool:
@@ -56,7 +56,7 @@ class Ordering:
         event = use.event
         if is_collective(event):
             return COLLECTIVE
-        is_queued = isinstance(event, Launch) or _copies_pinned(event) or not _is_on_host(use.tensor)
+        is_queued = isinstance(event, Launch) or _copies_pinned(event) or not is_on_host(use.tensor)
         return event.scope.queue if is_queued else HOST
 
     def is_finished(self, first: Use, second: Use) -> bool | None:
@@ -146,10 +146,10 @@ def _blocks_the_host(event: Event) -> bool:
     """It needs a value from the device, so the host waits for its stream."""
     if isinstance(event, Bind | Branch):
         value = event.source if isinstance(event, Bind) else event.test
-        return isinstance(value, Tensor) and _is_on_host(value) is False
+        return isinstance(value, Tensor) and is_on_host(value) is False
     if not isinstance(event, ExternCall):
         return False
-    name, places = operators.named(event)[1], [_is_on_host(each) for each in operators.tensors_in(event.args)]
+    name, places = operators.named(event)[1], [is_on_host(each) for each in operators.tensors_in(event.args)]
     if name == "copy_":
         return True in places and not all(places) and True not in (*event.args[2:3], event.keywords.get("non_blocking"))
     return name in _ASK_THE_DEVICE and not any(places)

@@ -58,6 +58,7 @@ def _longest_side(given: Operands) -> Span:
 
 _CONVOLUTION = "stride padding dilation transposed output_padding groups"
 _WINDOW = "self kernel_size stride padding"
+_POOLS = ("avg_pool{}d", "max_pool{}d_with_indices", "_adaptive_avg_pool{}d", "adaptive_max_pool{}d")
 _PLACES = (1, _along_axis)
 _DEFAULTS = {
     "dim": -1, "keepdim": False, "stride": [], "padding": [0], "dilation": [1], "ceil_mode": False, "dtype": None,
@@ -83,7 +84,7 @@ _OPERATORS = {
             "_adaptive_avg_pool{}d": _Operator("self output_size", shapes.adaptive_pooling),
             "adaptive_max_pool{}d": _Operator("self output_size", shapes.adaptive_pooling),
             **dict.fromkeys(
-                (f"{pool}_backward" for pool in ("avg_pool{}d", "max_pool{}d_with_indices", "_adaptive_avg_pool{}d")),
+                (f"{pool}_backward" for pool in _POOLS),
                 _Operator("grad self", shapes.like("self")),
             ),
         }.items()

@@ -8,7 +8,7 @@ from ...dataflow import operators
 from ...dataflow.boxes import first_shared
 from ...dataflow.history import History, Use, comes_round, excludes
 from ...dataflow.operators import Role
-from ...dataflow.ordering import COLLECTIVE, HOST, Ordering, is_queued_copy, may_overlap
+from ...dataflow.ordering import COLLECTIVE, HOST, Ordering, is_on_host, is_queued_copy, may_overlap
 from ...graph.events import ExternCall, Merge, Reuse
 from ...judging.claims import Accusation, Claim, Standing, claim_on
 from ...judging.issue import Issue
@@ -66,8 +66,9 @@ def check(history: History) -> Iterator[Claim | Accusation]:
 
 
 def _touches_bytes(use: Use) -> bool:
-    """The caller waits for what is returned to it, as it would in eager mode."""
-    return not (use.is_returned or isinstance(use.event, Merge) or operators.only_views(use.event))
+    """A model that returns a non-blocking copy has left the wait to its caller."""
+    is_left = use.is_returned and is_on_host(use.tensor)
+    return not (is_left or isinstance(use.event, Merge) or operators.only_views(use.event))
 
 
 def _after_free(history: History, ordering: Ordering, last: Use, uses: Iterable[Use]) -> Iterator[Claim | Accusation]:
@@ -126,24 +127,26 @@ def _doubt(history: History, earlier: Use, use: Use, meets: bool) -> str:
 
 
 def _surely_writes(use: Use) -> bool:
-    """A broadcast does on every rank but one."""
+    """A broadcast does on every rank but one, and so does whatever is the first to be given a new buffer."""
     is_broadcast = isinstance(use.event, ExternCall) and operators.named(use.event)[1] == "broadcast_"
-    return use.writes and (use.role is not Role.UNKNOWN or is_broadcast)
+    is_first = isinstance(use.event, ExternCall) and use.tenant.origin is not None and use.tenant.uses[0] is use
+    return use.writes and (use.role is not Role.UNKNOWN or is_broadcast or is_first)
 
 
 def _issue(history: History, ordering: Ordering, earlier: Use, use: Use) -> Issue:
     first, second, origin = ordering.worker(earlier), ordering.worker(use), use.tenant.origin
-    label = f"{'writes' if use.writes and not use.reads else 'uses' if use.writes else 'reads'} {name_of(use)}"
+    verb = "returns" if use.is_returned else "reads" if not use.writes else "uses" if use.reads else "writes"
+    label = f"{verb} {name_of(use)}"
     what = "a copy that was only queued" if is_queued_copy(earlier.event) else earlier.actor
     where = " on another stream" if first != COLLECTIVE and second != HOST else ""
     doing = "writing" if earlier.writes else "reading"
     issue = Issue(
         _RULE,
-        "error",
+        "warning" if use.is_returned else "error",
         use.site,
         label,
         f"{use.actor} {label}{' on the host' * (second == HOST)} while {what} may still be {doing} it{where}; "
-        "nothing waits in between",
+        "nothing waits in between" + ", so the caller has to" * use.is_returned,
         "Which comes first depends on timing, so the result is often right in a test and wrong under load. "
         + (_MENDS.get(first) or _MENDS.get(second if second == HOST else None, _BETWEEN_STREAMS)),
         Overlap(
