@@ -61,6 +61,9 @@ changed += 1
 for name, index in (("copied", torch.tensor([3, 9, 4]).cuda()), ("computed", torch.arange(3, device="cuda")), ("changed", changed)):
     kernel(name)[(1,)](index, 2, 0.0, 2)
 
+count = int(torch.ones(4, device="cuda").sum())
+kernel("sized_by_data")[(1,)](new(count), 4, 0.0, 4)
+
 recorder.EVERY_LAUNCH_UP_TO = 3
 counting = kernel("counting")
 for n in (*range(64, 100), 1000):
@@ -115,6 +118,11 @@ def test_on_the_mock_only_integers_that_came_from_the_cpu_are_believed(ran):
     contents = {name: ran[0][name][0]["storages"][0].get("contents") for name in ("copied", "computed", "changed")}
     copied = {"dtype": "int64", "low": 3, "high": 9, "values": [3, 9, 4]}
     assert contents == {"copied": copied, "computed": None, "changed": None}
+
+
+def test_on_the_mock_a_buffer_sized_by_a_computed_count_is_unknown_and_no_fault(ran):
+    [file] = [each for each in ran[1]["files"] if "sized_by_data" in each["path"]]
+    assert (file["accesses"]["unknown"], file["accesses"]["violated"]) == (1, 0)
 
 
 def test_a_kernel_that_never_repeats_is_thinned_out_and_that_is_reported(ran):

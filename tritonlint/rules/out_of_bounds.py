@@ -91,7 +91,7 @@ class _Bounds:
         buffer = run.buffers.get(pointer.param)
         if buffer is None or buffer.extent is None or buffer.offset is None or pointer.dtype is ANY:
             dead = run.decider.prover.context(conditions).ranges.impossible
-            return PROVED if dead else Undecided(f"the wrapper does not say how large {pointer.param} is")
+            return PROVED if dead else Undecided(f"it is not known how large {pointer.param} is")
         key = (pointer.param, pointer.dtype.size, pointer.shift)
         if key not in self._limits:
             start, size = build.add(buffer.offset, pointer.shift), pointer.dtype.size

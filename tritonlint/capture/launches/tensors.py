@@ -24,6 +24,8 @@ class Storages:
         base = tensor if hasattr(tensor, "untyped_storage") else getattr(tensor, "base", None)  # triton.reinterpret
         if base is None or not hasattr(base, "untyped_storage"):
             return entry
+        if self._is_mocked and base.untyped_storage().device.type == "cuda" and not base.untyped_storage().nbytes():
+            return entry  # its size may be a count that a kernel would have computed
         start = base.storage_offset() * base.element_size()
         layout = {"shape": list(map(int, base.shape)), "strides": list(map(int, base.stride()))}
         hint = by_alignment and start % 16 == 0
