@@ -82,6 +82,8 @@ def operators(size: Size) -> dict:
             for name in ("sigmoid", "logsigmoid", "swish", "sqrelu", "elu_p1")
         },
         "swiglu": lambda: activations.swiglu(x(), x()),
+        # With one tensor in four roles and narrow values, the long size fits a real GPU.
+        "lean_iplr": lambda: fla.ops.fused_recurrent_iplr_delta_rule(q := per_head(), q, zeros(*shapes["n"]), q, q),
         "hgrn": lambda: packed(fla.ops.fused_recurrent_hgrn, x(), x()),
         "hc_pre": lambda: fla.ops.fused_hc_pre(streams(), floats(batch, tokens, 4)),
         "hc_post": lambda: fla.ops.fused_hc_post(
