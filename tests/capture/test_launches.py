@@ -61,6 +61,10 @@ changed += 1
 for name, index in (("copied", torch.tensor([3, 9, 4]).cuda()), ("computed", torch.arange(3, device="cuda")), ("changed", changed)):
     kernel(name)[(1,)](index, 2, 0.0, 2)
 
+index = torch.tensor([3, 4]).cuda()
+with torch.cuda.graph(torch.cuda.CUDAGraph()):
+    kernel("captured")[(1,)](index, 2, 0.0, 2)
+
 count = int(torch.ones(4, device="cuda").sum())
 kernel("sized_by_data")[(1,)](new(count), 4, 0.0, 4)
 
@@ -118,6 +122,11 @@ def test_on_the_mock_only_integers_that_came_from_the_cpu_are_believed(ran):
     contents = {name: ran[0][name][0]["storages"][0].get("contents") for name in ("copied", "computed", "changed")}
     copied = {"dtype": "int64", "low": 3, "high": 9, "values": [3, 9, 4]}
     assert contents == {"copied": copied, "computed": None, "changed": None}
+
+
+def test_a_launch_in_a_cuda_graph_is_recorded_without_its_values(ran):
+    [record] = ran[0]["captured"]
+    assert record["storages"] == [{"bytes": 16}]
 
 
 def test_on_the_mock_a_buffer_sized_by_a_computed_count_is_unknown_and_no_fault(ran):

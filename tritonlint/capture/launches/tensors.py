@@ -58,8 +58,8 @@ class Storages:
             return False
         if storage.device.type != "cuda":
             return bool(storage.device.type == "cpu")
-        if self._is_mocked:  # there, a change in place has not happened
-            return not tensor.is_inference() and tensor._version == 0
+        if self._is_mocked and (tensor.is_inference() or tensor._version):  # there, a change in place has not happened
+            return False
         cuda = sys.modules["torch"].cuda
         return not cuda.is_current_stream_capturing() and not cuda.get_sync_debug_mode()
 
