@@ -214,3 +214,14 @@ def test_each_kernel_that_a_tuner_may_pick_must_write_it_all(mask, faults):
     either = "either = async_compile.multi_kernel('either', [copy, other])\n"
     kernels = [COPY, copying("other", mask=mask), either]
     assert found(consumed(kernels, f"buf0 = {new(600)}", run("either", "x", "buf0", 600))) == faults
+
+
+def test_a_kernel_may_work_in_place_on_a_buffer_that_nothing_touched():
+    handed_on = f"buf1 = {new(600)}", "buf0 = buf1; del buf1  # reuse", run("update", "buf0", 600)
+    assert found(consumed([COPY, IN_PLACE], *handed_on)) == [(READ, "warning")]
+
+
+@pytest.mark.parametrize(("returned", "faults"), [("buf0, out", []), ("out,", [(OUTPUT, "warning")])])
+def test_a_result_that_nothing_uses_tells_that_the_outputs_writer_is_missing(returned, faults):
+    made = f"buf0 = {new(600)}", run("copy", "x", "buf0", 600), f"out = {new(600)}"
+    assert found(lint(wrapper([COPY], *made, f"return ({returned})"))) == faults

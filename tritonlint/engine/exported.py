@@ -15,6 +15,7 @@ from .findings import Findings
 from .safe_sizes import SafeSize, largest_safe
 from .scenarios import Planner, names_of
 from .size_names import SizeNames
+from .whole_program import is_from_sampled_sizes
 
 _MOST_OTHER_PLACES = 5
 _LARGER_EXAMPLES = (1, 16, 1024)
@@ -30,7 +31,7 @@ def with_one_size_warning(found: list[Finding], program: Program, analyser: Anal
     model = _ExportedModel(program, analyser)
     mended = model.wrong_at_the_example_alone() if any(each.severity == "error" for each in found) else set()
     at_example = [each for each in found if each.severity == "error" and each.kernel in mended]
-    beyond = [each for each in found if each.severity == "warning" and model.examples.keys() & _sizes_of(each)]
+    beyond = [each for each in found if each.severity == "warning" and _needs_other_sizes(each, model.examples)]
     if at_example:
         first = at_example[0]
         witness = {**(first.witness or {}), "sizes": model.examples}
@@ -49,6 +50,12 @@ def with_one_size_warning(found: list[Finding], program: Program, analyser: Anal
     related = (*warning.related, *list(others.values())[:_MOST_OTHER_PLACES])
     merged = set(map(id, (*at_example, *beyond)))
     return [*(each for each in found if id(each) not in merged), replace(warning, related=related)]
+
+
+def _needs_other_sizes(finding: Finding, examples: _Values) -> bool:
+    """And is one that the largest safe size accounts for, which is worked out launch by launch."""
+    differs = any(examples.get(name, size) != size for name, size in _sizes_of(finding).items())
+    return differs and not is_from_sampled_sizes(finding)
 
 
 class _ExportedModel:

@@ -18,6 +18,7 @@ from ..judging.issue import Issue
 from ..judging.registry import HISTORY_CHECKS
 from ..losses import Losses
 from ..places import Site
+from ..results import Finding
 from ..staging.evidence import Evidence, Scene
 from ..staging.plan import Plan, Unstageable
 from .analysis import Analyser
@@ -30,6 +31,10 @@ _NOT_RUN = "it would be wrong at the example sizes, where it does not run"
 class AtOtherSizes(Evidence, tag="other-sizes"):
     def plan(self) -> Plan:
         raise Unstageable("the wrapper has inputs only of its example sizes")
+
+
+def is_from_sampled_sizes(finding: Finding) -> bool:
+    return (finding.evidence or {}).get("kind") == AtOtherSizes.__struct_config__.tag
 
 
 @dataclass

@@ -115,14 +115,31 @@ def _blame(history: History, use: Use, gap: Gap, is_only_handed_on: bool) -> _Fa
         return _Fault(gap, "warning", ["with deterministic algorithms on, eager mode fills even a `torch.empty`"])
     if history.idle:
         return _Fault(gap, "warning", [f"{history.idle[0].name} is defined and never launched"])
+    if is_only_handed_on and (wasted := _wasted(history)):
+        return _Fault(gap, "warning", [f"nothing uses what {wasted.actor} computes, as if a step were missing"])
     if is_only_handed_on:
         return Unsure(_ASKED_FOR)
     return _Fault(gap, "warning", ["the model may have asked for a `torch.empty`"])
 
 
+def _wasted(history: History) -> Use | None:
+    """A write by a step none of whose results is used. Inductor drops such steps."""
+
+    def is_unused(write: Use) -> bool:
+        tenant = write.tenant
+        later = (each for each in history.uses[tenant.storage] if each.step > write.step)
+        is_used = tenant.passed_unused or any(tenant in (each.tenant, holder_of(each)) for each in later)
+        return write.role is Role.FILL and tenant.storage.allocated and not is_used and not write.event.scope.loops
+
+    writes = (each for each in history.in_order if each.writes and _is_generated(each))
+    return next(
+        (use for use in writes if all(is_unused(each) for each in history.uses_of(use.event) if each.writes)), None
+    )
+
+
 def _is_left_as_it_was(tenant: Tenant, read: Use) -> bool:
     """A kernel was to work in place on what the buffer before left, and stores nothing."""
-    first = tenant.uses[0]
+    first = tenant.uses[0] if tenant.uses else read
     is_in_place = first.step < read.step and first.reads and holder_of(first) is not tenant
     return is_in_place and _is_generated(first) and not any(each.writes for each in tenant.uses)
 

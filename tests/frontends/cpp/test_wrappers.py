@@ -173,6 +173,17 @@ def test_an_unbounded_model_gets_one_warning_with_the_bound_that_mends_it():
     assert [each.severity for each in lint(SCORER, bounded(largest + 1)).findings] == ["warning"]
 
 
+@pytest.mark.parametrize(
+    ("edits", "rule"),
+    [
+        ({"AOTI_TORCH_ERROR_CODE_CHECK(aoti_torch_cuda_mm_out(": "// "}, "uninitialized-read"),
+        ({"tmp15, r0_mask & xmask)": "tmp15, r0_mask & xmask & (xindex < 30))"}, "unwritten-output"),
+    ],
+)
+def test_a_fault_that_no_bound_mends_has_its_own_warning(edits, rule):
+    assert sorted(rules_of(lint(SCORER, edits))) == sorted([rule, *rules_of(lint(SCORER))])
+
+
 def test_with_two_sizes_the_warning_says_where_the_other_is_held():
     (warning,) = lint(TWO_SIZES).findings
     assert re.search(r"up to s\d+ = \d+ at s\d+ = \d+", warning.help)
