@@ -17,6 +17,7 @@ PROGRAMS = (
     *("tiled", "split_reduction", "upsample", "dynamic", "in_place"),
 )
 KERNEL = re.compile(r"(?ms)^(\w+) = async_compile\.triton\('\w+', '''(.*?)^'''.*?\n")
+_EVENTS_PER_STEP = 11
 _FIRST_VALUE = re.compile(r"(?m)^( +)tmp\d+ = ")
 
 
@@ -48,6 +49,41 @@ def many_launches(count: int) -> Iterator[str]:
         steps.append(renamed.replace("arg0_1", f"buf{at - 1}") + f"            del buf{at - 1}\n" if at else renamed)
     text = text.replace("return (buf0, )", f"return (buf{count - 1}, )")
     yield text.replace(kernel[0], "\n\n".join(definitions)).replace(step[0], "".join(steps))
+
+
+def many_events(count: int) -> Iterator[str]:
+    """One wrapper with about `count` events and one kernel. Its steps reuse one storage, and each fills a slice."""
+    text, steps = (RELEASE / "pointwise.py").read_text(), count // _EVENTS_PER_STEP
+    step = re.search(r"(?ms)^ +buf0 = .*?(\w+\.run)\(.*?\n", text)
+    assert step
+    layout, rest = "(210, 45), (45, 1)", "9450, stream=raw_stream0"
+    lines = [
+        "raw_stream0 = get_raw_stream(0)",
+        f"buf0 = empty_strided_cuda(({steps}, 9456), (9456, 1), torch.float32)",
+        f"buf1 = empty_strided_cuda({layout}, torch.float32)",
+    ]
+    for at in range(steps):
+        spare, first, second, part = (f"buf{3 * at + each}" for each in range(1, 5))
+        lines += [
+            f"{first} = {spare}; del {spare}  # reuse",
+            f"{step[1]}(arg0_1, arg1_1, {first}, {rest})",
+            f"{second} = empty_strided_cuda({layout}, torch.float32)",
+            f"extern_kernels.mm({first}, reinterpret_tensor(arg0_1, (45, 45), (45, 1), 0), out={second})",
+            f"{part} = reinterpret_tensor(buf0, {layout}, {9456 * at})  # alias",
+            f"{step[1]}({second}, arg1_1, {part}, {rest})",
+            f"del {second}",
+            f"{part} = {first}; del {first}  # reuse",
+        ]
+    text = text.replace("return (buf0, )", f"return (reinterpret_tensor(buf0, ({steps}, 9450), (9456, 1), 0), )")
+    yield text.replace(step[0], "".join(f"            {line}\n" for line in lines))
+
+
+def many_stores(count: int) -> Iterator[str]:
+    """One wrapper whose kernel has `count` stores, which fill one buffer between them and must not race."""
+    text = (RELEASE / "pointwise.py").read_text()
+    stores = (f"    tl.store(out_ptr0 + ({9450 * at} + x2), tmp5, xmask)\n" for at in range(count))
+    text = text.replace("    tl.store(out_ptr0 + (x2), tmp5, xmask)\n", "".join(stores))
+    yield text.replace("empty_strided_cuda((210, 45)", f"empty_strided_cuda(({210 * count}, 45)")
 
 
 def long_kernels(lines: int, count: int = 10) -> Iterator[str]:
