@@ -78,7 +78,8 @@ class _ProgramLinter:
                     self._take(self._analyser.judge(definition, facts, Scenario()), kernel, None)
         if graph is None:
             return Part(self._report, self._findings.found, [], copy_of=digests[0])
-        return Part(self._report, self._findings.found, [], kernels=digests, symbols=self._spellings)
+        held = digests + self._program.copies
+        return Part(self._report, self._findings.found, [], kernels=held, symbols=self._spellings)
 
     def _graph(self, graph: Graph) -> None:
         for gap in graph.all(Opaque):

@@ -7,13 +7,13 @@ import re
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from cachetools import LRUCache
 
 from ..losses import Losses
 from ..results import FileReport, Skip
-from ..sources.document import Document, Mention
+from ..sources.document import Document, Mention, digest_of_text
 from ..sources.graphs import with_graph
 from ..sources.read import read_path
 from .interrupts import interruptible
@@ -35,11 +35,17 @@ _RECURSION_LIMIT = 6000
 class Task(NamedTuple):
     path: str
     guards: tuple[str | None, ...] = ()
-    # Only identify a kernel's own file, in the hope that a wrapper holds the same kernel.
-    may_defer: bool = False
+    # Only identify a kernel's own file, by this, in the hope that a wrapper holds the same kernel.
+    defer_by: Literal["text", "kernels"] | None = None
     entry: str | None = None  # one of the wrapper's files in `fxgraph/`
     # A project's own kernels must not pass for a cache's, so their source is read only where it is asked for by name.
     in_folder: bool = False
+
+
+def _may_be_a_copy(document: Document, path: str) -> bool:
+    """And can be read again, should it turn out to be none."""
+    is_plain = document.origins is None and document.language == "python"
+    return is_plain and not _SIGN_OF_A_WRAPPER.search(document.text) and os.path.isfile(path)
 
 
 class FileLinter:
@@ -73,9 +79,9 @@ class FileLinter:
         return any(map(self._options.wants, set(names)))
 
     def _document(self, document: Document, task: Task) -> list[Part]:
-        can_reread = document.origins is None and os.path.isfile(task.path)
-        is_python = document.language == "python"
-        defer = task.may_defer and can_reread and is_python and not _SIGN_OF_A_WRAPPER.search(document.text)
+        defer = bool(task.defer_by) and _may_be_a_copy(document, task.path)
+        if defer and task.defer_by == "text":
+            return [Part(FileReport(document.path), [], [], copy_of=digest_of_text(document.text), deferred=True)]
         guards = tuple(dict.fromkeys((*document.guards, *task.guards)))
         entry = task.entry or (task.path if document.guards else None)
         if not defer and _SIZE_SYMBOL.search(document.text):  # the graph has the user's names for the sizes

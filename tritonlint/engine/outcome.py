@@ -12,7 +12,7 @@ class Part:
     report: FileReport
     findings: list[Finding]
     skipped: list[str]
-    kernels: list[str] = field(default_factory=list)  # the digests of a wrapper's kernels
+    kernels: list[str] = field(default_factory=list)  # the digests of a wrapper's kernels, and of their text
     copy_of: str | None = None  # the digest of a kernel that stands alone
     symbols: list[str] = field(default_factory=list)
     # True if the kernel was only identified: most are second copies, and need nothing more.

@@ -48,7 +48,8 @@ def lint(paths: Sequence[str], options: Options, progress: Progress | None = Non
         more = discover([path for path in mentioned if os.path.realpath(path) not in already])
         run(followed := tasks_of(more))
         tasks, found.skipped = tasks + followed, list(dict.fromkeys(found.skipped + more.skipped))
-    run([task._replace(may_defer=False) for task in _unmatched_kernel_files(tasks, results)])
+    run([task._replace(defer_by="kernels") for task in _unmatched_kernel_files(tasks, results, each_once=False)])
+    run([task._replace(defer_by=None) for task in _unmatched_kernel_files(tasks, results, each_once=True)])
     if options.cache_dir:
         ResultCache(options.cache_dir).prune()
     report = _report([part for task in tasks for part in results[task.path]], options)
@@ -74,7 +75,7 @@ def tasks_of(found: Discovery) -> list[Task]:
     # Where a wrapper's own file is missing, as in a cache that was restored and not yet used, its entry has a copy.
     present = set(stems.values())
     stems |= {path: stem for stem, path in entries.items() if stem not in present and path not in found.beside}
-    return [Task(path, tuple(guards.get(stem, ())), True, entries.get(stem)) for path, stem in stems.items()]
+    return [Task(path, tuple(guards.get(stem, ())), "text", entries.get(stem)) for path, stem in stems.items()]
 
 
 def _is_recent(path: str, seconds: float | None) -> bool:
@@ -108,12 +109,12 @@ def _finished(tasks: list[Task], linter: FileLinter, options: Options) -> Genera
         yield from in_workers(shared, options)
 
 
-def _unmatched_kernel_files(tasks: list[Task], results: dict[str, list[Part]]) -> list[Task]:
+def _unmatched_kernel_files(tasks: list[Task], results: dict[str, list[Part]], each_once: bool) -> list[Task]:
     seen, unmatched = kernels_in_wrappers(part for parts in results.values() for part in parts), []
     for task in tasks:
         if any(part.deferred and part.copy_of not in seen for part in results[task.path]):
             unmatched.append(task)
-        seen.update(part.copy_of for part in results[task.path])
+        seen.update(part.copy_of for part in results[task.path] if each_once)
     return unmatched
 
 

@@ -19,3 +19,4 @@ class Program:
     provenance: Callable[[Kernel, Launch | None], Provenance]
     digests: list[str]  # of its kernels, the unreadable ones too
     definitions: dict[Kernel, Definition] = field(default_factory=dict)
+    copies: list[str] = field(default_factory=list)  # `digest_of_text` of files that would only repeat its kernels

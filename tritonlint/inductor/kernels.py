@@ -84,6 +84,11 @@ def find_kernels(block: list[Statement], excerpt: bool = False) -> tuple[list[Ke
     return kernels, lost
 
 
+def is_all_of_its_string(kernel: KernelText) -> bool:
+    """Whether a file with the text of the kernel's string would hold this kernel and no other."""
+    return kernel.anchor.word == KERNEL_STRING and not kernel.cut_off and _mains(kernel.scope) == [kernel.main]
+
+
 def _is_bare_kernel(function: Statement) -> bool:
     """Tracebacks and data sets leave the decorators out."""
     return bool(_GENERATED_PARAMETER.search(function.text)) and any("tl." in each.text for each in function.walk())

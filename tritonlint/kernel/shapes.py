@@ -97,6 +97,8 @@ def differing_setting(state: State, a: Shape, b: Shape) -> dict[Var, int] | None
 
 def broadcast(state: State, *values: Tile) -> tuple[Shape, Sequence[Tile]]:
     """The shape that the values broadcast to, and the values with their lanes lined up for it."""
+    if len(values) == 2 and values[0].shape == values[1].shape:
+        return values[0].shape, values
     shape = common(state, *values)
     if state.dialect.newest == (2, 0):
         return shape, [lined_up(state, value, len(shape)) for value in values]

@@ -13,7 +13,7 @@ from ..places import Site
 from ..prove import build
 from ..prove.evaluate import Evaluator
 from ..prove.prover import Prover
-from ..prove.terms import HAZARD, OPAQUE, Expr, Kind, Term, Var, flags, free, opaque
+from ..prove.terms import HAZARD, OPAQUE, Expr, Kind, Term, Var, free, opaque
 from ..syntax.outline import Statement
 from .definition import Definition
 from .record import CompileError, Flow, Record, Refused, Sink
@@ -146,8 +146,8 @@ class State:
 
     def tensor(self, dtype: DType, shape: Shape, term: Expr) -> Tile:
         """An integer that comes from data becomes a variable, so that what is done to it next is understood."""
-        if dtype.is_integer and flags(term) & OPAQUE:
-            if flags(term) & HAZARD:
+        if dtype.is_integer and isinstance(term, Term) and term.flags & OPAQUE:
+            if term.flags & HAZARD:
                 self.record.sinks.append(Sink(self.site, term, self.flow))
             term = self.unknown_integer("a computed value", dtype.low, dtype.high, shape, Kind.DATA)
         return Tile(dtype, shape, term)

@@ -14,7 +14,6 @@ from .terms import (
     fits,
     flags,
     interval,
-    is_op,
     limits_of,
     make,
     opaque,
@@ -205,7 +204,7 @@ def conjuncts(conditions: Iterable[Expr]) -> tuple[Expr, ...]:
         found[condition] = None
         if isinstance(condition, Term) and condition.op == "and":
             pending.extend(condition.args[::-1])
-    return tuple(c for c in found if c != 1 and not is_op(c, "and"))
+    return tuple([each for each in found if (each.op != "and" if isinstance(each, Term) else each != 1)])
 
 
 BUILDERS: dict[str, Callable[..., Expr]] = {

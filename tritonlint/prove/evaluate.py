@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 
 from .arithmetic import APPROXIMATE_DIVISION_ERROR, OPERATIONS, TermNumber, Undefined, apply, fused, wrapped
-from .terms import Expr, Table, Term, Var
+from .terms import Expr, Table, Term, Var, subterms
 
 Point = dict[Var, int]
 _TOTAL = {op: OPERATIONS[op] for op in ("add", "sub", "mul", "min", "max", "lt", "eq")}  # these cannot fail
@@ -73,12 +73,12 @@ class Extended(Evaluator):
 
 def needs(expr: Expr, variables: Collection[Var]) -> bool:
     """Whether every evaluation of `expr` reads one of the variables."""
-    pending, seen = [expr] if variables else [], set[Term]()
-    while pending:
-        if isinstance(term := pending.pop(), Term) and term not in seen:
-            seen.add(term)
-            pending += term.args[:1] if term.op in ("where", "and", "within", "wrap") else term.args
-    return not seen.isdisjoint(variables)
+    needy, bits = set[Expr](variables), sum(var.bit for var in variables)
+    for term in subterms(expr, lambda term: term.free & bits):
+        read = [arg in needy for arg in (term.args[:1] if term.op in ("and", "within", "wrap") else term.args)]
+        if (read[0] or all(read[1:])) if term.op == "where" else any(read):
+            needy.add(term)
+    return expr in needy
 
 
 def element_of(table: Table, point: Mapping[Var, int]) -> int | None:

@@ -108,7 +108,12 @@ class Inequalities:
         if goal[max(goal)] < 0 or max(map(len, goal)) > _HIGHEST_SHIFTED_DEGREE:
             return False
         # The constant coefficient alone refutes most goals, and costs no expansion.
-        if sum(value * math.prod([self.atoms[atom].range[0] for atom in key]) for key, value in goal.items()) < 0:
+        constant = 0
+        for monomial, coefficient in goal.items():
+            for atom in monomial:
+                coefficient *= self.atoms[atom].range[0]
+            constant += coefficient
+        if constant < 0:
             return False
         total: Poly = {}
         for monomial, coefficient in goal.items():

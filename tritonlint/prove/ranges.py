@@ -96,7 +96,7 @@ class Ranges:
             return False
         self.narrowed[expr] = (low, high)
         self._touched |= expr.free
-        self._computed.clear()
+        self._computed = {term: span for term, span in self._computed.items() if not term.free & expr.free}
         self._narrow_operands(expr.op, expr.args, low, high)
         return True
 

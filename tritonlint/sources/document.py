@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -39,3 +40,8 @@ class Mention:
     """A file of an Inductor cache that a traceback names."""
 
     path: str
+
+
+def digest_of_text(text: str) -> str:
+    """Equal for a kernel's string in its wrapper and the file that Inductor writes it to."""
+    return hashlib.sha256(text.strip("\n").encode(errors="replace")).hexdigest()[:32]

@@ -40,6 +40,7 @@ class Statement:
     decorators: tuple[Statement, ...] = ()
     # For an embedded module: word is KERNEL_STRING, text the name, body the string's statements.
     cut_off: bool = False
+    source: str = ""
 
     @property
     def nodes(self) -> tuple[Node, ...]:
@@ -185,7 +186,9 @@ def _embedded(lines: list[str], start: int, quote: str, embedding: Embedding, fi
         ends = (at + 1 for at in range(end, min(end + 4, len(lines))) if lines[at].rstrip() == ")")
         end = next(ends, end + (end < len(lines) and lines[end].strip() == ")"))
     body = outline(source, None, first_line + start)
-    return Statement("", first_line + start - 1, 0, KERNEL_STRING, body, cut_off=not closed), end
+    return Statement(
+        "", first_line + start - 1, 0, KERNEL_STRING, body, cut_off=not closed, source="\n".join(source)
+    ), end
 
 
 def _split_inline_body(statement: Statement) -> None:

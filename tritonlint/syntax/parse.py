@@ -11,6 +11,7 @@ import keyword
 import re
 from contextlib import suppress
 from functools import lru_cache
+from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
 from .. import limits
@@ -60,12 +61,14 @@ def _parse(text: str) -> tuple[Node, ...]:
     parts = tokens.WORDS.split(text, limits.STATEMENT_WORDS + 1)
     if len(parts) > 2 * limits.STATEMENT_WORDS + 1:
         raise Unparsable(f"a statement has more than {limits.STATEMENT_WORDS:,} names and literals")
-    words = list(map(_classify, parts[1::2]))
-    parts[1::2] = [stand_in for stand_in, _ in words]
-    values = [value for _, value in words if value is not None]
+    values = []
+    for at in range(1, len(parts), 2):
+        parts[at], value = _classify(parts[at])
+        if value is not None:
+            values.append(value)
     shape = "".join(parts)
     templates = _short_template(shape) if len(shape) < _MEMOISED_CHARACTERS else _template(shape)
-    return tuple([_fill(node, values) for node in templates])
+    return tuple(map(_fill, templates, repeat(values)))
 
 
 _parse_short = lru_cache(maxsize=8192)(_parse)

@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from ...graph.events import Launch
 from ...graph.graph import Graph
 from ...graph.kernels import Kernel, Provenance
-from ...inductor.kernels import GeneratedKernel, find_kernels, outline_module, read_kernel
+from ...inductor.kernels import GeneratedKernel, find_kernels, is_all_of_its_string, outline_module, read_kernel
 from ...inductor.origins import origin_of
 from ...inductor.releases import newest_release_of
 from ...kernel.text import KernelText
 from ...losses import Losses
-from ...sources.document import Document
+from ...sources.document import Document, digest_of_text
 from ...syntax.outline import KERNEL_STRING, Statement
 from ..program import Program
 from .interpreter import entry_point, interpret
@@ -42,7 +42,8 @@ def read_module(document: Document, guards: Sequence[str | None], losses: Losses
 
     def program(graph: Graph | None, own: list[KernelText]) -> Program:
         definitions = {kernels[text].kernel: kernels[text].definition for text in own if text in kernels}
-        return Program(document, graph, provenance, [text.digest for text in own], definitions)
+        copies = [digest_of_text(text.anchor.source) for text in own if is_all_of_its_string(text)]
+        return Program(document, graph, provenance, [text.digest for text in own], definitions, copies)
 
     if entry is None:
         if _LAUNCH.search(document.text) or any(each.word == KERNEL_STRING for each in block):
