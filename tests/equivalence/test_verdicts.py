@@ -127,6 +127,10 @@ UNKNOWNS = {
     "arg0_1 is float32[210, 45] before and float32[211, 45] after": (PRODUCT, edited(PRODUCT, "210", "211")),
     "a store is out of bounds": (PRODUCT, edited(PRODUCT, "tmp5, xmask)", "tmp5, None)")),
     "NaN on both": (pointwise("tmp5 = tl.log(-1 - tmp0 * tmp0)"), pointwise("tmp5 = tl.sqrt(-1 - tmp1 * tmp1)")),
+    "other random numbers": (
+        pointwise("tmp5 = tl.rand(1, x2) * tmp0"),
+        pointwise("tmp5 = triton_helpers.rand4x(1, x2, XBLOCK) * tmp0"),
+    ),
     "rounding decides": (
         pointwise("tmp5 = (x2.to(tl.float32) * 0.21).to(tl.int32) % 2 * tmp0"),
         pointwise("tmp5 = (x2 * 21 // 100) % 2 * tmp0"),
@@ -139,6 +143,11 @@ def test_what_is_not_modelled_is_unknown(tmp_path, reason):
     verdict = verdict_on(tmp_path, *UNKNOWNS[reason])
     assert (verdict["verdict"], verdict["basis"], verdict["witness"]) == ("unknown", None, None)
     assert reason in verdict["reason"]
+
+
+def test_another_generator_hides_no_other_difference(tmp_path):
+    before, after = UNKNOWNS["other random numbers"]
+    assert "rand4x" in verdict_on(tmp_path, before, edited(after, ") * tmp0", ") * tmp1"))["witness"]["assumes"]
 
 
 def test_values_saved_in_another_order_are_no_difference_but_the_first_output_counts(tmp_path):

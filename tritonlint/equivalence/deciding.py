@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +23,7 @@ from .verdicts import PairVerdict, Samples
 
 # Once this much is spent, the two last kinds of input are left out.
 _ENOUGH_WORK = 1_500_000_000
+_DRAWS_IN_FOURS = re.compile(r"triton_helpers\.randn?4x\(")
 
 
 def decide(programs: Sequence[Program], graphs: Sequence[Graph], asked: Sequence[tuple[str, int, int]]) -> PairVerdict:
@@ -29,20 +32,29 @@ def decide(programs: Sequence[Program], graphs: Sequence[Graph], asked: Sequence
         for failure in filter(None, map(obstacle, graphs)):
             raise failure
         interface = Interface.of(*graphs)
-        verdict = _tried(programs, interface, asked)
+        draws_singly = len({len(_DRAWS_IN_FOURS.findall(each.document.text)) for each in programs}) > 1
+        verdict = _tried(programs, interface, asked, draws_singly)
     except Unevaluated as failure:
         return PairVerdict(None, None, "unknown", reason=located(programs, failure.site, failure))
     # Releases of torch list a graph's inputs in different orders, and nothing but their shapes tells them apart.
     reordered = verdict.witness and are_of_two_releases(programs) and interface.by_first_use()
-    if (verdict.witness and interface.is_guessed) or (reordered and not _tried(programs, reordered, asked).witness):
+    is_reordered = reordered and not _tried(programs, reordered, asked, draws_singly).witness
+    if (verdict.witness and interface.is_guessed) or is_reordered:
         return PairVerdict(None, None, "unknown", reason="the graphs seem to take their inputs in different orders")
+    if draws_singly and verdict.verdict == "same":
+        reason = "one side draws with rand4x, so a seed gives other random numbers; all else is equal on samples"
+        return PairVerdict(None, None, "unknown", reason=reason)
+    if draws_singly and (witness := verdict.witness):
+        return replace(verdict, witness=replace(witness, assumes=witness.assumes or "rand4x draws as tl.rand does"))
     return verdict
 
 
-def _tried(programs: Sequence[Program], interface: Interface, asked: Sequence[tuple[str, int, int]]) -> PairVerdict:
+def _tried(
+    programs: Sequence[Program], interface: Interface, asked: Sequence[tuple[str, int, int]], draws_singly: bool
+) -> PairVerdict:
     graphs, evidence, ranges = interface.graphs, _Evidence(), known_ranges(interface, programs[0])
     with np.errstate(all="ignore"):
-        for plan in _plans(interface, asked):
+        for plan in (replace(each, draws_singly=draws_singly) for each in _plans(interface, asked)):
             if plan.flavour in (Flavour.TIED, Flavour.SMALL) and evidence.work > _ENOUGH_WORK:
                 break
             if plan.sizes in evidence.too_large or (plan.sizes in evidence.sampled and evidence.doubts):

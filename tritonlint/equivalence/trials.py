@@ -44,6 +44,7 @@ class TrialPlan:
     sizes: SizeValues
     flavour: Flavour
     style: int
+    draws_singly: bool = False
 
 
 class PairTrial:
@@ -67,7 +68,8 @@ class PairTrial:
     def _new_run(self, side: int, noise: int = 0) -> GraphRun:
         units = limits.SAMPLING_WORK if self.is_sparse else limits.EVALUATION_WORK
         work = Allowance(units, "its elements depend on too many others to be sampled")
-        circumstances = Circumstances(work, SMALLEST_BLOCKS if self.is_sparse else self._plan.style, noise)
+        style = SMALLEST_BLOCKS if self.is_sparse else self._plan.style
+        circumstances = Circumstances(work, style, noise, self._plan.draws_singly)
         circumstances.shared_literals = shared_literals(self._programs) if noise else set()
         graph = self._interface.graphs[side]
         return GraphRun(

@@ -32,6 +32,7 @@ class Circumstances:
     work: Allowance
     style: int = 0  # picks block sizes, configurations and the order of programs
     noise: int = 0  # if not 0, it seeds an error in every rounded float, to see how far rounding can move a result
+    draws_singly: bool = False  # `rand4x` gives the numbers of `tl.rand`, which on a GPU it does not
     # If given, an integer input that sends an access out of bounds is taken to be invalid, and stops the run.
     ranges: Ranges | None = None
     bounds: dict[int, int] = field(default_factory=dict)  # by sources, the least size that an assert held them to

@@ -69,7 +69,7 @@ def one(batch: Batch, kind: str, seed: Any, offset: Any) -> Block:
 
 def interleaved(batch: Batch, kind: str, seed: Any, offsets: Any, BLOCK: int) -> Block:
     """Inductor's `rand4x`: four neighbouring lanes share one counter, from the block's lowest offset on."""
-    if BLOCK % 4:
+    if BLOCK % 4 or batch.circumstances.draws_singly:
         return one(batch, kind, seed, offsets)
     shape, (seed, offsets) = _operands(batch, seed, offsets)
     first = offsets.data.astype(np.uint32).min(1, keepdims=True) // 4
