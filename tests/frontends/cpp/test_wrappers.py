@@ -177,7 +177,7 @@ def test_an_unbounded_model_gets_one_warning_with_the_bound_that_mends_it():
     ("edits", "rule"),
     [
         ({"AOTI_TORCH_ERROR_CODE_CHECK(aoti_torch_cuda_mm_out(": "// "}, "uninitialized-read"),
-        ({"tmp15, r0_mask & xmask)": "tmp15, r0_mask & xmask & (xindex < 30))"}, "unwritten-output"),
+        ({"tmp15, r0_mask & xmask)": "tmp15, r0_mask & xmask & (xindex < 84))"}, "unwritten-output"),
     ],
 )
 def test_a_fault_that_no_bound_mends_has_its_own_warning(edits, rule):
