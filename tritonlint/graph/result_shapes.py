@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .dtypes import I32, I64, DType
-from .sizes import Size, compute
+from .sizes import Size, ceildiv, compute
 
 # By the parameter's name. Whatever is not of the type that the operator takes raises one of `MISFITS`.
 Operands = Mapping[str, Any]
@@ -52,6 +52,12 @@ def _windows(size: Size, span: Size, stride: Size) -> Size:
     return compute("add", room if stride == 1 else compute("floordiv", room, stride), 1)
 
 
+def _windows_rounded_up(size: Size, span: Size, stride: Size, padding: Size) -> Size:
+    """The last may reach past the end, but must start before the padding there."""
+    count = _windows(compute("add", size, compute("sub", stride, 1)), span, stride)
+    return compute("min", count, ceildiv(compute("add", size, padding), stride))
+
+
 def convolution(given: Operands) -> list[ResultShape]:
     (batch, _, *space), (filters, grouped, *kernel) = given["input"].shape, given["weight"].shape
     stride, padding, dilation = (_each_axis(given, name, len(space)) for name in ("stride", "padding", "dilation"))
@@ -74,8 +80,9 @@ def pooling(axes: int) -> Shapes:
         dilation = _each_axis(given, "dilation", axes) if "dilation" in given else [1] * axes
         spans = [_span(*each) for each in zip(kernel, dilation, _each_axis(given, "padding", axes), strict=True)]
         stride = _each_axis(given, "stride", axes) if given["stride"] else kernel
-        space = [_windows(*each) for each in zip(shape[-axes:], spans, stride, strict=True)]
-        return _with_places(given, [*shape[:-axes], *space]) if given["ceil_mode"] == 0 else []
+        sides = list(zip(shape[-axes:], spans, stride, _each_axis(given, "padding", axes), strict=True))
+        space = {False: [_windows(*each[:3]) for each in sides], True: [_windows_rounded_up(*each) for each in sides]}
+        return _with_places(given, [*shape[:-axes], *space[given["ceil_mode"]]])
 
     return shapes
 
@@ -121,6 +128,13 @@ def counted(name: str) -> Shapes:
 
 def places(given: Operands) -> list[ResultShape]:
     return [ResultShape([given.get("size"), len(given["self"].shape)], I64)]
+
+
+def indexed(given: Operands) -> list[ResultShape]:
+    """By one tensor. How many elements a mask selects is known only once the wrapper asks."""
+    shape, ((axis, index),) = given["self"].shape, [each for each in enumerate(given["indices"]) if each[1] is not None]
+    taken, made = (len(index.shape), [None]) if index.dtype.bits <= 8 else (1, index.shape)
+    return [ResultShape([*shape[:axis], *made, *shape[axis + taken :]], given["self"].dtype)]
 
 
 def distances(given: Operands) -> list[ResultShape]:

@@ -153,6 +153,12 @@ def test_a_wrapper_that_is_cut_off_keeps_its_findings():
     assert ["cut off" in each.reason for each in report.skipped] == [True]
 
 
+@pytest.mark.parametrize(("rows", "rules"), [("align(300L)", []), ("align(250L)", ["out-of-bounds"])])
+def test_a_size_is_rounded_up_as_a_pool_does(rows, rules):
+    report = lint(TILED, {"{300L, 520L}": f"{{{rows}, 520L}}"})
+    assert ([rule for rule in rules_of(report) if rule != "unwritten-output"], report.skipped) == (rules, [])
+
+
 def test_a_cpu_kernel_is_counted():
     report = lint(TILED, before_the_launch("cpp_fused_mul_0((const float*)(arg0_1.data_ptr()));"))
     assert (report.files[0].cpu_kernels, report.files[0].custom_calls, report.skipped) == (1, 0, [])

@@ -64,7 +64,7 @@ def _extreme(name: str) -> Callable[..., Size]:
 
 # By the last part of the function's name.
 FUNCTIONS: dict[str, Callable[..., Size]] = {
-    **{name: arithmetic.FUNCTIONS[name] for name in ("floor", "ceil", "trunc", "abs", "sqrt")},
+    **{name: arithmetic.FUNCTIONS[name] for name in ("floor", "ceil", "trunc", "abs", "sqrt", "align")},
     **{name: _extreme(name) for name in ("min", "max")},
     **dict.fromkeys(("lrint", "nearbyint"), arithmetic.FUNCTIONS["round"]),
     "div_floor_integer": _pair("floordiv"),

@@ -107,6 +107,7 @@ _OPERATORS = {
         ),
         Operator("self", shapes.like("self")),
     ),
+    "index_Tensor": Operator("self indices[]", shapes.indexed),
     "index_put": Operator("self indices[] values accumulate", shapes.like("self")),
     "searchsorted_Tensor": Operator("sequence self out_int32= right= side=? sorter=?", shapes.searched),
     "bucketize_Tensor": Operator("self boundaries out_int32= right=", shapes.searched),
