@@ -15,7 +15,7 @@ def calling(call, item, shape, strides):
 def test_only_a_stable_sort_orders_ties(tmp_path):
     stable = calling("sort.stable(buf0, stable=True, dim=0, descending=False)", 1, (210, 45), (45, 1))
     unstable = edited(stable, "stable=True", "stable=False")
-    assert verdict_on(tmp_path, stable, unstable)["witness"]["after"] == "undefined"
+    assert verdict_on(tmp_path, stable, unstable)["verdict"] == "differs"
     assert verdict_on(tmp_path, unstable, edited(unstable, "tmp0 * tmp1", "2.0 * tmp0 * tmp1"))["verdict"] == "same"
 
 
@@ -27,6 +27,8 @@ def test_back_ends_of_attention_agree(tmp_path):
 
     flash = attending("flash", "0.0, True, scale=0.25")
     assert verdict_on(tmp_path, flash, attending("cudnn", "None, False, 0.0, True, scale=0.25"))["verdict"] == "same"
+    with_unused = edited(flash, "buf2 = ", "buf3 = buf1[1]; buf2 = ", "return (buf2, ", "return (buf2, None, ")
+    assert verdict_on(tmp_path, flash, with_unused)["verdict"] == "same"
     assert verdict_on(tmp_path, flash, attending("cudnn", "None, False, scale=0.25"))["verdict"] == "differs"
     assert verdict_on(tmp_path, flash, attending("flash", "0.5, True, scale=0.25"))["verdict"] == "unknown"
 

@@ -52,6 +52,8 @@ def outputs_of(runs: Sequence[GraphRun], input_names: list[str]) -> tuple[list[O
         and (not has_scratch or name.startswith(("primals_", "tangents_")))
     ]
     ours, theirs = (len(run.returned) for run in runs)
+    if all(each is None for run in runs for each in run.returned[min(ours, theirs) :]):
+        ours = theirs = min(ours, theirs)  # a C++ wrapper does not mention a last output that is None
     returned = [Output(f"output {at}", False, at) for at in range(min(ours, theirs))]
     returned = [each for each in returned if not _is_one_result(runs, each)]
     saves = saves_for_backward(input_names)

@@ -16,7 +16,6 @@ from ..graph.memory import Device, Storage, Tensor
 from . import numbers, unknowns
 from .attention import ATTENTION
 from .batch import Circumstances
-from .blocks import either
 from .cells import Cells, Contents
 from .failures import Crash, OverBudget, Unevaluated
 from .inputs import Sample, bit_of
@@ -24,7 +23,7 @@ from .memory import Heap, Holding
 from .numbers import Array
 from .operators import OPERATORS, OVERWRITING
 from .strided import Strided, row_major
-from .tensors import Bindings, tensors_in
+from .tensors import Bindings, tensors_in, tensors_of
 from .unknowns import Oracle, UnknownCall
 
 _MODELLED_LIBRARIES = ("aten", "extern_kernels")
@@ -45,6 +44,7 @@ class ExternCalls:
         self._items: dict[Tensor, list[Item]] = {}
         for item in graph.all(Item):
             self._items.setdefault(item.source, []).append(item)
+        self._used = {each.storage for event in graph.events if type(event) is not Item for each in tensors_of(event)}
         self._current: tuple[str, list[Strided]] = "", []
         self._draws = Counter[str]()
         self.unknown: list[UnknownCall] = []
@@ -88,7 +88,8 @@ class ExternCalls:
         ]
 
     def _rule(self, call: ExternCall, name: str) -> Any:
-        if name in ATTENTION and all(at == 1 and each.shape is not None for at, each in self._results(call)):
+        used = [(at, each) for at, each in self._results(call) if each.storage in self._used]
+        if name in ATTENTION and all(at == 1 and each.shape is not None for at, each in used):
             return ATTENTION[name]  # its other results, and a layout that is not stated, depend on the back end
         return OPERATORS.get(name) or OVERWRITING.get(name)
 
@@ -135,7 +136,7 @@ class ExternCalls:
                 values = np.asarray(each)
                 traceable = all(each.dtype.kind == "f" for each in (values, *spoilt))
                 lost = None if not spoilt else np.isnan(values) if traceable else np.ones(values.shape, bool)
-                results[at] = values, either(lost, np.ma.getmaskarray(each) if np.ma.is_masked(each) else None)
+                results[at] = values, lost
         return results
 
     def _put(self, tensor: Tensor, values: Array, poison: Array | None, like: DType, sources: int) -> Strided:

@@ -153,15 +153,6 @@ def sorting_order(values: Array, axis: int, descending: bool) -> Array:
     return np.asarray(values.shape[axis] - 1 - np.flip(np.argsort(np.flip(values, axis), axis, kind="stable"), axis))
 
 
-def tied(ordered: Array) -> Array:
-    """The elements that equal a neighbour on the last axis."""
-    a, b = ordered[..., 1:], ordered[..., :-1]
-    equal, ties = (a == b) | ((a != a) & (b != b)), np.zeros(ordered.shape, bool)
-    ties[..., 1:] = equal
-    ties[..., :-1] |= equal
-    return ties
-
-
 def sort_with_index(
     batch: Batch, x: Any, idxs: Any, rnumel: Any, dim: Any = None, stable: Any = False, descending: Any = False
 ) -> tuple[Block, Block]:
@@ -170,18 +161,17 @@ def sort_with_index(
     blocks = layouts.broadcast(batch, x, idxs, is_real)
     values, indices, real = (each.spread(each.data, len(batch.programs)) for each in blocks)
     batch.circumstances.work.spend(values.size * 30)
-    order = np.argsort(indices, -1, kind="stable")
+    # An unstable sort may order ties in any way. Backwards, it agrees with every other such sort, and no stable one.
+    order = np.argsort(indices, -1, kind="stable")[..., :: 1 if stable else -1]
     for key, backwards in ((values, descending), (~real, False)):
         order = np.take_along_axis(order, sorting_order(np.take_along_axis(key, order, -1), -1, backwards), -1)
     values, indices = (np.take_along_axis(each, order, -1) for each in (values, indices))
     poison = either(*(each.poison for each in blocks))
     poison = None if poison is None else if_any((poison & real).any(-1, keepdims=True))
     operands = [(each, lambda needed: needed.any(-1, keepdims=True) & real) for each in blocks]
-    # Which of two equal values comes first is left open, unless the sort is stable.
-    open_order = None if stable else if_any(tied(np.where(np.sort(~real, -1), np.inf, values)))
     return (
         batch.block(x.dtype, blocks[0].shape, values, poison, operands),
-        batch.block(idxs.dtype, blocks[0].shape, indices, either(poison, open_order), operands),
+        batch.block(idxs.dtype, blocks[0].shape, indices, poison, operands),
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..graph.dtypes import DType
 from . import convolutions, numbers
-from .folds import sorting_order, tied
+from .folds import sorting_order
 from .numbers import Array
 
 
@@ -29,10 +29,10 @@ def _reduction(ufunc: Any) -> Callable[..., Array]:
 
 
 def _sort(x: Array, dim: int = -1, descending: bool = False, *, stable: Any = None) -> tuple[Array, Array]:
-    order = sorting_order(x, dim, descending)
-    values = np.take_along_axis(x, order, dim)
-    is_open = False if stable else np.moveaxis(tied(np.moveaxis(values, dim, -1)), -1, dim)
-    return values, np.ma.masked_array(order, is_open)
+    """As in a kernel, ties come out backwards unless the sort is stable."""
+    order = sorting_order(x if stable else np.flip(x, dim), dim, descending)
+    order = order if stable else x.shape[dim] - 1 - order
+    return np.take_along_axis(x, order, dim), order
 
 
 def _converted(x: Array, dtype: DType) -> Array:
@@ -66,7 +66,6 @@ def _padded(mode: Any) -> Callable[..., Array]:
 
 
 # By name, without library and overload. A TypeError or ValueError says that these operands are not modelled.
-# A result is masked where the operator leaves it open.
 OPERATORS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("mm", "bmm", "_int_mm", "mm_dtype", "bmm_dtype"), lambda a, b, out_dtype=None: _product(a, b)),
     **dict.fromkeys(("addmm", "baddbmm", "bias_addmm"), _added_product),
