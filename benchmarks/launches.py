@@ -18,10 +18,11 @@ from speed import TRITONLINT, measure, show
 from tritonlint.capture import startup
 
 KERNELS = 10
+REPEATS = 50_000
 
 
 def launch_many(count: int) -> None:
-    """Prints the CPU seconds of the launches."""
+    """Prints the CPU seconds of the launches, and the microseconds of one that was seen before."""
     import torch
     import triton
     import triton.language as tl
@@ -36,24 +37,30 @@ def launch_many(count: int) -> None:
     start = time.process_time()
     for at in range(count):
         x = torch.empty(100 + at, 200 + at, device="cuda")
-        kernels[at % KERNELS][(len(x),)](x, torch.empty_like(x), x.stride(0), x.size(1), 2048)
-    print(time.process_time() - start)
+        kernel, grid = kernels[at % KERNELS], (len(x),)
+        arguments = x, torch.empty_like(x), x.stride(0), x.size(1), 2048
+        kernel[grid](*arguments)
+    seen = time.process_time()
+    for _ in range(REPEATS):
+        kernel[grid](*arguments)
+    print(seen - start, (time.process_time() - seen) / REPEATS * 1e6)
 
 
 def lint() -> None:
-    show(["distinct launches", "recording s", "cold lint s", "warm lint s", "peak MB"])
-    show(["---:"] * 5)
+    show(["distinct launches", "recording s", "a repeat, µs", "cold lint s", "warm lint s", "peak MB"])
+    show(["---:"] * 6)
     for count in (100, 1000):
         with tempfile.TemporaryDirectory() as records, tempfile.TemporaryDirectory() as results:
             plain = dict(os.environ)
             os.environ.update(startup.environment(startup.Capture((records,), "h100"), plain))
-            recording = float(measure(__file__, "launch", str(count)).output)
+            recording, repeat = map(float, measure(__file__, "launch", str(count)).output.split())
             os.environ.clear()
             os.environ.update(plain)
             command = (*TRITONLINT, "--isolated", "--format=json", "--jobs=1", "--cache-dir", results, records)
             cold, warm = measure(*command), measure(*command)
         assert json.loads(cold.output)["summary"]["accesses"]["proved"] == 2 * count
-        show([f"{count:,}", f"{recording:.2f}", f"{cold.cpu:.2f}", f"{warm.cpu:.2f}", f"{cold.megabytes:.0f}"])
+        linting = f"{cold.cpu:.2f}", f"{warm.cpu:.2f}", f"{cold.megabytes:.0f}"
+        show([f"{count:,}", f"{recording:.2f}", f"{repeat:.1f}", *linting])
 
 
 def step() -> None:

@@ -75,6 +75,23 @@ def test_an_integer_has_the_width_that_triton_gives_it(module):
     assert verdicts(tritonlint.check_launch(kernels.rows, (2,), new(2**32), 2**31)) == {"proved"}
 
 
+SPREAD = """
+@triton.jit
+def spread(x, n, stride):
+    for row in range(tl.program_id(0), n, 4):
+        tl.store(x
+            + row * stride, 0)
+"""
+
+
+@pytest.mark.parametrize(
+    ("n", "stride", "name"), [(2**19, 2**13, "`row * stride`"), (2**31 - 1, 0, "the loop's counter")]
+)
+def test_a_wrap_is_named_in_the_users_words(module, n, stride, name):
+    [finding] = tritonlint.check_launch(module("spread", SPREAD).spread, (4,), new(2**32), n, stride).findings
+    assert finding.message.startswith(f"{name} is 2147483648 and wraps")
+
+
 def test_tensors_may_be_real_fake_or_views(module):
     from torch._subclasses.fake_tensor import FakeTensorMode
 

@@ -32,6 +32,7 @@ from .unchecked_data import wraps_for_valid_data
 
 NAME = "int32-overflow"
 _RING_OPS = ("add", "sub", "mul", "tile", "where", "within")
+_LONGEST_QUOTE = 60
 _WIDEN = "Widen an operand with `.to(tl.int64)` before this operation."
 # Each workaround is compiled and linted by benchmarks/advice.py.
 _IN_THE_MODEL = {
@@ -212,6 +213,21 @@ class _Overflows:
         conditions = build.conjuncts((*conditions_of(self.run, flow, access.mask if access else 1, term), *real))
         return tuple(each for each in conditions if witness.number(each))
 
+    def _name_of(self, origin: Origin, is_counter: bool) -> str | None:
+        """Its variable's; or its own text, if a person may have written it and it is short."""
+        name = self.run.record.names.get(origin.exact)
+        if name or self.run.meta.is_generated or origin.narrows:
+            return name
+        if is_counter:
+            return "the loop's counter"
+        statement, span = origin.site.statement, origin.site.span
+        whole = statement.span(-1)
+        if span == whole or span.line != span.end_line or span.end_column - span.column > _LONGEST_QUOTE:
+            return None
+        first_column = whole.column if span.line == whole.line else 1
+        line = statement.text.split("\n")[span.line - whole.line]
+        return f"`{line[span.column - first_column : span.end_column - first_column]}`"
+
     def _issue(
         self,
         hazard: Term,
@@ -231,7 +247,7 @@ class _Overflows:
         )
         machine = witness.number(hazard, machine=True) if hazard.args[3] else wrapped(exact, *limits_of(hazard))
         dtype = origin.dtype if origin else "its type"
-        name = self.run.record.names.get(term, "the value") if origin else "the value"
+        name = (origin and self._name_of(origin, hazard in flow.counters)) or "the value"
         verb = "is narrowed" if origin and origin.narrows else "wraps"
         root = origin.site if origin else site
         issue = Issue(
