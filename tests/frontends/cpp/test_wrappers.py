@@ -159,6 +159,18 @@ def test_a_size_is_rounded_up_as_a_pool_does(rows, rules):
     assert ([rule for rule in rules_of(report) if rule != "unwritten-output"], report.skipped) == (rules, [])
 
 
+def collective(name, arguments):
+    call = f"aoti_torch_cpu__c10d_functional_{name}({arguments}, &{name}handle)"
+    return f"AtenTensorHandle {name}handle;\n    AOTI_TORCH_ERROR_CODE_CHECK({call});\n    "
+
+
+@pytest.mark.parametrize(("wait", "rules"), [(collective("wait_tensor", "arg0_1"), []), ("", ["missing-sync"])])
+def test_a_collective_is_waited_for(wait, rules):
+    report = lint(TILED, before_the_launch(collective("all_reduce_", 'arg0_1, "sum", "0"') + wait))
+    assert (rules_of(report), report.skipped, report.accesses["unknown"]) == (rules, [], 0)
+    assert report.claims["missing-sync"]["proved"] == (not rules)
+
+
 def test_a_cpu_kernel_is_counted():
     report = lint(TILED, before_the_launch("cpp_fused_mul_0((const float*)(arg0_1.data_ptr()));"))
     assert (report.files[0].cpu_kernels, report.files[0].custom_calls, report.skipped) == (1, 0, [])

@@ -61,6 +61,8 @@ def call_by_dispatcher(state: CppState) -> None:
         each for each in named if each.type == "RAIIAtenTensorHandle" and isinstance(each.value, Released | None)
     ]
     operands = [each.value for each in named if isinstance(each.value, Tensor | list) or sizes.is_size(each.value)]
+    if parts[1].endswith("_coalesced_"):  # it changes each tensor of its one list
+        operands = [list[Value](tensors_in(operands))]
     operands += _LITERAL.findall(state.source.code, block.start, block.end)  # they stand for its other arguments
     results = [Tensor() for _ in outputs]
     _add_call(state, Site(block), f"{parts[0]}.{parts[1]}.{parts[2] or 'default'}", operands, {}, results)

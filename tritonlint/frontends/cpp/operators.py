@@ -12,6 +12,7 @@ from ...graph.result_shapes import ResultShape, Shapes
 from .values import Address, Value, Variable
 
 SHIM = re.compile(r"aoti_torch_(?:cuda|cpu|xpu|mps|aten)_(\w+)|aoti_torch_(zero_|copy_|(?:index_put|scatter\w*)_out)")
+_COLLECTIVES = "_c10d_functional"
 _OVERLOAD = re.compile(r"(\w+?)_(Tensor\w*|Scalar|source_Tensor|stable|low|low_out|float|generator|dim|out)")
 
 
@@ -178,6 +179,8 @@ def operator_call(name: str, given: list[Value]) -> OperatorCall:
 
 
 def _python_name(name: str) -> str:
+    if name.startswith(f"{_COLLECTIVES}_"):
+        return f"{_COLLECTIVES}.{name.removeprefix(f'{_COLLECTIVES}_')}.default"
     split = _OVERLOAD.fullmatch(name)
     return f"aten.{split[1]}.{split[2]}" if split else f"aten.{name}.default"
 

@@ -13,7 +13,7 @@ from inspect import signature
 
 from ...graph import sizes
 from ...graph.dtypes import DType
-from ...graph.events import AssertLayout, DeviceGuard, ExternCall, HostWait, Signal, Stream, Wait
+from ...graph.events import AssertLayout, DeviceGuard, ExternCall, HostWait, Signal, Stream, View, Wait
 from ...graph.memory import Device, Storage, Tensor
 from ...graph.sizes import compute
 from ...places import Site
@@ -111,6 +111,7 @@ def _retyped(state: CppState, site: Site, given: Value, dtype: Value) -> Tensor:
         raise Misfit
     if base.dtype is None:
         state.builder.may_alias(view := Tensor(Storage(unit=dtype), dtype=dtype), [base])
+        state.builder.add(View, site, base, view)
         return view
     offset = base.offset and compute("floordiv", compute("mul", base.offset, base.dtype.size), dtype.size)
     view = replace(base, offset=offset, dtype=dtype)
@@ -119,13 +120,14 @@ def _retyped(state: CppState, site: Site, given: Value, dtype: Value) -> Tensor:
 
 def _assert_layout(state: CppState, site: Site, given: Value, shape: Value, strides: Value, *rest: Value) -> None:
     tensor, layout = _tensor(given), as_layout(shape, strides)
-    if tensor.dtype is None and (dtype := next((each for each in rest if isinstance(each, DType)), None)):
+    dtype = next((each for each in rest if isinstance(each, DType)), None)
+    if dtype and tensor.dtype is None:
         tensor.dtype = tensor.storage.unit = dtype
     if layout:
         if tensor in state.inputs.presumed:
             state.inputs.presumed.remove(tensor)
             tensor.shape, tensor.strides, tensor.storage.stretched = None, None, False
-        state.builder.add(AssertLayout, site, replace(tensor), tensor, *layout)
+        state.builder.add(AssertLayout, site, replace(tensor), tensor, *layout, dtype)
         state.builder.declare(site, tensor, *layout)
 
 
