@@ -176,14 +176,24 @@ def test_releases_that_spell_kernels_alike_are_told_apart_by_their_triton(tmp_pa
     assert "other sizes" in verdict_on(tmp_path, before, edited(after, "_hash': '", "_hash': '0"))["reason"]
 
 
+def with_integer_row(body):
+    text = edited(pointwise(body), "'in_ptr1': '*fp32'", "'in_ptr1': '*i8'")
+    return edited(text, "(1, ), device='cuda:0', dtype=torch.float32", "(1, ), device='cuda:0', dtype=torch.int8")
+
+
+@pytest.mark.parametrize(("checked", "verdict"), [("tl.where(kept, tmp1, 0)", "differs"), ("tmp1", "same")])
+def test_an_index_to_ignore_is_tried_if_it_is_valid(tmp_path, checked, verdict):
+    check = f"kept = tmp1 != -100; at = {checked}; tl.device_assert(((0 <= at) & (at < 9)) | ~xmask)"
+    before = with_integer_row(f"{check}; tmp5 = tl.where(kept, tmp0, 0.0)")
+    assert verdict_on(tmp_path, before, edited(before, "tmp0, 0.0)", "tmp0, 1.0)"))["verdict"] == verdict
+
+
 def test_saved_offsets_never_point_into_padding(tmp_path):
     def backward(*conditions):
         asserts = "".join(
             f"tl.device_assert(({each}) | ~xmask); " for each in ("(0 <= tmp1) & (tmp1 < 3)", *conditions)
         )
-        text = pointwise(asserts + "tmp5 = tmp0 * tmp1")
-        text = edited(text, "'in_ptr1': '*fp32'", "'in_ptr1': '*i8'", "arg0_1", "tangents_1")
-        return edited(text, "(1, ), device='cuda:0', dtype=torch.float32", "(1, ), device='cuda:0', dtype=torch.int8")
+        return edited(with_integer_row(asserts + "tmp5 = tmp0 * tmp1"), "arg0_1", "tangents_1")
 
     assert verdict_on(tmp_path, backward(), backward("(x0 + tmp1 >= 1) & (x0 + tmp1 <= 45)"))["verdict"] == "same"
     assert verdict_on(tmp_path, backward(), backward("x0 + tmp1 <= 44"))["verdict"] == "differs"

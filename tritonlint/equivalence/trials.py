@@ -124,6 +124,7 @@ class PairTrial:
             return self._of_the_whole(*reshaped)
         self._tally()
         self._ranges.learn(before.circumstances.bounds, after.circumstances.bounds)
+        self._ranges.learn_sentinels(before.circumstances.singled_out)
         self.work = sum(run.circumstances.work.spent for run in self.runs)
         for run in self.runs:
             if run.circumstances.stray_store:

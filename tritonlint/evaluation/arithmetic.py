@@ -108,6 +108,8 @@ def binary(batch: Batch, op: str, a: Any, b: Any) -> Any:
     weak = batch.dialect.comparisons_take_tensor_type if op in _COMPARISONS else op not in ("min", "max")
     shape, (x, y) = aligned(batch, *unified(batch, a, b, weak, op in ("/", *_DIVISIONS)))
     dtype = x.dtype
+    if op in ("==", "!=") and dtype.kind == "int" and x.is_data and not y.is_data and y.data.size == 1:
+        batch.circumstances.singled_out.setdefault(x.sources, y.data.item())
     if op in _COMPARISONS:
         return batch.lanewise(BOOL, shape, _COMPARISONS[op](x.data, y.data), x, y)
     if op == "/" and dtype.is_integer:

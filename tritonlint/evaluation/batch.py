@@ -36,6 +36,7 @@ class Circumstances:
     # If given, an integer input that sends an access out of bounds is taken to be invalid, and stops the run.
     ranges: Ranges | None = None
     bounds: dict[int, int] = field(default_factory=dict)  # by sources, the least size that an assert held them to
+    singled_out: dict[int, int] = field(default_factory=dict)  # by sources, a constant that they were compared with
     stand_ins: dict[str, Site] = field(default_factory=dict)  # the elementwise functions that were made up
     shared_literals: set[float] = field(default_factory=set)  # both sides have them, so neither has rounded them
     stray_store: Site | None = None

@@ -37,6 +37,8 @@ class Ranges:
     centred: int = 0  # those that hold their middle value at every edge, as offsets into a padded window must
     wrapping: int = 0  # those that go to an operator which counts a negative index from the end
     integers: int = 0
+    # What a kernel singles out with `==`, such as an index to ignore. None, once it has proved invalid.
+    sentinels: dict[int, int | None] = field(default_factory=dict)
 
     def bits(self, sources: int) -> list[int]:
         return [1 << at for at in range(sources.bit_length()) if sources & self.integers & (1 << at)]
@@ -50,6 +52,11 @@ class Ranges:
         checked = [reduce(or_, each, 0) for each in (ours, theirs)]
         self.natural |= (checked[0] | checked[1]) & ~(checked[0] & checked[1] & self.wrapping)
 
+    def learn_sentinels(self, singled_out: dict[int, int]) -> None:
+        for sources, value in singled_out.items():
+            if len(bits := self.bits(sources)) == 1:
+                self.sentinels.setdefault(bits[0], value)
+
     def centre(self, sources: int) -> bool:
         """Returns whether any was not centred yet."""
         new = sources & self.integers & ~self.centred
@@ -59,6 +66,10 @@ class Ranges:
     def narrow(self, sources: int, asserted: dict[int, int], flavour: Flavour) -> bool:
         """Returns whether there was anything left to try."""
         before = dict(self.bounds), self.centred
+        planted = [bit for bit in self.bits(sources) if self.sentinels.get(bit) is not None]
+        if flavour is Flavour.TIED and planted:
+            self.sentinels |= dict.fromkeys(planted)
+            return True
         if flavour is Flavour.SMALL and sources & self.integers & ~self.natural:
             self.natural |= sources
             return True
@@ -77,7 +88,7 @@ class Sample:
 
     def __init__(self, seed: int, flavour: Flavour, ranges: Ranges) -> None:
         self.seed, self.flavour, self.ranges = seed, flavour, ranges
-        self.drawn_from = replace(ranges, bounds=dict(ranges.bounds))
+        self.drawn_from = replace(ranges, bounds=dict(ranges.bounds), sentinels=dict(ranges.sentinels))
         self._cache: dict[Hashable, Cells] = {}
         self._room = limits.CACHED_INPUT_CELLS
 
@@ -126,7 +137,9 @@ class Sample:
             return np.asarray(bound - 1 - element % bound * step % bound)
         signed = self.flavour is Flavour.SMALL and view.dtype.low < 0 and not self.drawn_from.natural & bit_of(number)
         span = min(bound, 3) if self.flavour is Flavour.TIED else bound * (1 + signed)
-        return np.asarray((bits % np.uint64(span)).astype(np.int64) - bound * signed)
+        drawn = np.asarray((bits % np.uint64(span)).astype(np.int64) - bound * signed)
+        sentinel = self.drawn_from.sentinels.get(bit_of(number)) if self.flavour is Flavour.TIED else None
+        return drawn if sentinel is None else np.where(bits >> np.uint64(62) == 0, sentinel, drawn)
 
     def _floats(self, bits: Array, at_edge: Array) -> Array:
         uniform = ((bits >> np.uint64(12)).view(np.int64) + 0.5) * 2.0**-52
