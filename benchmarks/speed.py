@@ -1,6 +1,6 @@
 """Measures tritonlint on generated caches of the usual and ten times the usual size, and prints Markdown.
 
-    python benchmarks/speed.py           kernels per folder, launches per wrapper, lines per kernel; start-up
+    python benchmarks/speed.py           kernels, launches, lines, graph events and stores; start-up
     python benchmarks/speed.py --huge    only a folder of 20,000 distinct kernels, without the peers
 
 Times are CPU seconds of a whole process with one job, except where they say wall; the best of 3 runs, or of 1 with
@@ -22,7 +22,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from speed_inputs import long_kernels, many_kernels, many_launches, write_cache
+from speed_inputs import long_kernels, many_events, many_kernels, many_launches, many_stores, write_cache
 
 Inputs = Callable[[int], Iterable[str]]
 
@@ -32,6 +32,8 @@ USUAL_SIZES: list[tuple[str, Inputs, int]] = [
     ("kernels per folder", many_kernels, 100),
     ("launches per wrapper", many_launches, 50),
     ("lines per kernel", long_kernels, 50),
+    ("events per graph", many_events, 1000),
+    ("stores per kernel", many_stores, 100),
 ]
 HUGE = 20_000
 COLUMNS = [
@@ -64,14 +66,15 @@ def lint(folder: Path, results: Path, jobs: int, kernels: int) -> Cost:
     cost = measure(*TRITONLINT, "--isolated", "--format=json", f"--jobs={jobs}", "--cache-dir", results, folder)
     summary = json.loads(cost.output)["summary"]
     # A run that gives up early would look fast.
-    if summary["kernels"] != kernels or summary["skipped"] or summary["accesses"]["unknown"]:
+    unknown = sum(counts["unknown"] for counts in (summary["accesses"], *summary["claims"].values()))
+    if summary["kernels"] != kernels or summary["skipped"] or unknown:
         raise SystemExit(f"not all of the {kernels} kernels were decided: {summary}")
     return cost._replace(output="")
 
 
 def best(costs: Iterable[Cost]) -> Cost:
-    """Other work on the machine only ever adds time."""
-    return min(costs, key=lambda cost: cost.wall)
+    """The least of each figure, since other work on the machine only ever adds time."""
+    return Cost(*map(min, zip(*costs, strict=True)))
 
 
 def row(label: str, inputs: Inputs, size: int, with_peers: bool, repeats: int) -> list[str]:
@@ -99,9 +102,9 @@ def row(label: str, inputs: Inputs, size: int, with_peers: bool, repeats: int) -
 
 def start_up() -> str:
     commands = (("-c", "import click"), (*TRITONLINT, "--help"), (*TRITONLINT, "--version"))
-    bare, usage, version = (1000 * min(measure(*command).wall for _ in range(7)) for command in commands)
+    bare, usage, version = (1000 * min(measure(*command).cpu for _ in range(7)) for command in commands)
     return (
-        f"Start-up, best of 7 by wall time: `--help` {usage:.0f} ms and `--version` {version:.0f} ms, which is "
+        f"Start-up, best of 7: `--help` {usage:.0f} ms and `--version` {version:.0f} ms, which is "
         f'{usage / bare:.1f} and {version / bare:.1f} times the {bare:.0f} ms of `python -c "import click"`.'
     )
 

@@ -41,6 +41,16 @@ def test_interleaved_stores_fill_a_buffer_and_do_not_race():
     assert [each.witness["element"] for each in report.findings if each.rule == "unwritten-output"] == [41]
 
 
+def test_hundreds_of_stores_side_by_side_are_all_decided():
+    parts = [f"tl.store(out_ptr0 + (xindex + {600 * at}), xindex, xmask)" for at in range(300)]
+    cat = copying("k").rsplit("    tl.store", 1)[0] + "".join(f"    {each}\n" for each in parts)
+    statements = f"buf0 = {new(300, 600)}", run("k", "x", "buf0", 600), "return (buf0,)"
+    assert lint(wrapper([cat], *statements)).claims["data-race"]["proved"] == 300
+    report = lint(wrapper([cat.replace("+ 179400)", "+ 599)")], *statements))
+    assert ("data-race", "error") in found(report)
+    assert report.claims["data-race"]["proved"] == 297
+
+
 def test_an_overrun_does_not_hide_a_race():
     shift = copying("k", source="xindex + 7", mutated=["in_ptr0", "out_ptr0"])
     report = lint(wrapper([shift], run("k", "x", "x", 600), "return (x,)"))

@@ -261,6 +261,17 @@ def test_a_kernel_is_analysed_once_across_files_and_names(tmp_path, kernel_runs)
     ]
 
 
+@pytest.mark.parametrize(
+    ("edit", "kernels"), [(("", ""), 1), (("@triton.jit", "# a comment\n@triton.jit"), 1), (("xmask)", "None)"), 2)]
+)
+def test_a_kernels_own_file_counts_only_if_its_code_differs_from_the_wrappers(tmp_path, edit, kernels):
+    text = FIXED.read_text()
+    (tmp_path / "wrapper.py").write_text(text)
+    (tmp_path / "kernel.py").write_text(text.split("'''")[1].replace(*edit))
+    report = lint([str(tmp_path)], Options())
+    assert (len(report.files), report.kernels) == (2, kernels)
+
+
 def test_a_launch_is_analysed_once_however_often_it_is_made(tmp_path, kernel_runs):
     lint([str(FIXED)], Options())
     needed = len(kernel_runs)

@@ -122,14 +122,20 @@ class _Sweep:
         self._shared, self._steps_left = shared, limits.SWEEP_STEPS
 
     def first(self, ours: Region, theirs: Region, low: int, high: int) -> Run | None:
-        spans = [[(box.start, box.end, box) for box in side] for side in (ours, theirs)]
-        edges = {edge for side in spans for span in side for edge in span[:2]}
+        waiting = [sorted([(box.start, box.end, box) for box in side], reverse=True) for side in (ours, theirs)]
+        edges = {edge for side in waiting for span in side for edge in span[:2]}
         edges.update(edge for box in (*ours, *theirs) if box.dimensions for edge in box.repeats_in())
+        self._steps_left -= (len(ours) + len(theirs)) // 16
+        active: list[list[tuple[int, int, Box]]] = [[], []]
         for start, end in pairwise(sorted({low, high, *(edge for edge in edges if low < edge < high)})):
-            self._steps_left -= 1 + (len(ours) + len(theirs)) // 16
+            for ahead, met in zip(waiting, active, strict=True):
+                while ahead and ahead[-1][0] < end:
+                    met.append(ahead.pop())
+                met[:] = [span for span in met if start < span[1]]
+            self._steps_left -= 1 + sum(map(len, active)) // 16
             if self._steps_left < 0:
                 raise limits.LimitExceeded("its addresses are too irregular to compare")
-            here, there = ([box for first, last, box in side if first < end and start < last] for side in spans)
+            here, there = ([box for _, _, box in side] for side in active)
             if here and (found := self._between_edges(_solid(here), _solid(there), start, end)):
                 return found
         return None

@@ -55,7 +55,7 @@ class Reach:
     @property
     def workers(self) -> int:
         """The variables that differ between lanes that run at once."""
-        return self.access.lanes | self.run.space.bits[Kind.PROGRAM]
+        return self.access.lanes | sum(each.bit for each in self.run.programs if isinstance(each, Var))
 
     @property
     def has_one_to_one_form(self) -> bool:

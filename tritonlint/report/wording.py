@@ -108,7 +108,8 @@ def remarks(report: Report, view: View) -> list[Remark]:
 def unknown_text(access: Access) -> str:
     through = f" through {access.pointer}" if access.pointer else ""
     claim = f"{access.rule} at the " if access.rule else ""
-    return f"{claim}{access.kind}{through} in {access.kernel}: {access.reason}"
+    kernel = f" in {access.kernel}" if access.kernel else ""
+    return f"{claim}{access.kind}{through}{kernel}: {access.reason}"
 
 
 def _once(notes_by_path: Iterable[tuple[str, list[str]]]) -> list[tuple[str, str]]:

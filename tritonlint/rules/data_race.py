@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property, reduce
@@ -20,6 +21,7 @@ from ..limits import LimitExceeded
 from ..prove import build
 from ..prove.decide import Query, holds_on_machine
 from ..prove.evaluate import Evaluator, Point
+from ..prove.intervals import Interval
 from ..prove.terms import Expr, Kind, Term, Var, free
 from ..staging.evidence import Evidence
 from ..staging.methods import HELD, watch
@@ -28,6 +30,8 @@ from ..staging.rewrite import Rewrite
 
 _RULE = "data-race"
 _MOST_PAIRS = 20_000
+_TOO_MANY = Undecided("its kernel has too many pairs of accesses")
+_FEW_ACCESSES = 8  # so few are compared pair by pair sooner than they are sorted
 _VERBS = {"load": "loads", "store": "stores another value to", "atomic": "updates"}
 _HELP = (
     "Programs and lanes run in no fixed order, so the result changes from run to run. Write to a new buffer. In the "
@@ -58,16 +62,38 @@ def check(trial: Trial) -> list[Issue]:
     doubt = doubt_about_indices(trial) or ("an access of its kernel is not modelled" if None in by_storage else "")
     first: Issue | None = None
     for accesses in by_storage.values():
-        for at, write in enumerate(accesses):
-            if write.kind in ("store", "atomic"):
-                trial.claim(_RULE, write, Undecided(doubt) if doubt else PROVED)
-                others = [each for each in accesses[:at] if each.kind in ("load", "call")] + accesses[at:]
-                issue = pairs.judge(write, [each for each in others if not write.kind == each.kind == "atomic"])
-                if issue and first and not outranks(issue.severity, first.severity):
-                    first.also(write.site, "this races too")
-                else:
-                    first = issue or first
+        writes = [each for each in accesses if each.kind in ("store", "atomic")]
+        neighbours = _neighbours(trial, accesses) if writes else {}
+        for write in writes:
+            trial.claim(_RULE, write, Undecided(doubt) if doubt else PROVED)
+            issue = pairs.judge(write, neighbours[write])
+            if issue and first and not outranks(issue.severity, first.severity):
+                first.also(write.site, "this races too")
+            else:
+                first = issue or first
     return [first] if first else []
+
+
+def _neighbours(trial: Trial, accesses: list[MemoryAccess]) -> dict[MemoryAccess, list[MemoryAccess]]:
+    """For each access to one storage, those in the same stretch of overlapping spans, in the kernel's order."""
+    if len(accesses) <= _FEW_ACCESSES or not all(_is_placed(trial.run, each) for each in accesses):
+        return dict.fromkeys(accesses, accesses)
+    spans = {each: _span(trial.reach(each)) for each in accesses}
+    neighbours, stretch, end = {}, list[MemoryAccess](), -math.inf
+    for access in sorted(accesses, key=spans.__getitem__):
+        if spans[access][0] >= end:
+            stretch = []
+        neighbours[access], end = stretch, max(end, spans[access][1])
+    for access in accesses:
+        neighbours[access].append(access)
+    return neighbours
+
+
+def _partners(write: MemoryAccess, accesses: list[MemoryAccess]) -> list[MemoryAccess]:
+    """Two writes are compared at the earlier one."""
+    at = accesses.index(write)
+    others = [each for each in accesses[:at] if each.kind in ("load", "call")] + accesses[at:]
+    return [each for each in others if not write.kind == each.kind == "atomic"]
 
 
 class _Pairs:
@@ -78,9 +104,12 @@ class _Pairs:
     def _twin(self) -> _Twin:
         return _Twin(self._run)
 
-    def judge(self, write: MemoryAccess, others: list[MemoryAccess]) -> Issue | None:
+    def judge(self, write: MemoryAccess, neighbours: list[MemoryAccess]) -> Issue | None:
+        if self._left < 0:
+            self._trial.claim(_RULE, write, _TOO_MANY)
+            return None
         found = None
-        for other in others:
+        for other in _partners(write, neighbours):
             if write.barriers // GRID_BARRIER != other.barriers // GRID_BARRIER:
                 continue
             self._left -= 1
@@ -96,7 +125,7 @@ class _Pairs:
     def _pair(self, first: MemoryAccess, second: MemoryAccess) -> tuple[Outcome, Issue | None]:
         run = self._run
         if self._left < 0:
-            return Undecided("its kernel has too many pairs of accesses"), None
+            return _TOO_MANY, None
         if not all(_is_placed(run, each) for each in (first, second)):
             return Undecided("where it or another access to its buffer goes is not known"), None
         write, other = self._trial.reach(first), self._trial.reach(second)
@@ -154,11 +183,15 @@ def _is_constant(value: Expr | None) -> bool:
     return not isinstance(value, Term)
 
 
+def _span(reach: Reach) -> Interval:
+    """Its first byte, and the one after its last."""
+    low, high = reach.run.decider.prover.context(reach.conditions).ranges.of(reach.address)
+    return low, high + reach.width
+
+
 def _spans_differ(a: Reach, b: Reach) -> bool:
-    (a_low, a_high), (b_low, b_high) = (
-        each.run.decider.prover.context(each.conditions).ranges.of(each.address) for each in (a, b)
-    )
-    return bool(a_high + a.width <= b_low or b_high + b.width <= a_low)
+    (a_start, a_end), (b_start, b_end) = _span(a), _span(b)
+    return bool(a_end <= b_start or b_end <= a_start)
 
 
 class _Twin:
