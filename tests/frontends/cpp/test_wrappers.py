@@ -1,6 +1,7 @@
 """C++ wrappers of every release are read whole, and one edit gives its finding or is counted."""
 
 import re
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -169,6 +170,15 @@ def test_a_collective_is_waited_for(wait, rules):
     report = lint(TILED, before_the_launch(collective("all_reduce_", 'arg0_1, "sum", "0"') + wait))
     assert (rules_of(report), report.skipped, report.accesses["unknown"]) == (rules, [], 0)
     assert report.claims["missing-sync"]["proved"] == (not rules)
+
+
+def test_a_kernels_own_file_in_the_cache_is_not_counted_again(tmp_path):
+    (kernel,) = re.findall(r"(?s)async_compile.triton\('\w+', '''(\n.*?) *''', device_str", TILED)
+    for name, text in {"model/model.wrapper.cpp": TILED, f"ab/cab{'c' * 49}.py": textwrap.dedent(kernel)}.items():
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    summary = json_of(tmp_path)["summary"]
+    assert (summary["kernels"], summary["kernels_without_launch"]) == (1, 0)
 
 
 def test_a_cpu_kernel_is_counted():

@@ -60,7 +60,9 @@ def call_by_dispatcher(state: CppState) -> None:
     outputs: list[Variable] = [
         each for each in named if each.type == "RAIIAtenTensorHandle" and isinstance(each.value, Released | None)
     ]
-    operands = [each.value for each in named if isinstance(each.value, Tensor | list) or sizes.is_size(each.value)]
+    operands: list[Value] = [
+        each.value for each in named if isinstance(each.value, Tensor | list) or sizes.is_size(each.value)
+    ]
     if parts[1].endswith("_coalesced_"):  # it changes each tensor of its one list
         operands = [list[Value](tensors_in(operands))]
     operands += _LITERAL.findall(state.source.code, block.start, block.end)  # they stand for its other arguments

@@ -5,16 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import cache
+from textwrap import dedent
 
 from ...graph.events import Launch
 from ...graph.graph import Graph
 from ...graph.kernels import Kernel, Provenance
-from ...inductor.kernels import GeneratedKernel, read_kernel
+from ...inductor.kernels import GeneratedKernel, is_all_of_its_string, read_kernel
 from ...inductor.origins import origin_of
 from ...inductor.releases import RELEASES
 from ...kernel.text import KernelText
 from ...losses import Losses
-from ...sources.document import Document
+from ...sources.document import Document, digest_of_text
 from ..program import Program
 from .interpreter import entry_point, interpret
 from .kernels import kernels_in
@@ -44,7 +45,9 @@ def read_cpp(document: Document, guards: Sequence[str | None], losses: Losses) -
     def program(graph: Graph | None, own: list[KernelText]) -> Program:
         read = (kernels[text.name] for text in own if text.name in kernels)
         definitions = {each.kernel: each.definition for each in read}
-        return Program(document, graph, provenance, [text.digest for text in own], definitions)
+        # A comment indents the text that the kernel's own file holds.
+        copies = [digest_of_text(dedent(text.anchor.source)) for text in own if is_all_of_its_string(text)]
+        return Program(document, graph, provenance, [text.digest for text in own], definitions, copies)
 
     entry = entry_point(source)
     if entry is None:
