@@ -124,6 +124,10 @@ UNKNOWNS = {
     "j0 is not modelled": (PRODUCT, pointwise("tmp5 = libdevice.j0(tmp0)")),
     "after, line": (PRODUCT, edited(PRODUCT, "del arg0_1", "torch.scramble.me(buf0)")),
     "returns 1 value and the other 2": (PRODUCT, edited(PRODUCT, "return (buf0, )", "return (buf0, buf0, )")),
+    "returns 2 values and the other 1": (
+        edited(PRODUCT, "return (buf0, )", "return (buf0, buf0, )"),
+        pointwise("tmp5 = tmp0 * tmp1; tl.store(in_ptr0 + x2, tmp5, xmask)"),
+    ),
     "arg0_1 is float32[210, 45] before and float32[211, 45] after": (PRODUCT, edited(PRODUCT, "210", "211")),
     "a store is out of bounds": (PRODUCT, edited(PRODUCT, "tmp5, xmask)", "tmp5, None)")),
     "NaN on both": (pointwise("tmp5 = tl.log(-1 - tmp0 * tmp0)"), pointwise("tmp5 = tl.sqrt(-1 - tmp1 * tmp1)")),

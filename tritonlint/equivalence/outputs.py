@@ -62,6 +62,10 @@ def outputs_of(runs: Sequence[GraphRun], input_names: list[str]) -> tuple[list[O
     doubt = unlike and f"{unlike[0].name} is {kinds[unlike[0]][0]} before and {kinds[unlike[0]][1]} after"
     if ours != theirs:
         doubt = f"one graph returns {ours} value{'s' * (ours != 1)} and the other {theirs}"
+    if ours != theirs and any(
+        len({each.view(run).storage in run.heap.changed for run in runs}) > 1 for each in changed
+    ):
+        return [], doubt or None  # one graph may return an input's new value, for its caller to store
     sure = returned[:1] if ours != theirs or (saves and unlike) else returned
     return [each for each in (*sure, *changed) if each not in unlike], doubt or None
 
