@@ -11,7 +11,7 @@ from ..dataflow.history import History, Tenant, Use
 from ..dataflow.operators import Role
 from ..dataflow.reach import Reach
 from ..dataflow.selection import selection_of
-from ..graph.events import Launch, Merge, Reuse
+from ..graph.events import Launch, Merge, Reuse, UnboundName
 from ..prove import build
 from ..prove.decide import Query, holds_on_machine
 from ..prove.terms import Kind, free
@@ -124,6 +124,8 @@ def _blame(history: History, use: Use, gap: Gap, is_only_handed_on: bool) -> _Fa
 
 def _wasted(history: History) -> Use | None:
     """A write by a step none of whose results is used. Inductor drops such steps."""
+    if history.gaps or history.unbound or history.graph.all(UnboundName):  # some use is not known
+        return None
 
     def is_unused(write: Use) -> bool:
         tenant = write.tenant
