@@ -17,7 +17,7 @@ def _compiled(text):
 
 class Memory:
     def __init__(self, size, written):
-        self.tenant = 0
+        self.tenant, self.touched = 0, {0}
         self.writer = np.full(size, 0 if written else -1)  # the tenant that last wrote each element
         self.values = np.arange(size) * 1009 + 1  # all different at each launch, which must be right for any data
 
@@ -81,10 +81,13 @@ class Run:
         return View(Memory((shape[0] - 1) * strides[0] + shape[1], False), shape, strides)
 
     def reused(self, view):
+        """A buffer that is never touched hands on what it inherited, as within a fused chain of in-place steps."""
         view.memory.tenant += 1
-        return replace(view, tenant=view.memory.tenant, inherits=view.tenant)
+        inherits = view.tenant if view.tenant in view.memory.touched else view.inherits
+        return replace(view, tenant=view.memory.tenant, inherits=inherits)
 
     def read(self, view, addresses, rule="uninitialized-read", in_place=False, used=True):
+        view.memory.touched.add(view.tenant)
         writers = view.memory.writer[addresses]
         own = (writers == view.tenant) | (in_place & (writers == view.inherits))
         if (writers > view.tenant).any():
@@ -93,6 +96,7 @@ class Run:
             self.faults.add((rule, self.kernel))
 
     def write(self, view, addresses):
+        view.memory.touched.add(view.tenant)
         view.memory.writer[addresses] = view.tenant
 
     def product(self, a, b, out):
