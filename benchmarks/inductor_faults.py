@@ -132,6 +132,19 @@ def program_foreach_swap():
     check(add, floats(100_000), floats(100_000), mutates=True)
 
 
+def program_region_saves_view():
+    @torch.compiler.nested_compile_region
+    def block(x, w):
+        return (x @ w).sin() + x
+
+    def loss(x, w):
+        return block(block(x * 2, w), w).cos().sum()
+
+    x, w = floats(16, 32).requires_grad_(), floats(32, 32).requires_grad_()
+    eager, compiled = (torch.autograd.grad(each(x, w), w)[0] for each in (loss, torch.compile(loss)))
+    print(f"the gradients differ by {(eager - compiled).abs().max():.3g}; the largest is {eager.abs().max():.3g}")
+
+
 def program_argmax_int8():
     check(lambda x: x.argmax(1), small_integers(4, 3000).index_fill_(1, torch.tensor(2999).cuda(), 127))
 

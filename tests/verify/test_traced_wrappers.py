@@ -51,6 +51,18 @@ FAULTS = {
         "buf2 = buf0;  # reuse",
         "of buf0",
     ),
+    "clobbered-buffer freed": (
+        "buf2 = empty_strided_cpu((8, 16), (16, 1), torch.float32)",
+        "buf2 = empty_strided_cpu((8, 16), (16, 1), torch.float32); torch.ops.inductor.resize_storage_bytes_(buf1, 0)",
+        "a storage of 0 bytes",
+    ),
+    "uninitialized-read whose result is overwritten": (
+        "aten.mm.out(arg0_1, buf0, out=buf1)\n    buf2 = empty_strided_cpu((8, 16), (16, 1), torch.float32)\n"
+        "    aten.mm.out(arg0_1, buf1, out=buf2)",
+        "pass\n    buf2 = empty_strided_cpu((8, 16), (16, 1), torch.float32)\n"
+        "    aten.mm.out(arg0_1, buf1, out=buf2); buf1.zero_(); buf2.zero_()",
+        "though the results do not",
+    ),
     "layout-mismatch": ("(128, ), (1, ), 0)", "(128, ), (1, ), 1)", "reaches byte 515"),
     "layout-mismatch assert": ("(buf2, (8, 16), (16, 1))", "(buf2, (8, 16), (1, 8))", "raises at this line"),
 }

@@ -47,6 +47,14 @@ class Clobber(Evidence, tag="clobber"):
         return run_wrapper(self.scene, "check_clobbered", **places)._replace(method=_METHOD)
 
 
+class Freed(Evidence, tag="freed"):
+    needs_wrapper = True
+
+    def plan(self) -> Plan:
+        method = "The wrapper runs on its example inputs, up to this line."
+        return run_wrapper(self.scene, "check_freed")._replace(method=method)
+
+
 class _Overwrite(NamedTuple):
     write: Use
     run: Run | None  # None if it only may hit what is read
@@ -110,7 +118,7 @@ def _after_release(history: History, uses: list[Use]) -> Iterator[Claim | Accusa
                 label,
                 f"{use.actor} {label} after its storage was resized to 0 bytes",
                 "Move the use before the storage is freed, or after it is resized and filled again.",
-                Clobber(Scene(), None, release.site.statement.line, 0, 0),
+                Freed(Scene()),
                 witness={"sizes": sizes_of(history, use)},
                 cause=release,
                 consequence="crash",

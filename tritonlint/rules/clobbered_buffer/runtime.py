@@ -6,6 +6,7 @@ import torch
 
 from ...staging.runtime.tracing import TracedWrapper, address_of, bytes_behind
 from ...staging.runtime.verdicts import CannotRun, Verdict
+from ...staging.runtime.wrappers import RunEnded
 
 
 def check_clobbered(text: str, lines: list[int], origin: int, writer: int, first: int, end: int) -> Verdict:
@@ -32,3 +33,16 @@ def check_clobbered(text: str, lines: list[int], origin: int, writer: int, first
     if seen.get("changed"):
         return "confirmed", f"{seen['changed']} bytes of {seen['name']} have changed by the time that this line uses it"
     return "not-reproduced", "no tensor that this line names was changed by the write"
+
+
+def check_freed(text: str, lines: list[int]) -> Verdict:
+    def at_user(named: dict[str, torch.Tensor], _: object) -> None:
+        for name, tensor in named.items():
+            if tensor.numel() and not tensor.untyped_storage().nbytes():
+                raise RunEnded("confirmed", f"{name} has {tensor.numel()} elements and a storage of 0 bytes here")
+
+    try:
+        TracedWrapper(text, lines[:1]).run({("before", lines[0]): at_user})
+    except RunEnded as end:
+        return end.args[0], end.args[1]
+    return "not-reproduced", "each tensor that this line names has its storage"

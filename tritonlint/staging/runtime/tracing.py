@@ -119,6 +119,20 @@ class TracedWrapper:
             tensors = {name: value for name, value in values.items() if isinstance(value, torch.Tensor)}
             hook({name: tensors[name] for name in names if name in tensors}, tensors)
 
+    def fill_fresh_buffers(self) -> None:
+        """What an earlier run left in them, such as a NaN, would hide a difference or fake one."""
+
+        def filled(allocate: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
+            def call(*arguments: Any, **keywords: Any) -> torch.Tensor:
+                tensor = allocate(*arguments, **keywords)
+                bytes_behind(tensor).fill_(0x3C if tensor.is_floating_point() else 0)  # small and positive
+                return tensor
+
+            return call
+
+        for name in vars(self.module).keys() & {"empty_strided", "empty_strided_cuda", "empty_strided_cpu"}:
+            setattr(self.module, name, filled(getattr(self.module, name)))
+
     def example_inputs(self) -> list[Any]:
         if hasattr(self.module, "get_args"):
             return list(self.module.get_args())
