@@ -20,7 +20,7 @@ def ones(*shape, **options):
 
 class Model(torch.nn.Module):
     def forward(self, x):
-        return x.erf()
+        return x.erf()[x.long()]  # an index that is asserted takes another way through torch 2.16
 
 facts = {"capability": torch.cuda.get_device_capability()}
 assert ctypes.CDLL("libcuda.so.1").cuCtxSetLimit(0, 1024) == 0
@@ -117,7 +117,7 @@ def test_operators_that_eager_mode_compiles_on_demand_return(ran):
 
 def test_cpp_is_written_and_the_script_goes_on(ran):
     [model] = (ran.folder / "kept").rglob("*.wrapper.cpp")
-    assert "triton_poi_fused_erf_0" in model.read_text()
+    assert re.search(r"triton_poi_fused_\w*erf", model.read_text())
     modules = [path.read_text() for path in (ran.folder / "kept").rglob("*.py")]
     assert any("CppWrapperCodeCache" in text and "triton_poi_fused_sqrt_0" in text for text in modules)
     assert [ran.facts[name] for name in ("cpp", "package", "eager")] == [[70], [60], [1, 4, 6, 6]]

@@ -13,7 +13,8 @@ import sympy
 from ..graph.sizes import Size
 
 Sympy = Any  # sympy has no types
-_PLAIN_NAME = re.compile(r"[a-z]\d+")  # any other may mean something else to `sympify`, as `N` and `gamma` do
+# Any other name may mean something else to `sympify`, as `N` and `gamma` do.
+_PLAIN_NAME = re.compile(r"[a-z]\d+|[a-z]\w*_\d+")
 
 
 class _Unspellable(Exception):

@@ -39,6 +39,12 @@ def _skip_kernels(heuristics: ModuleType) -> None:
         else:  # passes that time kernels go on to ask for the register count
             kernel.launchers = [SimpleNamespace(config=kernel.configs[0], n_regs=32, n_spills=0, shared=0)]
 
+    def use_first_config(_original: object, kernel: Any, stream: int) -> bool:
+        """torch 2.16 calls it in place of `run` if an exported kernel asserts. Returns whether it could tune."""
+        run(kernel, stream=stream)
+        return False
+
+    wrap(autotuner, "use_first_config", use_first_config)
     autotuner.precompile = lambda *_args, **_kwargs: None
     autotuner.run = run
 
