@@ -44,8 +44,11 @@ class Trial:
     def __init__(self, seed, case=None):
         self.rng, self.case = random.Random(seed), case or generate(seed)
         self.oracle = Oracle(self.case.source(), seed % 2, (self.case.fixed_grid, 1, 1))
-        self.at_example = self.sweep(self.case.example, self.case.block_settings())
-        self.fit_buffers()
+        try:
+            self.at_example = self.sweep(self.case.example, self.case.block_settings())
+            self.fit_buffers()
+        except OverflowError:  # a literal does not fit its operand, which Triton refuses
+            self.at_example = None
         self.counts, self.complaints = Counter(cases=1), []
 
     def sweep(self, sizes, settings):
@@ -88,6 +91,11 @@ class Trial:
         case = self.case
         task = Task("case.py", (case.guard_expression,) if case.example else ())
         part, *lost = FileLinter(Options(list_accesses=True)).lint(read_text(case.wrapper(), task.path), task)
+        if self.at_example is None:
+            self.counts["refused"] += 1
+            if not any(finding.consequence == "will-not-compile" for finding in part.findings):
+                self.complaints.append("a literal that does not fit is passed")
+            return self
         verdicts = {access.pointer: access.verdict for access in part.report.listed if not access.rule}
         self.counts.update(verdicts.values())
         self.counts["dynamic cases"] += bool(case.example)
