@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -60,6 +61,8 @@ def _tried(
             if plan.sizes in evidence.too_large or (plan.sizes in evidence.sampled and evidence.doubts):
                 continue
             trial = PairTrial(programs, interface, plan, ranges, plan.sizes in evidence.sampled)
+            if evidence.work > _ENOUGH_WORK // 10:
+                gc.collect()  # the last trial's arrays hang on cycles
             try:
                 if witness := trial.difference():
                     return PairVerdict(None, None, "differs", "samples", witness)
