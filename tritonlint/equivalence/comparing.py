@@ -88,6 +88,6 @@ def compare_pair(before: WrapperText, after: WrapperText, asked: Asked = ()) -> 
             return PairVerdict(None, None, "same", "proof", reason="both do the same operations on the same operands")
         from .deciding import decide
 
-        gc.collect()  # the last pair's arrays hang on cycles, and are too few objects to set the collector off
+        gc.collect(1)  # the last pair's arrays hang on cycles, and are too few objects to set the collector off
         return decide(programs, [each.graph for each in programs if each.graph], asked)
     return PairVerdict(None, None, "unknown", reason=losses[0].what, is_our_fault=losses[0].is_our_fault)
