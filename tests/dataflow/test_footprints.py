@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from programs import copying, found, lint, new, run, standing, wrapper
+from programs import copying, found, kernel, lint, new, run, standing, wrapper
 
 
 def random_index(rng, depth):
@@ -55,3 +55,16 @@ def test_an_overrun_does_not_hide_a_race():
     shift = copying("k", source="xindex + 7", mutated=["in_ptr0", "out_ptr0"])
     report = lint(wrapper([shift], run("k", "x", "x", 600), "return (x,)"))
     assert sorted(found(report)) == [("data-race", "error"), ("out-of-bounds", "error")]
+
+
+@pytest.mark.parametrize(("user", "findings"), [("1", []), ("0", [("data-race", "error")])])
+def test_a_load_races_only_in_a_program_that_uses_its_value(user, findings):
+    body = (
+        "old = tl.load(in_out_ptr0)",
+        "if tl.program_id(0) == 1:",
+        "    tl.store(in_out_ptr0, old + 1)",
+        f"if tl.program_id(0) == {user}:",
+        "    tl.store(in_out_ptr0 + 1, old)",
+    )
+    update = kernel("k", "in_out_ptr0", *body, mutated=["in_out_ptr0"])
+    assert found(lint(wrapper([update], run("k", "x", 600), "return (x,)"))) == findings

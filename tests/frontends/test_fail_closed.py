@@ -104,6 +104,11 @@ def test_what_cannot_have_changed_it_leaves_the_proof(body):
     assert (report.accesses["proved"], report.findings, report.skipped) == (3, [], [])
 
 
+def test_code_in_a_string_is_a_named_skip():
+    report = linted(f"exec('buf0.set_()')\n{LAUNCH}")
+    assert "`exec`" in report.skipped[0].reason and report.accesses["unknown"]
+
+
 def test_a_private_name_is_mangled_in_the_runner():
     (finding,) = tritonlint.lint_source(TEXT.replace(KERNEL, "__halve")).findings
     assert (finding.rule, "_Runner__halve" in finding.message) == ("undefined-name", True)

@@ -168,6 +168,20 @@ STATEMENTS = [
     "if 1 > 0:\n    x = 1\ntl.store(p, x)",
     "x = tl.load(p, other=0.0)",
     "x = tl.load(p + 0.5)",
+    *(f"x = tl.arange(0, 4)\ny = x[{index}]" for index in ("0", "1:3", "n", "x > 0", ":, 0", "None", ":, None")),
+    *(f"x = tl.arange(0, 4)\n{use}" for use in ("x[0] = 1", "y = x @ x", "a, b = tl.split(x)", "y = x.shape[0]")),
+    *(f"x = tl.arange(0, {count})\nif x > 0:\n    y = 1" for count in (1, 4)),
+    "x = tl.arange(0, 4)\ny = 1 if x > 0 else 2",
+    "x = tl.arange(0, 4)\nwhile x > 0:\n    x -= 1",
+    *(
+        f"for i in {rounds}:\n    if {test}:\n        {jump}"
+        for rounds in ("range(n)", "tl.static_range(2)")
+        for test in ("n > 1", "1 > 2")
+        for jump in ("break", "continue", "return")
+    ),
+    "while n > 0:\n    if n > 1:\n        return\n    n -= 1",
+    "for i in range(tl.load(p)):\n    pass",
+    *(f"y = {arithmetic}" for arithmetic in ("p + p", "p - p", "p * 2", "p[0]", "2 + p - 1")),
 ]
 
 

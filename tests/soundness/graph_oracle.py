@@ -153,7 +153,8 @@ class Run:
             if kind != "store":
                 self.read(address.view, at, in_place=address.name.startswith("in_out"), used=np.isin(rows, stored_rows))
             for element, row, value in zip(at.tolist(), rows.tolist(), values.tolist(), strict=True):
-                by_element[id(address.view.memory), element].append((kind, row, value))
+                if row in stored_rows:
+                    by_element[id(address.view.memory), element].append((kind, row, value))
         for kind, address, at, _, _ in self.touches:
             if kind != "load":
                 self.write(address.view, at)

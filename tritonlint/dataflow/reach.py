@@ -163,4 +163,5 @@ class Reach:
         if self.access.kind == "load" or not all(map(cell.accounts_for, self.run.space.among(self.workers))):
             return False
         regions[:-1] = [union(regions[:-1])]
+        self._budget.cells_left -= len(regions[0])  # or many cells that do not join would cost their square
         return first_shared(regions[-1], regions[0]) is None

@@ -17,6 +17,8 @@ def truth(state: State, test: Value) -> Expr:
         return int(bool(test))
     if isinstance(test, (Tile, Term)):
         try:
+            if isinstance(test, Tile) and any(isinstance(extent, int) and extent > 1 for extent in test.shape):
+                state.refuse("a block is used as a condition; choose between lanes with `tl.where`")
             return casts.cast(state, casts.to_tensor(test), BOOL).term
         except Unsupported:
             pass

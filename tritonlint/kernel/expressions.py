@@ -19,7 +19,7 @@ from .names import canonical
 from .record import Refused
 from .state import State
 from .text import KernelText
-from .values import UNKNOWN, Helper, Named, Tile, Unsupported, Value, Window, is_constexpr_number
+from .values import UNKNOWN, Helper, Named, Tile, Unsupported, Value, Window, is_constexpr_number, is_tensor
 
 _TYPES = {f"tl.{name}": dtype for name, dtype in BY_TRITON_NAME.items()}
 
@@ -35,6 +35,7 @@ class Expressions:
         self.assigned_at: dict[str, Statement] = {}
         self.damaged = False
         self.in_python = False  # within a `constexpr_function`, where a number stays a number
+        self.in_loop = False  # one that runs at run time, in the current function
         self._synonyms = state.habits.synonyms
         self._imports: dict[str, Value] = {}
 
@@ -166,10 +167,14 @@ class Expressions:
         return Named(name) if is_called else UNKNOWN
 
     def _refuse_name(self, node: Node, complaint: str, kind: Refused) -> Value:
-        self.state.mark, self.locals[node.name] = node.mark, UNKNOWN
-        with suppress(Unsupported):
-            self.state.refuse(f"`{node.name}` {complaint}", kind)
+        self.locals[node.name] = UNKNOWN
+        self.note_refusal(node, f"`{node.name}` {complaint}", kind)
         return UNKNOWN
+
+    def note_refusal(self, node: Node, message: str, kind: Refused = Refused.OPERATION) -> None:
+        self.state.mark = node.mark
+        with suppress(Unsupported):
+            self.state.refuse(message, kind)
 
     def logical(self, node: Node, left: Value) -> Value:
         state = self.state
@@ -219,9 +224,12 @@ class Expressions:
         for axis, part in enumerate(index.args if index.kind == "tuple" else (index,)):
             if part.kind == "slice" and all(end.kind == "absent" for end in part.args):
                 continue
-            if self.evaluate(part) is not None:
-                raise Unsupported
+            picked = self.evaluate(part)
             self.state.mark = node.mark
+            if is_tensor(value) and (part.kind == "slice" or isinstance(picked, int | Tile)):
+                self.state.refuse("a tensor can be indexed only with `:` and `None`; pick lanes with a mask")
+            if picked is not None:
+                raise Unsupported
             value = layout.expand_dims(self.state, value, axis)
         return value
 

@@ -19,7 +19,7 @@ from .loop_body import run_loop
 from .record import Flow, MemoryAccess
 from .state import State
 from .text import KernelText
-from .values import UNKNOWN, Helper, Pointer, Tile, Unsupported, Value, Window, is_constexpr_number
+from .values import UNKNOWN, Helper, Pointer, Tile, Unsupported, Value, Window, is_constexpr_number, is_tensor
 
 
 class _End(NamedTuple):
@@ -102,6 +102,8 @@ class Interpreter(Expressions):
             assertions.device_assert(self.state, self.evaluate(args[0]), self.evaluate(args[1]))
         elif kind == "return":
             value = self.evaluate(args[0])
+            if self.in_loop:
+                self.note_refusal(node, "Triton has no `return` inside a loop, other than `tl.static_range`")
             self.returned.append((self.state.flow, value))
             return False
         elif kind in ("for", "while"):
@@ -109,6 +111,8 @@ class Interpreter(Expressions):
         elif kind == "with":
             self.items(args)
             return self.run_block(statement.body)
+        elif kind in ("break", "continue") and not self.in_python and self.state.is_surely_compiled():
+            self.note_refusal(node, f"Triton has no `{kind}`; put the rest of the loop under a condition")
         elif kind not in ("pass", "import", "global"):
             self.lose([statement], "Triton has no such statement")
         return True
@@ -141,6 +145,8 @@ class Interpreter(Expressions):
         whole = UNKNOWN if target.kind != "index" else self.evaluate(target.args[0])
         place = self.evaluate(target.args[1]) if target.kind == "index" else None
         changed: Value = UNKNOWN
+        if is_tensor(whole):
+            self.note_refusal(target, "a tensor's elements cannot be assigned; make a new one with `tl.where`")
         if isinstance(whole, tuple) and isinstance(place, int) and 0 <= place < len(whole):
             changed = (*whole[:place], value, *whole[place + 1 :])
         if target.args:
@@ -222,18 +228,19 @@ class Interpreter(Expressions):
             reason = f"{definition.name} is recursive, or nested too deeply"
             memory.record_access(state, "call", definition.name, None, reason=reason)
             return UNKNOWN
-        params, flow, in_python = definition.nodes[0].args, state.flow, self.in_python
+        params, flow, context = definition.nodes[0].args, state.flow, (self.in_python, self.in_loop)
         saved = self.locals, self.returned, self.out_of_scope, self.valueless, state.statement
         self.locals, self.returned, self.out_of_scope, self.valueless = {}, [], {}, set()
         state.statement = definition
         self.locals = self.bound_parameters(params, args, keywords) if is_whole else {p.name: UNKNOWN for p in params}
         self.in_python = any("constexpr_function" in line.text for line in definition.decorators)
+        self.in_loop = False
         self.census.steps.take()
         self.depth += 1
         if self.run_block(definition.body):
             self.returned.append((state.flow, None))
         self.depth -= 1
-        ends, self.in_python = self.returned, in_python
+        ends, (self.in_python, self.in_loop) = self.returned, context
         self.locals, self.returned, self.out_of_scope, self.valueless, state.statement = saved
         state.flow = ends[0][0] if len(ends) == 1 and ends[0][0].path == flow.path else flow
         return self.one_of([(_since(flow, end), value) for end, value in ends])

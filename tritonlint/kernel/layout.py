@@ -6,6 +6,7 @@ from ..graph.dtypes import BOOL, I32, DType
 from ..prove import build
 from ..prove.terms import Expr, Term, flags
 from . import casts, operators, shapes
+from .record import Refused
 from .state import State
 from .values import Block, Pointer, Tile, Unsupported, Value, is_constexpr_number
 
@@ -97,6 +98,8 @@ def join(state: State, a: Value, b: Value) -> Block:
 
 def split(state: State, a: Value) -> tuple[Block, ...]:
     shape = shapes.shape_of(a)
+    if shape and isinstance(shape[-1], int) and shape[-1] != 2:
+        state.refuse(f"tl.split takes a block whose last extent is 2, not {shape[-1]}", Refused.SHAPE)
     if not shape or state.extent_key(shape[-1]) != 2:
         raise Unsupported
     old, kept = state.lanes(shape), state.lanes(shape[:-1])

@@ -28,7 +28,7 @@ def run_loop(interpreter: Expressions, node: Node, statement: Statement) -> bool
     if node.kind == "while":
         if interpreter.in_python and (reached := _in_python(interpreter, node.args[0], statement)) is not None:
             return reached
-        _Loop(interpreter, node, statement, loops.unknown_rounds(state)).run(False)
+        _run_once(interpreter, node, statement, loops.unknown_rounds(state), False)
         return True
     function, bounds = _iterated(interpreter, node.args[1])
     is_static = function == "tl.static_range" or interpreter.in_python
@@ -47,8 +47,19 @@ def run_loop(interpreter: Expressions, node: Node, statement: Statement) -> bool
         rounds = loops.rounds_of(state, bounds)
     except Unsupported:
         rounds = loops.unknown_rounds(state)
-    _Loop(interpreter, node, statement, rounds).run(is_static)
+    _run_once(interpreter, node, statement, rounds, is_static)
     return True
+
+
+def _run_once(
+    interpreter: Expressions, node: Node, statement: Statement, rounds: loops.Rounds, is_static: bool
+) -> None:
+    was_in_loop = interpreter.in_loop
+    # Bounds that are not understood may belong to an iterator that Triton unrolls.
+    is_range = node.kind == "while" or rounds.counter is not UNKNOWN
+    interpreter.in_loop |= is_range and not (is_static or interpreter.in_python)
+    _Loop(interpreter, node, statement, rounds).run(is_static)
+    interpreter.in_loop = was_in_loop
 
 
 def _in_python(interpreter: Expressions, test: Node, statement: Statement) -> bool | None:

@@ -43,6 +43,8 @@ def rounds_of(state: State, bounds: Sequence[Value]) -> Rounds:
     if not 1 <= len(bounds) <= 3:
         raise Unsupported
     tensors = [casts.to_tensor(each) for each in (*([0] if len(bounds) == 1 else []), *bounds, 1)[:3]]
+    if any(each.dtype.kind == "float" for each in tensors) and state.dialect.checks_operand_types:
+        state.refuse("a loop's bounds must be integers")
     if any(each.shape or not each.dtype.is_integer for each in tensors):
         raise Unsupported
     # The loop's test is signed whatever its bounds are, and Triton 2.0 always counts in 32 bits.

@@ -35,10 +35,10 @@ def binary(state: State, op: str, a: Value, b: Value) -> Value:
         return _pointer_arithmetic(state, op, b, a)
     if not isinstance(a, Tile) and not isinstance(b, Tile):
         return constexprs.binary(state, op, a, b)
-    if op in ("is", "is not", "in", "not in", "@"):
+    if op in ("is", "is not", "in", "not in"):
         raise Unsupported
-    if op == "**":
-        state.refuse("Triton has no `**` on tensors")
+    if op in ("**", "@"):
+        state.refuse(f"Triton has no `{op}` on tensors")
     compares = op in _COMPARISONS
     weak = not compares or state.dialect.comparisons_take_tensor_type
     dtype, left, right = unified(state, a, b, weak, op in ("/", "//", "%"))
@@ -171,7 +171,9 @@ def _floating(op: str, dtype: DType, a: Expr, b: Expr) -> Expr:
 
 
 def _pointer_arithmetic(state: State, op: str, pointer: Pointer, offset: Value) -> Pointer:
-    if op not in ("+", "-") or isinstance(offset, Pointer):
+    if op in ("*", "/", "//", "%") or (op in ("+", "-") and isinstance(offset, Pointer)):
+        state.refuse(f"Triton has no `{op}` {'between pointers' if op in '+-' else 'on a pointer'}")
+    if op not in ("+", "-"):
         raise Unsupported
     if offset is UNKNOWN or isinstance(offset, Named) or pointer.shape is None:
         return replace(

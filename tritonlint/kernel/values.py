@@ -85,3 +85,8 @@ Value: TypeAlias = Block | Window | Type | Named | Helper | Unknown | Expr | str
 
 def is_constexpr_number(value: Value) -> TypeGuard[Expr]:
     return isinstance(value, (int, float, Term))
+
+
+def is_tensor(value: Value) -> bool:
+    """Surely one: a scalar of unknown type may stand for anything."""
+    return isinstance(value, Pointer) or (isinstance(value, Tile) and (bool(value.shape) or value.dtype.kind != "?"))

@@ -9,6 +9,7 @@ from functools import cached_property, reduce
 
 from ..dataflow.boxes import first_shared
 from ..dataflow.reach import Reach
+from ..dataflow.selection import selection_of
 from ..judging.addresses import doubt_about_indices, within_buffer
 from ..judging.issue import Issue, outranks
 from ..judging.lane_values import determinants
@@ -144,9 +145,22 @@ class _Pairs:
         if not run.meta.tiled and any(each.operation in ("cas", "xchg") for each in run.record.accesses):
             return Undecided("a lock of the kernel's own may order its programs"), None
         outcome = _search(run, self._twin, query, write, other)
+        if second.kind == "load" and isinstance(outcome, Violated):
+            outcome = self._where_it_counts(write, other, outcome)
         if by_choice and isinstance(outcome, Violated):
             outcome = replace(outcome, severity="warning", assumption="harmless only if any of their values will do")
         return outcome, _issue(run, self._twin, outcome, write, other) if isinstance(outcome, Violated) else None
+
+    def _where_it_counts(self, write: Reach, load: Reach, found: Violated) -> Outcome:
+        """Every program of a cooperative reduction loads a running mean, and only the one that stores it uses it."""
+        selection = selection_of(self._run.record, load.access)
+        if selection.condition in (0, 1) or selection.condition in load.conditions:
+            return found
+        used = load.under((*load.conditions, selection.condition))
+        outcome = _search(self._run, self._twin, _meeting(self._trial, self._twin, write, used), write, used)
+        if isinstance(outcome, Proved) and not selection.is_complete:
+            return Undecided("another lane loads what it stores, and seems to drop the value")
+        return outcome
 
 
 def _differs_by_program(run: KernelRun, store: MemoryAccess) -> bool:

@@ -128,6 +128,9 @@ class Calls(Launches):
             return self.extern(f"aten.{operator[2]}", at, args, keywords)
         if name in ("int", "bool") and len(args) == 1 and isinstance(args[0], Tensor):
             return args[0]
+        if path in ("exec", "eval"):
+            self.skip(f"code that is given to `{path}`")
+            return self.give_up_on(list(self.locals))
         if name in _HARMLESS or name in arithmetic.FUNCTIONS:
             return self.unknown(*args)
         return self.give_up(*args, *keywords.values())
