@@ -14,7 +14,7 @@ from tritonlint.config import Config
 from tritonlint.gate.comparison import compare
 from tritonlint.gate.formats import json as json_format
 from tritonlint.gate.formats import markdown, text
-from tritonlint.report.view import View
+from tritonlint.report.view import Presentation
 from tritonlint.results import Access, FileReport, Finding, Place, Report, Skip
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -154,14 +154,14 @@ def with_markup():
 
 @pytest.mark.parametrize("form", [text, markdown, json_format])
 def test_no_control_code_or_workflow_command_gets_through(form):
-    output = form.render(with_markup(), View())
+    output = form.render(with_markup(), Presentation())
     assert "octocat" in output
     assert all(line.isprintable() and not line.lstrip().startswith("::") for line in output.split("\n"))
     assert "##[" not in output
 
 
 def test_markdown_keeps_all_input_in_code_spans():
-    output = markdown.render(with_markup(), View())
+    output = markdown.render(with_markup(), Presentation())
     assert output.count("\n#### ") == 4
     outside = re.sub(r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)", "", output)
     assert not set(outside) & set("@<[`")
@@ -169,7 +169,7 @@ def test_markdown_keeps_all_input_in_code_spans():
 
 def test_markdown_fits_a_comment():
     many = [finding(kernel=f"triton_poi_fused_add_{number}", message="long " * 500) for number in range(500)]
-    output = markdown.render(compared([], many), View())
+    output = markdown.render(compared([], many), Presentation())
     assert len(output) < 65_536
     assert output.count("- **error**") + int(re.search(r"and (\d+) more", output)[1]) == 500
 
@@ -261,7 +261,7 @@ def test_a_side_without_generated_code_is_refused(tmp_path):
 )
 def test_a_weaker_verdict_is_never_called_not_worse(later, words):
     result = compared([access("proved")], later)
-    last_line = text.render(result, View()).splitlines()[-1]
-    assert (result.status, json.loads(json_format.render(result, View()))["regressed"]) == (0, True)
+    last_line = text.render(result, Presentation()).splitlines()[-1]
+    assert (result.status, json.loads(json_format.render(result, Presentation()))["regressed"]) == (0, True)
     assert last_line.startswith("Worse, though not enough to fail")
     assert words in last_line

@@ -14,11 +14,11 @@ from markdown_it import MarkdownIt
 from tritonlint.cli.options import FORMATS
 from tritonlint.report.escaping import markdown_code, terminal_text
 from tritonlint.report.excerpt import excerpt
-from tritonlint.report.view import View
+from tritonlint.report.view import Presentation
 from tritonlint.report.wording import summary
 from tritonlint.results import RULES, Access, FileReport, Finding, Place, Report, Skip, Verification
 
-VIEW = View(show_unknown=True, baselined=2)
+VIEW = Presentation(show_unknown=True, baselined=2)
 HOSTILE = "::error::a\n::warning::b\r\x1b[2J\x9b\u202e\udcff ##[error]c %0A [x](https://example.invalid) {0}"
 
 
@@ -99,7 +99,7 @@ def test_every_format_shows_verification_and_skips_but_never_evidence(name):
 @pytest.mark.parametrize("name", FORMATS)
 def test_unknown_accesses_are_listed_only_on_request(name):
     assert "index read from memory" in render(name, sample())
-    assert "index read from memory" not in render(name, sample(), View())
+    assert "index read from memory" not in render(name, sample(), Presentation())
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -132,7 +132,10 @@ def test_lintrunner_gets_no_path_that_it_would_print_raw():
 @pytest.mark.parametrize("name", ["github", "lintrunner", "sarif"])
 def test_strict_makes_a_skip_an_error(name):
     report = replace(sample(), findings=[])
-    errors = [len(re.findall(r'^::error|"error"', render(name, report, View(strict=on)), re.M)) for on in (False, True)]
+    errors = [
+        len(re.findall(r'^::error|"error"', render(name, report, Presentation(strict=on)), re.M))
+        for on in (False, True)
+    ]
     assert errors[1] == errors[0] + 1
 
 
@@ -256,7 +259,7 @@ def test_claims_are_counted_and_the_unknown_ones_listed():
     report = Report(files=[file, file])
     counts = {"proved": 2, "proved_at_example": 2, "violated": 0, "unknown": 2}
     assert json.loads(render("json", report))["summary"]["claims"] == {"data-race": counts}
-    assert render("full", report, View(show_unknown=True)).split("\n")[:3] == [
+    assert render("full", report, Presentation(show_unknown=True)).split("\n")[:3] == [
         "a.py:5: unknown: data-race at the store through out_ptr0 in k: too hard",
         "not covered: 4 extern calls, 2 unknown claims",
         "only at the example sizes: 2 accesses: no guards were found",
@@ -265,7 +268,7 @@ def test_claims_are_counted_and_the_unknown_ones_listed():
 
 
 def test_sarif_doubles_every_brace_and_fails_beside_an_error():
-    run = json.loads(render("sarif", sample(), View(strict=True)))["runs"][0]
+    run = json.loads(render("sarif", sample(), Presentation(strict=True)))["runs"][0]
     assert run["invocations"][0]["executionSuccessful"] is False
     pages = "".join(rule["help"]["text"] for rule in run["tool"]["driver"]["rules"])
     assert "{{" in pages

@@ -18,7 +18,7 @@ from .derive import Deriver
 from .forms import End
 
 
-class Reach(NamedTuple):
+class OffsetSpan(NamedTuple):
     """In elements, from the start of the storage."""
 
     low: End = None
@@ -44,10 +44,10 @@ def _position(run: KernelRun, access: MemoryAccess) -> tuple[Expr, Expr | None, 
     return build.add(pointer.offset, start), extent, conditions_of(run, access.flow, access.mask, pointer.offset)
 
 
-def reach_of(deriver: Deriver, access: MemoryAccess, examples: Mapping[str, int]) -> Reach:
+def reach_of(deriver: Deriver, access: MemoryAccess, examples: Mapping[str, int]) -> OffsetSpan:
     """Where the derived bounds stray outside the buffer and the prover shows that no lane does, its ends stand in."""
     if (position := _position(deriver.run, access)) is None:
-        return Reach()
+        return OffsetSpan()
     offset, end, conditions = position
     (low, high), extent = deriver.ends(offset, conditions), None if end is None else deriver.size(end)
 
@@ -59,7 +59,7 @@ def reach_of(deriver: Deriver, access: MemoryAccess, examples: Mapping[str, int]
     if extent is not None and end is not None:
         strays = high is None or (at(high - extent + 1, examples) or 0) > 0
         high = extent - 1 if strays and holds(build.lt(offset, end)) else high
-    return Reach(low, high, extent)
+    return OffsetSpan(low, high, extent)
 
 
 def is_reached(at_example: KernelRun, site: Site, low: int, high: int) -> bool:

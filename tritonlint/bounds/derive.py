@@ -16,7 +16,7 @@ from ..kernel.run import KernelRun
 from ..prove import build
 from ..prove.terms import DIVISIONS, OPAQUE, Expr, Kind, Term, Var, flags, interval, subterms
 from .algebra import ONE, ZERO, SizeAlgebra, TooComplex, times
-from .forms import End, Form, Forms
+from .forms import DigitSum, End, Forms
 from .spelling import Sympy
 
 _CASE_DEPTH = 3
@@ -30,7 +30,7 @@ class Deriver:
 
     def __init__(self, run: KernelRun) -> None:
         self.run = run
-        self._cases: dict[tuple[Expr, ...], _Case] = {}
+        self._cases: dict[tuple[Expr, ...], _UnderConditions] = {}
         self._terms_left = 0
 
     def ends(self, term: Expr, conditions: tuple[Expr, ...]) -> tuple[End, End]:
@@ -45,9 +45,9 @@ class Deriver:
             return SizeAlgebra(self.run, self.run.running).size(term)
         return None
 
-    def case(self, conditions: tuple[Expr, ...], depth: int) -> _Case:
+    def case(self, conditions: tuple[Expr, ...], depth: int) -> _UnderConditions:
         if conditions not in self._cases:
-            self._cases[conditions] = _Case(self, conditions, depth)
+            self._cases[conditions] = _UnderConditions(self, conditions, depth)
         return self._cases[conditions]
 
     def spend(self) -> None:
@@ -56,14 +56,14 @@ class Deriver:
             raise TooComplex
 
 
-class _Case:
+class _UnderConditions:
     """Terms as forms, where some conditions hold."""
 
     def __init__(self, deriver: Deriver, conditions: tuple[Expr, ...], depth: int) -> None:
         self._deriver, self._conditions, self._depth = deriver, conditions, depth
         self._space, self._ranges = deriver.run.space, deriver.run.decider.prover.context(conditions).ranges
         self._algebra = SizeAlgebra(deriver.run, conditions)
-        self._forms, self._known = Forms(self._algebra), dict[Term, Form]()
+        self._forms, self._known = Forms(self._algebra), dict[Term, DigitSum]()
         # An axis must have its mask before it is split into digits, and masks of axes are the shallowest terms.
         for condition in sorted((each for each in conditions if isinstance(each, Term)), key=self._depth_of):
             self._assume(condition, True)
@@ -88,7 +88,7 @@ class _Case:
         elif op in ("lt", "eq") and all(map(_is_integer, args)):
             gap = self._form(args[0]).plus(self._form(args[1]), -ONE)
             if truth:
-                self._forms.assume_at_most_zero(gap.plus(Form(ONE)) if op == "lt" else gap)
+                self._forms.assume_at_most_zero(gap.plus(DigitSum(ONE)) if op == "lt" else gap)
             if truth == (op == "eq"):
                 self._forms.assume_at_most_zero(gap.scaled(-ONE))
 
@@ -112,17 +112,17 @@ class _Case:
         )
         return low, high
 
-    def _form(self, term: Expr) -> Form:
+    def _form(self, term: Expr) -> DigitSum:
         if (size := self._algebra.size(term)) is not None:
-            return Form(size)
+            return DigitSum(size)
         if not isinstance(term, Term) or not _is_integer(term):
-            return Form.between(None, None)
+            return DigitSum.between(None, None)
         if term not in self._known:
             self._deriver.spend()
-            self._known[term] = self._converted(term) or Form.between(*self._interval(term))
+            self._known[term] = self._converted(term) or DigitSum.between(*self._interval(term))
         return self._known[term]
 
-    def _converted(self, term: Term) -> Form | None:
+    def _converted(self, term: Term) -> DigitSum | None:
         op, args = term.op, term.args
         if isinstance(term, Var):
             return self._variable(term)
@@ -137,38 +137,38 @@ class _Case:
         method = {"mul": self._product, "tile": self._tile, "where": self._choice, "abs": self._magnitude}.get(op)
         return method(term) if method else self._extreme(term) if op in ("min", "max") else None
 
-    def _variable(self, var: Var) -> Form | None:
+    def _variable(self, var: Var) -> DigitSum | None:
         if var.kind in (Kind.DATA, Kind.UNKNOWN, Kind.BLOCK) and isinstance(var.high, int):
             return None
-        return Form.between(self.ends(var.low)[0], self.ends(var.high)[1])
+        return DigitSum.between(self.ends(var.low)[0], self.ends(var.high)[1])
 
-    def _tile(self, term: Term) -> Form | None:
+    def _tile(self, term: Term) -> DigitSum | None:
         _, _, block, counted = term.args
         count, blocks = self._algebra.size(counted), getattr(block, "choices", None) or interval(block)
         if count is None:
             return self._form(term.args[0]).plus(self._form(term.args[1]))
         if self._algebra.proves(build.lt(term, counted)):
-            return Form.between(ZERO, count - 1)
+            return DigitSum.between(ZERO, count - 1)
         largest = [sympy.Integer(a) for a in set(blocks) if not any(b > a and b % a == 0 for b in blocks)]
         padded = (times(each, self._algebra.floor(count + each - 1, each)) for each in largest)
-        return Form.between(ZERO, reduce(self._algebra.most, padded) - 1)
+        return DigitSum.between(ZERO, reduce(self._algebra.most, padded) - 1)
 
-    def _product(self, term: Term) -> Form | None:
+    def _product(self, term: Term) -> DigitSum | None:
         a, b = (self._form(each).in_digits() for each in term.args)
         counter, block = term.args
         if isinstance(counter, Var) and counter.covers and counter.covers[1] is block:  # where a block starts
-            return Form.between(ZERO, self.ends(build.sub(counter.covers[0], 1))[1])
+            return DigitSum.between(ZERO, self.ends(build.sub(counter.covers[0], 1))[1])
         if not (a.coefficients and b.coefficients):
             return a.scaled(b.constant) if a.coefficients else b.scaled(a.constant)
         (a_low, a_high), (b_low, b_high) = map(self.ends, term.args)
         if any(end is None for end in (a_low, a_high, b_low, b_high)):
             return None
         if self._algebra.le(ZERO, a_low) and self._algebra.le(ZERO, b_low):
-            return Form.between(times(a_low, b_low), times(a_high, b_high))
+            return DigitSum.between(times(a_low, b_low), times(a_high, b_high))
         corners = [times(x, y) for x in (a_low, a_high) for y in (b_low, b_high)]
-        return Form.between(reduce(self._algebra.least, corners), reduce(self._algebra.most, corners))
+        return DigitSum.between(reduce(self._algebra.least, corners), reduce(self._algebra.most, corners))
 
-    def _division(self, op: str, dividend: Expr, divisor: Expr) -> Form | None:
+    def _division(self, op: str, dividend: Expr, divisor: Expr) -> DigitSum | None:
         algebra, form, by = self._algebra, self._form(dividend), self._form(divisor).in_digits()
         low, high = self.ends(dividend)
         is_natural = (low is not None and algebra.le(ZERO, low)) or algebra.proves(build.le(0, dividend))
@@ -178,12 +178,12 @@ class _Case:
         if least is None or most is None or not algebra.le(ONE, least):
             return None
         if op.endswith("mod"):
-            return Form.between(ZERO if is_natural or op == "floormod" else 1 - most, most - 1)
+            return DigitSum.between(ZERO if is_natural or op == "floormod" else 1 - most, most - 1)
         if not is_natural or low is None or high is None:
             return None
-        return Form.between(algebra.floor(algebra.most(low, ZERO), most), algebra.floor(high, least))
+        return DigitSum.between(algebra.floor(algebra.most(low, ZERO), most), algebra.floor(high, least))
 
-    def _choice(self, term: Term) -> Form | None:
+    def _choice(self, term: Term) -> DigitSum | None:
         test, *sides = term.args
         tests = (test, build.negate(test))
         for holds, side in zip(tests, sides, strict=True):
@@ -197,9 +197,9 @@ class _Case:
         ]
         (a_low, a_high), (b_low, b_high) = ends
         low = None if a_low is None or b_low is None else self._algebra.least(a_low, b_low)
-        return Form.between(low, None if a_high is None or b_high is None else self._algebra.most(a_high, b_high))
+        return DigitSum.between(low, None if a_high is None or b_high is None else self._algebra.most(a_high, b_high))
 
-    def _extreme(self, term: Term) -> Form:
+    def _extreme(self, term: Term) -> DigitSum:
         pick = self._algebra.least if term.op == "min" else self._algebra.most
 
         def of(ends: tuple[End, End], one_is_enough: bool) -> Sympy | None:
@@ -207,15 +207,15 @@ class _Case:
             return reduce(pick, known) if len(known) >= 2 - one_is_enough else None
 
         lows, highs = zip(*map(self.ends, term.args), strict=True)
-        return Form.between(of(lows, term.op == "max"), of(highs, term.op == "min"))
+        return DigitSum.between(of(lows, term.op == "max"), of(highs, term.op == "min"))
 
-    def _magnitude(self, term: Term) -> Form:
+    def _magnitude(self, term: Term) -> DigitSum:
         (low, high), algebra = self.ends(term.args[0]), self._algebra
         if low is None or high is None:
-            return Form.between(ZERO, None)
+            return DigitSum.between(ZERO, None)
         if algebra.le(ZERO, low) or algebra.le(high, ZERO):
             return self._form(term.args[0]).scaled(ONE if algebra.le(ZERO, low) else -ONE)
-        return Form.between(algebra.most(algebra.most(low, -high), ZERO), algebra.most(-low, high))
+        return DigitSum.between(algebra.most(algebra.most(low, -high), ZERO), algebra.most(-low, high))
 
 
 def _is_integer(term: Expr) -> bool:

@@ -31,7 +31,7 @@ def bounds(paths: tuple[str, ...], output_format: str, no_cache: bool, **setting
 
     from tritonlint.engine.options import Options
     from tritonlint.report import bounds as formats
-    from tritonlint.report.view import View
+    from tritonlint.report.view import Presentation
 
     given, config = resolve_paths(paths), replace(resolve_config(**settings), sizes=())
     report = run_engine(given, config, no_cache=no_cache, bounds=True)
@@ -40,7 +40,9 @@ def bounds(paths: tuple[str, ...], output_format: str, no_cache: bool, **setting
         file.bounds = [replace(each, accesses=[a for a in each.accesses if wants(a.kernel)]) for each in file.bounds]
     if report.files or report.skipped or output_format == "json":
         write_output(
-            formats.as_json(report) if output_format == "json" else formats.as_text(report, View(colour=wants_colour()))
+            formats.as_json(report)
+            if output_format == "json"
+            else formats.as_text(report, Presentation(colour=wants_colour()))
         )
     if not report.files:
         raise Refusal(nothing_read(report, given, config))

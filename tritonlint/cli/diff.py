@@ -63,7 +63,7 @@ def diff(
     Exits 2 if a side holds no generated code or met an internal error, and otherwise 0.
     """
     from tritonlint.gate.comparison import compare, with_values
-    from tritonlint.report.view import View
+    from tritonlint.report.view import Presentation
 
     if before == after == "-":
         raise click.UsageError("Only one side can be standard input.")
@@ -84,7 +84,7 @@ def diff(
             verdicts, missing = verify_differences(verdicts, device or 0, verify_timeout)
         comparison = with_values(comparison, verdicts, config)
     render = import_module(f"tritonlint.gate.formats.{output_format}").render
-    write_output(render(comparison, View(colour=wants_colour())))
+    write_output(render(comparison, Presentation(colour=wants_colour())))
     if missing:
         raise Refusal(missing)
     context.exit(comparison.status)

@@ -149,10 +149,10 @@ def usable_cores() -> int:
 
 
 def _render(report: Report, output_format: str, config: Config, baselined: int) -> str:
-    from tritonlint.report.view import View
+    from tritonlint.report.view import Presentation
 
     fails_on_unknown = config.fail_on == "unknown"
-    view = View(
+    view = Presentation(
         config.show_unknown or fails_on_unknown, config.fails_on_skips, wants_colour(), baselined, fails_on_unknown
     )
     text: str = import_module(f"tritonlint.report.{output_format}").render(report, view)

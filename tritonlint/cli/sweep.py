@@ -21,7 +21,7 @@ from tritonlint.cli.run import checked_settings
 from tritonlint.cli.streams import Refusal, refusing_bad_input, tell, write_output
 
 if TYPE_CHECKING:
-    from tritonlint.sweep.programs import Program
+    from tritonlint.sweep.programs import SweepProgram
     from tritonlint.sweep.session import Sweep
 
 _SECONDS_BETWEEN_LOG_LINES = 30
@@ -110,7 +110,7 @@ def _inductor_options(settings: Sequence[str]) -> dict[str, str]:
     return options
 
 
-def _compile(sweep: Sweep, programs: Sequence[Program], jobs: int, timeout: float) -> None:
+def _compile(sweep: Sweep, programs: Sequence[SweepProgram], jobs: int, timeout: float) -> None:
     from tritonlint.report.wording import counted
 
     pending = sweep.enter(programs)

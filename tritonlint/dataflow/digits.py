@@ -51,15 +51,15 @@ class Form(NamedTuple):
         return length
 
 
-class _NoForm(Exception):
+class _NotDigits(Exception):
     pass
 
 
 def form_of(address: Expr, width: int, conditions: tuple[Expr, ...], prover: Prover) -> Form | None:
     """Raises LimitExceeded."""
     try:
-        return _Reader(width, conditions, prover).form(address)
-    except _NoForm:
+        return _DigitReader(width, conditions, prover).form(address)
+    except _NotDigits:
         return None
 
 
@@ -81,7 +81,7 @@ def _blocked(term: Term) -> tuple[Var, Expr, Var] | None:
     return None
 
 
-class _Reader:
+class _DigitReader:
     def __init__(self, width: int, conditions: tuple[Expr, ...], prover: Prover) -> None:
         self._width = width
         self._conditions, self._prover, self._measure = conditions, prover, Measure(prover)
@@ -113,18 +113,18 @@ class _Reader:
             else:
                 digit = self._digit(term)
                 strides[digit] = strides.get(digit, 0) + scale
-        raise _NoForm
+        raise _NotDigits
 
     def _digit(self, term: Any) -> Digit:
         if not isinstance(term, Term):
-            raise _NoForm
+            raise _NotDigits
         if term.op not in ("div", "mod", "floordiv", "floormod"):
             index = self._index(term)
             return Digit(index, 1, index.length)
         inner, by = self._digit(_bare(term.args[0])), self._measure(term.args[1])
         rest = None if by is None else quotient(inner.radix, by)
         if by is None or rest is None:
-            raise _NoForm
+            raise _NotDigits
         return Digit(inner.of, inner.divisor, by) if "mod" in term.op else Digit(inner.of, inner.divisor * by, rest)
 
     def _index(self, term: Term) -> Index:
@@ -141,9 +141,9 @@ class _Reader:
         elif isinstance(term, Var) and term.kind in _COUNTERS and term.low == 0:
             bits, whole = term.bit * (term.kind is not Kind.STEP), build.add(term.high, 1)
         else:
-            raise _NoForm
+            raise _NotDigits
         if any(bits & other.bits for other in self._indices.values()):
-            raise _NoForm
+            raise _NotDigits
         index = self._indices[term] = Index(name, self._count(term, whole), bits)
         return index
 
@@ -164,7 +164,7 @@ class _Reader:
     def _finished(self, constant: Amount, strides: dict[Digit, Amount]) -> Form:
         for a, b in combinations(strides, 2):
             if a.of == b.of and not any(quotient(y.divisor, x.divisor * x.radix) for x, y in ((a, b), (b, a))):
-                raise _NoForm
+                raise _NotDigits
         told_apart = 0
         for index in self._indices.values() if self._never_overlap(strides) else ():
             values: Amount = 1

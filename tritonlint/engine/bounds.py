@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import NamedTuple
 
-from ..bounds.accesses import Reach, at, is_reached, reach_of
+from ..bounds.accesses import OffsetSpan, at, is_reached, reach_of
 from ..bounds.algebra import applied
 from ..bounds.derive import Deriver
 from ..bounds.forms import End
@@ -82,14 +82,14 @@ def _rows(
 ) -> Iterator[tuple[Site, _Row]]:
     """An access that is unrolled, or has several configurations, gets the bounds of them all."""
     definition, examples = program.definitions[launch.kernel], planner.examples
-    reaches, rows = dict[Site, list[Reach]](), dict[Site, _Row]()
+    reaches, rows = dict[Site, list[OffsetSpan]](), dict[Site, _Row]()
     for facts in variants:
         deriver = Deriver(run_kernel(definition, facts, planner.everywhere(launch, facts)))
         for access in deriver.run.record.accesses:
             row = _Row(access.kind, access.pointer.param if access.pointer else None)
             is_one_buffer = rows.setdefault(access.site, row) == row
             reaches.setdefault(access.site, []).append(
-                reach_of(deriver, access, examples) if is_one_buffer else Reach()
+                reach_of(deriver, access, examples) if is_one_buffer else OffsetSpan()
             )
     at_example = [run_kernel(definition, *planner.plan(launch, facts).example) for facts in variants]
     for site, row in rows.items():

@@ -41,7 +41,7 @@ class _Case(NamedTuple):
     everywhere: Judgement
 
 
-class _Fault(NamedTuple):
+class _BreakingSize(NamedTuple):
     size: int
     issue: Issue
     case: _Case
@@ -59,7 +59,7 @@ def largest_safe(program: Program, analyser: Analyser, ignore_guards: bool = Fal
                 cases[key] = _Case(launch, facts, analyser.judge(program.definitions[launch.kernel], facts, scenario))
     examples = {name: each.example for name, each in graph.symbols.items() if each.example is not None}
     doubtful = [case for case in cases.values() if case.everywhere.issues or not _is_proved(case.everywhere)]
-    search = _Search(program, analyser, planner, doubtful, examples)
+    search = _SizeSearch(program, analyser, planner, doubtful, examples)
     return [search.largest(name) for name in examples]
 
 
@@ -67,7 +67,7 @@ def _is_proved(judgement: Judgement) -> bool:
     return not judgement.unread and all(each.standing is Standing.PROVED for each in judgement.verdicts.values())
 
 
-class _Search(NamedTuple):
+class _SizeSearch(NamedTuple):
     program: Program
     analyser: Analyser
     planner: Planner
@@ -101,7 +101,7 @@ class _Search(NamedTuple):
             else result
         )
 
-    def _bound(self, name: str, fault: _Fault) -> str:
+    def _bound(self, name: str, fault: _BreakingSize) -> str:
         """In all the sizes, if the launch shows the same fault with all of them free."""
         alike = (each for each in fault.case.everywhere.issues if each.rule == fault.issue.rule)
         for bound in (each.bound for each in (*alike, fault.issue) if each.bound is not None):
@@ -123,16 +123,18 @@ class _Search(NamedTuple):
                 most = last_holding(bound, name, start, most)
         return most
 
-    def _judge(self, name: str, first: int, last: int) -> tuple[_Fault | None, bool]:
+    def _judge(self, name: str, first: int, last: int) -> tuple[_BreakingSize | None, bool]:
         """The fault at the smallest size in this span that was found, and whether all is proved there."""
-        faults, proved = list[_Fault](), True
+        faults, proved = list[_BreakingSize](), True
         for case in self.cases:
             for guards in self.planner.entries():
                 judgement = self._judge_case(case, guards, name, first, last)
                 proved = proved and _is_proved(judgement) and not case.launch.at_example_only
                 for issue in judgement.issues:
                     values = (issue.witness or {}).get("sizes")
-                    faults.append(_Fault(values.get(name, first) if isinstance(values, dict) else first, issue, case))
+                    faults.append(
+                        _BreakingSize(values.get(name, first) if isinstance(values, dict) else first, issue, case)
+                    )
         return min(faults, key=lambda fault: fault.size, default=None), proved
 
     def _judge_case(self, case: _Case, guards: Guards, name: str, first: int, last: int) -> Judgement:

@@ -20,7 +20,7 @@ from tritonlint.gate.baseline import BaselineError, new_findings, read_baseline
 from tritonlint.gate.decision import decide
 from tritonlint.gate.occurrences import Counts
 from tritonlint.report import concise, full
-from tritonlint.report.view import View
+from tritonlint.report.view import Presentation
 from tritonlint.report.wording import counted
 from tritonlint.results import RULES, Report
 
@@ -131,7 +131,7 @@ class LintingHooks:
         selected = report.findings
         report = replace(report, findings=new_findings(self._known, selected))
         show_unknown = config.show_unknown or config.fail_on == "unknown"
-        view = View(show_unknown, config.fails_on_skips, baselined=len(selected) - len(report.findings))
+        view = Presentation(show_unknown, config.fails_on_skips, baselined=len(selected) - len(report.findings))
         totals = Counter({"wrapper": len(report.files), "kernel": report.kernels})
         totals.update(finding.severity for finding in report.findings)
         outcome: dict[str, Any] = {"totals": dict(totals), "remarks": []}

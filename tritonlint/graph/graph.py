@@ -26,6 +26,7 @@ class Graph:
     # For each storage, others that may be the same: an operator may return a view of its operand.
     may_alias: dict[Storage, list[Storage]] = field(default_factory=dict)
     exported: bool = False  # its guards are the ranges that were declared for it, and nothing recompiles it
+    is_lone_launch: bool = False  # what wrote its buffers before is not known
 
     def all(self, kind: type[_Kind]) -> list[_Kind]:
         return [event for event in self.events if isinstance(event, kind)]

@@ -14,7 +14,7 @@ from .state import State
 from .values import UNKNOWN, Pointer, Shape, Tile, Value, Window
 
 
-class Slot(NamedTuple):
+class CarriedTerm(NamedTuple):
     """A term in a value that a loop may change. `dtype` is None for an offset."""
 
     term: Expr
@@ -22,13 +22,13 @@ class Slot(NamedTuple):
     shape: Shape
 
 
-def slots_of(value: Value) -> list[Slot]:
+def slots_of(value: Value) -> list[CarriedTerm]:
     if isinstance(value, Tile):
-        return [Slot(value.term, value.dtype, value.shape)]
+        return [CarriedTerm(value.term, value.dtype, value.shape)]
     if isinstance(value, Pointer):
-        return [Slot(value.offset, None, value.shape or ())]
+        return [CarriedTerm(value.offset, None, value.shape or ())]
     if isinstance(value, Window):
-        return [Slot(offset, None, ()) for offset in value.offsets or ()]
+        return [CarriedTerm(offset, None, ()) for offset in value.offsets or ()]
     return [slot for each in value for slot in slots_of(each)] if isinstance(value, tuple) else []
 
 
@@ -57,7 +57,7 @@ def keeps_its_base(before: Value, after: Value) -> bool:
     return is_alike and with_terms(before, blank) == with_terms(after, blank)
 
 
-def placeholder(state: State, slot: Slot, low: Expr | None = None, high: Expr | None = None) -> Term:
+def placeholder(state: State, slot: CarriedTerm, low: Expr | None = None, high: Expr | None = None) -> Term:
     """A slot's value in some round."""
     dtype = slot.dtype or I64
     if not dtype.is_integer:

@@ -90,7 +90,7 @@ def _iterated(interpreter: Expressions, iterable: Node) -> tuple[str, list[Value
 class _Part:
     """One term of a carried value, and what is known of how it changes."""
 
-    slot: carried.Slot
+    slot: carried.CarriedTerm
     holder: Term
     in_round: Term | None = None  # what stood for it in the second pass
     update: Expr | None = None  # in terms of the holders

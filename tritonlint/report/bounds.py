@@ -8,7 +8,7 @@ from dataclasses import asdict
 from itertools import groupby
 
 from tritonlint.report.escaping import json_text, terminal_text
-from tritonlint.report.view import View
+from tritonlint.report.view import Presentation
 from tritonlint.report.wording import counted
 from tritonlint.results import AccessBounds, GraphBounds, Report, SizeBounds
 
@@ -28,7 +28,7 @@ def as_json(report: Report) -> str:
     return json_text(document, indent=2) + "\n"
 
 
-def as_text(report: Report, view: View) -> str:
+def as_text(report: Report, view: Presentation) -> str:
     lines, accesses = list[str](), list[AccessBounds]()
     for file in report.files:
         for graph in (each for each in file.bounds if each.sizes or each.accesses):

@@ -8,7 +8,7 @@ from tritonlint.report.concise import footer
 from tritonlint.report.escaping import terminal_text
 from tritonlint.report.excerpt import excerpt
 from tritonlint.report.triage import repeats
-from tritonlint.report.view import SEVERITY_STYLES, View
+from tritonlint.report.view import SEVERITY_STYLES, Presentation
 from tritonlint.report.wording import counted, details, headline
 from tritonlint.results import Finding, Report
 
@@ -16,12 +16,12 @@ _FRAME = "bold blue"
 _MOST_REPEATS = 3
 
 
-def render(report: Report, view: View) -> str:
+def render(report: Report, view: Presentation) -> str:
     entries = (diagnostic(first, view, others) for first, *others in repeats(report.findings))
     return "\n".join([*entries, *footer(report, view), ""])
 
 
-def diagnostic(finding: Finding, view: View, others: Sequence[Finding] = ()) -> str:
+def diagnostic(finding: Finding, view: Presentation, others: Sequence[Finding] = ()) -> str:
     """`others` show the same fault elsewhere."""
     heading = view.paint(f"{finding.severity}[{finding.rule}]", SEVERITY_STYLES[finding.severity])
     margin = " " * max(len(str(place.line)) for place in (finding.place, *finding.related))
@@ -46,7 +46,7 @@ def _elsewhere(others: Sequence[Finding]) -> list[tuple[str, str]]:
     return [("also at", place) for place in places]
 
 
-def _source_lines(finding: Finding, margin: str, view: View) -> list[str]:
+def _source_lines(finding: Finding, margin: str, view: Presentation) -> list[str]:
     """The faulty place first, then the related ones in the order that tells the story."""
     bar = f"{margin} {view.paint('|', _FRAME)}"
     marked = [(finding.place, "^", SEVERITY_STYLES[finding.severity])]

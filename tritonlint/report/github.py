@@ -5,12 +5,12 @@ from __future__ import annotations
 from tritonlint.report.escaping import github_message, github_property
 from tritonlint.report.model_place import place_in_repository
 from tritonlint.report.triage import worst_first
-from tritonlint.report.view import View
+from tritonlint.report.view import Presentation
 from tritonlint.report.wording import description, remarks, summary
 from tritonlint.results import Finding, Report
 
 
-def render(report: Report, view: View) -> str:
+def render(report: Report, view: Presentation) -> str:
     lines = list(map(_finding, worst_first(report.findings)))  # GitHub shows only the first ten of a step
     for remark in remarks(report, view):
         kind, path, text, line = remark

@@ -6,14 +6,14 @@ from dataclasses import asdict
 
 from tritonlint.report.escaping import json_text
 from tritonlint.report.fingerprint import fingerprint
-from tritonlint.report.view import View
+from tritonlint.report.view import Presentation
 from tritonlint.results import FileReport, Finding, Place, Report
 from tritonlint.version import __version__
 
 _SCHEMA_VERSION = 1
 
 
-def render(report: Report, view: View) -> str:
+def render(report: Report, view: Presentation) -> str:
     severities = [finding.severity for finding in report.findings]
     document = {
         "version": _SCHEMA_VERSION,
@@ -67,7 +67,7 @@ def _place_object(place: Place, path: str) -> dict[str, object]:
     return {"path": place.path or path, **rest}
 
 
-def _file_object(file: FileReport, view: View) -> dict[str, object]:
+def _file_object(file: FileReport, view: Presentation) -> dict[str, object]:
     entry: dict[str, object] = {key: value for key, value in vars(file).items() if key not in ("listed", "bounds")}
     entry["notes"] = [*file.unanswered, *file.notes]
     if view.show_unknown:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from tritonlint.report.view import View
+from tritonlint.report.view import Presentation
 from tritonlint.report.wording import counted
 from tritonlint.results import Report
 
@@ -12,7 +12,7 @@ _MOST_REASONS = 3
 _AT_A_LAUNCH = "accesses are judged at a launch: lint the whole cache, or `tritonlint run --no-gpu -- COMMAND`"
 
 
-def what_is_left(report: Report, view: View) -> list[tuple[str, str]]:
+def what_is_left(report: Report, view: Presentation) -> list[tuple[str, str]]:
     """As (label, text); nothing if all was proved."""
     unknown_accesses = report.accesses["unknown"]
     unknown_claims = sum(counts["unknown"] for counts in report.claims.values())

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from tritonlint.report.escaping import json_text, terminal_text
-from tritonlint.report.view import View
+from tritonlint.report.view import Presentation
 from tritonlint.report.wording import counted, description, remarks
 from tritonlint.results import Report
 
 
-def render(report: Report, view: View) -> str:
+def render(report: Report, view: Presentation) -> str:
     messages = [
         _message(finding.severity, finding.rule, finding.path, description(finding), finding.line, finding.column)
         for finding in report.findings

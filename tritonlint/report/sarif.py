@@ -12,7 +12,7 @@ from tritonlint.report.escaping import json_text, terminal_text
 from tritonlint.report.fingerprint import fingerprint
 from tritonlint.report.model_place import place_in_repository
 from tritonlint.report.pages import rule_page, rule_summary
-from tritonlint.report.view import View
+from tritonlint.report.view import Presentation
 from tritonlint.report.wording import Remark, detail_lines, full_message, remarks, summary
 from tritonlint.results import RULES, Finding, Place, Report
 from tritonlint.version import __version__
@@ -20,7 +20,7 @@ from tritonlint.version import __version__
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
-def render(report: Report, view: View) -> str:
+def render(report: Report, view: Presentation) -> str:
     notifications = [_notification(remark, view) for remark in remarks(report, view)]
     is_whole = bool(report.files) and all(each["level"] != "error" for each in notifications)
     run = {
@@ -65,7 +65,7 @@ def _result(finding: Finding) -> dict[str, object]:
     }
 
 
-def _notification(remark: Remark, view: View) -> dict[str, object]:
+def _notification(remark: Remark, view: Presentation) -> dict[str, object]:
     return {
         "level": "error" if remark.fails(view) else "warning" if remark.kind == "skipped" else "note",
         "message": _message(remark.text if remark.kind == "note" else f"{remark.kind}: {remark.text}"),

@@ -8,7 +8,7 @@ SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow"}
 
 
 @dataclass(frozen=True)
-class View:
+class Presentation:
     show_unknown: bool = False
     strict: bool = False  # skipped code is an error
     colour: bool = False

@@ -9,7 +9,7 @@ from textwrap import indent
 from typing import Literal, NamedTuple
 
 from tritonlint.report.model_place import recorded_place
-from tritonlint.report.view import View
+from tritonlint.report.view import Presentation
 from tritonlint.results import VERDICTS, Access, Finding, Place, Report, Verification
 
 _VERDICT_WORDS = {name: name for name in VERDICTS} | {"proved_at_example": "proved at example sizes"}
@@ -87,12 +87,12 @@ class Remark(NamedTuple):
     def where(self) -> str:
         return f"{self.path}:{self.line}" if self.line else self.path or "tritonlint"
 
-    def fails(self, view: View) -> bool:
+    def fails(self, view: Presentation) -> bool:
         is_doubt = self.kind in ("unknown", "unanswered") and view.fails_on_unknown
         return is_doubt or self.kind == "internal error" or (self.kind == "skipped" and view.strict)
 
 
-def remarks(report: Report, view: View) -> list[Remark]:
+def remarks(report: Report, view: Presentation) -> list[Remark]:
     listed = ((file.path, access) for file in report.files for access in file.listed if access.verdict == "unknown")
     # An access stands once, however many launches leave it undecided for the same reason.
     unknown = dict.fromkeys(listed if view.show_unknown else ())

@@ -41,7 +41,7 @@ def read_artifact(file: BinaryIO, path: str) -> Iterator[Document | Skip]:
     if not file.seekable():
         yield Skip(path, "a compiled artifact cannot be read from a pipe; give its path")
         return
-    walk, problem = _Walk(file), ""
+    walk, problem = _OpcodeWalk(file), ""
     try:
         with quietly():
             walk.read(range(file.seek(0, io.SEEK_END)))
@@ -72,7 +72,7 @@ def _documents(source: object, entries: list[_Entry], path: str) -> Iterator[Doc
             yield each
 
 
-class _Walk:
+class _OpcodeWalk:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._steps = self._text_bytes = 0

@@ -19,7 +19,7 @@ from tritonlint.results import InputError
 from tritonlint.sweep import folder, worker
 from tritonlint.sweep.compiler import Compiler
 from tritonlint.sweep.folder import PROGRAM_FILE, SWEEP_FILE, ProgramRecord
-from tritonlint.sweep.programs import Program
+from tritonlint.sweep.programs import SweepProgram
 
 _PROGRAMS_PER_WORKER = 300  # torch keeps a little of every graph
 
@@ -37,7 +37,7 @@ class Sweep:
             raise InputError(f"{what} changed since the sweep in {root}: remove that folder, or use another")
         folder.write(root / SWEEP_FILE, compiler)
 
-    def enter(self, programs: Sequence[Program]) -> list[Program]:
+    def enter(self, programs: Sequence[SweepProgram]) -> list[SweepProgram]:
         """Those still to compile. Each is recorded as not run, so that an interrupted sweep cannot pass for whole."""
         pending = []
         for program in programs:
@@ -50,7 +50,7 @@ class Sweep:
                 pending.append(program)
         return pending
 
-    def compile(self, programs: Sequence[Program], jobs: int, timeout: float) -> Generator[ProgramRecord]:
+    def compile(self, programs: Sequence[SweepProgram], jobs: int, timeout: float) -> Generator[ProgramRecord]:
         """Each program's record, as they finish."""
         # A user's file may patch torch, so its workers go on to nothing else. The shipped programs come first.
         first_file = next((program.file for program in programs if program.file), None)
@@ -61,8 +61,8 @@ class Sweep:
                 yield record
 
     def _in_workers(
-        self, programs: list[Program], jobs: int, timeout: float
-    ) -> Iterator[tuple[Program, worker.Ending]]:
+        self, programs: list[SweepProgram], jobs: int, timeout: float
+    ) -> Iterator[tuple[SweepProgram, worker.Ending]]:
         with tempfile.TemporaryDirectory(prefix="tritonlint-", ignore_cleanup_errors=True) as scratch:
             pool = ProcessPool(
                 min(jobs, len(programs)),
@@ -72,7 +72,7 @@ class Sweep:
                 context=multiprocessing.get_context("spawn"),
             )
             try:
-                futures: dict[Future[worker.Ending], Program] = {}
+                futures: dict[Future[worker.Ending], SweepProgram] = {}
                 for program in programs:
                     place = str(self._root.absolute() / program.name)
                     futures[pool.schedule(worker.compile_program, [program, place], timeout=timeout)] = program
@@ -82,7 +82,7 @@ class Sweep:
                 pool.stop()  # type: ignore[no-untyped-call]
                 pool.join()
 
-    def _blank_record(self, program: Program) -> ProgramRecord:
+    def _blank_record(self, program: SweepProgram) -> ProgramRecord:
         settings = [f"torch._inductor.config.{key} = {value}" for key, value in self._compiler.config.items()]
         preamble = ["import torch._inductor.config", *settings] if settings else []
         reproducer = "\n".join([*preamble, program.excerpt or program.source]).strip()

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from tritonlint.capture import mirror, startup
 from tritonlint.results import InputError
-from tritonlint.sweep.programs import Program
+from tritonlint.sweep.programs import SweepProgram
 
 _refusal: str | None = None
 
@@ -47,7 +47,7 @@ def prepare(gpu: str, config: Mapping[str, str], scratch: str) -> None:
     gc.freeze()
 
 
-def compile_program(program: Program, folder: str) -> Ending:
+def compile_program(program: SweepProgram, folder: str) -> Ending:
     if _refusal:
         raise InputError(_refusal)
     import torch
@@ -70,7 +70,7 @@ def compile_program(program: Program, folder: str) -> Ending:
     return Ending(tuple(dict.fromkeys(map(str, graphs))), failure, details)
 
 
-def _run(program: Program) -> None:
+def _run(program: SweepProgram) -> None:
     path = program.file or f"{program.name}.py"
     linecache.cache[path] = (len(program.source), None, program.source.splitlines(keepends=True), path)
     module = ModuleType("program" if program.function else "__main__")

@@ -18,7 +18,7 @@ from .. import limits
 from ..losses import Unreadable
 from . import tokens
 from .nodes import Node
-from .pieces import NAME, NUMBER, PLACEHOLDER, STRING, Slot, assembled
+from .pieces import NAME, NUMBER, PLACEHOLDER, STRING, WordIndex, assembled
 
 if TYPE_CHECKING:
     import libcst
@@ -167,17 +167,17 @@ def _number_slots(node: Node) -> Node:
         digits = value.strip("_'")
         if not digits.isdigit():
             raise Unparsable("invalid syntax")
-        value = Slot(digits)
+        value = WordIndex(digits)
     return Node(node.kind, value, tuple(map(_number_slots, node.args)), node.mark)
 
 
 def _fill(node: Node, values: list[Any]) -> Node:
-    value = values[node.value] if type(node.value) is Slot else node.value
+    value = values[node.value] if type(node.value) is WordIndex else node.value
     args = []
     for arg in node.args:
         if arg.args:
             arg = _fill(arg, values)
-        elif type(arg.value) is Slot:
+        elif type(arg.value) is WordIndex:
             arg = Node(arg.kind, values[arg.value], (), arg.mark)
         args.append(arg)
     return Node(node.kind, value, tuple(args), node.mark)

@@ -20,13 +20,13 @@ _PLAIN_TARGETS = re.compile(f"[{NAME}, ]+=")
 _PARENTHESIS = re.compile(r"([()])")
 
 
-class Slot(int):
+class WordIndex(int):
     """In a template, the position of the word that belongs here."""
 
 
 class _Piece(NamedTuple):
     root: Node
-    words: list[Slot | _Piece]
+    words: list[WordIndex | _Piece]
 
 
 class _NotAValue(Exception):
@@ -37,9 +37,9 @@ def assembled(shape: str, template_of: Callable[[str], tuple[Node, ...]]) -> Nod
     """The Node that `template_of(shape)` would give, marks included; None if the shape must be parsed whole."""
     if "(" not in shape or _BINDS_NAMES.search(shape):
         return None
-    slots = map(Slot, count())
-    text, words = "", list[Slot | _Piece]()
-    enclosing: list[tuple[str, list[Slot | _Piece], int]] = []  # with the length of the callee that ends each text
+    slots = map(WordIndex, count())
+    text, words = "", list[WordIndex | _Piece]()
+    enclosing: list[tuple[str, list[WordIndex | _Piece], int]] = []  # with the length of the callee that ends each text
     for part in _PARENTHESIS.split(shape):
         if part == "(":
             enclosing.append((text, words, len(text) - len(text.rstrip(f"{NAME}."))))
@@ -70,11 +70,11 @@ def assembled(shape: str, template_of: Callable[[str], tuple[Node, ...]]) -> Nod
         return None
 
 
-def _spliced(node: Node, words: list[Slot | _Piece], done: dict[int, Node], marks: Iterator[int]) -> Node:
+def _spliced(node: Node, words: list[WordIndex | _Piece], done: dict[int, Node], marks: Iterator[int]) -> Node:
     """Operands are marked first, as Lowering does it. The middle of `a < b < c` is met twice."""
     if node.mark < 0 or node.mark in done:
         return done.get(node.mark, node)
-    value = words[node.value] if type(node.value) is Slot else node.value
+    value = words[node.value] if type(node.value) is WordIndex else node.value
     if type(value) is not _Piece:
         args = tuple([_spliced(arg, words, done, marks) for arg in node.args])
         done[node.mark] = Node(node.kind, value, args, next(marks))

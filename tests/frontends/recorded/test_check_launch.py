@@ -49,6 +49,7 @@ def marked(path, place):
 def test_a_correct_kernel_is_proved_and_one_element_less_is_a_fault(name):
     fits = tritonlint.check_launch(*own.CASES[name](new))
     assert (fits.findings, verdicts(fits)) == ([], {"proved"})
+    assert "uninitialized-read" not in fits.claims  # nothing is known of earlier launches
     short = tritonlint.check_launch(*own.CASES[name](lambda size: new(size - 1)))
     assert [(each.rule, each.severity) for each in short.findings] == [("out-of-bounds", "error")]
 

@@ -11,7 +11,7 @@ from triton.runtime.autotuner import Autotuner, Heuristics
 _NOT_OPTIONS = ("grid", "warmup")
 
 
-class Call(NamedTuple):
+class KernelCall(NamedTuple):
     values: list[Any]  # one for each parameter
     options: dict[str, Any]  # such as num_warps
     grid: Sequence[Any]
@@ -62,15 +62,15 @@ class Binder:
             return False
         return True
 
-    def call(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> Call:
+    def call(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> KernelCall:
         """`kwargs` holds the grid too. Raises TypeError."""
         if not self.fits(args, kwargs):
             raise TypeError(f"the arguments do not fit {self.function.__name__}({', '.join(self.names)})")
         values = self.values(args, kwargs)
         options = {name: value for name, value in kwargs.items() if name not in (*self.names, *_NOT_OPTIONS)}
-        return Call(values, options, self.grid(values, kwargs["grid"]))
+        return KernelCall(values, options, self.grid(values, kwargs["grid"]))
 
-    def every_call(self, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Call]:
+    def every_call(self, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[KernelCall]:
         """Use each before asking for the next: a config's hook may change a descriptor in place."""
         if is_jit(kernel):
             yield self.call(args, kwargs)

@@ -14,7 +14,7 @@ from typing import Any
 import triton
 
 from tritonlint.capture import startup
-from tritonlint.capture.launches.calls import Binder, Call, innermost
+from tritonlint.capture.launches.calls import Binder, KernelCall, innermost
 from tritonlint.capture.launches.sources import Sources
 from tritonlint.capture.launches.tensors import Storages
 from tritonlint.capture.launches.values import Values
@@ -32,7 +32,7 @@ class Description:
         self._values = Values(self._sources, self._storages)
         self._configs: list[dict[str, Any]] = []
 
-    def add(self, call: Call) -> None:
+    def add(self, call: KernelCall) -> None:
         arguments = {
             each.name: self._values.argument(each, value, call.declared.get(each.name))
             for each, value in zip(self._function.params, call.values, strict=True)

@@ -16,7 +16,7 @@ from triton.runtime.autotuner import Autotuner
 
 from tritonlint.capture.inbox import deliver
 from tritonlint.capture.launches import record
-from tritonlint.capture.launches.calls import Binder, Call, innermost
+from tritonlint.capture.launches.calls import Binder, KernelCall, innermost
 from tritonlint.capture.launches.repeats import key_of, magnitudes
 from tritonlint.capture.startup import Capture
 
@@ -56,7 +56,7 @@ class Recorder:
     def notice_compiled(self, capture: Capture, source: Any, args: tuple[Any, ...], grid: Any) -> None:
         values = [source.constants.get((at,), given) for at, given in enumerate(args)]
         if self._is_new(capture, grid, values):
-            self._record(capture, Call(values, {}, grid, source.signature), iter(()))
+            self._record(capture, KernelCall(values, {}, grid, source.signature), iter(()))
 
     def _is_new(self, capture: Capture, grid: Any, values: list[Any]) -> bool:
         history = self._histories[capture.folders]
@@ -67,13 +67,13 @@ class Recorder:
             self._lose(capture, f"a launch could not be recorded: {_gist(error)}")
             return False
 
-    def _record(self, capture: Capture, call: Call, others: Iterator[Call]) -> None:
+    def _record(self, capture: Capture, call: KernelCall, others: Iterator[KernelCall]) -> None:
         history = self._histories[capture.folders]
         history.records += 1
         with self._guard(capture, "a launch"):
             launch = record.Description(self._binder, is_mocked=bool(capture.gpu))
 
-            def add(each: Call) -> None:
+            def add(each: KernelCall) -> None:
                 history.keys.add(key_of(each.grid, each.values, self._binder.are_constexpr))
                 launch.add(each)
 
@@ -103,7 +103,7 @@ class Recorder:
         history.magnitudes.add(like)
         return True
 
-    def _other_configs(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Call]:
+    def _other_configs(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[KernelCall]:
         """The autotuner is found on the stack, which costs a repeat nothing and also finds any subclass."""
         frame: FrameType | None = sys._getframe()
         while frame:

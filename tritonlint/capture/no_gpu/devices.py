@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tritonlint.capture import startup
 
 
-class Device(NamedTuple):
+class GpuModel(NamedTuple):
     name: str
     major: int
     minor: int
@@ -22,12 +22,12 @@ class Device(NamedTuple):
 
 # Caches are keyed by the name, so the suffix keeps what is compiled here apart from what a real GPU compiles.
 DEVICES = {
-    "a100": Device("NVIDIA A100-SXM4-80GB (mock)", 8, 0, 108, 80, 40, 164, 5120, 1410, 1593),
-    "h100": Device("NVIDIA H100 80GB HBM3 (mock)", 9, 0, 132, 80, 50, 228, 5120, 1980, 2619),
-    "b200": Device("NVIDIA B200 (mock)", 10, 0, 148, 180, 126, 228, 7680, 1965, 3996),
+    "a100": GpuModel("NVIDIA A100-SXM4-80GB (mock)", 8, 0, 108, 80, 40, 164, 5120, 1410, 1593),
+    "h100": GpuModel("NVIDIA H100 80GB HBM3 (mock)", 9, 0, 132, 80, 50, 228, 5120, 1980, 2619),
+    "b200": GpuModel("NVIDIA B200 (mock)", 10, 0, 148, 180, 126, 228, 7680, 1965, 3996),
 }
 DEFAULT_GPU = "h100"
 
 
-def mocked_device() -> Device:
+def mocked_device() -> GpuModel:
     return DEVICES[startup.current().gpu or DEFAULT_GPU]

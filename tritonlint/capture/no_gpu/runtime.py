@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tritonlint.capture.no_gpu import MockUnavailable
-from tritonlint.capture.no_gpu.devices import Device
+from tritonlint.capture.no_gpu.devices import GpuModel
 
 _CALLERS = ("libtorch_cuda.so", "libtorch_cuda_linalg.so", "libc10_cuda.so", "libtorch_python.so", "libcaffe2_nvrtc.so")
 _GPU_CALL = re.compile(r" U (_*(?:cu[A-Z]|cuda|cublas|cudnn|cufft|cusolver|cusparse|nccl)\w*)")
@@ -41,7 +41,7 @@ def find_tools(torch_folders: Sequence[str]) -> tuple[Path, str]:
     return torch, compiler
 
 
-def load(device: Device, torch_folders: Sequence[str]) -> None:
+def load(device: GpuModel, torch_folders: Sequence[str]) -> None:
     torch, compiler = find_tools(torch_folders)
     with tempfile.TemporaryDirectory(prefix="tritonlint-") as scratch:
         Path(scratch, "device.h").write_text(_device_header(device, torch))
@@ -53,7 +53,7 @@ def load(device: Device, torch_folders: Sequence[str]) -> None:
         ctypes.CDLL(library, mode=ctypes.RTLD_GLOBAL)
 
 
-def _device_header(device: Device, torch: Path) -> str:
+def _device_header(device: GpuModel, torch: Path) -> str:
     """The layout of cudaDeviceProp changes between CUDA releases, so take the one that torch was built with."""
     headers = sorted(torch.parent.glob("nvidia/*/include/driver_types.h"))
     headers += Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")).glob("include/driver_types.h")

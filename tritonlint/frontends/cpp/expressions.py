@@ -15,7 +15,7 @@ from .blocks import STAND_INS
 from .declarations import dtype_named
 from .operators import SHIM
 from .state import CppState
-from .values import Address, Handles, Measure, Members, Released, Value, Variable
+from .values import Address, Extents, Handles, Members, Released, Value, Variable
 
 _NULL = ("nullptr", "NULL", "std::nullopt")
 _CACHED = re.compile(r"cached_torch_(dtype|device_type|layout|memory_format)_(\w+)")
@@ -114,10 +114,10 @@ class CppExpressions(CppState):
             return Tensor()
         if isinstance(owner, Handles):
             return Handles(owner.are_constants, key)
-        if isinstance(owner, Measure):
+        if isinstance(owner, Extents):
             stated = (owner.tensor.strides if owner.of_strides else owner.tensor.shape) or ()
             size = stated[key] if -len(stated) <= key < len(stated) else None
-            return Measure(owner.tensor, owner.of_strides, key) if size is None else size
+            return Extents(owner.tensor, owner.of_strides, key) if size is None else size
         return owner[key] if isinstance(owner, list) and 0 <= key < len(owner) else Tensor()
 
     def _call(self, node: Node) -> Value:
@@ -179,7 +179,7 @@ class CppExpressions(CppState):
         if (name in _TENSOR_ITSELF or name in _FIRST_ITEM) and not args:
             return owner
         if isinstance(owner, Tensor) and name in ("sizes", "strides", "size", "stride"):
-            measure = Measure(owner, name.startswith("stride"))
+            measure = Extents(owner, name.startswith("stride"))
             return self._member(measure, args[0]) if args else measure
         if isinstance(owner, Tensor) and name in ("numel", "storage_offset"):
             return _known(sizes.product(owner.shape) if name == "numel" and owner.shape is not None else None)

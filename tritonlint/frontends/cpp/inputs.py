@@ -10,7 +10,7 @@ from ...graph.sizes import Size, compute
 from ...places import Site
 from .declarations import InputCheck, constant_table, input_checks, python_examples
 from .text import CppText
-from .values import Handles, Measure
+from .values import Extents, Handles
 
 _UNCHECKED = (0, LARGEST_SIZE)
 
@@ -65,7 +65,7 @@ class ModelInputs:
     def symbol(self, name: str, example: int | None, is_natural: bool) -> Size:
         return self._builder.symbol(name, example, 0 if is_natural else -LARGEST_SIZE - 1)
 
-    def named(self, measure: Measure, name: str) -> Size:
+    def named(self, measure: Extents, name: str) -> Size:
         """The symbol for a size or a stride that nothing states."""
         tensor, axis = measure.tensor, measure.axis
         symbol = self.symbol(name, None, True)

@@ -16,7 +16,7 @@ from ...places import Site
 from ...syntax.nodes import Node
 from .blocks import divisors_in
 from .example_sizes import Hint, declare_sizes
-from .launches import Launcher, add_launch
+from .launches import LaunchFunction, add_launch
 from .parse import CppFunction, CppStatement, parse_function
 from .statements import CppStatements
 from .text import CppText
@@ -59,7 +59,7 @@ class _CppInterpreter(CppStatements):
         self.aliases = {}
         self.hints: list[Hint] = []
         self._launchers: dict[str, tuple[CppFunction, dict[str, int]]] = {}
-        self._launcher: Launcher | None = None
+        self._launcher: LaunchFunction | None = None
         self._launched = 0
 
     def run_model(self, entry: str) -> None:
@@ -114,7 +114,7 @@ class _CppInterpreter(CppStatements):
             for param, value, arg in zip(function.params, args, call.args[1:], strict=False)
         }
         saved, launched = (self.names, self.statement), self._launched
-        self._launcher, self.is_tuned = Launcher(self.site(call.args[0]), parameters, divisors), False
+        self._launcher, self.is_tuned = LaunchFunction(self.site(call.args[0]), parameters, divisors), False
         self.names = ChainMap(dict(parameters))
         try:
             self.run_block(function.body)
@@ -126,7 +126,7 @@ class _CppInterpreter(CppStatements):
 
     def _launch(self, call: Node, args: list[Value]) -> None:
         self._launched += 1
-        launcher = self._launcher or Launcher(self.site(call.args[0]), {}, {})
+        launcher = self._launcher or LaunchFunction(self.site(call.args[0]), {}, {})
         name = call.args[1].name if len(args) >= _LAUNCH_ARGUMENTS else ""
         slots = args[6] if name else None
         addresses = [each.variable for each in slots if isinstance(each, Address)] if isinstance(slots, list) else []

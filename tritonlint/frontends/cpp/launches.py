@@ -21,7 +21,7 @@ from .values import Value, Variable
 _MOST_SCRATCH_BUFFERS = 2
 
 
-class Launcher(NamedTuple):
+class LaunchFunction(NamedTuple):
     """The `call_NAME` function around a launch. torch 2.6 has none."""
 
     site: Site  # of its call
@@ -33,7 +33,7 @@ class Launcher(NamedTuple):
 def add_launch(
     builder: Builder,
     kernel: GeneratedKernel,
-    launcher: Launcher,
+    launcher: LaunchFunction,
     counts: Sizes,
     slots: Sequence[Variable],
     stream: Stream | None,

@@ -16,7 +16,7 @@ _COLLECTIVES = "_c10d_functional"
 _OVERLOAD = re.compile(r"(\w+?)_(Tensor\w*|Scalar|source_Tensor|stable|low|low_out|float|generator|dim|out)")
 
 
-class Operator(NamedTuple):
+class Shim(NamedTuple):
     # `name[]` is an array and its length, and `name=` a keyword in Python. `?` marks what Python leaves out if unset.
     params: str
     results: Shapes | None = None
@@ -39,43 +39,41 @@ _FLAGS = frozenset({
 _WINDOW = "self kernel_size[] stride[] padding[]"
 _FACTORY = "dtype= layout=? device=? device_index=? pin_memory=?"
 _OPERATORS = {
-    **{f"{name}_out": Operator("out= self mat2", None, f"extern_kernels.{name}") for name in ("mm", "bmm", "_int_mm")},
+    **{f"{name}_out": Shim("out= self mat2", None, f"extern_kernels.{name}") for name in ("mm", "bmm", "_int_mm")},
     **{
-        f"{name}_out": Operator("out= self mat1 mat2 beta= alpha=", None, f"extern_kernels.{name}")
+        f"{name}_out": Shim("out= self mat1 mat2 beta= alpha=", None, f"extern_kernels.{name}")
         for name in ("addmm", "baddbmm")
     },
-    "mm_dtype_out": Operator("out= self mat2 out_dtype=", None, "extern_kernels.mm_dtype"),
-    "_scaled_mm_out": Operator(
+    "mm_dtype_out": Shim("out= self mat2 out_dtype=", None, "extern_kernels.mm_dtype"),
+    "_scaled_mm_out": Shim(
         "out= self mat2 scale_a scale_b bias= scale_result=? out_dtype= use_fast_accum=",
         None,
         "extern_kernels._scaled_mm",
     ),
-    "convolution": Operator(
+    "convolution": Shim(
         "input weight bias= stride[]= padding[]= dilation[]= transposed= output_padding[]= groups=",
         shapes.convolution,
         "extern_kernels.convolution",
     ),
-    "convolution_backward": Operator(
+    "convolution_backward": Shim(
         "grad_output input weight bias_sizes[] stride[] padding[] dilation[] transposed output_padding[] groups mask[]",
         shapes.like("input", "weight"),
     ),
-    "_scaled_dot_product_flash_attention": Operator(
-        "query key value dropout_p? causal? mask? scale=?", shapes.attention
-    ),
-    "_scaled_dot_product_efficient_attention": Operator(
+    "_scaled_dot_product_flash_attention": Shim("query key value dropout_p? causal? mask? scale=?", shapes.attention),
+    "_scaled_dot_product_efficient_attention": Shim(
         "query key value bias with_sums dropout_p? causal? scale=?", shapes.attention
     ),
-    "_scaled_dot_product_cudnn_attention": Operator(
+    "_scaled_dot_product_cudnn_attention": Shim(
         "query key value bias with_sums dropout_p? causal? mask? scale=?", shapes.attention
     ),
     **{
-        f"_scaled_dot_product_{kind}_attention_backward": Operator(
+        f"_scaled_dot_product_{kind}_attention_backward": Shim(
             "grad query key value", shapes.like("query", "key", "value")
         )
         for kind in ("flash", "efficient", "cudnn")
     },
     **{
-        name.format(axes): Operator(params, results)
+        name.format(axes): Shim(params, results)
         for axes in (2, 3)
         for name, params, results in (
             ("avg_pool{}d", f"{_WINDOW} ceil_mode count_include_pad divisor", shapes.pooling(axes)),
@@ -88,14 +86,14 @@ _OPERATORS = {
             ("adaptive_max_pool{}d_backward", "grad self", shapes.like("self")),
         )
     },
-    "_thnn_fused_lstm_cell": Operator("gates hidden_gates cell", shapes.like("cell", "cell", "gates")),
-    "topk": Operator("self k dim largest sorted", shapes.ordered),
-    "sort": Operator("self dim descending", shapes.ordered),
-    "sort_stable": Operator("self stable= dim= descending=", shapes.ordered),
-    **dict.fromkeys(("cummax", "cummin"), Operator("self dim", shapes.ordered)),
-    "kthvalue": Operator("self k dim keepdim", shapes.selected),
-    "mode": Operator("self dim keepdim", shapes.selected),
-    **dict.fromkeys(("cumsum", "cumprod"), Operator("self dim dtype=?", shapes.accumulated)),
+    "_thnn_fused_lstm_cell": Shim("gates hidden_gates cell", shapes.like("cell", "cell", "gates")),
+    "topk": Shim("self k dim largest sorted", shapes.ordered),
+    "sort": Shim("self dim descending", shapes.ordered),
+    "sort_stable": Shim("self stable= dim= descending=", shapes.ordered),
+    **dict.fromkeys(("cummax", "cummin"), Shim("self dim", shapes.ordered)),
+    "kthvalue": Shim("self k dim keepdim", shapes.selected),
+    "mode": Shim("self dim keepdim", shapes.selected),
+    **dict.fromkeys(("cumsum", "cumprod"), Shim("self dim dtype=?", shapes.accumulated)),
     **dict.fromkeys(
         (
             "logcumsumexp",
@@ -106,45 +104,43 @@ _OPERATORS = {
             "exponential",
             "normal_functional",
         ),
-        Operator("self", shapes.like("self")),
+        Shim("self", shapes.like("self")),
     ),
-    "index_Tensor": Operator("self indices[]", shapes.indexed),
-    "index_put": Operator("self indices[] values accumulate", shapes.like("self")),
-    "searchsorted_Tensor": Operator("sequence self out_int32= right= side=? sorter=?", shapes.searched),
-    "bucketize_Tensor": Operator("self boundaries out_int32= right=", shapes.searched),
+    "index_Tensor": Shim("self indices[]", shapes.indexed),
+    "index_put": Shim("self indices[] values accumulate", shapes.like("self")),
+    "searchsorted_Tensor": Shim("sequence self out_int32= right= side=? sorter=?", shapes.searched),
+    "bucketize_Tensor": Shim("self boundaries out_int32= right=", shapes.searched),
     **dict.fromkeys(
         ("_embedding_bag", "_embedding_bag_forward_only"),
-        Operator("weight indices offsets by_frequency mode sparse weights include_last_offset padding", shapes.bags),
+        Shim("weight indices offsets by_frequency mode sparse weights include_last_offset padding", shapes.bags),
     ),
-    **dict.fromkeys(("rand", "randn"), Operator(f"size[] {_FACTORY}", shapes.drawn)),
-    "randint": Operator(f"high size[] {_FACTORY}", shapes.drawn),
-    "randint_low": Operator(f"low high size[] {_FACTORY}", shapes.drawn),
-    "randint_low_out": Operator("out= low high size[]"),
-    "randperm": Operator(f"n {_FACTORY}", shapes.drawn),
-    "nonzero": Operator("self", shapes.places),
-    "nonzero_static": Operator("self size= fill_value=", shapes.places),
-    "masked_select": Operator("self mask", shapes.counted("as many as the mask selects")),
-    "histc": Operator("self bins min max", shapes.counted("bins")),
-    "repeat_interleave_Tensor": Operator("self output_size=", shapes.counted("output_size")),
-    "_cdist_forward": Operator("x1 x2 p compute_mode", shapes.distances),
-    "addbmm": Operator("self batch1 batch2 beta= alpha=", shapes.product_of("batch1", "batch2")),
-    "addmv": Operator("self mat vec beta= alpha=", shapes.product_of("mat", "vec")),
-    "zero_": Operator("self", None, "aten.zero_"),
-    "copy_": Operator("self source non_blocking", None, "aten.copy_"),
+    **dict.fromkeys(("rand", "randn"), Shim(f"size[] {_FACTORY}", shapes.drawn)),
+    "randint": Shim(f"high size[] {_FACTORY}", shapes.drawn),
+    "randint_low": Shim(f"low high size[] {_FACTORY}", shapes.drawn),
+    "randint_low_out": Shim("out= low high size[]"),
+    "randperm": Shim(f"n {_FACTORY}", shapes.drawn),
+    "nonzero": Shim("self", shapes.places),
+    "nonzero_static": Shim("self size= fill_value=", shapes.places),
+    "masked_select": Shim("self mask", shapes.counted("as many as the mask selects")),
+    "histc": Shim("self bins min max", shapes.counted("bins")),
+    "repeat_interleave_Tensor": Shim("self output_size=", shapes.counted("output_size")),
+    "_cdist_forward": Shim("x1 x2 p compute_mode", shapes.distances),
+    "addbmm": Shim("self batch1 batch2 beta= alpha=", shapes.product_of("batch1", "batch2")),
+    "addmv": Shim("self mat vec beta= alpha=", shapes.product_of("mat", "vec")),
+    "zero_": Shim("self", None, "aten.zero_"),
+    "copy_": Shim("self source non_blocking", None, "aten.copy_"),
     # Python wrappers call these in place; C++ ones give the tensor as `out` too.
-    "index_put_out": Operator("out= self indices[] values accumulate", None, "aten.index_put_"),
-    **dict.fromkeys(
-        ("scatter_out", "scatter_src_out", "scatter_value_out"), Operator("out= self", None, "aten.scatter_")
-    ),
+    "index_put_out": Shim("out= self indices[] values accumulate", None, "aten.index_put_"),
+    **dict.fromkeys(("scatter_out", "scatter_src_out", "scatter_value_out"), Shim("out= self", None, "aten.scatter_")),
     **dict.fromkeys(
         ("scatter_reduce_out", "scatter_reduce_two_out"),
-        Operator("out= self dim index source reduce= include_self=", None, "aten.scatter_reduce_.two"),
+        Shim("out= self dim index source reduce= include_self=", None, "aten.scatter_reduce_.two"),
     ),
 }
 
 
 def operator_call(name: str, given: list[Value]) -> OperatorCall:
-    operator = _OPERATORS.get(name) or Operator("out=" * name.endswith("_out"))
+    operator = _OPERATORS.get(name) or Shim("out=" * name.endswith("_out"))
     pending, operands = given[::-1], dict[str, Value]()
     args, keywords = list[Value](), dict[str, Value]()
     for param in operator.params.split():

@@ -14,7 +14,7 @@ from . import externs, numbers
 from .expressions import CppExpressions
 from .parse import CppStatement
 from .state import Changes
-from .values import Handles, Measure, Released, Value, Variable
+from .values import Extents, Handles, Released, Value, Variable
 
 _SYMBOL = re.compile(r"[su]\d+")
 _MOST_ROUNDS = 6
@@ -81,7 +81,7 @@ class CppStatements(CppExpressions):
                 value = self.inputs.number(name, self.aliases.get(name, name), site) or Tensor()
             else:
                 value = self.inputs.tensor(value, name, site)
-        elif isinstance(value, Measure) and value.axis is not None:
+        elif isinstance(value, Extents) and value.axis is not None:
             source, value = value.tensor, self.inputs.named(value, name)
             if name.startswith("u"):
                 self.builder.may_alias(length := Tensor(), [source])

@@ -51,7 +51,7 @@ class Handles:
 
 
 @dataclass(frozen=True)
-class Measure:
+class Extents:
     """A tensor's sizes or its strides; with an axis, one that is not known."""
 
     tensor: Tensor
@@ -66,7 +66,7 @@ class Released:
     site: Site
 
 
-Value = Size | str | DType | Tensor | Stream | Members | Address | Handles | Measure | Released | list["Value"]
+Value = Size | str | DType | Tensor | Stream | Members | Address | Handles | Extents | Released | list["Value"]
 
 
 def as_sizes(value: Value, count: Value = None) -> Sizes | None:

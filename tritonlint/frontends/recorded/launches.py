@@ -22,7 +22,7 @@ from ...syntax.outline import Statement
 from ..program import Program
 from .linker import Collage, Linker, digest_of
 from .parameters import Parameters, Passed, constant_of, is_plain
-from .schema import HostDescriptor, LaunchRecord, Number, SourceLine, Value, View, decode
+from .schema import DescriptorRecord, LaunchRecord, Number, SourceLine, TensorRecord, Value, decode
 
 _BYTE = BY_SIGNATURE["u8"]
 # Triton names fp8 types as a signature does when it prints them.
@@ -41,10 +41,10 @@ def read_record(document: Document, losses: Losses) -> list[Program]:
 class _Reader:
     def __init__(self, record: LaunchRecord) -> None:
         self._record, self._collage, self._builder = record, Collage(), Builder()
-        kernel = record.functions[0]
+        kernel, self._builder.graph.is_lone_launch = record.functions[0], True
         self._site = self._place(record.caller or SourceLine(kernel.path, kernel.line, kernel.source))
         self._storages = [Storage(None, False, each.bytes, _BYTE) for each in record.storages]
-        self._tensors: dict[View | HostDescriptor, Tensor] = {}
+        self._tensors: dict[TensorRecord | DescriptorRecord, Tensor] = {}
         self._definitions: dict[Kernel, Definition] = {}
 
     def program(self, path: str) -> Program:
@@ -103,9 +103,9 @@ class _Reader:
         }
         self._builder.launch(self._site, kernel, given, variants, is_alternative=is_alternative)
 
-    def _tensor(self, name: str, value: View | HostDescriptor) -> Tensor:
+    def _tensor(self, name: str, value: TensorRecord | DescriptorRecord) -> Tensor:
         if value not in self._tensors:
-            if isinstance(value, HostDescriptor):
+            if isinstance(value, DescriptorRecord):
                 layout = (value.shape, value.strides, value.block_shape)
                 if len(set(map(len, layout))) > 1:
                     raise Unreadable(f"the parts of the descriptor {name} differ in rank")
@@ -115,7 +115,7 @@ class _Reader:
                 self._builder.add(Input, self._site, name, self._tensors[value], False)
         return self._tensors[value]
 
-    def _view(self, view: View) -> Tensor:
+    def _view(self, view: TensorRecord) -> Tensor:
         dtype = _DTYPES.get(view.dtype)
         if view.storage is None or dtype is None or view.start % dtype.size:
             return Tensor(dtype=dtype)
@@ -132,10 +132,10 @@ class _Reader:
 def _declared(value: Passed) -> str:
     if isinstance(value, Number):
         return "i1" if value.type == "u1" else value.type
-    view = value.base if isinstance(value, HostDescriptor) else value
+    view = value.base if isinstance(value, DescriptorRecord) else value
     dtype: DType | None = _DTYPES.get(view.dtype)
     element = dtype.name if dtype else view.dtype
-    return f"tensordesc<{element}{list(value.block_shape)}>" if isinstance(value, HostDescriptor) else f"*{element}"
+    return f"tensordesc<{element}{list(value.block_shape)}>" if isinstance(value, DescriptorRecord) else f"*{element}"
 
 
 def _dialect(version: str) -> Dialect:

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 
 from ...graph.facts import Constant
 from .linker import Linker
-from .schema import FunctionNumber, HostDescriptor, Items, Number, Plain, Real, TritonName, Value, View
+from .schema import DescriptorRecord, FunctionNumber, Items, Number, Plain, Real, TensorRecord, TritonName, Value
 
-Passed = Number | View | HostDescriptor
+Passed = Number | TensorRecord | DescriptorRecord
 
 
 def is_plain(value: Value) -> bool:

@@ -47,7 +47,7 @@ class Number(_Tagged, tag="number", frozen=True):
     divisible_by_16: bool = False
 
 
-class View(_Tagged, tag="tensor", frozen=True):
+class TensorRecord(_Tagged, tag="tensor", frozen=True):
     dtype: str
     storage: Count | None = None
     start: Count = 0  # in bytes
@@ -56,8 +56,8 @@ class View(_Tagged, tag="tensor", frozen=True):
     divisible_by_16: bool = False
 
 
-class HostDescriptor(_Tagged, tag="descriptor", frozen=True):
-    base: View
+class DescriptorRecord(_Tagged, tag="descriptor", frozen=True):
+    base: TensorRecord
     shape: Extents
     strides: Extents
     block_shape: Extents
@@ -67,21 +67,21 @@ class Items(_Tagged, tag="tuple", frozen=True):
     items: tuple[Value, ...]
 
 
-Value = Plain | Real | TritonName | FunctionNumber | Other | Number | View | HostDescriptor | Items
+Value = Plain | Real | TritonName | FunctionNumber | Other | Number | TensorRecord | DescriptorRecord | Items
 
 
-class Integers(Struct):
+class ContentsRecord(Struct):
     dtype: str
     low: int
     high: int
     values: Annotated[tuple[int, ...], Meta(max_length=limits.RECORDED_VALUES)] = ()
 
 
-class Block(Struct):
+class StorageRecord(Struct):
     """A storage."""
 
     bytes: Count
-    contents: Integers | None = None
+    contents: ContentsRecord | None = None
 
 
 class SourceLine(Struct):
@@ -107,7 +107,7 @@ class LaunchRecord(Struct):
     triton: Annotated[str, Meta(pattern=r"^\d{1,3}\.\d{1,3}\b")]
     configs: Annotated[list[TunedConfig], Meta(min_length=1, max_length=limits.RECORDED_CONFIGS)]
     functions: Annotated[list[JitFunction], Meta(min_length=1, max_length=limits.RECORDED_FUNCTIONS)]  # kernel first
-    storages: list[Block] = []
+    storages: list[StorageRecord] = []
     device: str = "cuda"
     capability: int | None = None
     debug: bool = False

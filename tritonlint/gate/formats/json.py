@@ -9,14 +9,14 @@ from tritonlint.gate.formats.wording import sides
 from tritonlint.gate.lost_proofs import WrittenAccess
 from tritonlint.report.escaping import json_text
 from tritonlint.report.json import finding_object
-from tritonlint.report.view import View
+from tritonlint.report.view import Presentation
 from tritonlint.results import Report
 from tritonlint.version import __version__
 
 _SCHEMA_VERSION = 1
 
 
-def render(comparison: Comparison, view: View) -> str:
+def render(comparison: Comparison, view: Presentation) -> str:
     document = {
         "version": _SCHEMA_VERSION,
         "tritonlint": __version__,

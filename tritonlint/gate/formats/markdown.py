@@ -13,7 +13,7 @@ from tritonlint.gate.formats.wording import changes, proof_sections, sides, verd
 from tritonlint.gate.lost_proofs import LostProof
 from tritonlint.report.escaping import markdown_code
 from tritonlint.report.triage import worst_first
-from tritonlint.report.view import View
+from tritonlint.report.view import Presentation
 from tritonlint.report.wording import full_message
 from tritonlint.results import Finding
 
@@ -22,7 +22,7 @@ _SECTION_CHARACTERS = 9_000
 _SPAN_CHARACTERS = 400
 
 
-def render(comparison: Comparison, view: View) -> str:
+def render(comparison: Comparison, view: Presentation) -> str:
     lines = [
         f"### tritonlint: {verdict(comparison)}",
         "",

@@ -10,11 +10,11 @@ from tritonlint.report.concise import finding_line
 from tritonlint.report.escaping import terminal_text
 from tritonlint.report.full import diagnostic
 from tritonlint.report.triage import repeats
-from tritonlint.report.view import View
+from tritonlint.report.view import Presentation
 from tritonlint.report.wording import summary, unknown_text
 
 
-def render(comparison: Comparison, view: View) -> str:
+def render(comparison: Comparison, view: Presentation) -> str:
     sections = {
         "New findings": [diagnostic(first, view, others) for first, *others in repeats(comparison.new)],
         "Fixed findings": [finding_line(finding, view) for finding in comparison.fixed],

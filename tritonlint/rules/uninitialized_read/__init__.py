@@ -14,6 +14,8 @@ _RULE = "uninitialized-read"
 
 @checks_history
 def check(history: History) -> Iterator[Claim | Accusation]:
+    if history.graph.is_lone_launch:
+        return
     yield from judge_uses(_RULE, history, (use for use in history.in_order if use.reads and not use.is_returned))
     for launch, touch in history.unbound:
         if touch.kind == "load":

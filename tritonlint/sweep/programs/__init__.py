@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 
-class Program(NamedTuple):
+class SweepProgram(NamedTuple):
     name: str  # also the name of its folder
     source: str  # a script that compiles something
     file: str | None = None  # the user's file that `source` is; None for a shipped program

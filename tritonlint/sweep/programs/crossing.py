@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from tritonlint.sweep.programs import Program
+from tritonlint.sweep.programs import SweepProgram
 from tritonlint.sweep.programs.operators import ONLY_IN_FULL_SWEEP, OPERANDS, OPERATORS, Operator
-from tritonlint.sweep.programs.script import Script, tensor
+from tritonlint.sweep.programs.script import Snippet, tensor
 
 # Less than most blocks, so that the padding lanes of the last block cross the limit; and odd, so that there are some.
 _MARGIN = 1001
@@ -45,7 +45,7 @@ _ALL_VARIANTS = (
 )
 
 
-def crossed(*, full: bool) -> Iterator[Program]:
+def crossed(*, full: bool) -> Iterator[SweepProgram]:
     for name, operator in OPERATORS.items():
         if name in ONLY_IN_FULL_SWEEP and not full:
             continue
@@ -54,7 +54,7 @@ def crossed(*, full: bool) -> Iterator[Program]:
             source = _script(operator, variant).text()
             if (operator.trains or not variant.train) and source not in sources:  # a vector has only one layout
                 sources.add(source)
-                yield Program(_name(name, variant), source)
+                yield SweepProgram(_name(name, variant), source)
 
 
 def _name(operator: str, variant: Variant) -> str:
@@ -62,10 +62,10 @@ def _name(operator: str, variant: Variant) -> str:
     return "-".join([*words, *["dynamic"] * variant.dynamic, *["train"] * variant.train])
 
 
-def _script(operator: Operator, variant: Variant) -> Script:
+def _script(operator: Operator, variant: Variant) -> Snippet:
     used = {name: OPERANDS[name] for name in re.findall(r"(?<![.\w])\w+", operator.result) if name in OPERANDS}
     inputs = {"x": tensor(*_shape(operator, variant), dtype=operator.dtype), **used}
-    return Script(operator.result, inputs, variant.dynamic, variant.train, operator.options)
+    return Snippet(operator.result, inputs, variant.dynamic, variant.train, operator.options)
 
 
 def _shape(operator: Operator, variant: Variant) -> list[int]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from tritonlint.sweep.programs import Program
-from tritonlint.sweep.programs.script import Script, tensor
+from tritonlint.sweep.programs import SweepProgram
+from tritonlint.sweep.programs.script import Snippet, tensor
 
 Release = tuple[int, ...]
 
@@ -31,9 +31,9 @@ _COMBO = {"combo_kernels": True, "benchmark_combo_kernel": False}
 _TMA = {"triton.use_tensor_descriptor": True, "assume_aligned_inputs": True}
 
 
-def _script(result: str, *shapes: tuple[int, ...], dtype: str = "half", **settings: Any) -> Script:
+def _script(result: str, *shapes: tuple[int, ...], dtype: str = "half", **settings: Any) -> Snippet:
     inputs = {name: tensor(*shape, dtype=dtype) for name, shape in zip("xyz", shapes, strict=False)}
-    return Script(result, inputs, **settings)
+    return Snippet(result, inputs, **settings)
 
 
 _ATTENTION = [(2, 3, 333, 32)] * 3
@@ -157,8 +157,8 @@ _FIRST_RELEASE = {
 _LAST_RELEASE = {"block_pointers": (2, 14)}
 
 
-def kinds(release: Release) -> Iterator[Program]:
+def kinds(release: Release) -> Iterator[SweepProgram]:
     """Those that this release of torch has."""
     for name, script in _KINDS.items():
         if _FIRST_RELEASE.get(name, release) <= release <= _LAST_RELEASE.get(name, release):
-            yield Program(f"kind-{name}", script.text())
+            yield SweepProgram(f"kind-{name}", script.text())

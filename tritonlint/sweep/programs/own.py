@@ -8,12 +8,12 @@ import re
 from pathlib import Path
 
 from tritonlint.results import InputError
-from tritonlint.sweep.programs import Program
+from tritonlint.sweep.programs import SweepProgram
 
 _PREFIX = "program_"
 
 
-def programs_in(path: Path) -> list[Program]:
+def programs_in(path: Path) -> list[SweepProgram]:
     """One for each top-level function named `program_*`; or the whole file, if it has none."""
     try:
         source = importlib.util.decode_source(path.read_bytes())
@@ -27,7 +27,7 @@ def programs_in(path: Path) -> list[Program]:
         node.name: node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name.startswith(_PREFIX)
     }
     programs = [
-        Program(f"{stem}-{name.removeprefix(_PREFIX)}", source, file, name, ast.get_source_segment(source, node))
+        SweepProgram(f"{stem}-{name.removeprefix(_PREFIX)}", source, file, name, ast.get_source_segment(source, node))
         for name, node in functions.items()
     ]
-    return programs or [Program(stem, source, file, excerpt=f"# python {path}")]
+    return programs or [SweepProgram(stem, source, file, excerpt=f"# python {path}")]

@@ -21,7 +21,7 @@ def tensor(*shape: int, dtype: str = "half") -> str:
 
 
 @dataclass(frozen=True)
-class Script:
+class Snippet:
     result: str  # an expression of the inputs
     inputs: Mapping[str, str]  # the expression that makes each; the first gets the gradient
     dynamic: bool = False
