@@ -148,10 +148,11 @@ class Run:
     def finish(self):
         """Every load sees memory as it was before the launch, as it may on a GPU."""
         by_element = defaultdict(list)
-        stored_rows = self.touches[-1][3]  # each kernel ends in its one store; other rows' loads are dropped
+        stored_rows = set(self.touches[-1][3].tolist())  # each kernel ends in its one store; other rows are dropped
         for kind, address, at, rows, values in self.touches:
             if kind != "store":
-                self.read(address.view, at, in_place=address.name.startswith("in_out"), used=np.isin(rows, stored_rows))
+                used = np.array([row in stored_rows for row in rows.tolist()], bool)
+                self.read(address.view, at, in_place=address.name.startswith("in_out"), used=used)
             for element, row, value in zip(at.tolist(), rows.tolist(), values.tolist(), strict=True):
                 if row in stored_rows:
                     by_element[id(address.view.memory), element].append((kind, row, value))
