@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ..evaluation.inputs import Flavour, Ranges, Sample
+from ..evaluation.inputs import Flavour, InputRanges, Sample
 from ..evaluation.numbers import Array
 from ..evaluation.strided import Strided
 from ..evaluation.tensors import Bindings
@@ -16,6 +16,7 @@ from ..graph.events import Input
 from ..graph.memory import Storage, Tensor
 from .interface import Interface, SizeValues
 from .outputs import Output
+from .verdicts import StagedSide, Staging
 
 
 def staging_of(
@@ -24,8 +25,8 @@ def staging_of(
     sizes: Sequence[SizeValues],
     sample: Sample,
     output: Output | None,
-) -> dict[str, Any]:
-    def side(at: int) -> dict[str, Any]:
+) -> Staging:
+    def side(at: int) -> StagedSide:
         graph, document = interface.graphs[at], programs[at].document
         bindings = Bindings(graph, sizes[at])
         inputs = [
@@ -34,7 +35,7 @@ def staging_of(
         ]
         return {"text": document.text if document.language == "python" else None, "inputs": inputs}
 
-    def described(at: int, bindings: Bindings, given: Input) -> dict[str, Any]:
+    def described(at: int, bindings: Bindings, given: Input) -> dict[str, object]:
         if not isinstance(given.value, Tensor):
             return {"value": bindings.number(given.value)}
         view = bindings.view(given.value)
@@ -48,8 +49,16 @@ def staging_of(
             "on_host": getattr(view.storage.device, "type", "") == "cpu",
         }
 
-    drawn = {"seed": sample.seed, "flavour": sample.flavour.name, "ranges": asdict(sample.drawn_from)}
-    return {"sides": [side(0), side(1)], "sample": drawn, "output": output and (output.is_input, output.number)}
+    drawn: dict[str, object] = {
+        "seed": sample.seed,
+        "flavour": sample.flavour.name,
+        "ranges": asdict(sample.drawn_from),
+    }
+    return {
+        "sides": [side(0), side(1)],
+        "sample": drawn,
+        "output": (output.is_input, output.number) if output else None,
+    }
 
 
 def _is_named(name: str, dtype: object, view: Strided) -> bool:
@@ -58,6 +67,6 @@ def _is_named(name: str, dtype: object, view: Strided) -> bool:
 
 def drawn_again(sample: dict[str, Any], tensor: dict[str, Any], cells: Array) -> Array:
     """The values of an input's storage at these cells."""
-    drawn = Sample(sample["seed"], Flavour[sample["flavour"]], Ranges(**sample["ranges"]))
+    drawn = Sample(sample["seed"], Flavour[sample["flavour"]], InputRanges(**sample["ranges"]))
     view = Strided(Storage(), BY_SIGNATURE[tensor["type"]], tuple(tensor["shape"]), tuple(tensor["strides"]))
     return drawn.cells(tensor["number"], view).read(cells)[0]

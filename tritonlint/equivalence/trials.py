@@ -7,14 +7,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import Any
 
 import numpy as np
 
 from .. import limits
 from ..evaluation.batch import Circumstances
 from ..evaluation.failures import Allowance, Crash, OverBudget, Unevaluated
-from ..evaluation.inputs import Flavour, Ranges, Sample
+from ..evaluation.inputs import Flavour, InputRanges, Sample
 from ..evaluation.launches import SMALLEST_BLOCKS
 from ..evaluation.machine import GraphRun
 from ..evaluation.numbers import Array
@@ -28,7 +27,7 @@ from .interface import Interface, SizeValues, are_of_two_releases, is_backward, 
 from .outputs import Output, Tally, outputs_of, reshaped_output
 from .restaging import staging_of
 from .rounding import judge_gaps, shared_literals
-from .verdicts import UNDEFINED, Difference, Shown
+from .verdicts import UNDEFINED, Difference, Shown, Staging
 
 _MOST_NARROWINGS = 40
 _MOST_GIVEN_UP = 3
@@ -51,7 +50,7 @@ class PairTrial:
     """One sample. `doubts` are the reasons why agreement on it would not show that the graphs agree."""
 
     def __init__(
-        self, programs: Sequence[Program], interface: Interface, plan: TrialPlan, ranges: Ranges, is_sparse: bool
+        self, programs: Sequence[Program], interface: Interface, plan: TrialPlan, ranges: InputRanges, is_sparse: bool
     ) -> None:
         self._programs, self._interface, self._plan, self._ranges = programs, interface, plan, ranges
         self._sizes = plan.sizes, interface.translated(plan.sizes)
@@ -239,10 +238,10 @@ class PairTrial:
         name, plan = output.name if output else "the run", self._plan
         return Difference(name, [], before, after, 1, 1, plan.sizes, plan.flavour.value, staging=self._staging(output))
 
-    def _staging(self, output: Output | None) -> dict[str, Any]:
+    def _staging(self, output: Output | None) -> Staging:
         return staging_of(self._programs, self._interface, self._sizes, self._sample, output)
 
 
-def _shown(value: Any) -> Shown:
+def _shown(value: np.generic) -> Shown:
     number: int | float | bool = value.item()
     return number if np.isfinite(value) else str(number)

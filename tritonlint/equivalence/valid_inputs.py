@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..evaluation.inputs import Ranges, bit_of
+from ..evaluation.inputs import InputRanges, bit_of
 from ..evaluation.tensors import Bindings, tensors_of
 from ..frontends.program import Program
 from ..graph.events import Launch
@@ -16,7 +16,7 @@ _WRAPS = re.compile(r"\b(?:index|index_put|index_fill|take|put)_?\b")
 _BLOCK_LIST = re.compile(r"(arg_(?:FULL_)?(?:KV|Q))_IDX")
 
 
-def known_ranges(interface: Interface, before: Program) -> Ranges:
+def known_ranges(interface: Interface, before: Program) -> InputRanges:
     graph, bits = interface.graphs[0], {each.storage: bit_of(at) for at, each in enumerate(interface.tensors(0))}
     launches, bindings = graph.all(Launch), Bindings(graph, examples(graph))
     # For `gather`, `scatter` and the like, torch allows no negative index.
@@ -32,7 +32,7 @@ def known_ranges(interface: Interface, before: Program) -> Ranges:
         for storage, bound in _block_masks(launch, bindings)
         if storage in bits
     }
-    return Ranges(bounds, natural=sum(bounds), wrapping=sum(wrapping))
+    return InputRanges(bounds, natural=sum(bounds), wrapping=sum(wrapping))
 
 
 def _block_masks(launch: Launch, bindings: Bindings) -> Iterator[tuple[Storage, int]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal, TypedDict
 
 from ..results import Verification
 
@@ -32,6 +32,19 @@ class InputReads:
     first_only_here: list[list[int]]
 
 
+class StagedSide(TypedDict):
+    text: str | None  # None unless the wrapper is Python
+    inputs: list[dict[str, object]]
+
+
+class Staging(TypedDict):
+    """All that --verify needs, as plain data."""
+
+    sides: list[StagedSide]
+    sample: dict[str, object]
+    output: tuple[bool, int] | None  # whether it is an input, and its number
+
+
 @dataclass(frozen=True)
 class Difference:
     output: str
@@ -45,7 +58,7 @@ class Difference:
     parting: Parting | None = None
     reads: dict[str, list[InputReads]] | None = None  # by side
     assumes: str | None = None
-    staging: Any = field(default=None, repr=False)  # all that --verify needs, as plain data
+    staging: Staging = field(kw_only=True, repr=False)
 
 
 @dataclass(frozen=True)

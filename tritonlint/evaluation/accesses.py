@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from ..graph.dtypes import BOOL, I64
 from . import layouts
-from .arithmetic import binary, cast, constant, where
+from .arithmetic import binary, cast, constant, selected
 from .batch import Batch, Written
-from .blocks import THROUGH_MEMORY, Address, Aperture, Block, either, if_any
+from .blocks import THROUGH_MEMORY, Aperture, Block, Pointers, Unusable, Value, either, if_any, listed
 from .failures import Crash, Unevaluated
 from .folds import lanes_along
 from .numbers import Array
@@ -21,17 +19,23 @@ ATOMICS = {
 }  # fmt: skip
 
 
-def _aimed(batch: Batch, pointer: Any, mask: Any, *others: Block) -> tuple[Any, ...]:
-    if not isinstance(pointer, Address):
+def _as_pointers(value: Value) -> Pointers:
+    if not isinstance(value, Pointers):
         raise Unevaluated("a pointer is not modelled")
-    return layouts.broadcast(batch, pointer, cast(batch, True if mask is None else mask, BOOL), *others)
+    return value
+
+
+def _aimed(batch: Batch, pointer: Pointers, mask: Value, *others: Block) -> tuple[Pointers, list[Block]]:
+    """The pointers, then the mask and the others, all in one shape."""
+    offset, *rest = layouts.broadcast(batch, pointer.offset, cast(batch, True if mask is None else mask, BOOL), *others)
+    return pointer._replace(offset=offset), rest
 
 
 def _live(batch: Batch, mask: Block) -> Array:
     return mask.data if batch.active is None else mask.data & batch.live(len(mask.shape))
 
 
-def _outside(batch: Batch, pointer: Address, live: Array) -> Array | None:
+def _outside(batch: Batch, pointer: Pointers, live: Array) -> Array | None:
     """The live lanes that miss their storage."""
     offset = pointer.offset
     stray = if_any(offset.data.view(np.uint64) >= batch.heap.extent(pointer.storage, pointer.dtype))
@@ -42,13 +46,19 @@ def _outside(batch: Batch, pointer: Address, live: Array) -> Array | None:
 
 
 def load(
-    batch: Batch, pointer: Any, mask: Any = None, other: Any = None, boundary_check: Any = (), *_: Any, **options: Any
+    batch: Batch,
+    pointer: Value,
+    mask: Value = None,
+    other: Value = None,
+    boundary_check: Value = (),
+    *_: object,
+    **options: Value,
 ) -> Block:
     """A masked lane without `other` reads as zero, as Triton compiles it."""
     if isinstance(pointer, Aperture):
         pointer, mask = _lanes_of(batch, pointer, pointer.offsets, boundary_check)
         other = float("nan") if options.get("padding_option") == "nan" else None
-    pointer, test = _aimed(batch, pointer, mask)
+    pointer, (test,) = _aimed(batch, _as_pointers(pointer), mask)
     offset, live = pointer.offset, _live(batch, test)
     lost = either(_outside(batch, pointer, live), offset.poison)
     reads = live if lost is None else live & ~lost
@@ -68,13 +78,14 @@ def load(
     if mask is None:
         return value
     fill = constant(batch, other or 0, pointer.dtype) if not isinstance(other, Block) else other
-    result: Block = where(batch, test, value, cast(batch, fill, pointer.dtype))
-    return result
+    return selected(batch, test, value, cast(batch, fill, pointer.dtype))
 
 
-def _writes(batch: Batch, pointer: Any, value: Any, mask: Any, accumulates: bool) -> tuple[Any, ...]:
-    """The pointer, and for its live lanes the cells, the values and their poison."""
-    pointer, test, value = _aimed(batch, pointer, mask, cast(batch, value, getattr(pointer, "dtype", I64)))
+def _writes(
+    batch: Batch, pointer: Pointers, given: Value, mask: Value, accumulates: bool
+) -> tuple[Array, Array, Array | None]:
+    """For the live lanes: the cells, the values and their poison."""
+    pointer, (test, value) = _aimed(batch, pointer, mask, cast(batch, given, pointer.dtype))
     offset, programs, live = pointer.offset, len(batch.programs), _live(batch, test)
     if test.poison is not None:
         live = live | (test.poison & batch.live(len(test.shape)))
@@ -97,7 +108,7 @@ def _writes(batch: Batch, pointer: Any, value: Any, mask: Any, accumulates: bool
     poison, cells = either(value.poison, test.poison), flat(offset.data)
     batch.widest = max(batch.widest, len(cells) // programs)
     batch.circumstances.work.spend(5 * len(cells))
-    return pointer, cells, flat(value.data), None if poison is None else if_any(flat(poison))
+    return cells, flat(value.data), None if poison is None else if_any(flat(poison))
 
 
 def _unequal(a: Array, b: Array) -> Array:
@@ -105,12 +116,13 @@ def _unequal(a: Array, b: Array) -> Array:
 
 
 def store(
-    batch: Batch, pointer: Any, value: Any, mask: Any = None, boundary_check: Any = (), *_: Any, **__: Any
+    batch: Batch, pointer: Value, value: Value, mask: Value = None, boundary_check: Value = (), *_: object, **__: object
 ) -> None:
     """A cell that two lanes give different values is poison: either may win."""
     if isinstance(pointer, Aperture):
         pointer, mask = _lanes_of(batch, pointer, pointer.offsets, boundary_check)
-    pointer, cells, values, poison = _writes(batch, pointer, value, mask, False)
+    pointer = _as_pointers(pointer)
+    cells, values, poison = _writes(batch, pointer, value, mask, False)
     if not len(cells):
         return
     heap, place = batch.heap, (pointer.storage, pointer.dtype)
@@ -129,9 +141,10 @@ def store(
             heap.write(*place, cells[lost], values[lost], lost[lost])
 
 
-def atomic(batch: Batch, op: str, pointer: Any, val: Any, mask: Any = None, *_: Any, **__: Any) -> object:
+def atomic(batch: Batch, op: str, pointer: Value, val: Value, mask: Value = None, *_: object, **__: object) -> Unusable:
     """What it returns depends on the order of the lanes, and is not modelled."""
-    pointer, cells, values, poison = _writes(batch, pointer, val, mask, True)
+    pointer = _as_pointers(pointer)
+    cells, values, poison = _writes(batch, pointer, val, mask, True)
     if len(cells):
         distinct, slots = np.unique(cells, return_inverse=True)
         totals, spoilt = batch.heap.read(pointer.storage, pointer.dtype, distinct)
@@ -139,44 +152,45 @@ def atomic(batch: Batch, op: str, pointer: Any, val: Any, mask: Any = None, *_: 
         spoilt = either(spoilt, None if poison is None else np.bincount(slots, poison) > 0)
         batch.heap.write(pointer.storage, pointer.dtype, distinct, totals, spoilt)
         batch.circumstances.work.spend(30 * len(cells))
-    return object()
-
-
-def _listed(values: Any) -> tuple[Any, ...]:
-    return values if type(values) is tuple else (values,)
+    return Unusable()
 
 
 def make_block_ptr(
-    batch: Batch, base: Any, shape: Any, strides: Any, offsets: Any, block_shape: Any, order: Any
-) -> Any:
-    return make_descriptor(batch, base, shape, strides, block_shape)._replace(offsets=_listed(offsets))
+    batch: Batch, base: Value, shape: Value, strides: Value, offsets: Value, block_shape: Value, order: object
+) -> Aperture:
+    return make_descriptor(batch, base, shape, strides, block_shape)._replace(offsets=listed(offsets))
 
 
-def make_descriptor(batch: Batch, base: Any, shape: Any, strides: Any, block_shape: Any, **_: Any) -> Aperture:
-    return Aperture(base, _listed(shape), _listed(strides), layouts.extents(_listed(block_shape)))
+def make_descriptor(
+    batch: Batch, base: Value, shape: Value, strides: Value, block_shape: Value, **_: object
+) -> Aperture:
+    return Aperture(_as_pointers(base), listed(shape), listed(strides), layouts.extents(listed(block_shape)))
 
 
-def advance(batch: Batch, base: Any, offsets: Any) -> Any:
-    steps = zip(base.offsets, _listed(offsets), strict=True)
+def advance(batch: Batch, base: Aperture, offsets: Value) -> Aperture:
+    steps = zip(listed(base.offsets), listed(offsets), strict=True)
     return base._replace(offsets=tuple(binary(batch, "+", old, step) for old, step in steps))
 
 
-def descriptor_load(batch: Batch, descriptor: Aperture, offsets: Any, *_: Any, **__: Any) -> Block:
-    return load(batch, *_lanes_of(batch, descriptor, _listed(offsets), tuple(range(len(descriptor.block)))))
+def descriptor_load(batch: Batch, descriptor: Aperture, offsets: Value, *_: object, **__: object) -> Block:
+    return load(batch, *_lanes_of(batch, descriptor, offsets, tuple(range(len(descriptor.block)))))
 
 
-def descriptor_store(batch: Batch, descriptor: Aperture, offsets: Any, value: Any, *_: Any, **__: Any) -> None:
-    pointer, mask = _lanes_of(batch, descriptor, _listed(offsets), tuple(range(len(descriptor.block))))
+def descriptor_store(
+    batch: Batch, descriptor: Aperture, offsets: Value, value: Value, *_: object, **__: object
+) -> None:
+    pointer, mask = _lanes_of(batch, descriptor, offsets, tuple(range(len(descriptor.block))))
     store(batch, pointer, value, mask)
 
 
-def _lanes_of(batch: Batch, aperture: Aperture, offsets: Any, checked: Any) -> tuple[Any, Any]:
+def _lanes_of(batch: Batch, aperture: Aperture, offsets: Value, checked: Value) -> tuple[Value, Value]:
     """The pointers and mask that it stands for. Its arithmetic is 64 bits wide."""
-    pointer, mask = aperture.base, None
-    for axis, (start, size, stride) in enumerate(zip(offsets, aperture.sizes, aperture.strides, strict=True)):
+    pointer: Value = aperture.base
+    mask: Value = None
+    for axis, (start, size, stride) in enumerate(zip(listed(offsets), aperture.sizes, aperture.strides, strict=True)):
         index = binary(batch, "+", cast(batch, start, I64), lanes_along(batch, aperture.block, axis))
         pointer = binary(batch, "+", pointer, binary(batch, "*", index, cast(batch, stride, I64)))
-        if axis in _listed(checked):
+        if axis in listed(checked):
             inside = binary(batch, "&", binary(batch, ">=", index, 0), binary(batch, "<", index, size))
             mask = inside if mask is None else binary(batch, "&", mask, inside)
     return pointer, mask

@@ -7,7 +7,6 @@ import operator
 import zlib
 from collections.abc import Callable
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
@@ -15,9 +14,10 @@ from .. import limits
 from ..graph.dtypes import BF16, BOOL, FP32, I32, I64, U32, DType
 from ..kernel import casts
 from ..kernel.operations import Operation, TypeRule
+from ..kernel.values import Named
 from . import numbers
 from .batch import Batch
-from .blocks import Address, Block, either, if_any
+from .blocks import Block, Pointers, Value, either, expect, if_any
 from .failures import Unevaluated
 from .layouts import aligned
 from .numbers import Array
@@ -25,21 +25,25 @@ from .numbers import Array
 _COMPARISONS = {
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
 }  # fmt: skip
-_PYTHON: dict[str, Callable[[Any, Any], Any]] = {
+_PYTHON: dict[str, Callable[..., float]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "//": operator.floordiv,
     "%": operator.mod, "**": operator.pow, "<<": operator.lshift, ">>": operator.rshift, "&": operator.and_,
     "|": operator.or_, "^": operator.xor, "min": min, "max": max, **_COMPARISONS,
 }  # fmt: skip
 _EXTREMES = {"min": np.fmin, "max": np.fmax, "min with nan": np.minimum, "max with nan": np.maximum}
-_ON_FLOATS: dict[str, Callable[..., Any]] = {**{op: _PYTHON[op] for op in "+-*/"}, "%": np.fmod, **_EXTREMES}
-_ON_INTEGERS: dict[str, Callable[..., Any]] = {**{op: _PYTHON[op] for op in (*"+-*&|^", "<<", ">>")}, **_EXTREMES}
-_ON_BOOLS: dict[str, Callable[..., Any]] = {**_ON_INTEGERS, "+": operator.xor, "-": operator.xor}
+_ON_NUMBERS: dict[str, np.ufunc] = {"+": np.add, "-": np.subtract, "*": np.multiply, **_EXTREMES}
+_ON_FLOATS: dict[str, np.ufunc] = {**_ON_NUMBERS, "/": np.divide, "%": np.fmod}
+_ON_INTEGERS: dict[str, np.ufunc] = {
+    **_ON_NUMBERS, "&": np.bitwise_and, "|": np.bitwise_or, "^": np.bitwise_xor,
+    "<<": np.left_shift, ">>": np.right_shift,
+}  # fmt: skip
+_ON_BOOLS: dict[str, np.ufunc] = {**_ON_INTEGERS, "+": np.bitwise_xor, "-": np.bitwise_xor}
 _DIVISIONS = ("//", "%", "floor //", "floor %")
 # A fraction with so many significant bits may be another constant, rounded to a 16-bit float.
 _ROUNDED_TO_HALF = range(5, 12)
 
 
-def constant(batch: Batch, value: Any, dtype: DType, rank: int = 0) -> Block:
+def constant(batch: Batch, value: Value, dtype: DType, rank: int = 0) -> Block:
     if not isinstance(value, int | float):
         raise Unevaluated("an operand is not modelled")
     if dtype.kind in ("int", "uint"):
@@ -53,17 +57,17 @@ def constant(batch: Batch, value: Any, dtype: DType, rank: int = 0) -> Block:
     return block
 
 
-def type_of(value: Any) -> DType:
+def type_of(value: Value) -> DType:
     if not isinstance(value, Block | int | float):
         raise Unevaluated("an operand is not modelled")
     return value.dtype if isinstance(value, Block) else casts.literal_type(value)
 
 
-def as_block(batch: Batch, value: Any) -> Block:
+def as_block(batch: Batch, value: Value) -> Block:
     return value if isinstance(value, Block) else constant(batch, value, type_of(value))
 
 
-def cast(batch: Batch, given: Any, dtype: DType) -> Block:
+def cast(batch: Batch, given: Value, dtype: DType) -> Block:
     value = as_block(batch, given)
     if value.dtype is dtype:
         return value
@@ -83,9 +87,9 @@ def bitcast(batch: Batch, value: Block, dtype: DType) -> Block:
     return batch.lanewise(dtype, value.shape, numbers.from_bits(numbers.to_bits(value.data, value.dtype), dtype), value)
 
 
-def unified(batch: Batch, a: Any, b: Any, weak: bool = True, divides: bool = False) -> tuple[Block, Block]:
+def unified(batch: Batch, a: Value, b: Value, weak: bool = True, divides: bool = False) -> tuple[Block, Block]:
     """In their common type. With `weak`, a literal takes the block's type where Triton lets it."""
-    if type(a) is type(b) is Block and a.dtype is b.dtype and not divides:
+    if isinstance(a, Block) and isinstance(b, Block) and a.dtype is b.dtype and not divides:
         return a, b
     weak = weak and batch.dialect.literals_take_tensor_type
     literal = [weak and not isinstance(each, Block) for each in (a, b)]
@@ -98,13 +102,18 @@ def unified(batch: Batch, a: Any, b: Any, weak: bool = True, divides: bool = Fal
     return left, right
 
 
-def binary(batch: Batch, op: str, a: Any, b: Any) -> Any:
+def binary(batch: Batch, op: str, a: Value, b: Value) -> Value:
     if op in ("is", "is not"):
         return (a is b) == (op == "is")
-    if isinstance(a, Address) or isinstance(b, Address):
+    if isinstance(a, Pointers) or isinstance(b, Pointers):
         return _offset(batch, op, a, b)
     if not isinstance(a, Block) and not isinstance(b, Block):
         return _constexpr(op, a, b)
+    return blockwise(batch, op, a, b)
+
+
+def blockwise(batch: Batch, op: str, a: Value, b: Value) -> Block:
+    """`binary`, where one operand is a block and neither is a pointer."""
     weak = batch.dialect.comparisons_take_tensor_type if op in _COMPARISONS else op not in ("min", "max")
     shape, (x, y) = aligned(batch, *unified(batch, a, b, weak, op in ("/", *_DIVISIONS)))
     dtype = x.dtype
@@ -137,7 +146,7 @@ def _divided(op: str, a: Array, b: Array) -> Array:
     return np.asarray(quotient if op.endswith("//") else a - quotient * b)
 
 
-def _constexpr(op: str, a: Any, b: Any) -> Any:
+def _constexpr(op: str, a: Value, b: Value) -> int | float:
     if op in ("==", "!=") and all(
         each is None or isinstance(each, str | DType | int | float | tuple) for each in (a, b)
     ):
@@ -152,8 +161,8 @@ def _constexpr(op: str, a: Any, b: Any) -> Any:
     return _PYTHON[op](a, b)
 
 
-def _offset(batch: Batch, op: str, a: Any, b: Any) -> Address:
-    pointer, step = (a, b) if isinstance(a, Address) else (b, a)
+def _offset(batch: Batch, op: str, a: Value, b: Value) -> Pointers:
+    pointer, step = (a, b) if isinstance(a, Pointers) else (expect(Pointers, b), a)
     if op not in ("+", "-") or (op == "-" and pointer is b) or not type_of(step).is_integer:
         raise Unevaluated(f"this `{op}` on a pointer is not modelled")
     step = as_block(batch, unary(batch, "-", step) if op == "-" else step)
@@ -161,28 +170,35 @@ def _offset(batch: Batch, op: str, a: Any, b: Any) -> Address:
         step = cast(batch, step, I32)
     shape, (base, step) = aligned(batch, pointer.offset, step)
     total = np.add(base.data, step.data, dtype=np.int64, casting="unsafe")
-    return Address(pointer.storage, pointer.dtype, batch.lanewise(I64, shape, total, base, step))
+    return Pointers(pointer.storage, pointer.dtype, batch.lanewise(I64, shape, total, base, step))
 
 
-def unary(batch: Batch, op: str, value: Any) -> Any:
+def unary(batch: Batch, op: str, value: Value) -> Value:
     if op == "+":
         return value
+    if op == "not" and isinstance(value, int | float | str | None):
+        return not value
+    if isinstance(value, int | float):
+        return -value if op == "-" else ~int(value)
     if not isinstance(value, Block):
-        if not (isinstance(value, int | float) or (op == "not" and isinstance(value, str | None))):
-            raise Unevaluated(f"this `{op}` is not modelled")
-        return not value if op == "not" else -value if op == "-" else ~int(value)  # type: ignore[operator, arg-type]
+        raise Unevaluated(f"this `{op}` is not modelled")
     if op == "-":
         return binary(batch, "-", constant(batch, 0, value.dtype), value)
     value = cast(batch, value, BOOL) if op == "not" else value
     return batch.lanewise(value.dtype, value.shape, ~value.data, value)
 
 
-def where(batch: Batch, condition: Any, x: Any, y: Any) -> Any:
-    if isinstance(x, Address) and isinstance(y, Address):
+def where(batch: Batch, condition: Value, x: Value, y: Value) -> Block | Pointers:
+    if isinstance(x, Pointers) and isinstance(y, Pointers):
         if (x.storage, x.dtype) != (y.storage, y.dtype):
             raise Unevaluated("a choice between two buffers is not modelled")
-        return x._replace(offset=where(batch, condition, x.offset, y.offset))
-    shape, (test, x, y) = aligned(batch, cast(batch, condition, BOOL), *unified(batch, x, y))
+        return x._replace(offset=selected(batch, condition, x.offset, y.offset))
+    return selected(batch, condition, x, y)
+
+
+def selected(batch: Batch, condition: Value, then: Value, otherwise: Value) -> Block:
+    """`where`, of numbers."""
+    shape, (test, x, y) = aligned(batch, cast(batch, condition, BOOL), *unified(batch, then, otherwise))
     picks, poison = test.data, test.poison
     if x.poison is not None or y.poison is not None:
         poison = if_any(either(poison, np.where(picks, *(False if v.poison is None else v.poison for v in (x, y)))))
@@ -191,12 +207,12 @@ def where(batch: Batch, condition: Any, x: Any, y: Any) -> Any:
     return batch.block(x.dtype, shape, data, poison, operands)
 
 
-def extreme(batch: Batch, op: str, x: Any, y: Any, propagate_nan: Any = None) -> Any:
-    keeps_nan = getattr(propagate_nan, "path", "").endswith("ALL")
+def extreme(batch: Batch, op: str, x: Value, y: Value, propagate_nan: Value = None) -> Value:
+    keeps_nan = isinstance(propagate_nan, Named) and propagate_nan.path.endswith("ALL")
     return binary(batch, op + " with nan" * keeps_nan, as_block(batch, x), y)
 
 
-def stand_in(batch: Batch, name: str, dtype: DType, *args: Any) -> Block:
+def stand_in(batch: Batch, name: str, dtype: Value, *args: Value) -> Block:
     """Some smooth function of all its operands, for a pure one that is not modelled."""
     if not isinstance(dtype, DType) or dtype.kind != "float":
         raise Unevaluated(f"{name} is not evaluated")
@@ -208,7 +224,7 @@ def stand_in(batch: Batch, name: str, dtype: DType, *args: Any) -> Block:
     )
 
 
-def function(batch: Batch, name: str, operation: Operation, *args: Any, **_: Any) -> Block:
+def function(batch: Batch, name: str, operation: Operation, *args: Value, **_: object) -> Block:
     if operation.value_rule is None:
         return stand_in(batch, name, type_of(args[0]), *args)
     shape, blocks = aligned(batch, *(as_block(batch, each) for each in args))

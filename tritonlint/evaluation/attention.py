@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -16,10 +15,10 @@ def _attended(
     key: Array,
     value: Array,
     attn_bias: Array | None,
-    compute_log_sumexp: Any,
+    compute_log_sumexp: object,
     dropout_p: float = 0,
     is_causal: bool = False,
-    return_debug_mask: Any = False,
+    return_debug_mask: object = False,
     *,
     scale: float | None = None,
 ) -> tuple[Array]:
@@ -37,11 +36,20 @@ def _attended(
     return (weights @ value / weights.sum(-1, keepdims=True),)
 
 
-def _flash(query: Array, key: Array, value: Array, *args: Any, **options: Any) -> tuple[Array]:
-    return _attended(query, key, value, None, False, *args, **options)
+def _flash(
+    query: Array,
+    key: Array,
+    value: Array,
+    dropout_p: float = 0,
+    is_causal: bool = False,
+    return_debug_mask: object = False,
+    *,
+    scale: float | None = None,
+) -> tuple[Array]:
+    return _attended(query, key, value, None, False, dropout_p, is_causal, scale=scale)
 
 
-ATTENTION: dict[str, Callable[..., Any]] = {
+ATTENTION: dict[str, Callable[..., tuple[Array]]] = {
     "_scaled_dot_product_flash_attention": _flash,
     "_scaled_dot_product_efficient_attention": _attended,
     "_scaled_dot_product_cudnn_attention": _attended,

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from ..graph.dtypes import FP32, DType
 from ..kernel.definition import Definition
 from ..places import Site
 from . import numbers
-from .blocks import Address, Block, Dependence, Extents, Making, either
+from .blocks import Block, Dependence, Extents, Making, Pointers, Rule, either
 from .failures import Allowance, Unevaluated
-from .inputs import Ranges
+from .inputs import InputRanges
 from .memory import Heap
 from .numbers import Array
 
@@ -34,7 +34,7 @@ class Circumstances:
     noise: int = 0  # if not 0, it seeds an error in every rounded float, to see how far rounding can move a result
     draws_singly: bool = False  # `rand4x` gives the numbers of `tl.rand`, which on a GPU it does not
     # If given, an integer input that sends an access out of bounds is taken to be invalid, and stops the run.
-    ranges: Ranges | None = None
+    ranges: InputRanges | None = None
     bounds: dict[int, int] = field(default_factory=dict)  # by sources, the least size that an assert held them to
     singled_out: dict[int, int] = field(default_factory=dict)  # by sources, a constant that they were compared with
     stand_ins: dict[str, Site] = field(default_factory=dict)  # the elementwise functions that were made up
@@ -48,7 +48,7 @@ class Circumstances:
 class Written(NamedTuple):
     order: int
     site: Site
-    address: Address
+    address: Pointers
     live: Array
     value: Block
     accumulates: bool
@@ -74,7 +74,7 @@ class Batch:
         self.widest = 1  # the most lanes that a block has had
         self.tape: Tape | None = None
         self.scattered: dict[object, Array] = {}  # the cells that each store of the launch has hit so far
-        self.call: Callable[..., Any] = self.refuse
+        self.call: Rule = self.refuse
 
     def refuse(self, message: str, *_: object) -> NoReturn:
         raise Unevaluated(message)
@@ -123,6 +123,6 @@ class Batch:
         return (np.ones(1, bool) if self.active is None else self.active).reshape(-1, *[1] * rank)
 
 
-def bound(rule: Callable[..., Any], *leading: Any) -> Callable[..., Any]:
+def bound(rule: Rule, *leading: object) -> Rule:
     """A rule with its first operands given."""
     return lambda batch, *args, **keywords: rule(batch, *leading, *args, **keywords)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias, TypeGuard, TypeVar
 
 import numpy as np
 
 from ..graph.dtypes import DType
 from ..graph.memory import Storage
+from ..kernel.values import BlockType, Helper, Named, PointerType
 from ..places import Site
+from .failures import Unevaluated
 from .numbers import Array
 
 Extents = tuple[int, ...]
@@ -26,7 +28,7 @@ class Making(NamedTuple):
     order: int
     site: Site
     operands: Sequence[tuple[Block, Dependence | None]]  # None for lane by lane
-    read: tuple[Address, Array] | None = None  # with the lanes that were live
+    read: tuple[Pointers, Array] | None = None  # with the lanes that were live
 
 
 @dataclass(slots=True, eq=False)
@@ -49,7 +51,7 @@ class Block:
         return np.broadcast_to(array, (programs or len(array), *self.shape))
 
 
-class Address(NamedTuple):
+class Pointers(NamedTuple):
     storage: Storage
     dtype: DType
     offset: Block  # in elements, from the start of the storage
@@ -62,11 +64,39 @@ class Address(NamedTuple):
 class Aperture(NamedTuple):
     """A block pointer, or a tensor descriptor (which has no offsets, and checks every boundary)."""
 
-    base: Address
-    sizes: Sequence[object]
-    strides: Sequence[object]
+    base: Pointers
+    sizes: Values
+    strides: Values
     block: Extents
-    offsets: Sequence[object] | None = None
+    offsets: Values | None = None
+
+
+class Unusable:
+    """A value that is not modelled. It may be passed around, and every operation on it refuses."""
+
+
+Type: TypeAlias = DType | PointerType | BlockType
+Value: TypeAlias = (
+    Block | Pointers | Aperture | Type | Named | Helper | Unusable | int | float | str | tuple["Value", ...] | None
+)
+Values: TypeAlias = tuple[Value, ...]
+Rule = Callable[..., Value]  # of the Batch, and the call's arguments
+Kind = TypeVar("Kind")
+
+
+def expect(kind: type[Kind], value: Value) -> Kind:
+    if not isinstance(value, kind):
+        raise Unevaluated("this statement is not modelled")
+    return value
+
+
+def is_tuple(value: Value) -> TypeGuard[Values]:
+    """A kernel's own tuple, which pointers and apertures are not."""
+    return type(value) is tuple
+
+
+def listed(value: Value) -> Values:
+    return value if is_tuple(value) else (value,)
 
 
 def either(*masks: Array | None) -> Array | None:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from types import EllipsisType
+from typing import NamedTuple
 
 import numpy as np
 
 from .numbers import Array
 
 Numbers = Sequence[int]
+Index = tuple[EllipsisType | int | slice, ...]
 
 
 class _Geometry(NamedTuple):
@@ -23,7 +25,7 @@ class _Geometry(NamedTuple):
     dilation: Numbers
     groups: int
 
-    def taps(self) -> Iterator[tuple[Any, Any]]:
+    def taps(self) -> Iterator[tuple[Index, Index]]:
         """For each position of the filter, its index and that of the padded image's elements which it meets."""
         for tap in np.ndindex(self.filter):
             axes = zip(tap, self.dilation, self.stride, self.narrow, strict=True)
@@ -43,14 +45,14 @@ class _Geometry(NamedTuple):
 
     def narrowed(self, image: Array, weight: Array) -> Array:
         padded = self.padded(image)
-        total: Any = sum(self.matrices(weight[tap]) @ self.grouped(padded[met]) for tap, met in self.taps())
-        return np.asarray(total.reshape(len(image), -1, *self.narrow))
+        total = sum(self.matrices(weight[tap]) @ self.grouped(padded[met]) for tap, met in self.taps())
+        return np.asarray(total).reshape(len(image), -1, *self.narrow)
 
     def widened(self, image: Array, weight: Array) -> Array:
         padded = self.padded(np.zeros((len(image), weight.shape[1] * self.groups, *self.wide)))
         for tap, met in self.taps():
             padded[met] += (self.matrices(weight[tap]).swapaxes(1, 2) @ self.grouped(image)).reshape(padded[met].shape)
-        inner: Any = (..., *(slice(each, each + n) for each, n in zip(self.padding, self.wide, strict=True)))
+        inner: Index = (..., *(slice(each, each + n) for each, n in zip(self.padding, self.wide, strict=True)))
         return np.asarray(padded[inner])
 
     def filter_gradient(self, wide: Array, narrow: Array) -> Array:
@@ -86,8 +88,20 @@ def forward(
     return result if bias is None else result + bias.reshape(-1, *[1] * (x.ndim - 2))
 
 
-def backward(gradient: Array, x: Array, weight: Array, bias_sizes: Any, *settings: Any) -> tuple[Array | None, ...]:
-    stride, padding, dilation, transposed, output_padding, groups, wanted = settings
+def backward(
+    gradient: Array,
+    x: Array,
+    weight: Array,
+    bias_sizes: object,
+    stride: Numbers,
+    padding: Numbers,
+    dilation: Numbers,
+    transposed: bool,
+    output_padding: Numbers,
+    groups: int,
+    wanted: Sequence[bool],
+    /,
+) -> tuple[Array | None, ...]:
     geometry = _geometry(x, weight, (stride, padding, dilation, output_padding), transposed, groups)
     return (
         (geometry.narrowed if transposed else geometry.widened)(gradient, weight) if wanted[0] else None,

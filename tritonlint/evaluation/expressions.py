@@ -3,34 +3,35 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from ..graph.dtypes import BOOL, BY_TRITON_NAME, DType
 from ..kernel.names import canonical
 from ..kernel.text import KernelText
 from ..kernel.values import BlockType, Helper, Named, PointerType
 from ..syntax.nodes import Node
-from . import arithmetic, layouts, library
+from . import arithmetic, library
 from .batch import Batch
-from .blocks import Address, Aperture, Block
+from .blocks import Aperture, Block, Pointers, Value, expect, is_tuple
 from .failures import Unevaluated
+from .numbers import Array
 
-Names = dict[str, Any]
+Names = dict[str, Value]
 
 
 class ExpressionValues:
     def __init__(self, text: KernelText, batch: Batch, names: Names) -> None:
         self.text, self.batch, self.names = text, batch, names
 
-    def call_helper(self, helper: Helper, *args: Any, **keywords: Any) -> Any:
+    def call_helper(self, helper: Helper, *args: Value, **keywords: Value) -> Value:
         raise NotImplementedError
 
-    def evaluate(self, node: Node) -> Any:
+    def evaluate(self, node: Node) -> Value:
         kind, args, batch = node.kind, node.args, self.batch
         if kind == "name":
             return self.names[node.value] if node.value in self.names else self._global(node.value)
         if kind in ("const", "absent"):
-            return node.value
+            literal: Value = node.value
+            return literal
         if kind == "binary":
             if node.value in ("and", "or"):
                 return self._logical(node)
@@ -49,7 +50,7 @@ class ExpressionValues:
             return self._conditional(*args)
         raise Unevaluated(f"a {kind} expression is not modelled")
 
-    def _global(self, name: str) -> Any:
+    def _global(self, name: str) -> Value:
         scope = self.text.scope
         if name in scope.functions:
             return Helper(scope.functions[name])
@@ -60,7 +61,7 @@ class ExpressionValues:
             return Named(origin if origin.startswith(("tl", "libdevice")) else canonical(name, self.batch.synonyms))
         raise Unevaluated(f"`{name}` has no value that is modelled")
 
-    def truth(self, test: Any) -> Any:
+    def truth(self, test: Value) -> bool | Array:
         """A bool if all active programs agree, and else one for each program."""
         if not isinstance(test, Block):
             if not isinstance(test, int | float | str | None):
@@ -74,31 +75,31 @@ class ExpressionValues:
         holds = test.data.reshape(-1) != 0
         return False if not (holds & active).any() else True if (holds | ~active).all() else holds
 
-    def _logical(self, node: Node) -> Any:
+    def _logical(self, node: Node) -> Value:
         left = self.evaluate(node.args[0])
         if not isinstance(left, Block):
             return self.evaluate(node.args[1]) if self.truth(left) == (node.value == "and") else left
         tests = (arithmetic.cast(self.batch, each, BOOL) for each in (left, self.evaluate(node.args[1])))
         return arithmetic.binary(self.batch, "&" if node.value == "and" else "|", *tests)
 
-    def _conditional(self, test: Node, then: Node, otherwise: Node) -> Any:
+    def _conditional(self, test: Node, then: Node, otherwise: Node) -> Value:
         condition = self.evaluate(test)
         if not isinstance(condition, Block):
             return self.evaluate(then if self.truth(condition) else otherwise)
         return arithmetic.where(self.batch, condition, self.evaluate(then), self.evaluate(otherwise))
 
-    def _attribute(self, base: Any, name: str) -> Any:
+    def _attribute(self, base: Value, name: str) -> Value:
         if isinstance(base, Named):
             is_type = name in BY_TRITON_NAME and base.path == "tl"
             return BY_TRITON_NAME[name] if is_type else Named(canonical(f"{base.path}.{name}", self.batch.synonyms))
-        if isinstance(base, Block | Address):
+        if isinstance(base, Block | Pointers):
             dtype = base.dtype if isinstance(base, Block) else PointerType(base.dtype)
             if name in ("dtype", "type"):
                 return dtype if name == "dtype" or not base.shape else BlockType(dtype, base.shape)
             if name in ("shape", "numel"):
                 return base.shape if name == "shape" else math.prod(base.shape)
             if name == "T":
-                return layouts.permute(self.batch, base)
+                return library.METHODS["trans"](self.batch, base)
         if name in ("element_ty", "scalar") and isinstance(base, PointerType | BlockType):
             return base.element
         if name == "primitive_bitwidth" and isinstance(base, DType):
@@ -107,9 +108,9 @@ class ExpressionValues:
             return base
         raise Unevaluated(f"`.{name}` is not modelled")
 
-    def _subscript(self, value: Any, index: Node) -> Any:
-        if type(value) is tuple:
-            return value[self.evaluate(index)]
+    def _subscript(self, value: Value, index: Node) -> Value:
+        if is_tuple(value):
+            return value[expect(int, self.evaluate(index))]
         for axis, part in enumerate(index.args if index.kind == "tuple" else (index,)):
             if part.kind == "const" and part.value is None:
                 value = library.METHODS["expand_dims"](self.batch, value, axis)
@@ -117,7 +118,7 @@ class ExpressionValues:
                 raise Unevaluated("this subscript is not modelled")
         return value
 
-    def _call(self, node: Node) -> Any:
+    def _call(self, node: Node) -> Value:
         target = node.args[0]
         owner = self.evaluate(target.args[0] if target.kind == "attr" else target)
         args = [self.evaluate(arg) for arg in node.args[1:] if arg.kind != "keyword"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from .failures import Crash, OverBudget, Unevaluated
 from .inputs import Sample, bit_of
 from .memory import Heap, Holding
 from .numbers import Array
-from .operators import OPERATORS, OVERWRITING
+from .operators import OPERATORS, OVERWRITING, Operator
 from .strided import Strided, row_major
 from .tensors import Bindings, tensors_in, tensors_of
 from .unknowns import Oracle, UnknownCall
@@ -87,7 +87,7 @@ class ExternCalls:
             self._put(tensor, *results[at], like, sources) for at, tensor in self._results(call) if at in results
         ]
 
-    def _rule(self, call: ExternCall, name: str) -> Any:
+    def _rule(self, call: ExternCall, name: str) -> Operator | None:
         used = [(at, each) for at, each in self._results(call) if each.storage in self._used]
         if name in ATTENTION and all(at == 1 and each.shape is not None for at, each in used):
             return ATTENTION[name]  # its other results, and a layout that is not stated, depend on the back end
@@ -102,7 +102,7 @@ class ExternCalls:
         items = self._items.get(call.result, ())
         return [(each.key + 1, each.result) for each in items if isinstance(each.key, int)] or [(0, call.result)]
 
-    def _operand(self, value: object, tensors: dict[Tensor, Any]) -> Any:
+    def _operand(self, value: object, tensors: Mapping[Tensor, object]) -> object:
         if isinstance(value, list | tuple):
             return [self._operand(each, tensors) for each in value]
         if isinstance(value, Tensor):
@@ -114,9 +114,9 @@ class ExternCalls:
     def _modelled(
         self,
         call: ExternCall,
-        rule: Any,
+        rule: Operator,
         args: list[object],
-        keywords: Any,
+        keywords: Mapping[str, object],
         contents: dict[Tensor, Contents],
         sources: int,
     ) -> dict[int, Contents]:
@@ -127,7 +127,8 @@ class ExternCalls:
                 values[poison] = np.nan if values.dtype.kind == "f" else 0
         arrays = {tensor: values for tensor, (values, _) in contents.items()}
         try:
-            given = rule(*self._operand(args, arrays), **{k: self._operand(v, arrays) for k, v in keywords.items()})
+            options = {key: self._operand(value, arrays) for key, value in keywords.items()}
+            given = rule(*(self._operand(each, arrays) for each in args), **options)
         except IndexError:
             raise Crash(f"an index of {call.operator} is out of bounds", call.site, sources) from None
         results = {}
@@ -167,7 +168,7 @@ class ExternCalls:
         self._heap.changed.add(view.storage)
 
     def _made_up(
-        self, call: ExternCall, name: str, keywords: Any, contents: dict[Tensor, Contents], like: DType
+        self, call: ExternCall, name: str, keywords: Mapping[str, object], contents: dict[Tensor, Contents], like: DType
     ) -> list[Strided]:
         bindings, heap = self._bindings, self._heap
         results = [
@@ -183,7 +184,7 @@ class ExternCalls:
             self._operand(each, shapes) for each in (*call.args, *keywords.values()) if not isinstance(each, Device)
         ]
         # Releases draw their seeds with different bounds and spellings.
-        signature = (
+        signature: unknowns.Signature = (
             name,
             self._draws[name],
             *([] if name == "randint" else [call.operator.split(".")[0], repr(described)]),
@@ -208,7 +209,7 @@ class ExternCalls:
         return written
 
     def _defer_product(
-        self, call: ExternCall, rule: Any, operands: list[Strided], keywords: Any, sources: int
+        self, call: ExternCall, rule: Operator, operands: list[Strided], keywords: Mapping[str, object], sources: int
     ) -> Strided:
         """Each element that is asked for costs one row and one column."""
         out, work = self._bindings.view(call.result), self._circumstances.work
@@ -231,7 +232,7 @@ class ExternCalls:
                 values, lost = earlier.elements(view, sum((index % n * step for index, n, step in steps), 0 * row))
                 arrays.append(values)
                 poison |= False if lost is None else lost.any((1, 2))
-            layer.write(cells[holds], rule(*arrays, **options).reshape(-1), poison)
+            layer.write(cells[holds], np.asarray(rule(*arrays, **options)).reshape(-1), poison)
 
         layer = self._heap.on_demand(out.storage, out.dtype, produce)
         self._heap.taint(out.storage, sources)

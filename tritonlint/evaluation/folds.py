@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ..graph.dtypes import BF16, BOOL, FP16, FP32, FP64, I32, U32, DType
+from ..kernel.values import Helper
 from . import layouts, numbers
-from .arithmetic import as_block, binary, cast, where
+from .arithmetic import as_block, blockwise, cast, selected
 from .batch import Batch
-from .blocks import Block, any_along, either, if_any
+from .blocks import Block, Value, any_along, either, expect, if_any, is_tuple, listed
 from .failures import Unevaluated
 from .numbers import Array
 
-Fold = Callable[..., Any]
+Fold = Callable[..., Sequence[Array]]
+Combiner = Helper | Callable[[Block, Block], Block]
 
 
-def _along(batch: Batch, values: Any, axis: int | None) -> tuple[tuple[Block, ...], int]:
+def _along(batch: Batch, values: Sequence[Value], axis: int | None) -> tuple[tuple[Block, ...], int]:
     blocks = layouts.broadcast(batch, *(as_block(batch, each) for each in values))
     if axis is None:
         return tuple(layouts.reshape(batch, each, math.prod(each.shape)) for each in blocks), 0
@@ -32,11 +33,12 @@ def _without(batch: Batch, value: Block, axis: int | None, rank: int, keep_dims:
         shape = (1,) * rank if keep_dims else ()
     else:
         shape = value.shape if keep_dims else tuple(n for at, n in enumerate(value.shape) if at != axis % rank)
-    result: Block = layouts.reshape(batch, value, shape)
-    return result
+    return layouts.reshape(batch, value, shape)
 
 
-def reduced(batch: Batch, fold: Fold, values: Any, axis: int | None, keep_dims: bool = False) -> tuple[Block, ...]:
+def reduced(
+    batch: Batch, fold: Fold, values: Sequence[Value], axis: int | None, keep_dims: bool = False
+) -> tuple[Block, ...]:
     """`fold` takes an axis and one array for each value, and gives one array for each, in which that axis is kept."""
     blocks, at = _along(batch, values, axis)
     programs = max(len(each.data) for each in blocks)
@@ -54,7 +56,9 @@ def reduced(batch: Batch, fold: Fold, values: Any, axis: int | None, keep_dims: 
     return tuple(_without(batch, each, axis, rank, keep_dims) for each in results)
 
 
-def plain(batch: Batch, ufunc: Any, input: Any, axis: int | None = None, keep_dims: bool = False, **_: Any) -> Block:
+def plain(
+    batch: Batch, ufunc: np.ufunc, input: Value, axis: int | None = None, keep_dims: bool = False, **_: object
+) -> Block:
     return reduced(batch, lambda at, array: [ufunc.reduce(array, at, keepdims=True)], [input], axis, keep_dims)[0]
 
 
@@ -63,20 +67,36 @@ def _widened(batch: Batch, value: Block) -> Block:
     return cast(batch, value, I32 if value.dtype.kind == "int" else U32) if narrow else value
 
 
-def total(batch: Batch, input: Any, axis: Any = None, keep_dims: Any = False, dtype: Any = None, **_: Any) -> Block:
+def total(
+    batch: Batch,
+    input: Block,
+    axis: int | None = None,
+    keep_dims: bool = False,
+    dtype: DType | None = None,
+    **_: object,
+) -> Block:
     return plain(batch, np.add, cast(batch, input, dtype) if dtype else _widened(batch, input), axis, keep_dims)
 
 
 def extreme(
-    batch: Batch, op: str, input: Block, axis: Any = None, return_indices: Any = False, keep_dims: Any = False, **_: Any
-) -> Any:
+    batch: Batch,
+    op: str,
+    input: Block,
+    axis: int | None = None,
+    return_indices: bool = False,
+    keep_dims: bool = False,
+    **_: object,
+) -> Value:
     if return_indices:
-        return extreme(batch, op, input, axis, False, keep_dims), position(batch, op, input, axis, True, keep_dims)
+        best = extreme(batch, op, input, axis, False, keep_dims)
+        return best, position(batch, op, input, expect(int, axis), True, keep_dims)
     value = cast(batch, input, I32 if input.dtype.is_integer else FP32) if input.dtype.bits < 32 else input
     return plain(batch, np.fmax if op == "max" else np.fmin, value, axis, keep_dims)
 
 
-def with_index(batch: Batch, op: str, value: Any, index: Any, dim: Any, keep_dims: bool = False) -> tuple[Block, ...]:
+def with_index(
+    batch: Batch, op: str, value: Value, index: Value, dim: int | None, keep_dims: bool = False
+) -> tuple[Block, ...]:
     """A NaN wins, and of equals the lowest index."""
 
     def fold(at: int, values: Array, indices: Array) -> list[Array]:
@@ -92,27 +112,30 @@ def lanes_along(batch: Batch, shape: tuple[int, ...], axis: int) -> Block:
     return batch.block(I32, held, np.arange(shape[axis], dtype=np.int32).reshape(1, *held), None, ())
 
 
-def position(batch: Batch, op: str, input: Block, axis: int, tie_break_left: Any = True, keep_dims: Any = False) -> Any:
+def position(
+    batch: Batch, op: str, input: Block, axis: int, tie_break_left: object = True, keep_dims: bool = False
+) -> Block:
     return with_index(batch, op, input, lanes_along(batch, input.shape, axis % len(input.shape)), axis, keep_dims)[1]
 
 
-def _combined(batch: Batch, combine_fn: Any, left: Any, right: Any) -> tuple[Block, ...]:
+def _combined(batch: Batch, combine_fn: Combiner, left: Sequence[Block], right: Sequence[Block]) -> tuple[Block, ...]:
     results = combine_fn(*left, *right) if callable(combine_fn) else batch.call(combine_fn, *left, *right)
-    results = results if type(results) is tuple else (results,)
-    return tuple(layouts.broadcast_to(batch, as_block(batch, each), left[0].shape) for each in results)
+    return tuple(layouts.broadcast_to(batch, as_block(batch, each), left[0].shape) for each in listed(results))
 
 
-def generic(batch: Batch, input: Any, axis: Any, combine_fn: Any, keep_dims: Any = False, **_: Any) -> Any:
-    given = input if type(input) is tuple else (input,)
+def generic(
+    batch: Batch, input: Value, axis: int | None, combine_fn: Combiner, keep_dims: bool = False, **_: object
+) -> Value:
+    given = listed(input)
     blocks, at = _along(batch, given, axis)
     while blocks[0].shape[at] > 1:
         even, odd = ([layouts.taken(batch, each, at, slice(first, None, 2)) for each in blocks] for first in (0, 1))
         blocks = _combined(batch, combine_fn, even, odd)
-    results = tuple(_without(batch, each, axis, len(given[0].shape), keep_dims) for each in blocks)
-    return results if type(input) is tuple else results[0]
+    results = tuple(_without(batch, each, axis, len(expect(Block, given[0]).shape), keep_dims) for each in blocks)
+    return results if is_tuple(input) else results[0]
 
 
-def _prefixes(batch: Batch, blocks: tuple[Block, ...], axis: int, combine_fn: Any) -> tuple[Block, ...]:
+def _prefixes(batch: Batch, blocks: tuple[Block, ...], axis: int, combine_fn: Combiner) -> tuple[Block, ...]:
     """Pairs are scanned first. That gives every odd place, and each even one follows from the place before it."""
     length = blocks[0].shape[axis]
     if length == 1:
@@ -126,24 +149,26 @@ def _prefixes(batch: Batch, blocks: tuple[Block, ...], axis: int, combine_fn: An
     later = _combined(batch, combine_fn, at(odd, np.maximum(np.arange(length // 2) - 1, 0)), even)
     is_later = lanes_along(batch, even[0].shape, axis)
     return tuple(
-        layouts.interleaved(batch, where(batch, is_later, b, a), c, axis)
+        layouts.interleaved(batch, selected(batch, is_later, b, a), c, axis)
         for a, b, c in zip(even, later, odd, strict=True)
     )
 
 
-def scan(batch: Batch, input: Any, axis: int, combine_fn: Any, reverse: Any = False) -> Any:
-    blocks, at = _along(batch, input if type(input) is tuple else (input,), axis)
+def scan(batch: Batch, input: Value, axis: int, combine_fn: Combiner, reverse: bool = False) -> Value:
+    blocks, at = _along(batch, listed(input), axis)
     blocks = _prefixes(
         batch, tuple(layouts.flip(batch, each, at) if reverse else each for each in blocks), at, combine_fn
     )
     blocks = tuple(layouts.flip(batch, each, at) if reverse else each for each in blocks)
-    return blocks if type(input) is tuple else blocks[0]
+    return blocks if is_tuple(input) else blocks[0]
 
 
-def running(batch: Batch, op: str, input: Block, axis: int = 0, reverse: Any = False, dtype: Any = None) -> Any:
+def running(
+    batch: Batch, op: str, input: Block, axis: int = 0, reverse: bool = False, dtype: DType | None = None
+) -> Value:
     value = cast(batch, input, dtype or FP32) if dtype or input.dtype is BF16 else input
     value = _widened(batch, value) if op == "+" and not dtype else value
-    return scan(batch, value, axis, lambda a, b: binary(batch, op, a, b), reverse)
+    return scan(batch, value, axis, lambda a, b: blockwise(batch, op, a, b), reverse)
 
 
 def sorting_order(values: Array, axis: int, descending: bool) -> Array:
@@ -154,10 +179,16 @@ def sorting_order(values: Array, axis: int, descending: bool) -> Array:
 
 
 def sort_with_index(
-    batch: Batch, x: Any, idxs: Any, rnumel: Any, dim: Any = None, stable: Any = False, descending: Any = False
+    batch: Batch,
+    x: Block,
+    idxs: Block,
+    rnumel: Value,
+    dim: object = None,
+    stable: bool = False,
+    descending: bool = False,
 ) -> tuple[Block, Block]:
     """Lanes whose index is not below `rnumel` go last."""
-    is_real = binary(batch, "<", idxs, rnumel) if rnumel is not None else as_block(batch, True)
+    is_real = blockwise(batch, "<", idxs, rnumel) if rnumel is not None else as_block(batch, True)
     blocks = layouts.broadcast(batch, x, idxs, is_real)
     values, indices, real = (each.spread(each.data, len(batch.programs)) for each in blocks)
     batch.circumstances.work.spend(values.size * 30)
@@ -167,7 +198,7 @@ def sort_with_index(
         order = np.take_along_axis(order, sorting_order(np.take_along_axis(key, order, -1), -1, backwards), -1)
     values, indices = (np.take_along_axis(each, order, -1) for each in (values, indices))
     poison = either(*(each.poison for each in blocks))
-    poison = None if poison is None else if_any((poison & real).any(-1, keepdims=True))
+    poison = None if poison is None else if_any(any_along(poison & real, -1))
     operands = [(each, lambda needed: needed.any(-1, keepdims=True) & real) for each in blocks]
     return (
         batch.block(x.dtype, blocks[0].shape, values, poison, operands),
@@ -175,11 +206,13 @@ def sort_with_index(
     )
 
 
-def sort(batch: Batch, x: Block, dim: Any = None, descending: Any = False) -> Block:
+def sort(batch: Batch, x: Block, dim: object = None, descending: bool = False) -> Block:
     return sort_with_index(batch, x, lanes_along(batch, x.shape, len(x.shape) - 1), None, dim, True, descending)[0]
 
 
-def dot(batch: Batch, a: Block, b: Block, acc: Any = None, *_: Any, out_dtype: DType = FP32, **options: Any) -> Block:
+def dot(
+    batch: Batch, a: Block, b: Block, acc: Value = None, *_: object, out_dtype: DType = FP32, **options: Value
+) -> Block:
     if options.get("trans_a") or options.get("trans_b") or a.shape[-1] != b.shape[-2] or a.dtype is BOOL:
         raise Unevaluated("this tl.dot is not modelled")
     dtype = I32 if a.dtype.is_integer else FP64 if a.dtype is FP64 else out_dtype if a.dtype is FP16 else FP32
@@ -188,5 +221,4 @@ def dot(batch: Batch, a: Block, b: Block, acc: Any = None, *_: Any, out_dtype: D
     poison = either(*(None if v.poison is None else any_along(v.poison, at) for v, at in ((a, -1), (b, -2))))
     operands = [(each, lambda needed, at=at: needed.any(at, keepdims=True)) for each, at in ((a, -1), (b, -2))]
     product = batch.block(dtype, (*a.shape[:-1], b.shape[-1]), numbers.converted(data, dtype), poison, operands)
-    result: Block = binary(batch, "+", acc, product) if isinstance(acc, Block) else batch.settled(product)
-    return result
+    return blockwise(batch, "+", acc, product) if isinstance(acc, Block) else batch.settled(product)

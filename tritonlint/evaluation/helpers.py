@@ -3,38 +3,38 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from ..graph.dtypes import BOOL, BY_SIGNATURE, FP32, I32, DType
 from ..kernel.operations import OPERATIONS
+from ..kernel.values import Helper
 from . import accesses, arithmetic, folds, layouts, randoms
-from .arithmetic import as_block, binary, cast, where
+from .arithmetic import as_block, binary, blockwise, cast, selected
 from .batch import Batch, bound
-from .blocks import Address, Block
+from .blocks import Block, Pointers, Rule, Value, expect
 from .failures import Crash, Unevaluated
 from .numbers import Array
 
 
-def device_assert(batch: Batch, cond: Any, msg: Any = "", mask: Any = None) -> None:
+def device_assert(batch: Batch, cond: Value, msg: object = "", mask: Value = None) -> None:
     test = cast(batch, cond, BOOL)
     if mask is not None:
-        test = binary(batch, "|", test, arithmetic.unary(batch, "not", mask))
+        test = blockwise(batch, "|", test, arithmetic.unary(batch, "not", mask))
     fails = ~test.data & batch.live(len(test.shape))
     if (fails if test.poison is None else fails & ~test.poison).any():
         raise Crash("a device assert fails", batch.site, test.sources)
 
 
-def _assert_then(batch: Batch, cond: Any, msg: Any, result: Any) -> Any:
+def _assert_then(batch: Batch, cond: Value, msg: object, result: Value) -> Value:
     device_assert(batch, cond)
     return result
 
 
-def _lanewise(rule: Callable[..., tuple[Array, ...]], operands: int, *like: int) -> Callable[..., Any]:
+def _lanewise(rule: Callable[..., tuple[Array, ...]], operands: int, *like: int) -> Callable[..., tuple[Block, ...]]:
     """Its results have the types of the operands at `like`."""
 
-    def helper(batch: Batch, *args: Any, **_: Any) -> tuple[Block, ...]:
+    def helper(batch: Batch, *args: Value, **_: object) -> tuple[Block, ...]:
         shape, blocks = layouts.aligned(batch, *(as_block(batch, each) for each in args[:operands]))
         arrays = rule(*(each.data for each in blocks))
         results = (batch.computed(blocks[at].dtype, shape, x, *blocks) for at, x in zip(like, arrays, strict=True))
@@ -43,7 +43,7 @@ def _lanewise(rule: Callable[..., tuple[Array, ...]], operands: int, *like: int)
     return helper
 
 
-def _pick(beats: Any, a: Array, a_index: Array, b: Array, b_index: Array) -> tuple[Array, Array]:
+def _pick(beats: np.ufunc, a: Array, a_index: Array, b: Array, b_index: Array) -> tuple[Array, Array]:
     a_nan, b_nan = a != a, b != b
     first = beats(a, b) | (a_nan & ~b_nan) | (((a == b) | (a_nan & b_nan)) & (a_index < b_index))
     return np.where(first, a, b), np.where(first, a_index, b_index)
@@ -53,12 +53,14 @@ def _share(part: Array, whole: Array) -> Array:
     return np.where(whole == 0, 0, part / whole)
 
 
-def _pooled(mean: Array, m2: Array, weight: Array, mean2: Array, m2_2: Any, weight2: Any) -> tuple[Array, ...]:
+def _pooled(mean: Array, m2: Array, weight: Array, mean2: Array, m2_2: Array, weight2: Array) -> tuple[Array, ...]:
     gap, share = np.where(mean == mean2, 0, mean2 - mean), _share(weight2, weight + weight2)
     return mean + gap * share, m2 + m2_2 + gap * gap * weight * share, weight + weight2
 
 
-def _welford_step(value: Array, mean: Array, m2: Array, weight: Array, is_first: Any = False) -> tuple[Array, ...]:
+def _welford_step(
+    value: Array, mean: Array, m2: Array, weight: Array, is_first: Array | bool = False
+) -> tuple[Array, ...]:
     if np.any(is_first):
         mean, m2, weight = (np.where(is_first, 0, each) for each in (mean, m2, weight))
     new_mean = mean + (value - mean) / (weight + 1)
@@ -77,7 +79,7 @@ def _rescaled(peak: Array, overall: Array) -> Array:
     return np.where(overall == -np.inf, 1, np.exp(peak - overall))
 
 
-def _softmax_step(peak: Array, total: Array, other: Array, other_total: Any = 1) -> tuple[Array, Array]:
+def _softmax_step(peak: Array, total: Array, other: Array, other_total: Array | int = 1) -> tuple[Array, Array]:
     overall = np.maximum(peak, other)
     return overall, total * _rescaled(peak, overall) + other_total * _rescaled(other, overall)
 
@@ -87,14 +89,16 @@ def _softmax(axis: int, peaks: Array, totals: Array) -> list[Array]:
     return [overall, (totals * _rescaled(peaks, overall)).sum(axis, keepdims=True)]
 
 
-def _softmax_of_block(batch: Batch, peak: Any, total: Any, values: Any, mask: Any, dim: int, *_: Any) -> Any:
+def _softmax_of_block(
+    batch: Batch, peak: Value, total: Value, values: Block, mask: Value, dim: int, *_: object
+) -> Value:
     ones = cast(batch, mask, values.dtype)
-    block = folds.reduced(batch, _softmax, [where(batch, mask, values, float("-inf")), ones], dim)
+    block = folds.reduced(batch, _softmax, [selected(batch, mask, values, float("-inf")), ones], dim)
     return _lanewise(_softmax_step, 4, 0, 1)(batch, peak, total, *block)
 
 
-def _select_one(batch: Batch, x: Block, mask: Any, dim: int, keep_dims: Any = False) -> Block:
-    chosen = where(batch, mask, x, arithmetic.constant(batch, 0, x.dtype))
+def _select_one(batch: Batch, x: Block, mask: Value, dim: int, keep_dims: bool = False) -> Block:
+    chosen = selected(batch, mask, x, arithmetic.constant(batch, 0, x.dtype))
     return folds.plain(batch, np.add, chosen, dim, keep_dims)
 
 
@@ -107,35 +111,34 @@ def _power(base: Array, exponent: Array) -> tuple[Array]:
     return (np.power(base.astype(np.uint64), exponent.astype(f"uint{exponent.itemsize * 8}").astype(np.uint64)),)
 
 
-def _rounding_to_int(batch: Batch, x: Any, dtype: DType, rounding: str) -> Block:
+def _rounding_to_int(batch: Batch, x: Value, dtype: DType, rounding: str) -> Block:
     whole = arithmetic.type_of(x).is_integer
     return cast(batch, x if whole else arithmetic.function(batch, rounding, OPERATIONS[rounding], x), dtype)
 
 
-def _bucketize(batch: Batch, values: Block, boundaries: Address, *rest: Any) -> Block:
+def _bucketize(batch: Batch, values: Block, boundaries: Pointers, *rest: Value) -> Block:
     if isinstance(rest[0], DType):  # torch 2.5 and earlier
         rest = (rest[2], rest[2], 1, 0, rest[0], rest[1], None, None, None)
     size, _, stride, start, dtype, right, sorter, sorter_stride, sorter_start = rest[:9]
 
-    def at(base: Address, first: Any, step: Any, index: Block, mask: Block) -> Block:
+    def at(base: Value, first: Value, step: Value, index: Value, mask: Value) -> Block:
         return accesses.load(
             batch, binary(batch, "+", binary(batch, "+", base, first), binary(batch, "*", index, step)), mask
         )
 
-    low, high = cast(batch, 0, dtype), cast(batch, size, dtype)
+    low, high = (cast(batch, each, expect(DType, dtype)) for each in (0, size))
     for _ in range(int(high.data.max()).bit_length()):
         middle = binary(batch, "//", binary(batch, "+", low, high), 2)
         cell = binary(batch, "+", binary(batch, "*", middle, stride), start)
         is_open = binary(batch, "&", binary(batch, "<", low, high), binary(batch, "<", cell, rest[1]))
         index = middle if sorter is None else at(sorter, sorter_start, sorter_stride, middle, is_open)
         below = binary(batch, "<" if right else "<=", values, at(boundaries, start, stride, index, is_open))
-        high = where(batch, binary(batch, "&", is_open, below), middle, high)
-        low = where(batch, binary(batch, ">", is_open, below), binary(batch, "+", middle, 1), low)
-    result: Block = layouts.broadcast_to(batch, low, layouts.aligned(batch, values, low)[0])
-    return result
+        high = selected(batch, binary(batch, "&", is_open, below), middle, high)
+        low = selected(batch, binary(batch, ">", is_open, below), binary(batch, "+", middle, 1), low)
+    return layouts.broadcast_to(batch, low, layouts.aligned(batch, values, low)[0])
 
 
-def _require_cleared(batch: Batch, flags: Address) -> Block:
+def _require_cleared(batch: Batch, flags: Value) -> Block:
     """Programs wait for each other on words that must start as zeros."""
     words = accesses.load(batch, flags)
     if words.poison is None and words.data.any():
@@ -143,15 +146,15 @@ def _require_cleared(batch: Batch, flags: Address) -> Block:
     return words
 
 
-def _grid_barrier(batch: Batch, semaphore: Address) -> None:
+def _grid_barrier(batch: Batch, semaphore: Pointers) -> None:
     """All programs of a row are at the same statement anyway."""
     if _require_cleared(batch, semaphore).poison is not None:
         raise Crash("programs wait on a semaphore that nothing has cleared", batch.site)
 
 
 def _look_back(
-    batch: Batch, words: int, scratch: Address, value: Block, index: Block, combine: Any, *_: Any, **__: Any
-) -> Any:
+    batch: Batch, words: int, scratch: Pointers, value: Block, index: Block, combine: Helper, *_: object, **__: object
+) -> Block:
     """What the programs before this one on the x axis have summed."""
     flags = _require_cleared(batch, binary(batch, "+", scratch, binary(batch, "*", index, words)))
     places, programs = np.broadcast_to(index.data, batch.programs.shape), np.arange(len(batch.programs))
@@ -165,22 +168,24 @@ def _look_back(
     if len(np.unique(shares_row[:, 0])) < len(shares_row):
         raise Unevaluated("two rows of a split scan share their scratch space")
 
-    def earlier(block: Block, distance: int) -> Any:
+    def earlier(block: Block, distance: int) -> Block:
         origins = programs - np.minimum(places, distance)
         return layouts.moved(batch, block, block.shape, lambda array: block.spread(array, len(programs))[origins])
 
     for distance in (1 << bit for bit in range((batch.grid[0] - 1).bit_length())):
         longer = batch.call(combine, earlier(value, distance), value)
-        value = where(batch, binary(batch, ">=", index, distance), longer, value)
-    prefix = where(batch, binary(batch, ">", index, 0), earlier(value, 1), arithmetic.constant(batch, 0, value.dtype))
+        value = selected(batch, binary(batch, ">=", index, distance), longer, value)
+    prefix = selected(
+        batch, binary(batch, ">", index, 0), earlier(value, 1), arithmetic.constant(batch, 0, value.dtype)
+    )
     return batch.lanewise(prefix.dtype, prefix.shape, prefix.data, prefix, flags)
 
 
-def _reduction(ufunc: Any) -> Callable[..., Any]:
+def _reduction(ufunc: np.ufunc) -> Rule:
     return lambda batch, value, dim, *_, **__: folds.plain(batch, ufunc, value, dim)
 
 
-HELPERS: dict[str, Any] = {
+HELPERS: dict[str, Rule] = {
     "promote_to_tensor": lambda batch, x: layouts.with_rank(batch, as_block(batch, x), 1),
     "is_floating": lambda batch, x: not arithmetic.type_of(x).is_integer,
     "div_floor_integer": bound(binary, "floor //"),

@@ -29,7 +29,7 @@ class Flavour(Enum):
 
 
 @dataclass
-class Ranges:
+class InputRanges:
     """What integer inputs may hold, by each one's bit. It is learnt from the asserts and accesses that they fail."""
 
     bounds: dict[int, int] = field(default_factory=dict)
@@ -86,7 +86,7 @@ class Ranges:
 class Sample:
     """One value for every input. Both graphs of a pair draw from it."""
 
-    def __init__(self, seed: int, flavour: Flavour, ranges: Ranges) -> None:
+    def __init__(self, seed: int, flavour: Flavour, ranges: InputRanges) -> None:
         self.seed, self.flavour, self.ranges = seed, flavour, ranges
         self.drawn_from = replace(ranges, bounds=dict(ranges.bounds), sentinels=dict(ranges.sentinels))
         self._cache: dict[Hashable, Cells] = {}

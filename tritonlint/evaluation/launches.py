@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
 
 import numpy as np
 
 from ..graph.dtypes import BY_SIGNATURE, I32, I64
-from ..graph.facts import MOST_PROGRAMS, Buffer, GridTerms, LaunchFacts
+from ..graph.facts import MOST_PROGRAMS, Buffer, Constant, GridTerms, LaunchFacts
 from ..graph.memory import Storage
+from ..graph.sizes import is_symbolic
 from ..kernel.definition import Definition
 from ..syntax.parse import parse_expression
 from . import accesses, arithmetic, layouts
 from .batch import Batch, Circumstances, Tape
-from .blocks import Address, Aperture, Block
+from .blocks import Aperture, Block, Pointers, Unusable, Value
 from .failures import Unevaluated
 from .helpers import ACROSS_PROGRAMS
 from .memory import Heap
@@ -37,7 +37,7 @@ class Dispatch:
         self, definition: Definition, facts: LaunchFacts, given: Mapping[str, Strided | int | float], style: int
     ) -> None:
         self.definition, self.given = definition, given
-        self.constants: dict[str, Any] = {**_block_sizes(definition, style), **dict(facts.constants)}
+        self.constants: dict[str, Constant] = {**_block_sizes(definition, style), **dict(facts.constants)}
         self.facts = facts._replace(constants=tuple(self.constants.items()))
         self.grid = self._grid()
         self.count = math.prod(self.grid)
@@ -51,7 +51,10 @@ class Dispatch:
 
     def _grid(self) -> tuple[int, ...]:
         def block(name: str) -> int:
-            return int({"XBLOCK": 1, **self.definition.meta.stated, **self.constants}[name])
+            size = {"XBLOCK": 1, **self.definition.meta.stated, **self.constants}[name]
+            if not isinstance(size, int | float):
+                raise Unevaluated("the grid is not known")
+            return int(size)
 
         grid = self.facts.grid
         try:
@@ -104,35 +107,39 @@ class Dispatch:
         sizes = [size for name, size in blocks.items() if name.endswith("BLOCK") and isinstance(size, int) and size > 0]
         return min(math.prod(sizes), _LARGEST_TILE) if sizes and self.definition.meta.tiled else _BATCH_LANES // 4
 
-    def _parameters(self, batch: Batch) -> dict[str, Any]:
-        meta, names, buffers = self.definition.meta, dict[str, Any](), dict(self.facts.arguments)
+    def _parameters(self, batch: Batch) -> dict[str, Value]:
+        meta, names, buffers = self.definition.meta, dict[str, Value](), dict(self.facts.arguments)
         for name in meta.params:
             declared, value = meta.signature.get(name, ""), self.given.get(name)
             if isinstance(value, Strided):
                 names[name] = self._tensor(batch, declared, value, buffers.get(name))
             elif name in self.constants:
-                names[name] = self.constants[name]
+                names[name] = _literal(self.constants[name])
             elif value is not None and name not in meta.constexprs:
                 usual = arithmetic.type_of(value) if isinstance(value, float) else I64 if value > I32.high else I32
                 names[name] = arithmetic.constant(batch, value, BY_SIGNATURE.get(declared, usual))
         for name, pointer in list(names.items()):
-            if isinstance(pointer, Address) and (made := self.definition.habits.host_descriptor(name)):
+            if isinstance(pointer, Pointers) and (made := self.definition.habits.host_descriptor(name)):
                 runner = StatementRunner(self.definition.text, batch, names)
                 shape, strides, block = ([runner.evaluate(parse_expression(each)) for each in part] for part in made)
-                names[name] = Aperture(pointer, shape, strides, layouts.extents(block))
+                names[name] = Aperture(pointer, tuple(shape), tuple(strides), layouts.extents(block))
         return names
 
-    def _tensor(self, batch: Batch, declared: str, view: Strided, buffer: object) -> Any:
+    def _tensor(self, batch: Batch, declared: str, view: Strided, buffer: object) -> Block | Pointers | Aperture:
         dtype = BY_SIGNATURE.get(declared.removeprefix("*"), view.dtype)
         if view.offset * view.dtype.size % dtype.size:
             raise Unevaluated("a misaligned pointer is not modelled")
-        pointer = Address(view.storage, dtype, Block(I64, (), np.array([view.offset * view.dtype.size // dtype.size])))
+        pointer = Pointers(view.storage, dtype, Block(I64, (), np.array([view.offset * view.dtype.size // dtype.size])))
         if declared in BY_SIGNATURE:  # a tensor on the host is passed by value
             return arithmetic.cast(batch, accesses.load(batch, pointer._replace(dtype=view.dtype)), dtype)
         if isinstance(buffer, Buffer) and buffer.descriptor:
-            shape, strides, block = buffer.descriptor
+            shape, strides, block = (tuple(map(_literal, part)) for part in buffer.descriptor)
             return Aperture(pointer, shape, strides, layouts.extents(block))
         return pointer
+
+
+def _literal(constant: Constant) -> Value:
+    return Unusable() if is_symbolic(constant) else constant
 
 
 def _block_sizes(definition: Definition, style: int) -> dict[str, int]:

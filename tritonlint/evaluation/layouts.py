@@ -3,32 +3,40 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from typing import TypeVar
 
 import numpy as np
 
 from .. import limits
 from .batch import Batch
-from .blocks import Address, Block, Dependence, Extents
+from .blocks import Block, Dependence, Extents, Pointers, Value, expect, listed
 from .failures import Unevaluated
 from .numbers import Array
 
 Move = Callable[[Array], Array]
+Shaped = TypeVar("Shaped", Block, Pointers)
 
 
-def extents(given: Any) -> Extents:
-    shape = tuple(given[0] if len(given) == 1 and type(given[0]) is tuple else given)
-    if not all(isinstance(each, int) and each > 0 for each in shape):
+def _unpacked(given: Sequence[Value]) -> Sequence[Value]:
+    """Triton takes a shape or an order as several arguments, or as one tuple."""
+    return listed(given[0]) if len(given) == 1 else given
+
+
+def extents(given: Sequence[Value]) -> Extents:
+    given = _unpacked(given)
+    shape = tuple(each for each in given if isinstance(each, int) and each > 0)
+    if len(shape) < len(given):
         raise Unevaluated("a block's shape is not made of constants")
     if math.prod(shape) > limits.EVALUATED_BLOCK_LANES:
         raise Unevaluated(f"a block of shape {list(shape)} is too large")
     return shape
 
 
-def moved(batch: Batch, value: Any, shape: Extents, move: Move, is_compact: bool = False) -> Any:
+def moved(batch: Batch, value: Shaped, shape: Extents, move: Move, is_compact: bool = False) -> Shaped:
     """With `is_compact`, the move also works on axes that are held only once."""
-    if isinstance(value, Address):
+    if isinstance(value, Pointers):
         return value._replace(offset=moved(batch, value.offset, shape, move, is_compact))
 
     def applied(array: Array) -> Array:
@@ -44,23 +52,23 @@ def moved(batch: Batch, value: Any, shape: Extents, move: Move, is_compact: bool
     return batch.block(value.dtype, shape, applied(value.data), poison, [(value, back)])
 
 
-def expand_dims(batch: Batch, value: Any, axis: Any) -> Any:
-    if type(axis) is tuple:
-        for each in sorted(at % (len(value.shape) + len(axis)) for at in axis):
+def expand_dims(batch: Batch, value: Shaped, axis: int | tuple[int, ...]) -> Shaped:
+    if isinstance(axis, tuple):
+        for each in sorted(place % (len(value.shape) + len(axis)) for place in axis):
             value = expand_dims(batch, value, each)
         return value
-    at = axis % (len(value.shape) + 1)
+    at: int = axis % (len(value.shape) + 1)
     index = (*[slice(None)] * (at + 1), None)
     return moved(batch, value, (*value.shape[:at], 1, *value.shape[at:]), lambda array: array[index], True)
 
 
-def with_rank(batch: Batch, value: Any, rank: int) -> Any:
+def with_rank(batch: Batch, value: Shaped, rank: int) -> Shaped:
     while len(value.shape) < rank:
         value = expand_dims(batch, value, -1 if batch.appends_axes else 0)
     return value
 
 
-def aligned(batch: Batch, *values: Any) -> tuple[Extents, tuple[Any, ...]]:
+def aligned(batch: Batch, *values: Shaped) -> tuple[Extents, tuple[Shaped, ...]]:
     """The shape that they broadcast to, and each with that rank."""
     shape = values[0].shape
     if all(each.shape == shape for each in values):
@@ -74,7 +82,7 @@ def aligned(batch: Batch, *values: Any) -> tuple[Extents, tuple[Any, ...]]:
     return extents((shape,)), values
 
 
-def broadcast_to(batch: Batch, value: Any, *shape: Any) -> Any:
+def broadcast_to(batch: Batch, value: Shaped, *shape: Value) -> Shaped:
     wanted = extents(shape)
     value = with_rank(batch, value, len(wanted))
     if value.shape == wanted:
@@ -84,21 +92,21 @@ def broadcast_to(batch: Batch, value: Any, *shape: Any) -> Any:
     return moved(batch, value, wanted, lambda array: array, True)
 
 
-def broadcast(batch: Batch, *values: Any) -> tuple[Any, ...]:
+def broadcast(batch: Batch, *values: Shaped) -> tuple[Shaped, ...]:
     shape, values = aligned(batch, *values)
     return tuple(broadcast_to(batch, each, shape) for each in values)
 
 
-def reshape(batch: Batch, value: Any, *shape: Any, **_: Any) -> Any:
+def reshape(batch: Batch, value: Shaped, *shape: Value, **_: object) -> Shaped:
     wanted = extents(shape)
     if math.prod(wanted) != math.prod(value.shape):
         raise Unevaluated(f"a block of shape {list(value.shape)} cannot be reshaped to {list(wanted)}")
     return moved(batch, value, wanted, lambda array: array.reshape(len(array), *wanted))
 
 
-def permute(batch: Batch, value: Any, *order: Any) -> Any:
-    rank = len(value.shape)
-    order = (order[0] if len(order) == 1 and type(order[0]) is tuple else order) or (*range(rank - 2), -1, -2)
+def permute(batch: Batch, value: Shaped, *given: Value) -> Shaped:
+    rank: int = len(value.shape)
+    order = [expect(int, at) for at in _unpacked(given)] or [*range(rank - 2), -1, -2]
     axes = [at % rank + 1 for at in order]
     return moved(batch, value, tuple(value.shape[at] for at in order), lambda array: array.transpose(0, *axes), True)
 
@@ -108,8 +116,7 @@ def taken(batch: Batch, value: Block, axis: int, lanes: slice | Array) -> Block:
     length = len(np.arange(value.shape[axis])[lanes])
     index = (*[slice(None)] * (axis + 1), lanes)
     shape = (*value.shape[:axis], length, *value.shape[axis + 1 :])
-    result: Block = moved(batch, value, shape, lambda array: array[index])
-    return result
+    return moved(batch, value, shape, lambda array: array[index])
 
 
 def interleaved(batch: Batch, even: Block, odd: Block, axis: int) -> Block:
@@ -132,4 +139,4 @@ def flip(batch: Batch, value: Block, dim: int | None = None) -> Block:
 
 
 def split(batch: Batch, value: Block) -> tuple[Block, ...]:
-    return tuple(moved(batch, value, value.shape[:-1], lambda array, at=at: array[..., at]) for at in (0, 1))  # type: ignore[misc]
+    return tuple(moved(batch, value, value.shape[:-1], itemgetter((..., at))) for at in (0, 1))

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
@@ -15,10 +13,8 @@ from ..kernel.values import PointerType
 from . import accesses, arithmetic, folds, helpers, layouts, randoms
 from .arithmetic import as_block, binary, cast
 from .batch import Batch, bound
-from .blocks import Address, Block
+from .blocks import Block, Pointers, Rule, Value, Values, expect
 from .failures import Unevaluated
-
-Rule = Callable[..., Any]
 
 
 def _program_id(batch: Batch, axis: int) -> Block:
@@ -26,59 +22,61 @@ def _program_id(batch: Batch, axis: int) -> Block:
     return batch.block(I32, (), ids[:1] if (ids == ids[0]).all() else ids, None, ())
 
 
-def _arange(batch: Batch, start: int, end: int) -> Any:
+def _arange(batch: Batch, start: int, end: int) -> Value:
     lanes = folds.lanes_along(batch, layouts.extents([end - start]), 0)
     return binary(batch, "+", lanes, start) if start else lanes
 
 
-def _full(batch: Batch, shape: Any, value: Any, dtype: DType) -> Any:
+def _full(batch: Batch, shape: Value, value: Value, dtype: DType) -> Block:
     shape = layouts.extents([shape])
     is_block = isinstance(value, Block)
     scalar = cast(batch, value, dtype) if is_block else arithmetic.constant(batch, value, dtype, len(shape))
     return layouts.broadcast_to(batch, scalar, shape)
 
 
-def _to(batch: Batch, value: Any, dtype: Any, *rest: Any, bitcast: Any = False, **_: Any) -> Any:
-    if isinstance(value, Address) and isinstance(dtype, PointerType):
+def _to(batch: Batch, value: Value, dtype: Value, *rest: Value, bitcast: bool = False, **_: object) -> Value:
+    if isinstance(value, Pointers) and isinstance(dtype, PointerType):
         at = value.offset.data * value.dtype.size
         if (at % dtype.element.size).any():
             raise Unevaluated("a misaligned pointer is not modelled")
-        return Address(
+        return Pointers(
             value.storage, dtype.element, batch.lanewise(I64, value.shape, at // dtype.element.size, value.offset)
         )
     if bitcast or True in rest:
-        return arithmetic.bitcast(batch, as_block(batch, value), dtype)
-    return cast(batch, value, dtype)
+        return arithmetic.bitcast(batch, as_block(batch, value), expect(DType, dtype))
+    return cast(batch, value, expect(DType, dtype))
 
 
 def _of_blocks(move: Rule, count: int = 1) -> Rule:
-    def rule(batch: Batch, *args: Any, **options: Any) -> Any:
-        blocks = (each if isinstance(each, Address) else as_block(batch, each) for each in args[:count])
+    def rule(batch: Batch, *args: Value, **options: Value) -> Value:
+        blocks = (each if isinstance(each, Pointers) else as_block(batch, each) for each in args[:count])
         return move(batch, *blocks, *args[count:], **options)
 
     return rule
 
 
-def _join(batch: Batch, a: Any, b: Any) -> Any:
+def _join(batch: Batch, a: Block, b: Block) -> Block:
     a, b = (layouts.expand_dims(batch, each, -1) for each in layouts.broadcast(batch, a, b))
     return layouts.interleaved(batch, a, b, len(a.shape) - 1)
 
 
-def _cdiv(batch: Batch, x: Any, div: Any) -> Any:
+def _cdiv(batch: Batch, x: Value, div: Value) -> Value:
     return binary(batch, "//", binary(batch, "+", x, binary(batch, "-", div, 1)), div)
 
 
-def _clamp(batch: Batch, x: Any, min: Any, max: Any, propagate_nan: Any = None) -> Any:
+def _clamp(batch: Batch, x: Value, min: Value, max: Value, propagate_nan: Value = None) -> Value:
     return arithmetic.extreme(batch, "min", arithmetic.extreme(batch, "max", x, min, propagate_nan), max, propagate_nan)
 
 
-def _inline_asm(batch: Batch, asm: str, constraints: str, args: Any, dtype: Any, is_pure: Any, pack: int) -> Block:
+def _inline_asm(
+    batch: Batch, asm: str, constraints: str, args: Values, dtype: Value, is_pure: bool, pack: int
+) -> Block:
     if not is_pure or pack != 1:
         raise Unevaluated("this inline assembly is not modelled")
     return arithmetic.stand_in(batch, f"the assembly `{asm[:200]}`", dtype, *args)
 
 
-def _number(convert: type) -> Rule:
+def _number(convert: type[float]) -> Rule:
     return lambda batch, value: convert(value)
 
 

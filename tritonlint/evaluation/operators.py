@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from ..graph.dtypes import DType
 from . import convolutions, numbers
 from .folds import sorting_order
 from .numbers import Array
+
+Operator = Callable[..., Array | tuple[Array | None, ...]]
 
 
 def _product(a: Array, b: Array) -> Array:
@@ -21,14 +23,15 @@ def _added_product(bias: Array, a: Array, b: Array, *, alpha: float = 1, beta: f
     return np.asarray(alpha * _product(a, b) + (beta * bias if beta else 0))
 
 
-def _reduction(ufunc: Any) -> Callable[..., Array]:
-    def reduce(x: Array, dim: Any = None, keepdim: bool = False, *, dtype: Any = None) -> Array:
-        return np.asarray(ufunc.reduce(x, tuple(dim) or None if isinstance(dim, list) else dim, keepdims=bool(keepdim)))
+def _reduction(ufunc: np.ufunc) -> Callable[..., Array]:
+    def reduce(x: Array, dim: list[int] | int | None = None, keepdim: bool = False, *, dtype: object = None) -> Array:
+        axes = tuple(dim) or None if isinstance(dim, list) else dim
+        return np.asarray(ufunc.reduce(x, axes, keepdims=bool(keepdim)))
 
     return reduce
 
 
-def _sort(x: Array, dim: int = -1, descending: bool = False, *, stable: Any = None) -> tuple[Array, Array]:
+def _sort(x: Array, dim: int = -1, descending: bool = False, *, stable: bool | None = None) -> tuple[Array, Array]:
     """As in a kernel, ties come out backwards unless the sort is stable."""
     order = sorting_order(x if stable else np.flip(x, dim), dim, descending)
     order = order if stable else x.shape[dim] - 1 - order
@@ -57,16 +60,16 @@ def _accumulated_at(x: Array, indices: Sequence[Array | None], values: Array, ac
     return result
 
 
-def _padded(mode: Any) -> Callable[..., Array]:
+def _padded(mode: Literal["constant", "edge", "reflect"]) -> Callable[..., Array]:
     def pad(x: Array, widths: list[int], value: float = 0) -> Array:
         pairs = [(0, 0)] * (x.ndim - len(widths) // 2) + list(zip(widths[-2::-2], widths[::-2], strict=True))
-        return np.pad(x, pairs, mode, **({"constant_values": value} if mode == "constant" else {}))
+        return np.pad(x, pairs, mode, constant_values=value) if mode == "constant" else np.pad(x, pairs, mode)
 
     return pad
 
 
 # By name, without library and overload. A TypeError or ValueError says that these operands are not modelled.
-OPERATORS: dict[str, Callable[..., Any]] = {
+OPERATORS: dict[str, Operator] = {
     **dict.fromkeys(("mm", "bmm", "_int_mm", "mm_dtype", "bmm_dtype"), lambda a, b, out_dtype=None: _product(a, b)),
     **dict.fromkeys(("addmm", "baddbmm", "bias_addmm"), _added_product),
     "_mm_plus_mm": lambda a, b, c, d: _product(a, b) + _product(c, d),
@@ -85,15 +88,12 @@ OPERATORS: dict[str, Callable[..., Any]] = {
     "index_put_": _accumulated_at,
     "to": _converted,
     **dict.fromkeys(("clone", "item"), lambda x: x),
-    **{
-        f"{name}_pad{rank}d": _padded(mode)
-        for rank in "123"
-        for name, mode in (("replication", "edge"), ("reflection", "reflect"))
-    },
+    **{f"replication_pad{rank}d": _padded("edge") for rank in "123"},
+    **{f"reflection_pad{rank}d": _padded("reflect") for rank in "123"},
     "constant_pad_nd": _padded("constant"),
 }
 # These do not read what their first operand held.
-OVERWRITING: dict[str, Callable[..., Any]] = {
+OVERWRITING: dict[str, Operator] = {
     "copy_": lambda source, non_blocking=False: np.asarray(source),
     "fill_": np.asarray,
     "zero_": lambda: np.zeros(()),

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
-from ..graph.dtypes import FP32, I64, U32
+from ..graph.dtypes import FP32, I64, U32, DType
 from . import layouts
 from .arithmetic import as_block
 from .batch import Batch
-from .blocks import Block
+from .blocks import Block, Value
 from .numbers import Array
 
 _LOW, _HALF = np.uint64(2**32 - 1), np.uint64(32)
@@ -48,45 +48,49 @@ def _normal(words: list[Array]) -> list[Array]:
     return [r * turn(math.tau * u) for r, u in zip(radii, draws[1::2], strict=True) for turn in (np.cos, np.sin)]
 
 
-KINDS = {"rand": (FP32, _uniform), "randn": (FP32, _normal), "randint": (U32, list)}
+KINDS: dict[str, tuple[DType, Callable[[list[Array]], list[Array]]]] = {
+    "rand": (FP32, _uniform),
+    "randn": (FP32, _normal),
+    "randint": (U32, list),
+}
 
 
-def _operands(batch: Batch, *given: Any) -> tuple[tuple[int, ...], tuple[Block, ...]]:
+def _operands(batch: Batch, *given: Value) -> tuple[tuple[int, ...], tuple[Block, ...]]:
     shape, blocks = layouts.aligned(batch, *(as_block(batch, each) for each in given))
     batch.circumstances.work.spend(100 * blocks[1].data.size)
     return shape, blocks
 
 
-def four(batch: Batch, kind: str, seed: Any, offset: Any) -> tuple[Block, ...]:
+def four(batch: Batch, kind: str, seed: Value, offset: Value) -> tuple[Block, ...]:
     shape, (seed, offset) = _operands(batch, seed, offset)
     dtype, draw = KINDS[kind]
-    return tuple(batch.computed(dtype, shape, each, seed, offset) for each in draw(_words(seed.data, offset.data)))  # type: ignore[operator]
+    return tuple(batch.computed(dtype, shape, each, seed, offset) for each in draw(_words(seed.data, offset.data)))
 
 
-def one(batch: Batch, kind: str, seed: Any, offset: Any) -> Block:
+def one(batch: Batch, kind: str, seed: Value, offset: Value) -> Block:
     return four(batch, kind, seed, offset)[0]
 
 
-def interleaved(batch: Batch, kind: str, seed: Any, offsets: Any, BLOCK: int) -> Block:
+def interleaved(batch: Batch, kind: str, seed: Value, offsets: Value, BLOCK: int) -> Block:
     """Inductor's `rand4x`: four neighbouring lanes share one counter, from the block's lowest offset on."""
     if BLOCK % 4 or batch.circumstances.draws_singly:
         return one(batch, kind, seed, offsets)
     shape, (seed, offsets) = _operands(batch, seed, offsets)
     first = offsets.data.astype(np.uint32).min(1, keepdims=True) // 4
-    draws = KINDS[kind][1](_words(seed.data.min(1, keepdims=True), first + np.arange(BLOCK // 4, dtype=np.uint32)))  # type: ignore[operator]
+    draws = KINDS[kind][1](_words(seed.data.min(1, keepdims=True), first + np.arange(BLOCK // 4, dtype=np.uint32)))
     return batch.computed(FP32, shape, np.stack(draws, -1).reshape(-1, BLOCK), seed, offsets)
 
 
-def as_in_eager_mode(batch: Batch, seed: Any, offset_blocks: Any, tid: Any, VEC: int) -> Block:
+def as_in_eager_mode(batch: Batch, seed: Value, offset_blocks: Value, tid: Value, VEC: int) -> Block:
     shape, blocks = _operands(batch, seed, tid, offset_blocks)
-    seed, thread, offset = (each.data.astype(np.uint64) for each in blocks)
+    key, thread, offset = (each.data.astype(np.uint64) for each in blocks)
     counter, sequence = offset + thread % np.uint64(VEC) // np.uint64(4), thread // np.uint64(VEC)
-    words = _philox(seed, [counter & _LOW, counter >> _HALF, sequence & _LOW, sequence >> _HALF])
+    words = _philox(key, [counter & _LOW, counter >> _HALF, sequence & _LOW, sequence >> _HALF])
     drawn = np.choose((thread % np.uint64(4)).astype(np.intp), words).astype(np.float32).astype(np.float64)
     return batch.computed(FP32, shape, 1 - (drawn + 0.5) * 2.0**-32, *blocks)
 
 
-def between(batch: Batch, *given: Any) -> Block:
+def between(batch: Batch, *given: Value) -> Block:
     shape, blocks = _operands(batch, *given)
     seed, offset, low, high = (each.data for each in blocks)
     words = _words(seed, offset)

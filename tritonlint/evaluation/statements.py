@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from .. import limits
 from ..graph.dtypes import BOOL, I32, I64
@@ -13,7 +12,7 @@ from ..syntax.nodes import Node
 from ..syntax.outline import Statement, branches
 from ..syntax.parse import Unparsable
 from . import arithmetic
-from .blocks import Address, Aperture, Block
+from .blocks import Aperture, Block, Pointers, Unusable, Value, expect, is_tuple, listed
 from .expressions import ExpressionValues, Names
 from .failures import Crash, Unevaluated
 from .numbers import Array
@@ -27,7 +26,7 @@ _MOST_ROUNDS_FROM_INPUTS = 256
 
 class StatementRunner(ExpressionValues):
     depth = 0
-    result: Any = None
+    result: Value = None
 
     def run_block(self, block: list[Statement]) -> bool:
         """Returns whether any program reaches its end."""
@@ -75,18 +74,18 @@ class StatementRunner(ExpressionValues):
             raise Unevaluated("this statement is not modelled")
         return True
 
-    def _assign(self, target: Node, value: Any) -> None:
+    def _assign(self, target: Node, value: Value) -> None:
         if target.kind == "name":
             self.names[target.name] = (
                 arithmetic.as_block(self.batch, value) if isinstance(value, int | float) else value
             )
         elif target.kind == "tuple":  # Triton 3.0 unpacks a lone block too
-            for each, item in zip(target.args, value if type(value) is tuple else (value,), strict=True):
+            for each, item in zip(target.args, listed(value), strict=True):
                 self._assign(each, item)
         else:
             raise Unevaluated("this assignment is not modelled")
 
-    def _return(self, value: Any) -> None:
+    def _return(self, value: Value) -> None:
         self.result = value if self.result is None else self._merged(self.batch.live(0), value, self.result)
 
     def _only(self, programs: Array | bool, action: Callable[[], bool]) -> Way:
@@ -99,18 +98,26 @@ class StatementRunner(ExpressionValues):
         self.names, batch.active = saved
         return outcome
 
-    def _merged(self, picks: Array, a: Any, b: Any) -> Any:
+    def _merged(self, picks: Array, a: Value, b: Value) -> Value:
         """Values that Triton could not merge either become unusable."""
         if a is b or (isinstance(a, int | float) and a == b):
             return a
-        if type(a) is type(b) and isinstance(a, tuple) and not isinstance(a, Address) and len(a) == len(b):
-            items = [self._merged(picks, x, y) for x, y in zip(a, b, strict=True)]
-            return Aperture(*items) if isinstance(a, Aperture) else tuple(items)
+        if is_tuple(a) and is_tuple(b) and len(a) == len(b):
+            return tuple([self._merged(picks, x, y) for x, y in zip(a, b, strict=True)])
+        if isinstance(a, Aperture) and isinstance(b, Aperture):
+            return self._merged_apertures(picks, a, b)
         a, b = (arithmetic.as_block(self.batch, each) if isinstance(each, int | float) else each for each in (a, b))
-        alike = type(a) is type(b) and isinstance(a, Block | Address) and (a.dtype, a.shape) == (b.dtype, b.shape)
-        if not alike or (isinstance(a, Address) and a.storage is not b.storage):
-            return object()
-        return arithmetic.where(self.batch, Block(BOOL, (), picks), a, b)
+        if isinstance(a, Pointers) and isinstance(b, Pointers):
+            alike = a.storage is b.storage and (a.dtype, a.shape) == (b.dtype, b.shape)
+        else:
+            alike = isinstance(a, Block) and isinstance(b, Block) and (a.dtype, a.shape) == (b.dtype, b.shape)
+        return arithmetic.where(self.batch, Block(BOOL, (), picks), a, b) if alike else Unusable()
+
+    def _merged_apertures(self, picks: Array, a: Aperture, b: Aperture) -> Aperture | Unusable:
+        base, sizes, strides, block, offsets = (self._merged(picks, x, y) for x, y in zip(a, b, strict=True))
+        if not isinstance(base, Pointers) or block != a.block:
+            return Unusable()
+        return Aperture(base, listed(sizes), listed(strides), a.block, None if offsets is None else listed(offsets))
 
     def _join(self, picks: Array, chosen: Names, others: Names) -> None:
         both = {name: self._merged(picks, chosen[name], others[name]) for name in chosen if name in others}
@@ -136,7 +143,7 @@ class StatementRunner(ExpressionValues):
     def _branches(self, chain: list[Statement], rest: list[Statement]) -> bool | None:
         """None if the rest of the block is still to be run; else whether any program reaches its end."""
         ways = [way for way in self._ways(chain) if way[1].any()]
-        pointers = {(name, each.storage) for names, _ in ways for name, each in names.items() if type(each) is Address}
+        pointers = {(name, each.storage) for names, _ in ways for name, each in names.items() if type(each) is Pointers}
         runs_rest = len(pointers) > len(dict(pointers))
         if runs_rest:  # each branch has picked its own buffers for the code that follows
             for at, (self.names, programs) in enumerate(ways):
@@ -151,7 +158,7 @@ class StatementRunner(ExpressionValues):
         self.batch.active = None if going_on.all() else going_on
         return runs_rest or None
 
-    def _repeat(self, condition: Callable[[], Any], body: Callable[[], bool]) -> None:
+    def _repeat(self, condition: Callable[[], Value], body: Callable[[], bool]) -> None:
         while (holds := self.truth(condition())) is not False:
             if holds is True:
                 finished = body()
@@ -172,7 +179,7 @@ class StatementRunner(ExpressionValues):
         ]
         bounds = [*[0][len(bounds) - 1 :], *bounds, *steps, 1][:3]
         if function.endswith("static_range"):
-            for self.names[name] in range(*bounds):
+            for self.names[name] in range(*(expect(int, each) for each in bounds)):
                 self.run_block(statement.body)
             return
         # The loop's test is signed whatever its bounds are, and Triton 2.0 always counts in 32 bits.
@@ -184,7 +191,7 @@ class StatementRunner(ExpressionValues):
 
         def one_round() -> bool:
             nonlocal counter, rounds
-            self.names[name], counter = counter, arithmetic.binary(batch, "+", counter, step)
+            self.names[name], counter = counter, arithmetic.blockwise(batch, "+", counter, step)
             work, rounds = batch.circumstances.work, rounds - 1
             left, finished = work.left, self.run_block(statement.body)
             work.foresee((left - work.left) * rounds // 2)
@@ -192,7 +199,7 @@ class StatementRunner(ExpressionValues):
 
         self._repeat(lambda: arithmetic.binary(batch, "<" if step.data.min() >= 0 else ">", counter, stop), one_round)
 
-    def call_helper(self, helper: Helper, *args: Any, **keywords: Any) -> Any:
+    def call_helper(self, helper: Helper, *args: Value, **keywords: Value) -> Value:
         if self.depth >= limits.CALL_DEPTH:
             raise Unevaluated(f"calls are nested more than {limits.CALL_DEPTH} deep")
         batch, params = self.batch, helper.definition.nodes[0].args

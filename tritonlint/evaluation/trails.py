@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import heapq
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -108,7 +107,7 @@ class Trail:
     def _batch(self, at: int, event: Event, batch: Batch, tape: Tape) -> None:
         """From the last operation to the first, each with the lanes of it that matter."""
         needed: dict[Block, tuple[Array, list[Link]]] = {}
-        queue: list[tuple[int, Any]] = [(-each.order, each) for each in tape.stores]
+        queue: list[tuple[int, Written | Block]] = [(-each.order, each) for each in tape.stores]
         heapq.heapify(queue)
         programs = len(batch.programs)
 
@@ -132,6 +131,7 @@ class Trail:
                     need(item.value, lanes, link)
                 continue
             (lanes, users), making = needed.pop(item), item.making
+            assert making  # only blocks that have one are queued
             link = self._link((at, -order), event, making.site, *_lanes_of(item, lanes))
             for user in users:
                 user.operands.append(link)
@@ -143,7 +143,5 @@ class Trail:
 
 
 def _lanes_of(block: Block, lanes: Array) -> tuple[Array, Array | None]:
-    values, poison = (
-        each if each is None else block.spread(each, len(lanes))[lanes] for each in (block.data, block.poison)
-    )
-    return values, poison  # type: ignore[return-value]
+    poison = None if block.poison is None else block.spread(block.poison, len(lanes))[lanes]
+    return block.spread(block.data, len(lanes))[lanes], poison

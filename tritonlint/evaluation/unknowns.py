@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,9 +39,12 @@ def _digest(contents: Contents) -> Array:
     return total
 
 
+Signature = tuple[str | int, ...]
+
+
 class UnknownCall(NamedTuple):
     number: int  # equal for calls that agree
-    signature: tuple[Any, ...]  # the operator, and all of its operands but the tensors' contents
+    signature: Signature  # the operator, and all of its operands but the tensors' contents
     site: Site
 
 
@@ -50,10 +53,10 @@ class Oracle:
     """For one sample, and both graphs."""
 
     first_number: int
-    _known: dict[tuple[Any, ...], list[tuple[int, list[Array]]]] = field(default_factory=dict)
+    _known: dict[Signature, list[tuple[int, list[Array]]]] = field(default_factory=dict)
     _count: int = 0
 
-    def number(self, signature: tuple[Any, ...], operands: list[Contents]) -> int:
+    def number(self, signature: Signature, operands: list[Contents]) -> int:
         digests = list(map(_digest, operands))
         earlier = self._known.setdefault(signature, [])
         for number, theirs in earlier:

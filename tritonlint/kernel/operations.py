@@ -9,9 +9,10 @@ import math
 from collections.abc import Callable
 from enum import Enum, auto
 from functools import cache
+from types import ModuleType
 from typing import Any, NamedTuple
 
-ValueRule = Callable[..., Any]
+ValueRule = Callable[..., object]
 
 
 class TypeRule(Enum):
@@ -44,7 +45,7 @@ def _each(function: Callable[[float], float], pole: float = math.inf) -> ValueRu
     return lambda np, x: np.fromiter(map(total, x.ravel().tolist()), np.float64, x.size).reshape(x.shape)
 
 
-def _erf(np: Any, x: Any) -> Any:
+def _erf(np: ModuleType, x: Any) -> Any:
     """From the nearest point of a table, by three terms of the series there."""
     steps = np.rint(np.clip(np.nan_to_num(x), -6, 6) * 1024)
     point, table = steps / 1024, _erf_table(np)
@@ -54,7 +55,7 @@ def _erf(np: Any, x: Any) -> Any:
 
 
 @cache
-def _erf_table(np: Any) -> Any:
+def _erf_table(np: ModuleType) -> Any:
     return np.array([math.erf(step / 1024) for step in range(-6 * 1024, 6 * 1024 + 1)])
 
 
