@@ -64,6 +64,11 @@ FAULTS = {
         "though the results do not",
     ),
     "layout-mismatch": ("(128, ), (1, ), 0)", "(128, ), (1, ), 1)", "reaches byte 515"),
+    "layout-mismatch assert that is caught": (
+        "assert_size_stride(buf2, (8, 16), (16, 1))",
+        "try:\n        assert_size_stride(buf2, (8, 8), (8, 1))\n    except AssertionError:\n        pass",
+        "raises at this line",
+    ),
     "layout-mismatch assert": ("(buf2, (8, 16), (16, 1))", "(buf2, (8, 16), (1, 8))", "raises at this line"),
 }
 

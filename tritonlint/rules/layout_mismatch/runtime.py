@@ -22,6 +22,15 @@ def check_layout(text: str, lines: list[int]) -> Verdict:
 
         return view
 
+    def asserted(*arguments: Any) -> None:
+        """Ends the run before a handler in the wrapper can catch the error."""
+        try:
+            torch._C._dynamo.guards.assert_size_stride(*arguments)
+        except AssertionError as error:
+            if "layouts" not in seen:
+                raise
+            raise RunEnded("confirmed", f"running the wrapper raises at this line: {gist(error)}") from None
+
     def before(named: dict[str, torch.Tensor], _: object) -> None:
         seen["layouts"] = [(name, tensor, tuple(tensor.shape)) for name, tensor in named.items()]
 
@@ -35,6 +44,7 @@ def check_layout(text: str, lines: list[int]) -> Verdict:
 
     for name in vars(wrapper.module).keys() & {"reinterpret_tensor", "alloc_from_pool"}:
         setattr(wrapper.module, name, checked(getattr(wrapper.module, name)))
+    vars(wrapper.module)["assert_size_stride"] = asserted
     try:
         wrapper.run({("before", lines[0]): before, ("after", lines[0]): after})
     except RunEnded as end:
