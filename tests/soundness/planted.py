@@ -24,7 +24,7 @@ FAULTS = [
     ("a polynomial may be -1", "prove/inequalities.py", "if low >= 0:\n", "if low >= -1:\n"),
     ("one case of a split is enough", "prove/prover.py", "return all(self._split(", "return any(self._split("),
     ("z3 rounds a quotient down, not to zero", "prove/solver.py", 'if op.startswith("floor"):', "if True:"),
-    ("rows one apart are joined", "dataflow/boxes.py", "if stride <= run:", "if stride <= run + 1:"),
+    ("rows an element apart are joined", "dataflow/boxes.py", "if stride <= run:", "if stride <= run + 8:"),
 ]  # fmt: skip
 
 
