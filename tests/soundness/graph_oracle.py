@@ -103,6 +103,8 @@ class Run:
         for operand in (a, b):
             self.read(operand, operand.addresses())
         self.write(out, out.addresses())
+        for operand in (a, b):  # it is still reading when it starts to write
+            self.read(operand, operand.addresses())
 
     def launcher(self, name, definition, block):
         def launch(*arguments, stream):

@@ -68,7 +68,7 @@ def sweep(
     settings: tuple[str, ...],
     **options: Any,
 ) -> None:
-    """Compile a set of programs with the installed torch and no GPU, then lint them.
+    """Compile a set of programs with no GPU, then lint them.
 
     A program that fails, crashes or hangs is named and counted as skipped, so it fails the run only with --strict.
     Exits 0 without errors, 1 with errors, and 2 for wrong usage or if nothing compiled.

@@ -69,7 +69,7 @@ class KernelText:
             for word in _CALLED.findall(_text_of(statement))
             if word in helpers
         ]
-        order = TopologicalSorter[str]()
+        order: TopologicalSorter[str] = TopologicalSorter()
         for caller, callee in calls:
             order.add(caller, callee)
         with suppress(CycleError):
