@@ -84,7 +84,12 @@ def main(count):
             Oracle(case.source(), False, (case.fixed_grid, 1, 1)).run(
                 arguments_of(case, case.example, blocks), programs, read, reaches, True
             )
-            reached = interpret(case, blocks, Path(folder, f"case{seed}.py"))
+            try:
+                reached = interpret(case, blocks, Path(folder, f"case{seed}.py"))
+            except ValueError as error:
+                if "is out of range for type" not in str(error):
+                    raise
+                continue  # Triton 3.9 compares a literal in the tensor's type, and refuses one that does not fit
             if any(reaches[name].offsets != reached[name] for name in case.buffers):
                 outcome["differing seeds"].append(seed)
             outcome["accesses"] += len(reaches)
