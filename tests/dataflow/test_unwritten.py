@@ -132,9 +132,9 @@ def get_args():
 """
 
 
-def dynamic(tmp_path, guards, sizes=None, **kernel_options):
+def dynamic(tmp_path, guards, sizes=None, call=DYNAMIC, **kernel_options):
     (tmp_path / "wr").mkdir(parents=True)
-    (tmp_path / "wr" / "cwrapper.py").write_text(copying("k", sizes=["ks0", "ks1"], **kernel_options) + DYNAMIC)
+    (tmp_path / "wr" / "cwrapper.py").write_text(copying("k", sizes=["ks0", "ks1"], **kernel_options) + call)
     entries = tmp_path / "fxgraph" / "gr" / "fgraph"
     entries.mkdir(parents=True)
     guards = f"2 <= L['t0'] and 2 <= L['t1'] and L['t0']*L['t1'] <= 1000000{guards}"
@@ -145,6 +145,12 @@ def dynamic(tmp_path, guards, sizes=None, **kernel_options):
 def test_a_transposed_store_fills_its_buffer_without_a_race_at_all_sizes(tmp_path):
     report = dynamic(tmp_path, "", target="xindex // ks0 + ks1*(xindex % ks0)")
     assert [standing(report, rule) for rule in (OUTPUT, "data-race")] == [{"proved"}] * 2
+
+
+def test_an_operand_that_is_filled_only_at_the_example_is_tried_at_other_sizes(tmp_path):
+    call = DYNAMIC.replace("return (buf0,", "return (aten.cumsum.default(buf0, 0),")
+    assert call != DYNAMIC
+    assert found(dynamic(tmp_path, "", call=call, mask="xmask & (xindex < ks0*ks0)")) == [(READ, "warning")]
 
 
 def test_faults_that_the_example_hides_are_warnings(tmp_path):

@@ -54,7 +54,7 @@ class _Fault(NamedTuple):
 
 
 def judge_uses(rule: str, history: History, uses: Iterable[Use]) -> Iterator[Claim | Accusation]:
-    """Each load and each returned tensor is a claim. Any other read becomes one where it is not proved."""
+    """Each load and each returned tensor is a claim. Any other read is one unless proved at all sizes."""
     for use in uses:
         result = _assess(history, use)
         if isinstance(result, _Fault):
@@ -65,7 +65,7 @@ def judge_uses(rule: str, history: History, uses: Iterable[Use]) -> Iterator[Cla
                 yield Accusation(_issue(rule, history, use, result), use.event)
         elif isinstance(result, Unsure):
             yield claim_on(rule, use, Standing.UNKNOWN, result.reason)
-        elif (use.role is Role.READ and use.execution) or use.is_returned:
+        elif (use.role is Role.READ and use.execution) or use.is_returned or not result.at_all_sizes:
             yield claim_on(rule, use, Standing.PROVED if result.at_all_sizes else Standing.PROVED_AT_EXAMPLE)
 
 
