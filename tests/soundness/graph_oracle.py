@@ -162,6 +162,7 @@ class Run:
             if kind != "load":
                 self.write(address.view, at)
         for touches in by_element.values():
-            for _, row, value in (each for each in touches if each[0] == "store"):
-                if any(row != other and (kind == "load" or value != stored) for kind, other, stored in touches):
+            for write, row, value in (each for each in touches if each[0] != "load"):
+                others = ((kind, stored) for kind, other, stored in touches if other != row)
+                if any(kind == "load" or (write == "store" and value != stored) for kind, stored in others):
                     self.faults.add(("data-race", self.kernel))
