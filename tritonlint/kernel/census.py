@@ -11,6 +11,7 @@ from ..places import Anchor, Site
 from ..syntax.nodes import Node
 from ..syntax.outline import Statement
 from ..syntax.parse import Unparsable
+from ..syntax.tokens import without_strings
 from .record import MemoryAccess
 from .text import ACCESS, KernelText
 
@@ -84,7 +85,9 @@ class Census:
             nodes = []
         if not nodes or all(node.kind == "opaque" for node in nodes):
             return [Site(statement, -1 - at) for at in range(unaccounted)]
-        return [Site(statement, node.mark) for node in nodes if node.kind == "call" and self._is_access(node.args[0])]
+        in_f_strings = self._kernel.access_counts[statement] - len(ACCESS.findall(without_strings(statement.text)))
+        calls = [node.mark for node in nodes if node.kind == "call" and self._is_access(node.args[0])]
+        return [Site(statement, mark) for mark in (*calls, *range(-in_f_strings, 0))]
 
     def _is_access(self, callee: Node) -> bool:
         is_helper = callee.kind == "name" and callee.value in self._kernel.scope.functions

@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 from graphlib import CycleError, TopologicalSorter
 
 from ..syntax.outline import KERNEL_STRING, Statement
-from ..syntax.tokens import blank_strings, without_strings
+from ..syntax.tokens import blank_strings, running_code
 
 _JIT = re.compile(r"@(?:\w+\.)*(?:jit|constexpr_function)\b")
 ACCESS = re.compile(r"\b(?:(?:load|store)(?:_tensor_descriptor)?|atomic_\w+)\s*\(")
@@ -102,7 +102,7 @@ class KernelText:
     def access_counts(self) -> dict[Statement, int]:
         texts = ((each, each.text) for each in self.statements() if each.word != "def")
         likely = ((each, text) for each, text in texts if "load" in text or "store" in text or "atomic_" in text)
-        return {each: count for each, text in likely if (count := len(ACCESS.findall(without_strings(text))))}
+        return {each: count for each, text in likely if (count := len(ACCESS.findall(running_code(text))))}
 
     def statements(self) -> list[Statement]:
         """In an order in which two copies correspond."""

@@ -14,6 +14,7 @@ _NUMBER = r"0[xXoObB]\w+|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:[eE][-+]?\d+)?j?"
 # The lookaheads only save the search from trying each alternative at each character.
 WORDS = re.compile(rf"(?=[\w'\"#.])([A-Za-z_]\w*(?![\w'\"])|{STRING}|#[^\n]*|{_NUMBER}|\w+|['\"][\s\S]*)")
 _STRING_OR_COMMENT = re.compile(rf"(?=['\"#rRbBfFuU])(?:{STRING}|#[^\n]*|(?P<unclosed>'{{3}}|\"{{3}}|['\"][^\n]*))")
+_FORMATTED = re.compile(r"[rR]?[fF]")
 
 
 def blank_strings(text: str) -> str:
@@ -26,6 +27,23 @@ def without_strings(line: str) -> str:
     if '"' in line or "#" in line or "\\" in line or "'''" in line:
         return blank_strings(line)
     return "_".join(line.split("'")[::2]) if "'" in line else line
+
+
+def running_code(text: str) -> str:
+    """`text` without its strings and comments, but with the fields of its f-strings, which run."""
+    if "{" not in text:
+        return without_strings(text)
+    return _STRING_OR_COMMENT.sub(_fields, text)
+
+
+def _fields(found: re.Match[str]) -> str:
+    if not _FORMATTED.match(found[0]):
+        return _blank(found)
+    depth, kept = 0, []
+    for piece in re.split(r"([{}])", found[0].replace("{{", "")):
+        depth = max(depth + (piece == "{") - (piece == "}"), 0)
+        kept.append(piece if depth else " ")
+    return "".join(kept)
 
 
 def _blank(found: re.Match[str]) -> str:

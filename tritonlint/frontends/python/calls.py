@@ -45,6 +45,9 @@ class Calls(Launches):
 
     def call(self, node: Node) -> Value:
         callee = self.evaluate(node.args[0])
+        is_run = node.args[0].kind == "attr" and node.args[0].name == "run"
+        if is_run or isinstance(callee, Launcher):
+            self.launch_calls.setdefault(self.statement, set()).add(node.mark)
         args: list[Value] = []
         keywords: Names = {}
         places: dict[int | str, Node] = {}
@@ -68,7 +71,7 @@ class Calls(Launches):
             sites = {key: self.site(each) for key, each in places.items()}
             self.launch(callee, self.site(node.args[0]), args, keywords, sites)
             return None
-        if node.args[0].kind == "attr" and node.args[0].name == "run" and "stream" in keywords:
+        if is_run and "stream" in keywords:
             self.skip(f"the launch of {node.args[0].args[0].dotted()}, whose source is missing")
             return None
         return self.call_value(callee, self.site(node), args, keywords)

@@ -46,22 +46,21 @@ class Control(WrapperExpressions):
         copies: dict[int, Value] = {}
         return {name: _copied(value, copies) for name, value in self.locals.items()}
 
-    def settle(self, statements: Iterable[Statement]) -> None:
-        self.settled.update(each for statement in statements for each in statement.walk())
+    def rule_out(self, statements: Iterable[Statement]) -> None:
+        self.ruled_out.update(each for statement in statements for each in statement.walk())
 
     def run_branches(self, chain: list[Statement]) -> None:
         head = self.statement = chain[0]
-        self.settled.add(head)
+        self.launch_calls.setdefault(head, set())
         test = self.evaluate(head.nodes[0].args[0]) if head.word != "else" else True
         sides = [partial(self.run_block, head.body), partial(self.run_branches, chain[1:]) if chain[1:] else None]
         if isinstance(test, int):
-            self.settle(chain[1:] if test else head.body)
+            self.rule_out(chain[1:] if test else head.body)
             if side := sides[not test]:
                 side()
             return
         opposite = arithmetic.unary("not", test)
         if len(chain) == 1 and head.body and head.body[0].word == "raise":
-            self.settle(head.body)
             self.builder.require(opposite)
         else:
             self.builder.add(
@@ -143,7 +142,7 @@ class Control(WrapperExpressions):
         builder, site, outer = self.builder, Site(statement), self.jumps
         items = self.evaluate(node.args[-1])
         if node.kind == "for" and isinstance(items, list | tuple) and not items:
-            self.settle(statement.body)
+            self.rule_out(statement.body)
             return
         for _ in range(_MOST_ROUNDS):
             start, self.jumps, checkpoint, spoiled = self.snapshot(), [], builder.checkpoint(), builder.spoiled
@@ -153,6 +152,8 @@ class Control(WrapperExpressions):
                     if node.kind == "for":
                         each = self.merged(items, site) if isinstance(items, list | tuple) else self.unknown(items)
                         self.assign(node.args[0], each)
+                    else:
+                        self.evaluate(node.args[0])  # each round runs the test again
                     self.run_block(statement.body)
                     self.jumps.append(self.snapshot())
                 except Leaves:

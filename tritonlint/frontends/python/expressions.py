@@ -36,6 +36,8 @@ class WrapperExpressions(Calls):
         if kind == "absent":
             return None
         if kind == "lambda":
+            for param in args[:-1]:
+                self.evaluate(param.args[1])  # for what it may change
             return Closure(self.statement, self.locals, node, self.class_name)
         if kind == "comprehension":
             return self.comprehension(node)

@@ -18,7 +18,7 @@ from ...places import Site
 from ...syntax.nodes import Node
 from ...syntax.outline import KERNEL_STRING, Statement
 from ...syntax.parse import Unparsable
-from ...syntax.tokens import blank_strings
+from ...syntax.tokens import running_code
 from .control import Leaves
 from .statements import Statements
 from .values import Closure, Imported, Inputs, Launcher, Value
@@ -28,7 +28,7 @@ _OPERATORS = re.compile(r"torch\.ops\.(?:aten\..*|\w+)")
 _ASSIGNMENT = re.compile(r"(\w+) = ")
 _SYMBOL_BINDING = re.compile(r"([su]\d+) = (\w+)")
 _BENCHMARKS = ("get_args", "benchmark_compiled_module")
-_LAUNCH_IN_F_STRING = re.compile(r"""\bf["'].*\{[^}]*\.run\(""")
+_CALLEE = re.compile(r"(\.run)\s*\(|(?<![\w.])(\w+)\s*[(\[]")
 _NOT_GENERATED = "which Inductor did not generate; `tritonlint run` records such launches"
 
 
@@ -156,18 +156,21 @@ class _WrapperInterpreter(Statements):
 
     def count_launches_not_reached(self) -> None:
         """Holds the launches against the text: whatever may be one, and was neither run nor ruled out, is a skip."""
-        launchers = {name for name, value in self.globals.items() if isinstance(value, Launcher)}
+        launchers = self.launcher_names | {name for name, value in self.globals.items() if isinstance(value, Launcher)}
+        skipped = {each.site.statement for each in self.builder.graph.all(Opaque)}
         for statement in self._host_statements():
-            self.statement, text = statement, statement.text
-            if self.statement in self.settled:
-                lost = ".run(" in text and bool(_LAUNCH_IN_F_STRING.search(text))
+            self.statement, code = statement, running_code(statement.text)
+            if statement in self.launch_calls:
+                spelled = sum(bool(run) or name in launchers for run, name in _CALLEE.findall(code))
+                lost = spelled > len(self.launch_calls[statement])
+            elif statement in self.ruled_out:
+                lost = False
             else:
-                code = blank_strings(text)
                 lost = ".run(" in code or (not launchers.isdisjoint(re.findall(r"\w+", code)) and "(" in code)
-            if lost:
+            if lost and statement not in skipped:
                 self.skip("a launch in code that is not followed")
 
     def _host_statements(self) -> Iterator[Statement]:
         for top in self._block:
             if top.word != KERNEL_STRING and not _is_benchmark(top) and top.name not in self._scope.functions:
-                yield from top.walk()
+                yield from (part for each in top.walk() for part in (*each.decorators, each))

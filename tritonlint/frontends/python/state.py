@@ -28,8 +28,9 @@ class WrapperState:
         self.has_imports = False
         self.damaged = damaged
         self.equalities: dict[Tensor, tuple[Tensor, int]] = {}  # what the unknown result of an `==` compares
-        # Those that ran or cannot run. A launch in any other is reported as lost.
-        self.settled: set[Statement] = set()
+        self.launch_calls: dict[Statement, set[int]] = {}  # each statement that ran, with the launches made in it
+        self.launcher_names: set[str] = set()
+        self.ruled_out: set[Statement] = set()
 
     def evaluate(self, node: Node) -> Value:
         raise NotImplementedError

@@ -16,7 +16,7 @@ from ...syntax.nodes import Node
 from ...syntax.outline import KERNEL_STRING, Statement, branches
 from ...syntax.parse import Unparsable
 from .control import Control, Leaves
-from .values import Closure, Deleted, Imported, Inputs, Measured, Names, Queue, Value
+from .values import Closure, Deleted, Imported, Inputs, Launcher, Measured, Names, Queue, Value
 
 _SYMBOL = re.compile(r"[su]\d+")
 _GUARD = re.compile(r"torch\.(\w+)\.(?:_DeviceGuard|device)")
@@ -81,7 +81,7 @@ class Statements(Control):
             chain = branches(block, at) if statement.word == "if" else [statement]
             at += len(chain)
             self.steps.take()
-            self.settled.add(statement)
+            self.launch_calls.setdefault(statement, set())
             try:
                 self._run_statement(statement, chain, block[at : at + 1])
             except Unparsable as error:
@@ -91,7 +91,7 @@ class Statements(Control):
             except Leaves:
                 rest = block[at:]
                 if statement.word not in ("try", "except") or not rest or rest[0].word not in ("except", "finally"):
-                    self.settle(rest)
+                    self.rule_out(rest)
                     raise
 
     def _run_statement(self, statement: Statement, chain: list[Statement], following: list[Statement]) -> None:
@@ -146,7 +146,7 @@ class Statements(Control):
         elif kind == "with":
             self._run_with(node, statement)
         elif kind == "def":
-            self.locals[node.name] = Closure(statement, self.locals, None, self.class_name)
+            self._define(node, statement)
         elif kind in ("while", "for"):
             self.run_loop(node, statement)
         elif kind == "import":
@@ -168,6 +168,12 @@ class Statements(Control):
         elif kind != "pass":
             raise Unparsable("it is of a kind that is not modelled")
 
+    def _define(self, node: Node, statement: Statement) -> None:
+        for param in node.args:
+            self.evaluate(param.args[1])  # for what it may change
+        function = Closure(statement, self.locals, None, self.class_name)
+        self.locals[node.name] = self.give_up(function) if statement.decorators else function
+
     def assign(self, target: Node, value: Value) -> None:
         if target.kind == "name":
             name = self.mangled(target.name)
@@ -176,6 +182,8 @@ class Statements(Control):
                 value = self.new_symbol(name, source, "size" in text or "stride" in text)
                 if isinstance(source, Tensor):
                     self.builder.add(Bind, Site(self.statement), str(value), source)
+            elif isinstance(value, Launcher):
+                self.launcher_names.add(name)
             self.locals[name], self._last_assigned = value, name
         elif target.kind == "tuple":
             starred = any(each.kind == "star" for each in target.args)
