@@ -181,6 +181,18 @@ STATEMENTS = [
     ),
     "while n > 0:\n    if n > 1:\n        return\n    n -= 1",
     "for i in range(tl.load(p)):\n    pass",
+    *(f"y = {test}" for test in ("0 < n < 9", "1 < 0 < 9", "0 < n and n < 9", "0 < n < 9 < 10", "(0 < n) < 9")),
+    "tl.load(n)",
+    "tl.store(tl.arange(0, 4), 1)",
+    "tl.atomic_add(n, 1)",
+    "K: tl.constexpr = 1\nK: tl.constexpr = 2",
+    "n: tl.constexpr = 2",
+    *(
+        f"for i in {rounds}:\n    K: tl.constexpr = 2"
+        for rounds in ("range(n)", "tl.static_range(1)", "tl.static_range(2)")
+    ),
+    *(f"if {test}:\n    K: tl.constexpr = 1\nelse:\n    K: tl.constexpr = 2" for test in ("n > 1", "1 > 2")),
+    "if 1 > 2:\n    K: tl.constexpr = 1\nK: tl.constexpr = 2",
     *(f"y = {arithmetic}" for arithmetic in ("p + p", "p - p", "p * 2", "p[0]", "2 + p - 1")),
 ]
 

@@ -54,6 +54,10 @@ class Dialect(NamedTuple):
         return self.oldest >= (3, 6)
 
     @property
+    def refuses_chained_comparisons(self) -> bool:
+        return self.newest <= (3, 8)
+
+    @property
     def refuses_fp8_constants(self) -> bool:
         return self.oldest >= (3, 3) and self.newest <= (3, 6)
 

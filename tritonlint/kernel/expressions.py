@@ -24,6 +24,12 @@ from .values import UNKNOWN, Helper, Named, Tile, Unsupported, Value, Window, is
 _TYPES = {f"tl.{name}": dtype for name, dtype in BY_TRITON_NAME.items()}
 
 
+def _is_chained_comparison(conjunction: Node) -> bool:
+    """`a < b < c` is lowered to `a < b and b < c`, with one `b`."""
+    first, second = conjunction.args
+    return first.kind == second.kind == "binary" and first.args[1].mark == second.args[0].mark
+
+
 class Expressions:
     def __init__(self, kernel: KernelText, state: State) -> None:
         self.kernel = kernel
@@ -32,6 +38,7 @@ class Expressions:
         self.locals: dict[str, Value] = state.kernel_locals
         self.out_of_scope: dict[str, str] = {}  # names that a loop or a branch defined, and which
         self.valueless: set[str] = set()  # constexpr parameters
+        self.surely_bound: set[str] = set()  # parameters and annotated names that the function has on every path
         self.assigned_at: dict[str, Statement] = {}
         self.damaged = False
         self.in_python = False  # within a `constexpr_function`, where a number stays a number
@@ -178,6 +185,8 @@ class Expressions:
 
     def logical(self, node: Node, left: Value) -> Value:
         state = self.state
+        if _is_chained_comparison(node) and state.dialect.refuses_chained_comparisons and not self.in_python:
+            self.note_refusal(node, "this Triton has no chained comparisons; join two with `&`")
         if left is None or isinstance(left, (int, float, str, tuple)):
             if bool(left) == (node.value == "and"):
                 return self.evaluate(node.args[1])

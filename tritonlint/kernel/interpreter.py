@@ -47,6 +47,7 @@ class Interpreter(Expressions):
         self._constants: dict[str, Value] = {}
 
     def run_kernel(self) -> None:
+        self.surely_bound = set(self.locals)
         self.run_block(self.kernel.main.body)
         reasons = {each: f"its statement cannot be read: {why}" for top, why in self.unread for each in top.walk()}
         for site in self.census.missed(self.state.record.accesses):
@@ -95,7 +96,12 @@ class Interpreter(Expressions):
             self.evaluate(args[0])
         elif kind == "annotated":
             if args[2].kind != "absent":
-                self.assign(args[0], self.evaluate(args[2]), args[1].dotted().endswith("constexpr"))
+                value, is_constexpr = self.evaluate(args[2]), args[1].dotted().endswith("constexpr")
+                if is_constexpr and args[0].name in self.surely_bound and not self.in_python:
+                    self.note_refusal(args[0], f"`{args[0].name}` is already defined, so it cannot become a constexpr")
+                self.assign(args[0], value, is_constexpr)
+                if not self.state.flow.path:
+                    self.surely_bound.add(args[0].name)
         elif kind == "augmented":
             self.assign(args[0], self.evaluate(Node("binary", node.value, args, node.mark)))
         elif kind == "assert":
@@ -235,11 +241,13 @@ class Interpreter(Expressions):
         self.locals = self.bound_parameters(params, args, keywords) if is_whole else {p.name: UNKNOWN for p in params}
         self.in_python = any("constexpr_function" in line.text for line in definition.decorators)
         self.in_loop = False
+        outer_bound, self.surely_bound = self.surely_bound, set(self.locals)
         self.census.steps.take()
         self.depth += 1
         if self.run_block(definition.body):
             self.returned.append((state.flow, None))
         self.depth -= 1
+        self.surely_bound = outer_bound
         ends, (self.in_python, self.in_loop) = self.returned, context
         self.locals, self.returned, self.out_of_scope, self.valueless, state.statement = saved
         state.flow = ends[0][0] if len(ends) == 1 and ends[0][0].path == flow.path else flow

@@ -60,6 +60,11 @@ def _mask(state: State, mask: Value) -> Tile:
     return casts.cast(state, casts.to_tensor(mask), BOOL)
 
 
+def _require_pointer(state: State, pointer: Value) -> None:
+    if isinstance(pointer, Tile) and pointer.dtype is not ANY:
+        state.refuse(f"memory is reached through a pointer, and this is {pointer.dtype}")
+
+
 def load(
     state: State,
     pointer: Value,
@@ -75,6 +80,7 @@ def load(
         raise Unsupported
     elif other is not None and other is not UNKNOWN and mask is None and state.dialect.oldest >= (2, 1):
         state.refuse("`other` is given without a mask")
+    _require_pointer(state, pointer)
     live = _mask(state, mask)
     if not isinstance(pointer, Pointer) or pointer.shape is None:
         record_access(state, "load", "load", pointer, live.term)
@@ -124,6 +130,7 @@ def atomic(
 def _write(state: State, kind: str, operation: str, pointer: Value, value: Value, mask: Value) -> None:
     if isinstance(value, tuple):
         raise Unsupported  # a descriptor's offsets, so this is no pointer
+    _require_pointer(state, pointer)
     live = _mask(state, mask)
     stored: Expr = opaque("unknown")
     if isinstance(pointer, Pointer) and pointer.shape is not None:
