@@ -162,3 +162,11 @@ def test_cached_results_are_the_same(tmp_path):
 
 def test_no_generated_code_is_refused(tmp_path):
     assert invoke("bounds", tmp_path).exit_code == 2
+
+
+def test_a_bound_too_long_to_read_is_left_to_the_bounds_command(tmp_path):
+    index = " + ".join(f"xindex // {divisor}" for divisor in (1, 2, 3, 5, 7, 11, 13, 17, 19))
+    folder = cache(tmp_path, "s0*s1", [f"tmp0 = tl.load(in_ptr0 + ({index}), xmask)"], extent="1000")
+    (finding,) = json_of("--no-cache", folder)["findings"]
+    assert "its bounds" not in finding["message"]
+    assert max(len(each["high"]) for each in json_of("bounds", folder)["accesses"]) > 150

@@ -19,7 +19,7 @@ def helper():
 """
 UNRULY_PROGRAMS = """
 import os, time
-def program_raises(): raise ValueError("its own reason")
+def program_raises(): raise ValueError("the backend raised:\\n  its own reason\\nand a dump")
 def program_idles(): pass
 def program_hangs(): time.sleep(1000)
 def program_crashes(): os.kill(os.getpid(), 9)
@@ -89,7 +89,7 @@ def test_programs_that_fail_hang_or_crash_are_counted_and_named(tmp_path):
     assert result.returncode == 2
     assert "4 programs: 0 compiled, 0 kept, 4 failed." in result.stderr
     assert {os.path.basename(skip["path"]): skip["reason"] for skip in json.loads(result.stdout)["skipped"]} == {
-        "unruly-raises": "the program failed: ValueError: its own reason",
+        "unruly-raises": "the program failed: ValueError: the backend raised: its own reason",
         "unruly-idles": "the program compiled nothing with Inductor",
         "unruly-hangs": "the program hung: it was stopped after 4 s",
         "unruly-crashes": "the program crashed: its process ended with signal 9",

@@ -17,6 +17,8 @@ from .derive import Deriver
 from .forms import End
 from .spelling import spelled
 
+_LONGEST_QUOTE = 150  # characters; a longer bound buries the rest of the message
+
 
 class Quote(NamedTuple):
     text: str = ""  # such as "0 .. 768*s0 - 1"
@@ -33,7 +35,8 @@ def quote(witness: Witness, term: Expr, conditions: tuple[Expr, ...], first: Exp
     is_above = witness.value(term) > witness.value(last)
     small, large = (high, deriver.size(last)) if is_above else (deriver.size(first), low)
     condition = _at_most(small, large)
-    return Quote("" if None in texts else "{} .. {}".format(*texts), at(low, values), at(high, values), condition)
+    is_readable = all(each is not None and len(each) <= _LONGEST_QUOTE for each in texts)
+    return Quote("{} .. {}".format(*texts) if is_readable else "", at(low, values), at(high, values), condition)
 
 
 def fewest_at_most(witness: Witness, count: Expr, most: int) -> Size:

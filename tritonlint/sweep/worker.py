@@ -89,4 +89,6 @@ def _run(program: SweepProgram) -> None:
 
 
 def _one_line(error: BaseException) -> str:
-    return f"{type(error).__name__}: {next(iter(str(error).strip().splitlines()), '')}"[:300]
+    """Torch puts the cause on the line after a heading."""
+    heading = " ".join(line.strip() for line in str(error).strip().splitlines()[:2])
+    return f"{type(error).__name__}: {heading}"[:300]
