@@ -27,6 +27,7 @@ from ...prove.decide import Query, holds_on_machine
 from ...prove.evaluate import Evaluator, Point
 from ...prove.terms import HAZARD, Expr, Kind, Term, flags, limits_of
 from .. import invalid_operation
+from .cancelling import uncancelled
 from .shadow import Wrap
 from .unchecked_data import wraps_for_valid_data
 
@@ -134,6 +135,7 @@ class _Overflows:
             for hazard, given in hazards_in(value, conditions, partial(self._counts, marked)):
                 outcome = self._decide(hazard, given, partial(holds_on_machine, conditions=given), flow, ())
                 if isinstance(outcome, Violated):
+                    hazard, outcome = uncancelled(value, marked, hazard, outcome, given)
                     self._report(hazard, outcome, site, access, flow, becomes)
                     if not self._may_come_sooner(outcome):
                         return

@@ -1,0 +1,33 @@
+"""Where wraps can cancel, the witness is a lane whose result is wrong."""
+
+import numpy as np
+from plain_kernels import run, tensor
+
+from tritonlint.judging.judge import judge
+from tritonlint.rules import register_all
+
+COUNT = 2**31 - 1024
+KERNEL = "i = tl.program_id(0) * 1024 + tl.arange(0, 1024)\ntl.store(p + i, ({}).to(tl.int64))"
+
+
+def issue_of(result):
+    register_all()
+    (issue,) = judge(run(KERNEL.format(result), grid=(COUNT // 1024,), p=tensor(COUNT, "i64"))).issues
+    return issue
+
+
+def window_size(at):
+    start = 21 * (10 * at // 21)
+    return (51 + start) // 10 - (21 + start) // 10
+
+
+def test_the_witness_is_a_lane_where_the_wraps_do_not_cancel():
+    issue = issue_of("(51 + 21 * (10 * i // 21)) // 10 - (21 + 21 * (10 * i // 21)) // 10")
+    at = issue.witness["program"][0] * 1024 + issue.witness["lane"][0]
+    assert (issue.severity, window_size(at)) == ("error", 3)
+    assert window_size(np.array([at], np.int32))[0] != 3
+
+
+def test_wraps_that_cancel_in_every_lane_tried_are_only_a_warning():
+    issue = issue_of("(4 * i + 2) // 2 - (4 * i) // 2")
+    assert (issue.severity, "may cancel" in issue.message) == ("warning", True)

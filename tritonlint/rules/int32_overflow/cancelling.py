@@ -1,0 +1,51 @@
+"""Two wraps can cancel, as in `(i + 30) // 10 - i // 10`. A witness should be a lane where they do not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+
+from ...judging.hazards import Conditions, failure, hazards_in
+from ...judging.search import Violated
+from ...judging.witness import differs_on_machine
+from ...prove.arithmetic import Undefined
+from ...prove.decide import holds_on_machine
+from ...prove.evaluate import Evaluator, Point, admitted
+from ...prove.terms import Expr, Kind, Term, subterms
+
+_MOST_LANES = 2048
+_MAY_CANCEL = "the wraps may cancel, as they do in this lane"
+
+
+def uncancelled(
+    value: Expr, results: set[Expr], hazard: Term, outcome: Violated, given: Conditions
+) -> tuple[Term, Violated]:
+    """`results` are the integers that leave 32 bits on their way to `value`."""
+    reached = [each for each in subterms(value) if each in results and hazard in subterms(each)]
+    inner = {part for each in reached for part in subterms(each) if part is not each}
+    outermost = [each for each in reached if each not in inner]
+    wraps = {wrap: within for each in outermost for wrap, within in hazards_in(each, given) if wrap.op == "wrap"}
+    if hazard not in wraps or len(wraps) < 2:
+        return hazard, outcome
+    with suppress(Undefined):
+        if any(differs_on_machine(outcome.point, each) for each in outermost):
+            return hazard, outcome
+        for point in islice(_neighbours(outcome.point), _MOST_LANES):
+            if admitted(point) and any(differs_on_machine(point, each) for each in outermost):
+                for wrap, within in wraps.items():
+                    if Evaluator(point).holds((*within, failure(wrap))) and holds_on_machine(point, within):
+                        return wrap, replace(outcome, point=point)
+        return hazard, replace(outcome, severity="warning", assumption=outcome.assumption or _MAY_CANCEL)
+    return hazard, outcome
+
+
+def _neighbours(point: Point) -> Iterator[Point]:
+    """A witness is shrunk to about where wrapping starts, and there one operation wraps before the others."""
+    if any(var.kind in (Kind.DATA, Kind.UNKNOWN) for var in point):
+        return  # another lane reads other data
+    earlier = [{**point, var: at - 1} for var, at in point.items() if var.kind in (Kind.PROGRAM, Kind.STEP) and at]
+    for block in (point, *earlier):
+        for lane in (var for var in point if var.kind is Kind.LANE):
+            yield from ({**block, lane: at} for at in range(Evaluator(block)(lane.high), -1, -1))
