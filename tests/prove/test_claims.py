@@ -12,7 +12,7 @@ from tritonlint.prove import build, solver
 from tritonlint.prove.corners import ordered_variables
 from tritonlint.prove.decide import Decider, Query
 from tritonlint.prove.prover import Prover
-from tritonlint.prove.terms import Kind, Space, make
+from tritonlint.prove.terms import DIVISIONS, Kind, Space, make
 
 PROBLEMS = int(os.environ.get("TRITONLINT_PROBLEMS", "120"))
 ARITHMETIC = {
@@ -85,7 +85,8 @@ class Problem:
         a, b = self.number(rng.randrange(depth)), self.number(rng.randrange(depth))
         if op == "divide":
             divisor = rng.choice([self.size(), self.size(), 2, 3, 4, -3])
-            return apply(rng.choice(["div", "mod", "floordiv", "floormod"]), a, divisor)
+            first, second = (apply(each, a, divisor) for each in rng.sample(DIVISIONS, 2))
+            return apply("sub", first, second) if rng.random() < 0.2 else first
         if op == "where":
             return apply(op, self.condition(0), a, b)
         return apply(op, a) if op == "abs" else apply(op, a, rng.choice([b, self.size(), rng.randint(-3, 4)]))
@@ -156,7 +157,7 @@ def test_the_solver_misses_no_point():
     assert refuted > PROBLEMS // 10
 
 
-@pytest.mark.parametrize("op", ["div", "mod", "floordiv", "floormod"])
+@pytest.mark.parametrize("op", DIVISIONS)
 @pytest.mark.parametrize("divisor", [3, -3])
 def test_the_solver_rounds_quotients_as_the_operation_does(op, divisor):
     space = Space()
@@ -165,6 +166,17 @@ def test_the_solver_rounds_quotients_as_the_operation_does(op, divisor):
         result = int(ARITHMETIC[op](value, divisor))
         conditions = (build.eq(x, value), build.eq(build.build(op, x, divisor), result))
         assert solver.solve([x], conditions, {}, Prover(space).context().ranges) == {x: value}
+
+
+@pytest.mark.parametrize("ops", list(itertools.permutations(DIVISIONS, 2)), ids="-".join)
+@pytest.mark.parametrize("divisor", [4, -4])
+def test_two_divisions_of_the_same_operands_share_no_false_fact(ops, divisor):
+    space = Space()
+    x = space.variable("x", Kind.DATA, -9, 9), np.arange(-9, 10)
+    prover, results = Prover(space), [apply(op, x, divisor) for op in ops]
+    for value in (*results, apply("sub", *results), *(apply("sub", each, x) for each in results)):
+        for false_claim in (build.lt(value[0], int(value[1].max())), build.lt(int(value[1].min()), value[0])):
+            assert not prover.proves_by_cases(false_claim), false_claim
 
 
 @pytest.mark.parametrize("op", ["abs", "float"])

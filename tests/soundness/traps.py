@@ -106,6 +106,10 @@ TRAPS = {
     "a stored value wraps in every lane": """
         tl.store(in_ptr0 + lane, (119304647 * (lane + 26)).to(tl.int64))
     """,
+    "a truncated remainder follows a floored one": """
+        floored = triton_helpers.remainder_integer(lane - 1, 4)
+        tl.load(in_ptr0 + ((lane - 1) % 4), floored >= lane - 4)
+    """,
     "one block lies along both axes": """
         tl.load(in_ptr0 + (lane[:, None] - lane[None, :] + 9), lane[:, None] < 8)
     """,

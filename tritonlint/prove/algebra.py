@@ -19,6 +19,11 @@ def _key(value: Poly) -> Hashable:
     return frozenset(value.items())
 
 
+def _floored_remainder(numerator: Poly, denominator: Poly) -> Hashable:
+    """Atoms of one name share their facts, so this is no operation's name: a truncated remainder may be negative."""
+    return "floored remainder", _key(numerator), _key(denominator)
+
+
 def _level(*values: Poly) -> int:
     return max((monomial[0] // LEVEL for value in values for monomial in value if monomial), default=0)
 
@@ -177,7 +182,7 @@ class Algebra:
             wide = [poly.plus(numerator, itself, -1)] if natural else []
             return Atom((max(span[0], 0), max(span[1], 0)), tuple(bounds), (*_equal(itself, exact), *wide))
 
-        remainder = self._atom(("mod", _key(numerator), _key(denominator)), _level(numerator, denominator), describe)
+        remainder = self._atom(_floored_remainder(numerator, denominator), _level(numerator, denominator), describe)
         self._note_digits(numerator, poly.plus(poly.times(denominator, quotient), remainder))
         return remainder
 
@@ -190,7 +195,7 @@ class Algebra:
             numerator, denominator = parts
             top = poly.shifted(denominator, -1)
             span = (0, max(self.facts.range_of(top)[1], 0))
-            name = ("mod", _key(numerator), _key(denominator))
+            name = _floored_remainder(numerator, denominator)
             low = self._atom(name, 2, lambda itself: Atom(span, (poly.plus(top, itself, -1),)))
             self._note_digits(numerator, poly.plus(poly.times(denominator, whole), low))
 
