@@ -1,6 +1,7 @@
 """Where wraps can cancel, the witness is a lane whose result is wrong."""
 
 import numpy as np
+import pytest
 from plain_kernels import run, tensor
 
 from tritonlint.judging.judge import judge
@@ -28,6 +29,16 @@ def test_the_witness_is_a_lane_where_the_wraps_do_not_cancel():
     assert window_size(np.array([at], np.int32))[0] != 3
 
 
-def test_wraps_that_cancel_in_every_lane_tried_are_only_a_warning():
-    issue = issue_of("(4 * i + 2) // 2 - (4 * i) // 2")
+def test_the_witness_is_a_program_where_a_clamp_does_not_hide_the_wrap():
+    register_all()
+    clamped = "tl.minimum(1073741824 * (i // 5 % 7), 9).to(tl.int64)"
+    body = f"i = tl.program_id(0)\ntl.store(p + i, {clamped}, (i % 5 >= 2) & (i >= 35))"
+    (issue,) = judge(run(body, grid=(70,), p=tensor(70, "i64"))).issues
+    assert issue.severity == "error"
+    assert (np.array(issue.witness["program"][:1], np.int32) // 5 % 7 * 1073741824)[0] < 9
+
+
+@pytest.mark.parametrize("result", ["(4 * i + 2) // 2 - (4 * i) // 2", "(256 * i) % 256 + i"])
+def test_wraps_that_cancel_in_every_lane_tried_are_only_a_warning(result):
+    issue = issue_of(result)
     assert (issue.severity, "may cancel" in issue.message) == ("warning", True)

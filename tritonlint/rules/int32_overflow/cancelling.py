@@ -1,11 +1,11 @@
-"""Two wraps can cancel, as in `(i + 30) // 10 - i // 10`. A witness should be a lane where they do not."""
+"""A clamp, a remainder or a second wrap can cancel a wrap. A witness should be a lane where none does."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 
 from ...judging.hazards import Conditions, failure, hazards_in
 from ...judging.search import Violated
@@ -16,7 +16,7 @@ from ...prove.evaluate import Evaluator, Point, admitted
 from ...prove.terms import Expr, Kind, Term, subterms
 
 _MOST_LANES = 2048
-_MAY_CANCEL = "the wraps may cancel, as they do in this lane"
+_MAY_CANCEL = "later arithmetic may cancel the wrap, as it does in this lane"
 
 
 def uncancelled(
@@ -27,7 +27,7 @@ def uncancelled(
     inner = {part for each in reached for part in subterms(each) if part is not each}
     outermost = [each for each in reached if each not in inner]
     wraps = {wrap: within for each in outermost for wrap, within in hazards_in(each, given) if wrap.op == "wrap"}
-    if hazard not in wraps or len(wraps) < 2:
+    if hazard not in wraps:
         return hazard, outcome
     with suppress(Undefined):
         if any(differs_on_machine(outcome.point, each) for each in outermost):
@@ -45,7 +45,17 @@ def _neighbours(point: Point) -> Iterator[Point]:
     """A witness is shrunk to about where wrapping starts, and there one operation wraps before the others."""
     if any(var.kind in (Kind.DATA, Kind.UNKNOWN) for var in point):
         return  # another lane reads other data
-    earlier = [{**point, var: at - 1} for var, at in point.items() if var.kind in (Kind.PROGRAM, Kind.STEP) and at]
-    for block in (point, *earlier):
-        for lane in (var for var in point if var.kind is Kind.LANE):
+    lanes = [var for var in point if var.kind is Kind.LANE]
+    for block in _nearest_blocks(point):
+        if not lanes:
+            yield block
+        for lane in lanes:
             yield from ({**block, lane: at} for at in range(Evaluator(block)(lane.high), -1, -1))
+
+
+def _nearest_blocks(point: Point) -> Iterator[Point]:
+    yield point
+    counters = [var for var in point if var.kind in (Kind.PROGRAM, Kind.STEP)]
+    for distance, sign, counter in product(range(1, _MOST_LANES), (-1, 1), counters):
+        if 0 <= (at := point[counter] + sign * distance) <= counter.range[1]:
+            yield {**point, counter: at}
