@@ -18,9 +18,13 @@ def counts(verdicts):
     return "/".join(map(str, verdicts.values()))
 
 
+def summary_line(name, report):
+    claims = "".join(f" {rule} {counts(verdicts)}" for rule, verdicts in sorted(report.claims.items()))
+    return f"{name}: launches {report.launches} accesses {counts(report.accesses)}{claims}"
+
+
 def lines_for(part, name):
-    claims = "".join(f" {rule} {counts(each)}" for rule, each in sorted(getattr(part.report, "claims", {}).items()))
-    yield f"{name}: launches {part.report.launches} accesses {counts(part.report.accesses)}{claims}"
+    yield summary_line(name, part.report)
     yield from (f"  {each.severity} {each.rule} {each.line}:{each.column}" for each in part.findings)
     yield from (f"  skipped {reason}" for reason in part.skipped)
 
@@ -30,10 +34,12 @@ def test_verdicts_are_as_recorded():
     for path in sorted(path for folder in ("faults", "releases") for path in (FIXTURES / folder).rglob("*.py")):
         for part in linter(Task(str(path))):
             lines += lines_for(part, path.relative_to(FIXTURES).as_posix())
-    for cache in sorted((FIXTURES / "caches").iterdir()):
-        report = lint([str(cache)], Options())
-        lines.append(f"caches/{cache.name}: launches {report.launches} accesses {counts(report.accesses)}")
-        lines += [f"  {each.severity} {each.rule} {each.line}:{each.column}" for each in report.findings]
+    # These are linted as a user would, since their guards and kernels may stand in files of their own.
+    for path in (*sorted(FIXTURES.glob("caches/*")), *sorted(FIXTURES.glob("cpp/torch-*/*"))):
+        report = lint([str(path)], Options())
+        lines.append(summary_line(path.relative_to(FIXTURES).as_posix(), report))
+        lines += [f"  {finding.severity} {finding.rule} {finding.line}:{finding.column}" for finding in report.findings]
+        lines += [f"  skipped {skip.reason}" for skip in report.skipped]
     if os.environ.get("UPDATE_SNAPSHOTS"):
         SNAPSHOT.write_text("\n".join(lines) + "\n")
     assert lines == SNAPSHOT.read_text().splitlines()
