@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import PurePath
 from typing import NamedTuple
 
-from .limits import LimitExceeded
-from .version import __version__
+from tritonlint.limits import LimitExceeded
+from tritonlint.version import __version__
 
 
 class Unreadable(Exception):

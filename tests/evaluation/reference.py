@@ -11,7 +11,7 @@ import torch
 
 from tritonlint.kernel.operations import OPERATIONS
 
-from . import cases
+from evaluation import cases
 
 
 def kernel_result(path, types, body):

@@ -10,14 +10,13 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
+from soundness.generate import generate
+from soundness.graph_differential import GraphTrial
+from soundness.lanes import I64, Block, block
+from soundness.oracle import Oracle, Pointer, Reach
 from tritonlint.engine.files import FileLinter, Task
 from tritonlint.engine.options import Options
 from tritonlint.sources.read import read_text
-
-from .generate import generate
-from .graph_differential import GraphTrial
-from .lanes import I64, Block, block
-from .oracle import Oracle, Pointer, Reach
 
 # The generated kernels are careless about these, but the oracle has no opinion on them.
 _OTHER_RULES = {"data-race", "missing-mask", "undeclared-mutation", "grid-limit", "dead-load", "layout-mismatch"}

@@ -2,8 +2,8 @@
 
 import random
 
-from .cases import OLD_RELEASES, Buffer, Case
-from .indices import Digit, Indices
+from soundness.cases import OLD_RELEASES, Buffer, Case
+from soundness.indices import Digit, Indices
 
 
 def generate(seed):

@@ -2,12 +2,11 @@
 
 from collections import Counter
 
+from soundness.graph_oracle import OutOfBounds, Run
+from soundness.graphs import GraphCase
 from tritonlint.engine.files import FileLinter, Task
 from tritonlint.engine.options import Options
 from tritonlint.sources.read import read_text
-
-from .graph_oracle import OutOfBounds, Run
-from .graphs import GraphCase
 
 _BLOCKS = (lambda hint: 1, lambda hint: min(hint, 4), lambda hint: hint)
 # Bytes of an earlier tenant are unwritten and clobbered at once, and either rule may say so.

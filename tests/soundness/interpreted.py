@@ -16,9 +16,9 @@ import triton
 import triton.language as tl
 from triton.runtime import interpreter
 
-from .differential import arguments_of, edge_data
-from .generate import generate
-from .oracle import Oracle, Reach
+from soundness.differential import arguments_of, edge_data
+from soundness.generate import generate
+from soundness.oracle import Oracle, Reach
 
 _TYPES = {"fp32": tl.float32, "i32": tl.int32, "i64": tl.int64}
 _SPACING = 1 << 56  # between the made-up addresses of two buffers

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from .lanes import BOOL, FP32, I8, I16, I32, I64, U8, Block, Diverges, block, combine, where
+from soundness.lanes import BOOL, FP32, I8, I16, I32, I64, U8, Block, Diverges, block, combine, where
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from .cases import Buffer, Case
+from soundness.cases import Buffer, Case
 
 TRAPS = {
     "magnitudes of floats are compared": """

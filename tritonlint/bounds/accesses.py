@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from ..graph import sizes
-from ..graph.dtypes import ANY
-from ..judging.search import conditions_of
-from ..kernel.record import MemoryAccess
-from ..kernel.run import KernelRun
-from ..places import Site
-from ..prove import build
-from ..prove.decide import Decider, Query
-from ..prove.terms import OPAQUE, Expr, Kind, flags
-from .derive import Deriver
-from .forms import End
+from tritonlint.bounds.derive import Deriver
+from tritonlint.bounds.forms import End
+from tritonlint.graph import sizes
+from tritonlint.graph.dtypes import ANY
+from tritonlint.judging.search import conditions_of
+from tritonlint.kernel.record import MemoryAccess
+from tritonlint.kernel.run import KernelRun
+from tritonlint.places import Site
+from tritonlint.prove import build
+from tritonlint.prove.decide import Decider, Query
+from tritonlint.prove.terms import OPAQUE, Expr, Kind, flags
 
 
 class OffsetSpan(NamedTuple):

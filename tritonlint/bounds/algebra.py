@@ -7,11 +7,11 @@ from functools import lru_cache
 
 import sympy
 
-from ..graph import sizes
-from ..kernel.run import KernelRun
-from ..prove import build
-from ..prove.terms import OPAQUE, Expr, Kind, Term, Var, flags, free, interval
-from .spelling import Sympy, as_sympy
+from tritonlint.bounds.spelling import Sympy, as_sympy
+from tritonlint.graph import sizes
+from tritonlint.kernel.run import KernelRun
+from tritonlint.prove import build
+from tritonlint.prove.terms import OPAQUE, Expr, Kind, Term, Var, flags, free, interval
 
 ZERO, ONE = sympy.Integer(0), sympy.Integer(1)
 

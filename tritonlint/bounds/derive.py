@@ -11,13 +11,13 @@ from functools import reduce
 
 import sympy
 
-from .. import limits
-from ..kernel.run import KernelRun
-from ..prove import build
-from ..prove.terms import DIVISIONS, OPAQUE, Expr, Kind, Term, Var, flags, interval, subterms
-from .algebra import ONE, ZERO, SizeAlgebra, TooComplex, times
-from .forms import DigitSum, End, Forms
-from .spelling import Sympy
+from tritonlint import limits
+from tritonlint.bounds.algebra import ONE, ZERO, SizeAlgebra, TooComplex, times
+from tritonlint.bounds.forms import DigitSum, End, Forms
+from tritonlint.bounds.spelling import Sympy
+from tritonlint.kernel.run import KernelRun
+from tritonlint.prove import build
+from tritonlint.prove.terms import DIVISIONS, OPAQUE, Expr, Kind, Term, Var, flags, interval, subterms
 
 _CASE_DEPTH = 3
 _MOST_TERMS = 5000

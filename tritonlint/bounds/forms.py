@@ -7,8 +7,8 @@ from functools import reduce
 
 import sympy
 
-from .algebra import ONE, ZERO, SizeAlgebra, exact_quotient, times
-from .spelling import Sympy
+from tritonlint.bounds.algebra import ONE, ZERO, SizeAlgebra, exact_quotient, times
+from tritonlint.bounds.spelling import Sympy
 
 End = Sympy | None  # None where nothing bounds it
 _QUOTIENT = sympy.Function("floordiv")

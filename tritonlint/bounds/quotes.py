@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import sympy
 
-from ..graph import sizes
-from ..graph.sizes import Size
-from ..judging.witness import Witness
-from ..prove.terms import Expr
-from .accesses import at
-from .algebra import TooComplex, applied
-from .derive import Deriver
-from .forms import End
-from .spelling import spelled
+from tritonlint.bounds.accesses import at
+from tritonlint.bounds.algebra import TooComplex, applied
+from tritonlint.bounds.derive import Deriver
+from tritonlint.bounds.forms import End
+from tritonlint.bounds.spelling import spelled
+from tritonlint.graph import sizes
+from tritonlint.graph.sizes import Size
+from tritonlint.judging.witness import Witness
+from tritonlint.prove.terms import Expr
 
 _LONGEST_QUOTE = 150  # characters; a longer bound buries the rest of the message
 

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import sympy
 
-from ..graph import sizes
-from ..graph.facts import Scenario
-from ..graph.sizes import Size
-from ..prove.corners import last_true
-from .spelling import Sympy
+from tritonlint.bounds.spelling import Sympy
+from tritonlint.graph import sizes
+from tritonlint.graph.facts import Scenario
+from tritonlint.graph.sizes import Size
+from tritonlint.prove.corners import last_true
 
 _LONGEST_PERIOD = 4096
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import sympy
 
-from ..graph.sizes import Size
+from tritonlint.graph.sizes import Size
 
 Sympy = Any  # sympy has no types
 # Any other name may mean something else to `sympify`, as `N` and `gamma` do.

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..prove import polynomials as poly
-from ..prove.polynomials import Poly
-from ..prove.prover import Prover
-from ..prove.terms import OPAQUE, Expr, Kind, Term
+from tritonlint.prove import polynomials as poly
+from tritonlint.prove.polynomials import Poly
+from tritonlint.prove.prover import Prover
+from tritonlint.prove.terms import OPAQUE, Expr, Kind, Term
 
 _PROOF_STEPS = 40
 _TYPICAL_SIZE = 2**20

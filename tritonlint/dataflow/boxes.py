@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from .. import limits
+from tritonlint import limits
 
 Dimension = tuple[int, int]  # count and stride
 Run = tuple[int, int]  # the first address, and the one after the last

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ..prove import build
-from ..prove.arithmetic import Undefined, apply
-from ..prove.ranges import Ranges
-from ..prove.terms import DIVISIONS, OPAQUE, Expr, Kind, Term, Var, interval, parts_of_tile
+from tritonlint.prove import build
+from tritonlint.prove.arithmetic import Undefined, apply
+from tritonlint.prove.ranges import Ranges
+from tritonlint.prove.terms import DIVISIONS, OPAQUE, Expr, Kind, Term, Var, interval, parts_of_tile
 
 _MOST_PARTS = 64
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ..graph import sizes
-from ..graph.events import ExternCall
-from ..graph.sizes import Size
-from ..kernel.record import Loaded, Position
-from ..prove import build
-from ..prove.terms import Expr, Kind, flags, free
-from . import operators
-from .coverage import Covered, coverage_of, earlier_writers, has_unknown_writer, holder_of
-from .history import History, Use
-from .operators import Role
-from .results import Results
+from tritonlint.dataflow import operators
+from tritonlint.dataflow.coverage import Covered, coverage_of, earlier_writers, has_unknown_writer, holder_of
+from tritonlint.dataflow.history import History, Use
+from tritonlint.dataflow.operators import Role
+from tritonlint.dataflow.results import Results
+from tritonlint.graph import sizes
+from tritonlint.graph.events import ExternCall
+from tritonlint.graph.sizes import Size
+from tritonlint.kernel.record import Loaded, Position
+from tritonlint.prove import build
+from tritonlint.prove.terms import Expr, Kind, flags, free
 
 _LONGEST_CHAIN = 8
 

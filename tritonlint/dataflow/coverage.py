@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from ..graph.events import ExternCall, Launch, Merge, Return
-from ..limits import LimitExceeded
-from ..prove.terms import Kind
-from . import operators
-from .boxes import Region, Run, first_outside, first_shared, intersection_of_nested, union
-from .effects import Execution
-from .footprints import Footprint
-from .history import History, Tenant, Use, excludes, is_implied
-from .operators import Role
+from tritonlint.dataflow import operators
+from tritonlint.dataflow.boxes import Region, Run, first_outside, first_shared, intersection_of_nested, union
+from tritonlint.dataflow.effects import Execution
+from tritonlint.dataflow.footprints import Footprint
+from tritonlint.dataflow.history import History, Tenant, Use, excludes, is_implied
+from tritonlint.dataflow.operators import Role
+from tritonlint.graph.events import ExternCall, Launch, Merge, Return
+from tritonlint.limits import LimitExceeded
+from tritonlint.prove.terms import Kind
 
 
 class Covered(NamedTuple):

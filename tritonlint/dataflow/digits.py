@@ -7,10 +7,10 @@ from collections.abc import Hashable
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from ..prove import build
-from ..prove.prover import Prover
-from ..prove.terms import Expr, Kind, Term, Var, interval
-from .amounts import Amount, Measure, magnitude, quotient
+from tritonlint.dataflow.amounts import Amount, Measure, magnitude, quotient
+from tritonlint.prove import build
+from tritonlint.prove.prover import Prover
+from tritonlint.prove.terms import Expr, Kind, Term, Var, interval
 
 _MOST_TERMS = 200
 _COUNTERS = (Kind.PROGRAM, Kind.STEP, Kind.LANE)

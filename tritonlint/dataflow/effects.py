@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..places import Site
-from .footprints import ANYWHERE, Footprint
-from .reach import Reach
+from tritonlint.dataflow.footprints import ANYWHERE, Footprint
+from tritonlint.dataflow.reach import Reach
+from tritonlint.places import Site
 
 
 class Touch(NamedTuple):

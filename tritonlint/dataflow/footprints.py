@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from ..limits import LimitExceeded
-from .boxes import EVERYTHING, Region, intersection_of_nested, union, volume
+from tritonlint.dataflow.boxes import EVERYTHING, Region, intersection_of_nested, union, volume
+from tritonlint.limits import LimitExceeded
 
 
 class Image(NamedTuple):

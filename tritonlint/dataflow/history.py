@@ -7,9 +7,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from ..graph import sizes
-from ..graph.dtypes import BY_SIGNATURE, DType
-from ..graph.events import (
+from tritonlint.dataflow import operators, views
+from tritonlint.dataflow.effects import Execution, Touch
+from tritonlint.dataflow.footprints import ANYWHERE, Footprint, at_most, exactly
+from tritonlint.dataflow.operators import Role
+from tritonlint.graph import sizes
+from tritonlint.graph.dtypes import BY_SIGNATURE, DType
+from tritonlint.graph.events import (
     Allocate,
     Bind,
     Branch,
@@ -26,14 +30,10 @@ from ..graph.events import (
     Spoil,
     View,
 )
-from ..graph.graph import Graph
-from ..graph.kernels import Kernel
-from ..graph.memory import Storage, Tensor
-from ..places import Site
-from . import operators, views
-from .effects import Execution, Touch
-from .footprints import ANYWHERE, Footprint, at_most, exactly
-from .operators import Role
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.kernels import Kernel
+from tritonlint.graph.memory import Storage, Tensor
+from tritonlint.places import Site
 
 _READING = (Role.READ, Role.UPDATE, Role.ACCUMULATE, Role.PASS_ON)
 _WRITING = (Role.FILL, Role.UPDATE, Role.ACCUMULATE, Role.SCATTER, Role.UNKNOWN)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 
-from ..graph.events import Event, ExternCall
-from ..graph.memory import Tensor
+from tritonlint.graph.events import Event, ExternCall
+from tritonlint.graph.memory import Tensor
 
 
 class Role(Enum):

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 
-from ..graph.events import Allocate, Bind, Branch, Event, ExternCall, Free, HostWait, Launch, Signal, Wait
-from ..graph.graph import Graph
-from ..graph.memory import Storage, Tensor
-from . import operators
-from .history import History, Use, excludes, is_implied
-from .operators import Role, is_collective
+from tritonlint.dataflow import operators
+from tritonlint.dataflow.history import History, Use, excludes, is_implied
+from tritonlint.dataflow.operators import Role, is_collective
+from tritonlint.graph.events import Allocate, Bind, Branch, Event, ExternCall, Free, HostWait, Launch, Signal, Wait
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.memory import Storage, Tensor
 
 _ON_HOST = ("cpu", "pinned")
 _ASK_THE_DEVICE = ("item", "_local_scalar_dense", "nonzero", "tolist", "cpu")

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 
-from .. import limits
-from ..kernel.record import MemoryAccess
-from ..kernel.run import KernelRun
-from ..prove import build
-from ..prove.terms import Expr, Kind, Var, free
-from .amounts import Measure
-from .boxes import Region, first_shared, strided, union
-from .cells import Cell, Cut, Linear, NeedsBlock, NotLinear
-from .digits import Form, form_of
-from .footprints import ANYWHERE, Footprint, Image
+from tritonlint import limits
+from tritonlint.dataflow.amounts import Measure
+from tritonlint.dataflow.boxes import Region, first_shared, strided, union
+from tritonlint.dataflow.cells import Cell, Cut, Linear, NeedsBlock, NotLinear
+from tritonlint.dataflow.digits import Form, form_of
+from tritonlint.dataflow.footprints import ANYWHERE, Footprint, Image
+from tritonlint.kernel.record import MemoryAccess
+from tritonlint.kernel.run import KernelRun
+from tritonlint.prove import build
+from tritonlint.prove.terms import Expr, Kind, Var, free
 
 
 class Budget:

@@ -8,13 +8,13 @@ from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
-from ..graph import result_shapes as shapes
-from ..graph.events import ExternCall, Item
-from ..graph.graph import Graph
-from ..graph.memory import Storage, Tensor
-from ..graph.result_shapes import MISFITS, Operands, ResultShape, Shapes
-from ..graph.sizes import Size, compute, is_size, product
-from . import operators
+from tritonlint.dataflow import operators
+from tritonlint.graph import result_shapes as shapes
+from tritonlint.graph.events import ExternCall, Item
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.memory import Storage, Tensor
+from tritonlint.graph.result_shapes import MISFITS, Operands, ResultShape, Shapes
+from tritonlint.graph.sizes import Size, compute, is_size, product
 
 Span = tuple[Size, Size]  # both ends included
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..kernel.record import Accumulated, Loaded, MemoryAccess, Record
-from ..prove import build
-from ..prove.terms import OPAQUE, Expr, Kind, Term, Var, flags, subterms
+from tritonlint.kernel.record import Accumulated, Loaded, MemoryAccess, Record
+from tritonlint.prove import build
+from tritonlint.prove.terms import OPAQUE, Expr, Kind, Term, Var, flags, subterms
 
 _COPIES = frozenset({"where", "cast", "float", "modular", "wrap", "load", "var"})
 _UNTRACED = (Kind.DATA, Kind.UNKNOWN)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ..graph import sizes
-from ..graph.events import ExternCall, Input, Item
-from ..graph.graph import Graph
-from ..graph.memory import Sizes, Storage, Tensor
-from ..graph.sizes import Size
-from . import operators
-from .boxes import Region, strided
-from .operators import Role
+from tritonlint.dataflow import operators
+from tritonlint.dataflow.boxes import Region, strided
+from tritonlint.dataflow.operators import Role
+from tritonlint.graph import sizes
+from tritonlint.graph.events import ExternCall, Input, Item
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.memory import Sizes, Storage, Tensor
+from tritonlint.graph.sizes import Size
 
 
 class Numbers:

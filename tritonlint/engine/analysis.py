@@ -8,20 +8,20 @@ from typing import TypeVar
 
 from cachetools import LRUCache
 
-from ..dataflow.effects import Execution, Touch
-from ..dataflow.reach import Reach
-from ..graph.facts import LaunchFacts, Scenario
-from ..judging.claims import Standing, Verdict, worse
-from ..judging.issue import Issue
-from ..judging.judge import Judgement, judge
-from ..judging.registry import Trial
-from ..kernel.definition import Definition
-from ..kernel.run import run_kernel
-from ..kernel.text import KernelText
-from ..limits import LimitExceeded
-from ..places import Anchor, Site
-from ..rules import register_all
-from .scenarios import Agenda
+from tritonlint.dataflow.effects import Execution, Touch
+from tritonlint.dataflow.reach import Reach
+from tritonlint.engine.scenarios import Agenda
+from tritonlint.graph.facts import LaunchFacts, Scenario
+from tritonlint.judging.claims import Standing, Verdict, worse
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.judge import Judgement, judge
+from tritonlint.judging.registry import Trial
+from tritonlint.kernel.definition import Definition
+from tritonlint.kernel.run import run_kernel
+from tritonlint.kernel.text import KernelText
+from tritonlint.limits import LimitExceeded
+from tritonlint.places import Anchor, Site
+from tritonlint.rules import register_all
 
 _Key = TypeVar("_Key")
 

@@ -6,23 +6,23 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import NamedTuple
 
-from ..bounds.accesses import OffsetSpan, at, is_reached, reach_of
-from ..bounds.algebra import applied
-from ..bounds.derive import Deriver
-from ..bounds.forms import End
-from ..bounds.solving import admitted_span
-from ..bounds.spelling import spelled, spelled_condition
-from ..frontends.program import Program
-from ..graph.events import Launch
-from ..graph.facts import Buffer, LaunchFacts
-from ..graph.memory import Tensor
-from ..kernel.run import run_kernel
-from ..losses import Losses
-from ..places import Site
-from ..results import AccessBounds, GraphBounds, SizeBounds
-from .analysis import Analyser
-from .safe_sizes import SafeSize, largest_safe
-from .scenarios import Planner
+from tritonlint.bounds.accesses import OffsetSpan, at, is_reached, reach_of
+from tritonlint.bounds.algebra import applied
+from tritonlint.bounds.derive import Deriver
+from tritonlint.bounds.forms import End
+from tritonlint.bounds.solving import admitted_span
+from tritonlint.bounds.spelling import spelled, spelled_condition
+from tritonlint.engine.analysis import Analyser
+from tritonlint.engine.safe_sizes import SafeSize, largest_safe
+from tritonlint.engine.scenarios import Planner
+from tritonlint.frontends.program import Program
+from tritonlint.graph.events import Launch
+from tritonlint.graph.facts import Buffer, LaunchFacts
+from tritonlint.graph.memory import Tensor
+from tritonlint.kernel.run import run_kernel
+from tritonlint.losses import Losses
+from tritonlint.places import Site
+from tritonlint.results import AccessBounds, GraphBounds, SizeBounds
 
 
 class _Row(NamedTuple):

@@ -5,28 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ..dataflow.effects import Execution
-from ..dataflow.history import History
-from ..dataflow.operators import is_torchs_own
-from ..frontends.program import Program
-from ..frontends.readers import read_programs
-from ..graph.events import Event, ExternCall, Launch, Opaque
-from ..graph.facts import LaunchFacts, Scenario
-from ..graph.graph import Graph
-from ..graph.kernels import Kernel
-from ..judging.claims import Standing, Verdict
-from ..judging.judge import Judgement
-from ..judging.registry import GRAPH_CHECKS, LAUNCH_CHECKS
-from ..losses import Losses
-from ..places import Site
-from ..results import Access, FileReport
-from ..sources.document import Document
-from .analysis import Analyser
-from .findings import Findings
-from .options import Options
-from .outcome import Part
-from .scenarios import NO_GUARDS, Planner
-from .whole_program import OtherSizes, rulings_on
+from tritonlint.dataflow.effects import Execution
+from tritonlint.dataflow.history import History
+from tritonlint.dataflow.operators import is_torchs_own
+from tritonlint.engine.analysis import Analyser
+from tritonlint.engine.findings import Findings
+from tritonlint.engine.options import Options
+from tritonlint.engine.outcome import Part
+from tritonlint.engine.scenarios import NO_GUARDS, Planner
+from tritonlint.engine.whole_program import OtherSizes, rulings_on
+from tritonlint.frontends.program import Program
+from tritonlint.frontends.readers import read_programs
+from tritonlint.graph.events import Event, ExternCall, Launch, Opaque
+from tritonlint.graph.facts import LaunchFacts, Scenario
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.kernels import Kernel
+from tritonlint.judging.claims import Standing, Verdict
+from tritonlint.judging.judge import Judgement
+from tritonlint.judging.registry import GRAPH_CHECKS, LAUNCH_CHECKS
+from tritonlint.losses import Losses
+from tritonlint.places import Site
+from tritonlint.results import Access, FileReport
+from tritonlint.sources.document import Document
 
 _NAMES = {standing: standing.name.lower() for standing in Standing}
 
@@ -109,11 +109,11 @@ class _ProgramLinter:
                 self._count(rule, launch, site, verdict)
         self._history(history, planner)
         if graph.exported and graph.symbols and not self._options.sizes:
-            from .exported import with_one_size_warning
+            from tritonlint.engine.exported import with_one_size_warning
 
             self._findings.found = with_one_size_warning(self._findings.found, self._program, self._analyser)
         if self._options.bounds:
-            from .bounds import bounds_of
+            from tritonlint.engine.bounds import bounds_of
 
             self._report.bounds.append(bounds_of(self._program, planner, self._analyser, self._losses))
 
@@ -161,7 +161,7 @@ class _ProgramLinter:
         ]
         if not doubtful:
             return False
-        from .second_look import SecondLook
+        from tritonlint.engine.second_look import SecondLook
 
         look, changed = SecondLook(history), False
         for launch in doubtful:

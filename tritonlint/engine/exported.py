@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..frontends.program import Program
-from ..graph import sizes
-from ..graph.events import Launch
-from ..graph.graph import Graph
-from ..results import Finding
-from .analysis import Analyser
-from .findings import Findings
-from .safe_sizes import SafeSize, largest_safe
-from .scenarios import Planner, names_of
-from .size_names import SizeNames
-from .whole_program import is_from_sampled_sizes
+from tritonlint.engine.analysis import Analyser
+from tritonlint.engine.findings import Findings
+from tritonlint.engine.safe_sizes import SafeSize, largest_safe
+from tritonlint.engine.scenarios import Planner, names_of
+from tritonlint.engine.size_names import SizeNames
+from tritonlint.engine.whole_program import is_from_sampled_sizes
+from tritonlint.frontends.program import Program
+from tritonlint.graph import sizes
+from tritonlint.graph.events import Launch
+from tritonlint.graph.graph import Graph
+from tritonlint.results import Finding
 
 _MOST_OTHER_PLACES = 5
 _LARGER_EXAMPLES = (1, 16, 1024)

@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from cachetools import LRUCache
 
-from ..losses import Losses
-from ..results import FileReport, Skip
-from ..sources.document import Document, Mention, digest_of_text
-from ..sources.graphs import with_graph
-from ..sources.read import read_path
-from .interrupts import interruptible
-from .options import Options
-from .outcome import Part
-from .result_cache import ResultCache, key_of
+from tritonlint.engine.interrupts import interruptible
+from tritonlint.engine.options import Options
+from tritonlint.engine.outcome import Part
+from tritonlint.engine.result_cache import ResultCache, key_of
+from tritonlint.losses import Losses
+from tritonlint.results import FileReport, Skip
+from tritonlint.sources.document import Document, Mention, digest_of_text
+from tritonlint.sources.graphs import with_graph
+from tritonlint.sources.read import read_path
 
 if TYPE_CHECKING:
-    from .analysis import Analyser
+    from tritonlint.engine.analysis import Analyser
 
 _SIGN_OF_A_WRAPPER = re.compile(r"async_compile|\.run\((?!\*args)|\]\(")
 _DEFINED_NAME = re.compile(r"(?m)(?<=^def )\w+|^\w+(?= = async_compile\b)")
@@ -103,15 +103,15 @@ class FileLinter:
         parts = [part.moved_to(document.path) for part in parts]
         if not any(part.findings for part in parts):
             return parts
-        from .model_lines import ModelLines
+        from tritonlint.engine.model_lines import ModelLines
 
         lines = ModelLines(document, entry)
         return [replace(part, findings=list(map(lines.added_to, part.findings))) for part in parts]
 
     def _analyse(self, document: Document, guards: tuple[str | None, ...], defer: bool) -> list[Part]:
-        from ..inductor.kernels import digests_in
-        from .analysis import Analyser
-        from .document import DocumentLinter
+        from tritonlint.engine.analysis import Analyser
+        from tritonlint.engine.document import DocumentLinter
+        from tritonlint.inductor.kernels import digests_in
 
         if defer and (digests := digests_in(document.text)):
             return [Part(FileReport(document.path), [], [], copy_of=digest, deferred=True) for digest in digests]

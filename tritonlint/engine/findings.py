@@ -10,18 +10,18 @@ from functools import cached_property
 
 import msgspec
 
-from ..frontends.program import Program
-from ..graph import sizes
-from ..graph.events import Argument, Launch
-from ..graph.facts import Guards
-from ..graph.kernels import Kernel, Provenance
-from ..graph.memory import Tensor
-from ..judging.issue import Issue, outranks
-from ..judging.source import KernelSource
-from ..judging.witness import UNGUARDED
-from ..places import Site
-from ..results import Finding, Place
-from .size_names import SizeNames
+from tritonlint.engine.size_names import SizeNames
+from tritonlint.frontends.program import Program
+from tritonlint.graph import sizes
+from tritonlint.graph.events import Argument, Launch
+from tritonlint.graph.facts import Guards
+from tritonlint.graph.kernels import Kernel, Provenance
+from tritonlint.graph.memory import Tensor
+from tritonlint.judging.issue import Issue, outranks
+from tritonlint.judging.source import KernelSource
+from tritonlint.judging.witness import UNGUARDED
+from tritonlint.places import Site
+from tritonlint.results import Finding, Place
 
 _IGNORE = re.compile(r"#\s*tritonlint:\s*ignore(?:\[([^\]]*)\])?")
 _MOST_RELATED = 10

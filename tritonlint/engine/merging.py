@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import fields, replace
 
-from ..results import FileReport, Finding, Report, Skip
-from .outcome import Part
+from tritonlint.engine.outcome import Part
+from tritonlint.results import FileReport, Finding, Report, Skip
 
 
 def kernels_in_wrappers(parts: Iterable[Part]) -> set[str | None]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from ..results import FileReport, Finding
+from tritonlint.results import FileReport, Finding
 
 
 @dataclass

@@ -12,9 +12,9 @@ from functools import cache
 
 from pebble import ProcessExpired, ProcessPool
 
-from .files import FileLinter, Task
-from .options import Options
-from .outcome import Part
+from tritonlint.engine.files import FileLinter, Task
+from tritonlint.engine.options import Options
+from tritonlint.engine.outcome import Part
 
 _linter_of_worker = cache(FileLinter)
 

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import msgspec
 
-from ..sources.files import replace_file
-from ..version import __version__
-from .outcome import Part
+from tritonlint.engine.outcome import Part
+from tritonlint.sources.files import replace_file
+from tritonlint.version import __version__
 
 _KEPT_FOR_SECONDS = 30 * 24 * 3600
 

@@ -10,16 +10,16 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 
-from ..results import InputError, Report, Skip
-from ..sources.discover import Discovery, discover
-from ..sources.guards import read_guards
-from ..sources.mentions import find_mentioned, wrappers_launching
-from ..sources.read import read_text
-from .files import FileLinter, Task
-from .merging import kernels_in_wrappers, merged
-from .options import Options
-from .outcome import Part
-from .result_cache import ResultCache
+from tritonlint.engine.files import FileLinter, Task
+from tritonlint.engine.merging import kernels_in_wrappers, merged
+from tritonlint.engine.options import Options
+from tritonlint.engine.outcome import Part
+from tritonlint.engine.result_cache import ResultCache
+from tritonlint.results import InputError, Report, Skip
+from tritonlint.sources.discover import Discovery, discover
+from tritonlint.sources.guards import read_guards
+from tritonlint.sources.mentions import find_mentioned, wrappers_launching
+from tritonlint.sources.read import read_text
 
 _OF_VLLM = re.compile(r"vllm_compile_cache\.py$|torch_compile_cache[/\\].*\b(?:rank_\d+_\d+|inductor_cache)\b")
 Progress = Callable[[int, int], None]
@@ -104,7 +104,7 @@ def _finished(tasks: list[Task], linter: FileLinter, options: Options) -> Genera
     uses_workers = options.jobs > 1 and len(shared) > 1
     yield from ((task, linter(task)) for task in tasks if not uses_workers or task.path == "-")
     if uses_workers:
-        from .pool import in_workers
+        from tritonlint.engine.pool import in_workers
 
         yield from in_workers(shared, options)
 

@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from .. import limits
-from ..graph import sizes
-from ..graph.events import Allocate, Input, Launch
-from ..graph.facts import Guards, LaunchFacts, Scenario, Symbol
-from ..graph.graph import Graph
-from ..graph.memory import Tensor
-from ..graph.sizes import Size
-from ..kernel.run import bind_symbols
-from ..prove import build
-from ..prove.decide import Decider, Query
-from ..prove.evaluate import Evaluator
-from ..prove.prover import Prover
-from ..prove.terms import OPAQUE, Space, flags
-from .size_names import SizeNames
+from tritonlint import limits
+from tritonlint.engine.size_names import SizeNames
+from tritonlint.graph import sizes
+from tritonlint.graph.events import Allocate, Input, Launch
+from tritonlint.graph.facts import Guards, LaunchFacts, Scenario, Symbol
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.memory import Tensor
+from tritonlint.graph.sizes import Size
+from tritonlint.kernel.run import bind_symbols
+from tritonlint.prove import build
+from tritonlint.prove.decide import Decider, Query
+from tritonlint.prove.evaluate import Evaluator
+from tritonlint.prove.prover import Prover
+from tritonlint.prove.terms import OPAQUE, Space, flags
 
 _UNBOUNDED = 2**62
 NO_GUARDS = "no guards were found for this wrapper, so only its example sizes were judged"
@@ -155,7 +155,7 @@ class Planner:
         return [each for each, _ in admitting]
 
     def _not_judged(self, question: str, excluded: _Exclusion, in_part: bool) -> str:
-        from ..bounds.spelling import spelled_condition
+        from tritonlint.bounds.spelling import spelled_condition
 
         condition, values = excluded
         if condition is None:
@@ -241,7 +241,7 @@ def _excluded(scenarios: list[Scenario], examples: Mapping[str, int]) -> _Exclus
     answer = Decider(prover, {}).decide(Query((), goal))
     point = answer.point
     if point is None and not answer.impossible:  # as where several entries share the span between them
-        from ..prove import solver
+        from tritonlint.prove import solver
 
         try:
             point = solver.solve(space.variables, [goal], {}, prover.context().ranges)

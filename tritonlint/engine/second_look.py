@@ -6,18 +6,18 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from ..dataflow.contents import Held, Integers
-from ..dataflow.history import History
-from ..dataflow.results import Results
-from ..graph import sizes
-from ..graph.dtypes import BY_SIGNATURE, DType
-from ..graph.events import Launch, View
-from ..graph.facts import Buffer, Contents, LaunchFacts
-from ..graph.memory import Storage, Tensor
-from ..graph.sizes import Size, compute
-from ..judging.claims import Standing, Verdict
-from ..judging.issue import Issue
-from ..judging.judge import Judgement
+from tritonlint.dataflow.contents import Held, Integers
+from tritonlint.dataflow.history import History
+from tritonlint.dataflow.results import Results
+from tritonlint.graph import sizes
+from tritonlint.graph.dtypes import BY_SIGNATURE, DType
+from tritonlint.graph.events import Launch, View
+from tritonlint.graph.facts import Buffer, Contents, LaunchFacts
+from tritonlint.graph.memory import Storage, Tensor
+from tritonlint.graph.sizes import Size, compute
+from tritonlint.judging.claims import Standing, Verdict
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.judge import Judgement
 
 _Key = TypeVar("_Key")
 _FROM_VIEWS = "this takes an operator's result to be as large as the wrapper's views of it"

@@ -8,10 +8,10 @@ from collections import defaultdict
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-from ..graph import sizes
-from ..graph.events import Input
-from ..graph.graph import Graph
-from ..graph.memory import Tensor
+from tritonlint.graph import sizes
+from tritonlint.graph.events import Input
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.memory import Tensor
 
 _DIMENSION = re.compile(r"(.+)\.(?:shape\[(-?\d{1,3})\]|size\((-?\d{1,3})\)|size\(\)\[(-?\d{1,3})\])")
 _PRINTED_CODE = re.compile(r" *#.{0,2000}?, code: (.*)")

@@ -6,23 +6,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from ..dataflow.history import History
-from ..dataflow.views import Numbers
-from ..frontends.program import Program
-from ..graph import sizes
-from ..graph.events import Event, Launch
-from ..graph.graph import Graph
-from ..graph.memory import Storage, Tensor
-from ..judging.claims import Accusation, Claim, Standing, Verdict, worse
-from ..judging.issue import Issue
-from ..judging.registry import HISTORY_CHECKS
-from ..losses import Losses
-from ..places import Site
-from ..results import Finding
-from ..staging.evidence import Evidence, Scene
-from ..staging.plan import Plan, Unstageable
-from .analysis import Analyser
-from .scenarios import Agenda, Planner
+from tritonlint.dataflow.history import History
+from tritonlint.dataflow.views import Numbers
+from tritonlint.engine.analysis import Analyser
+from tritonlint.engine.scenarios import Agenda, Planner
+from tritonlint.frontends.program import Program
+from tritonlint.graph import sizes
+from tritonlint.graph.events import Event, Launch
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.memory import Storage, Tensor
+from tritonlint.judging.claims import Accusation, Claim, Standing, Verdict, worse
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.registry import HISTORY_CHECKS
+from tritonlint.losses import Losses
+from tritonlint.places import Site
+from tritonlint.results import Finding
+from tritonlint.staging.evidence import Evidence, Scene
+from tritonlint.staging.plan import Plan, Unstageable
 
 Key = tuple[str, Event, Site, object]
 _NOT_RUN = "it would be wrong at the example sizes, where it does not run"

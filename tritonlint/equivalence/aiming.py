@@ -10,12 +10,12 @@ from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from ..evaluation.cells import SparseCells
-from ..evaluation.machine import GraphRun
-from ..evaluation.numbers import Array, distinct
-from ..evaluation.strided import Strided, row_major
-from ..frontends.program import Program
-from .outputs import Output
+from tritonlint.equivalence.outputs import Output
+from tritonlint.evaluation.cells import SparseCells
+from tritonlint.evaluation.machine import GraphRun
+from tritonlint.evaluation.numbers import Array, distinct
+from tritonlint.evaluation.strided import Strided, row_major
+from tritonlint.frontends.program import Program
 
 _INTEGER = re.compile(r"(?<![\w.])\d{1,15}(?![\w.])")
 _WRAPS = (2**31, 2**32, 2**24, 2**30, 65535 * 32, 65535 * 1024)

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 
-from ..losses import Losses
-from .pairing import paired
-from .verdicts import PairVerdict
-from .wrappers import WrapperText, wrappers_in
+from tritonlint.equivalence.pairing import paired
+from tritonlint.equivalence.verdicts import PairVerdict
+from tritonlint.equivalence.wrappers import WrapperText, wrappers_in
+from tritonlint.losses import Losses
 
 Asked = Sequence[tuple[str, int, int]]
 _RECURSION_LIMIT = 6000
@@ -70,7 +70,7 @@ def _each_decided(pairs: list[tuple[WrapperText, WrapperText]], asked: Asked, jo
 
 def compare_pair(before: WrapperText, after: WrapperText, asked: Asked = ()) -> PairVerdict:
     """Without the names of its sides."""
-    from .normal_forms import have_one_form
+    from tritonlint.equivalence.normal_forms import have_one_form
 
     programs = []
     for name, wrapper in (("before", before), ("after", after)):
@@ -86,7 +86,7 @@ def compare_pair(before: WrapperText, after: WrapperText, asked: Asked = ()) -> 
     with losses.guard("the comparison of values", 1):
         if have_one_form(*programs):
             return PairVerdict(None, None, "same", "proof", reason="both do the same operations on the same operands")
-        from .deciding import decide
+        from tritonlint.equivalence.deciding import decide
 
         gc.collect(1)  # the last pair's arrays hang on cycles, and are too few objects to set the collector off
         return decide(programs, [each.graph for each in programs if each.graph], asked)

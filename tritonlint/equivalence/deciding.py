@@ -10,17 +10,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..evaluation.failures import OverBudget, Unevaluated
-from ..evaluation.inputs import Flavour
-from ..evaluation.machine import obstacle
-from ..frontends.program import Program
-from ..graph.events import Event, ExternCall, Launch
-from ..graph.graph import Graph
-from .explaining import located
-from .interface import Interface, are_of_two_releases, examples
-from .trials import InvalidInputs, PairTrial, TrialPlan
-from .valid_inputs import known_ranges
-from .verdicts import PairVerdict, Samples
+from tritonlint.equivalence.explaining import located
+from tritonlint.equivalence.interface import Interface, are_of_two_releases, examples
+from tritonlint.equivalence.trials import InvalidInputs, PairTrial, TrialPlan
+from tritonlint.equivalence.valid_inputs import known_ranges
+from tritonlint.equivalence.verdicts import PairVerdict, Samples
+from tritonlint.evaluation.failures import OverBudget, Unevaluated
+from tritonlint.evaluation.inputs import Flavour
+from tritonlint.evaluation.machine import obstacle
+from tritonlint.frontends.program import Program
+from tritonlint.graph.events import Event, ExternCall, Launch
+from tritonlint.graph.graph import Graph
 
 # Once this much is spent, the two last kinds of input are left out.
 _ENOUGH_WORK = 1_500_000_000

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..evaluation.machine import GraphRun
-from ..evaluation.numbers import Array, distinct
-from ..evaluation.trails import Link, Trail
-from ..frontends.program import Program
-from ..graph.events import Event, Launch
-from ..places import Anchor, Site
-from .outputs import Output
-from .verdicts import InputReads, Parting
+from tritonlint.equivalence.outputs import Output
+from tritonlint.equivalence.verdicts import InputReads, Parting
+from tritonlint.evaluation.machine import GraphRun
+from tritonlint.evaluation.numbers import Array, distinct
+from tritonlint.evaluation.trails import Link, Trail
+from tritonlint.frontends.program import Program
+from tritonlint.graph.events import Event, Launch
+from tritonlint.places import Anchor, Site
 
 SIDES = ("before", "after")
 _SHOWN_ELEMENTS = 4

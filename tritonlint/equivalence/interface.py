@@ -8,14 +8,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ..evaluation.failures import Unevaluated
-from ..evaluation.strided import Strided
-from ..evaluation.tensors import Bindings, tensors_of
-from ..frontends.program import Program
-from ..graph import sizes
-from ..graph.events import Input, Launch
-from ..graph.graph import Graph
-from ..graph.memory import Tensor
+from tritonlint.evaluation.failures import Unevaluated
+from tritonlint.evaluation.strided import Strided
+from tritonlint.evaluation.tensors import Bindings, tensors_of
+from tritonlint.frontends.program import Program
+from tritonlint.graph import sizes
+from tritonlint.graph.events import Input, Launch
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.memory import Tensor
 
 SizeValues = dict[str, int]
 _NUMBER = re.compile(r"_?\d+$")

@@ -11,16 +11,16 @@ from collections import Counter
 from collections.abc import Hashable
 from functools import cache
 
-from ..frontends.program import Program
-from ..graph import events, sizes
-from ..graph.facts import Buffer, LaunchFacts
-from ..graph.graph import Graph
-from ..graph.memory import Storage, Tensor
-from ..kernel.definition import Definition
-from ..kernel.text import KernelText
-from ..syntax.nodes import Node
-from ..syntax.outline import Statement
-from ..syntax.parse import Unparsable
+from tritonlint.frontends.program import Program
+from tritonlint.graph import events, sizes
+from tritonlint.graph.facts import Buffer, LaunchFacts
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.memory import Storage, Tensor
+from tritonlint.kernel.definition import Definition
+from tritonlint.kernel.text import KernelText
+from tritonlint.syntax.nodes import Node
+from tritonlint.syntax.outline import Statement
+from tritonlint.syntax.parse import Unparsable
 
 _HINTS = frozenset({"eviction_policy", "cache_modifier"})
 _COMMUTING = frozenset(["+", "*", "&", "|", "^", "==", "!="])

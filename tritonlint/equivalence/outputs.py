@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..evaluation.cells import Contents
-from ..evaluation.failures import Unevaluated
-from ..evaluation.machine import GraphRun, Returned
-from ..evaluation.numbers import Array
-from ..evaluation.strided import Strided
-from ..graph.dtypes import FP64
-from .interface import described, is_backward, saves_for_backward
+from tritonlint.equivalence.interface import described, is_backward, saves_for_backward
+from tritonlint.evaluation.cells import Contents
+from tritonlint.evaluation.failures import Unevaluated
+from tritonlint.evaluation.machine import GraphRun, Returned
+from tritonlint.evaluation.numbers import Array
+from tritonlint.evaluation.strided import Strided
+from tritonlint.graph.dtypes import FP64
 
 # Literals are written with more or fewer digits, so values may be apart by a few roundings of their type.
 _TOLERANCE, _TOLERANCE_OF_FP64, _NEGLIGIBLE = 1e-6, 1e-11, 1e-13

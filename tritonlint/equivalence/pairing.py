@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import cache
 
-from ..graph import sizes
-from ..graph.events import ExternCall, Input, Launch, Return
-from ..graph.memory import Tensor
-from .wrappers import WrapperText
+from tritonlint.equivalence.wrappers import WrapperText
+from tritonlint.graph import sizes
+from tritonlint.graph.events import ExternCall, Input, Launch, Return
+from tritonlint.graph.memory import Tensor
 
 Pair = tuple[WrapperText | None, WrapperText | None]
 _GRAPH_ID = re.compile(r"(?m)^# AOT ID: (.*)")

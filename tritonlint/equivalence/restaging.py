@@ -6,17 +6,17 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ..evaluation.inputs import Flavour, InputRanges, Sample
-from ..evaluation.numbers import Array
-from ..evaluation.strided import Strided
-from ..evaluation.tensors import Bindings
-from ..frontends.program import Program
-from ..graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME
-from ..graph.events import Input
-from ..graph.memory import Storage, Tensor
-from .interface import Interface, SizeValues
-from .outputs import Output
-from .verdicts import StagedSide, Staging
+from tritonlint.equivalence.interface import Interface, SizeValues
+from tritonlint.equivalence.outputs import Output
+from tritonlint.equivalence.verdicts import StagedSide, Staging
+from tritonlint.evaluation.inputs import Flavour, InputRanges, Sample
+from tritonlint.evaluation.numbers import Array
+from tritonlint.evaluation.strided import Strided
+from tritonlint.evaluation.tensors import Bindings
+from tritonlint.frontends.program import Program
+from tritonlint.graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME
+from tritonlint.graph.events import Input
+from tritonlint.graph.memory import Storage, Tensor
 
 
 def staging_of(

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..evaluation.cells import Contents
-from ..evaluation.numbers import Array
-from ..frontends.program import Program
+from tritonlint.evaluation.cells import Contents
+from tritonlint.evaluation.numbers import Array
+from tritonlint.frontends.program import Program
 
 _FRACTION = re.compile(r"(?<![\w.])\d+\.\d+(?:e-?\d+)?")
 _SHAKES = 3

@@ -10,24 +10,24 @@ from itertools import zip_longest
 
 import numpy as np
 
-from .. import limits
-from ..evaluation.batch import Circumstances
-from ..evaluation.failures import Allowance, Crash, OverBudget, Unevaluated
-from ..evaluation.inputs import Flavour, InputRanges, Sample
-from ..evaluation.launches import SMALLEST_BLOCKS
-from ..evaluation.machine import GraphRun
-from ..evaluation.numbers import Array
-from ..evaluation.strided import Strided
-from ..evaluation.unknowns import Oracle
-from ..frontends.program import Program
-from ..places import Site
-from . import aiming, explaining
-from .explaining import located, side_of
-from .interface import Interface, SizeValues, are_of_two_releases, is_backward, saves_for_backward
-from .outputs import Output, Tally, outputs_of, reshaped_output
-from .restaging import staging_of
-from .rounding import judge_gaps, shared_literals
-from .verdicts import UNDEFINED, Difference, Shown, Staging
+from tritonlint import limits
+from tritonlint.equivalence import aiming, explaining
+from tritonlint.equivalence.explaining import located, side_of
+from tritonlint.equivalence.interface import Interface, SizeValues, are_of_two_releases, is_backward, saves_for_backward
+from tritonlint.equivalence.outputs import Output, Tally, outputs_of, reshaped_output
+from tritonlint.equivalence.restaging import staging_of
+from tritonlint.equivalence.rounding import judge_gaps, shared_literals
+from tritonlint.equivalence.verdicts import UNDEFINED, Difference, Shown, Staging
+from tritonlint.evaluation.batch import Circumstances
+from tritonlint.evaluation.failures import Allowance, Crash, OverBudget, Unevaluated
+from tritonlint.evaluation.inputs import Flavour, InputRanges, Sample
+from tritonlint.evaluation.launches import SMALLEST_BLOCKS
+from tritonlint.evaluation.machine import GraphRun
+from tritonlint.evaluation.numbers import Array
+from tritonlint.evaluation.strided import Strided
+from tritonlint.evaluation.unknowns import Oracle
+from tritonlint.frontends.program import Program
+from tritonlint.places import Site
 
 _MOST_NARROWINGS = 40
 _MOST_GIVEN_UP = 3

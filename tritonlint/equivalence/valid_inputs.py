@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..evaluation.inputs import InputRanges, bit_of
-from ..evaluation.tensors import Bindings, tensors_of
-from ..frontends.program import Program
-from ..graph.events import Launch
-from ..graph.memory import Storage, Tensor
-from .interface import Interface, examples
+from tritonlint.equivalence.interface import Interface, examples
+from tritonlint.evaluation.inputs import InputRanges, bit_of
+from tritonlint.evaluation.tensors import Bindings, tensors_of
+from tritonlint.frontends.program import Program
+from tritonlint.graph.events import Launch
+from tritonlint.graph.memory import Storage, Tensor
 
 _WRAPS = re.compile(r"\b(?:index|index_put|index_fill|take|put)_?\b")
 _BLOCK_LIST = re.compile(r"(arg_(?:FULL_)?(?:KV|Q))_IDX")

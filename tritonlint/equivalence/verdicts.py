@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
-from ..results import Verification
+from tritonlint.results import Verification
 
 UNDEFINED = "undefined"
 Shown = int | float | bool | str  # a float that JSON lacks is spelled out, and poison is UNDEFINED

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ..engine.run import tasks_of
-from ..frontends.program import Program
-from ..losses import Losses
-from ..results import Skip
-from ..sources.discover import discover
-from ..sources.document import Document
-from ..sources.read import read_path
-from ..sweep.folder import programs_under
+from tritonlint.engine.run import tasks_of
+from tritonlint.frontends.program import Program
+from tritonlint.losses import Losses
+from tritonlint.results import Skip
+from tritonlint.sources.discover import discover
+from tritonlint.sources.document import Document
+from tritonlint.sources.read import read_path
+from tritonlint.sweep.folder import programs_under
 
 _COMMENT_LINE = re.compile(r"(?m)^[ \t]*#.*\n")
 _OWN_CALL = re.compile(r"(?m)^ *def call\(|^ +\w+\.run\((?!\*args)|async_compile\.triton\(")
@@ -40,7 +40,7 @@ class WrapperText:
         return _COMMENT_LINE.sub("", text) if self.document.language == "python" else text
 
     def read(self) -> tuple[Program | None, Losses]:
-        from ..frontends.readers import read_programs
+        from tritonlint.frontends.readers import read_programs
 
         losses, programs = Losses(), []
         with losses.guard("the file", 1):

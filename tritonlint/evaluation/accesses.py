@@ -4,14 +4,24 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..graph.dtypes import BOOL, I64
-from . import layouts
-from .arithmetic import binary, cast, constant, selected
-from .batch import Batch, Written
-from .blocks import THROUGH_MEMORY, Aperture, Block, Pointers, Unusable, Value, either, if_any, listed
-from .failures import Crash, Unevaluated
-from .folds import lanes_along
-from .numbers import Array
+from tritonlint.evaluation import layouts
+from tritonlint.evaluation.arithmetic import binary, cast, constant, selected
+from tritonlint.evaluation.batch import Batch, Written
+from tritonlint.evaluation.blocks import (
+    THROUGH_MEMORY,
+    Aperture,
+    Block,
+    Pointers,
+    Unusable,
+    Value,
+    either,
+    if_any,
+    listed,
+)
+from tritonlint.evaluation.failures import Crash, Unevaluated
+from tritonlint.evaluation.folds import lanes_along
+from tritonlint.evaluation.numbers import Array
+from tritonlint.graph.dtypes import BOOL, I64
 
 ATOMICS = {
     "add": np.add, "max": np.maximum, "min": np.minimum,

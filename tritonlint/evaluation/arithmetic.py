@@ -10,17 +10,17 @@ from functools import reduce
 
 import numpy as np
 
-from .. import limits
-from ..graph.dtypes import BF16, BOOL, FP32, I32, I64, U32, DType
-from ..kernel import casts
-from ..kernel.operations import Operation, TypeRule
-from ..kernel.values import Named
-from . import numbers
-from .batch import Batch
-from .blocks import Block, Pointers, Value, either, expect, if_any
-from .failures import Unevaluated
-from .layouts import aligned
-from .numbers import Array
+from tritonlint import limits
+from tritonlint.evaluation import numbers
+from tritonlint.evaluation.batch import Batch
+from tritonlint.evaluation.blocks import Block, Pointers, Value, either, expect, if_any
+from tritonlint.evaluation.failures import Unevaluated
+from tritonlint.evaluation.layouts import aligned
+from tritonlint.evaluation.numbers import Array
+from tritonlint.graph.dtypes import BF16, BOOL, FP32, I32, I64, U32, DType
+from tritonlint.kernel import casts
+from tritonlint.kernel.operations import Operation, TypeRule
+from tritonlint.kernel.values import Named
 
 _COMPARISONS = {
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,

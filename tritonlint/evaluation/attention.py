@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .. import limits
-from .numbers import Array
+from tritonlint import limits
+from tritonlint.evaluation.numbers import Array
 
 
 def _attended(

@@ -9,15 +9,15 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from ..graph.dtypes import FP32, DType
-from ..kernel.definition import Definition
-from ..places import Site
-from . import numbers
-from .blocks import Block, Dependence, Extents, Making, Pointers, Rule, either
-from .failures import Allowance, Unevaluated
-from .inputs import InputRanges
-from .memory import Heap
-from .numbers import Array
+from tritonlint.evaluation import numbers
+from tritonlint.evaluation.blocks import Block, Dependence, Extents, Making, Pointers, Rule, either
+from tritonlint.evaluation.failures import Allowance, Unevaluated
+from tritonlint.evaluation.inputs import InputRanges
+from tritonlint.evaluation.memory import Heap
+from tritonlint.evaluation.numbers import Array
+from tritonlint.graph.dtypes import FP32, DType
+from tritonlint.kernel.definition import Definition
+from tritonlint.places import Site
 
 # A numpy call costs about as much as this many elements.
 _CALL_COST = 4000

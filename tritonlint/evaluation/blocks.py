@@ -8,12 +8,12 @@ from typing import NamedTuple, TypeAlias, TypeGuard, TypeVar
 
 import numpy as np
 
-from ..graph.dtypes import DType
-from ..graph.memory import Storage
-from ..kernel.values import BlockType, Helper, Named, PointerType
-from ..places import Site
-from .failures import Unevaluated
-from .numbers import Array
+from tritonlint.evaluation.failures import Unevaluated
+from tritonlint.evaluation.numbers import Array
+from tritonlint.graph.dtypes import DType
+from tritonlint.graph.memory import Storage
+from tritonlint.kernel.values import BlockType, Helper, Named, PointerType
+from tritonlint.places import Site
 
 Extents = tuple[int, ...]
 # From the lanes of a result that matter, to those of one operand.

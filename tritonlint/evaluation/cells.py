@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..graph.dtypes import DType
-from .blocks import if_any
-from .numbers import Array, holder
+from tritonlint.evaluation.blocks import if_any
+from tritonlint.evaluation.numbers import Array, holder
+from tritonlint.graph.dtypes import DType
 
 Contents = tuple[Array, Array | None]  # values, and which of them are poison
 Reader = Callable[[Array], Contents]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .numbers import Array
+from tritonlint.evaluation.numbers import Array
 
 Numbers = Sequence[int]
 Index = tuple[EllipsisType | int | slice, ...]

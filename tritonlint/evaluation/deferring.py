@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
-from .. import limits
-from ..graph.dtypes import DType
-from ..graph.memory import Storage
-from .batch import Circumstances
-from .failures import OverBudget
-from .launches import Dispatch
-from .memory import TOO_MUCH_HELD, Heap
-from .numbers import Array, distinct
-from .writers import Writers
+from tritonlint import limits
+from tritonlint.evaluation.batch import Circumstances
+from tritonlint.evaluation.failures import OverBudget
+from tritonlint.evaluation.launches import Dispatch
+from tritonlint.evaluation.memory import TOO_MUCH_HELD, Heap
+from tritonlint.evaluation.numbers import Array, distinct
+from tritonlint.evaluation.writers import Writers
+from tritonlint.graph.dtypes import DType
+from tritonlint.graph.memory import Storage
 
 _MOST_CELLS = limits.HELD_CELLS // 8  # each is held with its address, and sorted
 

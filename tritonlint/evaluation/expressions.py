@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 
-from ..graph.dtypes import BOOL, BY_TRITON_NAME, DType
-from ..kernel.names import canonical
-from ..kernel.text import KernelText
-from ..kernel.values import BlockType, Helper, Named, PointerType
-from ..syntax.nodes import Node
-from . import arithmetic, library
-from .batch import Batch
-from .blocks import Aperture, Block, Pointers, Value, expect, is_tuple
-from .failures import Unevaluated
-from .numbers import Array
+from tritonlint.evaluation import arithmetic, library
+from tritonlint.evaluation.batch import Batch
+from tritonlint.evaluation.blocks import Aperture, Block, Pointers, Value, expect, is_tuple
+from tritonlint.evaluation.failures import Unevaluated
+from tritonlint.evaluation.numbers import Array
+from tritonlint.graph.dtypes import BOOL, BY_TRITON_NAME, DType
+from tritonlint.kernel.names import canonical
+from tritonlint.kernel.text import KernelText
+from tritonlint.kernel.values import BlockType, Helper, Named, PointerType
+from tritonlint.syntax.nodes import Node
 
 Names = dict[str, Value]
 

@@ -7,24 +7,24 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from .. import limits
-from ..graph import sizes
-from ..graph.dtypes import BOOL, FP16, FP32, I64, DType
-from ..graph.events import ExternCall, Item
-from ..graph.graph import Graph
-from ..graph.memory import Device, Storage, Tensor
-from . import numbers, unknowns
-from .attention import ATTENTION
-from .batch import Circumstances
-from .cells import Cells, Contents
-from .failures import Crash, OverBudget, Unevaluated
-from .inputs import Sample, bit_of
-from .memory import Heap, Holding
-from .numbers import Array
-from .operators import OPERATORS, OVERWRITING, Operator
-from .strided import Strided, row_major
-from .tensors import Bindings, tensors_in, tensors_of
-from .unknowns import Oracle, UnknownCall
+from tritonlint import limits
+from tritonlint.evaluation import numbers, unknowns
+from tritonlint.evaluation.attention import ATTENTION
+from tritonlint.evaluation.batch import Circumstances
+from tritonlint.evaluation.cells import Cells, Contents
+from tritonlint.evaluation.failures import Crash, OverBudget, Unevaluated
+from tritonlint.evaluation.inputs import Sample, bit_of
+from tritonlint.evaluation.memory import Heap, Holding
+from tritonlint.evaluation.numbers import Array
+from tritonlint.evaluation.operators import OPERATORS, OVERWRITING, Operator
+from tritonlint.evaluation.strided import Strided, row_major
+from tritonlint.evaluation.tensors import Bindings, tensors_in, tensors_of
+from tritonlint.evaluation.unknowns import Oracle, UnknownCall
+from tritonlint.graph import sizes
+from tritonlint.graph.dtypes import BOOL, FP16, FP32, I64, DType
+from tritonlint.graph.events import ExternCall, Item
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.memory import Device, Storage, Tensor
 
 _MODELLED_LIBRARIES = ("aten", "extern_kernels")
 _PRODUCTS = ("mm", "bmm", "addmm", "baddbmm", "bias_addmm")

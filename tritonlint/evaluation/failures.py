@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..places import Site
+from tritonlint.places import Site
 
 
 class Unevaluated(Exception):

@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ..graph.dtypes import BF16, BOOL, FP16, FP32, FP64, I32, U32, DType
-from ..kernel.values import Helper
-from . import layouts, numbers
-from .arithmetic import as_block, blockwise, cast, selected
-from .batch import Batch
-from .blocks import Block, Value, any_along, either, expect, if_any, is_tuple, listed
-from .failures import Unevaluated
-from .numbers import Array
+from tritonlint.evaluation import layouts, numbers
+from tritonlint.evaluation.arithmetic import as_block, blockwise, cast, selected
+from tritonlint.evaluation.batch import Batch
+from tritonlint.evaluation.blocks import Block, Value, any_along, either, expect, if_any, is_tuple, listed
+from tritonlint.evaluation.failures import Unevaluated
+from tritonlint.evaluation.numbers import Array
+from tritonlint.graph.dtypes import BF16, BOOL, FP16, FP32, FP64, I32, U32, DType
+from tritonlint.kernel.values import Helper
 
 Fold = Callable[..., Sequence[Array]]
 Combiner = Helper | Callable[[Block, Block], Block]

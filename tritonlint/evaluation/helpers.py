@@ -6,15 +6,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..graph.dtypes import BOOL, BY_SIGNATURE, FP32, I32, DType
-from ..kernel.operations import OPERATIONS
-from ..kernel.values import Helper
-from . import accesses, arithmetic, folds, layouts, randoms
-from .arithmetic import as_block, binary, blockwise, cast, selected
-from .batch import Batch, bound
-from .blocks import Block, Pointers, Rule, Value, expect
-from .failures import Crash, Unevaluated
-from .numbers import Array
+from tritonlint.evaluation import accesses, arithmetic, folds, layouts, randoms
+from tritonlint.evaluation.arithmetic import as_block, binary, blockwise, cast, selected
+from tritonlint.evaluation.batch import Batch, bound
+from tritonlint.evaluation.blocks import Block, Pointers, Rule, Value, expect
+from tritonlint.evaluation.failures import Crash, Unevaluated
+from tritonlint.evaluation.numbers import Array
+from tritonlint.graph.dtypes import BOOL, BY_SIGNATURE, FP32, I32, DType
+from tritonlint.kernel.operations import OPERATIONS
+from tritonlint.kernel.values import Helper
 
 
 def device_assert(batch: Batch, cond: Value, msg: object = "", mask: Value = None) -> None:

@@ -11,12 +11,12 @@ from operator import or_
 
 import numpy as np
 
-from .. import limits
-from ..graph.dtypes import BOOL
-from . import numbers
-from .cells import Cells, Contents, DenseCells
-from .numbers import Array
-from .strided import Strided, row_major
+from tritonlint import limits
+from tritonlint.evaluation import numbers
+from tritonlint.evaluation.cells import Cells, Contents, DenseCells
+from tritonlint.evaluation.numbers import Array
+from tritonlint.evaluation.strided import Strided, row_major
+from tritonlint.graph.dtypes import BOOL
 
 _USUAL_INTEGER_BOUND = 1000
 

@@ -7,21 +7,21 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from ..graph.dtypes import BY_SIGNATURE, I32, I64
-from ..graph.facts import MOST_PROGRAMS, Buffer, Constant, GridTerms, LaunchFacts
-from ..graph.memory import Storage
-from ..graph.sizes import is_symbolic
-from ..kernel.definition import Definition
-from ..syntax.parse import parse_expression
-from . import accesses, arithmetic, layouts
-from .batch import Batch, Circumstances, Tape
-from .blocks import Aperture, Block, Pointers, Unusable, Value
-from .failures import Unevaluated
-from .helpers import ACROSS_PROGRAMS
-from .memory import Heap
-from .numbers import Array, distinct
-from .statements import StatementRunner
-from .strided import Strided
+from tritonlint.evaluation import accesses, arithmetic, layouts
+from tritonlint.evaluation.batch import Batch, Circumstances, Tape
+from tritonlint.evaluation.blocks import Aperture, Block, Pointers, Unusable, Value
+from tritonlint.evaluation.failures import Unevaluated
+from tritonlint.evaluation.helpers import ACROSS_PROGRAMS
+from tritonlint.evaluation.memory import Heap
+from tritonlint.evaluation.numbers import Array, distinct
+from tritonlint.evaluation.statements import StatementRunner
+from tritonlint.evaluation.strided import Strided
+from tritonlint.graph.dtypes import BY_SIGNATURE, I32, I64
+from tritonlint.graph.facts import MOST_PROGRAMS, Buffer, Constant, GridTerms, LaunchFacts
+from tritonlint.graph.memory import Storage
+from tritonlint.graph.sizes import is_symbolic
+from tritonlint.kernel.definition import Definition
+from tritonlint.syntax.parse import parse_expression
 
 _BATCH_LANES = 2**16  # their arrays stay in the processor's cache
 _LARGEST_TILE = 2**18

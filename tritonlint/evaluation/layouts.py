@@ -9,11 +9,11 @@ from typing import TypeVar
 
 import numpy as np
 
-from .. import limits
-from .batch import Batch
-from .blocks import Block, Dependence, Extents, Pointers, Value, expect, listed
-from .failures import Unevaluated
-from .numbers import Array
+from tritonlint import limits
+from tritonlint.evaluation.batch import Batch
+from tritonlint.evaluation.blocks import Block, Dependence, Extents, Pointers, Value, expect, listed
+from tritonlint.evaluation.failures import Unevaluated
+from tritonlint.evaluation.numbers import Array
 
 Move = Callable[[Array], Array]
 Shaped = TypeVar("Shaped", Block, Pointers)

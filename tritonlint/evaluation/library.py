@@ -7,14 +7,14 @@ from functools import reduce
 
 import numpy as np
 
-from ..graph.dtypes import I32, I64, DType
-from ..kernel.operations import OPERATIONS
-from ..kernel.values import PointerType
-from . import accesses, arithmetic, folds, helpers, layouts, randoms
-from .arithmetic import as_block, binary, cast
-from .batch import Batch, bound
-from .blocks import Block, Pointers, Rule, Value, Values, expect
-from .failures import Unevaluated
+from tritonlint.evaluation import accesses, arithmetic, folds, helpers, layouts, randoms
+from tritonlint.evaluation.arithmetic import as_block, binary, cast
+from tritonlint.evaluation.batch import Batch, bound
+from tritonlint.evaluation.blocks import Block, Pointers, Rule, Value, Values, expect
+from tritonlint.evaluation.failures import Unevaluated
+from tritonlint.graph.dtypes import I32, I64, DType
+from tritonlint.kernel.operations import OPERATIONS
+from tritonlint.kernel.values import PointerType
 
 
 def _program_id(batch: Batch, axis: int) -> Block:

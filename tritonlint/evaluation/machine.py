@@ -8,25 +8,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import limits
-from ..frontends.program import Program
-from ..graph import events, sizes
-from ..graph.events import Event, ExternCall, Launch
-from ..graph.graph import Graph
-from ..graph.memory import Tensor
-from ..places import Site
-from .batch import Circumstances
-from .cells import Cells
-from .deferring import DeferredLaunch
-from .externs import ExternCalls
-from .failures import Crash, OverBudget, Unevaluated
-from .inputs import Sample, bit_of
-from .launches import Dispatch
-from .memory import TOO_MUCH_HELD, Heap, Holding
-from .strided import Strided
-from .tensors import Bindings, tensors_of
-from .unknowns import Oracle
-from .writers import Writers
+from tritonlint import limits
+from tritonlint.evaluation.batch import Circumstances
+from tritonlint.evaluation.cells import Cells
+from tritonlint.evaluation.deferring import DeferredLaunch
+from tritonlint.evaluation.externs import ExternCalls
+from tritonlint.evaluation.failures import Crash, OverBudget, Unevaluated
+from tritonlint.evaluation.inputs import Sample, bit_of
+from tritonlint.evaluation.launches import Dispatch
+from tritonlint.evaluation.memory import TOO_MUCH_HELD, Heap, Holding
+from tritonlint.evaluation.strided import Strided
+from tritonlint.evaluation.tensors import Bindings, tensors_of
+from tritonlint.evaluation.unknowns import Oracle
+from tritonlint.evaluation.writers import Writers
+from tritonlint.frontends.program import Program
+from tritonlint.graph import events, sizes
+from tritonlint.graph.events import Event, ExternCall, Launch
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.memory import Tensor
+from tritonlint.places import Site
 
 _MOVE_NO_DATA = (
     events.Input, events.Item, events.View, events.AssertLayout, events.Reuse, events.Free, events.Signal, events.Wait,

@@ -10,14 +10,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .. import limits
-from ..graph.dtypes import DType
-from ..graph.memory import Storage
-from . import numbers
-from .cells import Cells, Contents, DenseCells, SparseCells, unwritten
-from .failures import OverBudget, Unevaluated
-from .numbers import Array
-from .strided import Strided
+from tritonlint import limits
+from tritonlint.evaluation import numbers
+from tritonlint.evaluation.cells import Cells, Contents, DenseCells, SparseCells, unwritten
+from tritonlint.evaluation.failures import OverBudget, Unevaluated
+from tritonlint.evaluation.numbers import Array
+from tritonlint.evaluation.strided import Strided
+from tritonlint.graph.dtypes import DType
+from tritonlint.graph.memory import Storage
 
 TOO_MUCH_HELD = f"its buffers hold more than {limits.HELD_CELLS:,} elements at once"
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..graph.dtypes import BF16, BOOL, FP16, FP32, FP64, DType
-from .failures import Unevaluated
+from tritonlint.evaluation.failures import Unevaluated
+from tritonlint.graph.dtypes import BF16, BOOL, FP16, FP32, FP64, DType
 
 Array = NDArray[Any]
 

@@ -7,10 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from ..graph.dtypes import DType
-from . import convolutions, numbers
-from .folds import sorting_order
-from .numbers import Array
+from tritonlint.evaluation import convolutions, numbers
+from tritonlint.evaluation.folds import sorting_order
+from tritonlint.evaluation.numbers import Array
+from tritonlint.graph.dtypes import DType
 
 Operator = Callable[..., Array | tuple[Array | None, ...]]
 

@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..graph.dtypes import FP32, I64, U32, DType
-from . import layouts
-from .arithmetic import as_block
-from .batch import Batch
-from .blocks import Block, Value
-from .numbers import Array
+from tritonlint.evaluation import layouts
+from tritonlint.evaluation.arithmetic import as_block
+from tritonlint.evaluation.batch import Batch
+from tritonlint.evaluation.blocks import Block, Value
+from tritonlint.evaluation.numbers import Array
+from tritonlint.graph.dtypes import FP32, I64, U32, DType
 
 _LOW, _HALF = np.uint64(2**32 - 1), np.uint64(32)
 _MULTIPLIERS = np.uint64(0xD2511F53), np.uint64(0xCD9E8D57)

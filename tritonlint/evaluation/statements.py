@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from .. import limits
-from ..graph.dtypes import BOOL, I32, I64
-from ..kernel.values import Helper, Unsupported
-from ..places import Site
-from ..syntax.nodes import Node
-from ..syntax.outline import Statement, branches
-from ..syntax.parse import Unparsable
-from . import arithmetic
-from .blocks import Aperture, Block, Pointers, Unusable, Value, expect, is_tuple, listed
-from .expressions import ExpressionValues, Names
-from .failures import Crash, Unevaluated
-from .numbers import Array
+from tritonlint import limits
+from tritonlint.evaluation import arithmetic
+from tritonlint.evaluation.blocks import Aperture, Block, Pointers, Unusable, Value, expect, is_tuple, listed
+from tritonlint.evaluation.expressions import ExpressionValues, Names
+from tritonlint.evaluation.failures import Crash, Unevaluated
+from tritonlint.evaluation.numbers import Array
+from tritonlint.graph.dtypes import BOOL, I32, I64
+from tritonlint.kernel.values import Helper, Unsupported
+from tritonlint.places import Site
+from tritonlint.syntax.nodes import Node
+from tritonlint.syntax.outline import Statement, branches
+from tritonlint.syntax.parse import Unparsable
 
 # Rules take operands as they come. What they cannot digest is reported like anything else that is not modelled.
 _INDIGESTIBLE = (Unsupported, TypeError, ValueError, AttributeError, LookupError, ArithmeticError)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..graph.dtypes import DType
-from ..graph.memory import Storage
-from .blocks import Extents
-from .numbers import Array
+from tritonlint.evaluation.blocks import Extents
+from tritonlint.evaluation.numbers import Array
+from tritonlint.graph.dtypes import DType
+from tritonlint.graph.memory import Storage
 
 _CHUNK = 2**18
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from ..graph import sizes
-from ..graph.dtypes import BY_SIGNATURE, DType
-from ..graph.events import Event, ExternCall, Item, Launch, Merge, Return
-from ..graph.graph import Graph
-from ..graph.memory import Storage, Tensor
-from ..graph.sizes import Size
-from .blocks import Extents
-from .failures import Unevaluated
-from .strided import Strided, row_major
+from tritonlint.evaluation.blocks import Extents
+from tritonlint.evaluation.failures import Unevaluated
+from tritonlint.evaluation.strided import Strided, row_major
+from tritonlint.graph import sizes
+from tritonlint.graph.dtypes import BY_SIGNATURE, DType
+from tritonlint.graph.events import Event, ExternCall, Item, Launch, Merge, Return
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.memory import Storage, Tensor
+from tritonlint.graph.sizes import Size
 
 
 def tensors_in(value: object) -> Iterator[Tensor]:

@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .. import limits
-from ..graph.dtypes import DType
-from ..graph.events import Event
-from ..graph.memory import Storage
-from ..places import Site
-from .batch import Batch, Tape, Written
-from .blocks import Block, any_along
-from .failures import Allowance
-from .machine import ExternStep, GraphRun, LaunchStep
-from .numbers import Array, distinct
-from .strided import Strided
+from tritonlint import limits
+from tritonlint.evaluation.batch import Batch, Tape, Written
+from tritonlint.evaluation.blocks import Block, any_along
+from tritonlint.evaluation.failures import Allowance
+from tritonlint.evaluation.machine import ExternStep, GraphRun, LaunchStep
+from tritonlint.evaluation.numbers import Array, distinct
+from tritonlint.evaluation.strided import Strided
+from tritonlint.graph.dtypes import DType
+from tritonlint.graph.events import Event
+from tritonlint.graph.memory import Storage
+from tritonlint.places import Site
 
 Plane = tuple[Storage, DType]
 _KEPT_VALUES = 2**13

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..places import Site
-from . import numbers
-from .cells import Contents
-from .numbers import Array
+from tritonlint.evaluation import numbers
+from tritonlint.evaluation.cells import Contents
+from tritonlint.evaluation.numbers import Array
+from tritonlint.places import Site
 
 _AGREEMENT = 1e-5
 _KEPT_WHOLE = 2**16

@@ -6,16 +6,16 @@ from functools import reduce
 
 import numpy as np
 
-from ..graph.dtypes import DType
-from ..graph.facts import Scenario
-from ..graph.memory import Storage
-from ..kernel.record import MemoryAccess
-from ..kernel.run import run_kernel
-from ..prove.terms import Expr, Kind, Term, Var, free
-from .failures import Allowance, OverBudget, Unevaluated
-from .launches import Dispatch
-from .numbers import Array, distinct
-from .strided import Strided
+from tritonlint.evaluation.failures import Allowance, OverBudget, Unevaluated
+from tritonlint.evaluation.launches import Dispatch
+from tritonlint.evaluation.numbers import Array, distinct
+from tritonlint.evaluation.strided import Strided
+from tritonlint.graph.dtypes import DType
+from tritonlint.graph.facts import Scenario
+from tritonlint.graph.memory import Storage
+from tritonlint.kernel.record import MemoryAccess
+from tritonlint.kernel.run import run_kernel
+from tritonlint.prove.terms import Expr, Kind, Term, Var, free
 
 Span = tuple[Array, Array]  # in float64, so that nothing wraps
 Boxes = dict[Var, Span]

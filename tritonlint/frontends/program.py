@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ..graph.events import Launch
-from ..graph.graph import Graph
-from ..graph.kernels import Kernel, Provenance
-from ..kernel.definition import Definition
-from ..sources.document import Document
+from tritonlint.graph.events import Launch
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.kernels import Kernel, Provenance
+from tritonlint.kernel.definition import Definition
+from tritonlint.sources.document import Document
 
 
 @dataclass

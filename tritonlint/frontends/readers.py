@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ..losses import Losses
-from ..sources.document import Document
-from .program import Program
-from .python.module import read_module
+from tritonlint.frontends.program import Program
+from tritonlint.frontends.python.module import read_module
+from tritonlint.losses import Losses
+from tritonlint.sources.document import Document
 
 
 def read_programs(document: Document, guards: Sequence[str | None], losses: Losses) -> list[Program]:
     """`guards` are the guard expressions of the cache entries that name it."""
     if document.language == "cpp":
-        from .cpp.module import read_cpp
+        from tritonlint.frontends.cpp.module import read_cpp
 
         return read_cpp(document, guards, losses)
     if document.language == "launch":
-        from .recorded.launches import read_record
+        from tritonlint.frontends.recorded.launches import read_record
 
         return read_record(document, losses)
     if document.language == "triton":
-        from .recorded.source import read_source
+        from tritonlint.frontends.recorded.source import read_source
 
         return read_source(document, losses)
     return read_module(document, guards, losses)

@@ -8,15 +8,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Concatenate, ParamSpec
 
-from ..places import Site
-from . import sizes
-from .dtypes import BY_SIGNATURE, DType
-from .events import Allocate, Argument, Event, Launch, Reuse, Scope, Slot, Spoil, Stream, View
-from .facts import Buffer, Constant, Grid, LaunchFacts, Symbol
-from .graph import Graph
-from .kernels import Kernel
-from .memory import Device, Sizes, Storage, Tensor
-from .sizes import Size, Symbolic, compute
+from tritonlint.graph import sizes
+from tritonlint.graph.dtypes import BY_SIGNATURE, DType
+from tritonlint.graph.events import Allocate, Argument, Event, Launch, Reuse, Scope, Slot, Spoil, Stream, View
+from tritonlint.graph.facts import Buffer, Constant, Grid, LaunchFacts, Symbol
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.kernels import Kernel
+from tritonlint.graph.memory import Device, Sizes, Storage, Tensor
+from tritonlint.graph.sizes import Size, Symbolic, compute
+from tritonlint.places import Site
 
 LARGEST_SIZE = 2**63 - 1
 Variant = tuple[tuple[tuple[str, Constant], ...], Grid | None]  # the constexprs that are fixed, and the grid

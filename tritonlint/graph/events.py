@@ -6,12 +6,12 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..places import Site
-from .dtypes import DType
-from .facts import LaunchFacts
-from .kernels import Kernel
-from .memory import Device, Sizes, Storage, Tensor
-from .sizes import Size
+from tritonlint.graph.dtypes import DType
+from tritonlint.graph.facts import LaunchFacts
+from tritonlint.graph.kernels import Kernel
+from tritonlint.graph.memory import Device, Sizes, Storage, Tensor
+from tritonlint.graph.sizes import Size
+from tritonlint.places import Site
 
 
 class DeviceGuard(NamedTuple):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from ..prove.terms import Expr, Var
-from .dtypes import DType
-from .sizes import Size, is_size
+from tritonlint.graph.dtypes import DType
+from tritonlint.graph.sizes import Size, is_size
+from tritonlint.prove.terms import Expr, Var
 
 MOST_PROGRAMS = (2**31 - 1, 65535, 65535)
 Constant = Size | str  # a constexpr's value; None stands for itself here

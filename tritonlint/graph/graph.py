@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from .events import Event, HostWait, Input, Launch, Signal, Wait
-from .facts import Guards, Symbol
-from .memory import Storage, Tensor
+from tritonlint.graph.events import Event, HostWait, Input, Launch, Signal, Wait
+from tritonlint.graph.facts import Guards, Symbol
+from tritonlint.graph.memory import Storage, Tensor
 
 if TYPE_CHECKING:
     import networkx

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..places import Site
-from .facts import LaunchFacts
+from tritonlint.graph.facts import LaunchFacts
+from tritonlint.places import Site
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..places import Site
-from .dtypes import DType
-from .facts import Contents, Descriptor
-from .sizes import Size
+from tritonlint.graph.dtypes import DType
+from tritonlint.graph.facts import Contents, Descriptor
+from tritonlint.graph.sizes import Size
+from tritonlint.places import Site
 
 Sizes = tuple[Size, ...]
 

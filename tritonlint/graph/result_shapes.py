@@ -8,8 +8,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .dtypes import I32, I64, DType
-from .sizes import Size, ceildiv, compute
+from tritonlint.graph.dtypes import I32, I64, DType
+from tritonlint.graph.sizes import Size, ceildiv, compute
 
 # By the parameter's name. Whatever is not of the type that the operator takes raises one of `MISFITS`.
 Operands = Mapping[str, Any]

@@ -10,10 +10,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache, reduce
 from typing import TYPE_CHECKING, Any, Protocol
 
-from .. import limits
-from ..prove import build
-from ..prove.arithmetic import OPERATIONS, Undefined, apply
-from ..prove.terms import Expr, opaque
+from tritonlint import limits
+from tritonlint.prove import build
+from tritonlint.prove.arithmetic import OPERATIONS, Undefined, apply
+from tritonlint.prove.terms import Expr, opaque
 
 if TYPE_CHECKING:
     from typing_extensions import TypeIs

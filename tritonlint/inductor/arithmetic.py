@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from functools import reduce
 
-from ..graph.sizes import Size, ceildiv, compute, is_size, is_symbolic
-from ..syntax.nodes import Node
+from tritonlint.graph.sizes import Size, ceildiv, compute, is_size, is_symbolic
+from tritonlint.syntax.nodes import Node
 
 _DIRECT = {
     "+": "add", "-": "sub", "*": "mul", "//": "floordiv", "%": "floormod", "/": "truediv", "**": "pow",

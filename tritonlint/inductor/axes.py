@@ -8,12 +8,12 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from ..graph.dtypes import BOOL
-from ..kernel.record import Axis
-from ..kernel.state import State
-from ..kernel.values import Shape, Tile
-from ..prove import build
-from ..prove.terms import OPAQUE, Expr, Kind, Term, Var, free, interval, unwrapped
+from tritonlint.graph.dtypes import BOOL
+from tritonlint.kernel.record import Axis
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import Shape, Tile
+from tritonlint.prove import build
+from tritonlint.prove.terms import OPAQUE, Expr, Kind, Term, Var, free, interval, unwrapped
 
 _NUMEL = re.compile(r"([xyzr]|[rz]\d+_)numel")
 

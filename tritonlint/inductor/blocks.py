@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from math import prod
 
-from ..graph.facts import MOST_PROGRAMS
-from ..syntax.literals import as_integer, as_mapping
-from .metadata import Decorator
-from .releases import RELEASES
+from tritonlint.graph.facts import MOST_PROGRAMS
+from tritonlint.inductor.metadata import Decorator
+from tritonlint.inductor.releases import RELEASES
+from tritonlint.syntax.literals import as_integer, as_mapping
 
 _BLOCK = re.compile(r"([XYZR]|[RZ]\d+_)BLOCK(_\d+)?")
 

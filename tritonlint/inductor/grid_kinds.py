@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial, reduce
 
-from ..graph.facts import MOST_PROGRAMS, Count, Formula, GridTerms
-from ..prove import build
-from ..prove.terms import Expr, Var
+from tritonlint.graph.facts import MOST_PROGRAMS, Count, Formula, GridTerms
+from tritonlint.prove import build
+from tritonlint.prove.terms import Expr, Var
 
 _ONE = Count(1)
 

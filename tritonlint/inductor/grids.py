@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..graph.facts import Grid, fixed_grid
-from ..graph.sizes import Size, ceildiv, compute, is_size, product
-from ..syntax.literals import Data, as_mapping, as_sequence
-from ..syntax.parse import Unparsable, parse_expression
-from . import arithmetic
-from .grid_kinds import FORMULAS
-from .metadata import Decorator, Setting, axis_prefixes, plain_values
+from tritonlint.graph.facts import Grid, fixed_grid
+from tritonlint.graph.sizes import Size, ceildiv, compute, is_size, product
+from tritonlint.inductor import arithmetic
+from tritonlint.inductor.grid_kinds import FORMULAS
+from tritonlint.inductor.metadata import Decorator, Setting, axis_prefixes, plain_values
+from tritonlint.syntax.literals import Data, as_mapping, as_sequence
+from tritonlint.syntax.parse import Unparsable, parse_expression
 
 _BY_HEURISTIC = {"split_scan": "SplitScanGrid", "cooperative_reduction": "CooperativeReductionGrid"}
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence, Set
 from itertools import combinations
 
-from ..graph import sizes
-from ..graph.facts import Guards, Symbol
-from ..graph.sizes import Size
-from ..syntax.parse import Unparsable, parse_expression
-from ..syntax.tokens import open_brackets
-from . import arithmetic
+from tritonlint.graph import sizes
+from tritonlint.graph.facts import Guards, Symbol
+from tritonlint.graph.sizes import Size
+from tritonlint.inductor import arithmetic
+from tritonlint.syntax.parse import Unparsable, parse_expression
+from tritonlint.syntax.tokens import open_brackets
 
 _MOST_DOUBTFUL_INPUTS = 8
 

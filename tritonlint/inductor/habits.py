@@ -6,18 +6,18 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..graph.dtypes import I32
-from ..kernel.definition import Function, Habits, HostDescriptor
-from ..kernel.names import SYNONYMS
-from ..kernel.record import Loaded, NarrowedPosition, Position
-from ..kernel.state import State
-from ..kernel.values import Tile, Value
-from ..prove import build
-from ..prove.terms import Expr, Kind, Var, free
-from ..syntax.literals import as_mapping, as_sequence
-from . import axes, helpers
-from .metadata import Decorator
-from .releases import Releases
+from tritonlint.graph.dtypes import I32
+from tritonlint.inductor import axes, helpers
+from tritonlint.inductor.metadata import Decorator
+from tritonlint.inductor.releases import Releases
+from tritonlint.kernel.definition import Function, Habits, HostDescriptor
+from tritonlint.kernel.names import SYNONYMS
+from tritonlint.kernel.record import Loaded, NarrowedPosition, Position
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import Tile, Value
+from tritonlint.prove import build
+from tritonlint.prove.terms import Expr, Kind, Var, free
+from tritonlint.syntax.literals import as_mapping, as_sequence
 
 SYNONYMS_OF_HELPERS = {
     **SYNONYMS,

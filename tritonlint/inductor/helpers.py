@@ -5,17 +5,17 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from ..graph.dtypes import ANY, BF16, FP32, I32, I64, DType
-from ..kernel import casts, elementwise, operators, reductions, shapes
-from ..kernel.assertions import device_assert
-from ..kernel.constexprs import next_power_of_2
-from ..kernel.definition import Function
-from ..kernel.record import Position
-from ..kernel.state import State
-from ..kernel.values import Tile, Unsupported, Value
-from ..prove import build
-from ..prove.terms import Var
-from . import pointer_helpers
+from tritonlint.graph.dtypes import ANY, BF16, FP32, I32, I64, DType
+from tritonlint.inductor import pointer_helpers
+from tritonlint.kernel import casts, elementwise, operators, reductions, shapes
+from tritonlint.kernel.assertions import device_assert
+from tritonlint.kernel.constexprs import next_power_of_2
+from tritonlint.kernel.definition import Function
+from tritonlint.kernel.record import Position
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import Tile, Unsupported, Value
+from tritonlint.prove import build
+from tritonlint.prove.terms import Var
 
 
 def _assert_then(state: State, cond: Value, message: Value, result: Value) -> Value:

@@ -11,17 +11,17 @@ from functools import lru_cache
 
 from cachetools import LRUCache, cached
 
-from .. import limits
-from ..graph.kernels import Kernel, KernelMeta
-from ..kernel.definition import Definition
-from ..kernel.text import KernelText, TopLevel, scope_of, words_in
-from ..places import Site
-from ..syntax.literals import Data, Key, as_mapping, read_literal
-from ..syntax.outline import KERNEL_STRING, Embedding, Statement, outline
-from . import blocks, launches
-from .habits import InductorHabits, habits_of
-from .metadata import Decorator, Setting, heuristic_of, plain_values, read_decorator
-from .releases import Release
+from tritonlint import limits
+from tritonlint.graph.kernels import Kernel, KernelMeta
+from tritonlint.inductor import blocks, launches
+from tritonlint.inductor.habits import InductorHabits, habits_of
+from tritonlint.inductor.metadata import Decorator, Setting, heuristic_of, plain_values, read_decorator
+from tritonlint.inductor.releases import Release
+from tritonlint.kernel.definition import Definition
+from tritonlint.kernel.text import KernelText, TopLevel, scope_of, words_in
+from tritonlint.places import Site
+from tritonlint.syntax.literals import Data, Key, as_mapping, read_literal
+from tritonlint.syntax.outline import KERNEL_STRING, Embedding, Statement, outline
 
 _KERNEL_STRINGS = Embedding(
     re.compile(

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
 
-from .. import limits
-from ..graph.facts import Constant, LaunchFacts
-from ..graph.sizes import is_size
-from ..syntax.literals import as_sequence
-from . import grids
-from .metadata import Decorator, Setting
+from tritonlint import limits
+from tritonlint.graph.facts import Constant, LaunchFacts
+from tritonlint.graph.sizes import is_size
+from tritonlint.inductor import grids
+from tritonlint.inductor.metadata import Decorator, Setting
+from tritonlint.syntax.literals import as_sequence
 
 _LARGEST_RSPLIT = 64
 _Given = TypeVar("_Given")

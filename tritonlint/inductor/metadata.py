@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..graph.facts import Constant
-from ..syntax.literals import Call, Data, Key, as_integer, as_mapping, as_sequence, names_read, read_literal
-from ..syntax.outline import Statement
-from .releases import Release, Releases, releases_of
+from tritonlint.graph.facts import Constant
+from tritonlint.inductor.releases import Release, Releases, releases_of
+from tritonlint.syntax.literals import Call, Data, Key, as_integer, as_mapping, as_sequence, names_read, read_literal
+from tritonlint.syntax.outline import Statement
 
 _HEURISTIC = re.compile(
     r"@(?:\w+\.)*(pointwise|reduction|persistent_reduction|cooperative_reduction|split_scan|template|foreach"

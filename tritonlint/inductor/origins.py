@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ..graph.kernels import Provenance
+from tritonlint.graph.kernels import Provenance
 
 _ATEN = re.compile(r"Original ATen: \[?([^\]\n]*)")
 _NODES = re.compile(r"Source Nodes: \[([^\]\n]*)")

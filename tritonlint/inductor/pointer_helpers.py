@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..graph.dtypes import DType
-from ..kernel import casts, operators, shapes
-from ..kernel.memory import load, record_access
-from ..kernel.record import GRID_BARRIER
-from ..kernel.state import State
-from ..kernel.values import Pointer, Tile, Unsupported, Value
-from ..prove import build
-from ..prove.terms import Kind
+from tritonlint.graph.dtypes import DType
+from tritonlint.kernel import casts, operators, shapes
+from tritonlint.kernel.memory import load, record_access
+from tritonlint.kernel.record import GRID_BARRIER
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import Pointer, Tile, Unsupported, Value
+from tritonlint.prove import build
+from tritonlint.prove.terms import Kind
 
 
 def look_back(

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ..kernel.dialect import FUTURE, Dialect, Version
+from tritonlint.kernel.dialect import FUTURE, Dialect, Version
 
 
 @dataclass(frozen=True)

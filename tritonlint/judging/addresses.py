@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from .. import limits
-from ..graph.dtypes import BY_SIGNATURE
-from ..kernel.record import MemoryAccess
-from ..kernel.run import KernelRun
-from ..kernel.values import Pointer
-from ..prove import build
-from ..prove.terms import Expr
-from .hazards import Conditions
-from .registry import Stage, Trial
-from .search import Outcome, Undecided, Violated, conditions_of
+from tritonlint import limits
+from tritonlint.graph.dtypes import BY_SIGNATURE
+from tritonlint.judging.hazards import Conditions
+from tritonlint.judging.registry import Stage, Trial
+from tritonlint.judging.search import Outcome, Undecided, Violated, conditions_of
+from tritonlint.kernel.record import MemoryAccess
+from tritonlint.kernel.run import KernelRun
+from tritonlint.kernel.values import Pointer
+from tritonlint.prove import build
+from tritonlint.prove.terms import Expr
 
 
 def judge_accesses(trial: Trial, decide: Callable[[MemoryAccess, Pointer, Conditions], Outcome]) -> None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from enum import IntEnum, auto
 from typing import NamedTuple
 
-from ..dataflow.history import Use
-from ..graph.events import Event, Merge, Return
-from ..kernel.record import MemoryAccess
-from ..places import Site
-from .issue import Issue
-from .search import Outcome, Proved, Undecided
+from tritonlint.dataflow.history import Use
+from tritonlint.graph.events import Event, Merge, Return
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.search import Outcome, Proved, Undecided
+from tritonlint.kernel.record import MemoryAccess
+from tritonlint.places import Site
 
 
 class Standing(IntEnum):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..kernel.record import MemoryAccess
-from ..results import Consequence
-from .witness import Witness
+from tritonlint.judging.witness import Witness
+from tritonlint.kernel.record import MemoryAccess
+from tritonlint.results import Consequence
 
 # The caching allocator keeps tensors side by side, so only an address this far off is likely to be unmapped.
 _UNMAPPED_BYTES = 2**30

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from .. import limits
-from ..prove import build
-from ..prove.terms import DIVISIONS, HAZARD, Expr, Term, fits, flags, interval, limits_of
+from tritonlint import limits
+from tritonlint.prove import build
+from tritonlint.prove.terms import DIVISIONS, HAZARD, Expr, Term, fits, flags, interval, limits_of
 
 Conditions = tuple[Expr, ...]
 _MOST_VISITS = 5000

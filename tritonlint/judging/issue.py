@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
-from ..graph.kernels import Provenance
-from ..graph.memory import Storage
-from ..graph.sizes import Size
-from ..places import Site
-from ..results import Consequence, Severity
-from ..staging.evidence import Evidence
+from tritonlint.graph.kernels import Provenance
+from tritonlint.graph.memory import Storage
+from tritonlint.graph.sizes import Size
+from tritonlint.places import Site
+from tritonlint.results import Consequence, Severity
+from tritonlint.staging.evidence import Evidence
 
 # Given what a launch was made from and the storage involved: an assumption that makes the issue a warning, if any.
 Doubt = Callable[[Provenance, Storage | None], str]

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..dataflow.effects import Effects, Touch
-from ..kernel.run import KernelRun
-from ..places import Site
-from .claims import Verdict, verdict_of, worse
-from .issue import Issue
-from .registry import KERNEL_CHECKS, Stage, Trial
-from .search import Undecided
+from tritonlint.dataflow.effects import Effects, Touch
+from tritonlint.judging.claims import Verdict, verdict_of, worse
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.registry import KERNEL_CHECKS, Stage, Trial
+from tritonlint.judging.search import Undecided
+from tritonlint.kernel.run import KernelRun
+from tritonlint.places import Site
 
 
 @dataclass

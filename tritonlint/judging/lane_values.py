@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from enum import Enum
 from typing import Any
 
-from ..kernel.record import Accumulated, Loaded, Sink
-from ..prove.arithmetic import Undefined
-from ..prove.evaluate import Evaluator, Point
-from ..prove.terms import OPAQUE, Expr, Kind, Term, Var, subterms
+from tritonlint.kernel.record import Accumulated, Loaded, Sink
+from tritonlint.prove.arithmetic import Undefined
+from tritonlint.prove.evaluate import Evaluator, Point
+from tritonlint.prove.terms import OPAQUE, Expr, Kind, Term, Var, subterms
 
 
 class Vague(Enum):

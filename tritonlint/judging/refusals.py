@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..kernel.record import Refused
-from ..staging.evidence import Evidence
-from ..staging.methods import unmodified
-from ..staging.plan import Plan, Short, call_of
-from ..staging.short import compiling
-from ..staging.spellings import FAULT_MARK
-from .issue import Issue
-from .registry import Stage, Trial, checks_kernel
-from .witness import Witness
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.registry import Stage, Trial, checks_kernel
+from tritonlint.judging.witness import Witness
+from tritonlint.kernel.record import Refused
+from tritonlint.staging.evidence import Evidence
+from tritonlint.staging.methods import unmodified
+from tritonlint.staging.plan import Plan, Short, call_of
+from tritonlint.staging.short import compiling
+from tritonlint.staging.spellings import FAULT_MARK
 
 _AVOID = "It is a fault in the code generator; `torch.compiler.disable` on the op keeps it out of Inductor's hands."
 

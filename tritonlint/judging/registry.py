@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
 
-from ..dataflow.history import History
-from ..dataflow.reach import Budget, Reach
-from ..graph.events import Launch
-from ..graph.graph import Graph
-from ..kernel.record import MemoryAccess
-from ..kernel.run import KernelRun
-from ..places import Site
-from .claims import Accusation, Claim, Verdict, verdict_of, worse
-from .issue import Issue
-from .search import Outcome, Proved, Violated, conditions_of
+from tritonlint.dataflow.history import History
+from tritonlint.dataflow.reach import Budget, Reach
+from tritonlint.graph.events import Launch
+from tritonlint.graph.graph import Graph
+from tritonlint.judging.claims import Accusation, Claim, Verdict, verdict_of, worse
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.search import Outcome, Proved, Violated, conditions_of
+from tritonlint.kernel.record import MemoryAccess
+from tritonlint.kernel.run import KernelRun
+from tritonlint.places import Site
 
 
 class Stage(IntEnum):

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ..graph.facts import Buffer
-from ..kernel.record import Flow, Loaded
-from ..kernel.run import KernelRun
-from ..prove import build
-from ..prove.arithmetic import Undefined
-from ..prove.decide import Query
-from ..prove.evaluate import Evaluator, Point, element_of, needs
-from ..prove.terms import Expr, Kind, Var, free
-from ..results import Severity
+from tritonlint.graph.facts import Buffer
+from tritonlint.kernel.record import Flow, Loaded
+from tritonlint.kernel.run import KernelRun
+from tritonlint.prove import build
+from tritonlint.prove.arithmetic import Undefined
+from tritonlint.prove.decide import Query
+from tritonlint.prove.evaluate import Evaluator, Point, element_of, needs
+from tritonlint.prove.terms import Expr, Kind, Var, free
+from tritonlint.results import Severity
 
 Replay = Callable[[Point], bool]
 _LARGEST_SENSIBLE_DATA = 2**40

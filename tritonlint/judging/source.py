@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..kernel.definition import Definition
-from ..places import Anchor, Site, Span
-from ..staging.evidence import StagedKernel
-from ..syntax.outline import Statement
+from tritonlint.kernel.definition import Definition
+from tritonlint.places import Anchor, Site, Span
+from tritonlint.staging.evidence import StagedKernel
+from tritonlint.syntax.outline import Statement
 
 
 class KernelSource:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..dataflow.history import History, Use
-from ..dataflow.operators import Role, tensors_in
-from ..graph import sizes
-from ..graph.events import ExternCall, Return
+from tritonlint.dataflow.history import History, Use
+from tritonlint.dataflow.operators import Role, tensors_in
+from tritonlint.graph import sizes
+from tritonlint.graph.events import ExternCall, Return
 
 
 def name_of(use: Use) -> str:

@@ -6,24 +6,24 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..dataflow.coverage import SCATTERED, Coverage, Covered, Gap, Unsure, coverage_of, holder_of
-from ..dataflow.history import History, Tenant, Use
-from ..dataflow.operators import Role
-from ..dataflow.reach import Reach
-from ..dataflow.selection import selection_of
-from ..graph.events import Launch, Merge, Reuse, UnboundName
-from ..prove import build
-from ..prove.decide import Query, holds_on_machine
-from ..prove.terms import Kind, free
-from ..results import Severity
-from ..staging.evidence import Evidence, Scene
-from ..staging.methods import run_wrapper
-from ..staging.plan import Plan
-from .claims import Accusation, Claim, Standing, claim_on
-from .issue import Issue
-from .search import Violated, search
-from .telling import element_of, name_of, sizes_of
-from .witness import Witness
+from tritonlint.dataflow.coverage import SCATTERED, Coverage, Covered, Gap, Unsure, coverage_of, holder_of
+from tritonlint.dataflow.history import History, Tenant, Use
+from tritonlint.dataflow.operators import Role
+from tritonlint.dataflow.reach import Reach
+from tritonlint.dataflow.selection import selection_of
+from tritonlint.graph.events import Launch, Merge, Reuse, UnboundName
+from tritonlint.judging.claims import Accusation, Claim, Standing, claim_on
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.search import Violated, search
+from tritonlint.judging.telling import element_of, name_of, sizes_of
+from tritonlint.judging.witness import Witness
+from tritonlint.prove import build
+from tritonlint.prove.decide import Query, holds_on_machine
+from tritonlint.prove.terms import Kind, free
+from tritonlint.results import Severity
+from tritonlint.staging.evidence import Evidence, Scene
+from tritonlint.staging.methods import run_wrapper
+from tritonlint.staging.plan import Plan
 
 _ASKED_FOR = "nothing writes its buffer first, which may be a `torch.empty` that the model asked for"
 _METHOD = "The wrapper runs twice on its example inputs, with the buffer filled first with zeros and then with ones."

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from ..kernel.record import Loaded, MemoryAccess
-from ..kernel.run import KernelRun
-from ..places import Site
-from ..prove.arithmetic import Undefined
-from ..prove.evaluate import Evaluator, Point
-from ..prove.terms import Expr, Kind, Term, Var
-from ..staging.evidence import Datum, Instance, Scene, StagedBuffer, StagedLaunch
-from .search import Violated
-from .source import KernelSource
+from tritonlint.judging.search import Violated
+from tritonlint.judging.source import KernelSource
+from tritonlint.kernel.record import Loaded, MemoryAccess
+from tritonlint.kernel.run import KernelRun
+from tritonlint.places import Site
+from tritonlint.prove.arithmetic import Undefined
+from tritonlint.prove.evaluate import Evaluator, Point
+from tritonlint.prove.terms import Expr, Kind, Term, Var
+from tritonlint.staging.evidence import Datum, Instance, Scene, StagedBuffer, StagedLaunch
 
 UNGUARDED = "no guard stops it"
 

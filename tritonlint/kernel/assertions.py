@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..graph.dtypes import BOOL
-from ..prove import build
-from ..prove.terms import Expr, Kind, Term, Var, free
-from .state import State
-from .values import Tile, Value
+from tritonlint.graph.dtypes import BOOL
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import Tile, Value
+from tritonlint.prove import build
+from tritonlint.prove.terms import Expr, Kind, Term, Var, free
 
 
 class Pruned(Exception):

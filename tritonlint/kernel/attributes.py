@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..graph.dtypes import ANY, DType
-from . import layout, shapes
-from .state import State
-from .values import UNKNOWN, BlockType, Pointer, PointerType, Tile, Value, Window, is_constexpr_number
+from tritonlint.graph.dtypes import ANY, DType
+from tritonlint.kernel import layout, shapes
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import UNKNOWN, BlockType, Pointer, PointerType, Tile, Value, Window, is_constexpr_number
 
 
 def attribute(state: State, base: Value, name: str) -> Value:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from ..prove.arithmetic import Undefined
-from . import library, memory
-from .definition import Function
-from .state import State
-from .values import UNKNOWN, Unsupported, Value
+from tritonlint.kernel import library, memory
+from tritonlint.kernel.definition import Function
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import UNKNOWN, Unsupported, Value
+from tritonlint.prove.arithmetic import Undefined
 
 
 def apply(

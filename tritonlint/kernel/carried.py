@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..graph.dtypes import I64, DType
-from ..prove import build
-from ..prove.terms import Expr, Term, Var, flags, free, interval, opaque
-from . import shapes
-from .state import State
-from .values import UNKNOWN, Pointer, Shape, Tile, Value, Window
+from tritonlint.graph.dtypes import I64, DType
+from tritonlint.kernel import shapes
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import UNKNOWN, Pointer, Shape, Tile, Value, Window
+from tritonlint.prove import build
+from tritonlint.prove.terms import Expr, Term, Var, flags, free, interval, opaque
 
 
 class CarriedTerm(NamedTuple):

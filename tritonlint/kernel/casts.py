@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from typing import NoReturn, Protocol
 
-from ..graph.dtypes import ANY, BF16, BOOL, FP16, FP32, FP64, I32, I64, U32, U64, DType
-from ..prove import build
-from ..prove.terms import HAZARD, OPAQUE, Expr, Kind, Term, Var, flags, interval, is_op, make, opaque, subterms
-from .record import Origin, Sink, WidenedReduction
-from .state import State
-from .values import Tile, Unsupported, Value
+from tritonlint.graph.dtypes import ANY, BF16, BOOL, FP16, FP32, FP64, I32, I64, U32, U64, DType
+from tritonlint.kernel.record import Origin, Sink, WidenedReduction
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import Tile, Unsupported, Value
+from tritonlint.prove import build
+from tritonlint.prove.terms import HAZARD, OPAQUE, Expr, Kind, Term, Var, flags, interval, is_op, make, opaque, subterms
 
 _KIND_ORDER = {"bool": 0, "int": 1, "uint": 1, "float": 2}
 _FIRST_CAPABILITY_WITH_FP8E4NV = 89

@@ -6,14 +6,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from .. import limits
-from ..places import Anchor, Site
-from ..syntax.nodes import Node
-from ..syntax.outline import Statement
-from ..syntax.parse import Unparsable
-from ..syntax.tokens import without_strings
-from .record import MemoryAccess
-from .text import ACCESS, KernelText
+from tritonlint import limits
+from tritonlint.kernel.record import MemoryAccess
+from tritonlint.kernel.text import ACCESS, KernelText
+from tritonlint.places import Anchor, Site
+from tritonlint.syntax.nodes import Node
+from tritonlint.syntax.outline import Statement
+from tritonlint.syntax.parse import Unparsable
+from tritonlint.syntax.tokens import without_strings
 
 
 class Census:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..graph.dtypes import BOOL, DType
-from ..prove import build
-from ..prove.terms import Expr, Kind, Term, free
-from . import casts, operators
-from .state import State
-from .values import UNKNOWN, Helper, Pointer, Tile, Unsupported, Value, Window
+from tritonlint.graph.dtypes import BOOL, DType
+from tritonlint.kernel import casts, operators
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import UNKNOWN, Helper, Pointer, Tile, Unsupported, Value, Window
+from tritonlint.prove import build
+from tritonlint.prove.terms import Expr, Kind, Term, free
 
 
 def truth(state: State, test: Value) -> Expr:

@@ -6,13 +6,13 @@ import operator
 from collections.abc import Callable
 from functools import partial
 
-from .. import limits
-from ..graph.dtypes import ANY, BY_SIGNATURE, BY_TRITON_NAME, DType
-from ..prove import build
-from ..prove.terms import Expr, Term
-from .definition import Function
-from .state import State
-from .values import BlockType, Helper, PointerType, Unsupported, Value
+from tritonlint import limits
+from tritonlint.graph.dtypes import ANY, BY_SIGNATURE, BY_TRITON_NAME, DType
+from tritonlint.kernel.definition import Function
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import BlockType, Helper, PointerType, Unsupported, Value
+from tritonlint.prove import build
+from tritonlint.prove.terms import Expr, Term
 
 RING = {"+": build.add, "-": build.sub, "*": build.mul}
 COMPARISONS: dict[str, Callable[[Expr, Expr], Expr]] = {

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 
-from ..prove import build
-from ..prove.terms import Expr, Kind, Table, Term, flags, free, opaque
-from .record import Loaded
-from .state import State, Stock
-from .values import Pointer
+from tritonlint.kernel.record import Loaded
+from tritonlint.kernel.state import State, Stock
+from tritonlint.kernel.values import Pointer
+from tritonlint.prove import build
+from tritonlint.prove.terms import Expr, Kind, Table, Term, flags, free, opaque
 
 
 def read(state: State, pointer: Pointer, live: Expr) -> Expr:

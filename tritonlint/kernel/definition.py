@@ -6,15 +6,15 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..graph.kernels import KernelMeta
-from ..prove.terms import Expr
-from .dialect import Dialect
-from .names import SYNONYMS
-from .text import KernelText
-from .values import Tile, Value
+from tritonlint.graph.kernels import KernelMeta
+from tritonlint.kernel.dialect import Dialect
+from tritonlint.kernel.names import SYNONYMS
+from tritonlint.kernel.text import KernelText
+from tritonlint.kernel.values import Tile, Value
+from tritonlint.prove.terms import Expr
 
 if TYPE_CHECKING:
-    from .state import State
+    from tritonlint.kernel.state import State
 
 # Its first argument is the State, and the others are the kernel's.
 Function = Callable[..., Value]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..graph.dtypes import ANY, DType
+from tritonlint.graph.dtypes import ANY, DType
 
 Version = tuple[int, int]
 FUTURE: Version = (99, 0)

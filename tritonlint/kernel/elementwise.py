@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from functools import partial, reduce
 
-from ..graph.dtypes import ANY, BF16, FP32, FP64, I32, I64, U32, DType
-from ..prove import build
-from ..prove.terms import make, opaque
-from . import casts, constexprs, operators, shapes
-from .definition import Function
-from .dialect import Version
-from .operations import OPERATIONS, TypeRule
-from .state import State
-from .values import Tile, Unsupported, Value
+from tritonlint.graph.dtypes import ANY, BF16, FP32, FP64, I32, I64, U32, DType
+from tritonlint.kernel import casts, constexprs, operators, shapes
+from tritonlint.kernel.definition import Function
+from tritonlint.kernel.dialect import Version
+from tritonlint.kernel.operations import OPERATIONS, TypeRule
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import Tile, Unsupported, Value
+from tritonlint.prove import build
+from tritonlint.prove.terms import make, opaque
 
 
 def _require_floats(state: State, name: str, given: list[DType], is_libdevice: bool = True) -> None:

@@ -6,20 +6,30 @@ import builtins
 from collections.abc import Iterable
 from contextlib import suppress
 
-from ..graph.dtypes import ANY, BOOL, BY_TRITON_NAME
-from ..prove import build
-from ..prove.arithmetic import Undefined
-from ..prove.terms import Expr, Term
-from ..syntax.nodes import Node
-from ..syntax.outline import Statement
-from . import calls, casts, choices, layout, library, operators
-from .attributes import attribute
-from .census import Census
-from .names import canonical
-from .record import Refused
-from .state import State
-from .text import KernelText
-from .values import UNKNOWN, Helper, Named, Tile, Unsupported, Value, Window, is_constexpr_number, is_tensor
+from tritonlint.graph.dtypes import ANY, BOOL, BY_TRITON_NAME
+from tritonlint.kernel import calls, casts, choices, layout, library, operators
+from tritonlint.kernel.attributes import attribute
+from tritonlint.kernel.census import Census
+from tritonlint.kernel.names import canonical
+from tritonlint.kernel.record import Refused
+from tritonlint.kernel.state import State
+from tritonlint.kernel.text import KernelText
+from tritonlint.kernel.values import (
+    UNKNOWN,
+    Helper,
+    Named,
+    Tile,
+    Unsupported,
+    Value,
+    Window,
+    is_constexpr_number,
+    is_tensor,
+)
+from tritonlint.prove import build
+from tritonlint.prove.arithmetic import Undefined
+from tritonlint.prove.terms import Expr, Term
+from tritonlint.syntax.nodes import Node
+from tritonlint.syntax.outline import Statement
 
 _TYPES = {f"tl.{name}": dtype for name, dtype in BY_TRITON_NAME.items()}
 

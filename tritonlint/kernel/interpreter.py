@@ -7,19 +7,29 @@ from contextlib import suppress
 from itertools import repeat
 from typing import NamedTuple
 
-from .. import limits
-from ..prove import build
-from ..prove.terms import Expr, Kind
-from ..syntax.nodes import Node
-from ..syntax.outline import Statement, branches
-from ..syntax.parse import Unparsable
-from . import assertions, casts, choices, memory
-from .expressions import Expressions
-from .loop_body import run_loop
-from .record import Flow, MemoryAccess
-from .state import State
-from .text import KernelText
-from .values import UNKNOWN, Helper, Pointer, Tile, Unsupported, Value, Window, is_constexpr_number, is_tensor
+from tritonlint import limits
+from tritonlint.kernel import assertions, casts, choices, memory
+from tritonlint.kernel.expressions import Expressions
+from tritonlint.kernel.loop_body import run_loop
+from tritonlint.kernel.record import Flow, MemoryAccess
+from tritonlint.kernel.state import State
+from tritonlint.kernel.text import KernelText
+from tritonlint.kernel.values import (
+    UNKNOWN,
+    Helper,
+    Pointer,
+    Tile,
+    Unsupported,
+    Value,
+    Window,
+    is_constexpr_number,
+    is_tensor,
+)
+from tritonlint.prove import build
+from tritonlint.prove.terms import Expr, Kind
+from tritonlint.syntax.nodes import Node
+from tritonlint.syntax.outline import Statement, branches
+from tritonlint.syntax.parse import Unparsable
 
 
 class _End(NamedTuple):

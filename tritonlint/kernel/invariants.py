@@ -9,10 +9,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..graph.dtypes import DType
-from ..prove import build
-from ..prove.terms import DIVISIONS, HAZARD, OPAQUE, Expr, Kind, Term, flags, free, interval, subterms
-from .state import State
+from tritonlint.graph.dtypes import DType
+from tritonlint.kernel.state import State
+from tritonlint.prove import build
+from tritonlint.prove.terms import DIVISIONS, HAZARD, OPAQUE, Expr, Kind, Term, flags, free, interval, subterms
 
 _MOST_VALUES = 4
 _MOST_GUESSES = 6

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ..prove import build
-from ..prove.terms import Expr, Kind, Term, Var, flags, free, subterms
-from .loops import Rounds
-from .record import Loaded
-from .state import State
-from .values import Tile
+from tritonlint.kernel.loops import Rounds
+from tritonlint.kernel.record import Loaded
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import Tile
+from tritonlint.prove import build
+from tritonlint.prove.terms import Expr, Kind, Term, Var, flags, free, subterms
 
 
 @dataclass

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ..graph.dtypes import BOOL, I32, DType
-from ..prove import build
-from ..prove.terms import Expr, Term, flags
-from . import casts, operators, shapes
-from .record import Refused
-from .state import State
-from .values import Block, Pointer, Tile, Unsupported, Value, is_constexpr_number
+from tritonlint.graph.dtypes import BOOL, I32, DType
+from tritonlint.kernel import casts, operators, shapes
+from tritonlint.kernel.record import Refused
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import Block, Pointer, Tile, Unsupported, Value, is_constexpr_number
+from tritonlint.prove import build
+from tritonlint.prove.terms import Expr, Term, flags
 
 
 def _block(value: Value) -> Block:

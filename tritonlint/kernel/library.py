@@ -5,13 +5,24 @@ from __future__ import annotations
 import re
 from functools import partial
 
-from ..graph.dtypes import ANY, BOOL, FP32, I32, DType
-from ..prove import build
-from . import assertions, casts, constexprs, elementwise, layout, memory, operators, reductions, shapes, windows
-from .definition import Function
-from .operations import OPERATIONS
-from .state import State
-from .values import Pointer, PointerType, Tile, Unsupported, Value
+from tritonlint.graph.dtypes import ANY, BOOL, FP32, I32, DType
+from tritonlint.kernel import (
+    assertions,
+    casts,
+    constexprs,
+    elementwise,
+    layout,
+    memory,
+    operators,
+    reductions,
+    shapes,
+    windows,
+)
+from tritonlint.kernel.definition import Function
+from tritonlint.kernel.operations import OPERATIONS
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import Pointer, PointerType, Tile, Unsupported, Value
+from tritonlint.prove import build
 
 _MEMORY_INSTRUCTION = re.compile(r"[\[]|\b(?:ld|ldu|st|atom|red|cp|multimem)\.|load|store|atomic|ds_read|ds_write")
 

@@ -5,18 +5,18 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass
 
-from .. import limits
-from ..graph.dtypes import BOOL, I64
-from ..places import Site
-from ..prove import build
-from ..prove.terms import HAZARD, Expr, Kind, Term, Var, fits, flags, free, opaque
-from ..syntax.nodes import Node
-from ..syntax.outline import Statement
-from ..syntax.parse import Unparsable
-from . import carried, choices, invariants, jumps, loops
-from .expressions import Expressions
-from .record import Accumulated, Sink
-from .values import UNKNOWN, Named, Tile, Unsupported, Value
+from tritonlint import limits
+from tritonlint.graph.dtypes import BOOL, I64
+from tritonlint.kernel import carried, choices, invariants, jumps, loops
+from tritonlint.kernel.expressions import Expressions
+from tritonlint.kernel.record import Accumulated, Sink
+from tritonlint.kernel.values import UNKNOWN, Named, Tile, Unsupported, Value
+from tritonlint.places import Site
+from tritonlint.prove import build
+from tritonlint.prove.terms import HAZARD, Expr, Kind, Term, Var, fits, flags, free, opaque
+from tritonlint.syntax.nodes import Node
+from tritonlint.syntax.outline import Statement
+from tritonlint.syntax.parse import Unparsable
 
 _RANGES = ("range", "tl.range", "tl.static_range")
 _BOUNDS = (("arg1", "start"), ("arg2", "end"), ("step",))

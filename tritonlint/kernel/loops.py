@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..graph.dtypes import I32, I64, U32, DType
-from ..prove import build
-from ..prove.terms import HAZARD, Expr, Kind, Term, Var, flags, free, interval, limits_of, unwrapped
-from . import casts
-from .carried import increment
-from .record import Origin
-from .state import State
-from .values import UNKNOWN, Tile, Unsupported, Value
+from tritonlint.graph.dtypes import I32, I64, U32, DType
+from tritonlint.kernel import casts
+from tritonlint.kernel.carried import increment
+from tritonlint.kernel.record import Origin
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import UNKNOWN, Tile, Unsupported, Value
+from tritonlint.prove import build
+from tritonlint.prove.terms import HAZARD, Expr, Kind, Term, Var, flags, free, interval, limits_of, unwrapped
 
 
 @dataclass(frozen=True)

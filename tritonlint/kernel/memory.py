@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..graph.dtypes import ANY, BOOL, DType
-from ..prove import build
-from ..prove.terms import Expr, Kind, free, opaque
-from . import casts, contents, shapes, windows
-from .record import MemoryAccess
-from .state import State
-from .values import UNKNOWN, Pointer, Tile, Unsupported, Value, Window
+from tritonlint.graph.dtypes import ANY, BOOL, DType
+from tritonlint.kernel import casts, contents, shapes, windows
+from tritonlint.kernel.record import MemoryAccess
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import UNKNOWN, Pointer, Tile, Unsupported, Value, Window
+from tritonlint.prove import build
+from tritonlint.prove.terms import Expr, Kind, free, opaque
 
 
 def record_access(

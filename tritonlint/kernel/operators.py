@@ -6,15 +6,15 @@ import math
 from dataclasses import replace
 from fractions import Fraction
 
-from ..graph.dtypes import ANY, BOOL, FP32, FP64, I32, I64, U32, DType
-from ..prove import build
-from ..prove.arithmetic import Undefined, rounded
-from ..prove.evaluate import Evaluator
-from ..prove.terms import HAZARD, OPAQUE, Expr, Term, fits, flags, interval, is_op, make, opaque
-from . import casts, constexprs, shapes
-from .record import Origin, Refused
-from .state import State
-from .values import UNKNOWN, Named, Pointer, Tile, Unsupported, Value, Window
+from tritonlint.graph.dtypes import ANY, BOOL, FP32, FP64, I32, I64, U32, DType
+from tritonlint.kernel import casts, constexprs, shapes
+from tritonlint.kernel.record import Origin, Refused
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import UNKNOWN, Named, Pointer, Tile, Unsupported, Value, Window
+from tritonlint.prove import build
+from tritonlint.prove.arithmetic import Undefined, rounded
+from tritonlint.prove.evaluate import Evaluator
+from tritonlint.prove.terms import HAZARD, OPAQUE, Expr, Term, fits, flags, interval, is_op, make, opaque
 
 _FLOAT = {"+": "fadd", "-": "fsub", "*": "fmul", "/": "fdiv"}
 _RING, _COMPARISONS = constexprs.RING, constexprs.COMPARISONS

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple, Protocol
 
-from ..graph.dtypes import DType
-from ..places import Site
-from ..prove.terms import Expr, Term, Var
-from .values import Pointer, Window
+from tritonlint.graph.dtypes import DType
+from tritonlint.kernel.values import Pointer, Window
+from tritonlint.places import Site
+from tritonlint.prove.terms import Expr, Term, Var
 
 # What a barrier across programs adds to an access's count of barriers; one within a program adds 1.
 GRID_BARRIER = 1 << 32

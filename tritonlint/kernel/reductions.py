@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 
-from ..graph.dtypes import ANY, BF16, FP32, FP64, I32, U32, DType
-from ..prove import build
-from ..prove.terms import HAZARD, Expr, Kind, Var, fits, flags, free, interval, opaque
-from . import casts, shapes
-from .dialect import Version
-from .record import Sink
-from .state import State
-from .values import Shape, Tile, Unsupported, Value
+from tritonlint.graph.dtypes import ANY, BF16, FP32, FP64, I32, U32, DType
+from tritonlint.kernel import casts, shapes
+from tritonlint.kernel.dialect import Version
+from tritonlint.kernel.record import Sink
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import Shape, Tile, Unsupported, Value
+from tritonlint.prove import build
+from tritonlint.prove.terms import HAZARD, Expr, Kind, Var, fits, flags, free, interval, opaque
 
 
 def reduced(state: State, value: Value, axis: Value, keep_dims: Value, kind: str, dtype: DType | None = None) -> Tile:

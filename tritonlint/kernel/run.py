@@ -5,25 +5,25 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .. import limits
-from ..graph import sizes
-from ..graph.dtypes import ANY, BY_SIGNATURE, I32, I64, DType
-from ..graph.facts import MOST_PROGRAMS, Buffer, GridTerms, LaunchFacts, Scenario
-from ..graph.kernels import KernelMeta
-from ..places import Site
-from ..prove import build
-from ..prove.decide import Decider
-from ..prove.intervals import Interval
-from ..prove.prover import Prover
-from ..prove.terms import OPAQUE, Expr, Kind, Space, Term, Var, flags, free, interval, opaque
-from ..syntax.parse import Unparsable, parse_expression
-from . import casts, windows
-from .assertions import Pruned
-from .definition import Definition, HostDescriptor
-from .interpreter import Interpreter
-from .record import Loaded, Record
-from .state import State, Stock
-from .values import UNKNOWN, Pointer, Tile, Unsupported, Value, Window
+from tritonlint import limits
+from tritonlint.graph import sizes
+from tritonlint.graph.dtypes import ANY, BY_SIGNATURE, I32, I64, DType
+from tritonlint.graph.facts import MOST_PROGRAMS, Buffer, GridTerms, LaunchFacts, Scenario
+from tritonlint.graph.kernels import KernelMeta
+from tritonlint.kernel import casts, windows
+from tritonlint.kernel.assertions import Pruned
+from tritonlint.kernel.definition import Definition, HostDescriptor
+from tritonlint.kernel.interpreter import Interpreter
+from tritonlint.kernel.record import Loaded, Record
+from tritonlint.kernel.state import State, Stock
+from tritonlint.kernel.values import UNKNOWN, Pointer, Tile, Unsupported, Value, Window
+from tritonlint.places import Site
+from tritonlint.prove import build
+from tritonlint.prove.decide import Decider
+from tritonlint.prove.intervals import Interval
+from tritonlint.prove.prover import Prover
+from tritonlint.prove.terms import OPAQUE, Expr, Kind, Space, Term, Var, flags, free, interval, opaque
+from tritonlint.syntax.parse import Unparsable, parse_expression
 
 
 class Memory(NamedTuple):

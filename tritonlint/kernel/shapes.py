@@ -7,12 +7,12 @@ from dataclasses import replace
 from functools import reduce
 from typing import NoReturn, TypeVar
 
-from ..prove import build
-from ..prove.evaluate import Evaluator
-from ..prove.terms import OPAQUE, Expr, Term, Var, flags, free, interval, opaque
-from .record import Accumulated, Loaded, Refused
-from .state import State
-from .values import Block, Pointer, Shape, Tile, Unsupported, Value
+from tritonlint.kernel.record import Accumulated, Loaded, Refused
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import Block, Pointer, Shape, Tile, Unsupported, Value
+from tritonlint.prove import build
+from tritonlint.prove.evaluate import Evaluator
+from tritonlint.prove.terms import OPAQUE, Expr, Term, Var, flags, free, interval, opaque
 
 B = TypeVar("B", Tile, Pointer, Block)
 

@@ -7,17 +7,17 @@ from collections.abc import Callable, Hashable, Iterator
 from itertools import islice, product
 from typing import NamedTuple, NoReturn
 
-from ..graph.dtypes import DType
-from ..graph.facts import Contents
-from ..places import Site
-from ..prove import build
-from ..prove.evaluate import Evaluator
-from ..prove.prover import Prover
-from ..prove.terms import HAZARD, OPAQUE, Expr, Kind, Term, Var, free, opaque
-from ..syntax.outline import Statement
-from .definition import Definition
-from .record import CompileError, Flow, Record, Refused, Sink
-from .values import Shape, Tile, Unsupported, Value
+from tritonlint.graph.dtypes import DType
+from tritonlint.graph.facts import Contents
+from tritonlint.kernel.definition import Definition
+from tritonlint.kernel.record import CompileError, Flow, Record, Refused, Sink
+from tritonlint.kernel.values import Shape, Tile, Unsupported, Value
+from tritonlint.places import Site
+from tritonlint.prove import build
+from tritonlint.prove.evaluate import Evaluator
+from tritonlint.prove.prover import Prover
+from tritonlint.prove.terms import HAZARD, OPAQUE, Expr, Kind, Term, Var, free, opaque
+from tritonlint.syntax.outline import Statement
 
 _MOST_BLOCK_SETTINGS = 3000
 

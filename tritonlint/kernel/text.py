@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from graphlib import CycleError, TopologicalSorter
 
-from ..syntax.outline import KERNEL_STRING, Statement
-from ..syntax.tokens import blank_strings, running_code
+from tritonlint.syntax.outline import KERNEL_STRING, Statement
+from tritonlint.syntax.tokens import blank_strings, running_code
 
 _JIT = re.compile(r"@(?:\w+\.)*(?:jit|constexpr_function)\b")
 ACCESS = re.compile(r"\b(?:(?:load|store)(?:_tensor_descriptor)?|atomic_\w+)\s*\(")

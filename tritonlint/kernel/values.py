@@ -8,9 +8,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TypeAlias, TypeGuard
 
-from ..graph.dtypes import DType
-from ..prove.terms import Expr, Term
-from ..syntax.outline import Statement
+from tritonlint.graph.dtypes import DType
+from tritonlint.prove.terms import Expr, Term
+from tritonlint.syntax.outline import Statement
 
 Shape = tuple[Expr, ...]
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ..graph.dtypes import ANY, BOOL
-from ..prove import build
-from ..prove.evaluate import Evaluator
-from ..prove.terms import Expr
-from . import casts, shapes
-from .state import State
-from .values import Pointer, Shape, Tile, Unsupported, Value, Window
+from tritonlint.graph.dtypes import ANY, BOOL
+from tritonlint.kernel import casts, shapes
+from tritonlint.kernel.state import State
+from tritonlint.kernel.values import Pointer, Shape, Tile, Unsupported, Value, Window
+from tritonlint.prove import build
+from tritonlint.prove.evaluate import Evaluator
+from tritonlint.prove.terms import Expr
 
 _NARROWEST_DESCRIPTOR_BYTES = 16
 

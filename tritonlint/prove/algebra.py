@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 
-from . import polynomials as poly
-from .inequalities import LEVEL, Atom, Inequalities
-from .intervals import TRANSFER, Interval
-from .polynomials import Poly
-from .ranges import Ranges
-from .terms import OPAQUE, Expr, Kind, Space, Term, Var, limits_of
+from tritonlint.prove import polynomials as poly
+from tritonlint.prove.inequalities import LEVEL, Atom, Inequalities
+from tritonlint.prove.intervals import TRANSFER, Interval
+from tritonlint.prove.polynomials import Poly
+from tritonlint.prove.ranges import Ranges
+from tritonlint.prove.terms import OPAQUE, Expr, Kind, Space, Term, Var, limits_of
 
 _QUICK_STEPS = 40
 _DIGITS = 4

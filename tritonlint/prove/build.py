@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import reduce
 
-from .terms import (
+from tritonlint.prove.terms import (
     HAZARD,
     Expr,
     Kind,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from .. import limits
-from .arithmetic import Undefined
-from .evaluate import Evaluator, Extended, Point, element_of
-from .terms import Expr, Kind, Space, Var, free
+from tritonlint import limits
+from tritonlint.prove.arithmetic import Undefined
+from tritonlint.prove.evaluate import Evaluator, Extended, Point, element_of
+from tritonlint.prove.terms import Expr, Kind, Space, Var, free
 
 
 def last_true(holds: Callable[[int], bool], good: int, bad: int) -> int:

@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
-from .. import limits
-from . import build
-from .arithmetic import Undefined
-from .corners import corner_points, last_true, ordered_variables
-from .evaluate import Evaluator, Point, admitted
-from .prover import Prover
-from .terms import DIVISIONS, Expr, Kind, Var, free, subterms
+from tritonlint import limits
+from tritonlint.prove import build
+from tritonlint.prove.arithmetic import Undefined
+from tritonlint.prove.corners import corner_points, last_true, ordered_variables
+from tritonlint.prove.evaluate import Evaluator, Point, admitted
+from tritonlint.prove.prover import Prover
+from tritonlint.prove.terms import DIVISIONS, Expr, Kind, Var, free, subterms
 
 _REPLAYS = 12
 _SOLVED_SIZES = 2
@@ -123,7 +123,7 @@ class Decider:
         pinned = tuple(build.eq(var, value) for var, value in fixed.items())
         if pinned and self.prover.proves(build.negate(query.goal), (*query.conditions, *pinned)):
             return Answer(impossible=True)
-        from . import solver
+        from tritonlint.prove import solver
 
         conditions = (*self.prover.axioms, *query.conditions, query.goal)
         try:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from .arithmetic import Undefined
-from .terms import Expr, Term, Var, subterms
+from tritonlint.prove.arithmetic import Undefined
+from tritonlint.prove.terms import Expr, Term, Var, subterms
 
 Integers = NDArray[np.int64]
 _LARGEST = 2**62

@@ -4,8 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 
-from .arithmetic import APPROXIMATE_DIVISION_ERROR, OPERATIONS, TermNumber, Undefined, apply, fused, wrapped
-from .terms import Expr, Table, Term, Var, subterms
+from tritonlint.prove.arithmetic import (
+    APPROXIMATE_DIVISION_ERROR,
+    OPERATIONS,
+    TermNumber,
+    Undefined,
+    apply,
+    fused,
+    wrapped,
+)
+from tritonlint.prove.terms import Expr, Table, Term, Var, subterms
 
 Point = dict[Var, int]
 _TOTAL = {op: OPERATIONS[op] for op in ("add", "sub", "mul", "min", "max", "lt", "eq")}  # these cannot fail

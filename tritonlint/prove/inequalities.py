@@ -10,10 +10,10 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from .. import limits
-from . import polynomials as poly
-from .intervals import TRANSFER, Interval
-from .polynomials import Monomial, Poly
+from tritonlint import limits
+from tritonlint.prove import polynomials as poly
+from tritonlint.prove.intervals import TRANSFER, Interval
+from tritonlint.prove.polynomials import Monomial, Poly
 
 LEVEL = 1 << 20
 _HIGHEST_SHIFTED_DEGREE = 7

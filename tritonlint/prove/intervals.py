@@ -5,7 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from .arithmetic import APPROXIMATE_DIVISION_ERROR, OPERATIONS, Number, TermNumber, fused, truncated_div, wrapped
+from tritonlint.prove.arithmetic import (
+    APPROXIMATE_DIVISION_ERROR,
+    OPERATIONS,
+    Number,
+    TermNumber,
+    fused,
+    truncated_div,
+    wrapped,
+)
 
 Interval = tuple[TermNumber, TermNumber]
 UNBOUNDED: Interval = (-math.inf, math.inf)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from .. import limits
+from tritonlint import limits
 
 Monomial = tuple[int, ...]
 Poly = dict[Monomial, int]

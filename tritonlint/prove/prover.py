@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from .. import limits
-from . import build
-from .algebra import Algebra
-from .ranges import Ranges
-from .terms import OPAQUE, Expr, Kind, Space, Term, free, subterms
+from tritonlint import limits
+from tritonlint.prove import build
+from tritonlint.prove.algebra import Algebra
+from tritonlint.prove.ranges import Ranges
+from tritonlint.prove.terms import OPAQUE, Expr, Kind, Space, Term, free, subterms
 
 _SPLIT_DEPTH = 4
 _SPLIT_CASES = 48

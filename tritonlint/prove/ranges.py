@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .intervals import TRANSFER, Interval
-from .terms import OPAQUE, Expr, Term, Var
+from tritonlint.prove.intervals import TRANSFER, Interval
+from tritonlint.prove.terms import OPAQUE, Expr, Term, Var
 
 _ROUNDS = 3
 

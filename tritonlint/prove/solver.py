@@ -7,10 +7,10 @@ from typing import Any
 
 import z3
 
-from .. import limits
-from .evaluate import Point
-from .ranges import Ranges
-from .terms import OPAQUE, Expr, Table, Term, Var, fits, limits_of
+from tritonlint import limits
+from tritonlint.prove.evaluate import Point
+from tritonlint.prove.ranges import Ranges
+from tritonlint.prove.terms import OPAQUE, Expr, Table, Term, Var, fits, limits_of
 
 Z3 = Any  # an expression of z3, which has no types
 _LONGEST_TABLE = 128

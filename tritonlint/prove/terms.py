@@ -17,9 +17,9 @@ from collections.abc import Callable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from .. import limits
-from .arithmetic import Undefined, apply
-from .intervals import TRANSFER, UNBOUNDED, Interval
+from tritonlint import limits
+from tritonlint.prove.arithmetic import Undefined, apply
+from tritonlint.prove.intervals import TRANSFER, UNBOUNDED, Interval
 
 HAZARD = 1  # holds a wrap, or a division whose divisor may be zero
 OPAQUE = 2

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from ..results import RULES
+from tritonlint.results import RULES
 
 
 def register_all() -> None:

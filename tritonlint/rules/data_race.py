@@ -7,27 +7,27 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property, reduce
 
-from ..dataflow.boxes import first_shared
-from ..dataflow.reach import Reach
-from ..dataflow.selection import selection_of
-from ..judging.addresses import doubt_about_indices, within_buffer
-from ..judging.issue import Issue, outranks
-from ..judging.lane_values import determinants
-from ..judging.registry import Stage, Trial, checks_kernel
-from ..judging.search import PROVED, Outcome, Proved, Undecided, Violated, search
-from ..judging.witness import Witness
-from ..kernel.record import GRID_BARRIER, Loaded, MemoryAccess
-from ..kernel.run import KernelRun
-from ..limits import LimitExceeded
-from ..prove import build
-from ..prove.decide import Query, holds_on_machine
-from ..prove.evaluate import Evaluator, Point
-from ..prove.intervals import Interval
-from ..prove.terms import Expr, Kind, Term, Var, free
-from ..staging.evidence import Evidence
-from ..staging.methods import HELD, watch
-from ..staging.plan import Plan, Unstageable, call_of
-from ..staging.rewrite import Rewrite
+from tritonlint.dataflow.boxes import first_shared
+from tritonlint.dataflow.reach import Reach
+from tritonlint.dataflow.selection import selection_of
+from tritonlint.judging.addresses import doubt_about_indices, within_buffer
+from tritonlint.judging.issue import Issue, outranks
+from tritonlint.judging.lane_values import determinants
+from tritonlint.judging.registry import Stage, Trial, checks_kernel
+from tritonlint.judging.search import PROVED, Outcome, Proved, Undecided, Violated, search
+from tritonlint.judging.witness import Witness
+from tritonlint.kernel.record import GRID_BARRIER, Loaded, MemoryAccess
+from tritonlint.kernel.run import KernelRun
+from tritonlint.limits import LimitExceeded
+from tritonlint.prove import build
+from tritonlint.prove.decide import Query, holds_on_machine
+from tritonlint.prove.evaluate import Evaluator, Point
+from tritonlint.prove.intervals import Interval
+from tritonlint.prove.terms import Expr, Kind, Term, Var, free
+from tritonlint.staging.evidence import Evidence
+from tritonlint.staging.methods import HELD, watch
+from tritonlint.staging.plan import Plan, Unstageable, call_of
+from tritonlint.staging.rewrite import Rewrite
 
 _RULE = "data-race"
 _MOST_PAIRS = 20_000

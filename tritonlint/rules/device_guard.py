@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..graph.events import Launch
-from ..graph.memory import Device, Tensor
-from ..judging.issue import Issue
-from ..judging.registry import checks_launch
-from ..results import Severity
-from ..staging.evidence import Evidence, Scene
-from ..staging.plan import Plan, call_of
+from tritonlint.graph.events import Launch
+from tritonlint.graph.memory import Device, Tensor
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.registry import checks_launch
+from tritonlint.results import Severity
+from tritonlint.staging.evidence import Evidence, Scene
+from tritonlint.staging.plan import Plan, call_of
 
 _GUARD = "`with torch.cuda._DeviceGuard(n):` followed by `torch.cuda.set_device(n)`, as torch writes it from 2.0 on"
 

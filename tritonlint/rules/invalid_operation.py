@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import libcst as cst
 
-from ..judging.consequences import of_wrong_arithmetic
-from ..judging.issue import Issue
-from ..judging.refusals import reports_refusals
-from ..judging.search import Violated
-from ..judging.witness import Witness
-from ..kernel.record import MemoryAccess, Refused
-from ..places import Site
-from ..prove.terms import Term
-from ..staging.evidence import Evidence
-from ..staging.kernel_tree import KernelTree, callee, code
-from ..staging.methods import HELD, watch
-from ..staging.plan import Plan, Short, call_of
-from ..staging.rewrite import Rewrite
-from ..staging.short import with_assert
+from tritonlint.judging.consequences import of_wrong_arithmetic
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.refusals import reports_refusals
+from tritonlint.judging.search import Violated
+from tritonlint.judging.witness import Witness
+from tritonlint.kernel.record import MemoryAccess, Refused
+from tritonlint.places import Site
+from tritonlint.prove.terms import Term
+from tritonlint.staging.evidence import Evidence
+from tritonlint.staging.kernel_tree import KernelTree, callee, code
+from tritonlint.staging.methods import HELD, watch
+from tritonlint.staging.plan import Plan, Short, call_of
+from tritonlint.staging.rewrite import Rewrite
+from tritonlint.staging.short import with_assert
 
 NAME = "invalid-operation"
 _DIVISIONS = ("tl.cdiv", "triton_helpers.div_floor_integer", "triton_helpers.remainder_integer")

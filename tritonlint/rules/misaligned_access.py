@@ -8,21 +8,21 @@ from typing import NamedTuple
 import libcst as cst
 from msgspec.structs import replace
 
-from ..judging.issue import Issue
-from ..judging.registry import Stage, Trial, checks_kernel
-from ..judging.search import Violated, search
-from ..judging.witness import Witness
-from ..kernel.run import KernelRun
-from ..places import Site
-from ..prove import build
-from ..prove.decide import Query
-from ..prove.terms import Expr
-from ..staging.evidence import Evidence, StagedLaunch
-from ..staging.kernel_tree import code
-from ..staging.methods import HELD, require_whole_launch, unmodified
-from ..staging.plan import Plan, Short, Unstageable, call_of
-from ..staging.rewrite import Rewrite, is_descriptor
-from ..staging.short import failing_launch
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.registry import Stage, Trial, checks_kernel
+from tritonlint.judging.search import Violated, search
+from tritonlint.judging.witness import Witness
+from tritonlint.kernel.run import KernelRun
+from tritonlint.places import Site
+from tritonlint.prove import build
+from tritonlint.prove.decide import Query
+from tritonlint.prove.terms import Expr
+from tritonlint.staging.evidence import Evidence, StagedLaunch
+from tritonlint.staging.kernel_tree import code
+from tritonlint.staging.methods import HELD, require_whole_launch, unmodified
+from tritonlint.staging.plan import Plan, Short, Unstageable, call_of
+from tritonlint.staging.rewrite import Rewrite, is_descriptor
+from tritonlint.staging.short import failing_launch
 
 _LARGEST_POINTWISE_BLOCK = 1024
 _HELP = {

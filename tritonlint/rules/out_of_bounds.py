@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-from ..graph.dtypes import ANY
-from ..graph.kernels import Provenance
-from ..graph.memory import Storage
-from ..judging.addresses import judge_accesses, mistyped_pointers
-from ..judging.consequences import of_straying
-from ..judging.hazards import Conditions
-from ..judging.issue import Issue, outranks
-from ..judging.registry import Stage, Trial, checks_kernel
-from ..judging.search import PROVED, Outcome, Undecided, Violated, search
-from ..judging.witness import Witness, differs_on_machine
-from ..kernel.record import MemoryAccess
-from ..kernel.values import Pointer
-from ..prove import build
-from ..prove.decide import Query, holds_on_machine
-from ..prove.evaluate import Evaluator, Point
-from ..prove.terms import Expr, Kind, free, subterms
-from ..staging.evidence import Evidence
-from ..staging.kernel_tree import KernelTree
-from ..staging.methods import HELD, require_whole_launch, watch
-from ..staging.plan import Plan, Short, Unstageable, call_of
-from ..staging.rewrite import Rewrite, access_kind
-from ..staging.short import operands_of, width_of, with_assert
+from tritonlint.graph.dtypes import ANY
+from tritonlint.graph.kernels import Provenance
+from tritonlint.graph.memory import Storage
+from tritonlint.judging.addresses import judge_accesses, mistyped_pointers
+from tritonlint.judging.consequences import of_straying
+from tritonlint.judging.hazards import Conditions
+from tritonlint.judging.issue import Issue, outranks
+from tritonlint.judging.registry import Stage, Trial, checks_kernel
+from tritonlint.judging.search import PROVED, Outcome, Undecided, Violated, search
+from tritonlint.judging.witness import Witness, differs_on_machine
+from tritonlint.kernel.record import MemoryAccess
+from tritonlint.kernel.values import Pointer
+from tritonlint.prove import build
+from tritonlint.prove.decide import Query, holds_on_machine
+from tritonlint.prove.evaluate import Evaluator, Point
+from tritonlint.prove.terms import Expr, Kind, free, subterms
+from tritonlint.staging.evidence import Evidence
+from tritonlint.staging.kernel_tree import KernelTree
+from tritonlint.staging.methods import HELD, require_whole_launch, watch
+from tritonlint.staging.plan import Plan, Short, Unstageable, call_of
+from tritonlint.staging.rewrite import Rewrite, access_kind
+from tritonlint.staging.short import operands_of, width_of, with_assert
 
 _VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
 _HELP = (
@@ -142,7 +142,7 @@ class _Bounds:
             ):
                 issue.also(access.site, "this is out of bounds too")
                 return
-        from ..bounds.quotes import quote, spelled_size
+        from tritonlint.bounds.quotes import quote, spelled_size
 
         witness = Witness(self.run, outcome.point)
         offset, low, high = (witness.value(each) for each in (access.pointer.offset, first, end))

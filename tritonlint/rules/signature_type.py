@@ -5,24 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from ..graph.dtypes import BY_SIGNATURE, U32
-from ..graph.events import Launch, Slot
-from ..graph.memory import Tensor
-from ..graph.sizes import Size, is_float, is_size
-from ..judging.addresses import mistyped_pointers
-from ..judging.issue import Issue
-from ..judging.refusals import reports_refusals
-from ..judging.registry import Stage, Trial, checks_kernel, checks_launch
-from ..judging.search import Violated, search
-from ..judging.witness import Witness
-from ..kernel.record import Refused
-from ..kernel.run import KernelRun
-from ..prove import build
-from ..prove.decide import Query
-from ..results import Consequence
-from ..staging.evidence import Evidence, Scene
-from ..staging.methods import run_wrapper
-from ..staging.plan import Plan, Unstageable, call_of
+from tritonlint.graph.dtypes import BY_SIGNATURE, U32
+from tritonlint.graph.events import Launch, Slot
+from tritonlint.graph.memory import Tensor
+from tritonlint.graph.sizes import Size, is_float, is_size
+from tritonlint.judging.addresses import mistyped_pointers
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.refusals import reports_refusals
+from tritonlint.judging.registry import Stage, Trial, checks_kernel, checks_launch
+from tritonlint.judging.search import Violated, search
+from tritonlint.judging.witness import Witness
+from tritonlint.kernel.record import Refused
+from tritonlint.kernel.run import KernelRun
+from tritonlint.prove import build
+from tritonlint.prove.decide import Query
+from tritonlint.results import Consequence
+from tritonlint.staging.evidence import Evidence, Scene
+from tritonlint.staging.methods import run_wrapper
+from tritonlint.staging.plan import Plan, Unstageable, call_of
 
 reports_refusals("signature-type", Refused.ARGUMENT, "List its value among the constants, or give it a type.")
 
@@ -98,7 +98,7 @@ def _scalar(run: KernelRun, name: str) -> Issue | None:
     outcome = search(run, Query((), build.negate(build.between(dtype.low, run.scalars[name], dtype.high))))
     if not isinstance(outcome, Violated):
         return None
-    from ..bounds.quotes import quote, spelled_size
+    from tritonlint.bounds.quotes import quote, spelled_size
 
     witness = Witness(run, outcome.point)
     value = witness.value(run.scalars[name])

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from ..judging.issue import Issue
-from ..judging.registry import Stage, Trial, checks_kernel
-from ..judging.witness import Witness
-from ..kernel.record import MemoryAccess
-from ..staging.evidence import Evidence
-from ..staging.methods import require_whole_launch, unmodified
-from ..staging.plan import Plan, Short, Unstageable, call_of
-from ..staging.short import launching
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.registry import Stage, Trial, checks_kernel
+from tritonlint.judging.witness import Witness
+from tritonlint.kernel.record import MemoryAccess
+from tritonlint.staging.evidence import Evidence
+from tritonlint.staging.methods import require_whole_launch, unmodified
+from tritonlint.staging.plan import Plan, Short, Unstageable, call_of
+from tritonlint.staging.short import launching
 
 _IDEMPOTENT_ATOMICS = ("max", "min", "and", "or", "xchg")
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..graph.events import UnboundName
-from ..graph.graph import Graph
-from ..judging.issue import Issue
-from ..judging.refusals import reports_refusals
-from ..judging.registry import checks_graph
-from ..kernel.record import Refused
-from ..staging.evidence import Evidence, Scene
-from ..staging.methods import run_wrapper
-from ..staging.plan import Plan
+from tritonlint.graph.events import UnboundName
+from tritonlint.graph.graph import Graph
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.refusals import reports_refusals
+from tritonlint.judging.registry import checks_graph
+from tritonlint.kernel.record import Refused
+from tritonlint.staging.evidence import Evidence, Scene
+from tritonlint.staging.methods import run_wrapper
+from tritonlint.staging.plan import Plan
 
 NAME = "undefined-name"
 reports_refusals(NAME, Refused.NAME, "Define the name before this line, and outside any loop that ends before it.")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from .evidence import StagedBuffer, StagedLaunch
-from .plan import Unstageable
+from tritonlint.staging.evidence import StagedBuffer, StagedLaunch
+from tritonlint.staging.plan import Unstageable
 
 # Far apart, so that a wild offset still tells which storage it started from.
 _WINDOW_BYTES = 2**48

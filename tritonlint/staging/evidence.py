@@ -7,8 +7,8 @@ from typing import ClassVar
 import msgspec
 from msgspec import Struct, field
 
-from ..places import Span
-from .plan import Plan, Short, Unstageable
+from tritonlint.places import Span
+from tritonlint.staging.plan import Plan, Short, Unstageable
 
 
 class StagedKernel(Struct):

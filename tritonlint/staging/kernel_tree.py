@@ -8,8 +8,8 @@ import libcst as cst
 from libcst.helpers import get_full_name_for_node
 from libcst.metadata import MetadataWrapper, PositionProvider
 
-from ..places import Span
-from .plan import Unstageable
+from tritonlint.places import Span
+from tritonlint.staging.plan import Unstageable
 
 _EMPTY = cst.Module([])
 

@@ -6,12 +6,12 @@ import ast
 
 import msgspec
 
-from ..places import Span
-from .evidence import Instance, Scene, StagedBuffer
-from .kernel_tree import assigned_names
-from .plan import Plan, Unstageable, call_of
-from .rewrite import Rewrite, Watch, access_kind, is_look_back, is_reduction
-from .spellings import marked, modernised
+from tritonlint.places import Span
+from tritonlint.staging.evidence import Instance, Scene, StagedBuffer
+from tritonlint.staging.kernel_tree import assigned_names
+from tritonlint.staging.plan import Plan, Unstageable, call_of
+from tritonlint.staging.rewrite import Rewrite, Watch, access_kind, is_look_back, is_reduction
+from tritonlint.staging.spellings import marked, modernised
 
 HELD = "The kernel runs only the witness's program. Its accesses are held back, so it needs none of its tensors."
 _WRAPPER = "The wrapper runs on its example inputs. Its Triton launches are inspected and not made."

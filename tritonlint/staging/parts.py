@@ -62,7 +62,9 @@ def _all_parts() -> dict[str, Piece]:
         text = path.read_text(encoding="utf-8")
         lines = text.splitlines()
         for node in ast.parse(text).body:
-            if isinstance(node, ast.Import) or (isinstance(node, ast.ImportFrom) and not node.level):
+            if isinstance(node, ast.ImportFrom) and str(node.module).startswith("tritonlint."):
+                continue  # a script holds a copy of what it needs from there
+            if isinstance(node, ast.Import | ast.ImportFrom):
                 origin = f"from {node.module} " if isinstance(node, ast.ImportFrom) else ""
                 for alias in node.names:
                     parts[alias.asname or alias.name] = Piece(f"{origin}import {ast.unparse(alias)}", is_import=True)

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import libcst as cst
 
-from ..places import Span
-from .arguments import Arguments, typed
-from .evidence import Datum, Scene
-from .kernel_tree import KernelTree, assigned_names, bound_arguments, callee, code
-from .plan import Unstageable
-from .spellings import modernised
+from tritonlint.places import Span
+from tritonlint.staging.arguments import Arguments, typed
+from tritonlint.staging.evidence import Datum, Scene
+from tritonlint.staging.kernel_tree import KernelTree, assigned_names, bound_arguments, callee, code
+from tritonlint.staging.plan import Unstageable
+from tritonlint.staging.spellings import modernised
 
 _DROPPED = ("tl.device_assert", "tl.device_print", "tl.assume", "tl.debug_barrier", "triton_helpers.x_grid_barrier")
 _WIDE_BLOCK = 16384  # with four warps, a block this wide takes minutes to compile

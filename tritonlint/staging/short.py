@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import libcst as cst
 
-from .arguments import literal
-from .evidence import Scene
-from .kernel_tree import bound_arguments, callee
-from .methods import require_whole_launch, unmodified
-from .plan import Short, Unstageable
+from tritonlint.staging.arguments import literal
+from tritonlint.staging.evidence import Scene
+from tritonlint.staging.kernel_tree import bound_arguments, callee
+from tritonlint.staging.methods import require_whole_launch, unmodified
+from tritonlint.staging.plan import Short, Unstageable
 
 _LARGEST_BYTES = 32 * 2**30  # beyond this, the script that needs no tensors serves more people
 _TORCH_TYPES = {"fp": "float", "bf": "bfloat", "i": "int", "u": "uint"}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .evidence import Evidence
+from tritonlint.staging.evidence import Evidence
 
 FAULT_MARK = "# <- the fault"
 _RENAMED = (

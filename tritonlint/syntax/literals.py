@@ -14,9 +14,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple, TypeGuard
 
-from .. import limits
-from .parse import Unparsable, check_depth
-from .tokens import blank_strings, open_brackets, without_strings
+from tritonlint import limits
+from tritonlint.syntax.parse import Unparsable, check_depth
+from tritonlint.syntax.tokens import blank_strings, open_brackets, without_strings
 
 # Shorter text cannot nest deeply enough to crash the parser; it raises RecursionError at worst.
 _ALWAYS_SHALLOW = 4000

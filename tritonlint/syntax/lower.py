@@ -7,7 +7,7 @@ from typing import Any
 
 import libcst as cst
 
-from .nodes import ABSENT, Node
+from tritonlint.syntax.nodes import ABSENT, Node
 
 _OPERATORS = {
     "Add": "+", "Subtract": "-", "Multiply": "*", "Divide": "/", "FloorDivide": "//", "Modulo": "%", "Power": "**",

@@ -11,12 +11,12 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
-from .. import limits
-from ..places import Span
-from .nodes import Node
-from .parse import parse_statement
-from .positions import spans_in
-from .tokens import blank_strings, open_brackets, without_strings
+from tritonlint import limits
+from tritonlint.places import Span
+from tritonlint.syntax.nodes import Node
+from tritonlint.syntax.parse import parse_statement
+from tritonlint.syntax.positions import spans_in
+from tritonlint.syntax.tokens import blank_strings, open_brackets, without_strings
 
 KERNEL_STRING = "'''"
 _BLOCK_WORDS = frozenset({"if", "elif", "else", "for", "while", "with", "def", "class", "try", "except", "finally"})

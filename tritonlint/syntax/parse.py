@@ -14,11 +14,11 @@ from functools import lru_cache
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
-from .. import limits
-from ..losses import Unreadable
-from . import tokens
-from .nodes import Node
-from .pieces import NAME, NUMBER, PLACEHOLDER, STRING, WordIndex, assembled
+from tritonlint import limits
+from tritonlint.losses import Unreadable
+from tritonlint.syntax import tokens
+from tritonlint.syntax.nodes import Node
+from tritonlint.syntax.pieces import NAME, NUMBER, PLACEHOLDER, STRING, WordIndex, assembled
 
 if TYPE_CHECKING:
     import libcst
@@ -121,7 +121,7 @@ def _piece(shape: str) -> tuple[Node, ...]:
 def _lowered(shape: str) -> tuple[Node, ...]:
     import libcst
 
-    from .lower import Lowering
+    from tritonlint.syntax.lower import Lowering
 
     positions = iter(range(len(shape)))
     spelling = {NAME: " _{} ", NUMBER: " {} ", STRING: "'{}' "}

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from itertools import count
 from typing import NamedTuple
 
-from .nodes import Node
+from tritonlint.syntax.nodes import Node
 
 NAME, NUMBER, STRING = "\x01", "\x02", "\x03"  # what stands for a word in a shape
 PLACEHOLDER = re.compile(f"[{NAME}-{STRING}]")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from .parse import Unparsable, parse_statement, parse_tree
+from tritonlint.syntax.parse import Unparsable, parse_statement, parse_tree
 
 
 @lru_cache(maxsize=256)
@@ -12,7 +12,7 @@ def spans_in(code: str) -> tuple[tuple[int, int, int, int], ...]:
     import libcst
     from libcst.metadata import MetadataWrapper, PositionProvider
 
-    from .lower import Lowering
+    from tritonlint.syntax.lower import Lowering
 
     try:
         parse_statement(code)

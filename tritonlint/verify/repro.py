@@ -9,8 +9,7 @@ from pathlib import Path
 
 from tritonlint.results import Finding
 from tritonlint.staging.plan import Unstageable
-
-from .script import Script, script_for, short_script_for
+from tritonlint.verify.script import Script, script_for, short_script_for
 
 
 def write_repros(findings: Sequence[Finding], directory: str | os.PathLike[str]) -> list[str]:

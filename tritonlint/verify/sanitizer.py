@@ -14,9 +14,8 @@ from tritonlint.staging.evidence import Scene, StagedBuffer
 from tritonlint.staging.methods import require_whole_launch, unmodified
 from tritonlint.staging.plan import Plan, call_of
 from tritonlint.staging.spellings import FAULT_MARK
-
-from .processes import end
-from .script import assemble
+from tritonlint.verify.processes import end
+from tritonlint.verify.script import assemble
 
 _SCRIPT_NAME = "sanitized.py"
 # Without a gap after each allocation, an overrun may land in the next one.

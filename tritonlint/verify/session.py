@@ -12,11 +12,10 @@ from tritonlint.doctor import check_machine
 from tritonlint.results import Finding, Verification
 from tritonlint.staging.plan import Unstageable
 from tritonlint.staging.spellings import note_on_rules
-
-from .processes import environment_for
-from .sanitizer import find_sanitizer, run_sanitized, sanitizer_script
-from .script import evidence_of, script_for
-from .worker import Worker, WorkerLost
+from tritonlint.verify.processes import environment_for
+from tritonlint.verify.sanitizer import find_sanitizer, run_sanitized, sanitizer_script
+from tritonlint.verify.script import evidence_of, script_for
+from tritonlint.verify.worker import Worker, WorkerLost
 
 Mode = Literal["instrumented", "sanitizer"]
 DEFAULT_SECONDS = {"instrumented": 60.0, "sanitizer": 300.0}

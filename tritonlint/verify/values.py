@@ -9,9 +9,8 @@ from pathlib import Path
 
 from tritonlint.equivalence.verdicts import Difference, PairVerdict
 from tritonlint.results import Verification
-
-from .processes import environment_for
-from .worker import Worker, WorkerLost
+from tritonlint.verify.processes import environment_for
+from tritonlint.verify.worker import Worker, WorkerLost
 
 _DEFAULT_SECONDS = 300.0  # both sides are compiled and tuned
 _SCRIPT = """\

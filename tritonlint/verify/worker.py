@@ -12,8 +12,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from tritonlint.results import Verification
-
-from .processes import end
+from tritonlint.verify.processes import end
 
 START_SECONDS = 300.0
 

@@ -7,14 +7,14 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import product
 
-from ...graph import sizes
-from ...graph.builder import Variant
-from ...graph.facts import Grid, GridTerms, fixed_grid
-from ...graph.memory import Sizes
-from ...inductor import grids, launches
-from ...inductor.kernels import GeneratedKernel
-from ...inductor.metadata import Setting
-from .parse import CppFunction
+from tritonlint.frontends.cpp.parse import CppFunction
+from tritonlint.graph import sizes
+from tritonlint.graph.builder import Variant
+from tritonlint.graph.facts import Grid, GridTerms, fixed_grid
+from tritonlint.graph.memory import Sizes
+from tritonlint.inductor import grids, launches
+from tritonlint.inductor.kernels import GeneratedKernel
+from tritonlint.inductor.metadata import Setting
 
 # What stands in for a block size that is tuned at the first call, by the field of the tuner's result that holds it.
 STAND_INS = {"xblocks": 7, "yblocks": 5, "zblocks": 3, "r0blocks": 11, "rsplit": 13, "rsplit_size": 17}

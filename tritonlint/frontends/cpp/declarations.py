@@ -7,16 +7,16 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from ...graph.builder import LARGEST_SIZE
-from ...graph.dtypes import BY_TORCH_NAME, DType
-from ...graph.memory import Device, Storage, Tensor
-from ...graph.sizes import reach
-from ...places import Site
-from ...syntax.literals import Call, Data, as_sequence, read_literal
-from ...syntax.nodes import Node
-from ...syntax.parse import Unparsable
-from .parse import CppStatement, parse_function
-from .text import CppText
+from tritonlint.frontends.cpp.parse import CppStatement, parse_function
+from tritonlint.frontends.cpp.text import CppText
+from tritonlint.graph.builder import LARGEST_SIZE
+from tritonlint.graph.dtypes import BY_TORCH_NAME, DType
+from tritonlint.graph.memory import Device, Storage, Tensor
+from tritonlint.graph.sizes import reach
+from tritonlint.places import Site
+from tritonlint.syntax.literals import Call, Data, as_sequence, read_literal
+from tritonlint.syntax.nodes import Node
+from tritonlint.syntax.parse import Unparsable
 
 _CHECK = re.compile(r"check_input_\d+|__check_inputs_outputs")
 _DEVICE_TYPES = {0: "cpu", 1: "cuda", 12: "xpu"}  # c10::DeviceType

@@ -6,11 +6,11 @@ from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from itertools import product
 
-from ...graph import sizes
-from ...graph.builder import LARGEST_SIZE
-from ...graph.facts import Guards
-from ...graph.graph import Graph
-from ...graph.sizes import Size, compute
+from tritonlint.graph import sizes
+from tritonlint.graph.builder import LARGEST_SIZE
+from tritonlint.graph.facts import Guards
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.sizes import Size, compute
 
 # A kernel's count of elements, and that count at the sizes of the export, rounded up to a power of two.
 Hint = tuple[Size, int]

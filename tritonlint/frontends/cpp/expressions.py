@@ -5,17 +5,17 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 
-from ...graph import sizes
-from ...graph.events import Free, Stream, UnboundName
-from ...graph.memory import Tensor
-from ...graph.sizes import compute, is_size
-from ...syntax.nodes import Node
-from . import externs, numbers, runtime
-from .blocks import STAND_INS
-from .declarations import dtype_named
-from .operators import SHIM
-from .state import CppState
-from .values import Address, Extents, Handles, Members, Released, Value, Variable
+from tritonlint.frontends.cpp import externs, numbers, runtime
+from tritonlint.frontends.cpp.blocks import STAND_INS
+from tritonlint.frontends.cpp.declarations import dtype_named
+from tritonlint.frontends.cpp.operators import SHIM
+from tritonlint.frontends.cpp.state import CppState
+from tritonlint.frontends.cpp.values import Address, Extents, Handles, Members, Released, Value, Variable
+from tritonlint.graph import sizes
+from tritonlint.graph.events import Free, Stream, UnboundName
+from tritonlint.graph.memory import Tensor
+from tritonlint.graph.sizes import compute, is_size
+from tritonlint.syntax.nodes import Node
 
 _NULL = ("nullptr", "NULL", "std::nullopt")
 _CACHED = re.compile(r"cached_torch_(dtype|device_type|layout|memory_format)_(\w+)")

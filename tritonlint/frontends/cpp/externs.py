@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ...graph import sizes
-from ...graph.events import ExternCall, Item
-from ...graph.memory import Storage, Tensor
-from ...graph.result_shapes import ResultShape
-from ...inductor import operators
-from ...places import Site
-from .operators import operator_call
-from .state import CppState
-from .values import Members, Released, Value, Variable, as_sizes, tensors_in
+from tritonlint.frontends.cpp.operators import operator_call
+from tritonlint.frontends.cpp.state import CppState
+from tritonlint.frontends.cpp.values import Members, Released, Value, Variable, as_sizes, tensors_in
+from tritonlint.graph import sizes
+from tritonlint.graph.events import ExternCall, Item
+from tritonlint.graph.memory import Storage, Tensor
+from tritonlint.graph.result_shapes import ResultShape
+from tritonlint.inductor import operators
+from tritonlint.places import Site
 
 # A block that holds one of these packs an operator's arguments, calls it and unpacks its results.
 DISPATCHERS = frozenset({"aoti_torch_call_dispatcher", "callBoxed", "PyObject_CallObject"})

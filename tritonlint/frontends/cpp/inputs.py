@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from ...graph import sizes
-from ...graph.builder import LARGEST_SIZE, Builder
-from ...graph.events import Input
-from ...graph.memory import Sizes, Storage, Tensor
-from ...graph.sizes import Size, compute
-from ...places import Site
-from .declarations import InputCheck, constant_table, input_checks, python_examples
-from .text import CppText
-from .values import Extents, Handles
+from tritonlint.frontends.cpp.declarations import InputCheck, constant_table, input_checks, python_examples
+from tritonlint.frontends.cpp.text import CppText
+from tritonlint.frontends.cpp.values import Extents, Handles
+from tritonlint.graph import sizes
+from tritonlint.graph.builder import LARGEST_SIZE, Builder
+from tritonlint.graph.events import Input
+from tritonlint.graph.memory import Sizes, Storage, Tensor
+from tritonlint.graph.sizes import Size, compute
+from tritonlint.places import Site
 
 _UNCHECKED = (0, LARGEST_SIZE)
 

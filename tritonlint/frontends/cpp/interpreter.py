@@ -6,21 +6,21 @@ import re
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 
-from ... import limits
-from ...graph import sizes
-from ...graph.events import Input, Launch, Return, Stream
-from ...graph.graph import Graph
-from ...inductor.guards import read_guards
-from ...inductor.kernels import GeneratedKernel
-from ...places import Site
-from ...syntax.nodes import Node
-from .blocks import divisors_in
-from .example_sizes import Hint, declare_sizes
-from .launches import LaunchFunction, add_launch
-from .parse import CppFunction, CppStatement, parse_function
-from .statements import CppStatements
-from .text import CppText
-from .values import Address, Members, Passed, Value, Variable, tensors_in
+from tritonlint import limits
+from tritonlint.frontends.cpp.blocks import divisors_in
+from tritonlint.frontends.cpp.example_sizes import Hint, declare_sizes
+from tritonlint.frontends.cpp.launches import LaunchFunction, add_launch
+from tritonlint.frontends.cpp.parse import CppFunction, CppStatement, parse_function
+from tritonlint.frontends.cpp.statements import CppStatements
+from tritonlint.frontends.cpp.text import CppText
+from tritonlint.frontends.cpp.values import Address, Members, Passed, Value, Variable, tensors_in
+from tritonlint.graph import sizes
+from tritonlint.graph.events import Input, Launch, Return, Stream
+from tritonlint.graph.graph import Graph
+from tritonlint.inductor.guards import read_guards
+from tritonlint.inductor.kernels import GeneratedKernel
+from tritonlint.places import Site
+from tritonlint.syntax.nodes import Node
 
 _ENTRY_POINTS = ("run_impl", "inductor_entry_impl")
 _FOLDS_CONSTANTS = "_const_run_impl"

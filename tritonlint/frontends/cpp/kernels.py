@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from ...inductor.kernels import find_kernels
-from ...kernel.text import KernelText
-from ...losses import Losses
-from ...syntax.outline import Embedding, outline
+from tritonlint.inductor.kernels import find_kernels
+from tritonlint.kernel.text import KernelText
+from tritonlint.losses import Losses
+from tritonlint.syntax.outline import Embedding, outline
 
 _OPENING = re.compile(r"""(?:\w+ = )?async_compile\.triton\(['"](\w+)['"], *r?('''|\"\"\")""")
 _STRINGS = Embedding(_OPENING, re.compile(r"""\s*\*/$|\)TRITON"|async_compile\.wait\(|cpp_wrapper_src = """))

@@ -7,16 +7,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...graph.builder import Builder
-from ...graph.events import Argument, Slot, Stream
-from ...graph.memory import Sizes, Tensor
-from ...graph.sizes import is_size
-from ...inductor.kernels import GeneratedKernel
-from ...places import Site
-from ...syntax.literals import as_sequence
-from . import blocks
-from .numbers import SCALAR_TYPES, is_pointer_type
-from .values import Value, Variable
+from tritonlint.frontends.cpp import blocks
+from tritonlint.frontends.cpp.numbers import SCALAR_TYPES, is_pointer_type
+from tritonlint.frontends.cpp.values import Value, Variable
+from tritonlint.graph.builder import Builder
+from tritonlint.graph.events import Argument, Slot, Stream
+from tritonlint.graph.memory import Sizes, Tensor
+from tritonlint.graph.sizes import is_size
+from tritonlint.inductor.kernels import GeneratedKernel
+from tritonlint.places import Site
+from tritonlint.syntax.literals import as_sequence
 
 _MOST_SCRATCH_BUFFERS = 2
 

@@ -7,19 +7,19 @@ from collections.abc import Sequence
 from functools import cache
 from textwrap import dedent
 
-from ...graph.events import Launch
-from ...graph.graph import Graph
-from ...graph.kernels import Kernel, Provenance
-from ...inductor.kernels import GeneratedKernel, is_all_of_its_string, read_kernel
-from ...inductor.origins import origin_of
-from ...inductor.releases import RELEASES
-from ...kernel.text import KernelText
-from ...losses import Losses
-from ...sources.document import Document, digest_of_text
-from ..program import Program
-from .interpreter import entry_point, interpret
-from .kernels import kernels_in
-from .text import CppText
+from tritonlint.frontends.cpp.interpreter import entry_point, interpret
+from tritonlint.frontends.cpp.kernels import kernels_in
+from tritonlint.frontends.cpp.text import CppText
+from tritonlint.frontends.program import Program
+from tritonlint.graph.events import Launch
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.kernels import Kernel, Provenance
+from tritonlint.inductor.kernels import GeneratedKernel, is_all_of_its_string, read_kernel
+from tritonlint.inductor.origins import origin_of
+from tritonlint.inductor.releases import RELEASES
+from tritonlint.kernel.text import KernelText
+from tritonlint.losses import Losses
+from tritonlint.sources.document import Document, digest_of_text
 
 _ENTRY_POINT = re.compile(r"void (?:\w+::run_impl|inductor_entry_impl)\(")
 _COMMENT = re.compile(r"^\s*//")

@@ -6,9 +6,9 @@ import math
 import re
 from collections.abc import Callable
 
-from ...graph.dtypes import BOOL, BY_SIGNATURE, BY_TRITON_NAME, FP32, FP64, I32, I64, U32, U64, DType
-from ...graph.sizes import Size, compute, is_float, is_size, is_symbolic, taken_apart
-from ...inductor import arithmetic
+from tritonlint.graph.dtypes import BOOL, BY_SIGNATURE, BY_TRITON_NAME, FP32, FP64, I32, I64, U32, U64, DType
+from tritonlint.graph.sizes import Size, compute, is_float, is_size, is_symbolic, taken_apart
+from tritonlint.inductor import arithmetic
 
 SCALAR_TYPES: dict[str, DType] = {
     **{f"{name}_t": dtype for name, dtype in BY_TRITON_NAME.items() if dtype.kind in ("int", "uint")},

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from ...graph import result_shapes as shapes
-from ...graph.result_shapes import ResultShape, Shapes
-from .values import Address, Value, Variable
+from tritonlint.frontends.cpp.values import Address, Value, Variable
+from tritonlint.graph import result_shapes as shapes
+from tritonlint.graph.result_shapes import ResultShape, Shapes
 
 SHIM = re.compile(r"aoti_torch_(?:cuda|cpu|xpu|mps|aten)_(\w+)|aoti_torch_(zero_|copy_|(?:index_put|scatter\w*)_out)")
 _COLLECTIVES = "_c10d_functional"

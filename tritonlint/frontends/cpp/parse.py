@@ -15,10 +15,10 @@ from typing import NamedTuple
 import tree_sitter
 import tree_sitter_cpp
 
-from ... import limits
-from ...places import Span
-from ...syntax.nodes import Node
-from .text import CppText, Region
+from tritonlint import limits
+from tritonlint.frontends.cpp.text import CppText, Region
+from tritonlint.places import Span
+from tritonlint.syntax.nodes import Node
 
 _Tree = tree_sitter.Node
 _INTEGER = re.compile(r"([-+]?(?:0[xX][\da-fA-F]{1,32}|[1-9]\d{0,40}|0))[uUlL]*")

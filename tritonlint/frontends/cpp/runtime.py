@@ -11,14 +11,14 @@ from dataclasses import replace
 from functools import lru_cache
 from inspect import signature
 
-from ...graph import sizes
-from ...graph.dtypes import DType
-from ...graph.events import AssertLayout, DeviceGuard, ExternCall, HostWait, Signal, Stream, View, Wait
-from ...graph.memory import Device, Storage, Tensor
-from ...graph.sizes import compute
-from ...places import Site
-from .state import CppState
-from .values import Address, Handles, Members, Value, as_layout, as_sizes
+from tritonlint.frontends.cpp.state import CppState
+from tritonlint.frontends.cpp.values import Address, Handles, Members, Value, as_layout, as_sizes
+from tritonlint.graph import sizes
+from tritonlint.graph.dtypes import DType
+from tritonlint.graph.events import AssertLayout, DeviceGuard, ExternCall, HostWait, Signal, Stream, View, Wait
+from tritonlint.graph.memory import Device, Storage, Tensor
+from tritonlint.graph.sizes import compute
+from tritonlint.places import Site
 
 Model = Callable[..., Value]
 # These only look at their arguments, or start the tuning that `launchKernel` waits for.

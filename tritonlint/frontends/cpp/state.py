@@ -6,17 +6,17 @@ from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-from ... import limits
-from ...graph.builder import Builder
-from ...graph.events import Opaque
-from ...graph.memory import Tensor
-from ...inductor.kernels import GeneratedKernel
-from ...places import Site
-from ...syntax.nodes import Node
-from .inputs import ModelInputs
-from .parse import CppStatement
-from .text import CppText
-from .values import Address, Value, Variable, reachable
+from tritonlint import limits
+from tritonlint.frontends.cpp.inputs import ModelInputs
+from tritonlint.frontends.cpp.parse import CppStatement
+from tritonlint.frontends.cpp.text import CppText
+from tritonlint.frontends.cpp.values import Address, Value, Variable, reachable
+from tritonlint.graph.builder import Builder
+from tritonlint.graph.events import Opaque
+from tritonlint.graph.memory import Tensor
+from tritonlint.inductor.kernels import GeneratedKernel
+from tritonlint.places import Site
+from tritonlint.syntax.nodes import Node
 
 _LAUNCHER_FACTOR = 5  # one statement that launches runs one for each of the kernel's arguments
 Changes = dict[Variable, Value]

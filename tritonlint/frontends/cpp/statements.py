@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 
-from ...graph import sizes
-from ...graph.events import Bind, Branch, Merge, Opaque
-from ...graph.memory import Tensor
-from ...graph.sizes import is_size
-from ...places import Site
-from ...syntax.nodes import Node
-from . import externs, numbers
-from .expressions import CppExpressions
-from .parse import CppStatement
-from .state import Changes
-from .values import Extents, Handles, Released, Value, Variable
+from tritonlint.frontends.cpp import externs, numbers
+from tritonlint.frontends.cpp.expressions import CppExpressions
+from tritonlint.frontends.cpp.parse import CppStatement
+from tritonlint.frontends.cpp.state import Changes
+from tritonlint.frontends.cpp.values import Extents, Handles, Released, Value, Variable
+from tritonlint.graph import sizes
+from tritonlint.graph.events import Bind, Branch, Merge, Opaque
+from tritonlint.graph.memory import Tensor
+from tritonlint.graph.sizes import is_size
+from tritonlint.places import Site
+from tritonlint.syntax.nodes import Node
 
 _SYMBOL = re.compile(r"[su]\d+")
 _MOST_ROUNDS = 6

@@ -7,7 +7,7 @@ from bisect import bisect_right
 from itertools import accumulate
 from typing import NamedTuple
 
-from ...places import Span
+from tritonlint.places import Span
 
 _IN_A_MODULE = re.compile(r"""^cpp_wrapper_src = \(?\s*r?('''|\"\"\")""", re.MULTILINE)
 _TEXT_OR_COMMENT = re.compile(

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...graph.dtypes import DType
-from ...graph.events import Stream
-from ...graph.memory import Sizes, Tensor
-from ...graph.sizes import Size, is_size
-from ...places import Site
+from tritonlint.graph.dtypes import DType
+from tritonlint.graph.events import Stream
+from tritonlint.graph.memory import Sizes, Tensor
+from tritonlint.graph.sizes import Size, is_size
+from tritonlint.places import Site
 
 
 class Passed(NamedTuple):

@@ -5,15 +5,25 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from ... import limits
-from ...graph.events import ExternCall
-from ...graph.memory import Device, Tensor
-from ...inductor import arithmetic, grids, operators
-from ...places import Site
-from ...syntax.nodes import Node
-from . import streams, torch_calls
-from .launches import Launches
-from .values import Closure, Imported, Launcher, Method, Names, Queue, Token, Value, tensors_in
+from tritonlint import limits
+from tritonlint.frontends.python import streams, torch_calls
+from tritonlint.frontends.python.launches import Launches
+from tritonlint.frontends.python.values import (
+    Closure,
+    Imported,
+    Launcher,
+    Method,
+    Names,
+    Queue,
+    Token,
+    Value,
+    tensors_in,
+)
+from tritonlint.graph.events import ExternCall
+from tritonlint.graph.memory import Device, Tensor
+from tritonlint.inductor import arithmetic, grids, operators
+from tritonlint.places import Site
+from tritonlint.syntax.nodes import Node
 
 _GRID_FUNCTION = re.compile(r"grid|\w+_grid|grid_combo_kernels")
 _OPERATOR = re.compile(r"(?:torch\.ops\.|(?=aten\.|extern_kernels\.|cpu_kernel\.))(.+)|torch\.([a-z]\w*)")

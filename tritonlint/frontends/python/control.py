@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
-from ...graph import sizes
-from ...graph.events import Branch, Merge, Spoil
-from ...graph.memory import Tensor
-from ...inductor import arithmetic
-from ...limits import LimitExceeded
-from ...places import Site
-from ...syntax.nodes import Node
-from ...syntax.outline import Statement
-from .expressions import WrapperExpressions
-from .values import Deleted, Names, Value, same_value
+from tritonlint.frontends.python.expressions import WrapperExpressions
+from tritonlint.frontends.python.values import Deleted, Names, Value, same_value
+from tritonlint.graph import sizes
+from tritonlint.graph.events import Branch, Merge, Spoil
+from tritonlint.graph.memory import Tensor
+from tritonlint.inductor import arithmetic
+from tritonlint.limits import LimitExceeded
+from tritonlint.places import Site
+from tritonlint.syntax.nodes import Node
+from tritonlint.syntax.outline import Statement
 
 _MOST_ROUNDS = 12
 

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ... import limits
-from ...graph.events import Item, Stream
-from ...graph.memory import Tensor
-from ...graph.sizes import compute
-from ...inductor import arithmetic
-from ...places import Site
-from ...syntax.nodes import Node
-from .calls import Calls
-from .torch_calls import Where, sliced
-from .values import Closure, Imported, Launcher, Method, Queue, Value
+from tritonlint import limits
+from tritonlint.frontends.python.calls import Calls
+from tritonlint.frontends.python.torch_calls import Where, sliced
+from tritonlint.frontends.python.values import Closure, Imported, Launcher, Method, Queue, Value
+from tritonlint.graph.events import Item, Stream
+from tritonlint.graph.memory import Tensor
+from tritonlint.graph.sizes import compute
+from tritonlint.inductor import arithmetic
+from tritonlint.places import Site
+from tritonlint.syntax.nodes import Node
 
 
 class WrapperExpressions(Calls):

@@ -6,22 +6,22 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from ... import limits
-from ...graph import sizes
-from ...graph.events import Input, Opaque, Return, UnboundName
-from ...graph.graph import Graph
-from ...graph.memory import Tensor
-from ...inductor.guards import read_guards
-from ...inductor.kernels import GeneratedKernel
-from ...kernel.text import scope_of
-from ...places import Site
-from ...syntax.nodes import Node
-from ...syntax.outline import KERNEL_STRING, Statement
-from ...syntax.parse import Unparsable
-from ...syntax.tokens import running_code
-from .control import Leaves
-from .statements import Statements
-from .values import Closure, Imported, Inputs, Launcher, Value
+from tritonlint import limits
+from tritonlint.frontends.python.control import Leaves
+from tritonlint.frontends.python.statements import Statements
+from tritonlint.frontends.python.values import Closure, Imported, Inputs, Launcher, Value
+from tritonlint.graph import sizes
+from tritonlint.graph.events import Input, Opaque, Return, UnboundName
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.memory import Tensor
+from tritonlint.inductor.guards import read_guards
+from tritonlint.inductor.kernels import GeneratedKernel
+from tritonlint.kernel.text import scope_of
+from tritonlint.places import Site
+from tritonlint.syntax.nodes import Node
+from tritonlint.syntax.outline import KERNEL_STRING, Statement
+from tritonlint.syntax.parse import Unparsable
+from tritonlint.syntax.tokens import running_code
 
 _ALIAS = re.compile(r"(\w+) = \(?\s*(torch\.[\w.]+)\s*\)?")
 _OPERATORS = re.compile(r"torch\.ops\.(?:aten\..*|\w+)")

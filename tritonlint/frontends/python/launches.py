@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ...graph.events import Argument, Stream
-from ...graph.facts import Grid, fixed_grid
-from ...graph.memory import Tensor
-from ...graph.sizes import is_size
-from ...inductor import grids, launches
-from ...inductor.metadata import Decorator, Setting
-from ...places import Site
-from .state import WrapperState
-from .values import Closure, Launcher, Method, Names, Value
+from tritonlint.frontends.python.state import WrapperState
+from tritonlint.frontends.python.values import Closure, Launcher, Method, Names, Value
+from tritonlint.graph.events import Argument, Stream
+from tritonlint.graph.facts import Grid, fixed_grid
+from tritonlint.graph.memory import Tensor
+from tritonlint.graph.sizes import is_size
+from tritonlint.inductor import grids, launches
+from tritonlint.inductor.metadata import Decorator, Setting
+from tritonlint.places import Site
 
 
 class Launches(WrapperState):

@@ -5,18 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from ...graph.events import Launch
-from ...graph.graph import Graph
-from ...graph.kernels import Kernel, Provenance
-from ...inductor.kernels import GeneratedKernel, find_kernels, is_all_of_its_string, outline_module, read_kernel
-from ...inductor.origins import origin_of
-from ...inductor.releases import newest_release_of
-from ...kernel.text import KernelText
-from ...losses import Losses
-from ...sources.document import Document, digest_of_text
-from ...syntax.outline import KERNEL_STRING, Statement
-from ..program import Program
-from .interpreter import entry_point, interpret
+from tritonlint.frontends.program import Program
+from tritonlint.frontends.python.interpreter import entry_point, interpret
+from tritonlint.graph.events import Launch
+from tritonlint.graph.graph import Graph
+from tritonlint.graph.kernels import Kernel, Provenance
+from tritonlint.inductor.kernels import GeneratedKernel, find_kernels, is_all_of_its_string, outline_module, read_kernel
+from tritonlint.inductor.origins import origin_of
+from tritonlint.inductor.releases import newest_release_of
+from tritonlint.kernel.text import KernelText
+from tritonlint.losses import Losses
+from tritonlint.sources.document import Document, digest_of_text
+from tritonlint.syntax.outline import KERNEL_STRING, Statement
 
 _LAUNCH = re.compile(r"(?m)^\s+\w+\.run\((?!\*args)")
 

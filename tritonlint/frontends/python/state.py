@@ -5,14 +5,14 @@ from __future__ import annotations
 import builtins
 import re
 
-from ... import limits
-from ...graph.builder import Builder
-from ...graph.events import Opaque, UnboundName
-from ...graph.memory import Tensor
-from ...places import Site
-from ...syntax.nodes import Node
-from ...syntax.outline import Statement
-from .values import Closure, Deleted, Imported, Launcher, Names, Value, leaves, tensors_in
+from tritonlint import limits
+from tritonlint.frontends.python.values import Closure, Deleted, Imported, Launcher, Names, Value, leaves, tensors_in
+from tritonlint.graph.builder import Builder
+from tritonlint.graph.events import Opaque, UnboundName
+from tritonlint.graph.memory import Tensor
+from tritonlint.places import Site
+from tritonlint.syntax.nodes import Node
+from tritonlint.syntax.outline import Statement
 
 _GENERATED_VALUE = re.compile(r"(?:\w+_)?(?:buf\d+|arg\d+_\d+|primals_\d+|tangents_\d+|p?[su]\d+|stream\d+|\w+numel)")
 

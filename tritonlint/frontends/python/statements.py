@@ -6,17 +6,27 @@ import re
 from contextlib import suppress
 from functools import partial
 
-from ... import limits
-from ...graph import sizes
-from ...graph.builder import LARGEST_SIZE
-from ...graph.events import Bind, DeviceGuard, Free
-from ...graph.memory import Device, Tensor
-from ...places import Site
-from ...syntax.nodes import Node
-from ...syntax.outline import KERNEL_STRING, Statement, branches
-from ...syntax.parse import Unparsable
-from .control import Control, Leaves
-from .values import Closure, Deleted, Imported, Inputs, Launcher, Measured, Names, Queue, Value
+from tritonlint import limits
+from tritonlint.frontends.python.control import Control, Leaves
+from tritonlint.frontends.python.values import (
+    Closure,
+    Deleted,
+    Imported,
+    Inputs,
+    Launcher,
+    Measured,
+    Names,
+    Queue,
+    Value,
+)
+from tritonlint.graph import sizes
+from tritonlint.graph.builder import LARGEST_SIZE
+from tritonlint.graph.events import Bind, DeviceGuard, Free
+from tritonlint.graph.memory import Device, Tensor
+from tritonlint.places import Site
+from tritonlint.syntax.nodes import Node
+from tritonlint.syntax.outline import KERNEL_STRING, Statement, branches
+from tritonlint.syntax.parse import Unparsable
 
 _SYMBOL = re.compile(r"[su]\d+")
 _GUARD = re.compile(r"torch\.(\w+)\.(?:_DeviceGuard|device)")

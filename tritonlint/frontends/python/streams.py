@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 
-from ...graph.events import HostWait, Signal, Stream, Wait
-from .torch_calls import Where
-from .values import Queue, Token, Value
+from tritonlint.frontends.python.torch_calls import Where
+from tritonlint.frontends.python.values import Queue, Token, Value
+from tritonlint.graph.events import HostWait, Signal, Stream, Wait
 
 
 def _key(at: Where, stream: Value) -> Hashable:

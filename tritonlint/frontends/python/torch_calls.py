@@ -6,14 +6,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from ...graph import sizes
-from ...graph.builder import Builder
-from ...graph.dtypes import BY_TORCH_NAME, DType
-from ...graph.events import AssertLayout, ExternCall, View
-from ...graph.memory import Device, Sizes, Storage, Tensor
-from ...graph.sizes import compute
-from ...places import Site
-from .values import Imported, Launcher, Measured, Value, as_layout, as_sizes
+from tritonlint.frontends.python.values import Imported, Launcher, Measured, Value, as_layout, as_sizes
+from tritonlint.graph import sizes
+from tritonlint.graph.builder import Builder
+from tritonlint.graph.dtypes import BY_TORCH_NAME, DType
+from tritonlint.graph.events import AssertLayout, ExternCall, View
+from tritonlint.graph.memory import Device, Sizes, Storage, Tensor
+from tritonlint.graph.sizes import compute
+from tritonlint.places import Site
 
 
 class Where(NamedTuple):

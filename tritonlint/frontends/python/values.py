@@ -6,14 +6,14 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import Union
 
-from ...graph.events import Stream
-from ...graph.memory import Device, Sizes, Tensor
-from ...graph.sizes import Size, is_size
-from ...inductor.grids import GridCall
-from ...inductor.kernels import GeneratedKernel
-from ...places import Site
-from ...syntax.nodes import Node
-from ...syntax.outline import Statement
+from tritonlint.graph.events import Stream
+from tritonlint.graph.memory import Device, Sizes, Tensor
+from tritonlint.graph.sizes import Size, is_size
+from tritonlint.inductor.grids import GridCall
+from tritonlint.inductor.kernels import GeneratedKernel
+from tritonlint.places import Site
+from tritonlint.syntax.nodes import Node
+from tritonlint.syntax.outline import Statement
 
 
 @dataclass(frozen=True)

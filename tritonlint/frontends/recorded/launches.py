@@ -7,22 +7,30 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ...graph.builder import Builder, Variant
-from ...graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME, BY_TRITON_NAME, DType
-from ...graph.events import Argument, Input
-from ...graph.facts import Contents, LaunchFacts, fixed_grid
-from ...graph.kernels import Kernel, KernelMeta, Provenance
-from ...graph.memory import Storage, Tensor
-from ...kernel.definition import Definition
-from ...kernel.dialect import Dialect
-from ...losses import Losses, Unreadable
-from ...places import Site
-from ...sources.document import Document
-from ...syntax.outline import Statement
-from ..program import Program
-from .linker import Collage, Linker, digest_of
-from .parameters import Parameters, Passed, constant_of, is_plain
-from .schema import DescriptorRecord, LaunchRecord, Number, SourceLine, TensorRecord, Value, decode
+from tritonlint.frontends.program import Program
+from tritonlint.frontends.recorded.linker import Collage, Linker, digest_of
+from tritonlint.frontends.recorded.parameters import Parameters, Passed, constant_of, is_plain
+from tritonlint.frontends.recorded.schema import (
+    DescriptorRecord,
+    LaunchRecord,
+    Number,
+    SourceLine,
+    TensorRecord,
+    Value,
+    decode,
+)
+from tritonlint.graph.builder import Builder, Variant
+from tritonlint.graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME, BY_TRITON_NAME, DType
+from tritonlint.graph.events import Argument, Input
+from tritonlint.graph.facts import Contents, LaunchFacts, fixed_grid
+from tritonlint.graph.kernels import Kernel, KernelMeta, Provenance
+from tritonlint.graph.memory import Storage, Tensor
+from tritonlint.kernel.definition import Definition
+from tritonlint.kernel.dialect import Dialect
+from tritonlint.losses import Losses, Unreadable
+from tritonlint.places import Site
+from tritonlint.sources.document import Document
+from tritonlint.syntax.outline import Statement
 
 _BYTE = BY_SIGNATURE["u8"]
 # Triton names fp8 types as a signature does when it prints them.

@@ -12,12 +12,21 @@ import re
 import string
 from collections.abc import Mapping, Sequence
 
-from ... import limits
-from ...kernel.text import KernelText, TopLevel
-from ...losses import Unreadable
-from ...sources.document import Document
-from ...syntax.outline import Statement, outline
-from .schema import FunctionNumber, Items, JitFunction, Plain, Real, SourceLine, TritonName, Value
+from tritonlint import limits
+from tritonlint.frontends.recorded.schema import (
+    FunctionNumber,
+    Items,
+    JitFunction,
+    Plain,
+    Real,
+    SourceLine,
+    TritonName,
+    Value,
+)
+from tritonlint.kernel.text import KernelText, TopLevel
+from tritonlint.losses import Unreadable
+from tritonlint.sources.document import Document
+from tritonlint.syntax.outline import Statement, outline
 
 MODULES = frozenset({"tl", "triton", "libdevice", "math"})
 _DEF = re.compile(r"def +\w+ *\(")

@@ -7,9 +7,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ...graph.facts import Constant
-from .linker import Linker
-from .schema import DescriptorRecord, FunctionNumber, Items, Number, Plain, Real, TensorRecord, TritonName, Value
+from tritonlint.frontends.recorded.linker import Linker
+from tritonlint.frontends.recorded.schema import (
+    DescriptorRecord,
+    FunctionNumber,
+    Items,
+    Number,
+    Plain,
+    Real,
+    TensorRecord,
+    TritonName,
+    Value,
+)
+from tritonlint.graph.facts import Constant
 
 Passed = Number | TensorRecord | DescriptorRecord
 

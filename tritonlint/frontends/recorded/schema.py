@@ -7,8 +7,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from ... import limits
-from ...losses import Unreadable
+from tritonlint import limits
+from tritonlint.losses import Unreadable
 
 VERSION = 1
 Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]

@@ -6,16 +6,16 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from ...graph.kernels import Kernel, KernelMeta, Provenance
-from ...kernel.definition import Definition
-from ...kernel.dialect import Dialect
-from ...kernel.text import KernelText, TopLevel, scope_of, words_in
-from ...losses import Losses
-from ...places import Site
-from ...sources.document import Document
-from ...syntax.outline import Statement, outline
-from ..program import Program
-from .linker import digest_of
+from tritonlint.frontends.program import Program
+from tritonlint.frontends.recorded.linker import digest_of
+from tritonlint.graph.kernels import Kernel, KernelMeta, Provenance
+from tritonlint.kernel.definition import Definition
+from tritonlint.kernel.dialect import Dialect
+from tritonlint.kernel.text import KernelText, TopLevel, scope_of, words_in
+from tritonlint.losses import Losses
+from tritonlint.places import Site
+from tritonlint.sources.document import Document
+from tritonlint.syntax.outline import Statement, outline
 
 _JIT = re.compile(r"@(?:triton\.)?jit\b")
 _WORD = re.compile(r"[A-Za-z_]\w*")

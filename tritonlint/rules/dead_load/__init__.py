@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from ...dataflow.selection import selection_of
-from ...judging.issue import Issue
-from ...judging.registry import Stage, Trial, checks_kernel
-from ...judging.search import PROVED, Outcome, Undecided, Violated, search
-from ...judging.witness import Witness
-from ...kernel.record import MemoryAccess
-from ...limits import LimitExceeded
-from ...prove import build
-from ...prove.decide import Query, holds_on_machine
-from ...prove.terms import OPAQUE, Expr, Kind, flags, subterms
-from ...staging.evidence import Evidence
-from ...staging.methods import HELD, watch
-from ...staging.plan import Plan, call_of
-from ...staging.rewrite import Rewrite
+from tritonlint.dataflow.selection import selection_of
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.registry import Stage, Trial, checks_kernel
+from tritonlint.judging.search import PROVED, Outcome, Undecided, Violated, search
+from tritonlint.judging.witness import Witness
+from tritonlint.kernel.record import MemoryAccess
+from tritonlint.limits import LimitExceeded
+from tritonlint.prove import build
+from tritonlint.prove.decide import Query, holds_on_machine
+from tritonlint.prove.terms import OPAQUE, Expr, Kind, flags, subterms
+from tritonlint.staging.evidence import Evidence
+from tritonlint.staging.methods import HELD, watch
+from tritonlint.staging.plan import Plan, call_of
+from tritonlint.staging.rewrite import Rewrite
 
 _RULE = "dead-load"
 _MAY_BE_PADDING = "its mask never holds, and its `other` value may be meant"

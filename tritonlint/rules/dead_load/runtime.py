@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ...staging.runtime.recording import run_program
-from ...staging.runtime.verdicts import Verdict
+from tritonlint.staging.runtime.recording import run_program
+from tritonlint.staging.runtime.verdicts import Verdict
 
 
 def check_dead_load(entry: Any, program: list[int], parameter: str) -> Verdict:

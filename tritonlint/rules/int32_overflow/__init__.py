@@ -1,8 +1,8 @@
 """int32-overflow: integer arithmetic wraps, or is narrowed, where it is observed."""
 
-from ...judging.refusals import reports_refusals
-from ...kernel.record import Refused
-from . import narrowed_position, narrowed_reduction, wraps
+from tritonlint.judging.refusals import reports_refusals
+from tritonlint.kernel.record import Refused
+from tritonlint.rules.int32_overflow import narrowed_position, narrowed_reduction, wraps
 
 __all__ = ["narrowed_position", "narrowed_reduction", "wraps"]
 reports_refusals(

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, product
 
-from ...judging.hazards import Conditions, failure, hazards_in
-from ...judging.search import Violated
-from ...judging.witness import differs_on_machine
-from ...prove.arithmetic import Undefined
-from ...prove.decide import holds_on_machine
-from ...prove.evaluate import Evaluator, Point, admitted
-from ...prove.terms import Expr, Kind, Term, subterms
+from tritonlint.judging.hazards import Conditions, failure, hazards_in
+from tritonlint.judging.search import Violated
+from tritonlint.judging.witness import differs_on_machine
+from tritonlint.prove.arithmetic import Undefined
+from tritonlint.prove.decide import holds_on_machine
+from tritonlint.prove.evaluate import Evaluator, Point, admitted
+from tritonlint.prove.terms import Expr, Kind, Term, subterms
 
 _MOST_LANES = 2048
 _MAY_CANCEL = "later arithmetic may cancel the wrap, as it does in this lane"

@@ -6,22 +6,22 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...graph.dtypes import I32
-from ...graph.kernels import Provenance
-from ...graph.memory import Storage
-from ...judging.issue import Issue
-from ...judging.registry import Stage, Trial, checks_kernel
-from ...judging.search import Violated, search
-from ...judging.witness import Witness
-from ...kernel.record import Accumulated, Sink
-from ...kernel.run import KernelRun
-from ...prove import build
-from ...prove.arithmetic import Undefined, wrapped
-from ...prove.decide import Query
-from ...prove.evaluate import Evaluator, Point
-from ...prove.terms import OPAQUE, Expr, Kind, Term, Var, fits, flags, free, interval
-from .narrowed_position import Narrowing
-from .wraps import NAME
+from tritonlint.graph.dtypes import I32
+from tritonlint.graph.kernels import Provenance
+from tritonlint.graph.memory import Storage
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.registry import Stage, Trial, checks_kernel
+from tritonlint.judging.search import Violated, search
+from tritonlint.judging.witness import Witness
+from tritonlint.kernel.record import Accumulated, Sink
+from tritonlint.kernel.run import KernelRun
+from tritonlint.prove import build
+from tritonlint.prove.arithmetic import Undefined, wrapped
+from tritonlint.prove.decide import Query
+from tritonlint.prove.evaluate import Evaluator, Point
+from tritonlint.prove.terms import OPAQUE, Expr, Kind, Term, Var, fits, flags, free, interval
+from tritonlint.rules.int32_overflow.narrowed_position import Narrowing
+from tritonlint.rules.int32_overflow.wraps import NAME
 
 _HELP = (
     "Keep the result in int64. In the model, make the `arange` outside the compiled function and pass it in. "
@@ -131,7 +131,7 @@ def _result(series: _Series, point: Point) -> tuple[int, bool]:
     """And whether it is exact. Of a long series only the end is read, which bounds it if no element is negative."""
     import numpy as np
 
-    from ...prove.enumeration import Integers, values_at
+    from tritonlint.prove.enumeration import Integers, values_at
 
     counts = [Evaluator(point)(var.high) + 1 for var in series.over]
     read = [min(counts[0], max(_MOST_ELEMENTS // math.prod(counts[1:]), 1)), *counts[1:]] if counts else []

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ...judging.search import Outcome, Replay, Violated, search
-from ...kernel.record import Loaded
-from ...kernel.run import KernelRun
-from ...kernel.values import Pointer
-from ...prove import build
-from ...prove.decide import Query
-from ...prove.evaluate import Evaluator, Point
-from ...prove.terms import Kind, Term, Var, free, limits_of
+from tritonlint.judging.search import Outcome, Replay, Violated, search
+from tritonlint.kernel.record import Loaded
+from tritonlint.kernel.run import KernelRun
+from tritonlint.kernel.values import Pointer
+from tritonlint.prove import build
+from tritonlint.prove.decide import Query
+from tritonlint.prove.evaluate import Evaluator, Point
+from tritonlint.prove.terms import Kind, Term, Var, free, limits_of
 
 
 def wraps_for_valid_data(run: KernelRun, pointer: Pointer, hazard: Term, query: Query) -> Outcome | None:

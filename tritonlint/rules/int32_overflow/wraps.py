@@ -7,29 +7,29 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from ... import limits
-from ...graph.kernels import Provenance
-from ...graph.memory import Storage
-from ...judging.addresses import judge_accesses
-from ...judging.consequences import of_wrong_arithmetic
-from ...judging.hazards import Conditions, failure, hazards_in, hazards_in_conditions
-from ...judging.issue import Issue, outranks
-from ...judging.registry import Stage, Trial, checks_kernel
-from ...judging.search import PROVED, Outcome, Replay, Undecided, Violated, conditions_of, search
-from ...judging.witness import Witness, differs_on_machine
-from ...kernel.record import Flow, MemoryAccess, Origin
-from ...kernel.run import KernelRun
-from ...kernel.values import Pointer
-from ...places import Site
-from ...prove import build
-from ...prove.arithmetic import wrapped
-from ...prove.decide import Query, holds_on_machine
-from ...prove.evaluate import Evaluator, Point
-from ...prove.terms import HAZARD, Expr, Kind, Term, flags, limits_of
-from .. import invalid_operation
-from .cancelling import uncancelled
-from .shadow import Wrap
-from .unchecked_data import wraps_for_valid_data
+from tritonlint import limits
+from tritonlint.graph.kernels import Provenance
+from tritonlint.graph.memory import Storage
+from tritonlint.judging.addresses import judge_accesses
+from tritonlint.judging.consequences import of_wrong_arithmetic
+from tritonlint.judging.hazards import Conditions, failure, hazards_in, hazards_in_conditions
+from tritonlint.judging.issue import Issue, outranks
+from tritonlint.judging.registry import Stage, Trial, checks_kernel
+from tritonlint.judging.search import PROVED, Outcome, Replay, Undecided, Violated, conditions_of, search
+from tritonlint.judging.witness import Witness, differs_on_machine
+from tritonlint.kernel.record import Flow, MemoryAccess, Origin
+from tritonlint.kernel.run import KernelRun
+from tritonlint.kernel.values import Pointer
+from tritonlint.places import Site
+from tritonlint.prove import build
+from tritonlint.prove.arithmetic import wrapped
+from tritonlint.prove.decide import Query, holds_on_machine
+from tritonlint.prove.evaluate import Evaluator, Point
+from tritonlint.prove.terms import HAZARD, Expr, Kind, Term, flags, limits_of
+from tritonlint.rules import invalid_operation
+from tritonlint.rules.int32_overflow.cancelling import uncancelled
+from tritonlint.rules.int32_overflow.shadow import Wrap
+from tritonlint.rules.int32_overflow.unchecked_data import wraps_for_valid_data
 
 NAME = "int32-overflow"
 _RING_OPS = ("add", "sub", "mul", "tile", "where", "within")
@@ -240,7 +240,7 @@ class _Overflows:
         access: MemoryAccess | None,
         flow: Flow,
     ) -> Issue:
-        from ...bounds.quotes import quote
+        from tritonlint.bounds.quotes import quote
 
         term = origin.exact if origin else hazard.args[0]
         exact, reach = (

@@ -7,21 +7,21 @@ from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
 
-from ...dataflow import operators
-from ...dataflow.history import History
-from ...dataflow.results import Results
-from ...dataflow.views import Numbers
-from ...graph import sizes
-from ...graph.events import AssertLayout, Event, ExternCall, Input, View
-from ...graph.memory import Sizes, Tensor
-from ...graph.sizes import Size, compute
-from ...judging.claims import Accusation, Claim, Standing, Verdict
-from ...judging.issue import Issue
-from ...judging.registry import checks_history
-from ...results import Consequence, Severity
-from ...staging.evidence import Evidence, Scene
-from ...staging.methods import run_wrapper
-from ...staging.plan import Plan
+from tritonlint.dataflow import operators
+from tritonlint.dataflow.history import History
+from tritonlint.dataflow.results import Results
+from tritonlint.dataflow.views import Numbers
+from tritonlint.graph import sizes
+from tritonlint.graph.events import AssertLayout, Event, ExternCall, Input, View
+from tritonlint.graph.memory import Sizes, Tensor
+from tritonlint.graph.sizes import Size, compute
+from tritonlint.judging.claims import Accusation, Claim, Standing, Verdict
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.registry import checks_history
+from tritonlint.results import Consequence, Severity
+from tritonlint.staging.evidence import Evidence, Scene
+from tritonlint.staging.methods import run_wrapper
+from tritonlint.staging.plan import Plan
 
 _RULE = "layout-mismatch"
 _HELP = (

@@ -6,22 +6,22 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...graph.dtypes import DType
-from ...judging.addresses import within_buffer
-from ...judging.issue import Issue
-from ...judging.lane_values import LaneValues, Vague
-from ...judging.registry import Stage, Trial, checks_kernel
-from ...judging.search import PROVED, Outcome, Undecided, Violated, conditions_of, search
-from ...judging.witness import Witness
-from ...kernel.record import Accumulated, Axis, Flow, MemoryAccess, Sink
-from ...kernel.run import KernelRun
-from ...limits import LimitExceeded
-from ...places import Site
-from ...prove import build
-from ...prove.decide import Query, holds_on_machine
-from ...prove.evaluate import Point
-from ...prove.terms import Expr, Term, free
-from .probe import Padding
+from tritonlint.graph.dtypes import DType
+from tritonlint.judging.addresses import within_buffer
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.lane_values import LaneValues, Vague
+from tritonlint.judging.registry import Stage, Trial, checks_kernel
+from tritonlint.judging.search import PROVED, Outcome, Undecided, Violated, conditions_of, search
+from tritonlint.judging.witness import Witness
+from tritonlint.kernel.record import Accumulated, Axis, Flow, MemoryAccess, Sink
+from tritonlint.kernel.run import KernelRun
+from tritonlint.limits import LimitExceeded
+from tritonlint.places import Site
+from tritonlint.prove import build
+from tritonlint.prove.decide import Query, holds_on_machine
+from tritonlint.prove.evaluate import Point
+from tritonlint.prove.terms import Expr, Term, free
+from tritonlint.rules.missing_mask.probe import Padding
 
 
 class _Exposure(NamedTuple):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from ...staging.arguments import literal
-from ...staging.evidence import Evidence
-from ...staging.kernel_tree import assigned_names, code
-from ...staging.methods import HELD
-from ...staging.plan import Plan, Unstageable, call_of
-from ...staging.rewrite import Rewrite, Watch, access_kind
+from tritonlint.staging.arguments import literal
+from tritonlint.staging.evidence import Evidence
+from tritonlint.staging.kernel_tree import assigned_names, code
+from tritonlint.staging.methods import HELD
+from tritonlint.staging.plan import Plan, Unstageable, call_of
+from tritonlint.staging.rewrite import Rewrite, Watch, access_kind
 
 
 class Padding(Evidence, tag="padding"):

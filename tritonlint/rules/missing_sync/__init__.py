@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
 
-from ...dataflow import operators
-from ...dataflow.boxes import first_shared
-from ...dataflow.history import History, Use, comes_round, excludes
-from ...dataflow.operators import Role
-from ...dataflow.ordering import COLLECTIVE, HOST, Ordering, is_on_host, is_queued_copy, may_overlap
-from ...graph.events import ExternCall, Merge, Reuse
-from ...judging.claims import Accusation, Claim, Standing, claim_on
-from ...judging.issue import Issue
-from ...judging.registry import checks_history
-from ...judging.telling import name_of, sizes_of
-from ...limits import LimitExceeded
-from ...staging.evidence import Evidence, Scene
-from ...staging.methods import run_wrapper
-from ...staging.plan import Plan, Unstageable
+from tritonlint.dataflow import operators
+from tritonlint.dataflow.boxes import first_shared
+from tritonlint.dataflow.history import History, Use, comes_round, excludes
+from tritonlint.dataflow.operators import Role
+from tritonlint.dataflow.ordering import COLLECTIVE, HOST, Ordering, is_on_host, is_queued_copy, may_overlap
+from tritonlint.graph.events import ExternCall, Merge, Reuse
+from tritonlint.judging.claims import Accusation, Claim, Standing, claim_on
+from tritonlint.judging.issue import Issue
+from tritonlint.judging.registry import checks_history
+from tritonlint.judging.telling import name_of, sizes_of
+from tritonlint.limits import LimitExceeded
+from tritonlint.staging.evidence import Evidence, Scene
+from tritonlint.staging.methods import run_wrapper
+from tritonlint.staging.plan import Plan, Unstageable
 
 _RULE = "missing-sync"
 _METHOD = "The wrapper runs on its example inputs, with the first of the two steps held up on its stream."

@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from ...staging.runtime.tracing import Hook, TracedWrapper, address_of
-from ...staging.runtime.verdicts import CannotRun, Verdict
+from tritonlint.staging.runtime.tracing import Hook, TracedWrapper, address_of
+from tritonlint.staging.runtime.verdicts import CannotRun, Verdict
 
 DELAY_CYCLES = 2_000_000_000
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...dataflow.history import History
-from ...judging.claims import Accusation, Claim, Standing, Verdict
-from ...judging.registry import checks_history
-from ...judging.unwritten import judge_uses
+from tritonlint.dataflow.history import History
+from tritonlint.judging.claims import Accusation, Claim, Standing, Verdict
+from tritonlint.judging.registry import checks_history
+from tritonlint.judging.unwritten import judge_uses
 
 _RULE = "uninitialized-read"
 

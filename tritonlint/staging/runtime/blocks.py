@@ -4,7 +4,7 @@
 import triton
 import triton.language as tl
 
-from .holding import as_tensor
+from tritonlint.staging.runtime.holding import as_tensor
 
 
 @triton.jit

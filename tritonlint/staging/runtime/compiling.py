@@ -13,7 +13,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource, CompilationError
 
-from .verdicts import Verdict, gist
+from tritonlint.staging.runtime.verdicts import Verdict, gist
 
 FAULT_MARK = "# <- the fault"
 

@@ -9,8 +9,8 @@ import torch
 import triton
 import triton.language as tl
 
-from .compiling import compile_kernel
-from .verdicts import CannotRun, Verdict, gist
+from tritonlint.staging.runtime.compiling import compile_kernel
+from tritonlint.staging.runtime.verdicts import CannotRun, Verdict, gist
 
 
 @triton.jit

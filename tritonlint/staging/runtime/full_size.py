@@ -5,8 +5,8 @@ from typing import Any
 import torch
 import triton
 
-from .compiling import compile_kernel
-from .verdicts import DEVICE, Verdict, gist, require_memory
+from tritonlint.staging.runtime.compiling import compile_kernel
+from tritonlint.staging.runtime.verdicts import DEVICE, Verdict, gist, require_memory
 
 TORCH_DTYPES = {
     "fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "fp64": "float64", "fp8e4nv": "float8_e4m3fn",

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from .recording import Lane, run_program
-from .verdicts import Verdict
+from tritonlint.staging.runtime.recording import Lane, run_program
+from tritonlint.staging.runtime.verdicts import Verdict
 
 
 def where(program: list[int], lane: int) -> str:

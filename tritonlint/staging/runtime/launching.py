@@ -7,9 +7,9 @@ import torch
 import triton
 import triton.language as tl
 
-from .compiling import compile_kernel
-from .recording import new_log
-from .verdicts import DEVICE, Verdict, gist
+from tritonlint.staging.runtime.compiling import compile_kernel
+from tritonlint.staging.runtime.recording import new_log
+from tritonlint.staging.runtime.verdicts import DEVICE, Verdict, gist
 
 
 def check_grid(entry: Any, grid: list[int]) -> Verdict:

@@ -4,8 +4,8 @@
 import triton
 import triton.language as tl
 
-from .holding import as_element, as_tensor
-from .recording import record
+from tritonlint.staging.runtime.holding import as_element, as_tensor
+from tritonlint.staging.runtime.recording import record
 
 
 @triton.jit

@@ -8,7 +8,7 @@ import torch
 import triton
 import triton.language as tl
 
-from .verdicts import DEVICE, require_memory
+from tritonlint.staging.runtime.verdicts import DEVICE, require_memory
 
 # The log starts with the program's id, the fill and a 0. Then come 2 channels, with 7 numbers for each lane.
 LOG_HEADER = tl.constexpr(16)

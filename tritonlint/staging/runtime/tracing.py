@@ -12,7 +12,7 @@ from unittest import mock
 
 import torch
 
-from .verdicts import CannotRun
+from tritonlint.staging.runtime.verdicts import CannotRun
 
 # Given the tensors that the statement names (after it: those that it assigns), and all of the function's.
 Hook = Callable[[dict[str, torch.Tensor], dict[str, torch.Tensor]], None]

@@ -12,8 +12,8 @@ from typing import Any
 
 import torch
 
-from .full_size import TORCH_DTYPES
-from .verdicts import CannotRun, Verdict, require_memory
+from tritonlint.staging.runtime.full_size import TORCH_DTYPES
+from tritonlint.staging.runtime.verdicts import CannotRun, Verdict, require_memory
 
 
 class Inert:
