@@ -10,15 +10,15 @@ from typing import Any
 
 import msgspec
 
-from tritonlint.engine.scenarios import Planner
-from tritonlint.frontends.python.module import read_module
-from tritonlint.graph.events import Launch
-from tritonlint.judging.witness import Witness
-from tritonlint.kernel.run import run_kernel
-from tritonlint.losses import Losses
+from tritonlint.analysis.sizes.scenarios import Planner
+from tritonlint.analysis.symbolic.run import run_kernel
+from tritonlint.core.graph.events import Launch
+from tritonlint.readers.frontends.python.module import read_module
+from tritonlint.readers.sources.document import Document
 from tritonlint.results import Finding
-from tritonlint.sources.document import Document
-from tritonlint.staging.evidence import Scene
+from tritonlint.rules.base.witness import Witness
+from tritonlint.rules.repro.evidence import Scene
+from tritonlint.skips import Losses
 
 
 def scenes_of(path: Path, constants: dict[str, Any]) -> Iterator[Scene]:

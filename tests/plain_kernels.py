@@ -2,16 +2,16 @@
 
 import textwrap
 
-from tritonlint.graph.dtypes import BY_SIGNATURE
-from tritonlint.graph.facts import Buffer, LaunchFacts, Scenario, fixed_grid
-from tritonlint.graph.kernels import KernelMeta
-from tritonlint.judging.judge import judge
-from tritonlint.kernel.definition import Definition, Habits
-from tritonlint.kernel.dialect import Dialect
-from tritonlint.kernel.run import run_kernel
-from tritonlint.kernel.text import KernelText, scope_of
+from tritonlint.analysis.symbolic.definition import Definition, Habits
+from tritonlint.analysis.symbolic.run import run_kernel
+from tritonlint.core.graph.dtypes import BY_SIGNATURE
+from tritonlint.core.graph.facts import Buffer, LaunchFacts, Scenario, fixed_grid
+from tritonlint.core.graph.kernels import KernelMeta
+from tritonlint.core.language.dialect import Dialect
+from tritonlint.core.language.text import KernelText, scope_of
+from tritonlint.core.syntax.outline import outline
 from tritonlint.rules import register_all
-from tritonlint.syntax.outline import outline
+from tritonlint.rules.base.judge import judge
 
 IMPORTS = "import triton\nimport triton.language as tl\n"
 NEWEST = Dialect((3, 9), (3, 9))

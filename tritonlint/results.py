@@ -12,7 +12,13 @@ Severity = Literal["error", "warning"]
 Consequence = Literal["corrupted-memory", "wrong-numbers", "crash", "will-not-compile"]
 VERDICTS = ("proved", "proved_at_example", "violated", "unknown")
 _RULE_MODULES = pkgutil.iter_modules([os.path.join(os.path.dirname(__file__), "rules")])
-RULES = tuple(sorted(module.name.replace("_", "-") for module in _RULE_MODULES))
+_NOT_RULES = ("base", "repro")
+RULES = tuple(sorted(module.name.replace("_", "-") for module in _RULE_MODULES if module.name not in _NOT_RULES))
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """Return a count as messages spell it, such as "1 launch" or "1,368 launches"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 class InputError(ValueError):

@@ -8,11 +8,11 @@ import pytest
 import sympy
 from soundness.differential import Trial
 
-from tritonlint.bounds.solving import last_holding
+from tritonlint.analysis.bounds.solving import last_holding
+from tritonlint.core.graph import sizes
 from tritonlint.engine.files import FileLinter, Task
 from tritonlint.engine.options import Options
-from tritonlint.graph import sizes
-from tritonlint.sources.read import read_text
+from tritonlint.readers.sources.read import read_text
 
 CASES = int(os.environ.get("TRITONLINT_CASES", "40"))
 

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tritonlint.dataflow.boxes import first_outside, first_shared, strided, union
+from tritonlint.analysis.dataflow.boxes import first_outside, first_shared, strided, union
 
 
 def random_set(rng):

@@ -50,7 +50,7 @@ def test_text_from_the_input_stays_text(tmp_path):
 
 def test_unchanged_graphs_are_not_evaluated(tmp_path):
     paths = written(tmp_path, PRODUCT, f"# another comment\n{PRODUCT}")
-    patch = "import sys; sys.modules['numpy'] = sys.modules['tritonlint.equivalence.normal_forms'] = None"
+    patch = "import sys; sys.modules['numpy'] = sys.modules['tritonlint.values.compare.normal_forms'] = None"
     (verdict,) = json.loads(run("diff", "--values", "--format=json", *paths, patch=patch).stdout)["values"]
     assert (verdict["verdict"], verdict["basis"]) == ("same", "proof")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from equivalence.wrappers import edited, pointwise, verdict_on
 
-from tritonlint.evaluation.attention import ATTENTION
+from tritonlint.values.evaluate.attention import ATTENTION
 
 
 def calling(call, item, shape, strides):

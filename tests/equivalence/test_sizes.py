@@ -7,7 +7,7 @@ from commands import json_of
 from equivalence.wrappers import FIXTURES, edited, fixture, pointwise, verdict_on
 
 from tritonlint import limits
-from tritonlint.evaluation import deferring  # noqa: F401  # so that it keeps its own limit when a test lowers another
+from tritonlint.values.evaluate import deferring  # noqa: F401  # so that it keeps its own limit when a test lowers another
 
 PRODUCT = pointwise("tmp5 = tmp0 * tmp1")
 
@@ -33,7 +33,7 @@ def test_a_kernel_is_compared_with_an_extern_product(tmp_path, monkeypatch, is_w
 @pytest.mark.parametrize("name", ["tiled", "indirect", "looped_reduction", "cat_pad", "in_place", "upsample"])
 def test_sampled_elements_are_those_of_a_whole_run(tmp_path, monkeypatch, name):
     """One side is evaluated whole, and the other pulls each element through the programs that may write it."""
-    from tritonlint.equivalence import trials
+    from tritonlint.values.compare import trials
 
     new_run = trials.PairTrial._new_run
 
@@ -43,7 +43,7 @@ def test_sampled_elements_are_those_of_a_whole_run(tmp_path, monkeypatch, name):
         return run
 
     monkeypatch.setattr(trials.PairTrial, "_new_run", half_sparse)
-    monkeypatch.setattr("tritonlint.equivalence.normal_forms.have_one_form", lambda *_: False)
+    monkeypatch.setattr("tritonlint.values.compare.normal_forms.have_one_form", lambda *_: False)
     verdict = verdict_on(tmp_path, fixture(name), fixture(name) + "\nchanged = 1\n")
     assert (verdict["verdict"], verdict["samples"]["every_element"]) == ("same", False)
 

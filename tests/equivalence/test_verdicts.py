@@ -7,10 +7,10 @@ from commands import json_of
 from equivalence.wrappers import FIXTURES, edited, fixture, line_of, pointwise, verdict_on
 
 from tritonlint import limits
-from tritonlint.equivalence.interface import Interface
-from tritonlint.equivalence.valid_inputs import known_ranges
-from tritonlint.equivalence.wrappers import wrappers_in
-from tritonlint.evaluation.inputs import bit_of
+from tritonlint.values.compare.interface import Interface
+from tritonlint.values.compare.valid_inputs import known_ranges
+from tritonlint.values.compare.wrappers import wrappers_in
+from tritonlint.values.evaluate.inputs import bit_of
 
 PRODUCT = pointwise("tmp5 = tmp0 * tmp1")
 KINDS = (
@@ -66,8 +66,8 @@ def test_an_edit_differs(tmp_path, name, old, new):
 
 @pytest.mark.parametrize("name", KINDS.split())
 def test_two_releases_compute_the_same(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("tritonlint.equivalence.normal_forms.have_one_form", lambda *_: False)
-    monkeypatch.setattr("tritonlint.equivalence.deciding._ENOUGH_WORK", 10**7)
+    monkeypatch.setattr("tritonlint.values.compare.normal_forms.have_one_form", lambda *_: False)
+    monkeypatch.setattr("tritonlint.values.compare.deciding._ENOUGH_WORK", 10**7)
     verdict = verdict_on(tmp_path, fixture(name, "2.11.0"), fixture(name) + "\nchanged = 1\n")
     assert (verdict["verdict"], verdict["basis"], verdict["reason"]) == ("same", "samples", None)
 

@@ -10,7 +10,7 @@ import pytest
 from commands import run
 from equivalence.wrappers import FIXTURES, edited, fixture, written
 
-from tritonlint.equivalence.comparing import compare_values
+from tritonlint.values.compare.comparing import compare_values
 from tritonlint.verify.values import verify_differences
 
 pytestmark = pytest.mark.skipif(not (find_spec("torch") and find_spec("triton")), reason="torch or triton is missing")

@@ -8,10 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import torch
-
-from tritonlint.kernel.operations import OPERATIONS
-
 from evaluation import cases
+
+from tritonlint.core.language.operations import OPERATIONS
 
 
 def kernel_result(path, types, body):

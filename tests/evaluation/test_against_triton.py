@@ -11,21 +11,21 @@ import numpy as np
 import pytest
 from evaluation import cases
 
-from tritonlint.evaluation import library, numbers
-from tritonlint.evaluation.batch import Circumstances
-from tritonlint.evaluation.failures import Allowance
-from tritonlint.evaluation.launches import Dispatch
-from tritonlint.evaluation.memory import Heap, Holding
-from tritonlint.evaluation.operators import OPERATORS
-from tritonlint.evaluation.strided import Strided
-from tritonlint.frontends.readers import read_programs
-from tritonlint.graph.dtypes import BF16, BY_TORCH_NAME, FP16
-from tritonlint.graph.facts import LaunchFacts, fixed_grid
-from tritonlint.graph.memory import Storage
-from tritonlint.inductor import helpers
-from tritonlint.kernel.operations import OPERATIONS
-from tritonlint.losses import Losses
-from tritonlint.sources.document import Document
+from tritonlint.core.graph.dtypes import BF16, BY_TORCH_NAME, FP16
+from tritonlint.core.graph.facts import LaunchFacts, fixed_grid
+from tritonlint.core.graph.memory import Storage
+from tritonlint.core.language.operations import OPERATIONS
+from tritonlint.readers.frontends.readers import read_programs
+from tritonlint.readers.inductor import helpers
+from tritonlint.readers.sources.document import Document
+from tritonlint.skips import Losses
+from tritonlint.values.evaluate import library, numbers
+from tritonlint.values.evaluate.batch import Circumstances
+from tritonlint.values.evaluate.failures import Allowance
+from tritonlint.values.evaluate.launches import Dispatch
+from tritonlint.values.evaluate.memory import Heap, Holding
+from tritonlint.values.evaluate.operators import OPERATORS
+from tritonlint.values.evaluate.strided import Strided
 
 
 @pytest.fixture(scope="module")

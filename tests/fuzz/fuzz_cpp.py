@@ -20,9 +20,9 @@ import fuzz_sources
 from fuzz_sources import FIXTURES, PICKLE_TOKENS, check_file, mutate
 
 import tritonlint
-from tritonlint.frontends.cpp.module import read_cpp
-from tritonlint.losses import Losses
-from tritonlint.sources.document import Document
+from tritonlint.readers.frontends.cpp.module import read_cpp
+from tritonlint.readers.sources.document import Document
+from tritonlint.skips import Losses
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from archives import MODEL, bundle, package, standalone

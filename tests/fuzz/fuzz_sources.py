@@ -20,10 +20,10 @@ import traceback
 from collections.abc import Callable
 from pathlib import Path
 
+from tritonlint.readers.sources.document import Document, Mention
+from tritonlint.readers.sources.guards import GuardEntry, read_guards, read_origins
+from tritonlint.readers.sources.read import read_path, read_stream
 from tritonlint.results import Skip
-from tritonlint.sources.document import Document, Mention
-from tritonlint.sources.guards import GuardEntry, read_guards, read_origins
-from tritonlint.sources.read import read_path, read_stream
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 HANG_CPU_SECONDS = 5

@@ -10,7 +10,7 @@ import pytest
 from commands import invoke, json_of
 
 from tritonlint.gate.baseline import BaselineError, new_findings, read_baseline, write_baseline
-from tritonlint.report.fingerprint import fingerprint
+from tritonlint.gate.fingerprint import fingerprint
 from tritonlint.results import Finding, Place
 
 LOAD = "    tmp0 = tl.load(in_ptr0 + («x0 + 4000000*x1»), xmask).to(tl.float32)"

@@ -95,7 +95,7 @@ def test_no_baseline_is_written_after_a_worker_died():
 INTERRUPTS = {
     # A claim that keeps z3 busy for its whole budget, with the signal sent once it has begun.
     "in-the-solver": """
-    from tritonlint.prove import solver
+    from tritonlint.core.prove import solver
     import z3
     def check(self, original=z3.Solver.check):
         holes = [z3.Int(f"h{at}", self.ctx) for at in range(30)]

@@ -12,8 +12,8 @@ from click.testing import CliRunner
 from tritonlint.cli.main import main
 from tritonlint.config import Config
 from tritonlint.gate.comparison import compare
-from tritonlint.gate.formats import json as json_format
-from tritonlint.gate.formats import markdown, text
+from tritonlint.report.diff import json as json_format
+from tritonlint.report.diff import markdown, text
 from tritonlint.report.view import Presentation
 from tritonlint.results import Access, FileReport, Finding, Place, Report, Skip
 

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import networkx
 
-from tritonlint.frontends.python.module import read_module
-from tritonlint.graph.builder import Builder
-from tritonlint.graph.events import Allocate, Input, Launch, Return, Reuse, Scope, Signal, Wait
-from tritonlint.losses import Losses
-from tritonlint.sources.document import Document
+from tritonlint.core.graph.builder import Builder
+from tritonlint.core.graph.events import Allocate, Input, Launch, Return, Reuse, Scope, Signal, Wait
+from tritonlint.readers.frontends.python.module import read_module
+from tritonlint.readers.sources.document import Document
+from tritonlint.skips import Losses
 
 RELEASE = Path(__file__).parents[2] / "fixtures" / "releases" / "torch-2.16.0"
 

@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 
-from tritonlint.graph import result_shapes
-from tritonlint.graph.dtypes import BOOL, FP32, I64
-from tritonlint.graph.memory import Tensor
+from tritonlint.core.graph import result_shapes
+from tritonlint.core.graph.dtypes import BOOL, FP32, I64
+from tritonlint.core.graph.memory import Tensor
 
 torch = pytest.importorskip("torch")
 

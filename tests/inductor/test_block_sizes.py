@@ -8,10 +8,10 @@ from unittest import mock
 import pytest
 
 import tritonlint
-from tritonlint.inductor import launches
-from tritonlint.inductor.kernels import find_kernels, outline_module, read_kernel
-from tritonlint.inductor.metadata import heuristic_of
-from tritonlint.inductor.releases import RELEASES
+from tritonlint.readers.inductor import launches
+from tritonlint.readers.inductor.kernels import find_kernels, outline_module, read_kernel
+from tritonlint.readers.inductor.metadata import heuristic_of
+from tritonlint.readers.inductor.releases import RELEASES
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "releases"
 MODES = [

@@ -8,9 +8,9 @@ import sys
 import pytest
 from plain_kernels import judged, run, source_of, tensor
 
-from tritonlint.graph.facts import Contents
-from tritonlint.prove.corners import ordered_variables
-from tritonlint.prove.evaluate import Evaluator
+from tritonlint.core.graph.facts import Contents
+from tritonlint.core.prove.corners import ordered_variables
+from tritonlint.core.prove.evaluate import Evaluator
 
 pytest.importorskip("torch")
 triton = pytest.importorskip("triton")

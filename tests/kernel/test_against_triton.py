@@ -8,10 +8,10 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from tritonlint.graph.dtypes import ANY, BY_TRITON_NAME
-from tritonlint.kernel.interpreter import Interpreter
-from tritonlint.kernel.values import Pointer, Tile
-from tritonlint.prove.evaluate import Evaluator
+from tritonlint.analysis.symbolic.interpreter import Interpreter
+from tritonlint.analysis.symbolic.values import Pointer, Tile
+from tritonlint.core.graph.dtypes import ANY, BY_TRITON_NAME
+from tritonlint.core.prove.evaluate import Evaluator
 
 triton = pytest.importorskip("triton")
 pytest.importorskip("torch")

@@ -7,12 +7,12 @@ import pytest
 from plain_kernels import judged, run, tensor
 
 from tritonlint import limits
-from tritonlint.graph.dtypes import ANY, BOOL, FP16, FP32, I32, I64
-from tritonlint.inductor import helpers
-from tritonlint.kernel import calls, interpreter, library, operators
-from tritonlint.kernel.values import UNKNOWN, Named, Pointer, PointerType, Tile, Unsupported, Window
-from tritonlint.prove.arithmetic import Undefined
-from tritonlint.prove.terms import opaque
+from tritonlint.analysis.symbolic import calls, interpreter, library, operators
+from tritonlint.analysis.symbolic.values import UNKNOWN, Named, Pointer, PointerType, Tile, Unsupported, Window
+from tritonlint.core.graph.dtypes import ANY, BOOL, FP16, FP32, I32, I64
+from tritonlint.core.prove.arithmetic import Undefined
+from tritonlint.core.prove.terms import opaque
+from tritonlint.readers.inductor import helpers
 
 HEADER = """
 from elsewhere import mystery

@@ -3,8 +3,8 @@
 import pytest
 from plain_kernels import judged, run, tensor
 
-from tritonlint.graph.facts import Contents
-from tritonlint.kernel.dialect import Dialect
+from tritonlint.core.graph.facts import Contents
+from tritonlint.core.language.dialect import Dialect
 
 BLOCKS = {"OUTER": (16, 32, 64), "INNER": (16, 32, 64)}
 NESTED = "for i in range(0, OUTER, INNER):\n    tl.load(p + 64 - OUTER + i + tl.arange(0, INNER))"

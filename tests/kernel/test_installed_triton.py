@@ -7,12 +7,12 @@ import runpy
 import pytest
 from plain_kernels import run, signature_of, source_of, tensor
 
-from tritonlint.graph.dtypes import ANY, BY_TRITON_NAME
-from tritonlint.inductor import helpers
-from tritonlint.kernel import library
-from tritonlint.kernel.dialect import Dialect
-from tritonlint.kernel.interpreter import Interpreter
-from tritonlint.kernel.values import Tile
+from tritonlint.analysis.symbolic import library
+from tritonlint.analysis.symbolic.interpreter import Interpreter
+from tritonlint.analysis.symbolic.values import Tile
+from tritonlint.core.graph.dtypes import ANY, BY_TRITON_NAME
+from tritonlint.core.language.dialect import Dialect
+from tritonlint.readers.inductor import helpers
 
 triton = pytest.importorskip("triton")
 tl = triton.language

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tritonlint.inductor.kernels import outline_module
-from tritonlint.syntax import literals, parse
-from tritonlint.syntax.pieces import NAME, NUMBER, STRING
+from tritonlint.core.syntax import literals, parse
+from tritonlint.core.syntax.pieces import NAME, NUMBER, STRING
+from tritonlint.readers.inductor.kernels import outline_module
 
 RELEASE = Path(__file__).parents[2] / "fixtures/releases/torch-2.14.1"
 TOKENS = [

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 
 from plain_kernels import run, tensor
 
-from tritonlint.graph.facts import Contents
-from tritonlint.judging.judge import judge
+from tritonlint.core.graph.facts import Contents
 from tritonlint.rules import register_all
+from tritonlint.rules.base.judge import judge
 
 PROGRAMS, CARRIED, LARGE = 3, ("a", "b", "c"), 2**29
 HELPER = "def folded(x, n):\n    if x > n:\n        return x - n\n    if x < 2:\n        return n\n    return x + 1\n"

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import tritonlint
-from tritonlint.inductor.kernels import find_kernels, outline_module
+from tritonlint.readers.inductor.kernels import find_kernels, outline_module
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 PATHS = sorted([*FIXTURES.glob("faults/*/*/faulty.py"), *FIXTURES.glob("releases/torch-2.1[16]*/*.py")])

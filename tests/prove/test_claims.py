@@ -8,11 +8,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from tritonlint.prove import build, solver
-from tritonlint.prove.corners import ordered_variables
-from tritonlint.prove.decide import Decider, Query
-from tritonlint.prove.prover import Prover
-from tritonlint.prove.terms import DIVISIONS, Kind, Space, make
+from tritonlint.core.prove import build, solver
+from tritonlint.core.prove.corners import ordered_variables
+from tritonlint.core.prove.decide import Decider, Query
+from tritonlint.core.prove.prover import Prover
+from tritonlint.core.prove.terms import DIVISIONS, Kind, Space, make
 
 PROBLEMS = int(os.environ.get("TRITONLINT_PROBLEMS", "120"))
 ARITHMETIC = {

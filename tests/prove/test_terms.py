@@ -9,10 +9,10 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from tritonlint.prove import build
-from tritonlint.prove.evaluate import Evaluator
-from tritonlint.prove.intervals import TRANSFER
-from tritonlint.prove.terms import HAZARD, Kind, Space, flags, interval
+from tritonlint.core.prove import build
+from tritonlint.core.prove.evaluate import Evaluator
+from tritonlint.core.prove.intervals import TRANSFER
+from tritonlint.core.prove.terms import HAZARD, Kind, Space, flags, interval
 
 CENTRES = [0, 0, 0, 5, -5, 46341, 2**24, 2**31, -(2**31), 2**32, -(2**32)]
 RANGES = [(-(2**31), 2**31 - 1), (0, 2**32 - 1), (-128, 127), (0, 1)]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from plain_kernels import run, tensor
 
-from tritonlint.judging.judge import judge
 from tritonlint.rules import register_all
+from tritonlint.rules.base.judge import judge
 
 COUNT = 2**31 - 1024
 KERNEL = "i = tl.program_id(0) * 1024 + tl.arange(0, 1024)\ntl.store(p + i, ({}).to(tl.int64))"

@@ -16,7 +16,7 @@ from soundness.lanes import I64, Block, block
 from soundness.oracle import Oracle, Pointer, Reach
 from tritonlint.engine.files import FileLinter, Task
 from tritonlint.engine.options import Options
-from tritonlint.sources.read import read_text
+from tritonlint.readers.sources.read import read_text
 
 # The generated kernels are careless about these, but the oracle has no opinion on them.
 _OTHER_RULES = {"data-race", "missing-mask", "undeclared-mutation", "grid-limit", "dead-load", "layout-mismatch"}

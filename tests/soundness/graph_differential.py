@@ -6,7 +6,7 @@ from soundness.graph_oracle import OutOfBounds, Run
 from soundness.graphs import GraphCase
 from tritonlint.engine.files import FileLinter, Task
 from tritonlint.engine.options import Options
-from tritonlint.sources.read import read_text
+from tritonlint.readers.sources.read import read_text
 
 _BLOCKS = (lambda hint: 1, lambda hint: min(hint, 4), lambda hint: hint)
 # Bytes of an earlier tenant are unwritten and clobbered at once, and either rule may say so.

@@ -14,18 +14,32 @@ ROOT = Path(__file__).parents[2]
 
 # Each can make the prover claim too much: (what goes wrong, file, right text, wrong text).
 FAULTS = [
-    ("a product's interval ignores signs", "prove/intervals.py", "if a[0] >= 0 and b[0] >= 0:\n        return a[0] *",
-     "if True:\n        return a[0] *"),
-    ("a remainder is never negative", "prove/intervals.py", "return max(min(a[0], 0), -largest),", "return 0,"),
-    ("a select has one branch", "prove/intervals.py", "return min(a[0], b[0]), max(a[1], b[1])\n", "return a\n"),
-    ("the last block has no padding", "prove/intervals.py", "-(-count[1] // largest) * largest - 1)", "count[1] - 1)"),
-    ("`>=` is read as `>`", "prove/ranges.py", "else (b, a, 0)", "else (b, a, 1)"),
-    ("`or` is read as `and`", "prove/ranges.py", 'elif op == ("and" if truth else "or"):', 'elif op in ("and", "or"):'),
-    ("a polynomial may be -1", "prove/inequalities.py", "if low >= 0:\n", "if low >= -1:\n"),
-    ("one case of a split is enough", "prove/prover.py", "return all(self._split(", "return any(self._split("),
-    ("z3 rounds a quotient down, not to zero", "prove/solver.py", 'if op.startswith("floor"):', "if True:"),
-    ("rows an element apart are joined", "dataflow/boxes.py", "if stride <= run:", "if stride <= run + 8:"),
-]  # fmt: skip
+    (
+        "a product's interval ignores signs",
+        "core/prove/intervals.py",
+        "if a[0] >= 0 and b[0] >= 0:\n        return a[0] *",
+        "if True:\n        return a[0] *",
+    ),
+    ("a remainder is never negative", "core/prove/intervals.py", "return max(min(a[0], 0), -largest),", "return 0,"),
+    ("a select has one branch", "core/prove/intervals.py", "return min(a[0], b[0]), max(a[1], b[1])\n", "return a\n"),
+    (
+        "the last block has no padding",
+        "core/prove/intervals.py",
+        "-(-count[1] // largest) * largest - 1)",
+        "count[1] - 1)",
+    ),
+    ("`>=` is read as `>`", "core/prove/ranges.py", "else (b, a, 0)", "else (b, a, 1)"),
+    (
+        "`or` is read as `and`",
+        "core/prove/ranges.py",
+        'elif op == ("and" if truth else "or"):',
+        'elif op in ("and", "or"):',
+    ),
+    ("a polynomial may be -1", "core/prove/inequalities.py", "if low >= 0:\n", "if low >= -1:\n"),
+    ("one case of a split is enough", "core/prove/prover.py", "return all(self._split(", "return any(self._split("),
+    ("z3 rounds a quotient down, not to zero", "core/prove/solver.py", 'if op.startswith("floor"):', "if True:"),
+    ("rows an element apart are joined", "analysis/dataflow/boxes.py", "if stride <= run:", "if stride <= run + 8:"),
+]
 
 
 def first_complaint(file, right, wrong, cases):

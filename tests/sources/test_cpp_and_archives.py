@@ -12,10 +12,10 @@ import pytest
 from archives import MODEL, bundle, package, standalone
 from commands import invoke, json_of
 
-from tritonlint.sources import limits
-from tritonlint.sources.artifacts import read_artifact
-from tritonlint.sources.document import Document
-from tritonlint.sources.packages import read_package
+from tritonlint.readers.sources import limits
+from tritonlint.readers.sources.artifacts import read_artifact
+from tritonlint.readers.sources.document import Document
+from tritonlint.readers.sources.packages import read_package
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 CORRECT = (FIXTURES / "cpp/torch-2.11.0/tiled.wrapper.cpp").read_text()

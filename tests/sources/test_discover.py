@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tritonlint.readers.sources.discover import default_cache, discover
 from tritonlint.results import Skip
-from tritonlint.sources.discover import default_cache, discover
 
 
 @pytest.fixture(autouse=True)

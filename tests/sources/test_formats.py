@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 from commands import invoke, json_of
 
-from tritonlint.sources import limits
+from tritonlint.readers.sources import limits
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 CASE = FIXTURES / "faults/out-of-bounds/short-buffer"

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from tritonlint.readers.sources import limits
+from tritonlint.readers.sources.discover import discover
+from tritonlint.readers.sources.guards import GuardEntry, read_guards
 from tritonlint.results import Skip
-from tritonlint.sources import limits
-from tritonlint.sources.discover import discover
-from tritonlint.sources.guards import GuardEntry, read_guards
 
 GUARDS = "2 <= L['t0'] and L['t0'] <= 2147483647"
 ENTRY = {"cache_key": "cabc", "source_code": "x" * 70_000, "guards_expr": GUARDS}

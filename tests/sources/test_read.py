@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from tritonlint.readers.sources import limits
+from tritonlint.readers.sources.document import Document
+from tritonlint.readers.sources.read import read_path, read_stream, read_text
 from tritonlint.results import Skip
-from tritonlint.sources import limits
-from tritonlint.sources.document import Document
-from tritonlint.sources.read import read_path, read_stream, read_text
 
 RELEASES = sorted((Path(__file__).parents[2] / "fixtures/releases").glob("torch-*"))
 KERNEL = """\

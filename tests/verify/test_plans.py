@@ -16,10 +16,10 @@ import pytest
 from tritonlint.engine.options import Options
 from tritonlint.engine.run import lint
 from tritonlint.rules.int32_overflow.shadow import Wrap
-from tritonlint.staging.evidence import Scene, StagedKernel
-from tritonlint.staging.plan import Plan, Unstageable
-from tritonlint.staging.rewrite import Rewrite
-from tritonlint.staging.spellings import modernised, note_on_rules
+from tritonlint.rules.repro.evidence import Scene, StagedKernel
+from tritonlint.rules.repro.plan import Plan, Unstageable
+from tritonlint.rules.repro.rewrite import Rewrite
+from tritonlint.rules.repro.spellings import modernised, note_on_rules
 from tritonlint.verify.repro import write_repros
 from tritonlint.verify.script import assemble, evidence_of, script_for
 from tritonlint.verify.worker import Worker

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import tritonlint
-from tritonlint.staging.plan import Unstageable
+from tritonlint.rules.repro.plan import Unstageable
 from tritonlint.verify.repro import write_repros
 from tritonlint.verify.script import script_for, short_script_for
 

@@ -14,8 +14,8 @@ from tritonlint.cli.streams import Refusal, wants_colour, write_output
 
 if TYPE_CHECKING:
     from tritonlint.config import Config
-    from tritonlint.equivalence.verdicts import PairVerdict
     from tritonlint.results import Report
+    from tritonlint.values.compare.verdicts import PairVerdict
 
 _SHARED = "select ignore fail_on strict sizes ignore_guards kernels jobs cache_dir no_cache config_file isolated"
 _FOR_VERIFY = ("device", "verify_timeout")
@@ -83,7 +83,7 @@ def diff(
 
             verdicts, missing = verify_differences(verdicts, device or 0, verify_timeout)
         comparison = with_values(comparison, verdicts, config)
-    render = import_module(f"tritonlint.gate.formats.{output_format}").render
+    render = import_module(f"tritonlint.report.diff.{output_format}").render
     write_output(render(comparison, Presentation(colour=wants_colour())))
     if missing:
         raise Refusal(missing)
@@ -91,7 +91,7 @@ def diff(
 
 
 def _compare_values(before: str, after: str, config: Config) -> list[PairVerdict]:
-    from tritonlint.equivalence.comparing import compare_values
+    from tritonlint.values.compare.comparing import compare_values
 
     with progress_bar("Comparing values") as progress:
         return compare_values(before, after, config.sizes, config.jobs or usable_cores(), progress)

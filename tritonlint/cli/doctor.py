@@ -62,7 +62,7 @@ def doctor(context: click.Context, caches: tuple[str, ...], report: BinaryIO | N
 
 
 def _read_text(report: BinaryIO) -> str:
-    from tritonlint.sources.chunks import text_chunks
+    from tritonlint.readers.sources.chunks import text_chunks
 
     text = ""
     for chunk in text_chunks(report):

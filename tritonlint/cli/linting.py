@@ -37,7 +37,7 @@ def lint_and_report(
     """Lint, filter, verify and print; return the exit status. Raises a ClickException when there is no report."""
     from tritonlint.gate import baseline
     from tritonlint.gate.decision import decide
-    from tritonlint.report.wording import counted
+    from tritonlint.results import counted
 
     if not verify and (device is not None or verify_timeout is not None):
         raise click.UsageError("--device and --verify-timeout need --verify.")
@@ -170,7 +170,7 @@ def known_findings(config: Config, write_baseline: str | None) -> Counts | None:
 
 
 def _write_repros(findings: list[Finding], folder: str) -> None:
-    from tritonlint.report.wording import counted
+    from tritonlint.results import counted
     from tritonlint.verify.repro import write_repros
 
     try:

@@ -11,7 +11,7 @@ from tritonlint.cli.streams import Refusal
 def resolve_paths(arguments: Sequence[str]) -> list[str]:
     """Expand each `@FILE`; no argument at all means the user's Inductor cache."""
     if not arguments:
-        from tritonlint.sources.discover import default_cache
+        from tritonlint.readers.sources.discover import default_cache
 
         if not os.path.exists(cache := default_cache()):
             raise Refusal(f"there is no Inductor cache at {cache}; give a PATH, or set TORCHINDUCTOR_CACHE_DIR")

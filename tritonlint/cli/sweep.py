@@ -111,7 +111,7 @@ def _inductor_options(settings: Sequence[str]) -> dict[str, str]:
 
 
 def _compile(sweep: Sweep, programs: Sequence[SweepProgram], jobs: int, timeout: float) -> None:
-    from tritonlint.report.wording import counted
+    from tritonlint.results import counted
 
     pending = sweep.enter(programs)
     kept = len(programs) - len(pending)

@@ -9,7 +9,7 @@ from collections import Counter
 
 from tritonlint.doctor.compatibility import cuda_of_ptx
 from tritonlint.doctor.facts import Binary, Cache, parse_version
-from tritonlint.sources.files import open_regular
+from tritonlint.readers.sources.files import open_regular
 
 _PTX_HEADER = re.compile(rb"^\.version (\d{1,2})\.(\d{1,2})\s+\.target sm_(\d{2,3})", re.MULTILINE)
 _PTX_HEADER_BYTES = 4096

@@ -8,20 +8,20 @@ from typing import TypeVar
 
 from cachetools import LRUCache
 
-from tritonlint.dataflow.effects import Execution, Touch
-from tritonlint.dataflow.reach import Reach
-from tritonlint.engine.scenarios import Agenda
-from tritonlint.graph.facts import LaunchFacts, Scenario
-from tritonlint.judging.claims import Standing, Verdict, worse
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.judge import Judgement, judge
-from tritonlint.judging.registry import Trial
-from tritonlint.kernel.definition import Definition
-from tritonlint.kernel.run import run_kernel
-from tritonlint.kernel.text import KernelText
+from tritonlint.analysis.dataflow.effects import Execution, Touch
+from tritonlint.analysis.dataflow.reach import Reach
+from tritonlint.analysis.sizes.scenarios import Agenda
+from tritonlint.analysis.symbolic.definition import Definition
+from tritonlint.analysis.symbolic.run import run_kernel
+from tritonlint.core.graph.facts import LaunchFacts, Scenario
+from tritonlint.core.language.text import KernelText
 from tritonlint.limits import LimitExceeded
 from tritonlint.places import Anchor, Site
 from tritonlint.rules import register_all
+from tritonlint.rules.base.claims import Standing, Verdict, worse
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.judge import Judgement, judge
+from tritonlint.rules.base.registry import Trial
 
 _Key = TypeVar("_Key")
 

@@ -6,23 +6,23 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import NamedTuple
 
-from tritonlint.bounds.accesses import OffsetSpan, at, is_reached, reach_of
-from tritonlint.bounds.algebra import applied
-from tritonlint.bounds.derive import Deriver
-from tritonlint.bounds.forms import End
-from tritonlint.bounds.solving import admitted_span
-from tritonlint.bounds.spelling import spelled, spelled_condition
+from tritonlint.analysis.bounds.accesses import OffsetSpan, at, is_reached, reach_of
+from tritonlint.analysis.bounds.derive import Deriver
+from tritonlint.analysis.bounds.forms import End
+from tritonlint.analysis.bounds.size_algebra import applied
+from tritonlint.analysis.bounds.solving import admitted_span
+from tritonlint.analysis.bounds.spelling import spelled, spelled_condition
+from tritonlint.analysis.sizes.scenarios import Planner
+from tritonlint.analysis.symbolic.run import run_kernel
+from tritonlint.core.graph.events import Launch
+from tritonlint.core.graph.facts import Buffer, LaunchFacts
+from tritonlint.core.graph.memory import Tensor
 from tritonlint.engine.analysis import Analyser
 from tritonlint.engine.safe_sizes import SafeSize, largest_safe
-from tritonlint.engine.scenarios import Planner
-from tritonlint.frontends.program import Program
-from tritonlint.graph.events import Launch
-from tritonlint.graph.facts import Buffer, LaunchFacts
-from tritonlint.graph.memory import Tensor
-from tritonlint.kernel.run import run_kernel
-from tritonlint.losses import Losses
 from tritonlint.places import Site
+from tritonlint.readers.frontends.program import Program
 from tritonlint.results import AccessBounds, GraphBounds, SizeBounds
+from tritonlint.skips import Losses
 
 
 class _Row(NamedTuple):

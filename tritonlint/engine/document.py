@@ -5,28 +5,28 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from tritonlint.dataflow.effects import Execution
-from tritonlint.dataflow.history import History
-from tritonlint.dataflow.operators import is_torchs_own
+from tritonlint.analysis.dataflow.effects import Execution
+from tritonlint.analysis.dataflow.history import History
+from tritonlint.analysis.dataflow.operators import is_torchs_own
+from tritonlint.analysis.sizes.scenarios import NO_GUARDS, Planner
+from tritonlint.core.graph.events import Event, ExternCall, Launch, Opaque
+from tritonlint.core.graph.facts import LaunchFacts, Scenario
+from tritonlint.core.graph.graph import Graph
+from tritonlint.core.graph.kernels import Kernel
 from tritonlint.engine.analysis import Analyser
 from tritonlint.engine.findings import Findings
 from tritonlint.engine.options import Options
 from tritonlint.engine.outcome import Part
-from tritonlint.engine.scenarios import NO_GUARDS, Planner
 from tritonlint.engine.whole_program import OtherSizes, rulings_on
-from tritonlint.frontends.program import Program
-from tritonlint.frontends.readers import read_programs
-from tritonlint.graph.events import Event, ExternCall, Launch, Opaque
-from tritonlint.graph.facts import LaunchFacts, Scenario
-from tritonlint.graph.graph import Graph
-from tritonlint.graph.kernels import Kernel
-from tritonlint.judging.claims import Standing, Verdict
-from tritonlint.judging.judge import Judgement
-from tritonlint.judging.registry import GRAPH_CHECKS, LAUNCH_CHECKS
-from tritonlint.losses import Losses
 from tritonlint.places import Site
+from tritonlint.readers.frontends.program import Program
+from tritonlint.readers.frontends.readers import read_programs
+from tritonlint.readers.sources.document import Document
 from tritonlint.results import Access, FileReport
-from tritonlint.sources.document import Document
+from tritonlint.rules.base.claims import Standing, Verdict
+from tritonlint.rules.base.judge import Judgement
+from tritonlint.rules.base.registry import GRAPH_CHECKS, LAUNCH_CHECKS
+from tritonlint.skips import Losses
 
 _NAMES = {standing: standing.name.lower() for standing in Standing}
 
@@ -161,7 +161,7 @@ class _ProgramLinter:
         ]
         if not doubtful:
             return False
-        from tritonlint.engine.second_look import SecondLook
+        from tritonlint.engine.refine import SecondLook
 
         look, changed = SecondLook(history), False
         for launch in doubtful:

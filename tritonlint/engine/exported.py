@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
+from tritonlint.analysis.sizes.names import SizeNames
+from tritonlint.analysis.sizes.scenarios import Planner, names_of
+from tritonlint.core.graph import sizes
+from tritonlint.core.graph.events import Launch
+from tritonlint.core.graph.graph import Graph
 from tritonlint.engine.analysis import Analyser
 from tritonlint.engine.findings import Findings
 from tritonlint.engine.safe_sizes import SafeSize, largest_safe
-from tritonlint.engine.scenarios import Planner, names_of
-from tritonlint.engine.size_names import SizeNames
 from tritonlint.engine.whole_program import is_from_sampled_sizes
-from tritonlint.frontends.program import Program
-from tritonlint.graph import sizes
-from tritonlint.graph.events import Launch
-from tritonlint.graph.graph import Graph
+from tritonlint.readers.frontends.program import Program
 from tritonlint.results import Finding
 
 _MOST_OTHER_PLACES = 5

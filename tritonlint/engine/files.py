@@ -15,11 +15,11 @@ from tritonlint.engine.interrupts import interruptible
 from tritonlint.engine.options import Options
 from tritonlint.engine.outcome import Part
 from tritonlint.engine.result_cache import ResultCache, key_of
-from tritonlint.losses import Losses
+from tritonlint.readers.sources.document import Document, Mention, digest_of_text
+from tritonlint.readers.sources.graphs import with_graph
+from tritonlint.readers.sources.read import read_path
 from tritonlint.results import FileReport, Skip
-from tritonlint.sources.document import Document, Mention, digest_of_text
-from tritonlint.sources.graphs import with_graph
-from tritonlint.sources.read import read_path
+from tritonlint.skips import Losses
 
 if TYPE_CHECKING:
     from tritonlint.engine.analysis import Analyser
@@ -111,7 +111,7 @@ class FileLinter:
     def _analyse(self, document: Document, guards: tuple[str | None, ...], defer: bool) -> list[Part]:
         from tritonlint.engine.analysis import Analyser
         from tritonlint.engine.document import DocumentLinter
-        from tritonlint.inductor.kernels import digests_in
+        from tritonlint.readers.inductor.kernels import digests_in
 
         if defer and (digests := digests_in(document.text)):
             return [Part(FileReport(document.path), [], [], copy_of=digest, deferred=True) for digest in digests]

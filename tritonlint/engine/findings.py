@@ -10,18 +10,18 @@ from functools import cached_property
 
 import msgspec
 
-from tritonlint.engine.size_names import SizeNames
-from tritonlint.frontends.program import Program
-from tritonlint.graph import sizes
-from tritonlint.graph.events import Argument, Launch
-from tritonlint.graph.facts import Guards
-from tritonlint.graph.kernels import Kernel, Provenance
-from tritonlint.graph.memory import Tensor
-from tritonlint.judging.issue import Issue, outranks
-from tritonlint.judging.source import KernelSource
-from tritonlint.judging.witness import UNGUARDED
+from tritonlint.analysis.sizes.names import SizeNames
+from tritonlint.core.graph import sizes
+from tritonlint.core.graph.events import Argument, Launch
+from tritonlint.core.graph.facts import Guards
+from tritonlint.core.graph.kernels import Kernel, Provenance
+from tritonlint.core.graph.memory import Tensor
 from tritonlint.places import Site
+from tritonlint.readers.frontends.program import Program
 from tritonlint.results import Finding, Place
+from tritonlint.rules.base.issue import Issue, outranks
+from tritonlint.rules.base.source import KernelSource
+from tritonlint.rules.base.witness import UNGUARDED
 
 _IGNORE = re.compile(r"#\s*tritonlint:\s*ignore(?:\[([^\]]*)\])?")
 _MOST_RELATED = 10

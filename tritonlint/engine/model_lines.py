@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+from tritonlint.readers.sources.document import Document
+from tritonlint.readers.sources.graphs import with_graph
+from tritonlint.readers.sources.guards import read_origins
 from tritonlint.results import Finding, Place
-from tritonlint.sources.document import Document
-from tritonlint.sources.graphs import with_graph
-from tritonlint.sources.guards import read_origins
 
 _PRINTED_SOURCE = re.compile(r" *#.{0,2000}?File: (.{1,1000}?):(\d+)(?: in [^,]{1,200})?, code: (.*)")
 _PRINTED_NODE = re.compile(r" +(\w+)(?::[^=]{0,2000})? = ([\w.]+)")

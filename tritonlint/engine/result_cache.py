@@ -13,7 +13,7 @@ from pathlib import Path
 import msgspec
 
 from tritonlint.engine.outcome import Part
-from tritonlint.sources.files import replace_file
+from tritonlint.readers.sources.files import replace_file
 from tritonlint.version import __version__
 
 _KEPT_FOR_SECONDS = 30 * 24 * 3600

@@ -15,11 +15,11 @@ from tritonlint.engine.merging import kernels_in_wrappers, merged
 from tritonlint.engine.options import Options
 from tritonlint.engine.outcome import Part
 from tritonlint.engine.result_cache import ResultCache
+from tritonlint.readers.sources.discover import Discovery, discover
+from tritonlint.readers.sources.guards import read_guards
+from tritonlint.readers.sources.mentions import find_mentioned, wrappers_launching
+from tritonlint.readers.sources.read import read_text
 from tritonlint.results import InputError, Report, Skip
-from tritonlint.sources.discover import Discovery, discover
-from tritonlint.sources.guards import read_guards
-from tritonlint.sources.mentions import find_mentioned, wrappers_launching
-from tritonlint.sources.read import read_text
 
 _OF_VLLM = re.compile(r"vllm_compile_cache\.py$|torch_compile_cache[/\\].*\b(?:rank_\d+_\d+|inductor_cache)\b")
 Progress = Callable[[int, int], None]

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tritonlint.bounds.accesses import at
-from tritonlint.bounds.solving import admitted_span, in_one_size, last_holding
-from tritonlint.bounds.spelling import spelled_condition
+from tritonlint.analysis.bounds.accesses import at
+from tritonlint.analysis.bounds.solving import admitted_span, in_one_size, last_holding
+from tritonlint.analysis.bounds.spelling import spelled_condition
+from tritonlint.analysis.sizes.scenarios import Planner, names_of
+from tritonlint.core.graph import sizes
+from tritonlint.core.graph.events import Launch
+from tritonlint.core.graph.facts import Guards, LaunchFacts, Scenario
 from tritonlint.engine.analysis import Analyser
-from tritonlint.engine.scenarios import Planner, names_of
-from tritonlint.frontends.program import Program
-from tritonlint.graph import sizes
-from tritonlint.graph.events import Launch
-from tritonlint.graph.facts import Guards, LaunchFacts, Scenario
-from tritonlint.judging.claims import Standing
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.judge import Judgement
+from tritonlint.readers.frontends.program import Program
+from tritonlint.rules.base.claims import Standing
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.judge import Judgement
 
 _GUIDED_ROUNDS = 4  # then the search halves
 _LARGEST_BLOCK = 2**16  # a loop's counter may wrap within one block of its type's end, which leaves it undecided

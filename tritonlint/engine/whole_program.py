@@ -6,23 +6,23 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from tritonlint.dataflow.history import History
-from tritonlint.dataflow.views import Numbers
+from tritonlint.analysis.dataflow.history import History
+from tritonlint.analysis.dataflow.views import Numbers
+from tritonlint.analysis.sizes.scenarios import Agenda, Planner
+from tritonlint.core.graph import sizes
+from tritonlint.core.graph.events import Event, Launch
+from tritonlint.core.graph.graph import Graph
+from tritonlint.core.graph.memory import Storage, Tensor
 from tritonlint.engine.analysis import Analyser
-from tritonlint.engine.scenarios import Agenda, Planner
-from tritonlint.frontends.program import Program
-from tritonlint.graph import sizes
-from tritonlint.graph.events import Event, Launch
-from tritonlint.graph.graph import Graph
-from tritonlint.graph.memory import Storage, Tensor
-from tritonlint.judging.claims import Accusation, Claim, Standing, Verdict, worse
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.registry import HISTORY_CHECKS
-from tritonlint.losses import Losses
 from tritonlint.places import Site
+from tritonlint.readers.frontends.program import Program
 from tritonlint.results import Finding
-from tritonlint.staging.evidence import Evidence, Scene
-from tritonlint.staging.plan import Plan, Unstageable
+from tritonlint.rules.base.claims import Accusation, Claim, Standing, Verdict, worse
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.registry import HISTORY_CHECKS
+from tritonlint.rules.repro.evidence import Evidence, Scene
+from tritonlint.rules.repro.plan import Plan, Unstageable
+from tritonlint.skips import Losses
 
 Key = tuple[str, Event, Site, object]
 _NOT_RUN = "it would be wrong at the example sizes, where it does not run"

@@ -9,11 +9,11 @@ from typing import Annotated
 
 import msgspec
 
-from tritonlint.gate.folded import not_folded
+from tritonlint.gate.fingerprint import kernel_family, readable_shape
 from tritonlint.gate.occurrences import Counts, count, not_covered, occurrences
-from tritonlint.report.fingerprint import kernel_family, readable_shape
+from tritonlint.gate.old_baselines import not_folded
+from tritonlint.readers.sources.files import replace_file
 from tritonlint.results import Finding, InputError, Severity
-from tritonlint.sources.files import replace_file
 
 _FORMAT = "tritonlint-baseline"
 _VERSION = 1

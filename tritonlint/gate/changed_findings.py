@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from tritonlint.gate.fingerprint import code_shape, fingerprint, kernel_family
 from tritonlint.gate.matching import Likeness, Matcher, Ops, ops_of
 from tritonlint.gate.occurrences import occurrences
-from tritonlint.report.fingerprint import code_shape, fingerprint, kernel_family
 from tritonlint.results import Finding
 
 _ACCESS = re.compile(r"\.(load|store|atomic_\w+)\((?:tl\.make_\w+\()?\(*(\w*)")

@@ -10,11 +10,10 @@ from tritonlint.config import Config
 from tritonlint.gate.changed_findings import changed_findings
 from tritonlint.gate.decision import decide
 from tritonlint.gate.lost_proofs import LostProof, weaker_verdicts
-from tritonlint.report.wording import counted
-from tritonlint.results import Finding, Report
+from tritonlint.results import Finding, Report, counted
 
 if TYPE_CHECKING:
-    from tritonlint.equivalence.verdicts import PairVerdict
+    from tritonlint.values.compare.verdicts import PairVerdict
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tritonlint.config import Config
-from tritonlint.report.wording import counted
-from tritonlint.results import Report
+from tritonlint.results import Report, counted
 
 
 class Decision(NamedTuple):

@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from tritonlint.gate.fingerprint import code_shape, kernel_family
 from tritonlint.gate.matching import Likeness, Matcher, Ops, ops_of
-from tritonlint.report.fingerprint import code_shape, kernel_family
+from tritonlint.readers.sources.files import open_regular
 from tritonlint.results import VERDICTS, Access, FileReport
-from tritonlint.sources.files import open_regular
 
 
 @dataclass(frozen=True)

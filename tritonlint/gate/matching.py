@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Generic, TypeVar
 
-from tritonlint.report.fingerprint import kernel_family
+from tritonlint.gate.fingerprint import kernel_family
 
 Item = TypeVar("Item")
 Ops = frozenset[str]

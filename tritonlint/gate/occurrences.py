@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from tritonlint.report.fingerprint import fingerprint
+from tritonlint.gate.fingerprint import fingerprint
 from tritonlint.results import Finding
 
 _POSITION_OR_DEVICE = re.compile(r"\b(lines? |cuda:|(?:raw_)?stream|(?:_DeviceGuard|device|get_\w+_stream)\()\d+")

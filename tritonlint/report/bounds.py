@@ -9,8 +9,7 @@ from itertools import groupby
 
 from tritonlint.report.escaping import json_text, terminal_text
 from tritonlint.report.view import Presentation
-from tritonlint.report.wording import counted
-from tritonlint.results import AccessBounds, GraphBounds, Report, SizeBounds
+from tritonlint.results import AccessBounds, GraphBounds, Report, SizeBounds, counted
 
 _MOST_GUARDS = 8
 

@@ -9,8 +9,8 @@ from tritonlint.report.escaping import terminal_text
 from tritonlint.report.excerpt import excerpt
 from tritonlint.report.triage import repeats
 from tritonlint.report.view import SEVERITY_STYLES, Presentation
-from tritonlint.report.wording import counted, details, headline
-from tritonlint.results import Finding, Report
+from tritonlint.report.wording import details, headline
+from tritonlint.results import Finding, Report, counted
 
 _FRAME = "bold blue"
 _MOST_REPEATS = 3

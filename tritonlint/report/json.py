@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
+from tritonlint.gate.fingerprint import fingerprint
 from tritonlint.report.escaping import json_text
-from tritonlint.report.fingerprint import fingerprint
 from tritonlint.report.view import Presentation
 from tritonlint.results import FileReport, Finding, Place, Report
 from tritonlint.version import __version__

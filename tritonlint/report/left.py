@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from tritonlint.report.view import Presentation
-from tritonlint.report.wording import counted
-from tritonlint.results import Report
+from tritonlint.results import Report, counted
 
 _MOST_REASONS = 3
 _AT_A_LAUNCH = "accesses are judged at a launch: lint the whole cache, or `tritonlint run --no-gpu -- COMMAND`"

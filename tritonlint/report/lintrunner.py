@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from tritonlint.report.escaping import json_text, terminal_text
 from tritonlint.report.view import Presentation
-from tritonlint.report.wording import counted, description, remarks
-from tritonlint.results import Report
+from tritonlint.report.wording import description, remarks
+from tritonlint.results import Report, counted
 
 
 def render(report: Report, view: Presentation) -> str:

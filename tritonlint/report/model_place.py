@@ -8,8 +8,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
+from tritonlint.readers.sources.files import open_regular
 from tritonlint.results import Finding
-from tritonlint.sources.files import open_regular
 
 _USER_SOURCE = re.compile(r"(.+?):([1-9]\d{0,8})(?:: (.*))?", re.DOTALL)
 

@@ -8,8 +8,8 @@ from dataclasses import asdict
 from pathlib import Path
 from urllib.parse import quote
 
+from tritonlint.gate.fingerprint import fingerprint
 from tritonlint.report.escaping import json_text, terminal_text
-from tritonlint.report.fingerprint import fingerprint
 from tritonlint.report.model_place import place_in_repository
 from tritonlint.report.pages import rule_page, rule_summary
 from tritonlint.report.view import Presentation

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import get_args
 
-from tritonlint.report.fingerprint import fingerprint, kernel_family
+from tritonlint.gate.fingerprint import fingerprint, kernel_family
 from tritonlint.results import Consequence, Finding
 
 _WORST_FIRST = (*get_args(Consequence), None)

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from tritonlint.report.model_place import recorded_place
 from tritonlint.report.view import Presentation
-from tritonlint.results import VERDICTS, Access, Finding, Place, Report, Verification
+from tritonlint.results import VERDICTS, Access, Finding, Place, Report, Verification, counted
 
 _VERDICT_WORDS = {name: name for name in VERDICTS} | {"proved_at_example": "proved at example sizes"}
 _CONSEQUENCES = {
@@ -19,10 +19,6 @@ _CONSEQUENCES = {
     "crash": "crash",
     "will-not-compile": "compile error",
 }
-
-
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def verification_text(verification: Verification) -> str:

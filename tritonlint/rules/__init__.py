@@ -1,4 +1,7 @@
-"""One module or folder for each rule, named after it, and nothing else. `results.RULES` lists them unimported."""
+"""One module or folder for each rule, named after it. `results.RULES` lists them without importing them.
+
+Two folders are no rules: `base` is what rules are made of, and `repro` writes the scripts that show a finding.
+"""
 
 from importlib import import_module
 

@@ -7,27 +7,27 @@ from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property, reduce
 
-from tritonlint.dataflow.boxes import first_shared
-from tritonlint.dataflow.reach import Reach
-from tritonlint.dataflow.selection import selection_of
-from tritonlint.judging.addresses import doubt_about_indices, within_buffer
-from tritonlint.judging.issue import Issue, outranks
-from tritonlint.judging.lane_values import determinants
-from tritonlint.judging.registry import Stage, Trial, checks_kernel
-from tritonlint.judging.search import PROVED, Outcome, Proved, Undecided, Violated, search
-from tritonlint.judging.witness import Witness
-from tritonlint.kernel.record import GRID_BARRIER, Loaded, MemoryAccess
-from tritonlint.kernel.run import KernelRun
+from tritonlint.analysis.dataflow.boxes import first_shared
+from tritonlint.analysis.dataflow.reach import Reach
+from tritonlint.analysis.dataflow.selection import selection_of
+from tritonlint.analysis.symbolic.record import GRID_BARRIER, Loaded, MemoryAccess
+from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.analysis.symbolic.search import PROVED, Outcome, Proved, Undecided, Violated, search
+from tritonlint.core.prove import build
+from tritonlint.core.prove.decide import Query, holds_on_machine
+from tritonlint.core.prove.evaluate import Evaluator, Point
+from tritonlint.core.prove.intervals import Interval
+from tritonlint.core.prove.terms import Expr, Kind, Term, Var, free
 from tritonlint.limits import LimitExceeded
-from tritonlint.prove import build
-from tritonlint.prove.decide import Query, holds_on_machine
-from tritonlint.prove.evaluate import Evaluator, Point
-from tritonlint.prove.intervals import Interval
-from tritonlint.prove.terms import Expr, Kind, Term, Var, free
-from tritonlint.staging.evidence import Evidence
-from tritonlint.staging.methods import HELD, watch
-from tritonlint.staging.plan import Plan, Unstageable, call_of
-from tritonlint.staging.rewrite import Rewrite
+from tritonlint.rules.base.addresses import doubt_about_indices, within_buffer
+from tritonlint.rules.base.issue import Issue, outranks
+from tritonlint.rules.base.lane_values import determinants
+from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
+from tritonlint.rules.base.witness import Witness
+from tritonlint.rules.repro.evidence import Evidence
+from tritonlint.rules.repro.methods import HELD, watch
+from tritonlint.rules.repro.plan import Plan, Unstageable, call_of
+from tritonlint.rules.repro.rewrite import Rewrite
 
 _RULE = "data-race"
 _MOST_PAIRS = 20_000

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tritonlint.graph.events import Launch
-from tritonlint.graph.memory import Device, Tensor
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.registry import checks_launch
+from tritonlint.core.graph.events import Launch
+from tritonlint.core.graph.memory import Device, Tensor
 from tritonlint.results import Severity
-from tritonlint.staging.evidence import Evidence, Scene
-from tritonlint.staging.plan import Plan, call_of
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.registry import checks_launch
+from tritonlint.rules.repro.evidence import Evidence, Scene
+from tritonlint.rules.repro.plan import Plan, call_of
 
 _GUARD = "`with torch.cuda._DeviceGuard(n):` followed by `torch.cuda.set_device(n)`, as torch writes it from 2.0 on"
 

@@ -5,18 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from tritonlint.graph.facts import MOST_PROGRAMS
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.registry import Stage, Trial, checks_kernel
-from tritonlint.judging.search import Violated, search
-from tritonlint.judging.witness import Witness
-from tritonlint.prove import build
-from tritonlint.prove.decide import Query
-from tritonlint.staging.evidence import Evidence
-from tritonlint.staging.methods import require_grid
-from tritonlint.staging.plan import Plan, Short, Unstageable, call_of
-from tritonlint.staging.rewrite import Rewrite
-from tritonlint.staging.short import failing_launch
+from tritonlint.analysis.symbolic.search import Violated, search
+from tritonlint.core.graph.facts import MOST_PROGRAMS
+from tritonlint.core.prove import build
+from tritonlint.core.prove.decide import Query
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
+from tritonlint.rules.base.witness import Witness
+from tritonlint.rules.repro.evidence import Evidence
+from tritonlint.rules.repro.methods import require_grid
+from tritonlint.rules.repro.plan import Plan, Short, Unstageable, call_of
+from tritonlint.rules.repro.rewrite import Rewrite
+from tritonlint.rules.repro.short import failing_launch
 
 _HELP = 'The launch fails with "invalid argument". Split that dimension, or put it on the x axis.'
 _IN_THE_MODEL = (
@@ -60,7 +60,7 @@ def check(trial: Trial) -> Iterator[Issue]:
         largest = {var: max(var.choices) for var in run.space.variables if var.choices}
         outcome = search(run, Query(run.running, too_many), fixed=largest)
         if isinstance(outcome, Violated):
-            from tritonlint.bounds.quotes import fewest_at_most
+            from tritonlint.rules.base.quoted_bounds import fewest_at_most
 
             witness = Witness(run, outcome.point)
             programs = witness.value(count)

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import libcst as cst
 
-from tritonlint.judging.consequences import of_wrong_arithmetic
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.refusals import reports_refusals
-from tritonlint.judging.search import Violated
-from tritonlint.judging.witness import Witness
-from tritonlint.kernel.record import MemoryAccess, Refused
+from tritonlint.analysis.symbolic.record import MemoryAccess, Refused
+from tritonlint.analysis.symbolic.search import Violated
+from tritonlint.core.prove.terms import Term
 from tritonlint.places import Site
-from tritonlint.prove.terms import Term
-from tritonlint.staging.evidence import Evidence
-from tritonlint.staging.kernel_tree import KernelTree, callee, code
-from tritonlint.staging.methods import HELD, watch
-from tritonlint.staging.plan import Plan, Short, call_of
-from tritonlint.staging.rewrite import Rewrite
-from tritonlint.staging.short import with_assert
+from tritonlint.rules.base.consequences import of_wrong_arithmetic
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.refusals import reports_refusals
+from tritonlint.rules.base.witness import Witness
+from tritonlint.rules.repro.evidence import Evidence
+from tritonlint.rules.repro.kernel_tree import KernelTree, callee, code
+from tritonlint.rules.repro.methods import HELD, watch
+from tritonlint.rules.repro.plan import Plan, Short, call_of
+from tritonlint.rules.repro.rewrite import Rewrite
+from tritonlint.rules.repro.short import with_assert
 
 NAME = "invalid-operation"
 _DIVISIONS = ("tl.cdiv", "triton_helpers.div_floor_integer", "triton_helpers.remainder_integer")

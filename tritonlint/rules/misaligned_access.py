@@ -8,21 +8,21 @@ from typing import NamedTuple
 import libcst as cst
 from msgspec.structs import replace
 
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.registry import Stage, Trial, checks_kernel
-from tritonlint.judging.search import Violated, search
-from tritonlint.judging.witness import Witness
-from tritonlint.kernel.run import KernelRun
+from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.analysis.symbolic.search import Violated, search
+from tritonlint.core.prove import build
+from tritonlint.core.prove.decide import Query
+from tritonlint.core.prove.terms import Expr
 from tritonlint.places import Site
-from tritonlint.prove import build
-from tritonlint.prove.decide import Query
-from tritonlint.prove.terms import Expr
-from tritonlint.staging.evidence import Evidence, StagedLaunch
-from tritonlint.staging.kernel_tree import code
-from tritonlint.staging.methods import HELD, require_whole_launch, unmodified
-from tritonlint.staging.plan import Plan, Short, Unstageable, call_of
-from tritonlint.staging.rewrite import Rewrite, is_descriptor
-from tritonlint.staging.short import failing_launch
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
+from tritonlint.rules.base.witness import Witness
+from tritonlint.rules.repro.evidence import Evidence, StagedLaunch
+from tritonlint.rules.repro.kernel_tree import code
+from tritonlint.rules.repro.methods import HELD, require_whole_launch, unmodified
+from tritonlint.rules.repro.plan import Plan, Short, Unstageable, call_of
+from tritonlint.rules.repro.rewrite import Rewrite, is_descriptor
+from tritonlint.rules.repro.short import failing_launch
 
 _LARGEST_POINTWISE_BLOCK = 1024
 _HELP = {

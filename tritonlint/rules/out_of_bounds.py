@@ -2,28 +2,28 @@
 
 from __future__ import annotations
 
-from tritonlint.graph.dtypes import ANY
-from tritonlint.graph.kernels import Provenance
-from tritonlint.graph.memory import Storage
-from tritonlint.judging.addresses import judge_accesses, mistyped_pointers
-from tritonlint.judging.consequences import of_straying
-from tritonlint.judging.hazards import Conditions
-from tritonlint.judging.issue import Issue, outranks
-from tritonlint.judging.registry import Stage, Trial, checks_kernel
-from tritonlint.judging.search import PROVED, Outcome, Undecided, Violated, search
-from tritonlint.judging.witness import Witness, differs_on_machine
-from tritonlint.kernel.record import MemoryAccess
-from tritonlint.kernel.values import Pointer
-from tritonlint.prove import build
-from tritonlint.prove.decide import Query, holds_on_machine
-from tritonlint.prove.evaluate import Evaluator, Point
-from tritonlint.prove.terms import Expr, Kind, free, subterms
-from tritonlint.staging.evidence import Evidence
-from tritonlint.staging.kernel_tree import KernelTree
-from tritonlint.staging.methods import HELD, require_whole_launch, watch
-from tritonlint.staging.plan import Plan, Short, Unstageable, call_of
-from tritonlint.staging.rewrite import Rewrite, access_kind
-from tritonlint.staging.short import operands_of, width_of, with_assert
+from tritonlint.analysis.symbolic.record import MemoryAccess
+from tritonlint.analysis.symbolic.search import PROVED, Outcome, Undecided, Violated, search
+from tritonlint.analysis.symbolic.values import Pointer
+from tritonlint.core.graph.dtypes import ANY
+from tritonlint.core.graph.kernels import Provenance
+from tritonlint.core.graph.memory import Storage
+from tritonlint.core.prove import build
+from tritonlint.core.prove.decide import Query, holds_on_machine
+from tritonlint.core.prove.evaluate import Evaluator, Point
+from tritonlint.core.prove.terms import Expr, Kind, free, subterms
+from tritonlint.rules.base.addresses import judge_accesses, mistyped_pointers
+from tritonlint.rules.base.consequences import of_straying
+from tritonlint.rules.base.hazards import Conditions
+from tritonlint.rules.base.issue import Issue, outranks
+from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
+from tritonlint.rules.base.witness import Witness, differs_on_machine
+from tritonlint.rules.repro.evidence import Evidence
+from tritonlint.rules.repro.kernel_tree import KernelTree
+from tritonlint.rules.repro.methods import HELD, require_whole_launch, watch
+from tritonlint.rules.repro.plan import Plan, Short, Unstageable, call_of
+from tritonlint.rules.repro.rewrite import Rewrite, access_kind
+from tritonlint.rules.repro.short import operands_of, width_of, with_assert
 
 _VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
 _HELP = (
@@ -142,7 +142,7 @@ class _Bounds:
             ):
                 issue.also(access.site, "this is out of bounds too")
                 return
-        from tritonlint.bounds.quotes import quote, spelled_size
+        from tritonlint.rules.base.quoted_bounds import quote, spelled_size
 
         witness = Witness(self.run, outcome.point)
         offset, low, high = (witness.value(each) for each in (access.pointer.offset, first, end))

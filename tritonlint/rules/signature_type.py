@@ -5,24 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from tritonlint.graph.dtypes import BY_SIGNATURE, U32
-from tritonlint.graph.events import Launch, Slot
-from tritonlint.graph.memory import Tensor
-from tritonlint.graph.sizes import Size, is_float, is_size
-from tritonlint.judging.addresses import mistyped_pointers
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.refusals import reports_refusals
-from tritonlint.judging.registry import Stage, Trial, checks_kernel, checks_launch
-from tritonlint.judging.search import Violated, search
-from tritonlint.judging.witness import Witness
-from tritonlint.kernel.record import Refused
-from tritonlint.kernel.run import KernelRun
-from tritonlint.prove import build
-from tritonlint.prove.decide import Query
+from tritonlint.analysis.symbolic.record import Refused
+from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.analysis.symbolic.search import Violated, search
+from tritonlint.core.graph.dtypes import BY_SIGNATURE, U32
+from tritonlint.core.graph.events import Launch, Slot
+from tritonlint.core.graph.memory import Tensor
+from tritonlint.core.graph.sizes import Size, is_float, is_size
+from tritonlint.core.prove import build
+from tritonlint.core.prove.decide import Query
 from tritonlint.results import Consequence
-from tritonlint.staging.evidence import Evidence, Scene
-from tritonlint.staging.methods import run_wrapper
-from tritonlint.staging.plan import Plan, Unstageable, call_of
+from tritonlint.rules.base.addresses import mistyped_pointers
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.refusals import reports_refusals
+from tritonlint.rules.base.registry import Stage, Trial, checks_kernel, checks_launch
+from tritonlint.rules.base.witness import Witness
+from tritonlint.rules.repro.evidence import Evidence, Scene
+from tritonlint.rules.repro.methods import run_wrapper
+from tritonlint.rules.repro.plan import Plan, Unstageable, call_of
 
 reports_refusals("signature-type", Refused.ARGUMENT, "List its value among the constants, or give it a type.")
 
@@ -98,7 +98,7 @@ def _scalar(run: KernelRun, name: str) -> Issue | None:
     outcome = search(run, Query((), build.negate(build.between(dtype.low, run.scalars[name], dtype.high))))
     if not isinstance(outcome, Violated):
         return None
-    from tritonlint.bounds.quotes import quote, spelled_size
+    from tritonlint.rules.base.quoted_bounds import quote, spelled_size
 
     witness = Witness(run, outcome.point)
     value = witness.value(run.scalars[name])

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.registry import Stage, Trial, checks_kernel
-from tritonlint.judging.witness import Witness
-from tritonlint.kernel.record import MemoryAccess
-from tritonlint.staging.evidence import Evidence
-from tritonlint.staging.methods import require_whole_launch, unmodified
-from tritonlint.staging.plan import Plan, Short, Unstageable, call_of
-from tritonlint.staging.short import launching
+from tritonlint.analysis.symbolic.record import MemoryAccess
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
+from tritonlint.rules.base.witness import Witness
+from tritonlint.rules.repro.evidence import Evidence
+from tritonlint.rules.repro.methods import require_whole_launch, unmodified
+from tritonlint.rules.repro.plan import Plan, Short, Unstageable, call_of
+from tritonlint.rules.repro.short import launching
 
 _IDEMPOTENT_ATOMICS = ("max", "min", "and", "or", "xchg")
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tritonlint.graph.events import UnboundName
-from tritonlint.graph.graph import Graph
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.refusals import reports_refusals
-from tritonlint.judging.registry import checks_graph
-from tritonlint.kernel.record import Refused
-from tritonlint.staging.evidence import Evidence, Scene
-from tritonlint.staging.methods import run_wrapper
-from tritonlint.staging.plan import Plan
+from tritonlint.analysis.symbolic.record import Refused
+from tritonlint.core.graph.events import UnboundName
+from tritonlint.core.graph.graph import Graph
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.refusals import reports_refusals
+from tritonlint.rules.base.registry import checks_graph
+from tritonlint.rules.repro.evidence import Evidence, Scene
+from tritonlint.rules.repro.methods import run_wrapper
+from tritonlint.rules.repro.plan import Plan
 
 NAME = "undefined-name"
 reports_refusals(NAME, Refused.NAME, "Define the name before this line, and outside any loop that ends before it.")

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from tritonlint.equivalence.restaging import drawn_again
-from tritonlint.staging.runtime.verdicts import DEVICE, CannotRun, Verdict, gist, require_memory
+from tritonlint.rules.repro.runtime.verdicts import DEVICE, CannotRun, Verdict, gist, require_memory
+from tritonlint.values.compare.restaging import drawn_again
 
 # A larger input repeats these, which keeps its indices valid. A prime, so that an offset that wraps reads other values.
 _DRAWN_CELLS = 2**24 - 3

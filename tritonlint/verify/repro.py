@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tritonlint.results import Finding
-from tritonlint.staging.plan import Unstageable
+from tritonlint.rules.repro.plan import Unstageable
 from tritonlint.verify.script import Script, script_for, short_script_for
 
 

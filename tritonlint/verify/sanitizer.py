@@ -10,10 +10,10 @@ import sys
 from pathlib import Path
 
 from tritonlint.results import Finding, Verification
-from tritonlint.staging.evidence import Scene, StagedBuffer
-from tritonlint.staging.methods import require_whole_launch, unmodified
-from tritonlint.staging.plan import Plan, call_of
-from tritonlint.staging.spellings import FAULT_MARK
+from tritonlint.rules.repro.evidence import Scene, StagedBuffer
+from tritonlint.rules.repro.methods import require_whole_launch, unmodified
+from tritonlint.rules.repro.plan import Plan, call_of
+from tritonlint.rules.repro.spellings import FAULT_MARK
 from tritonlint.verify.processes import end
 from tritonlint.verify.script import assemble
 

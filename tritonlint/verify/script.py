@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from tritonlint.results import Finding
 from tritonlint.rules import register_all
-from tritonlint.staging.evidence import Evidence, decoded
-from tritonlint.staging.parts import import_block, names_in, parts_for
-from tritonlint.staging.plan import Plan, Short, Unstageable
+from tritonlint.rules.repro.evidence import Evidence, decoded
+from tritonlint.rules.repro.parts import import_block, names_in, parts_for
+from tritonlint.rules.repro.plan import Plan, Short, Unstageable
 
 _SHORT_ENDING = """\
 try:

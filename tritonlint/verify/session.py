@@ -10,8 +10,8 @@ from typing import Literal
 
 from tritonlint.doctor import check_machine
 from tritonlint.results import Finding, Verification
-from tritonlint.staging.plan import Unstageable
-from tritonlint.staging.spellings import note_on_rules
+from tritonlint.rules.repro.plan import Unstageable
+from tritonlint.rules.repro.spellings import note_on_rules
 from tritonlint.verify.processes import environment_for
 from tritonlint.verify.sanitizer import find_sanitizer, run_sanitized, sanitizer_script
 from tritonlint.verify.script import evidence_of, script_for

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tritonlint.equivalence.verdicts import Difference, PairVerdict
 from tritonlint.results import Verification
+from tritonlint.values.compare.verdicts import Difference, PairVerdict
 from tritonlint.verify.processes import environment_for
 from tritonlint.verify.worker import Worker, WorkerLost
 
@@ -18,7 +18,7 @@ import sys
 from math import inf, nan
 
 sys.path.append({root!r})
-from tritonlint.staging.runtime.verdicts import judge
+from tritonlint.rules.repro.runtime.verdicts import judge
 from tritonlint.verify.both_sides import check_pair
 
 

@@ -7,10 +7,10 @@ import pytest
 from commands import json_of
 from mock_gpu import run_module
 
-from tritonlint.frontends.readers import read_programs
-from tritonlint.graph.events import Allocate, AssertLayout, ExternCall, Launch, Reuse
-from tritonlint.losses import Losses
-from tritonlint.sources.read import read_path
+from tritonlint.core.graph.events import Allocate, AssertLayout, ExternCall, Launch, Reuse
+from tritonlint.readers.frontends.readers import read_programs
+from tritonlint.readers.sources.read import read_path
+from tritonlint.skips import Losses
 
 GENERATOR = Path(__file__).parents[3] / "fixtures/cpp/generate.py"
 WITH_LIBRARY_RESULTS = ["convolution", "library_calls", "attention"]

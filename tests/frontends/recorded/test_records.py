@@ -7,7 +7,7 @@ from commands import invoke, json_of, run
 
 import tritonlint
 from tritonlint import limits
-from tritonlint.sources.limits import MAX_RECORD_BYTES
+from tritonlint.readers.sources.limits import MAX_RECORD_BYTES
 
 SOURCE = """def fill(x, n, BLOCK: tl.constexpr):
     i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)

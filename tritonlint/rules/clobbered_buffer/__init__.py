@@ -6,20 +6,20 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from tritonlint.dataflow import operators
-from tritonlint.dataflow.boxes import Run, first_outside, first_shared, union
-from tritonlint.dataflow.coverage import holder_of
-from tritonlint.dataflow.history import History, Tenant, Use, comes_round, excludes, is_implied
-from tritonlint.dataflow.operators import Role
-from tritonlint.graph.events import ExternCall, Merge, Return, Reuse, Spoil
-from tritonlint.judging.claims import Accusation, Claim, Standing, claim_on
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.registry import checks_history
-from tritonlint.judging.telling import element_of, name_of, sizes_of
+from tritonlint.analysis.dataflow import operators
+from tritonlint.analysis.dataflow.boxes import Run, first_outside, first_shared, union
+from tritonlint.analysis.dataflow.coverage import holder_of
+from tritonlint.analysis.dataflow.history import History, Tenant, Use, comes_round, excludes, is_implied
+from tritonlint.analysis.dataflow.operators import Role
+from tritonlint.core.graph.events import ExternCall, Merge, Return, Reuse, Spoil
 from tritonlint.limits import LimitExceeded
-from tritonlint.staging.evidence import Evidence, Scene
-from tritonlint.staging.methods import run_wrapper
-from tritonlint.staging.plan import Plan, Unstageable
+from tritonlint.rules.base.buffer_names import element_of, name_of, sizes_of
+from tritonlint.rules.base.claims import Accusation, Claim, Standing, claim_on
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.registry import checks_history
+from tritonlint.rules.repro.evidence import Evidence, Scene
+from tritonlint.rules.repro.methods import run_wrapper
+from tritonlint.rules.repro.plan import Plan, Unstageable
 
 _RULE = "clobbered-buffer"
 _METHOD = "The wrapper runs on its example inputs. The bytes are copied before the write, and compared at the read."

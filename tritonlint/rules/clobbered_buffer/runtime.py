@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
-from tritonlint.staging.runtime.tracing import TracedWrapper, address_of, bytes_behind
-from tritonlint.staging.runtime.verdicts import CannotRun, Verdict
-from tritonlint.staging.runtime.wrappers import RunEnded
+from tritonlint.rules.repro.runtime.tracing import TracedWrapper, address_of, bytes_behind
+from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verdict
+from tritonlint.rules.repro.runtime.wrappers import RunEnded
 
 
 def check_clobbered(text: str, lines: list[int], origin: int, writer: int, first: int, end: int) -> Verdict:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from tritonlint.dataflow.selection import selection_of
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.registry import Stage, Trial, checks_kernel
-from tritonlint.judging.search import PROVED, Outcome, Undecided, Violated, search
-from tritonlint.judging.witness import Witness
-from tritonlint.kernel.record import MemoryAccess
+from tritonlint.analysis.dataflow.selection import selection_of
+from tritonlint.analysis.symbolic.record import MemoryAccess
+from tritonlint.analysis.symbolic.search import PROVED, Outcome, Undecided, Violated, search
+from tritonlint.core.prove import build
+from tritonlint.core.prove.decide import Query, holds_on_machine
+from tritonlint.core.prove.terms import OPAQUE, Expr, Kind, flags, subterms
 from tritonlint.limits import LimitExceeded
-from tritonlint.prove import build
-from tritonlint.prove.decide import Query, holds_on_machine
-from tritonlint.prove.terms import OPAQUE, Expr, Kind, flags, subterms
-from tritonlint.staging.evidence import Evidence
-from tritonlint.staging.methods import HELD, watch
-from tritonlint.staging.plan import Plan, call_of
-from tritonlint.staging.rewrite import Rewrite
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
+from tritonlint.rules.base.witness import Witness
+from tritonlint.rules.repro.evidence import Evidence
+from tritonlint.rules.repro.methods import HELD, watch
+from tritonlint.rules.repro.plan import Plan, call_of
+from tritonlint.rules.repro.rewrite import Rewrite
 
 _RULE = "dead-load"
 _MAY_BE_PADDING = "its mask never holds, and its `other` value may be meant"

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tritonlint.staging.runtime.recording import run_program
-from tritonlint.staging.runtime.verdicts import Verdict
+from tritonlint.rules.repro.runtime.recording import run_program
+from tritonlint.rules.repro.runtime.verdicts import Verdict
 
 
 def check_dead_load(entry: Any, program: list[int], parameter: str) -> Verdict:

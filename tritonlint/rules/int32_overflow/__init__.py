@@ -1,7 +1,7 @@
 """int32-overflow: integer arithmetic wraps, or is narrowed, where it is observed."""
 
-from tritonlint.judging.refusals import reports_refusals
-from tritonlint.kernel.record import Refused
+from tritonlint.analysis.symbolic.record import Refused
+from tritonlint.rules.base.refusals import reports_refusals
 from tritonlint.rules.int32_overflow import narrowed_position, narrowed_reduction, wraps
 
 __all__ = ["narrowed_position", "narrowed_reduction", "wraps"]

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, product
 
-from tritonlint.judging.hazards import Conditions, failure, hazards_in
-from tritonlint.judging.search import Violated
-from tritonlint.judging.witness import differs_on_machine
-from tritonlint.prove.arithmetic import Undefined
-from tritonlint.prove.decide import holds_on_machine
-from tritonlint.prove.evaluate import Evaluator, Point, admitted
-from tritonlint.prove.terms import Expr, Kind, Term, subterms
+from tritonlint.analysis.symbolic.search import Violated
+from tritonlint.core.prove.arithmetic import Undefined
+from tritonlint.core.prove.decide import holds_on_machine
+from tritonlint.core.prove.evaluate import Evaluator, Point, admitted
+from tritonlint.core.prove.terms import Expr, Kind, Term, subterms
+from tritonlint.rules.base.hazards import Conditions, failure, hazards_in
+from tritonlint.rules.base.witness import differs_on_machine
 
 _MOST_LANES = 2048
 _MAY_CANCEL = "later arithmetic may cancel the wrap, as it does in this lane"

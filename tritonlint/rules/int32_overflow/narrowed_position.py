@@ -6,18 +6,18 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.registry import Stage, Trial, checks_kernel
-from tritonlint.judging.search import Violated, search
-from tritonlint.judging.witness import Witness
-from tritonlint.prove import build
-from tritonlint.prove.arithmetic import wrapped
-from tritonlint.prove.decide import Query
+from tritonlint.analysis.symbolic.search import Violated, search
+from tritonlint.core.prove import build
+from tritonlint.core.prove.arithmetic import wrapped
+from tritonlint.core.prove.decide import Query
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
+from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.int32_overflow.wraps import NAME
-from tritonlint.staging.evidence import Evidence
-from tritonlint.staging.kernel_tree import KernelTree, callee, code
-from tritonlint.staging.methods import require_whole_launch, unmodified
-from tritonlint.staging.plan import Plan, call_of
+from tritonlint.rules.repro.evidence import Evidence
+from tritonlint.rules.repro.kernel_tree import KernelTree, callee, code
+from tritonlint.rules.repro.methods import require_whole_launch, unmodified
+from tritonlint.rules.repro.plan import Plan, call_of
 
 _HELP = (
     "Keep the index in int64. In the model, convert the tensor with `.int()` before the argmax or argmin. "

@@ -6,20 +6,20 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tritonlint.graph.dtypes import I32
-from tritonlint.graph.kernels import Provenance
-from tritonlint.graph.memory import Storage
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.registry import Stage, Trial, checks_kernel
-from tritonlint.judging.search import Violated, search
-from tritonlint.judging.witness import Witness
-from tritonlint.kernel.record import Accumulated, Sink
-from tritonlint.kernel.run import KernelRun
-from tritonlint.prove import build
-from tritonlint.prove.arithmetic import Undefined, wrapped
-from tritonlint.prove.decide import Query
-from tritonlint.prove.evaluate import Evaluator, Point
-from tritonlint.prove.terms import OPAQUE, Expr, Kind, Term, Var, fits, flags, free, interval
+from tritonlint.analysis.symbolic.record import Accumulated, Sink
+from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.analysis.symbolic.search import Violated, search
+from tritonlint.core.graph.dtypes import I32
+from tritonlint.core.graph.kernels import Provenance
+from tritonlint.core.graph.memory import Storage
+from tritonlint.core.prove import build
+from tritonlint.core.prove.arithmetic import Undefined, wrapped
+from tritonlint.core.prove.decide import Query
+from tritonlint.core.prove.evaluate import Evaluator, Point
+from tritonlint.core.prove.terms import OPAQUE, Expr, Kind, Term, Var, fits, flags, free, interval
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
+from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.int32_overflow.narrowed_position import Narrowing
 from tritonlint.rules.int32_overflow.wraps import NAME
 
@@ -131,7 +131,7 @@ def _result(series: _Series, point: Point) -> tuple[int, bool]:
     """And whether it is exact. Of a long series only the end is read, which bounds it if no element is negative."""
     import numpy as np
 
-    from tritonlint.prove.enumeration import Integers, values_at
+    from tritonlint.core.prove.enumeration import Integers, values_at
 
     counts = [Evaluator(point)(var.high) + 1 for var in series.over]
     read = [min(counts[0], max(_MOST_ELEMENTS // math.prod(counts[1:]), 1)), *counts[1:]] if counts else []

@@ -8,12 +8,12 @@ from contextlib import suppress
 import libcst as cst
 
 from tritonlint.places import Span
-from tritonlint.staging.evidence import Evidence
-from tritonlint.staging.kernel_tree import KernelTree, assigned_names, callee, code
-from tritonlint.staging.methods import HELD, watch
-from tritonlint.staging.plan import Plan, Short, Unstageable, call_of
-from tritonlint.staging.rewrite import Rewrite, access_kind
-from tritonlint.staging.short import operands_of, with_assert
+from tritonlint.rules.repro.evidence import Evidence
+from tritonlint.rules.repro.kernel_tree import KernelTree, assigned_names, callee, code
+from tritonlint.rules.repro.methods import HELD, watch
+from tritonlint.rules.repro.plan import Plan, Short, Unstageable, call_of
+from tritonlint.rules.repro.rewrite import Rewrite, access_kind
+from tritonlint.rules.repro.short import operands_of, with_assert
 
 _LOOPS = ("range", "tl.range")
 _TOO_WIDE = "the operation wraps in 64 bits, and there is no wider type to compare it with"

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from tritonlint.judging.search import Outcome, Replay, Violated, search
-from tritonlint.kernel.record import Loaded
-from tritonlint.kernel.run import KernelRun
-from tritonlint.kernel.values import Pointer
-from tritonlint.prove import build
-from tritonlint.prove.decide import Query
-from tritonlint.prove.evaluate import Evaluator, Point
-from tritonlint.prove.terms import Kind, Term, Var, free, limits_of
+from tritonlint.analysis.symbolic.record import Loaded
+from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.analysis.symbolic.search import Outcome, Replay, Violated, search
+from tritonlint.analysis.symbolic.values import Pointer
+from tritonlint.core.prove import build
+from tritonlint.core.prove.decide import Query
+from tritonlint.core.prove.evaluate import Evaluator, Point
+from tritonlint.core.prove.terms import Kind, Term, Var, free, limits_of
 
 
 def wraps_for_valid_data(run: KernelRun, pointer: Pointer, hazard: Term, query: Query) -> Outcome | None:

@@ -8,25 +8,25 @@ from collections.abc import Iterator
 from functools import partial
 
 from tritonlint import limits
-from tritonlint.graph.kernels import Provenance
-from tritonlint.graph.memory import Storage
-from tritonlint.judging.addresses import judge_accesses
-from tritonlint.judging.consequences import of_wrong_arithmetic
-from tritonlint.judging.hazards import Conditions, failure, hazards_in, hazards_in_conditions
-from tritonlint.judging.issue import Issue, outranks
-from tritonlint.judging.registry import Stage, Trial, checks_kernel
-from tritonlint.judging.search import PROVED, Outcome, Replay, Undecided, Violated, conditions_of, search
-from tritonlint.judging.witness import Witness, differs_on_machine
-from tritonlint.kernel.record import Flow, MemoryAccess, Origin
-from tritonlint.kernel.run import KernelRun
-from tritonlint.kernel.values import Pointer
+from tritonlint.analysis.symbolic.record import Flow, MemoryAccess, Origin
+from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.analysis.symbolic.search import PROVED, Outcome, Replay, Undecided, Violated, conditions_of, search
+from tritonlint.analysis.symbolic.values import Pointer
+from tritonlint.core.graph.kernels import Provenance
+from tritonlint.core.graph.memory import Storage
+from tritonlint.core.prove import build
+from tritonlint.core.prove.arithmetic import wrapped
+from tritonlint.core.prove.decide import Query, holds_on_machine
+from tritonlint.core.prove.evaluate import Evaluator, Point
+from tritonlint.core.prove.terms import HAZARD, Expr, Kind, Term, flags, limits_of
 from tritonlint.places import Site
-from tritonlint.prove import build
-from tritonlint.prove.arithmetic import wrapped
-from tritonlint.prove.decide import Query, holds_on_machine
-from tritonlint.prove.evaluate import Evaluator, Point
-from tritonlint.prove.terms import HAZARD, Expr, Kind, Term, flags, limits_of
 from tritonlint.rules import invalid_operation
+from tritonlint.rules.base.addresses import judge_accesses
+from tritonlint.rules.base.consequences import of_wrong_arithmetic
+from tritonlint.rules.base.hazards import Conditions, failure, hazards_in, hazards_in_conditions
+from tritonlint.rules.base.issue import Issue, outranks
+from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
+from tritonlint.rules.base.witness import Witness, differs_on_machine
 from tritonlint.rules.int32_overflow.cancelling import uncancelled
 from tritonlint.rules.int32_overflow.shadow import Wrap
 from tritonlint.rules.int32_overflow.unchecked_data import wraps_for_valid_data
@@ -240,7 +240,7 @@ class _Overflows:
         access: MemoryAccess | None,
         flow: Flow,
     ) -> Issue:
-        from tritonlint.bounds.quotes import quote
+        from tritonlint.rules.base.quoted_bounds import quote
 
         term = origin.exact if origin else hazard.args[0]
         exact, reach = (

@@ -7,21 +7,21 @@ from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
 
-from tritonlint.dataflow import operators
-from tritonlint.dataflow.history import History
-from tritonlint.dataflow.results import Results
-from tritonlint.dataflow.views import Numbers
-from tritonlint.graph import sizes
-from tritonlint.graph.events import AssertLayout, Event, ExternCall, Input, View
-from tritonlint.graph.memory import Sizes, Tensor
-from tritonlint.graph.sizes import Size, compute
-from tritonlint.judging.claims import Accusation, Claim, Standing, Verdict
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.registry import checks_history
+from tritonlint.analysis.dataflow import operators
+from tritonlint.analysis.dataflow.history import History
+from tritonlint.analysis.dataflow.results import Results
+from tritonlint.analysis.dataflow.views import Numbers
+from tritonlint.core.graph import sizes
+from tritonlint.core.graph.events import AssertLayout, Event, ExternCall, Input, View
+from tritonlint.core.graph.memory import Sizes, Tensor
+from tritonlint.core.graph.sizes import Size, compute
 from tritonlint.results import Consequence, Severity
-from tritonlint.staging.evidence import Evidence, Scene
-from tritonlint.staging.methods import run_wrapper
-from tritonlint.staging.plan import Plan
+from tritonlint.rules.base.claims import Accusation, Claim, Standing, Verdict
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.registry import checks_history
+from tritonlint.rules.repro.evidence import Evidence, Scene
+from tritonlint.rules.repro.methods import run_wrapper
+from tritonlint.rules.repro.plan import Plan
 
 _RULE = "layout-mismatch"
 _HELP = (

@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
-from tritonlint.staging.runtime.tracing import TracedWrapper, bytes_reached
-from tritonlint.staging.runtime.verdicts import CannotRun, Verdict, gist
-from tritonlint.staging.runtime.wrappers import RunEnded
+from tritonlint.rules.repro.runtime.tracing import TracedWrapper, bytes_reached
+from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verdict, gist
+from tritonlint.rules.repro.runtime.wrappers import RunEnded
 
 
 def check_layout(text: str, lines: list[int]) -> Verdict:

@@ -6,21 +6,21 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tritonlint.graph.dtypes import DType
-from tritonlint.judging.addresses import within_buffer
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.lane_values import LaneValues, Vague
-from tritonlint.judging.registry import Stage, Trial, checks_kernel
-from tritonlint.judging.search import PROVED, Outcome, Undecided, Violated, conditions_of, search
-from tritonlint.judging.witness import Witness
-from tritonlint.kernel.record import Accumulated, Axis, Flow, MemoryAccess, Sink
-from tritonlint.kernel.run import KernelRun
+from tritonlint.analysis.symbolic.record import Accumulated, Axis, Flow, MemoryAccess, Sink
+from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.analysis.symbolic.search import PROVED, Outcome, Undecided, Violated, conditions_of, search
+from tritonlint.core.graph.dtypes import DType
+from tritonlint.core.prove import build
+from tritonlint.core.prove.decide import Query, holds_on_machine
+from tritonlint.core.prove.evaluate import Point
+from tritonlint.core.prove.terms import Expr, Term, free
 from tritonlint.limits import LimitExceeded
 from tritonlint.places import Site
-from tritonlint.prove import build
-from tritonlint.prove.decide import Query, holds_on_machine
-from tritonlint.prove.evaluate import Point
-from tritonlint.prove.terms import Expr, Term, free
+from tritonlint.rules.base.addresses import within_buffer
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.lane_values import LaneValues, Vague
+from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
+from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.missing_mask.probe import Padding
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from tritonlint.staging.arguments import literal
-from tritonlint.staging.evidence import Evidence
-from tritonlint.staging.kernel_tree import assigned_names, code
-from tritonlint.staging.methods import HELD
-from tritonlint.staging.plan import Plan, Unstageable, call_of
-from tritonlint.staging.rewrite import Rewrite, Watch, access_kind
+from tritonlint.rules.repro.arguments import literal
+from tritonlint.rules.repro.evidence import Evidence
+from tritonlint.rules.repro.kernel_tree import assigned_names, code
+from tritonlint.rules.repro.methods import HELD
+from tritonlint.rules.repro.plan import Plan, Unstageable, call_of
+from tritonlint.rules.repro.rewrite import Rewrite, Watch, access_kind
 
 
 class Padding(Evidence, tag="padding"):

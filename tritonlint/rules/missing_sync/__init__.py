@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
 
-from tritonlint.dataflow import operators
-from tritonlint.dataflow.boxes import first_shared
-from tritonlint.dataflow.history import History, Use, comes_round, excludes
-from tritonlint.dataflow.operators import Role
-from tritonlint.dataflow.ordering import COLLECTIVE, HOST, Ordering, is_on_host, is_queued_copy, may_overlap
-from tritonlint.graph.events import ExternCall, Merge, Reuse
-from tritonlint.judging.claims import Accusation, Claim, Standing, claim_on
-from tritonlint.judging.issue import Issue
-from tritonlint.judging.registry import checks_history
-from tritonlint.judging.telling import name_of, sizes_of
+from tritonlint.analysis.dataflow import operators
+from tritonlint.analysis.dataflow.boxes import first_shared
+from tritonlint.analysis.dataflow.history import History, Use, comes_round, excludes
+from tritonlint.analysis.dataflow.operators import Role
+from tritonlint.analysis.dataflow.ordering import COLLECTIVE, HOST, Ordering, is_on_host, is_queued_copy, may_overlap
+from tritonlint.core.graph.events import ExternCall, Merge, Reuse
 from tritonlint.limits import LimitExceeded
-from tritonlint.staging.evidence import Evidence, Scene
-from tritonlint.staging.methods import run_wrapper
-from tritonlint.staging.plan import Plan, Unstageable
+from tritonlint.rules.base.buffer_names import name_of, sizes_of
+from tritonlint.rules.base.claims import Accusation, Claim, Standing, claim_on
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.registry import checks_history
+from tritonlint.rules.repro.evidence import Evidence, Scene
+from tritonlint.rules.repro.methods import run_wrapper
+from tritonlint.rules.repro.plan import Plan, Unstageable
 
 _RULE = "missing-sync"
 _METHOD = "The wrapper runs on its example inputs, with the first of the two steps held up on its stream."

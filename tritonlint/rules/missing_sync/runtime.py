@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from tritonlint.staging.runtime.tracing import Hook, TracedWrapper, address_of
-from tritonlint.staging.runtime.verdicts import CannotRun, Verdict
+from tritonlint.rules.repro.runtime.tracing import Hook, TracedWrapper, address_of
+from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verdict
 
 DELAY_CYCLES = 2_000_000_000
 

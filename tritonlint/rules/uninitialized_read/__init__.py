@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tritonlint.dataflow.history import History
-from tritonlint.judging.claims import Accusation, Claim, Standing, Verdict
-from tritonlint.judging.registry import checks_history
-from tritonlint.judging.unwritten import judge_uses
+from tritonlint.analysis.dataflow.history import History
+from tritonlint.rules.base.claims import Accusation, Claim, Standing, Verdict
+from tritonlint.rules.base.registry import checks_history
+from tritonlint.rules.base.unwritten import judge_uses
 
 _RULE = "uninitialized-read"
 

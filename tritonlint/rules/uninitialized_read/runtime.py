@@ -2,8 +2,8 @@
 
 import torch
 
-from tritonlint.staging.runtime.tracing import Hook, TracedWrapper, address_of, bytes_behind, bytes_reached
-from tritonlint.staging.runtime.verdicts import CannotRun, Verdict, gist
+from tritonlint.rules.repro.runtime.tracing import Hook, TracedWrapper, address_of, bytes_behind, bytes_reached
+from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verdict, gist
 
 
 class Poisoning:

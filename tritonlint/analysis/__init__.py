@@ -1,0 +1,1 @@
+"""Works out what holds for all lanes and all sizes."""

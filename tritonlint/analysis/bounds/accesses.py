@@ -1,0 +1,76 @@
+"""Where in its buffer an access may land."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from tritonlint.analysis.bounds.derive import Deriver
+from tritonlint.analysis.bounds.forms import End
+from tritonlint.analysis.symbolic.record import MemoryAccess
+from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.analysis.symbolic.search import conditions_of
+from tritonlint.core.graph import sizes
+from tritonlint.core.graph.dtypes import ANY
+from tritonlint.core.prove import build
+from tritonlint.core.prove.decide import Decider, Query
+from tritonlint.core.prove.terms import OPAQUE, Expr, Kind, flags
+from tritonlint.places import Site
+
+
+class OffsetSpan(NamedTuple):
+    """In elements, from the start of the storage."""
+
+    low: End = None
+    high: End = None
+    extent: End = None
+
+
+def at(size: End, values: Mapping[str, int]) -> int | None:
+    if size is None or not sizes.names_in(size) <= values.keys():
+        return None
+    value = sizes.Terms(values)(size)
+    return value if isinstance(value, int) else None
+
+
+def _position(run: KernelRun, access: MemoryAccess) -> tuple[Expr, Expr | None, tuple[Expr, ...]] | None:
+    """Its offset in the storage, the storage's extent, and what holds in its live lanes."""
+    pointer = access.pointer
+    if pointer is None or pointer.dtype is ANY or access.unknown_because or run.record.imprecise:
+        return None
+    buffer, width = run.buffers.get(pointer.param or ""), pointer.dtype.size
+    start = build.floordiv(build.add(buffer.offset or 0 if buffer else 0, pointer.shift), width)
+    extent = None if buffer is None or buffer.extent is None else build.floordiv(buffer.extent, width)
+    return build.add(pointer.offset, start), extent, conditions_of(run, access.flow, access.mask, pointer.offset)
+
+
+def reach_of(deriver: Deriver, access: MemoryAccess, examples: Mapping[str, int]) -> OffsetSpan:
+    """Where the derived bounds stray outside the buffer and the prover shows that no lane does, its ends stand in."""
+    if (position := _position(deriver.run, access)) is None:
+        return OffsetSpan()
+    offset, end, conditions = position
+    (low, high), extent = deriver.ends(offset, conditions), None if end is None else deriver.size(end)
+
+    def holds(claim: Expr) -> bool:
+        return not flags(offset) & OPAQUE and deriver.run.decider.prover.proves_by_cases(claim, conditions)
+
+    if (low is None or (at(low, examples) or 0) < 0) and holds(build.le(0, offset)):
+        low = deriver.size(0)
+    if extent is not None and end is not None:
+        strays = high is None or (at(high - extent + 1, examples) or 0) > 0
+        high = extent - 1 if strays and holds(build.lt(offset, end)) else high
+    return OffsetSpan(low, high, extent)
+
+
+def is_reached(at_example: KernelRun, site: Site, low: int, high: int) -> bool:
+    """Whether the access at `site` has a live lane at either end."""
+    positions = [_position(at_example, each) for each in at_example.record.accesses if each.site == site]
+
+    def has_lane(goal: Callable[[Expr], Expr]) -> bool:
+        return any(
+            Decider(at_example.decider.prover, {}).decide(Query(conditions, goal(offset))).point is not None
+            for offset, _, conditions in filter(None, positions)
+            if not at_example.space.mentions(offset, Kind.UNKNOWN)
+        )
+
+    return has_lane(lambda offset: build.le(offset, low)) and has_lane(lambda offset: build.le(high, offset))

@@ -1,0 +1,153 @@
+"""Arithmetic on sizes. sympy keeps them expanded and divides them; the prover decides their signs."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+
+import sympy
+
+from tritonlint.analysis.bounds.spelling import Sympy, as_sympy
+from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.core.graph import sizes
+from tritonlint.core.prove import build
+from tritonlint.core.prove.terms import OPAQUE, Expr, Kind, Term, Var, flags, free, interval
+
+ZERO, ONE = sympy.Integer(0), sympy.Integer(1)
+
+
+class TooComplex(Exception):
+    """An expression is past `limits.SIZE_EXPRESSION_NODES`."""
+
+
+def applied(operation: str, *operands: Sympy) -> Sympy:
+    """Left unevaluated, as `graph.sizes` leaves it."""
+    result = sizes.compute(operation, *(int(each) if each.is_Integer else each for each in operands))
+    if result is None:
+        raise TooComplex
+    return sympy.sympify(result)
+
+
+def times(a: Sympy, b: Sympy) -> Sympy:
+    product = applied("mul", a, b)
+    return sympy.expand_mul(product, deep=False) if a.is_Add or b.is_Add else product
+
+
+@lru_cache(maxsize=4096)
+def divided(a: Sympy, d: Sympy) -> tuple[Sympy, Sympy]:
+    """Polynomials q and r with whole coefficients, such that a = q*d + r."""
+    if d.is_Integer:
+        constant, rest = a.as_coeff_Add()
+        whole = sympy.Add(*(each for each in sympy.Add.make_args(rest) if each.as_coeff_Mul()[0] % d == 0))
+        return sympy.expand_mul(whole / d, deep=False) + constant // d, rest - whole + constant % d
+    # `sympy.div` divides by one symbol at a time, and gives up on a divisor that lacks the first.
+    _, (dividend, divisor) = sympy.sring((a, d), domain=sympy.ZZ)
+    quotient, remainder = dividend.div(divisor)
+    return quotient.as_expr(), remainder.as_expr()
+
+
+def exact_quotient(a: Sympy, d: Sympy) -> Sympy | None:
+    quotient, remainder = divided(a, d)
+    return quotient if remainder == 0 else None
+
+
+class SizeAlgebra:
+    """What it says holds at the sizes at which some lane meets `conditions`."""
+
+    def __init__(self, run: KernelRun, conditions: tuple[Expr, ...]) -> None:
+        self._run, self._conditions, self._terms = run, conditions, sizes.Terms(run.symbols)
+        self._sizes: dict[Term, Sympy | None] = {}
+        self._signs: dict[Sympy, bool] = {}
+
+    def proves(self, claim: Expr) -> bool:
+        return self._run.decider.prover.proves(claim, self._conditions)
+
+    def le(self, a: Sympy, b: Sympy) -> bool:
+        gap = b - a
+        if gap.is_Integer:
+            return bool(gap >= 0)
+        if gap not in self._signs:
+            claim = build.le(0, self._terms(gap))
+            self._signs[gap] = self.proves(claim) or (
+                gap.has(*map(sympy.Function, ("min", "max", "where")))
+                and self._run.decider.prover.proves_by_cases(claim, self._conditions)
+            )
+        return self._signs[gap]
+
+    def is_divisor(self, d: Sympy) -> bool:
+        """Whether `d`, by which a live lane divides and which therefore is not zero, is positive."""
+        if not self.le(ONE, d) and not d.is_Integer and self.le(ZERO, d):
+            self._conditions += (build.lt(0, self._terms(d)),)
+            self._signs = {d - 1: True}
+        return self.le(ONE, d)
+
+    def least(self, a: Sympy, b: Sympy) -> Sympy:
+        return a if self.le(a, b) else b if self.le(b, a) else applied("min", *sympy.ordered((a, b)))
+
+    def most(self, a: Sympy, b: Sympy) -> Sympy:
+        return b if self.le(a, b) else a if self.le(b, a) else applied("max", *sympy.ordered((a, b)))
+
+    def floor(self, a: Sympy, d: Sympy) -> Sympy:
+        """a // d, for a positive d."""
+        quotient, rest = divided(a, d)
+        if rest.is_Integer and d.is_Integer:
+            return quotient
+        for whole in (ZERO, -ONE):
+            if self.le(whole * d, rest) and self.le(rest + 1, (whole + 1) * d):
+                return quotient + whole
+        if not d.is_Integer:
+            return applied("floordiv", a, d)
+        constant, varying = rest.as_coeff_Add()
+        common = math.gcd(int(d), int(varying.primitive()[0]))
+        return quotient + applied("floordiv", sympy.expand_mul(varying / common) + constant // common, d // common)
+
+    def size(self, term: Expr) -> Sympy | None:
+        """The term as a size, if it is a whole number that depends on nothing else."""
+        if not isinstance(term, Term):
+            return sympy.Integer(term) if isinstance(term, int) else None
+        if free(term) & ~self._run.space.bits[Kind.SIZE] or flags(term) & OPAQUE:
+            return None
+        if term not in self._sizes:
+            size = None if isinstance(interval(term)[0], float) else self._converted(term)
+            self._sizes[term] = None if size is None or as_sympy(size) is None else size
+        return self._sizes[term]
+
+    def _converted(self, term: Term) -> Sympy | None:
+        op = term.op
+        if isinstance(term, Var):
+            return sympy.Symbol(term.name)
+        if op in ("wrap", "within"):
+            return self.size(term.args[0])
+        if op in ("trunc", "floor", "ceil"):
+            return self._rounded(term)
+        operands = [self.size(each) for each in term.args]
+        if any(each is None for each in operands):
+            return None
+        a, b = operands[0], operands[-1]
+        assert a is not None and b is not None
+        if op in ("add", "sub", "mul"):
+            return times(a, b) if op == "mul" else a + b if op == "add" else a - b
+        if op in ("min", "max"):
+            return self.least(a, b) if op == "min" else self.most(a, b)
+        if op in ("div", "mod", "floordiv", "floormod") and self.is_divisor(b) and (op[0] == "f" or self.le(ZERO, a)):
+            return self.floor(a, b) if op.endswith("div") else a - times(b, self.floor(a, b))
+        if op == "where" and self.proves(term.args[0]):
+            return operands[1]
+        if op == "where" and self.proves(build.negate(term.args[0])):
+            return b
+        return applied(op, *operands)
+
+    def _rounded(self, term: Term) -> Sympy | None:
+        """`graph.sizes` knows which products with a double are exact."""
+
+        def in_doubles(each: Expr) -> sizes.Size:
+            if not isinstance(each, Term):
+                return each
+            if each.op not in ("float", "fadd", "fmul"):
+                return self.size(each)
+            return sizes.compute(each.op, *map(in_doubles, each.args)) if each.args[-1] == 64 else None
+
+        if term.op == "trunc" and interval(term.args[0])[0] < 0:
+            return None
+        size = sizes.compute("ceil" if term.op == "ceil" else "floor", in_doubles(term.args[0]))
+        return None if size is None else sympy.expand_mul(sympy.sympify(size))

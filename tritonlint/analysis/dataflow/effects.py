@@ -1,0 +1,52 @@
+"""What one launch does to its arguments. It holds no terms, so identical launches share it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tritonlint.analysis.dataflow.footprints import ANYWHERE, Footprint
+from tritonlint.analysis.dataflow.reach import Reach
+from tritonlint.places import Site
+
+
+class Touch(NamedTuple):
+    """An access, in the order in which the kernel makes them."""
+
+    site: Site
+    kind: str  # load, store, atomic, or "call"
+    operation: str
+    parameter: str | None  # None if its pointer is not modelled
+    is_in_loop: bool
+
+
+@dataclass
+class Effects:
+    touches: list[Touch] = field(default_factory=list)
+    is_complete: bool = False  # otherwise the kernel may do more, to any argument
+    is_pruned: bool = False  # a tuner never picks this configuration
+    filling: frozenset[int] = frozenset()  # the positions of the stores that cover their whole storage
+    stored: dict[str, tuple[int, int] | None] = field(default_factory=dict)  # the range of the integers, by parameter
+    # By position among the touches. Few are ever asked for, so they are worked out then.
+    footprints: dict[int, Footprint] = field(default_factory=dict)
+
+    @property
+    def filled(self) -> frozenset[str | None]:
+        return frozenset(self.touches[position].parameter for position in self.filling)
+
+
+class Execution(NamedTuple):
+    """One way in which a launch may run, at the example sizes."""
+
+    effects: Effects
+    reach: Callable[[int], Reach | None]  # runs the kernel again; None if the pointer is not known
+    always_filled: frozenset[str | None] = frozenset()  # the parameters that are filled at every admitted size
+    is_static: bool = True
+
+    def footprint(self, position: int) -> Footprint:
+        known = self.effects.footprints
+        if position not in known:
+            reach = self.reach(position)
+            known[position] = reach.footprint if reach and reach.is_followed else ANYWHERE
+        return known[position]

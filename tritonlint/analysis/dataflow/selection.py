@@ -1,0 +1,74 @@
+"""The lanes in which a loaded value counts. Inductor often loads too much, and drops the rest with `where`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tritonlint.analysis.symbolic.record import Accumulated, Loaded, MemoryAccess, Record
+from tritonlint.core.prove import build
+from tritonlint.core.prove.terms import OPAQUE, Expr, Kind, Term, Var, flags, subterms
+
+_COPIES = frozenset({"where", "cast", "float", "modular", "wrap", "load", "var"})
+_UNTRACED = (Kind.DATA, Kind.UNKNOWN)
+
+
+class Selection(NamedTuple):
+    condition: Expr  # under which the value reaches a store, an address, a mask or a reduction
+    is_complete: bool  # otherwise it may also count through a value whose operands were not kept
+    is_only_merged: bool  # all that is done with it is to store it where another value was not chosen
+
+
+def selection_of(record: Record, load: MemoryAccess, of_result: bool = False) -> Selection:
+    """With `of_result`, of whatever the load gives, in the lanes that its mask leaves out too."""
+    assert load.pointer is not None
+    source = load.site, load.pointer.offset
+    counts: dict[Term, Expr] = {}
+    condition: Expr = 0
+    is_complete, is_only_copied, is_merged = True, True, False
+    pending = list(_uses(record))
+    for value, given, is_stored in pending:
+        for term in subterms(value, lambda term: term not in counts):
+            op, args, origin = term.operation, term.args, term.source
+            reached = [counts.get(arg, 0) if isinstance(arg, Term) else 0 for arg in args]
+            if isinstance(origin, Loaded):
+                reached = [int((origin.site, origin.offset) == source)]
+            elif isinstance(origin, Accumulated):
+                pending += [(origin.initial, (), False), (origin.update, origin.flow.path, False)]
+            elif of_result and op == "where" and _is_masked(args, load):
+                reached = [1]
+            elif op == "where" and not flags(args[0]) & OPAQUE:
+                reached[1:] = build.both(args[0], reached[1]), build.both(build.negate(args[0]), reached[2])
+            elif (
+                origin is None and not args and (op == "unknown" or (isinstance(term, Var) and term.kind in _UNTRACED))
+            ):
+                is_complete = False
+            counts[term] = build.fold(build.either, reached, 0)
+            if counts[term] != 0:
+                is_only_copied &= op in _COPIES
+                is_merged |= op == "where" and args[0] is not load.mask
+        if isinstance(value, Term) and counts[value] != 0:
+            is_only_copied &= is_stored
+            own = (each for each in given if not flags(each) & OPAQUE)
+            condition = build.either(condition, build.fold(build.both, own, counts[value]))
+    return Selection(condition, is_complete, is_only_copied and is_merged)
+
+
+def _is_masked(operands: tuple[Expr, ...], load: MemoryAccess) -> bool:
+    """Whether this `where` is the one that stands for the load's mask. A negated test has its sides swapped."""
+    sources = (each.source for each in operands[1:] if isinstance(each, Term))
+    is_own = any(isinstance(each, Loaded) and each.site == load.site for each in sources)
+    return is_own and load.mask in (operands[0], build.negate(operands[0]))
+
+
+def _uses(record: Record) -> Iterator[tuple[Expr, tuple[Expr, ...], bool]]:
+    """Each value that has an effect, with what holds there, and whether the effect is just that it is stored."""
+    for access in record.accesses:
+        flow = access.flow
+        live = (*flow.path, access.mask)
+        yield from ((each, (), False) for each in (*live, *flow.asserts))
+        if access.pointer:
+            yield access.pointer.offset, live, False
+        if access.value is not None:
+            yield access.value, live, access.kind == "store"
+    yield from ((sink.value, sink.flow.path, False) for sink in record.sinks)

@@ -1,0 +1,61 @@
+"""What is declared of a kernel, by its parameter list and by whatever compiles and launches it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from tritonlint.core.graph.facts import LaunchFacts
+from tritonlint.places import Site
+
+
+@dataclass(frozen=True, eq=False)
+class KernelMeta:
+    params: tuple[str, ...]
+    constexprs: frozenset[str]
+    signature: Mapping[str, str]
+    # The values that a tuner may give a constexpr that the launch leaves open, the most usual first.
+    choices: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    stated: Mapping[str, int] = field(default_factory=dict)  # sizes and blocks that the body sets to a literal
+    divisible_by_16: frozenset[str] = frozenset()
+    device_type: str | None = None
+    device_index: int | None = None
+    capability: int | None = None
+    checks_asserts: bool = False  # whether `tl.device_assert` is compiled in
+    tiled: bool = False  # a generator laid its lanes over axes, so that no two are meant to do the same work
+    is_template: bool = False  # a generator wrote it, though it indexes as it pleases
+    expects_filled_empty: bool = False  # made for a mode in which eager `torch.empty` fills its result
+    # The parameters that a tuner restores between its runs; None where no such list is owed.
+    restored: tuple[str, ...] | None = None
+    rarely_tuned: str = ""  # when it is tuned, if not always
+    needs_guard: bool = False  # nothing but a device guard selects its device
+    without_launch: tuple[LaunchFacts, ...] = (LaunchFacts(launched=False),)
+
+    @property
+    def is_generated(self) -> bool:
+        return self.tiled or self.is_template
+
+    @property
+    def may_be_cuda(self) -> bool:
+        """Older programs do not record the device's type."""
+        return self.device_type in ("cuda", None)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    name: str
+    site: Site  # its `def`
+    meta: KernelMeta
+
+
+class Provenance(NamedTuple):
+    """What a launch was generated from, as far as the input tells."""
+
+    aten_ops: tuple[str, ...] = ()
+    source: str | None = None
+    # Such ops may rightly reach past an input's view, into the rest of its storage.
+    reaches_past_views: bool = False
+    # The types of the model's `arange`s.
+    index_types: frozenset[str] = frozenset()
+    casts_to_int32: bool = False

@@ -1,0 +1,1 @@
+"""Triton's language: its names, its releases and its functions."""

@@ -1,0 +1,96 @@
+"""Proves claims under assumptions, cheapest method first: intervals, polynomials, then case splits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from tritonlint import limits
+from tritonlint.core.prove import build
+from tritonlint.core.prove.algebra import Algebra
+from tritonlint.core.prove.ranges import Ranges
+from tritonlint.core.prove.terms import OPAQUE, Expr, Kind, Space, Term, free, subterms
+
+_SPLIT_DEPTH = 4
+_SPLIT_CASES = 48
+
+
+class Context:
+    """What follows from a set of assumptions."""
+
+    def __init__(self, space: Space, assumptions: tuple[Expr, ...], root: Context | None) -> None:
+        self.assumptions = assumptions
+        self.ranges: Ranges = Ranges(root.ranges if root else None)
+        self.ranges.assume(assumptions)
+        self._space = space
+        self._root = root
+        self._algebra: Algebra | None = None
+
+    @property
+    def algebra(self) -> Algebra:
+        if self._algebra is None:
+            algebra = Algebra(self._space, self.ranges, self._root.algebra if self._root else None)
+            for condition, truth in self.ranges.comparisons:
+                algebra.assume(condition, truth)
+            self._algebra = algebra
+        return self._algebra
+
+    def proves(self, claim: Expr) -> bool:
+        if self.ranges.impossible or self.ranges.of(claim) == (1, 1):
+            return True
+        try:
+            return self.algebra.proves(claim)
+        except limits.LimitExceeded:
+            return False
+
+
+class Prover:
+    def __init__(self, space: Space, axioms: Iterable[Expr] = ()) -> None:
+        self.space = space
+        self.axioms = build.conjuncts(axioms)
+        self._root = Context(space, self.axioms, None)
+        self._contexts: dict[tuple[Expr, ...], Context] = {}
+        self._cases_left = 0
+
+    def context(self, assumptions: tuple[Expr, ...] = ()) -> Context:
+        if (known := self._contexts.get(assumptions)) is None:
+            known = self._contexts[assumptions] = Context(self.space, assumptions, self._root)
+        return known
+
+    def proves(self, claim: Expr, assumptions: tuple[Expr, ...] = ()) -> bool:
+        """Without case splits."""
+        return claim == 1 or self.context(assumptions).proves(claim)
+
+    def proves_by_cases(self, claim: Expr, assumptions: tuple[Expr, ...] = ()) -> bool:
+        for part in build.conjuncts([claim]):
+            self._cases_left = _SPLIT_CASES
+            if not self._split(part, assumptions, _SPLIT_DEPTH, self.context(assumptions)):
+                return False
+        return True
+
+    def _split(self, claim: Expr, assumptions: tuple[Expr, ...], depth: int, context: Context) -> bool:
+        if context.proves(claim):
+            return True
+        cases = next(self._splits(claim, context), ()) if depth and not self.space.is_spent else ()
+        self._cases_left -= len(cases)
+        if not cases or self._cases_left < 0:
+            return False
+        narrower = ((*assumptions, case) for case in cases)
+        return all(self._split(claim, each, depth - 1, Context(self.space, each, self._root)) for each in narrower)
+
+    def _splits(self, claim: Expr, context: Context) -> Iterator[tuple[Expr, ...]]:
+        """Ways to divide the problem, the most promising first."""
+        ranges = context.ranges
+        tests: list[Expr] = []
+        for term in reversed(list(subterms(claim, lambda term: not term.flags & OPAQUE))):
+            if term.op == "where":
+                tests.append(term.args[0])
+            elif term.op == "abs":
+                tests.append(build.lt(term.args[0], 0))
+        tests += [term.args[0] for term, _ in ranges.undecided if term.free & free(claim)]
+        for test in tests:
+            if isinstance(test, Term) and ranges.of(test) == (0, 1):
+                yield test, build.negate(test)
+        for block in self.space.among(free(claim) & self.space.bits[Kind.BLOCK]):
+            low, high = ranges.of(block)
+            if low < high and block.choices:
+                yield tuple(build.eq(block, size) for size in sorted(block.choices, reverse=True))

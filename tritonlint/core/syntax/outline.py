@@ -1,0 +1,216 @@
+"""A module's statements and their nesting, found without parsing.
+
+Most of a cache's text is never needed, and a damaged statement must not cost its neighbours.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from tritonlint import limits
+from tritonlint.core.syntax.nodes import Node
+from tritonlint.core.syntax.parse import parse_statement
+from tritonlint.core.syntax.positions import spans_in
+from tritonlint.core.syntax.tokens import blank_strings, open_brackets, without_strings
+from tritonlint.places import Span
+
+KERNEL_STRING = "'''"
+_BLOCK_WORDS = frozenset({"if", "elif", "else", "for", "while", "with", "def", "class", "try", "except", "finally"})
+_CODE_OFFSETS = {"@": 1, "elif": 2}
+_MEMOISED_CHARACTERS = 2000
+_FIRST_WORD = re.compile(r"@|\w*")
+_DEFINED_NAME = re.compile(r"(?:def|class)\s+(\w+)")
+# Inside an unclosed bracket, these show that the bracket was never going to close.
+_FRESH_STATEMENT = re.compile(r"(?:\w+ = |def |class |@\w|with |del |return\b|import |tl\.store\()")
+_BRACKET_OR_COLON = re.compile(r"[()\[\]{}:]")
+_ESCAPE = re.compile(r"""\\(['"\\])""")
+
+
+@dataclass(eq=False, slots=True)
+class Statement:
+    text: str
+    line: int
+    indent: int
+    word: str
+    body: list[Statement] = field(default_factory=list)
+    decorators: tuple[Statement, ...] = ()
+    # For an embedded module: word is KERNEL_STRING, text the name, body the string's statements.
+    cut_off: bool = False
+    source: str = ""
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        """Raises Unparsable. `elif` reads as `if`, and a decorator as its expression."""
+        return parse_statement(self.code if self.word in _CODE_OFFSETS else self.text)
+
+    @property
+    def code(self) -> str:
+        return self.text[self.code_offset :]
+
+    @property
+    def code_offset(self) -> int:
+        return _CODE_OFFSETS.get(self.word, 0)
+
+    @property
+    def name(self) -> str:
+        found = _DEFINED_NAME.match(self.text)
+        return found[1] if found else ""
+
+    def span(self, mark: int) -> Span:
+        spans = spans_in(self.code) if mark >= 0 else ()
+        if not 0 <= mark < len(spans):
+            return Span(self.line, self.indent + 1, self.line, self.indent + len(self.text.partition("\n")[0]) + 1)
+        (line, column, end_line, end_column), shift = spans[mark], self.indent + self.code_offset
+        return Span(
+            self.line + line - 1,
+            column + 1 + (shift if line == 1 else 0),
+            self.line + end_line - 1,
+            end_column + 1 + (shift if end_line == 1 else 0),
+        )
+
+    def walk(self) -> Iterator[Statement]:
+        pending = [self]
+        while pending:
+            statement = pending.pop()
+            yield statement
+            if statement.body:
+                pending += statement.body[::-1]
+
+
+class Embedding(NamedTuple):
+    """How a module holds other modules in strings. Neither pattern starts with a space."""
+
+    opener: re.Pattern[str]  # its groups are the name that is assigned, and the quote
+    beyond: re.Pattern[str]  # a line that shows that the string was cut off
+
+
+def outline(lines: list[str], embedding: Embedding | None = None, first_line: int = 1) -> list[Statement]:
+    top: list[Statement] = []
+    open_blocks: list[Statement] = []
+    decorators: list[Statement] = []
+    for statement, opens_block in _statements(lines, embedding, first_line):
+        if statement.word == "@":
+            decorators.append(statement)
+            continue
+        if decorators:
+            statement.decorators, decorators = tuple(decorators), []
+        while open_blocks and open_blocks[-1].indent >= statement.indent:
+            open_blocks.pop()
+        (open_blocks[-1].body if open_blocks else top).append(statement)
+        if opens_block:
+            open_blocks.append(statement)
+            if len(open_blocks) > limits.BLOCK_DEPTH:
+                raise limits.LimitExceeded(f"blocks are nested more than {limits.BLOCK_DEPTH} deep")
+    return top + decorators
+
+
+def _statements(lines: list[str], embedding: Embedding | None, first_line: int) -> Iterator[tuple[Statement, bool]]:
+    at, end = 0, len(lines)
+    while at < end:
+        start, line = at, lines[at]
+        at += 1
+        if not line or not (scanned := _scan_short(line) if len(line) < _MEMOISED_CHARACTERS else _scan(line)):
+            continue
+        text, indent, word, goes_on = scanned
+        if embedding and (opener := _opener(lines, start, line[indent:], embedding)):
+            kernel, at = _embedded(lines, at + opener[0].count("\n"), opener[2], embedding, first_line)
+            kernel.text, kernel.line, kernel.indent = opener[1], first_line + start, indent
+            yield kernel, False
+            continue
+        if goes_on:
+            at = _statement_end(lines, start, indent)
+            text = _without_comment("\n".join(lines[start:at])[indent:])
+        statement = Statement(text, first_line + start, indent, word)
+        if word in _BLOCK_WORDS and not text.endswith(":"):
+            _split_inline_body(statement)
+        yield statement, word in _BLOCK_WORDS
+
+
+def _scan(line: str) -> tuple[str, int, str, bool] | None:
+    """A line's code, its indent, its first word, and whether its statement goes on; None if it has no code."""
+    text = line.lstrip()
+    if not text or text[0] == "#":
+        return None
+    code = without_strings(text)
+    goes_on = open_brackets(code) > 0 or "'''" in code or '"""' in code or code.endswith("\\")
+    word = _FIRST_WORD.match(text)[0]  # type: ignore[index]
+    return _without_comment(text), len(line) - len(text), word, goes_on
+
+
+_scan_short = lru_cache(maxsize=16384)(_scan)
+
+
+def _without_comment(text: str) -> str:
+    return text[: len(blank_strings(text).rstrip())] if "#" in text else text.rstrip()
+
+
+def _opener(lines: list[str], at: int, text: str, embedding: Embedding) -> re.Match[str] | None:
+    if text[-1] == "(":  # a formatter gives each argument a line
+        return embedding.opener.match("\n".join([text, *lines[at + 1 : at + 4]]))
+    return embedding.opener.match(text) if "'''" in text or '"""' in text else None
+
+
+def _statement_end(lines: list[str], start: int, indent: int) -> int:
+    depth, quote = 0, ""
+    for at in range(start, len(lines)):
+        line = lines[at]
+        if quote:
+            if quote not in line:
+                continue
+            line, quote = line.partition(quote)[2], ""
+        elif at > start and _FRESH_STATEMENT.match(line.lstrip()) and len(line) - len(line.lstrip()) <= indent:
+            return at
+        code = without_strings(line)
+        if ("'''" in code or '"""' in code) and (opened := re.search("'''|\"\"\"", code)):
+            code, quote = code[: opened.start()], opened[0]
+        depth += open_brackets(code)
+        if depth <= 0 and not quote and not code.endswith("\\"):
+            return at + 1
+    return len(lines)
+
+
+def _embedded(lines: list[str], start: int, quote: str, embedding: Embedding, first_line: int) -> tuple[Statement, int]:
+    end, source, closed = start, [], False
+    while end < len(lines) and not closed:
+        line = lines[end]
+        if line and line[0] != " " and (embedding.beyond.match(line) or _opener(lines, end, line, embedding)):
+            break
+        line, found, _ = line.partition(quote)
+        source.append(_ESCAPE.sub(r"\1", line) if "\\" in line else line)
+        end, closed = end + 1, bool(found)
+    if closed and ")" not in lines[end - 1].partition(quote)[2]:
+        ends = (at + 1 for at in range(end, min(end + 4, len(lines))) if lines[at].rstrip() == ")")
+        end = next(ends, end + (end < len(lines) and lines[end].strip() == ")"))
+    body = outline(source, None, first_line + start)
+    return Statement(
+        "", first_line + start - 1, 0, KERNEL_STRING, body, cut_off=not closed, source="\n".join(source)
+    ), end
+
+
+def _split_inline_body(statement: Statement) -> None:
+    """Make `if test: action` a header with a body."""
+    depth = 0
+    for found in _BRACKET_OR_COLON.finditer(blank_strings(statement.text)):
+        if found[0] != ":":
+            depth += 1 if found[0] in "([{" else -1
+        elif depth == 0:
+            text = statement.text
+            rest = text[found.end() :].lstrip()
+            before = text[: len(text) - len(rest)]
+            indent = len(before.rpartition("\n")[2]) + (0 if "\n" in before else statement.indent)
+            word = _FIRST_WORD.match(rest)[0]  # type: ignore[index]
+            statement.text = text[: found.end()]
+            statement.body.append(Statement(rest, statement.line + before.count("\n"), indent, word))
+            return
+
+
+def branches(block: list[Statement], at: int) -> list[Statement]:
+    """The `if` at `block[at]` with its `elif`s and `else`."""
+    end = at + 1
+    while end < len(block) and block[end].word in ("elif", "else") and block[end - 1].word != "else":
+        end += 1
+    return block[at:end]

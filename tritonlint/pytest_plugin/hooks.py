@@ -1,0 +1,155 @@
+"""The hooks of `pytest --tritonlint`: lint what each test compiled."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+import traceback
+from collections import Counter
+from collections.abc import Generator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from tritonlint.capture import inbox, mirror, startup
+from tritonlint.capture.no_gpu import NOTICE
+from tritonlint.config import Config, ConfigError, load_config, parse_rules
+from tritonlint.gate.baseline import BaselineError, new_findings, read_baseline
+from tritonlint.gate.decision import decide
+from tritonlint.gate.occurrences import Counts
+from tritonlint.report import concise, full
+from tritonlint.report.view import Presentation
+from tritonlint.results import RULES, Report, counted
+
+_NOTHING_SEEN = "No generated code was seen, so nothing was judged. Do these tests compile for a GPU?"
+
+
+class LintingHooks:
+    def __init__(self, pytest_config: pytest.Config) -> None:
+        try:
+            config = load_config(start=str(pytest_config.invocation_params.dir))
+            baseline = pytest_config.getoption("tritonlint_baseline") or config.baseline
+            self._known = read_baseline(baseline) if baseline else Counts()
+        except (ConfigError, BaselineError) as error:
+            raise pytest.UsageError(f"tritonlint: {error}") from None
+        self._config = replace(config, fail_on=pytest_config.getoption("tritonlint_fail_on") or config.fail_on)
+        self._pytest_config = pytest_config
+        self._inbox = Path(tempfile.mkdtemp(prefix="tritonlint-"))
+        pytest_config.add_cleanup(lambda: shutil.rmtree(self._inbox, ignore_errors=True))
+        self._compiled_on_import: list[tuple[Path, Path]] = []  # what was being collected, and the code's folder
+        self._totals: Counter[str] = Counter()
+        self._remarks: dict[str, list[str]] = {}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        if not self._pytest_config.pluginmanager.has_plugin("dsession"):  # xdist's workers have inboxes of their own
+            outer = startup.current()
+            startup.start(outer._replace(folders=(*outer.folders, str(self._inbox))))
+            self._pytest_config.add_cleanup(lambda: startup.start(outer))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
+        yield
+        self._compiled_on_import += [(collector.path, folder) for folder in self._take_inbox()]
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+        # What fixtures compile waits for the end of the call, or for the teardown if there is no call.
+        failure, outcome = self._judge(item, [] if call.when == "setup" else self._take_folders(item))
+        raised = None
+        if failure and (call.excinfo is None or call.excinfo.errisinstance(pytest.skip.Exception)):
+            # As an exception of the test, so that xfail, reruns and reporters treat it like any other.
+            try:
+                pytest.fail(failure, pytrace=False)
+            except pytest.fail.Exception:
+                call.excinfo = raised = pytest.ExceptionInfo.from_current()
+        report = (yield).get_result()
+        if failure and call.excinfo is not raised:
+            report.sections.append(("tritonlint", failure))
+        if outcome:
+            report.tritonlint = outcome  # xdist carries a report's attributes to the controller
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if outcome := getattr(report, "tritonlint", None):
+            self._totals.update(outcome["totals"])
+            if outcome["remarks"]:
+                self._remarks.setdefault(report.nodeid, []).extend(outcome["remarks"])
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        is_worker = hasattr(session.config, "workerinput")
+        if self._saw_nothing() and not is_worker and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = decide(Report(), self._config).status
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        terminalreporter.section("tritonlint")
+        if startup.current().gpu:
+            terminalreporter.line(NOTICE)
+        for test, remarks in sorted(self._remarks.items()):
+            terminalreporter.line("\n  ".join([test, *remarks]))
+        nouns = ("wrapper", "kernel", "error", "warning")
+        terminalreporter.line("Linted " + ", ".join(counted(self._totals[noun], noun) for noun in nouns))
+        if self._saw_nothing():
+            terminalreporter.line(_NOTHING_SEEN, yellow=True, bold=True)
+
+    def _saw_nothing(self) -> bool:
+        return not self._totals["kernel"] and not self._pytest_config.getoption("collectonly")
+
+    def _take_inbox(self) -> list[Path]:
+        """The folder that now holds what has arrived, if anything has."""
+        if not (arrived := inbox.arrived(self._inbox)):
+            return []
+        # Among pytest's temporary folders, which outlive the run, so that reported paths can be opened.
+        factory: pytest.TempPathFactory | None = getattr(self._pytest_config, "_tmp_path_factory", None)
+        folder = Path(tempfile.mkdtemp(prefix="tritonlint-", dir=factory.getbasetemp() if factory else None))
+        inbox.take(arrived, folder)
+        return [folder]
+
+    def _take_folders(self, item: pytest.Item) -> list[Path]:
+        own = [entry for entry in self._compiled_on_import if item.path.is_relative_to(entry[0])]
+        self._compiled_on_import = [entry for entry in self._compiled_on_import if entry not in own]
+        return [*(folder for _, folder in own), *self._take_inbox()]
+
+    def _judge(self, item: pytest.Item, folders: list[Path]) -> tuple[str | None, dict[str, Any] | None]:
+        """Why the test fails, if it does; and what the summary at the end should say."""
+        if mirror.torch_is_unsupported:
+            return "tritonlint cannot see what this torch release compiles; use `tritonlint run`", None
+        if not folders:
+            return None, None
+        try:
+            config = _with_markers(self._config, item)
+        except ConfigError as error:
+            return f"tritonlint_ignore: {error}", None
+        try:
+            report = _lint(folders, config)
+        except Exception:  # out of a hook, it would end the whole session
+            return f"tritonlint could not lint what this test compiled:\n{traceback.format_exc()}", None
+        if not report.kernels and not report.skipped and not report.findings:  # a graph for the CPU, say
+            return None, {"totals": {"wrapper": len(report.files)}, "remarks": []}
+        selected = report.findings
+        report = replace(report, findings=new_findings(self._known, selected))
+        show_unknown = config.show_unknown or config.fail_on == "unknown"
+        view = Presentation(show_unknown, config.fails_on_skips, baselined=len(selected) - len(report.findings))
+        totals = Counter({"wrapper": len(report.files), "kernel": report.kernels})
+        totals.update(finding.severity for finding in report.findings)
+        outcome: dict[str, Any] = {"totals": dict(totals), "remarks": []}
+        if (decision := decide(report, config)).status:
+            return "\n".join([full.render(report, view), *decision.reasons]), outcome
+        if report.findings or report.skipped:
+            outcome["remarks"] = concise.render(report, view).splitlines()[:-1]
+        return None, outcome
+
+
+def _with_markers(config: Config, item: pytest.Item) -> Config:
+    for marker in item.iter_markers("tritonlint_ignore"):
+        config = replace(config, ignore=config.ignore + (parse_rules(map(str, marker.args)) or RULES))
+    return config
+
+
+def _lint(folders: list[Path], config: Config) -> Report:
+    from tritonlint.engine.options import Options
+    from tritonlint.engine.run import lint
+
+    options = Options(cache_dir=config.cache_dir, ignore_guards=config.ignore_guards)
+    return config.narrowed(lint([str(folder) for folder in folders], options))

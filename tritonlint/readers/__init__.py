@@ -1,0 +1,1 @@
+"""Turns the files that a user gives into graphs."""

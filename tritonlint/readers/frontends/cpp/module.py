@@ -1,0 +1,64 @@
+"""Reads a C++ wrapper, alone or in the Python module that builds it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cache
+from textwrap import dedent
+
+from tritonlint.core.graph.events import Launch
+from tritonlint.core.graph.graph import Graph
+from tritonlint.core.graph.kernels import Kernel, Provenance
+from tritonlint.core.language.text import KernelText
+from tritonlint.readers.frontends.cpp.interpreter import entry_point, interpret
+from tritonlint.readers.frontends.cpp.kernels import kernels_in
+from tritonlint.readers.frontends.cpp.text import CppText
+from tritonlint.readers.frontends.program import Program
+from tritonlint.readers.inductor.kernels import GeneratedKernel, is_all_of_its_string, read_kernel
+from tritonlint.readers.inductor.origins import origin_of
+from tritonlint.readers.inductor.releases import RELEASES
+from tritonlint.readers.sources.document import Document, digest_of_text
+from tritonlint.skips import Losses
+
+_ENTRY_POINT = re.compile(r"void (?:\w+::run_impl|inductor_entry_impl)\(")
+_COMMENT = re.compile(r"^\s*//")
+
+
+def read_cpp(document: Document, guards: Sequence[str | None], losses: Losses) -> list[Program]:
+    """One for a wrapper; else one for each kernel."""
+    source = CppText(document.text)
+    texts = kernels_in(source.lines, losses)
+    kernels: dict[str, GeneratedKernel] = {}
+    for name, text in texts.items():
+        with losses.guard(name, text.main.line):
+            kernels[name] = read_kernel(text, RELEASES[-1])
+
+    @cache
+    def commented_as_python() -> list[str]:
+        return [_COMMENT.sub("#", line) for line in source.lines]
+
+    def provenance(kernel: Kernel, launch: Launch | None) -> Provenance:
+        places = [*([launch.site.statement.line] if launch else []), texts[kernel.name].anchor.line]
+        return origin_of(commented_as_python(), kernel.name, *places)
+
+    def program(graph: Graph | None, own: list[KernelText]) -> Program:
+        read = (kernels[text.name] for text in own if text.name in kernels)
+        definitions = {each.kernel: each.definition for each in read}
+        # A comment indents the text that the kernel's own file holds.
+        copies = [digest_of_text(dedent(text.anchor.source)) for text in own if is_all_of_its_string(text)]
+        return Program(document, graph, provenance, [text.digest for text in own], definitions, copies)
+
+    entry = entry_point(source)
+    if entry is None:
+        losses.add(len(source.lines), "the C++ wrapper's entry point is missing, so no launch is known")
+        return [program(None, [text]) for text in texts.values()]
+    region, graph = source.functions[entry], Graph()
+    if region.is_cut_off:
+        losses.add(len(source.lines), f"the wrapper's `{entry}` is cut off")
+    for other in _ENTRY_POINT.finditer(document.text):
+        if not region.start <= other.start() < region.end:
+            losses.add(source.line_of(other.start()), "this wrapper is not read, since the text holds another")
+    with losses.guard("the wrapper", source.line_of(region.start)):
+        graph = interpret(source, entry, kernels, guards, bool(losses))
+    return [program(graph, list(texts.values()))]

@@ -1,0 +1,27 @@
+"""Which front end reads a document."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from tritonlint.readers.frontends.program import Program
+from tritonlint.readers.frontends.python.module import read_module
+from tritonlint.readers.sources.document import Document
+from tritonlint.skips import Losses
+
+
+def read_programs(document: Document, guards: Sequence[str | None], losses: Losses) -> list[Program]:
+    """`guards` are the guard expressions of the cache entries that name it."""
+    if document.language == "cpp":
+        from tritonlint.readers.frontends.cpp.module import read_cpp
+
+        return read_cpp(document, guards, losses)
+    if document.language == "launch":
+        from tritonlint.readers.frontends.recorded.launches import read_record
+
+        return read_record(document, losses)
+    if document.language == "triton":
+        from tritonlint.readers.frontends.recorded.source import read_source
+
+        return read_source(document, losses)
+    return read_module(document, guards, losses)

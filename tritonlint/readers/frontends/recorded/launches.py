@@ -1,0 +1,151 @@
+"""Makes a program of one recorded launch: its tensors are the inputs, and its configs are the launch's variants."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+from tritonlint.analysis.symbolic.definition import Definition
+from tritonlint.core.graph.builder import Builder, Variant
+from tritonlint.core.graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME, BY_TRITON_NAME, DType
+from tritonlint.core.graph.events import Argument, Input
+from tritonlint.core.graph.facts import Contents, LaunchFacts, fixed_grid
+from tritonlint.core.graph.kernels import Kernel, KernelMeta, Provenance
+from tritonlint.core.graph.memory import Storage, Tensor
+from tritonlint.core.language.dialect import Dialect
+from tritonlint.core.syntax.outline import Statement
+from tritonlint.places import Site
+from tritonlint.readers.frontends.program import Program
+from tritonlint.readers.frontends.recorded.linker import Collage, Linker, digest_of
+from tritonlint.readers.frontends.recorded.parameters import Parameters, Passed, constant_of, is_plain
+from tritonlint.readers.frontends.recorded.schema import (
+    DescriptorRecord,
+    LaunchRecord,
+    Number,
+    SourceLine,
+    TensorRecord,
+    Value,
+    decode,
+)
+from tritonlint.readers.sources.document import Document
+from tritonlint.skips import Losses, Unreadable
+
+_BYTE = BY_SIGNATURE["u8"]
+# Triton names fp8 types as a signature does when it prints them.
+_DTYPES = {**BY_SIGNATURE, **BY_TRITON_NAME, **BY_TORCH_NAME}
+Arguments = Mapping[str, Value]
+
+
+def read_record(document: Document, losses: Losses) -> list[Program]:
+    record = decode(document.text)
+    if isinstance(record, str):
+        losses.add(1, record)
+        return []
+    return [_Reader(record).program(document.path)]
+
+
+class _Reader:
+    def __init__(self, record: LaunchRecord) -> None:
+        self._record, self._collage, self._builder = record, Collage(), Builder()
+        kernel, self._builder.graph.is_lone_launch = record.functions[0], True
+        self._site = self._place(record.caller or SourceLine(kernel.path, kernel.line, kernel.source))
+        self._storages = [Storage(None, False, each.bytes, _BYTE) for each in record.storages]
+        self._tensors: dict[TensorRecord | DescriptorRecord, Tensor] = {}
+        self._definitions: dict[Kernel, Definition] = {}
+
+    def program(self, path: str) -> Program:
+        record, first = self._record, self._record.configs[0].arguments
+        # Configs that differ only in plain constants are variants of one launch.
+        groups = defaultdict[str, list[tuple[Arguments, tuple[int, ...]]]](list)
+        for config in record.configs:
+            arguments = {name: config.arguments.get(name, value) for name, value in first.items()}
+            groups[repr([is_plain(each) or each for each in arguments.values()])].append((arguments, config.grid))
+        tuned = {name for config in record.configs[1:] for name in config.arguments}
+        for at, configs in enumerate(groups.values()):
+            self._launch(configs, tuned, is_alternative=at > 0)
+        user = f"{record.user.path}:{record.user.line}: {record.user.source.strip()}" if record.user else None
+        digests = [digest_of(each.text.main) for each in self._definitions.values()][:1]
+        document, origin = self._collage.document(path), Provenance(source=user)
+        return Program(document, self._builder.graph, lambda _kernel, _launch: origin, digests, self._definitions)
+
+    def _place(self, caller: SourceLine) -> Site:
+        line = caller.source.partition("\n")[0]
+        text = line.lstrip()
+        return Site(Statement(text, self._collage.add(caller, [line]), len(line) - len(text), ""))
+
+    def _launch(self, configs: list[tuple[Arguments, tuple[int, ...]]], tuned: set[str], is_alternative: bool) -> None:
+        record, first = self._record, configs[0][0]
+        linker = Linker(record.functions, self._collage)
+        parameters = Parameters(first, linker)
+        plain = [name for name, value in first.items() if is_plain(value)]
+        meta = KernelMeta(
+            params=tuple(parameters.names),
+            constexprs=frozenset(parameters.constexprs),
+            signature={
+                **dict.fromkeys(parameters.constexprs, "constexpr"),
+                **{name: _declared(value) for name, value in parameters.passed.items()},
+            },
+            choices={name: () for name in plain if name in tuned},
+            divisible_by_16=frozenset(
+                name for name, value in parameters.passed.items() if getattr(value, "divisible_by_16", False)
+            ),
+            device_type=record.device,
+            capability=record.capability,
+            checks_asserts=record.debug,
+            without_launch=(LaunchFacts(launched=False),) * len(record.configs),
+        )
+        settings = repr(replace(meta, constexprs=frozenset(), divisible_by_16=frozenset()))
+        settings += repr(sorted(meta.divisible_by_16))  # a set has no stable order
+        text = linker.kernel(parameters.header, parameters.prologue, parameters.fixed, settings)
+        kernel = Kernel(text.name, Site(text.main), meta)
+        self._definitions[kernel] = Definition(text, meta, _dialect(record.triton))
+        variants: list[Variant] = [
+            (tuple((name, constant_of(arguments[name])) for name in plain), fixed_grid(grid))
+            for arguments, grid in configs
+        ]
+        given = {
+            name: Argument(value.value if isinstance(value, Number) else self._tensor(name, value), self._site)
+            for name, value in parameters.passed.items()
+        }
+        self._builder.launch(self._site, kernel, given, variants, is_alternative=is_alternative)
+
+    def _tensor(self, name: str, value: TensorRecord | DescriptorRecord) -> Tensor:
+        if value not in self._tensors:
+            if isinstance(value, DescriptorRecord):
+                layout = (value.shape, value.strides, value.block_shape)
+                if len(set(map(len, layout))) > 1:
+                    raise Unreadable(f"the parts of the descriptor {name} differ in rank")
+                self._tensors[value] = replace(self._tensor(name, value.base), descriptor=layout)
+            else:
+                self._tensors[value] = self._view(value)
+                self._builder.add(Input, self._site, name, self._tensors[value], False)
+        return self._tensors[value]
+
+    def _view(self, view: TensorRecord) -> Tensor:
+        dtype = _DTYPES.get(view.dtype)
+        if view.storage is None or dtype is None or view.start % dtype.size:
+            return Tensor(dtype=dtype)
+        if view.storage >= len(self._storages) or len(view.shape or ()) != len(view.strides or ()):
+            raise Unreadable("a tensor does not fit its storage")
+        tensor = Tensor(self._storages[view.storage], view.shape, view.strides, view.start // dtype.size, dtype)
+        if (held := self._record.storages[view.storage].contents) and held.dtype == view.dtype:
+            if held.low > held.high or not all(held.low <= each <= held.high for each in held.values):
+                raise Unreadable("a storage's values do not fit their range")
+            tensor.contents = Contents(held.low, held.high, True, held.values)
+        return tensor
+
+
+def _declared(value: Passed) -> str:
+    if isinstance(value, Number):
+        return "i1" if value.type == "u1" else value.type
+    view = value.base if isinstance(value, DescriptorRecord) else value
+    dtype: DType | None = _DTYPES.get(view.dtype)
+    element = dtype.name if dtype else view.dtype
+    return f"tensordesc<{element}{list(value.block_shape)}>" if isinstance(value, DescriptorRecord) else f"*{element}"
+
+
+def _dialect(version: str) -> Dialect:
+    major, minor = map(int, re.findall(r"\d+", version)[:2])
+    return Dialect((major, minor), (major, minor))

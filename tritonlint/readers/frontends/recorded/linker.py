@@ -1,0 +1,162 @@
+"""Puts a kernel and what it names, from whatever modules, into one scope.
+
+A name that is dotted or already taken is replaced by one of the same length, so that columns stay true.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import keyword
+import re
+import string
+from collections.abc import Mapping, Sequence
+
+from tritonlint import limits
+from tritonlint.core.language.text import KernelText, TopLevel
+from tritonlint.core.syntax.outline import Statement, outline
+from tritonlint.readers.frontends.recorded.schema import (
+    FunctionNumber,
+    Items,
+    JitFunction,
+    Plain,
+    Real,
+    SourceLine,
+    TritonName,
+    Value,
+)
+from tritonlint.readers.sources.document import Document
+from tritonlint.skips import Unreadable
+
+MODULES = frozenset({"tl", "triton", "libdevice", "math"})
+_DEF = re.compile(r"def +\w+ *\(")
+_DOTTED = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*(?!\w|=(?!=))")  # but no keyword argument
+_WORD = re.compile(r"\w+")
+
+
+class Collage:
+    """The user's lines, one after another, and where each came from."""
+
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+        self._origins: list[tuple[int, int]] = []
+        self._files: list[str] = []
+
+    def add(self, start: SourceLine, lines: Sequence[str], indent: int = 0) -> int:
+        """Returns the number of the first."""
+        first = len(self._lines) + 1
+        if first + len(lines) > limits.RECORDED_LINES:
+            raise limits.LimitExceeded(f"its functions have more than {limits.RECORDED_LINES:,} lines")
+        self._lines += lines
+        self._origins += [(start.line + at, indent) for at in range(len(lines))]
+        self._files += [start.path] * len(lines)
+        return first
+
+    def document(self, path: str) -> Document:
+        return Document(path, "\n".join(self._lines), self._origins, files=self._files)
+
+
+def digest_of(function: Statement) -> str:
+    """Equal for a kernel in a record and in its source file."""
+    text = "\n".join([function.name, *(word for each in function.body for word in _WORD.findall(each.text))])
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+class Linker:
+    def __init__(self, functions: Sequence[JitFunction], collage: Collage) -> None:
+        self._recorded, self._collage = functions, collage
+        self._words = {word for each in functions for word in _WORD.findall(each.source)}
+        self._meanings: dict[str, Value | None] = dict.fromkeys(MODULES)
+        self._functions: dict[str, Statement] = {}
+        self._constants: dict[str, Statement] = {}
+        self._first_lines: dict[int, int] = {}
+        self._pending: list[tuple[str, int]] = []
+
+    def kernel(self, header: str, prologue: Sequence[str], fixed: Mapping[str, Value], settings: str) -> KernelText:
+        """With `header` as its parameter list, and `prologue` as its first statements.
+
+        `fixed` are parameters that the header leaves out, and that become constants of the module.
+        """
+        name = self._name_of(0)
+        self._meanings[name] = FunctionNumber(0)
+        main = self._functions[name] = self._linked(name, 0, fixed)
+        main.text = f"def {name}({header}):"
+        indent = main.body[0].indent if main.body else 4
+        main.body[:0] = [Statement(text, main.line, indent, "") for text in prologue]
+        while self._pending:
+            helper, number = self._pending.pop()
+            self._functions[helper] = self._linked(helper, number, {})
+        unknown = self._meanings.keys() - self._functions.keys() - self._constants.keys()
+        scope = TopLevel(self._functions, self._constants, frozenset(unknown), True)
+        return KernelText(name, main, scope, main, settings=settings)
+
+    def uses(self, word: str) -> bool:
+        return word in self._words
+
+    def spelled(self, value: Value) -> str | None:
+        """As an expression, if it is a constant that can be written."""
+        if isinstance(value, Plain):
+            return repr(value.value)
+        if isinstance(value, Real):
+            return f"float('{value.value}')"
+        if isinstance(value, TritonName):
+            return value.name
+        if isinstance(value, FunctionNumber):
+            return self._bind(self._name_of(value.function), value)
+        if isinstance(value, Items):
+            items = [self.spelled(each) or self._bind("unknown", each) for each in value.items]
+            return f"({''.join(f'{each}, ' for each in items)})"
+        return None
+
+    def _function(self, number: int) -> JitFunction:
+        if number >= len(self._recorded) or not _DEF.match(self._recorded[number].source):
+            raise Unreadable(f"it has no function {number}")
+        return self._recorded[number]
+
+    def _name_of(self, number: int) -> str:
+        return str(_WORD.findall(self._function(number).source.partition("(")[0])[1])
+
+    def _linked(self, name: str, number: int, fixed: Mapping[str, Value]) -> Statement:
+        function = self._function(number)
+        renamed = {spelled: self._bind(spelled, value) for spelled, value in {**function.names, **fixed}.items()}
+
+        def rename(found: re.Match[str]) -> str:
+            known = found[0]
+            while known and known not in renamed:
+                known = known.rpartition(".")[0]
+            return renamed.get(known, "") + found[0][len(known) :]
+
+        lines = function.source.split("\n")
+        if number not in self._first_lines:
+            self._first_lines[number] = self._collage.add(function, lines, function.indent)
+        head, _, rest = function.source.partition("(")
+        statement = outline(f"{head}({_DOTTED.sub(rename, rest)}".split("\n"), None, self._first_lines[number])[0]
+        statement.text = f"def {name}({statement.text.partition('(')[2]}"
+        if function.is_python:
+            statement.decorators = (Statement("@triton.constexpr_function", statement.line, 0, "@"),)
+        return statement
+
+    def _bind(self, spelled: str, value: Value) -> str:
+        wanted = spelled.replace(".", "_")
+        fresh = (each for each in _variants(wanted) if each not in self._words and not keyword.iskeyword(each))
+        for name in itertools.chain([wanted] if wanted == spelled else [], fresh):
+            if name not in self._meanings:
+                self._define(name, value)
+            if repr(self._meanings[name]) == repr(value):  # True is not 1
+                return name
+        raise Unreadable(f"too many things are named {spelled}")
+
+    def _define(self, name: str, value: Value) -> None:
+        self._meanings[name] = value
+        if len(self._meanings) > limits.RECORDED_NAMES:
+            raise limits.LimitExceeded(f"its functions use more than {limits.RECORDED_NAMES:,} outer names")
+        if isinstance(value, FunctionNumber):
+            self._pending.append((name, value.function))
+        elif (text := self.spelled(value)) is not None:
+            is_callable = isinstance(value, TritonName) and not re.fullmatch(r"tl\.(u?int|b?float)\d\w*", value.name)
+            text = text if is_callable else f"tl.constexpr({text})"
+            self._constants[name] = Statement(f"{name} = {text}", 1, 0, "")
+
+
+def _variants(name: str) -> list[str]:
+    return [name, *(letter + name[1:] for letter in string.ascii_letters)]

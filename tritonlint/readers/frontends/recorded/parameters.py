@@ -1,0 +1,79 @@
+"""Brings a launch's arguments to what the analysis takes: numbers, tensors and plain constants.
+
+A tuple is spread over parameters of its own, and any other constexpr becomes a constant of the module.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from tritonlint.core.graph.facts import Constant
+from tritonlint.readers.frontends.recorded.linker import Linker
+from tritonlint.readers.frontends.recorded.schema import (
+    DescriptorRecord,
+    FunctionNumber,
+    Items,
+    Number,
+    Plain,
+    Real,
+    TensorRecord,
+    TritonName,
+    Value,
+)
+
+Passed = Number | TensorRecord | DescriptorRecord
+
+
+def is_plain(value: Value) -> bool:
+    return isinstance(value, Plain | Real)
+
+
+def constant_of(value: Value) -> Constant:
+    return float(value.value) if isinstance(value, Real) else value.value if isinstance(value, Plain) else None
+
+
+def _is_fixed(value: Value) -> bool:
+    if isinstance(value, Items):
+        return all(map(_is_fixed, value.items))
+    return isinstance(value, Plain | Real | TritonName | FunctionNumber)
+
+
+class Parameters:
+    def __init__(self, arguments: Mapping[str, Value], linker: Linker) -> None:
+        self._linker, self._taken = linker, set(arguments)
+        self.names: list[str] = []
+        self.constexprs: list[str] = []
+        self.passed: dict[str, Passed] = {}
+        self.fixed: dict[str, Value] = {}
+        self.prologue: list[str] = []
+        for name, value in arguments.items():
+            if is_plain(value):
+                self.names.append(name)
+                self.constexprs.append(name)
+            elif _is_fixed(value):
+                self.fixed[name] = value
+            elif (spelled := self._spread(name, value)) != name:
+                self.prologue.append(f"{name} = {spelled}")
+
+    @property
+    def header(self) -> str:
+        return ", ".join(name + ": tl.constexpr" * (name in self.constexprs) for name in self.names)
+
+    def _spread(self, name: str, value: Value) -> str:
+        if isinstance(value, Items):
+            parts = [self._spread(self._fresh(f"{name}_{at}"), each) for at, each in enumerate(value.items)]
+            return f"({''.join(f'{each}, ' for each in parts)})"
+        if (spelled := self._linker.spelled(value)) is not None:
+            return spelled
+        self.names.append(name)
+        if isinstance(value, Passed):
+            self.passed[name] = value
+        else:
+            self.constexprs.append(name)  # without a value, so it is unknown
+        return name
+
+    def _fresh(self, name: str) -> str:
+        while name in self._taken or self._linker.uses(name):
+            name += "_"
+        self._taken.add(name)
+        return name

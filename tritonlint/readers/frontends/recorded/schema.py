@@ -1,0 +1,131 @@
+"""The record of a launch, as capture/launches/ writes it. Decoding checks every field."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from tritonlint import limits
+from tritonlint.skips import Unreadable
+
+VERSION = 1
+Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Identifier = Annotated[str, Meta(pattern=r"^[^\W\d]\w*\Z")]
+DottedName = Annotated[str, Meta(pattern=r"^[^\W\d]\w*(\.[^\W\d]\w*)*\Z")]
+Extents = Annotated[tuple[int, ...], Meta(max_length=64)]
+
+
+class _Tagged(Struct, tag_field="kind", frozen=True):
+    pass
+
+
+class Plain(_Tagged, tag="constant", frozen=True):
+    value: bool | int | str | None
+
+
+class Real(_Tagged, tag="float", frozen=True):
+    value: Annotated[str, Meta(pattern=r"^-?(inf|nan|\d+(\.\d+)?(e[-+]\d+)?)\Z")]
+
+
+class TritonName(_Tagged, tag="name", frozen=True):
+    name: Annotated[str, Meta(pattern=r"^(tl|triton|libdevice)(\.[A-Za-z_]\w*)+\Z")]
+
+
+class FunctionNumber(_Tagged, tag="function", frozen=True):
+    function: Count
+
+
+class Other(_Tagged, tag="other", frozen=True):
+    type: str
+
+
+class Number(_Tagged, tag="number", frozen=True):
+    type: str
+    value: int | None = None
+    divisible_by_16: bool = False
+
+
+class TensorRecord(_Tagged, tag="tensor", frozen=True):
+    dtype: str
+    storage: Count | None = None
+    start: Count = 0  # in bytes
+    shape: Extents | None = None
+    strides: Extents | None = None
+    divisible_by_16: bool = False
+
+
+class DescriptorRecord(_Tagged, tag="descriptor", frozen=True):
+    base: TensorRecord
+    shape: Extents
+    strides: Extents
+    block_shape: Extents
+
+
+class Items(_Tagged, tag="tuple", frozen=True):
+    items: tuple[Value, ...]
+
+
+Value = Plain | Real | TritonName | FunctionNumber | Other | Number | TensorRecord | DescriptorRecord | Items
+
+
+class ContentsRecord(Struct):
+    dtype: str
+    low: int
+    high: int
+    values: Annotated[tuple[int, ...], Meta(max_length=limits.RECORDED_VALUES)] = ()
+
+
+class StorageRecord(Struct):
+    """A storage."""
+
+    bytes: Count
+    contents: ContentsRecord | None = None
+
+
+class SourceLine(Struct):
+    path: str
+    line: Count
+    source: str
+
+
+class JitFunction(SourceLine):
+    """`source` runs from its `def`, with `indent` columns cut from each line."""
+
+    indent: Annotated[int, Meta(ge=0, le=1000)] = 0
+    is_python: bool = False  # a `constexpr_function`
+    names: dict[DottedName, Value] = {}
+
+
+class TunedConfig(Struct):
+    grid: Annotated[tuple[int, ...], Meta(min_length=1, max_length=3)]
+    arguments: dict[Identifier, Value]  # in all but the first config, only those that differ from it
+
+
+class LaunchRecord(Struct):
+    triton: Annotated[str, Meta(pattern=r"^\d{1,3}\.\d{1,3}\b")]
+    configs: Annotated[list[TunedConfig], Meta(min_length=1, max_length=limits.RECORDED_CONFIGS)]
+    functions: Annotated[list[JitFunction], Meta(min_length=1, max_length=limits.RECORDED_FUNCTIONS)]  # kernel first
+    storages: list[StorageRecord] = []
+    device: str = "cuda"
+    capability: int | None = None
+    debug: bool = False
+    caller: SourceLine | None = None
+    user: SourceLine | None = None
+
+
+class _Header(Struct):
+    tritonlint_launch: int
+    lost: str | None = None
+
+
+def decode(text: str) -> LaunchRecord | str:
+    """The record, or what it says was not recorded. Raises Unreadable."""
+    try:
+        header = msgspec.json.decode(text, type=_Header)
+        if header.tritonlint_launch != VERSION:
+            raise Unreadable(f"it has version {header.tritonlint_launch}, and this tritonlint reads version {VERSION}")
+        return header.lost if header.lost is not None else msgspec.json.decode(text, type=LaunchRecord)
+    except msgspec.DecodeError as error:
+        raise Unreadable(str(error)) from None

@@ -1,0 +1,69 @@
+"""A file of Triton source, without a launch. Only what Triton would refuse at any launch can be found."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import replace
+
+from tritonlint.analysis.symbolic.definition import Definition
+from tritonlint.core.graph.kernels import Kernel, KernelMeta, Provenance
+from tritonlint.core.language.dialect import Dialect
+from tritonlint.core.language.text import KernelText, TopLevel, scope_of, words_in
+from tritonlint.core.syntax.outline import Statement, outline
+from tritonlint.places import Site
+from tritonlint.readers.frontends.program import Program
+from tritonlint.readers.frontends.recorded.linker import digest_of
+from tritonlint.readers.sources.document import Document
+from tritonlint.skips import Losses
+
+_JIT = re.compile(r"@(?:triton\.)?jit\b")
+_WORD = re.compile(r"[A-Za-z_]\w*")
+_STAR_IMPORT = re.compile(r"import \*")
+
+
+def read_source(document: Document, losses: Losses) -> list[Program]:
+    block = outline(document.text.split("\n"))
+    everything = [each for top in block for each in top.walk()]
+    functions = [each for each in everything if each.word == "def" and any(_JIT.match(d.text) for d in each.decorators)]
+    inside = {each for function in functions for each in function.walk()}
+    outer = Counter(word for each in everything if each not in inside for word in _bound_words(each))
+    outer.update(each.name for each in functions)
+    if document.excerpt or _STAR_IMPORT.search(document.text):
+        outer.update(dict.fromkeys(_WORD.findall(document.text), 0))
+    scope, top_level = _scope(block, outer), set(block)
+    nested_scope = replace(scope, constants={}, imported=frozenset(outer))  # a closure may hide any of them
+    called = {word for each in functions for line in each.body for word in words_in(line) if word != each.name}
+    programs = []
+    for function in (each for each in functions if each.name not in called):
+        with losses.guard(function.name, function.line):
+            programs.append(_program(document, function, scope if function in top_level else nested_scope))
+    return programs
+
+
+def _bound_words(statement: Statement) -> list[str]:
+    """All that it may bind, and some more."""
+    binds_all = statement.word in ("import", "from", "def", "class", "for", "with", "global")
+    return _WORD.findall(statement.text if binds_all else statement.text.rpartition(" = ")[0] or _target(statement))
+
+
+def _target(statement: Statement) -> str:
+    return statement.text.partition("=")[0] if "=" in statement.text else ""
+
+
+def _scope(block: list[Statement], outer: Counter[str]) -> TopLevel:
+    """A name that is bound twice, as under `if` or `try`, is not known."""
+    scope = scope_of(block, False)
+    functions = {name: each for name, each in scope.functions.items() if outer[name] == 1}
+    constants = {name: each for name, each in scope.constants.items() if outer[name] == 1 or name not in outer}
+    return replace(scope, functions=functions, constants=constants, imported=scope.imported | outer.keys())
+
+
+def _program(document: Document, function: Statement, scope: TopLevel) -> Program:
+    parameters = function.nodes[0].args
+    constexprs = frozenset(each.name for each in parameters if each.args[0].dotted().endswith("constexpr"))
+    meta = KernelMeta(tuple(each.name for each in parameters), constexprs, {})
+    text = KernelText(function.name, function, scope, function)
+    kernel = Kernel(function.name, Site(function), meta)
+    definitions = {kernel: Definition(text, meta, Dialect((3, 0)))}
+    return Program(document, None, lambda _kernel, _launch: Provenance(), [digest_of(function)], definitions)

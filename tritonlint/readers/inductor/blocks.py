@@ -1,0 +1,98 @@
+"""The block sizes that a kernel's heuristic may pick."""
+
+from __future__ import annotations
+
+import re
+from math import prod
+
+from tritonlint.core.graph.facts import MOST_PROGRAMS
+from tritonlint.core.syntax.literals import as_integer, as_mapping
+from tritonlint.readers.inductor.metadata import Decorator
+from tritonlint.readers.inductor.releases import RELEASES
+
+_BLOCK = re.compile(r"([XYZR]|[RZ]\d+_)BLOCK(_\d+)?")
+
+
+def choices(meta: Decorator, name: str) -> tuple[int, ...]:
+    """The values of a constexpr that the launch leaves open, the most usual first; none if they are not known."""
+    stated = meta.inductor.get(name, 1 if name == "NUM_STAGES" and "RSPLIT_SIZE" in meta.inductor else None)
+    return _block_choices(meta, name) or ((stated,) if isinstance(stated, int) else ())
+
+
+def _largest(meta: Decorator, prefix: str) -> int:
+    oldest, newest = meta.releases
+    if prefix == "x":
+        release = oldest if oldest.caps_blocks or oldest is newest else RELEASES[1]
+        return (meta.device.type == "hip" and release.largest_x_on_rocm) or release.largest_x
+    return 1024 if prefix[0] != "r" else oldest.largest_r if prefix in ("r", "r0_") else min(oldest.largest_r, 32768)
+
+
+def _block_choices(meta: Decorator, name: str) -> tuple[int, ...] | None:
+    block = _BLOCK.fullmatch(name)
+    if not block or not meta.is_tiled:
+        return None
+    prefix, inductor, combo = block[1].lower(), meta.inductor, as_mapping(meta.inductor.get("combo_grid_meta"))
+    hint = (
+        as_integer(as_mapping(combo.get(f"size_hints{block[2]}")).get(prefix))
+        if block[2]
+        else meta.size_hints.get(prefix)
+    )
+    if meta.stated.get(f"{prefix}numel") == 1 or (prefix == "x" and inductor.get("no_x_dim")):
+        hint = 1
+    if meta.native_matmul and prefix[0] == "z":
+        return (1,)
+    if prefix[0] == "r" and hint and (meta.heuristic == "persistent_reduction" or inductor.get("persistent_reduction")):
+        return (hint,)
+    low, high = _of_matmul(meta, prefix, hint) if meta.native_matmul else _of_hint(meta, prefix, hint)
+    floors = [low, inductor.get("min_xblock" if prefix == "x" else "min_rblock" if prefix[0] == "r" else "")]
+    floors.append(as_mapping(inductor.get("tma_min_block_sizes")).get(name))
+    if meta.heuristic == "split_scan" and prefix[0] == "r":
+        # The tuner does not know this floor, although the workspace is sized by it.
+        least = as_integer(inductor.get("min_split_scan_rblock")) or 256
+        high = max(high, least)
+        floors.append(None if _is_descended(meta) else least)
+    low = max(floor for floor in floors if isinstance(floor, int))
+    sizes = [1 << bit for bit in range(31) if low <= 1 << bit <= max(high, low)] or [1]
+    if prefix == "x" and (rows := as_integer(inductor.get("RSPLIT_SIZE"))):
+        sizes = [size for size in sizes if rows % size == 0] or [1]
+    if default := as_integer(as_mapping(combo.get("default_config")).get(name)):
+        sizes = list({*sizes, default})
+    usual = _usual(meta, prefix)
+    return tuple(sorted(sizes, key=lambda size: (size > usual, abs(size - usual))))
+
+
+def _is_descended(meta: Decorator) -> bool:
+    """Whether coordinate descent may halve and double its blocks."""
+    is_held = meta.inductor.get("deterministic") and any(prefix[0] == "r" for prefix in meta.size_hints)
+    return bool(meta.inductor.get("coordinate_descent_tuning")) and not is_held
+
+
+def _of_matmul(meta: Decorator, prefix: str, hint: int | None) -> tuple[int, int]:
+    """A native matmul's blocks come from a table that ignores the hints."""
+    return 16, max(128, min(hint or 128, _largest(meta, prefix))) if _is_descended(meta) else 128
+
+
+def _of_hint(meta: Decorator, prefix: str, hint: int | None) -> tuple[int, int]:
+    low, largest = 1, _largest(meta, prefix)
+    high = min(hint or largest, largest)
+    if prefix == "x" and (rows := as_integer(meta.inductor.get("RSPLIT_SIZE"))):
+        high = min(rows, meta.releases.oldest.largest_mix_order_x)
+    elif prefix == "x" and meta.inductor.get("batch_invariant") and meta.heuristic == "persistent_reduction":
+        # The heuristic is told of at least 4096 rows, and fills a program with up to 4096 elements.
+        length = prod(size for axis, size in meta.size_hints.items() if axis[0] == "r")
+        high = high if meta.inductor.get("no_x_dim") else max(high, min(4096 // length, 128), min(512 // length, 512))
+    if prefix[0] != "r" and hint and not _is_descended(meta):
+        # The heuristic grows a block until the hinted grid can be launched.
+        limit = MOST_PROGRAMS[0 if prefix == "x" else 1]
+        while low * limit < hint and (low < high or not meta.releases.newest.caps_blocks):
+            low *= 2
+    return low, high
+
+
+def _usual(meta: Decorator, prefix: str) -> int:
+    if isinstance(rows := meta.inductor.get("RSPLIT_SIZE"), int):
+        return min(max(rows // 32, 4 if meta.size_hints.get("r0_", 1024) <= 512 else 1), 16)
+    tiled = sum(name.endswith("BLOCK") for name in meta.params) > 1
+    if meta.heuristic.endswith("reduction") or any(name[0] == "r" for name in meta.size_hints):
+        return 8 if prefix[0] != "r" else 1024
+    return 32 if tiled else 1024

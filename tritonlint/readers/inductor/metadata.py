@@ -1,0 +1,137 @@
+"""What a kernel's decorator and parameter list declare, in one form for every release."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tritonlint.core.graph.facts import Constant
+from tritonlint.core.syntax.literals import (
+    Call,
+    Data,
+    Key,
+    as_integer,
+    as_mapping,
+    as_sequence,
+    names_read,
+    read_literal,
+)
+from tritonlint.core.syntax.outline import Statement
+from tritonlint.readers.inductor.releases import Release, Releases, releases_of
+
+_HEURISTIC = re.compile(
+    r"@(?:\w+\.)*(pointwise|reduction|persistent_reduction|cooperative_reduction|split_scan|template|foreach"
+    r"|user_autotune|fixed_config)\("
+)
+_NUMEL = re.compile(r"([xyzr]|[rz]\d+_)numel")
+_STATED_NUMBER = re.compile(r"(\w+numel|\w*BLOCK\w*)(?: ?: tl\.constexpr)? = (\d{1,40})")
+Setting = Mapping[str, Constant]  # values for constexprs
+
+
+class Target(NamedTuple):
+    type: str | None
+    number: int | None
+    capability: int | None
+    processors: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Decorator:
+    heuristic: str  # empty if the decorator is missing
+    releases: Releases
+    params: tuple[str, ...]
+    constexprs: frozenset[str]
+    signature: dict[str, str]
+    constants: dict[str, Data]
+    size_hints: dict[str, int]
+    divisible_by_16: frozenset[str]
+    device: Target
+    inductor: Mapping[Key, Data]
+    configs: tuple[Setting, ...]  # of a user's kernel, or a fixed one
+    pinned: Setting  # by its module's table
+    native_matmul: bool
+    names: frozenset[str]  # that it reads
+    stated: dict[str, int]  # sizes and blocks that the body's top level sets to a literal
+
+    @property
+    def is_tiled(self) -> bool:
+        """False for templates and users' kernels, which index as they please."""
+        return self.heuristic not in ("template", "user_autotune")
+
+
+def heuristic_of(function: Statement) -> Statement | None:
+    return next((line for line in function.decorators if _HEURISTIC.match(line.text)), None)
+
+
+def read_decorator(function: Statement, newest: Release, pinned: Setting) -> Decorator:
+    """Raises Unparsable."""
+    declared = function.nodes[0].args
+    params = tuple(param.name for param in declared)
+    line = heuristic_of(function)
+    call = read_literal(line.code) if line else None
+    name, keywords = (call.name, call.keywords) if isinstance(call, Call) else ("", {})
+    triton = as_mapping(keywords.get("triton_meta", keywords.get("meta")))
+    by_position: dict[Data | Key, str] = dict(enumerate(params))
+
+    def by_name(table: Data) -> dict[str, Data]:
+        return {by_position.get(key, str(key)): value for key, value in as_mapping(table).items()}
+
+    hinted = (at for at in _divisible(triton.get("configs")) if isinstance(at, int))
+    stated = (_STATED_NUMBER.fullmatch(line.text) for line in function.body)
+    return Decorator(
+        heuristic=name,
+        releases=releases_of(line.text if line else "", function.text, newest),
+        params=params,
+        constexprs=frozenset(param.name for param in declared if param.args[0].dotted().endswith("constexpr")),
+        signature={name: str(spelled) for name, spelled in by_name(triton.get("signature")).items()},
+        constants=by_name(triton.get("constants")),
+        size_hints=_size_hints(keywords.get("size_hints"), params),
+        divisible_by_16=frozenset(by_position[at] for at in hinted if at in by_position),
+        device=_target(triton),
+        inductor=as_mapping(keywords.get("inductor_meta")) or triton,
+        configs=tuple(filter(None, map(_config, as_sequence(keywords.get("configs")) or [keywords.get("config")]))),
+        pinned=pinned,
+        native_matmul=bool(triton.get("native_matmul")),
+        names=names_read(line.code) if line else frozenset(),
+        stated={found[1]: int(found[2]) for found in stated if found},
+    )
+
+
+def _target(triton: Mapping[Key, Data]) -> Target:
+    device = triton.get("device")
+    given = device.keywords if isinstance(device, Call) else {"type": triton.get("device_type"), "index": device}
+    numbers = (as_integer(given.get(key)) for key in ("index", "cc", "multi_processor_count"))
+    return Target(None if given.get("type") is None else str(given["type"]), *numbers)
+
+
+def plain_values(table: Data) -> dict[str, Constant]:
+    pairs = as_mapping(table).items()
+    return {str(key): value for key, value in pairs if value is None or isinstance(value, int | float | str)}
+
+
+def _config(entry: Data) -> Setting:
+    return plain_values(next(iter(entry.args), None) if isinstance(entry, Call) else entry)
+
+
+def axis_prefixes(params: tuple[str, ...]) -> list[str]:
+    return [found[1] for name in params if (found := _NUMEL.fullmatch(name))]
+
+
+def _size_hints(hints: Data, params: tuple[str, ...]) -> dict[str, int]:
+    if listed := as_sequence(hints):
+        prefixes = axis_prefixes(params) or [prefix for prefix in "zyxr" if f"{prefix.upper()}BLOCK" in params]
+        hints = dict(zip(prefixes, listed, strict=True)) if len(prefixes) == len(listed) else {}
+    named = ((prefix, hint) for prefix, hint in as_mapping(hints).items() if prefix and isinstance(prefix, str))
+    return {prefix: hint for prefix, hint in named if isinstance(hint, int) and hint > 0}
+
+
+def _divisible(configs: Data) -> tuple[Data, ...]:
+    entry = next(iter(as_sequence(configs)), None)
+    if isinstance(entry, Call):
+        if entry.name == "from_dict" and entry.args:
+            return as_sequence(as_mapping(as_mapping(entry.args[0]).get("arg_properties")).get("tt.divisibility"))
+        return as_sequence(entry.keywords.get("divisible_by_16"))
+    hinted = (key for key, hints in as_mapping(entry).items() if ("tt.divisibility", 16) in as_sequence(hints))
+    return tuple(at for key in hinted for at in as_sequence(key)[:1])

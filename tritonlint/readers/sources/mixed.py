@@ -1,0 +1,154 @@
+"""Stream a log or other mixed text, and sort its lines by who wrote them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from tritonlint.readers.sources import limits, prefixes
+from tritonlint.readers.sources.document import Document, Mention
+from tritonlint.readers.sources.json_text import JsonText, is_picture
+from tritonlint.readers.sources.lines import Lines
+from tritonlint.readers.sources.logged import LoggedCode
+from tritonlint.readers.sources.prose import CodeInProse
+from tritonlint.results import Skip
+
+_SIGNS_OF_CODE = (
+    "triton",
+    "output_code",
+    "has_payload",
+    "import ",
+    "def ",
+    "tl.",
+    "# ",
+    '"""',
+    "File ",
+    "Assertion",
+    "#include",
+    "=== ",
+)
+# A frame of a traceback, or the place of a device-side assert.
+_PLACE_IN_A_CACHE = re.compile(r"""[/\\]\w\w[/\\]c\w{51}\.py(?=(?:", line |:)\d)""")
+_COMPILATION = re.compile(r'"(?:rank|frame_id|frame_compile_id|compiled_autograd_id)": \d+')
+
+
+def read_mixed(chunks: Iterable[str], path: str) -> Iterator[Document | Skip | Mention]:
+    router, json_text = _Router(path), None
+    number = 0
+    losses: dict[str, int] = {}  # with the first line of each
+    for chunk in chunks:
+        json_text = json_text or JsonText(chunk)
+        if len(chunk) <= limits.MAX_LINE_CHARACTERS and not json_text.needs_every_line and router.can_skip(chunk):
+            number += chunk.count("\n")
+            continue
+        for line in chunk.removesuffix("\n").split("\n"):
+            number += 1
+            if len(line) > limits.MAX_LINE_CHARACTERS:
+                if not is_picture(line):
+                    losses.setdefault(f"lines longer than {limits.MAX_LINE_CHARACTERS:,} characters", number)
+            elif json_text.is_json(line):
+                try:
+                    for inner in json_text.lines(line, number):
+                        yield from router.feed(*inner)
+                except ValueError:
+                    if "triton" in line or "output_code" in line:
+                        losses.setdefault("JSON strings that are damaged or cut off", number)
+            elif results := router.feed(line, number):
+                yield from results
+        yield from router.enforce_limits(number)
+    for inner in json_text.finish() if json_text else ():
+        yield from router.feed(*inner)
+    yield from router.finish()
+    yield from (Skip(path, f"{what} were not read; the first is line {first}") for what, first in losses.items())
+    yield from map(Mention, router.mentioned)
+
+
+class _Router:
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._streams: dict[tuple[bool, str], LoggedCode | CodeInProse] = {}  # by (is output_code, writer)
+        self._learned = prefixes.LearnedPrefix()
+        self._is_in_payload = False
+        self._code_payload: LoggedCode | None = None
+        self._graph_payload: Lines | None = None
+        self._graph: tuple[list[str], Lines] = ([], Lines())  # the latest, with the compilation that it belongs to
+        self._graph_of_code = ""
+        self.mentioned: dict[str, None] = {}
+
+    def can_skip(self, chunk: str) -> bool:
+        if self._is_in_payload or any(isinstance(s, CodeInProse) and s.is_in_code for s in self._streams.values()):
+            return False
+        return not any(sign in chunk for sign in _SIGNS_OF_CODE)
+
+    def feed(self, raw: str, number: int, offset: int = 0) -> list[Document | Skip]:
+        """TORCH_TRACE puts a record's payload on the lines after it, each behind a tab."""
+        results: list[Document | Skip] = []
+        if self._is_in_payload:
+            cut = 0 if raw[:1] == "\t" else prefixes.known_prefix_length(raw)
+            if raw[cut : cut + 1] in ("\t", ""):
+                if self._graph_payload:
+                    self._graph_payload.add(raw[cut + 1 :], number, 0)
+                return self._code_payload.feed(raw[cut + 1 :], number, offset + cut + 1) if self._code_payload else []
+            results = self._end_payload()
+        if '{"inductor_output_code"' in raw or '"name": "inductor_aot_wrapper_code"' in raw:
+            self._is_in_payload, self._code_payload = True, LoggedCode(self._path)
+            compilation, graph = self._graph
+            self._graph_of_code = graph.text() if graph.texts and compilation == _COMPILATION.findall(raw) else ""
+            self._graph = [], Lines()
+        elif '"has_payload": ' in raw:
+            self._is_in_payload = True
+            if '"inductor_post_grad_graph"' in raw:
+                self._graph_payload = Lines()
+                self._graph = _COMPILATION.findall(raw), self._graph_payload
+        else:
+            results += self._route(raw, number, offset)
+        return results
+
+    def _route(self, raw: str, number: int, offset: int) -> list[Document | Skip]:
+        has_escapes = "\x1b" in raw
+        line = prefixes.without_escapes(raw) if has_escapes else raw
+        if ".py" in line and (place := _PLACE_IN_A_CACHE.search(line)):
+            self._mention(line[max(0, place.end() - limits.MAX_PREFIX_CHARACTERS) : place.end()])
+        cut = prefixes.output_code_prefix_length(line)
+        is_logged = cut > 0
+        if not is_logged:
+            cut = prefixes.known_prefix_length(line)
+            cut += self._learned.length_in(line[cut:])
+        key = (is_logged, prefixes.writer_of(line[:cut]))
+        # Taken out and put back, so that the dict stays ordered by last use.
+        stream = self._streams.pop(key, None) or (LoggedCode(self._path) if is_logged else CodeInProse(self._path))
+        column = prefixes.column_with_escapes(raw, cut) if has_escapes else cut
+        results = stream.feed(line[cut:], number, offset + column)
+        if stream.memory:
+            self._streams[key] = stream
+        return results
+
+    def _mention(self, text: str) -> None:
+        """`text` ends in a path, which may hold spaces only if it is quoted."""
+        path = text.partition('File "')[2] or re.split(r"""[\s"'`(]|\]:""", text)[-1]
+        if len(self.mentioned) < limits.MAX_MENTIONED_FILES:
+            self.mentioned[path] = None
+
+    def enforce_limits(self, number: int) -> Iterator[Document | Skip]:
+        memory = sum(stream.memory for stream in self._streams.values())
+        while len(self._streams) > limits.MAX_OPEN_STREAMS or memory > limits.MAX_BUFFERED_BYTES:
+            oldest = self._streams.pop(next(iter(self._streams)))
+            memory -= oldest.memory
+            for result in oldest.finish():
+                yield result
+                if isinstance(result, Document) and "\nif __name__" not in result.text:
+                    start = result.locate(1, 1)[0]
+                    reason = f"too many modules are unfinished at line {number}; the one from line {start} ends there"
+                    yield Skip(self._path, reason)
+
+    def finish(self) -> Iterator[Document | Skip]:
+        yield from self._end_payload()
+        for stream in self._streams.values():
+            yield from stream.finish()
+
+    def _end_payload(self) -> list[Document | Skip]:
+        payload, self._code_payload, self._is_in_payload = self._code_payload, None, False
+        self._graph_payload = None
+        results = payload.finish() if payload else []
+        return [replace(each, graph=self._graph_of_code) if isinstance(each, Document) else each for each in results]

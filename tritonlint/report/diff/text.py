@@ -1,0 +1,45 @@
+"""A comparison for the terminal."""
+
+from __future__ import annotations
+
+from tritonlint.gate.comparison import Comparison
+from tritonlint.gate.lost_proofs import LostProof
+from tritonlint.report.concise import finding_line
+from tritonlint.report.diff import values
+from tritonlint.report.diff.wording import changes, proof_sections, sides, verdict
+from tritonlint.report.escaping import terminal_text
+from tritonlint.report.full import diagnostic
+from tritonlint.report.triage import repeats
+from tritonlint.report.view import Presentation
+from tritonlint.report.wording import summary, unknown_text
+
+
+def render(comparison: Comparison, view: Presentation) -> str:
+    sections = {
+        "New findings": [diagnostic(first, view, others) for first, *others in repeats(comparison.new)],
+        "Fixed findings": [finding_line(finding, view) for finding in comparison.fixed],
+        **{title: list(map(_lost_proof, proofs)) for title, proofs in proof_sections(comparison).items()},
+    }
+    for title, pairs in values.sections(comparison.values or (), terminal_text).items():
+        sections[title] = ["\n  ".join(lines) for lines in pairs]
+    for name, report in sides(comparison):
+        sections[f"Skipped {name}"] = [terminal_text(f"{skip.path}: {skip.reason}") for skip in report.skipped]
+    sections["Also failing"] = list(map(terminal_text, comparison.reasons))
+    blocks = [
+        "\n".join([view.paint(f"{title}:", "bold"), *items]).rstrip("\n") for title, items in sections.items() if items
+    ]
+    totals = [f"{name.title()}: {summary(report)}" for name, report in sides(comparison)]
+    totals += [] if comparison.values is None else [f"Values: {values.totals(comparison.values)}"]
+    colour = "red" if comparison.status else "yellow" if comparison.has_regressed else "green"
+    outcome = view.paint(verdict(comparison).capitalize(), f"bold {colour}")
+    return "\n\n".join([*blocks, "\n".join([*totals, f"{outcome}: {changes(comparison)}\n"])])
+
+
+def _lost_proof(proof: LostProof) -> str:
+    was, now = proof
+    lines = (
+        f"{now.path}:{now.access.line}: {unknown_text(now.access)}",
+        f"  now: {now.access.source.strip()}",
+        f"  was: {was.access.source.strip()} ({was.path}:{was.access.line})",
+    )
+    return "\n".join(map(terminal_text, lines))

@@ -1,0 +1,92 @@
+"""Verdicts on values, in words. `quote` makes text from the input safe for the format."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from tritonlint.report.wording import verification_text
+from tritonlint.results import counted
+from tritonlint.values.compare.verdicts import UNDEFINED, Difference, InputReads, PairVerdict, Samples, Shown
+
+Quote = Callable[[str], str]
+_LISTED_INPUTS = 6
+
+
+def totals(verdicts: Sequence[PairVerdict]) -> str:
+    counts = Counter((each.verdict, each.verdict == "same" and each.basis == "proof") for each in verdicts)
+    return (
+        f"{counts['differs', False]:,} different, {counts['same', True]:,} proved the same, "
+        f"{counts['same', False]:,} the same on samples, {counts['unknown', False]:,} unknown"
+    )
+
+
+def sections(verdicts: Sequence[PairVerdict], quote: Quote) -> dict[str, list[list[str]]]:
+    """By title, the lines of each pair. Pairs that are proved the same are only counted."""
+    titles = {
+        "differs": "Values differ",
+        "unknown": "Values not compared",
+        "same": "The same on samples, which is no proof",
+    }
+    listed = [each for each in verdicts if each.basis != "proof"]
+    return {
+        title: [list(_lines(each, quote)) for each in listed if each.verdict == kind] for kind, title in titles.items()
+    }
+
+
+def _lines(pair: PairVerdict, quote: Quote) -> Iterator[str]:
+    name = (
+        quote(pair.program)
+        if pair.program and not pair.witness
+        else " -> ".join(map(quote, filter(None, (pair.before, pair.after))))
+    )
+    if pair.witness:
+        yield f"{quote(pair.program)}: {name}" if pair.program else name
+        yield from _witness_lines(pair.witness, quote)
+    else:
+        yield f"{name}: {_sampled(pair.samples) if pair.samples else quote(pair.reason or '')}"
+    if pair.verification:
+        yield f"verify: {quote(verification_text(pair.verification))}"
+
+
+def _sampled(samples: Samples) -> str:
+    which = "every element" if samples.every_element else f"{counted(samples.elements, 'element')} of large outputs"
+    sizes = {0: "", 1: ", at the example sizes only"}.get(
+        len(samples.sizes), f", at {len(samples.sizes)} sets of sizes"
+    )
+    return f"{which}, on {counted(samples.inputs, 'set')} of inputs{sizes}"
+
+
+def _value(value: Shown) -> str:
+    return f"{value:.9g}" if isinstance(value, float) else str(value)
+
+
+def _witness_lines(witness: Difference, quote: Quote) -> Iterator[str]:
+    element = quote(f"{witness.output}{witness.element or ''}")
+    share = f" ({witness.differing:,} of {witness.compared:,} elements compared differ)" if witness.compared > 1 else ""
+    yield f"{element}: {quote(_value(witness.before))} before, {quote(_value(witness.after))} after{share}"
+    if UNDEFINED in (witness.before, witness.after):
+        yield "undefined: it comes from memory that is unwritten or out of bounds, or that two lanes race to write"
+    sizes = ", ".join(f"{name}={size}" for name, size in witness.sizes.items())
+    yield f"inputs: {witness.inputs}" + (f", with {quote(sizes)}" if sizes else "")
+    if parting := witness.parting:
+        within = f" in {quote(parting.kernel)}, launched on line {parting.launch_line}" if parting.kernel else ""
+        yield f"they part at {quote(f'{parting.path}:{parting.line}')}{within}"
+        yield f"    {quote(parting.source)}"
+    for side, reads in (witness.reads or {}).items():
+        telling = sorted(reads, key=lambda each: not each.only_here)
+        more = [counted(len(reads) - _LISTED_INPUTS, "more input")] if reads[_LISTED_INPUTS:] else []
+        listed = [*(quote(_read(each)) for each in telling[:_LISTED_INPUTS]), *more]
+        yield f"{side} reads {'; '.join(listed) or 'no input'}"
+    if witness.assumes:
+        yield f"assuming that {quote(witness.assumes)}"
+
+
+def _read(reads: InputReads) -> str:
+    def elements(first: list[list[int]], count: int) -> str:
+        return ", ".join([*map(str, first), *["..."] * (count > len(first))])
+
+    if reads.count == len(reads.first):
+        return f"{reads.input}{elements(reads.first, reads.count)}"
+    own = f", {reads.only_here:,} of them on this side only: {elements(reads.first_only_here, reads.only_here)}"
+    return f"{reads.count:,} elements of {reads.input}{own if reads.only_here else ''}"

@@ -1,0 +1,34 @@
+"""What an access outside its buffer most likely does."""
+
+from __future__ import annotations
+
+from tritonlint.analysis.symbolic.record import MemoryAccess
+from tritonlint.results import Consequence
+from tritonlint.rules.base.witness import Witness
+
+# The caching allocator keeps tensors side by side, so only an address this far off is likely to be unmapped.
+_UNMAPPED_BYTES = 2**30
+
+
+def of_straying(access: MemoryAccess, elements_outside: int, witness: Witness) -> Consequence:
+    assert access.pointer is not None
+    if elements_outside * access.pointer.dtype.size >= _UNMAPPED_BYTES:
+        return "crash"
+    if access.kind != "load":
+        return "corrupted-memory"
+    is_padding = any(witness.number(axis.live) == 0 for axis in access.flow.active_axes())
+    return "crash" if is_padding else "wrong-numbers"  # nothing uses what a padding lane reads
+
+
+def of_wrong_arithmetic(access: MemoryAccess | None, witness: Witness) -> Consequence:
+    """By where the machine's arithmetic takes the witness's lane."""
+    if access is None or access.pointer is None or witness.number(access.mask, machine=True) == 0:
+        return "wrong-numbers"
+    offset, width = witness.number(access.pointer.offset, machine=True), access.pointer.dtype.size
+    buffer = witness.run.buffers.get(access.pointer.param or "")
+    if offset is None or not width:
+        return "wrong-numbers"
+    start, extent = (witness.number(each) for each in ((buffer.offset, buffer.extent) if buffer else (0, None)))
+    offset += (start or 0) // width
+    outside = max(-offset, 0 if extent is None else offset + 1 - extent // width)
+    return of_straying(access, outside, witness) if outside > 0 else "wrong-numbers"

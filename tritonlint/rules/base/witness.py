@@ -1,0 +1,140 @@
+"""A counterexample in plain numbers: for the message, for the JSON, and for `--verify`."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from tritonlint.analysis.symbolic.record import Loaded, MemoryAccess
+from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.analysis.symbolic.search import Violated
+from tritonlint.core.prove.arithmetic import Undefined
+from tritonlint.core.prove.evaluate import Evaluator, Point
+from tritonlint.core.prove.terms import Expr, Kind, Term, Var
+from tritonlint.places import Site
+from tritonlint.rules.base.source import KernelSource
+from tritonlint.rules.repro.evidence import Datum, Instance, Scene, StagedBuffer, StagedLaunch
+
+UNGUARDED = "no guard stops it"
+
+
+class Witness:
+    def __init__(self, run: KernelRun, point: Point | None = None) -> None:
+        """Variables that the point leaves open take their usual values."""
+        self.run = run
+        self.point = dict(point or {})
+        examples = {symbol.name: symbol.example for symbol in run.scenario.symbols}
+        for var in run.space.variables:
+            if var.kind in (Kind.SIZE, Kind.BLOCK, Kind.PROGRAM) and var not in self.point:
+                usual = var.choices[0] if var.choices else examples.get(var.name) or 0
+                self.point[var] = (
+                    usual if var.kind is not Kind.SIZE else min(max(usual or 16, var.range[0]), var.range[1])
+                )
+        self.exact = Evaluator(self.point)
+        self.machine = Evaluator(self.point, machine=True)
+
+    def value(self, expr: Expr) -> int:
+        """Raises Undefined."""
+        return int(self.exact(expr))
+
+    def number(self, expr: Expr | None, machine: bool = False) -> int | None:
+        try:
+            return None if expr is None else int((self.machine if machine else self.exact)(expr))
+        except Undefined:
+            return None
+
+    def _of_kind(self, kind: Kind) -> list[Var]:
+        return [var for var in self.point if var.kind is kind]
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {name: size for name, term in self.run.symbols.items() if (size := self.number(term)) is not None}
+
+    @property
+    def constants(self) -> dict[str, int | float | str | None]:
+        chosen = {name: self.number(each) if isinstance(each, Term) else each for name, each in self.run.blocks.items()}
+        return {name: value for name, value in chosen.items() if isinstance(value, int | float | str | None)}
+
+    @property
+    def blocks(self) -> dict[str, int]:
+        whole = ((name, size) for name, size in self.constants.items() if isinstance(size, int))
+        return {name: size for name, size in whole if "BLOCK" in name or name in ("RSPLIT", *self.run.meta.choices)}
+
+    @property
+    def program(self) -> list[int]:
+        return [self.value(program) for program in self.run.programs]
+
+    @property
+    def lane(self) -> list[int]:
+        axes = self.run.record.lane_axes
+        return [self.point[var] for var in sorted(self._of_kind(Kind.LANE), key=lambda var: -axes.get(var, 0))]
+
+    @property
+    def data(self) -> list[Datum]:
+        read = [(var.source, self.point[var]) for var in self._of_kind(Kind.DATA) if isinstance(var.source, Loaded)]
+        return [Datum(self._source.span(at.site), at.param, self.number(at.offset), value) for at, value in read]
+
+    @cached_property
+    def _source(self) -> KernelSource:
+        return KernelSource(self.run.definition)
+
+    def setting(self) -> str:
+        return ", ".join(f"{name}={value}" for name, value in {**self.sizes, **self.blocks}.items())
+
+    def place(self) -> str:
+        """Such as "program 3, lane 5"."""
+        program = self.program
+        while len(program) > 1 and not program[-1] and self.run.programs[len(program) - 1] == 0:
+            program.pop()
+        steps = [self.point[var] for var in self._of_kind(Kind.STEP)]
+        named = (("program", program), ("iteration", steps), ("lane", self.lane))
+        parts = [f"{name} {values[0] if len(values) == 1 else tuple(values)}" for name, values in named if values]
+        return ", ".join([*parts, *(f"{each.pointer}[{each.offset}]={each.value}" for each in self.data)])
+
+    def sentence(self, fault: str, outcome: Violated, with_place: bool = True, bound: str = "") -> str:
+        where = ", ".join(filter(None, [self.setting(), self.place() if with_place else ""]))
+        remarks = filter(
+            None, [bound, self._size_remark() if outcome.severity == "warning" else "", outcome.assumption]
+        )
+        return "; ".join([f"{fault} (at {where})" if where else fault, *remarks])
+
+    def _size_remark(self) -> str:
+        scenario, sizes = self.run.scenario, self.sizes
+        if not scenario.symbols:
+            return ""
+        if scenario.asked:
+            return "these sizes were asked for with --size"
+        changed = [symbol for symbol in scenario.symbols if sizes[symbol.name] != symbol.example]
+        grown = [symbol for symbol in changed if sizes[symbol.name] > (symbol.example or 0)]
+        values = ", ".join(f"{symbol.name} = {sizes[symbol.name]}" for symbol in grown or changed or scenario.symbols)
+        return f"breaks {'from' if grown else 'at'} {values}; {UNGUARDED}"
+
+    def as_json(self, **values: object) -> dict[str, object]:
+        data = [{"pointer": each.pointer, "offset": each.offset, "value": each.value} for each in self.data]
+        steps = [self.point[var] for var in self._of_kind(Kind.STEP)]
+        where = {"program": self.program, "iteration": steps, "lane": self.lane}
+        return {"sizes": self.sizes, "blocks": self.blocks, **where, "data": data, **values}
+
+    def instance(self, site: Site, access: MemoryAccess | None = None) -> Instance:
+        pointer = access.pointer if access else None
+        name, offset = (pointer.param, self.number(pointer.offset, machine=True)) if pointer else (None, None)
+        return Instance(self._source.span(site), self.program, name, offset, self.data)
+
+    def scene(self, fault: Site | None = None, *instances: Instance) -> Scene:
+        run, number = self.run, self.number
+        launch = StagedLaunch(
+            {name: "constexpr" if name in run.blocks else run.types.get(name, "") for name in run.meta.params},
+            self.constants,
+            {name: number(value) for name, value in run.scalars.items()},
+            {
+                name: StagedBuffer(storage, number(offset), number(extent), dtype.name if dtype else None)
+                for name, (storage, offset, extent, dtype) in run.buffers.items()
+            },
+            list(map(number, run.grid)) if run.grid else None,
+            sorted(run.meta.divisible_by_16),
+        )
+        return Scene(self._source.staged, launch, self._source.span(fault), list(instances))
+
+
+def differs_on_machine(point: Point, expr: Expr) -> bool:
+    exact = Evaluator(point)(expr)
+    return all(Evaluator(point, machine=True, lean=lean)(expr) != exact for lean in (0, 1, -1))

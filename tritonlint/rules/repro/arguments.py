@@ -1,0 +1,70 @@
+"""Gives a held-back kernel its arguments: typed scalars, and a made-up address range for each storage."""
+
+from __future__ import annotations
+
+import re
+
+from tritonlint.rules.repro.evidence import StagedBuffer, StagedLaunch
+from tritonlint.rules.repro.plan import Unstageable
+
+# Far apart, so that a wild offset still tells which storage it started from.
+_WINDOW_BYTES = 2**48
+_FLOATS = {"fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "fp64": "float64"}
+
+
+def triton_dtype(signature_type: str) -> str:
+    name = signature_type.lstrip("*k")
+    if found := re.fullmatch(r"([iu])(\d+)", name):
+        return f"tl.{'uint' if found[1] == 'u' and found[2] != '1' else 'int'}{found[2]}"
+    if name in _FLOATS or name.startswith("fp8"):
+        return "tl." + _FLOATS.get(name, name.replace("fp8", "float8"))
+    raise Unstageable(f"an argument of type '{signature_type}' cannot be staged")
+
+
+class Arguments:
+    def __init__(self, launch: StagedLaunch) -> None:
+        self.launch = launch
+        self._windows: dict[object, int] = {}
+
+    def buffer(self, parameter: str) -> StagedBuffer:
+        return self.launch.buffers.get(parameter, StagedBuffer())
+
+    def storage_start(self, parameter: str) -> int:
+        storage = self.buffer(parameter).storage
+        return (
+            self._windows.setdefault(parameter if storage is None else storage, len(self._windows) + 1) * _WINDOW_BYTES
+        )
+
+    def address(self, parameter: str, offset: int = 0) -> int:
+        bits = re.search(r"\d+", self.launch.signature[parameter])
+        width = (int(bits[0]) + 7) // 8 if bits else 1
+        return self.storage_start(parameter) + (self.buffer(parameter).offset or 0) + offset * width
+
+    def window(self, parameter: str | None) -> tuple[int, int]:
+        """The first and last address that count as this parameter's."""
+        if parameter is None:
+            return -(2**62), 2**62
+        start = self.storage_start(parameter)
+        return start - _WINDOW_BYTES // 2, start + _WINDOW_BYTES // 2 - 1
+
+    def code(self, parameter: str) -> str:
+        declared = self.launch.signature[parameter]
+        if declared == "constexpr" or parameter in self.launch.constants:
+            if parameter not in self.launch.constants:
+                raise Unstageable(f"the value of {parameter} is not known")
+            return literal(self.launch.constants[parameter])
+        dtype = triton_dtype(declared)
+        if declared.startswith("*"):
+            return f"pointer_at({self.address(parameter):#x}, {dtype})"
+        value = self.launch.scalars.get(parameter)  # no witness rests on one that is not known
+        return f"at_run_time(probe_log, {typed(1 if value is None else value)}).to({dtype})"
+
+
+def literal(value: object) -> str:
+    return f"float('{value}')" if isinstance(value, float) and not abs(value) < float("inf") else repr(value)
+
+
+def typed(number: float) -> str:
+    if isinstance(number, float):
+        return f"tl.full([], {literal(number)}, tl.float64)"
+    return f"tl.full([], {(int(number) + 2**63) % 2**64 - 2**63}, tl.int64)"

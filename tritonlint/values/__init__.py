@@ -1,0 +1,1 @@
+"""Works out what the code computes on numbers."""

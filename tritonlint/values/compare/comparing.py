@@ -1,0 +1,93 @@
+"""Compares the values of all graphs on two sides."""
+
+from __future__ import annotations
+
+import gc
+import multiprocessing
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from dataclasses import replace
+
+from tritonlint.skips import Losses
+from tritonlint.values.compare.pairing import paired
+from tritonlint.values.compare.verdicts import PairVerdict
+from tritonlint.values.compare.wrappers import WrapperText, wrappers_in
+
+Asked = Sequence[tuple[str, int, int]]
+_RECURSION_LIMIT = 6000
+
+
+def compare_values(
+    before: str, after: str, asked: Asked = (), jobs: int = 1, progress: Callable[[int, int], None] | None = None
+) -> list[PairVerdict]:
+    """`asked` are sizes to try besides the usual ones."""
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+    (ours, our_skips), (theirs, their_skips) = wrappers_in(before), wrappers_in(after)
+    pairs = paired(ours, theirs, (before, after))
+    changed = [(a, b) for a, b in pairs if a and b and a.code != b.code]
+    decided = {}
+    for pair, verdict in zip(changed, _each_decided(changed, asked, jobs), strict=True):
+        decided[pair] = verdict
+        if progress:
+            progress(len(decided), len(changed))
+    verdicts = []
+    for a, b in pairs:
+        if a and b:
+            verdict = decided.get((a, b)) or PairVerdict(None, None, "same", "proof", reason="the code is the same")
+        else:
+            verdict = PairVerdict(
+                None, None, "unknown", reason=f"no graph of {'AFTER' if a else 'BEFORE'} is its partner"
+            )
+        program = next(each.program_name for each in (a, b) if each)
+        verdicts.append(replace(verdict, before=a.name if a else None, after=b.name if b else None, program=program))
+    verdicts += [PairVerdict(skip.path, None, "unknown", reason=skip.reason) for skip in our_skips]
+    verdicts += [PairVerdict(None, skip.path, "unknown", reason=skip.reason) for skip in their_skips]
+    return verdicts or [PairVerdict(before, after, "unknown", reason="neither side has a wrapper, only kernels")]
+
+
+def _each_decided(pairs: list[tuple[WrapperText, WrapperText]], asked: Asked, jobs: int) -> Iterator[PairVerdict]:
+    if min(jobs, len(pairs)) <= 1:
+        yield from (compare_pair(*pair, asked) for pair in pairs)
+        return
+    from pebble import ProcessExpired, ProcessPool
+
+    forks = sys.platform == "linux" and threading.active_count() == 1
+    pool = ProcessPool(min(jobs, len(pairs)), context=multiprocessing.get_context("fork" if forks else "spawn"))
+    try:
+        for future in [pool.schedule(compare_pair, (*pair, asked)) for pair in pairs]:
+            try:
+                yield future.result()
+            except (ProcessExpired, BrokenExecutor):
+                yield PairVerdict(
+                    None, None, "unknown", reason="the worker that was comparing it died", is_our_fault=True
+                )
+    finally:
+        pool.stop()  # type: ignore[no-untyped-call]
+        pool.join()
+
+
+def compare_pair(before: WrapperText, after: WrapperText, asked: Asked = ()) -> PairVerdict:
+    """Without the names of its sides."""
+    from tritonlint.values.compare.normal_forms import have_one_form
+
+    programs = []
+    for name, wrapper in (("before", before), ("after", after)):
+        program, losses = wrapper.read()
+        if losses or not program:
+            loss = next(iter(losses), None)
+            reason = f", line {wrapper.document.locate(loss.line, 1)[0]}: {loss.what}" if loss else ": it has no graph"
+            return PairVerdict(
+                None, None, "unknown", reason=name + reason, is_our_fault=bool(loss and loss.is_our_fault)
+            )
+        programs.append(program)
+    losses = Losses()
+    with losses.guard("the comparison of values", 1):
+        if have_one_form(*programs):
+            return PairVerdict(None, None, "same", "proof", reason="both do the same operations on the same operands")
+        from tritonlint.values.compare.deciding import decide
+
+        gc.collect(1)  # the last pair's arrays hang on cycles, and are too few objects to set the collector off
+        return decide(programs, [each.graph for each in programs if each.graph], asked)
+    return PairVerdict(None, None, "unknown", reason=losses[0].what, is_our_fault=losses[0].is_our_fault)

@@ -1,0 +1,72 @@
+"""All that is needed to give both wrappers a witness's inputs again, as plain data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from tritonlint.core.graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME
+from tritonlint.core.graph.events import Input
+from tritonlint.core.graph.memory import Storage, Tensor
+from tritonlint.readers.frontends.program import Program
+from tritonlint.values.compare.interface import Interface, SizeValues
+from tritonlint.values.compare.outputs import Output
+from tritonlint.values.compare.verdicts import StagedSide, Staging
+from tritonlint.values.evaluate.inputs import Flavour, InputRanges, Sample
+from tritonlint.values.evaluate.numbers import Array
+from tritonlint.values.evaluate.strided import Strided
+from tritonlint.values.evaluate.tensors import Bindings
+
+
+def staging_of(
+    programs: Sequence[Program],
+    interface: Interface,
+    sizes: Sequence[SizeValues],
+    sample: Sample,
+    output: Output | None,
+) -> Staging:
+    def side(at: int) -> StagedSide:
+        graph, document = interface.graphs[at], programs[at].document
+        bindings = Bindings(graph, sizes[at])
+        inputs = [
+            {"name": each.name, "is_constant": each.is_constant, **described(at, bindings, each)}
+            for each in graph.all(Input)
+        ]
+        return {"text": document.text if document.language == "python" else None, "inputs": inputs}
+
+    def described(at: int, bindings: Bindings, given: Input) -> dict[str, object]:
+        if not isinstance(given.value, Tensor):
+            return {"value": bindings.number(given.value)}
+        view = bindings.view(given.value)
+        return {
+            "number": interface.inputs[at].index(given),
+            "type": view.dtype.name,
+            "torch_type": next(name for name, dtype in reversed(BY_TORCH_NAME.items()) if _is_named(name, dtype, view)),
+            "shape": view.shape,
+            "strides": view.strides,
+            "cells": view.reach,
+            "on_host": getattr(view.storage.device, "type", "") == "cpu",
+        }
+
+    drawn: dict[str, object] = {
+        "seed": sample.seed,
+        "flavour": sample.flavour.name,
+        "ranges": asdict(sample.drawn_from),
+    }
+    return {
+        "sides": [side(0), side(1)],
+        "sample": drawn,
+        "output": (output.is_input, output.number) if output else None,
+    }
+
+
+def _is_named(name: str, dtype: object, view: Strided) -> bool:
+    return dtype is view.dtype and (name.startswith("uint") or view.dtype.name != "u8")
+
+
+def drawn_again(sample: dict[str, Any], tensor: dict[str, Any], cells: Array) -> Array:
+    """The values of an input's storage at these cells."""
+    drawn = Sample(sample["seed"], Flavour[sample["flavour"]], InputRanges(**sample["ranges"]))
+    view = Strided(Storage(), BY_SIGNATURE[tensor["type"]], tuple(tensor["shape"]), tuple(tensor["strides"]))
+    return drawn.cells(tensor["number"], view).read(cells)[0]

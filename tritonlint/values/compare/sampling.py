@@ -1,0 +1,74 @@
+"""Which elements of a large output to look at."""
+
+from __future__ import annotations
+
+import math
+import random
+import re
+from collections.abc import Iterator
+from itertools import chain, islice, zip_longest
+
+import numpy as np
+
+from tritonlint.readers.frontends.program import Program
+from tritonlint.values.compare.outputs import Output
+from tritonlint.values.evaluate.element_stores import SparseCells
+from tritonlint.values.evaluate.machine import GraphRun
+from tritonlint.values.evaluate.numbers import Array, distinct
+from tritonlint.values.evaluate.strided import Strided, row_major
+
+_INTEGER = re.compile(r"(?<![\w.])\d{1,15}(?![\w.])")
+_WRAPS = (2**31, 2**32, 2**24, 2**30, 65535 * 32, 65535 * 1024)
+_GROUP, _GROUPS = 16, 8
+
+
+def landmarks(before: Program, after: Program) -> list[int]:
+    """The integers in the kernels' text: first those that only one side has."""
+    ours, theirs = (
+        {
+            int(word)
+            for each in side.definitions.values()
+            for line in each.text.statements()
+            for word in _INTEGER.findall(line.text)
+        }
+        for side in (before, after)
+    )
+    return [*sorted(ours ^ theirs), *sorted(ours & theirs)]
+
+
+def _written(run: GraphRun, view: Strided, seed: int) -> Array:
+    """Some elements that the last launch has written so far. A scatter into a large tensor is found no other way."""
+    layer = run.heap.holdings[view.storage].planes.get(view.dtype)
+    cells = layer.known() if isinstance(layer, SparseCells) else np.zeros(0, np.int64)
+    return view.elements(np.random.default_rng(seed).choice(cells, min(len(cells), _GROUP // 2)))
+
+
+def aimed(runs: list[GraphRun], output: Output, numbers: list[int], seed: int) -> Iterator[Array]:
+    """In groups, the most telling first: the ends, where offsets wrap, and where a mask or an index may turn."""
+    view = output.view(runs[0])
+    dice, steps = random.Random(seed), row_major(view.shape)
+
+    def anywhere() -> int:
+        return dice.randrange(view.size)
+
+    def with_coordinate(axis: int, value: int) -> int:
+        element = anywhere()
+        return element + (value - element // steps[axis] % view.shape[axis]) * steps[axis]
+
+    axes = range(len(view.shape))
+    edges = (with_coordinate(axis, value) for axis in axes for value in (view.shape[axis] - 1, 0))
+    wraps = (limit + step for limit in _WRAPS for step in (0, -1))
+    turns = (
+        element
+        for number in numbers
+        for value in (number, number - 1)
+        for element in (value, *(with_coordinate(axis, value) for axis in axes if 0 <= value < view.shape[axis]))
+    )
+    mixed = chain.from_iterable(zip_longest(edges, wraps, turns, iter(anywhere, None), fillvalue=-1))
+    chosen = islice(chain((view.size - 1, 0), mixed), 8 * _GROUP * _GROUPS)
+    elements = list(dict.fromkeys(each for each in chosen if 0 <= each < view.size))[: _GROUP * _GROUPS]
+    yield np.array(elements[:2])
+    if len(written := distinct(*(_written(run, output.view(run), seed) for run in runs))):
+        yield written
+    for group in range(math.ceil((len(elements) - 2) / _GROUP)):
+        yield np.array(elements[2 + group * _GROUP :][:_GROUP])

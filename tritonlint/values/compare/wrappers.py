@@ -1,0 +1,74 @@
+"""The wrappers of one side. None is parsed until its graph is asked for."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from tritonlint.engine.run import tasks_of
+from tritonlint.readers.frontends.program import Program
+from tritonlint.readers.sources.discover import discover
+from tritonlint.readers.sources.document import Document
+from tritonlint.readers.sources.read import read_path
+from tritonlint.results import Skip
+from tritonlint.skips import Losses
+from tritonlint.sweep.folder import programs_under
+
+_COMMENT_LINE = re.compile(r"(?m)^[ \t]*#.*\n")
+_OWN_CALL = re.compile(r"(?m)^ *def call\(|^ +\w+\.run\((?!\*args)|async_compile\.triton\(")
+
+
+@dataclass(eq=False)
+class WrapperText:
+    document: Document
+    guards: tuple[str | None, ...]
+    program_name: str | None = None  # in a sweep
+    position: int = 0  # among that program's graphs, or in its file
+
+    @property
+    def name(self) -> str:
+        """With its first line, where a file holds several."""
+        return self.document.path + (
+            f":{self.document.locate(1, 1)[0]}" if self.document.origins and self.position else ""
+        )
+
+    @cached_property
+    def code(self) -> str:
+        text = self.document.text
+        return _COMMENT_LINE.sub("", text) if self.document.language == "python" else text
+
+    def read(self) -> tuple[Program | None, Losses]:
+        from tritonlint.readers.frontends.readers import read_programs
+
+        losses, programs = Losses(), []
+        with losses.guard("the file", 1):
+            programs = [each for each in read_programs(self.document, self.guards, losses) if each.graph]
+        if len(programs) > 1:
+            losses.add(1, "it holds several graphs")
+        return programs[0] if len(programs) == 1 else None, losses
+
+
+def _is_wrapper(document: Document) -> bool:
+    if document.language == "python":
+        return bool(_OWN_CALL.search(document.text)) and ".run(*args" not in document.text
+    return document.language != "triton"
+
+
+def wrappers_in(path: str) -> tuple[list[WrapperText], list[Skip]]:
+    """Copies of a wrapper count once, except in different programs of a sweep."""
+    places = {
+        folder / graph: (record.name, at)
+        for folder, record in programs_under(path)
+        for at, graph in enumerate(record.graphs)
+    }
+    found, wrappers = discover([path]), dict[tuple[str | None, str], WrapperText]()
+    for task in tasks_of(found):
+        contents = list(read_path(task.path))
+        found.skipped += [each for each in contents if isinstance(each, Skip)]
+        for at, document in enumerate(each for each in contents if isinstance(each, Document) and _is_wrapper(each)):
+            guards = tuple(dict.fromkeys((*document.guards, *task.guards)))
+            wrapper = WrapperText(document, guards, *places.get(Path(task.path), (None, at)))
+            wrappers.setdefault((wrapper.program_name, wrapper.code), wrapper)
+    return list(wrappers.values()), found.skipped

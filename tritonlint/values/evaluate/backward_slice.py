@@ -1,0 +1,147 @@
+"""Follows one element back through the steps that made it, to the input elements that it was computed from."""
+
+from __future__ import annotations
+
+import heapq
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tritonlint import limits
+from tritonlint.core.graph.dtypes import DType
+from tritonlint.core.graph.events import Event
+from tritonlint.core.graph.memory import Storage
+from tritonlint.places import Site
+from tritonlint.values.evaluate.batch import Batch, Tape, Written
+from tritonlint.values.evaluate.blocks import Block, any_along
+from tritonlint.values.evaluate.failures import Allowance
+from tritonlint.values.evaluate.machine import ExternStep, GraphRun, LaunchStep
+from tritonlint.values.evaluate.numbers import Array, distinct
+from tritonlint.values.evaluate.strided import Strided
+
+Plane = tuple[Storage, DType]
+_KEPT_VALUES = 2**13
+
+
+@dataclass(eq=False)
+class Link:
+    """An operation on the way, with the values of it that were used."""
+
+    order: tuple[int, int]
+    event: Event | None
+    site: Site | None
+    values: Array | None = None  # NaN for poison; None if there are too many to keep
+    operands: list[Link] = field(default_factory=list)
+
+
+class Trail:
+    def __init__(self, run: GraphRun, view: Strided, element: int) -> None:
+        self._run, self._room = run, Allowance(limits.TRACED_BYTES, "an element depends on too much to follow")
+        self.end = Link((len(run.steps or ()), 0), None, None)
+        self.links: list[Link] = []
+        self._wanted: dict[Plane, list[tuple[Array, Link]]] = {}
+        self._want((view.storage, view.dtype), view.cells(np.array([element])), self.end)
+        for at, step in reversed(list(enumerate(run.steps or ()))):
+            if isinstance(step, LaunchStep):
+                self._launch(at, step)
+            else:
+                self._extern(at, step)
+
+    def left(self, storage: Storage) -> Array:
+        """The cells that were read and that no step wrote."""
+        return distinct(*(self._asked(plane) for plane in self._wanted if plane[0] is storage))
+
+    def _want(self, plane: Plane, cells: Array, reader: Link) -> None:
+        self._room.spend(cells.nbytes)
+        self._wanted.setdefault(plane, []).append((cells, reader))
+
+    def _asked(self, plane: Plane) -> Array:
+        return np.concatenate([np.zeros(0, np.int64), *(cells for cells, _ in self._wanted.get(plane, ()))])
+
+    def _served(self, plane: Plane, written: Array, writer: Link, accumulates: bool) -> None:
+        remaining = []
+        for cells, reader in self._wanted.get(plane, ()):
+            if (met := np.isin(cells, written)).any():
+                reader.operands.append(writer)
+            if accumulates or not met.all():
+                remaining.append((cells if accumulates else cells[~met], reader))
+        self._wanted[plane] = remaining
+
+    def _link(self, order: tuple[int, int], event: Event, site: Site, values: Array, poison: Array | None) -> Link:
+        if len(values) > _KEPT_VALUES and poison is not None and poison.any():
+            values, poison = values[:1], np.ones(1, bool)
+        kept = np.where(False if poison is None else poison, np.nan, values) if len(values) <= _KEPT_VALUES else None
+        self._room.spend(200 + (0 if kept is None else kept.nbytes))
+        self.links.append(Link(order, event, site, kept))
+        return self.links[-1]
+
+    def _extern(self, at: int, step: ExternStep) -> None:
+        """It is taken to use all of its operands."""
+        links = []
+        for view in step.writes:
+            plane, asked = (view.storage, view.dtype), self._asked((view.storage, view.dtype))
+            if len(cells := asked[view.coordinates(asked)[1]]):
+                links.append(self._link((at, 1), step.event, step.event.site, *step.heap.read(*plane, cells)))
+                self._served(plane, cells, links[-1], False)
+        for view in step.reads if links else ():
+            self._room.foresee(24 * view.size)
+            elements = np.arange(view.size)
+            operand = self._link((at, 0), step.event, step.event.site, *step.heap.elements(view, elements))
+            self._want((view.storage, view.dtype), view.cells(elements), operand)
+            for link in links:
+                link.operands.append(operand)
+
+    def _launch(self, at: int, step: LaunchStep) -> None:
+        planes = [plane for plane, asked in self._wanted.items() if asked and plane[0] in step.dispatch.storages]
+        circumstances, programs = self._run.circumstances, None
+        if step.writers:
+            planes = [plane for plane in planes if plane in step.writers.stores]
+            found = [step.writers.of(*plane, self._asked(plane), circumstances.work) for plane in planes]
+            programs = distinct(*found)
+        heap = step.heap.fork(step.dispatch.storages)
+        if planes:
+            for batch in step.dispatch.run(heap, circumstances, programs, lambda: Tape(Allowance(self._room.left, ""))):
+                if batch.tape:
+                    self._batch(at, step.event, batch, batch.tape)
+
+    def _batch(self, at: int, event: Event, batch: Batch, tape: Tape) -> None:
+        """From the last operation to the first, each with the lanes of it that matter."""
+        needed: dict[Block, tuple[Array, list[Link]]] = {}
+        queue: list[tuple[int, Written | Block]] = [(-each.order, each) for each in tape.stores]
+        heapq.heapify(queue)
+        programs = len(batch.programs)
+
+        def need(block: Block, lanes: Array, user: Link) -> None:
+            if block.making and block.sources and lanes.any():
+                axes = tuple(axis + 1 for axis, n in enumerate(block.shape) if n == 1)
+                lanes = block.spread(any_along(lanes, axes), programs)
+                if block not in needed:
+                    heapq.heappush(queue, (-block.making.order, block))
+                earlier, users = needed.get(block, (lanes, []))
+                needed[block] = earlier | lanes, [*users, user]
+
+        while queue:
+            order, item = heapq.heappop(queue)
+            if isinstance(item, Written):
+                plane, offset = item.address[:2], item.address.offset
+                cells = offset.spread(offset.data, programs)
+                if len(asked := self._asked(plane)) and (lanes := np.isin(cells, asked) & item.live).any():
+                    link = self._link((at, -order), event, item.site, *_lanes_of(item.value, lanes))
+                    self._served(plane, cells[lanes], link, item.accumulates)
+                    need(item.value, lanes, link)
+                continue
+            (lanes, users), making = needed.pop(item), item.making
+            assert making  # only blocks that have one are queued
+            link = self._link((at, -order), event, making.site, *_lanes_of(item, lanes))
+            for user in users:
+                user.operands.append(link)
+            if making.read:
+                pointer, live = making.read
+                self._want(pointer[:2], item.spread(pointer.offset.data, programs)[lanes & live], link)
+            for operand, dependence in making.operands:
+                need(operand, dependence(lanes) if dependence else lanes, link)
+
+
+def _lanes_of(block: Block, lanes: Array) -> tuple[Array, Array | None]:
+    poison = None if block.poison is None else block.spread(block.poison, len(lanes))[lanes]
+    return block.spread(block.data, len(lanes))[lanes], poison

@@ -1,0 +1,43 @@
+"""A launch of a large graph runs only those programs whose cells are asked for, when they are asked for."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from tritonlint import limits
+from tritonlint.core.graph.dtypes import DType
+from tritonlint.core.graph.memory import Storage
+from tritonlint.values.evaluate.batch import Circumstances
+from tritonlint.values.evaluate.failures import OverBudget
+from tritonlint.values.evaluate.launches import Dispatch
+from tritonlint.values.evaluate.memory import TOO_MUCH_HELD, Heap
+from tritonlint.values.evaluate.numbers import Array, distinct
+from tritonlint.values.evaluate.writers import Writers
+
+_MOST_CELLS = limits.HELD_CELLS // 8  # each is held with its address, and sorted
+
+
+class DeferredLaunch:
+    def __init__(self, dispatch: Dispatch, writers: Writers, heap: Heap, circumstances: Circumstances) -> None:
+        self._dispatch, self._writers, self._circumstances = dispatch, writers, circumstances
+        self._own = heap.fork(dispatch.storages)
+        self._done, self._is_running = np.zeros(0, np.int64), False
+        self._layers = [self._own.on_demand(*plane, partial(self._produce, *plane)) for plane in writers.stores]
+        for storage, _ in writers.stores:
+            for each in dispatch.storages:
+                self._own.taint(storage, self._own.sources(each))
+            heap.place(storage, self._own.holdings[storage])
+            heap.changed.add(storage)
+
+    def _produce(self, storage: Storage, dtype: DType, cells: Array) -> None:
+        if self._is_running:  # the launch reads what it writes
+            return
+        programs = self._writers.of(storage, dtype, cells, self._circumstances.work)
+        programs = np.setdiff1d(programs, self._done, assume_unique=True)
+        self._done, self._is_running = distinct(self._done, programs), True
+        for _ in self._dispatch.run(self._own, self._circumstances, programs):
+            if sum(layer.held for layer in self._layers) > _MOST_CELLS:
+                raise OverBudget(TOO_MUCH_HELD)
+        self._is_running = False

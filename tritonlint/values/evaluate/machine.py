@@ -1,0 +1,205 @@
+"""Runs a graph's events on one sample: in full, or deferring each launch until an element of it is asked for."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from tritonlint import limits
+from tritonlint.core.graph import events, sizes
+from tritonlint.core.graph.events import Event, ExternCall, Launch
+from tritonlint.core.graph.graph import Graph
+from tritonlint.core.graph.memory import Tensor
+from tritonlint.places import Site
+from tritonlint.readers.frontends.program import Program
+from tritonlint.values.evaluate.batch import Circumstances
+from tritonlint.values.evaluate.deferring import DeferredLaunch
+from tritonlint.values.evaluate.element_stores import Cells
+from tritonlint.values.evaluate.externs import ExternCalls
+from tritonlint.values.evaluate.failures import Crash, OverBudget, Unevaluated
+from tritonlint.values.evaluate.inputs import Sample, bit_of
+from tritonlint.values.evaluate.launches import Dispatch
+from tritonlint.values.evaluate.memory import TOO_MUCH_HELD, Heap, Holding
+from tritonlint.values.evaluate.strided import Strided
+from tritonlint.values.evaluate.tensors import Bindings, tensors_of
+from tritonlint.values.evaluate.unknowns import Oracle
+from tritonlint.values.evaluate.writers import Writers
+
+_MOVE_NO_DATA = (
+    events.Input, events.Item, events.View, events.AssertLayout, events.Reuse, events.Free, events.Signal, events.Wait,
+    events.HostWait,
+)  # fmt: skip
+
+
+Returned = Strided | int | float | str | None  # text describes a tensor of which nothing else is known
+
+
+class LaunchStep(NamedTuple):
+    event: Launch
+    dispatch: Dispatch
+    heap: Heap  # its storages before it ran
+    writers: Writers | None  # if it was deferred
+
+
+class ExternStep(NamedTuple):
+    event: ExternCall
+    reads: list[Strided]
+    writes: list[Strided]
+    heap: Heap  # its storages after it ran
+
+
+def obstacle(graph: Graph) -> Unevaluated | None:
+    """What keeps a graph from being evaluated, whatever the inputs."""
+    for event in graph.events:
+        reason = (
+            f"this is not read: {event.what}" if isinstance(event, events.Opaque)
+            else "a statement that is not modelled may change a tensor" if isinstance(event, events.Spoil)
+            else "a loop of the wrapper is not evaluated" if event.scope.loops
+            else "a launch's arguments do not fit its kernel" if isinstance(event, Launch) and not event.variants
+            else None
+        )  # fmt: skip
+        if reason:
+            failure = Unevaluated(reason)
+            failure.site = event.site
+            return failure
+    return None if graph.all(events.Return) else Unevaluated("the wrapper returns nothing that could be read")
+
+
+class GraphRun:
+    def __init__(
+        self,
+        program: Program,
+        graph: Graph,
+        symbols: Mapping[str, int],
+        sample: Sample,
+        oracle: Oracle,
+        circumstances: Circumstances,
+        is_sparse: bool,
+    ) -> None:
+        self.program, self.graph, self.circumstances, self._sample = program, graph, circumstances, sample
+        self.bindings, self.heap = Bindings(graph, symbols), Heap(is_sparse)
+        self.externs = ExternCalls(graph, self.bindings, self.heap, sample, oracle, circumstances)
+        self.inputs: list[Strided] = []
+        self.returned: list[Returned] = []
+        self.reached: set[Event] = set()
+        self.steps: list[LaunchStep | ExternStep] | None = None  # a list, to have them kept
+        self.last_event: Event | None = None
+        self._kept: set[Cells] = set()
+        self._taken: dict[Site, bool] = {}
+
+    def run(self, inputs: list[Tensor]) -> None:
+        """`inputs` are the graph's, in the order of the sample."""
+        for number, tensor in enumerate(inputs):
+            self.inputs.append(view := self.bindings.view(tensor))
+            extent = limits.LARGEST_STORAGE_BYTES if tensor.storage.stretched else view.reach * view.dtype.size
+            self.heap.place(
+                view.storage, Holding(extent, {view.dtype: self._sample.cells(number, view)}, bit_of(number))
+            )
+        kept = {each.storage for each in inputs}
+        kept |= {tensor.storage for merge in self.graph.all(events.Merge) for tensor in merge.sources}
+        last_use = {tensor.storage: event for event in self.graph.events for tensor in tensors_of(event)}
+        alternatives: list[Event] = []
+        for event, following in zip(self.graph.events, [*self.graph.events[1:], None], strict=True):
+            if any(self._taken.get(site) != side for site, side in event.scope.branches):
+                continue
+            self.reached.add(event)
+            alternatives += [event] if isinstance(event, Launch) else []
+            if isinstance(following, Launch) and following.is_alternative:
+                continue
+            self._attempt(alternatives[self.circumstances.style % len(alternatives)] if alternatives else event)
+            for done in alternatives or ([event] if isinstance(event, ExternCall) else []):
+                for tensor in tensors_of(done):
+                    is_result = isinstance(done, ExternCall) and tensor is done.result
+                    if last_use[tensor.storage] is done and tensor.storage not in kept and not is_result:
+                        self.heap.drop(tensor.storage)
+            alternatives = []
+
+    def _attempt(self, event: Event) -> None:
+        self.last_event = event
+        try:
+            if not all(map(self.bindings.number, event.scope.conditions)):
+                raise Crash("a check of a size fails", event.site, self._sample.ranges.integers)
+            self._step(event)
+        except Unevaluated as failure:
+            failure.site = failure.site or event.site
+            raise
+
+    def _step(self, event: Event) -> None:
+        bindings = self.bindings
+        if isinstance(event, Launch):
+            self._launch(event)
+        elif isinstance(event, ExternCall):
+            reads, writes = self.externs.run(event)
+            if self.steps is not None:
+                self._keep(ExternStep(event, reads, writes, self.heap.fork(each.storage for each in (*reads, *writes))))
+        elif isinstance(event, events.Allocate):
+            view = bindings.view(event.tensor)
+            self.heap.place(view.storage, Holding(view.reach * view.dtype.size, {}))
+        elif isinstance(event, events.Bind):
+            if event.source.storage in self.heap.holdings:
+                bindings.symbols[event.symbol] = self._scalar(event.source)
+        elif isinstance(event, events.Branch):
+            self._taken[event.site] = self._holds(event)
+        elif isinstance(event, events.Merge):
+            source = (
+                event.sources[not self._taken[event.site]] if event.site in self._taken and event.sources[1:] else None
+            )
+            if source and bindings.placed.get(source.storage, source).storage in self.heap.holdings:
+                bindings.placed[event.result.storage] = bindings.view(source)
+        elif isinstance(event, events.Return):
+            self.returned = list(map(self._output, event.values))
+        elif isinstance(event, events.UnboundName):
+            raise Crash(f"`{event.name}` is not defined", event.site)
+        elif not isinstance(event, _MOVE_NO_DATA):
+            raise Unevaluated(f"an event of the kind {type(event).__name__} is not evaluated")
+
+    def _keep(self, step: LaunchStep | ExternStep) -> None:
+        self.steps = [*(self.steps or ()), step]
+        self._kept.update(cells for holding in step.heap.holdings.values() for cells in holding.planes.values())
+        if sum(each.held for each in self._kept) > limits.HELD_CELLS:
+            raise OverBudget(TOO_MUCH_HELD)
+
+    def _output(self, value: object) -> Returned:
+        if isinstance(value, Tensor) and value in self.externs.shapeless and value.storage not in self.bindings.placed:
+            return f"result {self.externs.shapeless[value]} of an operator that is not modelled"
+        if isinstance(value, Tensor):
+            view = self.bindings.view(value)
+            self.heap.extent(view.storage, view.dtype)  # which fails if nothing modelled has made it
+            return view
+        if value is not None and not sizes.is_size(value):
+            raise Unevaluated("an output is neither a tensor nor a number")
+        return None if value is None else self.bindings.number(value)
+
+    def _holds(self, branch: events.Branch) -> bool:
+        if branch.equals:
+            return self._scalar(branch.equals[0]) == branch.equals[1]
+        return bool(self._scalar(branch.test) if isinstance(branch.test, Tensor) else self.bindings.number(branch.test))
+
+    def _scalar(self, tensor: Tensor) -> int | float:
+        view = self.bindings.view(tensor)
+        values, poison = self.heap.tensor(view) if view.size == 1 else (np.zeros(1), np.ones(1, bool))
+        if poison is not None:
+            raise Unevaluated("the host reads a value that nothing determines")
+        number: int | float = values.item()
+        return number + 0
+
+    def _launch(self, launch: Launch) -> None:
+        bindings, circumstances = self.bindings, self.circumstances
+        given = {
+            name: bindings.view(value, as_pointer=True) if isinstance(value, Tensor) else bindings.number(value)
+            for name, (value, _, _) in launch.arguments.items()
+            if value is not None
+        }
+        variant = launch.variants[max(circumstances.style, 0) % len(launch.variants)]
+        facts = variant.with_sizes(lambda size: None if size is None else bindings.number(size))
+        dispatch = Dispatch(self.program.definitions[launch.kernel], facts, given, circumstances.style)
+        writers = Writers(dispatch) if self.heap.is_sparse else None
+        if self.steps is not None:
+            self._keep(LaunchStep(launch, dispatch, self.heap.fork(dispatch.storages), writers))
+        if writers:
+            DeferredLaunch(dispatch, writers, self.heap, circumstances)
+        else:
+            deque(dispatch.run(self.heap, circumstances), 0)

@@ -1,0 +1,176 @@
+"""The contents of a graph's storages. What nothing has written is poison.
+
+A storage has a plane of cells for each type that it was written as. A byte is defined in at most one plane.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tritonlint import limits
+from tritonlint.core.graph.dtypes import DType
+from tritonlint.core.graph.memory import Storage
+from tritonlint.values.evaluate import numbers
+from tritonlint.values.evaluate.element_stores import Cells, Contents, DenseCells, SparseCells, unwritten
+from tritonlint.values.evaluate.failures import OverBudget, Unevaluated
+from tritonlint.values.evaluate.numbers import Array
+from tritonlint.values.evaluate.strided import Strided
+
+TOO_MUCH_HELD = f"its buffers hold more than {limits.HELD_CELLS:,} elements at once"
+
+
+@dataclass(frozen=True)
+class Holding:
+    size: int  # in bytes
+    planes: dict[DType, Cells]
+    sources: int = 0
+
+
+class Heap:
+    def __init__(self, is_sparse: bool) -> None:
+        self.is_sparse = is_sparse
+        self.holdings: dict[Storage, Holding] = {}
+        self.changed: set[Storage] = set()
+        self._own: set[Cells] = set()  # those that no fork shares
+        self._held = 0
+
+    def fork(self, storages: Iterable[Storage]) -> Heap:
+        """These storages as they are now, whatever either heap writes later."""
+        fork = Heap(self.is_sparse)
+        fork.holdings = {each: self._holding(each) for each in storages}
+        self._own.difference_update(cells for each in fork.holdings.values() for cells in each.planes.values())
+        return fork
+
+    def place(self, storage: Storage, holding: Holding) -> None:
+        self.drop(storage)
+        self.holdings[storage] = holding
+
+    def drop(self, storage: Storage) -> None:
+        for cells in self.holdings.pop(storage, Holding(0, {})).planes.values():
+            self._held -= cells.held if cells in self._own and not self.is_sparse else 0
+            self._own.discard(cells)
+
+    def _holding(self, storage: Storage) -> Holding:
+        if storage not in self.holdings:
+            raise Unevaluated("a tensor comes from something that is not modelled")
+        return self.holdings[storage]
+
+    def extent(self, storage: Storage, dtype: DType) -> int:
+        return self._holding(storage).size // dtype.size
+
+    def sources(self, storage: Storage) -> int:
+        return self._holding(storage).sources
+
+    def taint(self, storage: Storage, sources: int) -> None:
+        holding = self._holding(storage)
+        if sources & ~holding.sources:
+            self.holdings[storage] = replace(holding, sources=holding.sources | sources)
+
+    def spoil(self, storage: Storage) -> None:
+        if self.is_sparse:
+            raise Unevaluated("a store's address comes from memory that nothing has written")
+        self.changed.add(storage)
+        self.place(storage, replace(self._holding(storage), planes={}))
+
+    def read(self, storage: Storage, dtype: DType, cells: Array) -> Contents:
+        planes = self._holding(storage).planes
+        values, poison = (planes.get(dtype) or unwritten(dtype)).read(cells)
+        if poison is not None and planes.keys() - {dtype}:
+            values[poison], poison[poison.copy()] = self._reinterpreted(storage, dtype, cells[poison])
+        return values, poison
+
+    def _reinterpreted(self, storage: Storage, dtype: DType, cells: Array) -> tuple[Array, Array]:
+        places = cells[:, None] * dtype.size + np.arange(dtype.size)
+        octets, missing = np.zeros(places.shape, np.uint64), np.ones(places.shape, bool)
+        for other, plane in self._holding(storage).planes.items():
+            if other is not dtype and (extent := self.extent(storage, other)):
+                values, poison = plane.read(np.minimum(places // other.size, extent - 1))
+                found = (places < extent * other.size) & (True if poison is None else ~poison)
+                if found.any():
+                    bits = numbers.to_bits(values, other).astype(np.uint64) >> (places % other.size * 8).astype(
+                        np.uint64
+                    )
+                    octets, missing = np.where(found, bits & np.uint64(255), octets), missing & ~found
+        words = (octets << np.arange(0, dtype.size * 8, 8, dtype=np.uint64)).sum(1, dtype=np.uint64)
+        return np.zeros(len(cells)) if missing.all() else numbers.from_bits(words, dtype), np.asarray(missing.any(1))
+
+    def writable(self, storage: Storage, dtype: DType) -> DenseCells | SparseCells:
+        holding = self._holding(storage)
+        plane = holding.planes.get(dtype)
+        if plane not in self._own or not isinstance(plane, DenseCells | SparseCells):
+            if self.is_sparse:
+                plane = SparseCells(dtype, plane or unwritten(dtype))
+            else:
+                self._held += self.extent(storage, dtype) * (plane is None or not plane.held)
+                if max(self._held, self.extent(storage, dtype)) > limits.HELD_CELLS:
+                    raise OverBudget(TOO_MUCH_HELD)
+                plane = DenseCells(dtype, self.extent(storage, dtype), plane)
+            self._own.add(plane)
+            self.holdings[storage] = replace(holding, planes={**holding.planes, dtype: plane})
+        self.changed.add(storage)
+        return plane
+
+    def on_demand(self, storage: Storage, dtype: DType, produce: Callable[[Array], None]) -> SparseCells:
+        """A new layer over a storage's cells, which `produce` fills when they are read."""
+        holding = self._holding(storage)
+        layer = SparseCells(dtype, holding.planes.get(dtype) or unwritten(dtype), produce)
+        if holding.planes.keys() - {dtype}:
+            raise Unevaluated("a large buffer is written as two types")
+        self.holdings[storage] = replace(holding, planes={dtype: layer})
+        self._own.add(layer)
+        self.changed.add(storage)
+        return layer
+
+    def write(self, storage: Storage, dtype: DType, cells: Array, values: Array, poison: Array | None) -> None:
+        plane = self.writable(storage, dtype)
+        for other in self._holding(storage).planes.keys() - {dtype}:
+            if self.is_sparse:
+                raise Unevaluated("a large buffer is written as two types")
+            self._displace(storage, other, dtype, cells)
+        plane.write(cells, values, poison)
+
+    def _displace(self, storage: Storage, other: DType, dtype: DType, cells: Array) -> None:
+        """Take the cells of `other` that these overlap out of use, keeping the rest of their bytes."""
+
+        def overlapping(cells: Array, old: DType, new: DType) -> Array:
+            found = (cells[:, None] * old.size // new.size + np.arange(max(old.size // new.size, 1))).reshape(-1)
+            return np.asarray(found[found < self.extent(storage, new)])
+
+        covered = overlapping(cells, dtype, other)
+        if other.size > dtype.size:
+            rest = overlapping(covered, other, dtype)
+            self.writable(storage, dtype).write(rest, *self.read(storage, dtype, rest))
+        self.writable(storage, other).write(covered, np.zeros(len(covered)), np.ones(len(covered), bool))
+
+    def settle(self, storages: Iterable[Storage]) -> None:
+        for storage in storages:
+            for cells in self._holding(storage).planes.values():
+                if isinstance(cells, DenseCells):
+                    cells.settle()
+
+    def elements(self, view: Strided, elements: Array) -> Contents:
+        """Those past the end of the storage are poison."""
+        cells, extent = view.cells(elements), self.extent(view.storage, view.dtype)
+        if view.offset >= 0 and view.reach <= extent:
+            return self.read(view.storage, view.dtype, cells)
+        inside = (cells >= 0) & (cells < extent)
+        values, poison = unwritten(view.dtype).read(cells)
+        values[inside], lost = self.read(view.storage, view.dtype, cells[inside])
+        poison[inside] = False if lost is None else lost  # type: ignore[index]
+        return values, poison
+
+    def tensor(self, view: Strided) -> Contents:
+        whole = DenseCells(view.dtype, view.size, Cells(lambda elements: self.elements(view, elements)))
+        return whole.values.reshape(view.shape), None if whole.poison is None else whole.poison.reshape(view.shape)
+
+    def assign(self, view: Strided, values: Array, poison: Array | None) -> None:
+        if view.offset < 0 or view.reach > self.extent(view.storage, view.dtype):
+            raise Unevaluated("an operator writes past the end of a buffer")
+        flat = [each if each is None else np.broadcast_to(each, view.shape).flat for each in (values, poison)]
+        for elements in view.chunks():
+            part, lost = (each if each is None else each[elements[0] : elements[-1] + 1] for each in flat)
+            self.write(view.storage, view.dtype, view.cells(elements), numbers.converted(part, view.dtype), lost)  # type: ignore[arg-type]
+        self.settle([view.storage])

@@ -1,0 +1,73 @@
+"""A tensor whose sizes are numbers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from tritonlint.core.graph.dtypes import DType
+from tritonlint.core.graph.memory import Storage
+from tritonlint.values.evaluate.blocks import Extents
+from tritonlint.values.evaluate.numbers import Array
+
+_CHUNK = 2**18
+
+
+class Strided(NamedTuple):
+    storage: Storage
+    dtype: DType
+    shape: Extents
+    strides: Extents
+    offset: int = 0
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def reach(self) -> int:
+        return self.size and self.offset + 1 + sum(
+            (n - 1) * step for n, step in zip(self.shape, self.strides, strict=True)
+        )
+
+    @property
+    def is_contiguous(self) -> bool:
+        return all(n == 1 or a == b for n, a, b in zip(self.shape, self.strides, row_major(self.shape), strict=True))
+
+    def cells(self, elements: Array) -> Array:
+        """Where elements lie, by their numbers in row-major order."""
+        if self.is_contiguous:
+            return elements + self.offset
+        cells = np.full(elements.shape, self.offset)
+        for length, stride in zip(self.shape[::-1], self.strides[::-1], strict=True):
+            outer = elements // length
+            cells += (elements - outer * length) * stride
+            elements = outer
+        return cells
+
+    def coordinates(self, cells: Array) -> tuple[list[Array], Array]:
+        """An element that lies in each cell, and whether there is one."""
+        rest, found = cells - self.offset, [np.zeros((), np.int64)] * len(self.shape)
+        holds = rest >= 0
+        for axis in sorted(range(len(self.shape)), key=lambda axis: -self.strides[axis]):
+            if self.shape[axis] > 1 and self.strides[axis]:
+                found[axis] = np.minimum(rest // self.strides[axis], self.shape[axis] - 1)
+                rest = rest - found[axis] * self.strides[axis]
+        return found, holds & (rest == 0)
+
+    def elements(self, cells: Array) -> Array:
+        """The numbers of those that lie in these cells."""
+        coordinates, holds = self.coordinates(cells)
+        return np.asarray(
+            sum((at * step for at, step in zip(coordinates, row_major(self.shape), strict=True)), 0 * cells)[holds]
+        )
+
+    def chunks(self) -> Iterator[Array]:
+        return (np.arange(first, min(first + _CHUNK, self.size)) for first in range(0, self.size, _CHUNK))
+
+
+def row_major(shape: Extents) -> Extents:
+    return tuple(math.prod(shape[at + 1 :]) for at in range(len(shape)))

@@ -1,0 +1,99 @@
+"""A graph's tensors and sizes as numbers, as far as a run has got."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from tritonlint.core.graph import sizes
+from tritonlint.core.graph.dtypes import BY_SIGNATURE, DType
+from tritonlint.core.graph.events import Event, ExternCall, Item, Launch, Merge, Return
+from tritonlint.core.graph.graph import Graph
+from tritonlint.core.graph.memory import Storage, Tensor
+from tritonlint.core.graph.sizes import Size
+from tritonlint.values.evaluate.blocks import Extents
+from tritonlint.values.evaluate.failures import Unevaluated
+from tritonlint.values.evaluate.strided import Strided, row_major
+
+
+def tensors_in(value: object) -> Iterator[Tensor]:
+    if isinstance(value, Tensor):
+        yield value
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from tensors_in(each)
+
+
+def tensors_of(event: Event) -> list[Tensor]:
+    """Those whose contents it may use."""
+    if isinstance(event, Launch):
+        return list(tensors_in([each.value for each in event.arguments.values()]))
+    if isinstance(event, ExternCall):
+        return list(tensors_in([*event.args, *event.keywords.values(), event.result]))
+    if isinstance(event, Return | Merge):
+        return list(tensors_in(event.values if isinstance(event, Return) else event.sources))
+    return [event.result] if isinstance(event, Item) else []
+
+
+class Bindings:
+    def __init__(self, graph: Graph, symbols: Mapping[str, int]) -> None:
+        self.symbols: dict[str, int | float] = dict(symbols)
+        self._terms = sizes.Terms(self.symbols)
+        self.placed: dict[Storage, Strided] = {}  # results and merges, with the layout that they turned out to have
+        self.has_guessed = False
+        self._types: dict[Storage, DType] = {}
+        for launch in graph.all(Launch)[::-1]:
+            for name, (value, _, _) in launch.arguments.items():
+                declared = BY_SIGNATURE.get(launch.kernel.meta.signature.get(name, "").removeprefix("*"))
+                if isinstance(value, Tensor) and value.dtype is None and declared:
+                    self._types[value.storage] = declared
+
+    def number(self, size: Size) -> int | float:
+        try:
+            value = self._terms(size)
+        except KeyError as error:
+            raise Unevaluated(f"the size {error.args[0]} comes from something that is not modelled") from None
+        if not isinstance(value, int | float):
+            raise Unevaluated("a size is not known")
+        return value
+
+    def integers(self, given: tuple[Size, ...]) -> Extents:
+        return tuple(int(self.number(each)) for each in given)
+
+    def type_of(self, tensor: Tensor) -> DType | None:
+        placed = self.placed.get(tensor.storage)
+        return tensor.dtype or tensor.storage.unit or (placed.dtype if placed else self._types.get(tensor.storage))
+
+    def view(self, tensor: Tensor, presumed: DType | None = None, as_pointer: bool = False) -> Strided:
+        placed, dtype = self.placed.get(tensor.storage), self.type_of(tensor) or presumed
+        if placed and (tensor.shape is None or None in (tensor.strides or ())):
+            return placed
+        is_vague = not tensor.shape and tensor.strides is None
+        if tensor.shape is None or dtype is None or (is_vague and not as_pointer):
+            raise Unevaluated("the layout or the type of a tensor is not known")
+        shape = self.integers(tensor.shape)
+        # Wrappers call `view` with a shape only on contiguous tensors.
+        strides = self.integers(tensor.strides) if tensor.strides else row_major(shape)
+        if min((0, *shape, *strides)) < 0 or len(strides) != len(shape):
+            raise Unevaluated("a tensor has a negative size or stride")
+        start = placed.offset * placed.dtype.size // dtype.size if placed else 0
+        return Strided(
+            placed.storage if placed else tensor.storage, dtype, shape, strides, start + int(self.number(tensor.offset))
+        )
+
+    def laid_out(self, tensor: Tensor, presumed: DType, operands: list[Strided], is_transposed: bool) -> Strided:
+        """A C++ wrapper does not state a result's strides. They are taken to be in the order of its operand's."""
+        if not tensor.shape or None not in (tensor.strides or ()):
+            return self.view(tensor, presumed)
+        shape = self.integers(tensor.shape)
+        model = next((each.strides for each in operands if len(each.shape) == len(shape)), row_major(shape))
+        order = sorted(range(len(shape)), key=lambda axis: axis if is_transposed else model[axis], reverse=True)
+        steps = dict(zip(order, row_major(tuple(shape[axis] for axis in order)), strict=True))
+        self.has_guessed = True
+        strides = tuple(steps[axis] for axis in range(len(shape)))
+        return Strided(tensor.storage, self.type_of(tensor) or presumed, shape, strides)
+
+    def learn_shape(self, tensor: Tensor, shape: Extents) -> None:
+        """A size from data is the length of a result."""
+        for size, length in zip(tensor.shape or (), shape, strict=False):
+            if name := sizes.name_of(size):
+                self.symbols.setdefault(name, length)
