@@ -2,7 +2,7 @@
 
 import textwrap
 
-from tritonlint.analysis.symbolic.definition import Definition, Habits
+from tritonlint.analysis.symbolic.definition import Conventions, Definition
 from tritonlint.analysis.symbolic.run import run_kernel
 from tritonlint.core.graph.dtypes import BY_SIGNATURE
 from tritonlint.core.graph.facts import Buffer, LaunchFacts, Scenario, fixed_grid
@@ -31,7 +31,7 @@ def signature_of(arguments):
     return {name: f"*{given.dtype.name}" if isinstance(given, Buffer) else "i32" for name, given in arguments.items()}
 
 
-def run(body, *, grid=(1,), header="", dialect=NEWEST, habits=None, choices=None, configs=1, **arguments):
+def run(body, *, grid=(1,), header="", dialect=NEWEST, conventions=None, choices=None, configs=1, **arguments):
     choices = choices or {}
     params = (*arguments, *choices)
     scope = scope_of(outline(source_of(body, params, header).split("\n")), False)
@@ -50,7 +50,7 @@ def run(body, *, grid=(1,), header="", dialect=NEWEST, habits=None, choices=None
         (name, given._replace(storage=at) if isinstance(given, Buffer) else given)
         for at, (name, given) in enumerate(arguments.items())
     )
-    definition = Definition(KernelText("kernel", main, scope, main), meta, dialect, habits or Habits())
+    definition = Definition(KernelText("kernel", main, scope, main), meta, dialect, conventions or Conventions())
     return run_kernel(definition, LaunchFacts(passed, (), fixed_grid(grid)), Scenario())
 
 

@@ -151,7 +151,7 @@ class FileReport:
     accesses: dict[str, int] = field(default_factory=_no_verdicts)
     # The unknown accesses and claims; with `Options.list_accesses`, all of them.
     listed: list[Access] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # neither findings nor losses
+    notes: list[str] = field(default_factory=list)  # neither findings nor skips
     claims: dict[str, dict[str, int]] = field(default_factory=dict)  # by rule, then by verdict
     example_only: dict[str, int] = field(default_factory=dict)  # the accesses proved at the example, by reason
     unanswered: list[str] = field(default_factory=list)  # asked for and not judged, as a size that guards rule out

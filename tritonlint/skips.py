@@ -16,15 +16,15 @@ class Unreadable(Exception):
     """The input is damaged; the message says how."""
 
 
-class Loss(NamedTuple):
+class SkippedPart(NamedTuple):
     line: int
     what: str
     is_our_fault: bool = False
 
 
-class Losses(list[Loss]):
+class Skips(list[SkippedPart]):
     def add(self, line: int, what: str) -> None:
-        self.append(Loss(line, what))
+        self.append(SkippedPart(line, what))
 
     @contextmanager
     def guard(self, what: str, line: int) -> Iterator[None]:
@@ -34,9 +34,13 @@ class Losses(list[Loss]):
             self.add(line, f"{what} cannot be read: {error}")
         except (RecursionError, MemoryError) as error:
             # Lack of memory says nothing of the input, so it must not be cached as its result.
-            self.append(Loss(line, f"{what} is too deeply nested or too large to analyse", type(error) is MemoryError))
+            self.append(
+                SkippedPart(line, f"{what} is too deeply nested or too large to analyse", type(error) is MemoryError)
+            )
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             cause = f"{type(error).__name__}: {str(error)[:200]} at {PurePath(frame.filename).name}:{frame.lineno}"
             plea = "please report it with this line and the file"
-            self.append(Loss(line, f"internal error in {what} (tritonlint {__version__}, {cause}); {plea}", True))
+            self.append(
+                SkippedPart(line, f"internal error in {what} (tritonlint {__version__}, {cause}); {plea}", True)
+            )

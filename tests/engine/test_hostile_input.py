@@ -30,7 +30,7 @@ def rules(report, name):
     return [finding["rule"] for finding in about(report["findings"], name)]
 
 
-def losses(report, name):
+def skips(report, name):
     return "\n".join(skip["reason"] for skip in about(report["skipped"], name))
 
 
@@ -61,7 +61,7 @@ def exhausting(tmp_path_factory):
 
 @pytest.mark.parametrize("name", FILES)
 def test_exhausting_code_is_judged_or_refused(exhausting, name):
-    lost = losses(exhausting, f"{name}.py")
+    lost = skips(exhausting, f"{name}.py")
     assert not re.search("internal error|died", lost)
     assert lost or count(exhausting, f"{name}.py", "proved", "proved_at_example", "violated", "unknown") >= 2
 
@@ -71,7 +71,7 @@ def test_exhausting_code_is_judged_or_refused(exhausting, name):
     ("name", "limit"), [("additions", "chains more than"), ("lists", "nested more than"), ("long-literal", "digits")]
 )
 def test_a_refusal_names_its_limit(exhausting, place, name, limit):
-    assert limit in losses(exhausting, f"{place}-{name}.py")
+    assert limit in skips(exhausting, f"{place}-{name}.py")
 
 
 @pytest.mark.parametrize("name", ["additions", "power-tower", "shift", "doubling-sum", "doubling-product", "fan-out"])
@@ -81,7 +81,7 @@ def test_an_offset_that_is_out_of_reach_is_not_proved(exhausting, name):
 
 @pytest.mark.parametrize(("at", "name"), list(enumerate(GUARDS)), ids=list(GUARDS))
 def test_an_exhausting_guard_leaves_the_example_sizes(exhausting, at, name):
-    assert not re.search("internal error|died", losses(exhausting, f"guarded{at}.py"))
+    assert not re.search("internal error|died", skips(exhausting, f"guarded{at}.py"))
     assert proofs(exhausting, f"guarded{at}.py") == 2
 
 
@@ -95,8 +95,8 @@ def test_binary_junk(tmp_path):
     (tmp_path / "junk.log").write_bytes(junk)
     (tmp_path / "half.py").write_bytes(STATIC[: STATIC.index("    tmp0 =")].encode() + junk)
     report = lint(tmp_path)
-    assert "cannot be decoded" in losses(report, "junk.py")
-    assert losses(report, "half.py")
+    assert "cannot be decoded" in skips(report, "junk.py")
+    assert skips(report, "half.py")
     assert len(report["findings"]) == 1
 
 
@@ -108,7 +108,7 @@ def test_a_named_pipe_and_loops_of_links(tmp_path):
     (tmp_path / "again").symlink_to(tmp_path)
     report = lint(tmp_path)
     for name in ("pipe.py", "itself.py", "dangling.py"):
-        assert "cannot be read" in losses(report, name)
+        assert "cannot be read" in skips(report, name)
     assert len(report["files"]) == 1
 
 
@@ -139,13 +139,13 @@ def test_nothing_in_the_input_is_run(tmp_path):
     report = lint(tmp_path)
     assert not mark.exists()
     assert {Path(file["path"]).stem for file in report["files"]} == {*texts, "faulty"} - {"beside"}
-    assert "guards not read" in losses(report, "payload")
+    assert "guards not read" in skips(report, "payload")
 
 
 def test_a_file_that_vanishes(tmp_path):
     (tmp_path / "gone.py").write_text(STATIC)
     report = lint(tmp_path, patch=before_each_file("if path.endswith('gone.py'): os.remove(path)"))
-    assert "cannot be read" in losses(report, "gone.py")
+    assert "cannot be read" in skips(report, "gone.py")
 
 
 @pytest.mark.parametrize("name", ["torch-2.14.1/pointwise", "torch-2.1.2/pointwise"])
@@ -189,8 +189,8 @@ def two_kernels(first_kernel_edit):
 def test_a_damaged_kernel_leaves_its_neighbour(tmp_path, old, new):
     (tmp_path / "two.py").write_text(two_kernels(lambda kernel: replaced(kernel, old, new)))
     report = lint(tmp_path)
-    assert "triton_poi_fused_first" in losses(report, "two.py")
-    assert "internal error" not in losses(report, "two.py")
+    assert "triton_poi_fused_first" in skips(report, "two.py")
+    assert "internal error" not in skips(report, "two.py")
     assert rules(report, "two.py") == ["out-of-bounds"]
 
 
@@ -207,7 +207,7 @@ def test_an_internal_error_is_reported_and_proves_nothing(tmp_path):
         two_kernels(lambda kernel: replaced(kernel, "    xmask =", "    pass\n    xmask ="))
     )
     report = lint(tmp_path, patch=BREAK_ONE_KERNEL, status=2)
-    assert re.search("internal error in triton_poi_fused_first .*ZeroDivisionError.*report", losses(report, "two.py"))
+    assert re.search("internal error in triton_poi_fused_first .*ZeroDivisionError.*report", skips(report, "two.py"))
     assert rules(report, "two.py") == ["out-of-bounds"]
     assert proofs(report, "two.py") == proofs(report, "faulty.py")
     assert count(report, "two.py", "unknown") >= 2

@@ -18,10 +18,10 @@ from tritonlint.core.language.operations import OPERATIONS
 from tritonlint.readers.frontends.readers import read_programs
 from tritonlint.readers.inductor import helpers
 from tritonlint.readers.sources.document import Document
-from tritonlint.skips import Losses
+from tritonlint.skips import Skips
 from tritonlint.values.evaluate import library, numbers
-from tritonlint.values.evaluate.batch import Circumstances
-from tritonlint.values.evaluate.failures import Allowance
+from tritonlint.values.evaluate.batch import RunOptions
+from tritonlint.values.evaluate.failures import Budget
 from tritonlint.values.evaluate.launches import Dispatch
 from tritonlint.values.evaluate.memory import Heap, Holding
 from tritonlint.values.evaluate.operators import OPERATORS
@@ -43,7 +43,7 @@ def reference(tmp_path_factory):
 
 
 def evaluated(types, body, style=0):
-    (program,) = read_programs(Document("k.py", cases.source(body)), (), Losses())
+    (program,) = read_programs(Document("k.py", cases.source(body)), (), Skips())
     (definition,) = program.definitions.values()
     heap, given = Heap(is_sparse=False), {}
     for name, values in zip(definition.meta.params, [*cases.inputs(types), np.full(cases.COUNT, -7.0)], strict=True):
@@ -52,7 +52,7 @@ def evaluated(types, body, style=0):
         heap.assign(view, values, None)
     dispatch = Dispatch(definition, LaunchFacts(grid=fixed_grid([cases.PROGRAMS])), given, style)
     with np.errstate(all="ignore"):
-        assert list(dispatch.run(heap, Circumstances(Allowance(10**8, ""))))
+        assert list(dispatch.run(heap, RunOptions(Budget(10**8, ""))))
     values, poison = heap.tensor(given["out_ptr0"])
     assert poison is None
     return values

@@ -22,7 +22,7 @@ from fuzz_sources import FIXTURES, PICKLE_TOKENS, check_file, mutate
 import tritonlint
 from tritonlint.readers.frontends.cpp.module import read_cpp
 from tritonlint.readers.sources.document import Document
-from tritonlint.skips import Losses
+from tritonlint.skips import Skips
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from archives import MODEL, bundle, package, standalone
@@ -58,12 +58,12 @@ def wrapper_case(seeds: list[bytes], rng: random.Random) -> bytes:
 
 def check_wrapper(data: bytes, scratch: Path) -> None:
     name = "case.py" if b"cpp_wrapper_src" in data else "case.wrapper.cpp"
-    text, losses = data.decode(errors="replace"), Losses()
+    text, skips = data.decode(errors="replace"), Skips()
     if len(data) % 8 == 0:
         reasons = [skip.reason for skip in tritonlint.lint_source(text, name).skipped]
     else:
-        read_cpp(Document(name, text, language="cpp"), (), losses)
-        reasons = [loss.what for loss in losses]
+        read_cpp(Document(name, text, language="cpp"), (), skips)
+        reasons = [loss.what for loss in skips]
     assert not any("internal error" in reason for reason in reasons), reasons
 
 

@@ -6,13 +6,13 @@ from tritonlint.core.graph.builder import Builder
 from tritonlint.core.graph.events import Allocate, Input, Launch, Return, Reuse, Scope, Signal, Wait
 from tritonlint.readers.frontends.python.module import read_module
 from tritonlint.readers.sources.document import Document
-from tritonlint.skips import Losses
+from tritonlint.skips import Skips
 
 RELEASE = Path(__file__).parents[2] / "fixtures" / "releases" / "torch-2.16.0"
 
 
 def graph_of(text):
-    (program,) = read_module(Document("wrapper.py", text), (), Losses())
+    (program,) = read_module(Document("wrapper.py", text), (), Skips())
     return program.graph
 
 

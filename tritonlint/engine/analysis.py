@@ -10,7 +10,7 @@ from cachetools import LRUCache
 
 from tritonlint.analysis.dataflow.effects import Execution, Touch
 from tritonlint.analysis.dataflow.reach import Reach
-from tritonlint.analysis.sizes.scenarios import Agenda
+from tritonlint.analysis.sizes.scenarios import Scenarios
 from tritonlint.analysis.symbolic.definition import Definition
 from tritonlint.analysis.symbolic.run import run_kernel
 from tritonlint.core.graph.facts import LaunchFacts, Scenario
@@ -33,7 +33,7 @@ class Analyser:
         self._reruns = LRUCache[Hashable, Trial](8)
         self._too_large: dict[str, str] = {}
 
-    def judge_plan(self, kernel: Definition, plan: Agenda) -> tuple[Judgement, Execution]:
+    def judge_plan(self, kernel: Definition, plan: Scenarios) -> tuple[Judgement, Execution]:
         example = self.judge(kernel, *plan.example)
         total = Judgement(list(example.issues), dict(example.verdicts), example.unread, dict(example.claims))
         limit, always_filled = plan.limited_because, example.effects.filled

@@ -22,7 +22,7 @@ from tritonlint.engine.safe_sizes import SafeSize, largest_safe
 from tritonlint.places import Site
 from tritonlint.readers.frontends.program import Program
 from tritonlint.results import AccessBounds, GraphBounds, SizeBounds
-from tritonlint.skips import Losses
+from tritonlint.skips import Skips
 
 
 class _Row(NamedTuple):
@@ -32,7 +32,7 @@ class _Row(NamedTuple):
     exact: bool = False
 
 
-def bounds_of(program: Program, planner: Planner, analyser: Analyser, losses: Losses) -> GraphBounds:
+def bounds_of(program: Program, planner: Planner, analyser: Analyser, skips: Skips) -> GraphBounds:
     assert program.graph
     accesses, safe, known = list[AccessBounds](), dict[str, SafeSize](), dict[object, dict[Site, _Row]]()
     for launch in program.graph.all(Launch):
@@ -42,14 +42,14 @@ def bounds_of(program: Program, planner: Planner, analyser: Analyser, losses: Lo
         key = launch.kernel, tuple(variants), launch.scope.conditions
         if key not in known:
             known[key] = dict.fromkeys(map(Site, program.definitions[launch.kernel].text.accesses()), _Row())
-            with losses.guard(f"the bounds of {launch.kernel.name}", launch.site.statement.line):
+            with skips.guard(f"the bounds of {launch.kernel.name}", launch.site.statement.line):
                 known[key] = dict(_rows(program, planner, launch, variants))
         document, launch_line = program.document, _line(program, launch.site)
         for site, (kind, pointer, ends, exact) in known[key].items():
             path = document.file_of(site.statement.line)
             where = None if path == document.path else path, _line(program, site), launch.kernel.name, launch_line
             accesses.append(AccessBounds(*where, kind, pointer, *ends, exact))
-    with losses.guard("the largest safe sizes", 1):
+    with skips.guard("the largest safe sizes", 1):
         safe = {each.name: each for each in largest_safe(program, analyser, planner.ignores_guards)}
     entries = [] if planner.ignores_guards else planner.guards
     guards = [list(dict.fromkeys(map(spelled_condition, each.conditions))) for each in entries]

@@ -26,7 +26,7 @@ from tritonlint.results import Access, FileReport
 from tritonlint.rules.base.claims import Standing, Verdict
 from tritonlint.rules.base.judge import Judgement
 from tritonlint.rules.base.registry import GRAPH_CHECKS, LAUNCH_CHECKS
-from tritonlint.skips import Losses
+from tritonlint.skips import Skips
 
 _NAMES = {standing: standing.name.lower() for standing in Standing}
 
@@ -39,13 +39,13 @@ class DocumentLinter:
     analyser: Analyser
 
     def parts(self) -> list[Part]:
-        losses, parts, document = Losses(), [], self.document
-        with losses.guard("the file", 1):
-            programs = read_programs(self.document, self.guards, losses)
+        skips, parts, document = Skips(), [], self.document
+        with skips.guard("the file", 1):
+            programs = read_programs(self.document, self.guards, skips)
             document = programs[0].document if programs else document
-            parts = [_ProgramLinter(each, self.options, self.analyser, losses).part() for each in programs]
+            parts = [_ProgramLinter(each, self.options, self.analyser, skips).part() for each in programs]
         for failed in (False, True):
-            lost = (f"{_position(document, line)}: {what}" for line, what, ours in losses if ours == failed)
+            lost = (f"{_position(document, line)}: {what}" for line, what, ours in skips if ours == failed)
             if reasons := list(dict.fromkeys(lost)):
                 parts.append(Part(FileReport(self.document.path), [], reasons, failed=failed))
         return parts
@@ -57,8 +57,8 @@ def _position(document: Document, line: int) -> str:
 
 
 class _ProgramLinter:
-    def __init__(self, program: Program, options: Options, analyser: Analyser, losses: Losses) -> None:
-        self._program, self._options, self._analyser, self._losses = program, options, analyser, losses
+    def __init__(self, program: Program, options: Options, analyser: Analyser, skips: Skips) -> None:
+        self._program, self._options, self._analyser, self._losses = program, options, analyser, skips
         self._report, self._findings = FileReport(program.document.path, len(program.digests)), Findings(program)
         self._executions: dict[Launch, list[Execution]] = {}
         self._verdicts: dict[Launch, tuple[dict[Site, Verdict], dict[tuple[str, Site], Verdict]]] = {}

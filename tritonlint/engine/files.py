@@ -19,7 +19,7 @@ from tritonlint.readers.sources.document import Document, Mention, digest_of_tex
 from tritonlint.readers.sources.graphs import with_graph
 from tritonlint.readers.sources.read import read_path
 from tritonlint.results import FileReport, Skip
-from tritonlint.skips import Losses
+from tritonlint.skips import Skips
 
 if TYPE_CHECKING:
     from tritonlint.engine.analysis import Analyser
@@ -61,8 +61,8 @@ class FileLinter:
 
     def lint(self, contents: Iterable[Document | Skip | Mention], task: Task) -> list[Part]:
         parts: list[Part] = []
-        losses = Losses()
-        with losses.guard("the file", 1):
+        skips = Skips()
+        with skips.guard("the file", 1):
             for each in contents:
                 if isinstance(each, Skip):
                     parts.append(Part.lost(each.path, each.reason))
@@ -70,7 +70,7 @@ class FileLinter:
                     parts.append(Part(FileReport(task.path), [], [], mention=each.path))
                 elif self._may_have_a_wanted_kernel(each) and not (task.in_folder and each.language == "triton"):
                     parts += self._document(each, task)
-        return parts + [Part.lost(task.path, loss.what, failed=loss.is_our_fault) for loss in losses]
+        return parts + [Part.lost(task.path, loss.what, failed=loss.is_our_fault) for loss in skips]
 
     def _may_have_a_wanted_kernel(self, document: Document) -> bool:
         if not self._options.kernels:

@@ -8,7 +8,7 @@ from itertools import islice
 
 from tritonlint.analysis.dataflow.history import History
 from tritonlint.analysis.dataflow.views import Numbers
-from tritonlint.analysis.sizes.scenarios import Agenda, Planner
+from tritonlint.analysis.sizes.scenarios import Planner, Scenarios
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.events import Event, Launch
 from tritonlint.core.graph.graph import Graph
@@ -22,7 +22,7 @@ from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.registry import HISTORY_CHECKS
 from tritonlint.rules.repro.evidence import Evidence, Scene
 from tritonlint.rules.repro.plan import Plan, Unstageable
-from tritonlint.skips import Losses
+from tritonlint.skips import Skips
 
 Key = tuple[str, Event, Site, object]
 _NOT_RUN = "it would be wrong at the example sizes, where it does not run"
@@ -43,10 +43,10 @@ class Rulings:
     accusations: list[Accusation] = field(default_factory=list)
 
 
-def rulings_on(history: History, losses: Losses) -> Rulings:
+def rulings_on(history: History, skips: Skips) -> Rulings:
     rulings = Rulings()
     for check in HISTORY_CHECKS:
-        with losses.guard("the flow of data", 1):
+        with skips.guard("the flow of data", 1):
             for result in check(history):
                 if isinstance(result, Claim):
                     key, verdict = (result.rule, result.event, result.site, result.subject), result.verdict
@@ -72,13 +72,13 @@ class OtherSizes:
     analyser: Analyser
     asked: Sequence[tuple[str, int, int]]
 
-    def amend(self, rulings: Rulings, losses: Losses) -> None:
+    def amend(self, rulings: Rulings, skips: Skips) -> None:
         doubtful = {key for key, each in rulings.verdicts.items() if each.standing is Standing.PROVED_AT_EXAMPLE}
         if not doubtful or rulings.accusations or any(each.at_example_only for each in self.graph.all(Launch)):
             return
         storages = {storage for key in doubtful for storage in _storages_of(key, rulings.verdicts[key])}
         for point in self._points():
-            there = rulings_on(self._history_at(point, storages), losses)
+            there = rulings_on(self._history_at(point, storages), skips)
             broken = {
                 key for key in doubtful if there.verdicts.get(key, rulings.verdicts[key]).standing is Standing.VIOLATED
             }
@@ -137,7 +137,7 @@ class OtherSizes:
             if any(
                 isinstance(each.value, Tensor) and each.value.storage in storages for each in launch.arguments.values()
             ):
-                plans = (Agenda(planner.plan(launch, facts).example) for facts in launch.variants)
+                plans = (Scenarios(planner.plan(launch, facts).example) for facts in launch.variants)
                 definition = self.program.definitions[launch.kernel]
                 executions[launch] = [self.analyser.judge_plan(definition, plan)[1] for plan in plans]
         return History(graph, executions)

@@ -10,7 +10,7 @@ from mock_gpu import run_module
 from tritonlint.core.graph.events import Allocate, AssertLayout, ExternCall, Launch, Reuse
 from tritonlint.readers.frontends.readers import read_programs
 from tritonlint.readers.sources.read import read_path
-from tritonlint.skips import Losses
+from tritonlint.skips import Skips
 
 GENERATOR = Path(__file__).parents[3] / "fixtures/cpp/generate.py"
 WITH_LIBRARY_RESULTS = ["convolution", "library_calls", "attention"]
@@ -55,7 +55,7 @@ def verdicts(path):
 
 def graph_of(path):
     (document,) = read_path(str(path))
-    return read_programs(document, (), Losses())[0].graph
+    return read_programs(document, (), Skips())[0].graph
 
 
 def steps(path):

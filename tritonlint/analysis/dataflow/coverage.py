@@ -11,7 +11,7 @@ from tritonlint.analysis.dataflow import operators
 from tritonlint.analysis.dataflow.boxes import Region, Run, first_outside, first_shared, intersection_of_nested, union
 from tritonlint.analysis.dataflow.effects import Execution
 from tritonlint.analysis.dataflow.footprints import Footprint
-from tritonlint.analysis.dataflow.history import History, Tenant, Use, excludes, is_implied
+from tritonlint.analysis.dataflow.history import BufferLifetime, History, Use, excludes, is_implied
 from tritonlint.analysis.dataflow.operators import Role
 from tritonlint.core.graph.events import ExternCall, Launch, Merge, Return
 from tritonlint.core.prove.terms import Kind
@@ -29,7 +29,7 @@ class Unsure(NamedTuple):
 class Gap(NamedTuple):
     """Bytes that nothing wrote, and that the use may read."""
 
-    tenant: Tenant
+    tenant: BufferLifetime
     run: Run
     writers: list[Use]
     is_total: bool  # nothing that it may read was written
@@ -60,7 +60,7 @@ def coverage_of(history: History, read: Use, footprint: Footprint | None = None)
         return Unsure(str(error))
 
 
-def _was_resized(tenant: Tenant, read: Use) -> bool:
+def _was_resized(tenant: BufferLifetime, read: Use) -> bool:
     for use in reversed(earlier_writers(tenant, read)):
         if isinstance(use.event, ExternCall) and operators.named(use.event)[1].startswith("resize_"):
             return True
@@ -69,11 +69,11 @@ def _was_resized(tenant: Tenant, read: Use) -> bool:
     return False
 
 
-def earlier_writers(tenant: Tenant, read: Use) -> list[Use]:
+def earlier_writers(tenant: BufferLifetime, read: Use) -> list[Use]:
     return [each for each in _before(tenant, read) if each.writes]
 
 
-def holder_of(read: Use) -> Tenant:
+def holder_of(read: Use) -> BufferLifetime:
     """A launch that works in place on a reused storage reads what the buffer before left there."""
     tenant = read.tenant
     if tenant.earlier is None or read.is_indirect or tenant.uses[0].step != read.step or not _works_in_place(read):
@@ -94,7 +94,7 @@ def _works_in_place(read: Use) -> bool:
     return touch.kind == "load" and (min(stores) > read.position if stores else declared)
 
 
-def _before(tenant: Tenant, read: Use) -> Iterator[Use]:
+def _before(tenant: BufferLifetime, read: Use) -> Iterator[Use]:
     """Those that may come first, if only in an earlier round of a loop."""
     scope, touch, event = read.event.scope, read.touch, read.event
     outer = tenant.origin.scope.loops if tenant.origin else ()
@@ -132,7 +132,7 @@ def _is_filled(history: History, writers: list[Use], at_all_sizes: bool) -> bool
 
 
 def _compared(
-    history: History, read: Use, footprint: Footprint, tenant: Tenant, writers: list[Use], sure: list[Use]
+    history: History, read: Use, footprint: Footprint, tenant: BufferLifetime, writers: list[Use], sure: list[Use]
 ) -> Coverage:
     extent = _extent(history, tenant)
     sure = [each for each in sure if each.role in (Role.FILL, Role.UPDATE)]
@@ -171,7 +171,7 @@ def _compared(
 
 
 def _gap(
-    history: History, read: Use, footprint: Footprint, tenant: Tenant, writers: list[Use], extent: Run
+    history: History, read: Use, footprint: Footprint, tenant: BufferLifetime, writers: list[Use], extent: Run
 ) -> Gap | None:
     footprints = [history.footprint(each) for each in writers]
     choices = [[each.usual for each in footprints]]
@@ -190,13 +190,13 @@ def _scatters(write: Use) -> bool:
     return reach.run.space.mentions(reach.address, Kind.DATA) if reach else write.role is Role.SCATTER
 
 
-def _extent(history: History, tenant: Tenant) -> Run | None:
+def _extent(history: History, tenant: BufferLifetime) -> Run | None:
     """What lies outside is a matter of bounds."""
     count, unit = history.numbers(tenant.storage.extent), history.unit_of(tenant.storage)
     return None if count is None or unit is None else (0, count * unit.size)
 
 
-def _has_static_extent(tenant: Tenant) -> bool:
+def _has_static_extent(tenant: BufferLifetime) -> bool:
     return isinstance(tenant.storage.extent, int)
 
 
@@ -211,7 +211,7 @@ def _surely_written(history: History, writers: list[Use]) -> Region:
     )
 
 
-def has_unknown_writer(history: History, tenant: Tenant, read: Use) -> bool:
+def has_unknown_writer(history: History, tenant: BufferLifetime, read: Use) -> bool:
     if any(tenant.step <= step <= read.step for step in history.gaps):
         return True
     others = (each for each in history.aliases.of(tenant.storage) if history.aliases.is_vague(each))

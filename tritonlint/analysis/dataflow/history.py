@@ -41,12 +41,12 @@ _IN_PART = {Role.FILL: Role.SCATTER, Role.UPDATE: Role.ACCUMULATE}
 
 
 @dataclass(eq=False)
-class Tenant:
+class BufferLifetime:
     """One buffer's life in a storage: from an allocation, a reuse or a place in a pool."""
 
     storage: Storage
     origin: Event | None = None  # None for what the program is given, and for the result of an operator
-    earlier: Tenant | None = None  # whose storage it was handed
+    earlier: BufferLifetime | None = None  # whose storage it was handed
     step: int = -1
     uses: list[Use] = field(default_factory=list)
     passed_unused: list[Launch] = field(default_factory=list)  # kernels that take it and never touch it
@@ -56,7 +56,7 @@ class Tenant:
 class Use:
     event: Event
     step: int  # launches that are each other's alternatives share one
-    tenant: Tenant
+    tenant: BufferLifetime
     tensor: Tensor
     role: Role
     # For an access in a kernel: the way in which the launch runs, and the access's position there.
@@ -111,7 +111,7 @@ class History:
         self.ways: dict[int, list[Execution]] = defaultdict(list)  # by step
         self.gaps: list[int] = []  # the steps at which something is not modelled
         self.numbers = views.Numbers(graph)
-        self._tenants: dict[tuple[Storage, int], Tenant] = {}
+        self._tenants: dict[tuple[Storage, int], BufferLifetime] = {}
         self._items: dict[Tensor, list[Tensor]] = defaultdict(list)
         self._viewed: dict[Storage, Tensor] = {}  # for a view that has a storage of its own in the graph
         self._collectives: dict[Tensor, tuple[ExternCall, int]] = {}
@@ -121,10 +121,10 @@ class History:
             self._step += not (isinstance(event, Launch) and event.is_alternative)
             self._take(event)
 
-    def tenant(self, tensor: Tensor) -> Tenant:
+    def tenant(self, tensor: Tensor) -> BufferLifetime:
         key = tensor.storage, tensor.tenancy
         if key not in self._tenants:
-            self._tenants[key] = Tenant(tensor.storage)
+            self._tenants[key] = BufferLifetime(tensor.storage)
         return self._tenants[key]
 
     def _take(self, event: Event) -> None:
@@ -181,7 +181,7 @@ class History:
             self._use(collective, result, Role.FILL)
             self.in_order[-1].step = step
 
-    def _move_in(self, event: Event, tensor: Tensor) -> Tenant:
+    def _move_in(self, event: Event, tensor: Tensor) -> BufferLifetime:
         tenant = self.tenant(tensor)
         tenant.origin, tenant.step = event, self._step
         return tenant

@@ -29,7 +29,7 @@ _Exclusion = tuple[Size, dict[str, int]]  # a condition that fails, if one was f
 
 
 @dataclass
-class Agenda:
+class Scenarios:
     example: tuple[LaunchFacts, Scenario]
     wider: list[tuple[LaunchFacts, Scenario]] = field(default_factory=list)
     # Why a proof in all of these still holds only at the example sizes; empty if it holds for all.
@@ -81,7 +81,7 @@ class Planner:
             return []
         return [*self.symbols, *(each.spelling for each in self.names.meanings.values()), *self._resolved]
 
-    def plan(self, launch: Launch, facts: LaunchFacts) -> Agenda:
+    def plan(self, launch: Launch, facts: LaunchFacts) -> Scenarios:
         names = names_of(facts) if self.symbols else frozenset()
         backed = names & self.examples.keys()
         if names == backed:
@@ -93,15 +93,15 @@ class Planner:
         else:
             example = facts, self._scenario(names, launch.scope.conditions, self.examples)
         if launch.at_example_only:
-            return Agenda(example, [], "an input's size is known only from the benchmark's example")
+            return Scenarios(example, [], "an input's size is known only from the benchmark's example")
         if not backed:
-            return Agenda(example)
+            return Scenarios(example)
         if self._asked:
             questions = (self.over(self._asked, each, names, launch.scope.conditions) for each in self._admitting)
             wider = [(facts, each._replace(asked=True)) for each in questions]
-            return Agenda(example, wider, _ONLY_ASKED if wider else _RULED_OUT)
+            return Scenarios(example, wider, _ONLY_ASKED if wider else _RULED_OUT)
         if self._unguarded or not all(backed <= each.covered for each in self._guards):
-            return Agenda(example, [], self._unguarded or "the guards do not cover all of its sizes")
+            return Scenarios(example, [], self._unguarded or "the guards do not cover all of its sizes")
         # Without guards every count passes 32 bits in the end, which must not hide a fault that comes long before.
         stages = [_scalars_fit(launch, facts), ()] if self.ignores_guards else [()]
         scenarios = (
@@ -109,7 +109,7 @@ class Planner:
             for stage in dict.fromkeys(stages)
             for each in self._guards
         )
-        return Agenda(example, [(facts, each) for each in scenarios])
+        return Scenarios(example, [(facts, each) for each in scenarios])
 
     def _number(self, size: Size) -> Size:
         value = self._at_example(size)

@@ -45,7 +45,7 @@ def _takes(function: Function, state: State, args: Sequence[Value], keywords: Ma
 def pass_over(state: State, is_known: bool, name: str, arguments: tuple[Value, ...]) -> None:
     """Count a call that could not be followed, unless it cannot touch memory."""
     short = name.rpartition(".")[2]
-    if short in library.ACCESSES or state.habits.accesses_memory(short):
+    if short in library.ACCESSES or state.conventions.accesses_memory(short):
         arguments = tuple(memory.pointers_in(state, arguments, sure=True))
     elif is_known or name in library.OPAQUE or name.startswith(library.OPAQUE_MODULES):
         # Some touch memory only when they are given a descriptor or a pointer.

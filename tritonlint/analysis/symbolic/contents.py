@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from tritonlint.analysis.symbolic.record import Loaded
-from tritonlint.analysis.symbolic.state import State, Stock
+from tritonlint.analysis.symbolic.state import KnownContents, State
 from tritonlint.analysis.symbolic.values import Pointer
 from tritonlint.core.prove import build
 from tritonlint.core.prove.terms import Expr, Kind, Table, Term, flags, free, opaque
@@ -17,7 +17,7 @@ def read(state: State, pointer: Pointer, live: Expr) -> Expr:
         value = opaque("load", source=Loaded(state.site, param, pointer.offset, False))
         value.free = free(pointer.offset)
         return value
-    valid, stock, table = state.habits.valid_contents(state, param), state.stocks.get(param), None
+    valid, stock, table = state.conventions.valid_contents(state, param), state.known_contents.get(param), None
     low, high = valid or (dtype.low, dtype.high)
     if stock and stock.dtype is dtype and pointer.shift == 0:
         low, high = stock.low, stock.high
@@ -33,7 +33,7 @@ def read(state: State, pointer: Pointer, live: Expr) -> Expr:
     return var
 
 
-def _range_in(state: State, table: Table, stock: Stock, live: Expr) -> tuple[Expr, Expr]:
+def _range_in(state: State, table: Table, stock: KnownContents, live: Expr) -> tuple[Expr, Expr]:
     """Of the elements that a lane may read. A masked lane's value is not this variable's."""
     conditions = tuple(each for each in build.conjuncts((*state.flow.path, live)) if not flags(each))
     first, last = state.prover.context(conditions).ranges.of(table.position)

@@ -29,7 +29,7 @@ class HostDescriptor(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Habits:
+class Conventions:
     """What a generator adds to plain Triton. These defaults are for kernels that people write."""
 
     @property
@@ -74,7 +74,7 @@ class Definition(NamedTuple):
     text: KernelText
     meta: KernelMeta
     dialect: Dialect
-    habits: Habits = Habits()
+    conventions: Conventions = Conventions()
 
     @property
     def identity(self) -> Hashable:
@@ -82,4 +82,4 @@ class Definition(NamedTuple):
         text = self.text
         unfinished = text.at_the_end and bool(text.unfinished)
         imports = text.scope.complete, text.presumed, *text.scope.origins.items()
-        return text.digest, imports, unfinished, self.dialect, self.habits
+        return text.digest, imports, unfinished, self.dialect, self.conventions

@@ -53,7 +53,7 @@ class Expressions:
         self.damaged = False
         self.in_python = False  # within a `constexpr_function`, where a number stays a number
         self.in_loop = False  # one that runs at run time, in the current function
-        self._synonyms = state.habits.synonyms
+        self._synonyms = state.conventions.synonyms
         self._imports: dict[str, Value] = {}
 
     def run_block(self, block: list[Statement]) -> bool:
@@ -276,7 +276,7 @@ class Expressions:
             return self.call_helper(callee, args, keywords, is_whole)
         if isinstance(callee, Named):
             name = callee.path
-            function = library.FUNCTIONS.get(name) or state.habits.functions.get(name)
+            function = library.FUNCTIONS.get(name) or state.conventions.functions.get(name)
         elif target.kind == "attr":
             name, args = target.value, [owner, *args]
             is_descriptor = isinstance(owner, Window) and owner.offsets is None

@@ -144,7 +144,7 @@ class Interpreter(Expressions):
             except Unsupported:
                 value = UNKNOWN
         if isinstance(value, Tile) and value.dtype.is_integer:
-            value = state.habits.assigned(state, self.locals.get(name), value)
+            value = state.conventions.assigned(state, self.locals.get(name), value)
             origin = state.record.origins.get(value.term)
             if origin and origin.site.statement is state.statement:
                 state.record.names.setdefault(value.term, name)

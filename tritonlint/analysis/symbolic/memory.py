@@ -101,7 +101,7 @@ def load(
         return state.tensor(dtype, shape, build.where(live.term, value, casts.cast(state, fill, dtype).term))
     if not dtype.is_integer:
         return Tile(dtype, shape, build.where(live.term, value, opaque("undefined")))
-    if live.term != 1 and pointer.param in state.stocks:
+    if live.term != 1 and pointer.param in state.known_contents:
         # What a masked lane is left with need not lie in the buffer's range.
         junk = state.unknown_integer("what a masked load leaves", dtype.low, dtype.high, shape, Kind.DATA)
         value = build.where(live.term, value, junk)

@@ -11,7 +11,7 @@ from tritonlint.analysis.symbolic.assertions import Pruned
 from tritonlint.analysis.symbolic.definition import Definition, HostDescriptor
 from tritonlint.analysis.symbolic.interpreter import Interpreter
 from tritonlint.analysis.symbolic.record import Loaded, Record
-from tritonlint.analysis.symbolic.state import State, Stock
+from tritonlint.analysis.symbolic.state import KnownContents, State
 from tritonlint.analysis.symbolic.values import UNKNOWN, Pointer, Tile, Unsupported, Value, Window
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.dtypes import ANY, BY_SIGNATURE, I32, I64, DType
@@ -168,7 +168,7 @@ def _bind_parameters(run: KernelRun, interpreter: Interpreter, terms: sizes.Term
     value: Value
     for name in meta.params:
         declared, given = meta.signature.get(name, ""), arguments.get(name)
-        presumed = "" if declared else state.habits.presumed_type(name)
+        presumed = "" if declared else state.conventions.presumed_type(name)
         if name in constants and not isinstance(given, Buffer):
             constant = constants[name]
             run.blocks[name] = terms(constant) if sizes.is_size(constant) else constant
@@ -177,7 +177,7 @@ def _bind_parameters(run: KernelRun, interpreter: Interpreter, terms: sizes.Term
             value = run.blocks[name] = _constexpr(run, name)
         elif isinstance(given, Buffer) or (declared or presumed).startswith("*"):
             value = _pointer(run, state, name, given if isinstance(given, Buffer) else None, terms)
-        elif declared == "constexpr" and state.habits.is_generated and name not in meta.choices:
+        elif declared == "constexpr" and state.conventions.is_generated and name not in meta.choices:
             interpreter.valueless.add(name)
             run.types[name] = declared
             continue
@@ -196,7 +196,7 @@ def _bind_parameters(run: KernelRun, interpreter: Interpreter, terms: sizes.Term
         elif isinstance(value, Tile | Pointer) and value.dtype is not ANY:
             run.types[name] = "*" * isinstance(value, Pointer) + value.dtype.name
     for name in meta.params:
-        if parts := state.habits.host_descriptor(name):
+        if parts := state.conventions.host_descriptor(name):
             state.kernel_locals[name] = _host_descriptor(interpreter, state.kernel_locals.get(name), parts)
 
 
@@ -233,11 +233,13 @@ def _pointer(run: KernelRun, state: State, name: str, given: Buffer | None, term
             low, high = terms(given.contents.low), terms(given.contents.high)
             if not flags(low) | flags(high):
                 ends = build.maximum(low, dtype.low), build.minimum(high, dtype.high)
-                state.stocks[name] = Stock(dtype, *ends, given.contents, build.floordiv(offset, dtype.size))
+                state.known_contents[name] = KnownContents(
+                    dtype, *ends, given.contents, build.floordiv(offset, dtype.size)
+                )
         if given.descriptor:
             shape, strides, block = (tuple(map(terms, part)) for part in given.descriptor)
             return Window(pointer, shape, strides, block)
-    return UNKNOWN if declared.startswith("tensordesc") and not state.habits.host_descriptor(name) else pointer
+    return UNKNOWN if declared.startswith("tensordesc") and not state.conventions.host_descriptor(name) else pointer
 
 
 def _scalar(run: KernelRun, state: State, name: str, dtype: DType, given: Expr | None) -> Tile:

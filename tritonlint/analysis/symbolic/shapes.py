@@ -108,7 +108,7 @@ def broadcast(state: State, *values: Tile) -> tuple[Shape, Sequence[Tile]]:
 def lined_up(state: State, value: B, rank: int) -> B:
     """Triton 2.0 adds the missing axes at the end, and later releases at the start."""
     own = shape_of(value)
-    if 0 < len(own) < rank and state.dialect.newest == (2, 0) and state.habits.appends_axes:
+    if 0 < len(own) < rank and state.dialect.newest == (2, 0) and state.conventions.appends_axes:
         return reshape(state, value, own + (1,) * (rank - len(own)))
     return value
 

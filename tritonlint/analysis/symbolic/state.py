@@ -22,7 +22,7 @@ from tritonlint.places import Site
 _MOST_BLOCK_SETTINGS = 3000
 
 
-class Stock(NamedTuple):
+class KnownContents(NamedTuple):
     """The integers behind a pointer argument. Its element 0 is `contents.values[first]`."""
 
     dtype: DType
@@ -34,7 +34,7 @@ class Stock(NamedTuple):
 
 class State:
     def __init__(self, definition: Definition, prover: Prover) -> None:
-        _, self.meta, self.dialect, self.habits = definition
+        _, self.meta, self.dialect, self.conventions = definition
         self.prover = prover
         self.space = prover.space
         self.record = Record()
@@ -46,9 +46,9 @@ class State:
         self.programs: list[Expr] = []
         self.grid: list[Expr] = []
         self.addresses = 0  # the bits of the variables that are pointers cast to integers
-        self.stocks: dict[str, Stock] = {}
+        self.known_contents: dict[str, KnownContents] = {}
         self.static_asserts: list[Expr] = []  # on the block sizes: no other setting is launched
-        self.latest_index: Tile | None = None  # for a generator's habits
+        self.latest_index: Tile | None = None  # for a generator's conventions
         self.kernel_locals: dict[str, Value] = {}
         self.broadcasts: dict[tuple[Shape, ...], tuple[Shape, tuple[Expr, ...]]] = {}  # the result, and its path
         self._lanes: dict[tuple[int, Hashable], Var] = {}

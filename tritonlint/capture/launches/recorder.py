@@ -30,7 +30,7 @@ class _History:
     keys: set[Hashable] = field(default_factory=set)
     magnitudes: set[Hashable] = field(default_factory=set)
     records: int = 0
-    losses: set[str] = field(default_factory=set)
+    skips: set[str] = field(default_factory=set)
 
 
 class Recorder:
@@ -117,8 +117,8 @@ class Recorder:
 
     def _lose(self, capture: Capture, what: str) -> None:
         history = self._histories[capture.folders]
-        if what not in history.losses:
-            history.losses.add(what)
+        if what not in history.skips:
+            history.skips.add(what)
             self._deliver(capture, record.loss(f"{self._function.__name__}: {what}"))
 
     def _deliver(self, capture: Capture, text: str) -> None:

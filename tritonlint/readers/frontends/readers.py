@@ -7,21 +7,21 @@ from collections.abc import Sequence
 from tritonlint.readers.frontends.program import Program
 from tritonlint.readers.frontends.python.module import read_module
 from tritonlint.readers.sources.document import Document
-from tritonlint.skips import Losses
+from tritonlint.skips import Skips
 
 
-def read_programs(document: Document, guards: Sequence[str | None], losses: Losses) -> list[Program]:
+def read_programs(document: Document, guards: Sequence[str | None], skips: Skips) -> list[Program]:
     """`guards` are the guard expressions of the cache entries that name it."""
     if document.language == "cpp":
         from tritonlint.readers.frontends.cpp.module import read_cpp
 
-        return read_cpp(document, guards, losses)
+        return read_cpp(document, guards, skips)
     if document.language == "launch":
         from tritonlint.readers.frontends.recorded.launches import read_record
 
-        return read_record(document, losses)
+        return read_record(document, skips)
     if document.language == "triton":
         from tritonlint.readers.frontends.recorded.source import read_source
 
-        return read_source(document, losses)
-    return read_module(document, guards, losses)
+        return read_source(document, skips)
+    return read_module(document, guards, skips)

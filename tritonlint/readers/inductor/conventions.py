@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tritonlint.analysis.symbolic.definition import Function, Habits, HostDescriptor
+from tritonlint.analysis.symbolic.definition import Conventions, Function, HostDescriptor
 from tritonlint.analysis.symbolic.record import Loaded, NarrowedPosition, Position
 from tritonlint.analysis.symbolic.state import State
 from tritonlint.analysis.symbolic.values import Tile, Value
@@ -29,7 +29,7 @@ _BLOCK_MASK_TABLE = re.compile(r"arg_(?:FULL_)?(KV|Q)_(IDX|NUM_BLKS)")
 
 
 @dataclass(frozen=True)
-class InductorHabits(Habits):
+class InductorConventions(Conventions):
     releases: Releases
     heuristic: str
     descriptors: tuple[tuple[str, HostDescriptor], ...] = ()
@@ -97,10 +97,10 @@ def _is_index(state: State, term: Expr) -> bool:
     return all(isinstance(var.source, Loaded) and var.source.assumed_valid for var in state.space.among(data))
 
 
-def habits_of(decorator: Decorator) -> InductorHabits:
+def habits_of(decorator: Decorator) -> InductorConventions:
     descriptors = []
     for name, entry in as_mapping(decorator.inductor.get("host_tma_descriptor_args")).items():
         parts = (as_sequence(as_mapping(entry).get(key)) for key in ("shape", "strides", "block_shape"))
         descriptors.append((str(name), HostDescriptor(*(tuple(map(str, part)) for part in parts))))
     kind = decorator.heuristic if not decorator.is_tiled else "tiled"
-    return InductorHabits(decorator.releases, kind, tuple(descriptors))
+    return InductorConventions(decorator.releases, kind, tuple(descriptors))

@@ -19,7 +19,7 @@ from tritonlint.core.syntax.literals import Data, Key, as_mapping, read_literal
 from tritonlint.core.syntax.outline import KERNEL_STRING, Embedding, Statement, outline
 from tritonlint.places import Site
 from tritonlint.readers.inductor import blocks, launches
-from tritonlint.readers.inductor.conventions import InductorHabits, habits_of
+from tritonlint.readers.inductor.conventions import InductorConventions, habits_of
 from tritonlint.readers.inductor.metadata import Decorator, Setting, heuristic_of, plain_values, read_decorator
 from tritonlint.readers.inductor.releases import Release
 
@@ -131,13 +131,13 @@ def digests_in(text: str) -> list[str]:
 
 def read_kernel(text: KernelText, newest: Release) -> GeneratedKernel:
     """`newest` is the last release that the rest of the module allows. Raises Unparsable."""
-    decorator, meta, habits = _declarations(text, newest)
-    definition = Definition(text, meta, decorator.releases.dialect, habits)
+    decorator, meta, conventions = _declarations(text, newest)
+    definition = Definition(text, meta, decorator.releases.dialect, conventions)
     return GeneratedKernel(Kernel(text.name, Site(text.main), meta), definition, decorator)
 
 
 @cached(LRUCache(2000), key=lambda text, newest: (text.digest, newest.minor))
-def _declarations(text: KernelText, newest: Release) -> tuple[Decorator, KernelMeta, InductorHabits]:
+def _declarations(text: KernelText, newest: Release) -> tuple[Decorator, KernelMeta, InductorConventions]:
     decorator = read_decorator(text.main, newest, _pinned(text.main, text.scope))
     inductor, device = decorator.inductor, decorator.device
     mutated = inductor.get("mutated_arg_names")

@@ -36,7 +36,7 @@ _COMPILATION = re.compile(r'"(?:rank|frame_id|frame_compile_id|compiled_autograd
 def read_mixed(chunks: Iterable[str], path: str) -> Iterator[Document | Skip | Mention]:
     router, json_text = _Router(path), None
     number = 0
-    losses: dict[str, int] = {}  # with the first line of each
+    skips: dict[str, int] = {}  # with the first line of each
     for chunk in chunks:
         json_text = json_text or JsonText(chunk)
         if len(chunk) <= limits.MAX_LINE_CHARACTERS and not json_text.needs_every_line and router.can_skip(chunk):
@@ -46,21 +46,21 @@ def read_mixed(chunks: Iterable[str], path: str) -> Iterator[Document | Skip | M
             number += 1
             if len(line) > limits.MAX_LINE_CHARACTERS:
                 if not is_picture(line):
-                    losses.setdefault(f"lines longer than {limits.MAX_LINE_CHARACTERS:,} characters", number)
+                    skips.setdefault(f"lines longer than {limits.MAX_LINE_CHARACTERS:,} characters", number)
             elif json_text.is_json(line):
                 try:
                     for inner in json_text.lines(line, number):
                         yield from router.feed(*inner)
                 except ValueError:
                     if "triton" in line or "output_code" in line:
-                        losses.setdefault("JSON strings that are damaged or cut off", number)
+                        skips.setdefault("JSON strings that are damaged or cut off", number)
             elif results := router.feed(line, number):
                 yield from results
         yield from router.enforce_limits(number)
     for inner in json_text.finish() if json_text else ():
         yield from router.feed(*inner)
     yield from router.finish()
-    yield from (Skip(path, f"{what} were not read; the first is line {first}") for what, first in losses.items())
+    yield from (Skip(path, f"{what} were not read; the first is line {first}") for what, first in skips.items())
     yield from map(Mention, router.mentioned)
 
 

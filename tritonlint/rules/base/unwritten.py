@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tritonlint.analysis.dataflow.coverage import SCATTERED, Coverage, Covered, Gap, Unsure, coverage_of, holder_of
-from tritonlint.analysis.dataflow.history import History, Tenant, Use
+from tritonlint.analysis.dataflow.history import BufferLifetime, History, Use
 from tritonlint.analysis.dataflow.operators import Role
 from tritonlint.analysis.dataflow.reach import Reach
 from tritonlint.analysis.dataflow.selection import selection_of
@@ -139,7 +139,7 @@ def _wasted(history: History) -> Use | None:
     )
 
 
-def _is_left_as_it_was(tenant: Tenant, read: Use) -> bool:
+def _is_left_as_it_was(tenant: BufferLifetime, read: Use) -> bool:
     """A kernel was to work in place on what the buffer before left, and stores nothing."""
     first = tenant.uses[0] if tenant.uses else read
     is_in_place = first.step < read.step and first.reads and holder_of(first) is not tenant

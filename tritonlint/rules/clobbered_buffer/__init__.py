@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tritonlint.analysis.dataflow import operators
 from tritonlint.analysis.dataflow.boxes import Run, first_outside, first_shared, union
 from tritonlint.analysis.dataflow.coverage import holder_of
-from tritonlint.analysis.dataflow.history import History, Tenant, Use, comes_round, excludes, is_implied
+from tritonlint.analysis.dataflow.history import BufferLifetime, History, Use, comes_round, excludes, is_implied
 from tritonlint.analysis.dataflow.operators import Role
 from tritonlint.core.graph.events import ExternCall, Merge, Return, Reuse, Spoil
 from tritonlint.limits import LimitExceeded
@@ -67,7 +67,7 @@ def check(history: History) -> Iterator[Claim | Accusation]:
         if all(use.tenant is uses[0].tenant for use in uses):
             continue
         writes: list[Use] = []
-        began: dict[Tenant, int] = {}  # how many writes came before each buffer's first use
+        began: dict[BufferLifetime, int] = {}  # how many writes came before each buffer's first use
         for use in uses:
             began.setdefault(use.tenant, len(writes))
             if (use.reads and not isinstance(use.event, Merge)) or _is_custom(use):
@@ -93,7 +93,7 @@ def _own_output(history: History, read: Use) -> list[Use]:
     return [each for each in history.uses_of(call) if each.writes and each.tensor.storage is read.tensor.storage]
 
 
-def _next_round(history: History, read: Use, holder: Tenant, uses: list[Use]) -> Iterator[Claim]:
+def _next_round(history: History, read: Use, holder: BufferLifetime, uses: list[Use]) -> Iterator[Claim]:
     for write in (each for each in uses if each.writes and each.step >= read.step and each.tenant is not holder):
         with suppress(LimitExceeded):
             if not comes_round(read, write) or not first_shared(*(history.footprint(e).most for e in (read, write))):
@@ -127,7 +127,7 @@ def _after_release(history: History, uses: list[Use]) -> Iterator[Claim | Accusa
             yield from (claim_on(_RULE, use, Standing.VIOLATED), Accusation(issue, event))
 
 
-def _judge(history: History, read: Use, holder: Tenant, writes: list[Use]) -> Iterator[Claim | Accusation]:
+def _judge(history: History, read: Use, holder: BufferLifetime, writes: list[Use]) -> Iterator[Claim | Accusation]:
     writes = [each for each in writes if not excludes(each.event.scope, read.event.scope)]
     try:
         found = _overwrite(history, read, holder, writes)
@@ -145,7 +145,7 @@ def _judge(history: History, read: Use, holder: Tenant, writes: list[Use]) -> It
         yield Accusation(_issue(history, read, holder, found.write, found.run), read.event)
 
 
-def _overwrite(history: History, read: Use, holder: Tenant, writes: list[Use]) -> _Overwrite | None:
+def _overwrite(history: History, read: Use, holder: BufferLifetime, writes: list[Use]) -> _Overwrite | None:
     """The latest write for another buffer that the read may see."""
     doubt = None
     for at, write in reversed(list(enumerate(writes))):
@@ -168,7 +168,7 @@ def _overwrite(history: History, read: Use, holder: Tenant, writes: list[Use]) -
     return doubt
 
 
-def _issue(history: History, read: Use, holder: Tenant, write: Use, run: Run) -> Issue:
+def _issue(history: History, read: Use, holder: BufferLifetime, write: Use, run: Run) -> Issue:
     origin, element = write.tenant.origin, element_of(read, run[0])
     label = f"{'returns' if read.is_returned else 'reads'} {name_of(read)}"
     is_own = write.event is read.event

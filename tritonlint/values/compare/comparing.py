@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 
-from tritonlint.skips import Losses
+from tritonlint.skips import Skips
 from tritonlint.values.compare.pairing import paired
 from tritonlint.values.compare.verdicts import PairVerdict
 from tritonlint.values.compare.wrappers import WrapperText, wrappers_in
@@ -74,20 +74,20 @@ def compare_pair(before: WrapperText, after: WrapperText, asked: Asked = ()) -> 
 
     programs = []
     for name, wrapper in (("before", before), ("after", after)):
-        program, losses = wrapper.read()
-        if losses or not program:
-            loss = next(iter(losses), None)
+        program, skips = wrapper.read()
+        if skips or not program:
+            loss = next(iter(skips), None)
             reason = f", line {wrapper.document.locate(loss.line, 1)[0]}: {loss.what}" if loss else ": it has no graph"
             return PairVerdict(
                 None, None, "unknown", reason=name + reason, is_our_fault=bool(loss and loss.is_our_fault)
             )
         programs.append(program)
-    losses = Losses()
-    with losses.guard("the comparison of values", 1):
+    skips = Skips()
+    with skips.guard("the comparison of values", 1):
         if have_one_form(*programs):
             return PairVerdict(None, None, "same", "proof", reason="both do the same operations on the same operands")
         from tritonlint.values.compare.deciding import decide
 
         gc.collect(1)  # the last pair's arrays hang on cycles, and are too few objects to set the collector off
         return decide(programs, [each.graph for each in programs if each.graph], asked)
-    return PairVerdict(None, None, "unknown", reason=losses[0].what, is_our_fault=losses[0].is_our_fault)
+    return PairVerdict(None, None, "unknown", reason=skips[0].what, is_our_fault=skips[0].is_our_fault)

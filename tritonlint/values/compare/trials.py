@@ -26,8 +26,8 @@ from tritonlint.values.compare.outputs import Output, Tally, outputs_of, reshape
 from tritonlint.values.compare.restaging import staging_of
 from tritonlint.values.compare.rounding import judge_gaps, shared_literals
 from tritonlint.values.compare.verdicts import UNDEFINED, Difference, Shown, Staging
-from tritonlint.values.evaluate.batch import Circumstances
-from tritonlint.values.evaluate.failures import Allowance, Crash, OverBudget, Unevaluated
+from tritonlint.values.evaluate.batch import RunOptions
+from tritonlint.values.evaluate.failures import Budget, Crash, OverBudget, Unevaluated
 from tritonlint.values.evaluate.inputs import Flavour, InputRanges, Sample
 from tritonlint.values.evaluate.launches import SMALLEST_BLOCKS
 from tritonlint.values.evaluate.machine import GraphRun
@@ -72,9 +72,9 @@ class PairTrial:
 
     def _new_run(self, side: int, noise: int = 0) -> GraphRun:
         units = limits.SAMPLING_WORK if self.is_sparse else limits.EVALUATION_WORK
-        work = Allowance(units, "its elements depend on too many others to be sampled")
+        work = Budget(units, "its elements depend on too many others to be sampled")
         style = SMALLEST_BLOCKS if self.is_sparse else self._plan.style
-        circumstances = Circumstances(work, style, noise, self._plan.draws_singly)
+        circumstances = RunOptions(work, style, noise, self._plan.draws_singly)
         circumstances.shared_literals = shared_literals(self._programs) if noise else set()
         graph = self._interface.graphs[side]
         return GraphRun(

@@ -13,7 +13,7 @@ from tritonlint.readers.sources.discover import discover
 from tritonlint.readers.sources.document import Document
 from tritonlint.readers.sources.read import read_path
 from tritonlint.results import Skip
-from tritonlint.skips import Losses
+from tritonlint.skips import Skips
 from tritonlint.sweep.folder import programs_under
 
 _COMMENT_LINE = re.compile(r"(?m)^[ \t]*#.*\n")
@@ -39,15 +39,15 @@ class WrapperText:
         text = self.document.text
         return _COMMENT_LINE.sub("", text) if self.document.language == "python" else text
 
-    def read(self) -> tuple[Program | None, Losses]:
+    def read(self) -> tuple[Program | None, Skips]:
         from tritonlint.readers.frontends.readers import read_programs
 
-        losses, programs = Losses(), []
-        with losses.guard("the file", 1):
-            programs = [each for each in read_programs(self.document, self.guards, losses) if each.graph]
+        skips, programs = Skips(), []
+        with skips.guard("the file", 1):
+            programs = [each for each in read_programs(self.document, self.guards, skips) if each.graph]
         if len(programs) > 1:
-            losses.add(1, "it holds several graphs")
-        return programs[0] if len(programs) == 1 else None, losses
+            skips.add(1, "it holds several graphs")
+        return programs[0] if len(programs) == 1 else None, skips
 
 
 def _is_wrapper(document: Document) -> bool:

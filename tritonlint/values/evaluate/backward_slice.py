@@ -14,7 +14,7 @@ from tritonlint.core.graph.memory import Storage
 from tritonlint.places import Site
 from tritonlint.values.evaluate.batch import Batch, Tape, Written
 from tritonlint.values.evaluate.blocks import Block, any_along
-from tritonlint.values.evaluate.failures import Allowance
+from tritonlint.values.evaluate.failures import Budget
 from tritonlint.values.evaluate.machine import ExternStep, GraphRun, LaunchStep
 from tritonlint.values.evaluate.numbers import Array, distinct
 from tritonlint.values.evaluate.strided import Strided
@@ -36,7 +36,7 @@ class Link:
 
 class Trail:
     def __init__(self, run: GraphRun, view: Strided, element: int) -> None:
-        self._run, self._room = run, Allowance(limits.TRACED_BYTES, "an element depends on too much to follow")
+        self._run, self._room = run, Budget(limits.TRACED_BYTES, "an element depends on too much to follow")
         self.end = Link((len(run.steps or ()), 0), None, None)
         self.links: list[Link] = []
         self._wanted: dict[Plane, list[tuple[Array, Link]]] = {}
@@ -100,7 +100,7 @@ class Trail:
             programs = distinct(*found)
         heap = step.heap.fork(step.dispatch.storages)
         if planes:
-            for batch in step.dispatch.run(heap, circumstances, programs, lambda: Tape(Allowance(self._room.left, ""))):
+            for batch in step.dispatch.run(heap, circumstances, programs, lambda: Tape(Budget(self._room.left, ""))):
                 if batch.tape:
                     self._batch(at, step.event, batch, batch.tape)
 

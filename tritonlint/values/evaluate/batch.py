@@ -14,7 +14,7 @@ from tritonlint.core.graph.dtypes import FP32, DType
 from tritonlint.places import Site
 from tritonlint.values.evaluate import numbers
 from tritonlint.values.evaluate.blocks import Block, Dependence, Extents, Making, Pointers, Rule, either
-from tritonlint.values.evaluate.failures import Allowance, Unevaluated
+from tritonlint.values.evaluate.failures import Budget, Unevaluated
 from tritonlint.values.evaluate.inputs import InputRanges
 from tritonlint.values.evaluate.memory import Heap
 from tritonlint.values.evaluate.numbers import Array
@@ -26,10 +26,10 @@ _DATA_ERROR = 2.0**-42
 
 
 @dataclass
-class Circumstances:
+class RunOptions:
     """Of one run of a graph."""
 
-    work: Allowance
+    work: Budget
     style: int = 0  # picks block sizes, configurations and the order of programs
     noise: int = 0  # if not 0, it seeds an error in every rounded float, to see how far rounding can move a result
     draws_singly: bool = False  # `rand4x` gives the numbers of `tl.rand`, which on a GPU it does not
@@ -56,17 +56,17 @@ class Written(NamedTuple):
 
 @dataclass
 class Tape:
-    room: Allowance
+    room: Budget
     stores: list[Written] = field(default_factory=list)
     orders: count[int] = field(default_factory=count)
 
 
 class Batch:
     def __init__(
-        self, definition: Definition, heap: Heap, circumstances: Circumstances, grid: Extents, programs: Array
+        self, definition: Definition, heap: Heap, circumstances: RunOptions, grid: Extents, programs: Array
     ) -> None:
-        self.dialect, self.synonyms = definition.dialect, definition.habits.synonyms
-        self.appends_axes = self.dialect.newest == (2, 0) and definition.habits.appends_axes
+        self.dialect, self.synonyms = definition.dialect, definition.conventions.synonyms
+        self.appends_axes = self.dialect.newest == (2, 0) and definition.conventions.appends_axes
         self.heap, self.circumstances, self.grid = heap, circumstances, grid
         self.programs = programs  # numbered with x the fastest
         self.active: Array | None = None  # the programs that reach this statement, unless all do

@@ -9,7 +9,7 @@ import numpy as np
 from tritonlint import limits
 from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.graph.memory import Storage
-from tritonlint.values.evaluate.batch import Circumstances
+from tritonlint.values.evaluate.batch import RunOptions
 from tritonlint.values.evaluate.failures import OverBudget
 from tritonlint.values.evaluate.launches import Dispatch
 from tritonlint.values.evaluate.memory import TOO_MUCH_HELD, Heap
@@ -20,7 +20,7 @@ _MOST_CELLS = limits.HELD_CELLS // 8  # each is held with its address, and sorte
 
 
 class DeferredLaunch:
-    def __init__(self, dispatch: Dispatch, writers: Writers, heap: Heap, circumstances: Circumstances) -> None:
+    def __init__(self, dispatch: Dispatch, writers: Writers, heap: Heap, circumstances: RunOptions) -> None:
         self._dispatch, self._writers, self._circumstances = dispatch, writers, circumstances
         self._own = heap.fork(dispatch.storages)
         self._done, self._is_running = np.zeros(0, np.int64), False

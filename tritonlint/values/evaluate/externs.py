@@ -15,7 +15,7 @@ from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.memory import Device, Storage, Tensor
 from tritonlint.values.evaluate import numbers, unknowns
 from tritonlint.values.evaluate.attention import ATTENTION
-from tritonlint.values.evaluate.batch import Circumstances
+from tritonlint.values.evaluate.batch import RunOptions
 from tritonlint.values.evaluate.element_stores import Cells, Contents
 from tritonlint.values.evaluate.failures import Crash, OverBudget, Unevaluated
 from tritonlint.values.evaluate.inputs import Sample, bit_of
@@ -37,7 +37,7 @@ def _coarse(view: Strided) -> Strided:
 
 class ExternCalls:
     def __init__(
-        self, graph: Graph, bindings: Bindings, heap: Heap, sample: Sample, oracle: Oracle, circumstances: Circumstances
+        self, graph: Graph, bindings: Bindings, heap: Heap, sample: Sample, oracle: Oracle, circumstances: RunOptions
     ) -> None:
         self._bindings, self._heap, self._sample, self._oracle = bindings, heap, sample, oracle
         self._circumstances = circumstances

@@ -24,7 +24,7 @@ class Crash(Exception):
         self.sources = sources  # the inputs that the failed check depends on
 
 
-class Allowance:
+class Budget:
     """Counts work in array elements, not in seconds, so that results do not depend on the machine."""
 
     def __init__(self, units: int, complaint: str) -> None:

@@ -14,7 +14,7 @@ from tritonlint.core.graph.memory import Storage
 from tritonlint.core.graph.sizes import is_symbolic
 from tritonlint.core.syntax.parse import parse_expression
 from tritonlint.values.evaluate import accesses, arithmetic, layouts
-from tritonlint.values.evaluate.batch import Batch, Circumstances, Tape
+from tritonlint.values.evaluate.batch import Batch, RunOptions, Tape
 from tritonlint.values.evaluate.blocks import Aperture, Block, Pointers, Unusable, Value
 from tritonlint.values.evaluate.failures import Unevaluated
 from tritonlint.values.evaluate.helpers import ACROSS_PROGRAMS
@@ -73,7 +73,7 @@ class Dispatch:
     def run(
         self,
         heap: Heap,
-        circumstances: Circumstances,
+        circumstances: RunOptions,
         programs: Array | None = None,
         new_tape: Callable[[], Tape] | None = None,
     ) -> Iterator[Batch]:
@@ -119,7 +119,7 @@ class Dispatch:
                 usual = arithmetic.type_of(value) if isinstance(value, float) else I64 if value > I32.high else I32
                 names[name] = arithmetic.constant(batch, value, BY_SIGNATURE.get(declared, usual))
         for name, pointer in list(names.items()):
-            if isinstance(pointer, Pointers) and (made := self.definition.habits.host_descriptor(name)):
+            if isinstance(pointer, Pointers) and (made := self.definition.conventions.host_descriptor(name)):
                 runner = StatementRunner(self.definition.text, batch, names)
                 shape, strides, block = ([runner.evaluate(parse_expression(each)) for each in part] for part in made)
                 names[name] = Aperture(pointer, tuple(shape), tuple(strides), layouts.extents(block))

@@ -15,7 +15,7 @@ from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.places import Site
 from tritonlint.readers.frontends.program import Program
-from tritonlint.values.evaluate.batch import Circumstances
+from tritonlint.values.evaluate.batch import RunOptions
 from tritonlint.values.evaluate.deferring import DeferredLaunch
 from tritonlint.values.evaluate.element_stores import Cells
 from tritonlint.values.evaluate.externs import ExternCalls
@@ -76,7 +76,7 @@ class GraphRun:
         symbols: Mapping[str, int],
         sample: Sample,
         oracle: Oracle,
-        circumstances: Circumstances,
+        circumstances: RunOptions,
         is_sparse: bool,
     ) -> None:
         self.program, self.graph, self.circumstances, self._sample = program, graph, circumstances, sample

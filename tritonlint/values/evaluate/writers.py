@@ -12,7 +12,7 @@ from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.graph.facts import Scenario
 from tritonlint.core.graph.memory import Storage
 from tritonlint.core.prove.terms import Expr, Kind, Term, Var, free
-from tritonlint.values.evaluate.failures import Allowance, OverBudget, Unevaluated
+from tritonlint.values.evaluate.failures import Budget, OverBudget, Unevaluated
 from tritonlint.values.evaluate.launches import Dispatch
 from tritonlint.values.evaluate.numbers import Array, distinct
 from tritonlint.values.evaluate.strided import Strided
@@ -39,14 +39,14 @@ class Writers:
                 start = view.offset * view.dtype.size // dtype.size
                 self.stores.setdefault((view.storage, dtype), []).append((access, start))
 
-    def of(self, storage: Storage, dtype: DType, cells: Array, work: Allowance) -> Array:
+    def of(self, storage: Storage, dtype: DType, cells: Array, work: Budget) -> Array:
         """It may name too many programs, and never too few."""
         wanted = distinct(cells)
         work.spend(10 * cells.size)
         found = [self._search(access, wanted - start, work) for access, start in self.stores[storage, dtype]]
         return self._dispatch.with_their_rows(np.concatenate(found))
 
-    def _search(self, access: MemoryAccess, wanted: Array, work: Allowance) -> Array:
+    def _search(self, access: MemoryAccess, wanted: Array, work: Budget) -> Array:
         offset, tests = access.pointer.offset if access.pointer else 0, (access.mask, *access.flow.path)
         programs = [each for each in self._programs if isinstance(each, Var)]
         bits = reduce(int.__or__, map(free, (offset, *tests, *programs)), 0)

@@ -7,14 +7,14 @@ import re
 from tritonlint.core.language.text import KernelText
 from tritonlint.core.syntax.outline import Embedding, outline
 from tritonlint.readers.inductor.kernels import find_kernels
-from tritonlint.skips import Losses
+from tritonlint.skips import Skips
 
 _OPENING = re.compile(r"""(?:\w+ = )?async_compile\.triton\(['"](\w+)['"], *r?('''|\"\"\")""")
 _STRINGS = Embedding(_OPENING, re.compile(r"""\s*\*/$|\)TRITON"|async_compile\.wait\(|cpp_wrapper_src = """))
 _LAUNCHED_NAME = re.compile(r"""['"]kernel_name['"]: ['"](\w+)""")
 
 
-def kernels_in(lines: list[str], losses: Losses) -> dict[str, KernelText]:
+def kernels_in(lines: list[str], skips: Skips) -> dict[str, KernelText]:
     """By the names that launches give them."""
     starts = [at for at, line in enumerate(lines) if "async_compile" in line and _OPENING.match(line.lstrip())]
     kernels: dict[str, KernelText] = {}
@@ -26,7 +26,7 @@ def kernels_in(lines: list[str], losses: Losses) -> dict[str, KernelText]:
         string.text = assigned or (named[1] if named else string.text)
         found, _ = find_kernels([string])
         if not found or string.cut_off:
-            losses.add(start + 1, f"the source of {string.text} is cut off")
+            skips.add(start + 1, f"the source of {string.text} is cut off")
         if found:
             kernels.setdefault(string.text, found[0])
     return kernels

@@ -19,19 +19,19 @@ from tritonlint.readers.inductor.kernels import GeneratedKernel, is_all_of_its_s
 from tritonlint.readers.inductor.origins import origin_of
 from tritonlint.readers.inductor.releases import RELEASES
 from tritonlint.readers.sources.document import Document, digest_of_text
-from tritonlint.skips import Losses
+from tritonlint.skips import Skips
 
 _ENTRY_POINT = re.compile(r"void (?:\w+::run_impl|inductor_entry_impl)\(")
 _COMMENT = re.compile(r"^\s*//")
 
 
-def read_cpp(document: Document, guards: Sequence[str | None], losses: Losses) -> list[Program]:
+def read_cpp(document: Document, guards: Sequence[str | None], skips: Skips) -> list[Program]:
     """One for a wrapper; else one for each kernel."""
     source = CppText(document.text)
-    texts = kernels_in(source.lines, losses)
+    texts = kernels_in(source.lines, skips)
     kernels: dict[str, GeneratedKernel] = {}
     for name, text in texts.items():
-        with losses.guard(name, text.main.line):
+        with skips.guard(name, text.main.line):
             kernels[name] = read_kernel(text, RELEASES[-1])
 
     @cache
@@ -51,14 +51,14 @@ def read_cpp(document: Document, guards: Sequence[str | None], losses: Losses) -
 
     entry = entry_point(source)
     if entry is None:
-        losses.add(len(source.lines), "the C++ wrapper's entry point is missing, so no launch is known")
+        skips.add(len(source.lines), "the C++ wrapper's entry point is missing, so no launch is known")
         return [program(None, [text]) for text in texts.values()]
     region, graph = source.functions[entry], Graph()
     if region.is_cut_off:
-        losses.add(len(source.lines), f"the wrapper's `{entry}` is cut off")
+        skips.add(len(source.lines), f"the wrapper's `{entry}` is cut off")
     for other in _ENTRY_POINT.finditer(document.text):
         if not region.start <= other.start() < region.end:
-            losses.add(source.line_of(other.start()), "this wrapper is not read, since the text holds another")
-    with losses.guard("the wrapper", source.line_of(region.start)):
-        graph = interpret(source, entry, kernels, guards, bool(losses))
+            skips.add(source.line_of(other.start()), "this wrapper is not read, since the text holds another")
+    with skips.guard("the wrapper", source.line_of(region.start)):
+        graph = interpret(source, entry, kernels, guards, bool(skips))
     return [program(graph, list(texts.values()))]

@@ -22,24 +22,24 @@ from tritonlint.readers.inductor.kernels import (
 from tritonlint.readers.inductor.origins import origin_of
 from tritonlint.readers.inductor.releases import newest_release_of
 from tritonlint.readers.sources.document import Document, digest_of_text
-from tritonlint.skips import Losses
+from tritonlint.skips import Skips
 
 _LAUNCH = re.compile(r"(?m)^\s+\w+\.run\((?!\*args)")
 
 
-def read_module(document: Document, guards: Sequence[str | None], losses: Losses) -> list[Program]:
+def read_module(document: Document, guards: Sequence[str | None], skips: Skips) -> list[Program]:
     """One for a wrapper; else one for each kernel."""
     lines = document.text.split("\n")
     block = outline_module(lines)
     texts, empty = find_kernels(block, document.excerpt)
     cut_off = [*empty, *(text.anchor for text in texts if text.cut_off)]
     for statement in cut_off:
-        losses.add(statement.line, f"the source of {statement.text} is cut off")
+        skips.add(statement.line, f"the source of {statement.text} is cut off")
     entry = entry_point(block)
-    ends_early = entry is not None and _ends_early(block, entry, losses)
+    ends_early = entry is not None and _ends_early(block, entry, skips)
     newest, kernels = newest_release_of(document.text), dict[KernelText, GeneratedKernel]()
     for text in texts:
-        with losses.guard(text.name, text.main.line):
+        with skips.guard(text.name, text.main.line):
             kernels[text] = read_kernel(text, newest)
     anchors = {each.kernel: text.anchor.line for text, each in kernels.items()}
 
@@ -53,20 +53,20 @@ def read_module(document: Document, guards: Sequence[str | None], losses: Losses
 
     if entry is None:
         if _LAUNCH.search(document.text) or any(each.word == KERNEL_STRING for each in block):
-            losses.add(len(lines), "the wrapper's `call` is missing, so its kernels are checked without their launches")
-        elif not texts and not losses:
-            losses.add(1, "no kernel or wrapper could be made out in this generated code")
+            skips.add(len(lines), "the wrapper's `call` is missing, so its kernels are checked without their launches")
+        elif not texts and not skips:
+            skips.add(1, "no kernel or wrapper could be made out in this generated code")
         return [program(None, [text]) for text in texts]
     graph = Graph()
-    with losses.guard("the wrapper", entry.line):
+    with skips.guard("the wrapper", entry.line):
         damaged = ends_early or document.excerpt or bool(cut_off)
         graph = interpret(lines, block, entry, kernels.values(), guards, damaged)
     return [program(graph, texts)]
 
 
-def _ends_early(block: list[Statement], entry: Statement, losses: Losses) -> bool:
+def _ends_early(block: list[Statement], entry: Statement, skips: Skips) -> bool:
     *_, last = block[-1].walk()
     if last not in entry.walk() or (last.word == "return" and last.text.endswith(")")):
         return False
-    losses.add(last.line, "the wrapper's `call` is cut off")
+    skips.add(last.line, "the wrapper's `call` is cut off")
     return True

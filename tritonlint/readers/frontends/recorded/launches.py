@@ -30,7 +30,7 @@ from tritonlint.readers.frontends.recorded.schema import (
     decode,
 )
 from tritonlint.readers.sources.document import Document
-from tritonlint.skips import Losses, Unreadable
+from tritonlint.skips import Skips, Unreadable
 
 _BYTE = BY_SIGNATURE["u8"]
 # Triton names fp8 types as a signature does when it prints them.
@@ -38,10 +38,10 @@ _DTYPES = {**BY_SIGNATURE, **BY_TRITON_NAME, **BY_TORCH_NAME}
 Arguments = Mapping[str, Value]
 
 
-def read_record(document: Document, losses: Losses) -> list[Program]:
+def read_record(document: Document, skips: Skips) -> list[Program]:
     record = decode(document.text)
     if isinstance(record, str):
-        losses.add(1, record)
+        skips.add(1, record)
         return []
     return [_Reader(record).program(document.path)]
 

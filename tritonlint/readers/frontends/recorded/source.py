@@ -15,14 +15,14 @@ from tritonlint.places import Site
 from tritonlint.readers.frontends.program import Program
 from tritonlint.readers.frontends.recorded.linker import digest_of
 from tritonlint.readers.sources.document import Document
-from tritonlint.skips import Losses
+from tritonlint.skips import Skips
 
 _JIT = re.compile(r"@(?:triton\.)?jit\b")
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _STAR_IMPORT = re.compile(r"import \*")
 
 
-def read_source(document: Document, losses: Losses) -> list[Program]:
+def read_source(document: Document, skips: Skips) -> list[Program]:
     block = outline(document.text.split("\n"))
     everything = [each for top in block for each in top.walk()]
     functions = [each for each in everything if each.word == "def" and any(_JIT.match(d.text) for d in each.decorators)]
@@ -36,7 +36,7 @@ def read_source(document: Document, losses: Losses) -> list[Program]:
     called = {word for each in functions for line in each.body for word in words_in(line) if word != each.name}
     programs = []
     for function in (each for each in functions if each.name not in called):
-        with losses.guard(function.name, function.line):
+        with skips.guard(function.name, function.line):
             programs.append(_program(document, function, scope if function in top_level else nested_scope))
     return programs
 
