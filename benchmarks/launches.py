@@ -16,6 +16,7 @@ import time
 from speed import TRITONLINT, measure, show
 
 from tritonlint.capture import startup
+from tritonlint.capture.settings import Capture
 
 KERNELS = 10
 REPEATS = 50_000
@@ -52,7 +53,7 @@ def lint() -> None:
     for count in (100, 1000):
         with tempfile.TemporaryDirectory() as records, tempfile.TemporaryDirectory() as results:
             plain = dict(os.environ)
-            os.environ.update(startup.environment(startup.Capture((records,), "h100"), plain))
+            os.environ.update(startup.environment(Capture((records,), "h100"), plain))
             recording, repeat = map(float, measure(__file__, "launch", str(count)).output.split())
             os.environ.clear()
             os.environ.update(plain)
@@ -95,7 +96,7 @@ def step() -> None:
     show(["---:"] * 4)
     with tempfile.TemporaryDirectory() as records:
         runs = [triton.JITFunction.run]
-        startup.start(startup.Capture((records,)))
+        startup.start(Capture((records,)))
         runs.append(triton.JITFunction.run)
         for batch, tokens in ((4, 2048), (1, 128)):
             given = torch.randn(batch, tokens, width, **like), torch.rand(1, tokens, width // heads, **like)

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tritonlint.capture import startup
+from tritonlint.capture.settings import Capture
 from tritonlint.sweep.compiler import installed_compiler
 from tritonlint.sweep.selection import select
 
@@ -22,7 +23,7 @@ SIGNS_OF_WRAPPER = ("# AOT ID", "CppWrapperCodeCache")
 def wrappers(script: Path, gpu: str | None) -> list[str]:
     with tempfile.TemporaryDirectory() as cache:
         settings = {"TORCHINDUCTOR_CACHE_DIR": cache, "TORCHINDUCTOR_COMPILE_THREADS": "1", "PYTHONHASHSEED": "0"}
-        environment = {**os.environ, **settings, **startup.environment(startup.Capture(gpu=gpu), os.environ)}
+        environment = {**os.environ, **settings, **startup.environment(Capture(gpu=gpu), os.environ)}
         done = subprocess.run([sys.executable, script], env=environment, capture_output=True, text=True)
         texts = [path.read_text().replace(cache, "CACHE") for path in Path(cache).glob("??/*.py")]
     found = sorted(text for text in texts if any(sign in text for sign in SIGNS_OF_WRAPPER))

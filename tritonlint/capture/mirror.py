@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from tritonlint.capture import startup
+from tritonlint.capture import settings
 from tritonlint.capture.inbox import deliver
 from tritonlint.capture.patching import after_import, wrap
 
@@ -73,7 +73,7 @@ def _copy_wrapper(wrapper: Path) -> None:
 
 
 def _copy(source: Path, place: Path) -> None:
-    for folder in startup.current().folders:
+    for folder in settings.current().folders:
         content, target = source.read_bytes(), place
         with contextlib.suppress(FileNotFoundError):
             if Path(folder, place).read_bytes() == content:

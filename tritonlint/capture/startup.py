@@ -1,35 +1,21 @@
-"""What to capture in a process and in all its descendants, and how they are told."""
+"""Starts capturing in a process, and tells all its descendants to do the same."""
 
 from __future__ import annotations
 
 import json
 import os
 from collections.abc import Mapping
-from typing import NamedTuple
+
+from tritonlint.capture import settings
+from tritonlint.capture.settings import Capture
 
 VARIABLE = "TRITONLINT_CAPTURE"
 _BOOT_FOLDER = os.path.join(os.path.dirname(os.path.abspath(__file__)), "boot")
 
 
-class Capture(NamedTuple):
-    """Travels to child processes as JSON."""
-
-    folders: tuple[str, ...] = ()  # absolute; each receives all that Inductor compiles, laid out as its cache
-    gpu: str | None = None  # the GPU to mock, or None for the machine's own
-
-
-_current = Capture()
-
-
-def current() -> Capture:
-    """What this process captures. Hooks ask at each event, since a test runner or a sweep changes the folders."""
-    return _current
-
-
 def start(capture: Capture) -> None:
     """Capture in this process and in those that it starts from now on. Every hook is installed here, once."""
-    global _current
-    _current = capture
+    settings.set_current(capture)
     os.environ.update(environment(capture, os.environ))
     if capture.gpu:
         from tritonlint.capture import no_gpu

@@ -8,7 +8,7 @@ import signal
 import subprocess
 from collections.abc import Iterator, Sequence
 
-from tritonlint.capture import startup
+from tritonlint.capture import settings, startup
 
 _STANDARD_ERROR = 2
 
@@ -16,7 +16,7 @@ _STANDARD_ERROR = 2
 def run_with_cache(command: Sequence[str], cache: str, *, gpu: str | None, keep_stdout_clean: bool) -> int:
     """The exit status, or minus the signal that ended it. Raises OSError if the command cannot be started."""
     cache = os.path.abspath(cache)
-    outer = startup.current()  # we may ourselves run under a capture
+    outer = settings.current()  # we may ourselves run under a capture
     capture = outer._replace(folders=(*outer.folders, cache), gpu=gpu or outer.gpu)
     environment = {**os.environ, "TORCHINDUCTOR_CACHE_DIR": cache, **startup.environment(capture, os.environ)}
     stdout = _STANDARD_ERROR if keep_stdout_clean else None

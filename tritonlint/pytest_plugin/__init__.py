@@ -46,17 +46,17 @@ def _mock_the_gpu(options: argparse.Namespace) -> None:
         return
     import pytest
 
-    from tritonlint.capture import startup
+    from tritonlint.capture import settings, startup
     from tritonlint.capture.no_gpu import MockUnavailable, check_installation
     from tritonlint.capture.no_gpu.devices import DEFAULT_GPU, DEVICES
 
     if not (options.tritonlint and options.tritonlint_no_gpu):
         raise pytest.UsageError("--tritonlint-no-gpu needs --tritonlint, and --tritonlint-gpu needs both")
-    gpu = options.tritonlint_gpu or startup.current().gpu or DEFAULT_GPU
+    gpu = options.tritonlint_gpu or settings.current().gpu or DEFAULT_GPU
     if gpu not in DEVICES:
         raise pytest.UsageError(f"--tritonlint-gpu must be one of {', '.join(DEVICES)}")
     try:
         check_installation()
-        startup.start(startup.current()._replace(gpu=gpu))
+        startup.start(settings.current()._replace(gpu=gpu))
     except MockUnavailable as error:
         raise pytest.UsageError(f"tritonlint: {error}") from None

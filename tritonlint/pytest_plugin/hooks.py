@@ -13,7 +13,7 @@ from typing import Any
 
 import pytest
 
-from tritonlint.capture import inbox, mirror, startup
+from tritonlint.capture import inbox, mirror, settings, startup
 from tritonlint.capture.no_gpu import NOTICE
 from tritonlint.config import Config, ConfigError, load_config, parse_rules
 from tritonlint.gate.baseline import BaselineError, new_findings, read_baseline
@@ -45,7 +45,7 @@ class LintingHooks:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
         if not self._pytest_config.pluginmanager.has_plugin("dsession"):  # xdist's workers have inboxes of their own
-            outer = startup.current()
+            outer = settings.current()
             startup.start(outer._replace(folders=(*outer.folders, str(self._inbox))))
             self._pytest_config.add_cleanup(lambda: startup.start(outer))
 
@@ -84,7 +84,7 @@ class LintingHooks:
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
         terminalreporter.section("tritonlint")
-        if startup.current().gpu:
+        if settings.current().gpu:
             terminalreporter.line(NOTICE)
         for test, remarks in sorted(self._remarks.items()):
             terminalreporter.line("\n  ".join([test, *remarks]))

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from tritonlint.capture import mirror, startup
+from tritonlint.capture import mirror, settings, startup
 from tritonlint.results import InputError
 from tritonlint.sweep.programs import SweepProgram
 
@@ -35,7 +35,7 @@ def prepare(gpu: str, config: Mapping[str, str], scratch: str) -> None:
     # The scratch folder is removed by the parent, since a worker may be killed. No cache here is read twice.
     os.environ.update(TMPDIR=scratch, TORCHINDUCTOR_CACHE_DIR=scratch, TORCHINDUCTOR_AUTOGRAD_CACHE="0")
     try:
-        startup.start(startup.Capture(gpu=gpu))
+        startup.start(settings.Capture(gpu=gpu))
         import torch._inductor.compile_fx
 
         for key, value in config.items():
@@ -55,7 +55,7 @@ def compile_program(program: SweepProgram, folder: str) -> Ending:
 
     graphs: list[Path] = []
     mirror.listeners[:] = [graphs.append]
-    startup.start(startup.current()._replace(folders=(folder,)))
+    startup.start(settings.current()._replace(folders=(folder,)))
     torch._dynamo.reset()
     torch.manual_seed(0)
     failure = details = None

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from tritonlint.capture import startup
+from tritonlint.capture import settings
 from tritonlint.capture.patching import wrap
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def _watch(kind: Any, *, compiles: bool) -> None:
 
     @functools.wraps(run)
     def recorded_run(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        capture = startup.current()
+        capture = settings.current()
         is_launch = capture.folders and not kwargs.get("warmup")
         if is_launch and (grid := _recorder(function).notice(capture, args, kwargs)) is not None:
             kwargs["grid"] = grid
@@ -73,7 +73,7 @@ def _launcher(get: Callable[..., Any], compiled: Any, grid: Any) -> Any:
         return launch
 
     def recorded_launch(*args: Any, **kwargs: Any) -> Any:
-        if (capture := startup.current()).folders:
+        if (capture := settings.current()).folders:
             _recorder(source.fn).notice_compiled(capture, source, args, grid)
         return launch(*args, **kwargs)
 

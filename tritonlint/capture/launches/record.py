@@ -13,7 +13,7 @@ from typing import Any
 
 import triton
 
-from tritonlint.capture import startup
+from tritonlint.capture import settings
 from tritonlint.capture.launches.calls import Binder, KernelCall, innermost
 from tritonlint.capture.launches.sources import Sources
 from tritonlint.capture.launches.tensors import Storages
@@ -64,7 +64,7 @@ def describe(kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
     if (function := innermost(kernel)) is None:
         raise TypeError(f"a {type(kernel).__name__} is not a @triton.jit function")
     binder = Binder(function)
-    launch = Description(binder, is_mocked=bool(startup.current().gpu))
+    launch = Description(binder, is_mocked=bool(settings.current().gpu))
     for call in binder.every_call(kernel, args, kwargs):
         launch.add(call)
     return launch.finish()

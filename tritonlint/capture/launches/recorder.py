@@ -18,7 +18,7 @@ from tritonlint.capture.inbox import deliver
 from tritonlint.capture.launches import record
 from tritonlint.capture.launches.calls import Binder, KernelCall, innermost
 from tritonlint.capture.launches.repeats import key_of, magnitudes
-from tritonlint.capture.startup import Capture
+from tritonlint.capture.settings import Capture
 
 FOLDER = "launches"
 EVERY_LAUNCH_UP_TO = 256

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import NoReturn
 
-from tritonlint.capture import startup
+from tritonlint.capture import settings
 from tritonlint.capture.patching import after_import, before_import
 
 NOTICE = (
@@ -72,6 +72,6 @@ def _load_runtime(torch: ModuleType) -> None:
 
 
 def _refuse(reason: str) -> NoReturn:
-    for folder in startup.current().folders:
+    for folder in settings.current().folders:
         Path(folder, REFUSAL_FILE).write_text(reason)
     raise SystemExit(f"tritonlint: {reason}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from tritonlint.capture import startup
+from tritonlint.capture import settings
 
 
 class GpuModel(NamedTuple):
@@ -30,4 +30,4 @@ DEFAULT_GPU = "h100"
 
 
 def mocked_device() -> GpuModel:
-    return DEVICES[startup.current().gpu or DEFAULT_GPU]
+    return DEVICES[settings.current().gpu or DEFAULT_GPU]

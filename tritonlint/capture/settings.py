@@ -1,0 +1,25 @@
+"""What this process captures. The hooks read it here, and `startup` sets it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Capture(NamedTuple):
+    """What to capture. It travels to child processes as JSON."""
+
+    folders: tuple[str, ...] = ()  # absolute; each receives all that Inductor compiles, laid out as its cache
+    gpu: str | None = None  # the GPU to mock, or None for the machine's own
+
+
+_current = Capture()
+
+
+def current() -> Capture:
+    """What this process captures. Hooks ask at each event, since a test runner or a sweep changes the folders."""
+    return _current
+
+
+def set_current(capture: Capture) -> None:
+    global _current
+    _current = capture
