@@ -1,8 +1,7 @@
 """Wrappers that are made to exhaust a parser's stack, a prover's patience or the machine's memory."""
 
-from pathlib import Path
+from paths import FIXTURES
 
-FIXTURES = Path(__file__).parent.parent / "fixtures"
 STATIC = (FIXTURES / "faults/out-of-bounds/block-pointer-unchecked/fixed.py").read_text()
 DYNAMIC = next((FIXTURES / "caches/dynamic-overflow-2.11.0/gx").glob("*.py")).read_text().replace("803000*x0", "x0")
 LONG = 20_000

@@ -1,14 +1,13 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from paths import FIXTURES, ROOT
 
 import tritonlint
 
-ROOT = Path(__file__).parent.parent
-CASE = ROOT / "fixtures/faults/int32-overflow/small-grid-large-stride"
-DYNAMIC = ROOT / "fixtures/caches/dynamic-overflow-2.11.0"
+CASE = FIXTURES / "faults/int32-overflow/small-grid-large-stride"
+DYNAMIC = FIXTURES / "caches/dynamic-overflow-2.11.0"
 
 
 @pytest.mark.parametrize("paths", [CASE, str(CASE), [CASE / "faulty.py", str(CASE / "fixed.py")]])

@@ -4,13 +4,13 @@
 """
 
 import os
-from pathlib import Path
+
+from paths import FIXTURES
 
 from tritonlint.engine.files import FileLinter, Task
 from tritonlint.engine.options import Options
 from tritonlint.engine.run import lint
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 SNAPSHOT = FIXTURES / "verdicts.txt"
 
 

@@ -9,16 +9,16 @@ from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
+from paths import FIXTURES, ROOT
 
 from tritonlint import RULES, Verification, __version__
 from tritonlint.cli.main import main
 from tritonlint.cli.options import FORMATS
 
-ROOT = Path(__file__).parents[2]
-CASE = ROOT / "fixtures/faults/int32-overflow/small-grid-large-stride"
+CASE = FIXTURES / "faults/int32-overflow/small-grid-large-stride"
 FAULTY, FIXED = CASE / "faulty.py", CASE / "fixed.py"
-WARNS = ROOT / "fixtures/faults/int32-overflow/embedding-int32-ids/faulty.py"
-RACE = ROOT / "fixtures/faults/data-race/shifted-copy/faulty.py"
+WARNS = FIXTURES / "faults/int32-overflow/embedding-int32-ids/faulty.py"
+RACE = FIXTURES / "faults/data-race/shifted-copy/faulty.py"
 
 
 @pytest.fixture(autouse=True)
@@ -130,7 +130,7 @@ def test_a_skipped_file_is_named_and_fails_only_when_strict():
     ("size", "found"), [("s77=2000", []), ("s77=4096", ["int32-overflow"]), ("s77=2..4096", ["int32-overflow"])]
 )
 def test_size_asks_what_if(size, found):
-    assert rules("--size", size, ROOT / "fixtures/caches/dynamic-overflow-2.11.0") == found
+    assert rules("--size", size, FIXTURES / "caches/dynamic-overflow-2.11.0") == found
 
 
 def test_show_unknown():
@@ -217,7 +217,7 @@ def test_an_empty_folder_writes_no_baseline():
 
 
 def test_jobs_and_the_cache_do_not_change_the_output():
-    folder = ROOT / "fixtures/faults/out-of-bounds"
+    folder = FIXTURES / "faults/out-of-bounds"
     plain = cli("--no-cache", "--jobs", "1", folder).stdout
     assert "error[out-of-bounds]" in plain
     assert [cli("--cache-dir", "results", "--jobs", "2", folder).stdout for _ in range(2)] == [plain, plain]

@@ -6,13 +6,13 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from paths import FIXTURES
 
 pty = pytest.importorskip("pty", reason="needs a POSIX terminal")
 
-CASE = Path(__file__).parents[2] / "fixtures/faults/int32-overflow/small-grid-large-stride"
+CASE = FIXTURES / "faults/int32-overflow/small-grid-large-stride"
 FAULTY = CASE / "faulty.py"
 COMMAND = [sys.executable, "-m", "tritonlint"]
 HEAVY = {"libcst", "networkx", "rich", "sympy", "torch", "triton", "z3"}

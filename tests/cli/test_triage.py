@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 from commands import invoke, json_of
+from paths import FIXTURES
 
-FIXTURES = Path(__file__).parents[2] / "fixtures"
 CACHE = FIXTURES / "caches/dynamic-overflow-2.11.0"
 WRAPPER = next(path for path in CACHE.glob("??/*.py") if "def call" in path.read_text())
 SHORT = FIXTURES / "faults/out-of-bounds/short-buffer"

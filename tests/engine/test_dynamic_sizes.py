@@ -5,14 +5,13 @@ import pickle
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from commands import invoke, json_of
+from paths import FIXTURES
 
 import tritonlint
 
-FIXTURES = Path(__file__).parents[2] / "fixtures"
 CORRECT = FIXTURES / "caches" / "dynamic-2.14.1"
 OVERFLOW = FIXTURES / "caches" / "dynamic-overflow-2.11.0"
 UNBACKED = (FIXTURES / "releases" / "torch-2.11.0" / "unbacked.py").read_text()

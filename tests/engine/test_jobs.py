@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 from commands import PATIENCE_SECONDS, before_each_file, command, report_of, run
+from paths import FIXTURES
 
 import tritonlint
 
-FIXTURES = Path(__file__).parents[2] / "fixtures"
 FAULTY = FIXTURES / "faults/out-of-bounds/short-buffer/faulty.py"
 needs_fork = pytest.mark.skipif(sys.platform != "linux", reason="only forked workers inherit a patch")
 # A second thread rules out forking, which leaves the start method of other systems.

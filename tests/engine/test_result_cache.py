@@ -11,13 +11,13 @@ from pathlib import Path
 
 import pytest
 from commands import PATIENCE_SECONDS, command, run
+from paths import FIXTURES
 
 from tritonlint.engine import analysis, result_cache
 from tritonlint.engine.document import DocumentLinter
 from tritonlint.engine.options import Options
 from tritonlint.engine.run import lint
 
-FIXTURES = Path(__file__).parents[2] / "fixtures"
 CASE = FIXTURES / "faults/out-of-bounds/short-buffer"
 FAULTY, FIXED = CASE / "faulty.py", CASE / "fixed.py"
 GUARDED = FIXTURES / "caches/dynamic-overflow-2.11.0"

@@ -37,7 +37,7 @@ ODD = [
 
 
 def seeds() -> list[dict]:
-    sys.path.append(str(Path(__file__).parents[1] / "frontends" / "recorded"))
+    sys.path.append(str(Path(__file__).parents[1] / "readers/frontends/recorded"))
     import own_kernels
 
     launches = (case(own_kernels.new) for case in own_kernels.CASES.values())

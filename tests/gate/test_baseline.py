@@ -4,10 +4,10 @@ import json
 import os
 import re
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from commands import invoke, json_of
+from paths import FIXTURES
 
 from tritonlint.gate.baseline import BaselineError, new_findings, read_baseline, write_baseline
 from tritonlint.gate.fingerprint import fingerprint
@@ -239,7 +239,7 @@ def test_rewriting_keeps_a_link_and_the_mode(baseline, tmp_path):
     assert baseline.stat().st_mode & 0o777 == 0o640
 
 
-SHORT = Path(__file__).parents[2] / "fixtures/faults/out-of-bounds/short-buffer/faulty.py"
+SHORT = FIXTURES / "faults/out-of-bounds/short-buffer/faulty.py"
 
 
 def with_a_second_kernel(index):

@@ -9,13 +9,14 @@ from pathlib import Path
 
 import pytest
 from commands import before_each_file, command, invoke, run
+from paths import FIXTURES
 
 from tritonlint.config import Config
 from tritonlint.engine import files
 from tritonlint.gate.decision import decide
 from tritonlint.results import FileReport, Report
 
-CASE = Path(__file__).parents[2] / "fixtures/faults/out-of-bounds/short-buffer"
+CASE = FIXTURES / "faults/out-of-bounds/short-buffer"
 FIXED = (CASE / "fixed.py").read_text()
 KERNEL = FIXED.split("'''")[1]
 UNJUDGED = {

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from paths import FIXTURES
 
 from tritonlint.cli.main import main
 from tritonlint.config import Config
@@ -17,7 +18,6 @@ from tritonlint.report.diff import markdown, text
 from tritonlint.report.view import Presentation
 from tritonlint.results import Access, FileReport, Finding, Place, Report, Skip
 
-FIXTURES = Path(__file__).parents[2] / "fixtures"
 OVERFLOWING, WIDENED = FIXTURES / "caches/large-2.0.1", FIXTURES / "caches/large-2.1.2"
 ADD = "triton_poi_fused_add_0"
 LOAD = "tmp0 = tl.load(in_ptr0 + (x0 + 64*x1), xmask)"

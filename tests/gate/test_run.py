@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from paths import FIXTURES
 
-CASE = Path(__file__).parents[2] / "fixtures/faults/out-of-bounds/mask-dropped"
+CASE = FIXTURES / "faults/out-of-bounds/mask-dropped"
 FAULTY, CORRECT = CASE / "faulty.py", CASE / "fixed.py"
 RUN = [sys.executable, "-m", "tritonlint", "run", "--no-cache", "--jobs=1"]
 

@@ -1,13 +1,13 @@
-"""The workarounds for two faults that every torch has. benchmarks/advice.py tries the others too."""
+"""The workarounds for two faults that every torch has. benchmarks/reproducers/advice.py tries the others too."""
 
 import runpy
-from pathlib import Path
 
 import pytest
+from paths import ROOT
 
 from tritonlint.capture.no_gpu import MockUnavailable, check_installation
 
-outcomes = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "advice.py"))["outcomes"]
+outcomes = runpy.run_path(str(ROOT / "benchmarks/reproducers/advice.py"))["outcomes"]
 
 
 def test_the_advice_on_overflows_works_and_what_it_warns_against_does_not(tmp_path):

@@ -1,14 +1,14 @@
 """Each faulty fixture raises exactly what its `# expect:` comment says, and its fixed twin raises nothing."""
 
 import re
-from pathlib import Path
 
 import pytest
+from paths import FIXTURES
 
 import tritonlint
 from tritonlint.results import RULES
 
-FAULTS = Path(__file__).parents[2] / "fixtures" / "faults"
+FAULTS = FIXTURES / "faults"
 CASES = sorted(path.parent for path in FAULTS.glob("*/*/faulty.py"))
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.parent.name}/{case.name}")
 

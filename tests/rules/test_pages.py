@@ -1,9 +1,9 @@
 """Each rule has a page, and the page's examples do what it says."""
 
 import re
-from pathlib import Path
 
 import pytest
+from paths import ROOT
 
 from tritonlint import RULES, lint_source
 from tritonlint.report.pages import rule_page
@@ -16,7 +16,7 @@ def example(rule, heading):
 
 
 def test_every_rule_has_a_page_and_every_page_a_rule():
-    assert sorted(page.stem for page in (Path(__file__).parents[2] / "rules").glob("*.md")) == sorted(RULES)
+    assert sorted(page.stem for page in (ROOT / "rules").glob("*.md")) == sorted(RULES)
 
 
 @pytest.mark.parametrize("rule", RULES)

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from paths import ROOT
 
 # Each can make the prover claim too much: (what goes wrong, file, right text, wrong text).
 FAULTS = [

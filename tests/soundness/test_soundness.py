@@ -5,9 +5,9 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from pathlib import Path
 
 import pytest
+from paths import ROOT
 
 from soundness.differential import Trial
 from soundness.graph_differential import GraphTrial
@@ -48,7 +48,7 @@ def test_the_oracle_agrees_with_tritons_interpreter():
     # The interpreter must be chosen before Triton is imported, and patches it for good.
     result = subprocess.run(
         [sys.executable, "-m", "soundness.interpreted", "100"],
-        cwd=Path(__file__).parents[1],
+        cwd=ROOT / "tests",
         env={**os.environ, "TRITON_INTERPRET": "1"},
         capture_output=True,
         text=True,

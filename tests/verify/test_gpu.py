@@ -5,9 +5,9 @@ import runpy
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
+from paths import FIXTURES, ROOT
 
 from tritonlint.engine.options import Options
 from tritonlint.engine.run import lint
@@ -18,10 +18,9 @@ from tritonlint.verify.session import verify_findings
 
 pytestmark = pytest.mark.gpu
 
-ROOT = Path(__file__).parents[2]
-FAULTS = ROOT / "fixtures" / "faults"
+FAULTS = FIXTURES / "faults"
 RULES = sorted(folder.name for folder in FAULTS.iterdir() if folder.name != "device-guard")
-forced_onto_twin = runpy.run_path(str(ROOT / "benchmarks" / "verify_twins.py"))["forced_onto_twin"]
+forced_onto_twin = runpy.run_path(str(ROOT / "benchmarks/reproducers/verify_twins.py"))["forced_onto_twin"]
 
 
 def findings_in(path):
@@ -66,7 +65,7 @@ def test_device_guard_is_tried_from_a_fresh_thread():
 
 
 def test_overflows_of_torch_2_0_are_confirmed_within_1_gb(tmp_path):
-    findings = [each for each in findings_in(ROOT / "fixtures/caches/large-2.0.1") if each.rule == "int32-overflow"]
+    findings = [each for each in findings_in(FIXTURES / "caches/large-2.0.1") if each.rule == "int32-overflow"]
     limited = (
         "import runpy, sys, torch;"
         "torch.cuda.set_per_process_memory_fraction(1e8 / torch.cuda.mem_get_info()[1]);"

@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from paths import FIXTURES, ROOT
 
 from tritonlint.engine.options import Options
 from tritonlint.engine.run import lint
@@ -24,10 +25,9 @@ from tritonlint.verify.repro import write_repros
 from tritonlint.verify.script import assemble, evidence_of, script_for
 from tritonlint.verify.worker import Worker
 
-ROOT = Path(__file__).parents[2]
-FAULTS = ROOT / "fixtures" / "faults"
-RELEASES = ROOT / "fixtures" / "releases"
-TWINS = runpy.run_path(str(ROOT / "benchmarks" / "verify_twins.py"))
+FAULTS = FIXTURES / "faults"
+RELEASES = FIXTURES / "releases"
+TWINS = runpy.run_path(str(ROOT / "benchmarks/reproducers/verify_twins.py"))
 forced_onto_twin, scenes_of = TWINS["forced_onto_twin"], TWINS["scenes_of"]
 
 REFUSED = [

@@ -1,9 +1,9 @@
 """Workers, and what a session says when something is missing. Stub packages stand in for torch and triton."""
 
 import os
-from pathlib import Path
 
 import pytest
+from paths import FIXTURES
 
 from tritonlint.doctor import Problem
 from tritonlint.engine.options import Options
@@ -13,7 +13,7 @@ from tritonlint.verify.processes import environment_for
 from tritonlint.verify.sanitizer import read_report, run_sanitized
 from tritonlint.verify.worker import Worker
 
-FAULTS = Path(__file__).parents[2] / "fixtures" / "faults"
+FAULTS = FIXTURES / "faults"
 STUB_TORCH = """
 class version:
     hip = None

@@ -10,15 +10,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from paths import FIXTURES, ROOT
 
 import tritonlint
 from tritonlint.rules.repro.plan import Unstageable
 from tritonlint.verify.repro import write_repros
 from tritonlint.verify.script import script_for, short_script_for
 
-ROOT = Path(__file__).parents[2]
-FAULTS = ROOT / "fixtures" / "faults"
-forced_onto_twin = runpy.run_path(str(ROOT / "benchmarks" / "verify_twins.py"))["forced_onto_twin"]
+FAULTS = FIXTURES / "faults"
+forced_onto_twin = runpy.run_path(str(ROOT / "benchmarks/reproducers/verify_twins.py"))["forced_onto_twin"]
 
 REFUSED = [
     "block-shape/loop-carried-shape",

@@ -35,7 +35,7 @@ NAME = "int32-overflow"
 _RING_OPS = ("add", "sub", "mul", "tile", "where", "within")
 _LONGEST_QUOTE = 60
 _WIDEN = "Widen an operand with `.to(tl.int64)` before this operation."
-# Each workaround is compiled and linted by benchmarks/advice.py.
+# Each workaround is compiled and linted by benchmarks/reproducers/advice.py.
 _IN_THE_MODEL = {
     "data": "In the model, convert the indices with `.long()`. Torch 2.16 still has this fault.",
     "position": "In the model, make the `arange` outside the compiled function and pass it in; `.long()` and "

@@ -1,0 +1,51 @@
+"""Statements and decorators that are read in pieces come out as if they had been read whole."""
+
+import random
+
+import pytest
+from paths import FIXTURES
+
+from tritonlint.core.syntax import literals, parse
+from tritonlint.core.syntax.pieces import NAME, NUMBER, STRING
+from tritonlint.readers.inductor.kernels import outline_module
+
+RELEASE = FIXTURES / "releases/torch-2.14.1"
+TOKENS = [
+    *[NAME] * 5, NUMBER, STRING, f"({NAME})", f"{NAME}({NUMBER})", f"({NAME} < {NAME} < {NUMBER})", *"(()).,=+<*[]:{}",
+    " = ", " if ", " else ", "lambda ", " not ", "return ", "del ", " for ", " in ", "None", "+=", ":=",
+]  # fmt: skip
+
+
+def spelled(node):
+    return node.kind, type(node.value), node.value, node.mark, [spelled(each) for each in node.args]
+
+
+def outcome(read, shape):
+    try:
+        return [spelled(node) for node in read(shape)]
+    except parse.Unparsable as error:
+        return str(error)
+
+
+def test_a_shape_from_pieces_is_the_shape_that_libcst_reads_whole():
+    rng = random.Random(0)
+    shapes = ["".join(rng.choices(TOKENS, k=rng.randint(2, 6))) for _ in range(2500)]
+    whole = [outcome(parse._lowered, shape) for shape in shapes]
+    assert [outcome(parse._template, shape) for shape in shapes] == whole
+    assert sum(isinstance(each, list) for each in whole) > 30
+
+
+def test_a_decorator_from_entries_is_the_decorator_read_whole():
+    blocks = (outline_module(path.read_text().split("\n")) for path in RELEASE.glob("*.py"))
+    lines = [line for block in blocks for top in block for each in top.walk() for line in each.decorators]
+    by_entries = {line.code: call for line in lines if (call := literals._by_entries(line.code))}
+    assert len(by_entries) > 10
+    assert by_entries == {text: literals._parsed(text) for text in by_entries}
+
+
+@pytest.mark.parametrize(
+    "table", ["{'a': 'x, ' 'y', 'b': 2}", "{'a': '(', 'b': ')', 'c': 1}", "{'a': 1} or {'b': 2}", "{'a', 'b'}"]
+)
+def test_a_table_is_not_cut_in_a_wrong_place(table):
+    text = f"f(\n    meta={table},\n)"
+    assert literals.read_literal(text) == literals._parsed(text)

@@ -1,0 +1,44 @@
+"""Operators that one side calls, and the other computes in another way."""
+
+import numpy as np
+import pytest
+from values.compare.wrappers import edited, pointwise, verdict_on
+
+from tritonlint.values.evaluate.attention import ATTENTION
+
+
+def calling(call, item, shape, strides):
+    lines = f"buf1 = torch.ops.aten.{call}; buf2 = buf1[{item}]; assert_size_stride(buf2, {shape}, {strides})"
+    return edited(pointwise("tmp5 = tmp0 * tmp1"), "return (buf0, )", f"{lines}\n        return (buf2, )")
+
+
+def test_only_a_stable_sort_orders_ties(tmp_path):
+    stable = calling("sort.stable(buf0, stable=True, dim=0, descending=False)", 1, (210, 45), (45, 1))
+    unstable = edited(stable, "stable=True", "stable=False")
+    assert verdict_on(tmp_path, stable, unstable)["verdict"] == "differs"
+    assert verdict_on(tmp_path, unstable, edited(unstable, "tmp0 * tmp1", "2.0 * tmp0 * tmp1"))["verdict"] == "same"
+
+
+def test_back_ends_of_attention_agree(tmp_path):
+    def attending(back_end, options):
+        layout = (2, 3, 35, 45), (4725, 1575, 45, 1)
+        operands = f"reinterpret_tensor(buf0, {layout[0]}, {layout[1]}, 0), " * 3
+        return calling(f"_scaled_dot_product_{back_end}_attention.default({operands}{options})", 0, *layout)
+
+    flash = attending("flash", "0.0, True, scale=0.25")
+    assert verdict_on(tmp_path, flash, attending("cudnn", "None, False, 0.0, True, scale=0.25"))["verdict"] == "same"
+    with_unused = edited(flash, "buf2 = ", "buf3 = buf1[1]; buf2 = ", "return (buf2, ", "return (buf2, None, ")
+    assert verdict_on(tmp_path, flash, with_unused)["verdict"] == "same"
+    assert verdict_on(tmp_path, flash, attending("cudnn", "None, False, scale=0.25"))["verdict"] == "differs"
+    assert verdict_on(tmp_path, flash, attending("flash", "0.5, True, scale=0.25"))["verdict"] == "unknown"
+
+
+@pytest.mark.parametrize(("is_causal", "scale"), [(True, None), (False, 0.3)])
+def test_attention_is_torchs(is_causal, scale):
+    torch = pytest.importorskip("torch")
+    *operands, bias = np.random.default_rng(0).normal(size=(4, 2, 3, 8, 8))
+    bias = None if is_causal else bias
+    tensors = [each if each is None else torch.from_numpy(each) for each in (*operands, bias)]
+    expected = torch.nn.functional.scaled_dot_product_attention(*tensors, is_causal=is_causal, scale=scale)
+    (found,) = ATTENTION["_scaled_dot_product_efficient_attention"](*operands, bias, False, 0.0, is_causal, scale=scale)
+    assert found == pytest.approx(expected.numpy())
