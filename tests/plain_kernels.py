@@ -58,6 +58,6 @@ def judged(body, **options):
     """The findings as "severity rule", and each access's standing in the order of the text."""
     register_all()
     judgement = judge(run(body, **options))
-    in_order = sorted(judgement.verdicts.items(), key=lambda each: (each[0].statement.line, each[0].mark))
+    in_order = sorted(judgement.accesses.items(), key=lambda each: (each[0].statement.line, each[0].mark))
     found = [f"{issue.severity} {issue.rule}" for issue in judgement.issues]
-    return found, [verdict.standing.name.lower() for _, verdict in in_order]
+    return found, [claim.verdict.value for _, claim in in_order]

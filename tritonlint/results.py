@@ -7,10 +7,11 @@ import pkgutil
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from tritonlint.verdicts import Verdict
+
 Severity = Literal["error", "warning"]
 # From the worst down: what nobody notices does more harm than what stops the program.
 Consequence = Literal["corrupted-memory", "wrong-numbers", "crash", "will-not-compile"]
-VERDICTS = ("proved", "proved_at_example", "violated", "unknown")
 _RULE_MODULES = pkgutil.iter_modules([os.path.join(os.path.dirname(__file__), "rules")])
 _NOT_RULES = ("base", "repro")
 RULES = tuple(sorted(module.name.replace("_", "-") for module in _RULE_MODULES if module.name not in _NOT_RULES))
@@ -82,7 +83,7 @@ class Access:
     kind: str
     pointer: str | None  # the kernel's parameter
     source: str
-    verdict: str
+    verdict: str  # the value of a `Verdict`
     reason: str  # why it is unknown, or proved only at the example sizes
     aten_ops: tuple[str, ...] = ()
     rule: str | None = None
@@ -139,7 +140,7 @@ class GraphBounds:
 
 
 def _no_verdicts() -> dict[str, int]:
-    return dict.fromkeys(VERDICTS, 0)
+    return {verdict.value: 0 for verdict in Verdict}
 
 
 @dataclass
@@ -161,10 +162,10 @@ class FileReport:
     bounds: list[GraphBounds] = field(default_factory=list)  # with `Options.bounds`
     program: str | None = None
 
-    def count(self, verdict: str, reason: str = "", *, rule: str | None = None) -> None:
+    def count(self, verdict: Verdict, reason: str = "", *, rule: str | None = None) -> None:
         """Count one access or, with `rule`, one claim of that rule."""
-        (self.claims.setdefault(rule, _no_verdicts()) if rule else self.accesses)[verdict] += 1
-        if verdict == "proved_at_example" and not rule:
+        (self.claims.setdefault(rule, _no_verdicts()) if rule else self.accesses)[verdict.value] += 1
+        if verdict is Verdict.PROVED_AT_EXAMPLE and not rule:
             self.example_only[reason] = self.example_only.get(reason, 0) + 1
 
 
@@ -177,7 +178,7 @@ class Report:
 
     @property
     def accesses(self) -> dict[str, int]:
-        return {verdict: sum(file.accesses[verdict] for file in self.files) for verdict in VERDICTS}
+        return {verdict: sum(file.accesses[verdict] for file in self.files) for verdict in _no_verdicts()}
 
     @property
     def claims(self) -> dict[str, dict[str, int]]:

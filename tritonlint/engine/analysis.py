@@ -18,10 +18,11 @@ from tritonlint.core.language.text import KernelText
 from tritonlint.limits import LimitExceeded
 from tritonlint.places import Anchor, Site
 from tritonlint.rules import register_all
-from tritonlint.rules.base.claims import Standing, Verdict, worse
+from tritonlint.rules.base.claims import Claim, weaker
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.judge import Judgement, judge
 from tritonlint.rules.base.registry import Trial
+from tritonlint.verdicts import Verdict
 
 _Key = TypeVar("_Key")
 
@@ -35,19 +36,19 @@ class Analyser:
 
     def judge_plan(self, kernel: Definition, plan: Scenarios) -> tuple[Judgement, Execution]:
         example = self.judge(kernel, *plan.example)
-        total = Judgement(list(example.issues), dict(example.verdicts), example.unread, dict(example.claims))
+        total = Judgement(list(example.issues), dict(example.accesses), example.unread, dict(example.claims))
         limit, always_filled = plan.limited_because, example.effects.filled
         faulty = any(issue.severity == "error" for issue in example.issues)
         for facts, scenario in () if faulty else plan.wider:
             wider = self.judge(kernel, facts, scenario)
             total.issues += [issue for issue in wider.issues if all(issue.rule != known.rule for known in total.issues)]
-            _widen(total.verdicts, wider.verdicts, scenario)
+            _widen(total.accesses, wider.accesses, scenario)
             _widen(total.claims, wider.claims, scenario)
             always_filled &= wider.effects.filled
         if faulty and plan.wider:
             limit = "the launch is already wrong at its example sizes"
         if limit:
-            total.verdicts, total.claims = _limited(total.verdicts, limit), _limited(total.claims, limit)
+            total.accesses, total.claims = _limited(total.accesses, limit), _limited(total.claims, limit)
 
         def reach(position: int) -> Reach | None:
             trial = self._rerun(kernel, *plan.example)
@@ -82,16 +83,16 @@ class Analyser:
         raise LimitExceeded(self._too_large[digest])
 
 
-def _widen(total: dict[_Key, Verdict], wider: dict[_Key, Verdict], scenario: Scenario) -> None:
+def _widen(total: dict[_Key, Claim], wider: dict[_Key, Claim], scenario: Scenario) -> None:
     for key, verdict in wider.items():
-        if verdict.standing is Standing.UNKNOWN and not scenario.asked:
-            verdict = verdict._replace(standing=Standing.PROVED_AT_EXAMPLE, reason=f"for other sizes, {verdict.reason}")
-        total[key] = worse(total.get(key), verdict)
+        if verdict.verdict is Verdict.UNKNOWN and not scenario.asked:
+            verdict = verdict._replace(verdict=Verdict.PROVED_AT_EXAMPLE, reason=f"for other sizes, {verdict.reason}")
+        total[key] = weaker(total.get(key), verdict)
 
 
-def _limited(verdicts: dict[_Key, Verdict], reason: str) -> dict[_Key, Verdict]:
+def _limited(verdicts: dict[_Key, Claim], reason: str) -> dict[_Key, Claim]:
     return {
-        key: worse(verdict, verdict._replace(standing=Standing.PROVED_AT_EXAMPLE, reason=reason))
+        key: weaker(verdict, verdict._replace(verdict=Verdict.PROVED_AT_EXAMPLE, reason=reason))
         for key, verdict in verdicts.items()
     }
 
@@ -109,7 +110,7 @@ def _moved(judgement: Judgement, original: KernelText, copy: KernelText) -> Judg
     def move_issue(issue: Issue) -> Issue:
         return replace(issue, site=issue.site and move(issue.site), related=move_all(issue.related))
 
-    verdicts = {move(site): verdict for site, verdict in judgement.verdicts.items()}
+    verdicts = {move(site): verdict for site, verdict in judgement.accesses.items()}
     claims = {(rule, move(site)): verdict for (rule, site), verdict in judgement.claims.items()}
     effects = replace(
         judgement.effects, touches=[Touch(move(each[0]), *each[1:]) for each in judgement.effects.touches]

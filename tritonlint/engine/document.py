@@ -23,12 +23,11 @@ from tritonlint.readers.frontends.program import Program
 from tritonlint.readers.frontends.readers import read_programs
 from tritonlint.readers.sources.document import Document
 from tritonlint.results import Access, FileReport
-from tritonlint.rules.base.claims import Standing, Verdict
+from tritonlint.rules.base.claims import Claim
 from tritonlint.rules.base.judge import Judgement
 from tritonlint.rules.base.registry import GRAPH_CHECKS, LAUNCH_CHECKS
 from tritonlint.skips import Skips
-
-_NAMES = {standing: standing.name.lower() for standing in Standing}
+from tritonlint.verdicts import Verdict
 
 
 @dataclass
@@ -61,7 +60,7 @@ class _ProgramLinter:
         self._program, self._options, self._analyser, self._losses = program, options, analyser, skips
         self._report, self._findings = FileReport(program.document.path, len(program.digests)), Findings(program)
         self._executions: dict[Launch, list[Execution]] = {}
-        self._verdicts: dict[Launch, tuple[dict[Site, Verdict], dict[tuple[str, Site], Verdict]]] = {}
+        self._verdicts: dict[Launch, tuple[dict[Site, Claim], dict[tuple[str, Site], Claim]]] = {}
         self._idle = dict(program.definitions)
         self._spellings: list[str] = []
         self._ops: dict[Launch, tuple[str, ...]] = {}
@@ -133,9 +132,9 @@ class _ProgramLinter:
                 launch, launch.variants or kernel.meta.without_launch, planner
             )
             self._take(judgement, kernel, launch)
-            self._verdicts[launch] = judgement.verdicts, judgement.claims
+            self._verdicts[launch] = judgement.accesses, judgement.claims
         if launch not in self._verdicts:
-            failed = Verdict(Standing.UNKNOWN, "the analysis of its kernel failed", "call", None)
+            failed = Claim(Verdict.UNKNOWN, "the analysis of its kernel failed", "call", None)
             accesses = self._program.definitions[kernel].text.accesses()
             self._verdicts[launch] = {Site(each, -1 - at): failed for at, each in enumerate(accesses)}, {}
 
@@ -157,7 +156,7 @@ class _ProgramLinter:
         doubtful = [
             launch
             for launch in self._executions
-            if launch.variants and any(each.standing is Standing.UNKNOWN for each in self._verdicts[launch][0].values())
+            if launch.variants and any(each.verdict is Verdict.UNKNOWN for each in self._verdicts[launch][0].values())
         ]
         if not doubtful:
             return False
@@ -171,7 +170,7 @@ class _ProgramLinter:
                     self._take(Judgement(hints.news(judgement)), launch.kernel, launch)
                     verdicts, claims = self._verdicts[launch]
                     self._verdicts[launch] = (
-                        hints.improved(verdicts, judgement.verdicts),
+                        hints.improved(verdicts, judgement.accesses),
                         hints.improved(claims, judgement.claims),
                     )
                     self._executions[launch], changed = executions, True
@@ -182,15 +181,16 @@ class _ProgramLinter:
         with self._losses.guard("the flow of data at other sizes", 1):
             others = OtherSizes(self._program, history.graph, planner, self._analyser, self._options.sizes)
             others.amend(rulings, self._losses)
-        for issue, event in rulings.accusations:
+        for issue in rulings.issues:
+            event = issue.event
             self._findings.add(issue, *((event.kernel, event) if isinstance(event, Launch) else ()))
         for (rule, event, site, _), verdict in rulings.verdicts.items():
             self._count(rule, event, site, verdict)
 
-    def _count(self, rule: str | None, event: Event, site: Site, verdict: Verdict) -> None:
+    def _count(self, rule: str | None, event: Event, site: Site, verdict: Claim) -> None:
         (standing, reason, kind, pointer), document = verdict, self._program.document
-        self._report.count(_NAMES[standing], reason, rule=rule)
-        if standing is Standing.UNKNOWN or self._options.list_accesses:
+        self._report.count(standing, reason, rule=rule)
+        if standing is Verdict.UNKNOWN or self._options.list_accesses:
             kernel, ops = (event.kernel.name, self._ops_of(event)) if isinstance(event, Launch) else ("", ())
             line, source = site.statement.line, site.statement.text[:400]
             path = document.file_of(line) if document.files else None
@@ -201,7 +201,7 @@ class _ProgramLinter:
                     kind,
                     pointer,
                     source,
-                    _NAMES[standing],
+                    standing.value,
                     reason,
                     ops,
                     rule,

@@ -15,9 +15,10 @@ from tritonlint.core.graph.events import Launch, View
 from tritonlint.core.graph.facts import Buffer, Contents, LaunchFacts
 from tritonlint.core.graph.memory import Storage, Tensor
 from tritonlint.core.graph.sizes import Size, compute
-from tritonlint.rules.base.claims import Standing, Verdict
+from tritonlint.rules.base.claims import Claim
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.judge import Judgement
+from tritonlint.verdicts import Verdict
 
 _Key = TypeVar("_Key")
 _FROM_VIEWS = "this takes an operator's result to be as large as the wrapper's views of it"
@@ -42,14 +43,14 @@ class Hints:
         """The issues that rest on an extent which is known now."""
         return [each for each in judgement.issues if self._is_believed(each.parameter)]
 
-    def improved(self, old: dict[_Key, Verdict], new: dict[_Key, Verdict]) -> dict[_Key, Verdict]:
+    def improved(self, old: dict[_Key, Claim], new: dict[_Key, Claim]) -> dict[_Key, Claim]:
         better = dict(old)
         for key, verdict in new.items():
-            if key not in old or old[key].standing is not Standing.UNKNOWN:
+            if key not in old or old[key].verdict is not Verdict.UNKNOWN:
                 continue
-            if verdict.standing is Standing.PROVED and self.caveats:
-                better[key] = verdict._replace(standing=Standing.PROVED_AT_EXAMPLE, reason=self.caveats[0])
-            elif verdict.standing is not Standing.VIOLATED or self._is_believed(verdict.pointer):
+            if verdict.verdict is Verdict.PROVED and self.caveats:
+                better[key] = verdict._replace(verdict=Verdict.PROVED_AT_EXAMPLE, reason=self.caveats[0])
+            elif verdict.verdict is not Verdict.VIOLATED or self._is_believed(verdict.pointer):
                 better[key] = verdict
         return better
 

@@ -13,9 +13,9 @@ from tritonlint.core.graph.events import Launch
 from tritonlint.core.graph.facts import Guards, LaunchFacts, Scenario
 from tritonlint.engine.analysis import Analyser
 from tritonlint.readers.frontends.program import Program
-from tritonlint.rules.base.claims import Standing
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.judge import Judgement
+from tritonlint.verdicts import Verdict
 
 _GUIDED_ROUNDS = 4  # then the search halves
 _LARGEST_BLOCK = 2**16  # a loop's counter may wrap within one block of its type's end, which leaves it undecided
@@ -64,7 +64,7 @@ def largest_safe(program: Program, analyser: Analyser, ignore_guards: bool = Fal
 
 
 def _is_proved(judgement: Judgement) -> bool:
-    return not judgement.unread and all(each.standing is Standing.PROVED for each in judgement.verdicts.values())
+    return not judgement.unread and all(each.verdict is Verdict.PROVED for each in judgement.accesses.values())
 
 
 class _SizeSearch(NamedTuple):

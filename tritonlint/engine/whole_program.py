@@ -17,12 +17,13 @@ from tritonlint.engine.analysis import Analyser
 from tritonlint.places import Site
 from tritonlint.readers.frontends.program import Program
 from tritonlint.results import Finding
-from tritonlint.rules.base.claims import Accusation, Claim, Standing, Verdict, worse
+from tritonlint.rules.base.claims import Claim, GraphClaim, weaker
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.registry import HISTORY_CHECKS
 from tritonlint.rules.repro.evidence import Evidence, Scene
 from tritonlint.rules.repro.plan import Plan, Unstageable
 from tritonlint.skips import Skips
+from tritonlint.verdicts import Verdict
 
 Key = tuple[str, Event, Site, object]
 _NOT_RUN = "it would be wrong at the example sizes, where it does not run"
@@ -39,8 +40,8 @@ def is_from_sampled_sizes(finding: Finding) -> bool:
 
 @dataclass
 class Rulings:
-    verdicts: dict[Key, Verdict] = field(default_factory=dict)
-    accusations: list[Accusation] = field(default_factory=list)
+    verdicts: dict[Key, Claim] = field(default_factory=dict)
+    issues: list[Issue] = field(default_factory=list)
 
 
 def rulings_on(history: History, skips: Skips) -> Rulings:
@@ -48,13 +49,13 @@ def rulings_on(history: History, skips: Skips) -> Rulings:
     for check in HISTORY_CHECKS:
         with skips.guard("the flow of data", 1):
             for result in check(history):
-                if isinstance(result, Claim):
-                    key, verdict = (result.rule, result.event, result.site, result.subject), result.verdict
-                    if verdict.standing is Standing.VIOLATED and not _runs(result.event, history.numbers):
-                        verdict = verdict._replace(standing=Standing.UNKNOWN, reason=_NOT_RUN)
-                    rulings.verdicts[key] = worse(rulings.verdicts.get(key), verdict)
-                elif _runs(result.event, history.numbers):
-                    rulings.accusations.append(result)
+                if isinstance(result, GraphClaim):
+                    key, verdict = (result.rule, result.event, result.site, result.subject), result.claim
+                    if verdict.verdict is Verdict.VIOLATED and not _runs(result.event, history.numbers):
+                        verdict = verdict._replace(verdict=Verdict.UNKNOWN, reason=_NOT_RUN)
+                    rulings.verdicts[key] = weaker(rulings.verdicts.get(key), verdict)
+                elif result.event and _runs(result.event, history.numbers):
+                    rulings.issues.append(result)
     return rulings
 
 
@@ -73,20 +74,20 @@ class OtherSizes:
     asked: Sequence[tuple[str, int, int]]
 
     def amend(self, rulings: Rulings, skips: Skips) -> None:
-        doubtful = {key for key, each in rulings.verdicts.items() if each.standing is Standing.PROVED_AT_EXAMPLE}
-        if not doubtful or rulings.accusations or any(each.at_example_only for each in self.graph.all(Launch)):
+        doubtful = {key for key, each in rulings.verdicts.items() if each.verdict is Verdict.PROVED_AT_EXAMPLE}
+        if not doubtful or rulings.issues or any(each.at_example_only for each in self.graph.all(Launch)):
             return
         storages = {storage for key in doubtful for storage in _storages_of(key, rulings.verdicts[key])}
         for point in self._points():
             there = rulings_on(self._history_at(point, storages), skips)
             broken = {
-                key for key in doubtful if there.verdicts.get(key, rulings.verdicts[key]).standing is Standing.VIOLATED
+                key for key in doubtful if there.verdicts.get(key, rulings.verdicts[key]).verdict is Verdict.VIOLATED
             }
             rulings.verdicts |= {key: there.verdicts[key] for key in broken}
             places = {key[:3] for key in broken}
-            for issue, event in there.accusations:
-                if (issue.rule, event, issue.site) in places:
-                    rulings.accusations.append(Accusation(self._as_warning(issue, point), event))
+            for issue in there.issues:
+                if (issue.rule, issue.event, issue.site) in places:
+                    rulings.issues.append(self._as_warning(issue, point))
             if broken:
                 return
 
@@ -143,7 +144,7 @@ class OtherSizes:
         return History(graph, executions)
 
 
-def _storages_of(key: Key, verdict: Verdict) -> list[Storage]:
+def _storages_of(key: Key, verdict: Claim) -> list[Storage]:
     _, event, _, subject = key
     if isinstance(event, Launch) and verdict.pointer and verdict.pointer in event.arguments:
         subject = event.arguments[verdict.pointer].value

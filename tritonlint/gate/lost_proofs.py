@@ -11,7 +11,8 @@ from typing import NamedTuple
 from tritonlint.gate.fingerprint import code_shape, kernel_family
 from tritonlint.gate.matching import Likeness, Matcher, Ops, ops_of
 from tritonlint.readers.sources.files import open_regular
-from tritonlint.results import VERDICTS, Access, FileReport
+from tritonlint.results import Access, FileReport
+from tritonlint.verdicts import Verdict
 
 
 @dataclass(frozen=True)
@@ -44,20 +45,20 @@ class LostProof(NamedTuple):
 
 
 def weaker_verdicts(before: Sequence[FileReport], after: Sequence[FileReport]) -> list[LostProof]:
-    if all(access.verdict == "proved" for file in after for access in file.listed):
+    if all(access.verdict == Verdict.PROVED for file in after for access in file.listed):
         return []
     matcher = Matcher(list(_sites(before)), list(_sites(after)))
     lost: dict[tuple[object, ...], LostProof] = {}
     for likeness in _FROM_STRICT_TO_LOOSE:
         # Among look-alikes, assume that as few as possible changed their verdict.
-        for same in map(_is, VERDICTS):
+        for same in map(_is, Verdict):
             matcher.pair(likeness, same, same)
-        matcher.pair(likeness, _is("proved_at_example"), _is("proved"))
-        weaker = matcher.pair(likeness, _is("proved"), _is("proved_at_example"))
-        matcher.pair(likeness, _is("violated"), _is("unknown"))
-        weaker += matcher.pair(likeness, _is_proved, _is("unknown"))
-        matcher.pair(likeness, _is("unknown"), _is("violated"))
-        for was, now in weaker + matcher.pair(likeness, _is_proved, _is("violated")):
+        matcher.pair(likeness, _is(Verdict.PROVED_AT_EXAMPLE), _is(Verdict.PROVED))
+        weaker = matcher.pair(likeness, _is(Verdict.PROVED), _is(Verdict.PROVED_AT_EXAMPLE))
+        matcher.pair(likeness, _is(Verdict.VIOLATED), _is(Verdict.UNKNOWN))
+        weaker += matcher.pair(likeness, _is_proved, _is(Verdict.UNKNOWN))
+        matcher.pair(likeness, _is(Verdict.UNKNOWN), _is(Verdict.VIOLATED))
+        for was, now in weaker + matcher.pair(likeness, _is_proved, _is(Verdict.VIOLATED)):
             access = now.access
             lost.setdefault(
                 (access.kernel, access.source, access.rule, access.verdict, access.reason), LostProof(was, now)
@@ -66,12 +67,12 @@ def weaker_verdicts(before: Sequence[FileReport], after: Sequence[FileReport]) -
     return sorted(lost.values(), key=lambda proof: (proof.after.path, proof.after.access.line))
 
 
-def _is(verdict: str) -> Callable[[WrittenAccess], bool]:
+def _is(verdict: Verdict) -> Callable[[WrittenAccess], bool]:
     return lambda site: site.access.verdict == verdict
 
 
 def _is_proved(site: WrittenAccess) -> bool:
-    return site.access.verdict in ("proved", "proved_at_example")
+    return site.access.verdict in (Verdict.PROVED, Verdict.PROVED_AT_EXAMPLE)
 
 
 def _always(_: WrittenAccess) -> bool:
@@ -81,7 +82,9 @@ def _always(_: WrittenAccess) -> bool:
 def _sites(files: Sequence[FileReport]) -> Iterator[WrittenAccess]:
     for file in {_content_digest(file.path): file for file in reversed(files)}.values():
         weakest: dict[tuple[object, ...], Access] = {}
-        for access in sorted(file.listed, key=lambda access: (access.line, VERDICTS.index(access.verdict))):
+        for access in sorted(
+            file.listed, key=lambda access: (access.line, list(Verdict).index(Verdict(access.verdict)))
+        ):
             weakest[
                 access.path, access.line, access.kernel, access.kind, access.pointer, access.source, access.rule
             ] = access

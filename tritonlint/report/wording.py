@@ -10,9 +10,12 @@ from typing import Literal, NamedTuple
 
 from tritonlint.report.model_place import recorded_place
 from tritonlint.report.view import Presentation
-from tritonlint.results import VERDICTS, Access, Finding, Place, Report, Verification, counted
+from tritonlint.results import Access, Finding, Place, Report, Verification, counted
+from tritonlint.verdicts import Verdict
 
-_VERDICT_WORDS = {name: name for name in VERDICTS} | {"proved_at_example": "proved at example sizes"}
+_VERDICT_WORDS = {verdict.value: verdict.value for verdict in Verdict} | {
+    "proved_at_example": "proved at example sizes"
+}
 _CONSEQUENCES = {
     "corrupted-memory": "corrupted memory",
     "wrong-numbers": "silently wrong numbers",

@@ -12,7 +12,7 @@ from tritonlint.analysis.dataflow.reach import Reach
 from tritonlint.analysis.dataflow.selection import selection_of
 from tritonlint.analysis.symbolic.record import GRID_BARRIER, Loaded, MemoryAccess
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.analysis.symbolic.search import PROVED, Outcome, Proved, Undecided, Violated, search
+from tritonlint.analysis.symbolic.search import Counterexample, KernelOutcome, search
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query, holds_on_machine
 from tritonlint.core.prove.evaluate import Evaluator, Point
@@ -28,10 +28,11 @@ from tritonlint.rules.repro.evidence import Evidence
 from tritonlint.rules.repro.methods import HELD, watch
 from tritonlint.rules.repro.plan import Plan, Unstageable, call_of
 from tritonlint.rules.repro.rewrite import Rewrite
+from tritonlint.verdicts import PROVED, Outcome
 
 _RULE = "data-race"
 _MOST_PAIRS = 20_000
-_TOO_MANY = Undecided("its kernel has too many pairs of accesses")
+_TOO_MANY: KernelOutcome = Outcome.unknown("its kernel has too many pairs of accesses")
 _FEW_ACCESSES = 8  # so few are compared pair by pair sooner than they are sorted
 _VERBS = {"load": "loads", "store": "stores another value to", "atomic": "updates"}
 _HELP = (
@@ -66,7 +67,7 @@ def check(trial: Trial) -> list[Issue]:
         writes = [each for each in accesses if each.kind in ("store", "atomic")]
         neighbours = _neighbours(trial, accesses) if writes else {}
         for write in writes:
-            trial.claim(_RULE, write, Undecided(doubt) if doubt else PROVED)
+            trial.claim(_RULE, write, Outcome.unknown(doubt) if doubt else PROVED)
             issue = pairs.judge(write, neighbours[write])
             if issue and first and not outranks(issue.severity, first.severity):
                 first.also(write.site, "this races too")
@@ -117,49 +118,57 @@ class _Pairs:
             try:
                 outcome, issue = self._pair(write, other)
             except LimitExceeded as error:
-                outcome, issue = Undecided(str(error)), None
+                outcome, issue = Outcome.unknown(str(error)), None
             for access in (write, other) if other.kind in ("store", "atomic") else (write,):
                 self._trial.claim(_RULE, access, outcome)
             found = issue if issue and (not found or outranks(issue.severity, found.severity)) else found
         return found
 
-    def _pair(self, first: MemoryAccess, second: MemoryAccess) -> tuple[Outcome, Issue | None]:
+    def _pair(self, first: MemoryAccess, second: MemoryAccess) -> tuple[KernelOutcome, Issue | None]:
         run = self._run
         if self._left < 0:
             return _TOO_MANY, None
         if not all(_is_placed(run, each) for each in (first, second)):
-            return Undecided("where it or another access to its buffer goes is not known"), None
+            return Outcome.unknown("where it or another access to its buffer goes is not known"), None
         write, other = self._trial.reach(first), self._trial.reach(second)
         if _keep_apart(write, other):
             return PROVED, None
         if second.kind != "load" and any(
             run.space.mentions(e.address, Kind.DATA, Kind.UNKNOWN) for e in (write, other)
         ):
-            return Undecided("indices that are read from memory may repeat"), None  # the user's choice
+            return Outcome.unknown("indices that are read from memory may repeat"), None  # the user's choice
         query = _meeting(self._trial, self._twin, write, other)
         by_choice = second.kind != "load" and not run.meta.tiled  # so may be what a hand-written kernel stores twice
         if by_choice and run.decider.prover.proves(build.negate(query.goal), query.conditions):
             return PROVED, None
         if by_choice and not (first is second and _differs_by_program(run, first)):
-            return Undecided("two lanes may store to one address"), None
+            return Outcome.unknown("two lanes may store to one address"), None
         if not run.meta.tiled and any(each.operation in ("cas", "xchg") for each in run.record.accesses):
-            return Undecided("a lock of the kernel's own may order its programs"), None
+            return Outcome.unknown("a lock of the kernel's own may order its programs"), None
         outcome = _search(run, self._twin, query, write, other)
-        if second.kind == "load" and isinstance(outcome, Violated):
+        if second.kind == "load" and outcome.is_violated:
             outcome = self._where_it_counts(write, other, outcome)
-        if by_choice and isinstance(outcome, Violated):
-            outcome = replace(outcome, severity="warning", assumption="harmless only if any of their values will do")
-        return outcome, _issue(run, self._twin, outcome, write, other) if isinstance(outcome, Violated) else None
+        if by_choice and outcome.counterexample:
+            outcome = Outcome.violated(
+                replace(
+                    outcome.counterexample,
+                    severity="warning",
+                    assumption="harmless only if any of their values will do",
+                )
+            )
+        return outcome, _issue(
+            run, self._twin, outcome.counterexample, write, other
+        ) if outcome.counterexample else None
 
-    def _where_it_counts(self, write: Reach, load: Reach, found: Violated) -> Outcome:
+    def _where_it_counts(self, write: Reach, load: Reach, found: KernelOutcome) -> KernelOutcome:
         """Every program of a cooperative reduction loads a running mean, and only the one that stores it uses it."""
         selection = selection_of(self._run.record, load.access)
         if selection.condition in (0, 1) or selection.condition in load.conditions:
             return found
         used = load.under((*load.conditions, selection.condition))
         outcome = _search(self._run, self._twin, _meeting(self._trial, self._twin, write, used), write, used)
-        if isinstance(outcome, Proved) and not selection.is_complete:
-            return Undecided("another lane loads what it stores, and seems to drop the value")
+        if outcome.is_proved and not selection.is_complete:
+            return Outcome.unknown("another lane loads what it stores, and seems to drop the value")
         return outcome
 
 
@@ -270,22 +279,22 @@ def _meeting(trial: Trial, twin: _Twin, write: Reach, other: Reach) -> Query:
     return Query(conditions, meet, replay)
 
 
-def _search(run: KernelRun, twin: _Twin, query: Query, write: Reach, other: Reach) -> Outcome:
+def _search(run: KernelRun, twin: _Twin, query: Query, write: Reach, other: Reach) -> KernelOutcome:
     theirs = (
         each for each in other.access.flow.asserts if each in other.conditions or free(each) & free(other.address)
     )
     asserts = (*write.access.flow.asserts, *map(twin, theirs))
     usual = {var: var.choices[0] for var in run.space.variables if var.choices}
     outcome = search(run, query, asserts, fixed=usual)
-    if usual and isinstance(outcome, Proved):
+    if usual and outcome.is_proved:
         outcome = search(run, query, asserts)
     needs_data = run.space.mentions(query.goal, Kind.DATA) and write.address is other.address
-    if isinstance(outcome, Violated) and outcome.severity == "error" and needs_data:
-        return replace(outcome, severity="warning", assumption="this needs an index that is repeated")
+    if (found := outcome.counterexample) and found.severity == "error" and needs_data:
+        return Outcome.violated(replace(found, severity="warning", assumption="this needs an index that is repeated"))
     return outcome
 
 
-def _issue(run: KernelRun, twin: _Twin, outcome: Violated, write: Reach, other: Reach) -> Issue:
+def _issue(run: KernelRun, twin: _Twin, outcome: Counterexample, write: Reach, other: Reach) -> Issue:
     first, second = (Witness(run, each) for each in twin.split(outcome.point))
     name, offset = write.pointer.param, first.number(write.pointer.offset)
     other_name, other_offset = other.pointer.param, second.number(other.pointer.offset)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from tritonlint.analysis.symbolic.search import Violated, search
+from tritonlint.analysis.symbolic.search import search
 from tritonlint.core.graph.facts import MOST_PROGRAMS
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query
@@ -58,8 +58,8 @@ def check(trial: Trial) -> Iterator[Issue]:
             continue
         # The heuristic grows a block until the grid fits, so it fails only if the largest does.
         largest = {var: max(var.choices) for var in run.space.variables if var.choices}
-        outcome = search(run, Query(run.running, too_many), fixed=largest)
-        if isinstance(outcome, Violated):
+        outcome = search(run, Query(run.running, too_many), fixed=largest).counterexample
+        if outcome:
             from tritonlint.rules.base.quoted_bounds import fewest_at_most
 
             witness = Witness(run, outcome.point)

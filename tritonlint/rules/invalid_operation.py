@@ -5,7 +5,7 @@ from __future__ import annotations
 import libcst as cst
 
 from tritonlint.analysis.symbolic.record import MemoryAccess, Refused
-from tritonlint.analysis.symbolic.search import Violated
+from tritonlint.analysis.symbolic.search import Counterexample
 from tritonlint.core.prove.terms import Term
 from tritonlint.places import Site
 from tritonlint.rules.base.consequences import of_wrong_arithmetic
@@ -53,7 +53,7 @@ class ZeroDivision(Evidence, tag="zero-division"):
 
 
 def zero_division(
-    witness: Witness, outcome: Violated, division: Term, reached: Site, access: MemoryAccess | None
+    witness: Witness, outcome: Counterexample, division: Term, reached: Site, access: MemoryAccess | None
 ) -> Issue:
     """Divisions are found on int32-overflow's walk."""
     origin = witness.run.record.origins.get(division)

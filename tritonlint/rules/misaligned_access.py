@@ -9,7 +9,7 @@ import libcst as cst
 from msgspec.structs import replace
 
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.analysis.symbolic.search import Violated, search
+from tritonlint.analysis.symbolic.search import search
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query
 from tritonlint.core.prove.terms import Expr
@@ -117,8 +117,8 @@ def check(trial: Trial) -> Iterator[Issue]:
         broken = build.lt(0, build.floormod(term, 16))
         if broken == 0 or parameter in reported:
             continue
-        outcome = search(run, Query(build.conjuncts((*run.running, *path)), broken))
-        if isinstance(outcome, Violated):
+        outcome = search(run, Query(build.conjuncts((*run.running, *path)), broken)).counterexample
+        if outcome:
             reported.add(parameter)
             witness = Witness(run, outcome.point)
             value, scene = witness.value(term), witness.scene(site, witness.instance(site)) if site else witness.scene()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tritonlint.analysis.symbolic.record import MemoryAccess
-from tritonlint.analysis.symbolic.search import PROVED, Outcome, Undecided, Violated, search
+from tritonlint.analysis.symbolic.search import Counterexample, KernelOutcome, search
 from tritonlint.analysis.symbolic.values import Pointer
 from tritonlint.core.graph.dtypes import ANY
 from tritonlint.core.graph.kernels import Provenance
@@ -24,6 +24,7 @@ from tritonlint.rules.repro.methods import HELD, require_whole_launch, watch
 from tritonlint.rules.repro.plan import Plan, Short, Unstageable, call_of
 from tritonlint.rules.repro.rewrite import Rewrite, access_kind
 from tritonlint.rules.repro.short import operands_of, width_of, with_assert
+from tritonlint.verdicts import PROVED, Outcome
 
 _VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
 _HELP = (
@@ -81,17 +82,17 @@ def _larger_storage(origin: Provenance, storage: Storage | None) -> str:
 
 class _Bounds:
     def __init__(self, trial: Trial) -> None:
-        self.run, self._outcomes, self._mistyped = trial.run, trial.outcomes, mistyped_pointers(trial.run)
+        self.run, self._trial, self._mistyped = trial.run, trial, mistyped_pointers(trial.run)
         self.reported: list[tuple[Issue, Point]] = []
         self._limits: dict[tuple[str, int, Expr], tuple[Expr, Expr]] = {}
 
-    def check_access(self, access: MemoryAccess, pointer: Pointer, conditions: Conditions) -> Outcome:
+    def check_access(self, access: MemoryAccess, pointer: Pointer, conditions: Conditions) -> KernelOutcome:
         run = self.run
         assert pointer.param is not None
         buffer = run.buffers.get(pointer.param)
         if buffer is None or buffer.extent is None or buffer.offset is None or pointer.dtype is ANY:
             dead = run.decider.prover.context(conditions).ranges.impossible
-            return PROVED if dead else Undecided(f"it is not known how large {pointer.param} is")
+            return PROVED if dead else Outcome.unknown(f"it is not known how large {pointer.param} is")
         key = (pointer.param, pointer.dtype.size, pointer.shift)
         if key not in self._limits:
             start, size = build.add(buffer.offset, pointer.shift), pointer.dtype.size
@@ -126,12 +127,12 @@ class _Bounds:
             access.flow.asserts,
             zeros_are_valid=overruns_whatever_the_data if vouches else None,
         )
-        is_explained = pointer.param in self._mistyped or isinstance(self._outcomes.get(access), Violated)
-        if isinstance(outcome, Violated) and not is_explained:
-            self._report(access, outcome, (*conditions, outside), first, end)
+        is_explained = pointer.param in self._mistyped or self._trial.is_violated(access)
+        if outcome.counterexample and not is_explained:
+            self._report(access, outcome.counterexample, (*conditions, outside), first, end)
         return outcome
 
-    def _report(self, access: MemoryAccess, outcome: Violated, fault: Conditions, first: Expr, end: Expr) -> None:
+    def _report(self, access: MemoryAccess, outcome: Counterexample, fault: Conditions, first: Expr, end: Expr) -> None:
         assert access.pointer is not None and access.pointer.param is not None
         param = access.pointer.param
         for issue, point in self.reported:

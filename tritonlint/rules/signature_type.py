@@ -7,7 +7,7 @@ from itertools import islice
 
 from tritonlint.analysis.symbolic.record import Refused
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.analysis.symbolic.search import Violated, search
+from tritonlint.analysis.symbolic.search import search
 from tritonlint.core.graph.dtypes import BY_SIGNATURE, U32
 from tritonlint.core.graph.events import Launch, Slot
 from tritonlint.core.graph.memory import Tensor
@@ -95,8 +95,10 @@ def _scalar(run: KernelRun, name: str) -> Issue | None:
         )
     if dtype is None or name not in run.record.unfit_arguments.values():
         return None
-    outcome = search(run, Query((), build.negate(build.between(dtype.low, run.scalars[name], dtype.high))))
-    if not isinstance(outcome, Violated):
+    outcome = search(
+        run, Query((), build.negate(build.between(dtype.low, run.scalars[name], dtype.high)))
+    ).counterexample
+    if not outcome:
         return None
     from tritonlint.rules.base.quoted_bounds import quote, spelled_size
 

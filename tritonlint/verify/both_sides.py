@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from tritonlint.rules.repro.runtime.verdicts import DEVICE, CannotRun, Verdict, gist, require_memory
+from tritonlint.rules.repro.runtime.verdicts import DEVICE, CannotRun, Verification, gist, require_memory
 from tritonlint.values.compare.restaging import drawn_again
 
 # A larger input repeats these, which keeps its indices valid. A prime, so that an offset that wraps reads other values.
@@ -22,7 +22,7 @@ _FILLS = (0, 1)
 _CLEARLY_APART = 0.02
 
 
-def check_pair(staging: dict[str, Any], element: list[int], gap: float) -> Verdict:
+def check_pair(staging: dict[str, Any], element: list[int], gap: float) -> Verification:
     """`gap` is how far apart the two values were evaluated to be; 0 if that is not a number."""
     with tempfile.TemporaryDirectory(prefix="tritonlint-") as folder:
         modules = [_loaded(Path(folder, f"side_{at}.py"), side["text"]) for at, side in enumerate(staging["sides"])]

@@ -104,17 +104,17 @@ def check(seed):
     if is_whole and str(LARGE) not in body:
         wraps = [each.message for each in judgement.issues if (each.rule, each.severity) == ("int32-overflow", "error")]
         assert not wraps, f"seed {seed}:\n{body}"
-    for site, verdict in (each for each in judgement.verdicts.items() if each[1].kind != "load"):
-        standing, name = verdict.standing.name, float(site.statement.text.rpartition(" ")[2][:-1])
+    for site, claim in (each for each in judgement.accesses.items() if each[1].kind != "load"):
+        verdict, name = claim.verdict.name, float(site.statement.text.rpartition(" ")[2][:-1])
         is_outside = any(not 0 <= offset < size for offset in offsets[name])
         # A wrap is a fault even where the address stays in the buffer.
         is_excused = not is_whole or str(LARGE) in body
-        assert not (standing.startswith("PROVED") and is_outside), f"seed {seed}: {site.statement.text}\n{body}"
-        assert standing != "VIOLATED" or is_outside or is_excused, f"seed {seed}: {site.statement.text}\n{body}"
-        yield standing
+        assert not (verdict.startswith("PROVED") and is_outside), f"seed {seed}: {site.statement.text}\n{body}"
+        assert verdict != "VIOLATED" or is_outside or is_excused, f"seed {seed}: {site.statement.text}\n{body}"
+        yield verdict
 
 
 def test_no_verdict_contradicts_a_run():
     register_all()
-    standings = Counter(standing for seed in range(250) for standing in check(seed))
-    assert standings["PROVED"] > 200 and standings["VIOLATED"] > 40, standings
+    verdicts = Counter(verdict for seed in range(250) for verdict in check(seed))
+    assert verdicts["PROVED"] > 200 and verdicts["VIOLATED"] > 40, verdicts

@@ -132,11 +132,12 @@ def test_the_decider_is_right_whenever_it_answers():
     for seed in range(PROBLEMS // 4):
         problem = Problem(seed)
         for claim, truths in problem.claims():
-            answer = Decider(problem.prover, {}).decide(Query(problem.conditions, build.negate(claim)))
-            assert not answer.impossible or truths[problem.live].all(), (seed, claim, problem.conditions)
-            assert answer.point is None or problem.breaks(answer.point, truths), (seed, claim, answer.point)
-            counts["proved" if answer.impossible else "open" if answer.point is None else "refuted"] += 1
-    assert counts["open"] < 0.15 * counts.total() < min(counts["proved"], counts["refuted"]), counts
+            outcome = Decider(problem.prover, {}).decide(Query(problem.conditions, build.negate(claim)))
+            assert not outcome.is_proved or truths[problem.live].all(), (seed, claim, problem.conditions)
+            assert outcome.is_violated == (outcome.counterexample is not None)
+            assert not outcome.is_violated or problem.breaks(outcome.counterexample, truths), (seed, claim, outcome)
+            counts[outcome.verdict] += 1
+    assert counts["unknown"] < 0.15 * counts.total() < min(counts["proved"], counts["violated"]), counts
 
 
 def test_the_solver_misses_no_point():

@@ -68,7 +68,7 @@ def is_reached(at_example: KernelRun, site: Site, low: int, high: int) -> bool:
 
     def has_lane(goal: Callable[[Expr], Expr]) -> bool:
         return any(
-            Decider(at_example.decider.prover, {}).decide(Query(conditions, goal(offset))).point is not None
+            Decider(at_example.decider.prover, {}).decide(Query(conditions, goal(offset))).is_violated
             for offset, _, conditions in filter(None, positions)
             if not at_example.space.mentions(offset, Kind.UNKNOWN)
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tritonlint.analysis.dataflow import operators
-from tritonlint.analysis.dataflow.coverage import Covered, coverage_of, earlier_writers, has_unknown_writer, holder_of
+from tritonlint.analysis.dataflow.coverage import coverage_of, earlier_writers, has_unknown_writer, holder_of
 from tritonlint.analysis.dataflow.history import History, Use
 from tritonlint.analysis.dataflow.operators import Role
 from tritonlint.analysis.dataflow.results import Results
@@ -33,7 +33,7 @@ class Integers:
     def read_by(self, read: Use, depth: int = 0) -> Held | None:
         history, tenant = self._history, holder_of(read)
         coverage = coverage_of(history, read)
-        if depth > _LONGEST_CHAIN or not isinstance(coverage, Covered) or has_unknown_writer(history, tenant, read):
+        if depth > _LONGEST_CHAIN or not coverage.holds_at_example or has_unknown_writer(history, tenant, read):
             return None
         parts = [self._written_by(each, read, depth) for each in earlier_writers(tenant, read)]
         if tenant.origin is None:
@@ -45,7 +45,7 @@ class Integers:
         low, high, _ = known[0]
         for each in known[1:]:
             low, high = sizes.compute("min", low, each.low), sizes.compute("max", high, each.high)
-        return Held(low, high, coverage.at_all_sizes and all(each.at_all_sizes for each in known))
+        return Held(low, high, coverage.is_proved and all(each.at_all_sizes for each in known))
 
     def _written_by(self, write: Use, read: Use, depth: int) -> Held | None:
         if write.tensor.dtype is not read.tensor.dtype or write.step >= read.step:

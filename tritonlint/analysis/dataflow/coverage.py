@@ -16,14 +16,7 @@ from tritonlint.analysis.dataflow.operators import Role
 from tritonlint.core.graph.events import ExternCall, Launch, Merge, Return
 from tritonlint.core.prove.terms import Kind
 from tritonlint.limits import LimitExceeded
-
-
-class Covered(NamedTuple):
-    at_all_sizes: bool
-
-
-class Unsure(NamedTuple):
-    reason: str
+from tritonlint.verdicts import PROVED, Outcome
 
 
 class Gap(NamedTuple):
@@ -37,9 +30,8 @@ class Gap(NamedTuple):
     scatters: tuple[Use, ...] = ()  # these write at indices from memory, which may happen to be these bytes
 
 
-Coverage = Covered | Unsure | Gap
-_ALWAYS = Covered(True)
-SCATTERED = Unsure("which parts of its buffer are written depends on data")
+Coverage = Outcome[Gap]
+SCATTERED: Coverage = Outcome.unknown("which parts of its buffer are written depends on data")
 
 
 def coverage_of(history: History, read: Use, footprint: Footprint | None = None) -> Coverage:
@@ -47,17 +39,17 @@ def coverage_of(history: History, read: Use, footprint: Footprint | None = None)
     tenant = holder_of(read)
     if tenant.origin is None:
         if tenant.storage.spoiled and _was_resized(tenant, read):
-            return Unsure("its storage was resized, and is not known to have been filled since")
-        return _through_aliases(history, read) if tenant.storage in history.graph.may_alias else _ALWAYS
+            return Outcome.unknown("its storage was resized, and is not known to have been filled since")
+        return _through_aliases(history, read) if tenant.storage in history.graph.may_alias else PROVED
     writers = earlier_writers(tenant, read)
     sure = [each for each in writers if is_implied(each.event.scope, read.event.scope, tenant.origin.scope)]
     for at_all_sizes in (True, False):
         if _is_filled(history, sure, at_all_sizes):
-            return Covered(at_all_sizes)
+            return Outcome.proved(at_all_sizes=at_all_sizes)
     try:
         return _compared(history, read, footprint or history.footprint(read), tenant, writers, sure)
     except LimitExceeded as error:
-        return Unsure(str(error))
+        return Outcome.unknown(str(error))
 
 
 def _was_resized(tenant: BufferLifetime, read: Use) -> bool:
@@ -144,30 +136,36 @@ def _compared(
         )
         for image in footprint.images
     ):
-        return Covered(all(map(history.is_static, (read, *sure))) and (extent is None or _has_static_extent(tenant)))
+        return Outcome.proved(
+            at_all_sizes=all(map(history.is_static, (read, *sure))) and (extent is None or _has_static_extent(tenant))
+        )
     if stranger := next((each for each in writers if each.role is Role.UNKNOWN), None):
-        return Unsure(f"{stranger.actor} is given its buffer, and what that writes is not known")
+        return Outcome.unknown(f"{stranger.actor} is given its buffer, and what that writes is not known")
     if has_unknown_writer(history, tenant, read):
-        return Unsure("something that is not modelled may write its buffer")
+        return Outcome.unknown("something that is not modelled may write its buffer")
     # What is added to unwritten bytes is as arbitrary as they were.
     writers = [each for each in writers if each.role is not Role.ACCUMULATE]
     if extent is None:
-        return Unsure("the size of its buffer is not known") if writers else Gap(tenant, (0, 1), [], True, {})
+        return (
+            Outcome.unknown("the size of its buffer is not known")
+            if writers
+            else Outcome.violated(Gap(tenant, (0, 1), [], True, {}))
+        )
     if gap := _gap(history, read, footprint, tenant, writers, extent):
-        return gap
+        return Outcome.violated(gap)
     for step in sorted({each.step for each in writers} - {read.step}):
         ways = history.ways.get(step, ())
         for way in ways if len(ways) > 1 else ():  # a tuner picks one
             picked = [each for each in writers if each.step != step or each.execution is way]
             if gap := _gap(history, read, footprint, tenant, picked, extent):
-                return gap
+                return Outcome.violated(gap)
     scatters = tuple(each for each in writers if each.step < read.step and _scatters(each))
     others = [each for each in writers if each not in scatters]
     if scatters and (gap := _gap(history, read, footprint, tenant, others, extent)):
-        return gap._replace(scatters=scatters)
+        return Outcome.violated(gap._replace(scatters=scatters))
     if any(not history.footprint(each).usual.is_exact or each.role is Role.SCATTER for each in writers):
         return SCATTERED
-    return Unsure("its buffer is written only at some block sizes, or on some paths")
+    return Outcome.unknown("its buffer is written only at some block sizes, or on some paths")
 
 
 def _gap(
@@ -228,11 +226,11 @@ def _through_aliases(history: History, read: Use) -> Coverage:
         if other.allocated and not _was_handed_on_whole(history, uses):
             writers = [each for each in uses if each.tenant is uses[-1].tenant and each.step < read.step]
             if not _is_filled(history, writers, False):
-                return Unsure("it may be a view of a buffer that is not known to be written")
+                return Outcome.unknown("it may be a view of a buffer that is not known to be written")
             at_all_sizes &= _is_filled(history, writers, True)
-    return Covered(at_all_sizes)
+    return Outcome.proved(at_all_sizes=at_all_sizes)
 
 
 def _was_handed_on_whole(history: History, uses: list[Use]) -> bool:
     handed = [each for each in uses if each.role is Role.PASS_ON and isinstance(each.event, Merge | Return)]
-    return bool(handed) and all(coverage_of(history, each) == _ALWAYS for each in handed)
+    return bool(handed) and all(coverage_of(history, each).is_proved for each in handed)

@@ -238,9 +238,9 @@ def _excluded(scenarios: list[Scenario], examples: Mapping[str, int]) -> _Exclus
     ]
     admitted = build.fold(build.either, (build.fold(build.both, map(terms, each), 1) for each in entries), 0)
     prover, goal = Prover(space), build.negate(admitted)
-    answer = Decider(prover, {}).decide(Query((), goal))
-    point = answer.point
-    if point is None and not answer.impossible:  # as where several entries share the span between them
+    outcome = Decider(prover, {}).decide(Query((), goal))
+    point = outcome.counterexample
+    if outcome.is_unknown:  # as where several entries share the span between them
         from tritonlint.core.prove import solver
 
         try:

@@ -10,33 +10,26 @@ from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.core.graph.facts import Buffer
 from tritonlint.core.prove import build
 from tritonlint.core.prove.arithmetic import Undefined
-from tritonlint.core.prove.decide import Query
+from tritonlint.core.prove.decide import NOT_DECIDED, OUT_OF_BUDGET, Query
 from tritonlint.core.prove.evaluate import Evaluator, Point, element_of, needs
 from tritonlint.core.prove.terms import Expr, Kind, Var, free
 from tritonlint.results import Severity
+from tritonlint.verdicts import PROVED, Outcome
 
 Replay = Callable[[Point], bool]
 _LARGEST_SENSIBLE_DATA = 2**40
 
 
-class Proved:
-    pass
-
-
 @dataclass(frozen=True)
-class Violated:
+class Counterexample:
+    """A point at which a kernel goes wrong."""
+
     point: Point
     severity: Severity
-    assumption: str = ""
+    assumption: str = ""  # what the point takes for granted, if that is what makes it a warning
 
 
-@dataclass(frozen=True)
-class Undecided:
-    reason: str
-
-
-Outcome = Proved | Violated | Undecided
-PROVED = Proved()
+KernelOutcome = Outcome[Counterexample]
 
 
 def conditions_of(run: KernelRun, flow: Flow, mask: Expr, *values: Expr) -> tuple[Expr, ...]:
@@ -63,13 +56,13 @@ def search(
     believe: Sequence[Var] = (),
     fixed: Mapping[Var, int] | None = None,
     refine: bool = True,
-) -> Outcome:
+) -> KernelOutcome:
     """`zeros_are_valid` may vouch for a witness in which data that no assert bounds is all zero.
 
     `trust_block_masks` takes any value in a buffer's known range to occur, and `believe` any value of those variables.
     """
     if not run.facts.launched and run.space.mentions(query.goal, Kind.UNKNOWN):
-        return Undecided("the kernel has no launch")
+        return Outcome.unknown("the kernel has no launch")
     if run.decider.prover.proves(build.negate(query.goal), query.conditions):
         return PROVED
     bits = checked = 0
@@ -97,29 +90,33 @@ def search(
         return Query(query.conditions, query.goal, replay, query.observed, is_replayable)
 
     answer = run.decider.decide(believed(valid), fixed, refine)
-    if answer.impossible:
+    if answer.is_proved:
         return PROVED
     needs_sizes = run.scenario.asked or bool(bits & run.space.bits[Kind.SIZE])
     if (needs_sizes and not run.scenario.exact) or run.record.imprecise:
-        return Undecided(_reason(run, free_values, answer.gave_up))
+        return Outcome.unknown(_reason(run, free_values, answer))
     sized: Severity = "warning" if needs_sizes else "error"
-    if loaded and (answer.point or zeros_are_valid) and not any(_is_recorded(run, each) for each in loaded.values()):
+    if (
+        loaded
+        and (answer.counterexample or zeros_are_valid)
+        and not any(_is_recorded(run, each) for each in loaded.values())
+    ):
         allowed = list(loaded) if zeros_are_valid else valid
         vouch = None if allowed == valid else zeros_are_valid
         zeros = run.decider.decide(believed(allowed, vouch), {**(fixed or {}), **dict.fromkeys(loaded, 0)})
-        if zeros.point:
-            return Violated(_restricted(zeros.point, allowed), sized)
-    if answer.point is None:
-        return Undecided(_reason(run, free_values, answer.gave_up))
-    point = _restricted(answer.point, valid)
+        if zeros.counterexample:
+            return Outcome.violated(Counterexample(_restricted(zeros.counterexample, allowed), sized))
+    if answer.counterexample is None:
+        return Outcome.unknown(_reason(run, free_values, answer))
+    point = _restricted(answer.counterexample, valid)
     if assumed:
         source = loaded[assumed[0]]
         recorded = f"this takes the lane to read a value in the range that {source.param} held"
         assumption = recorded if _is_recorded(run, source) else "this takes flex attention's block mask to be valid"
-        return Violated(point, "warning", assumption)
+        return Outcome.violated(Counterexample(point, "warning", assumption))
     if any(not var.table for var in valid):
-        return Violated(point, "warning", "the kernel's own assert admits this data")
-    return Violated(point, sized)
+        return Outcome.violated(Counterexample(point, "warning", "the kernel's own assert admits this data"))
+    return Outcome.violated(Counterexample(point, sized))
 
 
 def _is_recorded(run: KernelRun, source: Loaded) -> bool:
@@ -152,13 +149,13 @@ def _is_real(point: Point, query: Query) -> bool:
     return value.holds((*query.conditions, query.goal))
 
 
-def _reason(run: KernelRun, free_values: list[Var], gave_up: bool) -> str:
+def _reason(run: KernelRun, free_values: list[Var], answer: Outcome[Point]) -> str:
     if unknown := next((var for var in free_values if var.kind is Kind.UNKNOWN), None):
         return f"it depends on {unknown.name}"
     if free_values:
         return f"it depends on data ({free_values[0].name})"
-    if gave_up:
-        return "the budget for proofs is spent"
+    if answer is OUT_OF_BUDGET:
+        return answer.reason
     if unsized := [symbol.name for symbol in run.scenario.symbols if symbol.example is None]:
         return f"it depends on {', '.join(unsized)}, which has no example size"
-    return "neither a proof nor a witness was found"
+    return NOT_DECIDED.reason

@@ -15,6 +15,7 @@ from tritonlint.core.prove.corners import corner_points, last_true, ordered_vari
 from tritonlint.core.prove.evaluate import Evaluator, Point, admitted
 from tritonlint.core.prove.prover import Prover
 from tritonlint.core.prove.terms import DIVISIONS, Expr, Kind, Var, free, subterms
+from tritonlint.verdicts import PROVED, Outcome
 
 _REPLAYS = 12
 _SOLVED_SIZES = 2
@@ -32,11 +33,8 @@ class Query:
     is_replayable: bool = True  # False if `replay` is sure to refuse every point
 
 
-@dataclass(frozen=True)
-class Answer:
-    impossible: bool = False
-    point: Point | None = None
-    gave_up: bool = False
+OUT_OF_BUDGET: Outcome[Point] = Outcome.unknown("the budget for proofs is spent")
+NOT_DECIDED: Outcome[Point] = Outcome.unknown("neither a proof nor a witness was found")
 
 
 class Decider:
@@ -52,57 +50,60 @@ class Decider:
     def assuming(self, axioms: Sequence[Expr]) -> Decider:
         return Decider(Prover(self.space, (*self.prover.axioms, *axioms)), self._example)
 
-    def decide(self, query: Query, fixed: Mapping[Var, int] | None = None, refine: bool = True) -> Answer:
-        """With `fixed` values, "impossible" speaks of those values alone. Without `refine`, only corners are tried."""
-        self.space.renew()
-        answer = self._decide(query, fixed or {}, refine)
-        self.space.renew()
-        return answer
+    def decide(self, query: Query, fixed: Mapping[Var, int] | None = None, refine: bool = True) -> Outcome[Point]:
+        """Prove that no point answers the query, or return one as the counterexample.
 
-    def _decide(self, query: Query, fixed: Mapping[Var, int], refine: bool) -> Answer:
+        With `fixed` values, a proof speaks of those values alone. Without `refine`, only corners are tried.
+        """
+        self.space.renew()
+        outcome = self._decide(query, fixed or {}, refine)
+        self.space.renew()
+        return outcome
+
+    def _decide(self, query: Query, fixed: Mapping[Var, int], refine: bool) -> Outcome[Point]:
         assumptions = (*query.conditions, *(build.eq(var, value) for var, value in fixed.items()))
         claim = build.negate(query.goal)
         if self.prover.proves(claim, assumptions):
-            return Answer(impossible=True)
+            return PROVED
         if self._sizes and query.goal in self._fruitless:
-            return Answer(impossible=self.prover.proves_by_cases(claim, assumptions))
+            return PROVED if self.prover.proves_by_cases(claim, assumptions) else NOT_DECIDED
         try:
-            answer = self._decide_hard(query, fixed, assumptions, refine)
+            outcome = self._decide_hard(query, fixed, assumptions, refine)
         except limits.LimitExceeded:
-            return Answer(gave_up=True)
-        if not answer.impossible and answer.point is None and not fixed:
+            return OUT_OF_BUDGET
+        if outcome.is_unknown and not fixed:
             self._fruitless.add(query.goal)
-        return answer
+        return outcome
 
     def _decide_hard(
         self, query: Query, fixed: Mapping[Var, int], assumptions: tuple[Expr, ...], refine: bool
-    ) -> Answer:
+    ) -> Outcome[Point]:
         self._hard_queries -= 1
         if self._hard_queries < 0:
-            return Answer(gave_up=True)
+            return OUT_OF_BUDGET
         variables = ordered_variables(self.space, (*query.conditions, query.goal, *query.observed))
         reachable = False
         # Where no witness would count, the search serves only to spare a hopeless proof.
         for sizes in self._size_candidates[: None if query.is_replayable else _SOLVED_SIZES]:
             for point in self._corners(variables, query, {**fixed, **sizes}):
                 if not query.is_replayable:
-                    return Answer()
+                    return NOT_DECIDED
                 if _accepts(query, point):
-                    return Answer(point=self._shrunk(variables, query, point, fixed))
+                    return Outcome.violated(self._shrunk(variables, query, point, fixed))
                 reachable = True
         if reachable or not refine:
-            return Answer()
+            return NOT_DECIDED
         if self._size_candidates and (found := self._at_an_extreme_element(variables, query, fixed)):
-            return Answer(point=found)
+            return Outcome.violated(found)
         if self.prover.proves_by_cases(build.negate(query.goal), assumptions):
-            return Answer(impossible=True)
+            return PROVED
         if self._sizes and not query.is_replayable:
-            return Answer()
+            return NOT_DECIDED
         for sizes in self._size_candidates[:_SOLVED_SIZES]:
-            answer = self._solve(variables, query, {**fixed, **sizes})
-            if answer.point or not self._sizes:
-                return answer
-        return Answer()
+            outcome = self._solve(variables, query, {**fixed, **sizes})
+            if outcome.counterexample or not self._sizes:
+                return outcome
+        return NOT_DECIDED
 
     def _at_an_extreme_element(self, variables: list[Var], query: Query, fixed: Mapping[Var, int]) -> Point | None:
         """The one bad index in a table may stand anywhere in it."""
@@ -112,27 +113,31 @@ class Decider:
             values, position = var.table
             for value in (each for each in dict.fromkeys(var.range[::-1]) if each in values):
                 there = replace(query, conditions=(*query.conditions, build.eq(position, values.index(value))))
-                if point := self._solve(variables, there, {**fixed, **self._size_candidates[0], var: value}).point:
+                if point := self._solve(
+                    variables, there, {**fixed, **self._size_candidates[0], var: value}
+                ).counterexample:
                     return point
         return None
 
     def _corners(self, variables: list[Var], query: Query, fixed: Mapping[Var, int]) -> Iterator[Point]:
         return islice(corner_points(variables, (*self.prover.axioms, *query.conditions), query.goal, fixed), _REPLAYS)
 
-    def _solve(self, variables: list[Var], query: Query, fixed: Mapping[Var, int]) -> Answer:
+    def _solve(self, variables: list[Var], query: Query, fixed: Mapping[Var, int]) -> Outcome[Point]:
         pinned = tuple(build.eq(var, value) for var, value in fixed.items())
         if pinned and self.prover.proves(build.negate(query.goal), (*query.conditions, *pinned)):
-            return Answer(impossible=True)
+            return PROVED
         from tritonlint.core.prove import solver
 
         conditions = (*self.prover.axioms, *query.conditions, query.goal)
         try:
             point = solver.solve(variables, conditions, fixed, self.prover.context(pinned).ranges)
         except solver.GaveUp:
-            return Answer(gave_up=True)
+            return OUT_OF_BUDGET
         if point is None:
-            return Answer(impossible=True)
-        return Answer(point=self._shrunk(variables, query, point, fixed) if self._meets(query, point) else None)
+            return PROVED
+        if not self._meets(query, point):
+            return NOT_DECIDED
+        return Outcome.violated(self._shrunk(variables, query, point, fixed))
 
     def _meets(self, query: Query, point: Point) -> bool:
         conditions = (*self.prover.axioms, *query.conditions, query.goal)

@@ -7,26 +7,27 @@ from collections.abc import Callable
 from tritonlint import limits
 from tritonlint.analysis.symbolic.record import MemoryAccess
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.analysis.symbolic.search import Outcome, Undecided, Violated, conditions_of
+from tritonlint.analysis.symbolic.search import KernelOutcome, conditions_of
 from tritonlint.analysis.symbolic.values import Pointer
 from tritonlint.core.graph.dtypes import BY_SIGNATURE
 from tritonlint.core.prove import build
 from tritonlint.core.prove.terms import Expr
 from tritonlint.rules.base.hazards import Conditions
 from tritonlint.rules.base.registry import Stage, Trial
+from tritonlint.verdicts import Outcome
 
 
-def judge_accesses(trial: Trial, decide: Callable[[MemoryAccess, Pointer, Conditions], Outcome]) -> None:
+def judge_accesses(trial: Trial, decide: Callable[[MemoryAccess, Pointer, Conditions], KernelOutcome]) -> None:
     """Settle each access that is not yet known to be wrong. `decide` gets what holds in its live lanes."""
     for access in trial.run.record.accesses:
         known, pointer = trial.outcomes.get(access), access.pointer
         if access.unknown_because or pointer is None:
-            trial.settle(access, Undecided(access.unknown_because))
-        elif not (isinstance(known, Violated) and known.severity == "error"):
+            trial.settle(access, Outcome.unknown(access.unknown_because))
+        elif not (known and known.counterexample and known.counterexample.severity == "error"):
             try:
                 outcome = decide(access, pointer, conditions_of(trial.run, access.flow, access.mask, pointer.offset))
             except limits.LimitExceeded as error:
-                outcome = Undecided(str(error))
+                outcome = Outcome.unknown(str(error))
             trial.settle(access, outcome)
 
 
@@ -51,6 +52,6 @@ def doubt_about_indices(trial: Trial) -> str:
 def within_buffer(trial: Trial, access: MemoryAccess) -> Expr:
     """The lanes that an overrun does not already explain."""
     reach = trial.reach(access)
-    if not isinstance(trial.outcomes.get(access), Violated) or reach.buffer is None or reach.buffer.extent is None:
+    if not trial.is_violated(access) or reach.buffer is None or reach.buffer.extent is None:
         return 1
     return build.between(0, reach.address, build.sub(reach.buffer.extent, reach.width))

@@ -1,67 +1,56 @@
-"""Every claim ends in a verdict, which is counted."""
+"""Claims as they are counted. A claim is what a rule states of one access or one event, with the verdict on it."""
 
 from __future__ import annotations
 
-from enum import IntEnum, auto
 from typing import NamedTuple
 
 from tritonlint.analysis.dataflow.history import Use
 from tritonlint.analysis.symbolic.record import MemoryAccess
-from tritonlint.analysis.symbolic.search import Outcome, Proved, Undecided
 from tritonlint.core.graph.events import Event, Merge, Return
 from tritonlint.places import Site
-from tritonlint.rules.base.issue import Issue
-
-
-class Standing(IntEnum):
-    """The worst first."""
-
-    VIOLATED = auto()
-    UNKNOWN = auto()
-    PROVED_AT_EXAMPLE = auto()
-    PROVED = auto()
-
-
-class Verdict(NamedTuple):
-    standing: Standing
-    reason: str
-    kind: str
-    pointer: str | None
+from tritonlint.verdicts import Outcome, Verdict
 
 
 class Claim(NamedTuple):
-    """Those with the same rule, event, site and subject are one, and the worst verdict stands."""
+    """A verdict and what it is about. It holds no counterexample, so identical launches can share it."""
+
+    verdict: Verdict
+    reason: str  # why it is unknown, or proved only at the example
+    kind: str  # such as "load", "reduction" or "call"
+    pointer: str | None  # the kernel's parameter, if it is about an access
+
+    def only_at_example(self, reason: str) -> Claim:
+        return self._replace(verdict=Verdict.PROVED_AT_EXAMPLE, reason=reason)
+
+
+class GraphClaim(NamedTuple):
+    """A claim of a rule about the whole graph. Those that agree in all fields but `claim` are counted once."""
 
     rule: str
     event: Event
     site: Site
-    verdict: Verdict
-    subject: object = None
+    claim: Claim
+    subject: object = None  # tells apart several claims at one site, such as one for each returned tensor
 
 
-class Accusation(NamedTuple):
-    issue: Issue
-    event: Event
+def weaker(earlier: Claim | None, later: Claim) -> Claim:
+    """Return the one whose verdict stands. Of two with equal verdicts, the earlier keeps its reason."""
+    if earlier is not None and earlier.verdict.strength <= later.verdict.strength:
+        return earlier
+    return later
 
 
-def worse(a: Verdict | None, b: Verdict) -> Verdict:
-    return a if a and a.standing <= b.standing else b
+def claim_on_access(access: MemoryAccess, outcome: Outcome[object]) -> Claim:
+    claim = Claim(outcome.verdict, outcome.reason, access.kind, access.pointer.param if access.pointer else None)
+    if outcome.is_proved and access.rests_on:
+        return claim.only_at_example(f"it rests on the values that {access.rests_on} held when the launch was recorded")
+    return claim
 
 
-def verdict_of(outcome: Outcome, access: MemoryAccess | None) -> Verdict:
-    kind, pointer = (access.kind, access.pointer.param if access.pointer else None) if access else ("reduction", None)
-    if isinstance(outcome, Undecided):
-        return Verdict(Standing.UNKNOWN, outcome.reason, kind, pointer)
-    if isinstance(outcome, Proved) and access and access.rests_on:
-        reason = f"it rests on the values that {access.rests_on} held when the launch was recorded"
-        return Verdict(Standing.PROVED_AT_EXAMPLE, reason, kind, pointer)
-    return Verdict(Standing.PROVED if isinstance(outcome, Proved) else Standing.VIOLATED, "", kind, pointer)
-
-
-def claim_on(rule: str, use: Use, standing: Standing, reason: str = "") -> Claim:
-    if standing is Standing.PROVED_AT_EXAMPLE:
+def claim_on_use(rule: str, use: Use, verdict: Verdict, reason: str = "") -> GraphClaim:
+    if verdict is Verdict.PROVED_AT_EXAMPLE:
         reason = reason or "its buffer was followed only at the example sizes"
     if touch := use.touch:
-        return Claim(rule, use.event, touch.site, Verdict(standing, reason, touch.kind, touch.parameter))
+        return GraphClaim(rule, use.event, touch.site, Claim(verdict, reason, touch.kind, touch.parameter))
     kind = "return" if isinstance(use.event, Return | Merge) else "call"
-    return Claim(rule, use.event, use.event.site, Verdict(standing, reason, kind, None), use.tensor)
+    return GraphClaim(rule, use.event, use.event.site, Claim(verdict, reason, kind, None), use.tensor)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 
+from tritonlint.core.graph.events import Event
 from tritonlint.core.graph.kernels import Provenance
 from tritonlint.core.graph.memory import Storage
 from tritonlint.core.graph.sizes import Size
@@ -33,6 +34,7 @@ class Issue:
     blames_buffer: bool = False  # so that issues about one allocation are one finding
     blames_declaration: bool = False
     bound: Size = None  # a condition on the sizes under which this cannot happen, if one was derived
+    event: Event | None = None  # where in the graph it happens; set by the checks of a `History`
     consequence: Consequence | None = None  # the headline; tests/rules/test_faults.py requires one of every rule
 
     def also(self, site: Site, label: str) -> None:

@@ -6,28 +6,30 @@ from dataclasses import dataclass, field
 
 from tritonlint.analysis.dataflow.effects import Effects, Touch
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.analysis.symbolic.search import Undecided
 from tritonlint.places import Site
-from tritonlint.rules.base.claims import Verdict, verdict_of, worse
+from tritonlint.rules.base.claims import Claim, claim_on_access, weaker
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.registry import KERNEL_CHECKS, Stage, Trial
+from tritonlint.verdicts import Outcome
 
 
 @dataclass
 class Judgement:
     issues: list[Issue] = field(default_factory=list)
-    verdicts: dict[Site, Verdict] = field(default_factory=dict)  # of the accesses
+    accesses: dict[Site, Claim] = field(default_factory=dict)  # of the accesses
     unread: list[tuple[Site, str]] = field(default_factory=list)
-    claims: dict[tuple[str, Site], Verdict] = field(default_factory=dict)  # by rule
+    claims: dict[tuple[str, Site], Claim] = field(default_factory=dict)  # by rule
     effects: Effects = field(default_factory=Effects)
 
     def joined(self, other: Judgement) -> Judgement:
         """Of two ways in which one launch may run."""
-        if not (self.issues or self.verdicts or self.unread):
+        if not (self.issues or self.accesses or self.unread):
             return other
-        verdicts = self.verdicts | {site: worse(self.verdicts.get(site), each) for site, each in other.verdicts.items()}
-        claims = self.claims | {key: worse(self.claims.get(key), each) for key, each in other.claims.items()}
-        return Judgement([*self.issues, *other.issues], verdicts, [*self.unread, *other.unread], claims)
+        accesses = self.accesses | {
+            site: weaker(self.accesses.get(site), each) for site, each in other.accesses.items()
+        }
+        claims = self.claims | {key: weaker(self.claims.get(key), each) for key, each in other.claims.items()}
+        return Judgement([*self.issues, *other.issues], accesses, [*self.unread, *other.unread], claims)
 
 
 def judge(run: KernelRun) -> Judgement:
@@ -37,12 +39,12 @@ def judge(run: KernelRun) -> Judgement:
             unjudged = "the kernel does not compile"
             break
         trial.issues[stage] = [issue for check in KERNEL_CHECKS[stage] for issue in check(trial)]
-    verdicts: dict[Site, Verdict] = {}
+    accesses: dict[Site, Claim] = {}
     for access in run.record.accesses:
-        verdict = verdict_of(trial.outcomes.get(access, Undecided(unjudged)), access)
-        verdicts[access.site] = worse(verdicts.get(access.site), verdict)
+        claim = claim_on_access(access, trial.outcomes.get(access, Outcome.unknown(unjudged)))
+        accesses[access.site] = weaker(accesses.get(access.site), claim)
     issues = [issue for issues in trial.issues.values() for issue in issues]
-    return Judgement(issues, verdicts, run.unread, trial.claims, _effects(trial))
+    return Judgement(issues, accesses, run.unread, trial.claims, _effects(trial))
 
 
 def _effects(trial: Trial) -> Effects:

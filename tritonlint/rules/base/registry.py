@@ -11,11 +11,11 @@ from tritonlint.analysis.dataflow.history import History
 from tritonlint.analysis.dataflow.reach import Budget, Reach
 from tritonlint.analysis.symbolic.record import MemoryAccess
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.analysis.symbolic.search import Outcome, Proved, Violated, conditions_of
+from tritonlint.analysis.symbolic.search import KernelOutcome, conditions_of
 from tritonlint.core.graph.events import Launch
 from tritonlint.core.graph.graph import Graph
 from tritonlint.places import Site
-from tritonlint.rules.base.claims import Accusation, Claim, Verdict, verdict_of, worse
+from tritonlint.rules.base.claims import Claim, GraphClaim, claim_on_access, weaker
 from tritonlint.rules.base.issue import Issue
 
 
@@ -37,22 +37,28 @@ class Trial:
     """One kernel at one launch, and what the rules have made of it so far."""
 
     run: KernelRun
-    outcomes: dict[MemoryAccess, Outcome] = field(default_factory=dict)
+    outcomes: dict[MemoryAccess, KernelOutcome] = field(default_factory=dict)
     issues: dict[Stage, list[Issue]] = field(default_factory=dict)
-    claims: dict[tuple[str, Site], Verdict] = field(default_factory=dict)
+    claims: dict[tuple[str, Site], Claim] = field(default_factory=dict)
     _reaches: dict[MemoryAccess, Reach] = field(default_factory=dict)
     _budget: Budget = field(default_factory=Budget)
 
-    def settle(self, access: MemoryAccess, outcome: Outcome) -> None:
+    def settle(self, access: MemoryAccess, outcome: KernelOutcome) -> None:
         """An access is proved only if every rule proves it, and the first witness stands."""
         known = self.outcomes.get(access)
-        if known is None or not (isinstance(outcome, Proved) or isinstance(known, Violated)):
+        if known is None or not (outcome.is_proved or known.is_violated):
             self.outcomes[access] = outcome
 
-    def claim(self, rule: str, about: MemoryAccess | Site, outcome: Outcome) -> None:
+    def claim(self, rule: str, about: MemoryAccess | Site, outcome: KernelOutcome) -> None:
         """Count a claim that is the rule's own. A site stands for a reduction."""
-        site, verdict = (about, None) if isinstance(about, Site) else (about.site, about)
-        self.claims[rule, site] = worse(self.claims.get((rule, site)), verdict_of(outcome, verdict))
+        if isinstance(about, Site):
+            site, claim = about, Claim(outcome.verdict, outcome.reason, "reduction", None)
+        else:
+            site, claim = about.site, claim_on_access(about, outcome)
+        self.claims[rule, site] = weaker(self.claims.get((rule, site)), claim)
+
+    def is_violated(self, access: MemoryAccess) -> bool:
+        return access in self.outcomes and self.outcomes[access].is_violated
 
     def reach(self, access: MemoryAccess) -> Reach:
         """The access must have a pointer."""
@@ -66,7 +72,7 @@ class Trial:
 GraphCheck = Callable[[Graph], Iterable[Issue]]
 LaunchCheck = Callable[[Launch], Iterable[Issue]]
 KernelCheck = Callable[[Trial], Iterable[Issue]]
-HistoryCheck = Callable[[History], Iterable[Claim | Accusation]]
+HistoryCheck = Callable[[History], Iterable[GraphClaim | Issue]]
 GRAPH_CHECKS: list[GraphCheck] = []
 LAUNCH_CHECKS: list[LaunchCheck] = []
 KERNEL_CHECKS: dict[Stage, list[KernelCheck]] = defaultdict(list)

@@ -4,26 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
-from tritonlint.analysis.dataflow.coverage import SCATTERED, Coverage, Covered, Gap, Unsure, coverage_of, holder_of
+from tritonlint.analysis.dataflow.coverage import SCATTERED, Coverage, Gap, coverage_of, holder_of
 from tritonlint.analysis.dataflow.history import BufferLifetime, History, Use
 from tritonlint.analysis.dataflow.operators import Role
 from tritonlint.analysis.dataflow.reach import Reach
 from tritonlint.analysis.dataflow.selection import selection_of
-from tritonlint.analysis.symbolic.search import Violated, search
+from tritonlint.analysis.symbolic.search import Counterexample, search
 from tritonlint.core.graph.events import Launch, Merge, Reuse, UnboundName
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query, holds_on_machine
 from tritonlint.core.prove.terms import Kind, free
 from tritonlint.results import Severity
 from tritonlint.rules.base.buffer_names import element_of, name_of, sizes_of
-from tritonlint.rules.base.claims import Accusation, Claim, Standing, claim_on
+from tritonlint.rules.base.claims import GraphClaim, claim_on_use
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.repro.evidence import Evidence, Scene
 from tritonlint.rules.repro.methods import run_wrapper
 from tritonlint.rules.repro.plan import Plan
+from tritonlint.verdicts import Outcome, Verdict
 
 _ASKED_FOR = "nothing writes its buffer first, which may be a `torch.empty` that the model asked for"
 _METHOD = "The wrapper runs twice on its example inputs, with the buffer filled first with zeros and then with ones."
@@ -53,26 +55,26 @@ class _Fault(NamedTuple):
     witness: Witness | None = None
 
 
-def judge_uses(rule: str, history: History, uses: Iterable[Use]) -> Iterator[Claim | Accusation]:
+def judge_uses(rule: str, history: History, uses: Iterable[Use]) -> Iterator[GraphClaim | Issue]:
     """Each load and each returned tensor is a claim. Any other read is one unless proved at all sizes."""
     for use in uses:
         result = _assess(history, use)
-        if isinstance(result, _Fault):
-            yield claim_on(rule, use, Standing.VIOLATED)
+        if fault := result.counterexample:
+            yield claim_on_use(rule, use, Verdict.VIOLATED)
             # An atomic on a wholly unwritten buffer has the finding; what follows only carries its result.
-            earlier = (each for each in result.gap.tenant.uses if each.step < use.step)
-            if not (result.gap.is_total and any(each.role is Role.ACCUMULATE for each in earlier)):
-                yield Accusation(_issue(rule, history, use, result), use.event)
-        elif isinstance(result, Unsure):
-            yield claim_on(rule, use, Standing.UNKNOWN, result.reason)
-        elif (use.role is Role.READ and use.execution) or use.is_returned or not result.at_all_sizes:
-            yield claim_on(rule, use, Standing.PROVED if result.at_all_sizes else Standing.PROVED_AT_EXAMPLE)
+            earlier = (each for each in fault.gap.tenant.uses if each.step < use.step)
+            if not (fault.gap.is_total and any(each.role is Role.ACCUMULATE for each in earlier)):
+                yield replace(_issue(rule, history, use, fault), event=use.event)
+        elif result.is_unknown:
+            yield claim_on_use(rule, use, Verdict.UNKNOWN, result.reason)
+        elif (use.role is Role.READ and use.execution) or use.is_returned or not result.is_proved:
+            yield claim_on_use(rule, use, result.verdict)
 
 
-def _assess(history: History, use: Use) -> Covered | Unsure | _Fault:
+def _assess(history: History, use: Use) -> Outcome[_Fault]:
     coverage = coverage_of(history, use)
-    if not isinstance(coverage, Gap):
-        return coverage
+    if coverage.counterexample is None:
+        return Outcome(coverage.verdict, coverage.reason)
     reach, is_only_handed_on = use.execution and use.execution.reach(use.position), use.role is Role.PASS_ON
     if reach and reach.run.meta.tiled and reach.access.kind == "load":
         selection = selection_of(reach.run.record, reach.access)
@@ -80,46 +82,58 @@ def _assess(history: History, use: Use) -> Covered | Unsure | _Fault:
         if selection.is_complete or selection.condition != 0:
             reach = reach.under((*reach.conditions, selection.condition))
             coverage = _narrowed(coverage_of(history, use, reach.footprint), selection.is_complete)
-    if not isinstance(coverage, Gap):
-        return coverage
-    fault = _blame(history, use, coverage, is_only_handed_on)
-    if isinstance(fault, Unsure):
-        return fault
+    if coverage.counterexample is None:
+        return Outcome(coverage.verdict, coverage.reason)
+    outcome = _blame(history, use, coverage.counterexample, is_only_handed_on)
+    if (fault := outcome.counterexample) is None:
+        return outcome
     if use.execution:
-        return _with_lane(fault, reach) if reach else Unsure("its pointer is not modelled")
-    if history.footprint(use).usual.is_exact or (coverage.is_total and use.tensor.shape is not None):
-        return fault
-    return Unsure("which parts of its buffer it reads is not known")
+        return _with_lane(fault, reach) if reach else Outcome.unknown("its pointer is not modelled")
+    if history.footprint(use).usual.is_exact or (fault.gap.is_total and use.tensor.shape is not None):
+        return outcome
+    return Outcome.unknown("which parts of its buffer it reads is not known")
 
 
 def _narrowed(coverage: Coverage, is_complete: bool) -> Coverage:
-    if isinstance(coverage, Covered) and not is_complete:
-        return Unsure("it loads unwritten bytes, which seem to be dropped")
+    if coverage.holds_at_example and not is_complete:
+        return Outcome.unknown("it loads unwritten bytes, which seem to be dropped")
     return coverage
 
 
-def _blame(history: History, use: Use, gap: Gap, is_only_handed_on: bool) -> _Fault | Unsure:
+def _blame(history: History, use: Use, gap: Gap, is_only_handed_on: bool) -> Outcome[_Fault]:
     """A buffer that nothing produces looks just like a `torch.empty` of the model's, unless something tells."""
     writers, tenant = gap.writers, gap.tenant
     if any(not _is_generated(each) for each in (*writers, *gap.scatters, use)):
-        return SCATTERED if gap.scatters else _Fault(gap, "warning", ["a hand-written kernel may mean to leave it so"])
+        return (
+            Outcome.unknown(SCATTERED.reason)
+            if gap.scatters
+            else Outcome.violated(_Fault(gap, "warning", ["a hand-written kernel may mean to leave it so"]))
+        )
     later = [each for each in tenant.uses if each.step > use.step and each.role is Role.FILL and _produces(each)]
     passed = [each for each in tenant.passed_unused if each.kernel.meta.is_generated and each is not use.event]
     is_told = any(map(_produces, writers)) or bool(later or passed) or _is_left_as_it_was(tenant, use)
     if gap.scatters:
         is_fault = is_told or bool(history.idle) or (not is_only_handed_on and _are_too_few(gap))
-        return _Fault(gap, "warning", ["only a scatter's indices may reach it"]) if is_fault else SCATTERED
+        return (
+            Outcome.violated(_Fault(gap, "warning", ["only a scatter's indices may reach it"]))
+            if is_fault
+            else Outcome.unknown(SCATTERED.reason)
+        )
     if is_told:
-        return _Fault(gap, "error", [])
+        return Outcome.violated(_Fault(gap, "error", []))
     if any(launch.kernel.meta.expects_filled_empty for launch in history.executions):
-        return _Fault(gap, "warning", ["with deterministic algorithms on, eager mode fills even a `torch.empty`"])
+        return Outcome.violated(
+            _Fault(gap, "warning", ["with deterministic algorithms on, eager mode fills even a `torch.empty`"])
+        )
     if history.idle:
-        return _Fault(gap, "warning", [f"{history.idle[0].name} is defined and never launched"])
+        return Outcome.violated(_Fault(gap, "warning", [f"{history.idle[0].name} is defined and never launched"]))
     if is_only_handed_on and (wasted := _wasted(history)):
-        return _Fault(gap, "warning", [f"nothing uses what {wasted.actor} computes, as if a step were missing"])
+        return Outcome.violated(
+            _Fault(gap, "warning", [f"nothing uses what {wasted.actor} computes, as if a step were missing"])
+        )
     if is_only_handed_on:
-        return Unsure(_ASKED_FOR)
-    return _Fault(gap, "warning", ["the model may have asked for a `torch.empty`"])
+        return Outcome.unknown(_ASKED_FOR)
+    return Outcome.violated(_Fault(gap, "warning", ["the model may have asked for a `torch.empty`"]))
 
 
 def _wasted(history: History) -> Use | None:
@@ -177,13 +191,13 @@ def _is_own_output(write: Use) -> bool:
     return earlier is not None and not earlier.uses and write.role is Role.FILL
 
 
-def _with_lane(fault: _Fault, reach: Reach) -> _Fault | Unsure:
+def _with_lane(fault: _Fault, reach: Reach) -> Outcome[_Fault]:
     """Replays a lane, independently of the footprint. Where nothing is written, any live lane will do."""
     run, (first, end) = reach.run, fault.gap.run
     unknown = run.space.bits[Kind.DATA] | run.space.bits[Kind.UNKNOWN]
     conditions, goal = reach.conditions, build.between(first - reach.width + 1, reach.address, end - 1)
     if not fault.gap.is_total and any(free(each) & unknown for each in (goal, *conditions)):
-        return Unsure("a part of its buffer is unwritten, and data decides whether it is read")
+        return Outcome.unknown("a part of its buffer is unwritten, and data decides whether it is read")
     if fault.gap.is_total:
         conditions = tuple(each for each in conditions if not free(each) & unknown)
         goal = 1 if free(reach.address) & unknown else goal if reach.footprint.usual.is_exact else 1
@@ -191,9 +205,9 @@ def _with_lane(fault: _Fault, reach: Reach) -> _Fault | Unsure:
     observed = tuple(axis.index for axis in reach.access.flow.active_axes())
     query = Query(conditions, goal, lambda point: holds_on_machine(point, (*conditions, goal)), observed)
     outcome = search(run, query, reach.access.flow.asserts, fixed=usual)
-    if not isinstance(outcome, Violated):
-        return Unsure("a part of its buffer is unwritten, and no lane was found that reads it")
-    return fault._replace(witness=Witness(run, outcome.point))
+    if outcome.counterexample is None:
+        return Outcome.unknown("a part of its buffer is unwritten, and no lane was found that reads it")
+    return Outcome.violated(fault._replace(witness=Witness(run, outcome.counterexample.point)))
 
 
 def _issue(rule: str, history: History, use: Use, fault: _Fault) -> Issue:
@@ -215,7 +229,7 @@ def _issue(rule: str, history: History, use: Use, fault: _Fault) -> Issue:
     blocks = ", ".join(f"{name}={size}" for name, size in gap.blocks.items())
     remarks = [*([f"this takes its writer to run with {blocks}"] if blocks else []), *fault.remarks]
     if witness:
-        text = witness.sentence(text, Violated({}, "error"))
+        text = witness.sentence(text, Counterexample({}, "error"))
     values: dict[str, object] = {"unwritten_bytes": [first, end], "writer_blocks": gap.blocks}
     values |= {"pointer": touch.parameter, "offset": offset} if touch else {"element": element}
     issue = Issue(

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from tritonlint.analysis.symbolic.record import Loaded, MemoryAccess
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.analysis.symbolic.search import Violated
+from tritonlint.analysis.symbolic.search import Counterexample
 from tritonlint.core.prove.arithmetic import Undefined
 from tritonlint.core.prove.evaluate import Evaluator, Point
 from tritonlint.core.prove.terms import Expr, Kind, Term, Var
@@ -90,7 +90,7 @@ class Witness:
         parts = [f"{name} {values[0] if len(values) == 1 else tuple(values)}" for name, values in named if values]
         return ", ".join([*parts, *(f"{each.pointer}[{each.offset}]={each.value}" for each in self.data)])
 
-    def sentence(self, fault: str, outcome: Violated, with_place: bool = True, bound: str = "") -> str:
+    def sentence(self, fault: str, outcome: Counterexample, with_place: bool = True, bound: str = "") -> str:
         where = ", ".join(filter(None, [self.setting(), self.place() if with_place else ""]))
         remarks = filter(
             None, [bound, self._size_remark() if outcome.severity == "warning" else "", outcome.assumption]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from tritonlint.analysis.dataflow import operators
@@ -14,12 +15,13 @@ from tritonlint.analysis.dataflow.operators import Role
 from tritonlint.core.graph.events import ExternCall, Merge, Return, Reuse, Spoil
 from tritonlint.limits import LimitExceeded
 from tritonlint.rules.base.buffer_names import element_of, name_of, sizes_of
-from tritonlint.rules.base.claims import Accusation, Claim, Standing, claim_on
+from tritonlint.rules.base.claims import GraphClaim, claim_on_use
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.registry import checks_history
 from tritonlint.rules.repro.evidence import Evidence, Scene
 from tritonlint.rules.repro.methods import run_wrapper
 from tritonlint.rules.repro.plan import Plan, Unstageable
+from tritonlint.verdicts import Verdict
 
 _RULE = "clobbered-buffer"
 _METHOD = "The wrapper runs on its example inputs. The bytes are copied before the write, and compared at the read."
@@ -61,7 +63,7 @@ class _Overwrite(NamedTuple):
 
 
 @checks_history
-def check(history: History) -> Iterator[Claim | Accusation]:
+def check(history: History) -> Iterator[GraphClaim | Issue]:
     for uses in history.uses.values():
         yield from _after_release(history, uses) if uses[0].tenant.storage.spoiled else ()
         if all(use.tenant is uses[0].tenant for use in uses):
@@ -93,15 +95,17 @@ def _own_output(history: History, read: Use) -> list[Use]:
     return [each for each in history.uses_of(call) if each.writes and each.tensor.storage is read.tensor.storage]
 
 
-def _next_round(history: History, read: Use, holder: BufferLifetime, uses: list[Use]) -> Iterator[Claim]:
+def _next_round(history: History, read: Use, holder: BufferLifetime, uses: list[Use]) -> Iterator[GraphClaim]:
     for write in (each for each in uses if each.writes and each.step >= read.step and each.tenant is not holder):
         with suppress(LimitExceeded):
             if not comes_round(read, write) or not first_shared(*(history.footprint(e).most for e in (read, write))):
                 continue
-        yield claim_on(_RULE, read, Standing.UNKNOWN, f"{write.actor} may overwrite it in an earlier round of the loop")
+        yield claim_on_use(
+            _RULE, read, Verdict.UNKNOWN, f"{write.actor} may overwrite it in an earlier round of the loop"
+        )
 
 
-def _after_release(history: History, uses: list[Use]) -> Iterator[Claim | Accusation]:
+def _after_release(history: History, uses: list[Use]) -> Iterator[GraphClaim | Issue]:
     """FSDP frees a parameter by resizing its storage to nothing, which every view of it sees."""
     release: ExternCall | None = None
     for use in (each for each in uses if not isinstance(each.event, Spoil | Merge | Return)):
@@ -124,25 +128,25 @@ def _after_release(history: History, uses: list[Use]) -> Iterator[Claim | Accusa
                 consequence="crash",
             )
             issue.also(release.site, "freed here")
-            yield from (claim_on(_RULE, use, Standing.VIOLATED), Accusation(issue, event))
+            yield from (claim_on_use(_RULE, use, Verdict.VIOLATED), replace(issue, event=event))
 
 
-def _judge(history: History, read: Use, holder: BufferLifetime, writes: list[Use]) -> Iterator[Claim | Accusation]:
+def _judge(history: History, read: Use, holder: BufferLifetime, writes: list[Use]) -> Iterator[GraphClaim | Issue]:
     writes = [each for each in writes if not excludes(each.event.scope, read.event.scope)]
     try:
         found = _overwrite(history, read, holder, writes)
     except LimitExceeded as error:
-        yield claim_on(_RULE, read, Standing.UNKNOWN, str(error))
+        yield claim_on_use(_RULE, read, Verdict.UNKNOWN, str(error))
         return
     if found is None:
         foreign = [each for each in writes if each.tenant is not holder]
         is_general = not foreign or all(map(history.is_static, (read, *foreign)))
-        yield claim_on(_RULE, read, Standing.PROVED if is_general else Standing.PROVED_AT_EXAMPLE)
+        yield claim_on_use(_RULE, read, Verdict.PROVED if is_general else Verdict.PROVED_AT_EXAMPLE)
     elif found.run is None:
-        yield claim_on(_RULE, read, Standing.UNKNOWN, f"{found.write.actor} may overwrite it for another buffer")
+        yield claim_on_use(_RULE, read, Verdict.UNKNOWN, f"{found.write.actor} may overwrite it for another buffer")
     else:
-        yield claim_on(_RULE, read, Standing.VIOLATED)
-        yield Accusation(_issue(history, read, holder, found.write, found.run), read.event)
+        yield claim_on_use(_RULE, read, Verdict.VIOLATED)
+        yield replace(_issue(history, read, holder, found.write, found.run), event=read.event)
 
 
 def _overwrite(history: History, read: Use, holder: BufferLifetime, writes: list[Use]) -> _Overwrite | None:

@@ -5,11 +5,11 @@ from typing import Any
 import torch
 
 from tritonlint.rules.repro.runtime.tracing import TracedWrapper, address_of, bytes_behind
-from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verdict
+from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verification
 from tritonlint.rules.repro.runtime.wrappers import RunEnded
 
 
-def check_clobbered(text: str, lines: list[int], origin: int, writer: int, first: int, end: int) -> Verdict:
+def check_clobbered(text: str, lines: list[int], origin: int, writer: int, first: int, end: int) -> Verification:
     seen: dict[str, Any] = {"stale": set()}
 
     def at_origin(assigned: dict[str, torch.Tensor], everything: dict[str, torch.Tensor]) -> None:
@@ -35,7 +35,7 @@ def check_clobbered(text: str, lines: list[int], origin: int, writer: int, first
     return "not-reproduced", "no tensor that this line names was changed by the write"
 
 
-def check_freed(text: str, lines: list[int]) -> Verdict:
+def check_freed(text: str, lines: list[int]) -> Verification:
     def at_user(named: dict[str, torch.Tensor], _: object) -> None:
         for name, tensor in named.items():
             if tensor.numel() and not tensor.untyped_storage().nbytes():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tritonlint.analysis.dataflow.selection import selection_of
 from tritonlint.analysis.symbolic.record import MemoryAccess
-from tritonlint.analysis.symbolic.search import PROVED, Outcome, Undecided, Violated, search
+from tritonlint.analysis.symbolic.search import Counterexample, KernelOutcome, search
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query, holds_on_machine
 from tritonlint.core.prove.terms import OPAQUE, Expr, Kind, flags, subterms
@@ -16,6 +16,7 @@ from tritonlint.rules.repro.evidence import Evidence
 from tritonlint.rules.repro.methods import HELD, watch
 from tritonlint.rules.repro.plan import Plan, call_of
 from tritonlint.rules.repro.rewrite import Rewrite
+from tritonlint.verdicts import PROVED, Outcome
 
 _RULE = "dead-load"
 _MAY_BE_PADDING = "its mask never holds, and its `other` value may be meant"
@@ -58,21 +59,21 @@ def check(trial: Trial) -> list[Issue]:
         try:
             outcome = PROVED if can_hold[key] else _decide(trial, access, can_hold[key] is False)
         except LimitExceeded as error:
-            outcome = Undecided(str(error))
+            outcome = Outcome.unknown(str(error))
         trial.claim(_RULE, access, outcome)
-        if isinstance(outcome, Violated) and issues:
+        if outcome.is_violated and issues:
             issues[0].also(access.site, "this never loads either")
-        elif isinstance(outcome, Violated):
-            issues.append(_issue(trial, access, outcome))
+        elif outcome.counterexample:
+            issues.append(_issue(trial, access, outcome.counterexample))
     return issues
 
 
-def _decide(trial: Trial, access: MemoryAccess, is_dead: bool) -> Outcome:
+def _decide(trial: Trial, access: MemoryAccess, is_dead: bool) -> KernelOutcome:
     run = trial.run
     if not is_dead:
-        return Undecided("it is not known whether its mask can hold")
+        return Outcome.unknown("it is not known whether its mask can hold")
     if access.mask == 0:
-        return Undecided(_MAY_BE_PADDING)
+        return Outcome.unknown(_MAY_BE_PADDING)
     selected = selection_of(run.record, access, of_result=True).condition
     conditions = build.conjuncts([*access.flow.path, *(axis.live for axis in access.flow.active_axes()), selected])
     usual = {var: var.choices[0] for var in run.space.variables if var.choices}
@@ -82,12 +83,12 @@ def _decide(trial: Trial, access: MemoryAccess, is_dead: bool) -> Outcome:
     # mask also chooses between this result and another.
     choices = set(subterms(selected))
     is_crossed = any(build.negate(test) in choices for test in build.conjuncts([access.mask]))
-    if isinstance(outcome, Violated) and not is_crossed:
-        return Undecided(_MAY_BE_PADDING)
+    if outcome.is_violated and not is_crossed:
+        return Outcome.unknown(_MAY_BE_PADDING)
     return outcome
 
 
-def _issue(trial: Trial, access: MemoryAccess, outcome: Violated) -> Issue:
+def _issue(trial: Trial, access: MemoryAccess, outcome: Counterexample) -> Issue:
     assert access.pointer is not None
     witness, name = Witness(trial.run, outcome.point), access.pointer.param
     return Issue(

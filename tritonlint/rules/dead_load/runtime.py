@@ -3,10 +3,10 @@
 from typing import Any
 
 from tritonlint.rules.repro.runtime.recording import run_program
-from tritonlint.rules.repro.runtime.verdicts import Verdict
+from tritonlint.rules.repro.runtime.verdicts import Verification
 
 
-def check_dead_load(entry: Any, program: list[int], parameter: str) -> Verdict:
+def check_dead_load(entry: Any, program: list[int], parameter: str) -> Verification:
     for fill in (0, 1):  # a mask may follow loaded values
         if lanes := run_program(entry, program, fill)[0]:
             return "not-reproduced", f"{len(lanes)} lanes of program {tuple(program)} load from {parameter} here"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice, product
 
-from tritonlint.analysis.symbolic.search import Violated
+from tritonlint.analysis.symbolic.search import Counterexample
 from tritonlint.core.prove.arithmetic import Undefined
 from tritonlint.core.prove.decide import holds_on_machine
 from tritonlint.core.prove.evaluate import Evaluator, Point, admitted
@@ -20,8 +20,8 @@ _MAY_CANCEL = "later arithmetic may cancel the wrap, as it does in this lane"
 
 
 def uncancelled(
-    value: Expr, results: set[Expr], hazard: Term, outcome: Violated, given: Conditions
-) -> tuple[Term, Violated]:
+    value: Expr, results: set[Expr], hazard: Term, outcome: Counterexample, given: Conditions
+) -> tuple[Term, Counterexample]:
     """`results` are the integers that leave 32 bits on their way to `value`."""
     reached = [each for each in subterms(value) if each in results and hazard in subterms(each)]
     inner = {part for each in reached for part in subterms(each) if part is not each}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from tritonlint.analysis.symbolic.search import Violated, search
+from tritonlint.analysis.symbolic.search import Counterexample, search
 from tritonlint.core.prove import build
 from tritonlint.core.prove.arithmetic import wrapped
 from tritonlint.core.prove.decide import Query
@@ -42,13 +42,15 @@ class Narrowing(Evidence, tag="position"):
 def check(trial: Trial) -> Iterator[Issue]:
     run = trial.run
     for site, position, dtype in run.record.narrowed_positions:
-        outcome = search(run, Query(run.running, build.lt(dtype.high, position.last)))
-        if isinstance(outcome, Violated):
+        outcome = search(run, Query(run.running, build.lt(dtype.high, position.last))).counterexample
+        if outcome:
             witness = Witness(run, outcome.point)
             last = witness.value(position.last)
             narrowed = wrapped(last, dtype.low, dtype.high)
             fault = f"the arg{position.reduction} is {last} if the last element wins, and is narrowed to {narrowed}"
-            message = witness.sentence(fault, Violated(outcome.point, "warning", "this depends on the data"), False)
+            message = witness.sentence(
+                fault, Counterexample(outcome.point, "warning", "this depends on the data"), False
+            )
             label, values = f"{last} does not fit {dtype}", witness.as_json(value=last, wraps_to=narrowed)
             evidence = Narrowing(witness.scene(site))
             yield Issue(

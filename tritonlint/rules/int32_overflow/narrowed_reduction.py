@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tritonlint.analysis.symbolic.record import Accumulated, Sink
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.analysis.symbolic.search import Violated, search
+from tritonlint.analysis.symbolic.search import Counterexample, search
 from tritonlint.core.graph.dtypes import I32
 from tritonlint.core.graph.kernels import Provenance
 from tritonlint.core.graph.memory import Storage
@@ -113,7 +113,7 @@ def _may_overflow(series: _Series) -> bool:
     return not fits(build.mul(series.element, count), I32.low, I32.high)
 
 
-def _places(run: KernelRun, sink: Sink, series: _Series) -> Iterator[Violated]:
+def _places(run: KernelRun, sink: Sink, series: _Series) -> Iterator[Counterexample]:
     """The last two rows and the first, where a sum that grows or shrinks with the row is at its extremes."""
     axes = [axis for axis in sink.flow.active_axes() if not axis.lanes & sink.lanes]
     conditions = build.conjuncts((series.counted, *(axis.live for axis in axes)))
@@ -123,8 +123,8 @@ def _places(run: KernelRun, sink: Sink, series: _Series) -> Iterator[Violated]:
     ends = (build.fold(build.both, (build.eq(row, build.sub(last, back)) for row, last in rows), 1) for back in (0, 1))
     for goal in dict.fromkeys((*ends, 1)):
         outcome = search(run, Query(conditions, goal, observed=(series.element, *series.over)), refine=False)
-        if isinstance(outcome, Violated):
-            yield outcome
+        if outcome.counterexample:
+            yield outcome.counterexample
 
 
 def _result(series: _Series, point: Point) -> tuple[int, bool]:

@@ -6,22 +6,23 @@ from dataclasses import replace
 
 from tritonlint.analysis.symbolic.record import Loaded
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.analysis.symbolic.search import Outcome, Replay, Violated, search
+from tritonlint.analysis.symbolic.search import KernelOutcome, Replay, search
 from tritonlint.analysis.symbolic.values import Pointer
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query
 from tritonlint.core.prove.evaluate import Evaluator, Point
 from tritonlint.core.prove.terms import Kind, Term, Var, free, limits_of
+from tritonlint.verdicts import Outcome
 
 
-def wraps_for_valid_data(run: KernelRun, pointer: Pointer, hazard: Term, query: Query) -> Outcome | None:
+def wraps_for_valid_data(run: KernelRun, pointer: Pointer, hazard: Term, query: Query) -> KernelOutcome | None:
     read = [var for var in run.space.among(hazard.free) if var.kind is Kind.DATA]
     if hazard.op != "wrap" or not read or not all(isinstance(var.source, Loaded) for var in read):
         return None
     return _whatever_the_data(run, hazard, query, read) or _somewhere_in_the_table(run, pointer, hazard, query, read)
 
 
-def _whatever_the_data(run: KernelRun, hazard: Term, query: Query, read: list[Var]) -> Outcome | None:
+def _whatever_the_data(run: KernelRun, hazard: Term, query: Query, read: list[Var]) -> KernelOutcome | None:
     """`row * stride + label`: valid indices are not negative, so if zeros wrap and larger ones go further, all do."""
     value, (_, high) = hazard.args[0], limits_of(hazard)
 
@@ -30,14 +31,16 @@ def _whatever_the_data(run: KernelRun, hazard: Term, query: Query, read: list[Va
 
     zeros = dict.fromkeys(read, 0)
     outcome = search(run, _also(query, grows), believe=read, fixed=zeros, refine=False)
-    if not isinstance(outcome, Violated):
+    if not outcome.counterexample:
         return None
-    return replace(outcome, severity="warning", assumption="larger indices in memory wrap too")
+    return Outcome.violated(
+        replace(outcome.counterexample, severity="warning", assumption="larger indices in memory wrap too")
+    )
 
 
 def _somewhere_in_the_table(
     run: KernelRun, pointer: Pointer, hazard: Term, query: Query, read: list[Var]
-) -> Outcome | None:
+) -> KernelOutcome | None:
     """An index that picks a table's row may pick any, also one past 2^31 elements."""
     table = run.buffers.get(pointer.param or "")
     if table is None or table.extent is None or table.offset is None or pointer.shift != 0:
@@ -53,10 +56,14 @@ def _somewhere_in_the_table(
     inside = (*(build.le(0, var) for var in read), build.le(0, pointer.offset), build.lt(pointer.offset, end))
     within = replace(query, conditions=build.conjuncts((*query.conditions, *inside)))
     outcome = search(run, within, believe=read)
-    if not isinstance(outcome, Violated):
+    if not outcome.counterexample:
         return None
-    return replace(
-        outcome, severity="warning", assumption=f"this takes every row of {pointer.param} to be a valid index"
+    return Outcome.violated(
+        replace(
+            outcome.counterexample,
+            severity="warning",
+            assumption=f"this takes every row of {pointer.param} to be a valid index",
+        )
     )
 
 

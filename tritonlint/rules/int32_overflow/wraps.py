@@ -10,7 +10,7 @@ from functools import partial
 from tritonlint import limits
 from tritonlint.analysis.symbolic.record import Flow, MemoryAccess, Origin
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.analysis.symbolic.search import PROVED, Outcome, Replay, Undecided, Violated, conditions_of, search
+from tritonlint.analysis.symbolic.search import Counterexample, KernelOutcome, Replay, conditions_of, search
 from tritonlint.analysis.symbolic.values import Pointer
 from tritonlint.core.graph.kernels import Provenance
 from tritonlint.core.graph.memory import Storage
@@ -30,6 +30,7 @@ from tritonlint.rules.base.witness import Witness, differs_on_machine
 from tritonlint.rules.int32_overflow.cancelling import uncancelled
 from tritonlint.rules.int32_overflow.shadow import Wrap
 from tritonlint.rules.int32_overflow.unchecked_data import wraps_for_valid_data
+from tritonlint.verdicts import PROVED, Outcome
 
 NAME = "int32-overflow"
 _RING_OPS = ("add", "sub", "mul", "tile", "where", "within")
@@ -83,24 +84,24 @@ class _Overflows:
         self.issues: list[Issue] = []
         self._safe: set[tuple[Term, Conditions]] = set()
 
-    def check_access(self, access: MemoryAccess, pointer: Pointer, conditions: Conditions) -> Outcome:
+    def check_access(self, access: MemoryAccess, pointer: Pointer, conditions: Conditions) -> KernelOutcome:
         """The first wrap that changes the access; else the first that could not be ruled out."""
-        doubt: Outcome = PROVED
-        first: Outcome | None = None
+        doubt: KernelOutcome = PROVED
+        first: KernelOutcome | None = None
         for hazard, given, replay in self._obligations(access, pointer, conditions):
             outcome = self._decide(hazard, given, replay, access.flow, (*conditions, pointer.offset), pointer)
-            if isinstance(outcome, Violated) and hazard in access.flow.counters and self.run.scenario.symbols:
+            if outcome.is_violated and hazard in access.flow.counters and self.run.scenario.symbols:
                 # Any loop over a count within one block of 2^31 has this, so it is no news about the kernel.
-                outcome = Undecided("a loop counter wraps for counts just below 2^31")
-            if isinstance(outcome, Violated):
-                self._report(hazard, outcome, access.site, access, access.flow)
+                outcome = Outcome.unknown("a loop counter wraps for counts just below 2^31")
+            if found := outcome.counterexample:
+                self._report(hazard, found, access.site, access, access.flow)
                 first = first or outcome
-                if not self._may_come_sooner(outcome):
+                if not self._may_come_sooner(found):
                     return outcome
             doubt = outcome if doubt is PROVED else doubt
         return first or doubt
 
-    def _may_come_sooner(self, outcome: Violated) -> bool:
+    def _may_come_sooner(self, outcome: Counterexample) -> bool:
         """An outer operation may wrap at smaller sizes than its operand."""
         return outcome.severity == "warning" and bool(self.run.scenario.symbols)
 
@@ -134,10 +135,10 @@ class _Overflows:
         for marked, becomes in ((run.record.widened, "int64"), (run.record.made_float, "float")):
             for hazard, given in hazards_in(value, conditions, partial(self._counts, marked)):
                 outcome = self._decide(hazard, given, partial(holds_on_machine, conditions=given), flow, ())
-                if isinstance(outcome, Violated):
-                    hazard, outcome = uncancelled(value, marked, hazard, outcome, given)
-                    self._report(hazard, outcome, site, access, flow, becomes)
-                    if not self._may_come_sooner(outcome):
+                if found := outcome.counterexample:
+                    hazard, found = uncancelled(value, marked, hazard, found, given)
+                    self._report(hazard, found, site, access, flow, becomes)
+                    if not self._may_come_sooner(found):
                         return
 
     def _counts(self, marked: set[Expr], term: Term) -> bool:
@@ -152,7 +153,7 @@ class _Overflows:
         flow: Flow,
         observed: tuple[Expr, ...],
         pointer: Pointer | None = None,
-    ) -> Outcome:
+    ) -> KernelOutcome:
         if (hazard, given) in self._safe:
             return PROVED
         if hazard.op != "wrap":
@@ -167,12 +168,18 @@ class _Overflows:
         outcome = search(self.run, query, flow.asserts, trust_block_masks=True)
         if outcome is PROVED:
             self._safe.add((hazard, given))
-        elif pointer and isinstance(outcome, Undecided):
+        elif pointer and outcome.is_unknown:
             outcome = wraps_for_valid_data(self.run, pointer, hazard, query) or outcome
         return outcome
 
     def _report(
-        self, hazard: Term, outcome: Violated, site: Site, access: MemoryAccess | None, flow: Flow, becomes: str = ""
+        self,
+        hazard: Term,
+        outcome: Counterexample,
+        site: Site,
+        access: MemoryAccess | None,
+        flow: Flow,
+        becomes: str = "",
     ) -> None:
         run, witness = self.run, Witness(self.run, outcome.point)
         if hazard in run.record.unfit_arguments:
@@ -235,7 +242,7 @@ class _Overflows:
         hazard: Term,
         origin: Origin | None,
         witness: Witness,
-        outcome: Violated,
+        outcome: Counterexample,
         site: Site,
         access: MemoryAccess | None,
         flow: Flow,

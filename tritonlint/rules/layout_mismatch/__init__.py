@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
@@ -16,12 +17,13 @@ from tritonlint.core.graph.events import AssertLayout, Event, ExternCall, Input,
 from tritonlint.core.graph.memory import Sizes, Tensor
 from tritonlint.core.graph.sizes import Size, compute
 from tritonlint.results import Consequence, Severity
-from tritonlint.rules.base.claims import Accusation, Claim, Standing, Verdict
+from tritonlint.rules.base.claims import Claim, GraphClaim
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.registry import checks_history
 from tritonlint.rules.repro.evidence import Evidence, Scene
 from tritonlint.rules.repro.methods import run_wrapper
 from tritonlint.rules.repro.plan import Plan
+from tritonlint.verdicts import PROVED, Outcome
 
 _RULE = "layout-mismatch"
 _HELP = (
@@ -45,11 +47,11 @@ class _Mismatch(NamedTuple):
     severity: Severity = "error"
 
 
-_Result = _Mismatch | Standing | str | None  # a string says why it is unknown; None, that there is no claim
+_Result = Outcome[_Mismatch] | None  # None where there is nothing to claim
 
 
 @checks_history
-def check(history: History) -> Iterator[Claim | Accusation]:
+def check(history: History) -> Iterator[GraphClaim | Issue]:
     numbers, results = history.numbers, Results(history.graph)
     # An input's first layout is that of the benchmark's example, which a real call does not pass.
     unchecked = {event.value for event in history.graph.all(Input)}
@@ -62,44 +64,41 @@ def check(history: History) -> Iterator[Claim | Accusation]:
             unchecked.discard(event.tensor)
         elif isinstance(event, ExternCall):
             result = _call(numbers, event)
-        if isinstance(result, _Mismatch):
-            yield Accusation(_issue(numbers, event, result), event)
-        if result is not None:
-            standing = Standing.UNKNOWN if isinstance(result, str) else result
-            standing = Standing.VIOLATED if isinstance(standing, _Mismatch) else standing
-            reason = result if isinstance(result, str) else ""
-            yield Claim(_RULE, event, event.site, Verdict(standing, reason, "layout", None), event)
+        if result and result.counterexample:
+            yield replace(_issue(numbers, event, result.counterexample), event=event)
+        if result:
+            yield GraphClaim(_RULE, event, event.site, Claim(result.verdict, result.reason, "layout", None), event)
 
 
 def _view(history: History, results: Results, view: Tensor) -> _Result:
     storage, numbers = view.storage, history.numbers
     if view.shape is None or view.strides is None or storage.extent is None:
-        return None if not storage.allocated else "the size of its storage is not known"
+        return None if not storage.allocated else Outcome.unknown("the size of its storage is not known")
     width, unit = (view.dtype.size, storage.unit.size) if view.dtype and storage.unit else (1, 1)
     end = compute("add", view.offset, sizes.reach(view.shape, view.strides))
     if view.offset == 0 and end == storage.extent and width == unit and not storage.from_example:
-        return Standing.PROVED
+        return PROVED
     first, last, extent = numbers(view.offset), numbers(end), numbers(storage.extent)
     if first is None or last is None or extent is None:
-        return "its sizes depend on data"
+        return Outcome.unknown("its sizes depend on data")
     if last == first or (first >= 0 and last * width <= extent * unit):
         is_general = not any(map(sizes.is_symbolic, (view.offset, end, storage.extent)))
-        return Standing.PROVED if is_general else Standing.PROVED_AT_EXAMPLE
+        return Outcome.proved(at_all_sizes=is_general)
     reach = f"the view starts at element {first}" if first < 0 else f"the view reaches element {last - 1}"
     count = extent * unit // width
     if storage.allocated or results.extent(storage)[1]:
-        return _Mismatch(view, f"{reach} of a storage of {count} elements", "corrupted-memory")
+        return Outcome.violated(_Mismatch(view, f"{reach} of a storage of {count} elements", "corrupted-memory"))
     text = f"{reach} of a tensor of {count} elements; this takes its storage to be no larger than it"
-    return _Mismatch(view, text, "corrupted-memory", "warning")
+    return Outcome.violated(_Mismatch(view, text, "corrupted-memory", "warning"))
 
 
 def _compared(numbers: Numbers, pairs: list[tuple[Size, Size]], mismatch: Callable[[], _Mismatch]) -> _Result:
     values = [(numbers(a), numbers(b)) for a, b in pairs if a != b or a is None]
     if any(a != b for a, b in values if a is not None and b is not None):
-        return mismatch()
+        return Outcome.violated(mismatch())
     if any(None in pair for pair in values):
-        return "its sizes depend on data"
-    return Standing.PROVED_AT_EXAMPLE if values else Standing.PROVED
+        return Outcome.unknown("its sizes depend on data")
+    return Outcome.proved(at_all_sizes=not values)
 
 
 def _spelled(numbers: Numbers, given: Sizes) -> str:
@@ -112,7 +111,7 @@ def _same_shape(numbers: Numbers, a: Sizes, b: Sizes, mismatch: Callable[[], _Mi
 
 def _worst(*results: _Result) -> _Result:
     claims = (each for each in results if each is not None)
-    return min(claims, key=lambda each: each if isinstance(each, Standing) else isinstance(each, str) + 1, default=None)
+    return min(claims, key=lambda outcome: outcome.verdict.strength, default=None)
 
 
 def _assertion(numbers: Numbers, results: Results, event: AssertLayout) -> _Result:
@@ -120,7 +119,9 @@ def _assertion(numbers: Numbers, results: Results, event: AssertLayout) -> _Resu
     if event.known.storage.spoiled:
         return None
     if dtype and event.dtype and dtype is not event.dtype:
-        return _Mismatch(event.tensor, f"the assert wants {event.dtype}, but the tensor is {dtype}", "crash")
+        return Outcome.violated(
+            _Mismatch(event.tensor, f"the assert wants {event.dtype}, but the tensor is {dtype}", "crash")
+        )
     made, is_exact = results.shape(event.known.storage), results.extent(event.known.storage)[1]
     if shape is None and made is not None and is_exact and None not in made:
         text = (
@@ -180,10 +181,12 @@ def _spread(numbers: Numbers, call: ExternCall, source: object, target: Tensor) 
     return _compared(numbers, pairs, lambda: _Mismatch(target, text, "crash"))
 
 
-def _overlap(numbers: Numbers, call: ExternCall, out: Tensor) -> _Mismatch | None:
+def _overlap(numbers: Numbers, call: ExternCall, out: Tensor) -> _Result:
     shape, strides = numbers.all(out.shape) or (), numbers.all(out.strides) or ()
     if 0 not in shape and any(size > 1 and stride == 0 for size, stride in zip(shape, strides, strict=False)):
-        return _Mismatch(out, f"the `out=` of {call.operator} has a stride of 0, so its elements overlap", "crash")
+        return Outcome.violated(
+            _Mismatch(out, f"the `out=` of {call.operator} has a stride of 0, so its elements overlap", "crash")
+        )
     return None
 
 
@@ -191,10 +194,12 @@ def _product(numbers: Numbers, call: ExternCall, out: Tensor) -> _Result:
     name, factors = operators.named(call)[1], operators.factors_of(call)
     left, right = (each.shape if isinstance(each, Tensor) and each.strides else None for each in factors)
     if not (left and right and (shape := out.shape) and out.strides):
-        return "the shape of an operand is not known"
+        return Outcome.unknown("the shape of an operand is not known")
     if len(left) < 2 or len(left) != len(right):
-        return _Mismatch(
-            out, f"{call.operator} cannot multiply tensors of {len(left)} and {len(right)} dimensions", "crash"
+        return Outcome.violated(
+            _Mismatch(
+                out, f"{call.operator} cannot multiply tensors of {len(left)} and {len(right)} dimensions", "crash"
+            )
         )
     a, b, made = left, right, (*left[:-1], right[-1])
 
@@ -209,7 +214,9 @@ def _product(numbers: Numbers, call: ExternCall, out: Tensor) -> _Result:
     types = [each.dtype for each in (*factors, out) if isinstance(each, Tensor) and each.dtype]
     keeps_type = name in ("mm", "bmm", "addmm", "baddbmm") and call.args[-1] is factors[1]
     if keeps_type and len(set(types)) > 1 and "out_dtype" not in call.keywords:
-        return _Mismatch(out, f"{call.operator} is given both {' and '.join(map(str, dict.fromkeys(types)))}", "crash")
+        return Outcome.violated(
+            _Mismatch(out, f"{call.operator} is given both {' and '.join(map(str, dict.fromkeys(types)))}", "crash")
+        )
     return _worst(inner, outer, added)
 
 

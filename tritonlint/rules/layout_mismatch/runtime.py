@@ -5,11 +5,11 @@ from typing import Any
 import torch
 
 from tritonlint.rules.repro.runtime.tracing import TracedWrapper, bytes_reached
-from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verdict, gist
+from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verification, gist
 from tritonlint.rules.repro.runtime.wrappers import RunEnded
 
 
-def check_layout(text: str, lines: list[int]) -> Verdict:
+def check_layout(text: str, lines: list[int]) -> Verification:
     wrapper, seen = TracedWrapper(text, lines[:1]), dict[str, Any]()
 
     def checked(make_view: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tritonlint.analysis.symbolic.record import Accumulated, Axis, Flow, MemoryAccess, Sink
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.analysis.symbolic.search import PROVED, Outcome, Undecided, Violated, conditions_of, search
+from tritonlint.analysis.symbolic.search import Counterexample, KernelOutcome, conditions_of, search
 from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query, holds_on_machine
@@ -22,6 +22,7 @@ from tritonlint.rules.base.lane_values import LaneValues, Vague
 from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
 from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.missing_mask.probe import Padding
+from tritonlint.verdicts import PROVED, Outcome
 
 
 class _Exposure(NamedTuple):
@@ -79,10 +80,10 @@ def check(trial: Trial) -> list[Issue]:
         try:
             outcome = _decide(trial, exposure)
         except LimitExceeded as error:
-            outcome = Undecided(str(error))
+            outcome = Outcome.unknown(str(error))
         trial.claim("missing-mask", exposure.access or exposure.site, outcome)
-        if isinstance(outcome, Violated):
-            issue = _issue(run, exposure, outcome)
+        if outcome.counterexample:
+            issue = _issue(run, exposure, outcome.counterexample)
             issues.setdefault(exposure.axis.prefix, issue).also(exposure.site, "padding lanes reach this too")
     return list(issues.values())
 
@@ -98,7 +99,7 @@ def _is_selected_away(exposure: _Exposure) -> bool:
     return harmless and exposure.axis.live in build.conjuncts([test])
 
 
-def _decide(trial: Trial, exposure: _Exposure) -> Outcome:
+def _decide(trial: Trial, exposure: _Exposure) -> KernelOutcome:
     run, axis = trial.run, exposure.axis
     if axis.live == 1:
         return PROVED
@@ -123,15 +124,15 @@ def _decide(trial: Trial, exposure: _Exposure) -> Outcome:
     usual = {var: var.choices[0] for var in run.space.variables if var.choices and "RSPLIT_SIZE" in run.blocks}
     observed = tuple(each.index for each in exposure.flow.active_axes())
     outcome = search(run, Query(conditions, build.negate(axis.live), harms, observed), fixed=usual, refine=False)
-    if isinstance(outcome, Violated):
+    if outcome.is_violated:
         return outcome
     if in_bounds != 1:
-        return Undecided("it leaves its buffer")
+        return Outcome.unknown("it leaves its buffer")
     proves_all = not usual or run.decider.prover.proves(axis.live, conditions)
-    return outcome if proves_all else Undecided("only its usual block size was tried")
+    return outcome if proves_all else Outcome.unknown("only its usual block size was tried")
 
 
-def _issue(run: KernelRun, exposure: _Exposure, outcome: Violated) -> Issue:
+def _issue(run: KernelRun, exposure: _Exposure, outcome: Counterexample) -> Issue:
     axis, witness = exposure.axis, Witness(run, outcome.point)
     index, count = witness.number(axis.index), witness.number(axis.count)
     value = LaneValues(outcome.point)(exposure.value)

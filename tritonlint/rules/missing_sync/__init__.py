@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
 
 from tritonlint.analysis.dataflow import operators
 from tritonlint.analysis.dataflow.boxes import first_shared
@@ -12,12 +13,13 @@ from tritonlint.analysis.dataflow.ordering import COLLECTIVE, HOST, Ordering, is
 from tritonlint.core.graph.events import ExternCall, Merge, Reuse
 from tritonlint.limits import LimitExceeded
 from tritonlint.rules.base.buffer_names import name_of, sizes_of
-from tritonlint.rules.base.claims import Accusation, Claim, Standing, claim_on
+from tritonlint.rules.base.claims import GraphClaim, claim_on_use
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.registry import checks_history
 from tritonlint.rules.repro.evidence import Evidence, Scene
 from tritonlint.rules.repro.methods import run_wrapper
 from tritonlint.rules.repro.plan import Plan, Unstageable
+from tritonlint.verdicts import Verdict
 
 _RULE = "missing-sync"
 _METHOD = "The wrapper runs on its example inputs, with the first of the two steps held up on its stream."
@@ -43,7 +45,7 @@ class Overlap(Evidence, tag="overlap"):
 
 
 @checks_history
-def check(history: History) -> Iterator[Claim | Accusation]:
+def check(history: History) -> Iterator[GraphClaim | Issue]:
     if not may_overlap(history):
         return
     ordering = Ordering(history)
@@ -71,7 +73,7 @@ def _touches_bytes(use: Use) -> bool:
     return not (is_left or isinstance(use.event, Merge) or operators.only_views(use.event))
 
 
-def _after_free(history: History, ordering: Ordering, last: Use, uses: Iterable[Use]) -> Iterator[Claim | Accusation]:
+def _after_free(history: History, ordering: Ordering, last: Use, uses: Iterable[Use]) -> Iterator[GraphClaim | Issue]:
     """The caching allocator hands a freed block to the next buffer of its size on the stream that allocated it."""
     for earlier in uses:
         heir = ordering.heir_of(last)
@@ -79,19 +81,19 @@ def _after_free(history: History, ordering: Ordering, last: Use, uses: Iterable[
             continue
         if not (is_finished := ordering.is_finished(earlier, heir)):
             if is_finished is None or history.may_wait_between(earlier.step - 1, heir.step):
-                yield claim_on(
-                    _RULE, heir, Standing.UNKNOWN, f"{earlier.actor} may still use the block that it is given"
+                yield claim_on_use(
+                    _RULE, heir, Verdict.UNKNOWN, f"{earlier.actor} may still use the block that it is given"
                 )
                 return
             issue = _issue(history, ordering, earlier, heir)
             issue.severity = "warning"
             issue.message += "; this takes the allocator to give it the block of the buffer that was just freed"
-            yield from (claim_on(_RULE, heir, Standing.VIOLATED), Accusation(issue, heir.event))
+            yield from (claim_on_use(_RULE, heir, Verdict.VIOLATED), replace(issue, event=heir.event))
             return
 
 
-def _judge(history: History, ordering: Ordering, use: Use, rivals: list[Use]) -> Iterator[Claim | Accusation]:
-    yield claim_on(_RULE, use, Standing.PROVED)
+def _judge(history: History, ordering: Ordering, use: Use, rivals: list[Use]) -> Iterator[GraphClaim | Issue]:
+    yield claim_on_use(_RULE, use, Verdict.PROVED)
     for earlier in reversed(rivals):
         is_finished = ordering.is_finished(earlier, use)
         if is_finished and not comes_round(earlier, use):
@@ -103,16 +105,16 @@ def _judge(history: History, ordering: Ordering, use: Use, rivals: list[Use]) ->
             may_meet, meets = (0, 1), None
         if not may_meet:
             is_static = history.is_static(use) and history.is_static(earlier)
-            yield claim_on(_RULE, use, Standing.PROVED if is_static else Standing.PROVED_AT_EXAMPLE)
+            yield claim_on_use(_RULE, use, Verdict.PROVED if is_static else Verdict.PROVED_AT_EXAMPLE)
         elif is_finished:
-            yield claim_on(_RULE, use, Standing.UNKNOWN, f"it may not have finished when {earlier.actor} runs again")
+            yield claim_on_use(_RULE, use, Verdict.UNKNOWN, f"it may not have finished when {earlier.actor} runs again")
         elif is_finished is None:
-            yield claim_on(_RULE, use, Standing.UNKNOWN, f"{earlier.actor} is waited for only on some paths")
+            yield claim_on_use(_RULE, use, Verdict.UNKNOWN, f"{earlier.actor} is waited for only on some paths")
         elif doubt := _doubt(history, earlier, use, bool(meets)):
-            yield claim_on(_RULE, use, Standing.UNKNOWN, doubt)
+            yield claim_on_use(_RULE, use, Verdict.UNKNOWN, doubt)
         else:
-            yield claim_on(_RULE, use, Standing.VIOLATED)
-            yield Accusation(_issue(history, ordering, earlier, use), use.event)
+            yield claim_on_use(_RULE, use, Verdict.VIOLATED)
+            yield replace(_issue(history, ordering, earlier, use), event=use.event)
             return
 
 

@@ -5,12 +5,12 @@ from typing import Any
 import torch
 
 from tritonlint.rules.repro.runtime.tracing import Hook, TracedWrapper, address_of
-from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verdict
+from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verification
 
 DELAY_CYCLES = 2_000_000_000
 
 
-def check_overlap(text: str, lines: list[int], earlier: int, origin: int, on_host: bool) -> Verdict:
+def check_overlap(text: str, lines: list[int], earlier: int, origin: int, on_host: bool) -> Verification:
     """`origin` is the line at which the second step's buffer begins, or 0 if the wrapper is given it."""
     seen: dict[str, Any] = {}
 

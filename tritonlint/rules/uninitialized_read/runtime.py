@@ -3,7 +3,7 @@
 import torch
 
 from tritonlint.rules.repro.runtime.tracing import Hook, TracedWrapper, address_of, bytes_behind, bytes_reached
-from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verdict, gist
+from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verification, gist
 
 
 class Poisoning:
@@ -49,7 +49,7 @@ def differing_elements(first: list[torch.Tensor], second: list[torch.Tensor]) ->
     return count
 
 
-def check_unwritten(text: str, lines: list[int], origin: int, first: int, end: int, in_part: bool) -> Verdict:
+def check_unwritten(text: str, lines: list[int], origin: int, first: int, end: int, in_part: bool) -> Verification:
     wrapper = TracedWrapper(text, [origin, lines[0]])
     wrapper.fill_fresh_buffers()
     results = []

@@ -13,7 +13,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource, CompilationError
 
-from tritonlint.rules.repro.runtime.verdicts import Verdict, gist
+from tritonlint.rules.repro.runtime.verdicts import Verification, gist
 
 FAULT_MARK = "# <- the fault"
 
@@ -58,7 +58,7 @@ def refusals(error: BaseException | None, diagnostics: list[str]) -> Iterator[tu
 
 def check_compile(
     kernel: Any, signature: dict[str, str], constants: dict[str, Any], capability: int | None, about_a_name: bool
-) -> Verdict:
+) -> Verification:
     if capability is None:
         major, minor = torch.cuda.get_device_capability() if torch.cuda.is_available() else (9, 0)
         capability = 10 * major + minor

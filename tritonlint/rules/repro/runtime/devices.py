@@ -10,7 +10,7 @@ import triton
 import triton.language as tl
 
 from tritonlint.rules.repro.runtime.compiling import compile_kernel
-from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verdict, gist
+from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verification, gist
 
 
 @triton.jit
@@ -44,7 +44,7 @@ def launch_in_fresh_thread(gpus: dict[str, Any], calls_set_device: bool) -> str 
     return gist(error)
 
 
-def check_device(gpus: dict[str, Any], calls_set_device: bool) -> Verdict:
+def check_device(gpus: dict[str, Any], calls_set_device: bool) -> Verification:
     count = torch.cuda.device_count()
     needed = 1 + max(gpu or 0 for gpu in gpus.values())
     if needed > count:

@@ -6,7 +6,7 @@ import torch
 import triton
 
 from tritonlint.rules.repro.runtime.compiling import compile_kernel
-from tritonlint.rules.repro.runtime.verdicts import DEVICE, Verdict, gist, require_memory
+from tritonlint.rules.repro.runtime.verdicts import DEVICE, Verification, gist, require_memory
 
 TORCH_DTYPES = {
     "fp16": "float16", "bf16": "bfloat16", "fp32": "float32", "fp64": "float64", "fp8e4nv": "float8_e4m3fn",
@@ -51,7 +51,7 @@ def run_whole(kernel: Any, launch: dict[str, Any], storages: Storages) -> None:
     torch.cuda.synchronize()
 
 
-def check_mutation(kernel: Any, launch: dict[str, Any], parameter: str, declared: list[str]) -> Verdict:
+def check_mutation(kernel: Any, launch: dict[str, Any], parameter: str, declared: list[str]) -> Verification:
     storage = launch["buffers"][parameter]["storage"]
     # The autotuner restores the declared arguments after each trial run.
     if any(launch["buffers"].get(name, {}).get("storage") == storage for name in declared):
@@ -78,7 +78,7 @@ def with_outlier(kernel: Any, launch: dict[str, Any], at: int, outlier: int) -> 
     return storages
 
 
-def check_position(kernel: Any, widened: Any, launch: dict[str, Any]) -> Verdict:
+def check_position(kernel: Any, widened: Any, launch: dict[str, Any]) -> Verification:
     """Put the extreme at one end of the data, and compare what the two kernels leave."""
     for at, outlier in ((-1, 2), (-1, 0), (0, 2), (0, 0)):
         results = [with_outlier(each, launch, at, outlier) for each in (kernel, widened)]
@@ -97,7 +97,7 @@ def outcome_of(kernel: Any, launch: dict[str, Any]) -> list[torch.Tensor]:
     return list(storages.values())
 
 
-def check_hint(kernel: Any, launches: list[dict[str, Any]], parameter: str) -> Verdict:
+def check_hint(kernel: Any, launches: list[dict[str, Any]], parameter: str) -> Verification:
     """Run each launch without the parameter's divisible-by-16 hint, then as it is."""
     for launch in launches:
         unhinted = {**launch, "divisible_by_16": [name for name in launch["divisible_by_16"] if name != parameter]}
@@ -115,7 +115,7 @@ def check_hint(kernel: Any, launches: list[dict[str, Any]], parameter: str) -> V
     return "not-reproduced", f"the kernel does the same with and without the hint on {parameter}"
 
 
-def launch_once(kernel: Any, launch: dict[str, Any], data: list[tuple[str, int, float]]) -> Verdict:
+def launch_once(kernel: Any, launch: dict[str, Any], data: list[tuple[str, int, float]]) -> Verification:
     """For compute-sanitizer to watch. `data` is what the witness needs in memory."""
     storages = allocate(launch)
     for parameter, offset, value in data:

@@ -3,14 +3,14 @@
 from typing import Any
 
 from tritonlint.rules.repro.runtime.recording import Lane, run_program
-from tritonlint.rules.repro.runtime.verdicts import Verdict
+from tritonlint.rules.repro.runtime.verdicts import Verification
 
 
 def where(program: list[int], lane: int) -> str:
     return f"lane {lane} of program {tuple(program)}"
 
 
-def check_bounds(entry: Any, program: list[int], parameter: str, base: int, start: int, end: int) -> Verdict:
+def check_bounds(entry: Any, program: list[int], parameter: str, base: int, start: int, end: int) -> Verification:
     """The storage has the addresses from `start` up to `end`."""
     lanes = run_program(entry, program)[0]
     for number, lane in lanes.items():
@@ -37,7 +37,7 @@ def consequence(narrow: Lane | None, wide: Lane | None, parameter: str | None, b
     return "sees other addresses or values than in 64 bits" if narrow.digest != wide.digest else None
 
 
-def check_wrap(entry: Any, program: list[int], parameter: str | None, base: int, is_loop: bool = False) -> Verdict:
+def check_wrap(entry: Any, program: list[int], parameter: str | None, base: int, is_loop: bool = False) -> Verification:
     """Run the program as it is, then with the one operation in 64 bits, and compare what the access sees."""
     for fill in (0, 1):  # a loaded 0 can hide a wrapped factor
         narrow, wraps = run_program(entry, program, fill, IN_64_BITS=False)
@@ -55,14 +55,14 @@ def check_wrap(entry: Any, program: list[int], parameter: str | None, base: int,
     return "not-reproduced", "no live lane of the access behaves differently in 64 bits"
 
 
-def check_division(entry: Any, program: list[int]) -> Verdict:
+def check_division(entry: Any, program: list[int]) -> Verification:
     live, zeros = run_program(entry, program)
     if zeros and live:
         return "confirmed", f"the divisor is 0 in {where(program, min(zeros))}"
     return "not-reproduced", f"program {tuple(program)} " + ("makes no access" if zeros else "has no divisor of 0")
 
 
-def check_padding(entry: Any, program: list[int], size: str, effect: str) -> Verdict:
+def check_padding(entry: Any, program: list[int], size: str, effect: str) -> Verification:
     for fill in (0, 1):  # a loaded 0 is neutral in a sum
         if lanes := run_program(entry, program, fill)[0]:
             number = min(lanes)
@@ -71,7 +71,7 @@ def check_padding(entry: Any, program: list[int], size: str, effect: str) -> Ver
     return "not-reproduced", f"no lane of program {tuple(program)} past {size} has any effect here"
 
 
-def check_race(entry: Any, programs: list[list[int]], parameter: str, base: int, both_store: bool) -> Verdict:
+def check_race(entry: Any, programs: list[list[int]], parameter: str, base: int, both_store: bool) -> Verification:
     # Two stores race only with different values, and a pooling's gradient is 0 unless its index names the lane.
     for fill in (0, -1, *range(1, 9)) if both_store else (0,):
         stores = run_program(entry, programs[0], fill)[0]
@@ -94,7 +94,7 @@ def check_race(entry: Any, programs: list[list[int]], parameter: str, base: int,
     return "not-reproduced", "no two different lanes of the witness's programs conflict at its address"
 
 
-def check_descriptor(entry: Any, program: list[int]) -> Verdict:
+def check_descriptor(entry: Any, program: list[int]) -> Verification:
     for part, lanes in zip(("base", "stride"), run_program(entry, program), strict=True):
         if lanes:
             return "confirmed", f"the descriptor's {part} is {lanes[0].highest} bytes past a multiple of 16"

@@ -9,10 +9,10 @@ import triton.language as tl
 
 from tritonlint.rules.repro.runtime.compiling import compile_kernel
 from tritonlint.rules.repro.runtime.recording import new_log
-from tritonlint.rules.repro.runtime.verdicts import DEVICE, Verdict, gist
+from tritonlint.rules.repro.runtime.verdicts import DEVICE, Verification, gist
 
 
-def check_grid(entry: Any, grid: list[int]) -> Verdict:
+def check_grid(entry: Any, grid: list[int]) -> Verification:
     log = new_log([0, 0, 0], 0)
     entry[(1, 1, 1)](log)
     torch.cuda.synchronize()
@@ -33,7 +33,7 @@ def receive(out: tl.tensor, argument: tl.tensor) -> None:
     tl.store(out + 1, (tl.full([], -1, tl.int32) < received).to(tl.int64))
 
 
-def check_scalar(parameter: str, declared: str, passed: float, constant: int | None) -> Verdict:
+def check_scalar(parameter: str, declared: str, passed: float, constant: int | None) -> Verification:
     """Send the value through Triton's launcher, under the type that the signature declares."""
     out = torch.zeros(2, dtype=torch.int64, device=DEVICE)
     constants = {"argument": constant} if declared == "constexpr" else {}

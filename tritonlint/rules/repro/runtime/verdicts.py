@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import torch
 
-Verdict = tuple[str, str]
+Verification = tuple[str, str]
 DEVICE = "cpu" if os.environ.get("TRITON_INTERPRET") == "1" else "cuda"
 
 
@@ -33,7 +33,7 @@ def require_memory(size: int) -> None:
         raise CannotRun(f"it needs {size / 1e9:.1f} GB of GPU memory, and {free / 1e9:.1f} GB is free")
 
 
-def judge(check: Callable[[], Verdict]) -> Verdict:
+def judge(check: Callable[[], Verification]) -> Verification:
     use_torchs_ptxas()
     try:
         return check()
@@ -43,7 +43,7 @@ def judge(check: Callable[[], Verdict]) -> Verdict:
         return "not-run", f"it failed for another reason: {gist(error)}"
 
 
-def report(check: Callable[[], Verdict]) -> None:
+def report(check: Callable[[], Verification]) -> None:
     status, detail = judge(check)
     print(f"{status}: {detail}")
     sys.exit({"not-reproduced": 0, "confirmed": 1, "not-run": 2}[status])

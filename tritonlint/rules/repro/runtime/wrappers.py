@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from tritonlint.rules.repro.runtime.full_size import TORCH_DTYPES
-from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verdict, require_memory
+from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verification, require_memory
 
 
 class Inert:
@@ -110,7 +110,7 @@ def run_module(text: str, filename: str, names: dict[str, Any]) -> dict[str, Any
     return scope
 
 
-def run_wrapper(text: str, on_launch: Callable[..., None]) -> Verdict:
+def run_wrapper(text: str, on_launch: Callable[..., None]) -> Verification:
     try:
         run_module(text, "wrapper", stand_ins(on_launch))
     except RunEnded as end:
@@ -123,7 +123,7 @@ def is_running_line(frames: list[traceback.FrameSummary], lines: list[int]) -> b
     return any(frame.lineno in lines for frame in innermost)
 
 
-def check_name(text: str, lines: list[int], name: str) -> Verdict:
+def check_name(text: str, lines: list[int], name: str) -> Verification:
     try:
         return run_wrapper(text, lambda *_: None)
     except NameError as error:
@@ -133,7 +133,7 @@ def check_name(text: str, lines: list[int], name: str) -> Verdict:
         return "confirmed", f"running the wrapper raises {type(error).__name__} at this line: {error}"
 
 
-def check_pointer_type(text: str, lines: list[int], parameter: str) -> Verdict:
+def check_pointer_type(text: str, lines: list[int], parameter: str) -> Verification:
     def on_launch(kernel: HeldKernel, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         if not is_running_line(traceback.extract_stack(), lines):
             return
@@ -151,7 +151,7 @@ def check_pointer_type(text: str, lines: list[int], parameter: str) -> Verdict:
     return run_wrapper(text, on_launch)
 
 
-def check_argument_count(text: str, lines: list[int]) -> Verdict:
+def check_argument_count(text: str, lines: list[int]) -> Verification:
     def on_launch(kernel: HeldKernel, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         if not is_running_line(traceback.extract_stack(), lines):
             return
