@@ -9,6 +9,7 @@ MODEL = "model/data/aotinductor/model"
 
 
 def package(members, method=zipfile.ZIP_STORED):
+    """Return the bytes of a zip archive that holds `members`, a dict from names to contents."""
     with zipfile.ZipFile(data := io.BytesIO(), "w", method) as archive:
         for name, contents in members.items():
             archive.writestr(zipfile.ZipInfo(name), contents, method)
@@ -24,15 +25,16 @@ def record(data):
 
 
 def checked(data):
+    """Put before `data` the checksum that torch's BytesWriter gives it."""
     return zlib.crc32(data).to_bytes(4, "big") + data
 
 
 def bundle(pickles):
-    """What `save_cache_artifacts` gives."""
-    entries = b"".join(record(base64.b64encode(b"key")) + record(each) for each in pickles)
+    """Return the bytes that `save_cache_artifacts` would give for these cache entries."""
+    entries = b"".join(record(base64.b64encode(b"key")) + record(entry) for entry in pickles)
     return checked(number(1) + record(base64.b64encode(b"inductor")) + number(len(pickles)) + entries)
 
 
 def standalone(pickles):
-    """What `standalone_compile` saves with format="binary"."""
+    """Return the bytes that `standalone_compile` would save for these cache entries, with format="binary"."""
     return checked(b"".join(map(record, [b"CacheCompiledArtifact", b"k" * 32, b"a2V5", bundle(pickles)])))

@@ -13,6 +13,7 @@ PATIENCE_SECONDS = 600
 
 
 def command(*arguments, patch=""):
+    """Return the command line that runs tritonlint, after the Python source `patch`."""
     return [sys.executable, "-c", f"{patch}\nfrom tritonlint.cli.main import main\nmain()", *map(str, arguments)]
 
 
@@ -23,13 +24,14 @@ def run(*arguments, patch="", **options):
 
 
 def report_of(*arguments, status=1, **options):
+    """Run the command in a new process, check its exit status, and return its JSON report."""
     done = run("--format", "json", *arguments, **options)
     assert (done.returncode, bool(done.stderr)) == (status, status == 2), done.stderr
     return json.loads(done.stdout)
 
 
 def before_each_file(action):
-    """A patch that runs `action`, which may use `path`, just before a file is read. Forked workers inherit it."""
+    """Return a patch that runs `action`, which may use `path`, just before a file is read. Workers inherit it."""
     return f"""
 import os, signal, time
 from tritonlint.engine import files
@@ -41,9 +43,10 @@ files.read_path = read_path
 
 
 def invoke(*arguments, stdin=None):
-    """In this process, which spares the imports."""
+    """Run the command in this process, which spares the imports."""
     return CliRunner().invoke(main, [*map(str, arguments), "--jobs=1"], input=stdin, catch_exceptions=False)
 
 
 def json_of(*arguments, stdin=None):
+    """Run the command in this process, and return its JSON report."""
     return json.loads(invoke(*arguments, "--format=json", stdin=stdin).stdout)

@@ -17,7 +17,7 @@ def indented(lines, width):
 
 
 def in_kernel(lines, helpers=(), base=DYNAMIC):
-    """`lines` set `v`, which a store then uses as its offset."""
+    """Return a wrapper whose kernel runs `lines`. They set `v`, which a store then uses as its offset."""
     body = indented(["v = x0", *lines, "tl.store(out_ptr0 + v, tmp0, xmask)"], 4)
     text = replaced(base, "''', device_str", body + "''', device_str")
     return replaced(text, "@triton_heuristics.", indented(helpers, 0) + "@triton_heuristics.")
@@ -28,7 +28,7 @@ def in_decorator(expression):
 
 
 def in_wrapper(lines, functions=(), base=DYNAMIC):
-    """`lines` set `v`, which is then the size of the kernel's output."""
+    """Return a wrapper whose `call` runs `lines`. They set `v`, which is then the size of the kernel's output."""
     size = "s77" if base is DYNAMIC else "1001"
     allocation = " " * 12 + "buf0 = empty_strided_cuda(({}, )"
     text = replaced(base, allocation.format(size), indented([f"v = {size}", *lines], 12) + allocation.format("v"))
@@ -36,16 +36,18 @@ def in_wrapper(lines, functions=(), base=DYNAMIC):
 
 
 def nested(header, depth, innermost):
+    """Return the lines of `depth` blocks within each other. `{}` in `header` stands for a block's level."""
     return [*(" " * level + header.format(level) for level in range(depth)), " " * depth + innermost]
 
 
 def fan_out(decorator, depth=20):
-    """`f0` leads to 4**depth calls."""
+    """Return functions of which the first, `f0`, leads to 4**depth calls."""
     calls = [" + ".join([f"f{level + 1}(v)"] * 4) for level in range(depth)]
     return [f"{decorator}\ndef f{level}(v):\n    return {value}" for level, value in enumerate([*calls, "v"])]
 
 
 def subgraphs(depth=20):
+    """Return subgraphs of which the first, `subgraph_0`, leads to 4**depth calls."""
     calls = [f"    subgraph_{level + 1}([v])\n" * 4 for level in range(depth)]
     return [
         f"def subgraph_{level}(args):\n    v, = args\n{body}    return (v, )" for level, body in enumerate([*calls, ""])

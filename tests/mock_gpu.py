@@ -20,6 +20,7 @@ def drop_mask(triton):
 
 
 def run_module(*arguments, cwd, **variables):
+    """Run `python -m ARGUMENTS` with an Inductor cache of its own. Skip the test where the mock cannot work."""
     try:
         check_installation()
     except MockUnavailable as error:

@@ -8,8 +8,8 @@ _TYPES = {"fp32": "float32", "i64": "int64"}
 
 
 def kernel(name, pointers, *body, mutated=(), sizes=()):
-    """A pointwise kernel. A pointer is `name` or `name:type`."""
-    typed = dict(f"{each}:fp32".split(":")[:2] for each in pointers.split())
+    """Return the source of a pointwise kernel. `pointers` lists its pointers, each as `name` or `name:type`."""
+    typed = dict(pointer.split(":") if ":" in pointer else (pointer, "fp32") for pointer in pointers.split())
     signature = {**{key: f"*{value}" for key, value in typed.items()}, **dict.fromkeys(sizes, "i64"), "xnumel": "i32"}
     return f"""\
 @triton_heuristics.pointwise(
@@ -27,22 +27,28 @@ def {name}({", ".join(signature)}, XBLOCK: tl.constexpr):
 
 
 def copying(name, source="xindex", target="xindex", mask="xmask", **options):
+    """Return a kernel that stores at the offset `target` twice what it loads at the offset `source`."""
     body = f"tl.store(out_ptr0 + ({target}), 2 * tl.load(in_ptr0 + ({source}), {mask}), {mask})"
     return kernel(name, "in_ptr0 out_ptr0", body, **options)
 
 
 def new(*shape, strides=None, dtype="fp32", on="cuda"):
+    """Return the expression that allocates a buffer, which is contiguous unless `strides` are given."""
     strides = strides or tuple("*".join(map(str, (1, *shape[at + 1 :]))) for at in range(len(shape)))
-    sizes, steps = ("".join(f"{each}, " for each in part) for part in (shape, strides))
-    return f"empty_strided_{on}(({sizes}), ({steps}), torch.{_TYPES[dtype]})"
+    return f"empty_strided_{on}({_tuple_of(shape)}, {_tuple_of(strides)}, torch.{_TYPES[dtype]})"
+
+
+def _tuple_of(items):
+    return "(" + "".join(f"{item}, " for item in items) + ")"
 
 
 def run(name, *arguments):
+    """Return the statement that launches a kernel."""
     return f"{name}.run({', '.join(map(str, arguments))}, stream=get_raw_stream(0))"
 
 
 def wrapper(kernels, *statements):
-    """Its input `x` is 20 by 30. The last statement returns."""
+    """Return a module whose `call` runs `statements`, of which the last returns. Its input `x` is 20 by 30."""
     return f"""\
 {"".join(kernels)}
 def call(args):
@@ -65,5 +71,5 @@ def found(report):
 
 
 def standing(report, rule):
-    """The verdicts that the rule's claims have."""
+    """Return the names of the verdicts that the rule's claims have."""
     return {verdict for verdict, count in report.claims.get(rule, {}).items() if count}

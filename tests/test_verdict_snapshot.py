@@ -25,7 +25,7 @@ def summary_line(name, report):
 
 def lines_for(part, name):
     yield summary_line(name, part.report)
-    yield from (f"  {each.severity} {each.rule} {each.line}:{each.column}" for each in part.findings)
+    yield from (f"  {finding.severity} {finding.rule} {finding.line}:{finding.column}" for finding in part.findings)
     yield from (f"  skipped {reason}" for reason in part.skipped)
 
 

@@ -3,8 +3,7 @@
     python tests/fuzz/fuzz_cpp.py wrapper|package|artifact --seconds N [--seed S]
 
 A wrapper is made into a graph, and one in eight is linted in full; archives are read.
-Case K of a seed is always the same input. A failing one is saved,
-and the exit status is 1.
+Case K of a seed is always the same input. A failing one is saved, and the exit status is 1.
 """
 
 from __future__ import annotations
@@ -28,8 +27,8 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from archives import MODEL, bundle, package, standalone
 
 CPP_TOKENS = [
-    each.encode()
-    for each in (
+    token.encode()
+    for token in (
         *'{}();,&*<>[]-0/%"\n',
         *("/*", "*/", 'R"(', "'''", "void f(", "9" * 30, "-1L", "1e400", "nullptr", " = ", "while (1) ", "if (s0) "),
         *("else ", "auto ", "launchKernel(", "buf0", "buf0.reset();", "inputs[0]", "int32_t ", "return;", "{}", "&x"),
@@ -40,19 +39,17 @@ _WORD = re.compile(rb"\w+")
 
 
 def wrapper_case(seeds: list[bytes], rng: random.Random) -> bytes:
-    """Most of a wrapper is runtime that is not read, so the edits go after it."""
+    """Return a mutated C++ wrapper. Most of a wrapper is runtime that is not read, so the edits go after that."""
     text = rng.choice(seeds)
-    start = rng.choice(
-        [text.rfind(each) for each in (b"template <", b"_impl(", b"check_input_0(\n", b"constants_info_[0]")]
-    )
-    head, tail = text[: max(start, 0)], text[max(start, 0) :]
+    landmark = rng.choice([b"template <", b"_impl(", b"check_input_0(\n", b"constants_info_[0]"])
+    start = max(text.rfind(landmark), 0)
+    head, tail = text[:start], text[start:]
     if rng.random() < 0.4:
         return head + mutate(tail, CPP_TOKENS, rng)
     for _ in range(rng.choice([1, 2, 8])):  # these keep it C++, and so reach the interpreter
         word, other = rng.choices(list(_WORD.finditer(tail)), k=2)
-        tail = (
-            tail[: word.start()] + rng.choice([other[0], other[0], b"0", b"-1", b"nullptr", b"{}"]) + tail[word.end() :]
-        )
+        replacement = rng.choice([other[0], other[0], b"0", b"-1", b"nullptr", b"{}"])
+        tail = tail[: word.start()] + replacement + tail[word.end() :]
     return head + tail
 
 
@@ -63,7 +60,7 @@ def check_wrapper(data: bytes, scratch: Path) -> None:
         reasons = [skip.reason for skip in tritonlint.lint_source(text, name).skipped]
     else:
         read_cpp(Document(name, text, language="cpp"), (), skips)
-        reasons = [loss.what for loss in skips]
+        reasons = [skip.what for skip in skips]
     assert not any("internal error" in reason for reason in reasons), reasons
 
 
@@ -79,8 +76,8 @@ def package_case(seeds: list[bytes], rng: random.Random) -> bytes:
 def artifact_case(seeds: list[bytes], rng: random.Random) -> bytes:
     entries = [rng.choice(seeds) for _ in range(rng.randint(1, 2))]
     if rng.random() < 0.5:
-        entries = [mutate(each, PICKLE_TOKENS, rng) for each in entries]
-    entries = [pickle.dumps(each, 4) if rng.random() < 0.3 else each for each in entries]
+        entries = [mutate(entry, PICKLE_TOKENS, rng) for entry in entries]
+    entries = [pickle.dumps(entry, 4) if rng.random() < 0.3 else entry for entry in entries]
     data = rng.choice([bundle, standalone])(entries)
     return data[:24] + mutate(data[24:], PICKLE_TOKENS, rng) if rng.random() < 0.5 else data
 

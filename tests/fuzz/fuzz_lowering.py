@@ -23,7 +23,7 @@ from pathlib import Path
 from tritonlint.engine.options import Options
 from tritonlint.engine.run import lint_text
 from tritonlint.report import full, json
-from tritonlint.report.view import View
+from tritonlint.report.view import Presentation
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 HANG_CPU_SECONDS = 20
@@ -83,11 +83,14 @@ HEADERS = ["if {}:", "if not {}:", "while {}:", "for {0} in range({0}):", "for _
 
 
 class Hang(BaseException):
-    """Not an Exception, which the engine would catch."""
+    """A case ran for too long. It is not an Exception, which the engine would catch."""
 
 
 def replacement(line: str, text: str, donor: str, rng: random.Random) -> tuple[re.Pattern[str], str]:
-    """What to replace in `line`, and a template for what takes its place."""
+    """Pick a pattern for what to replace in `line`, and a template for what takes its place.
+
+    New names come from `text`, the lines nearby, and new callees and operands from `donor`, a part of another file.
+    """
     return rng.choice(
         [
             (TOKEN, rng.choice(["", "{0} {0}", *"()[],:=.'\\"])),
@@ -110,20 +113,21 @@ def edit(lines: list[str], donor: list[str], rng: random.Random) -> None:
     """Change one line, and keep the number of entries, so that a failure can be shrunk line by line."""
     code = [at for at, line in enumerate(lines) if line.startswith(" ") and not line.lstrip().startswith("#")]
     metadata = [at for at in code if METADATA.search(lines[at])]
-    at = rng.choice(rng.choice([code, code, code, code, metadata, None]) or range(len(lines)))
+    candidates = rng.choice([code, code, code, code, metadata, None])  # repeated for weight; None is any line
+    at = rng.choice(candidates or range(len(lines)))
     line = lines[at]
     indent = line[: len(line) - len(line.lstrip())]
     nearby, borrowed = "\n".join(lines[max(0, at - 8) : at + 1]), rng.randrange(len(donor))
     match rng.randrange(24):
-        case 0:
+        case 0:  # delete the line
             lines[at] = ""
-        case 1:
+        case 1:  # insert a statement
             lines[at] += "\n" + indent + rng.choice([*nearby.split("\n"), donor[borrowed], "return", "break"]).strip()
-        case 2:
+        case 2:  # change the indentation
             lines[at] = rng.choice(["", " ", indent + "    ", indent[4:]]) + line.lstrip()
-        case 3:
+        case 3:  # put the line in a new block
             lines[at] = indent + rng.choice(HEADERS).format(rng.choice(NAME.findall(nearby) or ["x"])) + "\n    " + line
-        case 4:
+        case 4:  # cut the file off
             lines[at:] = [line[: rng.randint(0, len(line))]] + [""] * (len(lines) - at - 1)
         case _:
             pattern, template = replacement(line, nearby, "\n".join(donor[borrowed : borrowed + 20]), rng)
@@ -137,12 +141,12 @@ def on_hang(*_: object) -> None:
 
 
 def failure(lines: list[str]) -> tuple[str, str] | None:
-    """The cause (an exception's type and place) and the details, if these lines break tritonlint."""
+    """Lint the lines. If that breaks tritonlint, return the cause (an exception's type and place) and the details."""
     signal.setitimer(signal.ITIMER_PROF, HANG_CPU_SECONDS)
     try:
         report = lint_text("\n".join(lines), "case.py", Options())
         for form in (full, json):
-            form.render(report, View(True, False, False, 0))
+            form.render(report, Presentation(True, False, False, 0))
     except (Exception, Hang) as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         return f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}", traceback.format_exc()
@@ -156,7 +160,7 @@ def failure(lines: list[str]) -> tuple[str, str] | None:
 
 
 def shrunk(original: list[str], lines: list[str], cause: str) -> list[str]:
-    """Without the edits that the failure does not need."""
+    """Undo each edit that the failure does not need."""
     for at, line in enumerate(original):
         if lines[at] and lines[at] != line:
             trial = [*lines[:at], line, *lines[at + 1 :]]

@@ -45,13 +45,17 @@ def seeds() -> list[dict]:
 
 
 def slots(value: object) -> Iterator[tuple]:
-    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+    """Yield each place in a JSON value as its container and its key, except the format's version."""
+    if not isinstance(value, dict | list):
+        return
+    for key in value if isinstance(value, dict) else range(len(value)):
         if key != "tritonlint_launch":
             yield value, key
             yield from slots(value[key])
 
 
 def mutant(records: list[dict], rng: random.Random) -> str:
+    """Return a record's JSON after a few edits: to a kernel's source, by a deletion, or by an odd or borrowed value."""
     record = copy.deepcopy(rng.choice(records))
     donor = rng.choice(records)
     for _ in range(rng.choice([1, 1, 2, 4])):
@@ -59,7 +63,7 @@ def mutant(records: list[dict], rng: random.Random) -> str:
         if rng.random() < 0.3:
             owner, key = rng.choice([slot for slot in slots(record) if slot[1] == "source"] or [(owner, key)])
         old = owner[key]
-        alike = [each[at] for each, at in slots(donor) if type(each[at]) is type(old)]
+        alike = [container[at] for container, at in slots(donor) if type(container[at]) is type(old)]
         if key == "source" and isinstance(old, str) and rng.random() < 0.9:
             lines = old.split("\n")
             edit(lines, donor["functions"][0]["source"].split("\n"), rng)
@@ -67,11 +71,13 @@ def mutant(records: list[dict], rng: random.Random) -> str:
         elif rng.random() < 0.1:
             del owner[key]
         else:
-            odd_alike = [each for each in ODD if type(each) is type(old)]
+            odd_alike = [value for value in ODD if type(value) is type(old)]
             owner[key] = copy.deepcopy(rng.choice(rng.choice([ODD, odd_alike, odd_alike, alike]) or ODD))
     text = json.dumps(record)
     at = rng.randrange(30, len(text))
-    return text if rng.random() < 0.95 else text[:at] + rng.choice(["", "[" * 5000, "\\ud800" + text[at:]])
+    if rng.random() < 0.95:
+        return text
+    return text[:at] + rng.choice(["", "[" * 5000, "\\ud800" + text[at:]])  # damage the JSON itself
 
 
 def main() -> int:

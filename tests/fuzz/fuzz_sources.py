@@ -84,6 +84,7 @@ PICKLE_TOKENS = [
 
 
 def mutate(data: bytes, tokens: list[bytes], rng: random.Random) -> bytes:
+    """Delete, overwrite, repeat or cut off some bytes, or insert a token. Half the edits are near the start."""
     result = bytearray(data)
     for _ in range(rng.choice([0, 1, 2, 4, 16])):
         start = rng.randint(0, rng.choice([len(result), min(len(result), 300)]))
@@ -105,6 +106,7 @@ def mutate(data: bytes, tokens: list[bytes], rng: random.Random) -> bytes:
 
 
 def log_case(seeds: list[bytes], rng: random.Random) -> bytes:
+    """Return a mutated log in which up to three writers, each with its prefix, interleave their modules."""
     writers = []
     for _ in range(rng.randint(1, 3)):
         prefix = rng.choice(PREFIXES)
@@ -118,7 +120,7 @@ def log_case(seeds: list[bytes], rng: random.Random) -> bytes:
 
 
 def check_log(data: bytes, name: str) -> None:
-    """Besides not crashing, each line that is handed on must stand in the file where its origin says."""
+    """Check that a log is read without a crash, and that each line of code stands where its origin says."""
     is_simple = data.isascii() and not any(byte in data for byte in b"\0\r\x1b") and b'{"' not in data
     file_lines = data.decode("latin-1").split("\n")
     for result in read_stream(io.BytesIO(data), name):
@@ -130,7 +132,9 @@ def check_log(data: bytes, name: str) -> None:
         assert isinstance(result, Document) and "\r" not in result.text and "\0" not in result.text
         lines = result.text.removesuffix("\n").split("\n")
         assert result.origins is None or len(result.origins) == len(lines)
-        for index, line in enumerate(lines if is_simple else [], 1):
+        if not is_simple:
+            continue
+        for index, line in enumerate(lines, 1):
             number, column = result.locate(index, 1)
             assert file_lines[number - 1][column - 1 :] == line, (number, line)
 
@@ -146,7 +150,10 @@ def json_case(seeds: list[bytes], rng: random.Random) -> bytes:
 
 
 def gzip_case(seeds: list[bytes], rng: random.Random) -> bytes:
-    members = (gzip.compress(rng.choice([log_case, json_case])(seeds, rng), rng.choice([0, 6]), mtime=0) for _ in "ab")
+    members = []
+    for _ in range(2):
+        text = rng.choice([log_case, json_case])(seeds, rng)
+        members.append(gzip.compress(text, rng.choice([0, 6]), mtime=0))
     return mutate(b"".join(members), [b"\x1f\x8b\x08", b"\0", b"\xff", gzip.compress(b"\n" * 999, mtime=0)], rng)
 
 
@@ -173,8 +180,9 @@ TARGETS = {
 
 
 def load_seeds(target: str) -> list[bytes]:
-    files = FIXTURES.glob("releases/**/*.py" if target != "guards" else "caches/*/fxgraph/*/*/*")
-    return [file.read_bytes() for file in sorted(files) if target == "guards" or file.stat().st_size < 20_000]
+    if target == "guards":
+        return [file.read_bytes() for file in sorted(FIXTURES.glob("caches/*/fxgraph/*/*/*"))]
+    return [file.read_bytes() for file in sorted(FIXTURES.glob("releases/**/*.py")) if file.stat().st_size < 20_000]
 
 
 def on_hang(*_: object) -> None:
@@ -182,6 +190,7 @@ def on_hang(*_: object) -> None:
 
 
 def main(description: str, targets: dict, load_seeds: Callable[[str], list[bytes]]) -> int:
+    """Run the fuzzer. `targets` maps each name to a function that makes a case and one that checks it."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("target", choices=list(targets))
     parser.add_argument("--seconds", type=float, default=60)

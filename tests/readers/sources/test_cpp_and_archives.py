@@ -71,7 +71,7 @@ FORMS = {
 def test_each_form_gives_the_finding_on_its_line(name):
     Path(name).write_bytes(FORMS[name].encode())
     report = json_of(".")
-    finding = next(each for each in report["findings"] if each["rule"] == "out-of-bounds")
+    finding = next(finding for finding in report["findings"] if finding["rule"] == "out-of-bounds")
     assert report["skipped"] == []
     assert FORMS[name].split("\n")[finding["line"] - 1][finding["column"] - 1 :].startswith(("tl.store(", "tl.load("))
 
@@ -99,9 +99,9 @@ def test_a_modules_copy_of_its_cpp_counts_once():
 
 def test_a_kernel_beside_its_wrapper_has_its_finding_in_its_own_file():
     shutil.copytree(FIXTURES / "cpp/torch-2.7.1/dynamic_scorer", "cache")
-    kernel = next(each for each in Path("cache").glob("??/*.py") if "silu" in each.read_text())
+    kernel = next(file for file in Path("cache").glob("??/*.py") if "silu" in file.read_text())
     kernel.write_text(text := kernel.read_text().replace("in_ptr0 + (x0)", "in_ptr0 + (x0 + 1)"))
-    finding = next(each for each in json_of("cache/model")["findings"] if each["rule"] == "out-of-bounds")
+    finding = next(finding for finding in json_of("cache/model")["findings"] if finding["rule"] == "out-of-bounds")
     assert Path(finding["path"]) == kernel and "x0 + 1" in text.split("\n")[finding["line"] - 1]
 
 
@@ -157,7 +157,7 @@ WEIGHTS = b"\x80" * 5_000_000
 )
 def test_weights_are_not_read(read, data):
     file = Watched(data)
-    assert [type(each) for each in read(file, "model")] == [Document]
+    assert [type(result) for result in read(file, "model")] == [Document]
     assert file.read_bytes < 500_000
 
 

@@ -45,7 +45,7 @@ def docker(lines):
     for line in lines:
         for at in range(0, len(line), 16384):
             records += [{"log": line[at : at + 16384], "stream": "stderr"}, {"log": "step 1\n", "stream": "stdout"}]
-    texts = (json.dumps({**each, "time": "2025-01-01T00:00:00Z"}, separators=(",", ":")) for each in records)
+    texts = (json.dumps({**record, "time": "2025-01-01T00:00:00Z"}, separators=(",", ":")) for record in records)
     return "".join(text.replace("<", "\\u003c") + "\n" for text in texts)
 
 

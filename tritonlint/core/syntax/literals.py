@@ -1,7 +1,7 @@
-"""A decorator's arguments as plain data. Nothing is called: a call stays a record of its name and arguments.
+"""Reads a decorator's arguments as plain data. Nothing is called: a call stays a record of its name and arguments.
 
-Decorators are a third of a kernel's text, rarely share a shape, and need no positions, so the standard library's
-parser reads them in a fraction of libcst's time.
+Decorators are a third of a kernel's text, rarely share a shape, and need no positions, so the standard library's parser
+reads them in a fraction of libcst's time.
 """
 
 from __future__ import annotations
@@ -20,11 +20,15 @@ from tritonlint.core.syntax.tokens import blank_strings, open_brackets, without_
 
 # Shorter text cannot nest deeply enough to crash the parser; it raises RecursionError at worst.
 _ALWAYS_SHALLOW = 4000
-_TABLE_LINE = re.compile(r"(?<=\n    )(\w+)=\{'(.*)\}(?=,? ?\n)")
+# A keyword argument that has a line to itself and is a dict: `    triton_meta={'signature': ...},`
+_DICT_LINE = re.compile(r"(?<=\n    )(\w+)=\{'(.*)\}(?=,? ?\n)")
+# A variable: not an attribute, a keyword's name, or the underscores that stand for a string.
 _NAME = re.compile(r"(?<![\w.])(?!_+\b)[A-Za-z_]\w*\b(?!\s*=)")
 
 
 class Call(NamedTuple):
+    """A call that was not made. `name` is the last part of the callee's dotted name."""
+
     name: str
     args: tuple[Data, ...]
     keywords: Mapping[str, Data]
@@ -47,7 +51,10 @@ def as_integer(value: Data) -> int | None:
 
 
 def read_literal(text: str) -> Data:
-    """Anything that is not data reads as None. Raises Unparsable."""
+    """Return the data that an expression spells. Any part that is not data reads as None.
+
+    Raises Unparsable for invalid syntax and for text that is past a limit.
+    """
     if len(text) > limits.STATEMENT_CHARACTERS:
         raise Unparsable(f"a decorator is longer than {limits.STATEMENT_CHARACTERS:,} characters")
     if len(text) > _ALWAYS_SHALLOW:
@@ -58,42 +65,50 @@ def read_literal(text: str) -> Data:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return _by_entries(text) or _parsed(text)
+            return _call_by_entries(text) or _parse(text)
     except (SyntaxError, ValueError):
         raise Unparsable("invalid syntax in its decorator") from None
 
 
-def _parsed(text: str) -> Data:
+def _parse(text: str) -> Data:
     return _literal(ast.parse(text, mode="eval").body)
 
 
-_parsed_once = lru_cache(maxsize=4096)(_parsed)
+_parse_memoised = lru_cache(maxsize=4096)(_parse)
 
 
-def _by_entries(text: str) -> Call | None:
-    """A call with a table on each line. No two are alike, but most entries are. None if it must be parsed whole."""
+def _call_by_entries(text: str) -> Call | None:
+    """Read a call that has a dict on each line, one entry at a time. Return None if it must be parsed whole.
+
+    No two kernels have the same decorator, but most of their entries are the same, and those are parsed only once.
+    """
     if len(text) > _ALWAYS_SHALLOW or '"' in text or "'''" in text or "#" in text:
         return None
     with suppress(SyntaxError):
-        call = _parsed_once(_TABLE_LINE.sub(r"\1={}", text))
-        tables = [(name, _table(entries)) for name, entries in _TABLE_LINE.findall(text)]
-        if isinstance(call, Call) and all(table and call.keywords.get(name) == {} for name, table in tables):
-            return call._replace(keywords={**call.keywords, **dict(tables)})
+        call = _parse_memoised(_DICT_LINE.sub(r"\1={}", text))
+        dicts = [(name, _dict_by_entries(entries)) for name, entries in _DICT_LINE.findall(text)]
+        if isinstance(call, Call) and all(value and call.keywords.get(name) == {} for name, value in dicts):
+            return call._replace(keywords={**call.keywords, **dict(dicts)})
     return None
 
 
-def _table(entries: str) -> Mapping[Key, Data]:
-    """Empty unless each piece reads as entries, which one that was cut in a wrong place does not."""
-    table: dict[Key, Data] = {}
+def _dict_by_entries(entries: str) -> Mapping[Key, Data]:
+    """Read the inside of a dict, from after its first quote, by cutting it at each `, '` outside brackets.
+
+    A cut in the wrong place, such as within a string, leaves a piece that is no entry. The result is then empty.
+    """
+    result: dict[Key, Data] = {}
     entry, depth = "", 0
     for piece in entries.split(", '"):
-        entry, depth = f"{entry}, '{piece}", depth + _depth_of(piece)
+        entry += ", '" + piece
+        depth += _depth_of(piece)
         if depth == 0:
-            if not (found := as_mapping(_parsed_once(f"{{{entry[2:]}}}"))):
+            parsed = as_mapping(_parse_memoised("{" + entry.removeprefix(", ") + "}"))
+            if not parsed:
                 return {}
-            table.update(found)
+            result.update(parsed)
             entry = ""
-    return {} if entry else table
+    return {} if entry else result
 
 
 _depth_of = lru_cache(maxsize=4096)(open_brackets)
@@ -111,14 +126,14 @@ def _literal(node: ast.expr | None) -> Data:
         return tuple(map(_literal, node.elts))
     if type(node) is ast.Call:
         name = getattr(node.func, "attr", None) or getattr(node.func, "id", "")
-        keywords = {each.arg: _literal(each.value) for each in node.keywords if each.arg}
+        keywords = {keyword.arg: _literal(keyword.value) for keyword in node.keywords if keyword.arg}
         return Call(str(name), tuple(map(_literal, node.args)), keywords)
     if (
         type(node) is ast.UnaryOp
         and type(node.op) is ast.USub
-        and isinstance(size := _literal(node.operand), int | float)
+        and isinstance(magnitude := _literal(node.operand), int | float)
     ):
-        return -size
+        return -magnitude
     return None
 
 
@@ -127,5 +142,5 @@ def _is_key(value: Data) -> TypeGuard[Key]:
 
 
 def names_read(text: str) -> frozenset[str]:
-    """By an expression that `read_literal` has accepted."""
+    """Return the variables that an expression reads. `read_literal` must have accepted the text."""
     return frozenset(_NAME.findall(without_strings(text)))

@@ -1,4 +1,7 @@
-"""libcst's tree for one statement, lowered to Nodes by plain dispatch (its visitors cost several parses)."""
+"""Lowers libcst's tree of one statement to `Node`s.
+
+It dispatches on the name of each libcst class, because one pass of a libcst visitor costs as much as several parses.
+"""
 
 from __future__ import annotations
 
@@ -24,12 +27,16 @@ def _operator(node: cst.CSTNode) -> str:
 
 
 def _expressions_in(node: cst.CSTNode) -> Iterator[cst.BaseExpression]:
+    """Yield the outermost expressions under a libcst node."""
     for child in node.children:
         yield from [child] if isinstance(child, cst.BaseExpression) else _expressions_in(child)
 
 
 class Lowering:
-    """Literals keep their spelling; `origins[mark]` is the libcst node behind each Node."""
+    """The lowering of one statement, which marks each node after its operands.
+
+    `origins[mark]` is the libcst node behind a `Node`. A literal's value is still its spelling: `parse` converts it.
+    """
 
     def __init__(self) -> None:
         self.origins: list[cst.CSTNode] = []
@@ -39,6 +46,7 @@ class Lowering:
         return Node(kind, value, tuple(args), len(self.origins) - 1)
 
     def statements(self, tree: Any) -> tuple[Node, ...]:
+        """Lower a block's header, or each of the simple statements that semicolons put on one line."""
         if isinstance(tree, cst.SimpleStatementLine):
             return tuple(self.simple(part) for part in tree.body)
         return (self.header(tree),)
@@ -69,7 +77,8 @@ class Lowering:
         lower = self.expression
         match type(node).__name__:
             case "Assign":
-                return self.make(node, "assign", None, [*(lower(t.target) for t in node.targets), lower(node.value)])
+                targets = [lower(item.target) for item in node.targets]
+                return self.make(node, "assign", None, [*targets, lower(node.value)])
             case "AnnAssign":
                 parts = [lower(node.target), lower(node.annotation.annotation), lower(node.value)]
                 return self.make(node, "annotated", None, parts)
@@ -80,13 +89,12 @@ class Lowering:
             case "Del":
                 return self.make(node, "del", None, [lower(node.target)])
             case "Import" | "ImportFrom" if not isinstance(node.names, cst.ImportStar):
-                return self.make(
-                    node, "import", None, [lower(n.asname.name if n.asname else n.name) for n in node.names]
-                )
+                bound_names = [alias.asname.name if alias.asname else alias.name for alias in node.names]
+                return self.make(node, "import", None, [lower(name) for name in bound_names])
             case "Assert":
                 return self.make(node, "assert", None, [lower(node.test), lower(node.msg)])
             case "Global" | "Nonlocal":
-                return self.make(node, "global", None, [lower(each.name) for each in node.names])
+                return self.make(node, "global", None, [lower(item.name) for item in node.names])
             case "Raise" | "Pass" | "Break" | "Continue" as kind:
                 return self.make(node, kind.lower())
         return self.make(node, "opaque")
@@ -116,9 +124,8 @@ class Lowering:
                 return self.make(node, "ifexp", None, [lower(node.test), lower(node.body), lower(node.orelse)])
             case "Subscript":
                 base, parts = lower(node.value), [lower(part.slice) for part in node.slice]
-                return self.make(
-                    node, "index", None, [base, parts[0] if len(parts) == 1 else self.make(node, "tuple", None, parts)]
-                )
+                subscript = parts[0] if len(parts) == 1 else self.make(node, "tuple", None, parts)
+                return self.make(node, "index", None, [base, subscript])
             case "Index" | "Element":
                 return lower(node.value)
             case "Slice":
@@ -126,19 +133,22 @@ class Lowering:
             case "StarredElement":
                 return self.make(node, "star", "*", [lower(node.value)])
             case "Tuple" | "List" | "Set" as kind:
-                return self.make(node, "tuple", None if kind == "Tuple" else "list", [lower(e) for e in node.elements])
+                items = [lower(element) for element in node.elements]
+                return self.make(node, "tuple", None if kind == "Tuple" else "list", items)
             case "Dict" if all(isinstance(entry, cst.DictElement) for entry in node.elements):
-                return self.make(node, "dict", None, [lower(part) for e in node.elements for part in (e.key, e.value)])
+                keys_and_values = [lower(part) for entry in node.elements for part in (entry.key, entry.value)]
+                return self.make(node, "dict", None, keys_and_values)
             case "Lambda":
                 return self.make(node, "lambda", None, [*self.parameters(node.params), lower(node.body)])
             case "ListComp" | "GeneratorExp":
                 return self.make(node, "comprehension", None, [lower(node.elt), *self.clauses(node.for_in)])
-        return self.make(node, "opaque", None, [lower(each) for each in _expressions_in(node)])
+        return self.make(node, "opaque", None, [lower(child) for child in _expressions_in(node)])
 
     def clauses(self, clause: cst.CompFor | None) -> Iterator[Node]:
+        """Yield the `for` and `if` clauses of a comprehension, in order."""
         while clause:
             yield self.make(clause, "for", None, [self.expression(clause.target), self.expression(clause.iter)])
-            yield from (self.make(each, "if", None, [self.expression(each.test)]) for each in clause.ifs)
+            yield from (self.make(condition, "if", None, [self.expression(condition.test)]) for condition in clause.ifs)
             clause = clause.inner_for_in
 
     def argument(self, arg: cst.Arg) -> Node:
@@ -148,9 +158,12 @@ class Lowering:
         return self.make(arg, "star", arg.star, [value]) if arg.star else value
 
     def comparison(self, node: cst.Comparison) -> Node:
-        left, result = self.expression(node.left), None
+        """Lower `a < b < c` as `a < b and b < c`, in which both tests share the one node of `b`."""
+        left = self.expression(node.left)
+        result = None
         for link in node.comparisons:
             right = self.expression(link.comparator)
             test = self.make(node, "binary", _operator(link.operator), [left, right])
-            left, result = right, test if result is None else self.make(node, "binary", "and", [result, test])
+            result = test if result is None else self.make(node, "binary", "and", [result, test])
+            left = right
         return result or left

@@ -35,7 +35,10 @@ from typing import Any
 
 
 class Node:
-    """`mark` numbers the node within its statement, which is enough to find its position again."""
+    """An expression or a simple statement.
+
+    `mark` numbers the node within its statement, which is enough to find its position again.
+    """
 
     __slots__ = ("args", "kind", "mark", "value")
 
@@ -47,11 +50,11 @@ class Node:
 
     @property
     def name(self) -> str:
-        """The identifier or operator."""
+        """The node's identifier or operator."""
         return str(self.value)
 
     def dotted(self) -> str:
-        """`a.b.c` for a chain of attributes on a name, else the empty string."""
+        """Return `a.b.c` for a chain of attributes on a name, and the empty string for anything else."""
         if self.kind == "name":
             return str(self.value)
         if self.kind == "attr" and (base := self.args[0].dotted()):
@@ -59,6 +62,7 @@ class Node:
         return ""
 
     def walk(self) -> Iterator[Node]:
+        """Yield this node and all nodes under it, parents first and from left to right."""
         pending = [self]
         while pending:
             node = pending.pop()
@@ -66,4 +70,4 @@ class Node:
             pending.extend(reversed(node.args))
 
 
-ABSENT = Node("absent", None, (), -1)
+ABSENT = Node("absent", None, (), -1)  # an operand that was left out, such as the step of `a[1:2]`

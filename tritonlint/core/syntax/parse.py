@@ -1,7 +1,16 @@
-"""One statement's text to Nodes.
+"""Parses the text of one statement into `Node`s.
 
-Generated code repeats a few hundred statement shapes under other names and numbers. libcst parses each shape once;
-every further statement of that shape only fills in its own words.
+Generated code repeats about a thousand statement shapes under other names and numbers. libcst parses each shape once,
+and every further statement of that shape only fills in its own words:
+
+    text      x0 = xindex % 64
+    words     x0, xindex, 64
+    shape     NAME = NAME % NUMBER
+    parsed    _0 = _1 % 2             what libcst is given: each word is spelled as its own index
+    template  assign(name 0, binary %(name 1, const 2))
+    nodes     assign(name x0, binary %(name xindex, const 64))
+
+`r1 = rindex % 8` then costs a split, a look-up and a fill. A new shape is put together from `pieces` where it can be.
 """
 
 from __future__ import annotations
@@ -35,7 +44,7 @@ class Unparsable(Unreadable):
 
 
 def parse_statement(text: str) -> tuple[Node, ...]:
-    """The Nodes of a simple statement (several, with semicolons) or of a block's header."""
+    """Return the node of a block's header or of a simple statement, or several where semicolons join statements."""
     return _parse_short(text) if len(text) < _MEMOISED_CHARACTERS else _parse(text)
 
 
@@ -47,7 +56,7 @@ def parse_expression(text: str) -> Node:
 
 
 def parse_tree(text: str) -> libcst.Module:
-    """libcst's own tree for a statement that `parse_statement` has accepted."""
+    """Return libcst's own tree for a statement that `parse_statement` has accepted."""
     import libcst
 
     return libcst.parse_module(text + " pass" if text.rstrip().endswith(":") else text)
@@ -62,7 +71,7 @@ def _parse(text: str) -> tuple[Node, ...]:
     if len(parts) > 2 * limits.STATEMENT_WORDS + 1:
         raise Unparsable(f"a statement has more than {limits.STATEMENT_WORDS:,} names and literals")
     values = []
-    for at in range(1, len(parts), 2):
+    for at in range(1, len(parts), 2):  # the words; punctuation stands between them
         parts[at], value = _classify(parts[at])
         if value is not None:
             values.append(value)
@@ -76,7 +85,7 @@ _parse_short = lru_cache(maxsize=8192)(_parse)
 
 @lru_cache(maxsize=16384)
 def _classify(word: str) -> tuple[str, Any]:
-    """What stands for `word` in the statement's shape, and its value."""
+    """Return what stands for `word` in a shape, and the word's value. A keyword or a comment has no value."""
     if word.isidentifier():
         return (word, None) if word in _KEYWORDS else (NAME, word)
     if word[0] == "#":
@@ -107,18 +116,20 @@ def _number(word: str) -> int | float | complex:
 
 
 def _template(shape: str) -> tuple[Node, ...]:
+    """Return a shape's template, from its pieces if possible."""
     check_depth(shape)
     with suppress(Unparsable):
-        if statement := assembled(shape, _piece):
+        if statement := assembled(shape, _parse_whole):
             return (statement,)
-    return _piece(shape)
+    return _parse_whole(shape)
 
 
-def _piece(shape: str) -> tuple[Node, ...]:
-    return _short_lowered(shape) if len(shape) < _MEMOISED_CHARACTERS else _lowered(shape)
+def _parse_whole(shape: str) -> tuple[Node, ...]:
+    return _lower_short(shape) if len(shape) < _MEMOISED_CHARACTERS else _lower(shape)
 
 
-def _lowered(shape: str) -> tuple[Node, ...]:
+def _lower(shape: str) -> tuple[Node, ...]:
+    """Have libcst parse a shape, with each placeholder spelled as a word that holds its index."""
     import libcst
 
     from tritonlint.core.syntax.lower import Lowering
@@ -130,51 +141,61 @@ def _lowered(shape: str) -> tuple[Node, ...]:
         (statement,) = parse_tree(text).body
     except (libcst.ParserSyntaxError, libcst.CSTValidationError, ValueError):
         raise Unparsable("invalid syntax") from None
-    return tuple(map(_number_slots, Lowering().statements(statement)))
+    return tuple(map(_with_slots, Lowering().statements(statement)))
 
 
 _short_template = lru_cache(maxsize=8192)(_template)
-_short_lowered = lru_cache(maxsize=8192)(_lowered)
+_lower_short = lru_cache(maxsize=8192)(_lower)
 
 
 def check_depth(shape: str) -> None:
-    """Refuse a statement whose tree could be deeper than the parser's stack."""
+    """Refuse a statement whose tree could be deeper than the parser's stack.
+
+    Each operator may add a level to the tree, and a bracket adds its deepest item to the item that it stands in.
+    """
     if len(shape) < limits.BRACKET_DEPTH:
         return
     commas_separate = not re.search(r"\b(?:lambda|for)\b", shape)  # these nest across commas
-    levels = [[0, 0, 0]]  # per open bracket: operators in this item, its deepest bracket, the deepest earlier item
+    # Three counts describe the innermost open bracket, and `enclosing` keeps those of the brackets around it.
+    operators = 0  # in the current item
+    deepest_bracket = 0  # in the current item
+    deepest_item = 0  # among the earlier items
+    enclosing: list[tuple[int, int, int]] = []
     for token in _STRUCTURE.findall(shape):
-        level = levels[-1]
         if token in "([{":
-            level[0] += 1
-            levels.append([0, 0, 0])
-        elif token in ")]}" and len(levels) > 1:
-            levels.pop()
-            levels[-1][1] = max(levels[-1][1], level[0] + level[1], level[2])
+            enclosing.append((operators + 1, deepest_bracket, deepest_item))
+            operators = deepest_bracket = deepest_item = 0
+        elif token in ")]}" and enclosing:
+            depth = max(operators + deepest_bracket, deepest_item)
+            operators, deepest_bracket, deepest_item = enclosing.pop()
+            deepest_bracket = max(deepest_bracket, depth)
         elif token in ",;" and commas_separate:
-            level[:] = 0, 0, max(level[2], level[0] + level[1])
+            deepest_item = max(deepest_item, operators + deepest_bracket)
+            operators = deepest_bracket = 0
         else:
-            level[0] += 1
-        if len(levels) > limits.BRACKET_DEPTH:
+            operators += 1
+        if len(enclosing) >= limits.BRACKET_DEPTH:
             raise Unparsable(f"brackets are nested more than {limits.BRACKET_DEPTH} deep")
-        if levels[-1][0] + levels[-1][1] > limits.EXPRESSION_DEPTH:
+        if operators + deepest_bracket > limits.EXPRESSION_DEPTH:
             raise Unparsable(f"an expression chains more than {limits.EXPRESSION_DEPTH} operations")
 
 
-def _number_slots(node: Node) -> Node:
+def _with_slots(node: Node) -> Node:
+    """Turn the words that `_lower` made up, such as `_3`, `4` and `'5'`, back into the indices that they spell."""
     value = node.value
     if isinstance(value, str) and (node.kind in _NAMED_KINDS or node.kind == "const"):
         digits = value.strip("_'")
         if not digits.isdigit():
             raise Unparsable("invalid syntax")
         value = WordIndex(digits)
-    return Node(node.kind, value, tuple(map(_number_slots, node.args)), node.mark)
+    return Node(node.kind, value, tuple(map(_with_slots, node.args)), node.mark)
 
 
 def _fill(node: Node, values: list[Any]) -> Node:
+    """Copy a template, with a statement's own words in its slots."""
     value = values[node.value] if type(node.value) is WordIndex else node.value
     args = []
-    for arg in node.args:
+    for arg in node.args:  # leaves are filled here, since a call for each would cost more than the filling
         if arg.args:
             arg = _fill(arg, values)
         elif type(arg.value) is WordIndex:

@@ -1,4 +1,7 @@
-"""Where each node stands in its statement. libcst's positions cost forty parses, so only findings pay for them."""
+"""Finds where each node stands in its statement.
+
+libcst's positions cost as much as forty parses, so they are worked out only for a statement that has a finding.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,10 @@ from tritonlint.core.syntax.parse import Unparsable, parse_statement, parse_tree
 
 @lru_cache(maxsize=256)
 def spans_in(code: str) -> tuple[tuple[int, int, int, int], ...]:
+    """Return the line, column, end line and end column of each node of a statement, indexed by the node's mark.
+
+    Lines count from 1 and columns from 0, within `code`. The result is empty if the statement cannot be parsed.
+    """
     import libcst
     from libcst.metadata import MetadataWrapper, PositionProvider
 
@@ -22,5 +29,5 @@ def spans_in(code: str) -> tuple[tuple[int, int, int, int], ...]:
     lowering = Lowering()
     lowering.statements(module.body[0])
     ranges = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
-    found = [ranges[origin] for origin in lowering.origins]
-    return tuple((r.start.line, r.start.column, r.end.line, r.end.column) for r in found)
+    spans = [ranges[origin] for origin in lowering.origins]
+    return tuple((span.start.line, span.start.column, span.end.line, span.end.column) for span in spans)

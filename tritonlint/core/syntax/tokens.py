@@ -1,4 +1,4 @@
-"""Just enough lexing to find where statements end and to blank out their names and literals."""
+"""Just enough of Python's lexical rules to find where statements end, and to split them into words."""
 
 from __future__ import annotations
 
@@ -18,39 +18,47 @@ _FORMATTED = re.compile(r"[rR]?[fF]")
 
 
 def blank_strings(text: str) -> str:
-    """`text` at the same length, with its strings made `_` and its comments spaces."""
+    """Return `text` at the same length, with `_` for each character of a string and a space for each of a comment.
+
+    The opening of a string that is never closed stays, so that the caller can see it.
+    """
     return _STRING_OR_COMMENT.sub(_blank, text)
 
 
 def without_strings(line: str) -> str:
-    """Like `blank_strings`, but faster for not keeping positions."""
+    """Do what `blank_strings` does, but faster, for a caller that needs no positions."""
     if '"' in line or "#" in line or "\\" in line or "'''" in line:
         return blank_strings(line)
     return "_".join(line.split("'")[::2]) if "'" in line else line
 
 
 def running_code(text: str) -> str:
-    """`text` without its strings and comments, but with the fields of its f-strings, which run."""
+    """Return `text` without its strings and comments, but with the fields of its f-strings, since those run."""
     if "{" not in text:
         return without_strings(text)
     return _STRING_OR_COMMENT.sub(_fields, text)
 
 
 def _fields(found: re.Match[str]) -> str:
+    """Keep what stands between the braces of an f-string, and blank any other string or comment."""
     if not _FORMATTED.match(found[0]):
         return _blank(found)
     depth, kept = 0, []
     for piece in re.split(r"([{}])", found[0].replace("{{", "")):
-        depth = max(depth + (piece == "{") - (piece == "}"), 0)
+        if piece == "{":
+            depth += 1
+        elif piece == "}" and depth:
+            depth -= 1
         kept.append(piece if depth else " ")
     return "".join(kept)
 
 
 def _blank(found: re.Match[str]) -> str:
-    return found["unclosed"] or (" " if found[0][0] == "#" else "_") * len(found[0])
+    filler = " " if found[0][0] == "#" else "_"
+    return found["unclosed"] or filler * len(found[0])
 
 
 def open_brackets(code: str) -> int:
-    """How many more brackets `code`, which holds no strings or comments, opens than closes."""
+    """Count how many more brackets `code` opens than it closes. It must hold no strings or comments."""
     count = code.count
     return count("(") + count("[") + count("{") - count(")") - count("]") - count("}")

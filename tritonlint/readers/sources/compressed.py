@@ -1,4 +1,4 @@
-"""Read gzipped text as a stream."""
+"""Reads gzipped text as a stream."""
 
 from __future__ import annotations
 
@@ -24,7 +24,9 @@ def read_gzip(file: BinaryIO, path: str) -> Iterator[Document | Skip | Mention]:
         yield Skip(path, f"only its first {unpacked.size:,} bytes were read: {unpacked.problem}")
 
 
-class _Counted:
+class _CountingReader:
+    """A file that counts the bytes read from it, from which the ratio of compression is known."""
+
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self.size = 0
@@ -39,10 +41,13 @@ class _Counted:
 
 
 class Unpacked(io.RawIOBase):
-    """Ends early, with a `problem`, where the data is damaged or grows past the limit."""
+    """The unpacked bytes of a gzip file.
+
+    They end early, with the reason in `problem`, where the data is damaged or grows past the limit.
+    """
 
     def __init__(self, file: BinaryIO) -> None:
-        self._packed = _Counted(file)
+        self._packed = _CountingReader(file)
         self._gzip = gzip.GzipFile(fileobj=self._packed, mode="rb")
         self.size = 0
         self.problem = ""

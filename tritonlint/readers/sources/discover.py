@@ -1,4 +1,4 @@
-"""Turn command-line paths into the files to read."""
+"""Turns the paths of the command line into the files to read."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ _AUTOGRAD_FOLDER = "aotautograd"  # its pickles repeat the wrappers that lie bes
 
 @dataclass
 class Discovery:
+    """The files under some paths: those that may hold code, and the `fxgraph/` entries that hold guards."""
+
     files: list[str] = field(default_factory=list)
     guard_files: list[str] = field(default_factory=list)
     skipped: list[Skip] = field(default_factory=list)
@@ -27,7 +29,7 @@ class Discovery:
 
 
 def default_cache() -> str:
-    """The folder that Inductor writes to for this user."""
+    """Return the folder that Inductor writes to for this user, which is found as torch finds it."""
     if configured := os.environ.get("TORCHINDUCTOR_CACHE_DIR"):
         return configured
     import getpass
@@ -59,7 +61,7 @@ class _Walk:
     def __init__(self) -> None:
         self.found = Discovery()
         self._seen: set[str] = set()  # real paths, so that links and overlapping arguments add nothing twice
-        self._folders_of_arguments: dict[str, None] = {}
+        self._folders_of_arguments: dict[str, None] = {}  # an ordered set
 
     def add_argument(self, path: str) -> None:
         if path == "-":
@@ -82,7 +84,7 @@ class _Walk:
             self._folders_of_arguments[os.path.dirname(real)] = None
 
     def add_guards_beside(self) -> None:
-        """A cache keeps its wrappers in two-letter folders, next to the folder of guards."""
+        """Add the `fxgraph/` of a cache from which only a wrapper, or one of its two-letter folders, was asked for."""
         for cache, name in map(os.path.split, self._folders_of_arguments):
             guards = os.path.join(cache, _GUARD_FOLDER)
             if len(name) == 2 and os.path.isdir(guards):
@@ -134,4 +136,5 @@ def _may_hold_code(entry: os.DirEntry[str]) -> bool:
         is_candidate = entry.is_file() and _AUTOGRAD_FOLDER not in entry.path.split(os.sep)
         return is_candidate and formats.may_hold_code(entry.name, read_start)
     except OSError:
-        return formats.may_hold_code(entry.name, bytes)
+        # Go by its name alone, so that a package which cannot be opened is reported when it is read.
+        return formats.may_hold_code(entry.name, lambda: b"")

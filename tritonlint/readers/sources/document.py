@@ -1,4 +1,4 @@
-"""What the front stage hands on: the text of code, and where each of its lines stood in the user's file."""
+"""What this package hands on: the text of code, and where each of its lines stood in the user's file."""
 
 from __future__ import annotations
 
@@ -19,12 +19,13 @@ class Document:
     # True for code lifted from a traceback or prose, whose imports and helpers may be missing.
     excerpt: bool = False
     language: str = "python"  # which front end reads it
-    guards: tuple[str | None, ...] = ()  # those that were stored with it; None is a graph without any
+    guards: tuple[str | None, ...] = ()  # the guards that were stored with it; None is a graph that has none
     graph: str = ""  # the FX graph that was stored with it, as torch prints one
-    # For text that was put together from the user's own files: the file of each line, which `origins` speaks of.
+    # For text that was put together from several files: the file of each line, in which its origin counts.
     files: Sequence[str] | None = None
 
     def file_of(self, line: int) -> str:
+        """Return the file in which a 1-based line of `text` stands."""
         return self.files[min(line, len(self.files)) - 1] if self.files else self.path
 
     def locate(self, line: int, column: int) -> tuple[int, int]:
@@ -43,5 +44,5 @@ class Mention:
 
 
 def digest_of_text(text: str) -> str:
-    """Equal for a kernel's string in its wrapper and the file that Inductor writes it to."""
+    """Return a digest that is equal for a kernel's string in its wrapper and for the kernel's own file."""
     return hashlib.sha256(text.strip("\n").encode(errors="replace")).hexdigest()[:32]

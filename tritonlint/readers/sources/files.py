@@ -1,4 +1,4 @@
-"""Open input files without ever waiting on a pipe or a device, and replace output files whole."""
+"""Opens input files without ever waiting on a pipe or a device, and replaces output files atomically."""
 
 from __future__ import annotations
 
@@ -26,8 +26,13 @@ def unreadable(path: str, error: OSError) -> Skip:
 
 
 def replace_file(path: str, text: str, *, durable: bool = False) -> None:
-    """Runs at once, a kill or a full disk leave the old file or the new one, never half of one."""
-    if (exists := os.path.exists(path)) and not os.path.isfile(path):
+    """Write ASCII text to a file atomically, and keep the file's mode.
+
+    Concurrent runs, a kill or a full disk leave the old file or the new one, never half of one. `durable` extends that
+    to a loss of power.
+    """
+    exists = os.path.exists(path)
+    if exists and not os.path.isfile(path):
         raise OSError("not a regular file")
     draft = f"{path}.{os.urandom(6).hex()}.tmp"
     try:

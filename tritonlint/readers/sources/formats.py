@@ -22,6 +22,8 @@ _NEVER_CODE = re.compile(
 
 
 class Format(NamedTuple):
+    """A kind of file. It is recognised when both its name and its start match."""
+
     name: str  # a pattern for the end of the file's name
     start: bytes  # a pattern for its first `START_BYTES` bytes
     reader: str  # a `Reader` in this package, as MODULE.FUNCTION; it is imported when it is needed
@@ -46,11 +48,12 @@ _FORMATS = (
     Format("", rb"\x80[\x02-\x05]|.{257}ustar", "unread.pickle_or_archive"),
 )
 _PATTERNS = [(row, re.compile(row.start, re.DOTALL), re.compile(f"(?:{row.name})$")) for row in _FORMATS]
-_ONLY_WITH_A_TEXT_NAME = ("compressed.read_gzip", "unread.other_compression")  # or a data set would be unpacked
+# In a folder, these read only what is named like a log. Otherwise every compressed data set would be unpacked.
+_ONLY_WITH_A_TEXT_NAME = ("compressed.read_gzip", "unread.other_compression")
 
 
 def reader_of(path: str, start: bytes) -> Reader | None:
-    """None for text."""
+    """Return the reader for a file with this path and these first bytes, or None if it is plain text."""
     if (found := _format_of(path, start)) is None:
         return None
     module, function = found.reader.split(".")
@@ -63,7 +66,7 @@ def has_text_name(name: str) -> bool:
 
 
 def may_hold_code(name: str, read_start: Callable[[], bytes]) -> bool:
-    """Whether to read a file that a folder holds, although it is not named like text."""
+    """Return whether to read a file that was found in a folder and is not named like text."""
     found = None if _NEVER_CODE.search(name) else _format_of(name, read_start())
     return found is not None and found.reader not in _ONLY_WITH_A_TEXT_NAME
 

@@ -1,12 +1,11 @@
-"""Read an FX graph cache entry's guards, wrapper and graph, as opcodes: the pickle is never loaded."""
+"""Reads an entry of the FX graph cache: its guards, its copy of the wrapper, and its printed graph."""
 
 from __future__ import annotations
 
 import pickletools
 import re
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import dropwhile, pairwise, takewhile
 from typing import BinaryIO
@@ -14,26 +13,28 @@ from typing import BinaryIO
 from tritonlint.readers.sources import limits
 from tritonlint.readers.sources.document import Document
 from tritonlint.readers.sources.files import open_regular, unreadable
+from tritonlint.readers.sources.pickles import pushed_values, quietly
+from tritonlint.readers.sources.read import read_text
 from tritonlint.results import Skip
 
 _PICKLE_START = b"\x80"
-_LITERALS = frozenset({"SHORT_BINUNICODE", "BINUNICODE", "BINUNICODE8", "UNICODE", "BININT", "BININT1", "BININT2"})
 _STEM = re.compile(r"\w{1,255}", re.ASCII)
-_OTHER_VALUE = object()
 
 
 @dataclass(frozen=True)
 class GuardEntry:
+    """The conditions on sizes under which torch reuses a wrapper."""
+
     wrapper_stem: str  # the wrapper's file name without ".py"
     expression: str | None  # None when the graph has no guards
 
 
 class _RefusedError(Exception):
-    pass
+    """The pickle is intact, but it is past a limit or is not what torch writes. The message says which."""
 
 
 def read_guards(path: str) -> GuardEntry | Skip | None:
-    """The entry's guards; Skip when it is damaged; None when the file is no cache entry."""
+    """Return an entry's guards, a Skip if it is damaged, or None if the file is no cache entry."""
     try:
         with open_regular(path) as file:
             data = file.read(limits.MAX_GUARD_FILE_BYTES)
@@ -43,48 +44,48 @@ def read_guards(path: str) -> GuardEntry | Skip | None:
 
 
 def read_wrapper(file: BinaryIO, path: str) -> Iterator[Document | Skip]:
-    """The copy of the wrapper that an entry holds. Its lines count from its own start."""
-    from tritonlint.readers.sources.read import read_text
-
+    """Read the copy of the wrapper that an entry holds. Its lines count from its own start."""
     data = file.read(limits.MAX_GUARD_FILE_BYTES)
-    entry, source = _guards_in(data, path), _values_after("source_code", data)[:1]
+    entry = _guards_in(data, path)
+    source = _field("source_code", data)
     if isinstance(entry, Skip):
         yield entry
-    elif entry and source and isinstance(source[0], str):
-        for each in read_text(source[0], "wrapper.py"):
-            yield (
-                replace(each, path=path, guards=(entry.expression,))
-                if isinstance(each, Document)
-                else replace(each, path=path)
-            )
+    elif entry and isinstance(source, str):
+        for result in read_text(source, "wrapper.py"):
+            if isinstance(result, Document):
+                yield replace(result, path=path, guards=(entry.expression,))
+            else:
+                yield replace(result, path=path)
 
 
 def read_origins(path: str) -> tuple[str, list[tuple[int, str]]]:
-    """The entry's printed graph (torch 2.8 on), and the stack traces by the wrapper's line from which each holds."""
+    """Return an entry's printed graph (torch 2.8 on), and the model's stack traces.
+
+    Each trace comes with the line of the wrapper from which it applies.
+    """
     try:
         with open_regular(path) as file:
             data = file.read(limits.MAX_GUARD_FILE_BYTES)
     except OSError:
         return "", []
-    graph = next(iter(_values_after("inductor_post_grad_graph_str", data)), None)
+    graph = _field("inductor_post_grad_graph_str", data)
+    # The line map is a list of (line, trace), and `device_types` is the field after it.
     pairs = pairwise(takewhile(lambda value: value != "device_types", _values_after("cache_linemap", data)))
     traces = [(line, trace if isinstance(trace, str) else "") for line, trace in pairs if isinstance(line, int)]
     return graph if isinstance(graph, str) else "", traces
 
 
+def _field(name: str, data: bytes) -> object:
+    """Return the value of an entry's field, or None if it has no such field."""
+    return next(iter(_values_after(name, data)), None)
+
+
 def _values_after(field: str, data: bytes) -> list[object]:
-    """Up to the guards, which follow all that is read of an entry."""
+    """Return the values from a field's name up to the guards, which follow everything else that is read here."""
     with quietly(), suppress(_RefusedError, ValueError, OverflowError):
         values = takewhile(lambda value: value != "guards_expr", pushed_values(_opcodes(data)))
         return list(dropwhile(lambda value: value != field, values))[1:]
     return []
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # pickletools warns about bad escapes in damaged strings
-        yield
 
 
 def _guards_in(data: bytes, path: str) -> GuardEntry | Skip | None:
@@ -130,22 +131,3 @@ def _opcodes(data: bytes) -> Iterator[tuple[str, object]]:
         if count > limits.MAX_GUARD_OPCODES:
             raise _RefusedError(f"not within the first {limits.MAX_GUARD_OPCODES:,} pickle opcodes")
         yield opcode.name, argument
-
-
-def pushed_values(opcodes: Iterator[tuple[str, object]]) -> Iterator[object]:
-    """What each opcode leaves on top of the stack: a string, an integer, a range of the file, None, or another."""
-    memo: dict[object, object] = {}
-    top: object = _OTHER_VALUE
-    for name, argument in opcodes:
-        if name == "MEMOIZE":
-            memo[len(memo)] = top
-        elif name in ("BINPUT", "LONG_BINPUT"):
-            memo[argument] = top
-        elif name != "FRAME":
-            if name in _LITERALS or isinstance(argument, range):
-                top = argument
-            elif name in ("BINGET", "LONG_BINGET"):
-                top = memo.get(argument, _OTHER_VALUE)
-            else:
-                top = None if name == "NONE" else _OTHER_VALUE
-            yield top

@@ -1,4 +1,4 @@
-"""The record of a launch. Its front end decodes it, after the result cache has been asked."""
+"""Reads the record of a launch as text. Its front end decodes the JSON, and only if the result is not cached."""
 
 from __future__ import annotations
 

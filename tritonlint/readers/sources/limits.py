@@ -19,6 +19,7 @@ MAX_ARCHIVE_DIRECTORY_BYTES = 16 << 20
 MAX_ARCHIVED_CODE_BYTES = 512 << 20  # in one package or artifact
 MAX_ARTIFACT_OPCODES = 10_000_000
 
+# A gzip file is unpacked up to the larger of these: so many bytes, or so many times its own size.
 ALWAYS_UNPACKED_BYTES = 8 << 20
 MAX_COMPRESSION_RATIO = 200
 # How far a pickle or an archive is searched for generated code.

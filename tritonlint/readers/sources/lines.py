@@ -1,4 +1,4 @@
-"""Collect the lines of one module, with where each came from."""
+"""Collects the lines of one module, with where each came from."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ _BYTES_PER_LINE = 180  # a string object, an origin and two list slots
 
 
 class Lines:
+    """A module that is being collected. Past the limits it stops growing, and its result is a Skip."""
+
     def __init__(self) -> None:
         self.texts: list[str] = []
         self.origins: list[tuple[int, int]] = []
@@ -19,9 +21,11 @@ class Lines:
 
     @property
     def memory(self) -> int:
+        """An estimate of the bytes that the lines take."""
         return self._characters + _BYTES_PER_LINE * len(self.texts)
 
     def add(self, text: str, number: int, cut: int) -> None:
+        """Add the text of the file's line `number`, from whose start `cut` characters were removed."""
         if self._characters > limits.MAX_MODULE_CHARACTERS or len(self.texts) >= limits.MAX_MODULE_LINES:
             self._is_too_large = True
         elif "\r" in text:  # Python would end the line there
@@ -46,13 +50,14 @@ class Lines:
         return "\n".join(self.texts) + "\n"
 
     def result(self, path: str, *, is_cut_off: bool = False) -> list[Document | Skip]:
-        """The module, if it is generated code."""
+        """Return the module as a list of one result, or an empty list if it is not generated code."""
         text = self.text()
         if not is_generated(text):
             return []
         if self._is_too_large:
             return [too_large(path, self.origins[0][0])]
-        return [Document(path, text, self.origins, is_cut_off or not has_imports(text), language_of(text))]
+        is_excerpt = is_cut_off or not has_imports(text)
+        return [Document(path, text, self.origins, excerpt=is_excerpt, language=language_of(text))]
 
 
 def too_large(path: str, line: int) -> Skip:

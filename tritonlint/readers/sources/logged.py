@@ -1,4 +1,7 @@
-"""Cut one writer's output_code messages, which hold nothing but code and two notices, into modules."""
+"""Cuts one writer's `output_code` messages into modules.
+
+The messages hold nothing but code and two notices, "Output code:" before a module and "Output code written to:" after.
+"""
 
 from __future__ import annotations
 
@@ -13,6 +16,8 @@ _NOTICE = re.compile(r"[A-Z][\w -]{0,60}(?:code: *$| written to: )")
 
 
 class LoggedCode:
+    """The module that one writer is logging."""
+
     def __init__(self, path: str) -> None:
         self._path = path
         self._lines = Lines()
@@ -23,8 +28,10 @@ class LoggedCode:
         return self._lines.memory
 
     def feed(self, text: str, number: int, cut: int) -> list[Document | Skip]:
+        """Take the next line, and return the module that it ends, if any."""
         if _NOTICE.match(text):
             return self.finish()
+        # Where the notices were filtered out, only the start of the next wrapper shows that this one has ended.
         results = self.finish() if self._is_past_header and starts_wrapper(text) else []
         self._is_past_header |= text.startswith(("from ctypes import", "if __name__"))
         self._lines.add(text, number, cut)

@@ -1,4 +1,4 @@
-"""From the cache files that an error message names to the files to lint."""
+"""Goes from the cache files that an error message names to the files to lint."""
 
 from __future__ import annotations
 
@@ -17,16 +17,20 @@ _KERNEL_PATH = re.compile(rb"\n# kernel path: [^\n]{0,1000}?(c\w{51}\.py)")
 
 
 def find_mentioned(path: str) -> str | None:
-    """Where the file is on this machine. Its name is a hash of its text, so any cache's copy will do."""
-    candidates = (path, os.path.join(default_cache(), *re.split(r"[/\\]", path)[-2:]))
+    """Return where a mentioned file is on this machine. Its name is a hash of its text, so any cache's copy will do."""
+    folder_and_name = re.split(r"[/\\]", path)[-2:]
+    candidates = (path, os.path.join(default_cache(), *folder_and_name))
     return next(filter(os.path.isfile, candidates), None)
 
 
 def wrappers_launching(files: Iterable[str]) -> list[str]:
-    """A device-side assert names a kernel's own file, which says nothing of buffers."""
+    """Return the wrappers that launch the kernels among `files`, from the kernels' own caches.
+
+    A device-side assert names only a kernel's file, and that says nothing of the buffers which it was given.
+    """
     kernels = defaultdict[str, set[bytes]](set)  # by cache
     for file in files:
-        if not _kernels_named_in(file):
+        if not _kernels_named_in(file):  # so it is not a wrapper itself
             kernels[os.path.dirname(os.path.dirname(file))].add(os.fsencode(os.path.basename(file)))
     return [
         module

@@ -1,4 +1,18 @@
-"""Stream a log or other mixed text, and sort its lines by who wrote them."""
+"""Streams a log or other mixed text, and routes each line to the module that its writer is printing.
+
+Writers interleave line by line, so a line's prefix decides where it goes:
+
+    [rank0]:V0101 10:00:00.000000 41 graph.py:9] [0/0] [__output_code] def call(args):
+    [rank1]:V0101 10:00:00.000001 42 graph.py:9] [0/0] [__output_code] def call(args):
+    [rank0]: step 3, loss 0.5
+    [rank0]:V0101 10:00:00.000002 41 graph.py:9] [0/0] [__output_code]     arg0_1, = args
+
+The first and last lines have one writer, "[rank0] 41 [0/0]", and go to one `LoggedCode` without their prefixes. The
+second goes to another. The third is not marked as code, so it goes to a `CodeInProse`, which finds no Python in it.
+Each of these streams gives up a document when its module ends.
+
+TORCH_TRACE has no prefixes of this kind. It puts a record's payload on the lines after it, each behind a tab.
+"""
 
 from __future__ import annotations
 
@@ -14,6 +28,7 @@ from tritonlint.readers.sources.logged import LoggedCode
 from tritonlint.readers.sources.prose import CodeInProse
 from tritonlint.results import Skip
 
+# Outside a module, a chunk that has none of these is passed over without being split into lines.
 _SIGNS_OF_CODE = (
     "triton",
     "output_code",
@@ -30,13 +45,16 @@ _SIGNS_OF_CODE = (
 )
 # A frame of a traceback, or the place of a device-side assert.
 _PLACE_IN_A_CACHE = re.compile(r"""[/\\]\w\w[/\\]c\w{51}\.py(?=(?:", line |:)\d)""")
+# The fields of a TORCH_TRACE record that say which compilation it belongs to.
 _COMPILATION = re.compile(r'"(?:rank|frame_id|frame_compile_id|compiled_autograd_id)": \d+')
 
 
 def read_mixed(chunks: Iterable[str], path: str) -> Iterator[Document | Skip | Mention]:
-    router, json_text = _Router(path), None
+    """Yield the modules in the text as they end, then what was skipped, then the cache files that it mentions."""
+    router = _Router(path)
+    json_text = None
     number = 0
-    skips: dict[str, int] = {}  # with the first line of each
+    skips: dict[str, int] = {}  # each kind of line that was not read, with the first such line
     for chunk in chunks:
         json_text = json_text or JsonText(chunk)
         if len(chunk) <= limits.MAX_LINE_CHARACTERS and not json_text.needs_every_line and router.can_skip(chunk):
@@ -57,39 +75,46 @@ def read_mixed(chunks: Iterable[str], path: str) -> Iterator[Document | Skip | M
             elif results := router.feed(line, number):
                 yield from results
         yield from router.enforce_limits(number)
-    for inner in json_text.finish() if json_text else ():
-        yield from router.feed(*inner)
+    if json_text:
+        for inner in json_text.finish():
+            yield from router.feed(*inner)
     yield from router.finish()
     yield from (Skip(path, f"{what} were not read; the first is line {first}") for what, first in skips.items())
     yield from map(Mention, router.mentioned)
 
 
 class _Router:
+    """The modules that are being printed at one point of a log."""
+
     def __init__(self, path: str) -> None:
         self._path = path
         self._streams: dict[tuple[bool, str], LoggedCode | CodeInProse] = {}  # by (is output_code, writer)
         self._learned = prefixes.LearnedPrefix()
+        self.mentioned: dict[str, None] = {}  # an ordered set of paths
+        # The rest is for TORCH_TRACE, where a payload is code, a graph, or neither.
         self._is_in_payload = False
         self._code_payload: LoggedCode | None = None
         self._graph_payload: Lines | None = None
-        self._graph: tuple[list[str], Lines] = ([], Lines())  # the latest, with the compilation that it belongs to
+        self._graph: tuple[list[str], Lines] = ([], Lines())  # the latest graph's compilation, and its lines
         self._graph_of_code = ""
-        self.mentioned: dict[str, None] = {}
 
     def can_skip(self, chunk: str) -> bool:
-        if self._is_in_payload or any(isinstance(s, CodeInProse) and s.is_in_code for s in self._streams.values()):
+        """Return whether a chunk can neither start a module nor belong to one."""
+        streams = self._streams.values()
+        if self._is_in_payload or any(isinstance(stream, CodeInProse) and stream.is_in_code for stream in streams):
             return False
         return not any(sign in chunk for sign in _SIGNS_OF_CODE)
 
     def feed(self, raw: str, number: int, offset: int = 0) -> list[Document | Skip]:
-        """TORCH_TRACE puts a record's payload on the lines after it, each behind a tab."""
+        """Take the next line, and return the modules that it ends. `offset` is its column, if it stood within JSON."""
         results: list[Document | Skip] = []
         if self._is_in_payload:
             cut = 0 if raw[:1] == "\t" else prefixes.known_prefix_length(raw)
             if raw[cut : cut + 1] in ("\t", ""):
+                text = raw[cut + 1 :]
                 if self._graph_payload:
-                    self._graph_payload.add(raw[cut + 1 :], number, 0)
-                return self._code_payload.feed(raw[cut + 1 :], number, offset + cut + 1) if self._code_payload else []
+                    self._graph_payload.add(text, number, 0)
+                return self._code_payload.feed(text, number, offset + cut + 1) if self._code_payload else []
             results = self._end_payload()
         if '{"inductor_output_code"' in raw or '"name": "inductor_aot_wrapper_code"' in raw:
             self._is_in_payload, self._code_payload = True, LoggedCode(self._path)
@@ -106,6 +131,7 @@ class _Router:
         return results
 
     def _route(self, raw: str, number: int, offset: int) -> list[Document | Skip]:
+        """Hand a line that is no part of TORCH_TRACE to its writer's stream, without its prefix and colours."""
         has_escapes = "\x1b" in raw
         line = prefixes.without_escapes(raw) if has_escapes else raw
         if ".py" in line and (place := _PLACE_IN_A_CACHE.search(line)):
@@ -117,7 +143,9 @@ class _Router:
             cut += self._learned.length_in(line[cut:])
         key = (is_logged, prefixes.writer_of(line[:cut]))
         # Taken out and put back, so that the dict stays ordered by last use.
-        stream = self._streams.pop(key, None) or (LoggedCode(self._path) if is_logged else CodeInProse(self._path))
+        stream = self._streams.pop(key, None)
+        if stream is None:
+            stream = LoggedCode(self._path) if is_logged else CodeInProse(self._path)
         column = prefixes.column_with_escapes(raw, cut) if has_escapes else cut
         results = stream.feed(line[cut:], number, offset + column)
         if stream.memory:
@@ -125,12 +153,13 @@ class _Router:
         return results
 
     def _mention(self, text: str) -> None:
-        """`text` ends in a path, which may hold spaces only if it is quoted."""
+        """Note the path that `text` ends in. It may hold spaces only if a traceback quotes it."""
         path = text.partition('File "')[2] or re.split(r"""[\s"'`(]|\]:""", text)[-1]
         if len(self.mentioned) < limits.MAX_MENTIONED_FILES:
             self.mentioned[path] = None
 
     def enforce_limits(self, number: int) -> Iterator[Document | Skip]:
+        """End the streams that have been idle longest, until the rest fit the limits."""
         memory = sum(stream.memory for stream in self._streams.values())
         while len(self._streams) > limits.MAX_OPEN_STREAMS or memory > limits.MAX_BUFFERED_BYTES:
             oldest = self._streams.pop(next(iter(self._streams)))
@@ -151,4 +180,5 @@ class _Router:
         payload, self._code_payload, self._is_in_payload = self._code_payload, None, False
         self._graph_payload = None
         results = payload.finish() if payload else []
-        return [replace(each, graph=self._graph_of_code) if isinstance(each, Document) else each for each in results]
+        graph = self._graph_of_code
+        return [replace(result, graph=graph) if isinstance(result, Document) else result for result in results]

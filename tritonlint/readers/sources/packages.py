@@ -1,4 +1,4 @@
-"""Read the generated code in a zip archive, such as a `.pt2` package. Weights and libraries are never opened."""
+"""Reads the generated code in a zip archive, such as a `.pt2` package. Weights and libraries are never opened."""
 
 from __future__ import annotations
 
@@ -31,11 +31,11 @@ _DAMAGE = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, ValueError, O
 
 
 class _TooLargeError(Exception):
-    pass
+    """zipfile asked for more bytes at once than the limit allows."""
 
 
-class _Bounded:
-    """zipfile reads the whole directory at once, at whatever size the archive claims."""
+class _BoundedReader:
+    """A file that refuses a large read, since zipfile reads the whole directory at whatever size the archive claims."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -48,38 +48,44 @@ class _Bounded:
 
 
 def read_package(file: BinaryIO, path: str) -> Iterator[Document | Skip | Mention]:
-    """A member's path is the archive's, a slash, and its name."""
+    """Read each member that is named like generated code. Its path is the archive's, a slash, and its name."""
     if not file.seekable():
         yield Skip(path, "an archive cannot be read from a pipe; give its path")
         return
-    is_wanted = path.endswith(".pt2") or bool(_SIGN_OF_CODE.search(file.read(_SEARCHED_BYTES)))
+    # A damaged archive of something else, such as a data set, is not worth a message.
+    may_hold_code = path.endswith(".pt2") or bool(_SIGN_OF_CODE.search(file.read(_SEARCHED_BYTES)))
     try:
-        archive = zipfile.ZipFile(cast(BinaryIO, _Bounded(file)))
+        archive = zipfile.ZipFile(cast(BinaryIO, _BoundedReader(file)))
     except _TooLargeError:
-        limit = f"the limit of {limits.MAX_ARCHIVE_DIRECTORY_BYTES:,} bytes"
-        yield from [Skip(path, f"the archive's list of members is past {limit}")] * is_wanted
+        if may_hold_code:
+            limit = f"the limit of {limits.MAX_ARCHIVE_DIRECTORY_BYTES:,} bytes"
+            yield Skip(path, f"the archive's list of members is past {limit}")
     except _DAMAGE:
-        yield from [Skip(path, "the archive is damaged or cut short")] * is_wanted
+        if may_hold_code:
+            yield Skip(path, "the archive is damaged or cut short")
     else:
         yield from _read_members(archive, path)
 
 
 def _read_members(archive: zipfile.ZipFile, path: str) -> Iterator[Document | Skip | Mention]:
-    members = [each for each in archive.infolist() if _WITH_CODE.search(each.filename[-300:])]
-    room = limits.MAX_ARCHIVED_CODE_BYTES
+    members = [member for member in archive.infolist() if _WITH_CODE.search(member.filename[-300:])]
+    bytes_left = limits.MAX_ARCHIVED_CODE_BYTES
     for member in members:
-        shown = f"{path}/{member.filename}"
-        if member.file_size > limits.MAX_MODULE_CHARACTERS and not shown.endswith(".pkl"):
-            yield Skip(shown, f"the member is past the limit of {limits.MAX_MODULE_CHARACTERS:,} bytes")
-        elif (room := room - min(max(member.file_size, member.compress_size), limits.MAX_MODULE_CHARACTERS)) < 0:
+        member_path = f"{path}/{member.filename}"
+        if member.file_size > limits.MAX_MODULE_CHARACTERS and not member_path.endswith(".pkl"):
+            yield Skip(member_path, f"the member is past the limit of {limits.MAX_MODULE_CHARACTERS:,} bytes")
+            continue
+        # A pickle may be larger than a module, but only its start is searched.
+        bytes_left -= min(max(member.file_size, member.compress_size), limits.MAX_MODULE_CHARACTERS)
+        if bytes_left < 0:
             limit = f"{limits.MAX_ARCHIVED_CODE_BYTES:,} bytes"
             yield Skip(path, f"its code is past the limit of {limit}; reading stopped at {member.filename}")
             return
-        elif member.compress_type not in _METHODS:
-            yield Skip(shown, "the member is compressed by a method other than deflate")
+        if member.compress_type not in _METHODS:
+            yield Skip(member_path, "the member is compressed by a method other than deflate")
         else:
-            yield from _read_member(archive, member, shown)
-    with_source = {posixpath.dirname(each.filename) for each in members}
+            yield from _read_member(archive, member, member_path)
+    with_source = {posixpath.dirname(member.filename) for member in members}
     built = (posixpath.dirname(name) for name in archive.namelist() if name.endswith((".so", ".pyd", ".cubin")))
     for folder in dict.fromkeys(built):
         if "/aotinductor/" in f"/{folder}/" and folder not in with_source:
@@ -87,10 +93,10 @@ def _read_members(archive: zipfile.ZipFile, path: str) -> Iterator[Document | Sk
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, path: str) -> list[Document | Skip | Mention]:
-    """All of it or nothing, since its checksum is known only at its end."""
+    """Return all of a member's code or none of it, since its checksum is known only at its end."""
     read = _READERS[path.rpartition(".")[2]]
     try:
         with archive.open(member) as opened:
-            return [each for each in read(cast(BinaryIO, opened), path) if not isinstance(each, Mention)]
+            return [result for result in read(cast(BinaryIO, opened), path) if not isinstance(result, Mention)]
     except (*_DAMAGE, _TooLargeError):
         return [Skip(path, "the member is damaged or encrypted")]

@@ -1,4 +1,4 @@
-"""Split what loggers, launchers and people put before a line from the line itself."""
+"""Splits what loggers, launchers and people put before a line from the line itself."""
 
 from __future__ import annotations
 
@@ -20,8 +20,8 @@ _PREFIX = re.compile(
       | \([\w\ .=-]{{0,80}}pid=\d+[^)]{{0,80}}\)                         # Ray, vLLM
       | [\w.]+[-_]\d+\ +\|                                               # docker compose
       | E(?=\ \ \ |\ *$)                                                 # pytest
-      | [VIWEC]\d{{4}}\ {_TIME}\ +\d+\ \S+:\d+\]{_COMPILE_ID}(?:\ \[__\w+\])?
-      | \[[\d-]{{10}}\ {_TIME}\]{_COMPILE_ID}\ [\w.]+:\ \[[A-Z]+\]
+      | [VIWEC]\d{{4}}\ {_TIME}\ +\d+\ \S+:\d+\]{_COMPILE_ID}(?:\ \[__\w+\])?   # torch's logger
+      | \[[\d-]{{10}}\ {_TIME}\]{_COMPILE_ID}\ [\w.]+:\ \[[A-Z]+\]       # the logger of older torch releases
       | [A-Z]{{4,8}}\ \d\d-\d\d\ {_TIME}\ \[?[\w./]+:\d+\]               # vLLM
       | [\d-]{{10}}T{_TIME}Z                                             # CI runners
     )\ ?){{1,12}}""",
@@ -37,6 +37,7 @@ _ZERO_DIGITS = str.maketrans("123456789", "0" * 9)
 
 
 def without_escapes(line: str) -> str:
+    """Remove a terminal's colour and cursor codes."""
     return _ESCAPE.sub("", line)
 
 
@@ -50,7 +51,7 @@ def column_with_escapes(line: str, column: int) -> int:
 
 
 def output_code_prefix_length(line: str) -> int:
-    """The length of a TORCH_LOGS=output_code prefix with all that precedes it, or 0."""
+    """Return the length of a TORCH_LOGS=output_code prefix with all that precedes it, or 0 if there is none."""
     match = _OUTPUT_CODE.search(line)
     return match.end() if match else 0
 
@@ -61,8 +62,11 @@ def known_prefix_length(line: str) -> int:
 
 
 def writer_of(prefix: str) -> str:
-    """A key that is equal for the lines of one rank, process and compilation."""
-    return _writer_of(prefix[prefix.rfind("\r") + 1 :][-MAX_PREFIX_CHARACTERS:]) if prefix else ""
+    """Return a key that is equal for the lines of one rank, process and compilation."""
+    if not prefix:
+        return ""
+    after_progress_bar = prefix[prefix.rfind("\r") + 1 :]
+    return _writer_of(after_progress_bar[-MAX_PREFIX_CHARACTERS:])
 
 
 @lru_cache(maxsize=2048)
@@ -71,12 +75,16 @@ def _writer_of(prefix: str) -> str:
 
 
 class LearnedPrefix:
-    """A prefix of no known style: whatever stands before an unmistakable line of code, with any digits."""
+    """A prefix of no known style, which is learnt from whatever stands before an unmistakable line of code.
+
+    After `node7 12:00| import triton`, any line that starts as `node0 00:00| ` does, with any digits, has that prefix.
+    """
 
     def __init__(self) -> None:
         self._shape = ""
 
     def length_in(self, line: str) -> int:
+        """Return the length of the prefix in `line`, or 0. A line of unmistakable code may teach a new prefix."""
         if self._shape:
             start = line[: len(self._shape)].translate(_ZERO_DIGITS)
             if start in (self._shape, self._shape.rstrip()) and not line.startswith("# AOT ID: "):
@@ -87,7 +95,7 @@ class LearnedPrefix:
         if code is None:
             return 0
         prefix = line[: code.start()]
-        is_remark = prefix.lstrip().startswith("#") and prefix.strip("# ") != ""
-        is_usable = prefix.strip() and not is_remark and not is_statement(line.lstrip())
+        is_comment = prefix.lstrip().startswith("#") and prefix.strip("# ") != ""
+        is_usable = prefix.strip() and not is_comment and not is_statement(line.lstrip())
         self._shape = prefix.translate(_ZERO_DIGITS) if is_usable else ""
         return len(self._shape)

@@ -1,4 +1,19 @@
-"""Lift generated code out of other text: issues, Markdown, tracebacks, logs that do not mark their code."""
+"""Lifts generated code out of other text: issues, Markdown, tracebacks, and logs that do not mark their code.
+
+A run is a stretch of lines that can be Python. It starts at a statement or a comment, and ends at the first line that
+cannot continue it:
+
+    This kernel crashes:
+    triton_poi_0 = async_compile.triton('triton_poi_0', '''     a run starts
+    ...
+    ''')
+    and here is the launch:                                     a sentence ends it
+    def call(args):                                             a second run starts
+        ...
+
+A run is kept only if it is generated code. The first run here has kernels but no `call`, so it waits, and the second is
+joined to it. The result is one document whose lines keep their numbers in the file.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +21,6 @@ import re
 
 from tritonlint.readers.sources.document import Document
 from tritonlint.readers.sources.lines import Lines
-from tritonlint.readers.sources.pasted_cpp import PastedCpp, starts_cpp
 from tritonlint.readers.sources.recognise import (
     has_call_function,
     is_generated,
@@ -19,10 +33,17 @@ from tritonlint.results import Skip
 _TRIPLE_QUOTE = re.compile(r"'''|\"\"\"")
 _ESCAPED_TRIPLE_QUOTE = re.compile(r"(?:\\['\"]){3}")
 _KERNEL_OPENING = re.compile(r"(?:async_compile\.triton|TritonCodeCache\.load)\(")
-_CARET = re.compile(r"~*\^[\^~]*\s*$")
+_CARET = re.compile(r"~*\^[\^~]*\s*$")  # a traceback's pointer, at which Triton stops quoting a kernel
 _FENCE = ("```", "~~~")
 _TEMPORARY = re.compile(r"^tmp\d+ = .*\btl\.", re.MULTILINE)
 _DEFINITION_WITH_BODY = re.compile(r"^ *def .*\n+ ", re.MULTILINE)
+# Remarks between the functions of an AOTInductor wrapper do no harm, so all is taken from its start to the end of its
+# entry point or of its code block.
+_CPP_START = re.compile(
+    r"#include <torch/csrc/inductor/aoti_|template <typename \w+_type_|AOTInductorModel\w*::AOTInductorModel"
+    r"|void AOTInductorModel\w*::run_impl\("
+)
+_CPP_END = re.compile(r"\} // AOTInductorModel\w*::run_impl|```|~~~")
 
 
 class _Run:
@@ -33,10 +54,11 @@ class _Run:
         self.lines = Lines()
         self.has_statement = False
         self.code_length = 0  # lines up to the last that is certainly code
-        self._kernel_quote = ""
+        self._kernel_quote = ""  # set inside a kernel's string, which holds Python
         self.text_quote = ""  # set inside a string that holds no Python: C++ or a docstring
 
     def accepts(self, code: str, indent: int) -> bool:
+        """Return whether a line outside any text string can continue the run."""
         if indent < self.indent:
             return code.startswith("#") or bool(self._kernel_quote and code.startswith(self._kernel_quote))
         if indent == self.indent:
@@ -60,6 +82,7 @@ class _Run:
             self.code_length = len(self.lines.texts)
 
     def _track_strings(self, code: str) -> None:
+        """Follow the triple quotes of a line into and out of strings."""
         opens_kernel = _KERNEL_OPENING.search(code) is not None
         for quote in _TRIPLE_QUOTE.findall(code):
             if self.text_quote:
@@ -74,15 +97,17 @@ class _Run:
 
 
 class CodeInProse:
+    """The code that one writer is printing amid other text."""
+
     def __init__(self, path: str) -> None:
         self._path = path
         self._run: _Run | None = None
-        self._cpp: PastedCpp | None = None
+        self._cpp: Lines | None = None  # a C++ wrapper that has started
         self._awaiting_call: Lines | None = None  # a wrapper's kernels, whose `call` may follow after a remark
 
     @property
     def memory(self) -> int:
-        held = (self._run and self._run.lines, self._cpp and self._cpp.lines, self._awaiting_call)
+        held = (self._run and self._run.lines, self._cpp, self._awaiting_call)
         return sum(lines.memory for lines in held if lines)
 
     @property
@@ -90,14 +115,19 @@ class CodeInProse:
         return self._run is not None or self._cpp is not None
 
     def feed(self, text: str, number: int, cut: int) -> list[Document | Skip]:
+        """Take the next line, and return the modules that it ends."""
         text = text.replace("\xa0", " ")  # web pages indent with no-break spaces
         code = text.lstrip(" \t")
         indent = len(text) - len(code)
         results: list[Document | Skip] = []
-        if not self._cpp and not (self._run and self._run.text_quote) and starts_cpp(code):
-            results, self._cpp = self.finish(), PastedCpp(self._path)
+        if not self._cpp and not (self._run and self._run.text_quote) and _CPP_START.match(code):
+            results = self.finish()
+            self._cpp = Lines()
         if self._cpp:
-            return results if self._cpp.add(text, number, cut) else results + self.finish()
+            self._cpp.add(text, number, cut)
+            if _CPP_END.match(text.lstrip()):
+                results += self.finish()
+            return results
         if run := self._run:
             if self._continues(run, code, indent):
                 run.add(text, number, cut, indent)
@@ -111,7 +141,7 @@ class CodeInProse:
     def finish(self) -> list[Document | Skip]:
         results = self._end_run(self._run, is_cut_off=False) if self._run else []
         cpp, self._cpp = self._cpp, None
-        return results + self._release_waiting() + (cpp.result() if cpp else [])
+        return results + self._release_waiting() + (cpp.result(self._path) if cpp else [])
 
     @staticmethod
     def _continues(run: _Run, code: str, indent: int) -> bool:
@@ -124,6 +154,7 @@ class CodeInProse:
         return run.accepts(code, indent)
 
     def _end_run(self, run: _Run, *, is_cut_off: bool) -> list[Document | Skip]:
+        """Close a run. It is dropped, joined to the kernels that wait, made to wait itself, or returned as a module."""
         self._run = None
         lines = run.lines
         lines.truncate(run.code_length)
@@ -151,7 +182,7 @@ class CodeInProse:
 
     @staticmethod
     def _belongs_to(waiting: Lines, text: str) -> bool:
-        """Kernels and the `call` that launches them are one wrapper; so are a wrapper's header and its kernels."""
+        """Return whether `text` continues the waiting wrapper: as its `call`, or as the kernels under its header."""
         if has_call_function(text):
             return True
         return "async_compile." in text and "async_compile = AsyncCompile()" in waiting.texts[:100]

@@ -1,4 +1,4 @@
-"""Find the generated code in a file, a stream or a string. Nothing here runs or imports it."""
+"""Finds the generated code in a file, a stream or a string. Nothing here runs or imports it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from tritonlint.readers.sources.files import open_regular, unreadable
 from tritonlint.readers.sources.lines import Lines, too_large
 from tritonlint.results import Skip
 
-# Each with one of its characters that is rare in code, since a single character is found many times faster.
+# Each sign comes with one of its characters to look for first, since a single character is found many times faster.
 _SIGNS_OF_MIXED_TEXT = {
     "__output_code": "_",
     '{"inductor_output_code"': '"',
@@ -42,9 +42,9 @@ def read_path(path: str) -> Iterator[Document | Skip | Mention]:
 
 
 def read_text(text: str, path: str) -> Iterator[Document | Skip]:
-    """Text that a caller holds leads to no file."""
-    results = _read_any_form(io.BufferedReader(cast(io.RawIOBase, io.BytesIO(text.encode("utf-8", "replace")))), path)
-    return (each for each in results if not isinstance(each, Mention))
+    """Read text that a caller holds. The files that it mentions are not followed."""
+    data = cast(io.RawIOBase, io.BytesIO(text.encode("utf-8", "replace")))
+    return (result for result in _read_any_form(io.BufferedReader(data), path) if not isinstance(result, Mention))
 
 
 def _read_any_form(file: io.BufferedReader, path: str) -> Iterator[Document | Skip | Mention]:
@@ -53,6 +53,7 @@ def _read_any_form(file: io.BufferedReader, path: str) -> Iterator[Document | Sk
 
 
 def read_stream(binary_file: BinaryIO, path: str) -> Iterator[Document | Skip | Mention]:
+    """Read plain text. If it has no code and looks like another encoding, say so rather than pass it over."""
     chunks = text_chunks(binary_file)
     head = next(chunks, "")
     results = _read(head, chunks, path)
@@ -63,6 +64,7 @@ def read_stream(binary_file: BinaryIO, path: str) -> Iterator[Document | Skip | 
 
 
 def _read(head: str, chunks: Iterator[str], path: str) -> Iterator[Document | Skip | Mention]:
+    """Read text that is one module as a whole, and stream any other through the log router."""
     is_python_name = path.lower().endswith((".py", ".py.gz"))
     taken = [head]
     if _starts_as_module(head, is_python_name):
@@ -72,24 +74,27 @@ def _read(head: str, chunks: Iterator[str], path: str) -> Iterator[Document | Sk
             size += len(chunk)
         text = "".join(taken)
         is_generated = recognise.is_generated(text.replace("\r", "\n"))
-        if not is_generated and size <= limits.MAX_MODULE_CHARACTERS and _is_own_source(text):
+        if not is_generated and size <= limits.MAX_MODULE_CHARACTERS and _is_hand_written_triton(text):
             text = text.replace("\0", " ").replace("\r", " ")
             yield Document(path, text, excerpt=not recognise.has_imports(text), language="triton")
             return
         if not _is_mixed(text) and (is_python_name or _is_one_module(text)):
-            yield from _read_module(text, path) if is_generated else ()
+            if is_generated:
+                yield from _read_module(text, path)
             return
-        del text
+        del text  # a large copy, which need not live while the rest is streamed
     from tritonlint.readers.sources.mixed import read_mixed  # a cache of plain files never pays for its patterns
 
     yield from read_mixed((chunk.replace("\0", " ") for chunk in itertools.chain(taken, chunks)), path)
 
 
 def _starts_as_module(text: str, is_python_name: bool) -> bool:
-    return recognise.is_statement(recognise.first_line_of_code(text)) if is_python_name else recognise.has_imports(text)
+    if is_python_name:
+        return recognise.is_statement(recognise.first_line_of_code(text))
+    return recognise.has_imports(text)
 
 
-def _is_own_source(text: str) -> bool:
+def _is_hand_written_triton(text: str) -> bool:
     return _JIT.search(text) is not None and "output_code" not in text
 
 
@@ -98,7 +103,7 @@ def _is_mixed(text: str) -> bool:
 
 
 def _is_one_module(text: str) -> bool:
-    """Without a .py name, text that starts as code may still go on as prose, or as a second module."""
+    """Return whether text that starts as code is one module, and does not go on as prose or as a second module."""
     if len(text) > limits.MAX_MODULE_CHARACTERS or text.count("from ctypes import c_void_p") > 1:
         return False
     if not recognise.first_line_of_code(text).startswith(("from ctypes import", "import triton")):

@@ -1,4 +1,4 @@
-"""Tell Inductor's code from other Python, and Python from prose, without parsing."""
+"""Tells Inductor's code from other Python, and Python from prose, without parsing."""
 
 from __future__ import annotations
 
@@ -58,15 +58,15 @@ _INSPECTED_CHARACTERS = 2000
 
 
 def is_generated(text: str) -> bool:
-    """Whether the text has a wrapper or a kernel in Inductor's spelling."""
+    """Return whether the text has a wrapper or a kernel in Inductor's spelling."""
     text = "\n" + text  # the patterns start with a line end, which searches much faster than ^
     return bool(_GENERATED.search(text) or (_CALL.search(text) and _WRAPPER_STEP.search(text))) or has_cpp_wrapper(text)
 
 
 def has_cpp_wrapper(text: str) -> bool:
-    """Alone, or in the module that builds it."""
-    may_be = "AtenTensorHandle" in text or "launchKernel(" in text
-    return (may_be and _CPP_WRAPPER.search(text) is not None) or "\ncpp_wrapper_src = " in text
+    """Return whether the text has a C++ wrapper, alone or in the Python module that builds it."""
+    has_sign = "AtenTensorHandle" in text or "launchKernel(" in text
+    return (has_sign and _CPP_WRAPPER.search(text) is not None) or "\ncpp_wrapper_src = " in text
 
 
 def language_of(generated: str) -> str:
@@ -82,27 +82,28 @@ def starts_wrapper(line: str) -> bool:
 
 
 def first_line_of_code(text: str) -> str:
-    """The first line that is neither blank nor a comment."""
+    """Return the first line that is neither blank nor a comment."""
     match = _FIRST_LINE_OF_CODE.search(text)
     return match.group() if match else ""
 
 
 def has_imports(text: str) -> bool:
-    """Whether the text starts as a whole module does: with imports, or a string that precedes them."""
+    """Return whether the text starts as a whole module does: with imports, or with a string that precedes them."""
     return first_line_of_code(text).startswith(("import ", "from ", '"""', 'r"""'))
 
 
 def is_statement(line: str) -> bool:
-    """Whether an unindented line can be Python at module level."""
+    """Return whether an unindented line can be Python at module level."""
     if not _STATEMENT.match(line):
         return False
     if len(line) > _INSPECTED_CHARACTERS or "'''" in line or '"""' in line:
         return True
+    # Prose can start as a statement does. Two plain words, a backquote or an apostrophe within a word give it away.
     code = _STRING_OR_COMMENT.sub("0", line)
     return not _TWO_WORDS.search(code) and "`" not in code and not re.search(r"[a-z]{2}['\u2019][a-z]{1,2}\b", code)
 
 
 def is_sentence(line: str) -> bool:
-    """Whether a line, without its indentation, is certainly prose."""
+    """Return whether a line, without its indentation, is certainly prose."""
     start = line[:200]
     return bool(_CONTRACTION.match(start) or (_SENTENCE.match(start) and _TWO_WORDS.search(start)))

@@ -1,4 +1,4 @@
-"""Name the files that hold generated code in a form which is not read, so that none is passed over."""
+"""Reports the files that hold generated code in a form which is not read, so that none is passed over in silence."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ _SIGNS_OF_CODE = (b"AsyncCompile(", b"@triton_heuristics.", b"launchKernel(", b"
 
 
 def built_model(file: BinaryIO, path: str) -> Iterator[Skip]:
+    """Report a built AOTInductor model, unless its C++ lies beside it and is read in its place."""
     if not os.path.exists(path.removesuffix(".so") + ".cpp"):
         yield Skip(path, "a built AOTInductor model is not read; lint its package, or its *.wrapper.cpp")
 
@@ -27,6 +28,7 @@ def compressed_archive(file: BinaryIO, path: str) -> Iterator[Skip]:
 
 
 def pickle_or_archive(file: BinaryIO, path: str) -> Iterator[Skip]:
+    """Report a pickle or a tar file only if its start shows generated code. Weights and data are of no interest."""
     if _shows_code(file.read(limits.MAX_SEARCHED_BYTES)):
         yield Skip(path, "this pickle or archive holds generated code, and is not unpacked")
 
