@@ -7,7 +7,7 @@ import sys
 import pytest
 from commands import PATIENCE_SECONDS
 
-from tritonlint.capture.no_gpu import MockUnavailable, check_installation
+from tritonlint.capture.no_gpu.requirements import MockUnavailable, check_installation
 
 # Source that makes Inductor forget the mask of every pointwise kernel.
 DROP_MASK = """

@@ -30,7 +30,7 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from importlib import import_module
 
-        module = "api" if name.startswith("lint_") else "launch_check" if name == "check_launch" else "results"
+        module = {"lint_paths": "api", "lint_source": "api", "check_launch": "launch_check"}.get(name, "results")
         return getattr(import_module(f"tritonlint.{module}"), name)
 
     def __dir__() -> list[str]:

@@ -95,14 +95,14 @@ def ran(tmp_path_factory):
 
 def test_repeats_are_recorded_once_and_nothing_is_compiled(ran):
     records, _, output = ran
-    assert sorted(each["configs"][0]["grid"] for each in records["repeated"]) == [[2], [4]]
+    assert sorted(record["configs"][0]["grid"] for record in records["repeated"]) == [[2], [4]]
     assert "compiled 0" in output
 
 
 @pytest.mark.parametrize(("name", "grids"), [("own_tuner", [[4, 4, 2, 2]]), ("tuned", [[4, 4, 2, 2], [10, 10, 5, 5]])])
 def test_each_launch_of_an_autotuner_has_all_its_configs(ran, name, grids):
-    assert sorted([config["grid"][0] for config in each["configs"]] for each in ran[0][name]) == grids
-    assert all("[grid](" in each["caller"]["source"] for each in ran[0][name])
+    assert sorted([config["grid"][0] for config in record["configs"]] for record in ran[0][name]) == grids
+    assert all("[grid](" in record["caller"]["source"] for record in ran[0][name])
 
 
 def test_a_launch_from_autograds_thread_is_found_at_the_users_lines(ran):
@@ -130,13 +130,13 @@ def test_a_launch_in_a_cuda_graph_is_recorded_without_its_values(ran):
 
 
 def test_on_the_mock_a_buffer_sized_by_a_computed_count_is_unknown_and_no_fault(ran):
-    [file] = [each for each in ran[1]["files"] if "sized_by_data" in each["path"]]
+    [file] = [entry for entry in ran[1]["files"] if "sized_by_data" in entry["path"]]
     assert (file["accesses"]["unknown"], file["accesses"]["violated"]) == (1, 0)
 
 
 def test_a_kernel_that_never_repeats_is_thinned_out_and_that_is_reported(ran):
-    launches = [each for each in ran[0]["counting"] if "lost" not in each]
-    assert sorted(each["configs"][0]["arguments"]["n"]["value"] for each in launches) == [64, 65, 66, 1000]
+    launches = [record for record in ran[0]["counting"] if "lost" not in record]
+    assert sorted(record["configs"][0]["arguments"]["n"]["value"] for record in launches) == [64, 65, 66, 1000]
     [skip] = ran[1]["skipped"]
     assert "counting: after 3 launches" in skip["reason"]
 

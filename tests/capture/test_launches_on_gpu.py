@@ -65,7 +65,8 @@ def test_the_tuners_trials_make_one_record(ran):
 def test_a_graphs_capture_is_recorded_without_reading_memory(ran):
     folder, done = ran
     assert "graph True" in done.stderr
-    read = {each["configs"][0]["grid"][0]: "contents" in each["storages"][0] for each in records_of(folder, "captured")}
+    records = records_of(folder, "captured")
+    read = {record["configs"][0]["grid"][0]: "contents" in record["storages"][0] for record in records}
     assert read == {1: True, 3: False}
 
 

@@ -5,7 +5,7 @@ import runpy
 import pytest
 from paths import ROOT
 
-from tritonlint.capture.no_gpu import MockUnavailable, check_installation
+from tritonlint.capture.no_gpu.requirements import MockUnavailable, check_installation
 
 outcomes = runpy.run_path(str(ROOT / "benchmarks/reproducers/advice.py"))["outcomes"]
 

@@ -1,4 +1,7 @@
-"""A folder that any number of processes add files to, while one may take them out."""
+"""A folder that any number of processes add files to, while one may take them out.
+
+Whatever is being written or moved has a name that `arrived` passes over, so no reader sees half of a file.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ _UNFINISHED = ".unfinished-"
 
 
 def deliver(folder: str, place: Path, content: bytes) -> None:
-    """Put a whole file at `place` within `folder`."""
+    """Put a whole file at the relative path `place` within `folder`."""
     unfinished = Path(folder, f"{_UNFINISHED}{os.getpid()}-{threading.get_ident()}")
     try:
         unfinished.write_bytes(content)
@@ -25,10 +28,12 @@ def deliver(folder: str, place: Path, content: bytes) -> None:
 
 
 def arrived(folder: Path) -> list[Path]:
+    """List the files and subfolders that are ready to be taken."""
     return [entry for entry in folder.iterdir() if not entry.name.startswith(_UNFINISHED)]
 
 
 def take(entries: list[Path], target: Path) -> None:
+    """Move entries out of their inbox, into the folder `target`."""
     for entry in entries:
         # A move to another file system copies, and would miss what arrives meanwhile.
         taken = entry.rename(entry.with_name(f"{_UNFINISHED}taken"))

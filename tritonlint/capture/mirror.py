@@ -1,4 +1,4 @@
-"""Copy what Inductor compiles into the capture's folders, whichever cache it went to.
+"""Copies what Inductor compiles into the capture's folders, whichever cache it went to.
 
 The copy is made at once, since a temporary cache is gone before the command or the test ends. Every Python wrapper,
 compiled or found in a cache, passes through `PyCodeCache.load_by_key_path` before it can run or crash. Inductor's
@@ -25,8 +25,9 @@ _SIGN_OF_WRAPPER = re.compile(rb"\A# AOT ID|AsyncCompile\(\)|CppWrapperCodeCache
 _AOT_WRAPPER = "wrapper.cpp"
 GUARD_FOLDER = "fxgraph"
 
-torch_is_unsupported = False
-listeners: list[Callable[[Path], None]] = []  # told each wrapper's path within the folders, in the order of compiling
+torch_is_unsupported = False  # True once a torch without `load_by_key_path` is imported: its wrappers are not seen
+# Each is called with every wrapper's path within the folders, in the order of compiling.
+listeners: list[Callable[[Path], None]] = []
 
 
 @functools.cache
@@ -52,6 +53,7 @@ def _load_module(load: Callable[..., Any], key: str, path: str, *args: Any, **kw
 
 
 def _write_source(write: Callable[..., tuple[str, str]], *args: Any, **kwargs: Any) -> tuple[str, str]:
+    """Copy an AOTInductor wrapper, which is written and never loaded."""
     key, path = write(*args, **kwargs)
     if path.endswith(_AOT_WRAPPER):
         _copy_wrapper(Path(path))
@@ -59,6 +61,7 @@ def _write_source(write: Callable[..., tuple[str, str]], *args: Any, **kwargs: A
 
 
 def _use_graph_cache(graphs: Any, use: Callable[..., Any], key: str, *args: Any, **kwargs: Any) -> Any:
+    """Copy the cache entries of a graph that was saved or looked up, since they hold its guards."""
     result = use(key, *args, **kwargs)
     for entry in Path(graphs._get_tmp_dir_for_key(key)).glob("[!.]*"):  # with a dot: still being written
         _copy(entry, Path(GUARD_FOLDER, *entry.parts[-3:]))
@@ -66,7 +69,7 @@ def _use_graph_cache(graphs: Any, use: Callable[..., Any], key: str, *args: Any,
 
 
 def _copy_wrapper(wrapper: Path) -> None:
-    place = Path(*wrapper.parts[-2:])
+    place = Path(*wrapper.parts[-2:])  # its two-letter folder and its name, as in a cache
     _copy(wrapper, place)
     for listener in listeners:
         listener(place)

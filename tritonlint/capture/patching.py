@@ -1,4 +1,4 @@
-"""Patch modules as the user imports them, without importing them ourselves."""
+"""Patches modules as the user imports them, so that tritonlint never imports them first."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def after_import(name: str, action: Action) -> None:
 
 
 def wrap(owner: object, name: str, around: Callable[..., Any]) -> bool:
-    """Have calls of `owner.name` go to `around(original, ...)`. False if this release has no such function."""
+    """Send calls of `owner.name` to `around(original, ...)`. Return False if this release has no such function."""
     if not hasattr(owner, name):
         return False
     original = getattr(owner, name)
@@ -44,10 +44,12 @@ def wrap(owner: object, name: str, around: Callable[..., Any]) -> bool:
 
 
 class _Watcher:
+    """An import finder that lets the other finders find a module, and runs actions around the module's code."""
+
     def __init__(self) -> None:
         self.before: dict[str, list[Action]] = defaultdict(list)
         self.after: dict[str, list[Action]] = defaultdict(list)
-        self._searching: set[str] = set()
+        self._searching: set[str] = set()  # `find_spec` asks this finder too, which must then step aside
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if name in self._searching or not (name in self.before or name in self.after):

@@ -1,4 +1,4 @@
-"""What this process captures. The hooks read it here, and `startup` sets it."""
+"""Holds what this process captures. `startup` sets it, and the hooks read it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Capture(NamedTuple):
-    """What to capture. It travels to child processes as JSON."""
+    """The settings of a capture. They travel to child processes as JSON."""
 
     folders: tuple[str, ...] = ()  # absolute; each receives all that Inductor compiles, laid out as its cache
     gpu: str | None = None  # the GPU to mock, or None for the machine's own
@@ -16,7 +16,7 @@ _current = Capture()
 
 
 def current() -> Capture:
-    """What this process captures. Hooks ask at each event, since a test runner or a sweep changes the folders."""
+    """Return this process's settings. Hooks ask at each event, since a test runner or a sweep changes the folders."""
     return _current
 
 

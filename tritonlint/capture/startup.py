@@ -28,7 +28,7 @@ def start(capture: Capture) -> None:
 
 
 def environment(capture: Capture, inherited: Mapping[str, str]) -> dict[str, str]:
-    """The variables that make every Python process call `start(capture)` before its own code."""
+    """Return the variables that make every Python process call `start(capture)` before its own code."""
     search_path = [entry for entry in inherited.get("PYTHONPATH", "").split(os.pathsep) if entry]
     if _BOOT_FOLDER not in search_path:
         search_path.insert(0, _BOOT_FOLDER)

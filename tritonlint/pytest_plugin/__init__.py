@@ -1,4 +1,14 @@
-"""`pytest --tritonlint`. Every pytest run loads this module, so it imports nothing more unless the option is given."""
+"""The pytest plugin: with `--tritonlint`, a test fails if the code that was compiled for it has a finding.
+
+This module declares the options and starts the mock GPU. Every pytest run loads it, so it imports nothing more unless
+an option is given. `hooks` does the rest:
+
+1. At the start of the session, a capture begins to deliver all compiled code to an inbox folder.
+2. When a test ends, what has arrived is moved to a folder of its own and linted.
+3. A failing result is raised as the test's exception, and totals travel on the test's report to the final summary.
+
+Code that is compiled while a file is imported counts towards the first test of that file that runs.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +36,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    """The mock must be in place before a conftest.py imports torch."""
+    """Start the mock GPU, which must be in place before a conftest.py imports torch."""
     _mock_the_gpu(early_config.known_args_namespace)
 
 
@@ -47,8 +57,8 @@ def _mock_the_gpu(options: argparse.Namespace) -> None:
     import pytest
 
     from tritonlint.capture import settings, startup
-    from tritonlint.capture.no_gpu import MockUnavailable, check_installation
     from tritonlint.capture.no_gpu.devices import DEFAULT_GPU, DEVICES
+    from tritonlint.capture.no_gpu.requirements import MockUnavailable, check_installation
 
     if not (options.tritonlint and options.tritonlint_no_gpu):
         raise pytest.UsageError("--tritonlint-no-gpu needs --tritonlint, and --tritonlint-gpu needs both")

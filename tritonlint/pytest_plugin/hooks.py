@@ -1,4 +1,4 @@
-"""The hooks of `pytest --tritonlint`: lint what each test compiled."""
+"""The hooks of `pytest --tritonlint`, which lint what each test compiled."""
 
 from __future__ import annotations
 
@@ -27,6 +27,8 @@ _NOTHING_SEEN = "No generated code was seen, so nothing was judged. Do these tes
 
 
 class LintingHooks:
+    """The plugin's state in one process. Under xdist the workers lint, and the controller only adds up."""
+
     def __init__(self, pytest_config: pytest.Config) -> None:
         try:
             config = load_config(start=str(pytest_config.invocation_params.dir))
@@ -40,7 +42,7 @@ class LintingHooks:
         pytest_config.add_cleanup(lambda: shutil.rmtree(self._inbox, ignore_errors=True))
         self._compiled_on_import: list[tuple[Path, Path]] = []  # what was being collected, and the code's folder
         self._totals: Counter[str] = Counter()
-        self._remarks: dict[str, list[str]] = {}
+        self._remarks: dict[str, list[str]] = {}  # by test: the findings and skips that did not fail it
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
@@ -57,7 +59,8 @@ class LintingHooks:
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
         # What fixtures compile waits for the end of the call, or for the teardown if there is no call.
-        failure, outcome = self._judge(item, [] if call.when == "setup" else self._take_folders(item))
+        folders = [] if call.when == "setup" else self._take_folders(item)
+        failure, outcome = self._check(item, folders)
         raised = None
         if failure and (call.excinfo is None or call.excinfo.errisinstance(pytest.skip.Exception)):
             # As an exception of the test, so that xfail, reruns and reporters treat it like any other.
@@ -66,7 +69,7 @@ class LintingHooks:
             except pytest.fail.Exception:
                 call.excinfo = raised = pytest.ExceptionInfo.from_current()
         report = (yield).get_result()
-        if failure and call.excinfo is not raised:
+        if failure and call.excinfo is not raised:  # the test failed by itself, and keeps its own exception
             report.sections.append(("tritonlint", failure))
         if outcome:
             report.tritonlint = outcome  # xdist carries a report's attributes to the controller
@@ -97,7 +100,7 @@ class LintingHooks:
         return not self._totals["kernel"] and not self._pytest_config.getoption("collectonly")
 
     def _take_inbox(self) -> list[Path]:
-        """The folder that now holds what has arrived, if anything has."""
+        """Move what has arrived to a new folder, and return that as a list of one. Return no folder for nothing."""
         if not (arrived := inbox.arrived(self._inbox)):
             return []
         # Among pytest's temporary folders, which outlive the run, so that reported paths can be opened.
@@ -107,12 +110,18 @@ class LintingHooks:
         return [folder]
 
     def _take_folders(self, item: pytest.Item) -> list[Path]:
-        own = [entry for entry in self._compiled_on_import if item.path.is_relative_to(entry[0])]
-        self._compiled_on_import = [entry for entry in self._compiled_on_import if entry not in own]
-        return [*(folder for _, folder in own), *self._take_inbox()]
+        """Return the folders of a test's code: what importing its file compiled, and what has arrived since."""
+        own, others = [], []
+        for collected, folder in self._compiled_on_import:
+            if item.path.is_relative_to(collected):
+                own.append(folder)
+            else:
+                others.append((collected, folder))
+        self._compiled_on_import = others
+        return own + self._take_inbox()
 
-    def _judge(self, item: pytest.Item, folders: list[Path]) -> tuple[str | None, dict[str, Any] | None]:
-        """Why the test fails, if it does; and what the summary at the end should say."""
+    def _check(self, item: pytest.Item, folders: list[Path]) -> tuple[str | None, dict[str, Any] | None]:
+        """Lint a test's code. Return why the test fails, if it does, and what the final summary should say."""
         if mirror.torch_is_unsupported:
             return "tritonlint cannot see what this torch release compiles; use `tritonlint run`", None
         if not folders:
@@ -137,11 +146,12 @@ class LintingHooks:
         if (decision := decide(report, config)).status:
             return "\n".join([full.render(report, view), *decision.reasons]), outcome
         if report.findings or report.skipped:
-            outcome["remarks"] = concise.render(report, view).splitlines()[:-1]
+            outcome["remarks"] = concise.render(report, view).splitlines()[:-1]  # all but the totals
         return None, outcome
 
 
 def _with_markers(config: Config, item: pytest.Item) -> Config:
+    """Apply a test's `tritonlint_ignore` markers. One that names no rule ignores them all."""
     for marker in item.iter_markers("tritonlint_ignore"):
         config = replace(config, ignore=config.ignore + (parse_rules(map(str, marker.args)) or RULES))
     return config

@@ -22,6 +22,7 @@ def _start_capturing() -> None:
 
 
 def _run_the_module_that_this_one_hides() -> None:
+    """Run the `sitecustomize` of the user or the distribution, since Python imports only the first on its path."""
     from importlib import machinery, util
 
     elsewhere = [entry for entry in sys.path if os.path.abspath(entry) != _FOLDER]

@@ -1,4 +1,12 @@
-"""Records the launches of `@triton.jit` functions as JSON. docs/own-kernels.md describes the format."""
+"""Records the launches of `@triton.jit` functions as JSON. docs/own-kernels.md describes the format.
+
+`hooks` sees a launch, and hands it to the kernel's `Recorder`. That binds the arguments (`calls`), passes over a launch
+that it has seen before (`repeats`), and writes a `record` of any other, with its `values`, `tensors` and `sources`.
+
+  launch  one `kernel[grid](...)` in the user's program
+  call    what reaches the kernel's parameters under one config; an autotuned launch has a call for each config
+  record  the JSON of one launch, with all of its calls
+"""
 
 from __future__ import annotations
 

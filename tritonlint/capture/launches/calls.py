@@ -1,4 +1,4 @@
-"""What reaches a kernel's parameters, through its heuristics and under each of its autotuner's configs."""
+"""Works out what reaches a kernel's parameters, through its heuristics and under each of its autotuner's configs."""
 
 from __future__ import annotations
 
@@ -12,10 +12,12 @@ _NOT_OPTIONS = ("grid", "warmup")
 
 
 class KernelCall(NamedTuple):
+    """The arguments of a kernel under one config."""
+
     values: list[Any]  # one for each parameter
     options: dict[str, Any]  # such as num_warps
     grid: Sequence[Any]
-    declared: Mapping[str, Any] = {}  # the types that it was compiled for, if that came first
+    declared: Mapping[str, Any] = {}  # the signature, if the kernel was compiled before this launch
 
 
 def is_jit(value: object) -> bool:
@@ -23,28 +25,31 @@ def is_jit(value: object) -> bool:
 
 
 def compilable(function: Any) -> Any:
-    """Under TRITON_INTERPRET, `triton.jit` makes something that knows neither its source nor its parameters."""
+    """Return a JITFunction. Under TRITON_INTERPRET, `triton.jit` makes something without source or parameters."""
     return function if isinstance(function, triton.JITFunction) else triton.JITFunction(function.fn, **function.kwargs)
 
 
 def innermost(kernel: Any) -> Any:
-    """The `@triton.jit` function under any other decorators, or None."""
+    """Return the `@triton.jit` function under any other decorators, or None if there is none."""
     while kernel is not None and not is_jit(kernel):
         kernel = getattr(kernel, "fn", None)
     return kernel
 
 
 class Binder:
+    """Binds the arguments of a launch to the parameters of one `@triton.jit` function."""
+
     def __init__(self, function: Any) -> None:
         self.function = compilable(function)
         parameters = self.function.signature.parameters.values()
-        self.names = tuple(each.name for each in parameters)
-        self.are_constexpr = tuple(each.is_constexpr for each in self.function.params)
-        self._defaults = [(each.name, each.default) for each in parameters]
-        self._starred = next((at for at, each in enumerate(parameters) if each.kind is each.VAR_POSITIONAL), None)
+        self.names = tuple(parameter.name for parameter in parameters)
+        self.are_constexpr = tuple(parameter.is_constexpr for parameter in self.function.params)
+        self._defaults = [(parameter.name, parameter.default) for parameter in parameters]
+        starred = (at for at, parameter in enumerate(parameters) if parameter.kind is parameter.VAR_POSITIONAL)
+        self._starred = next(starred, None)  # the position of `*args`
 
     def values(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> list[Any]:
-        """In the parameters' order, and not yet checked."""
+        """Return the arguments in the parameters' order. This runs at every launch, so it checks nothing."""
         if self._starred is not None:
             args = (*args[: self._starred], args[self._starred :])
         values = list(args)
@@ -53,9 +58,11 @@ class Binder:
         return values
 
     def grid(self, values: list[Any], grid: Any) -> Any:
+        """Return the grid's extents, by calling it if it is a function of the arguments."""
         return grid(dict(zip(self.names, values, strict=False))) if callable(grid) else grid
 
     def fits(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> bool:
+        """Return whether Python would accept these arguments."""
         try:
             self.function.signature.bind(*args, **{name: kwargs[name] for name in self.names if name in kwargs})
         except TypeError:
@@ -63,7 +70,7 @@ class Binder:
         return True
 
     def call(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> KernelCall:
-        """`kwargs` holds the grid too. Raises TypeError."""
+        """Bind one call, whose `kwargs` hold the grid too. Raises TypeError if the arguments do not fit."""
         if not self.fits(args, kwargs):
             raise TypeError(f"the arguments do not fit {self.function.__name__}({', '.join(self.names)})")
         values = self.values(args, kwargs)
@@ -71,32 +78,39 @@ class Binder:
         return KernelCall(values, options, self.grid(values, kwargs["grid"]))
 
     def every_call(self, kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[KernelCall]:
-        """Use each before asking for the next: a config's hook may change a descriptor in place."""
+        """Yield the call under each config, going through the kernel's decorators from the outside in.
+
+        Use each call before asking for the next, since a config's hook may change a descriptor in place.
+        """
         if is_jit(kernel):
             yield self.call(args, kwargs)
         elif isinstance(kernel, Autotuner):
             for settings in _configs(kernel, dict(zip(self.names, args, strict=False)), kwargs):
                 yield from self.every_call(kernel.fn, args, {**kwargs, **settings})
         else:
-            for name, heuristic in kernel.values.items() if isinstance(kernel, Heuristics) else ():
-                kwargs = {**kwargs, name: heuristic({**dict(zip(self.names, args, strict=False)), **kwargs})}
+            if isinstance(kernel, Heuristics):
+                positional = dict(zip(self.names, args, strict=False))
+                for name, heuristic in kernel.values.items():
+                    kwargs = {**kwargs, name: heuristic({**positional, **kwargs})}
             yield from self.every_call(kernel.fn, args, kwargs)
 
 
 def _configs(tuner: Any, positional: dict[str, Any], kwargs: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    earlier, tuner.nargs = getattr(tuner, "nargs", None), positional
+    """Yield the settings of each config that the autotuner would try, and leave it and the arguments as they were."""
+    earlier = getattr(tuner, "nargs", None)
+    tuner.nargs = positional  # where `prune_configs` looks for them
     try:
         configs = list(tuner.prune_configs(kwargs) if len(tuner.configs) > 1 else tuner.configs)
     finally:
         tuner.nargs = earlier
     given = {**positional, **kwargs}
-    blocks = [(each, each.block_shape) for each in given.values() if hasattr(each, "block_shape")]
+    descriptors = [(value, value.block_shape) for value in given.values() if hasattr(value, "block_shape")]
     try:
         for config in configs:
             # Hooks also clear outputs, so they run only where there is a descriptor for them to shape.
-            if blocks and config.pre_hook:
+            if descriptors and config.pre_hook:
                 config.pre_hook({**given, **config.all_kwargs()})
             yield config.all_kwargs()
     finally:
-        for descriptor, block in blocks:
-            descriptor.block_shape = block
+        for descriptor, block_shape in descriptors:
+            descriptor.block_shape = block_shape

@@ -1,4 +1,4 @@
-"""The three ways in which Triton starts a kernel."""
+"""Hooks the three ways in which Triton starts a kernel: by its JIT, by its interpreter, and from a compiled kernel."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def watch_compiled(module: ModuleType) -> None:
 
 
 def _is_supported() -> bool:
-    """Under an older Triton, launches are left alone and Inductor's code is still captured."""
+    """Return whether Triton is new enough. If not, launches are left alone, and Inductor's code is still captured."""
     version = re.findall(r"\d+", getattr(sys.modules["triton"], "__version__", ""))
     return tuple(map(int, version[:2])) >= OLDEST_TRITON
 
@@ -50,7 +50,7 @@ def _recorder(function: Any) -> Recorder:
 
 
 def _watch(kind: Any, *, compiles: bool) -> None:
-    """Without `wrap`, whose extra call would copy every launch's arguments once more."""
+    """Record each call of a class's `run`. It does not use `wrap`, which would copy the arguments once more."""
     run = kind.run
 
     @functools.wraps(run)
@@ -59,7 +59,7 @@ def _watch(kind: Any, *, compiles: bool) -> None:
         is_launch = capture.folders and not kwargs.get("warmup")
         if is_launch and (grid := _recorder(function).notice(capture, args, kwargs)) is not None:
             kwargs["grid"] = grid
-            if compiles and capture.gpu:
+            if compiles and capture.gpu:  # the mock would not run the kernel, so compiling it can wait
                 return _CompiledOnDemand(functools.partial(run, function, *args, **{**kwargs, "warmup": True}))
         return run(function, *args, **kwargs)
 
@@ -67,7 +67,7 @@ def _watch(kind: Any, *, compiles: bool) -> None:
 
 
 def _launcher(get: Callable[..., Any], compiled: Any, grid: Any) -> Any:
-    """What `warmup` returns can be launched too."""
+    """Record the launches of a compiled kernel, such as the one that `warmup` returns."""
     launch, source = get(compiled, grid), compiled.src
     if not hasattr(source, "fn"):
         return launch
@@ -81,7 +81,7 @@ def _launcher(get: Callable[..., Any], compiled: Any, grid: Any) -> Any:
 
 
 class _CompiledOnDemand:
-    """A launch returns its compiled kernel, which few callers look at."""
+    """Stands in for the compiled kernel that a launch returns, and compiles it only if the caller looks at it."""
 
     def __init__(self, compile_kernel: Callable[[], Any]) -> None:
         self._kernel = functools.cache(compile_kernel)

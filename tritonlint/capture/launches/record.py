@@ -1,4 +1,4 @@
-"""One launch, with all of its configs, as JSON."""
+"""Describes one launch, with all of its configs, as JSON."""
 
 from __future__ import annotations
 
@@ -22,10 +22,13 @@ from tritonlint.capture.launches.values import Values
 VERSION = 1
 # Their frames stand between a kernel and the line that launches it.
 _LAUNCHERS = frozenset({"tritonlint", "triton", "torch", "helion", "functools", "contextlib"})
+# A line in one of these only runs the program, and tells its author nothing.
 _RUNNERS = frozenset({"_pytest", "pluggy", "unittest", "runpy", "threading", "multiprocessing", "concurrent", "pebble"})
 
 
 class Description:
+    """The record of one launch, which is built up one config at a time."""
+
     def __init__(self, binder: Binder, *, is_mocked: bool) -> None:
         self._function = binder.function
         self._sources, self._storages = Sources(binder.function), Storages(is_mocked)
@@ -34,8 +37,8 @@ class Description:
 
     def add(self, call: KernelCall) -> None:
         arguments = {
-            each.name: self._values.argument(each, value, call.declared.get(each.name))
-            for each, value in zip(self._function.params, call.values, strict=True)
+            parameter.name: self._values.argument(parameter, value, call.declared.get(parameter.name))
+            for parameter, value in zip(self._function.params, call.values, strict=True)
         }
         options = {name: value for name, value in sorted(call.options.items()) if isinstance(value, int | str)}
         config = {"grid": list(map(operator.index, call.grid)), "options": options, "arguments": arguments}
@@ -43,12 +46,13 @@ class Description:
             self._configs.append(config)
 
     def finish(self) -> str:
+        """Return the JSON. Each config after the first lists only the arguments in which it differs from the first."""
         first, *others = self._configs
         for config in others:
             given = config["arguments"].items()
             config["arguments"] = {name: value for name, value in given if value != first["arguments"][name]}
         debug = first["options"].get("debug", self._function.debug) or os.environ.get("TRITON_DEBUG") == "1"
-        return _dumped(
+        return _to_json(
             triton=triton.__version__,
             **self._storages.target(),
             debug=bool(debug),
@@ -60,7 +64,7 @@ class Description:
 
 
 def describe(kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
-    """The record of a launch that is not made."""
+    """Return the record of a launch without making the launch."""
     if (function := innermost(kernel)) is None:
         raise TypeError(f"a {type(kernel).__name__} is not a @triton.jit function")
     binder = Binder(function)
@@ -70,33 +74,41 @@ def describe(kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
     return launch.finish()
 
 
-def loss(what: str) -> str:
-    """A record that only says what is missing."""
-    return _dumped(lost=what)
+def describe_skip(what: str) -> str:
+    """Return a record that only says what was not recorded, so that the report can name it as skipped."""
+    return _to_json(lost=what)
 
 
-def _dumped(**fields: object) -> str:
+def _to_json(**fields: object) -> str:
     return json.dumps({"tritonlint_launch": VERSION, **fields}, separators=(",", ":"), allow_nan=False) + "\n"
 
 
 def _callers(kernel_module: str) -> dict[str, object]:
-    """The launching line, and the first line outside its package, which is the library's user."""
+    """Return the line that launches the kernel, and the first line outside its package: that of the library's user."""
     frames = [(package, frame) for package, frame in _stack() if package not in _LAUNCHERS]
     if not frames:
         return {}
-    inside = {frames[0][0], kernel_module.partition(".")[0]}
-    outside = next(((package, frame) for package, frame in frames if package not in inside), None)
-    user = {"user": _line(outside[1])} if outside and outside[0] not in _RUNNERS else {}
-    return {"caller": _line(frames[0][1]), **user}
+    launching_package, launching_frame = frames[0]
+    library = {launching_package, kernel_module.partition(".")[0]}
+    callers: dict[str, object] = {"caller": _line(launching_frame)}
+    for package, frame in frames:
+        if package not in library:
+            if package not in _RUNNERS:
+                callers["user"] = _line(frame)
+            break
+    return callers
 
 
 def _stack() -> Iterator[tuple[str, FrameType]]:
+    """Yield each frame, from the innermost, with the top-level package that its code belongs to."""
     frame: FrameType | None = sys._getframe()
     while frame:
-        code, name = frame.f_code, str(frame.f_globals.get("__name__", ""))
-        # A library's own autotuner is no caller; code that is generated at run time has a name under torch's.
-        if not (code.co_name == "run" and isinstance(frame.f_locals.get("self"), triton.KernelInterface)):
-            yield name if name.startswith("torch._inductor.runtime.compile_tasks.") else name.partition(".")[0], frame
+        module = str(frame.f_globals.get("__name__", ""))
+        # A library's own autotuner is no caller.
+        if not (frame.f_code.co_name == "run" and isinstance(frame.f_locals.get("self"), triton.KernelInterface)):
+            # Code that Inductor generates has a name under torch's, but it is no part of torch.
+            is_generated = module.startswith("torch._inductor.runtime.compile_tasks.")
+            yield module if is_generated else module.partition(".")[0], frame
         frame = frame.f_back
 
 

@@ -1,4 +1,4 @@
-"""Writes a record for each new launch of one kernel, before it runs, since it may take the process down."""
+"""Writes a record for each new launch of one kernel. It does so before the launch, which may take the process down."""
 
 from __future__ import annotations
 
@@ -27,6 +27,8 @@ MOST_LAUNCHES = 1024
 
 @dataclass
 class _History:
+    """What has been recorded of one kernel, for one set of folders."""
+
     keys: set[Hashable] = field(default_factory=set)
     magnitudes: set[Hashable] = field(default_factory=set)
     records: int = 0
@@ -34,12 +36,17 @@ class _History:
 
 
 class Recorder:
+    """The recorder of one kernel. A launch that it cannot describe becomes a skip, and the user's program runs on."""
+
     def __init__(self, function: Any) -> None:
         self._function, self._binder = function, Binder(function)
         self._histories = defaultdict[tuple[str, ...], _History](_History)
 
     def notice(self, capture: Capture, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """Returns the grid, so that Triton need not work it out again; None if the arguments do not fit."""
+        """Record a launch unless it is a repeat.
+
+        Return its grid, so that Triton need not work it out again, or None if Triton is going to refuse the launch.
+        """
         binder = self._binder
         values = binder.values(args, kwargs)
         try:
@@ -54,6 +61,7 @@ class Recorder:
         return binder.grid(values, kwargs["grid"])  # a grid function may prepare the launch for its config
 
     def notice_compiled(self, capture: Capture, source: Any, args: tuple[Any, ...], grid: Any) -> None:
+        """Record a launch of a compiled kernel, whose constants and types were fixed when it was compiled."""
         values = [source.constants.get((at,), given) for at, given in enumerate(args)]
         if self._is_new(capture, grid, values):
             self._record(capture, KernelCall(values, {}, grid, source.signature), iter(()))
@@ -64,7 +72,7 @@ class Recorder:
             key = key_of(grid, values, self._binder.are_constexpr)
             return key not in history.keys and self._has_room(capture, history, key)
         except Exception as error:  # the program must run on
-            self._lose(capture, f"a launch could not be recorded: {_gist(error)}")
+            self._skip(capture, f"a launch could not be recorded: {_summary(error)}")
             return False
 
     def _record(self, capture: Capture, call: KernelCall, others: Iterator[KernelCall]) -> None:
@@ -73,9 +81,10 @@ class Recorder:
         with self._guard(capture, "a launch"):
             launch = record.Description(self._binder, is_mocked=bool(capture.gpu))
 
-            def add(each: KernelCall) -> None:
-                history.keys.add(key_of(each.grid, each.values, self._binder.are_constexpr))
-                launch.add(each)
+            def add(config: KernelCall) -> None:
+                # The autotuner will launch this config too, which is then a repeat.
+                history.keys.add(key_of(config.grid, config.values, self._binder.are_constexpr))
+                launch.add(config)
 
             add(call)
             with self._guard(capture, "the other configs of a launch"):
@@ -88,23 +97,26 @@ class Recorder:
         try:
             yield
         except Exception as error:
-            self._lose(capture, f"{what} could not be recorded: {_gist(error)}")
+            self._skip(capture, f"{what} could not be recorded: {_summary(error)}")
 
     def _has_room(self, capture: Capture, history: _History, key: Hashable) -> bool:
-        """A step counter or a growing sequence makes every launch a new one."""
-        like = magnitudes(key)
+        """Return whether to record one more launch. A step counter or a growing sequence makes every launch new."""
+        bit_lengths = magnitudes(key)
         if history.records >= MOST_LAUNCHES:
-            self._lose(capture, f"launches after the first {MOST_LAUNCHES:,} were not recorded")
+            self._skip(capture, f"launches after the first {MOST_LAUNCHES:,} were not recorded")
             return False
-        if history.records >= EVERY_LAUNCH_UP_TO and like in history.magnitudes:
+        if history.records >= EVERY_LAUNCH_UP_TO and bit_lengths in history.magnitudes:
             what = f"after {EVERY_LAUNCH_UP_TO} launches, only those with numbers of a new magnitude were recorded"
-            self._lose(capture, what)
+            self._skip(capture, what)
             return False
-        history.magnitudes.add(like)
+        history.magnitudes.add(bit_lengths)
         return True
 
     def _other_configs(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[KernelCall]:
-        """The autotuner is found on the stack, which costs a repeat nothing and also finds any subclass."""
+        """Yield the calls under each config of the autotuner that is making this launch, if there is one.
+
+        The autotuner is found on the stack, which costs a repeated launch nothing and also finds any subclass.
+        """
         frame: FrameType | None = sys._getframe()
         while frame:
             tuner = frame.f_locals.get("self") if frame.f_code.co_name == "run" else None
@@ -115,11 +127,12 @@ class Recorder:
                 return
             frame = frame.f_back
 
-    def _lose(self, capture: Capture, what: str) -> None:
+    def _skip(self, capture: Capture, what: str) -> None:
+        """Record, once, that something was not recorded."""
         history = self._histories[capture.folders]
         if what not in history.skips:
             history.skips.add(what)
-            self._deliver(capture, record.loss(f"{self._function.__name__}: {what}"))
+            self._deliver(capture, record.describe_skip(f"{self._function.__name__}: {what}"))
 
     def _deliver(self, capture: Capture, text: str) -> None:
         content = text.encode()
@@ -128,5 +141,5 @@ class Recorder:
             deliver(folder, Path(FOLDER, name), content)
 
 
-def _gist(error: Exception) -> str:
+def _summary(error: Exception) -> str:
     return f"{type(error).__name__}: {str(error)[:200]}"

@@ -7,14 +7,18 @@ from typing import Any
 
 import triton.language as tl
 
-_OWN_KEYS = frozenset({int, bool, str, type(None)})
+_PLAIN_TYPES = frozenset({int, bool, str, type(None)})  # a value of one of these is its own key
 
 
 def key_of(grid: Iterable[Any], values: Iterable[Any], are_constexpr: Iterable[bool]) -> Hashable:
+    """Return a key that is equal for launches which would get the same verdicts.
+
+    A tensor counts by its dtype, its offset, its storage's size, and which earlier argument shares that storage.
+    """
     key: list[Any] = [tuple(grid)]
     storages: list[int] = []
     for value, is_constexpr in zip(values, are_constexpr, strict=False):
-        if type(value) in _OWN_KEYS:
+        if type(value) in _PLAIN_TYPES:
             key.append(value)
         elif type(value) is float and not is_constexpr:
             key.append(float)  # no verdict rests on its value, and a learning rate never repeats
@@ -26,22 +30,23 @@ def key_of(grid: Iterable[Any], values: Iterable[Any], are_constexpr: Iterable[b
 def _key(value: Any, storages: list[int]) -> Hashable:
     if hasattr(value, "untyped_storage"):
         storage = value.untyped_storage()
-        storages.append(identity := storage._cdata)
+        identity = storage._cdata
+        storages.append(identity)
         return value.dtype, value.storage_offset(), storage.nbytes(), storages.index(identity)
     if type(value) is tl.constexpr:
         value = value.value
-    if type(value) in _OWN_KEYS:
+    if type(value) in _PLAIN_TYPES:
         return (value,)
     if isinstance(value, tuple | list):
-        return tuple([_key(each, storages) for each in value])
+        return tuple([_key(item, storages) for item in value])
     if hasattr(value, "data_ptr") or hasattr(value, "block_shape"):  # a tensor under another type, or a descriptor
         parts = ("base", "dtype", "shape", "strides", "block_shape")
         return _key([getattr(value, part, None) for part in parts], storages)
-    return id(value) if callable(value) else repr(value).partition(" at 0x")[0]
+    return id(value) if callable(value) else repr(value).partition(" at 0x")[0]  # an address would never repeat
 
 
 def magnitudes(key: Hashable) -> Hashable:
-    """Equal for launches whose numbers have the same lengths in bits."""
+    """Return a coarser key, which is equal for launches whose numbers have the same lengths in bits."""
     if isinstance(key, tuple):
-        return tuple([magnitudes(each) for each in key])
+        return tuple([magnitudes(part) for part in key])
     return key.bit_length() if isinstance(key, int) else key

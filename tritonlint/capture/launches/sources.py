@@ -1,4 +1,4 @@
-"""A kernel's source, and all that it names: helpers, constants and Triton's own functions under any alias."""
+"""Describes a kernel's source and all that it names: helpers, constants, and Triton's functions under any alias."""
 
 from __future__ import annotations
 
@@ -19,17 +19,20 @@ from triton.language.extra import libdevice
 from tritonlint.capture.launches.calls import compilable, is_jit
 
 Json = dict[str, Any]
-_AS_THEY_ARE = {"tl": "triton.language", "triton": "triton", "math": "math"}
+# The linter knows these modules under these names, so what is used through them needs no description.
+_USUAL_IMPORTS = {"tl": "triton.language", "triton": "triton", "math": "math"}
 
 
 class Sources:
+    """The functions that a kernel reaches, numbered in the order in which they are met. The kernel is number 0."""
+
     def __init__(self, kernel: Any) -> None:
         self.described: list[Json] = []
         self._numbers: dict[int, int] = {}
         self._function(kernel)
 
     def constant(self, value: Any) -> Json:
-        """A value that is known when the kernel is compiled."""
+        """Describe a value that is known when the kernel is compiled."""
         while isinstance(value, tl.constexpr):
             value = value.value
         if isinstance(value, enum.Enum):
@@ -41,46 +44,53 @@ class Sources:
         if isinstance(value, numbers.Real):
             return {"kind": "float", "value": repr(float(value))}  # JSON has no infinity
         if isinstance(value, tuple | list):
-            return {"kind": "tuple", "items": [self.constant(each) for each in value]}
+            return {"kind": "tuple", "items": [self.constant(item) for item in value]}
         if name := _name_in_triton(value):
             return {"kind": "name", "name": name}
-        if is_jit(value) or _is_python(value):
+        if is_jit(value) or _is_constexpr_function(value):
             return {"kind": "function", "function": self._function(value)}
-        return other(value)
+        return unsupported(value)
 
     def _function(self, function: Any) -> int:
-        if id(function.fn) not in self._numbers:
-            self._numbers[id(function.fn)] = len(self.described)
-            python, source = function.fn, (function if _is_python(function) else compilable(function)).src
+        """Return a function's number, and describe it if it is new."""
+        python = function.fn
+        if id(python) not in self._numbers:
+            self._numbers[id(python)] = len(self.described)  # first, since the function may name itself
+            is_python = _is_constexpr_function(function)
+            source = function.src if is_python else compilable(function).src
             line, indent = _place_of_def(python)
             path = os.path.abspath(python.__code__.co_filename)
-            entry = {"path": path, "line": line, "indent": indent, "source": source, "is_python": _is_python(function)}
+            entry = {"path": path, "line": line, "indent": indent, "source": source, "is_python": is_python}
             self.described.append(entry)
             entry["names"] = {name: self.constant(value) for name, value in _globals_used(python, source)}
-        return self._numbers[id(function.fn)]
+        return self._numbers[id(python)]
 
 
-def _is_python(value: object) -> bool:
+def _is_constexpr_function(value: object) -> bool:
     return type(value).__name__ == "ConstexprFunction"
 
 
-def other(value: object) -> Json:
+def unsupported(value: object) -> Json:
+    """Describe a value of which the record can say nothing but its type."""
     return {"kind": "other", "type": type(value).__name__}
 
 
 @functools.cache
 def _place_of_def(function: Any) -> tuple[int, int]:
+    """Return the line and the indent of a function's `def`, which stands below its decorators."""
     lines, first = inspect.getsourcelines(function)
     at = next(at for at, line in enumerate(lines) if line.lstrip().startswith("def "))
     return first + at, len(lines[at]) - len(lines[at].lstrip())
 
 
 def _globals_used(function: Any, source: str) -> Iterator[tuple[str, object]]:
-    """Each as it is spelled, such as `utils.exp`."""
+    """Yield each outer name that a function uses, as it is spelled (such as `utils.exp`), with its value."""
     cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
     scope = {**function.__globals__, **{name: cell.cell_contents for name, cell in cells}}
     for root, *attributes in _free_names(source):
-        if root not in scope or (root in _AS_THEY_ARE and getattr(scope[root], "__name__", "") == _AS_THEY_ARE[root]):
+        if root not in scope or (
+            root in _USUAL_IMPORTS and getattr(scope[root], "__name__", "") == _USUAL_IMPORTS[root]
+        ):
             continue
         spelled, value = root, scope[root]
         for attribute in attributes:
@@ -92,25 +102,30 @@ def _globals_used(function: Any, source: str) -> Iterator[tuple[str, object]]:
 
 @functools.cache
 def _free_names(source: str) -> list[tuple[str, ...]]:
-    """The longest dotted names whose root the function does not bind."""
+    """Return the longest dotted names in a function whose first part it does not bind itself."""
     nodes = list(ast.walk(ast.parse(source)))
     bound = {node.arg for node in nodes if isinstance(node, ast.arg)}
     bound |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
     inner = {node.value for node in nodes if isinstance(node, ast.Attribute)}
-    chains = (_chain(node) for node in nodes if node not in inner)
+    chains = (_dotted_parts(node) for node in nodes if node not in inner)
     return sorted({chain for chain in chains if chain and chain[0] not in bound})
 
 
-def _chain(node: ast.AST) -> tuple[str, ...]:
-    if isinstance(node, ast.Attribute):
-        return (*base, node.attr) if (base := _chain(node.value)) else ()
-    return (node.id,) if isinstance(node, ast.Name) else ()
+def _dotted_parts(node: ast.AST) -> tuple[str, ...]:
+    """Return ("a", "b") for `a.b`, and nothing for an expression that is not a dotted name."""
+    if isinstance(node, ast.Name):
+        return (node.id,)
+    if isinstance(node, ast.Attribute) and (base := _dotted_parts(node.value)):
+        return (*base, node.attr)
+    return ()
 
 
 def _name_in_triton(value: Any) -> str | None:
+    """Return the usual name of one of Triton's own dtypes or functions, or None for any other value."""
     if isinstance(value, tl.dtype):
-        return next((f"tl.{name}" for name, each in vars(tl).items() if type(each) is tl.dtype and each == value), None)
-    # Each backend has its own copy of these.
+        names = (name for name, dtype in vars(tl).items() if type(dtype) is tl.dtype and dtype == value)
+        return next((f"tl.{name}" for name in names), None)
+    # Each backend has its own copy of libdevice's functions.
     if str(getattr(value, "__module__", "")).endswith(".libdevice") and hasattr(libdevice, value.__name__):
         return f"libdevice.{value.__name__}"
     return _triton_functions().get(id(value))

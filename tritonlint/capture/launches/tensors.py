@@ -1,4 +1,4 @@
-"""Tensors as views of numbered storages, with the contents of those that may hold indices."""
+"""Describes tensors as views of numbered storages, with the contents of the storages that may hold indices."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ _INDEX_TYPES = ("int16", "int32", "int64")
 
 
 class Storages:
+    """The storages of one launch, numbered so that the record shows which arguments share memory."""
+
     def __init__(self, is_mocked: bool) -> None:
         self.described: list[Json] = []
         self._is_mocked = is_mocked
@@ -20,19 +22,20 @@ class Storages:
         self._device: Any = None
 
     def view(self, tensor: Any, by_alignment: bool) -> Json:
+        """Describe a tensor. `by_alignment` says whether Triton specialises the kernel on its address."""
         entry: Json = {"kind": "tensor", "dtype": _type_name(tensor)}
         base = tensor if hasattr(tensor, "untyped_storage") else getattr(tensor, "base", None)  # triton.reinterpret
         if base is None or not hasattr(base, "untyped_storage"):
             return entry
         if self._is_mocked and base.untyped_storage().device.type == "cuda" and not base.untyped_storage().nbytes():
-            return entry  # its size may be a count that a kernel would have computed
+            return entry  # its size may be a count that a kernel would have computed, and so is unknown
         start = base.storage_offset() * base.element_size()
         layout = {"shape": list(map(int, base.shape)), "strides": list(map(int, base.stride()))}
         hint = by_alignment and start % 16 == 0
         return {**entry, "storage": self._number(base), "start": int(start), **layout, "divisible_by_16": bool(hint)}
 
     def target(self) -> Json:
-        """Tensors that are on no accelerator stand for CUDA ones."""
+        """Describe the device of the launch. Tensors that are on no accelerator stand for CUDA ones."""
         torch, device = sys.modules.get("torch"), self._device
         if torch is None or device is None:
             return {"device": "cuda"}
@@ -54,12 +57,15 @@ class Storages:
         return self._numbers[storage._cdata]
 
     def _can_read(self, tensor: Any, storage: Any) -> bool:
+        """Return whether a storage is a small one of indices, whose true values can be read without harm."""
         if _type_name(tensor) not in _INDEX_TYPES or not 0 < storage.nbytes() <= LARGEST_READ_BYTES:
             return False
         if storage.device.type != "cuda":
             return bool(storage.device.type == "cpu")
-        if self._is_mocked and (tensor.is_inference() or tensor._version):  # there, a change in place has not happened
+        # On the mock a change in place has no effect, so a tensor that had one, or does not count them, may be stale.
+        if self._is_mocked and (tensor.is_inference() or tensor._version):
             return False
+        # Reading synchronises, which would break the capture of a CUDA graph and trip torch's check for syncs.
         cuda = sys.modules["torch"].cuda
         return not cuda.is_current_stream_capturing() and not cuda.get_sync_debug_mode()
 
@@ -76,5 +82,5 @@ class Storages:
 
 
 def _type_name(tensor: Any) -> str:
-    """As torch or Triton spells it."""
+    """Return a dtype's name without its module, as torch or Triton spells it."""
     return str(tensor.dtype).rpartition(".")[2]

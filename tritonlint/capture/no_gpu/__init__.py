@@ -1,4 +1,14 @@
-"""A mock GPU, on which an unmodified program compiles as it would on a real one. No kernel runs."""
+"""A mock GPU, on which an unmodified program compiles as it would on a real one. No kernel runs.
+
+A real CUDA build of torch is used. The mock replaces only what lies under it, in four places:
+
+    x = torch.randn(8, device="cuda")   `runtime`: cudaMalloc maps host memory, and cudaLaunchKernel does nothing
+    y = torch.conv2d(...)               `eager`: what cuDNN would plan gives an empty tensor of the right layout
+    torch.compile(f)(x)                 `inductor`, `cpp`: the code is written and the wrapper runs, launching nothing
+    kernel[grid](x)                     `triton_driver`: Triton sees a GPU, and its launcher does nothing
+
+So `x` has its true size, strides and device, which are all that the compiler looks at, and it reads as zeros.
+"""
 
 from __future__ import annotations
 
@@ -12,23 +22,21 @@ from types import ModuleType
 from typing import NoReturn
 
 from tritonlint.capture import settings
+from tritonlint.capture.no_gpu.requirements import MockUnavailable
 from tritonlint.capture.patching import after_import, before_import
 
+# Shown to the user after each run on the mock.
 NOTICE = (
     "No kernel runs on the mock GPU, so GPU tensors read as zeros: a branch on their values may go another way, and "
     "an assert on them may fail. Passes that time kernels are off: matmul padding, and autotuning, which takes the "
     "first Triton template."
 )
-REFUSAL_FILE = "no-gpu-refused"  # in the capture's folders, if a process could not be given the mock
-
-
-class MockUnavailable(Exception):
-    """Says, in one line, what to install."""
+REFUSAL_FILE = "no-gpu-refused"  # is written to the capture's folders if a process could not be given the mock
 
 
 @functools.cache
 def install() -> None:
-    """Call before torch is imported. Nothing costs time until it is."""
+    """Arrange for the mock to be set up when torch is imported, which must not have happened yet."""
     from tritonlint.capture.no_gpu import cpp, eager, inductor, triton_driver
 
     if "torch" in sys.modules:
@@ -49,16 +57,6 @@ def install() -> None:
     cpp.install()
 
 
-def check_installation() -> None:
-    """Raise now what importing torch in this interpreter would."""
-    from importlib.util import find_spec
-
-    from tritonlint.capture.no_gpu import runtime
-
-    torch = find_spec("torch")
-    runtime.find_tools((torch and torch.submodule_search_locations) or [])
-
-
 def _load_runtime(torch: ModuleType) -> None:
     from tritonlint.capture.no_gpu import runtime
     from tritonlint.capture.no_gpu.devices import mocked_device
@@ -72,6 +70,7 @@ def _load_runtime(torch: ModuleType) -> None:
 
 
 def _refuse(reason: str) -> NoReturn:
+    """End this process, and leave the reason where the command that started the capture will find it."""
     for folder in settings.current().folders:
         Path(folder, REFUSAL_FILE).write_text(reason)
     raise SystemExit(f"tritonlint: {reason}")

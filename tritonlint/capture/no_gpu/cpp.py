@@ -1,4 +1,4 @@
-"""`cpp_wrapper` and AOTInductor: the C++ is written, and not built, which would take a CUDA toolkit and minutes.
+"""Lets `cpp_wrapper` and AOTInductor write their C++ without building it, which takes a CUDA toolkit and minutes.
 
 So that the program can go on, calling such a graph runs its operators in eager mode.
 """
@@ -39,6 +39,7 @@ def _never_built(*_args: object) -> None:
 
 
 def _to_module(compile_to_module: Callable[..., Any], graph: Any) -> Any:
+    """Give a wrapper that was never built a `call` that interprets its FX graph."""
     from torch.fx import Interpreter
 
     module = compile_to_module(graph)
@@ -48,7 +49,7 @@ def _to_module(compile_to_module: Callable[..., Any], graph: Any) -> Any:
 
 
 def _miss_cpp_wrappers(look_up: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """A cached graph comes without the operators that `_to_module` runs."""
+    """Turn a cache hit on a C++ wrapper into a miss, since an entry lacks the FX graph that `_to_module` needs."""
     result = look_up(*args, **kwargs)
     if isinstance(result, tuple) and "CppWrapperCodeCache" in getattr(result[0], "source_code", ""):
         return None, result[1]
@@ -56,6 +57,7 @@ def _miss_cpp_wrappers(look_up: Callable[..., Any], *args: Any, **kwargs: Any) -
 
 
 def _write_model(codecache: ModuleType, build: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Write an AOTInductor model's sources, and return their paths where torch expects those of what was built."""
     given = inspect.signature(build).bind(*args, **kwargs).arguments
     if given["device_type"] != "cuda":
         return build(*args, **kwargs)
@@ -70,6 +72,8 @@ def _write_model(codecache: ModuleType, build: Callable[..., Any], *args: Any, *
 
 
 def _remember_packages(inductor: ModuleType) -> None:
+    """Make loading a package that this process wrote give its exported program, since the package has no library."""
+
     def identity(package: Any) -> object:
         return os.path.realpath(package) if isinstance(package, (str, os.PathLike)) else package
 

@@ -14,7 +14,7 @@ class GpuModel(NamedTuple):
     multiprocessors: int
     memory_gib: int
     l2_mib: int
-    shared_kib: int  # for each multiprocessor; a block may take all but 1 KiB
+    shared_kib: int  # the shared memory of one multiprocessor; a block may take all but 1 KiB
     bus_bits: int
     clock_mhz: int
     memory_clock_mhz: int

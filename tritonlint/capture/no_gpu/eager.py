@@ -1,4 +1,4 @@
-"""Operators that plan their work with cuDNN, cuFFT, cuSOLVER or NCCL, which need a real GPU to answer."""
+"""Replaces the operators that plan their work with cuDNN, cuFFT, cuSOLVER or NCCL, which need a real GPU to answer."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ _libraries: list[object] = []  # a registration lasts only as long as its librar
 
 
 def replace_library_calls(torch: ModuleType) -> None:
-    """Switching cuDNN off would be simpler, but Inductor then picks other layouts and operators."""
+    """Register a CUDA kernel that computes nothing for each such operator.
+
+    Switching cuDNN off would be simpler, but Inductor then picks other layouts and operators.
+    """
     library = torch.library.Library("aten", "IMPL")
     _libraries.append(library)
     with warnings.catch_warnings():
@@ -46,7 +49,7 @@ def replace_library_calls(torch: ModuleType) -> None:
 
 
 def _results_without_work(name: str, *args: Any, **kwargs: Any) -> Any:
-    """Fresh tensors with the sizes and strides that the compiler expects of this operator."""
+    """Return fresh tensors with the sizes and strides that the compiler expects of this operator."""
     import torch
     from torch._subclasses.fake_tensor import FakeTensorMode
     from torch.utils._pytree import tree_map_only

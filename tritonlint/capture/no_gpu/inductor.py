@@ -1,4 +1,4 @@
-"""Let Inductor write its code and run its wrappers, without compiling, timing or launching a Triton kernel."""
+"""Lets Inductor write its code and run its wrappers, without compiling, timing or launching a Triton kernel."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def _skip_kernels(heuristics: ModuleType) -> None:
             kernel.launchers = [SimpleNamespace(config=kernel.configs[0], n_regs=32, n_spills=0, shared=0)]
 
     def use_first_config(_original: object, kernel: Any, stream: int) -> bool:
-        """torch 2.16 calls it in place of `run` if an exported kernel asserts. Returns whether it could tune."""
+        """Stand in for what torch 2.16 calls when an exported kernel asserts, and say that it was not tuned."""
         run(kernel, stream=stream)
         return False
 
@@ -50,6 +50,8 @@ def _skip_kernels(heuristics: ModuleType) -> None:
 
 
 def _take_first_template(selection: ModuleType) -> None:
+    """Make autotuning take the first Triton template, so that there is a kernel to lint."""
+
     def select(original: Callable[..., Any], selector: Any, *args: Any, **kwargs: Any) -> Any:
         def first(choices: list[Any]) -> list[Any]:
             for narrow in getattr(selector, "preprocessing_fns", ()):  # the user's choice by name
@@ -82,7 +84,10 @@ def _allow_cuda_graphs(utilities: ModuleType) -> None:
 
 
 def _fold_constants_on_the_host(joint_graph: ModuleType) -> None:
-    """This pass runs operators on tensors of one element and writes the results into the graph."""
+    """Have the pass that folds constants compute them on the CPU.
+
+    It runs operators on tensors of one element and writes the results into the graph, where zeros would be wrong.
+    """
 
     def run(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         with _scalars_on_the_host()():
@@ -93,6 +98,10 @@ def _fold_constants_on_the_host(joint_graph: ModuleType) -> None:
 
 @functools.cache
 def _scalars_on_the_host() -> type[Any]:
+    """Return a dispatch mode that repeats on the CPU each operator on GPU scalars, and copies the result back.
+
+    The class is made in a function because torch must not be imported before the user imports it.
+    """
     import torch
     from torch.utils._python_dispatch import TorchDispatchMode
     from torch.utils._pytree import tree_flatten, tree_map

@@ -1,4 +1,5 @@
 /* The CUDA calls that must give an answer; runtime.py makes all others succeed and do nothing.
+   A function declares only the leading parameters that it uses, since the C calling convention lets it ignore the rest.
    device.h holds the GPU's figures, and struct cudaDeviceProp as torch's own CUDA headers declare it. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -20,7 +21,9 @@ static __thread int current;
 int cudaGetDeviceCount(int *count) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     *count = visible ? 1 : DEFAULT_DEVICES;
-    while (visible && *visible) *count += *visible++ == ',';
+    for (const char *next = visible; next && *next; next++) {
+        if (*next == ',') ++*count;
+    }
     return 0;
 }
 int cudaGetDevice(int *device) { *device = current; return 0; }
@@ -50,18 +53,18 @@ int cudaGetDeviceProperties_v2(struct cudaDeviceProp *p, int device) { return cu
 
 int cudaDeviceGetAttribute(int *value, int attribute, int device) {
     switch (attribute) { /* enum cudaDeviceAttr */
-    case 1: *value = 1024; break;
-    case 5: *value = 2147483647; break;
-    case 8: *value = 49152; break;
-    case 10: *value = 32; break;
-    case 13: *value = GPU_CLOCK_MHZ * 1000; break;
-    case 16: *value = GPU_MULTIPROCESSORS; break;
-    case 36: *value = GPU_MEMORY_CLOCK_MHZ * 1000; break;
-    case 39: *value = 2048; break;
-    case 75: *value = GPU_MAJOR; break;
-    case 76: *value = GPU_MINOR; break;
-    case 81: *value = SHARED; break;
-    case 97: *value = SHARED - 1024; break;
+    case 1: *value = 1024; break;                         /* MaxThreadsPerBlock */
+    case 5: *value = 2147483647; break;                   /* MaxGridDimX */
+    case 8: *value = 49152; break;                        /* MaxSharedMemoryPerBlock */
+    case 10: *value = 32; break;                          /* WarpSize */
+    case 13: *value = GPU_CLOCK_MHZ * 1000; break;        /* ClockRate */
+    case 16: *value = GPU_MULTIPROCESSORS; break;         /* MultiProcessorCount */
+    case 36: *value = GPU_MEMORY_CLOCK_MHZ * 1000; break; /* MemoryClockRate */
+    case 39: *value = 2048; break;                        /* MaxThreadsPerMultiProcessor */
+    case 75: *value = GPU_MAJOR; break;                   /* ComputeCapabilityMajor */
+    case 76: *value = GPU_MINOR; break;                   /* ComputeCapabilityMinor */
+    case 81: *value = SHARED; break;                      /* MaxSharedMemoryPerMultiprocessor */
+    case 97: *value = SHARED - 1024; break;               /* MaxSharedMemoryPerBlockOptin */
     default: *value = 1;
     }
     return 0;

@@ -1,4 +1,13 @@
-"""Build runtime.c for the torch that is about to be imported, and load it ahead of the real CUDA libraries."""
+"""Builds the mock's CUDA runtime for the torch that is about to be imported, and loads it ahead of the real one.
+
+The dynamic linker binds a call to the first global library that defines its name. This library is loaded before torch,
+so it gets all of torch's calls to the GPU:
+
+1. `nm` lists the functions that torch's libraries import, such as `cudaMalloc` and `cudaLaunchKernel`.
+2. A generated `ignored.c` defines each as a weak alias of a function that returns 0, which means success.
+3. `runtime.c` defines the few that must give an answer, and a strong definition wins over a weak one. So `cudaMalloc`
+maps memory, while `cudaLaunchKernel` does nothing.
+"""
 
 from __future__ import annotations
 
@@ -7,41 +16,26 @@ import importlib.util
 import json
 import os
 import re
-import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from tritonlint.capture.no_gpu import MockUnavailable
 from tritonlint.capture.no_gpu.devices import GpuModel
+from tritonlint.capture.no_gpu.requirements import TORCH_CUDA_LIBRARY, MockUnavailable, find_tools
 
-_CALLERS = ("libtorch_cuda.so", "libtorch_cuda_linalg.so", "libc10_cuda.so", "libtorch_python.so", "libcaffe2_nvrtc.so")
+# torch's libraries that call the GPU.
+_CALLERS = (TORCH_CUDA_LIBRARY, "libtorch_cuda_linalg.so", "libc10_cuda.so", "libtorch_python.so", "libcaffe2_nvrtc.so")
 _GPU_CALL = re.compile(r" U (_*(?:cu[A-Z]|cuda|cublas|cudnn|cufft|cusolver|cusparse|nccl)\w*)")
-# But for the lookups: without them a real CUDA runtime sees no driver, and with empty ones it would crash.
+# The two look-up functions are left out. Without them a real CUDA runtime sees no driver; with empty ones it crashes.
 _DRIVER_CALL = re.compile(r"\bcu(?!GetProcAddress|GetExportTable)[A-Z]\w+")
+# Versions and error messages are left to the real libraries.
 _NEEDS_NO_GPU = re.compile(r"(?:Get|Cudart)(?:Version|Property)$|^(?!cuGet).*Error(?:String|Name)$")
 _PROPERTIES = re.compile(r"struct __device_builtin__ cudaDeviceProp\s*(\{.*?\n\};)", re.S)
 
 
-def find_tools(torch_folders: Sequence[str]) -> tuple[Path, str]:
-    """The folder with torch's libraries, and a C compiler."""
-    if sys.platform != "linux":
-        raise MockUnavailable("the mock GPU needs Linux")
-    # An editable build of torch keeps its libraries in another folder than its Python files.
-    torch = next((Path(folder) for folder in torch_folders if Path(folder, "lib", _CALLERS[0]).exists()), None)
-    if torch is None:
-        raise MockUnavailable("the mock GPU needs a CUDA build of torch: run `pip install --force-reinstall torch`")
-    if importlib.util.find_spec("triton") is None:
-        raise MockUnavailable("the mock GPU needs Triton: run `pip install triton`")
-    compiler = next(filter(None, map(shutil.which, ("cc", "gcc", "clang"))), None)
-    if compiler is None or shutil.which("nm") is None:
-        raise MockUnavailable("the mock GPU needs a C compiler and binutils: install them, as in `apt install gcc`")
-    return torch, compiler
-
-
 def load(device: GpuModel, torch_folders: Sequence[str]) -> None:
+    """Build the library in a temporary folder, and load it for the whole process. Raises MockUnavailable."""
     torch, compiler = find_tools(torch_folders)
     with tempfile.TemporaryDirectory(prefix="tritonlint-") as scratch:
         Path(scratch, "device.h").write_text(_device_header(device, torch))
@@ -54,7 +48,10 @@ def load(device: GpuModel, torch_folders: Sequence[str]) -> None:
 
 
 def _device_header(device: GpuModel, torch: Path) -> str:
-    """The layout of cudaDeviceProp changes between CUDA releases, so take the one that torch was built with."""
+    """Return `device.h`: the GPU's figures, and `struct cudaDeviceProp`.
+
+    That struct's layout changes between CUDA releases, so it is taken from the headers that came with torch.
+    """
     headers = sorted(torch.parent.glob("nvidia/*/include/driver_types.h"))
     headers += Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")).glob("include/driver_types.h")
     found = _PROPERTIES.search(headers[0].read_text()) if headers else None
@@ -65,7 +62,7 @@ def _device_header(device: GpuModel, torch: Path) -> str:
 
 
 def _ignored_calls(torch: Path) -> str:
-    """The GPU functions that torch imports, and the driver's, succeed and do nothing unless runtime.c defines them."""
+    """Return `ignored.c`, in which each GPU function that torch imports, and each of the driver's, just succeeds."""
     libraries = [str(path) for name in _CALLERS for path in torch.glob(f"lib/{name}")]
     names = set(_GPU_CALL.findall(_output_of(["nm", "--dynamic", "--undefined-only", *libraries])))
     triton = importlib.util.find_spec("triton")

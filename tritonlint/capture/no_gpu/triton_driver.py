@@ -1,4 +1,4 @@
-"""Triton's driver. Triton can still compile, which needs no GPU, but what it compiles is never loaded or launched."""
+"""Mocks Triton's driver. Triton can still compile, which needs no GPU, but nothing is ever loaded or launched."""
 
 from __future__ import annotations
 
