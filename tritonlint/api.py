@@ -1,4 +1,4 @@
-"""The public functions."""
+"""The public functions that lint files and text. docs/api.md describes them."""
 
 from __future__ import annotations
 

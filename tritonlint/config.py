@@ -1,4 +1,4 @@
-"""Settings: `[tool.tritonlint]` in pyproject.toml, and the values that it shares with the command line."""
+"""Reads the settings: `[tool.tritonlint]` in pyproject.toml, and the values that it shares with the command line."""
 
 from __future__ import annotations
 
@@ -27,6 +27,8 @@ class ConfigError(InputError):
 
 @dataclass(frozen=True)
 class Config:
+    """The settings of a run, after the file and the command line have been merged. docs/usage.md describes them."""
+
     select: tuple[str, ...] = RULES
     ignore: tuple[str, ...] = ()
     fail_on: FailOn = "error"
@@ -51,7 +53,7 @@ class Config:
         return [finding for finding in findings if self.selects(finding.rule)]
 
     def narrowed(self, report: Report) -> Report:
-        """With the findings and the claims of the selected rules only."""
+        """Return the report with the findings and the claims of the selected rules only."""
         files = [
             replace(
                 file,
@@ -63,10 +65,13 @@ class Config:
         return replace(report, findings=self.selected(report.findings), files=files)
 
     def fails(self, finding: Finding) -> bool:
+        """Return whether a finding is severe enough to fail the run."""
         return finding.severity == "error" or self.fail_on != "error"
 
 
 class _Table(msgspec.Struct, rename="kebab"):
+    """The keys of `[tool.tritonlint]`, with the types that msgspec checks."""
+
     select: tuple[str, ...] = RULES
     ignore: tuple[str, ...] = ()
     fail_on: FailOn = "error"
@@ -90,7 +95,9 @@ def load_config(path: str | None = None, *, isolated: bool = False, start: str |
         if table is None and ("tool" in document or os.path.basename(path) == "pyproject.toml"):
             raise ConfigError(f"{path} has no [tool.tritonlint] table")
         return _from_table(document if table is None else table, path)
-    for candidate in () if isolated else _pyprojects(start):
+    if isolated:
+        return Config()
+    for candidate in _pyprojects(start):
         content = _read(candidate)
         # A project that never mentions us costs no parse, and its mistakes are not ours to report.
         if b"tritonlint" in content and (table := _own_table(_parse_toml(content, candidate))) is not None:
@@ -99,7 +106,7 @@ def load_config(path: str | None = None, *, isolated: bool = False, start: str |
 
 
 def parse_rules(values: Iterable[str]) -> tuple[str, ...]:
-    """Rule names, from strings that may each hold several with commas between."""
+    """Return the rule names in some strings, each of which may hold several with commas between."""
     text = values if isinstance(values, str) else ",".join(values)
     names = tuple(name.strip() for name in text.split(",") if name.strip())
     for name in names:
@@ -109,6 +116,7 @@ def parse_rules(values: Iterable[str]) -> tuple[str, ...]:
 
 
 def parse_sizes(values: Iterable[str]) -> tuple[Size, ...]:
+    """Parse values such as `s0=4096` and `s0=2..65536`."""
     sizes: dict[str, Size] = {}
     for text in values:
         if not (match := _SIZE.fullmatch(text)):
@@ -121,6 +129,7 @@ def parse_sizes(values: Iterable[str]) -> tuple[Size, ...]:
 
 
 def parse_age(text: str) -> float:
+    """Return the seconds in an age such as `15m`."""
     if not (match := _AGE.fullmatch(text.strip())):
         raise ConfigError(f"{text!r} is not an age such as 90s, 15m, 2h, 3d or 1w")
     return float(match[1]) * _SECONDS[match[2]]
@@ -135,6 +144,7 @@ def check_size(name: str, first: int, last: int) -> Size:
 
 
 def unknown_name(kind: str, name: str, known: Sequence[str]) -> str:
+    """Return the message for a misspelled name, which suggests the nearest known one."""
     from difflib import get_close_matches
 
     containing = [candidate for candidate in known if name in candidate]
@@ -143,6 +153,7 @@ def unknown_name(kind: str, name: str, known: Sequence[str]) -> str:
 
 
 def _pyprojects(start: str | None) -> Iterator[str]:
+    """Yield each pyproject.toml from `start` up to the root."""
     try:
         folder = os.path.abspath(start or os.curdir)
     except OSError:  # the working directory was deleted
@@ -185,8 +196,9 @@ def _from_table(table: object, path: str) -> Config:
         values.update(select=parse_rules(values["select"]), ignore=parse_rules(values["ignore"]))
         if not values["select"]:
             raise ConfigError("select must be at least one rule")
-        for key in filter(values.get, ("baseline", "cache_dir")):
-            values[key] = os.path.join(os.path.dirname(path), os.path.expanduser(values[key]))
+        for key in ("baseline", "cache_dir"):
+            if values[key]:  # a relative path counts from the file that has it
+                values[key] = os.path.join(os.path.dirname(path), os.path.expanduser(values[key]))
         return Config(sizes=parse_sizes(values.pop("size")), **values)
     except (ConfigError, msgspec.ValidationError) as error:
         raise ConfigError(f"{path}: {error}") from None

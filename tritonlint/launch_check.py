@@ -9,11 +9,11 @@ from tritonlint.results import Report
 
 
 def check_launch(kernel: Any, grid: Any, /, *args: Any, **kwargs: Any) -> Report:
-    """Judge the launch `kernel[grid](*args, **kwargs)` under every autotune config, without compiling or running it.
+    """Check the launch `kernel[grid](*args, **kwargs)` under every autotune config, without compiling or running it.
 
     Tensors may be meta, fake or real. Raises TypeError if `kernel` is no `@triton.jit` function or the arguments
     do not fit it.
     """
-    from tritonlint.capture.launches.record import describe
+    from tritonlint.capture.launches.record import describe  # which imports Triton
 
     return lint_source(describe(kernel, args, {**kwargs, "grid": grid, "warmup": False}), "<launch>")

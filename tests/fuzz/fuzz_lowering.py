@@ -23,7 +23,7 @@ from pathlib import Path
 from tritonlint.engine.options import Options
 from tritonlint.engine.run import lint_text
 from tritonlint.report import full, json
-from tritonlint.report.view import Presentation
+from tritonlint.report.presentation import Presentation
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 HANG_CPU_SECONDS = 20

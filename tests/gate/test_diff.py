@@ -15,7 +15,7 @@ from tritonlint.config import Config
 from tritonlint.gate.comparison import compare
 from tritonlint.report.diff import json as json_format
 from tritonlint.report.diff import markdown, text
-from tritonlint.report.view import Presentation
+from tritonlint.report.presentation import Presentation
 from tritonlint.results import Access, FileReport, Finding, Place, Report, Skip
 
 OVERFLOWING, WIDENED = FIXTURES / "caches/large-2.0.1", FIXTURES / "caches/large-2.1.2"

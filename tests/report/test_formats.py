@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 from tritonlint.cli.options import FORMATS
 from tritonlint.report.escaping import markdown_code, terminal_text
 from tritonlint.report.excerpt import excerpt
-from tritonlint.report.view import Presentation
+from tritonlint.report.presentation import Presentation
 from tritonlint.report.wording import summary
 from tritonlint.results import RULES, Access, FileReport, Finding, Place, Report, Skip, Verification
 

@@ -31,7 +31,7 @@ def bounds(paths: tuple[str, ...], output_format: str, no_cache: bool, **setting
 
     from tritonlint.engine.options import Options
     from tritonlint.report import bounds as formats
-    from tritonlint.report.view import Presentation
+    from tritonlint.report.presentation import Presentation
 
     given, config = resolve_paths(paths), replace(resolve_config(**settings), sizes=())
     report = run_engine(given, config, no_cache=no_cache, bounds=True)

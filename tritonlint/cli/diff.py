@@ -63,7 +63,7 @@ def diff(
     Exits 2 if a side holds no generated code or met an internal error, and otherwise 0.
     """
     from tritonlint.gate.comparison import compare, with_values
-    from tritonlint.report.view import Presentation
+    from tritonlint.report.presentation import Presentation
 
     if before == after == "-":
         raise click.UsageError("Only one side can be standard input.")

@@ -149,7 +149,7 @@ def usable_cores() -> int:
 
 
 def _render(report: Report, output_format: str, config: Config, baselined: int) -> str:
-    from tritonlint.report.view import Presentation
+    from tritonlint.report.presentation import Presentation
 
     fails_on_unknown = config.fail_on == "unknown"
     view = Presentation(

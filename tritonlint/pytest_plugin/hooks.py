@@ -20,7 +20,7 @@ from tritonlint.gate.baseline import BaselineError, new_findings, read_baseline
 from tritonlint.gate.decision import decide
 from tritonlint.gate.occurrences import Counts
 from tritonlint.report import concise, full
-from tritonlint.report.view import Presentation
+from tritonlint.report.presentation import Presentation
 from tritonlint.results import RULES, Report, counted
 
 _NOTHING_SEEN = "No generated code was seen, so nothing was judged. Do these tests compile for a GPU?"
@@ -139,14 +139,14 @@ class LintingHooks:
         selected = report.findings
         report = replace(report, findings=new_findings(self._known, selected))
         show_unknown = config.show_unknown or config.fail_on == "unknown"
-        view = Presentation(show_unknown, config.fails_on_skips, baselined=len(selected) - len(report.findings))
+        presentation = Presentation(show_unknown, config.fails_on_skips, baselined=len(selected) - len(report.findings))
         totals = Counter({"wrapper": len(report.files), "kernel": report.kernels})
         totals.update(finding.severity for finding in report.findings)
         outcome: dict[str, Any] = {"totals": dict(totals), "remarks": []}
         if (decision := decide(report, config)).status:
-            return "\n".join([full.render(report, view), *decision.reasons]), outcome
+            return "\n".join([full.render(report, presentation), *decision.reasons]), outcome
         if report.findings or report.skipped:
-            outcome["remarks"] = concise.render(report, view).splitlines()[:-1]  # all but the totals
+            outcome["remarks"] = concise.render(report, presentation).splitlines()[:-1]  # all but the totals
         return None, outcome
 
 

@@ -1,4 +1,4 @@
-"""Keep text from the input inert: paths, kernel names and source lines are written by strangers."""
+"""Keeps text from the input inert, since paths, kernel names and source lines are written by strangers."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ _COMMAND_OPENER = re.compile(r"(?<=##)\[|^\s*:(?=:)")
 
 
 def terminal_text(text: str) -> str:
-    """One printable line. Control codes, line breaks, direction marks and undecodable bytes are spelled out."""
+    """Return one printable line, with control codes, line breaks, direction marks and undecodable bytes escaped."""
     if not text.isprintable():
-        text = "".join(character if character.isprintable() else _spelled(character) for character in text)
-    return _COMMAND_OPENER.sub(lambda match: match[0][:-1] + _spelled(match[0][-1]), text)
+        text = "".join(character if character.isprintable() else _escaped(character) for character in text)
+    return _COMMAND_OPENER.sub(lambda match: match[0][:-1] + _escaped(match[0][-1]), text)
 
 
 def github_message(*lines: str) -> str:
-    """The body of a workflow command."""
+    """Return the body of a GitHub workflow command."""
     return "%0A".join(terminal_text(line).replace("%", "%25") for line in lines)
 
 
@@ -25,21 +25,21 @@ def github_property(text: str) -> str:
 
 
 def markdown_code(text: str) -> str:
-    """An inline code span, outside a table, that `text` cannot close."""
+    """Return an inline code span that `text` cannot close. It is not safe within a table."""
     text = terminal_text(text)
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
 
 
 def json_text(document: object, indent: int | None = None) -> str:
-    """Printable ASCII that decodes to exactly `document`."""
+    """Return printable ASCII that decodes to exactly `document`, and that holds no GitHub workflow command."""
     import json
 
     return json.dumps(document, indent=indent, default=str).replace("##[", "##\\u005b")
 
 
-def _spelled(character: str) -> str:
+def _escaped(character: str) -> str:
     code = ord(character)
     if 0xDC80 <= code <= 0xDCFF:  # how Python holds a file name's undecodable byte
-        code -= 0xDC00
-    return f"\\x{code:02x}" if code < 0x80 or code != ord(character) else ascii(character)[1:-1]
+        return f"\\x{code - 0xDC00:02x}"
+    return f"\\x{code:02x}" if code < 0x80 else ascii(character)[1:-1]

@@ -1,4 +1,4 @@
-"""Cut the part of a source line to show, and find the columns to underline."""
+"""Cuts out the part of a source line to show, and finds the columns to underline."""
 
 from __future__ import annotations
 
@@ -17,11 +17,13 @@ _CUT = "..."
 class Excerpt:
     text: str  # safe to print
     indent: int  # terminal cells before the underline
-    length: int
+    length: int  # terminal cells of the underline
 
 
 def excerpt(place: Place) -> Excerpt:
+    """Return a place's line, cut down to a window around its expression if the line is too long."""
     source = place.source.rstrip()
+    # The expression is source[start:end], and the window that is shown is source[left:right].
     start = min(max(place.column - place.source_column, 0), len(source))
     end = place.end_column - place.source_column if place.end_line == place.line else len(source)
     end = min(max(end, start), len(source))
@@ -44,7 +46,6 @@ def excerpt(place: Place) -> Excerpt:
 
 
 def _cells(text: str) -> int:
-    return sum(
-        0 if unicodedata.combining(character) else 2 if unicodedata.east_asian_width(character) in "WF" else 1
-        for character in text
-    )
+    """Return the width of `text` on a terminal, where an accent takes no cell and an ideograph takes two."""
+    visible = (character for character in text if not unicodedata.combining(character))
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in visible)

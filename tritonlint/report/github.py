@@ -1,25 +1,28 @@
-"""Annotations for GitHub Actions."""
+"""The `github` format, which writes annotations for GitHub Actions."""
 
 from __future__ import annotations
 
 from tritonlint.report.escaping import github_message, github_property
 from tritonlint.report.model_place import place_in_repository
+from tritonlint.report.presentation import Presentation
 from tritonlint.report.triage import worst_first
-from tritonlint.report.view import Presentation
 from tritonlint.report.wording import description, remarks, summary
 from tritonlint.results import Finding, Report
 
+_LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 
-def render(report: Report, view: Presentation) -> str:
+
+def render(report: Report, presentation: Presentation) -> str:
     lines = list(map(_finding, worst_first(report.findings)))  # GitHub shows only the first ten of a step
-    for remark in remarks(report, view):
+    for remark in remarks(report, presentation):
         kind, path, text, line = remark
-        level = "error" if remark.fails(view) else "warning" if kind == "skipped" else "notice"
-        lines.append(_command(level, kind, path, [text], **({"line": line} if line else {})))
-    return "\n".join([*lines, summary(report, view.baselined), ""])
+        position = {"line": line} if line else {}
+        lines.append(_command(_LEVELS[remark.level(presentation)], kind, path, [text], **position))
+    return "\n".join([*lines, summary(report, presentation.baselined), ""])
 
 
 def _finding(finding: Finding) -> str:
+    """Annotate the model's own line if the repository has it, since generated code is no part of a pull request."""
     place = finding.place
     if model := place_in_repository(finding):
         lines = [*description(finding), f"generated code: {finding.path}:{place.line}"]

@@ -1,4 +1,4 @@
-"""The whole report as one JSON document."""
+"""The `json` format: the whole report as one document, which docs/output.md describes."""
 
 from __future__ import annotations
 
@@ -6,20 +6,20 @@ from dataclasses import asdict
 
 from tritonlint.gate.fingerprint import fingerprint
 from tritonlint.report.escaping import json_text
-from tritonlint.report.view import Presentation
+from tritonlint.report.presentation import Presentation
 from tritonlint.results import FileReport, Finding, Place, Report
 from tritonlint.version import __version__
 
 _SCHEMA_VERSION = 1
 
 
-def render(report: Report, view: Presentation) -> str:
+def render(report: Report, presentation: Presentation) -> str:
     severities = [finding.severity for finding in report.findings]
     document = {
         "version": _SCHEMA_VERSION,
         "tritonlint": __version__,
         "findings": [finding_object(finding) for finding in report.findings],
-        "files": [_file_object(file, view) for file in report.files],
+        "files": [_file_object(file, presentation) for file in report.files],
         "skipped": [asdict(skip) for skip in report.skipped],
         "notes": report.notes,
         "summary": {
@@ -34,7 +34,7 @@ def render(report: Report, view: Presentation) -> str:
             "cpu_kernels": sum(file.cpu_kernels for file in report.files),
             "errors": severities.count("error"),
             "warnings": severities.count("warning"),
-            "baselined": view.baselined,
+            "baselined": presentation.baselined,
             "skipped": len(report.skipped),
         },
     }
@@ -67,10 +67,10 @@ def _place_object(place: Place, path: str) -> dict[str, object]:
     return {"path": place.path or path, **rest}
 
 
-def _file_object(file: FileReport, view: Presentation) -> dict[str, object]:
+def _file_object(file: FileReport, presentation: Presentation) -> dict[str, object]:
     entry: dict[str, object] = {key: value for key, value in vars(file).items() if key not in ("listed", "bounds")}
     entry["notes"] = [*file.unanswered, *file.notes]
-    if view.show_unknown:
+    if presentation.show_unknown:
         entry["unknown"] = [
             {**asdict(access), "path": access.path or file.path}
             for access in file.listed

@@ -1,24 +1,24 @@
-"""One JSON object a line, as lintrunner reads them."""
+"""The `lintrunner` format, which has one JSON object on each line."""
 
 from __future__ import annotations
 
 from tritonlint.report.escaping import json_text, terminal_text
-from tritonlint.report.view import Presentation
+from tritonlint.report.presentation import Presentation
 from tritonlint.report.wording import description, remarks
 from tritonlint.results import Report, counted
 
 
-def render(report: Report, view: Presentation) -> str:
+def render(report: Report, presentation: Presentation) -> str:
     messages = [
         _message(finding.severity, finding.rule, finding.path, description(finding), finding.line, finding.column)
         for finding in report.findings
     ]
-    for remark in remarks(report, view):
+    for remark in remarks(report, presentation):
         kind, path, text, line = remark
-        if remark.fails(view) or kind in ("unknown", "skipped"):
-            messages.append(_message("error" if remark.fails(view) else "advice", kind, path, [text], line))
-    for file in report.files if view.fails_on_unknown else ():
-        if file.kernels_without_launch:
+        if remark.fails(presentation) or kind in ("unknown", "skipped"):
+            messages.append(_message("error" if remark.fails(presentation) else "advice", kind, path, [text], line))
+    for file in report.files:
+        if presentation.fails_on_unknown and file.kernels_without_launch:
             text = f"{counted(file.kernels_without_launch, 'kernel')} without a launch"
             messages.append(_message("error", "unknown", file.path, [text]))
     return "".join(messages)

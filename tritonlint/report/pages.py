@@ -1,4 +1,4 @@
-"""The rules' Markdown pages."""
+"""Reads the rules' Markdown pages, which a wheel has inside the package and a checkout beside it."""
 
 from __future__ import annotations
 
@@ -15,5 +15,5 @@ def rule_page(rule: str) -> str:
 
 
 def rule_summary(rule: str) -> str:
-    """The paragraph under the page's title."""
+    """Return the paragraph under the title of a rule's page, as one line."""
     return " ".join(rule_page(rule).split("\n\n")[1].split())

@@ -1,4 +1,4 @@
-"""SARIF 2.1.0, for code scanning."""
+"""The `sarif` format: SARIF 2.1.0, for code scanning."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from tritonlint.gate.fingerprint import fingerprint
 from tritonlint.report.escaping import json_text, terminal_text
 from tritonlint.report.model_place import place_in_repository
 from tritonlint.report.pages import rule_page, rule_summary
-from tritonlint.report.view import Presentation
+from tritonlint.report.presentation import Presentation
 from tritonlint.report.wording import Remark, detail_lines, full_message, remarks, summary
 from tritonlint.results import RULES, Finding, Place, Report
 from tritonlint.version import __version__
@@ -20,21 +20,22 @@ from tritonlint.version import __version__
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 
 
-def render(report: Report, view: Presentation) -> str:
-    notifications = [_notification(remark, view) for remark in remarks(report, view)]
-    is_whole = bool(report.files) and all(each["level"] != "error" for each in notifications)
+def render(report: Report, presentation: Presentation) -> str:
+    notifications = [_notification(remark, presentation) for remark in remarks(report, presentation)]
+    is_successful = bool(report.files) and all(notification["level"] != "error" for notification in notifications)
     run = {
         "tool": {"driver": {"name": "tritonlint", "version": __version__, "rules": [_rule(rule) for rule in RULES]}},
         "columnKind": "unicodeCodePoints",
         "results": [_result(finding) for finding in report.findings],
-        "invocations": [{"executionSuccessful": is_whole, "toolExecutionNotifications": notifications}],
-        "properties": {"summary": summary(report, view.baselined)},
+        "invocations": [{"executionSuccessful": is_successful, "toolExecutionNotifications": notifications}],
+        "properties": {"summary": summary(report, presentation.baselined)},
     }
     return json_text({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
 def _rule(rule: str) -> dict[str, object]:
-    page, description = _without_placeholders(rule_page(rule)), {"text": _without_placeholders(rule_summary(rule))}
+    page = _without_placeholders(rule_page(rule))
+    description = {"text": _without_placeholders(rule_summary(rule))}
     return {
         "id": rule,
         "shortDescription": description,
@@ -65,12 +66,12 @@ def _result(finding: Finding) -> dict[str, object]:
     }
 
 
-def _notification(remark: Remark, view: Presentation) -> dict[str, object]:
+def _notification(remark: Remark, presentation: Presentation) -> dict[str, object]:
+    region = {"startLine": remark.line} if remark.line else {}
     return {
-        "level": "error" if remark.fails(view) else "warning" if remark.kind == "skipped" else "note",
+        "level": remark.level(presentation),
         "message": _message(remark.text if remark.kind == "note" else f"{remark.kind}: {remark.text}"),
-        "locations": [_location(remark.path, **({"startLine": remark.line} if remark.line else {}))]
-        * bool(remark.path),
+        "locations": [_location(remark.path, **region)] if remark.path else [],
     }
 
 
@@ -86,7 +87,7 @@ def _location(path: str, **region: int) -> dict[str, object]:
 
 
 def _uri(path: str) -> str:
-    """Relative wherever it can be: code scanning matches results to the repository by relative paths."""
+    """Return a relative URI wherever possible, since code scanning matches results to files by relative paths."""
     file = Path(path)
     if file.is_absolute():
         if not file.is_relative_to(Path.cwd()):
@@ -96,7 +97,7 @@ def _uri(path: str) -> str:
 
 
 def _message(*lines: str) -> dict[str, str]:
-    """Even SARIF's plain text gives a meaning to `[text](target)` and to `{0}`."""
+    """Return an escaped message. Even SARIF's plain text gives a meaning to `[text](target)` and to `{0}`."""
     text = "\n".join(map(terminal_text, lines))
     if "](" in text:
         text = re.sub(r"[\\\[\]]", r"\\\g<0>", text)

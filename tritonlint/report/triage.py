@@ -1,4 +1,4 @@
-"""Orders and groups findings for a person to read. The data keeps every one."""
+"""Orders and groups findings for a person to read. The formats for tools keep every finding apart."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def repeats(findings: Iterable[Finding]) -> list[list[Finding]]:
-    """One list for each fault, the worst first."""
+    """Group the findings that show the same fault, and put the worst group first."""
     groups: dict[tuple[object, ...], list[Finding]] = {}
     for finding in worst_first(findings):
         # One line of a model, compiled for many shapes, gives kernels whose literals differ.

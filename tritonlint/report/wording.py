@@ -1,4 +1,4 @@
-"""Sentences that several formats share. They are not yet escaped."""
+"""The sentences that several formats share. They hold text from the input, which each format must escape."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from textwrap import indent
 from typing import Literal, NamedTuple
 
 from tritonlint.report.model_place import recorded_place
-from tritonlint.report.view import Presentation
+from tritonlint.report.presentation import Presentation
 from tritonlint.results import Access, Finding, Place, Report, Verification, counted
 from tritonlint.verdicts import Verdict
 
@@ -29,12 +29,12 @@ def verification_text(verification: Verification) -> str:
 
 
 def headline(finding: Finding) -> str | None:
-    """What happens, and where."""
+    """Say what happens and where, as in "crash at model.py:12". Return None if the consequence is not known."""
     if finding.consequence is None:
         return None
     what = ("risk of " if finding.severity == "warning" else "") + _CONSEQUENCES[finding.consequence]
     if model := recorded_place(finding):
-        return f"{what} at {PureWindowsPath(model.path).name}:{model.line}"  # which takes either slash
+        return f"{what} at {PureWindowsPath(model.path).name}:{model.line}"  # a Windows path takes either slash
     return f"{what} in {finding.kernel}" if finding.kernel else what
 
 
@@ -43,7 +43,7 @@ def full_message(finding: Finding) -> str:
 
 
 def details(finding: Finding) -> list[tuple[str, str]]:
-    """What is known beyond the message and the places, as (label, text)."""
+    """Return what is known beyond the message and the places, each as a label and its text."""
     labelled = [
         ("program", finding.program),
         ("user code", finding.user_source),
@@ -57,7 +57,7 @@ def details(finding: Finding) -> list[tuple[str, str]]:
 
 
 def description(finding: Finding) -> list[str]:
-    """The whole finding as lines, for tools that show the source themselves."""
+    """Return the whole finding as lines, for tools that show the source themselves."""
     return [
         full_message(finding),
         *(f"{_line_of(place)}: {place.label}" for place in finding.related),
@@ -84,22 +84,35 @@ class Remark(NamedTuple):
 
     @property
     def where(self) -> str:
-        return f"{self.path}:{self.line}" if self.line else self.path or "tritonlint"
+        if self.line:
+            return f"{self.path}:{self.line}"
+        return self.path or "tritonlint"
 
-    def fails(self, view: Presentation) -> bool:
-        is_doubt = self.kind in ("unknown", "unanswered") and view.fails_on_unknown
-        return is_doubt or self.kind == "internal error" or (self.kind == "skipped" and view.strict)
+    def fails(self, presentation: Presentation) -> bool:
+        """Return whether this remark fails the run, under the user's options."""
+        if self.kind in ("unknown", "unanswered"):
+            return presentation.fails_on_unknown
+        if self.kind == "skipped":
+            return presentation.strict
+        return self.kind == "internal error"
+
+    def level(self, presentation: Presentation) -> Literal["error", "warning", "note"]:
+        if self.fails(presentation):
+            return "error"
+        return "warning" if self.kind == "skipped" else "note"
 
 
-def remarks(report: Report, view: Presentation) -> list[Remark]:
+def remarks(report: Report, presentation: Presentation) -> list[Remark]:
     listed = ((file.path, access) for file in report.files for access in file.listed if access.verdict == "unknown")
     # An access stands once, however many launches leave it undecided for the same reason.
-    unknown = dict.fromkeys(listed if view.show_unknown else ())
+    unknown = dict.fromkeys(listed if presentation.show_unknown else ())
+    unanswered = _once((file.path, file.unanswered) for file in report.files)
+    notes = _once((file.path, file.notes) for file in report.files)
     return [
         *(Remark("unknown", access.path or path, unknown_text(access), access.line) for path, access in unknown),
         *(Remark("internal error" if skip.internal else "skipped", skip.path, skip.reason) for skip in report.skipped),
-        *(Remark("unanswered", *each) for each in _once((file.path, file.unanswered) for file in report.files)),
-        *(Remark("note", *each) for each in _once((file.path, file.notes) for file in report.files)),
+        *(Remark("unanswered", path, text) for path, text in unanswered),
+        *(Remark("note", path, text) for path, text in notes),
         *(Remark("note", "", note) for note in report.notes),
     ]
 
@@ -112,7 +125,7 @@ def unknown_text(access: Access) -> str:
 
 
 def _once(notes_by_path: Iterable[tuple[str, list[str]]]) -> list[tuple[str, str]]:
-    """Each distinct note with the first path that has it. One note can apply to every file of a large cache."""
+    """Return each distinct note with the first path that has it. One note can apply to every file of a cache."""
     paths: dict[str, list[str]] = {}
     for path, notes in notes_by_path:
         for note in notes:
@@ -124,6 +137,7 @@ def _once(notes_by_path: Iterable[tuple[str, list[str]]]) -> list[tuple[str, str
 
 
 def summary(report: Report, baselined: int = 0) -> str:
+    """Return a report's last line: what was read, the count of each verdict, and the findings."""
     unlaunched = report.kernels_without_launch
     accesses = report.accesses
     read = [
@@ -144,7 +158,7 @@ def summary(report: Report, baselined: int = 0) -> str:
 
 
 def _findings_summary(report: Report, baselined: int, is_any_violated: bool) -> str:
-    """Says why, wherever the findings seem to disagree with the verdicts."""
+    """Count the findings, and say why wherever they seem to disagree with the verdicts."""
     severities = Counter(finding.severity for finding in report.findings)
     if severities:
         text = ", ".join(counted(number, severity) for severity, number in sorted(severities.items()))

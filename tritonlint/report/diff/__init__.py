@@ -1,1 +1,1 @@
-"""The output of `tritonlint diff`."""
+"""The formats of `tritonlint diff`. `text`, `json` and `markdown` each have `render(comparison, presentation)`."""

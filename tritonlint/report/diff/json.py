@@ -1,4 +1,4 @@
-"""A comparison as one JSON document."""
+"""Writes a comparison as one JSON document."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from tritonlint.gate.lost_proofs import WrittenAccess
 from tritonlint.report.diff.wording import sides
 from tritonlint.report.escaping import json_text
 from tritonlint.report.json import finding_object
-from tritonlint.report.view import Presentation
+from tritonlint.report.presentation import Presentation
 from tritonlint.results import Report
 from tritonlint.version import __version__
 
 _SCHEMA_VERSION = 1
 
 
-def render(comparison: Comparison, view: Presentation) -> str:
+def render(comparison: Comparison, presentation: Presentation) -> str:
     document = {
         "version": _SCHEMA_VERSION,
         "tritonlint": __version__,
@@ -31,7 +31,7 @@ def render(comparison: Comparison, view: Presentation) -> str:
         **{name: _totals(report) for name, report in sides(comparison)},
     }
     if comparison.values is not None:
-        document["values"] = [asdict(each, dict_factory=_without_internals) for each in comparison.values]
+        document["values"] = [asdict(pair, dict_factory=_without_internals) for pair in comparison.values]
     return json_text(document, indent=2) + "\n"
 
 

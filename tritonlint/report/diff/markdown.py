@@ -1,4 +1,4 @@
-"""A comparison for a pull request.
+"""Writes a comparison as a comment for a pull request.
 
 All text from the input goes into code spans: a backslash does not stop GitHub from acting on `@name` or `#123`.
 """
@@ -12,8 +12,8 @@ from tritonlint.gate.lost_proofs import LostProof
 from tritonlint.report.diff import values
 from tritonlint.report.diff.wording import changes, proof_sections, sides, verdict
 from tritonlint.report.escaping import markdown_code
+from tritonlint.report.presentation import Presentation
 from tritonlint.report.triage import worst_first
-from tritonlint.report.view import Presentation
 from tritonlint.report.wording import full_message
 from tritonlint.results import Finding
 
@@ -22,7 +22,7 @@ _SECTION_CHARACTERS = 9_000
 _SPAN_CHARACTERS = 400
 
 
-def render(comparison: Comparison, view: Presentation) -> str:
+def render(comparison: Comparison, presentation: Presentation) -> str:
     lines = [
         f"### tritonlint: {verdict(comparison)}",
         "",
@@ -34,9 +34,10 @@ def render(comparison: Comparison, view: Presentation) -> str:
     for name, report in sides(comparison):
         numbers = (report.kernels, *report.accesses.values(), len(report.findings))
         lines.append(f"| {name} | {' | '.join(f'{number:,}' for number in numbers)} |")
-    lines += [] if comparison.values is None else ["", f"Values: {values.totals(comparison.values)}."]
+    if comparison.values is not None:
+        lines += ["", f"Values: {values.totals(comparison.values)}."]
     for title, pairs in values.sections(comparison.values or (), _code).items():
-        lines += _section(title, ["- " + "\n  - ".join(map(str.strip, each)) for each in pairs])
+        lines += _section(title, ["- " + "\n  - ".join(map(str.strip, pair_lines)) for pair_lines in pairs])
     lines += _section("New findings", [_finding(finding) for finding in worst_first(comparison.new)])
     lines += _section("Fixed findings", [_finding(finding) for finding in comparison.fixed])
     for title, proofs in proof_sections(comparison).items():
@@ -48,6 +49,7 @@ def render(comparison: Comparison, view: Presentation) -> str:
 
 
 def _section(title: str, items: Sequence[str]) -> list[str]:
+    """Return a heading and as many items as fit, or nothing if there are no items."""
     lines = ["", f"#### {title}", ""] if items else []
     length = 0
     for shown, item in enumerate(items):

@@ -1,4 +1,4 @@
-"""A comparison for the terminal."""
+"""Writes a comparison for the terminal."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ from tritonlint.report.diff import values
 from tritonlint.report.diff.wording import changes, proof_sections, sides, verdict
 from tritonlint.report.escaping import terminal_text
 from tritonlint.report.full import diagnostic
+from tritonlint.report.presentation import Presentation
 from tritonlint.report.triage import repeats
-from tritonlint.report.view import Presentation
 from tritonlint.report.wording import summary, unknown_text
 
 
-def render(comparison: Comparison, view: Presentation) -> str:
+def render(comparison: Comparison, presentation: Presentation) -> str:
     sections = {
-        "New findings": [diagnostic(first, view, others) for first, *others in repeats(comparison.new)],
-        "Fixed findings": [finding_line(finding, view) for finding in comparison.fixed],
+        "New findings": [diagnostic(first, presentation, others) for first, *others in repeats(comparison.new)],
+        "Fixed findings": [finding_line(finding, presentation) for finding in comparison.fixed],
         **{title: list(map(_lost_proof, proofs)) for title, proofs in proof_sections(comparison).items()},
     }
     for title, pairs in values.sections(comparison.values or (), terminal_text).items():
@@ -26,13 +26,22 @@ def render(comparison: Comparison, view: Presentation) -> str:
         sections[f"Skipped {name}"] = [terminal_text(f"{skip.path}: {skip.reason}") for skip in report.skipped]
     sections["Also failing"] = list(map(terminal_text, comparison.reasons))
     blocks = [
-        "\n".join([view.paint(f"{title}:", "bold"), *items]).rstrip("\n") for title, items in sections.items() if items
+        "\n".join([presentation.paint(f"{title}:", "bold"), *items]).rstrip("\n")
+        for title, items in sections.items()
+        if items
     ]
     totals = [f"{name.title()}: {summary(report)}" for name, report in sides(comparison)]
-    totals += [] if comparison.values is None else [f"Values: {values.totals(comparison.values)}"]
-    colour = "red" if comparison.status else "yellow" if comparison.has_regressed else "green"
-    outcome = view.paint(verdict(comparison).capitalize(), f"bold {colour}")
-    return "\n\n".join([*blocks, "\n".join([*totals, f"{outcome}: {changes(comparison)}\n"])])
+    if comparison.values is not None:
+        totals.append(f"Values: {values.totals(comparison.values)}")
+    outcome = presentation.paint(verdict(comparison).capitalize(), f"bold {_colour(comparison)}")
+    totals.append(f"{outcome}: {changes(comparison)}")
+    return "\n\n".join([*blocks, "\n".join(totals)]) + "\n"
+
+
+def _colour(comparison: Comparison) -> str:
+    if comparison.status:
+        return "red"
+    return "yellow" if comparison.has_regressed else "green"
 
 
 def _lost_proof(proof: LostProof) -> str:

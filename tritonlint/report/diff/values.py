@@ -1,4 +1,4 @@
-"""Verdicts on values, in words. `quote` makes text from the input safe for the format."""
+"""Puts the verdicts of `diff --values` into words. `quote` makes text from the input safe for the format."""
 
 from __future__ import annotations
 
@@ -14,36 +14,34 @@ _LISTED_INPUTS = 6
 
 
 def totals(verdicts: Sequence[PairVerdict]) -> str:
-    counts = Counter((each.verdict, each.verdict == "same" and each.basis == "proof") for each in verdicts)
+    counts = Counter(pair.verdict for pair in verdicts)
+    proved = sum(pair.verdict == "same" and pair.basis == "proof" for pair in verdicts)
     return (
-        f"{counts['differs', False]:,} different, {counts['same', True]:,} proved the same, "
-        f"{counts['same', False]:,} the same on samples, {counts['unknown', False]:,} unknown"
+        f"{counts['differs']:,} different, {proved:,} proved the same, "
+        f"{counts['same'] - proved:,} the same on samples, {counts['unknown']:,} unknown"
     )
 
 
 def sections(verdicts: Sequence[PairVerdict], quote: Quote) -> dict[str, list[list[str]]]:
-    """By title, the lines of each pair. Pairs that are proved the same are only counted."""
+    """Return, under each section's title, the lines of each of its pairs. Proved pairs are only counted."""
     titles = {
         "differs": "Values differ",
         "unknown": "Values not compared",
         "same": "The same on samples, which is no proof",
     }
-    listed = [each for each in verdicts if each.basis != "proof"]
+    listed = [pair for pair in verdicts if pair.basis != "proof"]
     return {
-        title: [list(_lines(each, quote)) for each in listed if each.verdict == kind] for kind, title in titles.items()
+        title: [list(_lines(pair, quote)) for pair in listed if pair.verdict == kind] for kind, title in titles.items()
     }
 
 
 def _lines(pair: PairVerdict, quote: Quote) -> Iterator[str]:
-    name = (
-        quote(pair.program)
-        if pair.program and not pair.witness
-        else " -> ".join(map(quote, filter(None, (pair.before, pair.after))))
-    )
+    paths = " -> ".join(quote(path) for path in (pair.before, pair.after) if path)
     if pair.witness:
-        yield f"{quote(pair.program)}: {name}" if pair.program else name
+        yield f"{quote(pair.program)}: {paths}" if pair.program else paths
         yield from _witness_lines(pair.witness, quote)
     else:
+        name = quote(pair.program) if pair.program else paths
         yield f"{name}: {_sampled(pair.samples) if pair.samples else quote(pair.reason or '')}"
     if pair.verification:
         yield f"verify: {quote(verification_text(pair.verification))}"
@@ -51,10 +49,12 @@ def _lines(pair: PairVerdict, quote: Quote) -> Iterator[str]:
 
 def _sampled(samples: Samples) -> str:
     which = "every element" if samples.every_element else f"{counted(samples.elements, 'element')} of large outputs"
-    sizes = {0: "", 1: ", at the example sizes only"}.get(
-        len(samples.sizes), f", at {len(samples.sizes)} sets of sizes"
-    )
-    return f"{which}, on {counted(samples.inputs, 'set')} of inputs{sizes}"
+    text = f"{which}, on {counted(samples.inputs, 'set')} of inputs"
+    if len(samples.sizes) == 1:
+        text += ", at the example sizes only"
+    elif samples.sizes:
+        text += f", at {len(samples.sizes)} sets of sizes"
+    return text
 
 
 def _value(value: Shown) -> str:
@@ -74,9 +74,11 @@ def _witness_lines(witness: Difference, quote: Quote) -> Iterator[str]:
         yield f"they part at {quote(f'{parting.path}:{parting.line}')}{within}"
         yield f"    {quote(parting.source)}"
     for side, reads in (witness.reads or {}).items():
-        telling = sorted(reads, key=lambda each: not each.only_here)
-        more = [counted(len(reads) - _LISTED_INPUTS, "more input")] if reads[_LISTED_INPUTS:] else []
-        listed = [*(quote(_read(each)) for each in telling[:_LISTED_INPUTS]), *more]
+        # The inputs of which only this side reads some elements say the most, so they come first.
+        ordered = sorted(reads, key=lambda read: not read.only_here)
+        listed = [quote(_read(read)) for read in ordered[:_LISTED_INPUTS]]
+        if len(reads) > _LISTED_INPUTS:
+            listed.append(counted(len(reads) - _LISTED_INPUTS, "more input"))
         yield f"{side} reads {'; '.join(listed) or 'no input'}"
     if witness.assumes:
         yield f"assuming that {quote(witness.assumes)}"
@@ -84,7 +86,8 @@ def _witness_lines(witness: Difference, quote: Quote) -> Iterator[str]:
 
 def _read(reads: InputReads) -> str:
     def elements(first: list[list[int]], count: int) -> str:
-        return ", ".join([*map(str, first), *["..."] * (count > len(first))])
+        ellipsis = ["..."] if count > len(first) else []
+        return ", ".join([*map(str, first), *ellipsis])
 
     if reads.count == len(reads.first):
         return f"{reads.input}{elements(reads.first, reads.count)}"

@@ -1,4 +1,4 @@
-"""Sentences that the formats share. They hold nothing from the input."""
+"""The sentences that the formats of `diff` share. They hold nothing from the input."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def changes(comparison: Comparison) -> str:
     ]
     if at_example := len(comparison.weakened_proofs) - violated:
         parts.append(f"{at_example:,} now proved only at example sizes")
-    if differing := sum(each.verdict == "differs" for each in comparison.values or ()):
+    if differing := sum(pair.verdict == "differs" for pair in comparison.values or ()):
         parts.insert(0, f"{counted(differing, 'graph')} with other values")
     if comparison.after.skipped:
         parts.append(f"{len(comparison.after.skipped):,} skipped")
@@ -33,7 +33,7 @@ def changes(comparison: Comparison) -> str:
 
 
 def proof_sections(comparison: Comparison) -> dict[str, list[LostProof]]:
-    """A violated access is left to its finding."""
+    """Return the lost proofs under their sections' titles. A violated access is left to its finding."""
     at_example = [proof for proof in comparison.weakened_proofs if proof.after.access.verdict != "violated"]
     return {"Proved before, unknown now": comparison.lost_proofs, "Now proved only at the example sizes": at_example}
 

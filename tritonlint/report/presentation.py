@@ -9,13 +9,16 @@ SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow"}
 
 @dataclass(frozen=True)
 class Presentation:
+    """The options that change how a report is shown."""
+
     show_unknown: bool = False
-    strict: bool = False  # skipped code is an error
+    strict: bool = False  # skipped code is shown as an error
     colour: bool = False
-    baselined: int = 0  # findings that a baseline hid
-    fails_on_unknown: bool = False  # so is whatever else was not judged
+    baselined: int = 0  # the number of findings that a baseline hid
+    fails_on_unknown: bool = False  # unknown accesses and unanswered questions are shown as errors
 
     def paint(self, text: str, style: str) -> str:
+        """Return `text` in a style of rich's, such as "bold red", if colour is on."""
         if not self.colour:
             return text
         from rich.style import Style
