@@ -17,6 +17,7 @@ from tritonlint.report.excerpt import excerpt
 from tritonlint.report.presentation import Presentation
 from tritonlint.report.wording import summary
 from tritonlint.results import RULES, Access, FileReport, Finding, Place, Report, Skip, Verification
+from tritonlint.verdicts import Verdict
 
 VIEW = Presentation(show_unknown=True, baselined=2)
 HOSTILE = "::error::a\n::warning::b\r\x1b[2J\x9b\u202e\udcff ##[error]c %0A [x](https://example.invalid) {0}"
@@ -252,8 +253,8 @@ def test_a_place_in_another_file_keeps_its_path(name):
 
 def test_claims_are_counted_and_the_unknown_ones_listed():
     file = FileReport("a.py", 1, 0, 1, extern_calls=2)
-    file.count("proved_at_example", "no guards were found")
-    for verdict in ("proved", "proved_at_example", "unknown"):
+    file.count(Verdict.PROVED_AT_EXAMPLE, "no guards were found")
+    for verdict in (Verdict.PROVED, Verdict.PROVED_AT_EXAMPLE, Verdict.UNKNOWN):
         file.count(verdict, rule="data-race")
     file.listed.append(Access("k", 5, "store", "out_ptr0", "", "unknown", "too hard", rule="data-race"))
     report = Report(files=[file, file])
