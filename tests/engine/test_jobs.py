@@ -78,12 +78,14 @@ def busy_workers(then):
 
 
 @needs_fork
-@pytest.mark.parametrize("send", [os.kill, getattr(os, "killpg", None)], ids=["to-the-command", "from-a-terminal"])
-def test_ctrl_c_leaves_no_process_behind(send):
+@pytest.mark.parametrize(
+    ("send", "stop", "status"), [("kill", "SIGINT", 130), ("killpg", "SIGINT", 130), ("kill", "SIGTERM", 143)]
+)
+def test_a_stop_signal_leaves_no_process_behind(send, stop, status):
     process, workers = busy_workers(f"time.sleep({2 * PATIENCE_SECONDS})")
-    send(process.pid, signal.SIGINT)
+    getattr(os, send)(process.pid, getattr(signal, stop))
     output, errors = process.communicate(timeout=PATIENCE_SECONDS)
-    assert (process.returncode, output, errors.strip()) == (130, b"", b"")
+    assert (process.returncode, output, errors.strip()) == (status, b"", b"")
     assert [pid for pid in workers if Path(f"/proc/{pid}").exists()] == []
 
 

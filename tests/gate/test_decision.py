@@ -15,6 +15,7 @@ from tritonlint.config import Config
 from tritonlint.engine import files
 from tritonlint.gate.decision import decide
 from tritonlint.results import FileReport, Report
+from tritonlint.verdicts import Verdict
 
 CASE = FIXTURES / "faults/out-of-bounds/short-buffer"
 FIXED = (CASE / "fixed.py").read_text()
@@ -54,8 +55,8 @@ def test_no_code_at_all_fails_either_way():
 
 def test_unknown_claims_and_unanswered_questions_fail():
     file = FileReport("a.py")
-    file.count("proved")
-    file.count("unknown", rule="data-race")
+    file.count(Verdict.PROVED)
+    file.count(Verdict.UNKNOWN, rule="data-race")
     report = Report(files=[file])
     assert decide(report, Config(fail_on="unknown")) == (1, ["1 unknown data-race claim"])
     assert decide(report, Config(fail_on="unknown", ignore=("data-race",))).status == 0

@@ -23,7 +23,7 @@ from tritonlint.rules.repro.rewrite import Rewrite
 from tritonlint.rules.repro.spellings import modernised, note_on_rules
 from tritonlint.verify.repro import write_repros
 from tritonlint.verify.script import assemble, evidence_of, script_for
-from tritonlint.verify.worker import Worker
+from tritonlint.verify.worker import ScriptWorker
 
 FAULTS = FIXTURES / "faults"
 RELEASES = FIXTURES / "releases"
@@ -83,21 +83,20 @@ COMPILE_ENTRY = """(
     )"""
 
 
-def started_worker(tmp_path_factory, interpret):
+def started_worker(interpret):
     pytest.importorskip("triton")
-    worker = Worker(tmp_path_factory.mktemp("worker"), {**os.environ, "TRITON_INTERPRET": interpret})
-    yield worker
-    worker.close()
+    with ScriptWorker({"TRITON_INTERPRET": interpret}) as worker:
+        yield worker
 
 
 @pytest.fixture(scope="module")
-def compiler(tmp_path_factory):
-    yield from started_worker(tmp_path_factory, "0")
+def compiler():
+    yield from started_worker("0")
 
 
 @pytest.fixture(scope="module")
-def interpreter(tmp_path_factory):
-    yield from started_worker(tmp_path_factory, "1")
+def interpreter():
+    yield from started_worker("1")
 
 
 @functools.cache

@@ -9,9 +9,8 @@ from tritonlint.doctor import Problem
 from tritonlint.engine.options import Options
 from tritonlint.engine.run import lint
 from tritonlint.verify import session
-from tritonlint.verify.processes import environment_for
 from tritonlint.verify.sanitizer import read_report, run_sanitized
-from tritonlint.verify.worker import Worker
+from tritonlint.verify.worker import ScriptWorker, variables_for
 
 FAULTS = FIXTURES / "faults"
 STUB_TORCH = """
@@ -35,7 +34,7 @@ def install_stubs(tmp_path, monkeypatch):
     def install(torch):
         (tmp_path / "torch.py").write_text(torch)
         (tmp_path / "triton.py").write_text("__version__ = '3.6.0'")
-        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+        monkeypatch.syspath_prepend(tmp_path)  # which workers inherit
         monkeypatch.delenv("TRITON_INTERPRET", raising=False)
         monkeypatch.setattr(session, "check_machine", lambda device: [])
 
@@ -43,11 +42,10 @@ def install_stubs(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def worker(tmp_path, install_stubs):
+def worker(install_stubs):
     install_stubs(STUB_TORCH.format(has_gpu=True))
-    worker = Worker(tmp_path, dict(os.environ))
-    yield worker
-    worker.close()
+    with ScriptWorker({}) as worker:
+        yield worker
 
 
 def script(action="pass"):
@@ -150,7 +148,7 @@ def test_chosen_gpu_becomes_number_0(monkeypatch, visible, device, expected):
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     if visible:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert environment_for(device).get("CUDA_VISIBLE_DEVICES") == expected
+    assert variables_for(device).get("CUDA_VISIBLE_DEVICES") == expected
 
 
 INVALID_READ = """========= COMPUTE-SANITIZER
@@ -185,5 +183,5 @@ def test_sanitizer_that_hangs_is_ended(tmp_path):
     program = tmp_path / "compute-sanitizer"
     program.write_text("#!/bin/sh\nsleep 600\n")
     program.chmod(0o755)
-    result = run_sanitized(str(program), "", tmp_path, dict(os.environ), 0.2)
+    result = run_sanitized(str(program), "", tmp_path, {}, 0.2)
     assert (result.status, result.detail) == ("not-run", "no answer from compute-sanitizer within 0.2 s")

@@ -13,6 +13,7 @@ from tritonlint.cli.linting import lint_and_report
 from tritonlint.cli.options import LintingCommand, lint_options
 from tritonlint.cli.paths import resolve_paths
 from tritonlint.cli.streams import make_streams_tolerant, tell
+from tritonlint.processes.signals import Stopped, stopping_cleanly
 from tritonlint.version import __version__
 
 _SUBCOMMANDS = ("bounds", "diff", "doctor", "explain", "run", "sweep")  # each names a module and its function
@@ -68,10 +69,11 @@ class _Tritonlint(click.Group):
 
     def invoke(self, ctx: click.Context) -> object:
         try:
-            return _lint.invoke(ctx) if ctx.command is _lint else super().invoke(ctx)
-        except KeyboardInterrupt:
+            with stopping_cleanly():
+                return _lint.invoke(ctx) if ctx.command is _lint else super().invoke(ctx)
+        except KeyboardInterrupt as stop:
             click.echo(err=True)  # past the terminal's ^C
-            ctx.exit(_INTERRUPTED)
+            ctx.exit(stop.exit_status if isinstance(stop, Stopped) else _INTERRUPTED)
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         make_streams_tolerant()

@@ -55,7 +55,8 @@ def run(
       command failed         3             4               5
     """
     from tritonlint.capture.no_gpu import NOTICE, REFUSAL_FILE
-    from tritonlint.gate.command import describe_ending, run_with_cache
+    from tritonlint.gate.command import run_with_cache
+    from tritonlint.processes.commands import describe_ending
 
     if gpu and not no_gpu:
         raise click.UsageError("--gpu needs --no-gpu.")

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -14,6 +12,7 @@ import msgspec
 from tritonlint.doctor import compatibility
 from tritonlint.doctor.diagnosis import diagnose
 from tritonlint.doctor.facts import Gpu, Problem, Ptxas, Toolchain, parse_version
+from tritonlint.processes.commands import run_timed
 
 PROBE_SECONDS = 60.0
 TINY_KERNEL_SECONDS = 180.0
@@ -97,32 +96,13 @@ def _ptxas(gpu: _ProbedGpu, toolchain: Toolchain) -> Ptxas | None:
 
 def _run_script(name: str, arguments: list[str], seconds: float, environment: dict[str, str]) -> str:
     command = [sys.executable, os.path.join(os.path.dirname(__file__), name), *arguments]
-    with subprocess.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        env={**os.environ, **environment},
-        errors="replace",
-        start_new_session=True,
-    ) as child:
-        try:
-            output, errors = child.communicate(timeout=seconds)
-        except subprocess.TimeoutExpired:
-            raise _ScriptError(f"no answer within {seconds:g} s") from None
-        finally:
-            if child.returncode is None:
-                _kill_with_children(child)
-    if child.returncode:
-        raise _ScriptError(_last_error(errors) or f"the process ended with status {child.returncode}")
-    return output
-
-
-def _kill_with_children(child: subprocess.Popen[str]) -> None:
-    if hasattr(os, "killpg"):
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(child.pid, signal.SIGKILL)
-    child.kill()
+    try:
+        done = run_timed(command, seconds, environment)
+    except subprocess.TimeoutExpired:
+        raise _ScriptError(f"no answer within {seconds:g} s") from None
+    if done.returncode:
+        raise _ScriptError(_last_error(done.stderr) or f"the process ended with status {done.returncode}")
+    return done.stdout
 
 
 def _last_error(errors: str) -> str:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from cachetools import LRUCache
 
-from tritonlint.engine.interrupts import interruptible
 from tritonlint.engine.options import Options
 from tritonlint.engine.outcome import Part
 from tritonlint.engine.result_cache import ResultCache, key_of
+from tritonlint.processes.signals import interruptible
 from tritonlint.readers.sources.document import Document, Mention, digest_of_text
 from tritonlint.readers.sources.graphs import with_graph
 from tritonlint.readers.sources.read import read_path

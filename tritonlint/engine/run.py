@@ -104,9 +104,9 @@ def _finished(tasks: list[Task], linter: FileLinter, options: Options) -> Genera
     uses_workers = options.jobs > 1 and len(shared) > 1
     yield from ((task, linter(task)) for task in tasks if not uses_workers or task.path == "-")
     if uses_workers:
-        from tritonlint.engine.pool import in_workers
+        from tritonlint.engine.parallel import lint_in_workers
 
-        yield from in_workers(shared, options)
+        yield from lint_in_workers(shared, options)
 
 
 def _unmatched_kernel_files(tasks: list[Task], results: dict[str, list[Part]], each_once: bool) -> list[Task]:

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import itertools
-import multiprocessing
 import shutil
-import tempfile
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import Future, as_completed
-from concurrent.futures import TimeoutError as TimedOut
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
-from pebble import ProcessExpired, ProcessPool
 
+from tritonlint.processes.workers import IsolatedWorkers, WorkerLost
 from tritonlint.results import InputError
 from tritonlint.sweep import folder, worker
 from tritonlint.sweep.compiler import Compiler
@@ -55,32 +53,22 @@ class Sweep:
         # A user's file may patch torch, so its workers go on to nothing else. The shipped programs come first.
         first_file = next((program.file for program in programs if program.file), None)
         for _, group in itertools.groupby(programs, key=lambda program: program.file or first_file):
-            for program, ending in self._in_workers(list(group), jobs, timeout):
-                record = replace(self._blank_record(program), **ending._asdict())
-                folder.write(self._root / program.name / PROGRAM_FILE, record)
-                yield record
+            with closing(self._in_workers(list(group), jobs, timeout)) as endings:
+                for program, ending in endings:
+                    record = replace(self._blank_record(program), **ending._asdict())
+                    folder.write(self._root / program.name / PROGRAM_FILE, record)
+                    yield record
 
     def _in_workers(
         self, programs: list[SweepProgram], jobs: int, timeout: float
-    ) -> Iterator[tuple[SweepProgram, worker.Ending]]:
-        with tempfile.TemporaryDirectory(prefix="tritonlint-", ignore_cleanup_errors=True) as scratch:
-            pool = ProcessPool(
-                min(jobs, len(programs)),
-                max_tasks=_PROGRAMS_PER_WORKER,
-                initializer=worker.prepare,
-                initargs=[self._compiler.gpu, self._compiler.config, scratch],
-                context=multiprocessing.get_context("spawn"),
-            )
-            try:
-                futures: dict[Future[worker.Ending], SweepProgram] = {}
-                for program in programs:
-                    place = str(self._root.absolute() / program.name)
-                    futures[pool.schedule(worker.compile_program, [program, place], timeout=timeout)] = program
-                for future in as_completed(futures):
-                    yield futures[future], _ending(future, timeout)
-            finally:
-                pool.stop()  # type: ignore[no-untyped-call]
-                pool.join()
+    ) -> Generator[tuple[SweepProgram, worker.Ending]]:
+        prepare = partial(worker.prepare, self._compiler.gpu, self._compiler.config)
+        task = partial(worker.compile_program, root=self._root.absolute())
+        with IsolatedWorkers(
+            min(jobs, len(programs)), prepare=prepare, tasks_per_worker=_PROGRAMS_PER_WORKER
+        ) as workers:
+            for program, result in workers.map(task, programs, seconds=timeout):
+                yield program, _ending(result, timeout)
 
     def _blank_record(self, program: SweepProgram) -> ProgramRecord:
         settings = [f"torch._inductor.config.{key} = {value}" for key, value in self._compiler.config.items()]
@@ -89,11 +77,9 @@ class Sweep:
         return ProgramRecord(program.name, hashlib.sha256(program.source.encode()).hexdigest(), reproducer)
 
 
-def _ending(future: Future[worker.Ending], timeout: float) -> worker.Ending:
-    try:
-        return future.result()
-    except TimedOut:
+def _ending(result: worker.Ending | WorkerLost, timeout: float) -> worker.Ending:
+    if not isinstance(result, WorkerLost):
+        return result
+    if result.status is None:
         return worker.Ending(failure=f"hung: it was stopped after {timeout:g} s")
-    except ProcessExpired as error:
-        cause = f"signal {-error.exitcode}" if error.exitcode < 0 else f"status {error.exitcode}"
-        return worker.Ending(failure=f"crashed: its process ended with {cause}")
+    return worker.Ending(failure=f"crashed: its process ended with {result.cause}")

@@ -17,8 +17,6 @@ from tritonlint.capture import mirror, settings, startup
 from tritonlint.results import InputError
 from tritonlint.sweep.programs import SweepProgram
 
-_refusal: str | None = None
-
 
 class Ending(NamedTuple):
     graphs: tuple[str, ...] = ()
@@ -26,14 +24,9 @@ class Ending(NamedTuple):
     traceback: str | None = None
 
 
-def prepare(gpu: str, config: Mapping[str, str], scratch: str) -> None:
-    """A pool cannot report what its initializer raises, so the first task does."""
-    global _refusal
-    with open(os.devnull, "w") as nowhere:  # the terminal is the report's
-        os.dup2(nowhere.fileno(), 1)
-        os.dup2(nowhere.fileno(), 2)
-    # The scratch folder is removed by the parent, since a worker may be killed. No cache here is read twice.
-    os.environ.update(TMPDIR=scratch, TORCHINDUCTOR_CACHE_DIR=scratch, TORCHINDUCTOR_AUTOGRAD_CACHE="0")
+def prepare(gpu: str, config: Mapping[str, str]) -> None:
+    """Start the mock GPU, import torch and set Inductor's options. Raises InputError."""
+    os.environ["TORCHINDUCTOR_AUTOGRAD_CACHE"] = "0"  # no cache of a worker is read twice
     try:
         startup.start(settings.Capture(gpu=gpu))
         import torch._inductor.compile_fx
@@ -41,18 +34,17 @@ def prepare(gpu: str, config: Mapping[str, str], scratch: str) -> None:
         for key, value in config.items():
             setattr(torch._inductor.config, key, ast.literal_eval(value))
     except SystemExit as error:
-        _refusal = str(error).removeprefix("tritonlint: ")
+        raise InputError(str(error).removeprefix("tritonlint: ")) from None
     except Exception as error:
-        _refusal = f"torch cannot be set up: {_one_line(error)}"
+        raise InputError(f"torch cannot be set up: {_one_line(error)}") from None
     gc.freeze()
 
 
-def compile_program(program: SweepProgram, folder: str) -> Ending:
-    if _refusal:
-        raise InputError(_refusal)
+def compile_program(program: SweepProgram, root: Path) -> Ending:
     import torch
     from torch._inductor import utils
 
+    folder = str(root / program.name)
     graphs: list[Path] = []
     mirror.listeners[:] = [graphs.append]
     startup.start(settings.current()._replace(folders=(folder,)))

@@ -9,12 +9,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tritonlint.processes.commands import run_timed
 from tritonlint.results import Finding, Verification
 from tritonlint.rules.repro.evidence import Scene, StagedBuffer
 from tritonlint.rules.repro.methods import require_whole_launch, unmodified
 from tritonlint.rules.repro.plan import Plan, call_of
 from tritonlint.rules.repro.spellings import FAULT_MARK
-from tritonlint.verify.processes import end
 from tritonlint.verify.script import assemble
 
 _SCRIPT_NAME = "sanitized.py"
@@ -43,22 +43,13 @@ def sanitizer_script(finding: Finding, scene: Scene) -> str:
 def run_sanitized(program: str, script: str, folder: Path, environment: dict[str, str], timeout: float) -> Verification:
     path = folder / _SCRIPT_NAME
     path.write_text(script, encoding="utf-8")
-    with subprocess.Popen(
-        [program, *_OPTIONS, sys.executable, str(path)],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        # The caching allocator would hide overruns.
-        env={**environment, "PYTORCH_NO_CUDA_MEMORY_CACHING": "1", "TRITON_DISABLE_LINE_INFO": "0"},
-        errors="replace",
-        start_new_session=True,
-    ) as process:
-        try:
-            return read_report(process.communicate(timeout=timeout)[0], script)
-        except subprocess.TimeoutExpired:
-            return Verification("not-run", f"no answer from compute-sanitizer within {timeout:g} s")
-        finally:
-            end(process)
+    # The caching allocator would hide overruns.
+    environment = {**environment, "PYTORCH_NO_CUDA_MEMORY_CACHING": "1", "TRITON_DISABLE_LINE_INFO": "0"}
+    try:
+        done = run_timed([program, *_OPTIONS, sys.executable, str(path)], timeout, environment, subprocess.STDOUT)
+    except subprocess.TimeoutExpired:
+        return Verification("not-run", f"no answer from compute-sanitizer within {timeout:g} s")
+    return read_report(done.stdout, script)
 
 
 def read_report(output: str, script: str) -> Verification:

@@ -1,99 +1,55 @@
-"""A process that runs one script after another, and is replaced when one of them breaks it."""
+"""Runs the scripts that `--verify` writes, one after another, in a process that is replaced when one breaks it."""
 
 from __future__ import annotations
 
-import contextlib
-import json
-import queue
-import subprocess
-import sys
-import threading
-from pathlib import Path
-from typing import IO, Any
+import os
+from collections.abc import Mapping
 
+from tritonlint.processes.workers import IsolatedWorkers, WorkerLost
 from tritonlint.results import Verification
-from tritonlint.verify.processes import end
+from tritonlint.verify import in_worker
+from tritonlint.verify.in_worker import Machine, Unusable
 
-START_SECONDS = 300.0
-
-
-class WorkerLost(Exception):
-    """The process died or did not answer."""
+_SECONDS_TO_FIND_THE_GPU = 300.0
 
 
-class Worker:
-    def __init__(self, folder: Path, environment: dict[str, str]) -> None:
-        self._folder, self._environment = folder, environment
-        self._process: subprocess.Popen[str] | None = None
-        self._answers: queue.SimpleQueue[str] = queue.SimpleQueue()
+class ScriptWorker(IsolatedWorkers):
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        super().__init__(prepare=in_worker.import_libraries, environment=environment)
         self._scripts = 0
 
-    def start(self) -> None:
-        """Returns at once; `describe_machine` waits for the imports."""
-        with (self._folder / "worker.log").open("w") as log:
-            self._process = subprocess.Popen(
-                [sys.executable, str(Path(__file__).with_name("worker_main.py"))],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                env=self._environment,
-                text=True,
-                start_new_session=True,
-            )
-        self._answers = queue.SimpleQueue()
-        threading.Thread(target=_relay, args=(self._process.stdout, self._answers), daemon=True).start()
+    def describe_machine(self) -> Machine:
+        """Wait until torch and triton are imported. Raises Unusable, with a message of one line."""
+        try:
+            return self.call(in_worker.describe_machine, seconds=_SECONDS_TO_FIND_THE_GPU)
+        except Unusable as error:
+            raise Unusable(" ".join(str(error).split())) from None
+        except WorkerLost as lost:
+            raise Unusable(f"torch and triton cannot be imported: {lost}") from None
 
-    def describe_machine(self) -> dict[str, Any]:
-        return self._receive(START_SECONDS)
-
-    def run(self, script: str, timeout: float) -> Verification:
+    def run(self, script: str, seconds: float) -> Verification:
         self._scripts += 1
-        path = self._folder / f"finding_{self._scripts}.py"  # Triton reads a kernel's source from its file
+        path = self.folder / f"finding_{self._scripts}.py"  # Triton reads a kernel's source from its file
         path.write_text(script, encoding="utf-8")
         try:
-            if self._process is None:
-                self.start()
-                self.describe_machine()
-            self._send(str(path))
-            answer = self._receive(timeout)
-        except WorkerLost as error:
+            result, is_healthy = self.call(in_worker.run_script, str(path), seconds=seconds)
+        except (WorkerLost, Unusable) as error:
             return Verification("not-run", str(error))
-        if not answer["healthy"]:
-            self.close()
-        return Verification(answer["status"], answer["detail"])
-
-    def close(self) -> None:
-        process, self._process = self._process, None
-        if process is not None and process.stdin is not None:
-            end(process)
-            with contextlib.suppress(OSError):
-                process.stdin.close()
-
-    def _send(self, path: str) -> None:
-        if self._process is not None and self._process.stdin is not None:
-            with contextlib.suppress(OSError):  # a dead worker shows as the end of its answers
-                print(json.dumps(path), file=self._process.stdin, flush=True)
-
-    def _receive(self, timeout: float) -> dict[str, Any]:
-        process = self._process
-        try:
-            line = self._answers.get(timeout=timeout)
-        except queue.Empty:
-            self.close()
-            raise WorkerLost(f"no answer within {timeout:g} s") from None
-        if not line.endswith("\n"):
-            self.close()
-            last_words = (self._folder / "worker.log").read_text(errors="replace").strip().splitlines()[-1:]
-            status = process.returncode if process else None
-            raise WorkerLost(
-                ": ".join([f"the worker ended with status {status}", *(each[:200] for each in last_words)])
-            )
-        answer: dict[str, Any] = json.loads(line)
-        return answer
+        if not is_healthy:
+            self.stop()
+        return result
 
 
-def _relay(lines: IO[str], answers: queue.SimpleQueue[str]) -> None:
-    with lines:
-        for line in lines:
-            answers.put(line)
-    answers.put("")
+def variables_for(device: int) -> dict[str, str]:
+    """Return the variables that make this GPU number 0, which generated wrappers name. The others stay visible."""
+    if device == 0:
+        return {}
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    visible = [str(number) for number in range(device + 1)] if listed is None else listed.split(",")
+    reordered = [visible.pop(device), *visible] if 0 <= device < len(visible) else []
+    return {"CUDA_VISIBLE_DEVICES": ",".join(reordered)}
+
+
+def is_interpreted() -> bool:
+    """Whether Triton runs kernels in its interpreter, which needs no GPU."""
+    return os.environ.get("TRITON_INTERPRET") == "1"

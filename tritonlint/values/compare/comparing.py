@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import gc
-import multiprocessing
 import sys
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from tritonlint.skips import Skips
 from tritonlint.values.compare.pairing import paired
@@ -16,6 +15,7 @@ from tritonlint.values.compare.verdicts import PairVerdict
 from tritonlint.values.compare.wrappers import WrapperText, wrappers_in
 
 Asked = Sequence[tuple[str, int, int]]
+_Pair = tuple[WrapperText, WrapperText]
 _RECURSION_LIMIT = 6000
 
 
@@ -28,10 +28,11 @@ def compare_values(
     pairs = paired(ours, theirs, (before, after))
     changed = [(a, b) for a, b in pairs if a and b and a.code != b.code]
     decided = {}
-    for pair, verdict in zip(changed, _each_decided(changed, asked, jobs), strict=True):
-        decided[pair] = verdict
-        if progress:
-            progress(len(decided), len(changed))
+    with closing(_each_decided(changed, asked, jobs)) as finished:
+        for pair, verdict in finished:
+            decided[pair] = verdict
+            if progress:
+                progress(len(decided), len(changed))
     verdicts = []
     for a, b in pairs:
         if a and b:
@@ -47,25 +48,24 @@ def compare_values(
     return verdicts or [PairVerdict(before, after, "unknown", reason="neither side has a wrapper, only kernels")]
 
 
-def _each_decided(pairs: list[tuple[WrapperText, WrapperText]], asked: Asked, jobs: int) -> Iterator[PairVerdict]:
+def _each_decided(pairs: list[_Pair], asked: Asked, jobs: int) -> Generator[tuple[_Pair, PairVerdict]]:
+    """Yield each pair with its verdict, as they finish."""
     if min(jobs, len(pairs)) <= 1:
-        yield from (compare_pair(*pair, asked) for pair in pairs)
+        yield from ((pair, compare_pair(*pair, asked)) for pair in pairs)
         return
-    from pebble import ProcessExpired, ProcessPool
+    from tritonlint.processes.workers import WorkerLost, Workers
 
-    forks = sys.platform == "linux" and threading.active_count() == 1
-    pool = ProcessPool(min(jobs, len(pairs)), context=multiprocessing.get_context("fork" if forks else "spawn"))
-    try:
-        for future in [pool.schedule(compare_pair, (*pair, asked)) for pair in pairs]:
-            try:
-                yield future.result()
-            except (ProcessExpired, BrokenExecutor):
-                yield PairVerdict(
-                    None, None, "unknown", reason="the worker that was comparing it died", is_our_fault=True
-                )
-    finally:
-        pool.stop()  # type: ignore[no-untyped-call]
-        pool.join()
+    with Workers(min(jobs, len(pairs))) as workers:
+        for pair, verdict in workers.map(partial(_compare_in_worker, asked), pairs):
+            if isinstance(verdict, WorkerLost):
+                reason = "the worker that was comparing it died"
+                verdict = PairVerdict(None, None, "unknown", reason=reason, is_our_fault=True)
+            yield pair, verdict
+
+
+def _compare_in_worker(asked: Asked, pair: _Pair) -> PairVerdict:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))  # only a forked worker inherits it
+    return compare_pair(*pair, asked)
 
 
 def compare_pair(before: WrapperText, after: WrapperText, asked: Asked = ()) -> PairVerdict:
