@@ -164,8 +164,8 @@ class FileReport:
 
     def count(self, verdict: Verdict, reason: str = "", *, rule: str | None = None) -> None:
         """Count one access or, with `rule`, one claim of that rule."""
-        (self.claims.setdefault(rule, _no_verdicts()) if rule else self.accesses)[verdict.value] += 1
-        if verdict is Verdict.PROVED_AT_EXAMPLE and not rule:
+        (self.claims.setdefault(rule, _no_verdicts()) if rule else self.accesses)[verdict] += 1
+        if verdict == Verdict.PROVED_AT_EXAMPLE and not rule:
             self.example_only[reason] = self.example_only.get(reason, 0) + 1
 
 
