@@ -25,7 +25,7 @@ from tritonlint.rules.base.lane_values import determinants
 from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
 from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.repro.evidence import Evidence
-from tritonlint.rules.repro.methods import HELD, watch
+from tritonlint.rules.repro.methods import STUBBED, watch
 from tritonlint.rules.repro.plan import Plan, Unstageable, call_of
 from tritonlint.rules.repro.rewrite import Rewrite
 from tritonlint.verdicts import PROVED, Outcome
@@ -51,7 +51,7 @@ class Race(Evidence, tag="race"):
         both_store = watch(rewrite, other, 1, only_its_offset=True) == "store"
         place = {"parameter": store.pointer, "base": rewrite.arguments.address(store.pointer)}
         call = call_of("check_race", "entry", programs=[store.program, other.program], **place, both_store=both_store)
-        return Plan(rewrite.finish(), call, HELD.replace("program.", "two programs."))
+        return Plan(rewrite.finish(), call, STUBBED.replace("program.", "two programs."))
 
 
 @checks_kernel(Stage.PAIRS)

@@ -14,7 +14,7 @@ from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
 from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.repro.evidence import Evidence
 from tritonlint.rules.repro.methods import require_grid
-from tritonlint.rules.repro.plan import Plan, Short, Unstageable, call_of
+from tritonlint.rules.repro.plan import Plan, ShortScript, Unstageable, call_of
 from tritonlint.rules.repro.rewrite import Rewrite
 from tritonlint.rules.repro.short import failing_launch
 
@@ -30,7 +30,7 @@ class LargeGrid(Evidence, tag="grid"):
         require_grid(self.scene)
         call = call_of("check_grid", "entry", grid=self._on_one_axis())
         return Plan(
-            Rewrite(self.scene).finish(), call, "The kernel is launched on its grid, with its accesses held back."
+            Rewrite(self.scene).finish(), call, "The kernel is launched on its grid, with stubs for its accesses."
         )
 
     def _on_one_axis(self) -> list[int]:
@@ -41,7 +41,7 @@ class LargeGrid(Evidence, tag="grid"):
         worst = max(range(3), key=lambda axis: counts[axis] / MOST_PROGRAMS[axis])
         return [count if axis == worst else 1 for axis, count in enumerate(counts)]
 
-    def short(self) -> Short:
+    def short(self) -> ShortScript:
         if self._on_one_axis() != self.scene.launch.grid:
             raise Unstageable("the whole grid may be skipped without an error")
         return failing_launch(self.scene, "invalid argument", "The kernel is launched as it was.")

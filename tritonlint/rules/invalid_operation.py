@@ -14,8 +14,8 @@ from tritonlint.rules.base.refusals import reports_refusals
 from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.repro.evidence import Evidence
 from tritonlint.rules.repro.kernel_tree import KernelTree, callee, code
-from tritonlint.rules.repro.methods import HELD, watch
-from tritonlint.rules.repro.plan import Plan, Short, call_of
+from tritonlint.rules.repro.methods import STUBBED, watch
+from tritonlint.rules.repro.plan import Plan, ShortScript, call_of
 from tritonlint.rules.repro.rewrite import Rewrite
 from tritonlint.rules.repro.short import with_assert
 
@@ -41,9 +41,9 @@ class ZeroDivision(Evidence, tag="zero-division"):
         divisor = self._divisor(rewrite.tree)
         rewrite.replacements[divisor] = lambda new: cst.parse_expression(f"safe_divisor(probe_log, {code(new)})")
         watch(rewrite, instance)
-        return Plan(rewrite.finish(), call_of("check_division", "entry", program=instance.program), HELD)
+        return Plan(rewrite.finish(), call_of("check_division", "entry", program=instance.program), STUBBED)
 
-    def short(self) -> Short:
+    def short(self) -> ShortScript:
         divisor = code(self._divisor(KernelTree(self.scene.kernel.source)))
         return with_assert(self.scene, f"({divisor}) != 0", None, "the divisor is 0")
 

@@ -18,10 +18,10 @@ from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
 from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.repro.evidence import Evidence, StagedLaunch
-from tritonlint.rules.repro.kernel_tree import code
-from tritonlint.rules.repro.methods import HELD, require_whole_launch, unmodified
-from tritonlint.rules.repro.plan import Plan, Short, Unstageable, call_of
-from tritonlint.rules.repro.rewrite import Rewrite, is_descriptor
+from tritonlint.rules.repro.kernel_tree import code, is_descriptor
+from tritonlint.rules.repro.methods import STUBBED, require_whole_launch, unmodified
+from tritonlint.rules.repro.plan import Plan, ShortScript, Unstageable, call_of
+from tritonlint.rules.repro.rewrite import Rewrite
 from tritonlint.rules.repro.short import failing_launch
 
 _LARGEST_POINTWISE_BLOCK = 1024
@@ -43,13 +43,15 @@ class Misalignment(Evidence, tag="alignment"):
             rewrite = Rewrite(scene)
             node = rewrite.tree.find(scene.span, is_descriptor, "tensor descriptor")
             rewrite.replacements[node] = lambda new: cst.parse_expression(f"watched_descriptor(probe_log, {code(new)})")
-            return Plan(rewrite.finish(), call_of("check_descriptor", "entry", program=scene.instance().program), HELD)
+            return Plan(
+                rewrite.finish(), call_of("check_descriptor", "entry", program=scene.instance().program), STUBBED
+            )
         require_whole_launch(scene)
         launches = [scene.launch, *_with_largest_block(scene.launch)]
         call = call_of("check_hint", scene.kernel.name, launches=launches, parameter=self.parameter)
         return Plan(unmodified(scene), call, "The kernel runs at full size, without the hint and with it.")
 
-    def short(self) -> Short:
+    def short(self) -> ShortScript:
         scene = self.scene
         if self.parameter not in scene.launch.buffers:
             raise Unstageable("a false hint on an integer shows only beside a run without it")

@@ -19,10 +19,10 @@ from tritonlint.rules.base.issue import Issue, outranks
 from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
 from tritonlint.rules.base.witness import Witness, differs_on_machine
 from tritonlint.rules.repro.evidence import Evidence
-from tritonlint.rules.repro.kernel_tree import KernelTree
-from tritonlint.rules.repro.methods import HELD, require_whole_launch, watch
-from tritonlint.rules.repro.plan import Plan, Short, Unstageable, call_of
-from tritonlint.rules.repro.rewrite import Rewrite, access_kind
+from tritonlint.rules.repro.kernel_tree import KernelTree, access_kind
+from tritonlint.rules.repro.methods import STUBBED, require_whole_launch, watch
+from tritonlint.rules.repro.plan import Plan, ShortScript, Unstageable, call_of
+from tritonlint.rules.repro.rewrite import Rewrite
 from tritonlint.rules.repro.short import operands_of, width_of, with_assert
 from tritonlint.verdicts import PROVED, Outcome
 
@@ -53,9 +53,9 @@ class Overrun(Evidence, tag="bounds"):
             start = arguments.storage_start(parameter)
             end = start + buffer.extent
         place = {"parameter": parameter, "base": arguments.address(parameter), "start": start, "end": end}
-        return Plan(rewrite.finish(), call_of("check_bounds", "entry", program=instance.program, **place), HELD)
+        return Plan(rewrite.finish(), call_of("check_bounds", "entry", program=instance.program, **place), STUBBED)
 
-    def short(self) -> Short:
+    def short(self) -> ShortScript:
         require_whole_launch(self.scene)
         tree = KernelTree(self.scene.kernel.source)
         pointer, mask = operands_of(tree.find(self.scene.span, lambda each: bool(access_kind(each)), "access"))

@@ -8,7 +8,7 @@ from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
 from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.repro.evidence import Evidence
 from tritonlint.rules.repro.methods import require_whole_launch, unmodified
-from tritonlint.rules.repro.plan import Plan, Short, Unstageable, call_of
+from tritonlint.rules.repro.plan import Plan, ShortScript, Unstageable, call_of
 from tritonlint.rules.repro.short import launching
 
 _IDEMPOTENT_ATOMICS = ("max", "min", "and", "or", "xchg")
@@ -23,13 +23,15 @@ class Mutation(Evidence, tag="mutation"):
         call = call_of("check_mutation", kernel.name, launch=launch, parameter=self.parameter, declared=kernel.mutated)
         return Plan(unmodified(self.scene), call, "The kernel runs at full size, once and then again.")
 
-    def short(self) -> Short:
+    def short(self) -> ShortScript:
         scene, name = self.scene, self.parameter
         check = f"assert torch.equal(once, {name}), 'a second run changes {name}'"
         body = [*launching(scene, "ones"), "launch()", f"once = {name}.clone()", "launch()", check]
         if not scene.launch.signature[name].startswith(("*fp", "*bf")):
             raise Unstageable("integers may need other values than 0")
-        return Short(unmodified(scene, scene.span), body, "a second run", "The kernel runs twice, as in autotuning.")
+        return ShortScript(
+            unmodified(scene, scene.span), body, "a second run", "The kernel runs twice, as in autotuning."
+        )
 
 
 @checks_kernel(Stage.LAUNCH)

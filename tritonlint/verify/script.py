@@ -10,7 +10,7 @@ from tritonlint.results import Finding
 from tritonlint.rules import register_all
 from tritonlint.rules.repro.evidence import Evidence, decoded
 from tritonlint.rules.repro.parts import import_block, names_in, parts_for
-from tritonlint.rules.repro.plan import Plan, Short, Unstageable
+from tritonlint.rules.repro.plan import Plan, ShortScript, Unstageable
 
 _SHORT_ENDING = """\
 try:
@@ -50,7 +50,7 @@ def assemble(finding: Finding, plan: Plan) -> Script:
     return _script(finding, plan, plan.subject, ending)
 
 
-def _script(finding: Finding, plan: Plan | Short, code: str, ending: str) -> Script:
+def _script(finding: Finding, plan: Plan | ShortScript, code: str, ending: str) -> Script:
     try:
         subject = ast.parse(code)
     except SyntaxError as error:
@@ -64,7 +64,7 @@ def _script(finding: Finding, plan: Plan | Short, code: str, ending: str) -> Scr
     return Script("\n\n\n".join(section.strip("\n") for section in sections if section) + "\n", plan.needs_gpu)
 
 
-def _heading(finding: Finding, plan: Plan | Short) -> str:
+def _heading(finding: Finding, plan: Plan | ShortScript) -> str:
     needs = "torch, triton and a CUDA GPU" if plan.needs_gpu else "torch and triton"
     paragraphs = (
         f"{finding.path}:{finding.line}: {finding.rule}: {finding.message}",

@@ -10,7 +10,7 @@ from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
 from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.repro.evidence import Evidence
 from tritonlint.rules.repro.methods import unmodified
-from tritonlint.rules.repro.plan import Plan, Short, call_of
+from tritonlint.rules.repro.plan import Plan, ShortScript, call_of
 from tritonlint.rules.repro.short import compiling
 from tritonlint.rules.repro.spellings import FAULT_MARK
 
@@ -28,13 +28,15 @@ class RefusedLine(Evidence, tag="compile"):
         method = "Triton compiles the kernel, and must refuse the marked line."
         return Plan(unmodified(self.scene, self.scene.span), call, method, needs_gpu=False)
 
-    def short(self) -> Short:
+    def short(self) -> ShortScript:
         scene = self.scene
         target = f"triton.backends.compiler.GPUTarget('cuda', {scene.kernel.capability or 90}, 32)"
         body = [*compiling(scene), f"triton.compile(source, target={target})"]
         # Triton quotes the line that it refuses, but its later stages only say that a pass failed.
         error = f"{FAULT_MARK}\n *\\^|PassManager::run failed"
-        return Short(unmodified(scene, scene.span), body, error, "Triton must refuse the marked line.", needs_gpu=False)
+        return ShortScript(
+            unmodified(scene, scene.span), body, error, "Triton must refuse the marked line.", needs_gpu=False
+        )
 
 
 def reports_refusals(rule: str, kind: Refused, mend: str, in_the_model: str = "") -> None:

@@ -12,7 +12,7 @@ from tritonlint.core.prove.evaluate import Evaluator, Point
 from tritonlint.core.prove.terms import Expr, Kind, Term, Var
 from tritonlint.places import Site
 from tritonlint.rules.base.source import KernelSource
-from tritonlint.rules.repro.evidence import Datum, Instance, Scene, StagedBuffer, StagedLaunch
+from tritonlint.rules.repro.evidence import LoadedValue, Scene, StagedBuffer, StagedLaunch, WitnessLane
 
 UNGUARDED = "no guard stops it"
 
@@ -69,9 +69,9 @@ class Witness:
         return [self.point[var] for var in sorted(self._of_kind(Kind.LANE), key=lambda var: -axes.get(var, 0))]
 
     @property
-    def data(self) -> list[Datum]:
+    def data(self) -> list[LoadedValue]:
         read = [(var.source, self.point[var]) for var in self._of_kind(Kind.DATA) if isinstance(var.source, Loaded)]
-        return [Datum(self._source.span(at.site), at.param, self.number(at.offset), value) for at, value in read]
+        return [LoadedValue(self._source.span(at.site), at.param, self.number(at.offset), value) for at, value in read]
 
     @cached_property
     def _source(self) -> KernelSource:
@@ -114,12 +114,12 @@ class Witness:
         where = {"program": self.program, "iteration": steps, "lane": self.lane}
         return {"sizes": self.sizes, "blocks": self.blocks, **where, "data": data, **values}
 
-    def instance(self, site: Site, access: MemoryAccess | None = None) -> Instance:
+    def instance(self, site: Site, access: MemoryAccess | None = None) -> WitnessLane:
         pointer = access.pointer if access else None
         name, offset = (pointer.param, self.number(pointer.offset, machine=True)) if pointer else (None, None)
-        return Instance(self._source.span(site), self.program, name, offset, self.data)
+        return WitnessLane(self._source.span(site), self.program, name, offset, self.data)
 
-    def scene(self, fault: Site | None = None, *instances: Instance) -> Scene:
+    def scene(self, fault: Site | None = None, *instances: WitnessLane) -> Scene:
         run, number = self.run, self.number
         launch = StagedLaunch(
             {name: "constexpr" if name in run.blocks else run.types.get(name, "") for name in run.meta.params},

@@ -13,7 +13,7 @@ from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
 from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.repro.evidence import Evidence
-from tritonlint.rules.repro.methods import HELD, watch
+from tritonlint.rules.repro.methods import STUBBED, watch
 from tritonlint.rules.repro.plan import Plan, call_of
 from tritonlint.rules.repro.rewrite import Rewrite
 from tritonlint.verdicts import PROVED, Outcome
@@ -31,7 +31,7 @@ class DeadLoad(Evidence, tag="dead-load"):
         rewrite, instance = Rewrite(self.scene), self.scene.instance()
         watch(rewrite, instance)
         call = call_of("check_dead_load", "entry", program=instance.program, parameter=instance.pointer)
-        return Plan(rewrite.finish(), call, HELD)
+        return Plan(rewrite.finish(), call, STUBBED)
 
 
 @checks_kernel(Stage.PADDING)

@@ -9,10 +9,10 @@ import libcst as cst
 
 from tritonlint.places import Span
 from tritonlint.rules.repro.evidence import Evidence
-from tritonlint.rules.repro.kernel_tree import KernelTree, assigned_names, callee, code
-from tritonlint.rules.repro.methods import HELD, watch
-from tritonlint.rules.repro.plan import Plan, Short, Unstageable, call_of
-from tritonlint.rules.repro.rewrite import Rewrite, access_kind
+from tritonlint.rules.repro.kernel_tree import KernelTree, access_kind, assigned_names, callee, code
+from tritonlint.rules.repro.methods import STUBBED, watch
+from tritonlint.rules.repro.plan import Plan, ShortScript, Unstageable, call_of
+from tritonlint.rules.repro.rewrite import Rewrite
 from tritonlint.rules.repro.short import operands_of, with_assert
 
 _LOOPS = ("range", "tl.range")
@@ -33,9 +33,9 @@ class Wrap(Evidence, tag="wrap"):
         parameter = instance.pointer if watch(rewrite, instance) else None
         base = rewrite.arguments.address(parameter) if parameter else 0
         call = call_of("check_wrap", "entry", program=instance.program, parameter=parameter, base=base, is_loop=is_loop)
-        return Plan(rewrite.finish(), call, HELD)
+        return Plan(rewrite.finish(), call, STUBBED)
 
-    def short(self) -> Short:
+    def short(self) -> ShortScript:
         tree, instance = KernelTree(self.scene.kernel.source), self.scene.instance()
         node = tree.find(self.scene.span, _is_operation, "integer operation")
         if self.is_64_bits:

@@ -6,10 +6,10 @@ import re
 
 from tritonlint.rules.repro.arguments import literal
 from tritonlint.rules.repro.evidence import Evidence
-from tritonlint.rules.repro.kernel_tree import assigned_names, code
-from tritonlint.rules.repro.methods import HELD
+from tritonlint.rules.repro.kernel_tree import access_kind, assigned_names, code
+from tritonlint.rules.repro.methods import STUBBED
 from tritonlint.rules.repro.plan import Plan, Unstageable, call_of
-from tritonlint.rules.repro.rewrite import Rewrite, Watch, access_kind
+from tritonlint.rules.repro.rewrite import Rewrite, Watch
 
 
 class Padding(Evidence, tag="padding"):
@@ -21,7 +21,7 @@ class Padding(Evidence, tag="padding"):
         rewrite, program = Rewrite(self.scene), self.scene.instance().program
         _mark_padding(rewrite, self.axis)
         call = call_of("check_padding", "entry", program=program, size=f"{self.axis}numel", effect=self._probe(rewrite))
-        return Plan(rewrite.finish(), call, HELD)
+        return Plan(rewrite.finish(), call, STUBBED)
 
     def _probe(self, rewrite: Rewrite) -> str:
         """Returns what a recorded lane does, with a place for its value."""

@@ -8,18 +8,22 @@ import msgspec
 from msgspec import Struct, field
 
 from tritonlint.places import Span
-from tritonlint.rules.repro.plan import Plan, Short, Unstageable
+from tritonlint.rules.repro.plan import Plan, ShortScript, Unstageable
 
 
 class StagedKernel(Struct):
+    """A kernel's text, and what it was compiled for."""
+
     name: str = ""
     source: str = ""  # its constants, helpers and def, each function under a bare `@triton.jit`; no imports
-    triton: tuple[int, int] | None = None  # the oldest that it may have been written for
+    triton: tuple[int, int] | None = None  # the oldest release that it may have been written for
     capability: int | None = None
-    mutated: tuple[str, ...] = ()
+    mutated: tuple[str, ...] = ()  # its `mutated_arg_names`
 
 
 class StagedBuffer(Struct):
+    """The memory behind a pointer argument. A field is None where it is not known."""
+
     storage: int | None = None  # equal for arguments that alias
     offset: int | None = None  # in bytes, as is the extent
     extent: int | None = None
@@ -27,7 +31,9 @@ class StagedBuffer(Struct):
 
 
 class StagedLaunch(Struct):
-    signature: dict[str, str] = {}  # of every parameter, in order; empty where the type is not known
+    """The arguments and the grid of one launch."""
+
+    signature: dict[str, str] = {}  # every parameter's type, in order; "" where it is not known
     constants: dict[str, int | float | bool | str | None] = {}
     scalars: dict[str, int | None] = {}
     buffers: dict[str, StagedBuffer] = {}
@@ -35,8 +41,8 @@ class StagedLaunch(Struct):
     divisible_by_16: list[str] = []
 
 
-class Datum(Struct):
-    """What a load must read."""
+class LoadedValue(Struct):
+    """A value that a load must read for the fault to happen."""
 
     span: Span | None
     pointer: str
@@ -44,34 +50,34 @@ class Datum(Struct):
     value: int
 
 
-class Instance(Struct):
+class WitnessLane(Struct):
     """One lane of a witness."""
 
     span: Span | None  # the access at which the fault is seen, or the store or reduction that a value reaches
     program: list[int]
     pointer: str | None
     offset: int | None  # in elements, as the machine computes it
-    data: list[Datum]
+    data: list[LoadedValue]
 
 
 class Scene(Struct):
-    """Spans are places in the kernel's `source`."""
+    """All that a script needs to know of a fault. Its spans are places in the kernel's `source`."""
 
     kernel: StagedKernel = field(default_factory=StagedKernel)
     launch: StagedLaunch = field(default_factory=StagedLaunch)
     span: Span | None = None  # the faulty expression
-    instances: list[Instance] = []
-    wrapper: str = ""
+    instances: list[WitnessLane] = []
+    wrapper: str = ""  # the wrapper's text, for evidence that `needs_wrapper`
     wrapper_line: int = 0
 
-    def instance(self, index: int = 0) -> Instance:
+    def instance(self, index: int = 0) -> WitnessLane:
         if len(self.instances) <= index:
             raise Unstageable("the finding names no lane to run")
         return self.instances[index]
 
 
 class Evidence(Struct, tag_field="kind"):
-    """Each kind of fault subclasses this beside its rule, with a tag, its own fields and its plan."""
+    """The base of each kind of fault. A subclass stands beside its rule, with a tag, its own fields and its plan."""
 
     scene: Scene
     needs_wrapper: ClassVar[bool] = False
@@ -80,10 +86,11 @@ class Evidence(Struct, tag_field="kind"):
     depends_on: ClassVar[tuple[tuple[tuple[int, int], str], ...]] = ()
 
     def plan(self) -> Plan:
+        """Return the experiment that `--verify` runs. Raises Unstageable."""
         raise NotImplementedError
 
-    def short(self) -> Short:
-        """What `--emit-repro` prefers to the plan."""
+    def short(self) -> ShortScript:
+        """Return the script that `--emit-repro` prefers to the plan's. Raises Unstageable."""
         raise Unstageable("this kind of fault has no short script")
 
     def checked_plan(self) -> Plan:
@@ -94,7 +101,7 @@ class Evidence(Struct, tag_field="kind"):
 
 
 def decoded(stored: dict[str, object] | None) -> Evidence:
-    """The rules must be registered."""
+    """Turn a finding's stored evidence back into its subclass. The rules must have been registered."""
     kinds = {kind.__struct_config__.tag: kind for kind in Evidence.__subclasses__()}
     if stored is None:
         raise Unstageable("the finding has no witness to run")

@@ -9,10 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-# In the order of their dependencies.
-_MODULES = (
-    "verdicts recording holding softmax blocks probes lanes compiling launching full_size wrappers tracing devices"
-)
+# The modules of runtime/, each after those that it uses. A script has their definitions in this order.
+_MODULES = "verdicts recording stubs softmax blocks probes lanes compiling launching full_size wrappers tracing devices"
 # What generated kernels take for granted, beyond what runtime/ imports.
 _KERNEL_IMPORTS = {
     "inf": "from math import inf",
@@ -22,20 +20,23 @@ _KERNEL_IMPORTS = {
 }
 
 
-class Piece(NamedTuple):
+class Part(NamedTuple):
+    """A definition or an import, with the outer names that it uses."""
+
     text: str
     uses: frozenset[str] = frozenset()
     is_import: bool = False
 
 
 def names_in(tree: ast.AST) -> frozenset[str]:
-    """The names that are read and never assigned."""
+    """Return the names that some code reads and never assigns."""
     names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
     assigned = {node.id for node in names if not isinstance(node.ctx, ast.Load)}
     return frozenset(node.id for node in names) - assigned
 
 
-def parts_for(names: Iterable[str]) -> dict[str, Piece]:
+def parts_for(names: Iterable[str]) -> dict[str, Part]:
+    """Return the parts with these names and all that they use in turn, in the order in which a script needs them."""
     known = _all_parts()
     reached: set[str] = set()
     pending = list(names)
@@ -47,16 +48,19 @@ def parts_for(names: Iterable[str]) -> dict[str, Piece]:
     return {name: part for name, part in known.items() if name in reached}
 
 
-def import_block(parts: Iterable[Piece]) -> str:
+def import_block(parts: Iterable[Part]) -> str:
+    """Return the imports among `parts`, sorted, with the standard library's first."""
+
     def order(line: str) -> tuple[bool, bool, str]:
-        return line.split()[1].partition(".")[0] not in sys.stdlib_module_names, line.startswith("from"), line
+        package = line.split()[1].partition(".")[0]
+        return package not in sys.stdlib_module_names, line.startswith("from"), line
 
     return "\n".join(sorted((part.text for part in parts if part.is_import), key=order))
 
 
 @cache
-def _all_parts() -> dict[str, Piece]:
-    parts = {name: Piece(line, is_import=True) for name, line in _KERNEL_IMPORTS.items()}
+def _all_parts() -> dict[str, Part]:
+    parts = {name: Part(line, is_import=True) for name, line in _KERNEL_IMPORTS.items()}
     shared = [Path(__file__).parent / "runtime" / f"{module}.py" for module in _MODULES.split()]
     for path in (*shared, *sorted(Path(__file__).parents[1].glob("*/runtime.py"))):
         text = path.read_text(encoding="utf-8")
@@ -67,11 +71,11 @@ def _all_parts() -> dict[str, Piece]:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 origin = f"from {node.module} " if isinstance(node, ast.ImportFrom) else ""
                 for alias in node.names:
-                    parts[alias.asname or alias.name] = Piece(f"{origin}import {ast.unparse(alias)}", is_import=True)
+                    parts[alias.asname or alias.name] = Part(f"{origin}import {ast.unparse(alias)}", is_import=True)
             elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign):
                 name = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else node.name
-                start = min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))) - 1
-                while lines[start - 1].startswith("#"):
+                start = min(first.lineno for first in (node, *getattr(node, "decorator_list", ()))) - 1
+                while lines[start - 1].startswith("#"):  # a comment above a definition goes with it
                     start -= 1
-                parts[name] = Piece("\n".join(lines[start : node.end_lineno]), names_in(node))
+                parts[name] = Part("\n".join(lines[start : node.end_lineno]), names_in(node))
     return parts

@@ -1,4 +1,4 @@
-"""What a verifier decides for one finding, before it becomes a script."""
+"""What a rule decides for one finding, before that becomes a script."""
 
 from __future__ import annotations
 
@@ -13,14 +13,16 @@ class Unstageable(Exception):
 
 
 class Plan(NamedTuple):
+    """An experiment that says whether a fault is there."""
+
     subject: str  # the code under test: a kernel, or a wrapper's text
     call: str  # an expression that gives the verdict
     method: str  # for the reader of the script
     needs_gpu: bool = True
 
 
-class Short(NamedTuple):
-    """A script for people: see short.py."""
+class ShortScript(NamedTuple):
+    """A script for people to read, which `short` builds."""
 
     kernel: str
     body: list[str]  # statements that raise if the fault is there
@@ -30,7 +32,10 @@ class Short(NamedTuple):
 
 
 def call_of(function: str, *names: str, **values: object) -> str:
-    """A call with variables as its first arguments, and literals as its keywords."""
+    """Return the text of a call, with variables as its first arguments and literals as its keywords.
+
+    It is laid out to stand after `return` in the script's `check` function, with one argument on each line.
+    """
     arguments = [*names]
     for keyword, value in values.items():
         text = pprint.pformat(msgspec.to_builtins(value), width=108 - len(keyword), sort_dicts=False, compact=True)

@@ -1,9 +1,30 @@
-"""Rewrites a kernel so that it runs one chosen program and touches no memory but its log."""
+"""Rewrites a kernel so that it runs one chosen program and touches no memory but its log.
+
+The index arithmetic stays the kernel's own, so the GPU computes the very addresses that it would. Only what would reach
+memory is replaced, by calls of `runtime/stubs.py`. With a watch on its load, this kernel
+
+    def kernel(in_ptr0, out_ptr0, XBLOCK: tl.constexpr):
+        x = tl.program_id(0) * XBLOCK + tl.arange(0, XBLOCK)
+        value = tl.load(in_ptr0 + x)
+        tl.store(out_ptr0 + x, value, x < 1000)
+
+becomes
+
+    def kernel(probe_log, in_ptr0, out_ptr0, XBLOCK: tl.constexpr):
+        x = pinned_program_id(probe_log, 0) * XBLOCK + tl.arange(0, XBLOCK)
+        value = stub_load(probe_log, watched(probe_log, 0, FIRST, LAST, in_ptr0 + x, None, 0), None, None)
+        stub_store(out_ptr0 + x, value, x < 1000)
+
+    def entry(probe_log):
+        kernel(probe_log, in_ptr0=pointer_at(0x1000000000000, tl.float32), out_ptr0=..., XBLOCK=128)
+
+`watched` logs each live lane's address within the window from FIRST to LAST, and the script compares those with the
+storage's bounds. This module must not use `core.language`: it is an independent check on that model of Triton.
+"""
 
 from __future__ import annotations
 
 import ast
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -12,47 +33,40 @@ import libcst as cst
 
 from tritonlint.places import Span
 from tritonlint.rules.repro.arguments import Arguments, typed
-from tritonlint.rules.repro.evidence import Datum, Scene
-from tritonlint.rules.repro.kernel_tree import KernelTree, assigned_names, bound_arguments, callee, code
+from tritonlint.rules.repro.evidence import LoadedValue, Scene
+from tritonlint.rules.repro.kernel_tree import (
+    DESCRIPTORS,
+    KernelTree,
+    access_kind,
+    assigned_names,
+    bound_arguments,
+    callee,
+    code,
+    is_look_back,
+    is_reduction,
+)
 from tritonlint.rules.repro.plan import Unstageable
 from tritonlint.rules.repro.spellings import modernised
 
+# With made-up data and a single program, these could stop or hang the kernel, or mislead the compiler.
 _DROPPED = ("tl.device_assert", "tl.device_print", "tl.assume", "tl.debug_barrier", "triton_helpers.x_grid_barrier")
 _WIDE_BLOCK = 16384  # with four warps, a block this wide takes minutes to compile
 _BLOCK = "block_at({base}, {shape}, {strides}, {offsets}, tl.zeros({block_shape}, tl.int64))"
-_DESCRIPTORS = ("tl.make_tensor_descriptor", "tl._experimental_make_tensor_descriptor")
-_REDUCTIONS = re.compile(r"(?:tl|triton_helpers)\.\w*(?:sum|max|min|prod|any|reduce|welford|scan|sort|dot)\w*")
 
 
 class Watch(NamedTuple):
-    """Asks that an access record its live lanes."""
+    """A request that an access record its live lanes."""
 
     channel: int
-    window: tuple[int, int]
+    window: tuple[int, int]  # the first and last address to record
     only: str | None = None  # a further condition on the lanes, with {} for the stored value
 
 
-def access_kind(node: cst.CSTNode) -> str | None:
-    last = callee(node).rpartition(".")
-    if last[1] and last[2] in ("load", "store"):
-        return last[2]
-    return "atomic" if last[1] and last[2].startswith("atomic_") else None
-
-
-def is_descriptor(node: cst.CSTNode) -> bool:
-    return callee(node) in _DESCRIPTORS
-
-
-def is_look_back(node: cst.CSTNode) -> bool:
-    return callee(node).startswith("triton_helpers.exclusive_scan_decoupled_lookback")
-
-
-def is_reduction(node: cst.CSTNode) -> bool:
-    return bool(_REDUCTIONS.fullmatch(callee(node))) and not callee(node).endswith("imum")
-
-
 class Rewrite(cst.CSTTransformer):
-    """Verifiers add their probes to the public tables, which are keyed by nodes of `tree`, then call `finish`."""
+    """The rewriting of one kernel.
+
+    A rule adds its probes to the public tables, whose keys are nodes of `tree`, and then calls `finish`.
+    """
 
     def __init__(self, scene: Scene) -> None:
         super().__init__()
@@ -60,18 +74,13 @@ class Rewrite(cst.CSTTransformer):
         self.tree = KernelTree(self.kernel.source)
         self.arguments = Arguments(scene.launch)
         self.watches: dict[cst.CSTNode, list[Watch]] = defaultdict(list)
-        self.replacements: dict[cst.CSTNode, Callable[[Any], cst.CSTNode]] = {}
+        self.replacements: dict[cst.CSTNode, Callable[[Any], cst.CSTNode]] = {}  # each is given the rewritten node
+        # Lines to insert before a statement, after one, and at the start of a function.
         self.before: dict[cst.CSTNode, list[str]] = defaultdict(list)
         self.after: dict[cst.CSTNode, list[str]] = defaultdict(list)
-        self.first: dict[cst.CSTNode, list[str]] = defaultdict(list)  # at the start of a function
-        self.shared_parameters = ["probe_log"]
-        # Combine functions are passed by name, and must keep their parameters.
-        values = (node.value for node in self.tree.positions if isinstance(node, cst.Arg))
-        passed = {value.value for value in values if isinstance(value, cst.Name)}
-        at_compile_time = {
-            name for name, each in self.tree.functions.items() if "constexpr" in code(each.decorators[0])
-        }
-        self._called = set(self.tree.functions) - passed - at_compile_time
+        self.first: dict[cst.CSTNode, list[str]] = defaultdict(list)
+        self.shared_parameters = ["probe_log"]  # passed down from `entry` to every function that is called
+        self._called = _called_functions(self.tree)
         self._has_block_pointers = "make_block_ptr" in self.kernel.source
         self._block_pointers = {
             name
@@ -79,21 +88,24 @@ class Rewrite(cst.CSTTransformer):
             if isinstance(node, cst.Assign) and callee(node.value) in ("tl.make_block_ptr", "tl.advance")
             for name in assigned_names(node)
         }
-        self._data: dict[cst.CSTNode, list[Datum]] = defaultdict(list)
-        for datum in (datum for instance in scene.instances for datum in instance.data):
-            self._data[self.tree.find(datum.span, lambda node: bool(access_kind(node)), "load")].append(datum)
+        self._data: dict[cst.CSTNode, list[LoadedValue]] = defaultdict(list)
+        for instance in scene.instances:
+            for loaded in instance.data:
+                load = self.tree.find(loaded.span, lambda node: bool(access_kind(node)), "load")
+                self._data[load].append(loaded)
+        # Where the grid is not known, take the smallest that holds the witness's programs.
         programs = [instance.program for instance in scene.instances] or [[0, 0, 0]]
         counts = scene.launch.grid or [0, 0, 0]
         self._grid = [count or max(program[axis] for program in programs) + 1 for axis, count in enumerate(counts)]
 
     def finish(self) -> str:
-        """The rewritten source, then `entry`, which calls the kernel with the witness's arguments."""
+        """Return the rewritten source and `entry`, a kernel that calls it with the witness's arguments."""
         shared = [parameter.partition(":")[0] for parameter in self.shared_parameters]
         values = [f"{name}={self.arguments.code(name)}" for name in self.arguments.launch.signature]
-        listed = "".join(f"        {each},\n" for each in (*shared, *values))
+        listed = "".join(f"        {argument},\n" for argument in (*shared, *values))
         entry = f"@triton.jit\ndef entry({', '.join(self.shared_parameters)}):\n    {self.kernel.name}(\n{listed}    )"
         constants = self.arguments.launch.constants.values()
-        if any(isinstance(each, int) and each >= _WIDE_BLOCK for each in constants):
+        if any(isinstance(constant, int) and constant >= _WIDE_BLOCK for constant in constants):
             entry += "\n\n\nentry.num_warps = 32"
         return f"{modernised(self.tree.module.visit(self).code).rstrip()}\n\n\n{entry}"
 
@@ -126,17 +138,16 @@ class Rewrite(cst.CSTTransformer):
     def leave_SimpleStatementLine(
         self, original_node: cst.SimpleStatementLine, updated_node: cst.SimpleStatementLine
     ) -> cst.FlattenSentinel[cst.BaseStatement]:
-        before, after = (
-            [cst.parse_statement(line) for small in original_node.body for line in table.get(small, ())]
-            for table in (self.before, self.after)
-        )
-        return cst.FlattenSentinel([*before, updated_node, *after])
+        def inserted(table: dict[cst.CSTNode, list[str]]) -> list[cst.BaseStatement]:
+            return [cst.parse_statement(line) for statement in original_node.body for line in table.get(statement, ())]
+
+        return cst.FlattenSentinel([*inserted(self.before), updated_node, *inserted(self.after)])
 
     def leave_Expr(self, original_node: cst.Expr, updated_node: cst.Expr) -> cst.BaseSmallStatement:
         return cst.Pass() if callee(original_node.value) in _DROPPED else updated_node
 
     def leave_Attribute(self, original_node: cst.Attribute, updated_node: cst.Attribute) -> cst.BaseExpression:
-        """A block pointer has become a tuple, which has no element type."""
+        """Ask for a block pointer's type of its base, since it has become a tuple, which has none."""
         name = code(original_node.value)
         is_its_type = name in self._block_pointers and original_node.attr.value in ("dtype", "type")
         return cst.parse_expression(f"{name}[0].dtype") if is_its_type else updated_node
@@ -144,32 +155,35 @@ class Rewrite(cst.CSTTransformer):
     def leave_BinaryOperation(
         self, original_node: cst.BinaryOperation, updated_node: cst.BinaryOperation
     ) -> cst.BaseExpression:
-        """Until Triton 3.2 a large literal had a type of its own; now it would be refused."""
-        left, right = _integer(original_node.left), _integer(original_node.right)
-        number = right if left is None else left
-        if (self.kernel.triton or (3, 2)) >= (3, 2) or None not in (left, right):
+        """Give a large literal the type that it had before Triton 3.2, since later releases refuse it."""
+        if self.kernel.triton is None or self.kernel.triton >= (3, 2):
             return updated_node
+        left, right = _integer(original_node.left), _integer(original_node.right)
+        if left is not None and right is not None:  # Python folds these
+            return updated_node
+        side, number = ("right", right) if left is None else ("left", left)
         if number is None or -(2**31) <= number < 2**31:
             return updated_node
-        constant = cst.parse_expression(f"tl.full([], {number}, {'tl.uint32' if 0 < number < 2**32 else 'tl.int64'})")
-        return updated_node.with_changes(**{"right" if left is None else "left": constant})
+        dtype = "tl.uint32" if 0 < number < 2**32 else "tl.int64"
+        return updated_node.with_changes(**{side: cst.parse_expression(f"tl.full([], {number}, {dtype})")})
 
     def leave_Call(self, original_node: cst.Call, updated_node: cst.Call) -> cst.BaseExpression:
         if callee(original_node) in self._called:
-            shared = [cst.Arg(cst.Name(each.partition(":")[0])) for each in self.shared_parameters]
+            shared = [cst.Arg(cst.Name(parameter.partition(":")[0])) for parameter in self.shared_parameters]
             return updated_node.with_changes(args=[*shared, *updated_node.args])
         try:
             if access_kind(original_node):
-                held: str | None = self._access(original_node, updated_node)
+                stub: str | None = self._access_stub(original_node, updated_node)
             elif is_look_back(original_node):
-                held = self._look_back(original_node, updated_node)
+                stub = self._look_back_stub(original_node, updated_node)
             else:
-                held = self._other(updated_node)
+                stub = self._other_stub(updated_node)
         except KeyError as error:
             raise Unstageable(f"`{callee(original_node)}` is called without its argument {error}") from None
-        return updated_node if held is None else cst.parse_expression(held)
+        return updated_node if stub is None else cst.parse_expression(stub)
 
-    def _other(self, call: cst.Call) -> str | None:
+    def _other_stub(self, call: cst.Call) -> str | None:
+        """Return the code that replaces a call which is no access, or None if the call can stay."""
         name = callee(call)
         if name == "tl.program_id":
             return f"pinned_program_id(probe_log, {bound_arguments(call, 'axis')['axis']})"
@@ -178,7 +192,7 @@ class Rewrite(cst.CSTTransformer):
         if name == "tl.make_block_ptr":
             given = bound_arguments(call, "base shape strides offsets block_shape")
             return _BLOCK.format(**given)
-        if name in _DESCRIPTORS:
+        if name in DESCRIPTORS:
             given = bound_arguments(call, "base shape strides block_shape")
             return _BLOCK.format(**given, offsets=[0] * len(_elements(given["shape"])))
         if name == "tl.advance":
@@ -190,7 +204,8 @@ class Rewrite(cst.CSTTransformer):
             return f"tl.zeros(({code(call.args[0].value)}).shape, {code(dtype.value)})"
         return None
 
-    def _access(self, original: cst.Call, call: cst.Call) -> str:
+    def _access_stub(self, original: cst.Call, call: cst.Call) -> str:
+        """Return the code that replaces a load, a store or an atomic. An atomic becomes a load of its old value."""
         kind = access_kind(original)
         if callee(original).startswith("tl."):
             order = {"load": "pointer mask other boundary_check", "store": "pointer value mask boundary_check"}
@@ -201,42 +216,54 @@ class Rewrite(cst.CSTTransformer):
                 mask = f"mask_of({pointer}, {axes})"
             if self._has_block_pointers:
                 pointer = f"pointers_of({pointer})"
-        else:
+        else:  # a descriptor's method, which checks every axis
             given = bound_arguments(call, "offsets value")
             block = f"block_moved({code(cst.ensure_type(call.func, cst.Attribute).value)}, {given['offsets']})"
             pointer, mask = f"pointers_of({block})", f"mask_of({block}, 0xFF)"
         value = given.get("value", given.get("val", "0"))
-        data = self._planted(self._data.get(original, []), pointer)
+        data = self._witness_data(self._data.get(original, []), pointer)
         pointer = self._watched(original, pointer, mask, value)
         if kind == "store":
-            return f"held_store({pointer}, {value}, {mask})"
+            return f"stub_store({pointer}, {value}, {mask})"
         other = given.get("other", "None") if kind == "load" else f"({value}) * 0"
-        return f"held_load(probe_log, {pointer}, {mask}, {other}{data})"
+        return f"stub_load(probe_log, {pointer}, {mask}, {other}{data})"
 
-    def _look_back(self, original: cst.Call, call: cst.Call) -> str:
-        """Of the workspace, a split scan's program reaches furthest at the last of its own slots."""
+    def _look_back_stub(self, original: cst.Call, call: cst.Call) -> str:
+        """Watch the furthest that a split scan's program reaches into its workspace: the last of its own slots."""
         given = bound_arguments(call, "scratch_base block_value index")
         slots = 3 if callee(call).endswith("_64") else 1
         slot = f"({given['scratch_base']}) + ({given['index']}) * {slots} + {slots - 1}"
-        return f"held_look_back({self._watched(original, slot, 'None', '0')}, {given['block_value']})"
+        return f"stub_look_back({self._watched(original, slot, 'None', '0')}, {given['block_value']})"
 
     def _watched(self, access: cst.Call, pointer: str, mask: str, value: str) -> str:
+        """Wrap the code of an access's pointer in a probe for each watch on the access."""
         for channel, (first, last), only in self.watches.get(access, ()):
-            conditions = [f"({each})" for each in (mask, only and only.format(value)) if each not in (None, "None")]
-            live = " & ".join(conditions) or "None"
+            conditions = [mask, only.format(value)] if only else [mask]
+            live = " & ".join(f"({condition})" for condition in conditions if condition != "None") or "None"
             pointer = f"watched(probe_log, {channel}, {first:#x}, {last:#x}, {pointer}, {live}, {value})"
         return pointer
 
-    def _planted(self, data: list[Datum], pointer: str) -> str:
-        """The witness's values, each at its address. Other lanes read the first of them."""
+    def _witness_data(self, data: list[LoadedValue], pointer: str) -> str:
+        """Return the last argument of `stub_load`: each of the witness's values at its address, the first elsewhere."""
         if not data:
             return ""
         values = typed(data[0].value)
-        for datum in data[1:]:
-            if datum.value != data[0].value and datum.offset is not None:
-                address = self.arguments.address(datum.pointer, datum.offset)
-                values = f"tl.where(({pointer}).to(tl.int64) == {address:#x}, {typed(datum.value)}, {values})"
+        for loaded in data[1:]:
+            if loaded.value != data[0].value and loaded.offset is not None:
+                address = self.arguments.address(loaded.pointer, loaded.offset)
+                values = f"tl.where(({pointer}).to(tl.int64) == {address:#x}, {typed(loaded.value)}, {values})"
         return f", at_run_time(probe_log, {values})"
+
+
+def _called_functions(tree: KernelTree) -> set[str]:
+    """Return the functions that can be given more parameters.
+
+    A combine function, which is passed by name, must keep its own. So must a function that runs at compile time.
+    """
+    arguments = (node.value for node in tree.positions if isinstance(node, cst.Arg))
+    passed = {argument.value for argument in arguments if isinstance(argument, cst.Name)}
+    at_compile_time = {name for name, function in tree.functions.items() if "constexpr" in code(function.decorators[0])}
+    return set(tree.functions) - passed - at_compile_time
 
 
 def _elements(sequence: str) -> list[ast.expr]:
@@ -247,6 +274,7 @@ def _elements(sequence: str) -> list[ast.expr]:
 
 
 def _axis_bits(boundary_check: str) -> int:
+    """Return the axes of a `boundary_check` as the bits of one integer, which `mask_of` takes as a constexpr."""
     try:
         axes = ast.literal_eval(boundary_check)
     except ValueError:

@@ -1,4 +1,4 @@
-"""What kernels of older releases need in order to mean the same under the installed Triton."""
+"""Makes kernels of older releases run under the installed Triton, and says where they may mean something else."""
 
 from __future__ import annotations
 
@@ -24,13 +24,14 @@ def release(version: str) -> tuple[int, ...]:
 
 
 def modernised(source: str) -> str:
-    """Every line stays where it is."""
+    """Replace the names that Triton or Inductor has since changed. Every line stays where it is."""
     for pattern, replacement in _RENAMED:
         source = pattern.sub(replacement, source)
     return source
 
 
 def marked(source: str, first: int, last: int) -> str:
+    """Put the fault's mark on the lines from `first` to `last`, where a script looks for it in Triton's errors."""
     lines = source.split("\n")
     for index in range(first - 1, last):
         if not lines[index].endswith("\\"):
@@ -39,9 +40,12 @@ def marked(source: str, first: int, last: int) -> str:
 
 
 def note_on_rules(evidence: Evidence, installed: str) -> str:
+    """Return a caveat if a rule that the fault rests on changed between the kernel's Triton and the installed one."""
     written_for, now = evidence.scene.kernel.triton, release(installed)
-    changed = [rule for since, rule in evidence.depends_on if ((written_for or now) < since) != (now < since)]
+    if written_for is None:
+        return ""
+    changed = [rule for since, rule in evidence.depends_on if (written_for < since) != (now < since)]
     if not changed:
         return ""
-    older, rules = ".".join(map(str, written_for or ())), " and ".join(changed)
+    older, rules = ".".join(map(str, written_for)), " and ".join(changed)
     return f" (run with Triton {installed}; the kernel may be for {older}, which differs in {rules})"

@@ -1,4 +1,13 @@
-"""The code that scripts are made of. These modules are never imported: parts.py copies definitions out of them.
+"""The code that scripts are made of. `parts` copies into a script the definitions that it needs, with their comments.
 
-They share one namespace in a script, so each top-level name is unique across them.
+These modules share one namespace in a script, so each top-level name is unique across them. A function named
+`check_...` is one experiment, and returns a status with a sentence that says what was seen.
+
+  verdicts                  how a script starts and ends
+  stubs, blocks, softmax    what a rewritten kernel calls in place of accesses, block pointers and changed helpers
+  probes, recording, lanes  what such a kernel logs, the log itself, and the experiments that read it
+  compiling, launching      experiments on Triton's compiler and on its launcher
+  full_size                 experiments with the unmodified kernel on real tensors
+  wrappers, tracing         experiments that run the wrapper, without and with its kernels
+  devices                   the experiment on the current device and stream
 """

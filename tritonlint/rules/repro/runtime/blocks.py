@@ -4,7 +4,7 @@
 import triton
 import triton.language as tl
 
-from tritonlint.rules.repro.runtime.holding import as_tensor
+from tritonlint.rules.repro.runtime.stubs import as_tensor
 
 
 @triton.jit
@@ -17,11 +17,13 @@ def as_int64s(numbers: tl.tuple) -> tl.tuple:
 
 @triton.jit
 def block_at(base: tl.tensor, shape: tl.tuple, strides: tl.tuple, offsets: tl.tuple, zeros: tl.tensor) -> tl.tuple:
+    """Return a block pointer as the tuple (base, shape, strides, offsets, zeros of the block's shape)."""
     return base, as_int64s(shape), as_int64s(strides), as_int64s(offsets), zeros
 
 
 @triton.jit
 def block_moved(block: tl.tuple, steps: tl.tuple) -> tl.tuple:
+    """Return the block with `steps` added to its offsets, as `tl.advance` would."""
     offsets: tl.tuple = ()
     for axis in tl.static_range(len(steps)):
         offsets += (block[3][axis] + steps[axis],)
@@ -30,6 +32,7 @@ def block_moved(block: tl.tuple, steps: tl.tuple) -> tl.tuple:
 
 @triton.jit
 def block_index(block: tl.tuple, axis: tl.constexpr) -> tl.tensor:
+    """Return each lane's index in the tensor along one axis."""
     index = tl.arange(0, block[4].shape[axis])
     for _ in tl.static_range(axis + 1, len(block[3])):
         index = tl.expand_dims(index, -1)
@@ -38,6 +41,7 @@ def block_index(block: tl.tuple, axis: tl.constexpr) -> tl.tensor:
 
 @triton.jit
 def pointers_of(block: tl.tuple) -> tl.tensor:
+    """Return each lane's address. Plain pointers pass through."""
     if isinstance(block, tl.tensor):
         pointers = block
     else:
@@ -49,7 +53,7 @@ def pointers_of(block: tl.tuple) -> tl.tensor:
 
 @triton.jit
 def mask_of(block: tl.tuple, checked_axes: tl.constexpr) -> tl.tensor:
-    """`checked_axes` has one bit for each axis."""
+    """Return the lanes that are inside the tensor on the checked axes, for which `checked_axes` has a bit each."""
     mask = block[4] == 0
     for axis in tl.static_range(len(block[3])):
         if (checked_axes >> axis) & 1:

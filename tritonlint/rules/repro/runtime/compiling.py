@@ -1,4 +1,4 @@
-"""Compiles a kernel for a given signature, as Inductor does, and judges Triton's refusals."""
+"""Compiles a kernel for a given signature, as Inductor does, and finds the line that Triton refuses."""
 
 import linecache
 import os
@@ -21,6 +21,7 @@ FAULT_MARK = "# <- the fault"
 def compile_kernel(
     kernel: Any, signature: dict[str, str], constants: dict[str, Any], hinted: Sequence[str] = (), target: Any = None
 ) -> Any:
+    """Compile with the declared types. The parameters in `hinted` are promised to be multiples of 16."""
     hints = {(list(signature).index(name),): [["tt.divisibility", 16]] for name in hinted}
     source = ASTSource(kernel, signature, constants, hints or None)
     return triton.compile(source, target=target, options={"sanitize_overflow": False})
@@ -28,7 +29,7 @@ def compile_kernel(
 
 @contextmanager
 def diagnostics_into(lines: list[str]) -> Iterator[None]:
-    """Triton's later stages name the line only on the process's stderr."""
+    """Collect what is written to the process's stderr, the only place where Triton's later stages name a line."""
     with tempfile.TemporaryFile("w+", errors="replace") as file:
         saved = os.dup(2)
         os.dup2(file.fileno(), 2)
@@ -42,10 +43,11 @@ def diagnostics_into(lines: list[str]) -> Iterator[None]:
 
 
 def refusals(error: BaseException | None, diagnostics: list[str]) -> Iterator[tuple[str, str]]:
-    """The code that Triton blames, at each level of calls, and why."""
+    """Yield the code that Triton blames, at each level of calls, with the reason."""
     reason = gist(error).removeprefix("CompilationError: ") if error else ""
     while error is not None:
         if isinstance(error, CompilationError) and error.src and hasattr(error.node, "lineno"):
+            # For a block, only its header is blamed, unless the fault is in a value that a loop carries.
             whole_loop = "oop-carried" in reason and type(error.node).__name__ in ("For", "While")
             is_block = hasattr(error.node, "body") and isinstance(error.node.body, list)
             last = error.node.lineno if is_block and not whole_loop else error.node.end_lineno
@@ -59,6 +61,7 @@ def refusals(error: BaseException | None, diagnostics: list[str]) -> Iterator[tu
 def check_compile(
     kernel: Any, signature: dict[str, str], constants: dict[str, Any], capability: int | None, about_a_name: bool
 ) -> Verification:
+    """Confirm that Triton refuses the marked line: for an undefined name if `about_a_name`, else for another fault."""
     if capability is None:
         major, minor = torch.cuda.get_device_capability() if torch.cuda.is_available() else (9, 0)
         capability = 10 * major + minor
@@ -70,6 +73,7 @@ def check_compile(
     except Exception as error:
         blamed = list(refusals(error, diagnostics))
         for code, reason in blamed:
+            # What the installed release lacks is no fault of a kernel that was written for another.
             is_missing_here = re.search(r"module '.*' has no attribute|missing a required argument", reason)
             if FAULT_MARK in code and about_a_name == ("is not defined" in reason) and not is_missing_here:
                 return "confirmed", f"{compiler} refuses this line: {reason}"

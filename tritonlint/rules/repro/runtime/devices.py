@@ -19,7 +19,7 @@ def write_one(out: tl.tensor) -> None:
 
 
 def launch_in_fresh_thread(gpus: dict[str, Any], calls_set_device: bool) -> str | None:
-    """How the launch fails, or None. `gpus` gives the caller's current device and each device in the wrapper."""
+    """Return how the launch fails, or None. `gpus` has the caller's current device and each that the wrapper names."""
     with torch.cuda.device(gpus["kernel"]):
         launch = compile_kernel(write_one, {"out": "*i32"}, {})[1, 1, 1]
     out = torch.zeros(1, dtype=torch.int32, device="cpu" if gpus["buffers"] is None else gpus["buffers"])
@@ -45,6 +45,7 @@ def launch_in_fresh_thread(gpus: dict[str, Any], calls_set_device: bool) -> str 
 
 
 def check_device(gpus: dict[str, Any], calls_set_device: bool) -> Verification:
+    """Confirm that a launch fails when it is made as the wrapper makes it, and works under a proper guard."""
     count = torch.cuda.device_count()
     needed = 1 + max(gpu or 0 for gpu in gpus.values())
     if needed > count:

@@ -17,6 +17,7 @@ Storages = dict[int, Any]
 
 
 def elements_of(launch: dict[str, Any], storages: Storages, parameter: str) -> torch.Tensor:
+    """Return the tensor to pass as a parameter: its storage from its offset on, as whole elements of its type."""
     buffer = launch["buffers"][parameter]
     dtype = getattr(torch, TORCH_DTYPES[launch["signature"][parameter].lstrip("*k")])
     tail = storages[buffer["storage"]][buffer["offset"] :]
@@ -24,7 +25,10 @@ def elements_of(launch: dict[str, Any], storages: Storages, parameter: str) -> t
 
 
 def allocate(launch: dict[str, Any], slack: int = 0, copies: int = 1, integer: int = 0) -> Storages:
-    """Floats are random, the same each time. Integers default to 0, which is valid as an index."""
+    """Make the launch's storages, each `slack` bytes longer, if the GPU has room for `copies` such sets.
+
+    Floats are random, but the same each time. Integers are `integer`, by default 0, which is valid as an index.
+    """
     sizes = {buffer["storage"]: buffer["extent"] + slack for buffer in launch["buffers"].values()}
     require_memory(copies * sum(sizes.values()))
     storages = {storage: torch.zeros(size, dtype=torch.uint8, device=DEVICE) for storage, size in sizes.items()}
@@ -52,6 +56,7 @@ def run_whole(kernel: Any, launch: dict[str, Any], storages: Storages) -> None:
 
 
 def check_mutation(kernel: Any, launch: dict[str, Any], parameter: str, declared: list[str]) -> Verification:
+    """Confirm that running the kernel twice, as autotuning does, changes an argument that is not restored."""
     storage = launch["buffers"][parameter]["storage"]
     # The autotuner restores the declared arguments after each trial run.
     if any(launch["buffers"].get(name, {}).get("storage") == storage for name in declared):
@@ -69,6 +74,7 @@ def check_mutation(kernel: Any, launch: dict[str, Any], parameter: str, declared
 
 
 def with_outlier(kernel: Any, launch: dict[str, Any], at: int, outlier: int) -> Storages:
+    """Run the kernel on data that is all ones but for `outlier` at the index `at`, and return its storages."""
     storages = allocate(launch, copies=3)
     for parameter in launch["buffers"]:
         elements = elements_of(launch, storages, parameter)
@@ -81,10 +87,10 @@ def with_outlier(kernel: Any, launch: dict[str, Any], at: int, outlier: int) -> 
 def check_position(kernel: Any, widened: Any, launch: dict[str, Any]) -> Verification:
     """Put the extreme at one end of the data, and compare what the two kernels leave."""
     for at, outlier in ((-1, 2), (-1, 0), (0, 2), (0, 0)):
-        results = [with_outlier(each, launch, at, outlier) for each in (kernel, widened)]
+        results = [with_outlier(version, launch, at, outlier) for version in (kernel, widened)]
         for parameter in reversed(launch["buffers"]):
             narrow, wide = (elements_of(launch, storages, parameter) for storages in results)
-            differing = ((narrow != wide) & ((narrow == narrow) | (wide == wide))).nonzero()
+            differing = ((narrow != wide) & ((narrow == narrow) | (wide == wide))).nonzero()  # two NaNs are alike
             if len(differing):
                 offset = int(differing[0])
                 return "confirmed", f"{parameter}[{offset}] is {narrow[offset].item()} instead of {wide[offset].item()}"
@@ -116,7 +122,7 @@ def check_hint(kernel: Any, launches: list[dict[str, Any]], parameter: str) -> V
 
 
 def launch_once(kernel: Any, launch: dict[str, Any], data: list[tuple[str, int, float]]) -> Verification:
-    """For compute-sanitizer to watch. `data` is what the witness needs in memory."""
+    """Make the launch for compute-sanitizer to watch. `data` is what the witness needs in memory."""
     storages = allocate(launch)
     for parameter, offset, value in data:
         elements_of(launch, storages, parameter)[offset] = value

@@ -1,4 +1,4 @@
-"""Judgements of what the probes recorded. `base` is always the address of the kernel's parameter."""
+"""The experiments that read the probes' log. `base` is always the address that the kernel's parameter holds."""
 
 from typing import Any
 
@@ -11,12 +11,12 @@ def where(program: list[int], lane: int) -> str:
 
 
 def check_bounds(entry: Any, program: list[int], parameter: str, base: int, start: int, end: int) -> Verification:
-    """The storage has the addresses from `start` up to `end`."""
+    """Confirm that a live lane leaves its storage, which has the addresses from `start` up to `end`."""
     lanes = run_program(entry, program)[0]
     for number, lane in lanes.items():
         for address in (lane.lowest, lane.highest):
             if not start <= address <= end - lane.width:
-                offset, first, stop = ((each - base) // lane.width for each in (address, start, end))
+                offset, first, stop = ((byte - base) // lane.width for byte in (address, start, end))
                 valid = f"the valid offsets are {first} to {stop - 1}" if stop > first else "its storage is empty"
                 return "confirmed", f"{where(program, number)} accesses {parameter}[{offset}]; {valid}"
     return "not-reproduced", f"the {len(lanes)} live lanes of program {tuple(program)} stay within {parameter}"
@@ -27,6 +27,7 @@ def offsets_of(lane: Lane, base: int) -> str:
 
 
 def consequence(narrow: Lane | None, wide: Lane | None, parameter: str | None, base: int) -> str | None:
+    """Say how one lane behaves differently in the kernel as it is and in the widened one, or return None."""
     if narrow is None or wide is None or narrow.visits != wide.visits:
         visits = [lane.visits if lane else 0 for lane in (narrow, wide)]
         return f"makes the access {visits[0]} times instead of {visits[1]}"
@@ -63,6 +64,7 @@ def check_division(entry: Any, program: list[int]) -> Verification:
 
 
 def check_padding(entry: Any, program: list[int], size: str, effect: str) -> Verification:
+    """Confirm that a lane past `size` has an effect. `effect` describes it, with {} for the lane's value."""
     for fill in (0, 1):  # a loaded 0 is neutral in a sum
         if lanes := run_program(entry, program, fill)[0]:
             number = min(lanes)
@@ -71,22 +73,30 @@ def check_padding(entry: Any, program: list[int], size: str, effect: str) -> Ver
     return "not-reproduced", f"no lane of program {tuple(program)} past {size} has any effect here"
 
 
+def lanes_by_byte(lanes: dict[int, Lane]) -> dict[int, list[int]]:
+    """Return the lanes that touch each byte, counting each lane's lowest and highest address."""
+    touched: dict[int, list[int]] = {}
+    for number, lane in lanes.items():
+        for address in {lane.lowest, lane.highest}:
+            for byte in range(address, address + lane.width):
+                touched.setdefault(byte, []).append(number)
+    return touched
+
+
 def check_race(entry: Any, programs: list[list[int]], parameter: str, base: int, both_store: bool) -> Verification:
+    """Confirm that a store of the first program and another lane's access in the second touch the same byte."""
     # Two stores race only with different values, and a pooling's gradient is 0 unless its index names the lane.
-    for fill in (0, -1, *range(1, 9)) if both_store else (0,):
+    fills = (0, -1, *range(1, 9)) if both_store else (0,)
+    for fill in fills:
         stores = run_program(entry, programs[0], fill)[0]
         others = run_program(entry, programs[1], fill)[1]
-        touched: dict[int, list[int]] = {}
-        for number, lane in others.items():
-            for address in {lane.lowest, lane.highest}:
-                for byte in range(address, address + lane.width):
-                    touched.setdefault(byte, []).append(number)
+        touched = lanes_by_byte(others)
         for number, lane in stores.items():
             for address in (lane.lowest, lane.highest):
-                for other in (each for byte in range(address, address + lane.width) for each in touched.get(byte, ())):
-                    if (programs[0], number) == (programs[1], other) or (
-                        both_store and lane.bits == others[other].bits
-                    ):
+                rivals = [other for byte in range(address, address + lane.width) for other in touched.get(byte, ())]
+                for other in rivals:
+                    is_same_lane = (programs[0], number) == (programs[1], other)
+                    if is_same_lane or (both_store and lane.bits == others[other].bits):
                         continue
                     first = f"{where(programs[0], number)} stores to {parameter}[{(address - base) // lane.width}]"
                     action = "stores another value to" if both_store else "loads from"

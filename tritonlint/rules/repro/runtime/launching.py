@@ -1,5 +1,5 @@
 # mypy: allow-untyped-decorators
-"""Faults of the launch itself: its grid, and how a scalar arrives."""
+"""The experiments on a launch itself: on its grid, and on how a scalar arrives."""
 
 from typing import Any
 
@@ -28,6 +28,7 @@ def check_grid(entry: Any, grid: list[int]) -> Verification:
 
 @triton.jit
 def receive(out: tl.tensor, argument: tl.tensor) -> None:
+    """Store the argument as it arrived, and whether it compares as greater than an int32 -1."""
     received = argument
     tl.store(out, received.to(tl.int64))
     tl.store(out + 1, (tl.full([], -1, tl.int32) < received).to(tl.int64))
@@ -38,7 +39,7 @@ def check_scalar(parameter: str, declared: str, passed: float, constant: int | N
     out = torch.zeros(2, dtype=torch.int64, device=DEVICE)
     constants = {"argument": constant} if declared == "constexpr" else {}
     launch = compile_kernel(receive, {"out": "*i64", "argument": declared}, constants)[1, 1, 1]
-    launch(out, 1)
+    launch(out, 1)  # the control: if even this raises, the fault is another
     try:
         launch(out, passed)
     except (OverflowError, TypeError) as error:

@@ -1,11 +1,11 @@
 # mypy: allow-untyped-decorators
-"""Probes that a rewritten kernel calls. Channel 0 is for the access, channel 1 for the operation or a second access."""
+"""The probes of a rewritten kernel. Channel 0 is for the access, and 1 for the operation or a second access."""
 
 import triton
 import triton.language as tl
 
-from tritonlint.rules.repro.runtime.holding import as_element, as_tensor
 from tritonlint.rules.repro.runtime.recording import record
+from tritonlint.rules.repro.runtime.stubs import as_element, as_tensor
 
 
 @triton.jit
@@ -50,6 +50,7 @@ def shadowed(probe_log: tl.tensor, IN_64_BITS: tl.constexpr, machine: tl.tensor,
 
 @triton.jit
 def safe_divisor(probe_log: tl.tensor, divisor: tl.tensor) -> tl.tensor:
+    """Record the lanes whose divisor is 0, and give them 1 instead."""
     tensor = as_tensor(divisor)
     record(probe_log, 1, tensor == 0, tensor, tensor)
     return tl.where(tensor == 0, 1, tensor).to(tensor.dtype)
@@ -57,6 +58,7 @@ def safe_divisor(probe_log: tl.tensor, divisor: tl.tensor) -> tl.tensor:
 
 @triton.jit
 def differs(left: tl.tensor, right: tl.tensor) -> tl.tensor:
+    """Return the lanes in which two values differ, where two NaNs count as equal."""
     return (left != right) & ((left == left) | (right == right))
 
 

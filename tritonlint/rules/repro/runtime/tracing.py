@@ -14,12 +14,12 @@ import torch
 
 from tritonlint.rules.repro.runtime.verdicts import CannotRun
 
-# Given the tensors that the statement names (after it: those that it assigns), and all of the function's.
+# A hook is given the tensors that its statement reads (or, after it, assigns), and then all of the function's.
 Hook = Callable[[dict[str, torch.Tensor], dict[str, torch.Tensor]], None]
 
 
 class NumberedStreams:
-    """A graph numbers its streams and events, and Dynamo, which would supply them, is not running."""
+    """Supplies the streams and events that a graph names by number. Dynamo would, but it is not running."""
 
     def __init__(self) -> None:
         self.streams: dict[int, Any] = {}
@@ -50,25 +50,28 @@ class NumberedStreams:
 
 
 class Stops(ast.NodeTransformer):
-    """Puts a call before and after the first statement of a function on each of these lines."""
+    """Puts a call of STOP before and after the first statement on each of these lines, within a function."""
 
     def __init__(self, lines: list[int]) -> None:
-        self.left = set(lines)
+        self.remaining = set(lines)
 
     def visit(self, node: ast.AST) -> Any:
-        is_inside = isinstance(node, ast.stmt) and node.col_offset and not isinstance(node, ast.With)
-        if not isinstance(node, ast.stmt) or not is_inside or node.lineno not in self.left:
+        if not isinstance(node, ast.stmt) or isinstance(node, ast.With):
             return self.generic_visit(node)
-        self.left.remove(node.lineno)
-        names = [each for each in ast.walk(getattr(node, "test", node)) if isinstance(each, ast.Name)]
-        read, assigned = ([e.id for e in names if isinstance(e.ctx, kind)] for kind in (ast.Load, ast.Store))
+        if node.col_offset == 0 or node.lineno not in self.remaining:
+            return self.generic_visit(node)
+        self.remaining.remove(node.lineno)
+        own_part = getattr(node, "test", node)  # of an `if` or a `while`, only the condition
+        names = [child for child in ast.walk(own_part) if isinstance(child, ast.Name)]
+        read = [name.id for name in names if isinstance(name.ctx, ast.Load)]
+        assigned = [name.id for name in names if isinstance(name.ctx, ast.Store)]
         before = ast.parse(f"STOP('before', {node.lineno}, {read}, locals())").body
         after = ast.parse(f"STOP('after', {node.lineno}, {assigned}, locals())").body
         return [*before, self.generic_visit(node), *after]
 
 
 def for_installed_torch(text: str) -> str:
-    """Drops what a later release says of the device and of alignment. Every line stays where it is."""
+    """Drop what a later release says of the device and of alignment. Every line stays where it is."""
     from torch._inductor.runtime.hints import DeviceProperties
 
     def known_field(field: re.Match[str]) -> str:
@@ -80,7 +83,7 @@ def for_installed_torch(text: str) -> str:
 
 
 def join_lone_group() -> None:
-    """Collectives then return at once, with no other rank and no network."""
+    """Join a fake process group, so that collectives return at once, with no other rank and no network."""
     from torch.testing._internal.distributed.fake_pg import FakeStore
 
     if not torch.distributed.is_initialized():
@@ -88,14 +91,16 @@ def join_lone_group() -> None:
 
 
 class TracedWrapper:
+    """A wrapper that is loaded as a module, and that calls a hook before and after each of the chosen lines."""
+
     def __init__(self, text: str, lines: list[int]) -> None:
         os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
         if "_c10d_functional." in text:
             join_lone_group()
         tree = Stops(lines).visit(ast.parse(for_installed_torch(text)))
         by_number = ("_get_stream_by_index", "get_external_object_by_index")
-        supplied = [each for each in tree.body if isinstance(each, ast.ImportFrom) and each.names[0].name in by_number]
-        tree.body = [each for each in tree.body if each not in supplied]
+        supplied = [node for node in tree.body if isinstance(node, ast.ImportFrom) and node.names[0].name in by_number]
+        tree.body = [node for node in tree.body if node not in supplied]
         source = ast.unparse(tree)
         for name in vars(NumberedStreams):
             source = source.replace(f"torch.ops.streams.{name}.default(", f"STREAMS.{name}(")
@@ -120,7 +125,7 @@ class TracedWrapper:
             hook({name: tensors[name] for name in names if name in tensors}, tensors)
 
     def fill_fresh_buffers(self) -> None:
-        """What an earlier run left in them, such as a NaN, would hide a difference or fake one."""
+        """Fill each new buffer. What an earlier run left there, such as a NaN, could hide or fake a difference."""
 
         def filled(allocate: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
             def call(*arguments: Any, **keywords: Any) -> torch.Tensor:
@@ -134,6 +139,7 @@ class TracedWrapper:
             setattr(self.module, name, filled(getattr(self.module, name)))
 
     def example_inputs(self) -> list[Any]:
+        """Return the inputs that the wrapper's own benchmark code would pass to `call`."""
         if hasattr(self.module, "get_args"):
             return list(self.module.get_args())
         if not hasattr(self.module, "benchmark_compiled_module"):
@@ -147,13 +153,16 @@ class TracedWrapper:
         return given
 
     def run(self, hooks: dict[tuple[str, int], Hook]) -> list[torch.Tensor]:
-        """The results and the inputs, which are the same at the start of each run."""
+        """Run the wrapper on the same inputs as every time, and return its results followed by those inputs.
+
+        `hooks` has the keys ("before", line) and ("after", line).
+        """
         self.hooks = hooks
         torch.manual_seed(0)
         inputs = self.example_inputs()
         with torch.no_grad(), finished_work():
             results = self.module.call(list(inputs))
-        return [each for each in (*results, *inputs) if isinstance(each, torch.Tensor)]
+        return [value for value in (*results, *inputs) if isinstance(value, torch.Tensor)]
 
 
 @contextlib.contextmanager
@@ -168,10 +177,12 @@ def bytes_behind(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def bytes_reached(tensor: torch.Tensor) -> range:
-    """Within its storage, from its first element to its last."""
-    last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
+    """Return the bytes of its storage from a tensor's first element to its last."""
     first = int(tensor.storage_offset()) * tensor.element_size()
-    return range(first, first + (last + 1) * tensor.element_size() * bool(tensor.numel()))
+    if not tensor.numel():
+        return range(first, first)
+    last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
+    return range(first, first + (last + 1) * tensor.element_size())
 
 
 def address_of(tensor: torch.Tensor) -> int:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import torch
 
-Verification = tuple[str, str]
+Verification = tuple[str, str]  # "confirmed", "not-reproduced" or "not-run", and what was seen
 DEVICE = "cpu" if os.environ.get("TRITON_INTERPRET") == "1" else "cuda"
 
 
@@ -21,6 +21,7 @@ def use_torchs_ptxas() -> None:
 
 
 def gist(error: BaseException) -> str:
+    """Return the first line of an error's root cause."""
     while error.__cause__ is not None:
         error = error.__cause__
     lines = (getattr(error, "error_message", None) or str(error)).strip().splitlines()
@@ -34,6 +35,7 @@ def require_memory(size: int) -> None:
 
 
 def judge(check: Callable[[], Verification]) -> Verification:
+    """Run an experiment. If it raises, the status is "not-run"."""
     use_torchs_ptxas()
     try:
         return check()

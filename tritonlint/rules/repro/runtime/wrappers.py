@@ -30,7 +30,9 @@ class RunEnded(BaseException):
     """Carries a verdict out of the wrapper."""
 
 
-class HeldKernel:
+class StubKernel:
+    """A kernel that is never compiled. Launching it calls `on_launch` with the arguments."""
+
     def __init__(self, function: Any, metadata: dict[str, Any], on_launch: Callable[..., None]) -> None:
         self.parameters = inspect.signature(function).parameters
         self.metadata, self.on_launch = metadata, on_launch
@@ -40,20 +42,20 @@ class HeldKernel:
 
 
 def example_tensor(size: list[int], stride: list[int], dtype: Any, device: Any, **_: Any) -> torch.Tensor:
-    count = 1 + sum((each - 1) * step for each, step in zip(size, stride, strict=True)) if all(size) else 0
+    count = 1 + sum((extent - 1) * step for extent, step in zip(size, stride, strict=True)) if all(size) else 0
     require_memory(count * dtype.itemsize)
     return torch.zeros(count, dtype=dtype, device=device).as_strided(size, stride)
 
 
 def stand_ins(on_launch: Callable[..., None]) -> dict[str, Any]:
-    """By name: what generated code imports from Inductor, whose modules move from release to release."""
+    """Return a stand-in for each name that generated code imports from Inductor, since those move between releases."""
 
-    def heuristic(*_: Any, **metadata: Any) -> Callable[[Any], HeldKernel]:
-        return lambda function: HeldKernel(function, metadata, on_launch)
+    def heuristic(*_: Any, **metadata: Any) -> Callable[[Any], StubKernel]:
+        return lambda function: StubKernel(function, metadata, on_launch)
 
     def define_kernel(*texts: str, **_: Any) -> Any:
         module = run_module(max(texts, key=len), "kernel", names)
-        return next(value for value in module.values() if isinstance(value, HeldKernel))
+        return next(value for value in module.values() if isinstance(value, StubKernel))
 
     def call_once(function: Callable[[], Any], *_: Any, **__: Any) -> None:
         function()
@@ -84,6 +86,7 @@ class ExternKernels:
 
 
 def run_module(text: str, filename: str, names: dict[str, Any]) -> dict[str, Any]:
+    """Run generated code with `names` in place of what it imports from Inductor and Triton. Return its globals."""
     replaced = type("Replaced", (Inert,), {name: staticmethod(value) for name, value in names.items()})()
 
     def lenient_import(module: str, *arguments: Any) -> Any:
@@ -119,6 +122,7 @@ def run_wrapper(text: str, on_launch: Callable[..., None]) -> Verification:
 
 
 def is_running_line(frames: list[traceback.FrameSummary], lines: list[int]) -> bool:
+    """Return whether the wrapper's innermost frame is on one of these lines."""
     innermost = [frame for frame in frames if frame.filename == "wrapper"][-1:]
     return any(frame.lineno in lines for frame in innermost)
 
@@ -134,7 +138,7 @@ def check_name(text: str, lines: list[int], name: str) -> Verification:
 
 
 def check_pointer_type(text: str, lines: list[int], parameter: str) -> Verification:
-    def on_launch(kernel: HeldKernel, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+    def on_launch(kernel: StubKernel, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         if not is_running_line(traceback.extract_stack(), lines):
             return
         signature = (kernel.metadata.get("triton_meta") or kernel.metadata["meta"])["signature"]
@@ -152,11 +156,12 @@ def check_pointer_type(text: str, lines: list[int], parameter: str) -> Verificat
 
 
 def check_argument_count(text: str, lines: list[int]) -> Verification:
-    def on_launch(kernel: HeldKernel, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+    def on_launch(kernel: StubKernel, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         if not is_running_line(traceback.extract_stack(), lines):
             return
         extra = len(kernel.metadata.get("inductor_meta", {}).get("extra_launcher_args", ()))
-        wanted = extra + sum(each.annotation is each.empty for each in kernel.parameters.values())
+        # Only a constexpr has an annotation.
+        wanted = extra + sum(parameter.annotation is parameter.empty for parameter in kernel.parameters.values())
         # Some releases also pass the constexprs of a user's kernel.
         most = extra + len(kernel.parameters) if kernel.metadata.get("custom_kernel") else wanted
         passed = len(arguments) + len(keywords)
