@@ -245,7 +245,7 @@ def test_verify_gets_its_options_and_leaves_the_path(monkeypatch, arguments, ask
     def verify_findings(findings, *, mode, device, timeout, progress):
         verification = Verification("not-run", repr((mode, device, timeout)))
         return SimpleNamespace(
-            findings=[replace(each, verification=verification) for each in findings], missing=missing
+            findings=[replace(finding, verification=verification) for finding in findings], missing=missing
         )
 
     monkeypatch.setattr("tritonlint.verify.session.verify_findings", verify_findings)

@@ -95,7 +95,7 @@ def test_the_line_is_that_of_the_faulty_operation(old, new, line):
 def test_annotations_point_at_the_model_where_the_repository_has_that_line():
     def sarif_places():
         (result,) = json.loads(invoke("cache", "--format", "sarif").stdout)["runs"][0]["results"]
-        places = (each["physicalLocation"] for each in result["locations"] + result["relatedLocations"][:1])
+        places = (location["physicalLocation"] for location in result["locations"] + result["relatedLocations"][:1])
         return [place["artifactLocation"]["uri"] for place in places]
 
     cache_of_two_lines(str)
@@ -146,7 +146,7 @@ def test_a_traceback_leads_to_its_cache_file(frame, monkeypatch):
     def pasted(path):
         return f"Traceback (most recent call last):\n{frame.format(path)}\nRuntimeError: CUDA error\n"
 
-    assert [each["path"] for each in json_of("-", stdin=pasted(WRAPPER))["findings"]] == [str(WRAPPER)]
+    assert [finding["path"] for finding in json_of("-", stdin=pasted(WRAPPER))["findings"]] == [str(WRAPPER)]
     elsewhere = pasted(Path("/other/machine", WRAPPER.relative_to(CACHE)))
     result = invoke("-", stdin=elsewhere)
     assert (result.exit_code, "which is not on this machine" in result.stdout) == (2, True)
@@ -157,7 +157,7 @@ def test_a_traceback_leads_to_its_cache_file(frame, monkeypatch):
 def test_a_device_assert_leads_from_its_kernel_to_the_wrapper():
     (kernel,) = set(CACHE.glob("??/*.py")) - {WRAPPER}
     pasted = f"[rank0]:{kernel}:31: unknown: block: [0,0,0], thread: [1,0,0] Assertion `index out of bounds` failed."
-    assert [each["path"] for each in json_of("-", stdin=pasted)["findings"]] == [str(WRAPPER)]
+    assert [finding["path"] for finding in json_of("-", stdin=pasted)["findings"]] == [str(WRAPPER)]
 
 
 def test_a_vllm_cache_brings_the_advice_to_ignore_guards():

@@ -14,10 +14,11 @@ import pytest
 from click.testing import CliRunner, Result
 
 from tritonlint.cli.doctor import doctor
-from tritonlint.doctor import check_machine, compatibility, machine
+from tritonlint.doctor import compatibility, machine
 from tritonlint.doctor.cache import read_cache
 from tritonlint.doctor.compatibility import FIRST_CUDA_FOR_CAPABILITY
 from tritonlint.doctor.facts import Binary, parse_version
+from tritonlint.doctor.machine import check_machine
 
 A100, H100, RTX_5090 = "NVIDIA A100 80GB PCIe", "NVIDIA H100 80GB HBM3", "NVIDIA GeForce RTX 5090"
 
@@ -224,7 +225,7 @@ def test_machine_with_a_new_driver_passes(stub_driver):
 def test_machine_with_an_old_driver(stub_driver):
     stub_driver(cuda=11020)
     (problem,) = [problem for problem in check_machine() if "device kernel image is invalid" in problem.message]
-    assert "TRITON_PTXAS_PATH" in problem.mend
+    assert "TRITON_PTXAS_PATH" in problem.fix
 
 
 def test_machine_honours_triton_ptxas_path(stub_driver, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ import os
 import pytest
 from paths import FIXTURES
 
-from tritonlint.doctor import Problem
+from tritonlint.doctor.facts import Problem
 from tritonlint.engine.options import Options
 from tritonlint.engine.run import lint
 from tritonlint.verify import session

@@ -1,4 +1,4 @@
-"""`tritonlint bounds`."""
+"""The command `tritonlint bounds`."""
 
 from __future__ import annotations
 
@@ -33,17 +33,20 @@ def bounds(paths: tuple[str, ...], output_format: str, no_cache: bool, **setting
     from tritonlint.report import bounds as formats
     from tritonlint.report.presentation import Presentation
 
-    given, config = resolve_paths(paths), replace(resolve_config(**settings), sizes=())
+    given = resolve_paths(paths)
+    config = replace(resolve_config(**settings), sizes=())  # bounds hold for all sizes, whatever the settings pick
     report = run_engine(given, config, no_cache=no_cache, bounds=True)
-    for file in report.files if config.kernels else ():
+    if config.kernels:
         wants = Options(kernels=config.kernels).wants
-        file.bounds = [replace(each, accesses=[a for a in each.accesses if wants(a.kernel)]) for each in file.bounds]
-    if report.files or report.skipped or output_format == "json":
-        write_output(
-            formats.as_json(report)
-            if output_format == "json"
-            else formats.as_text(report, Presentation(colour=wants_colour()))
-        )
+        for file in report.files:
+            file.bounds = [
+                replace(graph, accesses=[access for access in graph.accesses if wants(access.kernel)])
+                for graph in file.bounds
+            ]
+    if output_format == "json":
+        write_output(formats.as_json(report))
+    elif report.files or report.skipped:
+        write_output(formats.as_text(report, Presentation(colour=wants_colour())))
     if not report.files:
         raise Refusal(nothing_read(report, given, config))
     if any(skip.internal for skip in report.skipped):

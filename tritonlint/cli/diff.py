@@ -1,4 +1,4 @@
-"""`tritonlint diff`."""
+"""The command `tritonlint diff`."""
 
 from __future__ import annotations
 
@@ -75,7 +75,7 @@ def diff(
         raise click.UsageError("--device and --verify-timeout need --verify.")
     config = resolve_config(**settings)
     comparison = compare(_lint_side(before, config, no_cache), _lint_side(after, config, no_cache), config)
-    missing = None
+    missing = None  # what --verify needs and this machine lacks
     if values:
         verdicts = _compare_values(before, after, config)
         if verify:

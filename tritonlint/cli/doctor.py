@@ -1,4 +1,4 @@
-"""`tritonlint doctor`."""
+"""The command `tritonlint doctor`."""
 
 from __future__ import annotations
 
@@ -28,9 +28,9 @@ def doctor(context: click.Context, caches: tuple[str, ...], report: BinaryIO | N
     Exits 0 when all fits, 1 on a mismatch, and 2 when there is nothing to judge.
     """
     from tritonlint.doctor.cache import read_cache
+    from tritonlint.doctor.collect_env import read_report
     from tritonlint.doctor.diagnosis import diagnose, what_is_missing
     from tritonlint.doctor.machine import read_machine, run_tiny_kernel
-    from tritonlint.doctor.report import read_report
     from tritonlint.doctor.summary import summarise
 
     if report and device is not None:

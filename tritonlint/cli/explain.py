@@ -1,4 +1,4 @@
-"""`tritonlint explain`."""
+"""The command `tritonlint explain`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The step that every linting command shares."""
+"""The steps that the linting commands share, from the settings to the exit status."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def lint_and_report(
     report = run_engine(paths, config, no_cache=no_cache)
     findings = baseline.new_findings(known, report.findings) if known else report.findings
     baselined = len(report.findings) - len(findings)
-    missing = None
+    missing = None  # what --verify needs and this machine lacks
     if verify:
         from tritonlint.verify.session import verify_findings
 
@@ -58,12 +58,14 @@ def lint_and_report(
         findings, missing = list(outcome.findings), outcome.missing
     report = replace(report, findings=findings)
 
+    # A tool expects a document even when nothing was read, whereas a person needs only the message below.
     if report.files or report.skipped or output_format not in ("full", "concise", "github"):
         write_output(_render(report, output_format, config, baselined))
     # lintrunner passes whichever files changed, and it is no fault that none of them is generated.
     if not report.files and (output_format != "lintrunner" or any(map(os.path.isdir, paths))):
         Refusal(nothing_read(report, paths, config)).show()
         return decide(report, config).status if config.fail_on == "unknown" else 2
+    # Findings that are being recorded do not fail the run.
     decision = decide(replace(report, findings=[]) if write_baseline else report, config)
     if emit_repro:
         _write_repros(findings, emit_repro)
@@ -76,7 +78,7 @@ def lint_and_report(
     if missing:
         Refusal(missing).show()
         return 2
-    if output_format == "lintrunner":
+    if output_format == "lintrunner":  # which takes any other status for a broken linter
         return 0
     if decision.reasons and config.fail_on == "unknown":
         tell(f"Failing on what was not proved: {', '.join(decision.reasons)}")
@@ -84,14 +86,16 @@ def lint_and_report(
 
 
 def nothing_read(report: Report, paths: Sequence[str], config: Config) -> str:
+    """Return the message for a run that met no generated code."""
     where = paths[0] if len(paths) == 1 else f"the {len(paths)} paths given"
     what = f"kernel that matches {' or '.join(config.kernels)}" if config.kernels else "generated code"
-    return "; ".join([f"no {what} {'could be read' if report.skipped else 'was found'} in {where}", *report.notes])
+    verb = "could be read" if report.skipped else "was found"
+    return "; ".join([f"no {what} {verb} in {where}", *report.notes])
 
 
 @refusing_bad_input()
 def resolve_config(*, config_file: str | None = None, isolated: bool = False, **given: Any) -> Config:
-    """The settings file's values, overridden by the options that were given."""
+    """Return the settings file's values, overridden by the options that were given."""
     from tritonlint.config import load_config
 
     if config_file and isolated:
@@ -106,7 +110,7 @@ def resolve_config(*, config_file: str | None = None, isolated: bool = False, **
 def run_engine(
     paths: Sequence[str], config: Config, *, no_cache: bool = False, list_accesses: bool = False, bounds: bool = False
 ) -> Report:
-    """The report on `paths`, with only the selected rules' findings."""
+    """Lint `paths`, and return the report with only the selected rules' findings."""
     gc.set_threshold(1_500_000, 10, 10)  # the engine makes many small objects, and few of them are cyclic garbage
     atexit.register(gc.freeze)  # or Python takes them apart one by one as it exits, which is a tenth of a run
     from tritonlint.engine.options import Options
@@ -135,7 +139,7 @@ def run_engine(
 
 
 def _default_cache_dir(paths: Sequence[str]) -> str | None:
-    """None if the folder lies in the input, which linting must leave as it is."""
+    """Return the user's folder for cached results, or None if it lies in the input, which must stay as it is."""
     import platformdirs
 
     folder = platformdirs.user_cache_dir("tritonlint")
@@ -152,16 +156,20 @@ def _render(report: Report, output_format: str, config: Config, baselined: int) 
     from tritonlint.report.presentation import Presentation
 
     fails_on_unknown = config.fail_on == "unknown"
-    view = Presentation(
-        config.show_unknown or fails_on_unknown, config.fails_on_skips, wants_colour(), baselined, fails_on_unknown
+    presentation = Presentation(
+        show_unknown=config.show_unknown or fails_on_unknown,
+        strict=config.fails_on_skips,
+        colour=wants_colour(),
+        baselined=baselined,
+        fails_on_unknown=fails_on_unknown,
     )
-    text: str = import_module(f"tritonlint.report.{output_format}").render(report, view)
+    text: str = import_module(f"tritonlint.report.{output_format}").render(report, presentation)
     return text
 
 
 @refusing_bad_input()
 def known_findings(config: Config, write_baseline: str | None) -> Counts | None:
-    """The baseline's contents, unless there is none or a new one is being written."""
+    """Read the baseline, unless there is none or a new one is being written."""
     from tritonlint.gate import baseline
 
     if config.baseline is None or write_baseline:

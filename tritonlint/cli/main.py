@@ -21,6 +21,8 @@ _INTERRUPTED = 130
 
 
 class _DefaultCommand(LintingCommand):
+    """The command that lints. Its help stands for the whole program, so it lists the subcommands too."""
+
     def format_usage(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         super().format_usage(ctx, formatter)
         formatter.write_usage(ctx.command_path, "COMMAND [ARGS]...", prefix="   or: ")
@@ -52,7 +54,7 @@ def _lint(context: click.Context, /, paths: tuple[str, ...], **options: Any) -> 
 
 
 class _Tritonlint(click.Group):
-    """Lints, unless the first argument names a subcommand."""
+    """A group that lints, unless the first argument names a subcommand. Only that one's module is imported."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_SUBCOMMANDS)
@@ -84,6 +86,7 @@ class _Tritonlint(click.Group):
 
 
 def _report_internal_error(error: Exception) -> NoReturn:
+    """Name the innermost line of tritonlint's own in place of a traceback, and exit with 2."""
     import traceback
 
     frames = traceback.extract_tb(error.__traceback__)

@@ -24,16 +24,19 @@ class LintingCommand(click.Command):
                 args[index] = "--verify=instrumented"
             elif not args[index].startswith("-") and not ctx.allow_interspersed_args:
                 break
-            index += 2 if args[index] in takes_value else 1
+            index += 2 if args[index] in takes_value else 1  # another option's value may be "--verify"
         return super().parse_args(ctx, args)
 
 
 class _VerifyOption(click.Option):
+    """An option whose help shows that its value is optional."""
+
     def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
         return "--verify[=sanitizer]", self.help or ""
 
 
-def _parsed(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> object:
+def _parse_list(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> object:
+    """Parse the values of --select, --ignore or --size. Return None if the option was not given."""
     from tritonlint.config import ConfigError, parse_rules, parse_sizes
 
     try:
@@ -45,7 +48,7 @@ def _parsed(context: click.Context, parameter: click.Parameter, values: tuple[st
     return parsed if values else None
 
 
-def _parsed_age(context: click.Context, parameter: click.Parameter, value: str | None) -> float | None:
+def _parse_age(context: click.Context, parameter: click.Parameter, value: str | None) -> float | None:
     from tritonlint.config import ConfigError, parse_age
 
     try:
@@ -66,9 +69,13 @@ _OPTIONS = (
         help=f"One of {', '.join(FORMATS)}. The default is full.",
     ),
     click.option(
-        "--select", multiple=True, callback=_parsed, metavar="RULES", help="Report only these rules, comma-separated."
+        "--select",
+        multiple=True,
+        callback=_parse_list,
+        metavar="RULES",
+        help="Report only these rules, comma-separated.",
     ),
-    click.option("--ignore", multiple=True, callback=_parsed, metavar="RULES", help="Do not report these rules."),
+    click.option("--ignore", multiple=True, callback=_parse_list, metavar="RULES", help="Do not report these rules."),
     click.option(
         "--fail-on",
         type=click.Choice(["error", "warning", "unknown"]),
@@ -82,13 +89,13 @@ _OPTIONS = (
         "--size",
         "sizes",
         multiple=True,
-        callback=_parsed,
+        callback=_parse_list,
         metavar="NAME=N[..M]",
         help="Judge a dynamic size at this value or range: s0=4096, s0=2..65536. Repeatable.",
     ),
     click.option("--ignore-guards", is_flag=True, default=None, help="Judge also the sizes that the guards rule out."),
     click.option(
-        "--since", callback=_parsed_age, metavar="AGE", help="In folders, read only files this new: 15m, 2h, 3d."
+        "--since", callback=_parse_age, metavar="AGE", help="In folders, read only files this new: 15m, 2h, 3d."
     ),
     click.option(
         "--kernel",
@@ -134,7 +141,11 @@ def lint_options(function: _Function) -> _Function:
     return function
 
 
+def all_lint_options() -> list[click.Parameter]:
+    """Return `lint_options` as parameters, by applying them to a command that is then thrown away."""
+    return click.command()(lint_options(lambda **_: None)).params
+
+
 def options_named(*names: str) -> list[click.Parameter]:
-    """Some of `lint_options`, for a command that has a report of its own."""
-    every = click.command()(lint_options(lambda **_: None)).params
-    return [option for option in every if option.name in names]
+    """Return some of `lint_options`, for a command that has a report of its own."""
+    return [option for option in all_lint_options() if option.name in names]

@@ -1,4 +1,4 @@
-"""Turn the command line's PATH arguments into paths."""
+"""Turns the command line's PATH arguments into paths."""
 
 from __future__ import annotations
 

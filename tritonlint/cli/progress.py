@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from tritonlint.cli.streams import is_terminal
 
 if TYPE_CHECKING:
-    from rich.progress import Progress, TaskID
+    from rich.progress import Progress
 
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
@@ -23,21 +23,21 @@ def progress_bar(activity: str) -> Iterator[Callable[[int, int], None] | None]:
     if not is_terminal(sys.stderr):
         yield None
         return
-    bars: list[tuple[Progress, TaskID]] = []
+    bar: Progress | None = None  # made late, so that a short run never imports rich
     next_draw = time.monotonic() + _QUIET_SECONDS
 
     def advance(done: int, total: int) -> None:
-        nonlocal next_draw
+        nonlocal bar, next_draw
         if time.monotonic() < next_draw or done >= total:
             return
         from rich.console import Console
         from rich.progress import Progress
 
-        if not bars:  # without a drawing thread, which is not safe in a process that forks workers
+        if bar is None:  # without a drawing thread, which is not safe in a process that forks workers
             bar = Progress(console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False)
-            bars.append((stack.enter_context(bar), bar.add_task(activity)))
-        for bar, task in bars:
-            bar.update(task, completed=done, total=total, refresh=True)
+            stack.enter_context(bar)
+            bar.add_task(activity)
+        bar.update(bar.task_ids[0], completed=done, total=total, refresh=True)
         next_draw = time.monotonic() + _REDRAW_SECONDS
 
     with ExitStack() as stack:

@@ -1,4 +1,4 @@
-"""`tritonlint run`."""
+"""The command `tritonlint run`."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def run(
     gpu = (gpu or DEFAULT_GPU) if no_gpu else None
     with _kept_cache(keep_cache) if keep_cache else _temporary_cache() as cache:
         try:
-            ending = run_with_cache(
+            command_status = run_with_cache(
                 command, cache, gpu=gpu, keep_stdout_clean=options["output_format"] not in ("full", "concise")
             )
         except OSError as error:
@@ -74,7 +74,7 @@ def run(
             context.exit(2)
         if no_gpu:
             tell(NOTICE)
-        if ending and options.pop("write_baseline"):
+        if command_status and options.pop("write_baseline"):
             tell("No baseline is written, since the command may not have compiled everything.")
         try:
             status = lint_and_report([cache], **options)
@@ -83,13 +83,13 @@ def run(
             status = error.exit_code
     if status == 1 and not keep_cache:
         tell("The generated code has been deleted. To keep it, pass --keep-cache DIR.")
-    if ending:
-        tell(f"The command {describe_ending(ending)}.")
-    context.exit(status + (_ADDED_IF_COMMAND_FAILED if ending else 0))
+    if command_status:
+        tell(f"The command {describe_ending(command_status)}.")
+    context.exit(status + (_ADDED_IF_COMMAND_FAILED if command_status else 0))
 
 
 def checked_settings(options: dict[str, Any]) -> Config:
-    """Refuses bad ones before the command, which may run for hours."""
+    """Return the settings, and refuse bad ones now rather than after a command that may run for hours."""
     from tritonlint.config import Config
 
     settings = {"config_file", "isolated", *(field.name for field in fields(Config))}

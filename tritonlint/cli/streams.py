@@ -28,6 +28,7 @@ class Refusal(click.ClickException):
 
 @contextmanager
 def refusing_bad_input() -> Iterator[None]:
+    """Turn an InputError into a Refusal. It also serves as a decorator."""
     from tritonlint.results import InputError
 
     try:
@@ -37,7 +38,7 @@ def refusing_bad_input() -> Iterator[None]:
 
 
 class _Pipe(io.FileIO):
-    """A reader that has left, as `head` does, is no failure and leaves the exit status alone."""
+    """An output that ignores a reader which has left, as `head` does, so that the exit status stays as it is."""
 
     def write(self, data: ReadableBuffer, /) -> int:
         try:
@@ -47,12 +48,14 @@ class _Pipe(io.FileIO):
 
 
 def make_streams_tolerant() -> None:
-    """Of a reader that leaves, and of text that their encoding lacks."""
+    """Make standard output and error survive a reader that leaves, and text that their encoding lacks."""
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
-        if stream is getattr(sys, f"__{name}__") and stream and not stream.isatty():
+        is_original = stream is getattr(sys, f"__{name}__")  # a test runner's replacement is left in place
+        if is_original and stream and not stream.isatty():
             pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
-            setattr(sys, name, stream := io.TextIOWrapper(pipe, stream.encoding, line_buffering=True))
+            stream = io.TextIOWrapper(pipe, stream.encoding, line_buffering=True)
+            setattr(sys, name, stream)
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
 
@@ -75,4 +78,5 @@ def write_output(text: str) -> None:
 
 
 def tell(message: str) -> None:
+    """Print one line on standard error, which keeps standard output for the report."""
     click.echo(terminal_text(message), err=True)

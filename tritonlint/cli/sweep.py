@@ -1,4 +1,4 @@
-"""`tritonlint sweep`."""
+"""The command `tritonlint sweep`."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ import click
 
 from tritonlint.capture.no_gpu.devices import DEFAULT_GPU, DEVICES
 from tritonlint.cli.linting import lint_and_report, usable_cores
-from tritonlint.cli.options import LintingCommand, lint_options
+from tritonlint.cli.options import LintingCommand, all_lint_options
 from tritonlint.cli.progress import progress_bar
 from tritonlint.cli.run import checked_settings
 from tritonlint.cli.streams import Refusal, refusing_bad_input, tell, write_output
@@ -25,11 +25,6 @@ if TYPE_CHECKING:
     from tritonlint.sweep.session import Sweep
 
 _SECONDS_BETWEEN_LOG_LINES = 30
-
-
-def _lint_options_but_config() -> list[click.Parameter]:
-    every = click.command()(lint_options(lambda **_: None)).params
-    return [option for option in every if option.name != "config_file"]
 
 
 @click.command(cls=LintingCommand)
@@ -95,11 +90,12 @@ def sweep(
     context.exit(status)
 
 
-sweep.params += _lint_options_but_config()
+# The sweep has a --config of its own, which also takes Inductor's options.
+sweep.params += [option for option in all_lint_options() if option.name != "config_file"]
 
 
 def _inductor_options(settings: Sequence[str]) -> dict[str, str]:
-    """Each value as a Python literal."""
+    """Return the KEY=VALUE settings, with each value as a Python literal. One that is no literal is a string."""
     options = {}
     for key, text in (setting.split("=", 1) for setting in settings if "=" in setting):
         try:
@@ -125,7 +121,7 @@ def _compile(sweep: Sweep, programs: Sequence[SweepProgram], jobs: int, timeout:
 
 @contextlib.contextmanager
 def _progress() -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal, and a line now and then in a log."""
+    """Yield a function that shows progress: as a bar on a terminal, and as a line now and then in a log."""
     next_line = time.monotonic() + _SECONDS_BETWEEN_LOG_LINES
 
     def log(done: int, total: int) -> None:

@@ -1,4 +1,4 @@
-"""Facts from the PTX and cubin files in an Inductor or Triton cache."""
+"""Reads what the PTX and cubin files of an Inductor or Triton cache were built for."""
 
 from __future__ import annotations
 
@@ -26,7 +26,8 @@ def read_cache(path: str) -> Cache:
         for stem in {os.path.splitext(name)[0] for name in names if name.endswith((".ptx", ".cubin"))}:
             if binary := _read_kernel(os.path.join(folder, stem)):
                 binaries[binary] += 1
-    return Cache(path, dict(sorted(binaries.items(), key=lambda item: (item[0].capability, item[0].release or ()))))
+    in_order = sorted(binaries, key=lambda binary: (binary.capability, binary.release or ()))
+    return Cache(path, {binary: binaries[binary] for binary in in_order})
 
 
 def _read_kernel(stem: str) -> Binary | None:
@@ -39,7 +40,10 @@ def _read_kernel(stem: str) -> Binary | None:
 
 def _from_ptx(data: bytes) -> Binary | None:
     header = _PTX_HEADER.search(data)
-    return Binary(int(header[3]), cuda_of_ptx((int(header[1]), int(header[2])))) if header else None
+    if header is None:
+        return None
+    major, minor, capability = map(int, header.groups())
+    return Binary(capability, cuda_of_ptx((major, minor)))
 
 
 def _from_cubin(data: bytes) -> Binary | None:
@@ -49,7 +53,8 @@ def _from_cubin(data: bytes) -> Binary | None:
     if magic != b"\x7fELF" or machine != _ELF_MACHINE_CUDA:
         return None
     release = _CUBIN_RELEASE.search(data)
-    return Binary((flags >> 8 if abi >= 8 else flags) & 0xFF, parse_version(release[1].decode()) if release else None)
+    capability = (flags >> 8 if abi >= 8 else flags) & 0xFF  # version 8 of the ABI moved it to the second byte
+    return Binary(capability, parse_version(release[1].decode()) if release else None)
 
 
 def _read_start(path: str, size: int) -> bytes:

@@ -112,6 +112,7 @@ def capability_of(gpu_name: str) -> int | None:
 
 
 def family_of_driver(branch: int) -> int:
+    """Return the newest CUDA family that a driver branch, such as 535, supports."""
     return max((family for family, first in FIRST_DRIVER_OF_FAMILY.items() if branch >= first), default=9)
 
 
@@ -123,21 +124,24 @@ def uses_blackwell_ptxas(triton: Version, capability: int | None) -> bool:
 
 
 def ptxas_variable(triton: Version, capability: int | None) -> str:
-    """The environment variable that replaces the ptxas for this GPU."""
+    """Return the environment variable that replaces the ptxas for this GPU."""
     if not uses_blackwell_ptxas(triton, capability):
         return "TRITON_PTXAS_PATH"
     return "TRITON_PTXAS-BLACKWELL_PATH" if triton == (3, 3) else "TRITON_PTXAS_BLACKWELL_PATH"
 
 
 def cuda_of_ptx(ptx: Version) -> Version:
-    """The first CUDA release that reads this PTX ISA version."""
+    """Return the first CUDA release that reads this version of PTX."""
     major, minor = ptx
-    return (major + 4, minor + 1 if major == 8 and minor >= 6 else minor)
+    if major == 8 and minor >= 6:  # PTX 8.5 served both CUDA 12.5 and 12.6
+        minor += 1
+    return major + 4, minor
 
 
 def runs_on(built_for: int, capability: int, cuda: Version | None) -> bool:
-    is_apart = capability in JETSON_CAPABILITIES and not (cuda and cuda >= JETSONS_JOIN_AT_CUDA)
+    """Return whether a kernel that was built for one capability runs on a GPU of another."""
+    is_older_jetson = capability in JETSON_CAPABILITIES and not (cuda and cuda >= JETSONS_JOIN_AT_CUDA)
     # From sm_90 Triton builds for the "a" targets, which run on that one architecture.
-    if built_for >= 90 or built_for in JETSON_CAPABILITIES or is_apart:
+    if built_for >= 90 or built_for in JETSON_CAPABILITIES or is_older_jetson:
         return built_for == capability or {built_for, capability} == {101, 110}  # Thor was renumbered
     return built_for // 10 == capability // 10 and built_for <= capability

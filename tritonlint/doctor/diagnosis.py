@@ -1,4 +1,4 @@
-"""Compare the facts, and name each mismatch with its mend."""
+"""Compares the facts, and names each mismatch with its fix."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from tritonlint.doctor import compatibility
 from tritonlint.doctor.compatibility import FIRST_CUDA_FOR_CAPABILITY, OLDEST_CUDA_13_CAPABILITY
-from tritonlint.doctor.facts import Cache, Gpu, Problem, Toolchain, dotted, parse_version
+from tritonlint.doctor.facts import Binary, Cache, Gpu, Problem, Toolchain, dotted, parse_version
 
 
 def diagnose(toolchain: Toolchain, caches: Sequence[Cache]) -> list[Problem]:
@@ -23,7 +23,7 @@ def diagnose(toolchain: Toolchain, caches: Sequence[Cache]) -> list[Problem]:
 
 
 def what_is_missing(toolchain: Toolchain, caches: Sequence[Cache]) -> str | None:
-    """Why finding no mismatch would mean nothing, or None when there was enough to compare."""
+    """Return why finding no mismatch would mean nothing, or None if there was enough to compare."""
     if toolchain.is_rocm:
         return "this is a ROCm build of torch, which uses neither NVIDIA's driver nor ptxas"
     if toolchain.driver_family is None or not toolchain.gpus:
@@ -33,7 +33,7 @@ def what_is_missing(toolchain: Toolchain, caches: Sequence[Cache]) -> str | None
     return None
 
 
-def _driver(toolchain: Toolchain) -> str:
+def _driver_limit(toolchain: Toolchain) -> str:
     name = f"driver {toolchain.driver}" if toolchain.driver else "the driver"
     return f"{name} supports only CUDA {toolchain.driver_family}.x and older"
 
@@ -47,7 +47,7 @@ def _torch_against_driver(toolchain: Toolchain) -> Iterator[Problem]:
     cuda, family = toolchain.torch_cuda, toolchain.driver_family
     if cuda and family and cuda[0] > family:
         yield Problem(
-            f"torch is built with CUDA {dotted(cuda)}, but {_driver(toolchain)}.",
+            f"torch is built with CUDA {dotted(cuda)}, but {_driver_limit(toolchain)}.",
             f"{_upgrade_driver(cuda[0])}, or install a torch built with CUDA {family}.x.",
         )
 
@@ -56,15 +56,15 @@ def _ptxas_against_driver(toolchain: Toolchain, gpu: Gpu) -> Iterator[Problem]:
     ptxas, family = gpu.ptxas, toolchain.driver_family
     if not ptxas or not family or ptxas.release[0] <= family:
         return
-    mend = _upgrade_driver(ptxas.release[0])
+    fix = _upgrade_driver(ptxas.release[0])
     oldest = FIRST_CUDA_FOR_CAPABILITY.get(gpu.capability or 0, (family, 0))
     if oldest[0] <= family:
         floor = f" ({dotted(oldest)} or newer)" if oldest > (family, 0) else ""
-        mend += f", or set {ptxas.variable} to the bin/ptxas of a CUDA {family}.x toolkit{floor}"
+        fix += f", or set {ptxas.variable} to the bin/ptxas of a CUDA {family}.x toolkit{floor}"
     yield Problem(
-        f"Triton assembles kernels with ptxas {dotted(ptxas.release)} ({ptxas.origin}), but {_driver(toolchain)}. "
-        'Expect "device kernel image is invalid".',
-        mend + ".",
+        f"Triton assembles kernels with ptxas {dotted(ptxas.release)} ({ptxas.origin}), "
+        f'but {_driver_limit(toolchain)}. Expect "device kernel image is invalid".',
+        fix + ".",
     )
 
 
@@ -77,16 +77,16 @@ def _triton_against_gpu(toolchain: Toolchain, gpu: Gpu) -> Iterator[Problem]:
     if capability < compatibility.OLDEST_TRITON_CAPABILITY:
         yield Problem(f"{target} is too old for Inductor's Triton kernels.", "Use a GPU of sm_70 or newer.")
     elif ptxas and oldest and ptxas.release < oldest:
-        mend = f"Set {ptxas.variable} to the bin/ptxas of CUDA {dotted(oldest)} or newer, or upgrade torch and Triton."
+        fix = f"Set {ptxas.variable} to the bin/ptxas of CUDA {dotted(oldest)} or newer, or upgrade torch and Triton."
         is_blackwell = capability >= compatibility.FIRST_BLACKWELL_CAPABILITY
         if is_blackwell and triton and triton < compatibility.FIRST_BLACKWELL_TRITON:
-            mend = (
+            fix = (
                 f"Upgrade to torch 2.7 and Triton 3.3 or newer, with ptxas {dotted(oldest)} or newer. "
                 "TRITON_PTXAS_PATH alone is not enough: older Triton generates no code for Blackwell."
             )
         yield Problem(
             f"ptxas {dotted(ptxas.release)} ({ptxas.origin}) is older than {target}, which needs {dotted(oldest)}.",
-            mend,
+            fix,
         )
     elif ptxas and ptxas.release >= (13, 0) and capability < OLDEST_CUDA_13_CAPABILITY:
         yield Problem(
@@ -115,11 +115,7 @@ def _cache_against_machine(toolchain: Toolchain, cache: Cache) -> Iterator[Probl
     capabilities = [gpu.capability for gpu in toolchain.gpus if gpu.capability]
     if capabilities and len(capabilities) == len(toolchain.gpus):
         # Triton keys its cache by architecture, so other GPUs' kernels beside ours do no harm.
-        usable = [
-            b
-            for b in usable
-            if any(compatibility.runs_on(b.capability, c, toolchain.torch_cuda or b.release) for c in capabilities)
-        ]
+        usable = [binary for binary in usable if _runs_on_any(binary, capabilities, toolchain)]
         if not usable:
             built = ", ".join(sorted({f"sm_{binary.capability}" for binary in cache.binaries}))
             present = ", ".join(sorted({f"sm_{capability}" for capability in capabilities}))
@@ -130,7 +126,12 @@ def _cache_against_machine(toolchain: Toolchain, cache: Cache) -> Iterator[Probl
     newest = max((binary.release for binary in usable or cache.binaries if binary.release), default=None)
     if newest and toolchain.driver_family and newest[0] > toolchain.driver_family:
         yield Problem(
-            f"{cache.path} holds kernels assembled by CUDA {dotted(newest)}, but {_driver(toolchain)}.",
+            f"{cache.path} holds kernels assembled by CUDA {dotted(newest)}, but {_driver_limit(toolchain)}.",
             f"{_upgrade_driver(newest[0])}, or delete the cache and rebuild it with TRITON_PTXAS_PATH set to "
             f"the bin/ptxas of a CUDA {toolchain.driver_family}.x toolkit.",
         )
+
+
+def _runs_on_any(binary: Binary, capabilities: list[int], toolchain: Toolchain) -> bool:
+    cuda = toolchain.torch_cuda or binary.release
+    return any(compatibility.runs_on(binary.capability, capability, cuda) for capability in capabilities)

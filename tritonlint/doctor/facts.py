@@ -11,11 +11,13 @@ Version = tuple[int, int]
 @dataclass(frozen=True)
 class Problem:
     message: str
-    mend: str
+    fix: str
 
 
 @dataclass(frozen=True)
 class Ptxas:
+    """The assembler that Triton uses for one GPU."""
+
     release: Version
     origin: str  # its path, or how its release was inferred
     variable: str = "TRITON_PTXAS_PATH"  # the environment variable that replaces it

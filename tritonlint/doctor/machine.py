@@ -1,4 +1,4 @@
-"""Facts from this machine, gathered in child processes."""
+"""Gathers this machine's facts in child processes, since a broken driver can hang or crash whoever loads it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ _PTXAS_VARIABLES = ("TRITON_PTXAS_PATH", "TRITON_PTXAS_BLACKWELL_PATH")
 
 
 class _ScriptError(Exception):
-    pass
+    """A child process failed or did not answer. The message says how."""
 
 
 class _ProbedGpu(msgspec.Struct):
@@ -30,6 +30,8 @@ class _ProbedGpu(msgspec.Struct):
 
 
 class _Probed(msgspec.Struct):
+    """What probe.py prints."""
+
     driver: str | None = None
     driver_family: int | None = None
     gpus: tuple[_ProbedGpu, ...] = ()
@@ -42,7 +44,7 @@ class _Probed(msgspec.Struct):
 
 
 def check_machine(device: int = 0) -> list[Problem]:
-    """The mismatches that would stop Triton kernels on this GPU. A missing GPU, torch or Triton is not one."""
+    """Return the mismatches that would stop Triton kernels on this GPU. A missing GPU, torch or Triton is none."""
     return diagnose(read_machine(device), [])
 
 
@@ -52,13 +54,13 @@ def read_machine(device: int | None = None) -> Toolchain:
         last_line = _run_script("probe.py", [], PROBE_SECONDS, {}).rstrip().rpartition("\n")[2]
         facts = msgspec.json.decode(last_line, type=_Probed)
     except (_ScriptError, msgspec.DecodeError) as error:
-        mend = "Check that `nvidia-smi` and `python -c 'import triton'` work."
-        return Toolchain(failures=[Problem(f"Asking the driver and Triton failed: {error}", mend)])
+        fix = "Check that `nvidia-smi` and `python -c 'import triton'` work."
+        return Toolchain(failures=[Problem(f"Asking the driver and Triton failed: {error}", fix)])
     torch_cuda = parse_version(facts.torch_cuda)
     toolchain = Toolchain(facts.driver, facts.driver_family, [], facts.torch, torch_cuda, facts.triton, facts.is_rocm)
     if status := facts.cuda_error:
-        mend = "Reboot if the driver was just updated; otherwise check that libcuda.so.1 is the driver's own."
-        toolchain.failures.append(Problem(f"The CUDA driver does not start: cuInit returns {status}.", mend))
+        fix = "Reboot if the driver was just updated; otherwise check that libcuda.so.1 is the driver's own."
+        toolchain.failures.append(Problem(f"The CUDA driver does not start: cuInit returns {status}.", fix))
     if reason := facts.triton_error:
         toolchain.failures.append(Problem(f"Triton cannot be imported: {reason}", "Reinstall Triton."))
     gpus = facts.gpus
@@ -74,20 +76,21 @@ def read_machine(device: int | None = None) -> Toolchain:
 
 
 def run_tiny_kernel(device: str) -> Problem | None:
+    """Compile and run one kernel on a torch device, and return the problem if that fails."""
     with tempfile.TemporaryDirectory() as cache:  # a cached cubin would hide a broken ptxas
         try:
             _run_script("tiny_kernel.py", [device], TINY_KERNEL_SECONDS, {"TRITON_CACHE_DIR": cache})
         except _ScriptError as error:
-            mend = "Mend any mismatch above first. Triton also needs a C compiler and Python's headers."
-            return Problem(f"A tiny Triton kernel does not run on {device}: {error}", mend)
+            fix = "Mend any mismatch above first. Triton also needs a C compiler and Python's headers."
+            return Problem(f"A tiny Triton kernel does not run on {device}: {error}", fix)
     return None
 
 
 def _ptxas(gpu: _ProbedGpu, toolchain: Toolchain) -> Ptxas | None:
     found = gpu.ptxas
     if "error" in found:
-        mend = "Reinstall Triton, or set TRITON_PTXAS_PATH to a CUDA toolkit's bin/ptxas."
-        toolchain.failures.append(Problem(f"Triton has no working ptxas: {found['error']}", mend))
+        fix = "Reinstall Triton, or set TRITON_PTXAS_PATH to a CUDA toolkit's bin/ptxas."
+        toolchain.failures.append(Problem(f"Triton has no working ptxas: {found['error']}", fix))
     release, triton = parse_version(found.get("release")), parse_version(toolchain.triton)
     if release is None or triton is None:
         return None
@@ -106,7 +109,7 @@ def _run_script(name: str, arguments: list[str], seconds: float, environment: di
 
 
 def _last_error(errors: str) -> str:
-    """The message that ends a traceback, which for ptxas errors runs over several lines."""
+    """Return the message that ends a traceback, which for an error of ptxas runs over several lines."""
     lines = errors.strip().splitlines()
     last_frame = max((index for index, line in enumerate(lines) if line.startswith('  File "')), default=-1)
     return " ".join(line for line in lines[last_frame + 1 :] if line and not line.startswith(" "))[:600]

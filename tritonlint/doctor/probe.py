@@ -38,6 +38,7 @@ def driver_version() -> str | None:
 
 
 def cuda_facts() -> dict[str, Any]:
+    """Ask the driver for its CUDA family and its GPUs. Its functions return a status, and 0 is success."""
     try:
         cuda = ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
     except OSError:
@@ -61,6 +62,7 @@ def cuda_facts() -> dict[str, Any]:
 
 
 def torch_facts() -> dict[str, Any]:
+    """Read torch's versions from its `version.py`, without importing it."""
     spec = importlib.util.find_spec("torch")
     if spec is None or spec.origin is None:
         return {}

@@ -1,4 +1,4 @@
-"""The facts and problems as text."""
+"""Writes the facts and the problems as text."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from tritonlint.doctor.facts import Cache, Problem, Toolchain, dotted
 def summarise(toolchain: Toolchain, caches: Sequence[Cache], problems: Sequence[Problem]) -> str:
     lines = [f"{label:<8}{value}" for label, value in _facts(toolchain, caches)]
     for problem in problems:
-        lines += ["", f"mismatch: {problem.message}", f"    mend: {problem.mend}"]
+        lines += ["", f"mismatch: {problem.message}", f"    mend: {problem.fix}"]
     # Names come from a pasted report, and must not steer the terminal.
-    return "\n".join("".join(c if c.isprintable() else "?" for c in line) for line in lines)
+    return "\n".join("".join(letter if letter.isprintable() else "?" for letter in line) for line in lines)
 
 
 def _facts(toolchain: Toolchain, caches: Sequence[Cache]) -> Iterator[tuple[str, str]]:
@@ -22,13 +22,15 @@ def _facts(toolchain: Toolchain, caches: Sequence[Cache]) -> Iterator[tuple[str,
     yield "torch", (toolchain.torch or "not found") + cuda
     yield "Triton", toolchain.triton or "not found"
     for gpu in dict.fromkeys(toolchain.gpus):
-        yield "GPU", f"{gpu.name} ({f'sm_{gpu.capability}' if gpu.capability else 'architecture unknown, not checked'})"
+        architecture = f"sm_{gpu.capability}" if gpu.capability else "architecture unknown, not checked"
+        yield "GPU", f"{gpu.name} ({architecture})"
         yield "ptxas", f"{dotted(gpu.ptxas.release)} ({gpu.ptxas.origin})" if gpu.ptxas else "unknown"
     for cache in caches:
         if not cache.binaries:
             yield "cache", f"{cache.path}: no PTX or cubin files"
         for binary, count in cache.binaries.items():
             release = f", assembled by CUDA {dotted(binary.release)}" if binary.release else ""
-            yield "cache", f"{cache.path}: {count} kernel{'s' * (count != 1)} for sm_{binary.capability}{release}"
+            kernels = "kernel" if count == 1 else "kernels"
+            yield "cache", f"{cache.path}: {count} {kernels} for sm_{binary.capability}{release}"
     for note in toolchain.notes:
         yield "note", note

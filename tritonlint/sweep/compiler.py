@@ -1,4 +1,4 @@
-"""What a sweep compiles with. Two runs may share a folder only if this is the same."""
+"""Identifies what a sweep compiles with. Two runs may share a folder only if this is the same."""
 
 from __future__ import annotations
 
@@ -12,13 +12,14 @@ import msgspec
 
 from tritonlint.results import InputError
 
+# The environment variables that may change the generated code.
 _VARIABLES = re.compile(r"TORCH(?:INDUCTOR|DYNAMO)_(?!CACHE_DIR|COMPILE_THREADS)")
 
 
 class Compiler(msgspec.Struct, frozen=True):
     torch: str
     triton: str
-    sources: str  # a digest, since a developer's edits leave the version as it is
+    sources: str  # a digest of torch's files, since a developer's edits leave the version as it is
     gpu: str
     config: dict[str, str]  # Inductor's options, each as a Python literal
     environment: dict[str, str]
@@ -29,7 +30,7 @@ class Compiler(msgspec.Struct, frozen=True):
 
 
 def installed_compiler(gpu: str, config: dict[str, str]) -> Compiler:
-    """Found without importing torch, which takes seconds."""
+    """Describe this interpreter's torch without importing it, which takes seconds."""
     spec = util.find_spec("torch")
     if spec is None or spec.origin is None:
         raise InputError("a sweep needs torch: install it with `pip install torch`")

@@ -20,6 +20,8 @@ _Contents = TypeVar("_Contents")
 
 
 class ProgramRecord(msgspec.Struct, frozen=True, tag_field="format", tag="tritonlint-program-1"):
+    """The contents of a `program.json`."""
+
     name: str
     digest: str  # of all its text
     reproducer: str
@@ -29,7 +31,7 @@ class ProgramRecord(msgspec.Struct, frozen=True, tag_field="format", tag="triton
 
 
 def read(path: Path, kind: type[_Contents]) -> _Contents | None:
-    """None if there is no such file."""
+    """Decode one of a sweep's files, or return None if it does not exist. Raises InputError if it is damaged."""
     try:
         return msgspec.json.decode(path.read_bytes(), type=kind)
     except (FileNotFoundError, NotADirectoryError):
@@ -39,17 +41,20 @@ def read(path: Path, kind: type[_Contents]) -> _Contents | None:
 
 
 def write(path: Path, contents: msgspec.Struct) -> None:
+    """Replace one of a sweep's files atomically."""
     unfinished = path.with_name(f".{path.name}")
     unfinished.write_bytes(msgspec.json.format(msgspec.json.encode(contents)) + b"\n")
     unfinished.replace(path)
 
 
 def programs_under(path: str) -> Iterator[tuple[Path, ProgramRecord]]:
-    """Each program's folder and record, if `path` is a sweep or one of its programs."""
+    """Yield each program's folder and record, if `path` is a sweep or one of its programs."""
     if os.path.isfile(os.path.join(path, SWEEP_FILE)):
         folders = sorted(found.parent for found in Path(path).glob(f"*/{PROGRAM_FILE}"))
+    elif os.path.isfile(os.path.join(path, os.pardir, SWEEP_FILE)):
+        folders = [Path(path)]
     else:
-        folders = [Path(path)] if os.path.isfile(os.path.join(path, os.pardir, SWEEP_FILE)) else []
+        return
     for folder in folders:
         if record := read(folder / PROGRAM_FILE, ProgramRecord):
             yield folder, record
@@ -64,13 +69,14 @@ def with_programs(report: Report, paths: Sequence[str]) -> Report:
     def record_of(path: str) -> ProgramRecord | None:
         return next((records[folder] for folder in Path(path).parents if folder in records), None)
 
-    findings = [
-        replace(finding, program=record.name, reproducer=record.reproducer)
-        if (record := record_of(finding.path))
-        else finding
-        for finding in report.findings
-    ]
-    files = [replace(file, program=record.name) if (record := record_of(file.path)) else file for file in report.files]
+    findings = []
+    for finding in report.findings:
+        record = record_of(finding.path)
+        findings.append(replace(finding, program=record.name, reproducer=record.reproducer) if record else finding)
+    files = []
+    for file in report.files:
+        record = record_of(file.path)
+        files.append(replace(file, program=record.name) if record else file)
     failed = [
         Skip(str(folder), f"the program {record.failure}", program=record.name)
         for folder, record in records.items()

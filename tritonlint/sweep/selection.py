@@ -1,4 +1,4 @@
-"""Which programs a sweep compiles."""
+"""Picks the programs that a sweep compiles."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from tritonlint.sweep.programs.own import programs_in
 
 
 def select(release: Release, *, full: bool, files: Sequence[str], patterns: Sequence[str]) -> list[SweepProgram]:
+    """Return the shipped programs and those of `files`. With `patterns`, keep only the names that match one."""
     programs = [*kinds(release), *crossed(full=full)]
     programs += (program for file in files for program in programs_in(Path(file)))
     name, count = Counter(program.name for program in programs).most_common(1)[0]
@@ -23,7 +24,9 @@ def select(release: Release, *, full: bool, files: Sequence[str], patterns: Sequ
     for pattern in patterns:
         if not any(_matches(program, pattern) for program in programs):
             raise InputError(f"no program's name matches {pattern!r}; see --list{'' if full else ', or add --full'}")
-    return [program for program in programs if not patterns or any(_matches(program, each) for each in patterns)]
+    if not patterns:
+        return programs
+    return [program for program in programs if any(_matches(program, pattern) for pattern in patterns)]
 
 
 def _matches(program: SweepProgram, pattern: str) -> bool:

@@ -1,4 +1,4 @@
-"""Bring a sweep's folder up to date: compile, in worker processes, each program that it does not hold yet."""
+"""Brings a sweep's folder up to date: compiles, in worker processes, each program that it does not hold yet."""
 
 from __future__ import annotations
 
@@ -23,20 +23,25 @@ _PROGRAMS_PER_WORKER = 300  # torch keeps a little of every graph
 
 
 class Sweep:
+    """A sweep's folder, new or resumed. Opening it raises InputError if it holds anything else."""
+
     def __init__(self, root: Path, compiler: Compiler) -> None:
         self._root, self._compiler = root, compiler
         root.mkdir(parents=True, exist_ok=True)
         earlier = folder.read(root / SWEEP_FILE, Compiler)
         if earlier is None and any(root.iterdir()):
             raise InputError(f"{root} is not empty, and holds no sweep to resume")
-        if earlier and earlier != compiler and any(root.glob("*/*/*")):
+        if earlier and earlier != compiler and any(root.glob("*/*/*")):  # and it holds compiled code
             changed = next(key for key in compiler.__struct_fields__ if getattr(earlier, key) != getattr(compiler, key))
             what = "torch's source files" if changed == "sources" else f"the {changed}"
             raise InputError(f"{what} changed since the sweep in {root}: remove that folder, or use another")
         folder.write(root / SWEEP_FILE, compiler)
 
     def enter(self, programs: Sequence[SweepProgram]) -> list[SweepProgram]:
-        """Those still to compile. Each is recorded as not run, so that an interrupted sweep cannot pass for whole."""
+        """Return the programs that are still to compile.
+
+        Each is recorded as not run, so that an interrupted sweep cannot pass for a whole one.
+        """
         pending = []
         for program in programs:
             record, place = self._blank_record(program), self._root / program.name
@@ -49,7 +54,7 @@ class Sweep:
         return pending
 
     def compile(self, programs: Sequence[SweepProgram], jobs: int, timeout: float) -> Generator[ProgramRecord]:
-        """Each program's record, as they finish."""
+        """Compile the programs, and yield each one's record as it finishes."""
         # A user's file may patch torch, so its workers go on to nothing else. The shipped programs come first.
         first_file = next((program.file for program in programs if program.file), None)
         for _, group in itertools.groupby(programs, key=lambda program: program.file or first_file):
@@ -64,9 +69,8 @@ class Sweep:
     ) -> Generator[tuple[SweepProgram, worker.Ending]]:
         prepare = partial(worker.prepare, self._compiler.gpu, self._compiler.config)
         task = partial(worker.compile_program, root=self._root.absolute())
-        with IsolatedWorkers(
-            min(jobs, len(programs)), prepare=prepare, tasks_per_worker=_PROGRAMS_PER_WORKER
-        ) as workers:
+        count = min(jobs, len(programs))
+        with IsolatedWorkers(count, prepare=prepare, tasks_per_worker=_PROGRAMS_PER_WORKER) as workers:
             for program, result in workers.map(task, programs, seconds=timeout):
                 yield program, _ending(result, timeout)
 

@@ -19,6 +19,8 @@ from tritonlint.sweep.programs import SweepProgram
 
 
 class Ending(NamedTuple):
+    """How compiling a program ended. The fields are those of its record."""
+
     graphs: tuple[str, ...] = ()
     failure: str | None = None
     traceback: str | None = None
@@ -41,6 +43,7 @@ def prepare(gpu: str, config: Mapping[str, str]) -> None:
 
 
 def compile_program(program: SweepProgram, root: Path) -> Ending:
+    """Run one program, and capture what it compiles in its folder under `root`."""
     import torch
     from torch._inductor import utils
 
@@ -52,10 +55,11 @@ def compile_program(program: SweepProgram, root: Path) -> Ending:
     torch.manual_seed(0)
     failure = details = None
     try:
-        with (getattr(utils, "fresh_cache", None) or utils.fresh_inductor_cache)():
+        fresh_cache = getattr(utils, "fresh_cache", None) or utils.fresh_inductor_cache  # its name in older releases
+        with fresh_cache():
             _run(program)
     except (Exception, SystemExit) as error:
-        if not isinstance(error, SystemExit) or error.code:
+        if not isinstance(error, SystemExit) or error.code:  # a script may end with sys.exit(0)
             failure, details = f"failed: {_one_line(error)}", traceback.format_exc()
     if not failure and not any(entry.is_dir() for entry in Path(folder).iterdir()):
         failure = "compiled nothing with Inductor"
@@ -64,6 +68,7 @@ def compile_program(program: SweepProgram, root: Path) -> Ending:
 
 def _run(program: SweepProgram) -> None:
     path = program.file or f"{program.name}.py"
+    # A shipped program has no file, from which Triton and torch's stack traces could read its source.
     linecache.cache[path] = (len(program.source), None, program.source.splitlines(keepends=True), path)
     module = ModuleType("program" if program.function else "__main__")
     module.__file__ = path
@@ -81,6 +86,6 @@ def _run(program: SweepProgram) -> None:
 
 
 def _one_line(error: BaseException) -> str:
-    """Torch puts the cause on the line after a heading."""
+    """Summarise an error by its first two lines, since torch puts the cause on the line after a heading."""
     heading = " ".join(line.strip() for line in str(error).strip().splitlines()[:2])
     return f"{type(error).__name__}: {heading}"[:300]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from tritonlint.doctor import check_machine
+from tritonlint.doctor.machine import check_machine
 from tritonlint.results import Finding, Verification
 from tritonlint.rules.repro.plan import Unstageable
 from tritonlint.rules.repro.spellings import note_on_rules
@@ -68,7 +68,7 @@ class _Session:
             return
         self._triton = machine.triton
         if problems:
-            self.missing = " ".join(f"{problems[0].message} {problems[0].mend}".split())
+            self.missing = " ".join(f"{problems[0].message} {problems[0].fix}".split())
         elif not machine.has_gpu and not is_interpreted():
             self.missing = "torch finds no CUDA GPU" + (f" with number {self._device}" if self._device else "")
         elif self._mode == "sanitizer" and self._sanitizer is None:

@@ -1,4 +1,8 @@
-"""Cross each operator with sizes, shapes, dynamic shapes and training."""
+"""Crosses each operator with sizes, layouts, dynamic shapes and training.
+
+`flip-under31-wide` is the operator `x.flip(0, 1)` on the shape [1, 2**31 - 1001]: just under 2**31 elements, all along
+the last axis. Its `even` sibling has about as many elements, on two axes of nearly equal length.
+"""
 
 from __future__ import annotations
 
@@ -23,6 +27,8 @@ _SMALL_FACTORS = (3, 5, 7, 11, 13)  # distinct, or dynamic shapes would share a 
 
 
 class Variant(NamedTuple):
+    """One way to compile an operator."""
+
     size: str  # "small", or a key of _ELEMENTS
     layout: Literal["wide", "tall", "even"] = "even"  # the last dimension is long, or the first, or all are
     dynamic: bool = False
@@ -58,8 +64,14 @@ def crossed(*, full: bool) -> Iterator[SweepProgram]:
 
 
 def _name(operator: str, variant: Variant) -> str:
-    words = [operator, variant.size, *[variant.layout] * (variant.size != "small")]
-    return "-".join([*words, *["dynamic"] * variant.dynamic, *["train"] * variant.train])
+    words = [operator, variant.size]
+    if variant.size != "small":
+        words.append(variant.layout)
+    if variant.dynamic:
+        words.append("dynamic")
+    if variant.train:
+        words.append("train")
+    return "-".join(words)
 
 
 def _script(operator: Operator, variant: Variant) -> Snippet:
@@ -69,6 +81,7 @@ def _script(operator: Operator, variant: Variant) -> Snippet:
 
 
 def _shape(operator: Operator, variant: Variant) -> list[int]:
+    """Return the shape of `x` at which the operator's largest tensor has about the variant's number of elements."""
     unit, rank = operator.unit, len(operator.unit)
     if variant.size == "small":
         factors = [37, 53][-rank:] if rank <= 2 else list(_SMALL_FACTORS[:rank])
@@ -76,12 +89,14 @@ def _shape(operator: Operator, variant: Variant) -> list[int]:
     elements = _ELEMENTS[variant.size] / operator.grows
     shape = list(unit)
     if variant.layout == "even":
+        # Odd and distinct factors, so that no axis is a multiple of a block, and no two share a symbol.
         side = int((elements / math.prod(unit)) ** (1 / rank)) | 1
         shape = [size * (side - 2 * (axis + 1)) for axis, size in enumerate(unit)]
     elif variant.layout == "tall":
         shape[-1] *= 3
-    long = 0 if variant.layout == "tall" else -1
-    shape[long] = unit[long]
+    # One axis takes up what is left, rounded so that the total stays on its side of the limit.
+    long_axis = 0 if variant.layout == "tall" else -1
+    shape[long_axis] = unit[long_axis]
     rounded = math.floor if variant.size.startswith("under") else math.ceil
-    shape[long] *= rounded(elements / math.prod(shape))
+    shape[long_axis] *= rounded(elements / math.prod(shape))
     return shape

@@ -32,6 +32,7 @@ _TMA = {"triton.use_tensor_descriptor": True, "assume_aligned_inputs": True}
 
 
 def _script(result: str, *shapes: tuple[int, ...], dtype: str = "half", **settings: Any) -> Snippet:
+    """Return a program that computes `result` from `x`, `y` and `z`, which have these shapes."""
     inputs = {name: tensor(*shape, dtype=dtype) for name, shape in zip("xyz", shapes, strict=False)}
     return Snippet(result, inputs, **settings)
 
@@ -158,7 +159,7 @@ _LAST_RELEASE = {"block_pointers": (2, 14)}
 
 
 def kinds(release: Release) -> Iterator[SweepProgram]:
-    """Those that this release of torch has."""
+    """Yield the programs whose kind of kernel this release of torch can write."""
     for name, script in _KINDS.items():
         if _FIRST_RELEASE.get(name, release) <= release <= _LAST_RELEASE.get(name, release):
             yield SweepProgram(f"kind-{name}", script.text())

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field, replace
 
 @dataclass(frozen=True)
 class Operator:
-    result: str  # of `x` and of the names in OPERANDS
+    """An expression to compile, and what it needs of its input."""
+
+    result: str  # an expression of `x` and of the names in OPERANDS
     unit: tuple[int, ...]  # the smallest shape of x; every size is a multiple of its unit
     grows: float = 1  # the elements of the largest tensor, for each element of x
     trains: bool = True
@@ -16,6 +18,7 @@ class Operator:
     options: Mapping[str, object] = field(default_factory=dict)
 
 
+# The other inputs that an operator may name, each made to fit `x`.
 OPERANDS = {
     "y": "torch.randn_like(x)",
     "row": "x.new_ones(x.shape[-1])",
@@ -49,7 +52,7 @@ def _growing(factor: float, operators: dict[str, Operator]) -> dict[str, Operato
 
 
 def _untrained(operators: dict[str, Operator]) -> dict[str, Operator]:
-    """Those with no gradient, or whose gradient another operator covers."""
+    """Leave operators out of the training variants: they have no gradient, or another operator covers it."""
     return {name: replace(operator, trains=False) for name, operator in operators.items()}
 
 
@@ -173,9 +176,11 @@ _RESAMPLING = {
             upsample_bilinear="F.interpolate(x, scale_factor=2.0, mode='bilinear', align_corners=True)",
         ),
     ),
-    "upsample_bicubic": Operator("F.interpolate(x, scale_factor=2.0, mode='bicubic')", (1, 1, 2, 2), 4, trains=False),
+    "upsample_bicubic": Operator(
+        "F.interpolate(x, scale_factor=2.0, mode='bicubic')", (1, 1, 2, 2), grows=4, trains=False
+    ),
     "upsample_trilinear": Operator(
-        "F.interpolate(x, scale_factor=2.0, mode='trilinear')", (1, 1, 1, 1, 2), 8, trains=False
+        "F.interpolate(x, scale_factor=2.0, mode='trilinear')", (1, 1, 1, 1, 2), grows=8, trains=False
     ),
     "downsample_nearest": Operator("F.interpolate(x, x.shape[2] * 2 // 3)", (1, 1, 3)),
     "grid_sample": Operator("F.grid_sample(x, points, align_corners=False)", (1, 1, 2, 2), trains=False),
@@ -291,7 +296,7 @@ _UPDATES = _untrained(
 _PRODUCTS = {
     "mm_template": Operator("(x @ weight).relu()", (16, 16), trains=False, options=_TEMPLATES),
     "bmm_template": Operator(
-        "x @ weight.expand(x.shape[0], -1, -1).clone()", (2, 16, 16), 1, False, options=_TEMPLATES
+        "x @ weight.expand(x.shape[0], -1, -1).clone()", (2, 16, 16), trains=False, options=_TEMPLATES
     ),
     "conv_template": Operator("F.conv2d(x, filters, padding=1)", (1, 2, 3, 3), trains=False, options=_TEMPLATES),
 }

@@ -1,4 +1,4 @@
-"""A user's file of programs. It is only parsed here; the workers run it."""
+"""Finds the programs in a user's file. The file is only parsed here; the workers run it."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _PREFIX = "program_"
 
 
 def programs_in(path: Path) -> list[SweepProgram]:
-    """One for each top-level function named `program_*`; or the whole file, if it has none."""
+    """Return a program for each top-level function named `program_*`, or the whole file if it has none."""
     try:
         source = importlib.util.decode_source(path.read_bytes())
         tree = ast.parse(source, str(path))

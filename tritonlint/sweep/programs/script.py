@@ -1,4 +1,4 @@
-"""Write a shipped program as the few lines that a user would."""
+"""Writes a shipped program as the few lines that a user would write."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ _IMPORTS = {
 
 
 def tensor(*shape: int, dtype: str = "half") -> str:
+    """Return the expression that makes a random GPU tensor."""
     sizes = ", ".join(f"{size:_}" if size > 99_999 else str(size) for size in shape)
     if "int" in dtype:
         return f'torch.randint(100, [{sizes}], device="cuda", dtype=torch.{dtype})'
@@ -22,6 +23,8 @@ def tensor(*shape: int, dtype: str = "half") -> str:
 
 @dataclass(frozen=True)
 class Snippet:
+    """A function of one expression, its inputs, and how to compile it."""
+
     result: str  # an expression of the inputs
     inputs: Mapping[str, str]  # the expression that makes each; the first gets the gradient
     dynamic: bool = False
@@ -36,8 +39,11 @@ class Snippet:
         if self.train:
             lines.append(f"{next(iter(self.inputs))}.requires_grad_()")
         lines.append(f"def f({names}): return {self.result}")
-        settings = ["fullgraph=True"] + ["dynamic=True"] * self.dynamic
-        settings += [f"options={dict(self.options)}"] if self.options else []
+        settings = ["fullgraph=True"]
+        if self.dynamic:
+            settings.append("dynamic=True")
+        if self.options:
+            settings.append(f"options={dict(self.options)}")
         lines.append(f"out = torch.compile(f, {', '.join(settings)})({names})")
         if self.train:
             lines.append("out.backward(torch.ones_like(out))")

@@ -1,4 +1,4 @@
-"""Facts from the pasted output of `python -m torch.utils.collect_env`."""
+"""Reads a toolchain's facts from the pasted output of `python -m torch.utils.collect_env`."""
 
 from __future__ import annotations
 
@@ -56,6 +56,7 @@ def _triton_version(text: str, toolchain: Toolchain) -> str | None:
 
 
 def _ptxas(text: str, toolchain: Toolchain, capability: int | None) -> Ptxas | None:
+    """Infer the ptxas, which a report does not list, from the environment and the releases of torch and Triton."""
     listed = parse_version(toolchain.triton)
     if listed is None or listed < min(compatibility.BUNDLED_PTXAS):
         return None
@@ -78,6 +79,7 @@ def _ptxas(text: str, toolchain: Toolchain, capability: int | None) -> Ptxas | N
 
 
 def _release_at(path: str, text: str) -> Version | None:
+    """Return the CUDA release of the toolkit that holds `path`, if the path or the report shows it."""
     if named := re.search(r"cuda[-/](\d+\.\d+)", path):
         return parse_version(named[1])
     return parse_version(_version_field(text, "CUDA runtime version")) if path.startswith("/usr/local/cuda/") else None
