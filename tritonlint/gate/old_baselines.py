@@ -1,63 +1,70 @@
-"""The first release folded some findings of several kernels into one, so its baselines list only that one.
+"""Keeps a baseline without `"per_kernel": true` hiding what it hid.
 
-Such a baseline goes on hiding the others, where they are the same fault. The rules named here are frozen with it.
+The release that wrote such a baseline folded some findings of several kernels into one, and listed only that one. If
+kernels A and B both overran `buf0`, the baseline names A alone. B's finding is therefore hidden too, as long as A's is
+there and B reaches no further. The rules that are named here are frozen with that release.
 """
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from tritonlint.results import Finding
 
-_CACHED_MODULE = re.compile(r"(.*)\b\w\w[/\\]c\w{51}\.py")
+_MODULE_IN_A_CACHE = re.compile(r"(?P<cache>.*)\b\w\w[/\\]c\w{51}\.py")
+_STATES_A_BUFFER = re.compile(r"empty|assert_|reinterpret|alloc|strided")
 
 
-def not_folded(new: Sequence[Finding], known: Sequence[Finding]) -> list[Finding]:
-    by_cause = defaultdict[object, list[Finding]](list)
-    for finding in known:
-        for cause in _causes(finding, as_candidate=True):
-            by_cause[cause].append(finding)
-    return [
-        finding
-        for finding in new
-        if not any(
-            _covers(first, finding)
-            for cause in _causes(finding, as_candidate=not _launches(finding))
-            for first in by_cause[cause]
-        )
-    ]
+def not_folded(unlisted: Sequence[Finding], listed: Sequence[Finding]) -> list[Finding]:
+    """Return those of the `unlisted` findings that would not have been folded into a `listed` one."""
+    listed_by_cause = defaultdict[Hashable, list[Finding]](list)
+    for finding in listed:
+        for cause in (*_causes_in_wrapper(finding), *_causes_in_cache(finding)):
+            listed_by_cause[cause].append(finding)
+
+    def is_folded(finding: Finding) -> bool:
+        causes = list(_causes_in_wrapper(finding))
+        if not _launch_lines(finding):  # a kernel that some wrapper launches is no mere candidate
+            causes += _causes_in_cache(finding)
+        return any(_covers(known, finding) for cause in causes for known in listed_by_cause[cause])
+
+    return [finding for finding in unlisted if not is_folded(finding)]
 
 
-def _launches(finding: Finding) -> list[int]:
+def _launch_lines(finding: Finding) -> list[int]:
     return [place.line for place in (finding.place, *finding.related) if ".run(" in place.source]
 
 
-def _causes(finding: Finding, *, as_candidate: bool) -> Iterator[object]:
-    if finding.rule in ("out-of-bounds", "signature-type"):  # one buffer
-        last_launch = max(_launches(finding), default=0)
+def _causes_in_wrapper(finding: Finding) -> Iterator[Hashable]:
+    """Within a wrapper, findings about one buffer were folded, and so were equal findings about the device."""
+    if finding.rule in ("out-of-bounds", "signature-type"):
+        last_launch = max(_launch_lines(finding), default=0)
         for place in finding.related:
-            if place.line < last_launch and re.search(r"empty|assert_|reinterpret|alloc|strided", place.source):
+            if place.line < last_launch and _STATES_A_BUFFER.search(place.source):
                 yield finding.path, finding.rule, place.line, place.column
     if finding.rule == "device-guard":
         yield finding.path, finding.rule, finding.message
-    # A template in a wrapper, and the autotuning candidates that lost to it.
-    if as_candidate and (cached := _CACHED_MODULE.fullmatch(finding.path)):
-        yield cached[1], finding.rule, finding.place.source.strip(), finding.place.label
 
 
-def _covers(first: Finding, other: Finding) -> bool:
-    """An overrun that reaches further than the known one is a fault of its own."""
-    if (first.severity, other.severity) == ("warning", "error"):
+def _causes_in_cache(finding: Finding) -> Iterator[Hashable]:
+    """Within a cache, the autotuning candidates that lost to a template were folded into it."""
+    if module := _MODULE_IN_A_CACHE.fullmatch(finding.path):
+        yield module["cache"], finding.rule, finding.place.source.strip(), finding.place.label
+
+
+def _covers(known: Finding, other: Finding) -> bool:
+    """A finding that is more severe than the known one, or reaches further, is a fault of its own."""
+    if (known.severity, other.severity) == ("warning", "error"):
         return False
-    return _overrun(other) <= _overrun(first)
+    return _overrun(other) <= _overrun(known)
 
 
 def _overrun(finding: Finding) -> int:
-    witness = finding.witness or {}
-    offset, first, end = (witness.get(key) for key in ("offset", "first", "end"))
-    if not (isinstance(offset, int) and isinstance(first, int) and isinstance(end, int)):
+    """Return by how many elements an access leaves its buffer, or 0 for a finding of another kind."""
+    numbers = {key: value for key, value in (finding.witness or {}).items() if isinstance(value, int)}
+    if not numbers.keys() >= {"offset", "first", "end"}:
         return 0
-    low, high = (bound if isinstance(bound := witness.get(key), int) else offset for key in ("low", "high"))
-    return max(first - low, high + 1 - end)
+    lowest, highest = numbers.get("low", numbers["offset"]), numbers.get("high", numbers["offset"])
+    return max(numbers["first"] - lowest, highest + 1 - numbers["end"])
