@@ -55,9 +55,9 @@ def run(body, *, grid=(1,), header="", dialect=NEWEST, conventions=None, choices
 
 
 def judged(body, **options):
-    """The findings as "severity rule", and each access's standing in the order of the text."""
+    """Return the findings as "severity rule", and each access's verdict in the order of the text."""
     register_all()
     judgement = judge(run(body, **options))
-    in_order = sorted(judgement.accesses.items(), key=lambda each: (each[0].statement.line, each[0].mark))
+    in_order = sorted(judgement.accesses.items(), key=lambda item: (item[0].statement.line, item[0].mark))
     found = [f"{issue.severity} {issue.rule}" for issue in judgement.issues]
     return found, [claim.verdict.value for _, claim in in_order]

@@ -15,23 +15,24 @@ from torch.utils._pytree import tree_leaves
 
 
 def forward_and_backward(call) -> None:
-    results = [each for each in tree_leaves(call()) if isinstance(each, torch.Tensor) and each.requires_grad]
+    results = [leaf for leaf in tree_leaves(call()) if isinstance(leaf, torch.Tensor) and leaf.requires_grad]
     if results:
-        torch.autograd.backward(results, [torch.zeros_like(each) for each in results])
+        torch.autograd.backward(results, [torch.zeros_like(result) for result in results])
     torch.cuda.synchronize()
 
 
 def main(library: str, size: str, *names: str) -> int:
     operators = importlib.import_module(f"{library}_operators").operators(SIZES[size])
+    chosen = names or operators
     failures = 0
-    for name in names or operators:
+    for name in chosen:
         try:
             forward_and_backward(operators[name])
         except Exception as error:  # many have no backward, or refuse a size
             failures += 1
             print(f"{name}: {type(error).__name__}: {' '.join(str(error).split())[:160]}", file=sys.stderr)
-    print(f"{len(names or operators) - failures} of {len(names or operators)} operators ran", file=sys.stderr)
-    return int(bool(names and failures))
+    print(f"{len(chosen) - failures} of {len(chosen)} operators ran", file=sys.stderr)
+    return 1 if names and failures else 0  # only an operator that was asked for by name must run
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""flash-linear-attention (fla-core)."""
+"""The calls of flash-linear-attention's operators (the package fla-core)."""
 
 import inspect
 from functools import partial
@@ -13,8 +13,8 @@ from fla.modules.token_shift import token_shift
 from fla.ops import utils
 from tensors import Size, floats, indices, zeros
 
-# For each head and token: a (v)ector, a (n)arrow one, (m)emory slots or a (s)calar; or a (t)able of the heads.
-# Capitals are float32.
+# Token mixers, with their tensor parameters as NAME:SHAPE. The shape gives each head and token a (v)ector, a (n)arrow
+# vector, (m)emory slots or a (s)calar; or it is a (t)able with a vector for each head. A capital means float32.
 MIXERS = {
     "chunk_abc": "q:v k:v v:v s:m",
     "parallel_attn": "q:v k:v v:v",
@@ -47,8 +47,8 @@ MIXERS = {
 def operators(size: Size) -> dict:
     batch, tokens, heads, vocabulary, boundaries, head = size
     width, scored = size.width, size.scored_rows
-    each = (batch, tokens, heads)
-    shapes = {"v": (*each, head), "s": each, "m": (*each, 64), "n": (*each, 16), "t": (heads, head)}
+    leading = (batch, tokens, heads)
+    shapes = {"v": (*leading, head), "s": leading, "m": (*leading, 64), "n": (*leading, 16), "t": (heads, head)}
 
     def packed(function, *args, **kwargs):
         if boundaries:

@@ -1,4 +1,4 @@
-"""liger-kernel. On the mock GPU it needs PYTHONOPTIMIZE=1, since it asserts on the values of labels."""
+"""The calls of liger-kernel's operators. On the mock GPU it needs PYTHONOPTIMIZE=1, since it asserts on labels."""
 
 import torch
 from liger_kernel.ops.experimental.embedding import LigerEmbeddingFunction
@@ -26,7 +26,7 @@ def operators(size: Size) -> dict:
     def per_head(count=heads):
         return zeros(batch, tokens, count, head).transpose(1, 2)
 
-    def turn(*leading):
+    def rotation(*leading):
         return zeros(*leading, tokens, head).detach()
 
     def logits():
@@ -53,7 +53,9 @@ def operators(size: Size) -> dict:
         "rms_norm": lambda: liger.liger_rms_norm(x(), row(), 1e-6),
         "rms_norm_of_heads": lambda: liger.liger_rms_norm(zeros(rows, heads, head), zeros(head), 1e-6),
         "fused_add_rms_norm": lambda: liger.liger_fused_add_rms_norm(x(), x(), row(), 1e-6),
-        "modulated_rms_norm": lambda: liger.liger_modulated_rms_norm(x(), row(), *(zeros(batch, width) for _ in "ab")),
+        "modulated_rms_norm": lambda: liger.liger_modulated_rms_norm(
+            x(), row(), *(zeros(batch, width) for _ in range(2))
+        ),
         "layer_norm": lambda: liger.liger_layer_norm(x(), row(), row(), 1e-6),
         "group_norm": lambda: liger.liger_group_norm(zeros(batch, width, tokens), row(), row(), width, 32, 1e-6),
         "poly_norm": lambda: liger.liger_poly_norm(x(), zeros(3), zeros()),
@@ -63,9 +65,9 @@ def operators(size: Size) -> dict:
         "relu_squared": lambda: liger.liger_relu_squared(x()),
         "softmax": lambda: liger.liger_softmax(x()),
         "sparsemax": lambda: liger.liger_sparsemax(x()),
-        "rope": lambda: liger.liger_rope(per_head(), per_head(2), turn(1), turn(1)),
+        "rope": lambda: liger.liger_rope(per_head(), per_head(2), rotation(1), rotation(1)),
         "mrope": lambda: liger.liger_qwen2vl_mrope(
-            per_head(), per_head(2), turn(3, batch), turn(3, batch), [16, 24, 24]
+            per_head(), per_head(2), rotation(3, batch), rotation(3, batch), [16, 24, 24]
         ),
         "llama4_rope": lambda: LigerLlama4RopeFunction.apply(
             zeros(batch, tokens, heads, head),
@@ -89,10 +91,10 @@ def operators(size: Size) -> dict:
             zeros(squares, heads, side, side), zeros(heads, 1, 3, 3), padding=1, groups=heads
         ),
         "neighborhood_attention": lambda: liger.liger_fused_neighborhood_attention(
-            *(zeros(squares, heads, side, head) for _ in "qkv")
+            *(zeros(squares, heads, side, head) for _ in range(3))
         ),
         "mhc_coeffs": lambda: liger.liger_mhc_coeffs(
-            streams(), zeros(width, 24), floats(24), *(floats() for _ in "abc")
+            streams(), zeros(width, 24), floats(24), *(floats() for _ in range(3))
         ),
         "mhc_pre": lambda: liger.liger_mhc_pre(streams(), mixing(4)),
         "mhc_post_res": lambda: liger.liger_mhc_post_res(

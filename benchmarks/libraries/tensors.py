@@ -10,8 +10,8 @@ class Size(NamedTuple):
     tokens: int
     heads: int
     vocabulary: int
-    boundaries: tuple[int, ...] = ()
-    head: int = 128
+    boundaries: tuple[int, ...] = ()  # `cu_seqlens`, if several sequences are packed into one
+    head: int = 128  # the dimension of one head
 
     @property
     def rows(self) -> int:
@@ -23,7 +23,7 @@ class Size(NamedTuple):
 
     @property
     def scored_rows(self) -> int:
-        """So many that logits have about as many elements as activations."""
+        """The number of rows at which logits have about as many elements as activations."""
         return self.rows * self.width // self.vocabulary // 16 * 16
 
 
@@ -44,5 +44,5 @@ def floats(*shape: int) -> torch.Tensor:
 
 
 def indices(end: int, *shape: int, dtype: torch.dtype = torch.int64) -> torch.Tensor:
-    """Made on the CPU, so that they keep their values on the mock GPU."""
+    """Return random indices below `end`. They are made on the CPU, so that they keep their values on the mock GPU."""
     return torch.randint(end, shape, dtype=dtype, generator=torch.Generator().manual_seed(0)).cuda()

@@ -14,22 +14,24 @@ import tritonlint
 
 
 def outcomes(folder: Path, faults: list[str]) -> dict[tuple[str, str], str]:
-    """For each fault and variant: the rules that it breaks, or "clean"."""
+    """Return, for each fault and variant, the rules that it breaks, or "clean"."""
     programs = Path(__file__).with_name("advice_programs.py")
+    # `run` only supplies the mock GPU here. No kernel is named "none", so it lints nothing itself.
     command = ["-m", "tritonlint", "run", "--no-gpu", "--no-cache", "-j1", "--kernel", "none", "--", sys.executable]
     done = subprocess.run([sys.executable, *command, programs, folder, *faults], capture_output=True, text=True)
     if not any(folder.iterdir()):
         raise RuntimeError(done.stderr)
     variants = sorted(folder.glob("*/*"))
-    return {(each.parent.name, (each / "name.txt").read_text()): _outcome(each) for each in variants}
+    return {(variant.parent.name, (variant / "name.txt").read_text()): _outcome(variant) for variant in variants}
 
 
 def _outcome(variant: Path) -> str:
     if (failure := variant / "failure.txt").exists():
         return f"not compiled ({failure.read_text().splitlines()[0][:90]})"
     report = tritonlint.lint_paths(sorted(variant.glob("*.py")))
-    undecided = "undecided" if report.skipped or report.accesses["unknown"] else "clean"
-    return ", ".join(sorted({finding.rule for finding in report.findings})) or undecided
+    if report.findings:
+        return ", ".join(sorted({finding.rule for finding in report.findings}))
+    return "undecided" if report.skipped or report.accesses["unknown"] else "clean"
 
 
 if __name__ == "__main__":

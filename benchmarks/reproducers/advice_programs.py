@@ -135,11 +135,11 @@ def padded_strides() -> Variants:
         "`comprehensive_padding` off": lambda: run(
             lambda x: pooled(x).flatten(1).sum(1), x, comprehensive_padding=False
         ),
-        "a graph break": lambda: run(lambda x: broken(pooled(x)).flatten(1).sum(1), x),
+        "a graph break": lambda: run(lambda x: with_graph_break(pooled(x)).flatten(1).sum(1), x),
     }
 
 
-def broken(x: torch.Tensor) -> torch.Tensor:
+def with_graph_break(x: torch.Tensor) -> torch.Tensor:
     torch._dynamo.graph_break()
     return x
 
@@ -185,11 +185,14 @@ FAULTS = (
 
 
 def compile_into(folder: Path, wanted: list[str]) -> None:
-    """One folder for each variant, with its name and its wrappers, or with the reason why there are none."""
+    """Give each variant a folder, with its name and its wrappers, or with the reason why there are none."""
     warnings.simplefilter("ignore")
-    for fault in (each for each in FAULTS if each.__name__ in wanted or not wanted):
+    for fault in FAULTS:
+        if wanted and fault.__name__ not in wanted:
+            continue
         for number, (name, variant) in enumerate(fault().items()):
-            (own := folder / fault.__name__ / str(number)).mkdir(parents=True)
+            own = folder / fault.__name__ / str(number)
+            own.mkdir(parents=True)
             (own / "name.txt").write_text(name)
             try:
                 for index, text in enumerate(run_and_get_code(variant)[1]):

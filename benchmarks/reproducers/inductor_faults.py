@@ -13,7 +13,10 @@ COMPARES = __name__ == "__main__"
 
 
 def check(function, *inputs, warm_up=None, mutates=False):
-    """`warm_up` is other inputs, at which the function is first compiled with dynamic shapes."""
+    """Compile and call a function. When run as a script, also count the results that differ from eager mode's.
+
+    `warm_up` is other inputs, at which the function is first compiled with dynamic shapes.
+    """
     compiled = torch.compile(function, dynamic=bool(warm_up))
     if warm_up:
         compiled(*warm_up)
@@ -43,7 +46,7 @@ def positions(x):
 
 
 def before_a_marker(count):
-    """A row of ones, behind which memory holds 1000."""
+    """Return a row of ones, behind which memory holds 1000, so that a read past its end shows."""
     memory = torch.full([count + 4096], 1000.0, device="cuda")
     return memory[:count].fill_(1).view(1, 1, count)
 
@@ -141,7 +144,7 @@ def program_region_saves_view():
         return block(block(x * 2, w), w).cos().sum()
 
     x, w = floats(16, 32).requires_grad_(), floats(32, 32).requires_grad_()
-    eager, compiled = (torch.autograd.grad(each(x, w), w)[0] for each in (loss, torch.compile(loss)))
+    eager, compiled = (torch.autograd.grad(version(x, w), w)[0] for version in (loss, torch.compile(loss)))
     print(f"the gradients differ by {(eager - compiled).abs().max():.3g}; the largest is {eager.abs().max():.3g}")
 
 

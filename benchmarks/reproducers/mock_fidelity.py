@@ -1,4 +1,7 @@
-"""Compile 20 programs on this GPU and on the mock, and print how their wrappers differ. The argument is the jobs."""
+"""Compiles 20 programs on this GPU and on the mock, and prints how their wrappers differ.
+
+python benchmarks/reproducers/mock_fidelity.py JOBS
+"""
 
 import difflib
 import os
@@ -21,6 +24,7 @@ SIGNS_OF_WRAPPER = ("# AOT ID", "CppWrapperCodeCache")
 
 
 def wrappers(script: Path, gpu: str | None) -> list[str]:
+    """Run a script on the named mock, or on the real GPU for None, and return the lines of its wrappers."""
     with tempfile.TemporaryDirectory() as cache:
         settings = {"TORCHINDUCTOR_CACHE_DIR": cache, "TORCHINDUCTOR_COMPILE_THREADS": "1", "PYTHONHASHSEED": "0"}
         environment = {**os.environ, **settings, **startup.environment(Capture(gpu=gpu), os.environ)}

@@ -33,13 +33,15 @@ def main() -> None:
         outcome = verify_findings(findings, mode=arguments.mode, progress=lambda *_: ticks.append(time.perf_counter()))
 
     seconds = [later - earlier for earlier, later in pairwise(ticks)]
-    statuses: dict[bool, Counter[str]] = {False: Counter(), True: Counter()}
+    device_guard: Counter[str] = Counter()  # counted apart, since its outcome depends on the number of GPUs
+    others: Counter[str] = Counter()
     for finding, taken in zip(outcome.findings, seconds, strict=True):
         assert finding.verification is not None
         status, detail = finding.verification.status, finding.verification.detail
-        statuses[finding.rule == "device-guard"][status] += 1
+        statuses = device_guard if finding.rule == "device-guard" else others
+        statuses[status] += 1
         print(f"{status:14} {taken:5.1f} s  {finding.path}:{finding.line} {finding.rule}: {detail}")
-    print(f"device-guard: {dict(statuses[True])}; other rules: {dict(statuses[False])}")
+    print(f"device-guard: {dict(device_guard)}; other rules: {dict(others)}")
     mean, longest = sum(seconds) / max(len(seconds), 1), max(seconds, default=0)
     print(f"start-up {ticks[0] - started:.1f} s; mean {mean:.2f} s, longest {longest:.1f} s a finding")
     if outcome.missing:

@@ -1,4 +1,7 @@
-"""The control for `--verify`: each faulty fixture's evidence, moved onto its fixed twin. None may be confirmed."""
+"""The control for `--verify`: moves the evidence of a `faulty.py` onto its twin, the `fixed.py` beside it.
+
+No such finding may be confirmed, or the experiment would confirm correct code too.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,7 @@ from tritonlint.skips import Skips
 
 
 def scenes_of(path: Path, constants: dict[str, Any]) -> Iterator[Scene]:
-    """Each launch of a wrapper at its example sizes and the given block sizes, whether or not it has a finding."""
+    """Yield each launch of a wrapper at its example sizes and these block sizes, whether or not it has a finding."""
     for program in read_module(Document(str(path), path.read_text()), (), Skips()):
         for launch in program.graph.all(Launch) if program.graph else ():
             for facts in launch.variants[:1]:
@@ -36,7 +39,7 @@ def scenes_of(path: Path, constants: dict[str, Any]) -> Iterator[Scene]:
 
 
 def forced_onto_twin(finding: Finding) -> Finding:
-    """The same verifier, program, block sizes and data, with the twin's code and launch."""
+    """Return the finding with the same experiment, program, block sizes and data, but the twin's code and launch."""
     twin, evidence = Path(finding.path).with_name("fixed.py"), dict(finding.evidence or {})
     scene = dict(evidence["scene"])
     if scene["wrapper"]:
@@ -50,18 +53,19 @@ def forced_onto_twin(finding: Finding) -> Finding:
         }
     else:
         scenes = scenes_of(twin, scene["launch"]["constants"])
-        fixed = next(each for each in scenes if each.kernel.name == scene["kernel"]["name"])
+        fixed = next(candidate for candidate in scenes if candidate.kernel.name == scene["kernel"]["name"])
         scene = _with_moved_spans(scene, scene["kernel"]["source"], fixed.kernel.source)
         scene |= msgspec.to_builtins({"kernel": fixed.kernel, "launch": fixed.launch})
     return replace(finding, path=str(twin), evidence={**evidence, "scene": scene})
 
 
 def _with_moved_spans(value: Any, faulty: str, fixed: str) -> Any:
+    """Copy some evidence, with each span moved from the faulty text to the same place in the fixed one."""
     if isinstance(value, list):
-        return [_with_moved_spans(each, faulty, fixed) for each in value]
+        return [_with_moved_spans(item, faulty, fixed) for item in value]
     if not isinstance(value, dict):
         return value
-    moved = {key: _with_moved_spans(each, faulty, fixed) for key, each in value.items()}
+    moved = {key: _with_moved_spans(item, faulty, fixed) for key, item in value.items()}
     if value.get("span"):
         line, column, end_line, end_column = value["span"]
         old, new = ["", *faulty.split("\n")], ["", *fixed.split("\n")]

@@ -13,7 +13,7 @@ import sys
 import tempfile
 import time
 
-from speed import TRITONLINT, measure, show
+from measuring import TRITONLINT, measure, show
 
 from tritonlint.capture import startup
 from tritonlint.capture.settings import Capture
@@ -23,7 +23,7 @@ REPEATS = 50_000
 
 
 def launch_many(count: int) -> None:
-    """Prints the CPU seconds of the launches, and the microseconds of one that was seen before."""
+    """Make distinct launches, then print their CPU seconds and the microseconds of one that is repeated."""
     import torch
     import triton
     import triton.language as tl
@@ -65,7 +65,10 @@ def lint() -> None:
 
 
 def step() -> None:
-    """Eight Llama-like layers with Liger's norm, rotary embedding and activation. The two modes take turns."""
+    """Time a training step of eight Llama-like layers that use Liger's norm, rotary embedding and activation.
+
+    Plain steps and recorded steps take turns, so that a drift of the GPU's clock affects both.
+    """
     import torch
     import triton
     from liger_kernel.transformers import functional as liger
@@ -104,7 +107,7 @@ def step() -> None:
             for at in range(86):
                 triton.JITFunction.run = runs[at % 2]
                 times[at % 2].append(train(*given))
-            plain, recording = (1000 * statistics.median(each[3:]) for each in times)
+            plain, recording = (1000 * statistics.median(steps[3:]) for steps in times)  # after 3 to warm up
             show([f"{batch * tokens:,}", f"{plain:.2f}", f"{recording:.2f}", f"{recording / plain - 1:.1%}"])
         assert os.listdir(os.path.join(records, "launches"))
 

@@ -13,7 +13,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from speed import TRITONLINT, measure, show
+from measuring import TRITONLINT, measure, show
 
 WRAPPER = Path(__file__).parents[2] / "fixtures/cpp/torch-2.11.0/convolution.wrapper.cpp"
 FOLDER = "model/data/aotinductor/model"
@@ -22,6 +22,8 @@ GIBIBYTES = (1, 10)
 
 
 class Sparse(io.FileIO):
+    """A file that leaves a hole where it is given ZEROS."""
+
     def write(self, data: bytes) -> int:  # type: ignore[override]
         if data is ZEROS:
             self.seek(len(data), io.SEEK_CUR)
@@ -30,7 +32,7 @@ class Sparse(io.FileIO):
 
 
 def write_package(path: Path, weight_bytes: int) -> None:
-    """torch links the weights into the library."""
+    """Write a package whose weights are in its library, where torch links them."""
     with Sparse(path, "w") as file, zipfile.ZipFile(file, "w") as archive:
         with archive.open(f"{FOLDER}/model.wrapper.so", "w", force_zip64=True) as library:
             for _ in range(weight_bytes // len(ZEROS)):
@@ -40,7 +42,7 @@ def write_package(path: Path, weight_bytes: int) -> None:
 
 def row(label: str, path: Path) -> list[str]:
     costs = [measure(*TRITONLINT, "--isolated", "--format=json", "--no-cache", path) for _ in range(3)]
-    cost = min(costs, key=lambda each: each.cpu)
+    cost = min(costs, key=lambda run: run.cpu)
     summary = json.loads(cost.output)["summary"]
     if not summary["launches"] or summary["skipped"] or summary["accesses"]["unknown"]:
         raise SystemExit(f"the model was not decided: {summary}")

@@ -13,20 +13,16 @@ import argparse
 import json
 import os
 import platform
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
 
+from measuring import TRITONLINT, Cost, best, measure, show
 from speed_inputs import long_kernels, many_events, many_kernels, many_launches, many_stores, write_cache
 
 Inputs = Callable[[int], Iterable[str]]
 
-TRITONLINT = ("-m", "tritonlint")
 PEERS = str(Path(__file__).with_name("speed_peers.py"))
 USUAL_SIZES: list[tuple[str, Inputs, int]] = [
     ("kernels per folder", many_kernels, 100),
@@ -42,26 +38,6 @@ COLUMNS = [
 ]
 
 
-class Cost(NamedTuple):
-    cpu: float
-    wall: float
-    megabytes: float  # of the largest process
-    output: str
-
-
-def measure(*arguments: str | Path) -> Cost:
-    """Of one run of Python, with the workers that it starts."""
-    start = time.perf_counter()
-    with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"python {' '.join(map(str, arguments))} failed:\n{output[:2000]}")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Cost(usage.ru_utime + usage.ru_stime, time.perf_counter() - start, megabytes, output)
-
-
 def lint(folder: Path, results: Path, jobs: int, kernels: int) -> Cost:
     cost = measure(*TRITONLINT, "--isolated", "--format=json", f"--jobs={jobs}", "--cache-dir", results, folder)
     summary = json.loads(cost.output)["summary"]
@@ -72,15 +48,11 @@ def lint(folder: Path, results: Path, jobs: int, kernels: int) -> Cost:
     return cost._replace(output="")
 
 
-def best(costs: Iterable[Cost]) -> Cost:
-    """The least of each figure, since other work on the machine only ever adds time."""
-    return Cost(*map(min, zip(*costs, strict=True)))
-
-
 def row(label: str, inputs: Inputs, size: int, with_peers: bool, repeats: int) -> list[str]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "inductor")
         kernels = write_cache(folder, inputs(size))
+        # Each round lints with one job, then again from the results that this cached, then afresh with two jobs.
         rounds = [
             [lint(folder, Path(scratch, f"results-{at}-{jobs}"), jobs, kernels) for jobs in (1, 1, 2)]
             for at in range(repeats)
@@ -92,12 +64,10 @@ def row(label: str, inputs: Inputs, size: int, with_peers: bool, repeats: int) -
             peers[:3] = f"{parse:.2f}", f"{cold.cpu / parse:.2f}", f"{warm.cpu / parse:.2f}"
             if find_spec("torch") and find_spec("triton"):
                 peers[3] = f"{min(float(measure(PEERS, 'triton', folder).output) for _ in range(repeats)):.2f}"
-    return [
-        *(f"{size:,} {label}", f"{cold.cpu:.2f}", f"{1000 * cold.cpu / kernels:.1f}", f"{warm.cpu:.2f}"),
-        f"{max(each.megabytes for each in (cold, warm, parallel)):.0f}",
-        *peers,
-        *(f"{cold.wall:.2f}", f"{parallel.wall:.2f}", f"{cold.wall / parallel.wall:.2f}"),
-    ]
+    cpu = [f"{cold.cpu:.2f}", f"{1000 * cold.cpu / kernels:.1f}", f"{warm.cpu:.2f}"]
+    peak = max(cost.megabytes for cost in (cold, warm, parallel))
+    wall = [f"{cold.wall:.2f}", f"{parallel.wall:.2f}", f"{cold.wall / parallel.wall:.2f}"]
+    return [f"{size:,} {label}", *cpu, f"{peak:.0f}", *peers, *wall]
 
 
 def start_up() -> str:
@@ -107,10 +77,6 @@ def start_up() -> str:
         f"Start-up, best of 7: `--help` {usage:.0f} ms and `--version` {version:.0f} ms, which is "
         f'{usage / bare:.1f} and {version / bare:.1f} times the {bare:.0f} ms of `python -c "import click"`.'
     )
-
-
-def show(cells: Iterable[str]) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> None:

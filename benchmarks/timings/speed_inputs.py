@@ -22,12 +22,12 @@ _FIRST_VALUE = re.compile(r"(?m)^( +)tmp\d+ = ")
 
 
 def _distinct(definition: str, number: int) -> str:
-    """The kernel with a constant that no other has, so that no analysis can be shared."""
+    """Give a kernel a constant that no other has, so that no analysis can be shared."""
     return _FIRST_VALUE.sub(rf"\1salt = tl.full([1], {number}, tl.int32)\n\g<0>", definition, count=1)
 
 
 def many_kernels(count: int) -> Iterator[str]:
-    """Wrappers that hold `count` distinct kernels between them, or one more."""
+    """Yield wrappers that hold `count` distinct kernels between them, or one more."""
     originals = itertools.cycle([(RELEASE / f"{name}.py").read_text() for name in PROGRAMS])
     numbers = itertools.count()
     while count > 0:
@@ -37,7 +37,7 @@ def many_kernels(count: int) -> Iterator[str]:
 
 
 def many_launches(count: int) -> Iterator[str]:
-    """One wrapper that launches `count` distinct kernels, each on the result of the one before."""
+    """Yield one wrapper that launches `count` distinct kernels, each on the result of the one before."""
     text = (RELEASE / "pointwise.py").read_text()
     kernel, step = KERNEL.search(text), re.search(r"(?ms)^ +buf0 = .*?\.run\(.*?\n", text)
     assert kernel and step
@@ -52,7 +52,7 @@ def many_launches(count: int) -> Iterator[str]:
 
 
 def many_events(count: int) -> Iterator[str]:
-    """One wrapper with about `count` events and one kernel. Its steps reuse one storage, and each fills a slice."""
+    """Yield one wrapper with about `count` events and one kernel. Its steps reuse a storage, and each fills a slice."""
     text, steps = (RELEASE / "pointwise.py").read_text(), count // _EVENTS_PER_STEP
     step = re.search(r"(?ms)^ +buf0 = .*?(\w+\.run)\(.*?\n", text)
     assert step
@@ -63,7 +63,7 @@ def many_events(count: int) -> Iterator[str]:
         f"buf1 = empty_strided_cuda({layout}, torch.float32)",
     ]
     for at in range(steps):
-        spare, first, second, part = (f"buf{3 * at + each}" for each in range(1, 5))
+        spare, first, second, part = (f"buf{3 * at + offset}" for offset in range(1, 5))
         lines += [
             f"{first} = {spare}; del {spare}  # reuse",
             f"{step[1]}(arg0_1, arg1_1, {first}, {rest})",
@@ -79,7 +79,7 @@ def many_events(count: int) -> Iterator[str]:
 
 
 def many_stores(count: int) -> Iterator[str]:
-    """One wrapper whose kernel has `count` stores, which fill one buffer between them and must not race."""
+    """Yield one wrapper whose kernel has `count` stores, which fill one buffer between them and must not race."""
     text = (RELEASE / "pointwise.py").read_text()
     stores = (f"    tl.store(out_ptr0 + ({9450 * at} + x2), tmp5, xmask)\n" for at in range(count))
     text = text.replace("    tl.store(out_ptr0 + (x2), tmp5, xmask)\n", "".join(stores))
@@ -87,7 +87,7 @@ def many_stores(count: int) -> Iterator[str]:
 
 
 def long_kernels(lines: int, count: int = 10) -> Iterator[str]:
-    """`count` wrappers, each with a kernel of `lines` more lines, of which a fifth load from a new offset."""
+    """Yield `count` wrappers, each with a kernel of `lines` more lines, of which a fifth load from a new offset."""
     text = (RELEASE / "pointwise.py").read_text()
     for number in range(count):
         body = "".join(

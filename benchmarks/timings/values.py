@@ -13,13 +13,14 @@ import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from speed import TRITONLINT, best, measure, show
+from measuring import TRITONLINT, best, measure, show
 from speed_inputs import RELEASE, many_launches
 
 _ROW = 45
 
 
 def many_elements(count: int) -> Iterable[str]:
+    """Yield one pointwise wrapper with about `count` elements, indexed in 64 bits if it needs them."""
     rows, text = count // _ROW, (RELEASE / "pointwise.py").read_text()
     text = text.replace("210", str(rows)).replace("9450", str(rows * _ROW))
     text = text.replace("16384", str(1 << count.bit_length()))
@@ -48,8 +49,9 @@ def row(label: str, inputs: Callable[[int], Iterable[str]], size: int) -> list[s
             for at, text in enumerate(inputs(size)):
                 (folder / f"graph_{at}.py").write_text(text.replace("(xindex % 45)", index))
         command = (*TRITONLINT, "diff", "--format=json", "--jobs=1", "--no-cache", before, after)
-        plain, compared = (best(measure(*command, *more) for _ in range(3)) for more in ((), ("--values",)))
-    assert {(each["verdict"], each["basis"]) for each in json.loads(compared.output)["values"]} == {("same", "samples")}
+        plain = best(measure(*command) for _ in range(3))
+        compared = best(measure(*command, "--values") for _ in range(3))
+    assert {(pair["verdict"], pair["basis"]) for pair in json.loads(compared.output)["values"]} == {("same", "samples")}
     return [f"{size:,} {label}", f"{plain.cpu:.2f}", f"{compared.cpu:.2f}", f"{compared.megabytes:.0f}"]
 
 
