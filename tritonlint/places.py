@@ -15,7 +15,7 @@ class Span(NamedTuple):
 
 
 class Anchor(Protocol):
-    """A statement. Spans are dear, so only findings ask for them."""
+    """A statement of the input. Working out a span is slow, so only findings ask for one."""
 
     line: int
     text: str
@@ -24,7 +24,7 @@ class Anchor(Protocol):
 
 
 class Site(NamedTuple):
-    """A node's place: its statement, and its mark there (-1 for the whole statement)."""
+    """The place of a node: its statement, and its number within that. The number -1 means the whole statement."""
 
     statement: Anchor
     mark: int = -1

@@ -28,6 +28,8 @@ class InputError(ValueError):
 
 @dataclass(frozen=True)
 class Place:
+    """A stretch of a file that a finding points at."""
+
     line: int
     column: int
     end_line: int
@@ -40,12 +42,16 @@ class Place:
 
 @dataclass(frozen=True)
 class Verification:
+    """What `--verify` saw when it tried a finding."""
+
     status: Literal["confirmed", "not-reproduced", "not-run"]
     detail: str
 
 
 @dataclass(frozen=True)
 class Finding:
+    """One fault, at its root cause. docs/output.md explains the fields."""
+
     rule: str
     severity: Severity
     path: str
@@ -62,7 +68,7 @@ class Finding:
     fused_with: tuple[str, ...] = ()  # other lines of the model in the same kernel, spelled like `user_source`
     program: str | None = None  # in a sweep, the program that was compiled
     reproducer: str | None = None  # and its few lines of PyTorch
-    # What `--verify` needs to stage the fault; staging/evidence.py describes it. Not part of the public API.
+    # What `--verify` needs to stage the fault; rules/repro/evidence.py describes it. Not part of the public API.
     evidence: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 
     @property
@@ -102,7 +108,10 @@ class Skip:
 
 @dataclass(frozen=True)
 class AccessBounds:
-    """In elements from the start of the buffer, as text that `sympy.sympify` reads; None where it is not known."""
+    """The lowest and highest offset of one access, and the extent of its buffer.
+
+    They count elements from the start of the buffer, as text that `sympy.sympify` reads, or are None where unknown.
+    """
 
     path: str | None  # only if it is another than the report's
     line: int
@@ -118,7 +127,7 @@ class AccessBounds:
 
 @dataclass(frozen=True)
 class SizeBounds:
-    """One dynamic size, with the others at their examples."""
+    """How large one dynamic size may grow, with the others at their examples."""
 
     name: str
     meaning: str
@@ -134,6 +143,8 @@ class SizeBounds:
 
 @dataclass(frozen=True)
 class GraphBounds:
+    """What `tritonlint bounds` says of one graph."""
+
     guards: list[list[str]]  # for each cache entry
     sizes: list[SizeBounds]
     accesses: list[AccessBounds]
@@ -145,6 +156,8 @@ def _no_verdicts() -> dict[str, int]:
 
 @dataclass
 class FileReport:
+    """What was checked in one file, and with which verdicts."""
+
     path: str
     kernels: int = 0
     kernels_without_launch: int = 0
@@ -171,6 +184,8 @@ class FileReport:
 
 @dataclass
 class Report:
+    """The result of a run. Its properties add up the files."""
+
     findings: list[Finding] = field(default_factory=list)
     files: list[FileReport] = field(default_factory=list)  # those that hold generated code
     skipped: list[Skip] = field(default_factory=list)
@@ -185,9 +200,9 @@ class Report:
         totals: dict[str, dict[str, int]] = {}
         for file in self.files:
             for rule, counts in file.claims.items():
-                totals[rule] = {
-                    name: number + counts[name] for name, number in totals.get(rule, _no_verdicts()).items()
-                }
+                total = totals.setdefault(rule, _no_verdicts())
+                for verdict in total:
+                    total[verdict] += counts[verdict]
         return dict(sorted(totals.items()))
 
     @property

@@ -1,4 +1,4 @@
-"""Read and write baseline files. docs/gate.md describes the format, which every later release must read."""
+"""Reads and writes baseline files. docs/gate.md describes the format, which every later release must read."""
 
 from __future__ import annotations
 
@@ -42,9 +42,12 @@ def write_baseline(path: str | os.PathLike[str], findings: Sequence[Finding]) ->
 
 
 def new_findings(known: Counts, findings: Sequence[Finding]) -> list[Finding]:
+    """Return the findings that a baseline with these counts does not hide, in their order."""
     new = {id(copy) for occurrence in not_covered(occurrences(findings), known) for copy in occurrence.copies}
-    unknown = [finding for finding in findings if id(finding) in new]
-    return not_folded(unknown, [each for each in findings if id(each) not in new]) if known.is_folded else unknown
+    unlisted = [finding for finding in findings if id(finding) in new]
+    if known.is_folded:
+        return not_folded(unlisted, [finding for finding in findings if id(finding) not in new])
+    return unlisted
 
 
 def read_baseline(path: str | os.PathLike[str]) -> Counts:
@@ -76,15 +79,16 @@ def read_baseline(path: str | os.PathLike[str]) -> Counts:
 
 
 def _entries(findings: Sequence[Finding]) -> list[dict[str, object]]:
+    """Make one entry for each fingerprint and severity, sorted so that a regenerated file changes little."""
     found = occurrences(findings)
     counts = count(found)
-    rows = sorted(
-        (f.rule, kernel_family(f.kernel), readable_shape(f.place.source), occurrence.fingerprint, f.severity)
-        for occurrence in found
-        for f in [occurrence.finding]
-    )
+    rows = []
+    for occurrence in found:
+        finding = occurrence.finding
+        kernel, code = kernel_family(finding.kernel), readable_shape(finding.place.source)
+        rows.append((finding.rule, kernel, code, occurrence.fingerprint, finding.severity))
     entries: dict[tuple[str, str], dict[str, object]] = {}
-    for rule, kernel, code, name, severity in rows:
+    for rule, kernel, code, name, severity in sorted(rows):
         entry = {"rule": rule, "severity": severity, "kernel": kernel or None, "code": code, "fingerprint": name}
         entries.setdefault((name, severity), {**entry, "count": counts[name, severity]})
     return list(entries.values())

@@ -1,4 +1,8 @@
-"""Which findings are new in a later run, and which are gone."""
+"""Works out which findings are new in a later run, and which are gone.
+
+A finding that has a partner in the earlier run is unchanged. Partners are sought by ever looser likenesses, so an
+overrun of `out_ptr0` in `triton_poi_fused_add_0` is still the same after it is fused into `triton_red_fused_add_sum_3`.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +33,8 @@ def changed_findings(before: Sequence[Finding], after: Sequence[Finding]) -> Cha
     for likeness in _FROM_STRICT_TO_LOOSE:
         for was, now in (("error", "error"), ("warning", "warning"), ("error", "warning")):
             unchanged += len(matcher.pair(likeness, _has(was), _has(now)))
-    for likeness in _FROM_STRICT_TO_LOOSE:  # new, but the warning that it was has not been fixed
+    # A warning that became an error is new, and must not be listed as fixed too.
+    for likeness in _FROM_STRICT_TO_LOOSE:
         escalated += (error for _, error in matcher.pair(likeness, _has("warning"), _has("error")))
     new = sorted(matcher.after + escalated, key=lambda finding: (finding.path, finding.line, finding.column))
     return ChangedFindings(new, matcher.before, unchanged)
@@ -44,7 +49,7 @@ def _ops(finding: Finding) -> Ops:
 
 
 def _role(finding: Finding) -> tuple[str, ...]:
-    """What the line does, however it is spelled: an access through a pointer, a call, or the setting of a name."""
+    """Return what the line does, however it is spelled: an access through a pointer, a call, or an assignment."""
     source = finding.place.source
     if found := _ACCESS.search(source) or _CALL.search(source):
         return found.groups()

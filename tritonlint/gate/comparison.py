@@ -1,8 +1,9 @@
-"""Compare two runs, and decide whether the later one is worse."""
+"""Compares two runs, and decides whether the later one is worse."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from tritonlint.gate.changed_findings import changed_findings
 from tritonlint.gate.decision import decide
 from tritonlint.gate.lost_proofs import LostProof, weaker_verdicts
 from tritonlint.results import Finding, Report, counted
+from tritonlint.verdicts import Verdict
 
 if TYPE_CHECKING:
     from tritonlint.values.compare.verdicts import PairVerdict
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The result of `tritonlint diff`. Its `status` is the command's exit status."""
+
     before: Report
     after: Report
     new: list[Finding]
@@ -35,53 +39,73 @@ class Comparison:
 
     @property
     def has_regressed(self) -> bool:
-        """Whether or not that fails."""
+        """Whether anything got worse, even if the settings let that pass."""
         more_skips = len(self.after.skipped) > len(self.before.skipped)
-        differs = any(each.witness for each in self.values or ())
+        differs = any(pair.witness for pair in self.values or ())
         return bool(differs or self.new or self.lost_proofs or self.weakened_proofs or more_skips)
 
 
 def compare(before: Report, after: Report, config: Config) -> Comparison:
-    """Both reports must list their accesses."""
-    new, fixed, unchanged, weaker = list[Finding](), list[Finding](), 0, list[LostProof]()
+    """Compare two reports, both of which must list their accesses."""
+    new: list[Finding] = []
+    fixed: list[Finding] = []
+    weaker: list[LostProof] = []
+    unchanged = 0
     for earlier, later in _by_program(before, after):
         changed = changed_findings(earlier.findings, later.findings)
-        new, fixed, unchanged = new + changed.new, fixed + changed.fixed, unchanged + changed.unchanged
+        new += changed.new
+        fixed += changed.fixed
+        unchanged += changed.unchanged
         weaker += weaker_verdicts(earlier.files, later.files)
-    lost = [proof for proof in weaker if proof.after.access.verdict == "unknown"]
-    weakened = [proof for proof in weaker if proof.after.access.verdict != "unknown"]
+    lost = [proof for proof in weaker if proof.after.access.verdict == Verdict.UNKNOWN]
+    weakened = [proof for proof in weaker if proof.after.access.verdict != Verdict.UNKNOWN]
 
+    # An internal error on the earlier side leaves the comparison as incomplete as one on the later.
     skipped = after.skipped + [skip for skip in before.skipped if skip.internal]
     status, reasons = decide(replace(after, findings=new, skipped=skipped), config)
-    broken = {skip.program for skip in after.skipped} - {skip.program for skip in before.skipped}
-    reasons += [f"{program} no longer compiles" for program in sorted(filter(None, broken))]
-    programs = [
-        {*(each.program for each in side.files), *(each.program for each in side.skipped)} - {None}
-        for side in (before, after)
-    ]
-    if programs[1] and (absent := programs[0] - programs[1]):
-        reasons.append(f"AFTER lacks {counted(len(absent), 'program')} of BEFORE")
-    fails = reasons or (lost and config.fail_on != "error")  # a lost proof shows no fault, so it weighs as a warning
-    return Comparison(before, after, new, fixed, unchanged, lost, weakened, max(status, int(bool(fails))), reasons)
+    reasons += _lost_programs(before, after)
+    # A lost proof shows no fault, so it weighs as a warning.
+    if reasons or (lost and config.fail_on != "error"):
+        status = max(status, 1)
+    return Comparison(before, after, new, fixed, unchanged, lost, weakened, status, reasons)
 
 
 def with_values(comparison: Comparison, values: list[PairVerdict], config: Config) -> Comparison:
-    reasons, status = list(comparison.reasons), max(comparison.status, int(any(each.witness for each in values)))
-    if failures := sum(each.is_our_fault for each in values):
-        reasons, status = [*reasons, f"{counted(failures, 'internal error')} left values uncompared"], 2
-    elif config.fail_on == "unknown" and (unknown := sum(each.verdict == "unknown" for each in values)):
-        reasons, status = [*reasons, f"the values of {counted(unknown, 'graph')} were not compared"], max(status, 1)
+    """Add the verdicts of `--values` to a comparison, and decide again."""
+    reasons, status = list(comparison.reasons), comparison.status
+    if any(pair.witness for pair in values):
+        status = max(status, 1)
+    if failures := sum(pair.is_our_fault for pair in values):
+        reasons.append(f"{counted(failures, 'internal error')} left values uncompared")
+        status = 2
+    elif config.fail_on == "unknown" and (unknown := sum(pair.verdict == "unknown" for pair in values)):
+        reasons.append(f"the values of {counted(unknown, 'graph')} were not compared")
+        status = max(status, 1)
     return replace(comparison, values=values, reasons=reasons, status=status)
 
 
-def _by_program(*sides: Report) -> list[list[Report]]:
-    """Two sweeps are compared program by program."""
-    if not all(any(file.program for file in side.files) for side in sides):
-        return [list(sides)]
-    pairs = defaultdict[str | None, list[Report]](lambda: [Report() for _ in sides])
-    for at, side in enumerate(sides):
-        for file in side.files:
-            pairs[file.program][at].files.append(file)
-        for finding in side.findings:
-            pairs[finding.program][at].findings.append(finding)
+def _lost_programs(before: Report, after: Report) -> Iterator[str]:
+    """Name the programs of an earlier sweep that a later one did not compile."""
+    broken = {skip.program for skip in after.skipped} - {skip.program for skip in before.skipped}
+    for program in sorted(filter(None, broken)):
+        yield f"{program} no longer compiles"
+    if _programs_in(after) and (absent := _programs_in(before) - _programs_in(after)):
+        yield f"AFTER lacks {counted(len(absent), 'program')} of BEFORE"
+
+
+def _programs_in(report: Report) -> set[str]:
+    names = [file.program for file in report.files] + [skip.program for skip in report.skipped]
+    return {name for name in names if name is not None}
+
+
+def _by_program(before: Report, after: Report) -> list[tuple[Report, Report]]:
+    """Split two sweeps into a pair of reports for each program. Anything else is compared as a whole."""
+    if not all(any(file.program for file in report.files) for report in (before, after)):
+        return [(before, after)]
+    pairs = defaultdict[str | None, tuple[Report, Report]](lambda: (Report(), Report()))
+    for side, report in enumerate((before, after)):
+        for file in report.files:
+            pairs[file.program][side].files.append(file)
+        for finding in report.findings:
+            pairs[finding.program][side].findings.append(finding)
     return list(pairs.values())

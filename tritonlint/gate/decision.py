@@ -1,4 +1,4 @@
-"""Whether a report passes: the one decision behind linting, `run`, `diff` and the pytest plugin."""
+"""Decides whether a report passes. Linting, `run`, `diff` and the pytest plugin all ask here."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tritonlint.config import Config
 from tritonlint.results import Report, counted
+from tritonlint.verdicts import Verdict
 
 
 class Decision(NamedTuple):
@@ -18,20 +19,22 @@ def decide(report: Report, config: Config) -> Decision:
     """The report must hold only the findings that count: those selected, and not in a baseline."""
     if failures := sum(skip.internal for skip in report.skipped):
         return Decision(2, [f"{counted(failures, 'internal error')} left the report incomplete"])
-    reasons = list(_doubts(report, config))
-    return Decision(int(bool(reasons) or any(map(config.fails, report.findings))), reasons)
+    reasons = list(_unchecked(report, config))
+    fails = reasons or any(map(config.fails, report.findings))
+    return Decision(1 if fails else 0, reasons)
 
 
-def _doubts(report: Report, config: Config) -> Iterator[str]:
+def _unchecked(report: Report, config: Config) -> Iterator[str]:
+    """Name what was left unchecked, as far as the settings make that a failure."""
     if report.skipped and config.fails_on_skips:
         yield f"{len(report.skipped):,} skipped"
     if config.fail_on != "unknown":
         return
-    if unknown := report.accesses["unknown"]:
+    if unknown := report.accesses[Verdict.UNKNOWN]:
         yield counted(unknown, "unknown access", "unknown accesses")
     for rule, counts in report.claims.items():
-        if counts["unknown"] and config.selects(rule):
-            yield counted(counts["unknown"], f"unknown {rule} claim")
+        if counts[Verdict.UNKNOWN] and config.selects(rule):
+            yield counted(counts[Verdict.UNKNOWN], f"unknown {rule} claim")
     if report.kernels_without_launch:
         yield f"{counted(report.kernels_without_launch, 'kernel')} without a launch"
     if unanswered := sum(len(file.unanswered) for file in report.files):

@@ -1,4 +1,7 @@
-"""Name a finding in a way that survives regenerating the code.
+"""Names a finding in a way that survives regenerating the code.
+
+The name is a hash of the rule, the kernel and the line, without the numbers that Inductor hands out. So
+`tmp3 = tl.load(in_ptr1 + (x0), xmask)` and `tmp7 = tl.load(in_ptr0 + x2, xmask)` get the same one.
 
 Stored baselines hold these values: a change to what is hashed needs a new baseline version.
 """
@@ -31,17 +34,17 @@ def fingerprint(finding: Finding) -> str:
 
 
 def kernel_family(kernel: str | None) -> str:
-    """The name without its number. Inductor builds the rest from the kernel's kind and its ATen ops."""
+    """Return the name without its number. Inductor builds the rest from the kernel's kind and its ATen ops."""
     return _without_number(kernel or "")
 
 
 def code_shape(code: str) -> str:
-    """The tokens of a line, less what differs between two compilations of one program."""
+    """Return the tokens of a line, less what differs between two compilations of one program."""
     return " ".join(token for token in _unnumbered_tokens(code) if token not in "()")
 
 
 def readable_shape(code: str) -> str:
-    """The line as written, without its comment and the numbers in its names."""
+    """Return the line as written, without its comment and the numbers in its names."""
     return _TOKEN.sub(lambda token: _unnumbered(token[0]), code).strip()
 
 

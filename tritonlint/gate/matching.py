@@ -1,4 +1,8 @@
-"""Pair the items of two runs, although a codegen change renames kernels and rewrites their text."""
+"""Pairs the items of two runs, although a change to the code generator renames kernels and rewrites their text.
+
+The caller tries one `Likeness` after another, from strict to loose, and each takes out the pairs that it finds. An item
+with the ops {add} may be paired with one that has {add, sum}, since kernels get fused, but not with one that has {mul}.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +22,7 @@ _WORD = re.compile(r"[a-z][a-z0-9]*")
 
 
 def ops_of(kernel: str | None, aten_ops: Sequence[str]) -> Ops:
-    """The words in the names of a kernel's ops; empty if nothing names them, as in torch 2.0."""
+    """Return the words in the names of a kernel's ops. There are none if nothing names them, as in torch 2.0."""
     names = " ".join(op.split(".")[1] if "." in op else op for op in aten_ops)
     return frozenset(_WORD.findall(names or kernel_family(kernel).partition("_fused_")[2]))
 

@@ -1,4 +1,4 @@
-"""Count findings, taking the copies of one wrapper as one, and find those that a known count does not cover."""
+"""Counts findings, taking the copies of one wrapper as one, and finds those that a known count does not cover."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ _POSITION_OR_DEVICE = re.compile(r"\b(lines? |cuda:|(?:raw_)?stream|(?:_DeviceGu
 
 
 class Counts(Counter[tuple[str, str]]):
-    """By fingerprint and severity."""
+    """How many occurrences there are of each fingerprint and severity."""
 
-    is_folded = False  # whether the first release counted them; see folded.py
+    is_folded = False  # whether they come from a baseline of the kind that old_baselines.py describes
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Occurrence:
 
 
 def occurrences(findings: Iterable[Finding]) -> list[Occurrence]:
-    """Ranks, cache hits and debug folders repeat a wrapper any number of times, which makes the code no worse."""
+    """Group the copies of each fault. Ranks, cache hits and debug folders repeat a wrapper, which is no worse."""
     found: dict[tuple[object, ...], Occurrence] = {}
     for finding in findings:
         name = fingerprint(finding)
@@ -42,7 +42,7 @@ def occurrences(findings: Iterable[Finding]) -> list[Occurrence]:
 
 
 def _surroundings(finding: Finding) -> str:
-    """What tells two kernels apart when their wrappers gave them the same name."""
+    """Return what tells two kernels apart when their wrappers gave them the same name."""
     kernel = (finding.evidence or {}).get("scene", {}).get("kernel", {})
     lines = (place.source.strip() for place in (finding.place, *finding.related))
     return _POSITION_OR_DEVICE.sub(r"\1", "\n".join((finding.message, *lines, kernel.get("source") or "")))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
+import math
 import sys
 import tempfile
 from pathlib import Path
@@ -23,7 +24,7 @@ _CLEARLY_APART = 0.02
 
 
 def check_pair(staging: dict[str, Any], element: list[int], gap: float) -> Verification:
-    """`gap` is how far apart the two values were evaluated to be; 0 if that is not a number."""
+    """Run both wrappers and compare one element. `gap` is how far apart its values should be, or 0 if unknown."""
     with tempfile.TemporaryDirectory(prefix="tritonlint-") as folder:
         modules = [_loaded(Path(folder, f"side_{at}.py"), side["text"]) for at, side in enumerate(staging["sides"])]
         for fill in _FILLS:
@@ -40,7 +41,7 @@ def check_pair(staging: dict[str, Any], element: list[int], gap: float) -> Verif
 
 
 def _is_the_fault(error: Exception, is_expected: bool) -> bool:
-    """A wrapper may also fail for want of memory, or under another release than its own."""
+    """Whether AFTER's error is the difference. It may also fail for want of memory, or under another release."""
     text = str(error)
     return "out of memory" not in text and (is_expected or "illegal memory access" in text)
 
@@ -59,16 +60,20 @@ def _loaded(path: Path, text: str) -> ModuleType:
 
 
 def _input(sample: dict[str, Any], given: dict[str, Any]) -> Any:
+    """Make an input of a wrapper again, with the values that the evaluator drew for it."""
     if "value" in given:
         return given["value"]
     dtype, count = getattr(torch, given["torch_type"]), given["cells"]
     require_memory(2 * count * dtype.itemsize)
     drawn = torch.from_numpy(drawn_again(sample, given, np.arange(min(count, _DRAWN_CELLS))))
     cells = drawn.to("cpu" if given["on_host"] else DEVICE).to(dtype)
-    return cells.repeat(-(-count // max(len(cells), 1))).as_strided(given["shape"], given["strides"])
+    repeats = math.ceil(count / max(len(cells), 1))
+    return cells.repeat(repeats).as_strided(given["shape"], given["strides"])
 
 
 def _result(module: ModuleType, staging: dict[str, Any], side: int, fill: int) -> Any:
+    """Run one wrapper, with `fill` in each buffer that it allocates, and return the output in question."""
+
     def filled(size: Any, stride: Any, dtype: Any, device: Any = DEVICE) -> Any:
         tensor = torch.empty_strided(size, stride, dtype=dtype, device=device)
         torch.empty(0, dtype=dtype, device=device).set_(tensor.untyped_storage()).fill_(fill)
@@ -84,11 +89,13 @@ def _result(module: ModuleType, staging: dict[str, Any], side: int, fill: int) -
     if not staging["output"]:
         return None
     is_input, number = staging["output"]
-    found = next(value for given, value in inputs if given.get("number") == number) if is_input else returned[number]
-    return torch.as_tensor(found)
+    if is_input:
+        return next(value for given, value in inputs if given.get("number") == number)
+    return torch.as_tensor(returned[number])
 
 
 def _apart(before: Any, after: Any, element: tuple[int, ...], gap: float) -> str | None:
+    """Say how two outputs differ beyond rounding, or return None if they do not."""
     if before.shape != after.shape:
         return f"on the GPU its shape is {list(before.shape)} before and {list(after.shape)} after"
     is_there = len(element) == before.dim()  # where shapes were evaluated to differ, no element is named

@@ -13,7 +13,7 @@ from tritonlint.verify.script import Script, script_for, short_script_for
 
 
 def write_repros(findings: Sequence[Finding], directory: str | os.PathLike[str]) -> list[str]:
-    """Returns the paths written. A finding that no script can stage is left out."""
+    """Write the scripts and return their paths. A finding that no script can stage is left out."""
     folder = Path(directory)
     folder.mkdir(parents=True, exist_ok=True)
     written = []

@@ -30,9 +30,10 @@ def find_sanitizer() -> str | None:
 
 
 def sanitizer_script(finding: Finding, scene: Scene) -> str:
+    """Write a script that launches the kernel once, with the witness's data in its buffers."""
     require_whole_launch(scene)
     instance, launch = scene.instance(), scene.launch
-    data = [(each.pointer, each.offset, each.value) for each in instance.data if each.offset is not None]
+    data = [(loaded.pointer, loaded.offset, loaded.value) for loaded in instance.data if loaded.offset is not None]
     # The driver hands out falling addresses. A wrapped offset is negative, and must not land in the next tensor.
     storage = launch.buffers.get(instance.pointer or "", StagedBuffer()).storage
     launch.buffers = dict(sorted(launch.buffers.items(), key=lambda item: item[1].storage == storage))
@@ -53,6 +54,7 @@ def run_sanitized(program: str, script: str, folder: Path, environment: dict[str
 
 
 def read_report(output: str, script: str) -> Verification:
+    """Read compute-sanitizer's output. Only an invalid access at the script's marked line confirms the finding."""
     lines = script.split("\n")
     elsewhere = None
     for what, details in _INVALID_ACCESS.findall(output):
@@ -63,10 +65,10 @@ def read_report(output: str, script: str) -> Verification:
         elsewhere = elsewhere or (f"`{blamed[0].strip()[:80]}`" if blamed else "another place")
     if elsewhere:
         return Verification("not-run", f"compute-sanitizer stops the kernel first at an invalid access in {elsewhere}")
-    if verdict := re.search(r"^not-run: (.*)", output, re.MULTILINE):
-        return Verification("not-run", verdict[1])
-    verdict = re.search(r"^not-reproduced: (.*)", output, re.MULTILINE)
-    if verdict and "ERROR SUMMARY: 0 errors" in output:
-        return Verification("not-reproduced", verdict[1])
+    if said := re.search(r"^not-run: (.*)", output, re.MULTILINE):
+        return Verification("not-run", said[1])
+    said = re.search(r"^not-reproduced: (.*)", output, re.MULTILINE)
+    if said and "ERROR SUMMARY: 0 errors" in output:
+        return Verification("not-reproduced", said[1])
     complaint = re.search(r"=+ (?!COMPUTE-SANITIZER)(\S.*)", output)
     return Verification("not-run", f"compute-sanitizer failed: {complaint[1] if complaint else output.strip()[-200:]}")

@@ -33,10 +33,12 @@ def evidence_of(finding: Finding) -> Evidence:
 
 
 def script_for(finding: Finding) -> Script:
+    """Write the script that `--verify` runs. Raises Unstageable."""
     return assemble(finding, evidence_of(finding).checked_plan())
 
 
 def short_script_for(finding: Finding) -> Script:
+    """Write a script that is short enough for a bug report. Raises Unstageable, as it does for many rules."""
     evidence = evidence_of(finding)
     if not all(evidence.scene.launch.signature.values()):
         raise Unstageable("the type of a parameter is not known")
@@ -51,6 +53,7 @@ def assemble(finding: Finding, plan: Plan) -> Script:
 
 
 def _script(finding: Finding, plan: Plan | ShortScript, code: str, ending: str) -> Script:
+    """Put the code and its ending together with every helper from `rules/repro/runtime` that they need."""
     try:
         subject = ast.parse(code)
     except SyntaxError as error:
@@ -66,12 +69,15 @@ def _script(finding: Finding, plan: Plan | ShortScript, code: str, ending: str) 
 
 def _heading(finding: Finding, plan: Plan | ShortScript) -> str:
     needs = "torch, triton and a CUDA GPU" if plan.needs_gpu else "torch and triton"
-    paragraphs = (
-        f"{finding.path}:{finding.line}: {finding.rule}: {finding.message}",
+    fault = f"{finding.path}:{finding.line}: {finding.rule}: {finding.message}"
+    method = (
         f"{plan.method} Written by tritonlint. Needs {needs}. "
-        "Exits with 1 if it sees the fault, 0 if not, 2 if it cannot try.",
+        "Exits with 1 if it sees the fault, 0 if not, 2 if it cannot try."
     )
-    printable = ("".join(letter if letter.isprintable() else " " for letter in each) for each in paragraphs)
-    return "#\n".join(
-        "".join(f"# {line}\n" for line in textwrap.wrap(each, 116, break_long_words=False)) for each in printable
-    ).rstrip()
+    return f"{_as_comment(fault)}\n#\n{_as_comment(method)}"
+
+
+def _as_comment(text: str) -> str:
+    """The text comes from the input, so no character of it may end the comment."""
+    printable = "".join(letter if letter.isprintable() else " " for letter in text)
+    return "\n".join(f"# {line}" for line in textwrap.wrap(printable, 116, break_long_words=False))

@@ -51,6 +51,8 @@ def _what_is_missing(worker: ScriptWorker) -> str | None:
 
 
 def _script(witness: Difference) -> str:
-    a, b = witness.before, witness.after
-    gap = 0.0 if isinstance(a, str) or isinstance(b, str) else min(abs(float(a) - float(b)), 1e300)
+    before, after = witness.before, witness.after
+    gap = 0.0  # for values that are spelled out, such as "nan" or "undefined"
+    if not isinstance(before, str) and not isinstance(after, str):
+        gap = min(abs(float(before) - float(after)), 1e300)
     return _SCRIPT.format(arguments=(witness.staging, witness.element, gap))

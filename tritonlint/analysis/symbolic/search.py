@@ -1,8 +1,14 @@
-"""Asks `prove` for a fault, and decides whether a counterexample may be believed."""
+"""Asks `prove` for a fault in a kernel, and decides whether a counterexample may be believed.
+
+The prover is free to pick any value for loaded data, and most such picks mean nothing. Take `table[ids[x]]`. That
+`ids[x] = -7` is out of bounds is no fault of the kernel, so the access is unknown. But if the kernel asserts
+`0 <= ids[x] < 100` and the table has 90 rows, the value 95 is one that the kernel admits, and that is a warning. So a
+counterexample must stand without every value that was only guessed.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from tritonlint.analysis.symbolic.record import Flow, Loaded
@@ -33,17 +39,23 @@ KernelOutcome = Outcome[Counterexample]
 
 
 def conditions_of(run: KernelRun, flow: Flow, mask: Expr, *values: Expr) -> tuple[Expr, ...]:
-    """What holds in a live lane, with the asserts that speak of the data in `values`."""
+    """Return what holds in a live lane: its branches, its mask, and the earlier asserts that speak of `values`."""
     asserts: list[Expr] = []
     if flow.asserts:
         data = run.space.bits[Kind.DATA] | run.space.bits[Kind.UNKNOWN]
-        bits = free(mask)
-        for value in values:
-            bits |= free(value)
+        mentioned = _variables_in((mask, *values))
         # An assert on an index alone rejects sizes that the program cannot take; at the example it excuses nothing.
-        on_indices = run.space.bits[Kind.LANE] if run.scenario.symbols and not run.scenario.asked else 0
-        asserts = [each for each in flow.asserts if free(each) & bits & (data if free(each) & data else on_indices)]
+        indices = run.space.bits[Kind.LANE] if run.scenario.symbols and not run.scenario.asked else 0
+        for asserted in flow.asserts:
+            subject = data if free(asserted) & data else indices
+            if free(asserted) & mentioned & subject:
+                asserts.append(asserted)
     return build.conjuncts((*flow.path, mask, *asserts))
+
+
+def usual_block_sizes(run: KernelRun) -> dict[Var, int]:
+    """Return the size that the heuristic most likely picks, for each block that has a choice."""
+    return {var: var.choices[0] for var in run.space.variables if var.choices}
 
 
 def search(
@@ -57,79 +69,106 @@ def search(
     fixed: Mapping[Var, int] | None = None,
     refine: bool = True,
 ) -> KernelOutcome:
-    """`zeros_are_valid` may vouch for a witness in which data that no assert bounds is all zero.
+    """Prove that no lane meets the query's goal, or find one that does.
 
-    `trust_block_masks` takes any value in a buffer's known range to occur, and `believe` any value of those variables.
+    A counterexample may use the loaded values that `asserts` bound, and any value of the variables in `believe`. With
+    `trust_block_masks`, it may use any value in a buffer's known range. `zeros_are_valid` may vouch for one in which
+    all other data is zero. `fixed` and `refine` go to `Decider.decide`.
     """
     if not run.facts.launched and run.space.mentions(query.goal, Kind.UNKNOWN):
         return Outcome.unknown("the kernel has no launch")
     if run.decider.prover.proves(build.negate(query.goal), query.conditions):
         return PROVED
-    bits = checked = 0
-    for expr in (*query.conditions, query.goal, *query.observed):
-        bits |= free(expr)
-    for expr in asserts:
-        checked |= free(expr)
-    free_values = [var for var in run.space.among(bits) if var.kind in (Kind.DATA, Kind.UNKNOWN)]
-    loaded = {var: var.source for var in free_values if isinstance(var.source, Loaded)}
-    assumed = [var for var, source in loaded.items() if source.assumed_valid and not var.table]
-    # A recorded range's two ends occur, though not where they do.
-    at_an_end = not trust_block_masks and len(loaded) == 1 and bool(assumed) and _is_recorded(run, loaded[assumed[0]])
-    assumed = assumed if trust_block_masks or at_an_end else []
-    valid = [var for var in loaded if var.bit & checked or var.table or var in assumed or var in believe]
-
-    def believed(allowed: list[Var], extra: Replay | None = None) -> Query:
-        def replay(point: Point) -> bool:
-            known = _restricted(point, allowed)
-            if at_an_end and known[assumed[0]] not in assumed[0].range:
-                return False
-            return _is_real(known, query) and query.replay(known) and (extra is None or extra(known))
-
-        guessed = {var for var in free_values if var not in allowed}
-        is_replayable = not any(needs(each, guessed) for each in (*query.conditions, query.goal))
-        return Query(query.conditions, query.goal, replay, query.observed, is_replayable)
-
-    answer = run.decider.decide(believed(valid), fixed, refine)
+    mentioned = _variables_in((*query.conditions, query.goal, *query.observed))
+    data = _Data(run, mentioned, asserts, believe, trust_block_masks)
+    answer = run.decider.decide(data.limited(query, data.valid), fixed, refine)
     if answer.is_proved:
         return PROVED
-    needs_sizes = run.scenario.asked or bool(bits & run.space.bits[Kind.SIZE])
+    needs_sizes = run.scenario.asked or bool(mentioned & run.space.bits[Kind.SIZE])
     if (needs_sizes and not run.scenario.exact) or run.record.imprecise:
-        return Outcome.unknown(_reason(run, free_values, answer))
-    sized: Severity = "warning" if needs_sizes else "error"
-    if (
-        loaded
-        and (answer.counterexample or zeros_are_valid)
-        and not any(_is_recorded(run, each) for each in loaded.values())
-    ):
-        allowed = list(loaded) if zeros_are_valid else valid
-        vouch = None if allowed == valid else zeros_are_valid
-        zeros = run.decider.decide(believed(allowed, vouch), {**(fixed or {}), **dict.fromkeys(loaded, 0)})
-        if zeros.counterexample:
-            return Outcome.violated(Counterexample(_restricted(zeros.counterexample, allowed), sized))
+        return Outcome.unknown(_why_unknown(run, data.variables, answer))
+    severity: Severity = "warning" if needs_sizes else "error"
+
+    # A fault that shows with zeros in memory rests on no assumption, so such a witness is preferred.
+    if data.loaded and (answer.counterexample or zeros_are_valid) and not data.is_any_recorded:
+        allowed = list(data.loaded) if zeros_are_valid else data.valid
+        vouches = None if allowed == data.valid else zeros_are_valid
+        zeros = {**(fixed or {}), **dict.fromkeys(data.loaded, 0)}
+        if point := run.decider.decide(data.limited(query, allowed, vouches), zeros).counterexample:
+            return Outcome.violated(Counterexample(_without_guesses(point, allowed), severity))
     if answer.counterexample is None:
-        return Outcome.unknown(_reason(run, free_values, answer))
-    point = _restricted(answer.counterexample, valid)
-    if assumed:
-        source = loaded[assumed[0]]
-        recorded = f"this takes the lane to read a value in the range that {source.param} held"
-        assumption = recorded if _is_recorded(run, source) else "this takes flex attention's block mask to be valid"
-        return Outcome.violated(Counterexample(point, "warning", assumption))
-    if any(not var.table for var in valid):
-        return Outcome.violated(Counterexample(point, "warning", "the kernel's own assert admits this data"))
-    return Outcome.violated(Counterexample(point, sized))
+        return Outcome.unknown(_why_unknown(run, data.variables, answer))
+    assumption = data.assumption()
+    point = _without_guesses(answer.counterexample, data.valid)
+    return Outcome.violated(Counterexample(point, "warning" if assumption else severity, assumption))
 
 
-def _is_recorded(run: KernelRun, source: Loaded) -> bool:
-    given = dict(run.facts.arguments).get(source.param)
-    return isinstance(given, Buffer) and given.contents is not None and given.contents.seen
+class _Data:
+    """The loaded and unmodelled values in one query. A counterexample may choose only those that are `valid`."""
+
+    def __init__(
+        self, run: KernelRun, mentioned: int, asserts: tuple[Expr, ...], believe: Sequence[Var], trust_ranges: bool
+    ) -> None:
+        self._run = run
+        self.variables = [var for var in run.space.among(mentioned) if var.kind in (Kind.DATA, Kind.UNKNOWN)]
+        self.loaded = {var: var.source for var in self.variables if isinstance(var.source, Loaded)}
+        in_known_range = [var for var, source in self.loaded.items() if source.assumed_valid and not var.table]
+        # A recorded range's two ends do occur, though it is not known in which lanes.
+        self._only_at_ends = (
+            not trust_ranges and len(self.loaded) == 1 and bool(in_known_range) and self.is_any_recorded
+        )
+        self._assumed = in_known_range if trust_ranges or self._only_at_ends else []
+        asserted = _variables_in(asserts)
+        self.valid = [
+            var for var in self.loaded if var.bit & asserted or var.table or var in self._assumed or var in believe
+        ]
+
+    @property
+    def is_any_recorded(self) -> bool:
+        return any(map(self._is_recorded, self.loaded.values()))
+
+    def _is_recorded(self, source: Loaded) -> bool:
+        given = dict(self._run.facts.arguments).get(source.param)
+        return isinstance(given, Buffer) and given.contents is not None and given.contents.seen
+
+    def limited(self, query: Query, allowed: list[Var], further_test: Replay | None = None) -> Query:
+        """Return the query with a replay that accepts only a point which needs no data but `allowed`."""
+
+        def replay(point: Point) -> bool:
+            known = _without_guesses(point, allowed)
+            if self._only_at_ends and known[self._assumed[0]] not in self._assumed[0].range:
+                return False
+            return _is_real(known, query) and query.replay(known) and (further_test is None or further_test(known))
+
+        guessed = {var for var in self.variables if var not in allowed}
+        is_replayable = not any(needs(term, guessed) for term in (*query.conditions, query.goal))
+        return Query(query.conditions, query.goal, replay, query.observed, is_replayable)
+
+    def assumption(self) -> str:
+        """Say what a counterexample with the valid values takes for granted, if anything."""
+        if self._assumed:
+            source = self.loaded[self._assumed[0]]
+            if self._is_recorded(source):
+                return f"this takes the lane to read a value in the range that {source.param} held"
+            return "this takes flex attention's block mask to be valid"
+        if any(not var.table for var in self.valid):
+            return "the kernel's own assert admits this data"
+        return ""
 
 
-def _restricted(point: Point, allowed: list[Var]) -> Point:
+def _variables_in(terms: Iterable[Expr]) -> int:
+    bits = 0
+    for term in terms:
+        bits |= free(term)
+    return bits
+
+
+def _without_guesses(point: Point, allowed: list[Var]) -> Point:
     return {var: value for var, value in point.items() if var.kind not in (Kind.DATA, Kind.UNKNOWN) or var in allowed}
 
 
 def _is_real(point: Point, query: Query) -> bool:
-    """The witness must stand without the values that were only guessed, and memory has one value in each place."""
+    """Whether the point could occur: its data is plausible, memory has one value in each place, and its loops run."""
     value = Evaluator(point)
     memory: dict[tuple[str, int], int] = {}
     for var, given in point.items():
@@ -137,23 +176,24 @@ def _is_real(point: Point, query: Query) -> bool:
             if element_of(var.table, point) != given:
                 return False
         elif isinstance(source := var.source, Loaded):
-            if abs(given) > min(_LARGEST_SENSIBLE_DATA, max(var.range[1] // 2, 255)) and not source.assumed_valid:
+            largest_plausible = min(_LARGEST_SENSIBLE_DATA, max(var.range[1] // 2, 255))
+            if abs(given) > largest_plausible and not source.assumed_valid:
                 return False
             if memory.setdefault((source.param, value(source.offset)), given) != given:
                 return False
         elif var.kind is Kind.STEP or (var.kind is Kind.PROGRAM and given):
             try:
                 value(var.high)
-            except Undefined:
+            except Undefined:  # how often its loop runs was only guessed
                 return False
     return value.holds((*query.conditions, query.goal))
 
 
-def _reason(run: KernelRun, free_values: list[Var], answer: Outcome[Point]) -> str:
-    if unknown := next((var for var in free_values if var.kind is Kind.UNKNOWN), None):
-        return f"it depends on {unknown.name}"
-    if free_values:
-        return f"it depends on data ({free_values[0].name})"
+def _why_unknown(run: KernelRun, data: list[Var], answer: Outcome[Point]) -> str:
+    if unmodelled := next((var for var in data if var.kind is Kind.UNKNOWN), None):
+        return f"it depends on {unmodelled.name}"
+    if data:
+        return f"it depends on data ({data[0].name})"
     if answer is OUT_OF_BUDGET:
         return answer.reason
     if unsized := [symbol.name for symbol in run.scenario.symbols if symbol.example is None]:
