@@ -2,11 +2,11 @@
 
 import textwrap
 
-from tritonlint.analysis.symbolic.definition import Conventions, Definition
 from tritonlint.analysis.symbolic.run import run_kernel
 from tritonlint.core.graph.dtypes import BY_SIGNATURE
 from tritonlint.core.graph.facts import Buffer, LaunchFacts, Scenario, fixed_grid
 from tritonlint.core.graph.kernels import KernelMeta
+from tritonlint.core.language.definition import Conventions, Definition
 from tritonlint.core.language.dialect import Dialect
 from tritonlint.core.language.text import KernelText, scope_of
 from tritonlint.core.syntax.outline import outline

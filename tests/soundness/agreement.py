@@ -9,8 +9,8 @@ from collections import Counter, defaultdict, deque
 from itertools import islice
 
 import numpy as np
+import watching
 
-from soundness import watching
 from soundness.generate import generate
 from tritonlint.analysis.symbolic.run import run_kernel
 from tritonlint.core.graph.dtypes import ANY, BY_SIGNATURE
@@ -24,11 +24,11 @@ from tritonlint.core.prove.terms import Kind
 from tritonlint.readers.frontends.readers import read_programs
 from tritonlint.readers.sources.document import Document
 from tritonlint.skips import Skips
-from tritonlint.values.evaluate.batch import RunOptions
 from tritonlint.values.evaluate.element_stores import Cells
 from tritonlint.values.evaluate.failures import Budget, Crash, OverBudget, Unevaluated
 from tritonlint.values.evaluate.launches import Dispatch
 from tritonlint.values.evaluate.memory import Heap, Holding
+from tritonlint.values.evaluate.options import RunOptions
 from tritonlint.values.evaluate.strided import Strided
 
 _MOST_PROGRAMS = 200
@@ -49,11 +49,11 @@ class Agreement:
         definition = program.definitions[launch.kernel]
         facts = launch.variants[0].with_sizes(Terms(case.example))
         self.blocks = random.Random(self.seed).choice(case.block_settings())
-        with watching.prover() as self.proved:
+        with watching.assignments() as self.proved:
             self.run = run_kernel(definition, facts, Scenario())
         self.setting = {var: self.blocks[var.name] for var in self.run.space.variables if var.choices}
         try:
-            with watching.evaluator() as self.evaluated, np.errstate(all="ignore"):
+            with watching.assignments() as self.evaluated, watching.evaluated_offsets() as self.offsets:
                 self.evaluate(definition, facts._replace(constants=(*facts.constants, *self.blocks.items())))
         except (Crash, OverBudget):
             return self
@@ -76,12 +76,13 @@ class Agreement:
         dispatch = Dispatch(definition, facts, given, 0)
         if dispatch.count > _MOST_PROGRAMS:
             raise OverBudget("too many programs to enumerate")
-        deque(dispatch.run(heap, RunOptions(Budget(10**8, "too much work"))), 0)
+        with np.errstate(all="ignore"):
+            deque(dispatch.run(heap, RunOptions(Budget(10**8, "too much work"))), 0)
 
     def compare_variables(self):
-        extent = Evaluator(self.setting)
-        for place, types in self.evaluated.types.items():
-            known = [(dtype, shape) for dtype, shape in self.proved.types[place] if dtype is not ANY]
+        extent, proved = Evaluator(self.setting), watching.types_of(self.proved)
+        for place, types in watching.types_of(self.evaluated).items():
+            known = [(dtype, shape) for dtype, shape in proved[place] if dtype is not ANY]
             claimed = {(dtype, tuple(map(extent, shape))) for dtype, shape in known}
             self.counts["variables"] += bool(claimed)
             if claimed and not types <= claimed:
@@ -91,11 +92,11 @@ class Agreement:
         accesses = defaultdict(list)
         for access in self.run.record.accesses:
             accesses[access.site.statement.line].append(access)
-        for line in accesses.keys() | self.evaluated.offsets.keys():
+        for line in accesses.keys() | self.offsets.keys():
             modelled = [self.offsets_of(access) for access in accesses[line]]
             if None not in modelled:
                 self.counts["accesses"] += 1
-                if set().union(*modelled) != self.evaluated.offsets[line]:
+                if set().union(*modelled) != self.offsets[line]:
                     self.complaints.append(f"the access of line {line} reaches other elements")
 
     def offsets_of(self, access):

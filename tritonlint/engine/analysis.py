@@ -11,9 +11,9 @@ from cachetools import LRUCache
 from tritonlint.analysis.dataflow.effects import Execution, Touch
 from tritonlint.analysis.dataflow.reach import Reach
 from tritonlint.analysis.sizes.scenarios import Scenarios
-from tritonlint.analysis.symbolic.definition import Definition
 from tritonlint.analysis.symbolic.run import run_kernel
 from tritonlint.core.graph.facts import LaunchFacts, Scenario
+from tritonlint.core.language.definition import Definition
 from tritonlint.core.language.text import KernelText
 from tritonlint.limits import LimitExceeded
 from tritonlint.places import Anchor, Site

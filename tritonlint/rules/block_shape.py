@@ -1,6 +1,6 @@
 """block-shape: blocks that do not fit each other, or Triton's limits."""
 
-from tritonlint.analysis.symbolic.record import Refused
+from tritonlint.core.language.refusals import Refused
 from tritonlint.rules.base.refusals import reports_refusals
 
 reports_refusals(

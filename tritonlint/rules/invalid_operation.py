@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import libcst as cst
 
-from tritonlint.analysis.symbolic.record import MemoryAccess, Refused
+from tritonlint.analysis.symbolic.record import MemoryAccess
 from tritonlint.analysis.symbolic.search import Counterexample
+from tritonlint.core.language.refusals import Refused
 from tritonlint.core.prove.terms import Term
 from tritonlint.places import Site
 from tritonlint.rules.base.consequences import of_wrong_arithmetic

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from tritonlint.analysis.symbolic.record import MemoryAccess
+from tritonlint.analysis.symbolic.record import Address, MemoryAccess
 from tritonlint.analysis.symbolic.search import Counterexample, KernelOutcome, search
-from tritonlint.analysis.symbolic.values import Pointer
 from tritonlint.core.graph.dtypes import ANY
 from tritonlint.core.graph.kernels import Provenance
 from tritonlint.core.graph.memory import Storage
@@ -86,7 +85,7 @@ class _Bounds:
         self.reported: list[tuple[Issue, Point]] = []
         self._limits: dict[tuple[str, int, Expr], tuple[Expr, Expr]] = {}
 
-    def check_access(self, access: MemoryAccess, pointer: Pointer, conditions: Conditions) -> KernelOutcome:
+    def check_access(self, access: MemoryAccess, pointer: Address, conditions: Conditions) -> KernelOutcome:
         run = self.run
         assert pointer.param is not None
         buffer = run.buffers.get(pointer.param)

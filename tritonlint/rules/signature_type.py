@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from tritonlint.analysis.symbolic.record import Refused
 from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.analysis.symbolic.search import search
 from tritonlint.core.graph.dtypes import BY_SIGNATURE, U32
 from tritonlint.core.graph.events import Launch, Slot
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.core.graph.sizes import Size, is_float, is_size
+from tritonlint.core.language.refusals import Refused
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query
 from tritonlint.results import Consequence

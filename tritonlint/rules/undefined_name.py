@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tritonlint.analysis.symbolic.record import Refused
 from tritonlint.core.graph.events import UnboundName
 from tritonlint.core.graph.graph import Graph
+from tritonlint.core.language.refusals import Refused
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.refusals import reports_refusals
 from tritonlint.rules.base.registry import checks_graph

@@ -6,11 +6,12 @@ from collections import Counter, defaultdict
 
 import msgspec
 import pytest
+import watching
 from paths import FIXTURES, ROOT
 
-from tritonlint.analysis.symbolic.interpreter import Interpreter
-from tritonlint.analysis.symbolic.values import Pointer, Tile
 from tritonlint.core.graph.dtypes import ANY, BY_TRITON_NAME
+from tritonlint.core.language.tuning import blocks_in
+from tritonlint.core.language.values import Block, Pointer
 from tritonlint.core.prove.evaluate import Evaluator
 
 triton = pytest.importorskip("triton")
@@ -27,35 +28,28 @@ from torch._inductor.runtime.triton_helpers import libdevice, math as tl_math
 """
 
 
-def inferred(path, monkeypatch):
-    """Each launch, with the (type, shape) of all that the engine assigns to each name in the kernel's own body."""
-    runs, assign = {}, Interpreter.assign
-
-    def recording(self, target, value, is_constexpr=False):
-        assign(self, target, value, is_constexpr)
-        if target.kind == "name" and not self.depth:
-            runs.setdefault(self, defaultdict(list))[target.value].append(self.locals[target.value])
-
+def inferred(path):
+    """Returns each launch, with the (type, shape) of all that the prover assigns to each name in the kernel's body."""
     described = []
-    with monkeypatch.context() as patch:
-        patch.setattr(Interpreter, "assign", recording)
+    with watching.assignments() as seen:
         for scene in scenes_of(path, BLOCKS):
-            ((interpreter, values),) = runs.items() or [(None, {})]
-            variables = interpreter.state.space.variables if interpreter else []
-            extent = Evaluator({var: scene.launch.constants[var.name] for var in variables if var.choices})
-            types = {name: {type_of(each, extent) for each in values[name]} for name in values}
+            types = defaultdict(set)
+            for frame, _, name, value in seen:
+                if frame.is_kernel:
+                    types[name].add(type_of(value, scene.launch.constants))
             described.append(msgspec.to_builtins(scene))
             described[-1]["launch"]["types"] = types
-            runs.clear()
+            seen.clear()
     return described
 
 
-def type_of(value, extent):
-    if not isinstance(value, Tile | Pointer) or value.dtype is ANY or value.shape is None:
+def type_of(value, constants):
+    if not isinstance(value, Block | Pointer) or value.dtype is ANY or value.shape is None:
         return None
     name = next(name for name, dtype in BY_TRITON_NAME.items() if dtype is value.dtype)
     dtype = getattr(triton.language, name)
-    return "*" * isinstance(value, Pointer) + str(dtype), tuple(map(extent, value.shape))
+    extent = Evaluator({var: constants[var.name] for var in blocks_in(value.shape)})
+    return f"*{dtype}" if isinstance(value, Pointer) else str(dtype), tuple(map(extent, value.shape))
 
 
 @functools.cache
@@ -73,7 +67,7 @@ def front_end():
 
 
 def compiled(kernel, launch, path, monkeypatch):
-    """The same from Triton, or None if it refuses the kernel."""
+    """Returns the same from Triton, or None if it refuses the kernel."""
     from triton.compiler import ASTSource, CompilationError
     from triton.compiler.code_generator import CodeGenerator
 
@@ -100,8 +94,8 @@ def compiled(kernel, launch, path, monkeypatch):
 def test_types_and_shapes_are_tritons(tmp_path, monkeypatch):
     counts, seen, differences = Counter(), set(), []
     for path in sorted(FIXTURES.rglob("*.py")):
-        for each in inferred(path, monkeypatch) if "generate" not in path.parts else ():
-            kernel, launch = each["kernel"], each["launch"]
+        for scene in inferred(path) if "generate" not in path.parts else ():
+            kernel, launch = scene["kernel"], scene["launch"]
             key = kernel["source"], str(launch["signature"])
             if key in seen or None in launch["signature"].values():
                 continue

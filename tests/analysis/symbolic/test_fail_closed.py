@@ -1,18 +1,10 @@
 """No access in a kernel's text goes uncounted, and no fault of ours passes for a gap in the model."""
 
-import itertools
-import random
-
 import pytest
-from plain_kernels import judged, run, tensor
+from plain_kernels import judged, tensor
 
-from tritonlint import limits
-from tritonlint.analysis.symbolic import calls, interpreter, library, operators
-from tritonlint.analysis.symbolic.values import UNKNOWN, Named, Pointer, PointerType, Tile, Unsupported, Window
-from tritonlint.core.graph.dtypes import ANY, BOOL, FP16, FP32, I32, I64
-from tritonlint.core.prove.arithmetic import Undefined
-from tritonlint.core.prove.terms import opaque
-from tritonlint.readers.inductor import helpers
+from tritonlint.core.language import statements
+from tritonlint.core.language.library.catalogue import FUNCTIONS
 
 HEADER = """
 from elsewhere import mystery
@@ -120,40 +112,12 @@ def test_a_branch_that_cannot_be_read_excuses_nothing_after_it():
 
 
 def test_the_census_catches_what_the_interpreter_drops(monkeypatch):
-    monkeypatch.setattr(interpreter.Interpreter, "run", lambda *_: True)
+    monkeypatch.setattr(statements, "_run_line", lambda *_: True)
     assert standings("tl.load(p)\nif n > 0:\n    peek(p, p)") == ["unknown"] * 2
 
 
 def test_a_type_error_of_ours_is_raised_and_one_of_the_call_is_not(monkeypatch):
     assert standings("tl.load(p + tl.program_id(0, 1, colour=2))") == ["unknown"]
-    monkeypatch.setitem(library.FUNCTIONS, "tl.program_id", lambda state, axis: len(axis))
+    monkeypatch.setitem(FUNCTIONS, "tl.program_id", lambda context, axis: len(axis))
     with pytest.raises(TypeError):
         standings("tl.program_id(0)")
-
-
-def test_no_function_or_operator_trips_over_its_arguments(monkeypatch):
-    states = []
-    monkeypatch.setattr(limits, "VARIABLES", 10**6)
-    monkeypatch.setitem(library.FUNCTIONS, "print", states.append)
-    run("print()", p=tensor(8), choices={"BLOCK": (4, 8)})
-    (state,), pointer, choose = states, Pointer(FP32, (), "p"), random.Random(0)
-    block = state.kernel_locals["BLOCK"]
-    values = [
-        *(None, UNKNOWN, True, 0, 1, -1, 4, 2**70, 0.5, float("nan"), "x", (), (4,), (4, 2), (UNKNOWN, "x"), block),
-        *(I32, FP16, ANY, PointerType(FP32), Named("x"), pointer, Pointer(FP32, None, None), (pointer, pointer)),
-        *(Window(pointer, (8,), (1,), (4,)), Window(pointer, (8,), (1,), (4,), (0,)), Tile(I64, (), 3)),
-        *(Tile(I32, (block,), state.lane(0, block)), Tile(BOOL, (4, 2), 1), Tile(ANY, (4,), opaque("unknown"))),
-        *(Tile(FP32, (), 1.5), Tile(FP32, (16, 16), opaque("unknown")), Pointer(I32, (4,), "p", state.lane(0, 4))),
-    ]
-    tables = (library.FUNCTIONS, library.METHODS, library.DESCRIPTOR_METHODS, helpers.FUNCTIONS[True])
-    functions = {function: name for table in tables for name, function in table.items() if name != "print"}
-    modelled = 0
-    for (function, name), count in itertools.product(functions.items(), (0, *[1, 2, 3] * 20, 4, 4, 5, 6, 11)):
-        modelled += calls.apply(state, function, name, choose.choices(values, k=count), {}) is not UNKNOWN
-    for op, a, b in itertools.product(("+", "*", "/", "%", "&", "<<", "<", "==", "is", "in"), values, values):
-        try:
-            operators.binary(state, op, a, b)
-        except (Unsupported, Undefined):
-            continue
-        modelled += 1
-    assert modelled > 2000

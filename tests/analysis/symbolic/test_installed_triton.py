@@ -5,13 +5,14 @@ import itertools
 import runpy
 
 import pytest
+import watching
 from plain_kernels import run, signature_of, source_of, tensor
 
-from tritonlint.analysis.symbolic import library
-from tritonlint.analysis.symbolic.interpreter import Interpreter
-from tritonlint.analysis.symbolic.values import Tile
 from tritonlint.core.graph.dtypes import ANY, BY_TRITON_NAME
+from tritonlint.core.language import calls
 from tritonlint.core.language.dialect import Dialect
+from tritonlint.core.language.library.catalogue import FUNCTIONS
+from tritonlint.core.language.values import Block
 from tritonlint.readers.inductor import helpers
 
 triton = pytest.importorskip("triton")
@@ -21,7 +22,7 @@ INSTALLED = Dialect(RELEASE, RELEASE)
 
 
 def is_known(name):
-    return f"tl.{name}" in {*library.FUNCTIONS, *library.OPAQUE} or name in library.ACCESSES
+    return f"tl.{name}" in {*FUNCTIONS, *calls.OPAQUE} or calls.is_access(name)
 
 
 def test_every_function_of_the_language_is_modelled_or_declared_opaque():
@@ -34,10 +35,10 @@ def test_every_type_and_method_is_known():
     types = {name for name in tl.__all__ if type(getattr(tl, name, None)) is tl.dtype}
     assert types - set(BY_TRITON_NAME) == {"void"}
     methods = [name for name, _ in inspect.getmembers(tl.tensor, inspect.isfunction) if name[0] != "_"]
-    assert [name for name in methods if name not in library.METHODS and not is_known(name)] == []
+    assert [name for name in methods if not is_known(f"tensor.{name}") and not is_known(name)] == []
     if descriptor := getattr(tl, "tensor_descriptor", None):
         methods = [name for name, _ in inspect.getmembers(descriptor, inspect.isfunction) if name[0] != "_"]
-        assert [name for name in methods if name not in library.DESCRIPTOR_METHODS] == []
+        assert [name for name in methods if f"tl.tensor_descriptor.{name}" not in FUNCTIONS] == []
 
 
 def test_every_helper_of_inductor_is_modelled_or_declared_opaque():
@@ -65,21 +66,14 @@ class Compiler:
         ir.load_dialects(context)
         backend.load_dialects(context)
         self.settings = options, backend.get_codegen_implementation(options), backend.get_module_map(), context
-        self.theirs = self.ours = None
-        set_value, assign = CodeGenerator.set_value, Interpreter.assign
+        self.theirs, set_value = None, CodeGenerator.set_value
 
         def in_triton(generator, name, value):
             set_value(generator, name, value)
             if name == "result":
                 self.theirs = str(value.dtype), tuple(map(int, value.shape))
 
-        def in_ours(interpreter, target, value, is_constexpr=False):
-            assign(interpreter, target, value, is_constexpr)
-            if target.value == "result":
-                self.ours = interpreter.locals["result"]
-
         monkeypatch.setattr(CodeGenerator, "set_value", in_triton)
-        monkeypatch.setattr(Interpreter, "assign", in_ours)
 
     def accepts(self, body, arguments, whole=False):
         from triton.compiler import ASTSource, CompilationError
@@ -129,6 +123,8 @@ EXPRESSIONS = {
     ),
     "tl.dot(square, square)": ("bf16", "fp16", "fp32"),
     "tl.dot(square, square, out_dtype=tl.float16)": ("fp16", "fp32"),
+    **dict.fromkeys(("tl.philox(n, x, x, x, x)[3]", "tl.uint_to_uniform_float(x)", "tl.topk(x, 4)"), ("i32",)),
+    **{f"tl.extra.cuda.libdevice.{call}": ("fp32", "fp64") for call in ("isnan(x)", "signbit(x)", "mul_rn(x, x)")},
     "tl.softmax(x)": ("fp32",),
     "x.to(tl.float32) if x.dtype.is_int_signed() or x.dtype == tl.float16 else x": ("i8", "u8", "fp16"),
 }  # fmt: skip
@@ -141,8 +137,10 @@ def test_result_types_and_shapes_are_tritons(compiler):
             body, arguments = OPERANDS.format(expression), {"p": tensor(16, dtype), "n": 3}
             if not compiler.accepts(body, arguments):
                 continue
-            refusals, ours = run(body, dialect=INSTALLED, **arguments).record.refusals, compiler.ours
-            if isinstance(ours, Tile) and ours.dtype is not ANY:
+            with watching.assignments() as seen:
+                refusals = run(body, dialect=INSTALLED, **arguments).record.refusals
+            *_, ours = seen[-1]
+            if isinstance(ours, Block) and ours.dtype is not ANY:
                 ours = str(getattr(tl, ours.dtype.long_name)), ours.shape
             compared += 1
             if refusals or ours != compiler.theirs:
@@ -193,6 +191,9 @@ STATEMENTS = [
     ),
     *(f"if {test}:\n    K: tl.constexpr = 1\nelse:\n    K: tl.constexpr = 2" for test in ("n > 1", "1 > 2")),
     "if 1 > 2:\n    K: tl.constexpr = 1\nK: tl.constexpr = 2",
+    "if n > 1:\n    K: tl.constexpr = 1\n    K: tl.constexpr = 2",
+    "if n > 1:\n    K: tl.constexpr = 1\nif n > 2:\n    K: tl.constexpr = 2",
+    "if 2 > 1:\n    K: tl.constexpr = 1\nK: tl.constexpr = 2",
     *(f"y = {arithmetic}" for arithmetic in ("p + p", "p - p", "p * 2", "p[0]", "2 + p - 1")),
 ]
 

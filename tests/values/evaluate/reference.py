@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from values.evaluate import cases
 
-from tritonlint.core.language.operations import OPERATIONS
+from tritonlint.core.language.library.operations import OPERATIONS
 
 
 def kernel_result(path, types, body):

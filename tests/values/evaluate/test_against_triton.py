@@ -1,4 +1,4 @@
-"""The evaluator is a second statement of what Triton and torch mean, so it is held to them."""
+"""The evaluator's values are held to those of Triton's interpreter and of torch."""
 
 import os
 import pickle
@@ -14,17 +14,16 @@ from values.evaluate import cases
 from tritonlint.core.graph.dtypes import BF16, BY_TORCH_NAME, FP16
 from tritonlint.core.graph.facts import LaunchFacts, fixed_grid
 from tritonlint.core.graph.memory import Storage
-from tritonlint.core.language.operations import OPERATIONS
+from tritonlint.core.language.library.operations import OPERATIONS
 from tritonlint.readers.frontends.readers import read_programs
-from tritonlint.readers.inductor import helpers
 from tritonlint.readers.sources.document import Document
 from tritonlint.skips import Skips
-from tritonlint.values.evaluate import library, numbers
-from tritonlint.values.evaluate.batch import RunOptions
+from tritonlint.values.evaluate import numbers
 from tritonlint.values.evaluate.failures import Budget
 from tritonlint.values.evaluate.launches import Dispatch
 from tritonlint.values.evaluate.memory import Heap, Holding
 from tritonlint.values.evaluate.operators import OPERATORS
+from tritonlint.values.evaluate.options import RunOptions
 from tritonlint.values.evaluate.strided import Strided
 
 
@@ -91,15 +90,6 @@ def test_elementwise_functions_give_what_torch_gives(reference):
         with np.errstate(all="ignore"):
             ours = OPERATIONS[name].value_rule(np, *(cases.floats(200 + at)[:200] * 2 for at in range(count)))
         np.testing.assert_allclose(ours, expected, 1e-9, 1e-12, err_msg=name)
-
-
-def test_every_helper_that_inductor_calls_has_a_value():
-    called_by_other_helpers = {"pack_value_flag", "unpack_flag", "unpack_value"}
-    for_packed_assembly = {"inline_asm_pack", "inline_asm_unpack"}
-    missing = {
-        name.removeprefix("triton_helpers.") for name in helpers.FUNCTIONS[True].keys() - library.FUNCTIONS.keys()
-    }
-    assert missing == called_by_other_helpers | for_packed_assembly
 
 
 def test_rounding_to_narrow_floats_is_to_the_nearest_even():

@@ -1,7 +1,14 @@
 """Bounds on the integers that a loop changes unevenly, such as the ends of a binary search.
 
 Every bound that the loop's own values suggest is assumed, and those that a round may break are dropped until the rest
-prove each other.
+prove each other. For
+
+    low, high = 0, n
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if table[middle] < x else (low, middle)
+
+the guesses are 0 and n. `low <= 0` and `n <= high` are dropped, and both values are left between 0 and n.
 """
 
 from __future__ import annotations
@@ -19,7 +26,9 @@ _MOST_GUESSES = 6
 
 
 class Uneven(NamedTuple):
-    holder: Term
+    """A carried integer. `update` is what a round makes of `placeholder`."""
+
+    placeholder: Term
     dtype: DType
     initial: Expr
     update: Expr
@@ -37,12 +46,15 @@ class _Bound(NamedTuple):
 def kept_bounds(
     state: State, values: Sequence[Uneven], inside: tuple[Expr, ...], changing: int
 ) -> dict[Term, tuple[Expr | None, Expr | None]]:
-    """`inside` holds at the start of a round. The first values get no such help: the bounds outlive any branch."""
-    values = [each for each in values if not flags(each.initial) and not flags(each.update) & OPAQUE]
+    """Returns the lower and the upper bound that hold in every round, by placeholder.
+
+    `inside` holds at the start of a round. It does not help with the first values, as the bounds outlive any branch.
+    """
+    values = [value for value in values if not flags(value.initial) and not flags(value.update) & OPAQUE]
     if not 0 < len(values) <= _MOST_VALUES:
         return {}
     prover = state.prover
-    during = tuple(each for each in build.conjuncts(inside) if not flags(each))
+    during = tuple(test for test in build.conjuncts(inside) if not flags(test))
     guesses = _guesses(state, values, during, changing)
     bounds = [
         bound
@@ -52,36 +64,39 @@ def kept_bounds(
         if prover.proves(bound.on(value.initial))
     ]
     while bounds:
-        given = build.conjuncts((*during, *(bound.on(bound.value.holder) for bound in bounds)))
+        given = build.conjuncts((*during, *(bound.on(bound.value.placeholder) for bound in bounds)))
         exact = [value for value in values if prover.proves_by_cases(_is_exact(value), given)]
         kept = [
-            each for each in bounds if each.value in exact and prover.proves_by_cases(each.on(each.value.update), given)
+            bound
+            for bound in bounds
+            if bound.value in exact and prover.proves_by_cases(bound.on(bound.value.update), given)
         ]
         if len(kept) == len(bounds):
             break
         bounds = kept
     return {
-        value.holder: (_tightest(bounds, value, True), _tightest(bounds, value, False))
+        value.placeholder: (_tightest(bounds, value, True), _tightest(bounds, value, False))
         for value in values
         if any(bound.value is value for bound in bounds)
     }
 
 
 def _guesses(state: State, values: Sequence[Uneven], tests: tuple[Expr, ...], changing: int) -> list[Expr]:
-    """The first values, and whatever a changing value is compared with."""
+    """Returns the candidates for bounds: the first values, and whatever a changing value is compared with."""
     found = [value.initial for value in values]
     for root in (*tests, *(value.update for value in values)):
         for term in subterms(root, lambda term: term.free & changing):
-            found += term.args if term.op in ("lt", "eq") else ()
+            if term.op in ("lt", "eq"):
+                found += term.args
     varying = changing | state.space.bits[Kind.LANE]
     usable = (
-        each for each in found if not flags(each) and not free(each) & varying and isinstance(interval(each)[0], int)
+        term for term in found if not flags(term) and not free(term) & varying and isinstance(interval(term)[0], int)
     )
     return list(dict.fromkeys(usable))[:_MOST_GUESSES]
 
 
 def _is_exact(value: Uneven) -> Expr:
-    """That the machine computes the update as the integers do."""
+    """Returns the claim that the machine computes the update as the integers do."""
     claim = build.between(value.dtype.low, value.update, value.dtype.high)
     for term in subterms(value.update, lambda term: term.flags & HAZARD):
         if term.op == "wrap":

@@ -1,143 +1,139 @@
-"""Operations that make blocks, or move values between lanes without changing them."""
+"""The prover's operations that move values between lanes.
+
+A value's term mentions lane variables, so moving it is a substitution. If `x` has shape [8] and is `3 * lane0`, then
+
+    x[:, None]              is 3 * lane1
+    tl.flip(x)              is 3 * (7 - lane0)
+    tl.reshape(x, (2, 4))   is 3 * (4 * lane1 + lane0)
+
+Broadcasting changes no term, since lane variables are counted from the last axis.
+"""
 
 from __future__ import annotations
 
-from tritonlint.analysis.symbolic import casts, operators, shapes
-from tritonlint.analysis.symbolic.record import Refused
+from collections.abc import Mapping, Sequence
+
+from tritonlint.analysis.symbolic.arithmetic import selected_address
+from tritonlint.analysis.symbolic.casts import observed
+from tritonlint.analysis.symbolic.record import Accumulated, Address, Loaded
 from tritonlint.analysis.symbolic.state import State
-from tritonlint.analysis.symbolic.values import Block, Pointer, Tile, Unsupported, Value, is_constexpr_number
-from tritonlint.core.graph.dtypes import BOOL, I32, DType
+from tritonlint.core.language.shapes import shape_of
+from tritonlint.core.language.values import Block, Handle, Pointer, Shape, Tensor, Unsupported
 from tritonlint.core.prove import build
-from tritonlint.core.prove.terms import Expr, Term, flags
+from tritonlint.core.prove.terms import OPAQUE, Expr, Term, Var, flags, free, interval, opaque
 
 
-def _block(value: Value) -> Block:
-    return value if isinstance(value, Pointer) else casts.to_tensor(value)
+class SymbolicLayout:
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def positions(self, shape: Shape, axis: int) -> Expr:
+        return self._state.lane(len(shape) - 1 - axis, shape[axis])
+
+    def broadcast(self, tensor: Tensor, shape: Shape) -> Handle:
+        return tensor.handle
+
+    def reshape(self, tensor: Tensor, shape: Shape) -> Handle:
+        old, new = self._long_axes(shape_of(tensor)), self._long_axes(shape)
+        key = self._state.tuning.extent_key
+        if [key(extent) for _, extent in old] == [key(extent) for _, extent in new]:
+            return self._moved(tensor, shape, {a: b for (a, _), (b, _) in zip(old, new, strict=True)})
+        flat: Expr = 0
+        for lane, extent in new:
+            flat = build.add(build.mul(flat, extent), lane)
+        moves = {}
+        for lane, extent in reversed(old):
+            moves[lane], flat = build.floormod(flat, extent), build.floordiv(flat, extent)
+        return self._moved(tensor, shape, moves)
+
+    def _long_axes(self, shape: Shape) -> list[tuple[Expr, Expr]]:
+        """Returns the lane variable and the extent of each axis that is longer than 1."""
+        return [(lane, extent) for lane, extent in zip(self._state.lanes(shape), shape, strict=True) if lane != 0]
+
+    def permute(self, tensor: Tensor, order: Sequence[int]) -> Handle:
+        own = shape_of(tensor)
+        old, shape = self._state.lanes(own), tuple(own[axis] for axis in order)
+        moves = {old[axis]: lane for axis, lane in zip(order, self._state.lanes(shape), strict=True)}
+        return self._moved(tensor, shape, moves)
+
+    def flip(self, tensor: Tensor, axis: int) -> Handle:
+        shape = shape_of(tensor)
+        lane = self._state.lanes(shape)[axis]
+        return self._moved(tensor, shape, {lane: build.sub(build.sub(shape[axis], 1), lane)})
+
+    def join(self, a: Tensor, b: Tensor) -> Handle:
+        shape = shape_of(a)
+        first, second = (self.reshape(half, (*shape, 1)) for half in (a, b))
+        is_first = build.eq(self._state.lane(0, 2), 0)
+        if isinstance(a, Pointer):
+            return selected_address(is_first, first, second)
+        return self._state.result(a.dtype, (*shape, 2), build.where(is_first, first, second))
+
+    def split(self, tensor: Tensor) -> list[Handle]:
+        shape = shape_of(tensor)
+        old, kept = self._state.lanes(shape), self._state.lanes(shape[:-1])
+        return [self._moved(tensor, shape[:-1], dict(zip(old, (*kept, half), strict=True))) for half in (0, 1)]
+
+    def gather(self, tensor: Tensor, index: Block, axis: int) -> Handle:
+        state, shape = self._state, shape_of(tensor)
+        lane = observed(state, index.handle, index.dtype)
+        if not flags(lane) and state.prover.proves(build.between(0, lane, build.sub(shape[axis], 1)), state.flow.path):
+            return self._moved(tensor, index.shape, {state.lanes(shape)[axis]: lane})
+        if isinstance(tensor, Pointer):
+            raise Unsupported
+        return state.result(tensor.dtype, index.shape, opaque("unknown", lane, tensor.handle))
+
+    def _moved(self, tensor: Tensor, shape: Shape, moves: Mapping[Expr, Expr]) -> Handle:
+        """Returns the value of a block of the new shape, in which each old lane variable has the given value."""
+        bits = sum(lane.bit for lane, target in moves.items() if isinstance(lane, Var) and lane is not target)
+        if not bits:
+            return tensor.handle
+        move = _Move(self._state, shape, moves, bits)
+        if isinstance(tensor, Pointer):
+            old: Address = tensor.handle
+            result: Expr | Address = Address(old.dtype, old.param, move(old.offset), move(old.shift))
+        else:
+            result = move(tensor.handle)
+        move.hand_on_origins()
+        return result
 
 
-def arange(state: State, start: Value, end: Value) -> Tile:
-    if isinstance(start, Tile) or isinstance(end, Tile):
-        state.refuse("tl.arange takes constexpr bounds")
-    if not isinstance(start, (int, Term)) or not isinstance(end, (int, Term)):
-        raise Unsupported
-    shape = shapes.as_shape(state, (build.sub(end, start),))
-    return Tile(I32, shape, build.add(start, state.lane(0, shape[0])))
+class _Move:
+    """One substitution of lane variables."""
 
+    def __init__(self, state: State, shape: Shape, moves: Mapping[Expr, Expr], bits: int) -> None:
+        self._state, self._shape, self._moves, self._bits = state, shape, moves, bits
+        self._done: dict[Expr, Expr] = {}
 
-def full(state: State, shape: Value, value: Value, dtype: Value) -> Tile:
-    if not isinstance(dtype, DType):
-        raise Unsupported
-    casts.require_supported(state, dtype)
-    fractional = isinstance(value, float) and value != 0 and dtype.kind in ("int", "uint")
-    negative = isinstance(value, int) and value < 0 and dtype.kind == "uint"
-    fp8 = dtype.is_fp8 and isinstance(value, int | float) and value != 0 and state.dialect.refuses_fp8_constants
-    if fp8 or ((fractional or negative) and state.dialect.checks_operand_types):
-        state.refuse(f"tl.full cannot make a {dtype} of {value}")
-    scalar = (
-        casts.constant(value, dtype) if is_constexpr_number(value) else casts.cast(state, casts.to_tensor(value), dtype)
-    )
-    return state.tensor(dtype, shapes.as_shape(state, shape), scalar.term)
+    def __call__(self, expr: Expr) -> Expr:
+        if not free(expr) & self._bits:
+            return expr
+        if flags(expr) & OPAQUE:
+            return opaque("moved", expr)
+        return build.substitute(expr, self._bits, self._variable, self._done)
 
+    def _variable(self, var: Var) -> Expr:
+        if var in self._moves:
+            return self._moves[var]
+        # Data in one lane says nothing of the data in another, so it becomes a new variable.
+        low = interval(var.low)[0] if free(var.low) & self._bits else var.low
+        high = interval(var.high)[1] if free(var.high) & self._bits else var.high
+        copy = self._state.unknown_integer(var.name, low, high, self._shape, var.kind)
+        if isinstance(var.source, Loaded):
+            copy.source = var.source._replace(offset=self(var.source.offset))
+            copy.free |= free(copy.source.offset)
+            copy.table = var.table and var.table._replace(position=self(var.table.position))
+        elif not isinstance(var.source, Accumulated):
+            copy.source = var.source
+        if var.bit & self._state.addresses:
+            self._state.addresses |= copy.bit
+        return copy
 
-def zeros_like(state: State, input: Value) -> Tile:
-    like = casts.to_tensor(input)
-    return full(state, like.shape, 0, like.dtype)
-
-
-def broadcast_to(state: State, input: Value, *extents: Value, shape: Value = None) -> Block:
-    complaint = "a block of shape {} cannot be broadcast to {}"
-    return shapes.expand_to(state, _block(input), shapes.as_shape(state, shape or extents), complaint, True)
-
-
-def broadcast(state: State, input: Value, other: Value) -> tuple[Block, ...]:
-    blocks = _block(input), _block(other)
-    shape = shapes.common(state, *blocks)
-    return tuple(shapes.with_shape(shapes.lined_up(state, each, len(shape)), shape) for each in blocks)
-
-
-def reshape(state: State, input: Value, *extents: Value, shape: Value = None, **_: Value) -> Block:
-    return shapes.reshape(state, _block(input), shapes.as_shape(state, shape or extents))
-
-
-def count_of(value: Value) -> Expr:
-    return build.fold(build.mul, shapes.shape_of(value), 1)
-
-
-def ravel(state: State, x: Value, can_reorder: Value = False) -> Block:
-    return shapes.reshape(state, _block(x), (count_of(_block(x)),))
-
-
-def expand_dims(state: State, input: Value, axis: Value) -> Block:
-    value, axes = _block(input), axis if isinstance(axis, tuple) else (axis,)
-    shape = list(shapes.shape_of(value))
-    for at in sorted([shapes.axis_of(each, len(shape) + len(axes)) for each in axes]):
-        shape.insert(at, 1)
-    return shapes.reshape(state, value, tuple(shape))
-
-
-def squeeze(state: State, x: Value, dim: Value) -> Block:
-    shape = shapes.shape_of(x)
-    axis = shapes.axis_of(dim, len(shape))
-    return shapes.reshape(state, _block(x), shape[:axis] + shape[axis + 1 :])
-
-
-def item(state: State, x: Value) -> Block:
-    return shapes.reshape(state, _block(x), ())
-
-
-def permute(state: State, input: Value, *order: Value, dims: Value = None) -> Block:
-    rank = len(shapes.shape_of(input))
-    axes = [shapes.axis_of(axis, rank) for axis in shapes.unpacked(dims or order)]
-    return shapes.permute(state, _block(input), axes or (*range(rank - 2), rank - 1, rank - 2))
-
-
-def join(state: State, a: Value, b: Value) -> Block:
-    first, second = (expand_dims(state, each, -1) for each in broadcast(state, a, b))
-    return operators.where(state, Tile(BOOL, (2,), build.eq(state.lane(0, 2), 0)), first, second)
-
-
-def split(state: State, a: Value) -> tuple[Block, ...]:
-    shape = shapes.shape_of(a)
-    if shape and isinstance(shape[-1], int) and shape[-1] != 2:
-        state.refuse(f"tl.split takes a block whose last extent is 2, not {shape[-1]}", Refused.SHAPE)
-    if not shape or state.extent_key(shape[-1]) != 2:
-        raise Unsupported
-    old, kept = state.lanes(shape), state.lanes(shape[:-1])
-    halves = (dict(zip(old, (*kept, half), strict=True)) for half in (0, 1))
-    return tuple(shapes.moved(state, _block(a), shape[:-1], moves) for moves in halves)
-
-
-def interleave(state: State, a: Value, b: Value) -> Block:
-    pairs = join(state, a, b)
-    *outer, _ = shapes.shape_of(pairs)
-    return shapes.reshape(state, pairs, (*outer[:-1], build.mul(outer[-1], 2))) if outer else pairs
-
-
-def cat(state: State, input: Value, other: Value, can_reorder: Value = False, dim: Value = 0) -> Block:
-    """In order. A kernel that lets Triton reorder the lanes says that their order does not matter."""
-    shape = list(shapes.shape_of(input))
-    if tuple(shape) != shapes.shape_of(other):
-        raise Unsupported
-    axis, order = shapes.axis_of(dim, len(shape)), list(range(len(shape)))
-    order.insert(axis, len(shape))
-    shape[axis] = build.mul(shape[axis], 2)
-    return shapes.reshape(state, shapes.permute(state, join(state, input, other), order), tuple(shape))
-
-
-def flip(state: State, x: Value, dim: Value = None) -> Block:
-    shape = shapes.shape_of(x)
-    axis = shapes.axis_of(-1 if dim is None else dim, len(shape))
-    lane = state.lanes(shape)[axis]
-    return shapes.moved(state, _block(x), shape, {lane: build.sub(build.sub(shape[axis], 1), lane)})
-
-
-def gather(state: State, src: Value, index: Value, axis: Value) -> Block:
-    source, picks = _block(src), casts.to_tensor(index)
-    shape = shapes.shape_of(source)
-    at = shapes.axis_of(axis, len(shape))
-    if len(picks.shape) != len(shape) or not picks.dtype.is_integer:
-        raise Unsupported
-    lane = casts.observed(state, picks)
-    if flags(lane) or not state.prover.proves(build.between(0, lane, build.sub(shape[at], 1)), state.flow.path):
-        return state.data(casts.to_tensor(src).dtype, picks.shape, "unknown", lane, casts.to_tensor(src).term)
-    return shapes.moved(state, source, picks.shape, {state.lanes(shape)[at]: lane})
+    def hand_on_origins(self) -> None:
+        """Tells the record that each new term comes from where its old one did, so that a finding points there."""
+        record = self._state.record
+        for old, new in self._done.items():
+            if origin := record.origins.get(old):
+                record.origins.setdefault(new, origin._replace(exact=self._done.get(origin.exact, new)))
+            if old in record.widened and isinstance(new, Term):
+                record.widened.add(new)

@@ -1,114 +1,206 @@
-"""How often a loop goes round, and its counter in an arbitrary round."""
+"""Runs a loop's body for an arbitrary round, and works out what the loop leaves behind.
+
+    p = base
+    for i in range(n):
+        tl.load(p)
+        p += 4
+
+The first pass gives `p` a placeholder P, and finds that a round makes it P + 4. The second pass therefore runs with
+`base + 4 * number`, and after the loop `p` is `base + 4 * n`. A value that changes unevenly gets bounds instead: from
+what each round may add, from a table that it follows (`jumps.py`), or from what every round preserves
+(`invariants.py`). Failing all these it keeps its placeholder, of which nothing is known.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from tritonlint.analysis.symbolic import casts
-from tritonlint.analysis.symbolic.carried import increment
-from tritonlint.analysis.symbolic.record import Origin
+from tritonlint.analysis.symbolic import carried, invariants, jumps
+from tritonlint.analysis.symbolic.record import Accumulated, Sink
+from tritonlint.analysis.symbolic.rounds import Stepping, rounds_of_range, rounds_of_while, unknown_rounds
 from tritonlint.analysis.symbolic.state import State
-from tritonlint.analysis.symbolic.values import UNKNOWN, Tile, Unsupported, Value
-from tritonlint.core.graph.dtypes import I32, I64, U32, DType
+from tritonlint.core.graph.dtypes import BOOL
+from tritonlint.core.language.builder import Loop, LoopResult
+from tritonlint.core.language.values import UNKNOWN, Block, Condition, Value
 from tritonlint.core.prove import build
-from tritonlint.core.prove.terms import HAZARD, Expr, Kind, Term, Var, flags, free, interval, limits_of, unwrapped
+from tritonlint.core.prove.terms import HAZARD, Expr, Kind, Term, Var, fits, flags, free, opaque
 
 
-@dataclass(frozen=True)
-class Rounds:
-    number: Expr  # of this round, from 0
-    count: Expr
-    counter: Value
-    running: Expr
-    next_counter: tuple[Expr, ...] = ()
+def term_of(condition: Condition) -> Expr:
+    if isinstance(condition, bool):
+        return int(condition)
+    return condition.handle if isinstance(condition, Block) else condition
 
 
-class Stepping(NamedTuple):
-    """A carried integer that each round adds the same amount to."""
-
-    holder: Term
-    initial: Tile
-    step: Expr
+def run_loop(state: State, loop: Loop) -> LoopResult:
+    return _LoopRun(state, loop).run()
 
 
-def unknown_rounds(state: State) -> Rounds:
-    count = state.unknown_integer("a loop bound that is not modelled", 0, I64.high)
-    number = state.space.variable("iteration", Kind.STEP, 0, build.sub(count, 1))
-    return Rounds(number, count, UNKNOWN, build.lt(number, count))
+@dataclass
+class _Part:
+    """One term of a carried value, and what is known of how it changes. At most one of the last four fields is set."""
+
+    initial: carried.CarriedTerm
+    placeholder: Term  # what stood for it in the first pass
+    in_round: Term | None = None  # what stood for it in the second pass
+    update: Expr | None = None  # what the first pass made of it
+    step: Expr | None = None
+    growth: tuple[int, int] | None = None
+    bounds: tuple[Expr | None, Expr | None] | None = None
+    walk: jumps.Walk | None = None
+
+    @property
+    def is_understood(self) -> bool:
+        return self.step is not None or bool(self.growth or self.bounds or self.walk)
 
 
-def rounds_of(state: State, bounds: Sequence[Value]) -> Rounds:
-    if not 1 <= len(bounds) <= 3:
-        raise Unsupported
-    tensors = [casts.to_tensor(each) for each in (*([0] if len(bounds) == 1 else []), *bounds, 1)[:3]]
-    if any(each.dtype.kind == "float" for each in tensors) and state.dialect.checks_operand_types:
-        state.refuse("a loop's bounds must be integers")
-    if any(each.shape or not each.dtype.is_integer for each in tensors):
-        raise Unsupported
-    # The loop's test is signed whatever its bounds are, and Triton 2.0 always counts in 32 bits.
-    dtype: DType = I64 if state.dialect.newest > (2, 0) and any(each.dtype.bits == 64 for each in tensors) else I32
-    start, stop, step = (casts.observed(state, casts.cast(state, each, dtype)) for each in tensors)
-    if tensors[1].dtype is U32 and stop in state.record.origins:
-        state.record.origins[stop] = state.record.origins[stop]._replace(consequence=", so the loop never runs")
-    if interval(step)[0] > 0:
-        distance, stride = build.sub(stop, start), step
-    elif isinstance(step, int) and step < 0:
-        distance, stride = build.sub(start, stop), -step
-    else:
-        raise Unsupported
-    number, count = _numbered(state, distance, stride, dtype)
-    counter = build.add(start, build.mul(number, step))
-    running = build.lt(counter, stop) if stride is step else build.lt(stop, counter)
-    return Rounds(number, count, Tile(dtype, (), counter), running, (_following(state, dtype, counter, step),))
+class _LoopRun:
+    def __init__(self, state: State, loop: Loop) -> None:
+        self._state, self._loop, self._before = state, loop, loop.initial
+        self._rounds = rounds_of_range(state, loop.bounds) if loop.bounds else unknown_rounds(state)
+        self._outer = state.flow
+        self._test: Expr = 1  # of a `while`
+        self._parts: dict[str, list[_Part]] = {}
+        self._kept: dict[str, list[_Part]] = {}  # the parts of the values that keep their buffer and their structure
 
+    def run(self) -> LoopResult:
+        state, before = self._state, self._before
+        checkpoint, first_new_bit = state.record.checkpoint(), 1 << len(state.space.variables)
+        after = self._first_pass()
+        number = self._rounds.number
+        # What the pass has made, other than lanes, may be different in each round.
+        changing = (-first_new_bit & ~state.space.bits[Kind.LANE]) | (number.bit if isinstance(number, Var) else 0)
+        self._study([part for parts in self._kept.values() for part in parts], changing)
+        if self._needs_second_pass(checkpoint[0]):
+            state.record.roll_back(checkpoint)
+            self._loop.forget()
+            after = self._run_body({name: self._in_a_round(name) for name in before})
+        results: dict[str, Value] = dict.fromkeys(before, UNKNOWN)
+        for name in self._kept:
+            if carried.keeps_its_base(before[name], after[name]):
+                results[name] = self._result(name, after[name])
+        state.flow = self._outer._replace(axes=state.flow.axes)
+        return LoopResult(results, self._counter_afterwards())
 
-def _numbered(state: State, distance: Expr, stride: Expr, dtype: DType) -> tuple[Expr, Expr]:
-    count = build.ceildiv(distance, stride)
-    number: Expr = 0
-    if flags(count) & HAZARD:
-        # Exact bounds say nothing of the machine's, so only the loop's own test bounds the rounds.
-        number = state.space.variable("iteration", Kind.STEP, 0, 2**dtype.bits)
-    elif interval(count)[1] > 1:
-        number = state.space.variable("iteration", Kind.STEP, 0, build.sub(count, 1))
-        number.covers = (distance, stride) if isinstance(stride, Var) and stride.choices else None
-    return number, build.maximum(count, 0)
+    def _first_pass(self) -> dict[str, Value]:
+        values = {}
+        for name, value in self._before.items():
+            parts = [_Part(term, carried.placeholder(self._state, term)) for term in carried.terms_of(value)]
+            self._parts[name], values[name] = parts, carried.with_terms(value, (part.placeholder for part in parts))
+        after = self._run_body(values)
+        for name, parts in self._parts.items():
+            if carried.keeps_its_base(self._before[name], after[name]):
+                self._kept[name] = parts
+                for part, updated in zip(parts, carried.terms_of(after[name]), strict=True):
+                    part.update = updated.term
+        return after
 
+    def _run_body(self, values: Mapping[str, Value]) -> dict[str, Value]:
+        state, rounds, outer = self._state, self._rounds, self._outer
+        state.flow = outer
+        self._test = term_of(self._loop.start_round(values, rounds.counter))
+        running = build.both(rounds.running, self._test)
+        state.flow = outer._replace(path=(*outer.path, running), counters=(*outer.counters, *rounds.next_counter))
+        return self._loop.run_body()
 
-def _following(state: State, dtype: DType, counter: Expr, step: Expr) -> Expr:
-    exact = build.add(counter, step)
-    following = casts.observed(state, Tile(dtype, (), exact))
-    if isinstance(following, Term):
-        state.record.origins.setdefault(exact, Origin(state.site, dtype, exact))
-    return following
+    def _study(self, parts: list[_Part], changing: int) -> None:
+        """Finds out how each term changes, and from that how often a `while` goes round."""
+        stepping = []
+        for part in parts:
+            step = None if part.update is None else carried.increment(part.update, part.placeholder)
+            if step is not None and not free(step) & changing:
+                part.step, (term, dtype, shape) = step, part.initial
+                if dtype and dtype.is_integer and not shape:
+                    stepping.append(Stepping(part.placeholder, dtype, term, step))
+        if self._loop.is_while:
+            self._rounds = rounds_of_while(self._state, self._test, stepping, changing) or self._rounds
+        if not self._state.meta.tiled:  # what a generator's loops carry is data
+            self._study_uneven([part for part in parts if part.step is None], changing)
 
-
-def rounds_while(state: State, test: Expr, stepping: Sequence[Stepping], changing: int) -> Rounds | None:
-    """If the test compares a value that steps evenly with one that does not change, the loop counts."""
-    comparison = test.args[0] if isinstance(test, Term) and test.op == "not" else test
-    if not isinstance(comparison, Term) or comparison.op != "lt":
-        return None
-    inclusive = comparison is not test
-    small, large = comparison.args[::-1] if inclusive else comparison.args
-    for moving, limit, sign in ((small, large, 1), (large, small, -1)):
-        wraps = limits_of(moving) if isinstance(moving, Term) and moving.op == "wrap" else None
-        for holder, initial, step in stepping:
-            dtype, stride = initial.dtype, build.mul(step, sign)
-            lead = increment(unwrapped(moving), holder)
-            if lead is None or (free(lead) | free(limit)) & changing or interval(stride)[0] <= 0:
+    def _study_uneven(self, parts: list[_Part], changing: int) -> None:
+        state, rounds = self._state, self._rounds
+        unbounded, tables = [], dict[Var, jumps.BlockList]()
+        for part in parts:
+            dtype, update = part.initial.dtype, part.update
+            if update is None or not isinstance(part.placeholder, Var) or dtype is BOOL:
                 continue
-            if wraps and wraps != (dtype.low, dtype.high):
+            part.walk = jumps.walk_of(state, carried.increment(update, part.placeholder) or 0, rounds, changing, tables)
+            if part.walk:
                 continue
-            first = casts.observed(state, initial)
-            start = build.add(first, lead)
-            start = casts.observed(state, Tile(dtype, (), start)) if wraps else start
-            distance = build.sub(limit, start) if sign > 0 else build.sub(start, limit)
-            distance = build.add(distance, int(inclusive))
-            number, count = _numbered(state, distance, stride, dtype)
-            # The test alone would let a round run that comes after the loop's end, once its counter has wrapped.
-            running = build.lt(build.mul(number, stride), distance) if flags(count) else 1
-            watched = dict.fromkeys((first, start) if wraps else (first,))
-            following = (_following(state, dtype, build.add(each, build.mul(number, step)), step) for each in watched)
-            return Rounds(number, count, None, running, tuple(following))
-    return None
+            growth = None if flags(rounds.count) else carried.growth(update, part.placeholder)
+            if growth and self._stays_within_its_type(part.initial, growth):
+                part.growth = growth
+            elif dtype:
+                unbounded.append(invariants.Uneven(part.placeholder, dtype, part.initial.term, update))
+        if unbounded:
+            bounds = invariants.kept_bounds(state, unbounded, (*self._outer.path, self._test), changing)
+            for part in parts:
+                part.bounds = bounds.get(part.placeholder)
+
+    def _stays_within_its_type(self, initial: carried.CarriedTerm, growth: tuple[int, int]) -> bool:
+        if initial.dtype is None:
+            return True
+        ends = (build.add(initial.term, build.mul(self._rounds.count, step)) for step in growth)
+        return all(fits(end, initial.dtype.low, initial.dtype.high) and not flags(end) for end in ends)
+
+    def _needs_second_pass(self, first_access: int) -> bool:
+        """Tells whether the first pass can be bettered, or rests on a placeholder that the body has shown wrong."""
+        everything = [part for parts in self._parts.values() for part in parts]
+        if any(part.is_understood for part in everything):
+            return True
+        if any(parts and self._is_lost(name) for name, parts in self._parts.items()):
+            return True
+        bits = sum(part.placeholder.bit for part in everything if isinstance(part.placeholder, Var))
+        accesses = self._state.record.accesses[first_access:]
+        return any(access.pointer and free(access.pointer.offset) & bits for access in accesses)
+
+    def _is_lost(self, name: str) -> bool:
+        """Tells whether no placeholder can stand for a value, as for a pointer that moves to another buffer."""
+        return name not in self._kept and not isinstance(self._before[name], Block)
+
+    def _in_a_round(self, name: str) -> Value:
+        if self._is_lost(name):
+            return UNKNOWN
+        number, terms = self._rounds.number, []
+        for part in self._parts[name]:
+            term = self._after_rounds(part, number) if part.is_understood else part.placeholder
+            if part.step is None and not part.walk and isinstance(part.placeholder, Var):
+                term = build.where(build.eq(number, 0), part.initial.term, term)  # the first round is known exactly
+            terms.append(term)
+            part.in_round = term if isinstance(term, Term) else None
+        return carried.with_terms(self._before[name], terms)
+
+    def _after_rounds(self, part: _Part, count: Expr) -> Expr:
+        state, initial = self._state, part.initial
+        if part.step is not None:
+            return build.add(initial.term, build.mul(count, part.step))
+        if part.walk and (count is self._rounds.number or part.walk.table.ends_on_an_entry):
+            return build.add(initial.term, part.walk.distance(state, count))
+        if part.growth:
+            least, most = (build.mul(count, step) for step in part.growth)
+            return build.add(initial.term, carried.placeholder(state, initial, least, most))
+        return carried.placeholder(state, initial, *part.bounds or ())
+
+    def _result(self, name: str, after: Value) -> Value:
+        """Returns a carried value after the loop. An accumulator keeps its history, which some rules follow."""
+        state, before, parts = self._state, self._before[name], self._parts[name]
+        finals = [self._after_rounds(part, self._rounds.count) for part in parts]
+        if isinstance(before, Block) and isinstance(after, Block) and parts[0].step is None:
+            site, in_round = self._loop.assignment_of(name), parts[0].in_round or parts[0].placeholder
+            history = Accumulated(site, before.handle, in_round, after.handle, state.flow, self._rounds.number)
+            if flags(after.handle) & HAZARD:
+                state.record.sinks.append(Sink(site, after.handle, state.flow))
+            if not before.dtype.is_integer:
+                finals[0] = accumulated = opaque("accumulated", source=history)
+                accumulated.free = free(after.handle)
+            elif isinstance(finals[0], Var):
+                finals[0].source = history
+        return carried.with_terms(before, finals)
+
+    def _counter_afterwards(self) -> Value:
+        counter = self._rounds.counter
+        if not isinstance(counter, Block) or self._loop.is_static:
+            return UNKNOWN
+        dtype = counter.dtype
+        return Block(dtype, (), self._state.unknown_integer("a loop's counter after its loop", dtype.low, dtype.high))

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from enum import Enum
 from typing import NamedTuple, Protocol
 
-from tritonlint.analysis.symbolic.values import Pointer, Window
 from tritonlint.core.graph.dtypes import DType
+from tritonlint.core.language.refusals import CompileError
 from tritonlint.core.prove.terms import Expr, Term, Var
 from tritonlint.places import Site
 
@@ -36,20 +35,39 @@ class Flow(NamedTuple):
     axes: tuple[Axis, ...] = ()
 
     def active_axes(self) -> list[Axis]:
-        """Without those of loops that have ended."""
+        """Returns the axes, without those of loops that have ended."""
         return [axis for axis in self.axes if self.path[: len(axis.path)] == axis.path]
+
+
+@dataclass(slots=True)
+class Address:
+    """Where one lane of a pointer points. This is the handle of every pointer."""
+
+    dtype: DType  # of what it points to
+    param: str | None  # the parameter that it was derived from, if that is known
+    offset: Expr = 0  # in elements
+    shift: Expr = 0  # bytes that were added before it was re-typed
+
+
+class Descriptor(NamedTuple):
+    """A tensor descriptor that the kernel makes."""
+
+    base: Address
+    strides: tuple[Expr, ...]  # in elements
 
 
 @dataclass(eq=False, slots=True)
 class MemoryAccess:
+    """One load, store or atomic, in an arbitrary lane."""
+
     site: Site
     kind: str  # load, store, atomic, or "call" for an unknown function that is given a pointer
     operation: str
-    pointer: Pointer | None
+    pointer: Address | None
     mask: Expr
     value: Expr | None
     flow: Flow
-    lanes: int
+    lanes: int  # the bits of its pointer's lane variables
     barriers: int  # how many came before it
     unknown_because: str = ""
     rests_on: str = ""  # a parameter whose recorded contents bound the address or the mask
@@ -95,6 +113,8 @@ class Position(NamedTuple):
 
 
 class NarrowedPosition(NamedTuple):
+    """A cast that gives such a position a narrower type."""
+
     site: Site
     position: Position
     dtype: DType
@@ -117,23 +137,6 @@ class Origin(NamedTuple):
     consequence: str = ""
 
 
-class Refused(Enum):
-    OPERATION = "an operation that these operands do not have"
-    SHAPE = "blocks that do not fit each other, or Triton's limits"
-    NAME = "a name that is not defined"
-    LITERAL = "a literal too large for 32 or 64 bits"
-    ARGUMENT = "a constexpr parameter without a value"
-
-
-class CompileError(NamedTuple):
-    """Something that Triton will not compile."""
-
-    kind: Refused
-    site: Site
-    message: str
-    blocks: dict[Var, int]
-
-
 class _Growing(Protocol):
     def __len__(self) -> int: ...
     def __delitem__(self, at: slice, /) -> None: ...
@@ -141,28 +144,31 @@ class _Growing(Protocol):
 
 @dataclass
 class Record:
+    """All that one run of a kernel has noted."""
+
     accesses: list[MemoryAccess] = field(default_factory=list)
     sinks: list[Sink] = field(default_factory=list)
-    descriptors: list[tuple[Site, Window, Flow]] = field(default_factory=list)
+    descriptors: list[tuple[Site, Descriptor, Flow]] = field(default_factory=list)
     refusals: list[CompileError] = field(default_factory=list)
     origins: dict[Expr, Origin] = field(default_factory=dict)
-    names: dict[Expr, str] = field(default_factory=dict)
+    names: dict[Expr, str] = field(default_factory=dict)  # the variables that such values were assigned to
     # Wraps that the program cannot have meant: of an index that goes on in 64 bits, or of a size.
     widened: set[Expr] = field(default_factory=set)
-    made_float: set[Expr] = field(default_factory=set)
+    made_float: set[Expr] = field(default_factory=set)  # wraps in 32 bits that were then cast to a float
     narrowed_positions: list[NarrowedPosition] = field(default_factory=list)
     widened_reductions: list[WidenedReduction] = field(default_factory=list)
     unfit_arguments: dict[Term, str] = field(default_factory=dict)  # wraps of scalars into their declared types
     lane_axes: dict[Var, int] = field(default_factory=dict)  # counted from a block's last axis
-    # The lanes are then not modelled exactly, so a counterexample may not be real.
+    # If set, the lanes are not modelled exactly, so a counterexample may not be real.
     imprecise: bool = False
 
     def checkpoint(self) -> list[int]:
-        return [len(each) for each in self._lists()]
+        """Returns a mark to roll back to, for a loop whose body is run again."""
+        return [len(facts) for facts in self._lists()]
 
     def roll_back(self, checkpoint: list[int]) -> None:
-        for each, length in zip(self._lists(), checkpoint, strict=True):
-            del each[length:]
+        for facts, length in zip(self._lists(), checkpoint, strict=True):
+            del facts[length:]
 
     def _lists(self) -> tuple[_Growing, ...]:
         casts = self.narrowed_positions, self.widened_reductions

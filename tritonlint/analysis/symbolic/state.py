@@ -1,25 +1,21 @@
-"""What every operation in a kernel may need: where it stands, what holds there, and where to record facts."""
+"""What the parts of the prover's builder share: the variables, what holds at the current statement, and the record."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Hashable, Iterator
-from itertools import islice, product
-from typing import NamedTuple, NoReturn
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
 
-from tritonlint.analysis.symbolic.definition import Definition
-from tritonlint.analysis.symbolic.record import CompileError, Flow, Record, Refused, Sink
-from tritonlint.analysis.symbolic.values import Shape, Tile, Unsupported, Value
+from tritonlint.analysis.symbolic.record import Flow, Record, Sink
 from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.graph.facts import Contents
+from tritonlint.core.language.context import Cursor
+from tritonlint.core.language.definition import Definition
+from tritonlint.core.language.tuning import Tuning
+from tritonlint.core.language.values import Block, Shape, Value
 from tritonlint.core.prove import build
-from tritonlint.core.prove.evaluate import Evaluator
 from tritonlint.core.prove.prover import Prover
 from tritonlint.core.prove.terms import HAZARD, OPAQUE, Expr, Kind, Term, Var, free, opaque
-from tritonlint.core.syntax.outline import Statement
 from tritonlint.places import Site
-
-_MOST_BLOCK_SETTINGS = 3000
 
 
 class KnownContents(NamedTuple):
@@ -34,92 +30,28 @@ class KnownContents(NamedTuple):
 
 class State:
     def __init__(self, definition: Definition, prover: Prover) -> None:
-        _, self.meta, self.dialect, self.conventions = definition
+        self.meta = definition.meta
+        self.is_generated = definition.conventions.is_generated
         self.prover = prover
         self.space = prover.space
+        self.cursor = Cursor(definition.text.main)
+        self.tuning = Tuning()
         self.record = Record()
-        self.statement: Statement = definition.text.main
-        self.mark = -1
         self.flow = Flow()
-        self.barriers = 0
-        self.unmodelled_conditions = 0  # their variables' bits
-        self.programs: list[Expr] = []
-        self.grid: list[Expr] = []
+        self.barriers = 0  # how many have been passed
         self.addresses = 0  # the bits of the variables that are pointers cast to integers
         self.known_contents: dict[str, KnownContents] = {}
-        self.static_asserts: list[Expr] = []  # on the block sizes: no other setting is launched
-        self.latest_index: Tile | None = None  # for a generator's conventions
-        self.kernel_locals: dict[str, Value] = {}
-        self.broadcasts: dict[tuple[Shape, ...], tuple[Shape, tuple[Expr, ...]]] = {}  # the result, and its path
+        self.kernel_names: Mapping[str, Value] = {}  # the kernel's own variables, as they are now
         self._lanes: dict[tuple[int, Hashable], Var] = {}
         self._lane_bits: dict[Shape, int] = {}
-        self._extents: dict[Term, Hashable] = {}
 
     @property
     def site(self) -> Site:
-        return Site(self.statement, self.mark)
-
-    def is_surely_compiled(self) -> bool:
-        """Triton skips the side that a constexpr rules out, and a condition that is not modelled may be one."""
-        return not any(free(condition) & self.unmodelled_conditions for condition in self.flow.path)
-
-    def unmodelled_condition(self) -> Var:
-        condition = self.unknown_integer("a condition that is not modelled", 0, 1)
-        self.unmodelled_conditions |= condition.bit
-        return condition
-
-    def refuse(self, message: str, kind: Refused = Refused.OPERATION, blocks: dict[Var, int] | None = None) -> NoReturn:
-        if self.is_surely_compiled():
-            self.record.refusals.append(CompileError(kind, self.site, message, blocks or {}))
-        raise Unsupported
-
-    def block_settings(self, *exprs: Expr) -> Iterator[dict[Var, int]]:
-        """Each choice of the block sizes that `exprs` mention, and that reaches this statement; the usual one first."""
-        blocks = self.space.bits[Kind.BLOCK]
-        reached = [condition for condition in self.flow.path if not free(condition) & ~blocks and free(condition)]
-        reached += self.static_asserts
-        bits = 0
-        for expr in (*exprs, *reached):
-            bits |= free(expr)
-        if bits & ~blocks:
-            raise Unsupported
-        variables = list(self.space.among(bits))
-        for values in islice(product(*(var.choices for var in variables)), _MOST_BLOCK_SETTINGS):
-            setting = dict(zip(variables, values, strict=True))
-            if Evaluator(setting).holds(reached):
-                yield setting
-
-    def has_a_setting(self, facts: list[Expr]) -> bool:
-        """Whether some choice of the block sizes meets them all."""
-        bits = 0
-        for fact in facts:
-            bits |= free(fact)
-        variables = list(self.space.among(bits))
-        if math.prod(len(var.choices) for var in variables) > _MOST_BLOCK_SETTINGS:
-            raise Unsupported
-        settings = product(*(var.choices for var in variables))
-        return any(Evaluator(dict(zip(variables, each, strict=True))).holds(facts) for each in settings)
-
-    def setting_where(self, test: Callable[..., object], *exprs: Expr) -> dict[Var, int] | None:
-        return next((each for each in self.block_settings(*exprs) if test(*map(Evaluator(each), exprs))), None)
-
-    def extent_key(self, extent: Expr) -> Hashable:
-        """Equal for two spellings of one block extent."""
-        if not isinstance(extent, Term):
-            return extent
-        if extent not in self._extents:
-            variables = list(self.space.among(extent.free))
-            if any(not var.choices for var in variables) or extent.flags:
-                raise Unsupported
-            settings = islice(product(*(var.choices for var in variables)), _MOST_BLOCK_SETTINGS)
-            computed = (Evaluator(dict(zip(variables, each, strict=True)))(extent) for each in settings)
-            values = variables[0].choices[:_MOST_BLOCK_SETTINGS] if variables == [extent] else tuple(computed)
-            self._extents[extent] = values[0] if len(set(values)) == 1 else (extent.free, values)
-        return self._extents[extent]
+        return Site(self.cursor.statement, self.cursor.mark)
 
     def lane(self, axis: int, extent: Expr) -> Expr:
-        """A position along a block's axis, counted from the last. Blocks that broadcast together share it."""
-        key = (axis, self.extent_key(extent))
+        """Returns the position along an axis, counted from a block's last. Blocks that broadcast together share it."""
+        key = (axis, self.tuning.extent_key(extent))
         if key[1] == 1:
             return 0
         if key not in self._lanes:
@@ -136,6 +68,7 @@ class State:
         return self._lane_bits[shape]
 
     def unknown_integer(self, name: str, low: Expr, high: Expr, shape: Shape = (), kind: Kind = Kind.UNKNOWN) -> Var:
+        """Returns a new variable, which may have another value in each lane of a block of that shape."""
         depends = 0
         for lane in self.lanes(shape):
             depends |= free(lane)
@@ -144,13 +77,14 @@ class State:
     def is_data(self, term: Expr) -> bool:
         return bool(free(term) & self.space.bits[Kind.DATA])
 
-    def tensor(self, dtype: DType, shape: Shape, term: Expr) -> Tile:
-        """An integer that comes from data becomes a variable, so that what is done to it next is understood."""
-        if dtype.is_integer and isinstance(term, Term) and term.flags & OPAQUE:
+    def result(self, dtype: DType, shape: Shape, term: Expr) -> Expr:
+        """Returns an operation's result. An opaque integer becomes a variable, so that what follows is understood."""
+        if isinstance(term, Term) and term.flags & OPAQUE and dtype.is_integer:
             if term.flags & HAZARD:
                 self.record.sinks.append(Sink(self.site, term, self.flow))
-            term = self.unknown_integer("a computed value", dtype.low, dtype.high, shape, Kind.DATA)
-        return Tile(dtype, shape, term)
+            return self.unknown_integer("a computed value", dtype.low, dtype.high, shape, Kind.DATA)
+        return term
 
-    def data(self, dtype: DType, shape: Shape, name: str, *inputs: Expr) -> Tile:
-        return self.tensor(dtype, shape, opaque(name, *inputs))
+    def data(self, dtype: DType, shape: Shape, name: str, *operands: Block) -> Expr:
+        """Returns the result of an operation that is not modelled. A float keeps its operands, for the dataflow."""
+        return self.result(dtype, shape, opaque(name, *[operand.handle for operand in operands]))

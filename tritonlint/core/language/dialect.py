@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
-
-from tritonlint.core.graph.dtypes import ANY, DType
 
 Version = tuple[int, int]
 FUTURE: Version = (99, 0)
@@ -18,11 +15,9 @@ class Dialect(NamedTuple):
     oldest: Version = (2, 0)
     newest: Version = FUTURE
 
-    def agreed(self, result_in: Callable[[Version], DType]) -> DType:
-        """An operation's type, or ANY if the releases differ on it."""
-        results = {result_in(each) for each in _RELEASES if self.oldest <= each <= self.newest}
-        results = results or {result_in(self.oldest)}
-        return results.pop() if len(results) == 1 else ANY
+    @property
+    def releases(self) -> list[Version]:
+        return [release for release in _RELEASES if self.oldest <= release <= self.newest] or [self.oldest]
 
     @property
     def literals_take_tensor_type(self) -> bool:
@@ -39,6 +34,11 @@ class Dialect(NamedTuple):
     @property
     def zero_extends_offsets(self) -> bool:
         return self.newest >= (3, 3)
+
+    @property
+    def negates_zero(self) -> bool:
+        """Older releases compute `-x` as `0 - x`, which gives 0.0 for 0.0."""
+        return self.newest >= (3, 8)
 
     @property
     def loads_widen_pointers(self) -> bool:
@@ -62,11 +62,12 @@ class Dialect(NamedTuple):
         return self.oldest >= (3, 3) and self.newest <= (3, 6)
 
     def shortest_dot(self, bits: int) -> int:
-        """The least inner extent of a `tl.dot` on an NVIDIA GPU."""
+        """Returns the least inner extent of a `tl.dot` on an NVIDIA GPU."""
         if bits == 8:
             return 32 if self.oldest >= (3, 3) else 16
         return 16 if self.newest <= (3, 7) else 256 // bits
 
     @property
     def largest_block(self) -> int | None:
-        return None if self.newest == (2, 0) else 131072 if self.newest == (2, 1) else 1048576
+        """Returns the most elements that a block may have, or None if nothing checks."""
+        return {(2, 0): None, (2, 1): 131072}.get(self.newest, 1048576)

@@ -18,7 +18,7 @@ ACCESS = re.compile(r"\b(?:(?:load|store)(?:_tensor_descriptor)?|atomic_\w+)\s*\
 _IMPORTED = re.compile(r"([\w.]+)(?:\s+as\s+(\w+))?")
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _CALLED = re.compile(r"(?<![\w.])([A-Za-z_]\w*)\s*\(")
-_ASSIGNED = re.compile(r"(\w+) *(?::[^=]+)?=")
+_ASSIGNED = re.compile(r"(\w+) *(?::[^=]+|[-+*/%&|^<>]+)?=")
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from tritonlint.analysis.symbolic.definition import Definition
 from tritonlint.core.graph.events import Launch
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.kernels import Kernel, Provenance
+from tritonlint.core.language.definition import Definition
 from tritonlint.readers.sources.document import Document
 
 

@@ -12,14 +12,14 @@ from functools import lru_cache
 from cachetools import LRUCache, cached
 
 from tritonlint import limits
-from tritonlint.analysis.symbolic.definition import Definition
 from tritonlint.core.graph.kernels import Kernel, KernelMeta
+from tritonlint.core.language.definition import Definition
 from tritonlint.core.language.text import KernelText, TopLevel, scope_of, words_in
 from tritonlint.core.syntax.literals import Data, Key, as_mapping, read_literal
 from tritonlint.core.syntax.outline import KERNEL_STRING, Embedding, Statement, outline
 from tritonlint.places import Site
 from tritonlint.readers.inductor import blocks, launches
-from tritonlint.readers.inductor.conventions import InductorConventions, habits_of
+from tritonlint.readers.inductor.conventions import InductorConventions, conventions_of
 from tritonlint.readers.inductor.metadata import Decorator, Setting, heuristic_of, plain_values, read_decorator
 from tritonlint.readers.inductor.releases import Release
 
@@ -163,4 +163,4 @@ def _declarations(text: KernelText, newest: Release) -> tuple[Decorator, KernelM
         needs_guard=device.type != "cpu",
         without_launch=launches.without_launch(decorator),
     )
-    return decorator, meta, habits_of(decorator)
+    return decorator, meta, conventions_of(decorator)

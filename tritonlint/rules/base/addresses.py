@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tritonlint import limits
-from tritonlint.analysis.symbolic.record import MemoryAccess
+from tritonlint.analysis.symbolic.record import Address, MemoryAccess
 from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.analysis.symbolic.search import KernelOutcome, conditions_of
-from tritonlint.analysis.symbolic.values import Pointer
 from tritonlint.core.graph.dtypes import BY_SIGNATURE
 from tritonlint.core.prove import build
 from tritonlint.core.prove.terms import Expr
@@ -17,7 +16,7 @@ from tritonlint.rules.base.registry import Stage, Trial
 from tritonlint.verdicts import Outcome
 
 
-def judge_accesses(trial: Trial, decide: Callable[[MemoryAccess, Pointer, Conditions], KernelOutcome]) -> None:
+def judge_accesses(trial: Trial, decide: Callable[[MemoryAccess, Address, Conditions], KernelOutcome]) -> None:
     """Settle each access that is not yet known to be wrong. `decide` gets what holds in its live lanes."""
     for access in trial.run.record.accesses:
         known, pointer = trial.outcomes.get(access), access.pointer

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tritonlint.analysis.symbolic.record import Refused
+from tritonlint.core.language.refusals import Refused
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
 from tritonlint.rules.base.witness import Witness

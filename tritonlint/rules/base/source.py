@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tritonlint.analysis.symbolic.definition import Definition
+from tritonlint.core.language.definition import Definition
 from tritonlint.core.syntax.outline import Statement
 from tritonlint.places import Anchor, Site, Span
 from tritonlint.rules.repro.evidence import StagedKernel

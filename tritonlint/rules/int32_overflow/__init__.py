@@ -1,6 +1,6 @@
 """int32-overflow: integer arithmetic wraps, or is narrowed, where it is observed."""
 
-from tritonlint.analysis.symbolic.record import Refused
+from tritonlint.core.language.refusals import Refused
 from tritonlint.rules.base.refusals import reports_refusals
 from tritonlint.rules.int32_overflow import narrowed_position, narrowed_reduction, wraps
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from tritonlint.analysis.symbolic.record import Loaded
+from tritonlint.analysis.symbolic.record import Address, Loaded
 from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.analysis.symbolic.search import KernelOutcome, Replay, search
-from tritonlint.analysis.symbolic.values import Pointer
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query
 from tritonlint.core.prove.evaluate import Evaluator, Point
@@ -15,7 +14,7 @@ from tritonlint.core.prove.terms import Kind, Term, Var, free, limits_of
 from tritonlint.verdicts import Outcome
 
 
-def wraps_for_valid_data(run: KernelRun, pointer: Pointer, hazard: Term, query: Query) -> KernelOutcome | None:
+def wraps_for_valid_data(run: KernelRun, pointer: Address, hazard: Term, query: Query) -> KernelOutcome | None:
     read = [var for var in run.space.among(hazard.free) if var.kind is Kind.DATA]
     if hazard.op != "wrap" or not read or not all(isinstance(var.source, Loaded) for var in read):
         return None
@@ -39,7 +38,7 @@ def _whatever_the_data(run: KernelRun, hazard: Term, query: Query, read: list[Va
 
 
 def _somewhere_in_the_table(
-    run: KernelRun, pointer: Pointer, hazard: Term, query: Query, read: list[Var]
+    run: KernelRun, pointer: Address, hazard: Term, query: Query, read: list[Var]
 ) -> KernelOutcome | None:
     """An index that picks a table's row may pick any, also one past 2^31 elements."""
     table = run.buffers.get(pointer.param or "")

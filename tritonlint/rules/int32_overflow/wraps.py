@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from tritonlint import limits
-from tritonlint.analysis.symbolic.record import Flow, MemoryAccess, Origin
+from tritonlint.analysis.symbolic.record import Address, Flow, MemoryAccess, Origin
 from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.analysis.symbolic.search import Counterexample, KernelOutcome, Replay, conditions_of, search
-from tritonlint.analysis.symbolic.values import Pointer
 from tritonlint.core.graph.kernels import Provenance
 from tritonlint.core.graph.memory import Storage
 from tritonlint.core.prove import build
@@ -84,7 +83,7 @@ class _Overflows:
         self.issues: list[Issue] = []
         self._safe: set[tuple[Term, Conditions]] = set()
 
-    def check_access(self, access: MemoryAccess, pointer: Pointer, conditions: Conditions) -> KernelOutcome:
+    def check_access(self, access: MemoryAccess, pointer: Address, conditions: Conditions) -> KernelOutcome:
         """The first wrap that changes the access; else the first that could not be ruled out."""
         doubt: KernelOutcome = PROVED
         first: KernelOutcome | None = None
@@ -106,7 +105,7 @@ class _Overflows:
         return outcome.severity == "warning" and bool(self.run.scenario.symbols)
 
     def _obligations(
-        self, access: MemoryAccess, pointer: Pointer, conditions: Conditions
+        self, access: MemoryAccess, pointer: Address, conditions: Conditions
     ) -> Iterator[tuple[Term, Conditions, Replay]]:
         address = build.add(pointer.offset, pointer.shift)
 
@@ -152,7 +151,7 @@ class _Overflows:
         replay: Replay,
         flow: Flow,
         observed: tuple[Expr, ...],
-        pointer: Pointer | None = None,
+        pointer: Address | None = None,
     ) -> KernelOutcome:
         if (hazard, given) in self._safe:
             return PROVED

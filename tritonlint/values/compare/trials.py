@@ -26,12 +26,12 @@ from tritonlint.values.compare.outputs import Output, Tally, outputs_of, reshape
 from tritonlint.values.compare.restaging import staging_of
 from tritonlint.values.compare.rounding import judge_gaps, shared_literals
 from tritonlint.values.compare.verdicts import UNDEFINED, Difference, Shown, Staging
-from tritonlint.values.evaluate.batch import RunOptions
 from tritonlint.values.evaluate.failures import Budget, Crash, OverBudget, Unevaluated
 from tritonlint.values.evaluate.inputs import Flavour, InputRanges, Sample
 from tritonlint.values.evaluate.launches import SMALLEST_BLOCKS
 from tritonlint.values.evaluate.machine import GraphRun
 from tritonlint.values.evaluate.numbers import Array
+from tritonlint.values.evaluate.options import RunOptions
 from tritonlint.values.evaluate.strided import Strided
 from tritonlint.values.evaluate.unknowns import Oracle
 

@@ -12,11 +12,11 @@ from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.graph.events import Event
 from tritonlint.core.graph.memory import Storage
 from tritonlint.places import Site
-from tritonlint.values.evaluate.batch import Batch, Tape, Written
-from tritonlint.values.evaluate.blocks import Block, any_along
 from tritonlint.values.evaluate.failures import Budget
+from tritonlint.values.evaluate.kernel.batch import Batch, Tape, Written
+from tritonlint.values.evaluate.kernel.lanes import Addresses, Lanes, spread
 from tritonlint.values.evaluate.machine import ExternStep, GraphRun, LaunchStep
-from tritonlint.values.evaluate.numbers import Array, distinct
+from tritonlint.values.evaluate.numbers import Array, any_along, distinct
 from tritonlint.values.evaluate.strided import Strided
 
 Plane = tuple[Storage, DType]
@@ -105,43 +105,48 @@ class Trail:
                     self._batch(at, step.event, batch, batch.tape)
 
     def _batch(self, at: int, event: Event, batch: Batch, tape: Tape) -> None:
-        """From the last operation to the first, each with the lanes of it that matter."""
-        needed: dict[Block, tuple[Array, list[Link]]] = {}
-        queue: list[tuple[int, Written | Block]] = [(-each.order, each) for each in tape.stores]
+        """Goes from a batch's last operation to its first, each with the lanes of it that matter."""
+        needed: dict[Lanes, tuple[Array, list[Link]]] = {}
+        queue: list[tuple[int, Written | Lanes]] = [(-store.order, store) for store in tape.stores]
         heapq.heapify(queue)
         programs = len(batch.programs)
 
-        def need(block: Block, lanes: Array, user: Link) -> None:
-            if block.making and block.sources and lanes.any():
-                axes = tuple(axis + 1 for axis, n in enumerate(block.shape) if n == 1)
-                lanes = block.spread(any_along(lanes, axes), programs)
-                if block not in needed:
-                    heapq.heappush(queue, (-block.making.order, block))
-                earlier, users = needed.get(block, (lanes, []))
-                needed[block] = earlier | lanes, [*users, user]
+        def need(value: Lanes, lanes: Array, user: Link) -> None:
+            if value.making and value.sources and lanes.any():
+                was_broadcast = tuple(axis + 1 for axis, extent in enumerate(value.shape) if extent == 1)
+                lanes = spread(any_along(lanes, was_broadcast), value.shape, programs)
+                if value not in needed:
+                    heapq.heappush(queue, (-value.making.order, value))
+                earlier, users = needed.get(value, (lanes, []))
+                needed[value] = earlier | lanes, [*users, user]
 
         while queue:
             order, item = heapq.heappop(queue)
             if isinstance(item, Written):
-                plane, offset = item.address[:2], item.address.offset
-                cells = offset.spread(offset.data, programs)
+                plane, cells = _plane_of(item.address), spread(item.address.offset.data, item.value.shape, programs)
                 if len(asked := self._asked(plane)) and (lanes := np.isin(cells, asked) & item.live).any():
-                    link = self._link((at, -order), event, item.site, *_lanes_of(item.value, lanes))
+                    link = self._link((at, -order), event, item.site, *_values_in(item.value, lanes))
                     self._served(plane, cells[lanes], link, item.accumulates)
                     need(item.value, lanes, link)
                 continue
             (lanes, users), making = needed.pop(item), item.making
-            assert making  # only blocks that have one are queued
-            link = self._link((at, -order), event, making.site, *_lanes_of(item, lanes))
+            assert making  # only values that have one are queued
+            link = self._link((at, -order), event, making.site, *_values_in(item, lanes))
             for user in users:
                 user.operands.append(link)
             if making.read:
-                pointer, live = making.read
-                self._want(pointer[:2], item.spread(pointer.offset.data, programs)[lanes & live], link)
+                address, live = making.read
+                self._want(_plane_of(address), spread(address.offset.data, item.shape, programs)[lanes & live], link)
             for operand, dependence in making.operands:
                 need(operand, dependence(lanes) if dependence else lanes, link)
 
 
-def _lanes_of(block: Block, lanes: Array) -> tuple[Array, Array | None]:
-    poison = None if block.poison is None else block.spread(block.poison, len(lanes))[lanes]
-    return block.spread(block.data, len(lanes))[lanes], poison
+def _plane_of(address: Addresses) -> Plane:
+    assert address.storage  # or the access would have failed
+    return address.storage, address.dtype
+
+
+def _values_in(value: Lanes, lanes: Array) -> tuple[Array, Array | None]:
+    """Returns the numbers and the poison of some lanes."""
+    poison = None if value.poison is None else spread(value.poison, value.shape, len(lanes))[lanes]
+    return spread(value.data, value.shape, len(lanes))[lanes], poison

@@ -9,11 +9,11 @@ import numpy as np
 from tritonlint import limits
 from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.graph.memory import Storage
-from tritonlint.values.evaluate.batch import RunOptions
 from tritonlint.values.evaluate.failures import OverBudget
 from tritonlint.values.evaluate.launches import Dispatch
 from tritonlint.values.evaluate.memory import TOO_MUCH_HELD, Heap
 from tritonlint.values.evaluate.numbers import Array, distinct
+from tritonlint.values.evaluate.options import RunOptions
 from tritonlint.values.evaluate.writers import Writers
 
 _MOST_CELLS = limits.HELD_CELLS // 8  # each is held with its address, and sorted

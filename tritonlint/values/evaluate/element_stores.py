@@ -7,8 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tritonlint.core.graph.dtypes import DType
-from tritonlint.values.evaluate.blocks import if_any
-from tritonlint.values.evaluate.numbers import Array, holder
+from tritonlint.values.evaluate.numbers import Array, holder, if_any
 
 Contents = tuple[Array, Array | None]  # values, and which of them are poison
 Reader = Callable[[Array], Contents]

@@ -15,13 +15,13 @@ from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.memory import Device, Storage, Tensor
 from tritonlint.values.evaluate import numbers, unknowns
 from tritonlint.values.evaluate.attention import ATTENTION
-from tritonlint.values.evaluate.batch import RunOptions
 from tritonlint.values.evaluate.element_stores import Cells, Contents
 from tritonlint.values.evaluate.failures import Crash, OverBudget, Unevaluated
 from tritonlint.values.evaluate.inputs import Sample, bit_of
 from tritonlint.values.evaluate.memory import Heap, Holding
 from tritonlint.values.evaluate.numbers import Array
 from tritonlint.values.evaluate.operators import OPERATORS, OVERWRITING, Operator
+from tritonlint.values.evaluate.options import RunOptions
 from tritonlint.values.evaluate.strided import Strided, row_major
 from tritonlint.values.evaluate.tensors import Bindings, tensors_in, tensors_of
 from tritonlint.values.evaluate.unknowns import Oracle, UnknownCall

@@ -15,7 +15,6 @@ from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.places import Site
 from tritonlint.readers.frontends.program import Program
-from tritonlint.values.evaluate.batch import RunOptions
 from tritonlint.values.evaluate.deferring import DeferredLaunch
 from tritonlint.values.evaluate.element_stores import Cells
 from tritonlint.values.evaluate.externs import ExternCalls
@@ -23,6 +22,7 @@ from tritonlint.values.evaluate.failures import Crash, OverBudget, Unevaluated
 from tritonlint.values.evaluate.inputs import Sample, bit_of
 from tritonlint.values.evaluate.launches import Dispatch
 from tritonlint.values.evaluate.memory import TOO_MUCH_HELD, Heap, Holding
+from tritonlint.values.evaluate.options import RunOptions
 from tritonlint.values.evaluate.strided import Strided
 from tritonlint.values.evaluate.tensors import Bindings, tensors_of
 from tritonlint.values.evaluate.unknowns import Oracle

@@ -12,12 +12,14 @@ from tritonlint.core.graph.dtypes import BF16, BOOL, FP16, FP32, FP64, DType
 from tritonlint.values.evaluate.failures import Unevaluated
 
 Array = NDArray[Any]
+Extents = tuple[int, ...]
 
 # Significant bits, and the exponent of the smallest normal number.
 _FORMATS = {
     "fp64": (53, -1022), "fp32": (24, -126), "fp16": (11, -14), "bf16": (8, -126), "fp8e4nv": (4, -6),
     "fp8e5": (3, -14), "fp8e4b8": (4, -7), "fp8e5b16": (3, -15), "fp8e4b15": (4, -14),
 }  # fmt: skip
+_LARGEST_FP8 = {"fp8e4nv": 448.0, "fp8e5": 57344.0, "fp8e4b8": 240.0, "fp8e5b16": 57344.0, "fp8e4b15": 1.75}
 _FP8_FRACTION_BITS = {"fp8e4nv": 3, "fp8e5": 2}
 
 
@@ -33,18 +35,26 @@ def precision(dtype: DType) -> int:
 
 
 def rounded(values: Array, dtype: DType) -> Array:
-    """To the nearest values of a float type."""
+    """Returns the nearest values of a float type. An 8-bit type is taken to have no largest one."""
     if dtype is FP64:
         return values
     if dtype in (FP32, FP16):
         return values.astype(dtype.long_name).astype(np.float64)
     bits, smallest = _FORMATS[dtype.name]
     step = np.maximum(np.frexp(values)[1], smallest + 1) - bits
-    return np.asarray(np.ldexp(np.rint(np.ldexp(values, -step)), step))
+    nearest = np.ldexp(np.rint(np.ldexp(values, -step)), step)
+    # A bfloat16 overflows where a float32 does.
+    return np.asarray(nearest.astype(np.float32).astype(np.float64) if dtype is BF16 else nearest)
+
+
+def saturated(values: Array, dtype: DType) -> Array:
+    """Limits values to the range of an 8-bit float, as a GPU does when it converts to one."""
+    largest = _LARGEST_FP8.get(dtype.name)
+    return values if largest is None else np.clip(values, -largest, largest)
 
 
 def converted(values: Array, dtype: DType) -> Array:
-    """A cast, but for the rounding of floats."""
+    """Casts to a type, except that floats are not rounded."""
     if values.dtype.kind == "f" and dtype.kind in ("int", "uint"):
         wide = np.uint64 if dtype.low == 0 and dtype.bits == 64 else np.int64
         # A GPU saturates at 32 bits or more, and then drops the high bits.
@@ -78,11 +88,13 @@ def from_bits(bits: Array, dtype: DType) -> Array:
 
 @cache
 def _fp8_values(dtype: DType) -> Array:
-    """By their bits."""
+    """Returns the 256 values of an 8-bit float, in the order of their bits."""
     width, codes = _FP8_FRACTION_BITS[dtype.name], np.arange(128)
     exponent, fraction = codes >> width, codes % 2**width / 2**width
     values = np.ldexp(fraction + (exponent > 0), np.maximum(exponent, 1) - 1 + _FORMATS[dtype.name][1])
-    values[124 if width == 2 else 127 :] = [np.inf, np.nan, np.nan, np.nan] if width == 2 else np.nan
+    values[127] = np.nan
+    if dtype.name == "fp8e5":  # only this one has infinities
+        values[124:127] = np.inf, np.nan, np.nan
     return np.concatenate([values, -values])
 
 
@@ -92,14 +104,38 @@ def _native(dtype: DType) -> str:
     return dtype.long_name
 
 
+def either(*masks: Array | None) -> Array | None:
+    """Returns the union of some masks, each of which is None if it is empty."""
+    union = None
+    for mask in masks:
+        if mask is not None and mask is not union:
+            union = mask if union is None else union | mask
+    return union
+
+
+def if_any(mask: Array | None) -> Array | None:
+    return mask if mask is not None and mask.any() else None
+
+
+def any_along(mask: Array, axes: int | tuple[int, ...]) -> Array:
+    return np.asarray(mask.any(axes, keepdims=True))
+
+
+def sorting_order(values: Array, axis: int, descending: bool) -> Array:
+    """Returns the indices of a stable sort, in which NaN is the largest value."""
+    if not descending:
+        return np.argsort(values, axis, kind="stable")
+    return np.asarray(values.shape[axis] - 1 - np.flip(np.argsort(np.flip(values, axis), axis, kind="stable"), axis))
+
+
 def distinct(*parts: Array) -> Array:
-    """Sorted. `np.unique` hashes since numpy 2.3, which takes ten times as long."""
-    values = np.sort(np.concatenate([np.zeros(0, np.int64), *(each.reshape(-1) for each in parts)]))
+    """Returns the distinct values in order. `np.unique` hashes since numpy 2.3, which takes ten times as long."""
+    values = np.sort(np.concatenate([np.zeros(0, np.int64), *(part.reshape(-1) for part in parts)]))
     return np.asarray(values[np.r_[True, values[1:] != values[:-1]]] if len(values) else values)
 
 
 def scrambled(keys: Array, seed: int) -> Array:
-    """64 well-mixed bits for each integer key, so that any element of any input can be made on its own."""
+    """Returns 64 well-mixed bits for each integer key, so that any element of an input can be made alone."""
     state = keys.astype(np.uint64)
     state += np.uint64(seed * 0xD1342543DE82EF95 % 2**64)
     for multiplier, shift in ((0x9E3779B97F4A7C15, 32), (0xBF58476D1CE4E5B9, 29), (0x94D049BB133111EB, 32)):
@@ -109,6 +145,6 @@ def scrambled(keys: Array, seed: int) -> Array:
 
 
 def shaken(values: Array, where: Array, error: float, seed: int) -> Array:
-    """Each value moved by one or two times a relative error. Equal values stay equal."""
+    """Moves each value by one or two times a relative error. Equal values stay equal."""
     draw = scrambled(np.ascontiguousarray(values).view(np.uint64), seed).view(np.int64) * 2.0**-63
     return np.where(where, values * (1 + error * (draw + np.sign(draw))), values)

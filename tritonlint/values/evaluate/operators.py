@@ -9,8 +9,7 @@ import numpy as np
 
 from tritonlint.core.graph.dtypes import DType
 from tritonlint.values.evaluate import convolutions, numbers
-from tritonlint.values.evaluate.folds import sorting_order
-from tritonlint.values.evaluate.numbers import Array
+from tritonlint.values.evaluate.numbers import Array, sorting_order
 
 Operator = Callable[..., Array | tuple[Array | None, ...]]
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.graph.memory import Storage
-from tritonlint.values.evaluate.blocks import Extents
-from tritonlint.values.evaluate.numbers import Array
+from tritonlint.values.evaluate.numbers import Array, Extents
 
 _CHUNK = 2**18
 

@@ -10,8 +10,8 @@ from tritonlint.core.graph.events import Event, ExternCall, Item, Launch, Merge,
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.memory import Storage, Tensor
 from tritonlint.core.graph.sizes import Size
-from tritonlint.values.evaluate.blocks import Extents
 from tritonlint.values.evaluate.failures import Unevaluated
+from tritonlint.values.evaluate.numbers import Extents
 from tritonlint.values.evaluate.strided import Strided, row_major
 
 

@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tritonlint.analysis.symbolic.definition import Definition
 from tritonlint.core.graph.builder import Builder, Variant
 from tritonlint.core.graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME, BY_TRITON_NAME, DType
 from tritonlint.core.graph.events import Argument, Input
 from tritonlint.core.graph.facts import Contents, LaunchFacts, fixed_grid
 from tritonlint.core.graph.kernels import Kernel, KernelMeta, Provenance
 from tritonlint.core.graph.memory import Storage, Tensor
+from tritonlint.core.language.definition import Definition
 from tritonlint.core.language.dialect import Dialect
 from tritonlint.core.syntax.outline import Statement
 from tritonlint.places import Site

@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from tritonlint.analysis.symbolic.definition import Definition
 from tritonlint.core.graph.kernels import Kernel, KernelMeta, Provenance
+from tritonlint.core.language.definition import Definition
 from tritonlint.core.language.dialect import Dialect
 from tritonlint.core.language.text import KernelText, TopLevel, scope_of, words_in
 from tritonlint.core.syntax.outline import Statement, outline

@@ -1,0 +1,114 @@
+"""What one run of a kernel shares: the builder, the dialect, and the place that has been reached."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NoReturn
+
+from tritonlint.core.graph.dtypes import ANY, DType
+from tritonlint.core.language.builder import Builder
+from tritonlint.core.language.census import Census
+from tritonlint.core.language.definition import Definition
+from tritonlint.core.language.dialect import FUTURE, Version
+from tritonlint.core.language.refusals import CompileError, Refused
+from tritonlint.core.language.tuning import Setting, Tuning
+from tritonlint.core.language.values import Function, Helper, Shape, Unsupported, Value
+from tritonlint.core.prove.evaluate import Evaluator
+from tritonlint.core.prove.terms import Expr
+from tritonlint.core.syntax.outline import Statement
+from tritonlint.places import Site
+
+
+@dataclass(slots=True)
+class Cursor:
+    """The place in the kernel's text that is being run. The front end moves it, and builders read it."""
+
+    statement: Statement
+    mark: int = -1
+
+    @property
+    def site(self) -> Site:
+        return Site(self.statement, self.mark)
+
+
+Inline = Callable[["Context", Helper, Sequence[Value] | None, Mapping[str, Value]], Value]
+
+
+class Context:
+    """The first argument of every rule of the language, and of every function of the library."""
+
+    def __init__(
+        self,
+        definition: Definition,
+        builder: Builder,
+        cursor: Cursor,
+        tuning: Tuning,
+        library: Mapping[str, Function],
+        inline: Inline,
+    ) -> None:
+        self.kernel, self.meta, self.dialect, self.conventions = definition
+        self.launch, self.arithmetic, self.layout, self.reductions, self.memory, self.control, self.policy = builder
+        self.cursor = cursor
+        self.tuning = tuning
+        self.library = library
+        self.inline = inline
+        self.synonyms = self.conventions.synonyms
+        self.appends_axes = self.dialect.newest == (2, 0) and self.conventions.appends_axes
+        self.census = Census(self.kernel)
+        self.depth = 0  # of the helpers that are being inlined
+        self.globals: dict[str, Value] = {}  # those that have been looked up
+        self.common_shapes: dict[tuple[Shape, ...], Shape] = {}  # of those that have been broadcast
+
+    def refuse(self, message: str, kind: Refused = Refused.OPERATION, setting: Setting | None = None) -> NoReturn:
+        """Reports what Triton will not compile, and gives up on the current expression."""
+        self.note_refusal(message, kind, setting)
+        raise Unsupported
+
+    def note_refusal(self, message: str, kind: Refused = Refused.OPERATION, setting: Setting | None = None) -> None:
+        if self.control.is_surely_compiled():
+            self.policy.refuse(CompileError(kind, self.cursor.site, message, setting or {}))
+
+    def agreed(self, result_in: Callable[[Version], DType]) -> DType:
+        """Returns an operation's type, given its type in each release. The builder decides if they differ."""
+        by_release = [result_in(release) for release in self.dialect.releases]
+        if len(set(by_release)) == 1 and by_release[0] is not ANY:
+            return by_release[0]
+        return self.policy.open_type(by_release, result_in(FUTURE))
+
+    def settings(self, *exprs: Expr) -> Iterator[Setting]:
+        """Yields each setting of the block sizes in `exprs` at which the current statement is compiled."""
+        return self.tuning.settings(exprs, self.control.constexpr_conditions())
+
+    def setting_where(self, test: Callable[..., object], *exprs: Expr) -> Setting | None:
+        """Returns the first such setting at which the values of `exprs` pass a test."""
+        return next((setting for setting in self.settings(*exprs) if test(*map(Evaluator(setting), exprs))), None)
+
+
+@dataclass(slots=True)
+class Frame:
+    """One call of a function: its variables, and what is needed to tell how Triton scopes them."""
+
+    context: Context
+    # The context's own, except in a function of tritonlint's library, whose statements are no place in the input.
+    cursor: Cursor
+    names: dict[str, Value]
+    is_kernel: bool = False
+    in_python: bool = False  # it is a `constexpr_function`, where a number stays a number
+    in_loop: bool = False  # one that runs at run time
+    may_lack_names: bool = False  # an undefined name is no fault of the kernel's
+    valueless: set[str] = field(default_factory=set)  # constexpr parameters to which nothing gives a value
+    declared: set[str] = field(default_factory=set)  # parameters and annotated names, which a constexpr may not hide
+    out_of_scope: dict[str, str] = field(default_factory=dict)  # names that only a loop or a branch defined, and which
+    assigned_at: dict[str, Statement] = field(default_factory=dict)
+    returned: list[tuple[object, Value]] = field(default_factory=list)  # each `return` so far, with its path
+
+    @property
+    def is_ours(self) -> bool:
+        """Tells whether the function belongs to tritonlint's library."""
+        return self.cursor is not self.context.cursor
+
+    def restore(self, names: Mapping[str, Value]) -> None:
+        """Replaces all variables. The dictionary stays the same one, since a builder may be watching the kernel's."""
+        self.names.clear()
+        self.names.update(names)

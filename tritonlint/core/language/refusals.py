@@ -1,0 +1,28 @@
+"""What Triton will not compile."""
+
+from __future__ import annotations
+
+from enum import Enum
+from typing import NamedTuple
+
+from tritonlint.core.prove.terms import Var
+from tritonlint.places import Site
+
+
+class Refused(Enum):
+    OPERATION = "an operation that these operands do not have"
+    SHAPE = "blocks that do not fit each other, or Triton's limits"
+    NAME = "a name that is not defined"
+    LITERAL = "a literal too large for 32 or 64 bits"
+    ARGUMENT = "a constexpr parameter without a value"
+
+
+class CompileError(NamedTuple):
+    kind: Refused
+    site: Site
+    message: str
+    blocks: dict[Var, int]  # the tuned block sizes at which it is refused, if they matter
+
+
+class Pruned(Exception):
+    """A static assert fails for this config, so the tuner drops it and launches another."""

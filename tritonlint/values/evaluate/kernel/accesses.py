@@ -1,0 +1,211 @@
+"""The evaluator's pointers, loads, stores and atomics."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from tritonlint.core.graph.dtypes import DType
+from tritonlint.core.graph.memory import Storage
+from tritonlint.core.language.values import Block, Pointer, Tensor, TensorDescriptor
+from tritonlint.values.evaluate import numbers
+from tritonlint.values.evaluate.failures import Crash, Unevaluated
+from tritonlint.values.evaluate.kernel.arithmetic import selected
+from tritonlint.values.evaluate.kernel.batch import Batch, Written
+from tritonlint.values.evaluate.kernel.lanes import THROUGH_MEMORY, Addresses, Lanes, extents, lanes_of, spread
+from tritonlint.values.evaluate.numbers import Array, either, if_any
+
+_ON_NUMBERS: dict[str, np.ufunc] = {"add": np.add, "max": np.maximum, "min": np.minimum}
+_ON_INTEGERS = {**_ON_NUMBERS, "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}
+
+
+class _Writes(NamedTuple):
+    """The live lanes of a store or an atomic, in one row."""
+
+    storage: Storage
+    cells: Array
+    values: Array
+    poison: Array | None
+
+
+class NumpyMemory:
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+
+    def add_offset(self, pointer: Pointer, offset: Block, as_signed: bool = False) -> Addresses:
+        old: Addresses = pointer.handle
+        step = lanes_of(offset)
+        data = step.data.astype(np.int32) if as_signed else step.data
+        total = np.add(old.offset.data, data, dtype=np.int64, casting="unsafe")
+        return Addresses(old.storage, old.dtype, self._batch.lanewise(offset.shape, total, old.offset, step))
+
+    def as_pointer(self, tensor: Tensor, element: DType) -> Addresses:
+        if not isinstance(tensor, Pointer):
+            raise Unevaluated("a pointer that is made of an integer is not evaluated")
+        old: Addresses = tensor.handle
+        in_bytes = old.offset.data * old.dtype.size
+        if (in_bytes % element.size).any():
+            raise Unevaluated("a misaligned pointer is not modelled")
+        offset = self._batch.lanewise(extents(tensor.shape), in_bytes // element.size, old.offset)
+        return Addresses(old.storage, element, offset)
+
+    def as_integer(self, pointer: Pointer, dtype: DType) -> NoReturn:
+        raise Unevaluated("a pointer's address is not evaluated")
+
+    def load(self, pointer: Pointer, mask: Block | None, other: Block | None) -> Lanes:
+        """A masked lane without `other` reads as zero, as Triton compiles it."""
+        batch, shape, dtype = self._batch, extents(pointer.shape), pointer.dtype
+        storage, offset, live = _storage_of(pointer), lanes_of(pointer), self._live(pointer, mask)
+        zeros = np.zeros((1,) * (len(shape) + 1), numbers.holder(dtype))
+        lost = either(self._outside(pointer, live), offset.poison)
+        reads = live if lost is None else live & ~lost
+        data, poison, cells = zeros, None, offset.data
+        if reads.any():
+            if not reads.all():
+                # The other lanes read a cell that is read anyway.
+                cells, reads = np.broadcast_arrays(cells, reads)
+                cells = np.where(reads, cells, cells.flat[reads.argmax()])
+            data, poison = batch.heap.read(storage, dtype, cells)
+        batch.options.work.spend(3 * data.size)
+        value = batch.made(shape, data, either(poison, lost), [(offset, None)])
+        value.sources |= THROUGH_MEMORY | batch.heap.sources(storage)
+        if value.making:
+            value.making = value.making._replace(read=(pointer.handle, live))
+        if mask is None:
+            return value
+        return selected(batch, shape, mask.handle, value, other.handle if other else Lanes(shape, zeros))
+
+    def _live(self, pointer: Pointer, mask: Block | None) -> Array:
+        active = self._batch.live(len(extents(pointer.shape)))
+        if mask is None:
+            return active
+        return lanes_of(mask).data if self._batch.active is None else lanes_of(mask).data & active
+
+    def _outside(self, pointer: Pointer, live: Array) -> Array | None:
+        """Returns the live lanes that miss their storage."""
+        batch, offset = self._batch, lanes_of(pointer)
+        # Read as unsigned, a negative offset is too large as well.
+        stray = if_any(offset.data.view(np.uint64) >= batch.heap.extent(_storage_of(pointer), pointer.dtype))
+        if stray is not None:
+            stray = if_any(stray & live if offset.poison is None else stray & live & ~offset.poison)
+        if stray is not None and (batch.options.stops_out_of_bounds or batch.options.blames(offset.sources)):
+            raise Crash("an index is out of bounds", batch.site, offset.sources)
+        return stray
+
+    def _writes(self, pointer: Pointer, block: Block, mask: Block | None, accumulates: bool) -> _Writes:
+        batch, shape, programs = self._batch, block.shape, len(self._batch.programs)
+        storage, offset, value, live = (
+            _storage_of(pointer),
+            lanes_of(pointer),
+            lanes_of(block),
+            self._live(pointer, mask),
+        )
+        doubt = lanes_of(mask).poison if mask else None
+        if doubt is not None:  # such a lane may write, so it leaves poison
+            live = live | (doubt & batch.live(len(shape)))
+        batch.heap.taint(storage, value.sources | offset.sources | (mask.handle.sources if mask else 0))
+        if batch.tape:
+            whole = batch.lanewise(shape, value.data, value, offset)
+            batch.tape.stores.append(
+                Written(next(batch.tape.orders), batch.site, pointer.handle, live, whole, accumulates)
+            )
+        if offset.poison is not None and (offset.poison & live).any():
+            batch.heap.spoil(storage)
+            live = np.zeros_like(live)
+        if (stray := self._outside(pointer, live)) is not None:
+            batch.options.stray_store = batch.options.stray_store or batch.site
+            live = live & ~stray
+        lanes = None if live.all() else spread(live, shape, programs)
+
+        def flat(array: Array) -> Array:
+            whole = spread(array, shape, programs)
+            return np.asarray(whole.reshape(-1) if lanes is None else whole[lanes])
+
+        poison, cells = either(value.poison, doubt), flat(offset.data)
+        batch.widest = max(batch.widest, len(cells) // programs)
+        batch.options.work.spend(5 * len(cells))
+        return _Writes(storage, cells, flat(value.data), None if poison is None else if_any(flat(poison)))
+
+    def store(self, pointer: Pointer, value: Block, mask: Block | None) -> None:
+        self._overwrite(pointer, value, mask, may_collide=bool(lanes_of(pointer).sources))
+
+    def _overwrite(self, pointer: Pointer, block: Block, mask: Block | None, may_collide: bool) -> None:
+        """A cell that two lanes give different values is poison, since either may win.
+
+        With `may_collide`, that also holds of lanes in different batches.
+        """
+        batch, heap, dtype = self._batch, self._batch.heap, pointer.dtype
+        storage, cells, values, poison = self._writes(pointer, block, mask, accumulates=False)
+        if not len(cells):
+            return
+        if may_collide:
+            hit = batch.scattered.get(key := (batch.site, storage, dtype), cells[:0])
+            if (again := np.isin(cells, hit)).any():
+                old, was_poison = heap.read(storage, dtype, cells)
+                poison = either(
+                    poison, again & _unequal(old, values), None if was_poison is None else again & was_poison
+                )
+            batch.options.work.spend(len(hit))
+            batch.scattered[key] = np.concatenate([hit, cells[~again]])
+        heap.write(storage, dtype, cells, values, poison)
+        if not (cells[1:] > cells[:-1]).all():
+            lost = _unequal(heap.read(storage, dtype, cells)[0], values)
+            lost = lost if poison is None else lost | poison
+            if lost.any():
+                heap.write(storage, dtype, cells[lost], values[lost], lost[lost])
+
+    def atomic(self, op: str, pointer: Pointer, operands: Sequence[Block], mask: Block | None) -> Lanes | None:
+        """What a read-modify-write returns depends on the order of the lanes, so it is not known."""
+        if op == "load":
+            return self.load(pointer, mask, None)
+        if op in ("store", "xchg"):
+            self._overwrite(pointer, operands[0], mask, may_collide=True)
+            return None
+        batch, dtype = self._batch, pointer.dtype
+        ufunc = (_ON_INTEGERS if dtype.is_integer else _ON_NUMBERS).get(op)
+        if ufunc is None:
+            raise Unevaluated(f"tl.atomic_{op} is not evaluated")
+        storage, cells, values, poison = self._writes(pointer, operands[0], mask, accumulates=True)
+        if len(cells):
+            distinct, slots = np.unique(cells, return_inverse=True)
+            totals, lost = batch.heap.read(storage, dtype, distinct)
+            ufunc.at(totals, slots, values)
+            if batch.options.rounds_floats and not dtype.is_integer:
+                totals = numbers.rounded(totals, dtype)
+            lost = either(lost, None if poison is None else np.bincount(slots, poison) > 0)
+            batch.heap.write(storage, dtype, distinct, totals, lost)
+            batch.options.work.spend(30 * len(cells))
+        return None
+
+    def describe(self, descriptor: TensorDescriptor) -> None:
+        """Its alignment changes no value."""
+
+    def unknown_access(
+        self, kind: str, operation: str, pointer: Pointer | None, mask: Block | None = None, reason: str = ""
+    ) -> NoReturn:
+        raise Unevaluated(reason or "a pointer is not modelled")
+
+    def access_count(self) -> int:
+        """An access that fails stops the evaluation, so none needs counting."""
+        return 0
+
+    def buffer_of(self, pointer: Pointer) -> Storage | None:
+        addresses: Addresses = pointer.handle
+        return addresses.storage
+
+    def may_be_address(self, block: Block) -> bool:
+        return False
+
+
+def _storage_of(pointer: Pointer) -> Storage:
+    addresses: Addresses = pointer.handle
+    if addresses.storage is None:
+        raise Unevaluated("which buffer this pointer points into is not known")
+    return addresses.storage
+
+
+def _unequal(a: Array, b: Array) -> Array:
+    """Compares lane by lane, with one NaN equal to another."""
+    return np.asarray((a != b) & ((a == a) | (b == b)))

@@ -1,0 +1,190 @@
+"""The evaluator's operations that work lane by lane."""
+
+from __future__ import annotations
+
+import math
+import operator
+import zlib
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+import numpy as np
+
+from tritonlint.core.graph.dtypes import BOOL, FP64, DType
+from tritonlint.core.language.builder import Assembly
+from tritonlint.core.language.library.operations import OPERATIONS
+from tritonlint.core.language.values import Block, Pointer, Shape, Tensor, Unsupported
+from tritonlint.core.prove.terms import Expr, Term
+from tritonlint.values.evaluate import numbers
+from tritonlint.values.evaluate.failures import Unevaluated
+from tritonlint.values.evaluate.kernel.batch import Batch
+from tritonlint.values.evaluate.kernel.lanes import Addresses, Lanes, lanes_of
+from tritonlint.values.evaluate.numbers import Array, either, if_any
+
+Rule = Callable[[Array, Array], Array]
+# A fraction with so many significant bits may be another constant, rounded to a 16-bit float.
+_ROUNDED_TO_HALF = range(5, 12)
+_SHOWN_ASSEMBLY = 200
+
+
+def _truncated_quotient(a: Array, b: Array) -> Array:
+    quotient = a // b
+    if min(a.min(), b.min()) < 0:
+        quotient += (quotient * b != a) & ((a < 0) != (b < 0))
+    return np.asarray(quotient)
+
+
+def _high_product(a: Array, b: Array) -> Array:
+    """Returns the upper half of the product of two integers, both read as unsigned."""
+    bits = a.itemsize * 8
+    wide = np.uint64 if bits == 32 else object
+    x, y = (operand.view(f"uint{bits}").astype(wide) for operand in (a, b))
+    return np.asarray((x * y >> bits).astype(f"uint{bits}").view(a.dtype))
+
+
+_COMPARISONS: dict[str, Rule] = {
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
+}  # fmt: skip
+EXTREMES: dict[str, np.ufunc] = {"min": np.fmin, "max": np.fmax, "min_nan": np.minimum, "max_nan": np.maximum}
+_BITWISE: dict[str, Rule] = {"&": np.bitwise_and, "|": np.bitwise_or, "^": np.bitwise_xor}
+_DIVISIONS: dict[str, Rule] = {
+    "//": _truncated_quotient,
+    "%": lambda a, b: a - _truncated_quotient(a, b) * b,
+    "floordiv": np.floor_divide,
+    "floormod": lambda a, b: a - a // b * b,
+}
+_ON_NUMBERS: dict[str, Rule] = {"+": np.add, "-": np.subtract, "*": np.multiply, **EXTREMES}
+_ON_INTEGERS: dict[str, Rule] = {
+    **_ON_NUMBERS, **_BITWISE, **_DIVISIONS, "<<": np.left_shift, ">>": np.right_shift, "umulhi": _high_product,
+}  # fmt: skip
+_BY_KIND: dict[str, dict[str, Rule]] = {
+    "float": {**_ON_NUMBERS, "/": np.divide, "%": np.fmod},
+    "int": _ON_INTEGERS,
+    "uint": _ON_INTEGERS,
+    "bool": {**_ON_NUMBERS, **_BITWISE, "+": np.bitwise_xor, "-": np.bitwise_xor},
+}
+
+
+class NumpyArithmetic:
+    def __init__(self, batch: Batch) -> None:
+        self._batch = batch
+
+    def constant(self, value: Expr, dtype: DType, is_operand: bool = False) -> Lanes:
+        batch, options = self._batch, self._batch.options
+        is_whole = dtype.kind in ("int", "uint")
+        if isinstance(value, Term) or (is_whole and not math.isfinite(value)):
+            raise Unsupported
+        if is_whole:
+            value = (int(value) - dtype.low) % 2**dtype.bits + dtype.low
+        data = np.array([value], numbers.holder(dtype))
+        lanes = batch.rounded(batch.made((), data, None), dtype)
+        if options.noise and dtype.kind == "float" and math.isfinite(value) and value % 1:
+            bits = float(value).as_integer_ratio()[0].bit_length()
+            if bits in _ROUNDED_TO_HALF and abs(value) not in options.shared_literals:
+                lanes.data = numbers.shaken(data, data != 0, 2.0 ** -max(bits, 8), options.noise)
+        return lanes
+
+    def cast(self, block: Block, dtype: DType, is_explicit: bool) -> Lanes:
+        batch, old = self._batch, lanes_of(block)
+        lanes = batch.lanewise(block.shape, numbers.converted(old.data, dtype), old)
+        if dtype.kind != "float" or (old.is_data and not batch.options.rounds_floats):
+            return lanes
+        if block.dtype.is_integer:
+            # Every compiler rounds an integer alike, so this gets no noise.
+            lanes.data = numbers.rounded(lanes.data, dtype)
+            return lanes
+        return batch.rounded(lanes, dtype)
+
+    def bitcast(self, block: Block, dtype: DType) -> Lanes:
+        old = lanes_of(block)
+        return self._batch.lanewise(block.shape, numbers.from_bits(numbers.to_bits(old.data, block.dtype), dtype), old)
+
+    def unary(self, op: str, block: Block) -> Lanes:
+        old = lanes_of(block)
+        return self._batch.lanewise(block.shape, -old.data if op == "-" else ~old.data, old)
+
+    def binary(self, op: str, a: Block, b: Block) -> Lanes:
+        dtype, x, y = a.dtype, lanes_of(a), lanes_of(b)
+        rule = _BY_KIND[dtype.kind].get(op)
+        if rule is None:
+            raise Unsupported
+        result = self._batch.lanewise(a.shape, rule(x.data, y.data), x, y)
+        if not dtype.is_integer:
+            return result if op in EXTREMES else self._batch.rounded(result, dtype)
+        if op in _DIVISIONS:
+            result.poison = either(result.poison, if_any(y.data == 0))
+        elif result.poison is not None and (op in ("&", "*") or (op == "|" and dtype is BOOL)):
+            # A zero decides `&` and `*`, and a true decides `|`, whatever the other operand is.
+            for operand in (x, y):
+                decides = operand.data == (op == "|")
+                result.poison = result.poison & ~(decides if operand.poison is None else decides & ~operand.poison)
+        if op in ("&", "|"):
+            result.limits = x.limits + y.limits
+        return result
+
+    def compare(self, op: str, a: Block, b: Block) -> Lanes:
+        x, y = lanes_of(a), lanes_of(b)
+        result = self._batch.lanewise(a.shape, _COMPARISONS[op](x.data, y.data), x, y)
+        # What an integer input is compared with tells which of its values are valid, and which are special.
+        if x.is_data and not y.is_data and a.dtype.is_integer:
+            if op == "<":
+                result.limits = ((x.sources, int(y.data.min())),)
+            elif op in ("==", "!=") and a.dtype.kind == "int" and y.data.size == 1:
+                self._batch.options.singled_out.setdefault(x.sources, y.data.item())
+        return result
+
+    def select(self, test: Block, a: Tensor, b: Tensor) -> Lanes | Addresses:
+        lanes = selected(self._batch, test.shape, lanes_of(test), lanes_of(a), lanes_of(b))
+        return common_buffer(a, b, lanes) if isinstance(a, Pointer) else lanes
+
+    def math(self, name: str, operands: Sequence[Block], dtype: DType) -> Lanes:
+        rule, given = OPERATIONS[name].value_rule, [lanes_of(operand) for operand in operands]
+        if rule is None:
+            return self._stand_in(name, operands, dtype)
+        arrays = [lanes.data if name == "abs" else numbers.converted(lanes.data, FP64) for lanes in given]
+        data = numbers.converted(np.asarray(rule(np, *arrays)), dtype)
+        return self._batch.rounded(self._batch.lanewise(operands[0].shape, data, *given), dtype)
+
+    def assembly(self, code: Assembly, operands: Sequence[Tensor], dtypes: Sequence[DType]) -> list[Lanes]:
+        if code.is_pure is not True or code.pack != 1 or len(dtypes) != 1 or not operands:
+            raise Unsupported
+        text = str(code.text)
+        if len(text) > _SHOWN_ASSEMBLY:
+            text = f"{text[:_SHOWN_ASSEMBLY]}... (checksum {_checksum(text):x})"
+        return [self._stand_in(f"the assembly `{text}`", operands, dtypes[0])]
+
+    def _stand_in(self, name: str, operands: Sequence[Tensor], dtype: DType) -> Lanes:
+        """Applies some smooth function of all the operands, which is the same one wherever the name is."""
+        if dtype.kind != "float":
+            raise Unevaluated(f"{name} is not evaluated")
+        batch, given = self._batch, [lanes_of(operand) for operand in operands]
+        batch.options.stand_ins.setdefault(name, batch.site)
+        angle = sum((lanes.data / (at + 1.3) for at, lanes in enumerate(given)), _checksum(name) % 1000)
+        return batch.rounded(batch.lanewise(operands[0].shape or (), np.sin(angle), *given), dtype)
+
+    def opaque(self, dtype: DType, shape: Shape, what: str) -> NoReturn:
+        raise Unevaluated(f"{what} is not evaluated")
+
+    def unknown(self, dtype: DType, shape: Shape, what: str) -> NoReturn:
+        raise Unevaluated(f"this uses {what}")
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
+
+
+def selected(batch: Batch, shape: Shape, test: Lanes, a: Lanes, b: Lanes) -> Lanes:
+    """Returns `a` where the test holds and `b` elsewhere. Poison on the side that is not picked does no harm."""
+    picks, poison = test.data, test.poison
+    if a.poison is not None or b.poison is not None:
+        picked = np.where(picks, *(False if side.poison is None else side.poison for side in (a, b)))
+        poison = if_any(either(poison, picked))
+    data = a.data if picks.all() else np.where(picks, a.data, b.data)
+    operands = [(test, None), (a, lambda needed: needed & picks), (b, lambda needed: needed & ~picks)]
+    return batch.made(shape, data, poison, operands)
+
+
+def common_buffer(a: Tensor, b: Tensor, offset: Lanes) -> Addresses:
+    """Returns the handle of a pointer whose lanes come from two others."""
+    is_one_buffer = a.handle.storage is b.handle.storage and a.dtype is b.dtype
+    return Addresses(a.handle.storage if is_one_buffer else None, a.dtype, offset)
