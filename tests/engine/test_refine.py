@@ -67,7 +67,9 @@ def reading(result, count, *after):
         (f"extern_kernels.convolution({IMAGE}, {FILTERS}, {CONVOLUTION})", 2 * 4 * 15, "violated"),
         (f"{BACKWARD}[0]", 600, "violated"),
         (f"{BACKWARD}[1]", 120, "violated"),
-        (f"aten._scaled_dot_product_flash_attention({HEADS}, {HEADS}, {HEADS})[0]", 600, "unknown"),  # may be padded
+        (f"aten._scaled_dot_product_flash_attention({HEADS}, {HEADS}, {HEADS})[0]", 600, "violated"),
+        (f"aten._scaled_dot_product_flash_attention({HEADS}, {HEADS}, {HEADS})[1]", 60, "unknown"),  # may be padded
+        (f"aten.sum.dim_IntList({HEADS}, [1, -1])", 20, "violated"),
     ],
 )
 def test_a_result_without_an_assert_has_the_size_that_its_operands_give(result, count, past_it):

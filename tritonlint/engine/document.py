@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from tritonlint.analysis.dataflow.effects import Execution
 from tritonlint.analysis.dataflow.history import History
-from tritonlint.analysis.dataflow.operators import is_torchs_own
 from tritonlint.analysis.sizes.scenarios import NO_GUARDS, Planner
+from tritonlint.core.aten.calls import is_cpu_kernel, is_torchs_own
 from tritonlint.core.graph.events import Event, ExternCall, Launch, Opaque
 from tritonlint.core.graph.facts import LaunchFacts, Scenario
 from tritonlint.core.graph.graph import Graph
@@ -93,7 +93,7 @@ class _ProgramLinter:
                 self._report.launches += not event.is_alternative
                 self._idle.pop(event.kernel, None)
                 self._launch(event, planner)
-            elif isinstance(event, ExternCall) and event.operator.startswith("cpu_kernel."):
+            elif isinstance(event, ExternCall) and is_cpu_kernel(event):
                 self._report.cpu_kernels += 1
             elif isinstance(event, ExternCall):
                 self._report.extern_calls += is_torchs_own(event)

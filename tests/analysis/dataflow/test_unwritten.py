@@ -204,7 +204,7 @@ def test_a_scatter_does_not_stand_in_for_a_fill(filled, scattered, faults):
 def test_a_kernel_that_works_in_place_on_an_operators_result_must_store_all_of_it(mask, faults):
     store = f"tl.store(p + xindex, value, {mask})" if mask else "pass"
     update = kernel("update", "p", "value = tl.load(p + xindex, xmask) + 1", store, mutated=["p"])
-    made = "buf0 = aten.mish.default(x)", "assert_size_stride(buf0, (600, ), (1, ))", "buf1 = buf0; del buf0  # reuse"
+    made = "buf0 = aten.mish(x)", "assert_size_stride(buf0, (20, 30), (30, 1))", "buf1 = buf0; del buf0  # reuse"
     assert found(lint(wrapper([update], *made, run("update", "buf1", 600), "return (buf1,)"))) == faults
 
 

@@ -23,11 +23,11 @@ def test_a_wrapper_becomes_its_events_in_order():
     assert networkx.has_path(graph.order, allocated, returned)
 
 
-def test_reuse_hands_the_storage_to_a_new_tenant():
+def test_reuse_hands_the_storage_to_a_new_buffer():
     allocate = "buf0 = empty_strided_cuda((4, ), (1, ), torch.float32)"
     graph = graph_of(f"def call(args):\n    {allocate}\n    buf1 = buf0; del buf0  # reuse\n    return (buf1, )\n")
     (reuse,) = graph.all(Reuse)
-    assert (reuse.new.storage, reuse.old.tenancy, reuse.new.tenancy) == (reuse.old.storage, 0, 1)
+    assert (reuse.new.storage, reuse.old.generation, reuse.new.generation) == (reuse.old.storage, 0, 1)
     assert graph.all(Return)[0].values[0] is reuse.new
 
 

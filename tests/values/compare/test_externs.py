@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from values.compare.wrappers import edited, pointwise, verdict_on
 
-from tritonlint.values.evaluate.attention import ATTENTION
+from tritonlint.values.evaluate.attention import attention
 
 
 def calling(call, item, shape, strides):
@@ -40,5 +40,12 @@ def test_attention_is_torchs(is_causal, scale):
     bias = None if is_causal else bias
     tensors = [each if each is None else torch.from_numpy(each) for each in (*operands, bias)]
     expected = torch.nn.functional.scaled_dot_product_attention(*tensors, is_causal=is_causal, scale=scale)
-    (found,) = ATTENTION["_scaled_dot_product_efficient_attention"](*operands, bias, False, 0.0, is_causal, scale=scale)
+    (found,) = attention(
+        {
+            **dict(zip(("query", "key", "value"), operands, strict=True)),
+            "attn_bias": bias,
+            "is_causal": is_causal,
+            "scale": scale,
+        }
+    )
     assert found == pytest.approx(expected.numpy())

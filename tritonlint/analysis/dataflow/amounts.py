@@ -1,4 +1,4 @@
-"""Counts and strides that may be dynamic: plain integers, or polynomials in the sizes that behave like them."""
+"""Counts and strides that may be dynamic. An *amount* is an integer, or a polynomial in the sizes that acts as one."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ _TYPICAL_SIZE = 2**20
 
 
 class Dynamic:
+    """A polynomial that is not constant. It can be added to and multiplied by any amount."""
+
     __slots__ = ("terms",)
 
     def __init__(self, terms: Poly) -> None:
@@ -44,15 +46,17 @@ def _amount(terms: Poly) -> Amount:
 
 
 def quotient(a: Amount, b: Amount) -> Amount | None:
-    """If `b` divides `a` at every size."""
+    """Returns `a / b` if `b` divides `a` at every size, and otherwise None."""
     if isinstance(a, int) and isinstance(b, int):
         return a // b if b > 0 and a % b == 0 else None
-    whole, rest = poly.divided(_terms(a), _terms(b)) if b != 0 else ({}, {(): 1})
+    if b == 0:
+        return None
+    whole, rest = poly.divided(_terms(a), _terms(b))
     return None if rest else _amount(whole)
 
 
 def magnitude(amount: Amount) -> int:
-    """Good for putting amounts in a likely order, and for no conclusion."""
+    """Estimates an amount at large sizes. This puts amounts in a likely order, and proves nothing."""
     if isinstance(amount, int):
         return amount
     return sum(factor * _TYPICAL_SIZE ** len(monomial) for monomial, factor in amount.terms.items())
@@ -65,7 +69,7 @@ class Measure:
         self._prover = prover
 
     def __call__(self, expr: Expr) -> Amount | None:
-        """None unless it depends on sizes alone."""
+        """Returns the amount that a term is, or None unless it depends on sizes alone."""
         if not isinstance(expr, Term):
             return expr if isinstance(expr, int) else None
         if expr.free & ~self._prover.space.bits[Kind.SIZE] or expr.flags & OPAQUE or isinstance(expr.range[0], float):
@@ -73,6 +77,7 @@ class Measure:
         return _amount(self._prover.context().algebra.of(expr))
 
     def at_most(self, a: Amount, b: Amount) -> bool:
+        """Whether `a <= b` can be proved for all sizes."""
         slack = b + -1 * a
         if isinstance(slack, int):
             return slack >= 0

@@ -1,4 +1,12 @@
-"""A cell is a box of lanes in which every term is linear. Where one is not, the cell is cut until it is."""
+"""Makes an address linear by cutting its lanes into cells. This finds the footprints that `digits.py` cannot.
+
+A *cell* is a box of lanes with a few *coordinates*, each running from 0 up to its count. In it, a term is evaluated
+to a constant plus a multiple of each coordinate. Where a term is not linear, the cell raises `Cut` with smaller ones.
+
+Take the address `10*(x // 4) + x % 4` for `x` from 0 to 9, with `x` as the one coordinate. `x // 4` is not linear, so
+the cell is cut in two: one with `x = a + 4*b` for `a < 4` and `b < 2`, and one with `x = 8 + a` for `a < 2`. In the
+first the address is `a + 10*b`, in the second `20 + a`, and each of these is a strided box.
+"""
 
 from __future__ import annotations
 
@@ -16,6 +24,8 @@ _MOST_PARTS = 64
 
 
 class Linear(NamedTuple):
+    """A constant plus a multiple of each coordinate."""
+
     constant: Any  # a float only where there are no factors
     factors: dict[int, int]  # by coordinate
 
@@ -23,7 +33,8 @@ class Linear(NamedTuple):
         factors = dict(self.factors)
         for coordinate, factor in other.factors.items():
             factors[coordinate] = factors.get(coordinate, 0) + scale * factor
-        return Linear(self.constant + scale * other.constant, {at: each for at, each in factors.items() if each})
+        nonzero = {coordinate: factor for coordinate, factor in factors.items() if factor}
+        return Linear(self.constant + scale * other.constant, nonzero)
 
 
 def _number(value: Any) -> Linear:
@@ -34,6 +45,8 @@ _ZERO = _number(0)
 
 
 class Cut(Exception):
+    """The cell must be replaced by these parts, which together have its lanes."""
+
     def __init__(self, parts: list[Cell]) -> None:
         self.parts = parts
 
@@ -46,7 +59,7 @@ class NeedsBlock(Exception):
 
 
 class NotLinear(Exception):
-    pass
+    """No cut that is worth making would make the term linear."""
 
 
 class Cell:
@@ -54,6 +67,7 @@ class Cell:
 
     def __init__(self, setting: dict[Var, int], conditions: Iterable[Expr], ranges: Ranges) -> None:
         self.counts: list[int] = []
+        # The terms that are given in coordinates directly. All others are computed from these.
         self.roots: dict[Term, Linear] = {block: _number(size) for block, size in setting.items()}
         self.conditions = list(conditions)  # those that are not yet known to hold
         self.absorbed = 0  # the variables that only live on as part of a root
@@ -63,10 +77,13 @@ class Cell:
         self._values: dict[Term, Linear] = {}
 
     def span(self, value: Linear) -> tuple[int, int]:
+        """Returns the lowest and the highest value that it takes in this cell."""
         reaches = [factor * (self.counts[at] - 1) for at, factor in value.factors.items()]
-        return value.constant + sum(min(each, 0) for each in reaches), value.constant + sum(max(e, 0) for e in reaches)
+        down, up = sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
+        return value.constant + down, value.constant + up
 
     def meets_conditions(self) -> bool:
+        """Whether its lanes are live. It is cut until they all are or none is."""
         while self.conditions:
             try:
                 if not self.holds(self.conditions[0]):
@@ -77,7 +94,7 @@ class Cell:
         return True
 
     def require_whole_tiles(self) -> None:
-        """How many lanes lie past a tile's count depends on the block size."""
+        """Raises NeedsBlock if the cell has lanes past a tile's count, since the block size decides how many."""
         for root, value in self.roots.items():
             if root.op == "tile":
                 _, _, block, count = parts_of_tile(root)
@@ -94,7 +111,7 @@ class Cell:
             return False
 
     def value(self, expr: Expr) -> Linear:
-        """Raises Cut, NeedsBlock or NotLinear."""
+        """Evaluates a term in this cell. Raises Cut, NeedsBlock or NotLinear."""
         if not isinstance(expr, Term):
             return _number(expr)
         if (known := self.roots.get(expr) or self._values.get(expr)) is None:
@@ -109,6 +126,7 @@ class Cell:
                     or (low, high) == (0, 1)
                 ):
                     raise
+                # A new coordinate stands for the term, and takes every value in its range.
                 self.is_exact = False
                 known = self.roots[expr] = self._coordinate(low, high - low + 1)
         return known
@@ -129,15 +147,18 @@ class Cell:
             return self._tile(term)
         if op == "where":
             return self.value(args[1] if self.holds(args[0]) else args[2])
-        if op in ("and", "or", "not"):
-            return _number(int({"and": all, "or": any}.get(op, lambda each: not all(each))(map(self.holds, args))))
+        if op == "not":
+            return _number(int(not self.holds(args[0])))
+        if op in ("and", "or"):
+            combine = all if op == "and" else any
+            return _number(int(combine(map(self.holds, args))))
         operands = [self.value(arg) for arg in args]
-        if not any(each.factors for each in operands) and op != "wrap":
+        if not any(operand.factors for operand in operands) and op != "wrap":
             try:
-                return _number(apply(op, *(each.constant for each in operands)))
+                return _number(apply(op, *(operand.constant for operand in operands)))
             except Undefined:
                 raise NotLinear from None
-        if any(isinstance(each.constant, float) for each in operands):
+        if any(isinstance(operand.constant, float) for operand in operands):
             raise NotLinear
         return self._operation(term, *operands)
 
@@ -146,7 +167,8 @@ class Cell:
         if op in ("add", "tile", "sub"):
             return a.plus(b, -1 if op == "sub" else 1)
         if op == "mul":
-            a, b = sorted((a, b), key=lambda each: self.span(each)[0] - self.span(each)[1])
+            # The factor with the fewer values is cut to a constant.
+            a, b = sorted((a, b), key=lambda factor: self.span(factor)[0] - self.span(factor)[1])
             return _ZERO.plus(a, self._fixed(b))
         if op in DIVISIONS:
             return self._division(term, a, self._fixed(b))
@@ -177,11 +199,12 @@ class Cell:
             raise NotLinear
         first = self.span(low)[0]
         self.roots[var] = self._coordinate(first, self.span(high)[1] - first + 1)
-        self.conditions += [build.between(var.low, var, var.high)] * bool(low.factors or high.factors)
+        if low.factors or high.factors:  # the coordinate covers the widest bounds, and this trims it
+            self.conditions.append(build.between(var.low, var, var.high))
         return self.roots[var]
 
     def _tile(self, term: Term) -> Linear:
-        """One coordinate stands for programs and lanes alike, as far as the largest block would take them."""
+        """Gives `program * block + lane` one coordinate, which runs as far as the largest block would take it."""
         number, lane, block, count = parts_of_tile(term)
         bits, largest = number.bit | lane.bit, block.range[1]
         if bits & self.absorbed or not isinstance(count, int):
@@ -191,6 +214,7 @@ class Cell:
         return self.roots[term]
 
     def _division(self, term: Term, dividend: Linear, divisor: int) -> Linear:
+        """A quotient is linear if what the divisor does not divide evenly stays between two of its multiples."""
         if divisor <= 0:
             raise NotLinear
         sign = 1 if term.op.startswith("floor") or self._is_natural(dividend) else -1
@@ -206,15 +230,17 @@ class Cell:
         for at, factor in rest.factors.items():
             if self.counts[at] > (period := divisor // math.gcd(factor, divisor)):
                 rounds, left = divmod(self.counts[at], period)
-                parts = [(0, [(period, 1), (rounds, period)]), (rounds * period, [(left, 1)])]
-                raise Cut([self._part(at, first, steps) for first, steps in parts[: 1 + bool(left)]])
+                parts = [self._part(at, 0, [(period, 1), (rounds, period)])]
+                if left:
+                    parts.append(self._part(at, rounds * period, [(left, 1)]))
+                raise Cut(parts)
         if (high - low) // divisor > _MOST_PARTS:
             raise NotLinear
         self._is_natural(rest.plus(_number((low // divisor + 1) * divisor), -1))
         raise AssertionError("a value that crosses a multiple is cut there")
 
     def _absorb(self, term: Expr) -> None:
-        """Gives `program * block + lane` one coordinate, along which it divides evenly."""
+        """Replaces the coordinates of a sum such as `program * 64 + lane` by one, along which it divides evenly."""
         while isinstance(term, Term) and term.op in ("wrap", "within"):
             term = term.args[0]
         value, count = self.value(term), 1
@@ -222,17 +248,18 @@ class Cell:
             if factor != count:
                 return
             count *= self.counts[at]
-        parts = [root for root, each in self.roots.items() if each.factors.keys() & value.factors.keys()]
+        parts = [root for root, linear in self.roots.items() if linear.factors.keys() & value.factors.keys()]
         if isinstance(term, Term) and len(parts) > 1 and all(isinstance(part, Var) for part in parts):
             whole = self._part(-1, 0, [])
             for part in parts:
                 del whole.roots[part]
                 whole.absorbed |= getattr(part, "bit", 0)
-            whole.counts = [1 if at in value.factors else each for at, each in enumerate(self.counts)]
+            whole.counts = [1 if at in value.factors else length for at, length in enumerate(self.counts)]
             whole.roots[term] = whole._coordinate(value.constant, count)
             raise Cut([whole])
 
     def _fixed(self, value: Linear) -> Any:
+        """Returns a constant's value. For anything else, cuts the shortest coordinate into its single values."""
         if not value.factors:
             return value.constant
         at = min(value.factors, key=self.counts.__getitem__)
@@ -241,7 +268,7 @@ class Cell:
         raise Cut([self._part(at, first, []) for first in range(self.counts[at])])
 
     def _is_natural(self, value: Linear) -> bool:
-        """Cuts along the coordinate that leaves the fewest of its values in doubt."""
+        """Whether the value is at least 0. If its sign varies, cuts the coordinate with the fewest values in doubt."""
         low, high = self.span(value)
         if low >= 0 or high < 0:
             return low >= 0
@@ -249,7 +276,8 @@ class Cell:
         for at, factor in value.factors.items():
             count, reach = self.counts[at], factor * (self.counts[at] - 1)
             others = low - min(reach, 0), high - max(reach, 0)
-            turns = [-(each // factor) if factor > 0 else each // -factor + 1 for each in others]
+            # Where along this coordinate the sign turns, when the others are at their lowest and their highest.
+            turns = [-(rest // factor) if factor > 0 else rest // -factor + 1 for rest in others]
             first, last = sorted(min(max(turn, 0), count) for turn in turns)
             doubts.append((last - first, at, first, last))
         width, at, first, last = min(doubts)
@@ -259,15 +287,15 @@ class Cell:
         raise Cut([self._part(at, start, [(end - start, 1)]) for start, end in pairwise(edges)])
 
     def _part(self, at: int, first: int, steps: list[tuple[int, int]]) -> Cell:
-        """A copy in which coordinate `at` is `first` plus new coordinates, each given as its count and its step."""
+        """Copies the cell, with coordinate `at` set to `first` plus new coordinates, given as counts and steps."""
         part = Cell({}, self.conditions, self._ranges)
         part.absorbed, part.is_exact, part.is_tight = self.absorbed, self.is_exact, self.is_tight
-        part.counts = [1 if each == at else count for each, count in enumerate(self.counts)]
+        part.counts = [1 if other == at else count for other, count in enumerate(self.counts)]
         change = Linear(first, {at: -1})
         for count, step in steps:
             change = change.plus(part._coordinate(0, count), step)
         part.roots = {
-            root: each.plus(change, each.factors[at]) if at in each.factors else each
-            for root, each in self.roots.items()
+            root: value.plus(change, value.factors[at]) if at in value.factors else value
+            for root, value in self.roots.items()
         }
         return part

@@ -1,4 +1,11 @@
-"""Whether the bytes that a use reads were written before it, for the same buffer."""
+"""Decides whether the bytes that a use reads were written before it, for the same buffer.
+
+Say a buffer of 100 elements is written by one store over elements 0 to 59 and by another over 60 to 89, and is then
+read whole. No single write fills it, which would settle it at once, so footprints are compared. What the writers
+*surely* write, 0 to 89, does not cover the read, so it is not proved. What they *may* write does not cover it either,
+so elements 90 to 99 are a `Gap`. Had the second store gone to indices from memory, it might write anything, and the
+answer would be unknown.
+"""
 
 from __future__ import annotations
 
@@ -7,26 +14,27 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from tritonlint.analysis.dataflow import operators
 from tritonlint.analysis.dataflow.boxes import Region, Run, first_outside, first_shared, intersection_of_nested, union
-from tritonlint.analysis.dataflow.effects import Execution
 from tritonlint.analysis.dataflow.footprints import Footprint
 from tritonlint.analysis.dataflow.history import BufferLifetime, History, Use, excludes, is_implied
-from tritonlint.analysis.dataflow.operators import Role
-from tritonlint.core.graph.events import ExternCall, Launch, Merge, Return
+from tritonlint.core.aten.calls import is_call_of
+from tritonlint.core.aten.row import Role
+from tritonlint.core.graph.events import Launch, Merge, Return
 from tritonlint.core.prove.terms import Kind
 from tritonlint.limits import LimitExceeded
 from tritonlint.verdicts import PROVED, Outcome
+
+_RESIZES = ("aten.resize_", "aten.resize_as_", "inductor.resize_storage_bytes_")
 
 
 class Gap(NamedTuple):
     """Bytes that nothing wrote, and that the use may read."""
 
-    tenant: BufferLifetime
+    lifetime: BufferLifetime
     run: Run
-    writers: list[Use]
+    writers: list[Use]  # the earlier writes, which all miss these bytes
     is_total: bool  # nothing that it may read was written
-    blocks: dict[str, int]  # those of the writers, where they matter
+    blocks: dict[str, int]  # the writers' block sizes, where they matter
     scatters: tuple[Use, ...] = ()  # these write at indices from memory, which may happen to be these bytes
 
 
@@ -35,64 +43,70 @@ SCATTERED: Coverage = Outcome.unknown("which parts of its buffer are written dep
 
 
 def coverage_of(history: History, read: Use, footprint: Footprint | None = None) -> Coverage:
-    """`footprint` narrows the use to a part of what it reads."""
-    tenant = holder_of(read)
-    if tenant.origin is None:
-        if tenant.storage.spoiled and _was_resized(tenant, read):
+    """Decides it for all that the use reads, or for the part that `footprint` names."""
+    lifetime = holder_of(read)
+    if lifetime.origin is None:  # an input or an operator's result, which comes written
+        if lifetime.storage.spoiled and _was_resized(lifetime, read):
             return Outcome.unknown("its storage was resized, and is not known to have been filled since")
-        return _through_aliases(history, read) if tenant.storage in history.graph.may_alias else PROVED
-    writers = earlier_writers(tenant, read)
-    sure = [each for each in writers if is_implied(each.event.scope, read.event.scope, tenant.origin.scope)]
+        return _through_aliases(history, read) if lifetime.storage in history.graph.may_alias else PROVED
+    writers = earlier_writers(lifetime, read)
+    sure = [write for write in writers if is_implied(write.event.scope, read.event.scope, lifetime.origin.scope)]
     for at_all_sizes in (True, False):
         if _is_filled(history, sure, at_all_sizes):
             return Outcome.proved(at_all_sizes=at_all_sizes)
     try:
-        return _compared(history, read, footprint or history.footprint(read), tenant, writers, sure)
+        comparison = _Comparison(history, read, footprint or history.footprint(read), lifetime)
+        return comparison.proof(sure) or comparison.refutation(writers)
     except LimitExceeded as error:
         return Outcome.unknown(str(error))
 
 
-def _was_resized(tenant: BufferLifetime, read: Use) -> bool:
-    for use in reversed(earlier_writers(tenant, read)):
-        if isinstance(use.event, ExternCall) and operators.named(use.event)[1].startswith("resize_"):
+def _was_resized(lifetime: BufferLifetime, read: Use) -> bool:
+    for write in reversed(earlier_writers(lifetime, read)):
+        if is_call_of(write.event, *_RESIZES):
             return True
-        if use.role is Role.FILL and use.tensor is read.tensor and not use.execution:
+        if write.role is Role.FILL and write.tensor is read.tensor and not write.execution:
             return False
     return False
 
 
-def earlier_writers(tenant: BufferLifetime, read: Use) -> list[Use]:
-    return [each for each in _before(tenant, read) if each.writes]
+def earlier_writers(lifetime: BufferLifetime, read: Use) -> list[Use]:
+    return [use for use in _uses_before(lifetime, read) if use.writes]
 
 
 def holder_of(read: Use) -> BufferLifetime:
-    """A launch that works in place on a reused storage reads what the buffer before left there."""
-    tenant = read.tenant
-    if tenant.earlier is None or read.is_indirect or tenant.uses[0].step != read.step or not _works_in_place(read):
-        return tenant
-    tenant = tenant.earlier
-    while tenant.earlier and not tenant.uses:
-        tenant = tenant.earlier
-    return tenant
+    """Finds the buffer whose contents a use reads.
+
+    That is its own, except that a launch which works in place on a reused storage reads what the buffer before left.
+    """
+    lifetime = read.lifetime
+    if lifetime.earlier is None or read.is_indirect or lifetime.uses[0].step != read.step or not _works_in_place(read):
+        return lifetime
+    lifetime = lifetime.earlier
+    while lifetime.earlier and not lifetime.uses:
+        lifetime = lifetime.earlier
+    return lifetime
 
 
 def _works_in_place(read: Use) -> bool:
+    """Whether a buffer's first event loads it before it stores to it, or declares that it changes it."""
     touch, event = read.touch, read.event
     if touch is None or not isinstance(event, Launch):
         return read.role is Role.UPDATE
-    own = takewhile(lambda each: each.step == read.step, read.tenant.uses)
-    stores = [each.position for each in own if each.role is Role.FILL and each.execution is read.execution]
-    declared = touch.parameter in (event.kernel.meta.restored or ())
-    return touch.kind == "load" and (min(stores) > read.position if stores else declared)
+    same_launch = takewhile(lambda use: use.step == read.step, read.lifetime.uses)
+    stores = [use.position for use in same_launch if use.role is Role.FILL and use.execution is read.execution]
+    is_declared = touch.parameter in (event.kernel.meta.restored or ())
+    return touch.kind == "load" and (min(stores) > read.position if stores else is_declared)
 
 
-def _before(tenant: BufferLifetime, read: Use) -> Iterator[Use]:
-    """Those that may come first, if only in an earlier round of a loop."""
+def _uses_before(lifetime: BufferLifetime, read: Use) -> Iterator[Use]:
+    """Yields the uses that may come before the read, if only in an earlier round of a loop."""
     scope, touch, event = read.event.scope, read.touch, read.event
-    outer = tenant.origin.scope.loops if tenant.origin else ()
-    repeated = {loop for loop in scope.loops if loop not in outer}
+    around_buffer = lifetime.origin.scope.loops if lifetime.origin else ()
+    repeated = {loop for loop in scope.loops if loop not in around_buffer}
+    # Inductor's own loops never read what an earlier round stored.
     loops_freely = isinstance(event, Launch) and touch is not None and touch.is_in_loop and not event.kernel.meta.tiled
-    for use in tenant.uses:
+    for use in lifetime.uses:
         if use.step == read.step:
             is_earlier = use.execution is read.execution and use.position < read.position
             if is_earlier or use.role is Role.UNKNOWN:
@@ -108,129 +122,137 @@ def _before(tenant: BufferLifetime, read: Use) -> Iterator[Use]:
 
 
 def _perhaps(use: Use) -> Use:
+    """Weakens a write from an earlier round, which the first round has not seen, so that it proves nothing."""
     role = Role.SCATTER if use.writes else use.role
-    return Use(use.event, use.step, use.tenant, use.tensor, role, use.execution, use.position)
+    return Use(use.event, use.step, use.lifetime, use.tensor, role, use.execution, use.position)
 
 
 def _is_filled(history: History, writers: list[Use], at_all_sizes: bool) -> bool:
-    """In each of the ways that a launch may run."""
-    ways: dict[int, set[int]] = defaultdict(set)
-    for use in writers:
-        if history.fills(use, at_all_sizes):
-            ways[use.step].add(id(use.execution))
-            if len(ways[use.step]) >= len(history.ways.get(use.step, ())):
+    """Whether one step fills the whole storage, in each of the ways that it may run."""
+    filling_ways: dict[int, set[int]] = defaultdict(set)
+    for write in writers:
+        if history.fills(write, at_all_sizes):
+            filling_ways[write.step].add(id(write.execution))
+            if len(filling_ways[write.step]) >= len(history.ways.get(write.step, ())):
                 return True
     return False
 
 
-def _compared(
-    history: History, read: Use, footprint: Footprint, tenant: BufferLifetime, writers: list[Use], sure: list[Use]
-) -> Coverage:
-    extent = _extent(history, tenant)
-    sure = [each for each in sure if each.role in (Role.FILL, Role.UPDATE)]
-    own = [each for each in sure if each.step == read.step]
-    earlier = _surely_written(history, [each for each in sure if each.step != read.step])
-    if not any(
-        first_outside(
-            image.region, union([earlier, *(history.footprint(each).given(image.blocks).least for each in own)]), extent
-        )
-        for image in footprint.images
-    ):
-        return Outcome.proved(
-            at_all_sizes=all(map(history.is_static, (read, *sure))) and (extent is None or _has_static_extent(tenant))
-        )
-    if stranger := next((each for each in writers if each.role is Role.UNKNOWN), None):
-        return Outcome.unknown(f"{stranger.actor} is given its buffer, and what that writes is not known")
-    if has_unknown_writer(history, tenant, read):
-        return Outcome.unknown("something that is not modelled may write its buffer")
-    # What is added to unwritten bytes is as arbitrary as they were.
-    writers = [each for each in writers if each.role is not Role.ACCUMULATE]
-    if extent is None:
-        return (
-            Outcome.unknown("the size of its buffer is not known")
-            if writers
-            else Outcome.violated(Gap(tenant, (0, 1), [], True, {}))
-        )
-    if gap := _gap(history, read, footprint, tenant, writers, extent):
-        return Outcome.violated(gap)
-    for step in sorted({each.step for each in writers} - {read.step}):
-        ways = history.ways.get(step, ())
-        for way in ways if len(ways) > 1 else ():  # a tuner picks one
-            picked = [each for each in writers if each.step != step or each.execution is way]
-            if gap := _gap(history, read, footprint, tenant, picked, extent):
+class _Comparison:
+    """Holds the footprint of one read against those of its writers. Its methods raise LimitExceeded."""
+
+    def __init__(self, history: History, read: Use, footprint: Footprint, lifetime: BufferLifetime) -> None:
+        self._history, self._read, self._footprint, self._lifetime = history, read, footprint, lifetime
+        count, unit = history.numbers(lifetime.storage.extent), history.unit_of(lifetime.storage)
+        # Only the storage's own bytes are compared. What lies outside is a matter of bounds.
+        self._extent = None if count is None or unit is None else (0, count * unit.size)
+
+    def proof(self, sure: list[Use]) -> Coverage | None:
+        """Proves the read covered by the least that these writers write, at each of its block sizes."""
+        history, read = self._history, self._read
+        sure = [write for write in sure if write.role in (Role.FILL, Role.UPDATE)]
+        same_launch = [write for write in sure if write.step == read.step]
+        earlier = _surely_written(history, [write for write in sure if write.step != read.step])
+        for image in self._footprint.images:
+            written = union([earlier, *(history.footprint(write).given(image.blocks).least for write in same_launch)])
+            if first_outside(image.region, written, self._extent):
+                return None
+        has_static_extent = self._extent is None or isinstance(self._lifetime.storage.extent, int)
+        return Outcome.proved(at_all_sizes=has_static_extent and all(map(history.is_static, (read, *sure))))
+
+    def refutation(self, writers: list[Use]) -> Coverage:
+        """Looks for bytes that none of the writers may write, and otherwise says why the answer is unknown."""
+        history, read = self._history, self._read
+        if stranger := next((write for write in writers if write.role is Role.UNKNOWN), None):
+            return Outcome.unknown(f"{stranger.actor} is given its buffer, and what that writes is not known")
+        if has_unknown_writer(history, self._lifetime, read):
+            return Outcome.unknown("something that is not modelled may write its buffer")
+        # What is added to unwritten bytes is as arbitrary as they were.
+        writers = [write for write in writers if write.role is not Role.ACCUMULATE]
+        if self._extent is None and writers:
+            return Outcome.unknown("the size of its buffer is not known")
+        if self._extent is None:
+            return Outcome.violated(Gap(self._lifetime, (0, 1), [], True, {}))
+        for picked in self._as_tuners_may_pick(writers):
+            if gap := self._gap(picked):
                 return Outcome.violated(gap)
-    scatters = tuple(each for each in writers if each.step < read.step and _scatters(each))
-    others = [each for each in writers if each not in scatters]
-    if scatters and (gap := _gap(history, read, footprint, tenant, others, extent)):
-        return Outcome.violated(gap._replace(scatters=scatters))
-    if any(not history.footprint(each).usual.is_exact or each.role is Role.SCATTER for each in writers):
-        return SCATTERED
-    return Outcome.unknown("its buffer is written only at some block sizes, or on some paths")
+        scatters = tuple(write for write in writers if write.step < read.step and _scatters(write))
+        if scatters and (gap := self._gap([write for write in writers if write not in scatters])):
+            return Outcome.violated(gap._replace(scatters=scatters))
+        if any(not history.footprint(write).usual.is_exact or write.role is Role.SCATTER for write in writers):
+            return SCATTERED
+        return Outcome.unknown("its buffer is written only at some block sizes, or on some paths")
 
+    def _as_tuners_may_pick(self, writers: list[Use]) -> Iterator[list[Use]]:
+        """Yields all the writers, and then those that are left when one launch runs in just one of its ways."""
+        yield writers
+        for step in sorted({write.step for write in writers} - {self._read.step}):
+            ways = self._history.ways.get(step, ())
+            if len(ways) > 1:
+                for way in ways:
+                    yield [write for write in writers if write.step != step or write.execution is way]
 
-def _gap(
-    history: History, read: Use, footprint: Footprint, tenant: BufferLifetime, writers: list[Use], extent: Run
-) -> Gap | None:
-    footprints = [history.footprint(each) for each in writers]
-    choices = [[each.usual for each in footprints]]
-    # Launches choose their block sizes independently, but the accesses of one launch do not.
-    choices += [[each.smallest for each in footprints]] * (len({e.step for e in (read, *writers)}) > len(writers))
-    for images in choices:
-        written = union(image.region for image in images)
-        if run := first_outside(footprint.usual.region, written, extent):
-            blocks = {name: size for image in images for name, size in image.blocks.items()}
-            return Gap(tenant, run, writers, not first_shared(footprint.most, written), blocks)
-    return None
+    def _gap(self, writers: list[Use]) -> Gap | None:
+        footprints = [self._history.footprint(write) for write in writers]
+        choices = [[footprint.usual for footprint in footprints]]
+        # Launches choose their block sizes independently, but the accesses of one launch do not.
+        if len({use.step for use in (self._read, *writers)}) > len(writers):
+            choices.append([footprint.smallest for footprint in footprints])
+        for images in choices:
+            written = union(image.region for image in images)
+            if run := first_outside(self._footprint.usual.region, written, self._extent):
+                blocks = {name: size for image in images for name, size in image.blocks.items()}
+                return Gap(self._lifetime, run, writers, not first_shared(self._footprint.most, written), blocks)
+        return None
 
 
 def _scatters(write: Use) -> bool:
+    """Whether data decides where it writes."""
     reach = write.execution and write.execution.reach(write.position)
     return reach.run.space.mentions(reach.address, Kind.DATA) if reach else write.role is Role.SCATTER
 
 
-def _extent(history: History, tenant: BufferLifetime) -> Run | None:
-    """What lies outside is a matter of bounds."""
-    count, unit = history.numbers(tenant.storage.extent), history.unit_of(tenant.storage)
-    return None if count is None or unit is None else (0, count * unit.size)
-
-
-def _has_static_extent(tenant: BufferLifetime) -> bool:
-    return isinstance(tenant.storage.extent, int)
-
-
 def _surely_written(history: History, writers: list[Use]) -> Region:
-    steps: dict[int, dict[int, list[Region]]] = defaultdict(lambda: defaultdict(list))
-    for use in writers:
-        steps[use.step][id(use.execution)].append(history.footprint(use).least)
+    """Returns the bytes that are written whichever way each launch runs."""
+    by_step_and_way: dict[int, dict[int, list[Region]]] = defaultdict(lambda: defaultdict(list))
+    for write in writers:
+        by_step_and_way[write.step][id(write.execution)].append(history.footprint(write).least)
     return union(
         intersection_of_nested([union(regions) for regions in ways.values()])
-        for step, ways in steps.items()
-        if len(ways) >= len(history.ways.get(step, list[Execution]()))
+        for step, ways in by_step_and_way.items()
+        if len(ways) >= len(history.ways.get(step, ()))
     )
 
 
-def has_unknown_writer(history: History, tenant: BufferLifetime, read: Use) -> bool:
-    if any(tenant.step <= step <= read.step for step in history.gaps):
+def has_unknown_writer(history: History, lifetime: BufferLifetime, read: Use) -> bool:
+    """Whether something that is not modelled, or a write through a vague alias, may reach the buffer first."""
+    if any(lifetime.step <= step <= read.step for step in history.gaps):
         return True
-    others = (each for each in history.aliases.of(tenant.storage) if history.aliases.is_vague(each))
-    return any(use.writes and use.step <= read.step for other in others for use in history.uses.get(other, ()))
+    vague = (other for other in history.aliases.of(lifetime.storage) if history.aliases.is_vague(other))
+    return any(use.writes and use.step <= read.step for other in vague for use in history.uses.get(other, ()))
 
 
 def _through_aliases(history: History, read: Use) -> Coverage:
-    """A tensor that is not followed is written if all that it may view is."""
-    storage, at_all_sizes = read.tenant.storage, True
-    for other in history.aliases.of(storage) if history.aliases.is_vague(storage) else ():
+    """A vague tensor is written if every buffer that it may view is."""
+    storage, at_all_sizes = read.lifetime.storage, True
+    if not history.aliases.is_vague(storage):
+        return PROVED
+    for other in history.aliases.of(storage):
+        if not other.allocated:
+            continue
         every = history.uses.get(other, [])
-        # One that is made later can only come in through the next round of a loop.
-        uses = [each for each in every if each.step < read.step] or every
-        if other.allocated and not _was_handed_on_whole(history, uses):
-            writers = [each for each in uses if each.tenant is uses[-1].tenant and each.step < read.step]
-            if not _is_filled(history, writers, False):
-                return Outcome.unknown("it may be a view of a buffer that is not known to be written")
-            at_all_sizes &= _is_filled(history, writers, True)
+        # A buffer that is made later can only come in through the next round of a loop.
+        uses = [use for use in every if use.step < read.step] or every
+        if _was_handed_on_whole(history, uses):
+            continue
+        writers = [use for use in uses if use.lifetime is uses[-1].lifetime and use.step < read.step]
+        if not _is_filled(history, writers, False):
+            return Outcome.unknown("it may be a view of a buffer that is not known to be written")
+        at_all_sizes &= _is_filled(history, writers, True)
     return Outcome.proved(at_all_sizes=at_all_sizes)
 
 
 def _was_handed_on_whole(history: History, uses: list[Use]) -> bool:
-    handed = [each for each in uses if each.role is Role.PASS_ON and isinstance(each.event, Merge | Return)]
-    return bool(handed) and all(coverage_of(history, each).is_proved for each in handed)
+    """Whether the buffer went into a merge or an output, and was fully written each time."""
+    handed = [use for use in uses if use.role is Role.PASS_ON and isinstance(use.event, Merge | Return)]
+    return bool(handed) and all(coverage_of(history, use).is_proved for use in handed)

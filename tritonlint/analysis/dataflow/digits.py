@@ -1,5 +1,10 @@
-"""An address as a sum of digits of the iteration indices. Nearly every store has this form, at any size and block size,
-and it shows at a glance which addresses the store covers and that no two lanes share one."""
+"""Reads an address as a sum of digits of the iteration indices. Nearly every store of Inductor's has this form.
+
+With `xindex` from 0 to 5999, a kernel that computes `x0 = xindex % 30` and `x1 = xindex // 30` has split it into two
+*digits*, of radix 30 and 200. They vary independently, so the address `x0 + 32*x1` covers 200 rows of 30 elements, 32
+apart. No two rows overlap and the digits determine `xindex`, so no two lanes share an address. Had the stride been 30,
+the store would fill 6000 elements without a gap. All this holds at any block size, and the counts may be dynamic.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +22,7 @@ _COUNTERS = (Kind.PROGRAM, Kind.STEP, Kind.LANE)
 
 
 class Index(NamedTuple):
-    """It takes each value from 0 up to `length`, and tells the variables in `bits` apart."""
+    """An iteration index, which takes each value from 0 up to `length` and determines the variables in `bits`."""
 
     name: Hashable  # equal for two loops that deal the same elements to the same lanes
     length: Amount
@@ -25,7 +30,7 @@ class Index(NamedTuple):
 
 
 class Digit(NamedTuple):
-    """`(index // divisor) % radix`, where `divisor * radix` divides the index's length."""
+    """The value `(index // divisor) % radix`, where `divisor * radix` divides the index's length."""
 
     of: Index
     divisor: Amount
@@ -33,6 +38,8 @@ class Digit(NamedTuple):
 
 
 class Form(NamedTuple):
+    """An address in bytes, as a constant plus each digit times its stride."""
+
     constant: Amount
     width: int  # the bytes at each address
     strides: dict[Digit, Amount]  # the digits vary independently
@@ -41,7 +48,7 @@ class Form(NamedTuple):
 
     @property
     def solid_length(self) -> Amount | None:
-        """If the addresses leave no gaps."""
+        """The number of bytes that it covers, if they leave no gaps."""
         length: Amount = self.width
         radices = {stride: digit.radix for digit, stride in self.strides.items()}
         for _ in self.strides:
@@ -52,11 +59,11 @@ class Form(NamedTuple):
 
 
 class _NotDigits(Exception):
-    pass
+    """The address does not have the form."""
 
 
 def form_of(address: Expr, width: int, conditions: tuple[Expr, ...], prover: Prover) -> Form | None:
-    """Raises LimitExceeded."""
+    """Returns the form of an address in the lanes where `conditions` hold, if it has one. Raises LimitExceeded."""
     try:
         return _DigitReader(width, conditions, prover).form(address)
     except _NotDigits:
@@ -64,15 +71,18 @@ def form_of(address: Expr, width: int, conditions: tuple[Expr, ...], prover: Pro
 
 
 def _bare(term: Any) -> Any:
-    """Whether a value wraps is a claim of its own."""
+    """Strips the wraps from a term, since whether a value wraps is a claim of its own."""
     while isinstance(term, Term) and term.op in ("wrap", "within"):
         term = term.args[0]
     return term
 
 
 def _blocked(term: Term) -> tuple[Var, Expr, Var] | None:
-    """The parts of `counter * block + lane`."""
-    for origin, lane in (term.args[:2], term.args[1::-1]) if term.op in ("tile", "add") else ():
+    """Takes `counter * block + lane` apart, in either order. The counter is a program id or a loop's round."""
+    if term.op not in ("tile", "add"):
+        return None
+    first, second = term.args[:2]
+    for origin, lane in ((first, second), (second, first)):
         if isinstance(lane, Var) and lane.kind is Kind.LANE and isinstance(origin, Term) and origin.op == "mul":
             counter, block = origin.args
             fits = term.op == "tile" or (isinstance(block, int) and lane.high == block - 1)
@@ -86,8 +96,8 @@ class _DigitReader:
         self._width = width
         self._conditions, self._prover, self._measure = conditions, prover, Measure(prover)
         self._indices: dict[Term, Index] = {}
-        self._unexplained = set(conditions)
-        self._is_padded = False
+        self._unexplained = set(conditions)  # those that no index's length accounts for
+        self._is_padded = False  # an index has no mask, so the block size decides how far it runs
 
     def form(self, address: Expr) -> Form:
         constant: Amount = 0
@@ -106,10 +116,10 @@ class _DigitReader:
                 pending += [(term.args[0], scale), (term.args[1], scale if term.op == "add" else -1 * scale)]
             elif term.op == "mul":
                 left, right = map(self._measure, term.args)
-                factor = left if right is None else right
+                factor, other = (left, term.args[1]) if right is None else (right, term.args[0])
                 if factor is None:
                     break
-                pending.append((term.args[right is None], scale * factor))
+                pending.append((other, scale * factor))
             else:
                 digit = self._digit(term)
                 strides[digit] = strides.get(digit, 0) + scale
@@ -133,13 +143,14 @@ class _DigitReader:
         name: Hashable = term
         if parts := _blocked(term):
             counter, block, lane = parts
-            bits, is_step = counter.bit | lane.bit, counter.kind is Kind.STEP
-            name, bits = (lane, lane.bit) if is_step else (term, bits)
+            bits = counter.bit | lane.bit
             whole = term.args[3] if term.op == "tile" else build.mul(build.add(counter.high, 1), block)
-            if is_step:
-                self._unexplained -= {each for each in self._conditions if _keeps_looping(each, counter, block)}
+            if counter.kind is Kind.STEP:  # a loop's rounds run one after another, so they need no telling apart
+                name, bits = lane, lane.bit
+                self._unexplained -= {test for test in self._conditions if _keeps_looping(test, counter, block)}
         elif isinstance(term, Var) and term.kind in _COUNTERS and term.low == 0:
-            bits, whole = term.bit * (term.kind is not Kind.STEP), build.add(term.high, 1)
+            bits = 0 if term.kind is Kind.STEP else term.bit
+            whole = build.add(term.high, 1)
         else:
             raise _NotDigits
         if any(bits & other.bits for other in self._indices.values()):
@@ -148,7 +159,7 @@ class _DigitReader:
         return index
 
     def _count(self, term: Term, whole: Expr) -> Amount:
-        """How far the index runs, given that its variables take it up to `whole`, or past that in a last block."""
+        """Finds how far an index runs. Its variables take it up to `whole`, or past that in a last block."""
         reached = self._measure(whole)
         for condition in self._conditions:
             is_mask = isinstance(condition, Term) and condition.op == "lt" and _bare(condition.args[0]) is term
@@ -162,19 +173,22 @@ class _DigitReader:
         return int(interval(term)[1]) + 1
 
     def _finished(self, constant: Amount, strides: dict[Digit, Amount]) -> Form:
-        for a, b in combinations(strides, 2):
+        for a, b in combinations(strides, 2):  # two digits of one index must not overlap
             if a.of == b.of and not any(quotient(y.divisor, x.divisor * x.radix) for x, y in ((a, b), (b, a))):
                 raise _NotDigits
         told_apart = 0
         for index in self._indices.values() if self._never_overlap(strides) else ():
             values: Amount = 1
             for digit in strides:
-                values *= digit.radix if digit.of == index else 1
-            told_apart |= index.bits * (values == index.length)
+                if digit.of == index:
+                    values *= digit.radix
+            if values == index.length:  # the address has all of this index's digits
+                told_apart |= index.bits
         is_exact = not self._is_padded and all(map(self._leaves_nothing_out, self._unexplained))
         return Form(constant, self._width, strides, is_exact, told_apart)
 
     def _never_overlap(self, strides: dict[Digit, Amount]) -> bool:
+        """Whether each stride steps over all that the smaller ones reach."""
         reach: Amount = self._width
         steps = ((abs(stride) if isinstance(stride, int) else stride, digit) for digit, stride in strides.items())
         for stride, digit in sorted(steps, key=lambda step: magnitude(step[0])):
@@ -184,27 +198,27 @@ class _DigitReader:
         return True
 
     def _leaves_nothing_out(self, condition: Expr) -> bool:
-        """An axis that has no elements has no lanes."""
+        """Whether a condition on sizes holds wherever there is a lane, as `0 < xnumel` does."""
         if not isinstance(condition, Term) or condition.free & ~self._prover.space.bits[Kind.SIZE]:
             return False
         counts = [index.length for index in self._indices.values()]
         if condition.op == "lt" and condition.args[0] == 0 and self._measure(condition.args[1]) in counts:
             return True
-        masks = tuple(each for each in self._conditions if each not in self._unexplained)
+        masks = tuple(mask for mask in self._conditions if mask not in self._unexplained)
         return self._prover.proves(condition, masks)
 
 
 def _keeps_looping(condition: Expr, counter: Var, block: Expr) -> bool:
-    """The test of the loop that `counter` counts, which its bounds already imply."""
+    """Whether a condition is the test of the loop that `counter` counts, which its bounds already imply."""
     if not isinstance(condition, Term) or condition.op != "lt":
         return False
     start, stop = map(_bare, condition.args)
-    last = (build.sub(build.ceildiv(each, block), 1) for each in (stop, condition.args[1]))
+    last = (build.sub(build.ceildiv(end, block), 1) for end in (stop, condition.args[1]))
     return start is build.mul(counter, block) and counter.high in last
 
 
 def _merged(strides: dict[Digit, Amount]) -> dict[Digit, Amount]:
-    """Neighbouring digits at contiguous strides are one, so that two spellings of an index compare equal."""
+    """Joins neighbouring digits at contiguous strides, so that two spellings of an index compare equal."""
     merged: list[tuple[Digit, Amount]] = []
     for digit, stride in sorted(strides.items(), key=lambda item: magnitude(item[0].divisor)):
         for at, (low, step) in enumerate(merged):
@@ -212,7 +226,8 @@ def _merged(strides: dict[Digit, Amount]) -> dict[Digit, Amount]:
                 merged[at] = low._replace(radix=low.radix * digit.radix), step
                 break
         else:
-            merged += [(digit, stride)] * (digit.radix != 1 and stride != 0)
+            if digit.radix != 1 and stride != 0:
+                merged.append((digit, stride))
     result: dict[Digit, Amount] = {}
     for digit, stride in merged:
         result[digit] = result.get(digit, 0) + stride

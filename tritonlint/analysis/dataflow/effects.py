@@ -1,4 +1,4 @@
-"""What one launch does to its arguments. It holds no terms, so identical launches share it."""
+"""Sums up what one launch does to its arguments. The summary holds no terms, so identical launches share it."""
 
 from __future__ import annotations
 
@@ -12,17 +12,19 @@ from tritonlint.places import Site
 
 
 class Touch(NamedTuple):
-    """An access, in the order in which the kernel makes them."""
+    """One of a kernel's accesses, as far as the rest of the program cares."""
 
     site: Site
     kind: str  # load, store, atomic, or "call"
-    operation: str
+    operation: str  # for an atomic, which one
     parameter: str | None  # None if its pointer is not modelled
     is_in_loop: bool
 
 
 @dataclass
 class Effects:
+    """A launch's accesses, in the order in which the kernel makes them."""
+
     touches: list[Touch] = field(default_factory=list)
     is_complete: bool = False  # otherwise the kernel may do more, to any argument
     is_pruned: bool = False  # a tuner never picks this configuration
@@ -33,6 +35,7 @@ class Effects:
 
     @property
     def filled(self) -> frozenset[str | None]:
+        """The parameters whose whole storage is written."""
         return frozenset(self.touches[position].parameter for position in self.filling)
 
 
@@ -42,7 +45,7 @@ class Execution(NamedTuple):
     effects: Effects
     reach: Callable[[int], Reach | None]  # runs the kernel again; None if the pointer is not known
     always_filled: frozenset[str | None] = frozenset()  # the parameters that are filled at every admitted size
-    is_static: bool = True
+    is_static: bool = True  # nothing in the launch depends on a dynamic size
 
     def footprint(self, position: int) -> Footprint:
         known = self.effects.footprints

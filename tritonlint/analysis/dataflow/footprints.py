@@ -1,4 +1,7 @@
-"""The bytes that an access touches, bounded from both sides: from below to prove them written, from above to accuse."""
+"""The bytes that a use touches, bounded from both sides.
+
+A store's `least` proves that bytes were written. Its `most` shows that some were not.
+"""
 
 from __future__ import annotations
 
@@ -17,19 +20,23 @@ class Image(NamedTuple):
     blocks: dict[str, int]
     region: Region
     is_exact: bool = True  # otherwise some of the region may be left untouched
-    is_one_to_one: bool = False
+    is_one_to_one: bool = False  # no two lanes touch the same byte
 
 
 @dataclass(frozen=True, eq=False)
 class Footprint:
+    """One image for each choice of the block sizes that matter to it. Most footprints have just one."""
+
     images: tuple[Image, ...]  # the most usual block sizes first
 
     @cached_property
     def most(self) -> Region:
+        """The bytes that it may touch at some block size."""
         return union(image.region for image in self.images)
 
     @cached_property
     def least(self) -> Region:
+        """The bytes that it surely touches at every block size."""
         with suppress(LimitExceeded):
             return intersection_of_nested([image.region if image.is_exact else () for image in self.images])
         return ()
@@ -43,8 +50,12 @@ class Footprint:
         return min(self.images, key=lambda image: volume(image.region))
 
     def given(self, blocks: dict[str, int]) -> Footprint:
-        fitting = (each for each in self.images if all(blocks.get(n, size) == size for n, size in each.blocks.items()))
-        return Footprint(tuple(fitting)) if blocks else self
+        """Keeps the images that agree with these block sizes."""
+
+        def agrees(image: Image) -> bool:
+            return all(blocks.get(name, size) == size for name, size in image.blocks.items())
+
+        return Footprint(tuple(filter(agrees, self.images))) if blocks else self
 
 
 def exactly(region: Region) -> Footprint:

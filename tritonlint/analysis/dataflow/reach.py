@@ -1,4 +1,4 @@
-"""Where the live lanes of one access go: by its digits if it has that form, and otherwise cell by cell."""
+"""Finds where the live lanes of one access go: by its digits if it has that form, and otherwise cell by cell."""
 
 from __future__ import annotations
 
@@ -18,14 +18,17 @@ from tritonlint.core.prove.terms import Expr, Kind, Var, free
 
 
 class Budget:
-    """The cells that the accesses of one launch may look at."""
+    """Counts the cells that the accesses of one launch may still look at."""
 
     def __init__(self) -> None:
         self.cells_left = limits.CELLS_PER_LAUNCH
 
 
 class Reach:
-    """Addresses are in bytes from the start of the storage. Where its offset is not known, from the argument's."""
+    """One access, in the lanes where `conditions` hold.
+
+    Addresses are in bytes from the start of the storage, or of the argument if its offset is not known.
+    """
 
     def __init__(self, run: KernelRun, access: MemoryAccess, conditions: tuple[Expr, ...], budget: Budget) -> None:
         assert access.pointer is not None
@@ -34,9 +37,11 @@ class Reach:
         self.width = self.pointer.dtype.size
         start = build.add((self.buffer and self.buffer.offset) or 0, self.pointer.shift)
         self.address = build.add(start, build.mul(self.pointer.offset, self.width))
-        self._budget, self._floor = budget, 0
+        self._budget = budget
+        self._floor = 0  # how much of the budget the running question must leave for others
 
     def under(self, conditions: tuple[Expr, ...]) -> Reach:
+        """Returns the same access under other conditions."""
         return Reach(self.run, self.access, build.conjuncts(conditions), self._budget)
 
     @cached_property
@@ -55,7 +60,7 @@ class Reach:
     @property
     def workers(self) -> int:
         """The variables that differ between lanes that run at once."""
-        return self.access.lanes | sum(each.bit for each in self.run.programs if isinstance(each, Var))
+        return self.access.lanes | sum(program.bit for program in self.run.programs if isinstance(program, Var))
 
     @property
     def has_one_to_one_form(self) -> bool:
@@ -63,20 +68,21 @@ class Reach:
 
     @property
     def fills_storage(self) -> bool:
+        """Whether its form shows that it touches every byte of its storage."""
         form, buffer = self.form, self.buffer
         if not (form and form.is_exact and form.constant == 0 and buffer and buffer.offset is not None):
             return False
         try:
             length = form.solid_length
-            return None not in (length, buffer.extent) and length == Measure(self.run.decider.prover)(
-                buffer.extent or 0
-            )
+            if length is None or buffer.extent is None:
+                return False
+            return length == Measure(self.run.decider.prover)(buffer.extent)
         except limits.LimitExceeded:
             return False
 
     @cached_property
     def plain_footprint(self) -> Footprint | None:
-        """If its form gives it away."""
+        """Its footprint, if its form gives that without a look at any cell."""
         form = self.form
         if not form or not form.is_exact or not isinstance(form.constant, int):
             return None
@@ -100,6 +106,7 @@ class Reach:
             return ANYWHERE
 
     def _images(self, setting: dict[Var, int]) -> Iterator[Image]:
+        """Yields an image for each value of the block sizes that turn out to matter."""
         try:
             yield self._image(setting)
         except NeedsBlock as need:
@@ -114,7 +121,7 @@ class Reach:
             steps = [(count, address.factors.get(at, 0)) for at, count in enumerate(cell.counts) if count > 1]
             regions.append(strided(address.constant, self.width, steps))
             is_exact &= cell.is_exact and cell.is_tight
-            is_one_to_one = is_one_to_one and cell.is_exact and self._spreads(cell, steps, regions)
+            is_one_to_one = is_one_to_one and cell.is_exact and self._is_one_to_one(cell, steps, regions)
         return Image({var.name: size for var, size in setting.items()}, union(regions), is_exact, is_one_to_one)
 
     def has_a_lane(self) -> bool | None:
@@ -135,10 +142,10 @@ class Reach:
                 return None
 
     def _cells(self, setting: dict[Var, int], term: Expr) -> Iterator[tuple[Cell, Linear]]:
-        """Those in which the conditions hold, each with the term's value there."""
+        """Yields the cells in which the conditions hold, each with the term's value there."""
         space = self.run.space
         unrelated = (space.bits[Kind.DATA] | space.bits[Kind.UNKNOWN] | space.bits[Kind.SIZE]) & ~free(term)
-        followed = [each for each in self.conditions if not free(each) & unrelated]
+        followed = [condition for condition in self.conditions if not free(condition) & unrelated]
         pending = [Cell(setting, followed, self.run.decider.prover.context(self.conditions).ranges)]
         pending[0].is_tight = len(followed) == len(self.conditions)
         while pending:
@@ -153,7 +160,7 @@ class Reach:
             except Cut as cut:
                 pending += cut.parts
 
-    def _spreads(self, cell: Cell, steps: list[tuple[int, int]], regions: list[Region]) -> bool:
+    def _is_one_to_one(self, cell: Cell, steps: list[tuple[int, int]], regions: list[Region]) -> bool:
         """Whether each lane of the cell has bytes of its own, which no earlier cell has."""
         reach = self.width
         for count, stride in sorted(steps, key=lambda step: abs(step[1])):

@@ -1,4 +1,8 @@
-"""The lanes in which a loaded value counts. Inductor often loads too much, and drops the rest with `where`."""
+"""Finds the lanes in which a loaded value counts. Inductor often loads too much, and drops the rest with `where`.
+
+In `tl.store(out, tl.where(x < 5, tl.load(a + x), 0.0), xmask)` the load counts where `x < 5` and `xmask` hold. That is
+found by working out, for each term that has an effect, the condition under which the loaded value flows into it.
+"""
 
 from __future__ import annotations
 
@@ -20,10 +24,10 @@ class Selection(NamedTuple):
 
 
 def selection_of(record: Record, load: MemoryAccess, of_result: bool = False) -> Selection:
-    """With `of_result`, of whatever the load gives, in the lanes that its mask leaves out too."""
+    """Follows what the load read from memory; with `of_result`, also what it gives in its masked-off lanes."""
     assert load.pointer is not None
     source = load.site, load.pointer.offset
-    counts: dict[Term, Expr] = {}
+    counts: dict[Term, Expr] = {}  # for each term, the condition under which the load flows into it
     condition: Expr = 0
     is_complete, is_only_copied, is_merged = True, True, False
     pending = list(_uses(record))
@@ -49,24 +53,24 @@ def selection_of(record: Record, load: MemoryAccess, of_result: bool = False) ->
                 is_merged |= op == "where" and args[0] is not load.mask
         if isinstance(value, Term) and counts[value] != 0:
             is_only_copied &= is_stored
-            own = (each for each in given if not flags(each) & OPAQUE)
+            own = (test for test in given if not flags(test) & OPAQUE)
             condition = build.either(condition, build.fold(build.both, own, counts[value]))
     return Selection(condition, is_complete, is_only_copied and is_merged)
 
 
 def _is_masked(operands: tuple[Expr, ...], load: MemoryAccess) -> bool:
     """Whether this `where` is the one that stands for the load's mask. A negated test has its sides swapped."""
-    sources = (each.source for each in operands[1:] if isinstance(each, Term))
-    is_own = any(isinstance(each, Loaded) and each.site == load.site for each in sources)
+    sources = (operand.source for operand in operands[1:] if isinstance(operand, Term))
+    is_own = any(isinstance(source, Loaded) and source.site == load.site for source in sources)
     return is_own and load.mask in (operands[0], build.negate(operands[0]))
 
 
 def _uses(record: Record) -> Iterator[tuple[Expr, tuple[Expr, ...], bool]]:
-    """Each value that has an effect, with what holds there, and whether the effect is just that it is stored."""
+    """Yields each value that has an effect, what holds there, and whether the effect is just that it is stored."""
     for access in record.accesses:
         flow = access.flow
         live = (*flow.path, access.mask)
-        yield from ((each, (), False) for each in (*live, *flow.asserts))
+        yield from ((test, (), False) for test in (*live, *flow.asserts))
         if access.pointer:
             yield access.pointer.offset, live, False
         if access.value is not None:

@@ -1,4 +1,4 @@
-"""Element types, under their names in signatures, in Triton and in torch."""
+"""Element types, and their names in kernel signatures (`fp32`), in Triton (`float32`) and in torch (`float`)."""
 
 from __future__ import annotations
 
@@ -8,15 +8,18 @@ from functools import cached_property
 
 @dataclass(frozen=True, eq=False)
 class DType:
+    """There is one object for each type, so types are compared with `is`."""
+
     name: str  # as a signature spells it
     kind: str  # bool, int, uint, float, or "?" where the input does not say
     bits: int
-    long_name: str
-    low: int = 0
+    long_name: str  # as Triton spells it
+    low: int = 0  # the range of an integer type
     high: int = 0
 
     @cached_property
     def size(self) -> int:
+        """The bytes that one element takes in memory."""
         return max(self.bits // 8, 1)
 
     @cached_property

@@ -1,4 +1,4 @@
-"""What a program does, one step at a time."""
+"""The steps that a wrapper takes on the host. A graph is a list of these events."""
 
 from __future__ import annotations
 
@@ -15,16 +15,20 @@ from tritonlint.places import Site
 
 
 class DeviceGuard(NamedTuple):
+    """A `with torch.cuda._DeviceGuard(0):` block, or its C++ form."""
+
     device: Device
     site: Site
-    sets_device: bool = False
+    sets_device: bool = False  # `set_device` has been called inside it
 
 
 @dataclass(frozen=True)
 class Stream:
+    """The raw handle of a stream, as a launch is given it."""
+
     device: int | None
     site: Site
-    queue: Hashable = 0
+    queue: Hashable = 0  # identifies the stream; 0 is the one that the wrapper is called on
 
 
 class Scope(NamedTuple):
@@ -45,6 +49,8 @@ class Event:
 
 @dataclass(frozen=True, eq=False)
 class Input(Event):
+    """The program is given a tensor or a number."""
+
     name: str
     value: Tensor | Size
     is_constant: bool  # a weight or table that belongs to the program
@@ -52,13 +58,17 @@ class Input(Event):
 
 @dataclass(frozen=True, eq=False)
 class Allocate(Event):
+    """The program makes a buffer, whose bytes are not written yet."""
+
     tensor: Tensor
 
 
 class Argument(NamedTuple):
+    """One argument of a launch."""
+
     value: Tensor | Size
     site: Site
-    storage_site: Site | None = None
+    storage_site: Site | None = None  # where its storage's extent was stated
 
 
 class Slot(NamedTuple):
@@ -70,30 +80,34 @@ class Slot(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Launch(Event):
+    """The program starts a Triton kernel."""
+
     kernel: Kernel
     arguments: Mapping[str, Argument]
     variants: tuple[LaunchFacts, ...]  # one for each configuration that changes more than block sizes
     stream: Stream | None = None
     # (given, expected), if they differ. Nothing then says which argument is which.
     miscount: tuple[int, int] | None = None
-    at_example_only: bool = False
+    at_example_only: bool = False  # an argument's extent is known only from the benchmark's example
     is_alternative: bool = False  # a tuner may run it instead of the launch before
-    packing: Mapping[str, Slot] | None = None
+    packing: Mapping[str, Slot] | None = None  # only in a C++ wrapper
 
 
 @dataclass(frozen=True, eq=False)
 class ExternCall(Event):
-    """An operator of torch or of a library. Its operands are tensors, numbers, types, strings or lists."""
+    """The program calls an operator of torch or of a library. `core/aten` says what that does."""
 
-    operator: str
-    args: Sequence[object]
-    keywords: Mapping[str, object]
-    result: Tensor
+    operator: str  # as the wrapper spells it, without `torch.ops.`
+    row_name: str  # its row in the operator table; empty if it has none
+    # With a row: by parameter, in the row's order, with the defaults filled in and any `out=` last. Without: by
+    # position, then by keyword. A value is a tensor, a number, a dtype, a device, a string, None, or a list of these.
+    arguments: Mapping[str | int, object]
+    result: Tensor  # if it returns several, `Item` events take them out of this
 
 
 @dataclass(frozen=True, eq=False)
 class Item(Event):
-    """`result = source[key]`, where `source` is an operator's tuple of results, or anything that is not known."""
+    """The program takes `result = source[key]`, where `source` is an operator's results or is not known."""
 
     source: Tensor
     key: int | str
@@ -102,6 +116,8 @@ class Item(Event):
 
 @dataclass(frozen=True, eq=False)
 class View(Event):
+    """The program makes a view, as with `reinterpret_tensor`."""
+
     base: Tensor
     view: Tensor
     from_pool: bool = False  # a new buffer, whatever the pool held there
@@ -109,6 +125,8 @@ class View(Event):
 
 @dataclass(frozen=True, eq=False)
 class AssertLayout(Event):
+    """The program checks a tensor's sizes and strides, as with `assert_size_stride`."""
+
     known: Tensor  # a copy of `tensor` as it was known before
     tensor: Tensor
     shape: Sizes
@@ -118,7 +136,7 @@ class AssertLayout(Event):
 
 @dataclass(frozen=True, eq=False)
 class Bind(Event):
-    """A size from data gets its symbol."""
+    """The program reads a size from data, as in `u0 = buf0.item()`, and a symbol comes to stand for it."""
 
     symbol: str
     source: Tensor
@@ -126,7 +144,7 @@ class Bind(Event):
 
 @dataclass(frozen=True, eq=False)
 class Branch(Event):
-    """An undecided `if`. The events of its sides follow, with its site among their scope's branches."""
+    """An `if` may go either way. The events of both sides follow, with its site among their scope's branches."""
 
     test: Tensor | Size
     equals: tuple[Tensor, int] | None = None  # if the test is whether a value from data is this number
@@ -142,13 +160,15 @@ class Merge(Event):
 
 @dataclass(frozen=True, eq=False)
 class Spoil(Event):
-    """Something that is not modelled may have read, written or resized these."""
+    """Something that is not modelled may have read, written or resized these storages."""
 
     storages: Sequence[Storage]
 
 
 @dataclass(frozen=True, eq=False)
 class Reuse(Event):
+    """A buffer's storage is handed on to a new buffer, as in `buf1 = buf0; del buf0  # reuse`."""
+
     old: Tensor
     new: Tensor
 
@@ -162,6 +182,8 @@ class Free(Event):
 
 @dataclass(frozen=True, eq=False)
 class Signal(Event):
+    """The current stream records a CUDA event, which `token` identifies."""
+
     token: Hashable
 
 
@@ -181,12 +203,14 @@ class HostWait(Event):
 
 @dataclass(frozen=True, eq=False)
 class Return(Event):
+    """The wrapper returns its outputs."""
+
     values: Sequence[object]
 
 
 @dataclass(frozen=True, eq=False)
 class UnboundName(Event):
-    """The program raises here."""
+    """The program raises here, because it uses a name that was never bound or has been deleted."""
 
     name: str
     deleted_at: Site | None
@@ -194,6 +218,8 @@ class UnboundName(Event):
 
 @dataclass(frozen=True, eq=False)
 class Opaque(Event):
-    """Something that is not modelled, and is counted as a skip."""
+    """The front end gave up on something. Each of these is counted, and reported as a skip."""
 
     what: str
+    # It can reach only the storages that were spoiled for it. Otherwise it may write any, as a lost launch may.
+    is_confined: bool = False

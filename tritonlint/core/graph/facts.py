@@ -9,7 +9,7 @@ from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.graph.sizes import Size, is_size
 from tritonlint.core.prove.terms import Expr, Var
 
-MOST_PROGRAMS = (2**31 - 1, 65535, 65535)
+MOST_PROGRAMS = (2**31 - 1, 65535, 65535)  # CUDA's limits on a grid's x, y and z
 Constant = Size | str  # a constexpr's value; None stands for itself here
 Descriptor = tuple[tuple[Size, ...], ...]  # shape, strides and block shape
 
@@ -42,12 +42,14 @@ class Buffer(NamedTuple):
 
 
 class Count(NamedTuple):
+    """How many programs a grid has on one axis."""
+
     programs: Expr
     covers: tuple[Expr, Var] | None = None  # (elements, block size), if each program takes one block of them
 
 
 class GridTerms(NamedTuple):
-    """What a grid's formula reads. Whatever is missing raises KeyError."""
+    """The values that a grid's formula may read. A name that is missing raises KeyError."""
 
     sizes: Mapping[str, Expr]
     options: Mapping[str, int]
@@ -70,16 +72,19 @@ def _as_given(terms: GridTerms) -> list[Count]:
 
 
 def fixed_grid(counts: object) -> Grid | None:
+    """Makes a grid from one to three counts of programs, and None from anything else."""
     if not isinstance(counts, tuple | list) or not 1 <= len(counts) <= 3 or not all(map(is_size, counts)):
         return None
     return Grid(_as_given, tuple(zip("xyz", (*counts, 1, 1), strict=False)))
 
 
 class LaunchFacts(NamedTuple):
+    """What one variant of a launch gives its kernel. An argument that is not known is left out."""
+
     arguments: tuple[tuple[str, Buffer | Size], ...] = ()
     constants: tuple[tuple[str, Constant], ...] = ()
     grid: Grid | None = None
-    launched: bool = True
+    launched: bool = True  # False for a kernel that is checked without a launch
 
     def sizes(self) -> Iterator[Size]:
         for _, value in (*self.arguments, *self.constants, *(self.grid.sizes if self.grid else ())):
@@ -90,8 +95,12 @@ class LaunchFacts(NamedTuple):
                 yield value
 
     def with_sizes(self, change: Callable[[Size], Size]) -> LaunchFacts:
+        """Returns a copy with `change` applied to every size in it."""
         return LaunchFacts(
-            tuple((n, v.with_sizes(change) if isinstance(v, Buffer) else change(v)) for n, v in self.arguments),
+            tuple(
+                (name, value.with_sizes(change) if isinstance(value, Buffer) else change(value))
+                for name, value in self.arguments
+            ),
             tuple((name, change(value) if is_size(value) else value) for name, value in self.constants),
             self.grid and self.grid._replace(sizes=tuple((name, change(size)) for name, size in self.grid.sizes)),
             self.launched,
@@ -99,6 +108,8 @@ class LaunchFacts(NamedTuple):
 
 
 class Symbol(NamedTuple):
+    """A dynamic size, with its value in the compilation's example and the range that its kind allows."""
+
     name: str
     example: int | None  # None for a size that comes from data, whose printed example is made up
     low: int
@@ -109,7 +120,7 @@ class Guards(NamedTuple):
     """The sizes for which a program may be run."""
 
     conditions: tuple[Size, ...]
-    covered: frozenset[str]  # the symbols that they speak for
+    covered: frozenset[str]  # the symbols that the conditions speak of
     exact: bool  # False if a part could not be read, so that fewer sizes are admitted than it seems
 
 

@@ -19,7 +19,9 @@ _Kind = TypeVar("_Kind", bound=Event)
 
 @dataclass
 class Graph:
-    events: list[Event] = field(default_factory=list)  # as the host issues them
+    """Events are listed as the host issues them. With several streams the device may run them in another order."""
+
+    events: list[Event] = field(default_factory=list)
     symbols: dict[str, Symbol] = field(default_factory=dict)
     # One for each place that keeps guards for this program; None where they do not fit it.
     guards: list[Guards | None] = field(default_factory=list)
@@ -32,9 +34,9 @@ class Graph:
         return [event for event in self.events if isinstance(event, kind)]
 
     def storages(self) -> list[Storage]:
-        """The inputs', and those that launches use."""
+        """Lists the storages of the inputs and of the launches' arguments, with repeats."""
         values = [event.value for event in self.all(Input)]
-        values += [each.value for launch in self.all(Launch) for each in launch.arguments.values()]
+        values += [argument.value for launch in self.all(Launch) for argument in launch.arguments.values()]
         return [value.storage for value in values if isinstance(value, Tensor)]
 
     @cached_property
@@ -44,15 +46,15 @@ class Graph:
 
         order = networkx.DiGraph()
         order.add_nodes_from(self.events)
-        last: dict[Hashable, Event] = {}
-        signals: dict[Hashable, Event] = {}
+        last: dict[Hashable, Event] = {}  # by stream
+        signals: dict[Hashable, Event] = {}  # by token
         host_wait: Event | None = None
         for event in self.events:
             if host_wait:
                 order.add_edge(host_wait, event)
             if isinstance(event, HostWait):
                 awaited = list(last.values()) if event.token is None else [signals.get(event.token)]
-                order.add_edges_from((each, event) for each in awaited if each)
+                order.add_edges_from((earlier, event) for earlier in awaited if earlier)
                 host_wait = event
                 continue
             if earlier := last.get(event.scope.queue):

@@ -12,16 +12,18 @@ from tritonlint.places import Site
 
 @dataclass(frozen=True, eq=False)
 class KernelMeta:
+    """A kernel's declarations, in one form for Inductor's kernels of any release and for hand-written ones."""
+
     params: tuple[str, ...]
     constexprs: frozenset[str]
-    signature: Mapping[str, str]
+    signature: Mapping[str, str]  # each parameter's type, such as `*fp32` or `i64`
     # The values that a tuner may give a constexpr that the launch leaves open, the most usual first.
     choices: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     stated: Mapping[str, int] = field(default_factory=dict)  # sizes and blocks that the body sets to a literal
     divisible_by_16: frozenset[str] = frozenset()
     device_type: str | None = None
     device_index: int | None = None
-    capability: int | None = None
+    capability: int | None = None  # CUDA's compute capability, such as 90
     checks_asserts: bool = False  # whether `tl.device_assert` is compiled in
     tiled: bool = False  # a generator laid its lanes over axes, so that no two are meant to do the same work
     is_template: bool = False  # a generator wrote it, though it indexes as it pleases
@@ -30,6 +32,7 @@ class KernelMeta:
     restored: tuple[str, ...] | None = None
     rarely_tuned: str = ""  # when it is tuned, if not always
     needs_guard: bool = False  # nothing but a device guard selects its device
+    # The facts to check it with if the program never launches it.
     without_launch: tuple[LaunchFacts, ...] = (LaunchFacts(launched=False),)
 
     @property
@@ -38,12 +41,14 @@ class KernelMeta:
 
     @property
     def may_be_cuda(self) -> bool:
-        """Older programs do not record the device's type."""
+        """Whether it may run on CUDA. Older programs do not record the device's type."""
         return self.device_type in ("cuda", None)
 
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
+    """A kernel as a program names it. Its text is kept apart, in `Program.definitions`."""
+
     name: str
     site: Site  # its `def`
     meta: KernelMeta
@@ -54,7 +59,7 @@ class Provenance(NamedTuple):
 
     aten_ops: tuple[str, ...] = ()
     source: str | None = None
-    # Such ops may rightly reach past an input's view, into the rest of its storage.
+    # It comes from an operator such as `as_strided`, which may rightly reach past an input's view.
     reaches_past_views: bool = False
     # The types of the model's `arange`s.
     index_types: frozenset[str] = frozenset()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tritonlint.core.graph.dtypes import DType
@@ -14,7 +15,7 @@ Sizes = tuple[Size, ...]
 
 @dataclass(frozen=True)
 class Device:
-    type: str
+    type: str  # as torch names it, or "pinned" for pinned host memory
     index: int | None = None
 
     def __str__(self) -> str:
@@ -23,8 +24,10 @@ class Device:
 
 @dataclass(eq=False)
 class Storage:
+    """One allocation. What the wrapper says of it later, as in an assert, is written into the same object."""
+
     site: Site | None = None  # where its extent is stated
-    allocated: bool = False
+    allocated: bool = False  # by the wrapper itself; otherwise it is an input's or an operator's
     extent: Size = None  # in units of `unit`
     unit: DType | None = None  # None until something names the type: then each kernel's signature does
     device: Device | None = None
@@ -43,10 +46,31 @@ class Tensor:
     offset: Size = 0  # in elements
     dtype: DType | None = None
     descriptor: Descriptor | None = None
-    tenancy: int = 0  # which of the buffers it views that have the storage in turn, or share it as a pool
+    # Buffers have a storage in turn, or share it as a pool. This numbers them, and says which one it views.
+    generation: int = 0
     contents: Contents | None = None  # of its whole storage, where a launch was recorded
 
+    @property
+    def known_shape(self) -> Sizes | None:
+        """Its shape, if that can be relied on. A view whose shape was lost has `()` and no strides."""
+        is_lost = self.shape == () and self.strides is None
+        return None if is_lost or self.storage.spoiled else self.shape
+
     def is_laid_out_like(self, other: Tensor) -> bool:
+        """Whether both have the same known shape, strides and type."""
         alike = (self.shape, self.strides, self.dtype) == (other.shape, other.strides, other.dtype)
         known = self.shape is not None and len(self.shape) == len(self.strides or ()) and self.strides is not None
         return alike and known and None not in (self.storage.extent, other.storage.extent)
+
+
+def tensors_in(value: object) -> Iterator[Tensor]:
+    """Yields the tensors in an argument or an output, from left to right, however its lists are nested."""
+    pending = [value]
+    seen: set[int] = set()  # a wrapper can make a list that holds itself
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Tensor):
+            yield item
+        elif isinstance(item, list | tuple) and id(item) not in seen:
+            seen.add(id(item))
+            pending += reversed(item)

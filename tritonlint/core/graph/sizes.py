@@ -52,12 +52,12 @@ def is_size(value: object) -> TypeIs[int | float | Symbolic]:
 
 
 def taken_apart(size: object) -> tuple[str, tuple[Size, ...]]:
-    """Its outermost operation, and the operands."""
+    """Returns the name of a size's outermost operation, and its operands."""
     return type(size).__name__, getattr(size, "args", ())
 
 
 def name_of(size: object) -> str | None:
-    """If it is a lone symbol."""
+    """Returns the name of a size that is a lone symbol, and None for any other."""
     return size.name if is_symbolic(size) and size.is_Symbol else None
 
 
@@ -71,19 +71,22 @@ def is_float(size: object) -> bool:
 
 
 def compute(op: str, *given: object) -> Size:
-    """One of `prove`'s operations, or "truediv" or "pow", with Python's meaning. None if that is not known."""
+    """Applies one of `prove`'s operations, or "truediv" or "pow", with Python's meaning.
+
+    The result is None if an operand is no size, if it is undefined, or if it is past a limit.
+    """
     if op in _FLOAT_OPS and type(a := given[0]) is int and type(b := given[1]) is int:
         result = int(OPERATIONS[op](a, b))
         return result if result.bit_length() <= limits.INTEGER_BITS else None
-    operands: list[_Sympy] = [each for each in given if is_size(each)]
+    operands: list[_Sympy] = [operand for operand in given if is_size(operand)]
     if len(operands) < len(given):
         return None
     if op == "pow":
         return _power(*operands)
     if op == "truediv" or (op in _FLOAT_OPS and any(map(is_float, operands))):
-        return compute(_FLOAT_OPS.get(op, "fdiv"), *(compute("float", each, 64) for each in operands), 64)
+        return compute(_FLOAT_OPS.get(op, "fdiv"), *(compute("float", operand, 64) for operand in operands), 64)
     if op in ("float", "trunc", "floor", "ceil", "round") and is_float(operands[0]) == (op == "float"):
-        return _bounded(operands[0])
+        return _bounded(operands[0])  # it is of the wanted kind already
     if op in ("floordiv", "floormod") and any(map(is_float, operands)):
         return None
     if not any(map(is_symbolic, operands)):
@@ -93,12 +96,15 @@ def compute(op: str, *given: object) -> Size:
             return None
     if op in ("floor", "ceil") and (fraction := _as_fraction(operands[0])):
         return compute("floordiv", *fraction) if op == "floor" else ceildiv(*fraction)
-    operands = [int(each) if isinstance(each, bool) else each for each in operands]
+    operands = [int(operand) if isinstance(operand, bool) else operand for operand in operands]
     return _bounded(apply(op, *operands) if op in _FLOAT_OPS else _function(op)(*operands))
 
 
 def _as_fraction(size: _Sympy) -> tuple[_Sympy, int] | None:
-    """`size / 32` is printed as `0.03125*size`, which doubles hold exactly for any size that fits in memory."""
+    """Reads a float expression as an integer one over a constant, if that is exact.
+
+    Inductor prints `size / 32` as `0.03125*size`, which doubles hold exactly for any size that fits in memory.
+    """
     name = type(size).__name__
     if name == "Float":
         numerator, denominator = float(size).as_integer_ratio()
@@ -128,6 +134,7 @@ def _function(name: str) -> Callable[..., Size]:
 
 
 def _bounded(result: _Sympy) -> Size:
+    """Gives up on a size that is so large that working with it would be slow."""
     size: Size = int(result) if getattr(result, "is_Integer", False) else result
     if is_symbolic(size):
         return size if _weight(size) <= limits.SIZE_EXPRESSION_NODES else None
@@ -136,14 +143,13 @@ def _bounded(result: _Sympy) -> Size:
 
 @lru_cache(maxsize=4096)
 def _weight(size: _Sympy) -> int:
+    """Counts the nodes that an expression has once its powers are multiplied out."""
     too_large = (size.is_Integer and int(size).bit_length() > limits.INTEGER_BITS) or (
         size.is_Pow and size.exp > _LARGEST_POWER
     )
-    return (
-        limits.SIZE_EXPRESSION_NODES + 1
-        if too_large
-        else (1 + sum(map(_weight, size.args))) * (int(size.exp) if size.is_Pow else 1)
-    )
+    if too_large:
+        return limits.SIZE_EXPRESSION_NODES + 1
+    return (1 + sum(map(_weight, size.args))) * (int(size.exp) if size.is_Pow else 1)
 
 
 def names_in(size: Size) -> frozenset[str]:
@@ -171,7 +177,7 @@ def contiguous_strides(shape: Sequence[Size]) -> tuple[Size, ...]:
 
 
 def reach(shape: Sequence[Size], strides: Sequence[Size]) -> Size:
-    """How many elements lie from a view's first to its last."""
+    """Counts the elements of storage from a view's first to its last, so (2, 3) at strides (8, 1) reaches 11."""
     steps = [
         (n - 1) * stride for n, stride in zip(shape, strides, strict=True) if type(n) is int and type(stride) is int
     ]
@@ -182,6 +188,7 @@ def reach(shape: Sequence[Size], strides: Sequence[Size]) -> Size:
 
 @lru_cache(maxsize=1024)
 def _symbolic_reach(shape: tuple[Size, ...], strides: tuple[Size, ...]) -> Size:
+    # Dimensions that leave no gaps are multiplied, which gives `s0*s1` and not `1 + (s0 - 1)*s1 + (s1 - 1)`.
     dense: Size = 1
     pending = [(size, stride) for size, stride in zip(shape, strides, strict=True) if size != 1]
     while inner := next((pair for pair in pending if pair[1] == dense), None):
@@ -192,11 +199,13 @@ def _symbolic_reach(shape: tuple[Size, ...], strides: tuple[Size, ...]) -> Size:
         total = compute("add", total, compute("mul", compute("sub", size, 1), stride))
     # Only a size that comes from data can be zero.
     may_be_empty = pending and any(name[0] == "u" for size in shape for name in names_in(size))
-    return 0 if 0 in shape else compute("where", compute("lt", 0, product(shape)), total, 0) if may_be_empty else total
+    if 0 in shape:
+        return 0
+    return compute("where", compute("lt", 0, product(shape)), total, 0) if may_be_empty else total
 
 
 class Terms:
-    """Sizes as terms, given a term or a number for each symbol."""
+    """Converts sizes to the prover's terms, given a term or a number for each symbol."""
 
     def __init__(self, symbols: Mapping[str, Expr]) -> None:
         self._symbols = symbols
@@ -205,8 +214,10 @@ class Terms:
     def __call__(self, size: Size) -> Expr:
         if type(size) is int:
             return size
+        if size is None:
+            return opaque("unknown")
         if not is_symbolic(size):
-            return opaque("unknown") if size is None else int(size) if isinstance(size, bool) else size
+            return int(size) if isinstance(size, bool) else size
         if (term := self._done.get(size)) is None:
             term = self._done[size] = self._convert(size)
         return term

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from tritonlint.analysis.dataflow.history import History, Use
-from tritonlint.analysis.dataflow.operators import Role, tensors_in
+from tritonlint.core.aten import calls
+from tritonlint.core.aten.row import Role
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.events import ExternCall, Return
+from tritonlint.core.graph.memory import tensors_in
 
 
 def name_of(use: Use) -> str:
@@ -14,13 +16,24 @@ def name_of(use: Use) -> str:
     if use.touch:
         return use.touch.parameter or "a buffer"
     if isinstance(event, ExternCall):
-        named = next((f"`{key}=`" for key, value in event.keywords.items() if value is use.tensor), None)
-        places = (f"operand {at}" for at, value in enumerate(event.args) if use.tensor in tensors_in(value))
-        return (named if use.role is Role.FILL else None) or next(places, named or "an operand")
+        return _name_of_operand(event, use)
     if isinstance(event, Return):
         places = (f"output {at}" for at, value in enumerate(event.values) if use.tensor in tensors_in(value))
         return next(places, "an output")
     return "a buffer"
+
+
+def _name_of_operand(call: ExternCall, use: Use) -> str:
+    """An `out=`, and a keyword of an operator that has no row, go by name. Other operands go by position."""
+    outputs = calls.outputs_of(calls.row_of(call), call.arguments)
+    names = []
+    for position, (parameter, value) in enumerate(call.arguments.items()):
+        if use.tensor in tensors_in(value):
+            is_named = parameter in outputs or (isinstance(parameter, str) and not call.row_name)
+            names.append(f"`{parameter}=`" if is_named else f"operand {position}")
+    if not names:
+        return "an operand"
+    return names[-1] if use.role is Role.FILL else names[0]
 
 
 def element_of(use: Use, byte: int, width: int | None = None) -> int:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from tritonlint.analysis.dataflow.coverage import SCATTERED, Coverage, Gap, coverage_of, holder_of
 from tritonlint.analysis.dataflow.history import BufferLifetime, History, Use
-from tritonlint.analysis.dataflow.operators import Role
 from tritonlint.analysis.dataflow.reach import Reach
 from tritonlint.analysis.dataflow.selection import selection_of
 from tritonlint.analysis.symbolic.search import Counterexample, search
+from tritonlint.core.aten.row import Role
 from tritonlint.core.graph.events import Launch, Merge, Reuse, UnboundName
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query, holds_on_machine
@@ -62,7 +62,7 @@ def judge_uses(rule: str, history: History, uses: Iterable[Use]) -> Iterator[Gra
         if fault := result.counterexample:
             yield claim_on_use(rule, use, Verdict.VIOLATED)
             # An atomic on a wholly unwritten buffer has the finding; what follows only carries its result.
-            earlier = (each for each in fault.gap.tenant.uses if each.step < use.step)
+            earlier = (each for each in fault.gap.lifetime.uses if each.step < use.step)
             if not (fault.gap.is_total and any(each.role is Role.ACCUMULATE for each in earlier)):
                 yield replace(_issue(rule, history, use, fault), event=use.event)
         elif result.is_unknown:
@@ -102,16 +102,16 @@ def _narrowed(coverage: Coverage, is_complete: bool) -> Coverage:
 
 def _blame(history: History, use: Use, gap: Gap, is_only_handed_on: bool) -> Outcome[_Fault]:
     """A buffer that nothing produces looks just like a `torch.empty` of the model's, unless something tells."""
-    writers, tenant = gap.writers, gap.tenant
+    writers, lifetime = gap.writers, gap.lifetime
     if any(not _is_generated(each) for each in (*writers, *gap.scatters, use)):
         return (
             Outcome.unknown(SCATTERED.reason)
             if gap.scatters
             else Outcome.violated(_Fault(gap, "warning", ["a hand-written kernel may mean to leave it so"]))
         )
-    later = [each for each in tenant.uses if each.step > use.step and each.role is Role.FILL and _produces(each)]
-    passed = [each for each in tenant.passed_unused if each.kernel.meta.is_generated and each is not use.event]
-    is_told = any(map(_produces, writers)) or bool(later or passed) or _is_left_as_it_was(tenant, use)
+    later = [each for each in lifetime.uses if each.step > use.step and each.role is Role.FILL and _produces(each)]
+    passed = [each for each in lifetime.passed_unused if each.kernel.meta.is_generated and each is not use.event]
+    is_told = any(map(_produces, writers)) or bool(later or passed) or _is_left_as_it_was(lifetime, use)
     if gap.scatters:
         is_fault = is_told or bool(history.idle) or (not is_only_handed_on and _are_too_few(gap))
         return (
@@ -142,10 +142,10 @@ def _wasted(history: History) -> Use | None:
         return None
 
     def is_unused(write: Use) -> bool:
-        tenant = write.tenant
-        later = (each for each in history.uses[tenant.storage] if each.step > write.step)
-        is_used = tenant.passed_unused or any(tenant in (each.tenant, holder_of(each)) for each in later)
-        return write.role is Role.FILL and tenant.storage.allocated and not is_used and not write.event.scope.loops
+        lifetime = write.lifetime
+        later = (each for each in history.uses[lifetime.storage] if each.step > write.step)
+        is_used = lifetime.passed_unused or any(lifetime in (each.lifetime, holder_of(each)) for each in later)
+        return write.role is Role.FILL and lifetime.storage.allocated and not is_used and not write.event.scope.loops
 
     writes = (each for each in history.in_order if each.writes and _is_generated(each))
     return next(
@@ -153,11 +153,11 @@ def _wasted(history: History) -> Use | None:
     )
 
 
-def _is_left_as_it_was(tenant: BufferLifetime, read: Use) -> bool:
+def _is_left_as_it_was(lifetime: BufferLifetime, read: Use) -> bool:
     """A kernel was to work in place on what the buffer before left, and stores nothing."""
-    first = tenant.uses[0] if tenant.uses else read
-    is_in_place = first.step < read.step and first.reads and holder_of(first) is not tenant
-    return is_in_place and _is_generated(first) and not any(each.writes for each in tenant.uses)
+    first = lifetime.uses[0] if lifetime.uses else read
+    is_in_place = first.step < read.step and first.reads and holder_of(first) is not lifetime
+    return is_in_place and _is_generated(first) and not any(each.writes for each in lifetime.uses)
 
 
 def _are_too_few(gap: Gap) -> bool:
@@ -181,13 +181,15 @@ def _produces(write: Use) -> bool:
     """As opposed to changing a buffer that is already there."""
     event, touch = write.event, write.touch
     if isinstance(event, Launch) and touch and touch.parameter in (event.kernel.meta.restored or ()):
-        return (write.tenant.earlier is not None and write.tenant.uses[0].role is Role.READ) or _is_own_output(write)
+        return (write.lifetime.earlier is not None and write.lifetime.uses[0].role is Role.READ) or _is_own_output(
+            write
+        )
     return write.role is Role.FILL
 
 
 def _is_own_output(write: Use) -> bool:
     """A fused kernel that both makes a buffer and works on it in place is given it under a second name."""
-    earlier = write.tenant.earlier
+    earlier = write.lifetime.earlier
     return earlier is not None and not earlier.uses and write.role is Role.FILL
 
 
@@ -211,7 +213,7 @@ def _with_lane(fault: _Fault, reach: Reach) -> Outcome[_Fault]:
 
 
 def _issue(rule: str, history: History, use: Use, fault: _Fault) -> Issue:
-    gap, witness, origin = fault.gap, fault.witness, fault.gap.tenant.origin
+    gap, witness, origin = fault.gap, fault.witness, fault.gap.lifetime.origin
     assert origin is not None
     touch, (first, end) = use.touch, gap.run
     access = witness.run.record.accesses[use.position] if witness else None
@@ -241,7 +243,7 @@ def _issue(rule: str, history: History, use: Use, fault: _Fault) -> Issue:
         _HELP,
         Poison(Scene(), origin.site.statement.line, first, end, bool(gap.scatters)),
         witness={**(witness.as_json() if witness else {}), "sizes": sizes_of(history, use), **values},
-        cause=gap.tenant,
+        cause=gap.lifetime,
         consequence="wrong-numbers",
     )
     issue.also(origin.site, f"{since} here")
@@ -249,8 +251,8 @@ def _issue(rule: str, history: History, use: Use, fault: _Fault) -> Issue:
         issue.also(writer.site, "this writes only a part of it")
     for scatter in gap.scatters:
         issue.also(scatter.site, "this writes only where its indices point")
-    for launch in gap.tenant.passed_unused:
+    for launch in gap.lifetime.passed_unused:
         issue.also(launch.site, "this kernel is given it, and never touches it")
-    for late in (each for each in gap.tenant.uses if each.step > use.step and each.role is Role.FILL):
+    for late in (each for each in gap.lifetime.uses if each.step > use.step and each.role is Role.FILL):
         issue.also(late.event.site, "this writes it too late")
     return issue

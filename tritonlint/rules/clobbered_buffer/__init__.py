@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
-from tritonlint.analysis.dataflow import operators
 from tritonlint.analysis.dataflow.boxes import Run, first_outside, first_shared, union
 from tritonlint.analysis.dataflow.coverage import holder_of
 from tritonlint.analysis.dataflow.history import BufferLifetime, History, Use, comes_round, excludes, is_implied
-from tritonlint.analysis.dataflow.operators import Role
+from tritonlint.core.aten import calls
+from tritonlint.core.aten.row import Role
 from tritonlint.core.graph.events import ExternCall, Merge, Return, Reuse, Spoil
 from tritonlint.limits import LimitExceeded
 from tritonlint.rules.base.buffer_names import element_of, name_of, sizes_of
@@ -65,13 +65,13 @@ class _Overwrite(NamedTuple):
 @checks_history
 def check(history: History) -> Iterator[GraphClaim | Issue]:
     for uses in history.uses.values():
-        yield from _after_release(history, uses) if uses[0].tenant.storage.spoiled else ()
-        if all(use.tenant is uses[0].tenant for use in uses):
+        yield from _after_release(history, uses) if uses[0].lifetime.storage.spoiled else ()
+        if all(use.lifetime is uses[0].lifetime for use in uses):
             continue
         writes: list[Use] = []
         began: dict[BufferLifetime, int] = {}  # how many writes came before each buffer's first use
         for use in uses:
-            began.setdefault(use.tenant, len(writes))
+            began.setdefault(use.lifetime, len(writes))
             if (use.reads and not isinstance(use.event, Merge)) or _is_custom(use):
                 holder = holder_of(use)
                 since = began.get(holder, 0) if holder.origin else 0
@@ -83,20 +83,20 @@ def check(history: History) -> Iterator[GraphClaim | Issue]:
 
 def _is_custom(use: Use) -> bool:
     """An operator that is not known, given a buffer that was written: it most likely reads it."""
-    is_given = isinstance(use.event, ExternCall) and not operators.is_torchs_own(use.event)
-    return is_given and any(each.step < use.step and each.role is Role.FILL for each in use.tenant.uses)
+    is_given = isinstance(use.event, ExternCall) and not use.event.row_name
+    return is_given and any(each.step < use.step and each.role is Role.FILL for each in use.lifetime.uses)
 
 
 def _own_output(history: History, read: Use) -> list[Use]:
     """A matrix product writes its `out=` while it still reads its factors."""
     call = read.event
-    if not isinstance(call, ExternCall) or read.tensor not in operators.factors_of(call):
+    if not isinstance(call, ExternCall) or read.tensor not in calls.factors_of(call):
         return []
     return [each for each in history.uses_of(call) if each.writes and each.tensor.storage is read.tensor.storage]
 
 
 def _next_round(history: History, read: Use, holder: BufferLifetime, uses: list[Use]) -> Iterator[GraphClaim]:
-    for write in (each for each in uses if each.writes and each.step >= read.step and each.tenant is not holder):
+    for write in (each for each in uses if each.writes and each.step >= read.step and each.lifetime is not holder):
         with suppress(LimitExceeded):
             if not comes_round(read, write) or not first_shared(*(history.footprint(e).most for e in (read, write))):
                 continue
@@ -108,10 +108,10 @@ def _next_round(history: History, read: Use, holder: BufferLifetime, uses: list[
 def _after_release(history: History, uses: list[Use]) -> Iterator[GraphClaim | Issue]:
     """FSDP frees a parameter by resizing its storage to nothing, which every view of it sees."""
     release: ExternCall | None = None
-    for use in (each for each in uses if not isinstance(each.event, Spoil | Merge | Return)):
+    for use in (each for each in uses if not isinstance(each.event, Spoil | Merge | Return) and not each.is_doubtful):
         event = use.event
         if isinstance(event, ExternCall) and use.role is Role.UNKNOWN:
-            is_release = operators.named(event)[1] == "resize_storage_bytes_" and list(event.args[1:]) == [0]
+            is_release = calls.is_call_of(event, "inductor.resize_storage_bytes_") and event.arguments["new_size"] == 0
             release = event if is_release else None
         elif release and use.role not in (Role.UNKNOWN, Role.PASS_ON) and is_implied(release.scope, event.scope):
             label = f"{'reads' if use.reads else 'writes'} {name_of(use)}"
@@ -139,7 +139,7 @@ def _judge(history: History, read: Use, holder: BufferLifetime, writes: list[Use
         yield claim_on_use(_RULE, read, Verdict.UNKNOWN, str(error))
         return
     if found is None:
-        foreign = [each for each in writes if each.tenant is not holder]
+        foreign = [each for each in writes if each.lifetime is not holder]
         is_general = not foreign or all(map(history.is_static, (read, *foreign)))
         yield claim_on_use(_RULE, read, Verdict.PROVED if is_general else Verdict.PROVED_AT_EXAMPLE)
     elif found.run is None:
@@ -153,15 +153,17 @@ def _overwrite(history: History, read: Use, holder: BufferLifetime, writes: list
     """The latest write for another buffer that the read may see."""
     doubt = None
     for at, write in reversed(list(enumerate(writes))):
-        if write.tenant is holder:
+        if write.lifetime is holder:
             continue
         wanted, written = history.footprint(read), history.footprint(write)
-        own = [each for each in writes[at + 1 :] if each.tenant is holder]
+        own = [each for each in writes[at + 1 :] if each.lifetime is holder]
         sure = [each for each in own if each.role is Role.FILL and is_implied(each.event.scope, read.event.scope)]
         mended = union(history.footprint(each).least for each in sure)
         if not first_shared(wanted.most, written.most) or not first_outside(wanted.most, mended):
             continue
         doubt = doubt or _Overwrite(write, None)
+        if read.is_doubtful:
+            break
         certain = written.least if write.role in (Role.FILL, Role.UPDATE) else ()
         run = first_shared(wanted.least, certain)
         if run is None and history.fills(write):
@@ -173,7 +175,7 @@ def _overwrite(history: History, read: Use, holder: BufferLifetime, writes: list
 
 
 def _issue(history: History, read: Use, holder: BufferLifetime, write: Use, run: Run) -> Issue:
-    origin, element = write.tenant.origin, element_of(read, run[0])
+    origin, element = write.lifetime.origin, element_of(read, run[0])
     label = f"{'returns' if read.is_returned else 'reads'} {name_of(read)}"
     is_own = write.event is read.event
     places = origin.site.statement.line if origin else None, write.event.site.statement.line
@@ -188,7 +190,7 @@ def _issue(history: History, read: Use, holder: BufferLifetime, write: Use, run:
         _HELP,
         Clobber(Scene(), *places, *run, is_own),
         witness={"sizes": sizes_of(history, read), "element": element, "overwritten_bytes": list(run)},
-        cause=(holder, write.tenant),
+        cause=(holder, write.lifetime),
         consequence="wrong-numbers",
     )
     if holder.origin:

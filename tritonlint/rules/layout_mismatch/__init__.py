@@ -8,10 +8,10 @@ from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple
 
-from tritonlint.analysis.dataflow import operators
 from tritonlint.analysis.dataflow.history import History
 from tritonlint.analysis.dataflow.results import Results
 from tritonlint.analysis.dataflow.views import Numbers
+from tritonlint.core.aten import calls
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.events import AssertLayout, Event, ExternCall, Input, View
 from tritonlint.core.graph.memory import Sizes, Tensor
@@ -149,16 +149,15 @@ def _shape_of(operand: object) -> Sizes | None:
 
 
 def _call(numbers: Numbers, call: ExternCall) -> _Result:
-    name, out = operators.named(call)[1], call.keywords.get("out")
-    if not operators.is_torchs_own(call):
-        return None
-    if name == "copy_" and len(call.args) >= 2 and isinstance(target := call.args[0], Tensor):
-        return _spread(numbers, call, call.args[1], target)
+    given = call.arguments
+    if calls.is_call_of(call, "aten.copy_") and isinstance(target := given["self"], Tensor):
+        return _spread(numbers, call, given["src"], target)
+    out = given.get("out") if call.row_name else None
     if not isinstance(out, Tensor):
         return None
-    if len(operators.factors_of(call)) == 2:
+    if calls.factors_of(call):
         return _worst(_product(numbers, call, out), _overlap(numbers, call, out))
-    asked, shape = call.args[-1] if name == "randint" and call.args else None, _shape_of(out)
+    asked, shape = given["size"] if calls.is_call_of(call, "aten.randint") else None, _shape_of(out)
     if isinstance(asked, list) and all(map(sizes.is_size, asked)) and shape is not None:
         return _same_shape(numbers, tuple(asked), shape, partial(_resized, numbers, call, tuple(asked), out))
     return None
@@ -191,7 +190,7 @@ def _overlap(numbers: Numbers, call: ExternCall, out: Tensor) -> _Result:
 
 
 def _product(numbers: Numbers, call: ExternCall, out: Tensor) -> _Result:
-    name, factors = operators.named(call)[1], operators.factors_of(call)
+    factors = calls.factors_of(call)
     left, right = (each.shape if isinstance(each, Tensor) and each.strides else None for each in factors)
     if not (left and right and (shape := out.shape) and out.strides):
         return Outcome.unknown("the shape of an operand is not known")
@@ -210,10 +209,10 @@ def _product(numbers: Numbers, call: ExternCall, out: Tensor) -> _Result:
 
     inner = _compared(numbers, [(left[-1], right[-2]), *zip(left[:-2], right[:-2], strict=True)], misfit)
     outer = _same_shape(numbers, made, shape, partial(_resized, numbers, call, made, out))
-    added = _spread(numbers, call, call.args[0], out) if "add" in name else None
+    added = _spread(numbers, call, call.arguments["self"], out) if "beta" in call.arguments else None
     types = [each.dtype for each in (*factors, out) if isinstance(each, Tensor) and each.dtype]
-    keeps_type = name in ("mm", "bmm", "addmm", "baddbmm") and call.args[-1] is factors[1]
-    if keeps_type and len(set(types)) > 1 and "out_dtype" not in call.keywords:
+    keeps_type = calls.is_call_of(call, "aten.mm", "aten.bmm", "aten.addmm", "aten.baddbmm")
+    if keeps_type and len(set(types)) > 1 and "out_dtype" not in call.arguments:
         return Outcome.violated(
             _Mismatch(out, f"{call.operator} is given both {' and '.join(map(str, dict.fromkeys(types)))}", "crash")
         )
@@ -231,7 +230,7 @@ def _issue(numbers: Numbers, event: Event, mismatch: _Mismatch) -> Issue:
         _HELP,
         Layout(Scene()),
         witness={"sizes": {n: size for n, size in numbers.examples.items() if n in sizes.names_in(storage.extent)}},
-        cause=(storage, mismatch.tensor.tenancy),
+        cause=(storage, mismatch.tensor.generation),
         consequence=mismatch.consequence,
     )
     if storage.site:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 
-from tritonlint.analysis.dataflow import operators
 from tritonlint.analysis.dataflow.boxes import first_shared
 from tritonlint.analysis.dataflow.history import History, Use, comes_round, excludes
-from tritonlint.analysis.dataflow.operators import Role
 from tritonlint.analysis.dataflow.ordering import COLLECTIVE, HOST, Ordering, is_on_host, is_queued_copy, may_overlap
+from tritonlint.core.aten import calls
+from tritonlint.core.aten.row import Returns, Role
 from tritonlint.core.graph.events import ExternCall, Merge, Reuse
 from tritonlint.limits import LimitExceeded
 from tritonlint.rules.base.buffer_names import name_of, sizes_of
@@ -70,7 +70,7 @@ def check(history: History) -> Iterator[GraphClaim | Issue]:
 def _touches_bytes(use: Use) -> bool:
     """A model that returns a non-blocking copy has left the wait to its caller."""
     is_left = use.is_returned and is_on_host(use.tensor)
-    return not (is_left or isinstance(use.event, Merge) or operators.only_views(use.event))
+    return not (is_left or isinstance(use.event, Merge) or calls.row_of(use.event).returns is Returns.VIEW)
 
 
 def _after_free(history: History, ordering: Ordering, last: Use, uses: Iterable[Use]) -> Iterator[GraphClaim | Issue]:
@@ -123,20 +123,21 @@ def _doubt(history: History, earlier: Use, use: Use, meets: bool) -> str:
         return f"{earlier.actor} may not have finished, unless something that is not modelled waits for it"
     is_whole = any(each.tensor.shape is None or history.is_whole(each) for each in (earlier, use))
     may_only_read = not any(map(_surely_writes, (earlier, use)))
-    if may_only_read or operators.may_only_view(use.event) or not (meets or is_whole):
+    may_not_touch = use.is_doubtful or earlier.is_doubtful or calls.row_of(use.event).returns is Returns.VIEW_OR_COPY
+    if may_only_read or may_not_touch or not (meets or is_whole):
         return f"{earlier.actor} may not have finished, and it is not known whether they touch the same bytes"
     return ""
 
 
 def _surely_writes(use: Use) -> bool:
     """A broadcast does on every rank but one, and so does whatever is the first to be given a new buffer."""
-    is_broadcast = isinstance(use.event, ExternCall) and operators.named(use.event)[1] == "broadcast_"
-    is_first = isinstance(use.event, ExternCall) and use.tenant.origin is not None and use.tenant.uses[0] is use
+    is_broadcast = calls.is_call_of(use.event, "_c10d_functional.broadcast_")
+    is_first = isinstance(use.event, ExternCall) and use.lifetime.origin is not None and use.lifetime.uses[0] is use
     return use.writes and (use.role is not Role.UNKNOWN or is_broadcast or is_first)
 
 
 def _issue(history: History, ordering: Ordering, earlier: Use, use: Use) -> Issue:
-    first, second, origin = ordering.worker(earlier), ordering.worker(use), use.tenant.origin
+    first, second, origin = ordering.worker(earlier), ordering.worker(use), use.lifetime.origin
     verb = "returns" if use.is_returned else "reads" if not use.writes else "uses" if use.reads else "writes"
     label = f"{verb} {name_of(use)}"
     what = "a copy that was only queued" if is_queued_copy(earlier.event) else earlier.actor

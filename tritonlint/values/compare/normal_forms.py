@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 
+from tritonlint.core.aten.calls import is_cpu_kernel
 from tritonlint.core.graph import events, sizes
 from tritonlint.core.graph.facts import Buffer, LaunchFacts
 from tritonlint.core.graph.graph import Graph
@@ -56,8 +57,8 @@ class _GraphForm:
                 return event.is_constant and event.name, self._made(event.value)
             case events.Allocate():
                 return self._made(event.tensor)
-            case events.ExternCall() if not event.operator.startswith("cpu_kernel."):
-                return event.operator, self._of([event.args, sorted(event.keywords.items())]), self._made(event.result)
+            case events.ExternCall() if not is_cpu_kernel(event):
+                return event.operator, self._of(list(event.arguments.items())), self._made(event.result)
             case events.Item():
                 return self._of(event.source), event.key, self._made(event.result)
             case events.Bind():

@@ -1,4 +1,8 @@
-"""Convolutions of any rank and their gradients, as one matrix product for each position of the filter."""
+"""Computes convolutions of any rank and their gradients, as one matrix product for each position of the filter.
+
+A convolution takes a *wide* image to a *narrow* one. Its input's gradient goes the other way, and so does a transposed
+convolution, so both use the same two routines with their roles swapped.
+"""
 
 from __future__ import annotations
 
@@ -8,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tritonlint.core.aten.row import Arguments
 from tritonlint.values.evaluate.numbers import Array
 
 Numbers = Sequence[int]
@@ -15,7 +20,7 @@ Index = tuple[EllipsisType | int | slice, ...]
 
 
 class _Geometry(NamedTuple):
-    """Of the convolution that is not transposed: it takes an image of `wide` to one of `narrow`."""
+    """The spatial sizes and settings of the convolution that is not transposed."""
 
     wide: tuple[int, ...]
     narrow: tuple[int, ...]
@@ -26,7 +31,7 @@ class _Geometry(NamedTuple):
     groups: int
 
     def taps(self) -> Iterator[tuple[Index, Index]]:
-        """For each position of the filter, its index and that of the padded image's elements which it meets."""
+        """Yields, for each position of the filter, its index and that of the padded image's elements which it meets."""
         for tap in np.ndindex(self.filter):
             axes = zip(tap, self.dilation, self.stride, self.narrow, strict=True)
             yield (
@@ -35,7 +40,7 @@ class _Geometry(NamedTuple):
             )
 
     def padded(self, image: Array) -> Array:
-        return np.pad(image, [(0, 0), (0, 0), *((each, each) for each in self.padding)])
+        return np.pad(image, [(0, 0), (0, 0), *((width, width) for width in self.padding)])
 
     def grouped(self, image: Array) -> Array:
         return image.reshape(len(image), self.groups, image.shape[1] // self.groups, -1)
@@ -52,7 +57,7 @@ class _Geometry(NamedTuple):
         padded = self.padded(np.zeros((len(image), weight.shape[1] * self.groups, *self.wide)))
         for tap, met in self.taps():
             padded[met] += (self.matrices(weight[tap]).swapaxes(1, 2) @ self.grouped(image)).reshape(padded[met].shape)
-        inner: Index = (..., *(slice(each, each + n) for each, n in zip(self.padding, self.wide, strict=True)))
+        inner: Index = (..., *(slice(width, width + n) for width, n in zip(self.padding, self.wide, strict=True)))
         return np.asarray(padded[inner])
 
     def filter_gradient(self, wide: Array, narrow: Array) -> Array:
@@ -63,48 +68,36 @@ class _Geometry(NamedTuple):
         return gradient
 
 
-def _geometry(x: Array, weight: Array, settings: Sequence[Numbers], transposed: bool, groups: int) -> _Geometry:
-    given = x.shape[2:]
-    stride, padding, dilation, extra = (np.broadcast_to(each, len(given)) for each in settings)
-    span = dilation * (np.array(weight.shape[2:]) - 1) + 1 - 2 * padding
-    other = tuple((np.array(given) - 1) * stride + span + extra if transposed else (given - span) // stride + 1)
-    wide, narrow = (other, given) if transposed else (given, other)
-    return _Geometry(wide, narrow, weight.shape[2:], list(stride), list(padding), list(dilation), groups)
+def _geometry(given: Arguments) -> _Geometry:
+    """The settings that `conv1x1_via_mm` lacks have their neutral values."""
+    space, kernel = given["input"].shape[2:], given["weight"].shape[2:]
+    stride, dilation = (np.broadcast_to(given.get(name, 1), len(space)) for name in ("stride", "dilation"))
+    padding, extra = (np.broadcast_to(given.get(name, 0), len(space)) for name in ("padding", "output_padding"))
+    span = dilation * (np.array(kernel) - 1) + 1 - 2 * padding
+    if given.get("transposed"):
+        wide, narrow = tuple((np.array(space) - 1) * stride + span + extra), space
+    else:
+        wide, narrow = space, tuple((space - span) // stride + 1)
+    return _Geometry(wide, narrow, kernel, list(stride), list(padding), list(dilation), given.get("groups", 1))
 
 
-def forward(
-    x: Array,
-    weight: Array,
-    bias: Array | None = None,
-    stride: Numbers = (1,),
-    padding: Numbers = (0,),
-    dilation: Numbers = (1,),
-    transposed: bool = False,
-    output_padding: Numbers = (0,),
-    groups: int = 1,
-) -> Array:
-    geometry = _geometry(x, weight, (stride, padding, dilation, output_padding), transposed, groups)
-    result = geometry.widened(x, weight) if transposed else geometry.narrowed(x, weight)
-    return result if bias is None else result + bias.reshape(-1, *[1] * (x.ndim - 2))
+def forward(given: Arguments) -> list[Array]:
+    geometry, image, bias = _geometry(given), given["input"], given.get("bias")
+    apply = geometry.widened if given.get("transposed") else geometry.narrowed
+    result = apply(image, given["weight"])
+    return [result if bias is None else result + bias.reshape(-1, *[1] * (image.ndim - 2))]
 
 
-def backward(
-    gradient: Array,
-    x: Array,
-    weight: Array,
-    bias_sizes: object,
-    stride: Numbers,
-    padding: Numbers,
-    dilation: Numbers,
-    transposed: bool,
-    output_padding: Numbers,
-    groups: int,
-    wanted: Sequence[bool],
-    /,
-) -> tuple[Array | None, ...]:
-    geometry = _geometry(x, weight, (stride, padding, dilation, output_padding), transposed, groups)
-    return (
-        (geometry.narrowed if transposed else geometry.widened)(gradient, weight) if wanted[0] else None,
-        geometry.filter_gradient(*((gradient, x) if transposed else (x, gradient))) if wanted[1] else None,
-        gradient.sum((0, *range(2, x.ndim))) if wanted[2] else None,
-    )
+def backward(given: Arguments) -> list[Array | None]:
+    """Returns the gradients of the input, the weight and the bias, as far as they are asked for."""
+    geometry, gradient, image = _geometry(given), given["grad_output"], given["input"]
+    of_input, of_weight, of_bias = given["output_mask"]
+    if given["transposed"]:
+        apply, wide, narrow = geometry.narrowed, gradient, image
+    else:
+        apply, wide, narrow = geometry.widened, image, gradient
+    return [
+        apply(gradient, given["weight"]) if of_input else None,
+        geometry.filter_gradient(wide, narrow) if of_weight else None,
+        gradient.sum((0, *range(2, image.ndim))) if of_bias else None,
+    ]

@@ -1,4 +1,8 @@
-"""Seeded inputs. An element's value is a function of its position, so a tensor of any size costs nothing to have."""
+"""Makes seeded inputs. An element's value is a function of its position, so a tensor of any size costs nothing.
+
+Inputs are numbered, and a set of them is an integer with one bit each (`bit_of`). Every computed value carries such a
+set, its *sources*. So when an index check fails, `InputRanges` knows which integer inputs to draw differently.
+"""
 
 from __future__ import annotations
 
@@ -22,6 +26,8 @@ _USUAL_INTEGER_BOUND = 1000
 
 
 class Flavour(Enum):
+    """The kinds of sample. Each value is the description that a report gives."""
+
     NORMAL = "floats around zero"
     POSITIVE = "positive floats, largest at the edges"
     TIED = "a few values with many ties, smallest at the edges"
@@ -30,26 +36,28 @@ class Flavour(Enum):
 
 @dataclass
 class InputRanges:
-    """What integer inputs may hold, by each one's bit. It is learnt from the asserts and accesses that they fail."""
+    """What the integer inputs may hold. This is learnt from the asserts and accesses that they fail."""
 
-    bounds: dict[int, int] = field(default_factory=dict)
+    bounds: dict[int, int] = field(default_factory=dict)  # an exclusive upper bound, by the input's bit
     natural: int = 0  # those that must not be negative
     centred: int = 0  # those that hold their middle value at every edge, as offsets into a padded window must
     wrapping: int = 0  # those that go to an operator which counts a negative index from the end
-    integers: int = 0
+    integers: int = 0  # all the integer inputs
     # What a kernel singles out with `==`, such as an index to ignore. None, once it has proved invalid.
     sentinels: dict[int, int | None] = field(default_factory=dict)
 
     def bits(self, sources: int) -> list[int]:
+        """Lists the bit of each integer input among `sources`."""
         return [1 << at for at in range(sources.bit_length()) if sources & self.integers & (1 << at)]
 
     def learn(self, ours: dict[int, int], theirs: dict[int, int]) -> None:
-        """From the sizes that each graph's asserts held its inputs to."""
+        """Takes bounds from the two graphs' index checks, each given as a size by the sources of its index."""
         for sources, bound in sorted(ours.items(), key=lambda pair: pair[1]):
-            for bit in self.bits(sources) if bound > 0 else ():
-                self.bounds.setdefault(bit, bound)
+            if bound > 0:
+                for bit in self.bits(sources):
+                    self.bounds.setdefault(bit, bound)
         # A graph that checks no index need not wrap a negative one either.
-        checked = [reduce(or_, each, 0) for each in (ours, theirs)]
+        checked = [reduce(or_, checks, 0) for checks in (ours, theirs)]
         self.natural |= (checked[0] | checked[1]) & ~(checked[0] & checked[1] & self.wrapping)
 
     def learn_sentinels(self, singled_out: dict[int, int]) -> None:
@@ -58,13 +66,13 @@ class InputRanges:
                 self.sentinels.setdefault(bits[0], value)
 
     def centre(self, sources: int) -> bool:
-        """Returns whether any was not centred yet."""
+        """Centres these inputs, and returns whether any was not centred yet."""
         new = sources & self.integers & ~self.centred
         self.centred |= new
         return bool(new)
 
     def narrow(self, sources: int, asserted: dict[int, int], flavour: Flavour) -> bool:
-        """Returns whether there was anything left to try."""
+        """Makes the inputs that failed a check tamer by one step. Returns whether there was a step left to take."""
         before = dict(self.bounds), self.centred
         planted = [bit for bit in self.bits(sources) if self.sentinels.get(bit) is not None]
         if flavour is Flavour.TIED and planted:
@@ -75,7 +83,7 @@ class InputRanges:
             return True
         for bit in self.bits(sources):
             bound = self.bounds.get(bit, _USUAL_INTEGER_BOUND)
-            stated = min((each for held, each in asserted.items() if held & bit and each > 0), default=bound)
+            stated = min((size for held, size in asserted.items() if held & bit and size > 0), default=bound)
             if stated == bound and not self.centred & bit and any(held & bit for held in asserted):
                 self.centred |= bit
                 continue
@@ -93,18 +101,20 @@ class Sample:
         self._room = limits.CACHED_INPUT_CELLS
 
     def cells(self, number: int, view: Strided, is_wide: bool = False) -> Cells:
-        """Of the tensor with that number. `is_wide` is for seeds, which take any value."""
+        """Returns the contents of the input with this number. `is_wide` integers, such as seeds, take any value."""
         if view.dtype.kind in ("int", "uint") and not is_wide:
             self.ranges.integers |= bit_of(number)
-        key = number, view[1:]
+        key = number, view[1:]  # the layout without the storage, which each graph has for itself
         if key not in self._cache:
             formula = Cells(lambda cells: self._values(number, view, cells, is_wide))
-            kept = view.reach <= self._room and not view.storage.stretched
-            self._room -= view.reach * kept
-            self._cache[key] = _on_first_use(view, formula) if kept else formula
+            self._cache[key] = formula
+            if view.reach <= self._room and not view.storage.stretched:
+                self._room -= view.reach
+                self._cache[key] = _tabulated_if_much_read(view, formula)
         return self._cache[key]
 
     def _values(self, number: int, view: Strided, cells: Array, is_wide: bool) -> Contents:
+        """A value goes by its element and not by its cell, so an input is the same under any strides."""
         element, at_edge = cells, np.zeros(cells.shape, bool)
         if not view.is_contiguous or self.flavour in (Flavour.POSITIVE, Flavour.TIED):
             coordinates, holds = view.coordinates(cells)
@@ -133,11 +143,12 @@ class Sample:
         bound = min(self.drawn_from.bounds.get(bit_of(number), _USUAL_INTEGER_BOUND), view.dtype.high + 1, 2**40)
         if self.flavour is Flavour.POSITIVE:
             # No value twice while there are others left, so that a scatter has one result.
-            step = next(each for each in range(bound * 5 // 8 % 2**20 + 1, 2**21) if math.gcd(each, bound) == 1)
+            step = next(step for step in range(bound * 5 // 8 % 2**20 + 1, 2**21) if math.gcd(step, bound) == 1)
             return np.asarray(bound - 1 - element % bound * step % bound)
         signed = self.flavour is Flavour.SMALL and view.dtype.low < 0 and not self.drawn_from.natural & bit_of(number)
-        span = min(bound, 3) if self.flavour is Flavour.TIED else bound * (1 + signed)
-        drawn = np.asarray((bits % np.uint64(span)).astype(np.int64) - bound * signed)
+        low = -bound if signed else 0
+        count = min(bound, 3) if self.flavour is Flavour.TIED else bound - low
+        drawn = np.asarray((bits % np.uint64(count)).astype(np.int64) + low)
         sentinel = self.drawn_from.sentinels.get(bit_of(number)) if self.flavour is Flavour.TIED else None
         return drawn if sentinel is None else np.where(bits >> np.uint64(62) == 0, sentinel, drawn)
 
@@ -147,6 +158,7 @@ class Sample:
             return np.asarray(0.05 + 0.9 * uniform + at_edge)
         if self.flavour is Flavour.TIED:
             return np.asarray(np.floor(uniform * 7) / 2 - 1.5 - 4 * at_edge)
+        # The logistic distribution is bell-shaped, and needs just one draw.
         return np.asarray(np.log(uniform / (1 - uniform)) * (0.55 if self.flavour is Flavour.NORMAL else 0.03))
 
 
@@ -154,8 +166,8 @@ def bit_of(number: int) -> int:
     return 2 << number
 
 
-def _on_first_use(view: Strided, formula: Cells) -> Cells:
-    """A few cells are worked out one by one, and many are worth a table."""
+def _tabulated_if_much_read(view: Strided, formula: Cells) -> Cells:
+    """Works out a few cells one by one, and the whole input once many have been asked for."""
     table, asked = None, 0
 
     def read(cells: Array) -> Contents:

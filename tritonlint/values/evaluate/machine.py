@@ -1,12 +1,14 @@
-"""Runs a graph's events on one sample: in full, or deferring each launch until an element of it is asked for."""
+"""Runs a graph's events on one sample of inputs.
+
+A *dense* run computes every launch in full. A *sparse* run, for graphs too large for that, defers each launch until an
+element that it writes is asked for.
+"""
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Mapping
 from typing import NamedTuple
-
-import numpy as np
 
 from tritonlint import limits
 from tritonlint.core.graph import events, sizes
@@ -38,6 +40,8 @@ Returned = Strided | int | float | str | None  # text describes a tensor of whic
 
 
 class LaunchStep(NamedTuple):
+    """A launch that has run, kept so that a difference can be traced back through it."""
+
     event: Launch
     dispatch: Dispatch
     heap: Heap  # its storages before it ran
@@ -45,6 +49,8 @@ class LaunchStep(NamedTuple):
 
 
 class ExternStep(NamedTuple):
+    """An extern call that has run, kept for the same purpose."""
+
     event: ExternCall
     reads: list[Strided]
     writes: list[Strided]
@@ -52,23 +58,30 @@ class ExternStep(NamedTuple):
 
 
 def obstacle(graph: Graph) -> Unevaluated | None:
-    """What keeps a graph from being evaluated, whatever the inputs."""
+    """Finds what keeps a graph from being evaluated, whatever the inputs."""
     for event in graph.events:
-        reason = (
-            f"this is not read: {event.what}" if isinstance(event, events.Opaque)
-            else "a statement that is not modelled may change a tensor" if isinstance(event, events.Spoil)
-            else "a loop of the wrapper is not evaluated" if event.scope.loops
-            else "a launch's arguments do not fit its kernel" if isinstance(event, Launch) and not event.variants
-            else None
-        )  # fmt: skip
-        if reason:
+        if reason := _why_not_evaluated(event):
             failure = Unevaluated(reason)
             failure.site = event.site
             return failure
     return None if graph.all(events.Return) else Unevaluated("the wrapper returns nothing that could be read")
 
 
+def _why_not_evaluated(event: Event) -> str:
+    if isinstance(event, events.Opaque):
+        return f"this is not read: {event.what}"
+    if isinstance(event, events.Spoil):
+        return "a statement that is not modelled may change a tensor"
+    if event.scope.loops:
+        return "a loop of the wrapper is not evaluated"
+    if isinstance(event, Launch) and not event.variants:
+        return "a launch's arguments do not fit its kernel"
+    return ""
+
+
 class GraphRun:
+    """One run of one graph. Afterwards `returned` has its outputs, and `heap` their contents."""
+
     def __init__(
         self,
         program: Program,
@@ -88,17 +101,18 @@ class GraphRun:
         self.steps: list[LaunchStep | ExternStep] | None = None  # a list, to have them kept
         self.last_event: Event | None = None
         self._kept: set[Cells] = set()
-        self._taken: dict[Site, bool] = {}
+        self._taken: dict[Site, bool] = {}  # the side that each branch took
 
     def run(self, inputs: list[Tensor]) -> None:
-        """`inputs` are the graph's, in the order of the sample."""
+        """Runs the graph. `inputs` are its input tensors, in the order in which the sample numbers them."""
         for number, tensor in enumerate(inputs):
             self.inputs.append(view := self.bindings.view(tensor))
             extent = limits.LARGEST_STORAGE_BYTES if tensor.storage.stretched else view.reach * view.dtype.size
             self.heap.place(
                 view.storage, Holding(extent, {view.dtype: self._sample.cells(number, view)}, bit_of(number))
             )
-        kept = {each.storage for each in inputs}
+        # Any other storage is dropped after its last use, to save memory.
+        kept = {tensor.storage for tensor in inputs}
         kept |= {tensor.storage for merge in self.graph.all(events.Merge) for tensor in merge.sources}
         last_use = {tensor.storage: event for event in self.graph.events for tensor in tensors_of(event)}
         alternatives: list[Event] = []
@@ -106,11 +120,12 @@ class GraphRun:
             if any(self._taken.get(site) != side for site, side in event.scope.branches):
                 continue
             self.reached.add(event)
-            alternatives += [event] if isinstance(event, Launch) else []
+            if isinstance(event, Launch):
+                alternatives.append(event)
             if isinstance(following, Launch) and following.is_alternative:
                 continue
             self._attempt(alternatives[self.circumstances.style % len(alternatives)] if alternatives else event)
-            for done in alternatives or ([event] if isinstance(event, ExternCall) else []):
+            for done in [event] if isinstance(event, ExternCall) else alternatives:
                 for tensor in tensors_of(done):
                     is_result = isinstance(done, ExternCall) and tensor is done.result
                     if last_use[tensor.storage] is done and tensor.storage not in kept and not is_result:
@@ -134,7 +149,7 @@ class GraphRun:
         elif isinstance(event, ExternCall):
             reads, writes = self.externs.run(event)
             if self.steps is not None:
-                self._keep(ExternStep(event, reads, writes, self.heap.fork(each.storage for each in (*reads, *writes))))
+                self._keep(ExternStep(event, reads, writes, self.heap.fork(view.storage for view in (*reads, *writes))))
         elif isinstance(event, events.Allocate):
             view = bindings.view(event.tensor)
             self.heap.place(view.storage, Holding(view.reach * view.dtype.size, {}))
@@ -144,11 +159,7 @@ class GraphRun:
         elif isinstance(event, events.Branch):
             self._taken[event.site] = self._holds(event)
         elif isinstance(event, events.Merge):
-            source = (
-                event.sources[not self._taken[event.site]] if event.site in self._taken and event.sources[1:] else None
-            )
-            if source and bindings.placed.get(source.storage, source).storage in self.heap.holdings:
-                bindings.placed[event.result.storage] = bindings.view(source)
+            self._merge(event)
         elif isinstance(event, events.Return):
             self.returned = list(map(self._output, event.values))
         elif isinstance(event, events.UnboundName):
@@ -156,10 +167,17 @@ class GraphRun:
         elif not isinstance(event, _MOVE_NO_DATA):
             raise Unevaluated(f"an event of the kind {type(event).__name__} is not evaluated")
 
+    def _merge(self, merge: events.Merge) -> None:
+        """Lets the result of a branch stand for the tensor of the side that was taken."""
+        if merge.site in self._taken and len(merge.sources) == 2:
+            source = merge.sources[0 if self._taken[merge.site] else 1]
+            if self.bindings.placed.get(source.storage, source).storage in self.heap.holdings:
+                self.bindings.placed[merge.result.storage] = self.bindings.view(source)
+
     def _keep(self, step: LaunchStep | ExternStep) -> None:
         self.steps = [*(self.steps or ()), step]
         self._kept.update(cells for holding in step.heap.holdings.values() for cells in holding.planes.values())
-        if sum(each.held for each in self._kept) > limits.HELD_CELLS:
+        if sum(cells.held for cells in self._kept) > limits.HELD_CELLS:
             raise OverBudget(TOO_MUCH_HELD)
 
     def _output(self, value: object) -> Returned:
@@ -179,12 +197,13 @@ class GraphRun:
         return bool(self._scalar(branch.test) if isinstance(branch.test, Tensor) else self.bindings.number(branch.test))
 
     def _scalar(self, tensor: Tensor) -> int | float:
+        """Reads a tensor of one element, as the host does for a size or a branch."""
         view = self.bindings.view(tensor)
-        values, poison = self.heap.tensor(view) if view.size == 1 else (np.zeros(1), np.ones(1, bool))
-        if poison is not None:
-            raise Unevaluated("the host reads a value that nothing determines")
-        number: int | float = values.item()
-        return number + 0
+        if view.size == 1:
+            values, poison = self.heap.tensor(view)
+            if poison is None:
+                return float(values.item()) if values.dtype.kind == "f" else int(values.item())
+        raise Unevaluated("the host reads a value that nothing determines")
 
     def _launch(self, launch: Launch) -> None:
         bindings, circumstances = self.bindings, self.circumstances

@@ -1,99 +1,117 @@
-"""The values of torch's operators that wrappers call, on arrays. Any other is an unknown function."""
+"""Computes torch's operators on arrays. A row of `core/aten` names its function here, in its field `values`.
+
+Each function takes the bound arguments, with an array for each tensor, and returns its results in order. It raises
+ValueError for arguments that it does not model, and IndexError where torch would fail on an index.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from tritonlint.core.graph.dtypes import DType
+from tritonlint.core.aten.row import Arguments
 from tritonlint.values.evaluate import convolutions, numbers
-from tritonlint.values.evaluate.numbers import Array, sorting_order
+from tritonlint.values.evaluate.attention import attention
+from tritonlint.values.evaluate.numbers import Array
 
-Operator = Callable[..., Array | tuple[Array | None, ...]]
+Model = Callable[[Arguments], Sequence[Array | None]]
 
 
-def _product(a: Array, b: Array) -> Array:
+def _operand(given: Arguments) -> Array:
+    """Returns the first operand, cast to `dtype=` if there is one. torch does that before it reduces or scans."""
+    first: Array = next(iter(given.values()))
+    return numbers.converted(first, given["dtype"]) if given.get("dtype") else first
+
+
+def _matrix_product(a: Array, b: Array) -> Array:
     return np.asarray(a.astype(np.float64, copy=False) @ b.astype(np.float64, copy=False))
 
 
-def _added_product(bias: Array, a: Array, b: Array, *, alpha: float = 1, beta: float = 1) -> Array:
-    return np.asarray(alpha * _product(a, b) + (beta * bias if beta else 0))
+def _added_product(given: Arguments) -> list[Array]:
+    addend, a, b, *_ = given.values()
+    product = given["alpha"] * _matrix_product(a, b)
+    return [product + given["beta"] * addend if given["beta"] else product]
 
 
-def _reduction(ufunc: np.ufunc) -> Callable[..., Array]:
-    def reduce(x: Array, dim: list[int] | int | None = None, keepdim: bool = False, *, dtype: object = None) -> Array:
-        axes = tuple(dim) or None if isinstance(dim, list) else dim
-        return np.asarray(ufunc.reduce(x, axes, keepdims=bool(keepdim)))
+def _reduction(ufunc: np.ufunc) -> Model:
+    def reduce(given: Arguments) -> list[Array]:
+        dim = given.get("dim")
+        axes = (tuple(dim) or None) if isinstance(dim, list) else dim  # an empty list means all of them
+        return [np.asarray(ufunc.reduce(_operand(given), axes, keepdims=given.get("keepdim", False)))]
 
     return reduce
 
 
-def _sort(x: Array, dim: int = -1, descending: bool = False, *, stable: bool | None = None) -> tuple[Array, Array]:
+def _sorted(x: Array, dim: int, descending: bool, stable: bool) -> list[Array]:
     """As in a kernel, ties come out backwards unless the sort is stable."""
-    order = sorting_order(x if stable else np.flip(x, dim), dim, descending)
-    order = order if stable else x.shape[dim] - 1 - order
-    return np.take_along_axis(x, order, dim), order
-
-
-def _converted(x: Array, dtype: DType) -> Array:
-    if not isinstance(dtype, DType):
-        raise TypeError
-    return numbers.converted(x, dtype)
-
-
-def _index(x: Array, indices: Sequence[Array | None]) -> Array:
-    return np.asarray(x[tuple(slice(None) if each is None else each for each in indices)])
-
-
-def _accumulated_at(x: Array, indices: Sequence[Array | None], values: Array, accumulate: bool = False) -> Array:
-    where = tuple(slice(None) if each is None else each for each in indices)
-    result = x.copy()
-    if accumulate:
-        np.add.at(result, where, values)  # type: ignore[arg-type]
+    if not -x.ndim <= dim < x.ndim:
+        raise ValueError("it has no such dimension")
+    if stable:
+        order = numbers.sorting_order(x, dim, descending)
     else:
-        result[where] = values
-        if (result[where] != values).any():
-            raise TypeError  # an index occurs twice, and either value may stay
-    return result
+        order = x.shape[dim] - 1 - numbers.sorting_order(np.flip(x, dim), dim, descending)
+    return [np.take_along_axis(x, order, dim), order]
 
 
-def _padded(mode: Literal["constant", "edge", "reflect"]) -> Callable[..., Array]:
-    def pad(x: Array, widths: list[int], value: float = 0) -> Array:
+def _topk(given: Arguments) -> list[Array]:
+    if not given["sorted"]:
+        raise ValueError("the order of the results is up to the back end")
+    everything = _sorted(given["self"], given["dim"], given["largest"], stable=False)
+    return [np.take(result, range(given["k"]), given["dim"]) for result in everything]
+
+
+def _subscript(given: Arguments) -> Any:
+    return tuple(slice(None) if index is None else index for index in given["indices"])
+
+
+def _index_put(given: Arguments) -> list[Array]:
+    result, where, values = given["self"].copy(), _subscript(given), given["values"]
+    if given["accumulate"]:
+        np.add.at(result, where, values)
+        return [result]
+    result[where] = values
+    if (result[where] != values).any():
+        raise ValueError("an index occurs twice, and either value may stay")
+    return [result]
+
+
+def _padding(mode: Literal["constant", "edge", "reflect"]) -> Model:
+    def pad(given: Arguments) -> list[Array]:
+        x, widths, *_ = given.values()
+        # torch lists the widths in pairs, from the last dimension backwards.
         pairs = [(0, 0)] * (x.ndim - len(widths) // 2) + list(zip(widths[-2::-2], widths[::-2], strict=True))
-        return np.pad(x, pairs, mode, constant_values=value) if mode == "constant" else np.pad(x, pairs, mode)
+        if mode == "constant":
+            return [np.pad(x, pairs, mode, constant_values=given["value"])]
+        return [np.pad(x, pairs, mode)]
 
     return pad
 
 
-# By name, without library and overload. A TypeError or ValueError says that these operands are not modelled.
-OPERATORS: dict[str, Operator] = {
-    **dict.fromkeys(("mm", "bmm", "_int_mm", "mm_dtype", "bmm_dtype"), lambda a, b, out_dtype=None: _product(a, b)),
-    **dict.fromkeys(("addmm", "baddbmm", "bias_addmm"), _added_product),
-    "_mm_plus_mm": lambda a, b, c, d: _product(a, b) + _product(c, d),
+MODELS: dict[str, Model] = {
+    "nothing": lambda given: [],
+    "converted": lambda given: [_operand(given)],
+    "source": lambda given: [np.asarray(given["src"] if "src" in given else given["value"])],
+    "zeros": lambda given: [np.zeros(())],
+    "matrix_product": lambda given: [_matrix_product(given["self"], given["mat2"])],
+    "added_product": _added_product,
+    "two_products": lambda given: [_matrix_product(given["a"], given["b"]) + _matrix_product(given["c"], given["d"])],
     "convolution": convolutions.forward,
-    "conv1x1_via_mm": lambda x, weight: convolutions.forward(x, weight),
     "convolution_backward": convolutions.backward,
-    "sum": _reduction(np.add),
-    "prod": _reduction(np.multiply),
-    "amax": _reduction(np.maximum),
-    "amin": _reduction(np.minimum),
-    "cumsum": lambda x, dim, *, dtype=None: np.cumsum(x, dim),
-    "cumprod": lambda x, dim, *, dtype=None: np.cumprod(x, dim),
-    "sort": _sort,
-    "nonzero": np.argwhere,
-    "index": _index,
-    "index_put_": _accumulated_at,
-    "to": _converted,
-    **dict.fromkeys(("clone", "item"), lambda x: x),
-    **{f"replication_pad{rank}d": _padded("edge") for rank in "123"},
-    **{f"reflection_pad{rank}d": _padded("reflect") for rank in "123"},
-    "constant_pad_nd": _padded("constant"),
-}
-# These do not read what their first operand held.
-OVERWRITING: dict[str, Operator] = {
-    "copy_": lambda source, non_blocking=False: np.asarray(source),
-    "fill_": np.asarray,
-    "zero_": lambda: np.zeros(()),
+    "attention": attention,
+    "total": _reduction(np.add),
+    "product": _reduction(np.multiply),
+    "largest": _reduction(np.maximum),
+    "smallest": _reduction(np.minimum),
+    "running_total": lambda given: [np.cumsum(_operand(given), given["dim"])],
+    "running_product": lambda given: [np.cumprod(_operand(given), given["dim"])],
+    "sort": lambda given: _sorted(given["self"], given["dim"], given["descending"], bool(given.get("stable"))),
+    "topk": _topk,
+    "nonzero": lambda given: [np.argwhere(given["self"])],
+    "index": lambda given: [np.asarray(given["self"][_subscript(given)])],
+    "index_put": _index_put,
+    "constant_pad": _padding("constant"),
+    "reflection_pad": _padding("reflect"),
+    "replication_pad": _padding("edge"),
 }

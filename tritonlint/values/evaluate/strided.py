@@ -1,4 +1,8 @@
-"""A tensor whose sizes are numbers."""
+"""A tensor whose sizes are numbers.
+
+An *element* is numbered in row-major order within the view, and a *cell* is a place in the storage. In a view of shape
+(2, 3) and strides (1, 2), element 1 is at coordinates (0, 1) and lies in cell 2.
+"""
 
 from __future__ import annotations
 
@@ -28,16 +32,17 @@ class Strided(NamedTuple):
 
     @property
     def reach(self) -> int:
-        return self.size and self.offset + 1 + sum(
-            (n - 1) * step for n, step in zip(self.shape, self.strides, strict=True)
-        )
+        """How many cells its storage must have."""
+        if not self.size:
+            return 0
+        return self.offset + 1 + sum((length - 1) * step for length, step in zip(self.shape, self.strides, strict=True))
 
     @property
     def is_contiguous(self) -> bool:
         return all(n == 1 or a == b for n, a, b in zip(self.shape, self.strides, row_major(self.shape), strict=True))
 
     def cells(self, elements: Array) -> Array:
-        """Where elements lie, by their numbers in row-major order."""
+        """Returns the cells in which these elements lie."""
         if self.is_contiguous:
             return elements + self.offset
         cells = np.full(elements.shape, self.offset)
@@ -48,7 +53,7 @@ class Strided(NamedTuple):
         return cells
 
     def coordinates(self, cells: Array) -> tuple[list[Array], Array]:
-        """An element that lies in each cell, and whether there is one."""
+        """Returns the coordinates of an element that lies in each cell, and whether there is one."""
         rest, found = cells - self.offset, [np.zeros((), np.int64)] * len(self.shape)
         holds = rest >= 0
         for axis in sorted(range(len(self.shape)), key=lambda axis: -self.strides[axis]):
@@ -58,13 +63,14 @@ class Strided(NamedTuple):
         return found, holds & (rest == 0)
 
     def elements(self, cells: Array) -> Array:
-        """The numbers of those that lie in these cells."""
+        """Returns the elements that lie in these cells, leaving out the cells that hold none."""
         coordinates, holds = self.coordinates(cells)
         return np.asarray(
             sum((at * step for at, step in zip(coordinates, row_major(self.shape), strict=True)), 0 * cells)[holds]
         )
 
     def chunks(self) -> Iterator[Array]:
+        """Yields all of its elements, a bounded number at a time."""
         return (np.arange(first, min(first + _CHUNK, self.size)) for first in range(0, self.size, _CHUNK))
 
 

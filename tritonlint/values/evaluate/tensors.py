@@ -1,46 +1,40 @@
-"""A graph's tensors and sizes as numbers, as far as a run has got."""
+"""Turns a graph's symbolic sizes and tensors into numbers and strided views, as far as a run has got."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.dtypes import BY_SIGNATURE, DType
 from tritonlint.core.graph.events import Event, ExternCall, Item, Launch, Merge, Return
 from tritonlint.core.graph.graph import Graph
-from tritonlint.core.graph.memory import Storage, Tensor
+from tritonlint.core.graph.memory import Storage, Tensor, tensors_in
 from tritonlint.core.graph.sizes import Size
 from tritonlint.values.evaluate.failures import Unevaluated
 from tritonlint.values.evaluate.numbers import Extents
 from tritonlint.values.evaluate.strided import Strided, row_major
 
 
-def tensors_in(value: object) -> Iterator[Tensor]:
-    if isinstance(value, Tensor):
-        yield value
-    elif isinstance(value, list | tuple):
-        for each in value:
-            yield from tensors_in(each)
-
-
 def tensors_of(event: Event) -> list[Tensor]:
-    """Those whose contents it may use."""
+    """Lists the tensors whose contents an event may use or make."""
     if isinstance(event, Launch):
-        return list(tensors_in([each.value for each in event.arguments.values()]))
+        return list(tensors_in([argument.value for argument in event.arguments.values()]))
     if isinstance(event, ExternCall):
-        return list(tensors_in([*event.args, *event.keywords.values(), event.result]))
+        return list(tensors_in([*event.arguments.values(), event.result]))
     if isinstance(event, Return | Merge):
         return list(tensors_in(event.values if isinstance(event, Return) else event.sources))
     return [event.result] if isinstance(event, Item) else []
 
 
 class Bindings:
+    """What one run knows of a graph's symbols and layouts. Its methods raise Unevaluated for what it does not."""
+
     def __init__(self, graph: Graph, symbols: Mapping[str, int]) -> None:
         self.symbols: dict[str, int | float] = dict(symbols)
         self._terms = sizes.Terms(self.symbols)
         self.placed: dict[Storage, Strided] = {}  # results and merges, with the layout that they turned out to have
-        self.has_guessed = False
-        self._types: dict[Storage, DType] = {}
+        self.has_guessed = False  # the strides of some result are not stated, and were made up
+        self._types: dict[Storage, DType] = {}  # those that only the first kernel to take the storage declares
         for launch in graph.all(Launch)[::-1]:
             for name, (value, _, _) in launch.arguments.items():
                 declared = BY_SIGNATURE.get(launch.kernel.meta.signature.get(name, "").removeprefix("*"))
@@ -57,13 +51,14 @@ class Bindings:
         return value
 
     def integers(self, given: tuple[Size, ...]) -> Extents:
-        return tuple(int(self.number(each)) for each in given)
+        return tuple(int(self.number(size)) for size in given)
 
     def type_of(self, tensor: Tensor) -> DType | None:
         placed = self.placed.get(tensor.storage)
         return tensor.dtype or tensor.storage.unit or (placed.dtype if placed else self._types.get(tensor.storage))
 
     def view(self, tensor: Tensor, presumed: DType | None = None, as_pointer: bool = False) -> Strided:
+        """A kernel takes its argument `as_pointer`, and needs no more than its type and where it starts."""
         placed, dtype = self.placed.get(tensor.storage), self.type_of(tensor) or presumed
         if placed and (tensor.shape is None or None in (tensor.strides or ())):
             return placed
@@ -81,11 +76,11 @@ class Bindings:
         )
 
     def laid_out(self, tensor: Tensor, presumed: DType, operands: list[Strided], is_transposed: bool) -> Strided:
-        """A C++ wrapper does not state a result's strides. They are taken to be in the order of its operand's."""
+        """Lays out a result. Strides that a C++ wrapper does not state are put in the order of an operand's."""
         if not tensor.shape or None not in (tensor.strides or ()):
             return self.view(tensor, presumed)
         shape = self.integers(tensor.shape)
-        model = next((each.strides for each in operands if len(each.shape) == len(shape)), row_major(shape))
+        model = next((operand.strides for operand in operands if len(operand.shape) == len(shape)), row_major(shape))
         order = sorted(range(len(shape)), key=lambda axis: axis if is_transposed else model[axis], reverse=True)
         steps = dict(zip(order, row_major(tuple(shape[axis] for axis in order)), strict=True))
         self.has_guessed = True
@@ -93,7 +88,7 @@ class Bindings:
         return Strided(tensor.storage, self.type_of(tensor) or presumed, shape, strides)
 
     def learn_shape(self, tensor: Tensor, shape: Extents) -> None:
-        """A size from data is the length of a result."""
+        """Gives the symbols in a result's shape, which come from data, the lengths that it turned out to have."""
         for size, length in zip(tensor.shape or (), shape, strict=False):
             if name := sizes.name_of(size):
                 self.symbols.setdefault(name, length)

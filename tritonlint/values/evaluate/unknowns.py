@@ -1,4 +1,8 @@
-"""Operators that are not modelled. Each is some function: calls whose operands agree get the same made-up result."""
+"""Stands in for operators whose values are not modelled.
+
+Each is taken to be some function of its operands. The `Oracle` gives a number to each call, and the same number to
+calls that agree, in either graph of a pair. The call's results are then drawn like inputs, from that number.
+"""
 
 from __future__ import annotations
 
@@ -12,19 +16,14 @@ from tritonlint.values.evaluate import numbers
 from tritonlint.values.evaluate.element_stores import Contents
 from tritonlint.values.evaluate.numbers import Array
 
-_AGREEMENT = 1e-5
+RESULTS_PER_CALL = 16  # the calls' numbers are this far apart, so that each result has its own
+_AGREEMENT = 1e-5  # operands that differ by less, relatively, differ only by rounding
 _KEPT_WHOLE = 2**16
 _PROJECTIONS = 2**12
-# Each call of one of these gives something new, in the order of the calls.
-_RANDOM = ("rand", "bernoulli", "normal", "uniform", "multinomial", "dropout", "exponential", "poisson")
-
-
-def is_random(name: str) -> bool:
-    return any(word in name for word in _RANDOM)
 
 
 def _digest(contents: Contents) -> Array:
-    """A large operand is summed with random signs in many buckets, which a change of one element still moves."""
+    """Keeps a small operand whole. A large one is summed with random signs in buckets, which any change still moves."""
     values, poison = contents
     flat = np.nan_to_num(values.astype(np.float64).reshape(-1), nan=1234.5, posinf=2345.5, neginf=-3456.5)
     if poison is not None:
@@ -50,7 +49,7 @@ class UnknownCall(NamedTuple):
 
 @dataclass
 class Oracle:
-    """For one sample, and both graphs."""
+    """Numbers the unknown calls that both graphs make on one sample."""
 
     first_number: int
     _known: dict[Signature, list[tuple[int, list[Array]]]] = field(default_factory=dict)
@@ -60,14 +59,11 @@ class Oracle:
         digests = list(map(_digest, operands))
         earlier = self._known.setdefault(signature, [])
         for number, theirs in earlier:
-            if all(map(_agree, digests, theirs)):
+            if len(digests) == len(theirs) and all(map(_agree, digests, theirs)):
                 return number
         self._count += 1
         earlier.append((self.first_number + self._count * RESULTS_PER_CALL, digests))
         return earlier[-1][0]
-
-
-RESULTS_PER_CALL = 16
 
 
 def _agree(a: Array, b: Array) -> bool:

@@ -13,7 +13,7 @@ from tritonlint.core.syntax.nodes import Node
 from tritonlint.readers.frontends.cpp import externs, numbers, runtime
 from tritonlint.readers.frontends.cpp.blocks import STAND_INS
 from tritonlint.readers.frontends.cpp.declarations import dtype_named
-from tritonlint.readers.frontends.cpp.operators import SHIM
+from tritonlint.readers.frontends.cpp.shims import SHIM
 from tritonlint.readers.frontends.cpp.state import CppState
 from tritonlint.readers.frontends.cpp.values import Address, Extents, Handles, Members, Released, Value, Variable
 

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
+from tritonlint.core.aten import calls, table
+from tritonlint.core.aten.table import BoundCall
 from tritonlint.core.graph import sizes
-from tritonlint.core.graph.events import ExternCall, Item
+from tritonlint.core.graph.events import Item
 from tritonlint.core.graph.memory import Storage, Tensor
-from tritonlint.core.graph.result_shapes import ResultShape
 from tritonlint.places import Site
-from tritonlint.readers.frontends.cpp.operators import operator_call
+from tritonlint.readers.frontends.cpp.shims import read_shim_call
 from tritonlint.readers.frontends.cpp.state import CppState
-from tritonlint.readers.frontends.cpp.values import Members, Released, Value, Variable, as_sizes, tensors_in
-from tritonlint.readers.inductor import operators
+from tritonlint.readers.frontends.cpp.values import Members, Released, Value, Variable, tensors_in
 
 # A block that holds one of these packs an operator's arguments, calls it and unpacks its results.
 DISPATCHERS = frozenset({"aoti_torch_call_dispatcher", "callBoxed", "PyObject_CallObject"})
@@ -22,14 +21,8 @@ _DISPATCHED_NAME = re.compile(r'"(\w+)::(\w+)",\s*"(\w*)"|"torch\.ops\.(\w+)\.(\
 
 
 def call_operator(state: CppState, site: Site, shim: str, given: list[Value]) -> None:
-    call = operator_call(shim, given)
-    out = call.keywords.get("out", call.args[0] if call.args and operators.returns_self(call.name) else None)
-    shapes = [*call.results, *[None] * len(call.outputs)]
-    results = [_result(state, site, shape) for shape in shapes[: len(call.outputs)]]
-    if isinstance(out, Tensor):
-        results = [out] * max(len(results), 1)
-    _add_call(state, site, call.name, call.args, call.keywords, results)
-    for output, result in zip(call.outputs, results, strict=False):
+    spelled, bound, outputs = read_shim_call(shim, given)
+    for output, result in zip(outputs, _add_call(state, site, spelled, bound, len(outputs)), strict=True):
         if output:
             state.store(output, result)
 
@@ -42,9 +35,9 @@ def call_by_proxy(state: CppState, site: Site, given: list[Value]) -> None:
     numbers, handles = (each if isinstance(each, list) else [] for each in given[3::2])
     outputs = [each for each in handles if isinstance(each, Members)]
     operands = [each for each in handles if not isinstance(each, Members)]
-    results = [Tensor() for _ in outputs]
     # Its name and its other arguments are not in the text, so no two such calls are known to be alike.
-    _add_call(state, site, "proxy_executor.call", [*operands, *numbers], {"unstated": Tensor()}, results)
+    bound = table.as_written([*operands, *numbers], {"unstated": Tensor()})
+    results = _add_call(state, site, "proxy_executor.call", bound, len(outputs))
     filled = dict(zip(outputs, results, strict=True))
     for name in state.statement.words:
         if name in state.names and isinstance(handle := state.names[name].value, Members) and handle in filled:
@@ -66,36 +59,37 @@ def call_by_dispatcher(state: CppState) -> None:
     if parts[1].endswith("_coalesced_"):  # it changes each tensor of its one list
         operands = [list[Value](tensors_in(operands))]
     operands += _LITERAL.findall(state.source.code, block.start, block.end)  # they stand for its other arguments
-    results = [Tensor() for _ in outputs]
-    _add_call(state, Site(block), f"{parts[0]}.{parts[1]}.{parts[2] or 'default'}", operands, {}, results)
+    spelled = f"{parts[0]}.{parts[1]}.{parts[2] or 'default'}"
+    results = _add_call(state, Site(block), spelled, table.as_written(operands, {}), len(outputs))
     for output, result in zip(outputs, results, strict=True):
         state.store(output, result)
 
 
 def call_native_kernel(state: CppState, site: Site, name: str, given: list[Value]) -> None:
     operands = [each for each in given if isinstance(each, Tensor) or sizes.is_size(each)]
-    state.builder.add(ExternCall, site, name, operands, {}, Tensor())
+    _add_call(state, site, name, table.as_written(operands, {}), 0)
 
 
-def _result(state: CppState, site: Site, known: ResultShape | None) -> Tensor:
-    shape = as_sizes(list(known.shape)) if known and isinstance(known.shape, list | tuple) else None
-    if not known or shape is None:
+def _add_call(state: CppState, site: Site, spelled: str, bound: BoundCall, count: int) -> list[Tensor]:
+    """Adds a call, and returns its first `count` results."""
+    results = [_presumed_result(state, site, bound, position) for position in range(count)]
+    new = results[0] if count == 1 else Tensor()
+    returned = calls.add_call(state.builder, site, spelled, bound, new)
+    if returned is not new or count == 1:
+        return [returned] * count
+    for position, result in enumerate(results):
+        state.builder.add(Item, site, returned, position, result)
+        if returned.storage in state.builder.graph.may_alias:
+            state.builder.may_alias(result, [returned])
+    return results
+
+
+def _presumed_result(state: CppState, site: Site, bound: BoundCall, position: int) -> Tensor:
+    """Before torch 2.14 a C++ wrapper asserts nothing, so a result gets the shape that its operator's row tells."""
+    known = calls.result_of(table.ROWS.get(bound.row_name, table.NO_ROW), bound.arguments, position)
+    if known is None or known.may_be_padded:
         return Tensor()
-    tensor = Tensor(Storage(site, False, sizes.product(shape), known.dtype), shape, None, 0, known.dtype)
+    storage = Storage(site, False, sizes.product(known.shape), known.dtype)
+    tensor = Tensor(storage, tuple(known.shape), None, 0, known.dtype)
     state.inputs.presumed.add(tensor)
     return tensor
-
-
-def _add_call(
-    state: CppState, site: Site, name: str, args: Sequence[Value], keywords: dict[str, Value], results: list[Tensor]
-) -> None:
-    builder, operands = state.builder, tensors_in([*args, *keywords.values()])
-    whole = results[0] if len(results) == 1 else Tensor()
-    builder.add(ExternCall, site, name, args, keywords, whole)
-    for key, result in enumerate(results):
-        if result is not whole:
-            builder.add(Item, site, whole, key, result)
-        if result.shape is None and result not in operands and operators.may_return_view(name):
-            builder.may_alias(result, operands)
-    if operators.changes_layout(name):
-        builder.spoil(site, operands[:1])

@@ -11,9 +11,11 @@ from dataclasses import replace
 from functools import lru_cache
 from inspect import signature
 
+from tritonlint.core.aten.calls import add_call
+from tritonlint.core.aten.table import resolve
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.dtypes import DType
-from tritonlint.core.graph.events import AssertLayout, DeviceGuard, ExternCall, HostWait, Signal, Stream, View, Wait
+from tritonlint.core.graph.events import AssertLayout, DeviceGuard, HostWait, Signal, Stream, View, Wait
 from tritonlint.core.graph.memory import Device, Storage, Tensor
 from tritonlint.core.graph.sizes import compute
 from tritonlint.places import Site
@@ -172,8 +174,7 @@ def enter_stream(state: CppState, site: Site, stream: Value = None, *_: Value) -
 
 
 def item(state: CppState, site: Site, tensor: Value) -> Tensor:
-    state.builder.add(ExternCall, site, "aten.item", [_tensor(tensor)], {}, result := Tensor())
-    return result
+    return add_call(state.builder, site, "aten.item", resolve("aten.item", [_tensor(tensor)], {}), Tensor())
 
 
 # By the last part of the function's name.

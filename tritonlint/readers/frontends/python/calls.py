@@ -6,7 +6,8 @@ import re
 from collections.abc import Callable
 
 from tritonlint import limits
-from tritonlint.core.graph.events import ExternCall
+from tritonlint.core.aten import table
+from tritonlint.core.aten.calls import add_call
 from tritonlint.core.graph.memory import Device, Tensor
 from tritonlint.core.syntax.nodes import Node
 from tritonlint.places import Site
@@ -23,11 +24,10 @@ from tritonlint.readers.frontends.python.values import (
     Value,
     tensors_in,
 )
-from tritonlint.readers.inductor import arithmetic, grids, operators
+from tritonlint.readers.inductor import arithmetic, grids
 
 _GRID_FUNCTION = re.compile(r"grid|\w+_grid|grid_combo_kernels")
 _OPERATOR = re.compile(r"(?:torch\.ops\.|(?=aten\.|extern_kernels\.|cpu_kernel\.))(.+)|torch\.([a-z]\w*)")
-_TAKE_TENSORS = frozenset({"to", "view_as", "expand_as", "reshape_as", "type_as"})
 # These only look at their arguments.
 _HARMLESS = frozenset({
     "assert_alignment", "run_intermediate_hooks", "isinstance", "print", "RuntimeError", "Runner", "str", "repr",
@@ -152,26 +152,17 @@ class Calls(Launches):
         if name in torch_calls.VIEWS:
             return self.modelled(torch_calls.VIEWS[name], at, args, keywords)
         # What is not known to be a tensor may be any object, and its method may do anything to the arguments.
-        if name.startswith("_") or (len(tensors_in(args)) > 1 and not name.endswith("_") and name not in _TAKE_TENSORS):
+        bound = self.bound(f"Tensor.{name}", args, keywords)
+        bound = bound if bound.row_name else self.bound(f"aten.{name}", args, keywords)
+        if not bound.row_name:
             return self.give_up(*args, *keywords.values())
-        model = torch_calls.RESULTS.get(name)
-        return self.extern(f"aten.{name}", at, args, keywords, model and model(at, *args, *keywords.values()))
+        self.lose_launchers([*args, *keywords.values()])
+        return add_call(self.builder, at.site, f"aten.{name}", bound, torch_calls.result_of_method(at, bound))
 
-    def extern(
-        self, operator: str, at: torch_calls.Where, args: list[Value], keywords: Names, known: Tensor | None = None
-    ) -> Tensor:
-        given = [*args, *keywords.values()]
-        self.lose_launchers(given)
-        result, out = (
-            known or Tensor(),
-            keywords.get("out", args[0] if args and operators.returns_self(operator) else None),
-        )
-        if isinstance(out, Tensor):
-            result = out
-        elif operators.may_return_view(operator):
-            self.builder.may_alias(result, tensors_in(given))
+    def bound(self, operator: str, args: list[Value], keywords: Names) -> table.BoundCall:
         named = {name: torch_calls.operand(each) for name, each in keywords.items()}
-        self.builder.add(ExternCall, at.site, operator, list(map(torch_calls.operand, args)), named, result)
-        if operators.changes_layout(operator):
-            self.builder.spoil(at.site, tensors_in(given if "swap" in operator else given[:1]))
-        return result
+        return table.resolve(operator, list(map(torch_calls.operand, args)), named)
+
+    def extern(self, operator: str, at: torch_calls.Where, args: list[Value], keywords: Names) -> Tensor:
+        self.lose_launchers([*args, *keywords.values()])
+        return add_call(self.builder, at.site, operator, self.bound(operator, args, keywords), Tensor())

@@ -6,14 +6,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+from tritonlint.core.aten import calls, table
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.builder import Builder
 from tritonlint.core.graph.dtypes import BY_TORCH_NAME, DType
-from tritonlint.core.graph.events import AssertLayout, ExternCall, View
+from tritonlint.core.graph.events import AssertLayout, View
 from tritonlint.core.graph.memory import Device, Sizes, Storage, Tensor
 from tritonlint.core.graph.sizes import compute
 from tritonlint.places import Site
 from tritonlint.readers.frontends.python.values import Imported, Launcher, Measured, Value, as_layout, as_sizes
+
+_KEEP_CONTIGUOUS = ("aten.to", "aten.clone", "aten.sum", "aten.prod", "aten.amax", "aten.amin")
 
 
 class Where(NamedTuple):
@@ -59,8 +62,7 @@ def _empty(at: Where, size: Value, **options: Value) -> Tensor:
 
 def _zeros(at: Where, size: Value, **options: Value) -> Value:
     tensor = _empty(at, size, **options)
-    at.builder.add(ExternCall, at.site, "aten.zero_", [tensor], {}, tensor)
-    return tensor
+    return calls.add_call(at.builder, at.site, "aten.zero_", table.resolve("aten.zero_", [tensor], {}), tensor)
 
 
 def _empty_on(device: str) -> Callable[..., Tensor]:
@@ -128,16 +130,16 @@ def _result(at: Where, shape: Sizes, dtype: DType | None, *viewed: Tensor) -> Te
     return result
 
 
-def _reduce_rows(at: Where, base: Tensor, *given: Value) -> Tensor | None:
-    """The last step of a mix-order reduction."""
-    return _result(at, base.shape[1:], None) if given == (0,) and base.shape else None
-
-
-def _copied(at: Where, base: Tensor, *given: Value) -> Tensor | None:
-    dtype = _dtype(given[0]) if len(given) == 1 else None if given else base.dtype
+def result_of_method(at: Where, bound: table.BoundCall) -> Tensor:
+    """Wrappers finish a mix-order reduction with `.sum(dim=0).to(dtype)`, and assert nothing of these results."""
+    base, operator = bound.arguments.get("self"), table.operator_of(bound.row_name)
+    if operator not in _KEEP_CONTIGUOUS or not isinstance(base, Tensor) or bound.arguments.get("memory_format"):
+        return Tensor()
     if base.shape is None or base.strides != sizes.contiguous_strides(base.shape):
-        return None
-    return _result(at, base.shape, dtype) if dtype or not given else None
+        return Tensor()
+    row = table.ROWS["aten.clone.default" if bound.row_name == "aten.to.dtype" else bound.row_name]
+    known = calls.result_of(row, bound.arguments, 0)
+    return _result(at, tuple(known.shape), known.dtype) if known else Tensor()
 
 
 def _assert_layout(at: Where, tensor: Value, size: Value, stride: Value, *rest: Value) -> None:
@@ -227,9 +229,4 @@ VIEWS: dict[str, Callable[..., Value]] = {
     "as_strided": _as_strided,
     "view": _view,
     **dict.fromkeys(("numel", "dim", "storage_offset", "untyped_storage", "storage"), lambda at, tensor: Tensor()),
-}
-# Methods whose result's layout is known without an assert.
-RESULTS: dict[str, Callable[..., Tensor | None]] = {
-    **dict.fromkeys(("to", "clone"), _copied),
-    **dict.fromkeys(("sum", "prod", "amax", "amin"), _reduce_rows),
 }
