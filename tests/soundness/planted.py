@@ -21,7 +21,7 @@ FAULTS = [
         "if True:\n        return a[0] *",
     ),
     ("a remainder is never negative", "core/prove/intervals.py", "return max(min(a[0], 0), -largest),", "return 0,"),
-    ("a select has one branch", "core/prove/intervals.py", "return min(a[0], b[0]), max(a[1], b[1])\n", "return a\n"),
+    ("a select has one branch", "core/prove/intervals.py", "    return hull(a, b)\n", "    return a\n"),
     (
         "the last block has no padding",
         "core/prove/intervals.py",
@@ -37,7 +37,7 @@ FAULTS = [
     ),
     ("a polynomial may be -1", "core/prove/inequalities.py", "if low >= 0:\n", "if low >= -1:\n"),
     ("one case of a split is enough", "core/prove/prover.py", "return all(self._split(", "return any(self._split("),
-    ("z3 rounds a quotient down, not to zero", "core/prove/solver.py", 'if op.startswith("floor"):', "if True:"),
+    ("z3 rounds a quotient down, not to zero", "core/prove/operations.py", "if is_natural else", "if True else"),
     ("rows an element apart are joined", "analysis/dataflow/boxes.py", "if stride <= run:", "if stride <= run + 8:"),
 ]
 

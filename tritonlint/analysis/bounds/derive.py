@@ -17,6 +17,9 @@ from tritonlint.analysis.bounds.size_algebra import ONE, ZERO, SizeAlgebra, TooC
 from tritonlint.analysis.bounds.spelling import Sympy
 from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.core.prove import build
+from tritonlint.core.prove.operations import (
+    TRANSPARENT,
+)
 from tritonlint.core.prove.terms import DIVISIONS, OPAQUE, Expr, Kind, Term, Var, flags, interval, subterms
 
 _CASE_DEPTH = 3
@@ -126,9 +129,7 @@ class _UnderConditions:
         op, args = term.op, term.args
         if isinstance(term, Var):
             return self._variable(term)
-        if op in ("wrap", "within") or (
-            op == "modular" and self._algebra.proves(build.between(args[1], args[0], args[2]))
-        ):
+        if op in TRANSPARENT or (op == "modular" and self._algebra.proves(build.between(args[1], args[0], args[2]))):
             return self._form(args[0])
         if op in ("add", "sub"):
             return self._form(args[0]).plus(self._form(args[1]), ONE if op == "add" else -ONE)

@@ -11,7 +11,10 @@ from tritonlint.analysis.bounds.spelling import Sympy, as_sympy
 from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.core.graph import sizes
 from tritonlint.core.prove import build
-from tritonlint.core.prove.terms import OPAQUE, Expr, Kind, Term, Var, flags, free, interval
+from tritonlint.core.prove.operations import (
+    TRANSPARENT,
+)
+from tritonlint.core.prove.terms import DIVISIONS, OPAQUE, Expr, Kind, Term, Var, flags, free, interval
 
 ZERO, ONE = sympy.Integer(0), sympy.Integer(1)
 
@@ -116,7 +119,7 @@ class SizeAlgebra:
         op = term.op
         if isinstance(term, Var):
             return sympy.Symbol(term.name)
-        if op in ("wrap", "within"):
+        if op in TRANSPARENT:
             return self.size(term.args[0])
         if op in ("trunc", "floor", "ceil"):
             return self._rounded(term)
@@ -129,7 +132,7 @@ class SizeAlgebra:
             return times(a, b) if op == "mul" else a + b if op == "add" else a - b
         if op in ("min", "max"):
             return self.least(a, b) if op == "min" else self.most(a, b)
-        if op in ("div", "mod", "floordiv", "floormod") and self.is_divisor(b) and (op[0] == "f" or self.le(ZERO, a)):
+        if op in DIVISIONS and self.is_divisor(b) and (op[0] == "f" or self.le(ZERO, a)):
             return self.floor(a, b) if op.endswith("div") else a - times(b, self.floor(a, b))
         if op == "where" and self.proves(term.args[0]):
             return operands[1]

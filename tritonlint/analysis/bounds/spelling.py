@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-import operator
 import re
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 import sympy
 
 from tritonlint.core.graph.sizes import Size
+from tritonlint.core.prove.operations import (
+    OPERATIONS,
+    TESTS,
+    Sort,
+)
 
 Sympy = Any  # sympy has no types
 # Any other name may mean something else to `sympify`, as `N` and `gamma` do.
@@ -21,61 +24,41 @@ class _Unspellable(Exception):
     pass
 
 
-def _quotient(a: Sympy, b: Sympy) -> Sympy:
-    return sympy.floor(sympy.together(a / b), evaluate=False)
-
-
-def _truncated(a: Sympy, b: Sympy) -> Sympy:
-    return sympy.sign(a * b) * _quotient(abs(a), abs(b))
-
-
-_NUMBERS: dict[str, Callable[..., Sympy]] = {
-    "Add": sympy.Add,
-    "Mul": sympy.Mul,
-    "Pow": sympy.Pow,
-    "floordiv": _quotient,
-    "floormod": lambda a, b: sympy.Mod(a, b, evaluate=False),
-    "div": _truncated,
-    "mod": lambda a, b: a - b * _truncated(a, b),
-    "min": lambda a, b: sympy.Min(a, b, evaluate=False),
-    "max": lambda a, b: sympy.Max(a, b, evaluate=False),
-    "abs": sympy.Abs,
-}
-_ROUNDINGS = {"floor": sympy.floor, "ceil": sympy.ceiling, "trunc": lambda x: sympy.sign(x) * sympy.floor(abs(x))}
-_COMPARISONS = {"lt": operator.lt, "eq": sympy.Eq}
-_CONNECTIVES = {"not": sympy.Not, "and": sympy.And, "or": sympy.Or}
-
-
 @lru_cache(maxsize=4096)
 def _number(size: Sympy) -> Sympy:
-    name = type(size).__name__
     if size.is_Integer or size.is_Symbol:
         return size
-    if name == "where":
-        return sympy.Piecewise((_number(size.args[1]), _truth(size.args[0])), (_number(size.args[2]), True))
-    if name in _COMPARISONS or name in _CONNECTIVES:
+    if size.is_Add or size.is_Mul or size.is_Pow:
+        return size.func(*map(_number, size.args))
+    if type(size).__name__ in TESTS:
         return sympy.Piecewise((1, _truth(size)), (0, True))
-    if name in _ROUNDINGS and (product := _scaled_symbol(size.args[0])) is not None:
-        return _ROUNDINGS[name](product)
-    if name not in _NUMBERS:  # sympy would reorder floats, and round elsewhere
-        raise _Unspellable
-    return _NUMBERS[name](*map(_number, size.args))
-
-
-def _scaled_symbol(size: Sympy) -> Sympy | None:
-    """`1.7*s0` in doubles, which sympy rounds in the same way if the factor is positive and prints in full."""
-    if type(size).__name__ != "fmul" or size.args[2] != 64:
-        return None
-    factor, other = sorted(size.args[:2], key=lambda each: not each.is_Float)
-    is_plain = factor.is_Float and factor > 0 and float(str(factor)) == float(factor)
-    return factor * other.args[0] if is_plain and type(other).__name__ == "float" and other.args[0].is_Symbol else None
+    return _operation(size)
 
 
 def _truth(size: Sympy) -> Sympy:
-    name = type(size).__name__
-    if name in _COMPARISONS:
-        return _COMPARISONS[name](*map(_number, size.args))
-    return _CONNECTIVES[name](*map(_truth, size.args)) if name in _CONNECTIVES else sympy.Ne(_number(size), 0)
+    return _operation(size) if type(size).__name__ in TESTS else sympy.Ne(_number(size), 0)
+
+
+def _operation(size: Sympy) -> Sympy:
+    operation = OPERATIONS.get(type(size).__name__)
+    if operation is None or operation.sympy is None:  # as for floats, which sympy would reorder and round elsewhere
+        raise _Unspellable
+    spellers = {Sort.TRUTH: _truth, Sort.FLOAT: _scaled_symbol}
+    operands = [
+        spellers.get(sort, _number)(operand) for sort, operand in zip(operation.operands, size.args, strict=True)
+    ]
+    return operation.sympy(sympy, *operands)
+
+
+def _scaled_symbol(size: Sympy) -> Sympy:
+    """Spell `1.7*s0` in doubles. sympy rounds it in the same way if the factor is positive and prints in full."""
+    if type(size).__name__ != "fmul" or size.args[2] != 64:
+        raise _Unspellable
+    factor, other = sorted(size.args[:2], key=lambda operand: not operand.is_Float)
+    is_plain = factor.is_Float and factor > 0 and float(str(factor)) == float(factor)
+    if not (is_plain and type(other).__name__ == "float" and other.args[0].is_Symbol):
+        raise _Unspellable
+    return factor * other.args[0]
 
 
 def as_sympy(size: Size, *, is_condition: bool = False) -> Sympy | None:

@@ -16,7 +16,8 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from tritonlint.core.prove import build
-from tritonlint.core.prove.arithmetic import Undefined, apply
+from tritonlint.core.prove.arithmetic import Undefined
+from tritonlint.core.prove.operations import apply
 from tritonlint.core.prove.ranges import Ranges
 from tritonlint.core.prove.terms import DIVISIONS, OPAQUE, Expr, Kind, Term, Var, interval, parts_of_tile
 

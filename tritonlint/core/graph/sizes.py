@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from tritonlint import limits
 from tritonlint.core.prove import build
-from tritonlint.core.prove.arithmetic import OPERATIONS, Undefined, apply
+from tritonlint.core.prove.arithmetic import Undefined
+from tritonlint.core.prove.operations import OPERATIONS, Sort, apply
 from tritonlint.core.prove.terms import Expr, opaque
 
 if TYPE_CHECKING:
@@ -32,7 +33,8 @@ Size = int | float | Symbolic | None  # None where it is not known
 _Sympy = Any  # sympy has no types
 
 _FLOAT_OPS = {"add": "fadd", "sub": "fsub", "mul": "fmul"}
-_FLOAT_RESULTS = frozenset({"fadd", "fsub", "fmul", "fdiv", "sqrt", "float"})
+_RESULTS = {name: operation.result for name, operation in OPERATIONS.items()}
+_ROUNDINGS = {name for name, row in OPERATIONS.items() if (row.operands, row.result) == ((Sort.FLOAT,), Sort.INTEGER)}
 _LARGEST_POWER = 16
 _LARGEST_EXACT_SCALE = 1024
 
@@ -65,9 +67,9 @@ def is_float(size: object) -> bool:
     if not is_symbolic(size):
         return isinstance(size, float)
     name, operands = taken_apart(size)
-    return (
-        name in _FLOAT_RESULTS or name == "Float" or (name in ("min", "max", "where") and any(map(is_float, operands)))
-    )
+    if _RESULTS.get(name) is Sort.NUMBER:
+        return any(map(is_float, operands))
+    return name == "Float" or _RESULTS.get(name) is Sort.FLOAT
 
 
 def compute(op: str, *given: object) -> Size:
@@ -76,7 +78,7 @@ def compute(op: str, *given: object) -> Size:
     The result is None if an operand is no size, if it is undefined, or if it is past a limit.
     """
     if op in _FLOAT_OPS and type(a := given[0]) is int and type(b := given[1]) is int:
-        result = int(OPERATIONS[op](a, b))
+        result = int(OPERATIONS[op].value(a, b))
         return result if result.bit_length() <= limits.INTEGER_BITS else None
     operands: list[_Sympy] = [operand for operand in given if is_size(operand)]
     if len(operands) < len(given):
@@ -85,7 +87,7 @@ def compute(op: str, *given: object) -> Size:
         return _power(*operands)
     if op == "truediv" or (op in _FLOAT_OPS and any(map(is_float, operands))):
         return compute(_FLOAT_OPS.get(op, "fdiv"), *(compute("float", operand, 64) for operand in operands), 64)
-    if op in ("float", "trunc", "floor", "ceil", "round") and is_float(operands[0]) == (op == "float"):
+    if (op == "float" or op in _ROUNDINGS) and is_float(operands[0]) == (op == "float"):
         return _bounded(operands[0])  # it is of the wanted kind already
     if op in ("floordiv", "floormod") and any(map(is_float, operands)):
         return None

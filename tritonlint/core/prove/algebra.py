@@ -1,4 +1,8 @@
-"""Turns terms into polynomials over atoms, with what is known of each atom, under one set of assumptions."""
+"""Turns terms into polynomials over atoms, with what is known of each atom, under one set of assumptions.
+
+An atom stands for whatever is not a sum or a product. For `x // 8` there is an atom `q` with the facts `x - 8*q >= 0`
+and `7 - (x - 8*q) >= 0`, and `x % 8` is one that equals `x - 8*q`. So `8*(x // 8) + x % 8 < n` reduces to `x < n`.
+"""
 
 from __future__ import annotations
 
@@ -6,10 +10,14 @@ from collections.abc import Callable, Hashable
 
 from tritonlint.core.prove import polynomials as poly
 from tritonlint.core.prove.inequalities import LEVEL, Atom, Inequalities
-from tritonlint.core.prove.intervals import TRANSFER, Interval
+from tritonlint.core.prove.intervals import Interval
+from tritonlint.core.prove.operations import (
+    TRANSFER,
+    TRANSPARENT,
+)
 from tritonlint.core.prove.polynomials import Poly
 from tritonlint.core.prove.ranges import Ranges
-from tritonlint.core.prove.terms import OPAQUE, Expr, Kind, Space, Term, Var, limits_of
+from tritonlint.core.prove.terms import DIVISIONS, OPAQUE, Expr, Kind, Space, Term, Var, limits_of
 
 _QUICK_STEPS = 40
 _DIGITS = 4
@@ -20,11 +28,12 @@ def _key(value: Poly) -> Hashable:
 
 
 def _floored_remainder(numerator: Poly, denominator: Poly) -> Hashable:
-    """Atoms of one name share their facts, so this is no operation's name: a truncated remainder may be negative."""
+    """Name an atom. Atoms of one name share their facts, and these do not hold of a truncated remainder."""
     return "floored remainder", _key(numerator), _key(denominator)
 
 
 def _level(*values: Poly) -> int:
+    """Return 0 if they depend only on sizes, 1 if also on block sizes, and 2 if they vary within a launch."""
     return max((monomial[0] // LEVEL for value in values for monomial in value if monomial), default=0)
 
 
@@ -109,13 +118,13 @@ class Algebra:
         op, args = term.op, term.args
         if isinstance(term, Var):
             return self._variable(term, span)
-        if op in ("wrap", "within") or (op == "modular" and self._fits(args[0], *limits_of(term))):
+        if op in TRANSPARENT or (op == "modular" and self._fits(args[0], *limits_of(term))):
             return self.of(args[0])
         if op in ("add", "sub"):
             return poly.plus(self.of(args[0]), self.of(args[1]), 1 if op == "add" else -1)
         if op == "mul":
             return poly.times(self.of(args[0]), self.of(args[1]))
-        if op in ("div", "mod", "floordiv", "floormod"):
+        if op in DIVISIONS:
             return self._division(term, span)
         if op in ("min", "max"):
             return self._extreme(op, self.of(args[0]), self.of(args[1]), span)
@@ -200,7 +209,7 @@ class Algebra:
             self._note_digits(numerator, poly.plus(poly.times(denominator, whole), low))
 
     def _floor(self, numerator: Poly, denominator: Poly, span: Interval | None = None) -> Poly:
-        """The floored quotient; the denominator is positive."""
+        """Return the quotient, rounded down, by a positive denominator."""
         name = ("floor", _key(numerator), _key(denominator))
         if name in self._named:
             return self._named[name]

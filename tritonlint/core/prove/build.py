@@ -1,10 +1,17 @@
-"""Constructors for terms, which simplify as they build."""
+"""Constructors for terms, which simplify as they build.
+
+They recognise what Inductor prints. For example, `pid * XBLOCK + lane` becomes a `tile`, whose interval ends at the
+padded count and not at the product of two maxima, and `where(a < b, a, b)` becomes `min(a, b)`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import reduce
 
+from tritonlint.core.prove.operations import (
+    TESTS,
+)
 from tritonlint.core.prove.terms import (
     HAZARD,
     Expr,
@@ -35,13 +42,14 @@ def add(a: Expr, b: Expr) -> Expr:
 
 
 def _gated(term: Term) -> tuple[Expr, Expr] | None:
-    """(test, value), if the term is `value * test`."""
+    """Return (test, value) if the term is `value * test`."""
     if term.op == "where" and term.args[2] == 0:
         return term.args[0], term.args[1]
     return (term, 1) if term.op in ("lt", "eq", "not") else None
 
 
 def _tile(origin: Term, lane: Term) -> Expr | None:
+    """Recognise `counter * block + lane`, where the counter numbers the blocks that cover some count."""
     if isinstance(lane, Var) and lane.kind is Kind.LANE and origin.op == "mul":
         counter, block = origin.args
         if isinstance(counter, Var) and counter.covers and counter.covers[1] is block and lane.high is sub(block, 1):
@@ -92,7 +100,7 @@ def _below(a: Expr, b: Expr) -> bool:
 
 
 def ceildiv(a: Expr, b: Expr) -> Expr:
-    """For a positive `b`. Spelled so that `b` occurs once, which keeps the interval exact."""
+    """Divide by a positive `b`, rounding up. `b` occurs once in the result, which keeps the interval exact."""
     return a if b == 1 else add(floordiv(sub(a, 1), b), 1)
 
 
@@ -107,6 +115,7 @@ def maximum(a: Expr, b: Expr) -> Expr:
 
 
 def _ordered(a: Expr, b: Expr) -> tuple[Expr, Expr] | None:
+    """Return the smaller and the larger, if their intervals tell which is which."""
     if flags(a) | flags(b):
         return None
     if a is b or interval(a)[1] <= interval(b)[0]:
@@ -115,7 +124,7 @@ def _ordered(a: Expr, b: Expr) -> tuple[Expr, Expr] | None:
 
 
 def is_test(expr: Expr) -> bool:
-    return isinstance(expr, Term) and expr.op in ("lt", "eq", "not", "and", "or")
+    return isinstance(expr, Term) and expr.op in TESTS
 
 
 def lt(a: Expr, b: Expr) -> Expr:
@@ -194,7 +203,7 @@ def fold(operation: Callable[[Expr, Expr], Expr], items: Iterable[Expr], start: 
 
 
 def conjuncts(conditions: Iterable[Expr]) -> tuple[Expr, ...]:
-    """The conditions split at `and`, in order, without repeats or constant truths."""
+    """Split the conditions at `and`, keeping their order and dropping repeats and constant truths."""
     found: dict[Expr, None] = {}
     pending = list(conditions)[::-1]
     while pending:
@@ -204,10 +213,11 @@ def conjuncts(conditions: Iterable[Expr]) -> tuple[Expr, ...]:
         found[condition] = None
         if isinstance(condition, Term) and condition.op == "and":
             pending.extend(condition.args[::-1])
-    return tuple([each for each in found if (each.op != "and" if isinstance(each, Term) else each != 1)])
+    return tuple([part for part in found if (part.op != "and" if isinstance(part, Term) else part != 1)])
 
 
-BUILDERS: dict[str, Callable[..., Expr]] = {
+# An operation that is not here is built as it stands.
+_SIMPLIFYING: dict[str, Callable[..., Expr]] = {
     "add": add, "sub": sub, "mul": mul, "div": div, "mod": mod, "floordiv": floordiv, "floormod": floormod,
     "min": minimum, "max": maximum, "lt": lt, "eq": eq, "not": negate, "and": both, "or": either, "where": where,
     "wrap": wrap, "modular": modular, "within": within,
@@ -216,11 +226,12 @@ BUILDERS: dict[str, Callable[..., Expr]] = {
 
 
 def build(op: str, *args: Expr) -> Expr:
-    return BUILDERS[op](*args) if op in BUILDERS else make(op, *args)
+    """Build any operation by its name in `operations.OPERATIONS`."""
+    return _SIMPLIFYING[op](*args) if op in _SIMPLIFYING else make(op, *args)
 
 
 def substitute(expr: Expr, bits: int, replace: Callable[[Var], Expr], done: dict[Expr, Expr]) -> Expr:
-    """`expr` with each variable that depends on `bits` replaced. `done` maps old terms to new, across calls."""
+    """Replace each variable of `expr` that depends on `bits`. `done` maps old terms to new, across calls."""
     for term in subterms(expr, lambda term: term.free & bits and term not in done):
         if isinstance(term, Var):
             done[term] = replace(term)

@@ -1,8 +1,14 @@
-"""Looks for a point where conditions hold, at the corners of the variables' ranges and the conditions' edges."""
+"""Looks for a point where conditions hold, at the corners of the variables' ranges and the conditions' edges.
+
+Variables get their values one at a time. For a lane in 0..127 under the mask `lane < 100`, the candidates are 0, which
+meets the mask, and 99, found by bisecting toward 127, which does not. Indices are mostly monotone, so a fault that
+exists tends to show at one of these.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import itemgetter
 
 from tritonlint import limits
 from tritonlint.core.prove.arithmetic import Undefined
@@ -19,7 +25,7 @@ def last_true(holds: Callable[[int], bool], good: int, bad: int) -> int:
 
 
 def ordered_variables(space: Space, exprs: Sequence[Expr]) -> list[Var]:
-    """The variables in `exprs`, and all that define a launch, each after those that it depends on."""
+    """List the variables in `exprs`, and all that define a launch, each after those that it depends on."""
     bits = space.bits[Kind.SIZE] | space.bits[Kind.BLOCK] | space.bits[Kind.PROGRAM]
     for expr in exprs:
         bits |= free(expr)
@@ -31,9 +37,9 @@ def ordered_variables(space: Space, exprs: Sequence[Expr]) -> list[Var]:
 def corner_points(
     variables: list[Var], conditions: Sequence[Expr], goal: Expr, fixed: Mapping[Var, int]
 ) -> Iterator[Point]:
-    """Points that meet the conditions and the goal: at the usual block sizes first, then the largest and smallest."""
+    """Yield points that meet the conditions and the goal: at the usual block sizes, then the largest and smallest."""
     blocks = [var for var in variables if var.choices and var not in fixed]
-    usual, largest, smallest = ({var: pick(var.choices) for var in blocks} for pick in (lambda c: c[0], max, min))
+    usual, largest, smallest = ({var: pick(var.choices) for var in blocks} for pick in (itemgetter(0), max, min))
     tried: list[Point] = []
     for chosen in (usual, *({**usual, var: largest[var]} for var in blocks), largest, smallest):
         if chosen not in tried:

@@ -1,4 +1,9 @@
-"""Decides a claim: a proof, a replayed counterexample, or neither."""
+"""Decides a query: a proof that no point answers it, a counterexample that was replayed, or neither.
+
+Take "can `pid * 128 + lane` reach 1000, with 8 programs?". Intervals cannot rule it out, so corners are tried, and
+pid 7 with lane 127 reaches it. The caller's `replay` accepts that point, which is then shrunk to lane 104, the first
+that fails. With dynamic sizes the same search runs at a few candidate sizes, and z3 comes last.
+"""
 
 from __future__ import annotations
 
@@ -38,6 +43,8 @@ NOT_DECIDED: Outcome[Point] = Outcome.unknown("neither a proof nor a witness was
 
 
 class Decider:
+    """Answers the queries about one launch, within one budget. `example` has the sizes that it was compiled with."""
+
     def __init__(self, prover: Prover, example: Mapping[Var, int]) -> None:
         self.prover = prover
         self.space = prover.space
@@ -106,12 +113,12 @@ class Decider:
         return NOT_DECIDED
 
     def _at_an_extreme_element(self, variables: list[Var], query: Query, fixed: Mapping[Var, int]) -> Point | None:
-        """The one bad index in a table may stand anywhere in it."""
+        """Try the lanes that read a table's largest and smallest element, which may stand anywhere in it."""
         for var in variables:
             if not var.table or not var.bit & free(query.goal):
                 continue
             values, position = var.table
-            for value in (each for each in dict.fromkeys(var.range[::-1]) if each in values):
+            for value in (end for end in dict.fromkeys(var.range[::-1]) if end in values):
                 there = replace(query, conditions=(*query.conditions, build.eq(position, values.index(value))))
                 if point := self._solve(
                     variables, there, {**fixed, **self._size_candidates[0], var: value}
@@ -148,7 +155,7 @@ class Decider:
 
     @cached_property
     def _size_candidates(self) -> list[Point]:
-        """The example and its neighbours, the smallest sizes, and each size as large as the others allow."""
+        """The sizes to search at: the smallest, the example and its neighbours, and each as large as it can be."""
         if not self._sizes:
             return [{}]
         ranges = self.prover.context().ranges
@@ -171,7 +178,7 @@ class Decider:
         return last_true(holds, good, good + min(stride, bad - good, key=abs))
 
     def _shrunk(self, variables: list[Var], query: Query, point: Point, fixed: Mapping[Var, int]) -> Point:
-        """A witness with small numbers is easier to believe, and to reproduce."""
+        """Move a witness toward small numbers, which are easier to believe and to reproduce."""
         pinned = {var: value for var, value in fixed.items() if var.kind is not Kind.SIZE}
         ranges = self.prover.context().ranges
 
@@ -179,7 +186,7 @@ class Decider:
             nonlocal point
             sizes = {**{size: point[size] for size in self._sizes}, var: value}
             points = self._corners(variables, query, {**pinned, **sizes}) if self._admits(sizes) else ()
-            found = next((each for each in points if _accepts(query, each)), None)
+            found = next((corner for corner in points if _accepts(query, corner)), None)
             point = found or point
             return found is not None
 
@@ -208,5 +215,5 @@ def _accepts(query: Query, point: Point) -> bool:
 
 
 def holds_on_machine(point: Point, conditions: Sequence[Expr]) -> bool:
-    """Whichever way the hardware rounds."""
+    """Whether the conditions hold in the machine's arithmetic, whichever way the hardware rounds."""
     return all(Evaluator(point, machine=True, lean=lean).holds(conditions) for lean in (0, 1, -1))

@@ -1,26 +1,27 @@
-"""A term's value at one point."""
+"""Computes a term's value at one point, in exact arithmetic or in the machine's. Witnesses are replayed with it."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
 
-from tritonlint.core.prove.arithmetic import (
-    APPROXIMATE_DIVISION_ERROR,
+from tritonlint.core.prove.arithmetic import TermNumber, Undefined
+from tritonlint.core.prove.operations import (
     OPERATIONS,
-    TermNumber,
-    Undefined,
+    TRANSPARENT,
     apply,
-    fused,
-    wrapped,
+    apply_on_machine,
 )
 from tritonlint.core.prove.terms import Expr, Table, Term, Var, subterms
 
 Point = dict[Var, int]
-_TOTAL = {op: OPERATIONS[op] for op in ("add", "sub", "mul", "min", "max", "lt", "eq")}  # these cannot fail
+_TOTAL = {op: OPERATIONS[op].value for op in ("add", "sub", "mul", "min", "max", "lt", "eq")}  # these cannot fail
 
 
 class Evaluator:
-    """Exact arithmetic, or with `machine` the machine's. `lean` picks one of the floats that hardware may give."""
+    """Call it with a term to get the value, or Undefined.
+
+    It computes exactly, or with `machine` as a GPU does. `lean` then picks one of the floats that hardware may give.
+    """
 
     def __init__(self, point: Mapping[Var, int], machine: bool = False, lean: int = 0) -> None:
         self.values: dict[Term, TermNumber] = dict(point.items())
@@ -50,21 +51,15 @@ class Evaluator:
             return self(args[0]) and self(args[1])
         if op in ("var", "opaque"):
             raise Undefined(op)
-        if op == "within" or (op == "wrap" and not self.machine):
+        if self.machine:
+            return apply_on_machine(op, self.lean, *map(self, args))
+        if op in TRANSPARENT:
             return self(args[0])
-        operands = list(map(self, args))
-        if op == "wrap":
-            value, low, high, saturates = operands
-            return min(max(value, low), high) if saturates else wrapped(value, low, high)
-        if op == "fmuladd" and self.lean:
-            return fused(*operands)
-        if op == "fdiv_approximate":
-            return apply(op, *operands) * (1 + self.lean * APPROXIMATE_DIVISION_ERROR)
-        return apply(op, *operands)
+        return apply(op, *map(self, args))
 
 
 class Extended(Evaluator):
-    """A point with one more variable. What does not depend on it is computed once for all its values."""
+    """Evaluates at a point with one more variable. What does not depend on that is computed only once."""
 
     def __init__(self, base: Evaluator, var: Var, value: int) -> None:
         self.values, self.machine, self.lean = {var: value}, False, 0
@@ -83,13 +78,14 @@ def needs(expr: Expr, variables: Collection[Var]) -> bool:
     """Whether every evaluation of `expr` reads one of the variables."""
     needy, bits = set[Expr](variables), sum(var.bit for var in variables)
     for term in subterms(expr, lambda term: term.free & bits):
-        read = [arg in needy for arg in (term.args[:1] if term.op in ("and", "within", "wrap") else term.args)]
+        read = [arg in needy for arg in (term.args[:1] if term.op == "and" or term.op in TRANSPARENT else term.args)]
         if (read[0] or all(read[1:])) if term.op == "where" else any(read):
             needy.add(term)
     return expr in needy
 
 
 def element_of(table: Table, point: Mapping[Var, int]) -> int | None:
+    """Return the element that the table's position picks at this point, if there is one."""
     try:
         position = Evaluator(point)(table.position)
     except Undefined:

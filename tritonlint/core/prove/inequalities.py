@@ -2,6 +2,9 @@
 
 Atoms are ordered so that each one's bounds mention only lower ones: sizes, then block sizes, then everything that
 varies within a launch. Every step lowers the leading monomial, so the search ends.
+
+To prove `n*m - 1 - (m*x + y) >= 0` from `x <= n - 1` and `y <= m - 1`: cancelling `y` leaves `n*m - m - m*x`, and
+cancelling `m*x` leaves 0.
 """
 
 from __future__ import annotations
@@ -12,7 +15,10 @@ from typing import NamedTuple
 
 from tritonlint import limits
 from tritonlint.core.prove import polynomials as poly
-from tritonlint.core.prove.intervals import TRANSFER, Interval
+from tritonlint.core.prove.intervals import Interval
+from tritonlint.core.prove.operations import (
+    TRANSFER,
+)
 from tritonlint.core.prove.polynomials import Monomial, Poly
 
 LEVEL = 1 << 20
@@ -139,7 +145,7 @@ class Inequalities:
                 factor, scale = poly.cofactor(lead, fact_lead), abs(fact[fact_lead])
                 if factor is None:
                     later.append((fact_lead, fact))
-                elif all(self.atoms[each].range[0] >= 0 for each in factor):
+                elif all(self.atoms[other].range[0] >= 0 for other in factor):
                     yield poly.plus(poly.scaled(goal, scale), fact, -abs(coefficient), factor), {(): scale}
         for fact_lead, fact in later:
             extra = poly.cofactor(fact_lead, lead)
@@ -147,7 +153,7 @@ class Inequalities:
                 extra
                 and extra[0] < lead[0]
                 and lead[0] >= LEVEL
-                and all(self.atoms[each].range[0] > 0 for each in extra)
+                and all(self.atoms[other].range[0] > 0 for other in extra)
             ):
                 scale = abs(fact[fact_lead])
                 yield poly.plus(poly.plus({}, goal, scale, extra), fact, -abs(coefficient)), {extra: scale}

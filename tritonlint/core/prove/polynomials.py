@@ -19,7 +19,7 @@ def product_of(a: Monomial, b: Monomial) -> Monomial:
 
 
 def plus(a: Poly, b: Poly, scale: int = 1, factor: Monomial = ()) -> Poly:
-    """a + scale * factor * b"""
+    """Return `a + scale * factor * b`."""
     total = dict(a)
     for monomial, coefficient in b.items():
         if factor:
@@ -49,6 +49,7 @@ def times(a: Poly, b: Poly) -> Poly:
 
 
 def cofactor(monomial: Monomial, divisor: Monomial) -> Monomial | None:
+    """Return `monomial / divisor`, or None if it does not divide."""
     rest = list(monomial)
     for atom in divisor:
         if atom not in rest:
@@ -58,7 +59,7 @@ def cofactor(monomial: Monomial, divisor: Monomial) -> Monomial | None:
 
 
 def divided(a: Poly, b: Poly) -> tuple[Poly, Poly]:
-    """A quotient and remainder with integer coefficients."""
+    """Return a quotient and a remainder, both with integer coefficients."""
     lead = max(b)
     quotient: Poly = {}
     remainder: Poly = {}
@@ -77,7 +78,7 @@ def divided(a: Poly, b: Poly) -> tuple[Poly, Poly]:
 
 
 def tightened(a: Poly) -> Poly:
-    """`a >= 0` in lowest terms: over the integers, the constant may be rounded down."""
+    """Put `a >= 0` in lowest terms. Over the integers, the constant may be rounded down."""
     common = math.gcd(*[value for monomial, value in a.items() if monomial])
     if common <= 1:
         return a

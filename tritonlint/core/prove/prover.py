@@ -1,4 +1,7 @@
-"""Proves claims under assumptions, cheapest method first: intervals, polynomials, then case splits."""
+"""Proves claims under assumptions, cheapest method first: intervals, polynomials, then case splits.
+
+For example, `where(i < 0, i + n, i) >= 0` for `i >= -n` needs a split: once under `i < 0`, once under `i >= 0`.
+"""
 
 from __future__ import annotations
 
@@ -57,7 +60,7 @@ class Prover:
         return known
 
     def proves(self, claim: Expr, assumptions: tuple[Expr, ...] = ()) -> bool:
-        """Without case splits."""
+        """Try to prove a claim by intervals and polynomials alone."""
         return claim == 1 or self.context(assumptions).proves(claim)
 
     def proves_by_cases(self, claim: Expr, assumptions: tuple[Expr, ...] = ()) -> bool:
@@ -74,11 +77,11 @@ class Prover:
         self._cases_left -= len(cases)
         if not cases or self._cases_left < 0:
             return False
-        narrower = ((*assumptions, case) for case in cases)
-        return all(self._split(claim, each, depth - 1, Context(self.space, each, self._root)) for each in narrower)
+        narrowed = ((*assumptions, case) for case in cases)
+        return all(self._split(claim, given, depth - 1, Context(self.space, given, self._root)) for given in narrowed)
 
     def _splits(self, claim: Expr, context: Context) -> Iterator[tuple[Expr, ...]]:
-        """Ways to divide the problem, the most promising first."""
+        """Yield ways to divide the problem, the most promising first."""
         ranges = context.ranges
         tests: list[Expr] = []
         for term in reversed(list(subterms(claim, lambda term: not term.flags & OPAQUE))):

@@ -1,8 +1,16 @@
-"""Intervals under assumptions: the cheapest proof, and the one that settles most accesses."""
+"""Works out intervals under assumptions. That is the cheapest proof, and the one that settles most accesses.
+
+Assuming `x + 3 < 100` narrows the sum, and from there `x` to at most 96. Every term over `x` is then bounded again,
+so `4*x` ends at 384.
+"""
 
 from __future__ import annotations
 
-from tritonlint.core.prove.intervals import TRANSFER, Interval
+from tritonlint.core.prove.intervals import Interval
+from tritonlint.core.prove.operations import (
+    TRANSFER,
+    TRANSPARENT,
+)
 from tritonlint.core.prove.terms import OPAQUE, Expr, Term, Var
 
 _ROUNDS = 3
@@ -64,7 +72,7 @@ class Ranges:
             self._assume_comparison(op, truth, *args)
 
     def _assume_one_side(self, term: Term, truth: bool) -> None:
-        """One of the two operands has this truth value."""
+        """Assume that one of the two operands has this truth value. It tells something once the other cannot."""
         for side, other in (term.args, term.args[::-1]):
             if self.of(side) == (int(not truth),) * 2:
                 self._assume(other, truth)
@@ -86,7 +94,7 @@ class Ranges:
                 self._narrow(side, first + (first == low), last - (last == low))
 
     def _narrow(self, expr: Expr, low: int | None, high: int | None) -> bool:
-        """Returns whether that was news."""
+        """Assume these ends for a term and its operands, and return whether that narrowed it."""
         first, last = self.of(expr)
         low, high = first if low is None else max(low, first), last if high is None else min(high, last)
         if low > high:
@@ -101,7 +109,7 @@ class Ranges:
         return True
 
     def _narrow_operands(self, op: str, args: tuple[Expr, ...], low: int, high: int) -> None:
-        if op in ("wrap", "within"):
+        if op in TRANSPARENT:
             self._narrow(args[0], low, high)
         elif op in ("add", "sub", "mul", "div", "floordiv"):
             a, b = args

@@ -1,16 +1,26 @@
-"""The last resort: z3, under a deterministic limit on its work."""
+"""Asks z3, as the last resort, under a deterministic limit on its work.
+
+The problem is kept linear. What cannot be encoded so, such as a product of two lanes, becomes a free variable within
+its interval. So "no point" is a proof, while a point that z3 finds still has to be replayed.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import z3
 
 from tritonlint import limits
 from tritonlint.core.prove.evaluate import Point
+from tritonlint.core.prove.operations import (
+    OPERATIONS,
+    TESTS,
+    Operation,
+    Sort,
+)
 from tritonlint.core.prove.ranges import Ranges
-from tritonlint.core.prove.terms import OPAQUE, Expr, Table, Term, Var, fits, limits_of
+from tritonlint.core.prove.terms import OPAQUE, Expr, Table, Term, Var, fits
 
 Z3 = Any  # an expression of z3, which has no types
 _LONGEST_TABLE = 128
@@ -21,7 +31,7 @@ class GaveUp(Exception):
 
 
 def solve(variables: list[Var], conditions: Sequence[Expr], fixed: Mapping[Var, int], ranges: Ranges) -> Point | None:
-    """A point that may meet the conditions (floats and bit operations are only bounded), or None if none does."""
+    """Return a point that may meet the conditions, or None if none does. Raises GaveUp."""
     encoder = _Encoder(fixed, ranges)
     solver = z3.SimpleSolver(ctx=encoder.context)
     solver.set("rlimit", limits.SOLVER_UNITS)
@@ -62,15 +72,14 @@ class _Encoder:
         return self._truths[expr]
 
     def _encode_truth(self, term: Term) -> Z3:
-        op, args = term.op, term.args
-        if op in ("and", "or", "not"):
-            return {"and": z3.And, "or": z3.Or, "not": z3.Not}[op](*map(self.truth, args))
-        if op not in ("lt", "eq") and not term.flags & OPAQUE:
-            return self.number(term) != 0
-        if term.flags & OPAQUE or any(isinstance(self._ranges.of(arg)[0], float) for arg in args):
+        if term.flags & OPAQUE:
             return self._fresh(0, 1) == 1
-        a, b = map(self.number, args)
-        return a < b if op == "lt" else a == b
+        if term.op not in TESTS:
+            return self.number(term) != 0
+        operation = OPERATIONS[term.op]
+        if operation.z3 is None or any(isinstance(self._ranges.of(operand)[0], float) for operand in term.args):
+            return self._fresh(0, 1) == 1
+        return operation.z3(z3, *self._operands(operation, term))
 
     def number(self, expr: Expr) -> Z3:
         if not isinstance(expr, Term):
@@ -82,7 +91,7 @@ class _Encoder:
         return self._numbers[expr]
 
     def elements(self, var: Var, table: Table) -> list[Z3]:
-        """That the value is the table's, if few elements can be meant. One outside its range is never really read."""
+        """State that the variable is the table's element, if few can be meant. One outside its range is never read."""
         first, last = self._ranges.of(table.position)
         reached = range(max(first, 0), min(last + 1, len(table.values)))
         read = [at for at in reached if fits(table.values[at], *var.range)] if len(reached) <= _LONGEST_TABLE else []
@@ -95,39 +104,42 @@ class _Encoder:
         return value
 
     def _encode_number(self, term: Term, low: int, high: int) -> Z3:
-        op, args = term.op, term.args
-        if op in ("lt", "eq", "and", "or", "not"):
+        if term.op in TESTS:
             return z3.If(self.truth(term), self.number(1), self.number(0))
-        if op in ("wrap", "within"):
-            return self.number(args[0])
-        if op == "where":
-            return z3.If(self.truth(args[0]), self.number(args[1]), self.number(args[2]))
-        if op == "modular":
-            first, last = limits_of(term)
-            return (self.number(args[0]) - first) % (last - first + 1) + first
-        if op == "abs":
-            return z3.If(self.number(args[0]) < 0, -self.number(args[0]), self.number(args[0]))
-        if op not in ("add", "tile", "sub", "min", "max", "mul", "div", "mod", "floordiv", "floormod"):
-            return self._fresh(low, high)
-        a, b = self.number(args[0]), self.number(args[1])
-        if op in ("add", "tile", "sub"):
-            return a - b if op == "sub" else a + b
-        if op in ("min", "max"):
-            return z3.If(a < b, a, b) if op == "min" else z3.If(a < b, b, a)
-        return self._product(term, a, b, low, high)
+        operation = OPERATIONS.get(term.op)
+        if operation and operation.is_transparent:
+            return self.number(term.args[0])
+        if operation and operation.z3:
+            return operation.z3(z3, *self._operands(operation, term))
+        if operation and operation.z3_by_constant:
+            return self._by_cases(operation, term, low, high)
+        return self._fresh(low, high)
 
-    def _product(self, term: Term, a: Z3, b: Z3, low: int, high: int) -> Z3:
-        """Stays linear: a factor or divisor with few values is split into cases, and any other is left free."""
+    def _operands(self, operation: Operation, term: Term) -> Iterator[Z3]:
+        for sort, operand in zip(operation.operands, term.args, strict=True):
+            if sort is Sort.TRUTH:
+                yield self.truth(operand)
+            elif sort in (Sort.CONSTANT, Sort.NOTE):
+                yield operand
+            else:
+                yield self.number(operand)
+
+    def _by_cases(self, operation: Operation, term: Term, low: int, high: int) -> Z3:
+        """Keep the problem linear: split a factor or divisor with few values into cases, and leave any other free."""
+        assert operation.z3_by_constant
         left, right = term.args
+        a, b = self.number(left), self.number(right)
         if term.op == "mul" and len(self._values(left) or range(99)) < len(self._values(right) or range(99)):
-            a, b, right = b, a, left
+            a, b, left, right = b, a, right, left
         values = self._values(right)
         if not values:
             return self._fresh(low, high)
-        natural = self._ranges.of(left)[0] >= 0
+        is_natural = self._ranges.of(left)[0] >= 0
         cases = [
-            self._fresh(low, high) if v == 0 and term.op != "mul" else _by_constant(term.op, a, v, natural)
-            for v in values
+            self._fresh(low, high)
+            if value == 0 and operation.divides
+            else operation.z3_by_constant(z3, a, value, is_natural)
+            for value in values
         ]
         result = cases[0]
         for value, case in zip(values[1:], cases[1:], strict=True):
@@ -135,18 +147,8 @@ class _Encoder:
         return result
 
     def _values(self, expr: Expr) -> Sequence[int]:
+        """List the values that a term may have, or none if they are too many to split into cases."""
         low, high = self._ranges.of(expr)
         if isinstance(expr, Var) and expr.choices:
             return [size for size in expr.choices if low <= size <= high]
         return range(low, high + 1) if high - low < 64 else ()
-
-
-def _by_constant(op: str, a: Z3, b: int, natural: bool) -> Z3:
-    if op == "mul":
-        return a * b
-    if op.startswith("floor"):
-        quotient = a / b if b > 0 else (-a) / -b
-    else:
-        magnitude = a / abs(b) if natural else z3.If(a >= 0, a / abs(b), -((-a) / abs(b)))
-        quotient = magnitude if b > 0 else -magnitude
-    return quotient if op.endswith("div") else a - b * quotient

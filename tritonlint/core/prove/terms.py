@@ -18,23 +18,28 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from tritonlint import limits
-from tritonlint.core.prove.arithmetic import Undefined, apply
-from tritonlint.core.prove.intervals import TRANSFER, UNBOUNDED, Interval
+from tritonlint.core.prove.arithmetic import Undefined
+from tritonlint.core.prove.intervals import UNBOUNDED, Interval
+from tritonlint.core.prove.operations import (
+    OPERATIONS,
+    TRANSFER,
+    apply,
+)
 
 HAZARD = 1  # holds a wrap, or a division whose divisor may be zero
-OPAQUE = 2
-DIVISIONS = ("div", "mod", "floordiv", "floormod")
+OPAQUE = 2  # holds an opaque
+DIVISIONS = tuple(name for name, operation in OPERATIONS.items() if operation.divides)
 
 
 class Kind(IntEnum):
-    """In the order in which a search gives variables their values."""
+    """What a variable stands for. A search gives variables their values in this order."""
 
     SIZE = 0
     BLOCK = 1
     PROGRAM = 2
-    DATA = 3
-    UNKNOWN = 4
-    STEP = 5
+    DATA = 3  # a value that is loaded from memory
+    UNKNOWN = 4  # a value that is not modelled
+    STEP = 5  # the round of a loop
     LANE = 6
 
 
@@ -42,6 +47,8 @@ _NO_BITS = dict.fromkeys(Kind, 0)
 
 
 class Term:
+    """An operation on operands. Make one with `build` or `make`, so that equal terms are one object."""
+
     __slots__ = ("args", "depth", "flags", "free", "op", "operation", "range", "source", "users")
 
     def __init__(self, op: str, args: tuple[Expr, ...], interval: Interval, free: int, flags: int, depth: int) -> None:
@@ -150,14 +157,14 @@ def is_op(expr: Expr, op: str) -> bool:
 
 
 def limits_of(term: Term) -> tuple[int, int]:
-    """The range that a wrap, a modular or a within names."""
+    """Return the range that a wrap, a modular or a within names."""
     low, high = term.args[1:3]
     assert isinstance(low, int) and isinstance(high, int)
     return low, high
 
 
 def parts_of_tile(term: Term) -> tuple[Var, Var, Var, Expr]:
-    """What numbers the blocks, the lane, the block size, and the count that the blocks cover."""
+    """Return the variable that numbers the blocks, the lane, the block size, and the count that the blocks cover."""
     origin, lane, block, count = term.args
     number = origin.args[0] if isinstance(origin, Term) else None
     assert isinstance(number, Var) and isinstance(lane, Var) and isinstance(block, Var)
@@ -185,7 +192,7 @@ def opaque(name: str, *args: Expr, source: object = None) -> Term:
 
 
 def make(op: str, *args: Expr) -> Expr:
-    """The term for `op`, or a constant if it can have only one value, or an opaque if it cannot be modelled."""
+    """Return the term for `op`, or a constant if it can have only one value, or an opaque if it is not modelled."""
     owner: Term | None = None
     bits = marks = depth = floating = 0
     for arg in args:
@@ -244,7 +251,7 @@ def _new_term(op: str, args: tuple[Expr, ...], bits: int, marks: int, depth: int
 
 
 def subterms(expr: Expr, enter: Callable[[Term], object] = lambda term: True) -> Iterator[Term]:
-    """Each term in `expr` for which `enter` holds, once, operands first."""
+    """Yield each term in `expr` for which `enter` holds, once, operands first."""
     seen: set[Term] = set()
     pending: list[tuple[Expr, bool]] = [(expr, False)]
     while pending:
