@@ -1,4 +1,4 @@
-"""Where in its buffer an access may land."""
+"""Works out where in its buffer an access may land."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from tritonlint.places import Site
 
 
 class OffsetSpan(NamedTuple):
-    """In elements, from the start of the storage."""
+    """The ends of an access and the extent of its storage, in elements from the start of the storage."""
 
     low: End = None
     high: End = None
@@ -27,29 +27,38 @@ class OffsetSpan(NamedTuple):
 
 
 def at(size: End, values: Mapping[str, int]) -> int | None:
+    """Evaluate a formula at these sizes. Return None if it has no value there."""
     if size is None or not sizes.names_in(size) <= values.keys():
         return None
     value = sizes.Terms(values)(size)
     return value if isinstance(value, int) else None
 
 
-def _position(run: KernelRun, access: MemoryAccess) -> tuple[Expr, Expr | None, tuple[Expr, ...]] | None:
-    """Its offset in the storage, the storage's extent, and what holds in its live lanes."""
+class _Position(NamedTuple):
+    offset: Expr  # in elements from the start of the storage
+    extent: Expr | None
+    conditions: tuple[Expr, ...]  # what holds in the live lanes
+
+
+def _position(run: KernelRun, access: MemoryAccess) -> _Position | None:
     pointer = access.pointer
     if pointer is None or pointer.dtype is ANY or access.unknown_because or run.record.imprecise:
         return None
     buffer, width = run.buffers.get(pointer.param or ""), pointer.dtype.size
-    start = build.floordiv(build.add(buffer.offset or 0 if buffer else 0, pointer.shift), width)
+    view_start = (buffer.offset or 0) if buffer else 0
+    start = build.floordiv(build.add(view_start, pointer.shift), width)
     extent = None if buffer is None or buffer.extent is None else build.floordiv(buffer.extent, width)
-    return build.add(pointer.offset, start), extent, conditions_of(run, access.flow, access.mask, pointer.offset)
+    conditions = conditions_of(run, access.flow, access.mask, pointer.offset)
+    return _Position(build.add(pointer.offset, start), extent, conditions)
 
 
 def reach_of(deriver: Deriver, access: MemoryAccess, examples: Mapping[str, int]) -> OffsetSpan:
-    """Where the derived bounds stray outside the buffer and the prover shows that no lane does, its ends stand in."""
+    """Derive an access's ends. If they leave the buffer though no lane does, the buffer's own ends stand in."""
     if (position := _position(deriver.run, access)) is None:
         return OffsetSpan()
     offset, end, conditions = position
-    (low, high), extent = deriver.ends(offset, conditions), None if end is None else deriver.size(end)
+    low, high = deriver.ends(offset, conditions)
+    extent = None if end is None else deriver.size(end)
 
     def holds(claim: Expr) -> bool:
         return not flags(offset) & OPAQUE and deriver.run.decider.prover.proves_by_cases(claim, conditions)
@@ -58,13 +67,14 @@ def reach_of(deriver: Deriver, access: MemoryAccess, examples: Mapping[str, int]
         low = deriver.size(0)
     if extent is not None and end is not None:
         strays = high is None or (at(high - extent + 1, examples) or 0) > 0
-        high = extent - 1 if strays and holds(build.lt(offset, end)) else high
+        if strays and holds(build.lt(offset, end)):
+            high = extent - 1
     return OffsetSpan(low, high, extent)
 
 
 def is_reached(at_example: KernelRun, site: Site, low: int, high: int) -> bool:
-    """Whether the access at `site` has a live lane at either end."""
-    positions = [_position(at_example, each) for each in at_example.record.accesses if each.site == site]
+    """Whether the access at `site` has a live lane at each of the two ends."""
+    positions = [_position(at_example, access) for access in at_example.record.accesses if access.site == site]
 
     def has_lane(goal: Callable[[Expr], Expr]) -> bool:
         return any(

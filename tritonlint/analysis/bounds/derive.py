@@ -1,7 +1,10 @@
-"""The lowest and highest value of a kernel's term over its live lanes, programs, rounds and block sizes.
+"""Derives the lowest and highest value of a term over its live lanes, programs, rounds and block sizes.
 
 The bounds are those of exact arithmetic, as if nothing wrapped. They always hold. They are reached where the index is
 affine in digits of its axes that the masks bound one by one, which covers slices, transposes, flips, pads and cats.
+
+Take a transpose, `x // 8 + s0*(x % 8)` under the mask `x < 8*s0`. Dividing splits `x` into the digits `8*q + r`, with
+`q` in 0..s0 - 1 and `r` in 0..7. The index is then `q + s0*r`, which runs from 0 to `8*s0 - 1`.
 """
 
 from __future__ import annotations
@@ -29,7 +32,7 @@ _LARGEST_TELLING_INTERVAL = 2**16
 
 
 class Deriver:
-    """For one launch."""
+    """Derives ends within one run of a kernel."""
 
     def __init__(self, run: KernelRun) -> None:
         self.run = run
@@ -37,13 +40,14 @@ class Deriver:
         self._terms_left = 0
 
     def ends(self, term: Expr, conditions: tuple[Expr, ...]) -> tuple[End, End]:
+        """Return the lowest and the highest value of a term in the lanes where the conditions hold."""
         self._terms_left = _MOST_TERMS
         with suppress(TooComplex, limits.LimitExceeded):
             return self.case(conditions, 0).ends(term)
         return None, None
 
     def size(self, term: Expr) -> End:
-        """A term that depends on the sizes alone."""
+        """Return a term as a formula, if it depends on the sizes alone."""
         with suppress(TooComplex):
             return SizeAlgebra(self.run, self.run.running).size(term)
         return None
@@ -60,20 +64,24 @@ class Deriver:
 
 
 class _UnderConditions:
-    """Terms as forms, where some conditions hold."""
+    """Turns terms into digit sums, for the lanes where some conditions hold."""
 
     def __init__(self, deriver: Deriver, conditions: tuple[Expr, ...], depth: int) -> None:
-        self._deriver, self._conditions, self._depth = deriver, conditions, depth
-        self._space, self._ranges = deriver.run.space, deriver.run.decider.prover.context(conditions).ranges
+        self._deriver = deriver
+        self._conditions = conditions
+        self._depth = depth  # how many selects were split to get here
+        self._space = deriver.run.space
+        self._ranges = deriver.run.decider.prover.context(conditions).ranges
         self._algebra = SizeAlgebra(deriver.run, conditions)
-        self._forms, self._known = Forms(self._algebra), dict[Term, DigitSum]()
+        self._forms = Forms(self._algebra)
+        self._known: dict[Term, DigitSum] = {}
         # An axis must have its mask before it is split into digits, and masks of axes are the shallowest terms.
-        for condition in sorted((each for each in conditions if isinstance(each, Term)), key=self._depth_of):
+        for condition in sorted((given for given in conditions if isinstance(given, Term)), key=self._depth_of):
             self._assume(condition, True)
 
     def _depth_of(self, term: Expr) -> tuple[int, int]:
-        varying = list(subterms(term, lambda each: self._space.mentions(each, *set(Kind) - {Kind.SIZE})))
-        return sum(each.op in DIVISIONS for each in varying), len(varying)
+        varying = list(subterms(term, lambda part: self._space.mentions(part, *set(Kind) - {Kind.SIZE})))
+        return sum(part.op in DIVISIONS for part in varying), len(varying)
 
     def _assume(self, condition: Expr, truth: bool) -> None:
         if not isinstance(condition, Term):
@@ -82,17 +90,18 @@ class _UnderConditions:
         if op == "not":
             self._assume(args[0], not truth)
         elif op == ("and" if truth else "or"):
-            for each in args:
-                self._assume(each, truth)
+            for operand in args:
+                self._assume(operand, truth)
         elif op in ("and", "or"):  # one side is so, as in an assert that only masked-off lanes may fail
             for side, other in (args, args[::-1]):
                 if self._ranges.of(side) == (int(not truth),) * 2:
                     self._assume(other, truth)
         elif op in ("lt", "eq") and all(map(_is_integer, args)):
             gap = self._form(args[0]).plus(self._form(args[1]), -ONE)
-            if truth:
-                self._forms.assume_at_most_zero(gap.plus(DigitSum(ONE)) if op == "lt" else gap)
-            if truth == (op == "eq"):
+            if op == "lt":
+                self._forms.assume_at_most_zero(gap.plus(DigitSum(ONE)) if truth else gap.scaled(-ONE))
+            elif truth:
+                self._forms.assume_at_most_zero(gap)
                 self._forms.assume_at_most_zero(gap.scaled(-ONE))
 
     def ends(self, term: Expr) -> tuple[End, End]:
@@ -106,6 +115,7 @@ class _UnderConditions:
         return low, high
 
     def _interval(self, term: Expr) -> tuple[End, End]:
+        """Return the prover's interval, without an end that only repeats the range of a type."""
         is_open = self._space.mentions(term, Kind.SIZE, Kind.DATA, Kind.UNKNOWN)
         low, high = (
             sympy.Integer(end)
@@ -135,8 +145,10 @@ class _UnderConditions:
             return self._form(args[0]).plus(self._form(args[1]), ONE if op == "add" else -ONE)
         if op in DIVISIONS:
             return self._division(op, *args)
+        if op in ("min", "max"):
+            return self._extreme(term)
         method = {"mul": self._product, "tile": self._tile, "where": self._choice, "abs": self._magnitude}.get(op)
-        return method(term) if method else self._extreme(term) if op in ("min", "max") else None
+        return method(term) if method else None
 
     def _variable(self, var: Var) -> DigitSum | None:
         if var.kind in (Kind.DATA, Kind.UNKNOWN, Kind.BLOCK) and isinstance(var.high, int):
@@ -150,12 +162,13 @@ class _UnderConditions:
             return self._form(term.args[0]).plus(self._form(term.args[1]))
         if self._algebra.proves(build.lt(term, counted)):
             return DigitSum.between(ZERO, count - 1)
+        # A block size that divides another pads no further than that one.
         largest = [sympy.Integer(a) for a in set(blocks) if not any(b > a and b % a == 0 for b in blocks)]
-        padded = (times(each, self._algebra.floor(count + each - 1, each)) for each in largest)
+        padded = (times(size, self._algebra.floor(count + size - 1, size)) for size in largest)
         return DigitSum.between(ZERO, reduce(self._algebra.most, padded) - 1)
 
     def _product(self, term: Term) -> DigitSum | None:
-        a, b = (self._form(each).in_digits() for each in term.args)
+        a, b = (self._form(factor).in_digits() for factor in term.args)
         counter, block = term.args
         if isinstance(counter, Var) and counter.covers and counter.covers[1] is block:  # where a block starts
             return DigitSum.between(ZERO, self.ends(build.sub(counter.covers[0], 1))[1])
@@ -174,7 +187,8 @@ class _UnderConditions:
         low, high = self.ends(dividend)
         is_natural = (low is not None and algebra.le(ZERO, low)) or algebra.proves(build.le(0, dividend))
         if not by.coefficients and (is_natural or op.startswith("floor")) and algebra.is_divisor(by.constant):
-            return self._forms.divided(form, by.constant)[op.endswith("mod")]
+            quotient, remainder = self._forms.divided(form, by.constant)
+            return remainder if op.endswith("mod") else quotient
         least, most = self.ends(divisor)
         if least is None or most is None or not algebra.le(ONE, least):
             return None
@@ -205,10 +219,10 @@ class _UnderConditions:
 
         def of(ends: tuple[End, End], one_is_enough: bool) -> Sympy | None:
             known = [end for end in ends if end is not None]
-            return reduce(pick, known) if len(known) >= 2 - one_is_enough else None
+            return reduce(pick, known) if len(known) == 2 or (known and one_is_enough) else None
 
         lows, highs = zip(*map(self.ends, term.args), strict=True)
-        return DigitSum.between(of(lows, term.op == "max"), of(highs, term.op == "min"))
+        return DigitSum.between(of(lows, one_is_enough=term.op == "max"), of(highs, one_is_enough=term.op == "min"))
 
     def _magnitude(self, term: Term) -> DigitSum:
         (low, high), algebra = self.ends(term.args[0]), self._algebra

@@ -1,4 +1,8 @@
-"""An index as a sum of unknowns, each with a size for its coefficient and for either end of its range."""
+"""Holds an index as a sum of bounded unknowns, whose coefficients and ends are formulas in the sizes.
+
+The sum `3 + s0*r`, with `r` in 0..7, is `DigitSum(3, {r: s0})`. Its highest value takes each unknown at its best end.
+Dividing an unknown by `d` splits it, once and for all, into the digits `d*q + r`, so that later terms share them.
+"""
 
 from __future__ import annotations
 
@@ -16,6 +20,8 @@ _QUOTIENT = sympy.Function("floordiv")
 
 @dataclass(eq=False)
 class BoundedTerm:
+    """An unknown integer between two ends."""
+
     low: End
     high: End
     digits: DigitSum | None = None  # what it was split into, once something divided it
@@ -23,11 +29,14 @@ class BoundedTerm:
 
 @dataclass(frozen=True)
 class DigitSum:
+    """A constant, plus a multiple of each of some unknowns."""
+
     constant: Sympy = ZERO
     coefficients: dict[BoundedTerm, Sympy] = field(default_factory=dict)
 
     @classmethod
     def between(cls, low: End, high: End) -> DigitSum:
+        """Make the sum that is one new unknown, or a constant if the two ends are equal."""
         return cls(low) if low is not None and low == high else cls(ZERO, {BoundedTerm(low, high): ONE})
 
     def plus(self, other: DigitSum, factor: Sympy = ONE) -> DigitSum:
@@ -35,27 +44,30 @@ class DigitSum:
         for atom, coefficient in other.coefficients.items():
             total[atom] = total.get(atom, ZERO) + times(coefficient, factor)
         constant = self.constant + times(other.constant, factor)
-        return DigitSum(constant, {atom: each for atom, each in total.items() if each != 0})
+        return DigitSum(constant, {atom: coefficient for atom, coefficient in total.items() if coefficient != 0})
 
     def scaled(self, factor: Sympy) -> DigitSum:
         return DigitSum().plus(self, factor)
 
     def in_digits(self) -> DigitSum:
-        result = DigitSum(self.constant, {atom: each for atom, each in self.coefficients.items() if not atom.digits})
+        """Replace each unknown that has been split by its digits."""
+        unsplit = {atom: coefficient for atom, coefficient in self.coefficients.items() if not atom.digits}
+        result = DigitSum(self.constant, unsplit)
         for atom, coefficient in self.coefficients.items():
             if atom.digits:
                 result = result.plus(atom.digits.in_digits(), coefficient)
         return result
 
     def multiples_of(self, d: Sympy) -> tuple[DigitSum, DigitSum]:
-        """Q and R such that this is d*Q + R, with all in Q that visibly can be."""
-        shares = {atom: q for atom, each in self.coefficients.items() if (q := exact_quotient(each, d)) is not None}
+        """Return Q and R such that this is d*Q + R, with all in Q that visibly can be."""
+        quotients = {atom: exact_quotient(coefficient, d) for atom, coefficient in self.coefficients.items()}
+        shares = {atom: share for atom, share in quotients.items() if share is not None}
         quotient = DigitSum(exact_quotient(self.constant, d) or ZERO, shares)
         return quotient, self.plus(quotient, -d)
 
 
 class Forms:
-    """Bounds and divides forms, under the inequalities that it has been told."""
+    """Bounds and divides digit sums, under the inequalities that it has been told."""
 
     def __init__(self, algebra: SizeAlgebra) -> None:
         self._algebra = algebra
@@ -64,8 +76,9 @@ class Forms:
 
     def assume_at_most_zero(self, form: DigitSum) -> None:
         form, algebra = form.in_digits(), self._algebra
+        if len(form.coefficients) > 1:
+            self._sums.append(form)
         if len(form.coefficients) != 1:
-            self._sums += [form] if form.coefficients else []
             return
         ((atom, coefficient),) = form.coefficients.items()
         if algebra.le(ONE, coefficient):
@@ -88,46 +101,58 @@ class Forms:
         return None if rest is None else total + rest
 
     def _bounded_part(self, form: DigitSum) -> tuple[DigitSum, Sympy] | None:
-        """A part of `form` that is a multiple of an assumed sum, and its highest value."""
-        matches: list[tuple[DigitSum, Sympy]] = []
-        for each in (known.in_digits() for known in self._sums):
-            if each.coefficients and each.coefficients.keys() <= form.coefficients.keys():
-                first, coefficient = next(iter(each.coefficients.items()))
-                factor = exact_quotient(form.coefficients[first], coefficient)
-                if factor is not None and self._algebra.le(ZERO, factor):
-                    part = DigitSum(ZERO, each.coefficients).scaled(factor)
-                    if part.coefficients and part.coefficients.items() <= form.coefficients.items():
-                        matches.append((part, times(-each.constant, factor)))
+        """Find the largest part of `form` that is a multiple of an assumed sum. Return it with its highest value."""
+        matches = [match for assumed in self._sums if (match := self._multiple_in(form, assumed.in_digits()))]
         if not matches:
             return None
-        part = max((each for each, _ in matches), key=lambda each: len(each.coefficients))
-        best = reduce(self._algebra.least, (high for each, high in matches if each == part))
-        direct = self._atom_by_atom(part)
+        largest = max((part for part, _ in matches), key=lambda part: len(part.coefficients))
+        assumed_high = reduce(self._algebra.least, (high for part, high in matches if part == largest))
+        direct_high = self._atom_by_atom(largest)
+        if direct_high is None:
+            return largest, assumed_high
         # A grid that is spread over two axes covers the mask's count, in a way that the prover cannot follow.
-        is_grid = direct is not None and any(not each.args[1].is_Integer for each in direct.atoms(_QUOTIENT))
-        return part, best if direct is None or (
-            is_grid and not self._algebra.le(direct, best)
-        ) else self._algebra.least(best, direct)
+        is_grid = any(not quotient.args[1].is_Integer for quotient in direct_high.atoms(_QUOTIENT))
+        if is_grid and not self._algebra.le(direct_high, assumed_high):
+            return largest, assumed_high
+        return largest, self._algebra.least(assumed_high, direct_high)
+
+    def _multiple_in(self, form: DigitSum, assumed: DigitSum) -> tuple[DigitSum, Sympy] | None:
+        """If `form` holds a positive multiple of the unknowns of `assumed <= 0`, return that and its bound."""
+        if not assumed.coefficients or not assumed.coefficients.keys() <= form.coefficients.keys():
+            return None
+        first, coefficient = next(iter(assumed.coefficients.items()))
+        factor = exact_quotient(form.coefficients[first], coefficient)
+        if factor is None or not self._algebra.le(ZERO, factor):
+            return None
+        part = DigitSum(ZERO, assumed.coefficients).scaled(factor)
+        if part.coefficients and part.coefficients.items() <= form.coefficients.items():
+            return part, times(-assumed.constant, factor)
+        return None
 
     def _atom_by_atom(self, form: DigitSum) -> End:
         total, algebra = form.constant, self._algebra
         for atom, coefficient in form.coefficients.items():
-            rises = algebra.le(ZERO, coefficient)
-            ends = [atom.high] if rises else [atom.low] if algebra.le(coefficient, ZERO) else [atom.low, atom.high]
+            if algebra.le(ZERO, coefficient):
+                ends = [atom.high]
+            elif algebra.le(coefficient, ZERO):
+                ends = [atom.low]
+            else:
+                ends = [atom.low, atom.high]
             if any(end is None for end in ends):
                 return None
             total += algebra.most(times(coefficient, ends[0]), times(coefficient, ends[-1]))
         return total
 
     def divided(self, form: DigitSum, d: Sympy) -> tuple[DigitSum, DigitSum]:
-        """The quotient, rounded down, and the remainder, for a positive d. Both are in the same atoms as `form`."""
+        """Return the quotient by a positive d, rounded down, and the remainder. Both use the unknowns of `form`."""
         algebra = self._algebra
         quotient, rest = form.in_digits().multiples_of(d)
         low, high = self.ends(rest)
         first, last = (None if end is None else algebra.floor(end, d) for end in (low, high))
         if first is not None and first == last:
             return quotient.plus(DigitSum(first)), rest.plus(DigitSum(first), -d)
-        for place in {each for each in rest.coefficients.values() if each != 1}:
+        # Where the sum is already in digits of some smaller base, only the upper digits need dividing.
+        for place in {coefficient for coefficient in rest.coefficients.values() if coefficient != 1}:
             if (base := exact_quotient(d, place)) is not None and algebra.le(ONE, place):
                 upper, lower = rest.multiples_of(place)
                 least, most = self.ends(lower)
@@ -142,11 +167,13 @@ class Forms:
         return quotient.plus(more), remainder
 
     def _as_atom(self, form: DigitSum, low: End, high: End) -> BoundedTerm:
+        """Return one unknown that stands for a sum, and the same one for an equal sum."""
         if form.constant == 0 and list(form.coefficients.values()) == [1]:
             return next(iter(form.coefficients))
         return self._aliases.setdefault((form.constant, frozenset(form.coefficients.items())), BoundedTerm(low, high))
 
     def _split(self, atom: BoundedTerm, d: Sympy) -> tuple[DigitSum, DigitSum]:
+        """Split an unknown into a quotient and a remainder, and keep what its ends said of the two together."""
         algebra, low, high = self._algebra, atom.low, atom.high
         is_whole = (
             low is not None and high is not None and all(exact_quotient(end, d) is not None for end in (low, high + 1))

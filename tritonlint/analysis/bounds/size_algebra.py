@@ -24,8 +24,8 @@ class TooComplex(Exception):
 
 
 def applied(operation: str, *operands: Sympy) -> Sympy:
-    """Left unevaluated, as `graph.sizes` leaves it."""
-    result = sizes.compute(operation, *(int(each) if each.is_Integer else each for each in operands))
+    """Apply an operation of `prove`. Any but a sum or a product stays unevaluated, as in `graph.sizes`."""
+    result = sizes.compute(operation, *(int(operand) if operand.is_Integer else operand for operand in operands))
     if result is None:
         raise TooComplex
     return sympy.sympify(result)
@@ -38,10 +38,10 @@ def times(a: Sympy, b: Sympy) -> Sympy:
 
 @lru_cache(maxsize=4096)
 def divided(a: Sympy, d: Sympy) -> tuple[Sympy, Sympy]:
-    """Polynomials q and r with whole coefficients, such that a = q*d + r."""
+    """Return polynomials q and r with whole coefficients, such that a = q*d + r."""
     if d.is_Integer:
         constant, rest = a.as_coeff_Add()
-        whole = sympy.Add(*(each for each in sympy.Add.make_args(rest) if each.as_coeff_Mul()[0] % d == 0))
+        whole = sympy.Add(*(part for part in sympy.Add.make_args(rest) if part.as_coeff_Mul()[0] % d == 0))
         return sympy.expand_mul(whole / d, deep=False) + constant // d, rest - whole + constant % d
     # `sympy.div` divides by one symbol at a time, and gives up on a divisor that lacks the first.
     _, (dividend, divisor) = sympy.sring((a, d), domain=sympy.ZZ)
@@ -55,10 +55,12 @@ def exact_quotient(a: Sympy, d: Sympy) -> Sympy | None:
 
 
 class SizeAlgebra:
-    """What it says holds at the sizes at which some lane meets `conditions`."""
+    """Compares and simplifies sizes. What it says holds at the sizes at which some lane meets `conditions`."""
 
     def __init__(self, run: KernelRun, conditions: tuple[Expr, ...]) -> None:
-        self._run, self._conditions, self._terms = run, conditions, sizes.Terms(run.symbols)
+        self._run = run
+        self._conditions = conditions
+        self._terms = sizes.Terms(run.symbols)
         self._sizes: dict[Term, Sympy | None] = {}
         self._signs: dict[Sympy, bool] = {}
 
@@ -66,6 +68,7 @@ class SizeAlgebra:
         return self._run.decider.prover.proves(claim, self._conditions)
 
     def le(self, a: Sympy, b: Sympy) -> bool:
+        """Whether `a <= b` is proved."""
         gap = b - a
         if gap.is_Integer:
             return bool(gap >= 0)
@@ -85,13 +88,17 @@ class SizeAlgebra:
         return self.le(ONE, d)
 
     def least(self, a: Sympy, b: Sympy) -> Sympy:
-        return a if self.le(a, b) else b if self.le(b, a) else applied("min", *sympy.ordered((a, b)))
+        if self.le(a, b):
+            return a
+        return b if self.le(b, a) else applied("min", *sympy.ordered((a, b)))
 
     def most(self, a: Sympy, b: Sympy) -> Sympy:
-        return b if self.le(a, b) else a if self.le(b, a) else applied("max", *sympy.ordered((a, b)))
+        if self.le(a, b):
+            return b
+        return a if self.le(b, a) else applied("max", *sympy.ordered((a, b)))
 
     def floor(self, a: Sympy, d: Sympy) -> Sympy:
-        """a // d, for a positive d."""
+        """Return a // d for a positive d, as simply as it can be written."""
         quotient, rest = divided(a, d)
         if rest.is_Integer and d.is_Integer:
             return quotient
@@ -105,7 +112,7 @@ class SizeAlgebra:
         return quotient + applied("floordiv", sympy.expand_mul(varying / common) + constant // common, d // common)
 
     def size(self, term: Expr) -> Sympy | None:
-        """The term as a size, if it is a whole number that depends on nothing else."""
+        """Return the term as a formula, if it is a whole number that depends on the sizes alone."""
         if not isinstance(term, Term):
             return sympy.Integer(term) if isinstance(term, int) else None
         if free(term) & ~self._run.space.bits[Kind.SIZE] or flags(term) & OPAQUE:
@@ -123,16 +130,18 @@ class SizeAlgebra:
             return self.size(term.args[0])
         if op in ("trunc", "floor", "ceil"):
             return self._rounded(term)
-        operands = [self.size(each) for each in term.args]
-        if any(each is None for each in operands):
+        operands = [self.size(operand) for operand in term.args]
+        if any(operand is None for operand in operands):
             return None
         a, b = operands[0], operands[-1]
         assert a is not None and b is not None
-        if op in ("add", "sub", "mul"):
-            return times(a, b) if op == "mul" else a + b if op == "add" else a - b
+        if op in ("add", "sub"):
+            return a + b if op == "add" else a - b
+        if op == "mul":
+            return times(a, b)
         if op in ("min", "max"):
             return self.least(a, b) if op == "min" else self.most(a, b)
-        if op in DIVISIONS and self.is_divisor(b) and (op[0] == "f" or self.le(ZERO, a)):
+        if op in DIVISIONS and self.is_divisor(b) and (op.startswith("floor") or self.le(ZERO, a)):
             return self.floor(a, b) if op.endswith("div") else a - times(b, self.floor(a, b))
         if op == "where" and self.proves(term.args[0]):
             return operands[1]
@@ -141,14 +150,14 @@ class SizeAlgebra:
         return applied(op, *operands)
 
     def _rounded(self, term: Term) -> Sympy | None:
-        """`graph.sizes` knows which products with a double are exact."""
+        """Convert a float that is rounded to an integer. `graph.sizes` knows which products with a double are exact."""
 
-        def in_doubles(each: Expr) -> sizes.Size:
-            if not isinstance(each, Term):
-                return each
-            if each.op not in ("float", "fadd", "fmul"):
-                return self.size(each)
-            return sizes.compute(each.op, *map(in_doubles, each.args)) if each.args[-1] == 64 else None
+        def in_doubles(part: Expr) -> sizes.Size:
+            if not isinstance(part, Term):
+                return part
+            if part.op not in ("float", "fadd", "fmul"):
+                return self.size(part)
+            return sizes.compute(part.op, *map(in_doubles, part.args)) if part.args[-1] == 64 else None
 
         if term.op == "trunc" and interval(term.args[0])[0] < 0:
             return None

@@ -1,4 +1,8 @@
-"""Solves conditions on the sizes for one of them."""
+"""Solves conditions on the sizes for one of them.
+
+For `768*s0 - 1 < 2**31`, the last `s0` that holds is 2,796,202. A polynomial is solved at its roots, and anything else
+by bisection.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +20,7 @@ _LONGEST_PERIOD = 4096
 
 
 def in_one_size(condition: Size, scenario: Scenario) -> Sympy:
-    """With the sizes that the scenario holds or ties to others put in."""
+    """Put into a condition the sizes that the scenario holds fixed or ties to others."""
     result = sympy.sympify(condition)
     for name, size in reversed(scenario.derived):
         result = result.xreplace({sympy.Symbol(name): sympy.sympify(size)})
@@ -28,9 +32,9 @@ def _holds(condition: Sympy, name: str, value: int) -> bool:
 
 
 def last_holding(condition: Sympy, name: str, start: int, end: int) -> int:
-    """How far from `start` toward `end` an inequality goes on holding; it must hold at `start`.
+    """Return how far from `start` toward `end` an inequality goes on holding. It must hold at `start`.
 
-    Exact for polynomials. For others, a value at which it holds and at the next does not.
+    That is exact for polynomials. For others it is some value at which it holds, and at the next does not.
     """
     step = 1 if end >= start else -1
     operation, sides = sizes.taken_apart(condition.args[0] if type(condition).__name__ == "not" else condition)
@@ -38,29 +42,38 @@ def last_holding(condition: Sympy, name: str, start: int, end: int) -> int:
     if gap is not None and not gap.atoms(sympy.Function, sympy.Float) and gap.free_symbols:
         roots = sympy.Poly(gap, sympy.Symbol(name)).intervals(eps=sympy.Rational(1, 2))
         near = {int(sympy.floor(low)) + shift for (low, _), _ in roots for shift in range(-1, 3)}
-        ahead = sorted((each for each in near if 0 < (each - start) * step <= (end - start) * step), reverse=step < 0)
-        return next((each - step for each in ahead if not _holds(condition, name, each)), end)
-    return end if _holds(condition, name, end) else last_true(lambda each: _holds(condition, name, each), start, end)
+        ahead = sorted(
+            (value for value in near if 0 < (value - start) * step <= (end - start) * step), reverse=step < 0
+        )
+        return next((value - step for value in ahead if not _holds(condition, name, value)), end)
+    if _holds(condition, name, end):
+        return end
+    return last_true(lambda value: _holds(condition, name, value), start, end)
 
 
 def admitted_span(scenario: Scenario, name: str, example: int) -> tuple[int, int]:
-    """The least and the most that the scenario's conditions admit for its one free size."""
-    symbol = next(each for each in scenario.symbols if each.name == name)
-    conditions = [in_one_size(each, scenario) for each in scenario.conditions]
-    conditions = [each for each in conditions if sizes.names_in(each) == {name} and _holds(each, name, example)]
+    """Return the least and the most that the scenario's conditions admit for its one free size."""
+    symbol = next(symbol for symbol in scenario.symbols if symbol.name == name)
+    conditions = [in_one_size(condition, scenario) for condition in scenario.conditions]
+    conditions = [
+        condition
+        for condition in conditions
+        if sizes.names_in(condition) == {name} and _holds(condition, name, example)
+    ]
     low, high = (_edge(conditions, name, example, end) for end in (symbol.low, symbol.high))
     return low, high
 
 
 def _edge(conditions: Sequence[Sympy], name: str, example: int, end: int) -> int:
+    """Return the admitted value that is nearest to `end`, on the way there from the example."""
     step = 1 if end >= example else -1
-    # One that fails here and there, as `s0 % 8 == 0` and `s0 != 5` do, sets no end.
+    # A condition that fails here and there, as `s0 % 8 == 0` and `s0 != 5` do, sets no end.
     for condition in conditions:
         nearby = range(end, example, -step)[: _LONGEST_PERIOD if _is_periodic(condition) else 2]
-        if not any(_holds(condition, name, each) for each in nearby):
+        if not any(_holds(condition, name, value) for value in nearby):
             end = last_holding(condition, name, example, end)
     nearby = range(end, example, -step)[:_LONGEST_PERIOD]
-    return next((each for each in nearby if all(_holds(condition, name, each) for condition in conditions)), example)
+    return next((value for value in nearby if all(_holds(condition, name, value) for condition in conditions)), example)
 
 
 def _is_periodic(condition: Sympy) -> bool:

@@ -1,4 +1,4 @@
-"""Sizes in sympy's own functions, for people and for `sympy.sympify`."""
+"""Prints sizes with sympy's own functions, so that people can read them and `sympy.sympify` can too."""
 
 from __future__ import annotations
 
@@ -62,9 +62,11 @@ def _scaled_symbol(size: Sympy) -> Sympy:
 
 
 def as_sympy(size: Size, *, is_condition: bool = False) -> Sympy | None:
-    """None if it is not known, or is computed in floats."""
+    """Convert a size to sympy's own functions. Return None if it is not known, or is computed in floats."""
+    if size is None:
+        return None
     try:
-        return None if size is None else (_truth if is_condition else _number)(sympy.sympify(size))
+        return _truth(sympy.sympify(size)) if is_condition else _number(sympy.sympify(size))
     except _Unspellable:
         return None
 
@@ -72,13 +74,13 @@ def as_sympy(size: Size, *, is_condition: bool = False) -> Sympy | None:
 def spelled(size: Size) -> str | None:
     if (expression := as_sympy(size)) is None:
         return None
-    odd = {each for each in expression.free_symbols if not _PLAIN_NAME.fullmatch(each.name)}
+    odd = {symbol for symbol in expression.free_symbols if not _PLAIN_NAME.fullmatch(symbol.name)}
     with sympy.evaluate(not odd):
-        return str(expression.xreplace({each: sympy.Symbol(f"Symbol({each.name!r})") for each in odd}))
+        return str(expression.xreplace({symbol: sympy.Symbol(f"Symbol({symbol.name!r})") for symbol in odd}))
 
 
 def spelled_condition(condition: Size) -> str:
-    """With a lone number on the right."""
+    """Print a condition, with a lone number on the right of a comparison."""
     truth = as_sympy(condition, is_condition=True)
     if truth is None:
         return "a condition on floats"
