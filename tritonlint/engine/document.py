@@ -87,7 +87,7 @@ class _ProgramLinter:
             for issue in check(graph):
                 self._findings.add(issue)
         planner = Planner(graph, self._options.sizes, self._options.ignore_guards, self._program.document.graph)
-        self._report.unanswered, self._spellings = planner.unanswered, planner.spellings
+        self._report.unanswered, self._spellings = planner.question.unanswered, planner.question.spellings
         for event in graph.events:
             if isinstance(event, Launch):
                 self._report.launches += not event.is_alternative
