@@ -82,6 +82,7 @@ except TypeError:
 
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory):
+    """One run of PROGRAM: its records by kernel, its report, and its standard error."""
     folder = tmp_path_factory.mktemp("launches")
     (folder / "program.py").write_text(PROGRAM)
     options = ("--no-gpu", "--format=json", "--jobs=1", "--keep-cache=kept")

@@ -39,6 +39,7 @@ torch.cuda.synchronize()
 
 @pytest.fixture(scope="module")
 def ran(tmp_path_factory):
+    """One run of PROGRAM: the folder of its records, and the finished process."""
     folder = tmp_path_factory.mktemp("launches")
     (folder / "program.py").write_text(PROGRAM)
     options = ("--format=json", "--jobs=1", "--keep-cache=kept", "--verify")

@@ -23,6 +23,7 @@ def patched(code):
 
 
 def imported(*arguments):
+    """Return the modules that the command has imported by the time it exits."""
     command = patched("import atexit, sys\natexit.register(lambda: print(*sys.modules, file=sys.stderr))")
     modules = set(subprocess.run([*command, *arguments], capture_output=True, text=True).stderr.split())
     assert "click" in modules
@@ -30,7 +31,7 @@ def imported(*arguments):
 
 
 def on_a_terminal(command, stream, **variables):
-    """What `command` writes to `stream` when that is a terminal."""
+    """Return what `command` writes to `stream` when that is a terminal."""
     reader, terminal = pty.openpty()
     environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **variables}
     streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, stream: terminal}

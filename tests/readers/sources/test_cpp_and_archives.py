@@ -81,7 +81,7 @@ def test_a_wrapper_in_utf_16_or_on_standard_input():
     assert invoke(".").exit_code == invoke("-", stdin=FAULTY).exit_code == 1
 
 
-def test_other_cpp_is_no_loss():
+def test_other_cpp_is_not_reported_as_skipped():
     Path("model.wrapper.cpp").write_text(CORRECT)
     Path("main.cpp").write_text("int main() {}\n")
     Path("c.kernel.cpp").write_text('#include <torch/csrc/inductor/cpp_prefix.h>\nextern "C" void kernel() {}\n')
@@ -136,6 +136,8 @@ def test_a_zipped_debug_folder_is_read():
 
 
 class Watched(io.BytesIO):
+    """A file that counts the bytes that are read from it."""
+
     read_bytes = 0
 
     def read(self, size=-1):

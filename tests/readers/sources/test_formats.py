@@ -40,7 +40,7 @@ def notebook(source=("f(x)",), text=(), picture="AAAA", **options):
 
 
 def docker(lines):
-    """As its json-file driver writes: a long line in pieces, between which the other stream may speak."""
+    """Return a log as Docker's json-file driver writes it: a long line in pieces, with the other stream between."""
     records = []
     for line in lines:
         for at in range(0, len(line), 16384):
@@ -132,7 +132,7 @@ def test_what_holds_code_and_is_not_read_is_named(name):
     assert invoke("--strict", ".").exit_code == 1
 
 
-def test_weights_and_data_are_no_loss():
+def test_weights_and_data_are_not_reported_as_skipped():
     shutil.copy(CASE / "fixed.py", ".")
     Path("weights.pt").write_bytes(zipped("archive/data.pkl", "weight"))
     Path("state.pkl").write_bytes(pickle.dumps([1, 2]))

@@ -53,6 +53,7 @@ def read(text: str, name: str = "a.log") -> list:
 
 
 def load_position(document: Document) -> tuple[int, int]:
+    """Return the line and column, in the file, of the document's first `tl.load`."""
     before = document.text[: document.text.index("tl.load")].split("\n")
     return document.locate(len(before), len(before[-1]) + 1)
 

@@ -8,6 +8,8 @@ from tritonlint.capture import settings
 
 
 class GpuModel(NamedTuple):
+    """The figures that the mock reports of a GPU. runtime.c gets each as a macro, such as `GPU_MAJOR`."""
+
     name: str
     major: int
     minor: int

@@ -80,6 +80,8 @@ def stand_ins(on_launch: Callable[..., None]) -> dict[str, Any]:
 
 
 class ExternKernels:
+    """Stands in for `extern_kernels`, and imports Inductor's own only when the wrapper calls one."""
+
     def __getattr__(self, name: str) -> Any:
         importlib.import_module("torch._inductor.lowering")  # registers them, and takes seconds
         return getattr(importlib.import_module("torch._inductor.select_algorithm").extern_kernels, name)
