@@ -144,6 +144,8 @@ def _grid_barrier(state: State, context: Context, sem: Value) -> None:
 
 def _binary_search(state: State, context: Context, values: Value, boundaries: Value, *rest: Value) -> Block:
     """Data decides where it probes, so it is one probe anywhere in the row."""
+    if len(rest) != 9:
+        raise Unsupported
     size, numel, stride, start, index_type, _, sorter, sorter_stride, sorter_start = rest
     dtype, shape, length = as_dtype(index_type), shapes.shape_of(values), casts.to_block(context, size)
     count = observed(state, length.handle, length.dtype)

@@ -84,7 +84,7 @@ class Arithmetic(Protocol):
     def assembly(self, code: Assembly, operands: Sequence[Tensor], dtypes: Sequence[DType]) -> Sequence[Handle]: ...
 
     def opaque(self, dtype: DType, shape: Shape, what: str) -> Handle:
-        """Makes data of which only the type and shape are known. This marks a function that is not evaluated."""
+        """Makes data of which only the type and shape are known."""
 
     def unknown(self, dtype: DType, shape: Shape, what: str) -> Handle:
         """Makes an integer that stands for something that is not modelled, and about which no witness may guess."""

@@ -53,7 +53,7 @@ def axis_of(axis: Value, rank: int) -> int:
 def as_shape(context: Context, extents: Value) -> Shape:
     """Returns a shape argument, and refuses it if Triton cannot make such a block."""
     given = unpacked(extents)
-    shape = tuple([extent for extent in given if isinstance(extent, (int, Term))])
+    shape = tuple([extent for extent in given if type(extent) is int or isinstance(extent, Term)])
     if len(shape) < len(given) or len(shape) > _MOST_AXES:
         if any(isinstance(extent, Block) for extent in given):
             context.refuse("a block's extents must be constexprs, and one is a value at run time", Refused.SHAPE)

@@ -9,7 +9,7 @@ import numpy as np
 
 from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.graph.memory import Storage
-from tritonlint.core.language.values import Block, Pointer, Tensor, TensorDescriptor
+from tritonlint.core.language.values import Block, Pointer, Tensor, TensorDescriptor, Unsupported
 from tritonlint.values.evaluate import numbers
 from tritonlint.values.evaluate.failures import Crash, Unevaluated
 from tritonlint.values.evaluate.kernel.arithmetic import selected
@@ -166,7 +166,7 @@ class NumpyMemory:
         batch, dtype = self._batch, pointer.dtype
         ufunc = (_ON_INTEGERS if dtype.is_integer else _ON_NUMBERS).get(op)
         if ufunc is None:
-            raise Unevaluated(f"tl.atomic_{op} is not evaluated")
+            raise Unsupported
         storage, cells, values, poison = self._writes(pointer, operands[0], mask, accumulates=True)
         if len(cells):
             distinct, slots = np.unique(cells, return_inverse=True)

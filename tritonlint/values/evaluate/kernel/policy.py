@@ -12,11 +12,18 @@ from tritonlint.core.language import calls
 from tritonlint.core.language.context import Context
 from tritonlint.core.language.refusals import CompileError
 from tritonlint.core.language.values import Block, Function, Value
+from tritonlint.readers.inductor import helpers
 from tritonlint.values.evaluate.failures import Unevaluated
 from tritonlint.values.evaluate.kernel import cooperation
 from tritonlint.values.evaluate.kernel.batch import Batch
 
 _STATEMENT_COST = 2000
+# Every other function of the library is evaluated, and a test holds that.
+NOT_EVALUATED = {
+    "tl.atomic_cas": "what it does depends on the order of the programs",
+    "tl.dot_scaled": "its packed formats are not modelled",
+    **{f"triton_helpers.{name}": "it is not modelled" for name in helpers.NOT_MODELLED},
+}
 _DRAWN_SINGLY = {"triton_helpers.rand4x": "tl.rand", "triton_helpers.randn4x": "tl.randn"}
 
 
@@ -50,6 +57,8 @@ class NumpyPolicy:
         return block
 
     def intrinsic(self, name: str) -> Function | None:
+        if name in NOT_EVALUATED:
+            raise Unevaluated(f"{name} is not evaluated, since {NOT_EVALUATED[name]}")
         if name in cooperation.HELPERS:
             return partial(cooperation.HELPERS[name], self._batch)
         if name in _DRAWN_SINGLY and self._batch.options.draws_singly:

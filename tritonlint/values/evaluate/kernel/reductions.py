@@ -126,6 +126,7 @@ class NumpyReductions:
 
     def histogram(self, block: Block, mask: Block | None, bins: Expr) -> Lanes:
         (count,), programs = extents((bins,)), len(self._batch.programs)
+        self._batch.options.work.foresee(programs * count)
         operands = [lanes_of(part) for part in (block, mask) if part]
         values = spread(operands[0].data, block.shape, programs).astype(np.int64)
         counts = (values >= 0) & (values < count) & (mask.handle.data if mask else True)

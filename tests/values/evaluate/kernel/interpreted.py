@@ -1,0 +1,30 @@
+"""Runs the bodies in Triton's interpreter.
+
+From tests/: TRITON_INTERPRET=1 python -m values.evaluate.kernel.interpreted FOLDER
+"""
+
+import pickle
+import runpy
+import sys
+from pathlib import Path
+
+import torch
+import triton
+from values.evaluate.kernel import bodies
+
+
+def result_of(path, types, body):
+    """Returns the output as an array, or the error as text."""
+    path.write_text(bodies.source(body))
+    out = torch.full((bodies.COUNT,), -7.0, dtype=torch.float64)
+    try:
+        runpy.run_path(str(path))["kernel"][(bodies.PROGRAMS,)](*map(torch.from_numpy, bodies.inputs(types)), out)
+    except Exception as error:
+        return repr(error)
+    return out.numpy()
+
+
+if __name__ == "__main__":
+    folder, release = Path(sys.argv[1]), tuple(map(int, triton.__version__.split(".")[:2]))
+    results = {name: result_of(folder / f"k{at}.py", *case) for at, (name, case) in enumerate(bodies.KERNELS.items())}
+    (folder / "results").write_bytes(pickle.dumps((release, results)))
