@@ -60,7 +60,7 @@ class Case:
             return [size for size in sizes if hint // size < 2**31]
 
         names = [f"{prefix.upper()}BLOCK" for prefix in self.tuned]
-        return [dict(zip(names, each, strict=True)) for each in itertools.product(*map(choices, self.tuned))]
+        return [dict(zip(names, sizes, strict=True)) for sizes in itertools.product(*map(choices, self.tuned))]
 
     def grid(self, sizes, blocks):
         if self.fixed_grid:
@@ -109,12 +109,12 @@ class Case:
     def wrapper(self):
         inputs = [f"arg{at}_1" for at in range(len(self.example))]
         launch = [
-            f"buf{at} = empty_strided_cuda(({each.extent}, ), (1, ), torch.{_TORCH_TYPES[each.dtype]})"
-            for at, each in enumerate(self.buffers.values())
+            f"buf{at} = empty_strided_cuda(({buffer.extent}, ), (1, ), torch.{_TORCH_TYPES[buffer.dtype]})"
+            for at, buffer in enumerate(self.buffers.values())
         ]
         arguments = [
-            f"reinterpret_tensor(buf{at}, (1, ), (1, ), {each.start})" if each.start else f"buf{at}"
-            for at, each in enumerate(self.buffers.values())
+            f"reinterpret_tensor(buf{at}, (1, ), (1, ), {buffer.start})" if buffer.start else f"buf{at}"
+            for at, buffer in enumerate(self.buffers.values())
         ]
         arguments += [str(size) for _, size in self.scalars.values()]
         arguments += [f"grid=grid({self.counts['x']})"] if self.release else []

@@ -98,7 +98,7 @@ class Trial:
         verdicts = {access.pointer: access.verdict for access in part.report.listed if not access.rule}
         self.counts.update(verdicts.values())
         self.counts["dynamic cases"] += bool(case.example)
-        self.complaints += [reason for each in (part, *lost) for reason in each.skipped]
+        self.complaints += [reason for piece in (part, *lost) for reason in piece.skipped]
         for name, reach in self.at_example.items():
             if name not in verdicts and reach.low <= reach.high:
                 self.complaints.append(f"{name} is accessed, but has no verdict")
@@ -121,7 +121,7 @@ class Trial:
             for name, verdict in verdicts.items():
                 if verdict in promises and self.goes_wrong(name, reaches[name], sizes):
                     self.complaints.append(f"false proof: {name} is {verdict}, but at {sizes}: {reaches[name]}")
-        reads_data = any(name.startswith("in") and each.dtype != "fp32" for name, each in case.buffers.items())
+        reads_data = any(name.startswith("in") and buffer.dtype != "fp32" for name, buffer in case.buffers.items())
         if not case.example and not reads_data and case.count_type == "i32" and int(case.counts.get("x", 1)) < 2**14:
             for name, verdict in verdicts.items():
                 if verdict == "violated" and not self.goes_wrong(name, self.at_example[name], {}):
@@ -137,7 +137,7 @@ class Trial:
 
         def read(name, offsets):
             # The witness names one element. Its neighbours get the same value, which passes the same asserts.
-            given = [each["value"] for each in witness["data"] if each["pointer"] == name]
+            given = [datum["value"] for datum in witness["data"] if datum["pointer"] == name]
             return np.full_like(offsets, given[0] if given else 0)
 
         reaches, Block.wrapped = defaultdict(Reach), set()
@@ -146,7 +146,7 @@ class Trial:
         if finding.rule == "out-of-bounds":
             name, offset = witness["pointer"], witness["offset"]
             return offset in reaches[name].offsets and self.is_outside(name, offset, sizes)
-        return witness["value"] in wrapped and any(each.wraps or each.value_wraps for each in reaches.values())
+        return witness["value"] in wrapped and any(reach.wraps or reach.value_wraps for reach in reaches.values())
 
 
 def main(count, first=0):

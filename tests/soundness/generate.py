@@ -104,7 +104,7 @@ class _Writer(Indices):
         rng, axes = self.rng, list(range(len(sizes)))
         strides = [sizes[1], "1"] if len(sizes) == 2 else ["1"]
         base = self.pointer(extent=self.size(f"{'*'.join(sizes)} + ({self.slip()})"))
-        lists = (f"[{', '.join(map(str, each))}]" for each in (sizes, strides, blocks, axes[::-1], offsets))
+        lists = (f"[{', '.join(map(str, items))}]" for items in (sizes, strides, blocks, axes[::-1], offsets))
         made = "tl.make_block_ptr({}, shape={}, strides={}, block_shape={}, order={}, offsets={})".format(base, *lists)
         return made, [axis for axis in axes if rng.random() < 0.9]
 

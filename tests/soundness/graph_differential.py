@@ -30,22 +30,22 @@ class GraphTrial:
             return self  # what follows an overrun means nothing
         task = Task("case.py", (case.guard_expression,) if case.example else ())
         part, *lost = FileLinter(Options(list_accesses=True)).lint(read_text(case.wrapper(), task.path), task)
-        self.complaints += [reason for each in (part, *lost) for reason in each.skipped]
+        self.complaints += [reason for piece in (part, *lost) for reason in piece.skipped]
         for finding in part.findings:
             self.counts[f"{finding.rule} witnesses"] += 1
             if not self.is_real(finding, at_example if finding.severity == "error" else anywhere):
                 self.complaints.append(f"false {finding.rule} in {finding.kernel}: {finding.message}")
-        claims = [each for each in part.report.listed if each.rule in _RULES]
-        self.counts.update(f"{each.verdict} claims" for each in claims)
+        claims = [claim for claim in part.report.listed if claim.rule in _RULES]
+        self.counts.update(f"{claim.verdict} claims" for claim in claims)
         for rule, kernel in anywhere:
             promises = ("proved", "proved_at_example") if (rule, kernel) in at_example else ("proved",)
             related = _ABOUT_CONTENTS if rule in _ABOUT_CONTENTS else {rule}
             is_doubted = any(
-                each.rule in related and each.verdict not in promises and kernel in (None, each.kernel)
-                for each in claims
+                claim.rule in related and claim.verdict not in promises and kernel in (None, claim.kernel)
+                for claim in claims
             )
             self.counts["faults"] += 1
-            self.counts["faults found"] += any(each.rule in related for each in part.findings)
+            self.counts["faults found"] += any(finding.rule in related for finding in part.findings)
             if not is_doubted:
                 self.complaints.append(f"false proof: {rule} in {kernel}")
         return self

@@ -110,7 +110,7 @@ class Run:
         def launch(*arguments, stream):
             parameters = re.findall(r"(\w+)[,:]", definition.partition("\n")[0])
             given = dict(zip(parameters, arguments, strict=False))
-            given |= {each: Address(each, given[each]) for each in given if "ptr" in each}
+            given |= {param: Address(param, given[param]) for param in given if "ptr" in param}
             self.kernel, self.touches, self.count = name, [], given["xnumel"]
             language = SimpleNamespace(
                 constexpr=None,
@@ -162,7 +162,7 @@ class Run:
             if kind != "load":
                 self.write(address.view, at)
         for touches in by_element.values():
-            for write, row, value in (each for each in touches if each[0] != "load"):
+            for write, row, value in (touch for touch in touches if touch[0] != "load"):
                 others = ((kind, stored) for kind, other, stored in touches if other != row)
                 if any(kind == "load" or (write == "store" and value != stored) for kind, stored in others):
                     self.faults.add(("data-race", self.kernel))

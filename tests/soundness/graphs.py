@@ -62,7 +62,7 @@ class GraphCase:
     def allocate(self, rows, columns, busy, padded=True):
         """Fresh or reused. `busy` is still to be read."""
         new = Matrix(self.name(), rows, columns, columns + (self.rng.choice([0, 0, 1, 2]) if padded else 0))
-        old = next((each for each in self.live[1:] if each[1:] == new[1:] and (each != busy)), None)
+        old = next((buffer for buffer in self.live[1:] if buffer[1:] == new[1:] and (buffer != busy)), None)
         if old and self.rng.random() < 0.6:
             self.live.remove(old)
             if self.slips() or self.slips():

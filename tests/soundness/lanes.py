@@ -89,7 +89,7 @@ def combine(function, a, b, dtype=None, weak=True):
     if a.dtype == FP32 and Block.fuses and function in (operator.add, operator.sub) and a.factors:
         x, y = a.factors
         wide = (function(p.astype(np.float64) * q, r) for p, q, r in zip(_both(x), _both(y), _both(b), strict=True))
-        return Block(FP32, max(a.rank, b.rank), *(each.astype(np.float32) for each in wide))
+        return Block(FP32, max(a.rank, b.rank), *(array.astype(np.float32) for array in wide))
     factors = (a, b) if a.dtype == FP32 and function is operator.mul else None
     machine, exact = function(a.machine, b.machine), function(a.exact, b.exact)
     return Block(dtype or a.dtype, max(a.rank, b.rank), machine, exact, factors)

@@ -151,7 +151,7 @@ class Oracle:
 
     def range(self, *bounds, step=None):
         bounds += () if step is None else (step,)
-        if any((each.machine != each.exact).any() for each in map(block, bounds)):
+        if any((bound.machine != bound.exact).any() for bound in map(block, bounds)):
             self.seen.append(("a loop's bounds", np.empty(0), False, True))
         dtype = reduce(operator.add, map(block, bounds)).dtype
         return (block(value, dtype) for value in range(*bounds))

@@ -120,14 +120,14 @@ def points(variables, point):
         return
     var, value = variables[0], Evaluator(point)
     values = [var.table.values[value(var.table.position)]] if var.table else range(value(var.low), value(var.high) + 1)
-    for each in values:
-        yield from points(variables[1:], {**point, var: each})
+    for number in values:
+        yield from points(variables[1:], {**point, var: number})
 
 
 @pytest.mark.parametrize("name", EXACT)
 def test_the_model_reaches_the_same_elements(name, reached):
     ran, offsets = run(BODIES[name], **launch(5000)), set()
-    for access in (each for each in ran.record.accesses if each.kind != "load"):
+    for access in (access for access in ran.record.accesses if access.kind != "load"):
         conditions, offset = (*access.flow.path, access.mask), access.pointer.offset
         everywhere = map(Evaluator, points(ordered_variables(ran.space, (*conditions, offset)), {}))
         offsets |= {value(offset) for value in everywhere if value.holds(conditions)}
@@ -144,5 +144,5 @@ def test_a_buffer_that_is_one_short_is_an_error(name, reached):
 def test_a_buffer_that_is_large_enough_is_proved_and_no_smaller_one(name, reached):
     last = max(reached[name])
     enough = 2 * last + 40 if name in ("swizzle", "ragged") else BOUNDED[name][1] if name in BOUNDED else last + 1
-    assert all(each.startswith("proved") for each in judged(BODIES[name], **launch(enough))[1])
+    assert all(verdict.startswith("proved") for verdict in judged(BODIES[name], **launch(enough))[1])
     assert not judged(BODIES[name], **launch(last))[1][-1].startswith("proved")

@@ -158,4 +158,4 @@ tl.store(p, tl.sum(total, 0).to(tl.{through}))
 )
 def test_a_reduction_of_positions_must_fit_the_int32_that_it_passes_through(body, expected):
     found, _ = judged(body, grid=(4,), p=tensor(1, "i64"))
-    assert [each.split()[1] for each in found if "race" not in each] == ["int32-overflow"] * expected
+    assert [finding.split()[1] for finding in found if "race" not in finding] == ["int32-overflow"] * expected

@@ -102,9 +102,11 @@ def check(seed):
     held = tensor(len(table), "i32", Contents(min(table), max(table), True, table))
     judgement = judge(run(body, header=f"@triton.jit\n{HELPER}", grid=(PROGRAMS,), p=tensor(size), n=n, table=held))
     if is_whole and str(LARGE) not in body:
-        wraps = [each.message for each in judgement.issues if (each.rule, each.severity) == ("int32-overflow", "error")]
+        wraps = [
+            issue.message for issue in judgement.issues if (issue.rule, issue.severity) == ("int32-overflow", "error")
+        ]
         assert not wraps, f"seed {seed}:\n{body}"
-    for site, claim in (each for each in judgement.accesses.items() if each[1].kind != "load"):
+    for site, claim in (entry for entry in judgement.accesses.items() if entry[1].kind != "load"):
         verdict, name = claim.verdict.name, float(site.statement.text.rpartition(" ")[2][:-1])
         is_outside = any(not 0 <= offset < size for offset in offsets[name])
         # A wrap is a fault even where the address stays in the buffer.

@@ -19,7 +19,7 @@ def renamed(text, choose):
     lines = text.split("\n")
     for kernel in find_kernels(outline_module(lines))[0]:
         statements = list(kernel.main.walk())[1:]
-        assigned = (re.match(r"(?:for )?([\w, ]+?)(?: in | = )", each.text) for each in statements)
+        assigned = (re.match(r"(?:for )?([\w, ]+?)(?: in | = )", statement.text) for statement in statements)
         names = {name for found in assigned if found for name in re.findall(r"\b[a-z_]\w*", found[1])}
         names -= set(re.findall(r"\w+", kernel.main.text))
         new = {name: choose.choice(MISLEADING).format(900 + at) for at, name in enumerate(sorted(names))}
@@ -30,7 +30,7 @@ def renamed(text, choose):
 
 def verdicts(text):
     report = tritonlint.lint_source(text)
-    return report.accesses, [(each.rule, each.severity, each.place.line) for each in report.findings]
+    return report.accesses, [(finding.rule, finding.severity, finding.place.line) for finding in report.findings]
 
 
 @pytest.mark.parametrize("path", PATHS, ids=lambda path: "/".join(path.parts[-3:]))

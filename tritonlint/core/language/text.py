@@ -23,7 +23,7 @@ _ASSIGNED = re.compile(r"(\w+) *(?::[^=]+|[-+*/%&|^<>]+)?=")
 
 @dataclass(frozen=True, eq=False)
 class TopLevel:
-    """A module's top level."""
+    """What a module defines and imports at its top level."""
 
     functions: dict[str, Statement]
     constants: dict[str, Statement]
@@ -35,6 +35,8 @@ class TopLevel:
 
 @dataclass(frozen=True, eq=False)
 class KernelText:
+    """A kernel's `def`, and the module that it stands in."""
+
     name: str  # as the wrapper calls it
     main: Statement
     scope: TopLevel
@@ -46,7 +48,7 @@ class KernelText:
 
     @cached_property
     def definitions(self) -> list[Statement]:
-        """The kernel's def, then the helpers and constants that it reaches."""
+        """Returns the kernel's def, and then the helpers and constants that it reaches."""
         named = {**self.scope.constants, **self.scope.functions}
         if len(named) == 1:
             return [self.main]
@@ -61,7 +63,8 @@ class KernelText:
 
     @cached_property
     def recursive_helpers(self) -> frozenset[str]:
-        helpers = {each.name: each for each in self.definitions[1:] if each.word == "def"}
+        """Returns the names of the helpers that call themselves, directly or through others."""
+        helpers = {top.name: top for top in self.definitions[1:] if top.word == "def"}
         calls = [
             (name, word)
             for name, helper in helpers.items()
@@ -75,7 +78,7 @@ class KernelText:
         with suppress(CycleError):
             order.prepare()
             return frozenset()
-        import networkx
+        import networkx  # which is slow to import, and needed only if there is a cycle
 
         graph = networkx.DiGraph(calls)
         cycles = (group for group in networkx.strongly_connected_components(graph) if len(group) > 1)
@@ -83,38 +86,42 @@ class KernelText:
 
     @cached_property
     def digest(self) -> str:
-        """Equal for copies of a kernel, under whatever name."""
+        """Returns a hash that is equal for copies of a kernel, under whatever name."""
         text = "\n".join([self.settings, *map(_text_of, self.definitions)])
         text = text.replace(f"def {self.main.name}(", "def (").replace(f"_{self.main.name}", "")
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
     @cached_property
     def unfinished(self) -> Statement | None:
-        """The last statement, if it may have been cut in the middle of a name."""
-        *_, last = max(self.scope.functions.values(), key=lambda each: each.line).walk()
+        """Returns the last statement, if it may have been cut in the middle of a name."""
+        *_, last = max(self.scope.functions.values(), key=lambda function: function.line).walk()
         return last if self.at_the_end and last.text[-1:] != ")" else None
 
     def accesses(self) -> list[Statement]:
-        """A statement once for each access that it spells."""
-        return [each for each, count in self.access_counts.items() for _ in range(count)]
+        """Returns each statement once for each access that it spells."""
+        return [statement for statement, count in self.access_counts.items() for _ in range(count)]
 
     @cached_property
     def access_counts(self) -> dict[Statement, int]:
-        texts = ((each, each.text) for each in self.statements() if each.word != "def")
-        likely = ((each, text) for each, text in texts if "load" in text or "store" in text or "atomic_" in text)
-        return {each: count for each, text in likely if (count := len(ACCESS.findall(running_code(text))))}
+        counts = {}
+        for statement in self.statements():
+            text = statement.text
+            is_likely = statement.word != "def" and ("load" in text or "store" in text or "atomic_" in text)
+            if is_likely and (count := len(ACCESS.findall(running_code(text)))):
+                counts[statement] = count
+        return counts
 
     def statements(self) -> list[Statement]:
-        """In an order in which two copies correspond."""
+        """Returns all statements, in an order in which two copies correspond."""
         return self._statements
 
     @cached_property
     def _statements(self) -> list[Statement]:
-        return [each for top in self.definitions for each in top.walk()]
+        return [statement for top in self.definitions for statement in top.walk()]
 
 
 def _text_of(top: Statement) -> str:
-    return "\n".join([" " * (each.indent - top.indent) + each.text for each in top.walk()])
+    return "\n".join([" " * (statement.indent - top.indent) + statement.text for statement in top.walk()])
 
 
 def words_in(top: Statement) -> list[str]:
@@ -123,18 +130,21 @@ def words_in(top: Statement) -> list[str]:
 
 @lru_cache(maxsize=512)
 def _imports(statement: str) -> tuple[list[str], dict[str, str]]:
-    """The words after `import`, and the dotted path behind each name."""
+    """Returns the words after `import`, and the dotted path behind each name."""
     module, _, names = statement.partition("import ")
     package = module.removeprefix("from").strip()
     named = _IMPORTED.findall(blank_strings(names))
-    origins = {alias or name: f"{package}.{name}" if package else name for name, alias in named if alias or package}
+    if package:
+        origins = {alias or name: f"{package}.{name}" for name, alias in named}
+    else:
+        origins = {alias: name for name, alias in named if alias}
     return _WORD.findall(names.replace("*", "_star_")), origins
 
 
 def scope_of(
     block: list[Statement], excerpt: bool, is_kernel: Callable[[Statement], bool] = lambda _: False
 ) -> TopLevel:
-    """`is_kernel` vouches for functions that have lost their decorator."""
+    """Reads a module's top level. `is_kernel` vouches for functions that have lost their decorator."""
     functions, constants = {}, {}
     imported: set[str] = set()
     origins: dict[str, str] = {}

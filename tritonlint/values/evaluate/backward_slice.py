@@ -1,4 +1,9 @@
-"""Follows one element back through the steps that made it, to the input elements that it was computed from."""
+"""Follows one element back through the steps that made it, to the input elements that it was computed from.
+
+It goes through a run's steps from the last to the first, with a list of the cells that are wanted. A launch that may
+write some of them is run again with a tape. For `out[i] = a[i] + b[i % 45]` and the wanted cell out[50], the tape leads
+from the store's lane 50 to the sum, and on to the loads, which make a[50] and b[5] wanted in place of out[50].
+"""
 
 from __future__ import annotations
 
@@ -27,7 +32,7 @@ _KEPT_VALUES = 2**13
 class Link:
     """An operation on the way, with the values of it that were used."""
 
-    order: tuple[int, int]
+    order: tuple[int, int]  # its step, and its place within that
     event: Event | None
     site: Site | None
     values: Array | None = None  # NaN for poison; None if there are too many to keep
@@ -35,6 +40,8 @@ class Link:
 
 
 class Trail:
+    """The operations behind one element of a view. `end` stands for the element, and its operands for its writers."""
+
     def __init__(self, run: GraphRun, view: Strided, element: int) -> None:
         self._run, self._room = run, Budget(limits.TRACED_BYTES, "an element depends on too much to follow")
         self.end = Link((len(run.steps or ()), 0), None, None)
@@ -48,7 +55,7 @@ class Trail:
                 self._extern(at, step)
 
     def left(self, storage: Storage) -> Array:
-        """The cells that were read and that no step wrote."""
+        """Returns the cells that were read and that no step wrote."""
         return distinct(*(self._asked(plane) for plane in self._wanted if plane[0] is storage))
 
     def _want(self, plane: Plane, cells: Array, reader: Link) -> None:
@@ -59,6 +66,7 @@ class Trail:
         return np.concatenate([np.zeros(0, np.int64), *(cells for cells, _ in self._wanted.get(plane, ()))])
 
     def _served(self, plane: Plane, written: Array, writer: Link, accumulates: bool) -> None:
+        """Links the readers of these cells to their writer. After an atomic, the earlier value is still wanted."""
         remaining = []
         for cells, reader in self._wanted.get(plane, ()):
             if (met := np.isin(cells, written)).any():
@@ -68,6 +76,7 @@ class Trail:
         self._wanted[plane] = remaining
 
     def _link(self, order: tuple[int, int], event: Event, site: Site, values: Array, poison: Array | None) -> Link:
+        # Of many values, it is enough to know that one is poison.
         if len(values) > _KEPT_VALUES and poison is not None and poison.any():
             values, poison = values[:1], np.ones(1, bool)
         kept = np.where(False if poison is None else poison, np.nan, values) if len(values) <= _KEPT_VALUES else None
@@ -76,7 +85,7 @@ class Trail:
         return self.links[-1]
 
     def _extern(self, at: int, step: ExternStep) -> None:
-        """It is taken to use all of its operands."""
+        """Follows an extern call, which is taken to use all of its operands."""
         links = []
         for view in step.writes:
             plane, asked = (view.storage, view.dtype), self._asked((view.storage, view.dtype))
@@ -93,14 +102,14 @@ class Trail:
 
     def _launch(self, at: int, step: LaunchStep) -> None:
         planes = [plane for plane, asked in self._wanted.items() if asked and plane[0] in step.dispatch.storages]
-        circumstances, programs = self._run.circumstances, None
+        options, programs = self._run.circumstances, None
         if step.writers:
             planes = [plane for plane in planes if plane in step.writers.stores]
-            found = [step.writers.of(*plane, self._asked(plane), circumstances.work) for plane in planes]
+            found = [step.writers.of(*plane, self._asked(plane), options.work) for plane in planes]
             programs = distinct(*found)
         heap = step.heap.fork(step.dispatch.storages)
         if planes:
-            for batch in step.dispatch.run(heap, circumstances, programs, lambda: Tape(Budget(self._room.left, ""))):
+            for batch in step.dispatch.run(heap, options, programs, lambda: Tape(Budget(self._room.left, ""))):
                 if batch.tape:
                     self._batch(at, step.event, batch, batch.tape)
 

@@ -20,24 +20,30 @@ _MOST_CELLS = limits.HELD_CELLS // 8  # each is held with its address, and sorte
 
 
 class DeferredLaunch:
-    def __init__(self, dispatch: Dispatch, writers: Writers, heap: Heap, circumstances: RunOptions) -> None:
-        self._dispatch, self._writers, self._circumstances = dispatch, writers, circumstances
+    """Making one puts a layer over each buffer that the launch writes. Reading a cell there runs its writers.
+
+    They read a fork of the heap as it was at the launch, and so may set off the deferred launches before this one.
+    """
+
+    def __init__(self, dispatch: Dispatch, writers: Writers, heap: Heap, options: RunOptions) -> None:
+        self._dispatch, self._writers, self._options = dispatch, writers, options
         self._own = heap.fork(dispatch.storages)
-        self._done, self._is_running = np.zeros(0, np.int64), False
+        self._done = np.zeros(0, np.int64)  # the programs that have run
+        self._is_running = False
         self._layers = [self._own.on_demand(*plane, partial(self._produce, *plane)) for plane in writers.stores]
         for storage, _ in writers.stores:
-            for each in dispatch.storages:
-                self._own.taint(storage, self._own.sources(each))
+            for argument in dispatch.storages:
+                self._own.taint(storage, self._own.sources(argument))
             heap.place(storage, self._own.holdings[storage])
             heap.changed.add(storage)
 
     def _produce(self, storage: Storage, dtype: DType, cells: Array) -> None:
         if self._is_running:  # the launch reads what it writes
             return
-        programs = self._writers.of(storage, dtype, cells, self._circumstances.work)
+        programs = self._writers.of(storage, dtype, cells, self._options.work)
         programs = np.setdiff1d(programs, self._done, assume_unique=True)
         self._done, self._is_running = distinct(self._done, programs), True
-        for _ in self._dispatch.run(self._own, self._circumstances, programs):
+        for _ in self._dispatch.run(self._own, self._options, programs):
             if sum(layer.held for layer in self._layers) > _MOST_CELLS:
                 raise OverBudget(TOO_MUCH_HELD)
         self._is_running = False

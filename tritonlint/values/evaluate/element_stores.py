@@ -9,14 +9,15 @@ import numpy as np
 from tritonlint.core.graph.dtypes import DType
 from tritonlint.values.evaluate.numbers import Array, holder, if_any
 
-Contents = tuple[Array, Array | None]  # values, and which of them are poison
+Contents = tuple[Array, Array | None]  # values, and which of them are poison if any is
 Reader = Callable[[Array], Contents]
+_CHUNK = 2**16
 
 
 class Cells:
-    """Read-only."""
+    """Elements that a formula gives, and that cannot be written."""
 
-    held = 0
+    held = 0  # how many elements take up memory
 
     def __init__(self, read: Reader) -> None:
         self._read = read
@@ -30,12 +31,15 @@ def unwritten(dtype: DType) -> Cells:
 
 
 class DenseCells(Cells):
+    """All of a storage's elements, in one array. They start as a copy of `start`, or else as poison."""
+
     def __init__(self, dtype: DType, count: int, start: Cells | None) -> None:
         self.held, self.values = count, np.zeros(count, holder(dtype))
         self.poison: Array | None = np.ones(count, bool)
-        for first in range(0, count if start else 0, 2**16):
-            cells = np.arange(first, min(first + 2**16, count))
-            self.write(cells, *start.read(cells))  # type: ignore[union-attr]
+        if start:
+            for first in range(0, count, _CHUNK):
+                cells = np.arange(first, min(first + _CHUNK, count))
+                self.write(cells, *start.read(cells))
         self.settle()
 
     def read(self, cells: Array) -> Contents:
@@ -49,7 +53,7 @@ class DenseCells(Cells):
             self.poison[cells] = False if poison is None else poison
 
     def settle(self) -> None:
-        """Once all is written, reads need not look for poison."""
+        """Drops the poison if all is written, so that reads need not look for it."""
         self.poison = if_any(self.poison)
 
 
@@ -58,6 +62,7 @@ class SparseCells(Cells):
 
     def __init__(self, dtype: DType, below: Cells, produce: Callable[[Array], None] | None = None) -> None:
         self.below, self.produce = below, produce
+        # Each write is kept as (cells, values, poison), and they are merged when something is read.
         self._parts = [(np.zeros(0, np.int64), np.zeros(0, holder(dtype)), np.zeros(0, bool))]
 
     def write(self, cells: Array, values: Array, poison: Array | None) -> None:
@@ -71,6 +76,7 @@ class SparseCells(Cells):
         if self.produce:
             self.produce(cells)
         if len(self._parts) > 1:
+            # In reverse, so that a cell's first occurrence is its latest write.
             known, values, poison = (np.concatenate(column)[::-1] for column in zip(*self._parts, strict=True))
             known, latest = np.unique(known, return_index=True)
             self._parts = [(known, values[latest].astype(self._parts[0][1].dtype), poison[latest])]

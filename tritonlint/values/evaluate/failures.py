@@ -12,7 +12,7 @@ class Unevaluated(Exception):
 
 
 class OverBudget(Unevaluated):
-    pass
+    """It would take more work or memory than a limit allows."""
 
 
 class Crash(Exception):
@@ -41,6 +41,6 @@ class Budget:
             raise OverBudget(self._complaint)
 
     def foresee(self, units: int) -> None:
-        """Stop now, and not after most of it is done."""
+        """Stops at once if so much more work is to come, and not after most of it is done."""
         if units > self.left:
             raise OverBudget(self._complaint)

@@ -1,6 +1,8 @@
 """The contents of a graph's storages. What nothing has written is poison.
 
-A storage has a plane of cells for each type that it was written as. A byte is defined in at most one plane.
+A storage has a plane of cells for each type that it was written as. A byte is defined in at most one plane:
+after a workspace is cleared as uint8 and one word of it is written as float32, those four bytes are poison in the
+uint8 plane. A read that finds poison in its own plane puts the value together from the bytes of the others.
 """
 
 from __future__ import annotations
@@ -24,24 +26,28 @@ TOO_MUCH_HELD = f"its buffers hold more than {limits.HELD_CELLS:,} elements at o
 
 @dataclass(frozen=True)
 class Holding:
+    """What one storage holds. `sources` has a bit for each input that any of it may depend on."""
+
     size: int  # in bytes
     planes: dict[DType, Cells]
     sources: int = 0
 
 
 class Heap:
+    """All storages of one run. A sparse heap keeps only the cells that are written, for graphs too large to hold."""
+
     def __init__(self, is_sparse: bool) -> None:
         self.is_sparse = is_sparse
         self.holdings: dict[Storage, Holding] = {}
         self.changed: set[Storage] = set()
         self._own: set[Cells] = set()  # those that no fork shares
-        self._held = 0
+        self._held = 0  # the elements of those, in a heap that is not sparse
 
     def fork(self, storages: Iterable[Storage]) -> Heap:
-        """These storages as they are now, whatever either heap writes later."""
+        """Returns a heap with these storages as they are now, whatever either heap writes later."""
         fork = Heap(self.is_sparse)
-        fork.holdings = {each: self._holding(each) for each in storages}
-        self._own.difference_update(cells for each in fork.holdings.values() for cells in each.planes.values())
+        fork.holdings = {storage: self._holding(storage) for storage in storages}
+        self._own.difference_update(cells for held in fork.holdings.values() for cells in held.planes.values())
         return fork
 
     def place(self, storage: Storage, holding: Holding) -> None:
@@ -50,7 +56,8 @@ class Heap:
 
     def drop(self, storage: Storage) -> None:
         for cells in self.holdings.pop(storage, Holding(0, {})).planes.values():
-            self._held -= cells.held if cells in self._own and not self.is_sparse else 0
+            if cells in self._own and not self.is_sparse:
+                self._held -= cells.held
             self._own.discard(cells)
 
     def _holding(self, storage: Storage) -> Holding:
@@ -65,11 +72,13 @@ class Heap:
         return self._holding(storage).sources
 
     def taint(self, storage: Storage, sources: int) -> None:
+        """Notes that a storage's contents depend on more inputs."""
         holding = self._holding(storage)
         if sources & ~holding.sources:
             self.holdings[storage] = replace(holding, sources=holding.sources | sources)
 
     def spoil(self, storage: Storage) -> None:
+        """Makes all of a storage poison, after a store to an address that nothing determines."""
         if self.is_sparse:
             raise Unevaluated("a store's address comes from memory that nothing has written")
         self.changed.add(storage)
@@ -83,6 +92,7 @@ class Heap:
         return values, poison
 
     def _reinterpreted(self, storage: Storage, dtype: DType, cells: Array) -> tuple[Array, Array]:
+        """Puts cells together from the bytes of the other planes, lowest byte first."""
         places = cells[:, None] * dtype.size + np.arange(dtype.size)
         octets, missing = np.zeros(places.shape, np.uint64), np.ones(places.shape, bool)
         for other, plane in self._holding(storage).planes.items():
@@ -90,21 +100,22 @@ class Heap:
                 values, poison = plane.read(np.minimum(places // other.size, extent - 1))
                 found = (places < extent * other.size) & (True if poison is None else ~poison)
                 if found.any():
-                    bits = numbers.to_bits(values, other).astype(np.uint64) >> (places % other.size * 8).astype(
-                        np.uint64
-                    )
+                    shifts = (places % other.size * 8).astype(np.uint64)
+                    bits = numbers.to_bits(values, other).astype(np.uint64) >> shifts
                     octets, missing = np.where(found, bits & np.uint64(255), octets), missing & ~found
         words = (octets << np.arange(0, dtype.size * 8, 8, dtype=np.uint64)).sum(1, dtype=np.uint64)
         return np.zeros(len(cells)) if missing.all() else numbers.from_bits(words, dtype), np.asarray(missing.any(1))
 
     def writable(self, storage: Storage, dtype: DType) -> DenseCells | SparseCells:
+        """Returns a plane to write to. One that a fork shares is copied first."""
         holding = self._holding(storage)
         plane = holding.planes.get(dtype)
         if plane not in self._own or not isinstance(plane, DenseCells | SparseCells):
             if self.is_sparse:
                 plane = SparseCells(dtype, plane or unwritten(dtype))
             else:
-                self._held += self.extent(storage, dtype) * (plane is None or not plane.held)
+                if plane is None or not plane.held:
+                    self._held += self.extent(storage, dtype)
                 if max(self._held, self.extent(storage, dtype)) > limits.HELD_CELLS:
                     raise OverBudget(TOO_MUCH_HELD)
                 plane = DenseCells(dtype, self.extent(storage, dtype), plane)
@@ -114,7 +125,7 @@ class Heap:
         return plane
 
     def on_demand(self, storage: Storage, dtype: DType, produce: Callable[[Array], None]) -> SparseCells:
-        """A new layer over a storage's cells, which `produce` fills when they are read."""
+        """Returns a new layer over a storage's cells, which `produce` fills when they are read."""
         holding = self._holding(storage)
         layer = SparseCells(dtype, holding.planes.get(dtype) or unwritten(dtype), produce)
         if holding.planes.keys() - {dtype}:
@@ -133,7 +144,7 @@ class Heap:
         plane.write(cells, values, poison)
 
     def _displace(self, storage: Storage, other: DType, dtype: DType, cells: Array) -> None:
-        """Take the cells of `other` that these overlap out of use, keeping the rest of their bytes."""
+        """Takes the cells of `other` that these overlap out of use, keeping the rest of their bytes."""
 
         def overlapping(cells: Array, old: DType, new: DType) -> Array:
             found = (cells[:, None] * old.size // new.size + np.arange(max(old.size // new.size, 1))).reshape(-1)
@@ -152,14 +163,14 @@ class Heap:
                     cells.settle()
 
     def elements(self, view: Strided, elements: Array) -> Contents:
-        """Those past the end of the storage are poison."""
+        """Reads a view's elements by their numbers. Those past the end of the storage are poison."""
         cells, extent = view.cells(elements), self.extent(view.storage, view.dtype)
         if view.offset >= 0 and view.reach <= extent:
             return self.read(view.storage, view.dtype, cells)
         inside = (cells >= 0) & (cells < extent)
-        values, poison = unwritten(view.dtype).read(cells)
+        values, poison = np.zeros(cells.shape, numbers.holder(view.dtype)), np.ones(cells.shape, bool)
         values[inside], lost = self.read(view.storage, view.dtype, cells[inside])
-        poison[inside] = False if lost is None else lost  # type: ignore[index]
+        poison[inside] = False if lost is None else lost
         return values, poison
 
     def tensor(self, view: Strided) -> Contents:
@@ -169,8 +180,9 @@ class Heap:
     def assign(self, view: Strided, values: Array, poison: Array | None) -> None:
         if view.offset < 0 or view.reach > self.extent(view.storage, view.dtype):
             raise Unevaluated("an operator writes past the end of a buffer")
-        flat = [each if each is None else np.broadcast_to(each, view.shape).flat for each in (values, poison)]
         for elements in view.chunks():
-            part, lost = (each if each is None else each[elements[0] : elements[-1] + 1] for each in flat)
-            self.write(view.storage, view.dtype, view.cells(elements), numbers.converted(part, view.dtype), lost)  # type: ignore[arg-type]
+            span = slice(elements[0], elements[-1] + 1)
+            part = numbers.converted(np.broadcast_to(values, view.shape).flat[span], view.dtype)
+            lost = None if poison is None else np.broadcast_to(poison, view.shape).flat[span]
+            self.write(view.storage, view.dtype, view.cells(elements), part, lost)
         self.settle([view.storage])

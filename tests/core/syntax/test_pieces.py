@@ -17,7 +17,7 @@ TOKENS = [
 
 
 def spelled(node):
-    return node.kind, type(node.value), node.value, node.mark, [spelled(each) for each in node.args]
+    return node.kind, type(node.value), node.value, node.mark, [spelled(arg) for arg in node.args]
 
 
 def outcome(read, shape):
@@ -30,17 +30,17 @@ def outcome(read, shape):
 def test_a_shape_from_pieces_is_the_shape_that_libcst_reads_whole():
     rng = random.Random(0)
     shapes = ["".join(rng.choices(TOKENS, k=rng.randint(2, 6))) for _ in range(2500)]
-    whole = [outcome(parse._lowered, shape) for shape in shapes]
+    whole = [outcome(parse._lower, shape) for shape in shapes]
     assert [outcome(parse._template, shape) for shape in shapes] == whole
-    assert sum(isinstance(each, list) for each in whole) > 30
+    assert sum(isinstance(result, list) for result in whole) > 30
 
 
 def test_a_decorator_from_entries_is_the_decorator_read_whole():
     blocks = (outline_module(path.read_text().split("\n")) for path in RELEASE.glob("*.py"))
-    lines = [line for block in blocks for top in block for each in top.walk() for line in each.decorators]
-    by_entries = {line.code: call for line in lines if (call := literals._by_entries(line.code))}
+    lines = [line for block in blocks for top in block for statement in top.walk() for line in statement.decorators]
+    by_entries = {line.code: call for line in lines if (call := literals._call_by_entries(line.code))}
     assert len(by_entries) > 10
-    assert by_entries == {text: literals._parsed(text) for text in by_entries}
+    assert by_entries == {text: literals._parse(text) for text in by_entries}
 
 
 @pytest.mark.parametrize(
@@ -48,4 +48,4 @@ def test_a_decorator_from_entries_is_the_decorator_read_whole():
 )
 def test_a_table_is_not_cut_in_a_wrong_place(table):
     text = f"f(\n    meta={table},\n)"
-    assert literals.read_literal(text) == literals._parsed(text)
+    assert literals.read_literal(text) == literals._parse(text)

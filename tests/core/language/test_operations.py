@@ -1,0 +1,29 @@
+"""The value rules of the mathematical functions, against torch's, since Triton's interpreter has no libdevice."""
+
+import numpy as np
+import pytest
+
+from tritonlint.core.language.library.operations import OPERATIONS
+
+torch = pytest.importorskip("torch")
+TORCH_NAMES = {
+    "rint": "round", "nearbyint": "round", "llrint": "round", "sqrt_rn": "sqrt", "div_rn": "div", "fdiv": "div",
+    "add_rn": "add", "sub_rn": "sub", "mul_rn": "mul", "cyl_bessel_i0": "i0", "isfinited": "isfinite",
+    "finitef": "isfinite",
+    "remainder": "",  # torch's is floored, and C's rounds to the nearest
+    "ldexp": "",  # torch's takes fractions
+}  # fmt: skip
+
+
+def test_value_rules_give_what_torch_gives():
+    checked = 0
+    for name, operation in OPERATIONS.items():
+        theirs = TORCH_NAMES.get(name, name)
+        function = getattr(torch, theirs, None) or getattr(torch.special, theirs, None)
+        if function and operation.value_rule:
+            operands = np.random.default_rng(0).normal(size=(operation.operands, 200)) * 2
+            with np.errstate(all="ignore"):
+                ours = operation.value_rule(np, *operands)
+            np.testing.assert_allclose(ours, function(*map(torch.from_numpy, operands)), 1e-9, 1e-12, err_msg=name)
+            checked += 1
+    assert checked > 50
