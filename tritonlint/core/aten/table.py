@@ -19,7 +19,7 @@ from tritonlint.core.aten.rows import (
     reductions,
     views,
 )
-from tritonlint.core.aten.signatures import bind, has_declared_types
+from tritonlint.core.aten.signatures import bind, has_declared_types, parameters_of
 from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.graph.memory import Device, Tensor
 from tritonlint.core.graph.sizes import is_size
@@ -79,6 +79,17 @@ def resolve(spelled: str, args: Sequence[object], keywords: Mapping[str, object]
     if not fitting:
         return as_written(args, keywords)
     return BoundCall(*fitting[0])
+
+
+def resolve_in_order(spelled: str, values: Sequence[object]) -> BoundCall:
+    """Binds a call of one overload that gives all of its arguments by position, as a C++ wrapper does."""
+    if spelled in ROWS:
+        row = ROWS[spelled]
+        names = [*(parameter.name for parameter in parameters_of(row.signature)), *row.out.split()]
+        bound = resolve(spelled, [], dict(zip(names, values, strict=False)))
+        if bound.row_name and len(values) <= len(bound.arguments):
+            return bound
+    return as_written(values, {})
 
 
 def is_operand(value: object) -> bool:

@@ -1,4 +1,4 @@
-"""Which front end reads a document."""
+"""Picks the front end for a document. All but the Python one are imported only when needed, to start up faster."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from tritonlint.skips import Skips
 
 
 def read_programs(document: Document, guards: Sequence[str | None], skips: Skips) -> list[Program]:
-    """`guards` are the guard expressions of the cache entries that name it."""
+    """Reads a document. `guards` are the guard expressions of the cache entries that name it."""
     if document.language == "cpp":
         from tritonlint.readers.frontends.cpp.module import read_cpp
 

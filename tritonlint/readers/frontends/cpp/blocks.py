@@ -1,4 +1,12 @@
-"""Recovers a launch's block sizes from its grid, which is all that a C++ wrapper shows of them."""
+"""Recovers a launch's block sizes from its grid, which is all that a C++ wrapper shows of them.
+
+The kernel's decorator declares a formula, such as `ceil(xnumel / XBLOCK)`, and the wrapper computes the counts of
+programs. If it writes `(xnumel + 255) / 256`, XBLOCK is read off the divisor. If it only says 3 for `xnumel = 600`,
+each power of two is tried, and 256 alone fits. Where several fit, the block size stays open.
+
+A wrapper that tunes at its first call has no block sizes yet. Primes stand in for them, which is enough to tell
+whether the wrapper's formula is the declared one.
+"""
 
 from __future__ import annotations
 
@@ -26,11 +34,11 @@ _PROBES = (1009, 2, 3, 64, 65, 4097, 2**16 + 1, 2**22 + 5, 2**31 + 11, 2**35)
 
 
 def divisors_in(launcher: CppFunction) -> dict[str, int]:
-    """The blocks that a launching function divides by, as in `(xnumel + (256 - 1)) / (256)`."""
+    """Finds the block sizes that a launcher divides by, as in `(xnumel + (256 - 1)) / (256)`."""
     found: dict[str, int] = {}
     for node in (node for statement in launcher.body for top in statement.nodes for node in top.walk()):
         if node.kind == "binary" and node.name == "/" and type(divisor := node.args[1].value) is int and divisor > 0:
-            for numel in filter(None, (_NUMEL.fullmatch(each.name) for each in node.args[0].walk())):
+            for numel in filter(None, (_NUMEL.fullmatch(part.name) for part in node.args[0].walk())):
                 name = f"{numel[1].upper()}BLOCK"
                 found[name] = found[name + (numel[2] or "")] = divisor
     return found
@@ -39,7 +47,7 @@ def divisors_in(launcher: CppFunction) -> dict[str, int]:
 def variants(
     kernel: GeneratedKernel, values: Mapping[str, object], counts: Sizes, divisors: Mapping[str, int], is_tuned: bool
 ) -> list[Variant]:
-    """The settings that give these counts of programs. If `is_tuned`, they were computed from `STAND_INS`."""
+    """Lists the settings that give these counts of programs. If `is_tuned`, they were computed from `STAND_INS`."""
     meta = kernel.decorator
     configs = launches.configurations(meta)
     if "RSPLIT" in meta.params and isinstance(counts[0], int) and not is_tuned:
@@ -75,7 +83,9 @@ def _numbers(setting: Setting) -> dict[str, int]:
 
 
 def _stand_in(name: str) -> int:
-    return STAND_INS.get(name.lower()) or STAND_INS.get("r0blocks" if name[0] == "R" else f"{name[0].lower()}blocks", 1)
+    """Gives the number that stands in for a block size such as `XBLOCK` or `RSPLIT`."""
+    field = "r0blocks" if name[0] == "R" else f"{name[0].lower()}blocks"
+    return STAND_INS.get(name.lower()) or STAND_INS.get(field, 1)
 
 
 def _without_blocks(grid: Grid) -> Grid:
@@ -83,6 +93,7 @@ def _without_blocks(grid: Grid) -> Grid:
 
 
 def _blocks_read(grid: Grid) -> list[str]:
+    """Lists the block sizes that a grid's formula asks for."""
     read: dict[str, int] = {}
     with suppress(KeyError):
         numels = dict.fromkeys(dict(grid.sizes), 1)
@@ -93,17 +104,18 @@ def _blocks_read(grid: Grid) -> list[str]:
 def _matching(
     grid: Grid, counts: Sizes, known: dict[str, int], candidates: Mapping[str, set[int]]
 ) -> dict[str, int] | None:
-    """The blocks that can have but one value, if the grid is to give these counts; None if it never does."""
+    """Finds the blocks that can have but one value if the grid is to give these counts. None if it never does."""
     if len(candidates) > _MOST_SEARCHED_BLOCKS:
         return None
-    tried = (dict(zip(candidates, each, strict=True)) for each in product(*candidates.values()))
+    tried = (dict(zip(candidates, choice, strict=True)) for choice in product(*candidates.values()))
     matches = [blocks for blocks in tried if _agree(grid, counts, (known | blocks).__getitem__)]
     if not matches:
         return None
-    return {name: value for name, value in matches[0].items() if all(each[name] == value for each in matches)}
+    return {name: value for name, value in matches[0].items() if all(match[name] == value for match in matches)}
 
 
 def _agree(grid: Grid, counts: Sizes, block: Callable[[str], int]) -> bool:
+    """Whether the declared grid gives the wrapper's counts with these block sizes."""
     names = sorted(frozenset().union(*map(sizes.names_in, (*counts, *dict(grid.sizes).values()))))
     for turn in range(len(_PROBES) if names else 1):
         at = sizes.Terms({name: _PROBES[(turn + 3 * place) % len(_PROBES)] for place, name in enumerate(names)})

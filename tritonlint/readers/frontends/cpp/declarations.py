@@ -1,4 +1,4 @@
-"""What is declared of a model's inputs and constants, outside the function that runs it."""
+"""Reads what is declared of a model's inputs and constants, outside the function that runs it."""
 
 from __future__ import annotations
 
@@ -40,12 +40,12 @@ class InputCheck:
 
     @property
     def rank(self) -> int:
-        """Trailing axes that are dynamic and have no check at all are missed."""
+        """The number of axes that are seen. Last axes that are dynamic and have no check at all are missed."""
         return max((*self.sizes, *self.strides, *self.ranges), default=-1) + 1
 
 
 def input_checks(source: CppText) -> dict[int, InputCheck]:
-    """By the input's position."""
+    """Reads the functions that check the inputs, and returns the checks by the input's position."""
     checks: dict[int, InputCheck] = {}
     for name, region in source.functions.items():
         if _CHECK.fullmatch(name):
@@ -54,29 +54,34 @@ def input_checks(source: CppText) -> dict[int, InputCheck]:
 
 
 def _read_checks(body: list[CppStatement], checks: dict[int, InputCheck]) -> None:
-    check, held, asked = None, dict[str, Node](), ""
+    check: InputCheck | None = None  # of the input that the statements are about
+    held: dict[str, Node] = {}  # each variable's initializer
+    asked_for_device = False  # a bare number in a comparison is then a device's type
     for statement in body:
         node = statement.nodes[0] if statement.nodes else None
         if node is None:
             continue
         if node.kind == "declare" and node.args:
             held[node.value.name] = node.args[0]
-            handles = [each.args for each in node.walk() if each.kind == "index"]
+            handles = [part.args for part in node.walk() if part.kind == "index"]
             if handles and handles[0][0].value == "input_handles" and isinstance(index := handles[0][1].value, int):
                 check = checks[index] = InputCheck(Site(statement))
         elif statement.kind == "simple":
-            asked = "device" if "aoti_torch_get_device_type" in statement.words else asked
+            asked_for_device |= "aoti_torch_get_device_type" in statement.words
         elif check and statement.kind == "if" and node.kind == "binary" and node.name in _MIRRORED:
-            a, b = (held.get(each.name, each) if each.kind == "name" else each for each in node.args)
+            a, b = (held.get(side.name, side) if side.kind == "name" else side for side in node.args)
+            operator = node.name
+            if b.kind == "index":
+                operator, a, b = _MIRRORED[operator], b, a
             if "throw" in statement.words:
-                _note(check, *((_MIRRORED[node.name], b, a) if b.kind == "index" else (node.name, a, b)), held, asked)
+                _note(check, operator, a, b, held, asked_for_device)
 
 
-def _note(check: InputCheck, operator: str, a: Node, b: Node, held: dict[str, Node], asked: str) -> None:
-    """The model throws if `a OPERATOR b`."""
+def _note(check: InputCheck, operator: str, a: Node, b: Node, held: dict[str, Node], asked_for_device: bool) -> None:
+    """Notes what follows if the model throws where `a OPERATOR b` holds."""
     if a.kind == "call" and a.args[0].name.startswith("aoti_torch_dtype_"):
         check.dtype = dtype_named(a.args[0].name)
-    elif a.kind == "const" and asked == "device" and a.value in _DEVICE_TYPES:
+    elif a.kind == "const" and asked_for_device and a.value in _DEVICE_TYPES:
         check.device = Device(_DEVICE_TYPES[a.value])
     elif a.kind == "index" and isinstance(b.value, int) and (measure := held.get(a.args[0].name)):
         axis, what = a.args[1].value, measure.args[0].value if measure.kind == "call" else ""
@@ -90,11 +95,12 @@ def _note(check: InputCheck, operator: str, a: Node, b: Node, held: dict[str, No
 
 
 def dtype_named(spelled: str) -> DType | None:
+    """Reads a name such as `cached_torch_dtype_float32` or `aoti_torch_dtype_float32`."""
     return BY_TORCH_NAME.get(spelled.rpartition("_dtype_")[2].rstrip(")"))
 
 
 def constant_table(source: CppText) -> dict[int, Tensor]:
-    """By position. A large model has a hundred thousand of these assignments, so they are not parsed."""
+    """Reads the constants, by position. A large model has a hundred thousand such assignments, so none is parsed."""
     rows = defaultdict[int, dict[str, re.Match[str]]](dict)
     for found in _CONSTANT_FIELD.finditer(source.tokens):
         rows[int(found[1])][found[2]] = found
@@ -119,9 +125,11 @@ def _constant(source: CppText, row: dict[str, re.Match[str]]) -> Tensor:
 
 
 def python_examples(source: CppText) -> dict[str, Tensor | int]:
-    """By name: the benchmark's inputs and constants, and the buffers that the tuning block makes up."""
+    """Reads the benchmark's inputs and constants, and the buffers that the tuning block makes up, by their names."""
     examples: dict[str, Tensor | int] = {}
-    for found in _EXAMPLE.finditer(source.text) if source.is_in_python else ():
+    if not source.is_in_python:
+        return examples
+    for found in _EXAMPLE.finditer(source.text):
         with suppress(Unparsable):
             value = read_literal(found[2])
             if isinstance(value, int):
@@ -133,7 +141,7 @@ def python_examples(source: CppText) -> dict[str, Tensor | int]:
 
 def _example(call: Call, text: str, site: Site) -> Tensor:
     def numbers(data: Data) -> tuple[int | None, ...]:
-        return tuple(each if isinstance(each, int) else None for each in as_sequence(data))
+        return tuple(item if isinstance(item, int) else None for item in as_sequence(data))
 
     shape, strides = numbers(call.args[0]), numbers(call.args[1])
     if len(shape) != len(strides):

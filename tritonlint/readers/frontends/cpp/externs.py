@@ -1,95 +1,78 @@
-"""Calls that leave the wrapper: torch's operators, custom operators, and kernels in C++."""
+"""Adds the calls that leave a C++ wrapper to its graph: torch's operators, custom ones, and kernels in C++."""
 
 from __future__ import annotations
-
-import re
 
 from tritonlint.core.aten import calls, table
 from tritonlint.core.aten.table import BoundCall
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.events import Item
-from tritonlint.core.graph.memory import Storage, Tensor
+from tritonlint.core.graph.memory import Tensor
 from tritonlint.places import Site
-from tritonlint.readers.frontends.cpp.shims import read_shim_call
+from tritonlint.readers.frontends.cpp.shims import operand, read_shim_call
 from tritonlint.readers.frontends.cpp.state import CppState
-from tritonlint.readers.frontends.cpp.values import Members, Released, Value, Variable, tensors_in
-
-# A block that holds one of these packs an operator's arguments, calls it and unpacks its results.
-DISPATCHERS = frozenset({"aoti_torch_call_dispatcher", "callBoxed", "PyObject_CallObject"})
-_LITERAL = re.compile(r'-?\b\d[\w.]*|"[^"\n]*"|\bcached_torch_\w+|\b(?:at::k|c10::)\w+')
-_DISPATCHED_NAME = re.compile(r'"(\w+)::(\w+)",\s*"(\w*)"|"torch\.ops\.(\w+)\.(\w+)\.(\w+)"')
+from tritonlint.readers.frontends.cpp.values import Members, Returned, Value
 
 
-def call_operator(state: CppState, site: Site, shim: str, given: list[Value]) -> None:
+def add_call(state: CppState, site: Site, spelled: str, bound: BoundCall) -> Returned:
+    """Adds a call, whose results `take_result` then gives one by one."""
+    new = Tensor()
+    returned = calls.add_call(state.builder, site, spelled, bound, new)
+    return Returned(returned, bound, is_operand=returned is not new)
+
+
+def take_result(state: CppState, site: Site, returned: Returned) -> Tensor:
+    """Gives the result at its position, or the only one if it has none."""
+    whole, bound, position, is_operand = returned.whole, returned.bound, returned.position, returned.is_operand
+    if is_operand:
+        return whole
+    result = whole if position is None else Tensor()
+    if position is not None:
+        state.builder.add(Item, site, whole, position, result)
+        if whole.storage in state.builder.graph.may_alias:
+            state.builder.may_alias(result, [whole])
+    # Before torch 2.14 a C++ wrapper asserts nothing, so a result gets the shape that its operator's row tells.
+    known = bound and calls.result_of(table.ROWS.get(bound.row_name, table.NO_ROW), bound.arguments, position or 0)
+    if known and not known.may_be_padded:
+        result.shape, result.dtype = tuple(known.shape), known.dtype
+        result.storage.site, result.storage.extent, result.storage.unit = site, sizes.product(known.shape), known.dtype
+        state.inputs.presumed.add(result)
+    return result
+
+
+def _results(state: CppState, site: Site, returned: Returned, count: int) -> list[Tensor]:
+    if count == 1:
+        return [take_result(state, site, returned)]
+    return [take_result(state, site, returned.at(position)) for position in range(count)]
+
+
+def call_shim(state: CppState, site: Site, shim: str, given: list[Value]) -> None:
     spelled, bound, outputs = read_shim_call(shim, given)
-    for output, result in zip(outputs, _add_call(state, site, spelled, bound, len(outputs)), strict=True):
+    results = _results(state, site, add_call(state, site, spelled, bound), len(outputs))
+    for output, result in zip(outputs, results, strict=True):
         if output:
-            state.store(output, result)
+            output.value = result
 
 
 def call_by_proxy(state: CppState, site: Site, given: list[Value]) -> None:
-    """The proxy executor takes the operator's number in a table, its integers, and its tensors."""
-    if len(given) != 6 or not all(isinstance(each, list) or each is None for each in given[3::2]):
+    """The proxy executor takes the operator's number in a table, its integers, and its tensors.
+
+    The last of these are handles that were made empty, and it fills them with the results.
+    """
+    if len(given) != 6 or not all(isinstance(array, list | None) for array in given[3::2]):
         state.give_up("a call of the proxy executor", given)
         return
-    numbers, handles = (each if isinstance(each, list) else [] for each in given[3::2])
-    outputs = [each for each in handles if isinstance(each, Members)]
-    operands = [each for each in handles if not isinstance(each, Members)]
+    integers, handles = (array if isinstance(array, list) else [] for array in given[3::2])
+    outputs = [handle for handle in handles if isinstance(handle, Members)]
+    operands = [operand(value) for value in (*handles, *integers) if not isinstance(value, Members)]
     # Its name and its other arguments are not in the text, so no two such calls are known to be alike.
-    bound = table.as_written([*operands, *numbers], {"unstated": Tensor()})
-    results = _add_call(state, site, "proxy_executor.call", bound, len(outputs))
-    filled = dict(zip(outputs, results, strict=True))
-    for name in state.statement.words:
-        if name in state.names and isinstance(handle := state.names[name].value, Members) and handle in filled:
-            state.store(state.names[name], filled[handle])
-
-
-def call_by_dispatcher(state: CppState) -> None:
-    """The statement is the whole block. It takes the tensors that it names, and fills the handles that are empty."""
-    block = state.statement
-    found = _DISPATCHED_NAME.search(state.source.code, block.start, block.end)
-    parts = [part for part in found.groups() if part is not None] if found else ["dispatcher", "operator", ""]
-    named = [state.names[word] for word in dict.fromkeys(block.words) if word in state.names]
-    outputs: list[Variable] = [
-        each for each in named if each.type == "RAIIAtenTensorHandle" and isinstance(each.value, Released | None)
-    ]
-    operands: list[Value] = [
-        each.value for each in named if isinstance(each.value, Tensor | list) or sizes.is_size(each.value)
-    ]
-    if parts[1].endswith("_coalesced_"):  # it changes each tensor of its one list
-        operands = [list[Value](tensors_in(operands))]
-    operands += _LITERAL.findall(state.source.code, block.start, block.end)  # they stand for its other arguments
-    spelled = f"{parts[0]}.{parts[1]}.{parts[2] or 'default'}"
-    results = _add_call(state, Site(block), spelled, table.as_written(operands, {}), len(outputs))
-    for output, result in zip(outputs, results, strict=True):
-        state.store(output, result)
+    returned = add_call(state, site, "proxy_executor.call", table.as_written(operands, {"unstated": Tensor()}))
+    filled = dict(zip(outputs, _results(state, site, returned, len(outputs)), strict=True))
+    for name in state.reading.statement.words:
+        variable = state.frame.names.get(name)
+        if variable and isinstance(variable.value, Members) and variable.value in filled:
+            variable.value = filled[variable.value]
 
 
 def call_native_kernel(state: CppState, site: Site, name: str, given: list[Value]) -> None:
-    operands = [each for each in given if isinstance(each, Tensor) or sizes.is_size(each)]
-    _add_call(state, site, name, table.as_written(operands, {}), 0)
-
-
-def _add_call(state: CppState, site: Site, spelled: str, bound: BoundCall, count: int) -> list[Tensor]:
-    """Adds a call, and returns its first `count` results."""
-    results = [_presumed_result(state, site, bound, position) for position in range(count)]
-    new = results[0] if count == 1 else Tensor()
-    returned = calls.add_call(state.builder, site, spelled, bound, new)
-    if returned is not new or count == 1:
-        return [returned] * count
-    for position, result in enumerate(results):
-        state.builder.add(Item, site, returned, position, result)
-        if returned.storage in state.builder.graph.may_alias:
-            state.builder.may_alias(result, [returned])
-    return results
-
-
-def _presumed_result(state: CppState, site: Site, bound: BoundCall, position: int) -> Tensor:
-    """Before torch 2.14 a C++ wrapper asserts nothing, so a result gets the shape that its operator's row tells."""
-    known = calls.result_of(table.ROWS.get(bound.row_name, table.NO_ROW), bound.arguments, position)
-    if known is None or known.may_be_padded:
-        return Tensor()
-    storage = Storage(site, False, sizes.product(known.shape), known.dtype)
-    tensor = Tensor(storage, tuple(known.shape), None, 0, known.dtype)
-    state.inputs.presumed.add(tensor)
-    return tensor
+    operands = [value for value in given if isinstance(value, Tensor) or sizes.is_size(value)]
+    add_call(state, site, name, table.as_written(operands, {}))

@@ -11,11 +11,11 @@ from tritonlint.core.graph.events import Launch
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.kernels import Kernel, Provenance
 from tritonlint.core.language.text import KernelText
+from tritonlint.core.syntax.outline import Embedding, outline
 from tritonlint.readers.frontends.cpp.interpreter import entry_point, interpret
-from tritonlint.readers.frontends.cpp.kernels import kernels_in
 from tritonlint.readers.frontends.cpp.text import CppText
 from tritonlint.readers.frontends.program import Program
-from tritonlint.readers.inductor.kernels import GeneratedKernel, is_all_of_its_string, read_kernel
+from tritonlint.readers.inductor.kernels import GeneratedKernel, find_kernels, is_all_of_its_string, read_kernel
 from tritonlint.readers.inductor.origins import origin_of
 from tritonlint.readers.inductor.releases import RELEASES
 from tritonlint.readers.sources.document import Document, digest_of_text
@@ -23,12 +23,15 @@ from tritonlint.skips import Skips
 
 _ENTRY_POINT = re.compile(r"void (?:\w+::run_impl|inductor_entry_impl)\(")
 _COMMENT = re.compile(r"^\s*//")
+_OPENING = re.compile(r"""(?:\w+ = )?async_compile\.triton\(['"](\w+)['"], *r?('''|\"\"\")""")
+_STRINGS = Embedding(_OPENING, re.compile(r"""\s*\*/$|\)TRITON"|async_compile\.wait\(|cpp_wrapper_src = """))
+_LAUNCHED_NAME = re.compile(r"""['"]kernel_name['"]: ['"](\w+)""")
 
 
 def read_cpp(document: Document, guards: Sequence[str | None], skips: Skips) -> list[Program]:
-    """One for a wrapper; else one for each kernel."""
+    """Returns one program for a wrapper. A text without one gives a program for each of its kernels."""
     source = CppText(document.text)
-    texts = kernels_in(source.lines, skips)
+    texts = _kernels_in(source.lines, skips)
     kernels: dict[str, GeneratedKernel] = {}
     for name, text in texts.items():
         with skips.guard(name, text.main.line):
@@ -43,8 +46,8 @@ def read_cpp(document: Document, guards: Sequence[str | None], skips: Skips) -> 
         return origin_of(commented_as_python(), kernel.name, *places)
 
     def program(graph: Graph | None, own: list[KernelText]) -> Program:
-        read = (kernels[text.name] for text in own if text.name in kernels)
-        definitions = {each.kernel: each.definition for each in read}
+        readable = (kernels[text.name] for text in own if text.name in kernels)
+        definitions = {read.kernel: read.definition for read in readable}
         # A comment indents the text that the kernel's own file holds.
         copies = [digest_of_text(dedent(text.anchor.source)) for text in own if is_all_of_its_string(text)]
         return Program(document, graph, provenance, [text.digest for text in own], definitions, copies)
@@ -62,3 +65,25 @@ def read_cpp(document: Document, guards: Sequence[str | None], skips: Skips) -> 
     with skips.guard("the wrapper", source.line_of(region.start)):
         graph = interpret(source, entry, kernels, guards, bool(skips))
     return [program(graph, list(texts.values()))]
+
+
+def _kernels_in(lines: list[str], skips: Skips) -> dict[str, KernelText]:
+    """Finds the Triton kernels in the comments, the raw strings and the tuning block, by their names."""
+    starts = [at for at, line in enumerate(lines) if "async_compile" in line and _OPENING.match(line.lstrip())]
+    kernels: dict[str, KernelText] = {}
+    for start, following in zip(starts, [*starts[1:], len(lines)], strict=False):
+        end = next((at + 1 for at in range(start + 1, following) if _closes(lines[at])), following)
+        string = outline(lines[start:end], _STRINGS, start + 1)[0]
+        named = _LAUNCHED_NAME.search("\n".join(lines[start:end]))
+        assigned = lines[start].partition("async_compile")[0].strip(" =")
+        string.text = assigned or (named[1] if named else string.text)
+        found, _ = find_kernels([string])
+        if not found or string.cut_off:
+            skips.add(start + 1, f"the source of {string.text} is cut off")
+        if found:
+            kernels.setdefault(string.text, found[0])
+    return kernels
+
+
+def _closes(line: str) -> bool:
+    return line.lstrip().startswith(("''', device_str", "''')", '""", device_str'))

@@ -1,4 +1,4 @@
-"""C++'s operators, conversions and numeric functions over sizes."""
+"""C++'s operators, conversions and numeric functions over sizes. A result that is not known is None."""
 
 from __future__ import annotations
 
@@ -24,10 +24,12 @@ def is_pointer_type(spelled: str) -> bool:
 
 
 def truth(value: object) -> Size:
+    """Converts a number to a condition, as `if` does."""
     return value if is_symbolic(value) and taken_apart(value)[0] in _CONDITIONS else arithmetic.binary("!=", value, 0)
 
 
 def converted(size: Size, dtype: DType) -> Size:
+    """Casts a number, which wraps if the type is a narrow integer."""
     if dtype is BOOL:
         return truth(size)
     if dtype.kind == "float":

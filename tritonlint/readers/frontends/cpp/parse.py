@@ -26,7 +26,15 @@ _FLOAT = re.compile(r"([-+]?(?:\d+\.\d*|\.\d+|\d+(?=[eE]))(?:[eE][-+]?\d+)?)[fF]
 _CAST = re.compile(r"(?:static|reinterpret|const)_cast<(.*)>")
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _OPERATORS = "([{<>,;.+-*/%&|^!~?:="
-_NAMES = ("identifier", "qualified_identifier", "template_function", "this", "primitive_type", "null")
+_NAMES = (
+    "identifier",
+    "qualified_identifier",
+    "template_function",
+    "this",
+    "primitive_type",
+    "null",
+    "type_identifier",
+)
 
 
 class Declared(NamedTuple):
@@ -36,7 +44,7 @@ class Declared(NamedTuple):
 
 @dataclass(eq=False)
 class CppStatement:
-    """Its kind is one of: simple, block, if, while, switch, return, throw, break, opaque."""
+    """A statement, of the kind simple, block, if, while, switch, return, throw, break or opaque."""
 
     source: CppText
     start: int
@@ -58,13 +66,13 @@ class CppStatement:
 
     @property
     def words(self) -> list[str]:
-        """With those of the statements inside it."""
+        """Its identifiers and keywords, with those of the statements inside it."""
         return _WORD.findall(self.source.tokens, self.start, self.end)
 
     def walk(self) -> Iterator[CppStatement]:
         yield self
-        for each in (*self.body, *self.otherwise):
-            yield from each.walk()
+        for inner in (*self.body, *self.otherwise):
+            yield from inner.walk()
 
 
 class CppFunction(NamedTuple):
@@ -93,21 +101,32 @@ def parse_function(source: CppText, region: Region) -> CppFunction:
     params = header and header.child_by_field_name("parameters")
     if definition.type != "function_definition" or not body or not params or params.has_error:
         return CppFunction([], [CppStatement(source, region.start, region.end)])
-    declared = [lowering.declared(each, each.child_by_field_name("declarator")) for each in params.named_children]
+    declared = [lowering.declared(param, param.child_by_field_name("declarator")) for param in params.named_children]
     return CppFunction(declared, lowering.statement(body, 0).body)
 
 
 def _check_size(tokens: str) -> None:
-    """tree-sitter takes some hundred bytes for each operator, and as much again for each `<` around a `<`."""
-    cost, depth = sum(map(tokens.count, _OPERATORS)), 0
-    for mark in re.findall(r"<[<=]?|[>;]", tokens) if cost <= limits.CPP_FUNCTION_OPERATORS else ():
-        depth = {"<": depth + 1, ">": max(depth - 1, 0), ";": 0}.get(mark, depth)
-        cost += depth * (mark == "<")
+    """Refuses a function that would take too much memory to parse.
+
+    tree-sitter takes some hundred bytes for each operator, and as much again for each open `<` around a `<`.
+    """
+    cost, open_angles = sum(map(tokens.count, _OPERATORS)), 0
+    if cost <= limits.CPP_FUNCTION_OPERATORS:
+        for mark in re.findall(r"<[<=]?|[>;]", tokens):
+            if mark == "<":
+                open_angles += 1
+                cost += open_angles
+            elif mark == ">":
+                open_angles = max(open_angles - 1, 0)
+            elif mark == ";":
+                open_angles = 0
     if cost > limits.CPP_FUNCTION_OPERATORS:
         raise limits.LimitExceeded(f"a function has more than {limits.CPP_FUNCTION_OPERATORS:,} operators")
 
 
 class _Lowering:
+    """Turns tree-sitter's tree of one function into statements and nodes."""
+
     def __init__(self, source: CppText, offset: int, code: str) -> None:
         self._source, self._offset, self._code = source, offset, code
         self._offsets: list[tuple[int, int]] = []
@@ -122,19 +141,19 @@ class _Lowering:
         made = CppStatement(self._source, min(self._offset + tree.start_byte, end), end)
         self._offsets, kind, part = made.offsets, tree.type.removesuffix("_statement"), tree.child_by_field_name
         if kind == "compound":
-            made.kind, made.body = "block", [self.statement(each, depth + 1) for each in tree.named_children]
+            made.kind, made.body = "block", [self.statement(child, depth + 1) for child in tree.named_children]
         elif kind in ("if", "while", "switch") and (test := part("condition")) and not test.has_error:
             made.kind, made.nodes = kind, [self._expression(test.child_by_field_name("value") or test, 0)]
             body, other = part("consequence") or part("body"), part("alternative")
             made.body = [self.statement(body, depth + 1)] if body else []
-            made.otherwise = [self.statement(each, depth + 1) for each in (other.named_children if other else ())]
+            made.otherwise = [self.statement(child, depth + 1) for child in (other.named_children if other else ())]
         elif tree.has_error:
-            pass
+            pass  # it stays opaque
         elif kind == "declaration":
             made.kind = "simple"
-            made.nodes = [self._declaration(tree, each) for each in tree.children_by_field_name("declarator")]
+            made.nodes = [self._declaration(tree, child) for child in tree.children_by_field_name("declarator")]
         elif kind == "expression":
-            made.kind, made.nodes = "simple", [self._expression(each, 0) for each in tree.named_children]
+            made.kind, made.nodes = "simple", [self._expression(child, 0) for child in tree.named_children]
         elif kind in ("return", "throw", "break"):
             made.kind = kind
         return made
@@ -142,7 +161,8 @@ class _Lowering:
     def declared(self, declaration: _Tree, declarator: _Tree | None) -> Declared:
         spelled = self._text(declaration.child_by_field_name("type"))
         while declarator and declarator.type != "identifier" and declarator.named_children:
-            spelled += "*" * (declarator.type in ("pointer_declarator", "array_declarator"))
+            if declarator.type in ("pointer_declarator", "array_declarator"):
+                spelled += "*"
             declarator = declarator.child_by_field_name("declarator") or declarator.named_children[-1]
         return Declared(self._text(declarator), spelled)
 
@@ -154,7 +174,7 @@ class _Lowering:
         if given.type not in ("argument_list", "parameter_list"):
             return self._node("declare", declared, declarator, self._expression(given, 0))
         # `Handle a(b);` cannot be told from a function's declaration without knowing b.
-        args = [self._expression(each, 0) for each in given.named_children]
+        args = [self._expression(child, 0) for child in given.named_children]
         constructor = self._node("call", None, declarator, self._node("name", declared.type, declarator), *args)
         return self._node("declare", declared, declarator, constructor)
 
@@ -168,15 +188,20 @@ class _Lowering:
         kind, parts = tree.type.removesuffix("_expression"), tree.named_children
 
         def node(lowered: str, value: object = None, operands: list[_Tree] = parts) -> Node:
-            return self._node(lowered, value, tree, *(self._expression(each, depth + 1) for each in operands))
+            return self._node(lowered, value, tree, *(self._expression(child, depth + 1) for child in operands))
 
         if kind in _NAMES or (kind == "parameter_declaration" and len(parts) == 1):
             return node("name", self._text(tree), [])
+        if kind == "parameter_declaration" and [part.type for part in parts[1:]] == ["abstract_function_declarator"]:
+            # In `Handle a(f(b));`, tree-sitter takes `f(b)` for the type of a parameter.
+            return node("call", None, [parts[0], *parts[1].named_children[0].named_children])
         if kind == "number_literal":
             number = _number(self._text(tree))
             return node("opaque" if number is None else "const", number, [])
-        if kind in ("true", "false", "string_literal", "concatenated_string"):
-            return node("const", {"true": 1, "false": 0}.get(kind, self._text(tree).strip('"')), [])
+        if kind in ("true", "false"):
+            return node("const", int(kind == "true"), [])
+        if kind in ("string_literal", "concatenated_string"):
+            return node("const", self._code[tree.start_byte : tree.end_byte].strip('"'), [])
         if kind == "call":
             cast, arguments = _CAST.fullmatch(self._text(parts[0])), parts[-1].named_children
             if cast and len(arguments) == 1:

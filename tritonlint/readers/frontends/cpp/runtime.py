@@ -1,6 +1,7 @@
-"""What the functions of AOTInductor's runtime do to the graph. A new one is one table entry.
+"""Models the functions of AOTInductor's runtime. A new one is one entry in `FUNCTIONS`.
 
-Each takes the state, the call's place and its arguments. Most give their result through the last, an address.
+Each model takes the state, the call's place and its arguments. Most of these functions give their result through their
+last argument, which is an address.
 """
 
 from __future__ import annotations
@@ -8,19 +9,17 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
-from inspect import signature
 
-from tritonlint.core.aten.calls import add_call
-from tritonlint.core.aten.table import resolve
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.dtypes import DType
-from tritonlint.core.graph.events import AssertLayout, DeviceGuard, HostWait, Signal, Stream, View, Wait
-from tritonlint.core.graph.memory import Device, Storage, Tensor
-from tritonlint.core.graph.sizes import compute
+from tritonlint.core.graph.events import DeviceGuard, HostWait, Signal, Stream, Wait
+from tritonlint.core.graph.memory import Device, Tensor
 from tritonlint.places import Site
 from tritonlint.readers.frontends.cpp.state import CppState
 from tritonlint.readers.frontends.cpp.values import Address, Handles, Members, Value, as_layout, as_sizes
+from tritonlint.readers.frontends.wrapper import tensors
+from tritonlint.readers.frontends.wrapper.reading import takes
+from tritonlint.readers.frontends.wrapper.tensors import Place
 
 Model = Callable[..., Value]
 # These only look at their arguments, or start the tuning that `launchKernel` waits for.
@@ -32,28 +31,19 @@ HARMLESS = re.compile(
 )
 # These give back their one argument, as far as memory is concerned.
 TRANSPARENT = re.compile(
-    r"AOTI_\w+_CHECK|CUDA_DRIVER_CHECK|move|RAIIAtenTensorHandle|ConstantHandle|wrap_with_raii_handle_if_needed"
+    r"AOTI_\w+_CHECK|CUDA_DRIVER_CHECK|move|RAIIAtenTensorHandle|RAIIPyObject|ConstantHandle|wrap_with_raii_handle_if_needed"
     r"|temporary_reference|\w+_arrayref_tensor_\w+|expensive_copy_to_tensor_if_needed|convert_\w+_tensor"
 )
 
 
 class Misfit(Exception):
-    """Not the arguments that this function takes in any release."""
+    """These are not the arguments that the function takes in any release."""
 
 
 def call(model: Model, state: CppState, site: Site, args: Sequence[Value]) -> Value:
-    if not _takes(model, len(args)):
+    if not takes(model, 2 + len(args)):
         raise Misfit
     return model(state, site, *args)
-
-
-@lru_cache(maxsize=256)
-def _takes(model: Model, count: int) -> bool:
-    try:
-        signature(model).bind(*range(2 + count))
-    except TypeError:
-        return False
-    return True
 
 
 def _tensor(value: Value) -> Tensor:
@@ -63,10 +53,12 @@ def _tensor(value: Value) -> Tensor:
 
 
 def _gives(model: Model) -> Model:
+    """Adapts a model to a function that stores its result at an address, and returns an error code."""
+
     def give(state: CppState, site: Site, *args: Value) -> Value:
         if not args or not isinstance(result := args[-1], Address):
             raise Misfit
-        state.store(result.variable, call(model, state, site, args[:-1]))
+        result.variable.value = call(model, state, site, args[:-1])
         return 0
 
     return give
@@ -79,8 +71,8 @@ def _number(value: Value) -> int | None:
 def _empty(
     state: CppState, site: Site, rank: Value, shape: Value, strides: Value, dtype: Value, kind: Value, index: Value
 ) -> Tensor:
-    layout, device = as_layout(shape, strides, rank), Device(kind, _number(index)) if isinstance(kind, str) else None
-    device = Device("cpu") if device and device.type == "cpu" else device
+    layout = as_layout(shape, strides, rank)
+    device = Device(kind, None if kind == "cpu" else _number(index)) if isinstance(kind, str) else None
     element = dtype if isinstance(dtype, DType) else None
     return state.builder.allocate(site, *layout, element, device) if layout else Tensor()
 
@@ -96,7 +88,7 @@ def _reinterpret(
 ) -> Tensor:
     if not (layout := as_layout(shape, strides, rank)):
         raise Misfit
-    return state.builder.view(site, _tensor(base), *layout, compute("add", _tensor(base).offset, offset))
+    return tensors.reinterpreted(Place(state.builder, site), _tensor(base), layout, offset)
 
 
 def _from_pool(
@@ -104,33 +96,21 @@ def _from_pool(
 ) -> Tensor:
     if not isinstance(dtype, DType) or not (layout := as_layout(shape, strides, rank)):
         raise Misfit
-    return state.builder.from_pool(site, _tensor(pool), *layout, compute("floordiv", offset, dtype.size), dtype)
+    return tensors.from_pool(Place(state.builder, site), _tensor(pool), offset, dtype, layout)
 
 
-def _retyped(state: CppState, site: Site, given: Value, dtype: Value) -> Tensor:
-    base = _tensor(given)
+def _retyped(state: CppState, site: Site, base: Value, dtype: Value) -> Tensor:
     if not isinstance(dtype, DType):
         raise Misfit
-    if base.dtype is None:
-        state.builder.may_alias(view := Tensor(Storage(unit=dtype), dtype=dtype), [base])
-        state.builder.add(View, site, base, view)
-        return view
-    offset = base.offset and compute("floordiv", compute("mul", base.offset, base.dtype.size), dtype.size)
-    view = replace(base, offset=offset, dtype=dtype)
-    return view if dtype.size == base.dtype.size else replace(view, shape=(), strides=None)
+    return tensors.retyped(Place(state.builder, site), _tensor(base), dtype)
 
 
 def _assert_layout(state: CppState, site: Site, given: Value, shape: Value, strides: Value, *rest: Value) -> None:
     tensor, layout = _tensor(given), as_layout(shape, strides)
-    dtype = next((each for each in rest if isinstance(each, DType)), None)
-    if dtype and tensor.dtype is None:
-        tensor.dtype = tensor.storage.unit = dtype
     if layout:
-        if tensor in state.inputs.presumed:
-            state.inputs.presumed.remove(tensor)
-            tensor.shape, tensor.strides, tensor.storage.stretched = None, None, False
-        state.builder.add(AssertLayout, site, replace(tensor), tensor, *layout, dtype)
-        state.builder.declare(site, tensor, *layout)
+        state.inputs.forget_presumed(tensor)
+    dtype = next((argument for argument in rest if isinstance(argument, DType)), None)
+    tensors.assert_layout(Place(state.builder, site), tensor, layout, dtype)
 
 
 def _from_scalar(state: CppState, site: Site, number: Value) -> Value:
@@ -139,6 +119,8 @@ def _from_scalar(state: CppState, site: Site, number: Value) -> Value:
 
 
 def guard(kind: str) -> Model:
+    """Makes the model of a device guard's constructor, whose last argument is the device's index."""
+
     def select(state: CppState, site: Site, *args: Value) -> None:
         selected = DeviceGuard(Device(kind, _number(args[-1]) if args else None), site, sets_device=True)
         state.builder.scope = state.builder.scope._replace(guard=selected)
@@ -148,38 +130,33 @@ def guard(kind: str) -> Model:
 
 def _descriptor(state: CppState, site: Site, target: Value, base: Value, *rest: Value) -> None:
     """The stable form has arrays for the block, the shape and the strides; the first has sizes, blocks and a width."""
-    arrays = [as_sizes(each) or () for each in rest if isinstance(each, Members)]
+    arrays = [as_sizes(array) or () for array in rest if isinstance(array, Members)]
     if not arrays:
         shape = as_sizes(list(rest[: len(rest) // 2])) or ()
         arrays = [as_sizes(list(rest[len(rest) // 2 : -1])) or (), shape, sizes.contiguous_strides(shape)]
     if not isinstance(target, Address) or len(arrays) != 3:
         raise Misfit
-    is_known = len(set(map(len, arrays))) == 1 and None not in (*arrays[1], *arrays[2])
-    descriptor = (arrays[1], arrays[2], arrays[0]) if is_known else None
-    state.store(target.variable, replace(_tensor(base), descriptor=descriptor))
+    block, shape, strides = arrays
+    is_known = len(block) == len(shape) == len(strides) and None not in (*shape, *strides)
+    target.variable.value = replace(_tensor(base), descriptor=(shape, strides, block) if is_known else None)
 
 
 def _on(state: CppState, site: Site, stream: Value, kind: type[Signal | Wait], token: Value) -> None:
     if not isinstance(stream, Stream) or not isinstance(token, int):
         raise Misfit
-    with state.builder.within(state.builder.scope._replace(queue=stream.queue)):
-        state.builder.add(kind, site, token)
+    tensors.on_stream(Place(state.builder, site), stream.queue, kind, token)
 
 
 def enter_stream(state: CppState, site: Site, stream: Value = None, *_: Value) -> Stream:
-    """Without one, back to the caller's."""
+    """Makes a stream the current one. Without a stream, goes back to the caller's."""
     entered = stream if isinstance(stream, Stream) else Stream(None, site)
     state.builder.scope = state.builder.scope._replace(queue=entered.queue)
     return entered
 
 
-def item(state: CppState, site: Site, tensor: Value) -> Tensor:
-    return add_call(state.builder, site, "aten.item", resolve("aten.item", [_tensor(tensor)], {}), Tensor())
-
-
 # By the last part of the function's name.
 FUNCTIONS: dict[str, Model] = {
-    "steal_from_raw_handles_to_raii_handles": lambda *_: Handles(False),
+    "steal_from_raw_handles_to_raii_handles": lambda *_: Handles(are_constants=False),
     "aoti_torch_empty_strided": _gives(_empty),
     "aoti_torch_empty_strided_pinned": _gives(_pinned),
     "aoti_torch_as_strided": _gives(

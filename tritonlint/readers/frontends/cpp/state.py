@@ -1,76 +1,95 @@
-"""The variables of a running C++ wrapper, and the one way out for what is not modelled."""
+"""What the parts of the C++ interpreter share: the variables, and C++'s side of giving up."""
 
 from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from tritonlint import limits
-from tritonlint.core.graph.builder import Builder
-from tritonlint.core.graph.events import Opaque
 from tritonlint.core.graph.memory import Tensor
-from tritonlint.core.syntax.nodes import Node
 from tritonlint.places import Site
 from tritonlint.readers.frontends.cpp.inputs import ModelInputs
 from tritonlint.readers.frontends.cpp.parse import CppStatement
 from tritonlint.readers.frontends.cpp.text import CppText
-from tritonlint.readers.frontends.cpp.values import Address, Value, Variable, reachable
-from tritonlint.readers.inductor.kernels import GeneratedKernel
+from tritonlint.readers.frontends.cpp.values import Address, Members, Value, Variable, reachable
+from tritonlint.readers.frontends.wrapper.flow import ControlFlow, Values
+from tritonlint.readers.frontends.wrapper.reading import Reading
 
-_LAUNCHER_FACTOR = 5  # one statement that launches runs one for each of the kernel's arguments
-Changes = dict[Variable, Value]
+_LAUNCHER_FACTOR = 5  # one statement that launches runs one more for each of the kernel's arguments
+
+
+class Launcher(NamedTuple):
+    """One call of a launcher. torch 2.6 has none, and calls `launchKernel` from the entry point."""
+
+    site: Site
+    parameters: Mapping[str, Variable]
+    divisors: Mapping[str, int]  # the block sizes that it divides by
+
+
+@dataclass
+class Frame:
+    """One running function: the entry point, or a launcher."""
+
+    names: ChainMap[str, Variable] = field(default_factory=ChainMap)  # one map for each open block, innermost first
+    launcher: Launcher | None = None
+    is_tuned: bool = False  # it has read block sizes that a tuner picks at the first call
+    has_launched: bool = False
 
 
 class CppState:
-    def __init__(self, source: CppText, kernels: Mapping[str, GeneratedKernel], is_damaged: bool) -> None:
-        self.source, self.kernels, self.is_damaged = source, kernels, is_damaged
-        self.builder = Builder()
+    def __init__(self, source: CppText, is_damaged: bool) -> None:
+        self.source = source
+        self.reading = Reading(CppStatement(source, 0, 0), _LAUNCHER_FACTOR * source.tokens.count(";"), is_damaged)
+        self.builder = self.reading.builder
+        self.flow = ControlFlow(self.reading, self)
         self.inputs = ModelInputs(source, self.builder)
-        self.names = ChainMap[str, Variable]()
-        self.statement = CppStatement(source, 0, 0)
-        self.steps = limits.Steps(_LAUNCHER_FACTOR * source.tokens.count(";"))
-        self.reached: set[int] = set()  # the offsets of the calls that were run, or counted as skips
-        self._undo: Changes = {}
+        self.frame = Frame()
 
-    def site(self, node: Node) -> Site:
-        return Site(self.statement, node.mark)
+    @contextmanager
+    def entered(self, frame: Frame) -> Iterator[None]:
+        outer, self.frame = self.frame, frame
+        try:
+            with self.reading.at(self.reading.statement):
+                yield
+        finally:
+            self.frame = outer
 
     def variable(self, name: str) -> Variable:
         """One that no statement has declared belongs to the model's class or to torch's headers."""
-        if name not in self.names:
-            self.names.maps[-1][name] = Variable()
-        return self.names[name]
+        names = self.frame.names
+        if name not in names:
+            names.maps[-1][name] = Variable()
+        return names[name]
 
-    def store(self, variable: Variable, value: Value) -> None:
-        self._undo.setdefault(variable, variable.value)
-        variable.value = value
+    def _visible(self) -> list[Variable]:
+        """Lists the variables of all open blocks, and the members of those that are structs or arrays."""
+        variables = [variable for block in self.frame.names.maps for variable in block.values()]
+        nested: list[Value] = [variable.value for variable in variables if isinstance(variable.value, Members)]
+        return [*variables, *(member for member in reachable(nested) if isinstance(member, Variable))]
 
-    @contextmanager
-    def tentatively(self) -> Iterator[Changes]:
-        """Afterwards all variables are as before, and the result holds what they had become."""
-        outer, self._undo, changes = self._undo, {}, Changes()
-        try:
-            yield changes
-        finally:
-            for variable, old in self._undo.items():
-                changes[variable], variable.value = variable.value, old
-            self._undo = outer
+    def get_all(self) -> Values:
+        return {variable: variable.value for variable in self._visible() if variable.value is not None}
 
-    def skip(self, what: str) -> None:
-        self.builder.add(Opaque, Site(self.statement), what)
+    def set_all(self, values: Values) -> None:
+        for variable in self._visible():
+            variable.value = None
+        for variable, value in values.items():
+            variable.value = value
 
-    def give_up(self, what: str, touched: Iterable[Value]) -> Tensor:
-        self.skip(what)
+    def give_up(self, what: str, touched: Iterable[Value], is_confined: bool = False) -> Tensor:
+        """Gives up on something that is done with these values. It may set any variable whose address it has."""
         found = list(reachable(list(touched)))
         self.inputs.settle()
-        self.builder.spoil(Site(self.statement), [each for each in found if isinstance(each, Tensor)])
-        for variable in found:
-            if isinstance(variable, Variable):
-                self.store(variable, Tensor())
-        return Tensor()
+        result = self.reading.give_up(what, [item for item in found if isinstance(item, Tensor)], is_confined)
+        for item in found:
+            if isinstance(item, Variable):
+                item.value = Tensor()
+        return result
 
-    def give_up_on_statement(self, what: str) -> None:
-        self.is_damaged = True  # it may have set a handle again
-        words = dict.fromkeys(self.statement.words)
-        self.give_up(what, [Address(self.names[word]) for word in words if word in self.names])
+    def give_up_on_statement(self, what: str) -> Tensor:
+        """Gives up on every variable that the running statement names."""
+        self.reading.is_damaged = True  # it may have set a handle again
+        names, words = self.frame.names, dict.fromkeys(self.reading.statement.words)
+        return self.give_up(what, [Address(names[word]) for word in words if word in names])

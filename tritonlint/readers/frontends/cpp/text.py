@@ -18,13 +18,15 @@ _BRACE = re.compile(r"[{}]")
 
 
 class Region(NamedTuple):
+    """Where a function's definition starts and ends."""
+
     start: int
     end: int
     is_cut_off: bool
 
 
 class CppText:
-    """All three texts have the same offsets."""
+    """Three forms with the same offsets: `text` is whole, `code` has no comments, and `tokens` no strings either."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -36,7 +38,6 @@ class CppText:
             closing = re.compile(rf"^{opening[1]}$(?!\n?\)TRITON)", re.MULTILINE).search(text, start)
             end = closing.start() if closing else end
         self.is_in_python = opening is not None
-        # Without comments and raw strings; and without any strings.
         self.code = " " * start + _TEXT_OR_COMMENT.sub(lambda found: found["string"] or _blank(found), text[start:end])
         self.tokens = _TEXT_OR_COMMENT.sub(_blank, self.code)
         self.functions: dict[str, Region] = {}
@@ -64,6 +65,6 @@ class CppText:
 
 
 def _blank(found: re.Match[str]) -> str:
-    """A string stays a string, so that its statement can be parsed."""
+    """Blanks a comment or a string. A string stays an empty one, so that its statement can be parsed."""
     length = len(found[0])
     return '""'[:length].ljust(length) if found[0][0] != "/" else " " * length

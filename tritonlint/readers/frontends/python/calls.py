@@ -1,4 +1,4 @@
-"""Calls in a wrapper. One that is not known spoils what it is given."""
+"""Decides what a call in a Python wrapper does, once its callee and its arguments are evaluated."""
 
 from __future__ import annotations
 
@@ -9,160 +9,153 @@ from tritonlint import limits
 from tritonlint.core.aten import table
 from tritonlint.core.aten.calls import add_call
 from tritonlint.core.graph.memory import Device, Tensor
-from tritonlint.core.syntax.nodes import Node
+from tritonlint.core.graph.sizes import is_size
 from tritonlint.places import Site
 from tritonlint.readers.frontends.python import streams, torch_calls
-from tritonlint.readers.frontends.python.launches import Launches
+from tritonlint.readers.frontends.python.state import PythonState
 from tritonlint.readers.frontends.python.values import (
     Closure,
     Imported,
-    Launcher,
+    Inputs,
     Method,
     Names,
     Queue,
+    RunFunction,
     Token,
     Value,
+    is_the_wrappers,
     tensors_in,
 )
+from tritonlint.readers.frontends.wrapper.reading import takes
+from tritonlint.readers.frontends.wrapper.tensors import Place
 from tritonlint.readers.inductor import arithmetic, grids
 
 _GRID_FUNCTION = re.compile(r"grid|\w+_grid|grid_combo_kernels")
-_OPERATOR = re.compile(r"(?:torch\.ops\.|(?=aten\.|extern_kernels\.|cpu_kernel\.))(.+)|torch\.([a-z]\w*)")
-# These only look at their arguments.
+_OPERATOR = re.compile(r"(?:torch\.ops\.|(?=(?:aten|extern_kernels|cpu_kernel|native_kernel)\.))(.+)")
+_TORCH_FUNCTION = re.compile(r"torch\.(\w+)")
+# These at most look at their arguments, and wait for nothing. They go by the last part of the function's name.
 _HARMLESS = frozenset({
-    "assert_alignment", "run_intermediate_hooks", "isinstance", "print", "RuntimeError", "Runner", "str", "repr",
-    "bool", "range", "zip", "enumerate", "reversed", "track_tensor", "check_memory_step",
-    "_print_debugging_tensor_value_info",
+    # Python's own.
+    "all", "any", "bool", "complex", "enumerate", "hasattr", "id", "isinstance", "pow", "print", "repr",
+    "reversed", "RuntimeError", "str", "sum", "type", "zip",
+    # What Inductor writes by default, or under its options for debugging and profiling.
+    "assert_alignment", "check_memory_step", "constexpr", "current_device", "end_graph", "range_pop", "range_push",
+    "record_function", "run_intermediate_hooks", "Runner", "set_device", "start_graph", "sym_not", "track_tensor",
+    "use_mem_pool", "_check", "_device_range_end", "_device_range_start", "_print_debugging_tensor_value_info",
+    "_RecordFunctionFast",
 })  # fmt: skip
 
 
-class Calls(Launches):
-    def spread(self, nodes: tuple[Node, ...]) -> tuple[list[Value], bool]:
-        """The items, and whether their number is in doubt."""
-        items: list[Value] = []
-        doubt = False
-        for node in nodes:
-            if node.kind != "star":
-                items.append(self.evaluate(node))
-            elif isinstance(value := self.evaluate(node.args[0]), list | tuple):
-                items += value
-            else:
-                items.append(value)
-                doubt = True
-        if len(items) > limits.SEQUENCE_LENGTH:
-            raise limits.LimitExceeded(f"a sequence has more than {limits.SEQUENCE_LENGTH:,} items")
-        return items, doubt
+class Calls:
+    def __init__(self, state: PythonState, run_function: RunFunction) -> None:
+        self._state, self._run_function = state, run_function
 
-    def call(self, node: Node) -> Value:
-        callee = self.evaluate(node.args[0])
-        is_run = node.args[0].kind == "attr" and node.args[0].name == "run"
-        if is_run or isinstance(callee, Launcher):
-            self.launch_calls.setdefault(self.statement, set()).add(node.mark)
-        args: list[Value] = []
-        keywords: Names = {}
-        places: dict[int | str, Node] = {}
-        doubt = False
-        for arg in node.args[1:]:
-            if arg.kind == "keyword":
-                keywords[arg.name], places[arg.name] = self.evaluate(arg.args[0]), arg.args[0]
-            elif arg.kind != "star":
-                places[len(args)] = arg
-                args.append(self.evaluate(arg))
-            elif isinstance(value := self.evaluate(arg.args[0]), dict) and arg.value == "**":
-                keywords.update({str(key): each for key, each in value.items()})
-            else:
-                if isinstance(value, grids.GridCall) and (counts := grids.unpacked(value)):
-                    value = list[Value](counts)
-                items, unsure = (value, False) if isinstance(value, list | tuple) else ([value], True)
-                args, doubt = [*args, *items], doubt or unsure
-        if doubt or len(args) > limits.SEQUENCE_LENGTH:
-            return self.give_up(callee, *args, *keywords.values())
-        if isinstance(callee, Launcher):
-            sites = {key: self.site(each) for key, each in places.items()}
-            self.launch(callee, self.site(node.args[0]), args, keywords, sites)
-            return None
-        if is_run and "stream" in keywords:
-            self.skip(f"the launch of {node.args[0].args[0].dotted()}, whose source is missing")
-            return None
-        return self.call_value(callee, self.site(node), args, keywords)
-
-    def call_value(self, callee: Value, site: Site, args: list[Value], keywords: Names) -> Value:
-        at = torch_calls.Where(self.builder, site)
+    def call(self, callee: Value, site: Site, args: list[Value], keywords: Names) -> Value:
+        place = Place(self._state.builder, site)
         if isinstance(callee, Closure):
-            return self.call_function(callee, args, keywords)
+            return self._run_function(callee, args, keywords)
         if isinstance(callee, Imported):
-            return self.named_call(callee.path, at, args, keywords)
-        owner, name = (callee.owner, callee.name) if isinstance(callee, Method) else (callee, "")
-        if isinstance(owner, Method):
-            owner = self.unknown(owner)
-        if isinstance(owner, Tensor) and name:
-            return self.tensor_method(name, at, [owner, *args], keywords)
-        if isinstance(owner, Queue | Token) and name in streams.METHODS:
-            return self.modelled(streams.METHODS[name], at, [owner, *args], keywords)
-        if isinstance(owner, list) and name == "append":
-            owner += args
-            return None
-        if isinstance(owner, list) and name == "extend":
-            owner += args[0] if args and isinstance(args[0], list | tuple) else [self.unknown(*args)]
-            del owner[limits.SEQUENCE_LENGTH :]
-            return None
-        return None if name == "clear" else self.give_up(owner, *args, *keywords.values())
+            return self._function(callee.path, place, args, keywords)
+        if isinstance(callee, Method):
+            return self._method(callee, place, args, keywords)
+        return self.unknown_call("a value that is not known", callee, *args, *keywords.values())
 
-    def modelled(self, model: Callable[..., Value], at: torch_calls.Where, args: list[Value], keywords: Names) -> Value:
-        try:
-            result = model(at, *args, **keywords)
-        except TypeError as error:
-            if error.__traceback__ and error.__traceback__.tb_next:
-                raise
-            return self.give_up(*args, *keywords.values())  # not the arguments that it takes in any release
-        if isinstance(result, Tensor) and result.shape is None:
-            self.builder.may_alias(result, tensors_in(args))
-        return result
+    def unknown_call(self, name: str, *given: Value) -> Tensor:
+        """Gives up on a call. At the top level or in the benchmark, one that is given nothing can change nothing."""
+        if self._state.frame.depth == 0 and not is_the_wrappers(given):
+            return Tensor()
+        return self._state.give_up(f"the call of {name}", *given)
 
-    def named_call(self, path: str, at: torch_calls.Where, args: list[Value], keywords: Names) -> Value:
-        name, scope = path.rpartition(".")[2], self.builder.scope
-        operator = _OPERATOR.fullmatch(path)
-        if operator and operator[1]:
-            if model := streams.OPERATORS.get(operator[1].removesuffix(".default")):
-                return self.modelled(model, at, args, keywords)
-            if operator[1] == "aten.view.dtype" and len(args) == 2:
-                return self.tensor_method("view", at, args, {})
-            return self.extern(operator[1], at, args, keywords)
+    def _function(self, path: str, place: Place, args: list[Value], keywords: Names) -> Value:
+        path = path.replace("torch._prims.rng_prims.", "torch.ops.higher_order.")  # as torch 2.1 spells them
+        name = path.rpartition(".")[2]
+        if operator := _OPERATOR.fullmatch(path):
+            return self._operator(operator[1], place, args, keywords)
         if name in arithmetic.FUNCTIONS and not keywords and (size := arithmetic.FUNCTIONS[name](*args)) is not None:
             return size
-        if name == "set_device" and scope.guard and args:
-            device = Device(scope.guard.device.type, args[0] if isinstance(args[0], int) else None)
-            self.builder.scope = scope._replace(guard=scope.guard._replace(device=device, sets_device=True))
+        if name == "set_device" and args:
+            self._set_device(args[0])
         if _GRID_FUNCTION.fullmatch(name):
             return grids.GridCall(name, tuple(args), keywords)
         if model := torch_calls.FUNCTIONS.get(name) or streams.FUNCTIONS.get(name):
-            return self.modelled(model, at, args, keywords)
-        if operator:
-            return self.extern(f"aten.{operator[2]}", at, args, keywords)
+            return self._modelled(name, model, place, args, keywords)
+        if _TORCH_FUNCTION.fullmatch(path):
+            bound = self._bound(f"aten.{name}", args, keywords)
+            if bound.row_name or name[0].islower():
+                return self._add_call(f"aten.{name}", place, bound, Tensor(), *args, *keywords.values())
         if name in ("int", "bool") and len(args) == 1 and isinstance(args[0], Tensor):
-            return args[0]
+            return args[0]  # whatever binds or tests it reads the tensor
         if path in ("exec", "eval"):
-            self.skip(f"code that is given to `{path}`")
-            return self.give_up_on(list(self.locals))
-        if name in _HARMLESS or name in arithmetic.FUNCTIONS:
-            return self.unknown(*args)
-        return self.give_up(*args, *keywords.values())
+            everything = list(self._state.frame.names.values())
+            return self._state.give_up(f"code that is given to `{path}`", *everything, is_confined=False)
+        if name in _HARMLESS or name in arithmetic.FUNCTIONS or path.startswith("math."):
+            return self._state.unknown(*args)
+        return self.unknown_call(path, *args, *keywords.values())
 
-    def tensor_method(self, name: str, at: torch_calls.Where, args: list[Value], keywords: Names) -> Value:
-        if name in torch_calls.VIEWS:
-            return self.modelled(torch_calls.VIEWS[name], at, args, keywords)
-        # What is not known to be a tensor may be any object, and its method may do anything to the arguments.
-        bound = self.bound(f"Tensor.{name}", args, keywords)
-        bound = bound if bound.row_name else self.bound(f"aten.{name}", args, keywords)
-        if not bound.row_name:
-            return self.give_up(*args, *keywords.values())
-        self.lose_launchers([*args, *keywords.values()])
-        return add_call(self.builder, at.site, f"aten.{name}", bound, torch_calls.result_of_method(at, bound))
+    def _set_device(self, index: Value) -> None:
+        builder = self._state.builder
+        if guard := builder.scope.guard:
+            device = Device(guard.device.type, index if isinstance(index, int) else None)
+            builder.scope = builder.scope._replace(guard=guard._replace(device=device, sets_device=True))
 
-    def bound(self, operator: str, args: list[Value], keywords: Names) -> table.BoundCall:
-        named = {name: torch_calls.operand(each) for name, each in keywords.items()}
-        return table.resolve(operator, list(map(torch_calls.operand, args)), named)
+    def _operator(self, operator: str, place: Place, args: list[Value], keywords: Names) -> Value:
+        if model := streams.OPERATORS.get(operator.removesuffix(".default")):
+            return self._modelled(operator, model, place, args, keywords)
+        if operator == "aten.view.dtype" and len(args) == 2:
+            return self._modelled(operator, torch_calls.METHODS["view"], place, args, keywords)
+        return self._add_call(
+            operator, place, self._bound(operator, args, keywords), Tensor(), *args, *keywords.values()
+        )
 
-    def extern(self, operator: str, at: torch_calls.Where, args: list[Value], keywords: Names) -> Tensor:
-        self.lose_launchers([*args, *keywords.values()])
-        return add_call(self.builder, at.site, operator, self.bound(operator, args, keywords), Tensor())
+    def _method(self, method: Method, place: Place, args: list[Value], keywords: Names) -> Value:
+        state, name = self._state, method.name
+        owner = state.unknown(method.owner) if isinstance(method.owner, Method) else method.owner
+        if name == "__floordiv__" and len(args) == 1 and is_size(args[0]):  # of a size from data
+            quotient = arithmetic.binary("//", owner, args[0])
+            return state.unknown(owner) if quotient is None else quotient
+        if isinstance(owner, Tensor):
+            return self._tensor_method(name, place, owner, args, keywords)
+        if isinstance(owner, Queue | Token) and name in streams.METHODS:
+            return self._modelled(name, streams.METHODS[name], place, [owner, *args], keywords)
+        if isinstance(owner, list) and name == "append" and len(args) == 1:
+            owner.append(args[0])
+        elif isinstance(owner, list) and name == "extend" and len(args) == 1 and isinstance(args[0], list | tuple):
+            owner.extend(args[0])
+            del owner[limits.SEQUENCE_LENGTH :]
+        elif not (isinstance(owner, list | Inputs) and name == "clear"):  # `args.clear()` only drops references
+            return self.unknown_call(name, owner, *args, *keywords.values())
+        return None
+
+    def _tensor_method(self, name: str, place: Place, owner: Tensor, args: list[Value], keywords: Names) -> Value:
+        """The owner may also be an unknown value that is no tensor at all."""
+        given = [owner, *args]
+        if name in torch_calls.METHODS:
+            return self._modelled(name, torch_calls.METHODS[name], place, given, keywords)
+        if name == "append" and self._state.flow.append_to_ragged(owner, args, place.site):
+            self._state.lose_code(args)
+            return None
+        for library in ("Tensor", "aten"):
+            bound = self._bound(f"{library}.{name}", given, keywords)
+            if bound.row_name:
+                result = torch_calls.result_of_method(place, bound)
+                return self._add_call(f"aten.{name}", place, bound, result, *given, *keywords.values())
+        return self.unknown_call(name, *given, *keywords.values())
+
+    def _modelled(
+        self, name: str, model: Callable[..., Value], place: Place, args: list[Value], keywords: Names
+    ) -> Value:
+        if not takes(model, 1 + len(args), tuple(keywords)):  # not the arguments that it has in any release
+            return self.unknown_call(name, *args, *keywords.values())
+        result = model(place, *args, **keywords)
+        if isinstance(result, Tensor) and result.shape is None:
+            place.builder.may_alias(result, tensors_in(args))
+        return result
+
+    @staticmethod
+    def _bound(operator: str, args: list[Value], keywords: Names) -> table.BoundCall:
+        named = {name: torch_calls.operand(value) for name, value in keywords.items()}
+        return table.resolve(operator, [torch_calls.operand(value) for value in args], named)
+
+    def _add_call(self, operator: str, place: Place, bound: table.BoundCall, result: Tensor, *given: Value) -> Tensor:
+        self._state.lose_code(given)
+        return add_call(place.builder, place.site, operator, bound, result)

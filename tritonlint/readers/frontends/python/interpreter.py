@@ -1,10 +1,11 @@
-"""Runs a wrapper: the module's top level, then `call` on the benchmark's example inputs."""
+"""Runs a Python wrapper: the module's top level, and then `call` on the benchmark's example inputs."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from tritonlint import limits
 from tritonlint.core.graph import sizes
@@ -12,33 +13,37 @@ from tritonlint.core.graph.events import Input, Opaque, Return, UnboundName
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.core.language.text import scope_of
-from tritonlint.core.syntax.nodes import Node
 from tritonlint.core.syntax.outline import KERNEL_STRING, Statement
 from tritonlint.core.syntax.parse import Unparsable
-from tritonlint.core.syntax.tokens import running_code
-from tritonlint.places import Site
-from tritonlint.readers.frontends.python.control import Leaves
+from tritonlint.readers.frontends.python.state import Frame, PythonState
 from tritonlint.readers.frontends.python.statements import Statements
+from tritonlint.readers.frontends.python.torch_calls import new_symbol
 from tritonlint.readers.frontends.python.values import Closure, Imported, Inputs, Launcher, Value
-from tritonlint.readers.inductor.guards import read_guards
+from tritonlint.readers.frontends.wrapper.flow import PathEnds
 from tritonlint.readers.inductor.kernels import GeneratedKernel
 
-_ALIAS = re.compile(r"(\w+) = \(?\s*(torch\.[\w.]+)\s*\)?")
+_ALIAS = re.compile(r"(\w+) = \(?\s*(torch\.[\w.]+)\s*\)?")  # `aten = torch.ops.aten`
 _OPERATORS = re.compile(r"torch\.ops\.(?:aten\..*|\w+)")
 _ASSIGNMENT = re.compile(r"(\w+) = ")
 _SYMBOL_BINDING = re.compile(r"([su]\d+) = (\w+)")
+# Kernels in other languages than Triton are called as functions, and count as operators that have no row.
+_OTHER_KERNELS = {
+    "async_compile.cpp": "cpu_kernel",
+    "async_compile.cuda(": "native_kernel",
+    "async_compile.rocm(": "native_kernel",
+}
 _BENCHMARKS = ("get_args", "benchmark_compiled_module")
-_CALLEE = re.compile(r"(\.run)\s*\(|(?<![\w.])(\w+)\s*[(\[]")
 _NOT_GENERATED = "which Inductor did not generate; `tritonlint run` records such launches"
 
 
 def entry_point(block: list[Statement]) -> Statement | None:
-    """The wrapper's `call`. A kernel's own benchmark has one too, which is not a wrapper's."""
-    methods = [each for top in block if top.word == "class" and top.name == "Runner" for each in top.body]
-    entry = next((each for each in (*methods, *block) if each.word == "def" and each.name == "call"), None)
-    in_benchmark = entry is not None and entry in block and any(top.name == "benchmark_all_configs" for top in block)
-    is_kernels = entry is not None and any(".run(*args" in each.text for each in entry.walk())
-    return None if is_kernels and (in_benchmark or not any(top.word == KERNEL_STRING for top in block)) else entry
+    """Finds the wrapper's `call`. A kernel's own benchmark has one too, which is not a wrapper's."""
+    methods = [method for top in block if top.word == "class" and top.name == "Runner" for method in top.body]
+    entry = next((found for found in (*methods, *block) if found.word == "def" and found.name == "call"), None)
+    if entry is None or not any(".run(*args" in statement.text for statement in entry.walk()):
+        return entry
+    is_in_benchmark = entry in block and any(top.name == "benchmark_all_configs" for top in block)
+    return None if is_in_benchmark or not any(top.word == KERNEL_STRING for top in block) else entry
 
 
 def interpret(
@@ -47,79 +52,86 @@ def interpret(
     entry: Statement,
     kernels: Iterable[GeneratedKernel],
     guards: Sequence[str | None],
-    damaged: bool,
+    is_damaged: bool,
 ) -> Graph:
-    interpreter = _WrapperInterpreter(lines, block, entry, damaged)
+    statement_count = sum(1 for top in block if top.word != KERNEL_STRING for _ in top.walk())
+    state = PythonState(statement_count, is_damaged)
+    module = _Module(state, Statements(state, lines), block, entry)
     try:
-        interpreter.run_module(list(kernels))
-        interpreter.count_launches_not_reached()
+        module.run_top_level(list(kernels))
+        module.run_entry()
+        module.count_lost_launches()
     except (limits.LimitExceeded, Unparsable) as error:
-        interpreter.skip(f"the rest of the wrapper: {error}")
-    graph = interpreter.builder.graph
-    inputs = [graph.symbols[name] for each in graph.all(Input) if (name := sizes.name_of(each.value))]
-    unbound = {each.name for each in inputs} - set(interpreter.symbol_names.values())
-    graph.guards = [each for expression in guards for each in read_guards(expression, inputs, unbound)]
-    return graph
+        state.reading.give_up(f"the rest of the wrapper: {error}")
+    state.reading.attach_guards(guards, set(module.symbol_names.values()))
+    return state.builder.graph
 
 
 def _is_benchmark(top: Statement) -> bool:
     return top.name in _BENCHMARKS or top.text.startswith("if __name__")
 
 
-class _WrapperInterpreter(Statements):
-    def __init__(self, lines: list[str], block: list[Statement], entry: Statement, damaged: bool) -> None:
-        super().__init__(lines, sum(1 for top in block if top.word != KERNEL_STRING for _ in top.walk()), damaged)
-        self._block, self._entry, self._scope = block, entry, scope_of(block, False)
-        assignments = (
-            (_ASSIGNMENT.match(each.text), each) for top in filter(_is_benchmark, block) for each in top.body
-        )
-        self._examples = {found[1]: each for found, each in assignments if found}
-        self._in_example = 0
-        bindings = (_SYMBOL_BINDING.fullmatch(each.text) for each in entry.walk())
-        self.symbol_names = {found[2]: found[1] for found in reversed(list(bindings)) if found}
+class _Module:
+    def __init__(self, state: PythonState, statements: Statements, block: list[Statement], entry: Statement) -> None:
+        self._state, self._statements, self._block, self._entry = state, statements, block, entry
+        self._scope = scope_of(block, False)
+        benchmark = (statement for top in filter(_is_benchmark, block) for statement in top.body)
+        self._examples = {
+            found[1]: statement for statement in benchmark if (found := _ASSIGNMENT.match(statement.text))
+        }
+        # For an input that is a number, the symbol that it is first copied to, as in `s0 = arg0_1`.
+        bindings = [_SYMBOL_BINDING.fullmatch(statement.text) for statement in entry.walk()]
+        self.symbol_names = {found[2]: found[1] for found in reversed(bindings) if found}
 
-    def run_module(self, kernels: list[GeneratedKernel]) -> None:
-        block, scope, graph = self._block, self._scope, self.builder.graph
-        self.globals.update({name: Imported(name) for name in scope.imported})
-        self.globals.update({top.name: Closure(top, self.globals) for top in block if top.word == "def"})
-        self.globals.update({name: Launcher(name, unread_because=_NOT_GENERATED) for name in scope.functions})
-        self.globals.update({top.text: Launcher(top.text) for top in block if top.word == KERNEL_STRING})
-        self.globals.update({each.kernel.name: Launcher(each.kernel.name, (each,)) for each in kernels})
+    def run_top_level(self, kernels: list[GeneratedKernel]) -> None:
+        state, block, scope = self._state, self._block, self._scope
+        names, graph = state.globals, state.builder.graph
+        names.update({name: Imported(name) for name in scope.imported})
+        names.update({top.name: Closure(top, names) for top in block if top.word == "def"})
+        names.update({name: Launcher(name, unread_because=_NOT_GENERATED) for name in scope.functions})
+        names.update({top.text: Launcher(top.text) for top in block if top.word == KERNEL_STRING})
+        names.update({read.kernel.name: Launcher(read.kernel.name, (read,)) for read in kernels})
         for top in block:
             if alias := _ALIAS.fullmatch(top.text):
-                self.globals[alias[1]] = Imported(alias[2] if _OPERATORS.fullmatch(alias[2]) else alias[1])
+                names[alias[1]] = Imported(alias[2] if _OPERATORS.fullmatch(alias[2]) else alias[1])
             elif assignment := _ASSIGNMENT.match(top.text):
                 self._define_global(assignment[1], top)
-        graph.events = [each for each in graph.events if not isinstance(each, UnboundName)]
+        # Only the assignments of the top level have run, so a name that seemed unbound there may not be.
+        graph.events = [event for event in graph.events if not isinstance(event, UnboundName)]
         for kernel in kernels:
             for name, site in kernel.undefined_names():
-                self.builder.add(UnboundName, site, name, None)
-        # A name can be called undefined only if the module's head is there, and nothing hides definitions.
-        hidden = "_star_" in scope.imported or any(top.word in ("try", "for", "with") for top in block)
-        self.has_imports = {"torch", "AsyncCompile"} <= scope.imported and not hidden
-        self.statement = self._entry
-        given = {"self": self.globals.get("runner"), "args": Inputs()}
-        args = [given[each.name] if each.name in given else self.input(each.name) for each in self._entry.nodes[0].args]
-        result = self.call_function(
-            Closure(self._entry, self.globals, None, "" if self._entry in block else "Runner"), args, {}
-        )
-        self.builder.add(Return, Site(self.statement), result if isinstance(result, list | tuple) else [result])
+                state.builder.add(UnboundName, site, name, None)
+        may_hide_definitions = "_star_" in scope.imported or any(top.word in ("try", "for", "with") for top in block)
+        state.has_imports = {"torch", "AsyncCompile"} <= scope.imported and not may_hide_definitions
 
     def _define_global(self, name: str, top: Statement) -> None:
-        self.statement = top
-        if top.text.endswith(" = None"):
-            self.globals[name] = self.input(name, is_constant=True)
-        elif "async_compile" in top.text and "multi_kernel(" not in top.text:
-            self.globals[name] = Imported(f"cpu_kernel.{name}" if "async_compile.cpp" in top.text else name)
-        elif top.text.startswith("runner = Runner("):
-            options = top.nodes[0].args[-1].args[1:]
-            self.globals[name] = {each.name: self.evaluate(each.args[0]) for each in options if each.kind == "keyword"}
-        elif " = runner." not in top.text:
-            with suppress(Leaves):
-                self.run_block([top])
+        state, text = self._state, top.text
+        state.reading.statement = top
+        if text.endswith(" = None"):  # a placeholder that is filled in when the module is loaded
+            state.globals[name] = self._input(name, is_constant=True)
+        elif "async_compile" in text and "multi_kernel(" not in text:
+            library = next((library for call, library in _OTHER_KERNELS.items() if call in text), None)
+            state.globals[name] = Imported(f"{library}.{name}" if library else name)
+        elif text.startswith("runner = Runner("):
+            keywords = (arg for arg in top.nodes[0].args[-1].args[1:] if arg.kind == "keyword")
+            state.globals[name] = {arg.name: self._statements.expressions.evaluate(arg.args[0]) for arg in keywords}
+        elif " = runner." not in text:
+            with suppress(PathEnds):
+                self._statements.run_block([top])
 
-    def input(self, name: str, is_constant: bool = False) -> Value:
-        example = self._example(name)
+    def run_entry(self) -> None:
+        state, entry = self._state, self._entry
+        state.reading.statement = entry
+        special = {"self": state.globals.get("runner"), "args": Inputs(self._input)}
+        parameters = (parameter.name for parameter in entry.nodes[0].args)
+        args = [special[name] if name in special else self._input(name) for name in parameters]
+        function = Closure(entry, state.globals, None, "" if entry in self._block else "Runner")
+        result = self._statements.run_function(function, args, {})
+        state.builder.add(Return, state.reading.site(), result if isinstance(result, list | tuple) else [result])
+
+    def _input(self, name: str, is_constant: bool = False) -> Value:
+        """Makes an input: a tensor that is laid out like its example, or a symbol if it is a number."""
+        builder, example = self._state.builder, self._example(name)
         value: Tensor | sizes.Size = Tensor()
         if isinstance(example, Tensor) and name not in self.symbol_names:
             value = example
@@ -130,47 +142,42 @@ class _WrapperInterpreter(Statements):
             value.storage.from_example &= not is_constant
         elif isinstance(example, Tensor) or type(example) is int:
             symbol = self.symbol_names.get(name, name)
-            value = self.new_symbol(name if symbol in self.builder.graph.symbols else symbol, example, False)
-        self.builder.add(Input, Site(self.statement), name, value, is_constant)
+            value = new_symbol(builder, name if symbol in builder.graph.symbols else symbol, example, is_length=False)
+        builder.add(Input, self._state.reading.site(), name, value, is_constant)
         return value
 
-    def look_up(self, node: Node) -> Value:
-        """The benchmark has names of its own. Each example is made anew, since it does not say where views start."""
-        return self._example(node.name) if self._in_example and node.name in self._examples else super().look_up(node)
+    def _example(self, name: str, depth: int = 0) -> Value:
+        """Evaluates the benchmark's assignment to a name, and keeps none of its events.
 
-    def _example(self, name: str) -> Value:
-        if name not in self._examples or self._in_example > 1:
+        An example may view another. That one is made anew each time, since the text does not say where views start.
+        """
+        state, statement = self._state, self._examples.get(name)
+        if statement is None or depth > 1:
             return Tensor()
-        saved, checkpoint = (self.statement, self.damaged), self.builder.checkpoint()
-        self.statement, self.damaged = self._examples[name], True
-        self._in_example += 1
-        try:
-            return self.evaluate(self.statement.nodes[0].args[-1])
-        except Unparsable:
-            self.skip(f"the example for {name}")
-            return Tensor()
-        finally:
-            self.builder.take_back(checkpoint, self.builder.checkpoint(), keep=Opaque)
-            self.statement, self.damaged = saved
-            self._in_example -= 1
+        checkpoint = state.builder.checkpoint()
+        frame = Frame({}, example_named=partial(self._other_example, depth=depth + 1))
+        with state.reading.at(statement), state.entered(frame):
+            try:
+                return self._statements.expressions.evaluate(statement.nodes[0].args[-1])
+            except Unparsable:
+                return state.reading.give_up(f"the example for {name}")
+            finally:
+                state.builder.take_back(checkpoint, state.builder.checkpoint(), keep=Opaque)
 
-    def count_launches_not_reached(self) -> None:
-        """Holds the launches against the text: whatever may be one, and was neither run nor ruled out, is a skip."""
-        launchers = self.launcher_names | {name for name, value in self.globals.items() if isinstance(value, Launcher)}
-        skipped = {each.site.statement for each in self.builder.graph.all(Opaque)}
-        for statement in self._host_statements():
-            self.statement, code = statement, running_code(statement.text)
-            if statement in self.launch_calls:
-                spelled = sum(bool(run) or name in launchers for run, name in _CALLEE.findall(code))
-                lost = spelled > len(self.launch_calls[statement])
-            elif statement in self.ruled_out:
-                lost = False
-            else:
-                lost = ".run(" in code or (not launchers.isdisjoint(re.findall(r"\w+", code)) and "(" in code)
-            if lost and statement not in skipped:
-                self.skip("a launch in code that is not followed")
+    def _other_example(self, name: str, depth: int) -> Value:
+        return self._example(name, depth) if name in self._examples else None
+
+    def count_lost_launches(self) -> None:
+        state = self._state
+        state.census.launcher_names.update(name for name, value in state.globals.items() if isinstance(value, Launcher))
+        counted = {skip.site.statement for skip in state.builder.graph.all(Opaque) if not skip.is_confined}
+        for statement in state.census.with_lost_launches(self._host_statements()):
+            if statement not in counted:
+                state.reading.statement = statement
+                state.reading.give_up("a launch in code that is not followed")
 
     def _host_statements(self) -> Iterator[Statement]:
+        """Yields all but the kernels and the benchmark, with the decorators."""
         for top in self._block:
             if top.word != KERNEL_STRING and not _is_benchmark(top) and top.name not in self._scope.functions:
-                yield from (part for each in top.walk() for part in (*each.decorators, each))
+                yield from (part for statement in top.walk() for part in (*statement.decorators, statement))

@@ -28,7 +28,7 @@ _LAUNCH = re.compile(r"(?m)^\s+\w+\.run\((?!\*args)")
 
 
 def read_module(document: Document, guards: Sequence[str | None], skips: Skips) -> list[Program]:
-    """One for a wrapper; else one for each kernel."""
+    """Returns one program for a wrapper. A module without one gives a program for each of its kernels."""
     lines = document.text.split("\n")
     block = outline_module(lines)
     texts, empty = find_kernels(block, document.excerpt)
@@ -41,7 +41,7 @@ def read_module(document: Document, guards: Sequence[str | None], skips: Skips) 
     for text in texts:
         with skips.guard(text.name, text.main.line):
             kernels[text] = read_kernel(text, newest)
-    anchors = {each.kernel: text.anchor.line for text, each in kernels.items()}
+    anchors = {read.kernel: text.anchor.line for text, read in kernels.items()}
 
     def provenance(kernel: Kernel, launch: Launch | None) -> Provenance:
         return origin_of(lines, kernel.name, *([launch.site.statement.line] if launch else []), anchors[kernel])
@@ -52,19 +52,20 @@ def read_module(document: Document, guards: Sequence[str | None], skips: Skips) 
         return Program(document, graph, provenance, [text.digest for text in own], definitions, copies)
 
     if entry is None:
-        if _LAUNCH.search(document.text) or any(each.word == KERNEL_STRING for each in block):
+        if _LAUNCH.search(document.text) or any(top.word == KERNEL_STRING for top in block):
             skips.add(len(lines), "the wrapper's `call` is missing, so its kernels are checked without their launches")
         elif not texts and not skips:
             skips.add(1, "no kernel or wrapper could be made out in this generated code")
         return [program(None, [text]) for text in texts]
     graph = Graph()
     with skips.guard("the wrapper", entry.line):
-        damaged = ends_early or document.excerpt or bool(cut_off)
-        graph = interpret(lines, block, entry, kernels.values(), guards, damaged)
+        is_damaged = ends_early or document.excerpt or bool(cut_off)
+        graph = interpret(lines, block, entry, kernels.values(), guards, is_damaged)
     return [program(graph, texts)]
 
 
 def _ends_early(block: list[Statement], entry: Statement, skips: Skips) -> bool:
+    """Whether the text stops inside `call`, which is then counted as a skip."""
     *_, last = block[-1].walk()
     if last not in entry.walk() or (last.word == "return" and last.text.endswith(")")):
         return False

@@ -1,100 +1,115 @@
-"""What every part of the wrapper's interpreter shares: names, the builder, and the ways to give up."""
+"""What the parts of the Python interpreter share: the names, and Python's side of giving up."""
 
 from __future__ import annotations
 
 import builtins
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
-from tritonlint import limits
-from tritonlint.core.graph.builder import Builder
-from tritonlint.core.graph.events import Opaque, UnboundName
+from tritonlint.core.graph.events import UnboundName
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.core.syntax.nodes import Node
 from tritonlint.core.syntax.outline import Statement
-from tritonlint.places import Site
-from tritonlint.readers.frontends.python.values import (
-    Closure,
-    Deleted,
-    Imported,
-    Launcher,
-    Names,
-    Value,
-    leaves,
-    tensors_in,
-)
+from tritonlint.readers.frontends.python.census import LaunchCensus
+from tritonlint.readers.frontends.python.values import Closure, Imported, Launcher, Names, Value, leaves, tensors_in
+from tritonlint.readers.frontends.wrapper.flow import ControlFlow, Deleted, Values
+from tritonlint.readers.frontends.wrapper.reading import Reading
 
+# Names that only Inductor's wrappers give, so that no import can have bound them.
 _GENERATED_VALUE = re.compile(r"(?:\w+_)?(?:buf\d+|arg\d+_\d+|primals_\d+|tangents_\d+|p?[su]\d+|stream\d+|\w+numel)")
 
 
-class WrapperState:
-    def __init__(self, statements: int, damaged: bool) -> None:
-        self.builder = Builder()
-        self.steps = limits.Steps(statements)
+@dataclass
+class Frame:
+    """One running function, or the module's top level."""
+
+    names: Names
+    class_name: str = ""  # of the class whose method it is
+    depth: int = 0  # how many calls are running; 0 outside of `call`
+    returned: list[Value] = field(default_factory=list)  # what it has returned, on each of its paths so far
+    # Only in the benchmark's code, which has names of its own. It gives None for any other name.
+    example_named: Callable[[str], Value] | None = None
+
+
+class PythonState:
+    def __init__(self, statement_count: int, is_damaged: bool) -> None:
+        self.reading = Reading(Statement("", 1, 0, ""), statement_count, is_damaged)
+        self.builder = self.reading.builder
+        self.flow = ControlFlow(self.reading, self)
+        self.census = LaunchCensus()
         self.globals: Names = {}
-        self.locals = self.globals
-        self.statement = Statement("", 1, 0, "")
-        self.class_name = ""  # of the method that is running
-        self.has_imports = False
-        self.damaged = damaged
-        self.equalities: dict[Tensor, tuple[Tensor, int]] = {}  # what the unknown result of an `==` compares
-        self.launch_calls: dict[Statement, set[int]] = {}  # each statement that ran, with the launches made in it
-        self.launcher_names: set[str] = set()
-        self.ruled_out: set[Statement] = set()
+        self.frame = Frame(self.globals)
+        self.has_imports = False  # the module's head is there, so a name that it does not bind is undefined
 
-    def evaluate(self, node: Node) -> Value:
-        raise NotImplementedError
+    @contextmanager
+    def entered(self, frame: Frame) -> Iterator[None]:
+        outer, self.frame = self.frame, frame
+        try:
+            yield
+        finally:
+            self.frame = outer
 
-    def call_function(self, function: Closure, args: list[Value], keywords: Names) -> Value:
-        raise NotImplementedError
+    def get_all(self) -> Values:
+        return self.frame.names
 
-    def site(self, node: Node) -> Site:
-        return Site(self.statement, node.mark)
+    def set_all(self, values: Values) -> None:
+        """Keeps the frame's dict itself, which its closures hold."""
+        self.frame.names.clear()
+        self.frame.names.update(values)
 
-    def skip(self, what: str) -> None:
-        self.builder.add(Opaque, Site(self.statement), what)
+    def bind(self, name: str, value: Value) -> None:
+        self.frame.names[self.mangled(name)] = value
 
     def look_up(self, node: Node) -> Value:
-        name = self.mangled(node.value)
-        if name not in self.locals and name not in self.globals:
-            suspect = _GENERATED_VALUE.fullmatch(name)
-            if not self.damaged and (suspect or (self.has_imports and not hasattr(builtins, name))):
-                self.builder.add(UnboundName, self.site(node), name, None)
-            self.locals[name] = self.globals.get(node.name) or (Tensor() if suspect else Imported(name))
-        value = self.locals[name] if name in self.locals else self.globals[name]
+        """A name that is not bound gets an event, since the program raises there, and then stands for anything."""
+        frame, name = self.frame, self.mangled(node.value)
+        if frame.example_named and (example := frame.example_named(name)) is not None:
+            return example
+        if name not in frame.names and name not in self.globals:
+            is_generated = _GENERATED_VALUE.fullmatch(name)
+            may_be_bound = self.reading.is_damaged or frame.example_named is not None
+            if not may_be_bound and (is_generated or (self.has_imports and not hasattr(builtins, name))):
+                self.builder.add(UnboundName, self.reading.site(node), name, None)
+            frame.names[name] = self.globals.get(node.name) or (Tensor() if is_generated else Imported(name))
+        value = frame.names[name] if name in frame.names else self.globals[name]
         if isinstance(value, Deleted):
-            self.builder.add(UnboundName, self.site(node), name, value.site)
-            value = self.locals[name] = Tensor()
+            self.builder.add(UnboundName, self.reading.site(node), name, value.site)
+            value = frame.names[name] = Tensor()
         return value
+
+    def values_of(self, names: list[str]) -> list[Value]:
+        """Looks names up without any event. One that is not bound gives None."""
+        return [self.frame.names.get(name, self.globals.get(name)) for name in names]
 
     def mangled(self, name: str) -> str:
         """Within a class, Python reads `__x` as `_Class__x`."""
-        private = self.class_name and name.startswith("__") and not name.endswith("__")
-        return f"_{self.class_name.lstrip('_')}{name}" if private else name
+        is_private = self.frame.class_name and name.startswith("__") and not name.endswith("__")
+        return f"_{self.frame.class_name.lstrip('_')}{name}" if is_private else name
 
     def unknown(self, *sources: Value) -> Tensor:
-        """A value that is not known, and may be or view any tensor among `sources`."""
-        result = Tensor()
-        self.builder.may_alias(result, tensors_in(sources))
-        self.lose_launchers(sources)
+        """Makes a value that is not known, and may be or view any tensor among `sources`."""
+        self.lose_code(sources)
+        return self.reading.unknown(tensors_in(sources))
+
+    def give_up(self, what: str, *touched: Value, is_confined: bool = True) -> Tensor:
+        """Gives up on something that is done with these values. It may have resized, replaced or launched them."""
+        result = self.reading.give_up(what, tensors_in(touched), is_confined)
+        self.lose_code(touched)
+        for value in touched:
+            if isinstance(value, list):
+                value[:] = [result] * len(value)
+            elif isinstance(value, dict):
+                value.update(dict.fromkeys(value, result))
         return result
 
-    def give_up(self, *touched: Value) -> Tensor:
-        """Something that is not modelled is done with these. It may have resized, replaced or launched them."""
-        self.builder.spoil(Site(self.statement), tensors_in(touched))
-        result = self.unknown(*touched)
-        for each in touched:
-            if isinstance(each, list):
-                each[:] = [result] * len(each)
-            elif isinstance(each, dict):
-                each.update(dict.fromkeys(each, result))
-        return result
-
-    def give_up_on(self, names: list[str]) -> Tensor:
-        return self.give_up(*(self.locals.get(name, self.globals.get(name)) for name in names))
-
-    def lose_launchers(self, values: Value) -> None:
-        for each in leaves(values):
-            if isinstance(each, Launcher):
-                self.skip(f"{each.name} is used in a way that is not modelled, so a launch of it may be missed")
-            elif isinstance(each, Closure):
-                self.skip("a function of the wrapper is handed to code that is not modelled")
+    def lose_code(self, values: Value) -> None:
+        """Gives up on each kernel and function among the values, which go where they are not followed."""
+        for value in leaves(values):
+            if isinstance(value, Launcher):
+                self.reading.give_up(
+                    f"{value.name} is used in a way that is not modelled, so a launch of it may be missed"
+                )
+            elif isinstance(value, Closure):
+                self.reading.give_up("a function of the wrapper is handed to code that is not modelled")

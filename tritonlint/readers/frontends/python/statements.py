@@ -1,4 +1,4 @@
-"""A wrapper's statements and functions."""
+"""Runs a Python wrapper's statements and functions."""
 
 from __future__ import annotations
 
@@ -8,148 +8,118 @@ from functools import partial
 
 from tritonlint import limits
 from tritonlint.core.graph import sizes
-from tritonlint.core.graph.builder import LARGEST_SIZE
-from tritonlint.core.graph.events import Bind, DeviceGuard, Free
+from tritonlint.core.graph.events import DeviceGuard, Free
 from tritonlint.core.graph.memory import Device, Tensor
 from tritonlint.core.syntax.nodes import Node
 from tritonlint.core.syntax.outline import KERNEL_STRING, Statement, branches
 from tritonlint.core.syntax.parse import Unparsable
+from tritonlint.core.syntax.tokens import running_code, without_strings
 from tritonlint.places import Site
-from tritonlint.readers.frontends.python.control import Control, Leaves
-from tritonlint.readers.frontends.python.values import (
-    Closure,
-    Deleted,
-    Imported,
-    Inputs,
-    Launcher,
-    Measured,
-    Names,
-    Queue,
-    Value,
-)
+from tritonlint.readers.frontends.python.expressions import Expressions
+from tritonlint.readers.frontends.python.state import Frame, PythonState
+from tritonlint.readers.frontends.python.values import Closure, Imported, Names, Queue, Value
+from tritonlint.readers.frontends.wrapper.flow import Condition, Deleted, PathEnds
+from tritonlint.readers.inductor import arithmetic
 
-_SYMBOL = re.compile(r"[su]\d+")
-_GUARD = re.compile(r"torch\.(\w+)\.(?:_DeviceGuard|device)")
+_DEVICE_GUARD = re.compile(r"torch\.(\w+)\.(?:_DeviceGuard|device)")
 _HANDED_ON = re.compile(r"# (reuse|alloc)\b")
 _WORD = re.compile(r"[A-Za-z_]\w*")
+_AS_NAME = re.compile(r" as (\w+)")
 
 
-class Statements(Control):
-    def __init__(self, lines: list[str], statements: int, damaged: bool) -> None:
-        super().__init__(statements, damaged)
-        self._lines = lines
-        self._last_assigned = ""
-        self._returns: list[list[Value]] = []  # what each running function has returned on its paths so far
-
-    def input(self, name: str) -> Value:
-        raise NotImplementedError
-
-    def new_symbol(self, name: str, given: Value, is_length: bool) -> sizes.Symbolic:
-        example = int(given) if type(given) in (int, Measured) and isinstance(given, int) and name[0] != "u" else None
-        natural = is_length or (name[0] == "s" if example is None else example >= 0)
-        return self.builder.symbol(name, example, 0 if natural else -LARGEST_SIZE - 1)
+class Statements:
+    def __init__(self, state: PythonState, lines: list[str]) -> None:
+        self._state, self._reading, self._lines = state, state.reading, lines
+        self.expressions = Expressions(state, self.call_function)
+        self._evaluate = self.expressions.evaluate
 
     def call_function(self, function: Closure, args: list[Value], keywords: Names) -> Value:
-        if len(self._returns) >= limits.CALL_DEPTH:
-            raise limits.LimitExceeded(f"calls are nested more than {limits.CALL_DEPTH} deep")
-        self.steps.take()
-        saved = self.locals, self.statement, self.class_name
-        self.locals = {} if function.enclosing is self.globals else dict(function.enclosing)
-        self.statement, self.class_name = function.definition, function.class_name
-        returned: list[Value] = []
-        self._returns.append(returned)
-        try:
-            params = function.expression.args[:-1] if function.expression else function.definition.nodes[0].args
-            self._bind(params, list(args), dict(keywords))
-            with suppress(Leaves):
-                if function.expression:
-                    return self.evaluate(function.expression.args[-1])
-                self.run_block(function.definition.body)
-                returned.append(None)
-            return self.merged(returned or [Tensor()], Site(function.definition))
-        finally:
-            self._returns.pop()
-            self.locals, self.class_name = saved[0], saved[2]
-            self.statement = saved[1] if self._returns else self.statement
+        with self._reading.at(function.definition):
+            return self.run_function(function, args, keywords)
 
-    def _bind(self, params: tuple[Node, ...], args: list[Value], keywords: Names) -> None:
-        for param in params:
-            if param.kind == "varargs":
-                self.locals[param.name], args = tuple(args), []
-            elif param.kind == "varkeywords":
-                self.locals[param.name] = {name: keywords[name] for name in keywords}
-            elif args or param.name in keywords:
-                self.locals[param.name] = args.pop(0) if args else keywords.pop(param.name)
-            else:
-                # A default was computed when the function was defined, so only a literal is known.
-                self.locals[param.name] = self.evaluate(param.args[1]) if param.args[1].kind == "const" else Tensor()
+    def run_function(self, function: Closure, args: list[Value], keywords: Names) -> Value:
+        """Runs a function, and leaves the reading at the last statement that ran."""
+        state = self._state
+        if state.frame.depth >= limits.CALL_DEPTH:
+            raise limits.LimitExceeded(f"calls are nested more than {limits.CALL_DEPTH} deep")
+        self._reading.steps.take()
+        names = {} if function.enclosing is state.globals else dict(function.enclosing)
+        frame = Frame(names, function.class_name, state.frame.depth + 1)
+        with state.entered(frame):
+            if function.expression:
+                self._bind_parameters(function.expression.args[:-1], list(args), dict(keywords))
+                return self._evaluate(function.expression.args[-1])
+            self._bind_parameters(function.definition.nodes[0].args, list(args), dict(keywords))
+            with suppress(PathEnds):
+                self.run_block(function.definition.body)
+                frame.returned.append(None)
+            merged: Value = state.flow.merged(frame.returned or [Tensor()], Site(function.definition))
+            return merged
+
+    def _bind_parameters(self, parameters: tuple[Node, ...], args: list[Value], keywords: Names) -> None:
+        names = self._state.frame.names
+        for parameter in parameters:
+            if parameter.kind == "varargs":
+                names[parameter.name], args = tuple(args), []
+            elif parameter.kind == "varkeywords":
+                names[parameter.name] = {name: keywords[name] for name in keywords}
+            elif args:
+                names[parameter.name] = args.pop(0)
+            elif parameter.name in keywords:
+                names[parameter.name] = keywords.pop(parameter.name)
+            else:  # the default was computed when the function was defined, so only a literal is known
+                default = parameter.args[1]
+                names[parameter.name] = self._evaluate(default) if default.kind == "const" else Tensor()
 
     def run_block(self, block: list[Statement]) -> None:
-        at = 0
-        while at < len(block):
-            statement = self.statement = block[at]
-            chain = branches(block, at) if statement.word == "if" else [statement]
-            at += len(chain)
-            self.steps.take()
-            self.launch_calls.setdefault(statement, set())
+        """Raises PathEnds if the path does not reach the block's end."""
+        position = 0
+        while position < len(block):
+            statement = self._reading.statement = block[position]
+            chain = branches(block, position) if statement.word == "if" else [statement]
+            position += len(chain)
+            next_word = block[position].word if position < len(block) else ""
+            self._reading.steps.take()
+            self._state.census.note_run(statement)
             try:
-                self._run_statement(statement, chain, block[at : at + 1])
+                if "{" in statement.text:
+                    self._check_format_strings(statement.text)
+                self._run_statement(chain, next_word)
             except Unparsable as error:
-                self.skip(f"a statement of the wrapper: {error}")
-                self.damaged = True
-                self._forget(statement)
-            except Leaves:
-                rest = block[at:]
-                if statement.word not in ("try", "except") or not rest or rest[0].word not in ("except", "finally"):
-                    self.rule_out(rest)
+                self._give_up_on(statement, f"a statement of the wrapper: {error}")
+            except PathEnds:
+                goes_on_in_a_handler = statement.word in ("try", "except") and next_word in ("except", "finally")
+                if not goes_on_in_a_handler:
+                    self._state.census.rule_out(block[position:])
                     raise
 
-    def _run_statement(self, statement: Statement, chain: list[Statement], following: list[Statement]) -> None:
-        word, body = statement.word, partial(self.run_block, statement.body)
+    def _run_statement(self, chain: list[Statement], next_word: str) -> None:
+        """`chain` is an `if` with its `elif`s and its `else`, or any other statement alone."""
+        state, statement = self._state, chain[0]
+        word = statement.word
         if word == "if":
-            self.run_branches(chain)
-        elif word == "try" and following and following[0].word == "except":
-            self._run_interruptible(statement)
+            self._run_if(chain)
+        elif word == "try" and next_word == "except":
+            state.flow.interruptible(
+                Site(statement), [partial(self.run_block, part) for part in _split(statement.body)]
+            )
         elif word in ("try", "finally"):
-            body()
-        elif word in ("else", "elif", "except"):
-            self.locals.update(dict.fromkeys(re.findall(r" as (\w+)", statement.text), Tensor()))
-            self.run_either(statement, [body, None])
+            self.run_block(statement.body)
+        elif word in ("else", "elif", "except"):  # an `else` here belongs to a loop or a `try`
+            self._bind_as_names(statement)
+            state.flow.maybe(Site(statement), partial(self.run_block, statement.body))
         elif word == "class":
-            self.locals[statement.name] = Imported(statement.name)
+            state.frame.names[statement.name] = Imported(statement.name)
         elif word != KERNEL_STRING:
             for node in statement.nodes:
-                self.run(node, statement)
+                self._run_node(node, statement)
 
-    def _run_interruptible(self, attempt: Statement) -> None:
-        """A handler may start from the names as they are after any of the statements."""
-        states = [self.snapshot()]
-        try:
-            for each in attempt.body:
-                if each.word not in ("elif", "else") or each is attempt.body[0]:
-                    self.run_block(branches(attempt.body, attempt.body.index(each)) if each.word == "if" else [each])
-                    states.append(self.snapshot())
-        finally:
-            self.join(states, Site(attempt))
-
-    def _forget(self, statement: Statement) -> None:
-        """All that a statement which is not understood may bind or touch."""
-        texts = [each.text for each in statement.walk()]
-        unknown = self.give_up_on(_WORD.findall(" ".join(texts)))
-        bound = _WORD.findall(" ".join(text.partition("=")[0] for text in texts if "=" in text))
-        self.locals.update({name: unknown for name in bound if not isinstance(self.globals.get(name), Imported)})
-
-    def run(self, node: Node, statement: Statement) -> None:
-        kind, args = node.kind, node.args
+    def _run_node(self, node: Node, statement: Statement) -> None:
+        kind, args, state = node.kind, node.args, self._state
         if kind in ("assign", "annotated"):
-            value = self.evaluate(args[-1])
-            # A memory planner hands a place on without deleting the old name.
-            if isinstance(value, Tensor) and len(statement.nodes) == 1 and _HANDED_ON.search(self._last_line()):
-                value = self.builder.reuse(Site(statement), value, value)
-            for target in args[: -1 if kind == "assign" else int(args[-1].kind != "absent")]:
-                self.assign(target, value)
+            self._run_assignment(node, statement)
         elif kind == "expr":
-            self.evaluate(args[0])
+            self._evaluate(args[0])
         elif kind == "del":
             for target in args[0].args if args[0].kind == "tuple" else args:
                 self._delete(target)
@@ -158,93 +128,156 @@ class Statements(Control):
         elif kind == "def":
             self._define(node, statement)
         elif kind in ("while", "for"):
-            self.run_loop(node, statement)
+            self._run_loop(node, statement)
         elif kind == "import":
-            self.locals.update({name: Imported(name) for each in args if (name := each.dotted().partition(".")[0])})
+            packages = (module.dotted().partition(".")[0] for module in args)
+            state.frame.names.update({package: Imported(package) for package in packages if package})
         elif kind == "augmented":
-            old, operand = self.evaluate(args[0]), self.evaluate(args[1])
-            self.assign(
-                args[0], self.binary(node.name, old, operand) if sizes.is_size(old) else self.give_up(old, operand)
-            )
+            self._run_augmented(node)
         elif kind == "assert":
-            test = self.evaluate(args[0])
-            self.builder.require(test if sizes.is_symbolic(test) else None)
-        elif kind in ("return", "raise", "break", "continue"):
-            if kind == "return" and self._returns:
-                self._returns[-1].append(self.evaluate(args[0]))
-            elif kind != "raise":
-                self.jumps.append(self.snapshot())
-            raise Leaves
+            test = self._evaluate(args[0])
+            state.builder.require(test if sizes.is_symbolic(test) else None)
+        elif kind in ("break", "continue"):
+            state.flow.jump()
+        elif kind in ("return", "raise"):
+            if kind == "return":
+                state.frame.returned.append(self._evaluate(args[0]))
+            raise PathEnds
         elif kind != "pass":
             raise Unparsable("it is of a kind that is not modelled")
 
-    def _define(self, node: Node, statement: Statement) -> None:
-        for param in node.args:
-            self.evaluate(param.args[1])  # for what it may change
-        function = Closure(statement, self.locals, None, self.class_name)
-        self.locals[node.name] = self.give_up(function) if statement.decorators else function
+    def _give_up_on(self, statement: Statement, what: str) -> None:
+        """Gives up on all that a statement may touch, and makes all that it may bind unknown."""
+        state, texts = self._state, [inner.text for inner in statement.walk()]
+        self._reading.is_damaged = True
+        unknown = state.give_up(what, *state.values_of(_WORD.findall(" ".join(texts))), is_confined=False)
+        bound = _WORD.findall(" ".join(text.partition("=")[0] for text in texts if "=" in text))
+        state.frame.names.update({name: unknown for name in bound if not isinstance(state.globals.get(name), Imported)})
 
-    def assign(self, target: Node, value: Value) -> None:
-        if target.kind == "name":
-            name = self.mangled(target.name)
-            if isinstance(value, Measured) or (_SYMBOL.fullmatch(name) and not sizes.is_symbolic(value)):
-                source, text = value, self.statement.text
-                value = self.new_symbol(name, source, "size" in text or "stride" in text)
-                if isinstance(source, Tensor):
-                    self.builder.add(Bind, Site(self.statement), str(value), source)
-            elif isinstance(value, Launcher):
-                self.launcher_names.add(name)
-            self.locals[name], self._last_assigned = value, name
-        elif target.kind == "tuple":
-            starred = any(each.kind == "star" for each in target.args)
-            for at, each in enumerate(target.args):
-                if starred:
-                    self.assign(each.args[0] if each.kind == "star" else each, self.unknown(value))
-                else:
-                    self.assign(
-                        each, self.input(each.name) if isinstance(value, Inputs) else self.item(each, value, at)
-                    )
-        else:
-            base, key = (*map(self.evaluate, target.args), None, None)[:2]
-            if isinstance(base, list) and isinstance(key, int) and -len(base) <= key < len(base):
-                base[key] = value
-            elif isinstance(base, dict) and isinstance(key, str | int):
-                base.update({key: value})
+    def _check_format_strings(self, text: str) -> None:
+        """An f-string is parsed as plain text, so a call in one of its fields is given up on."""
+        with_fields = running_code(text)
+        if with_fields.count("(") > without_strings(text).count("("):
+            self._state.give_up("a call inside an f-string", *self._state.values_of(_WORD.findall(with_fields)))
+
+    def _run_if(self, chain: list[Statement]) -> None:
+        state, (head, *rest) = self._state, chain
+        self._reading.statement = head
+        state.census.note_run(head)
+        test = True if head.word == "else" else self._evaluate(head.nodes[0].args[0])
+        first = partial(self.run_block, head.body)
+        second = partial(self._run_if, rest) if rest else None
+        if isinstance(test, int):
+            state.census.rule_out(rest if test else head.body)
+            if taken := first if test else second:
+                taken()
+            return
+        fails = arithmetic.unary("not", test)
+        if not rest and head.body and head.body[0].word == "raise":  # a check of a size
+            state.builder.require(fails)
+            return
+        equals = self.expressions.equalities.get(test) if isinstance(test, Tensor) else None
+        state.flow.branch(
+            Site(head), Condition(test, test if sizes.is_size(test) else None, fails, equals), first, second
+        )
+
+    def _run_loop(self, node: Node, statement: Statement) -> None:
+        state, site = self._state, Site(statement)
+        items = self._evaluate(node.args[-1])
+        if node.kind == "for" and isinstance(items, list | tuple) and not items:
+            state.census.rule_out(statement.body)
+            return
+
+        def one_round() -> None:
+            self._reading.statement = statement
+            if node.kind == "while":
+                self._evaluate(node.args[0])  # each round runs the test again
+            elif isinstance(items, list | tuple) and items:
+                self.expressions.assign(node.args[0], state.flow.merged(items, site))
             else:
-                self.give_up(base, value)
+                self.expressions.assign(node.args[0], state.unknown(items))
+            self.run_block(statement.body)
+
+        state.flow.loop(site, one_round)
+
+    def _run_assignment(self, node: Node, statement: Statement) -> None:
+        if node.args[-1].kind == "absent":  # `x: int`
+            return
+        value = self._evaluate(node.args[-1])
+        # A memory planner hands a place on without deleting the old name.
+        if isinstance(value, Tensor) and len(statement.nodes) == 1 and _HANDED_ON.search(self._last_line()):
+            value = self._state.builder.reuse(Site(statement), value, value)
+        for target in node.args[:-1] if node.kind == "assign" else node.args[:1]:
+            self.expressions.assign(target, value)
+
+    def _run_augmented(self, node: Node) -> None:
+        old, operand = self._evaluate(node.args[0]), self._evaluate(node.args[1])
+        if sizes.is_size(old):
+            new = self.expressions.binary(node.name, old, operand)
+        else:
+            new = self._state.give_up(f"`{node.name}=` on a value that is no size", old, operand)
+        self.expressions.assign(node.args[0], new)
+
+    def _define(self, node: Node, statement: Statement) -> None:
+        state = self._state
+        for parameter in node.args:
+            self._evaluate(parameter.args[1])  # the default, for what it may change
+        function = Closure(statement, state.frame.names, None, state.frame.class_name)
+        state.frame.names[node.name] = state.unknown(function) if statement.decorators else function
 
     def _delete(self, target: Node) -> None:
+        state = self._state
         if target.kind != "name":
-            self.give_up(*map(self.evaluate, target.args[:1]))
+            state.give_up("the deletion of an item or an attribute", *map(self._evaluate, target.args[:1]))
             return
-        old, heir = self.look_up(target), self.locals.get(self._last_assigned)
-        self.locals[self.mangled(target.name)] = Deleted(self.site(target))
+        heir_name = self.expressions.last_assigned
+        old, heir = state.look_up(target), state.frame.names.get(heir_name)
+        state.bind(target.name, Deleted(self._reading.site(target)))
         if not isinstance(old, Tensor):
             return
-        # A formatter leaves the comment on the `del`.
+        # In `buf1 = buf0; del buf0  # reuse`, a formatter leaves the comment on the `del`.
         if isinstance(heir, Tensor) and heir.storage is old.storage and "# reuse" in self._last_line():
-            self.locals[self._last_assigned] = self.builder.reuse(Site(self.statement), old, heir)
+            state.frame.names[heir_name] = state.builder.reuse(self._reading.site(), old, heir)
         else:
-            self.builder.add(Free, self.site(target), old)
+            state.builder.add(Free, self._reading.site(target), old)
 
     def _last_line(self) -> str:
-        """With its comment."""
-        return self._lines[self.statement.line + self.statement.text.count("\n") - 1]
+        """Returns the running statement's last line, with its comment."""
+        statement = self._reading.statement
+        return self._lines[statement.line + statement.text.count("\n") - 1]
 
     def _run_with(self, node: Node, statement: Statement) -> None:
-        builder, outer, has_stream = self.builder, self.builder.scope, False
+        builder = self._state.builder
+        outer, has_stream = builder.scope, False
         for item in node.args:
-            if item.kind == "call" and (found := _GUARD.fullmatch(item.args[0].dotted())) and len(item.args) == 2:
-                index = self.evaluate(item.args[1])
-                device = Device(found[1], index if isinstance(index, int) else None)
+            if (
+                item.kind == "call"
+                and (guard := _DEVICE_GUARD.fullmatch(item.args[0].dotted()))
+                and len(item.args) == 2
+            ):
+                index = self._evaluate(item.args[1])
+                device = Device(guard[1], index if isinstance(index, int) else None)
                 is_set = bool(outer.guard and outer.guard.sets_device and outer.guard.device == device)
-                builder.scope = builder.scope._replace(guard=DeviceGuard(device, self.site(item), is_set))
-            elif isinstance(value := self.evaluate(item), Queue):
+                builder.scope = builder.scope._replace(guard=DeviceGuard(device, self._reading.site(item), is_set))
+            elif isinstance(value := self._evaluate(item), Queue):
                 builder.scope, has_stream = builder.scope._replace(queue=value.key), True
-        self.locals.update(dict.fromkeys(re.findall(r" as (\w+)", statement.text), Tensor()))
+        self._bind_as_names(statement)
         try:
             self.run_block(statement.body)
         finally:
-            builder.scope = builder.scope._replace(
-                guard=outer.guard, queue=(outer if has_stream else builder.scope).queue
-            )
+            queue = outer.queue if has_stream else builder.scope.queue
+            builder.scope = builder.scope._replace(guard=outer.guard, queue=queue)
+
+    def _bind_as_names(self, statement: Statement) -> None:
+        self._state.frame.names.update(dict.fromkeys(_AS_NAME.findall(statement.text), Tensor()))
+
+
+def _split(block: list[Statement]) -> list[list[Statement]]:
+    """Splits a block into its statements, keeping each with the `else` or the handlers that belong to it."""
+    parts: list[list[Statement]] = []
+    for statement in block:
+        if parts and statement.word in ("elif", "else", "except", "finally"):
+            parts[-1].append(statement)
+        else:
+            parts.append([statement])
+    return parts

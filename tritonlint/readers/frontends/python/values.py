@@ -1,9 +1,9 @@
-"""What a wrapper's names can hold."""
+"""What a Python wrapper's names can hold, besides sizes, tensors and plain containers."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Union
 
 from tritonlint.core.graph.events import Stream
@@ -11,7 +11,7 @@ from tritonlint.core.graph.memory import Device, Sizes, Tensor
 from tritonlint.core.graph.sizes import Size, is_size
 from tritonlint.core.syntax.nodes import Node
 from tritonlint.core.syntax.outline import Statement
-from tritonlint.places import Site
+from tritonlint.readers.frontends.wrapper.flow import Deleted
 from tritonlint.readers.inductor.grids import GridCall
 from tritonlint.readers.inductor.kernels import GeneratedKernel
 
@@ -30,16 +30,13 @@ class Launcher:
     name: str
     kernels: tuple[GeneratedKernel, ...] = ()
     slices: Table | None = None  # which of the arguments each takes
-    grid: Value = None
-    unread_because: str = "whose source is missing"
-
-    def on_grid(self, grid: Value) -> Launcher:
-        return replace(self, grid=grid)
+    grid: Value = None  # from `kernel[grid]`
+    unread_because: str = "whose source is missing"  # if it has no kernels
 
 
 @dataclass(frozen=True, eq=False)
 class Method:
-    """Any attribute that is not modelled, until it is called."""
+    """An attribute of a value. It is a method if it is called, and otherwise an unknown value."""
 
     owner: Value
     name: str
@@ -53,28 +50,28 @@ class Queue:
 
 
 class Token:
-    """An event that streams record and wait for."""
+    """A CUDA event, which streams record and wait for."""
 
 
 class Measured(int):
     """A size or stride of an input's example. A name that is given one stands for all that the input may have."""
 
 
-@dataclass(frozen=True)
-class Deleted:
-    site: Site
-
-
 @dataclass(frozen=True, eq=False)
 class Closure:
+    """A function of the wrapper's, with the names around its definition."""
+
     definition: Statement
     enclosing: Names
     expression: Node | None = None  # of a lambda, which stands in `definition`
     class_name: str = ""
 
 
+@dataclass(frozen=True, eq=False)
 class Inputs:
-    """The list that `call` is given."""
+    """The list that `call` is given. Its items are made as it is unpacked, since only their names say what they are."""
+
+    take: Callable[[str], Value]
 
 
 Value = Union[
@@ -83,11 +80,12 @@ Value = Union[
 ]  # fmt: skip
 Table = dict[str | int, Value]
 Names = dict[str, Value]
+RunFunction = Callable[[Closure, list[Value], Names], Value]
 
 
 def as_sizes(value: object) -> Sizes | None:
-    """None if it is no sequence."""
-    return tuple(each if is_size(each) else None for each in value) if isinstance(value, tuple | list) else None
+    """Reads a list or a tuple as sizes, with None for an item that is none. Anything else gives None."""
+    return tuple(item if is_size(item) else None for item in value) if isinstance(value, tuple | list) else None
 
 
 def as_layout(shape: object, strides: object) -> tuple[Sizes, Sizes] | None:
@@ -95,25 +93,27 @@ def as_layout(shape: object, strides: object) -> tuple[Sizes, Sizes] | None:
     return None if sizes is None or steps is None or len(sizes) != len(steps) else (sizes, steps)
 
 
-def same_value(a: Value, b: Value) -> bool:
-    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
-        return a is b or (len(a) == len(b) and all(map(same_value, a, b)))
-    return a is b or (not isinstance(a, Tensor) and not isinstance(b, Tensor) and bool(a == b))
-
-
 def leaves(value: Value) -> Iterator[Value]:
-    """All that it holds, however nested."""
+    """Yields all that a value holds, however nested."""
     pending, seen = [value], set[int]()
     while pending:
-        each = pending.pop()
-        if isinstance(each, Method):
-            pending.append(each.owner)
-        elif not isinstance(each, list | tuple | dict):
-            yield each
-        elif id(each) not in seen:
-            seen.add(id(each))
-            pending += reversed(each.values() if isinstance(each, dict) else each)
+        item = pending.pop()
+        if isinstance(item, Method):
+            pending.append(item.owner)
+        elif not isinstance(item, list | tuple | dict):
+            yield item
+        elif id(item) not in seen:
+            seen.add(id(item))
+            pending += reversed(item.values() if isinstance(item, dict) else item)
 
 
 def tensors_in(value: Value) -> list[Tensor]:
-    return [each for each in leaves(value) if isinstance(each, Tensor)]
+    return [leaf for leaf in leaves(value) if isinstance(leaf, Tensor)]
+
+
+def is_the_wrappers(values: Sequence[Value]) -> bool:
+    """Whether any of these holds a buffer, an input, a kernel or a function, which outside code could misuse."""
+    return any(
+        leaf.shape is not None if isinstance(leaf, Tensor) else isinstance(leaf, Launcher | Closure | Inputs)
+        for leaf in leaves(list(values))
+    )
