@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import reduce
+from typing import TypeGuard
 
-from tritonlint.core.graph.sizes import Size, ceildiv, compute, is_size, is_symbolic
+from tritonlint.core.graph.sizes import Size, Symbolic, ceildiv, compute, is_size, is_symbolic, taken_apart
 from tritonlint.core.syntax.nodes import Node
 
 _DIRECT = {
@@ -15,8 +16,10 @@ _DIRECT = {
 
 
 def binary(operator: str, a: object, b: object) -> Size:
+    """Applies an operator as Python spells it. The result is None if it is not known."""
     if operator in ("and", "or") and is_size(a) and not is_symbolic(a):
-        return a if bool(a) != (operator == "and") else _size(b)
+        short_circuits = bool(a) if operator == "or" else not a
+        return a if short_circuits else _size(b)
     if operator in _DIRECT:
         return compute(_DIRECT[operator], a, b)
     if operator == ">":
@@ -30,8 +33,15 @@ def binary(operator: str, a: object, b: object) -> Size:
 
 def unary(operator: str, a: object) -> Size:
     if operator == "not":
-        return compute("not", a) if type(a).__name__ in ("lt", "eq", "not", "and", "or") else compute("eq", a, 0)
-    return compute("sub", 0, a) if operator == "-" else _size(a) if operator == "+" else None
+        return compute("not", a) if is_condition(a) else compute("eq", a, 0)
+    if operator == "-":
+        return compute("sub", 0, a)
+    return _size(a) if operator == "+" else None
+
+
+def is_condition(value: object) -> TypeGuard[Symbolic]:
+    """Whether it is a dynamic size that can only be 0 or 1, such as a comparison."""
+    return is_symbolic(value) and taken_apart(value)[0] in ("lt", "eq", "not", "and", "or")
 
 
 def _extreme(op: str) -> Callable[..., Size]:
@@ -60,7 +70,7 @@ def _size(value: object) -> Size:
 
 
 def evaluate(node: Node, names: Mapping[str, object]) -> Size:
-    """An expression of numbers and `names`, which `L['name']` also reads. None if it is anything else."""
+    """Evaluates an expression of numbers and `names`, which guards spell `L['name']`. Anything else gives None."""
     kind, args = node.kind, node.args
     if kind == "const":
         return _size(node.value)

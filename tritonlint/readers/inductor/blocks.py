@@ -1,4 +1,8 @@
-"""The block sizes that a kernel's heuristic may pick."""
+"""Works out the block sizes that a kernel's heuristic, or a tuner after it, may pick.
+
+A block size is a power of two, at most the size hint of its axis and at most its release's largest. So a pointwise
+kernel with `size_hints={'x': 512}` may run with any XBLOCK from 1 to 512, and must be safe with each.
+"""
 
 from __future__ import annotations
 
@@ -14,17 +18,21 @@ _BLOCK = re.compile(r"([XYZR]|[RZ]\d+_)BLOCK(_\d+)?")
 
 
 def choices(meta: Decorator, name: str) -> tuple[int, ...]:
-    """The values of a constexpr that the launch leaves open, the most usual first; none if they are not known."""
-    stated = meta.inductor.get(name, 1 if name == "NUM_STAGES" and "RSPLIT_SIZE" in meta.inductor else None)
+    """Lists the values of a constexpr that the launch leaves open, the most usual first. Empty if not known."""
+    is_mix_order_stages = name == "NUM_STAGES" and "RSPLIT_SIZE" in meta.inductor
+    stated = meta.inductor.get(name, 1 if is_mix_order_stages else None)
     return _block_choices(meta, name) or ((stated,) if isinstance(stated, int) else ())
 
 
 def _largest(meta: Decorator, prefix: str) -> int:
+    """Gives the largest block on an axis that all of the kernel's possible releases allow."""
     oldest, newest = meta.releases
     if prefix == "x":
         release = oldest if oldest.caps_blocks or oldest is newest else RELEASES[1]
         return (meta.device.type == "hip" and release.largest_x_on_rocm) or release.largest_x
-    return 1024 if prefix[0] != "r" else oldest.largest_r if prefix in ("r", "r0_") else min(oldest.largest_r, 32768)
+    if prefix[0] != "r":
+        return 1024
+    return oldest.largest_r if prefix in ("r", "r0_") else min(oldest.largest_r, 32768)
 
 
 def _block_choices(meta: Decorator, name: str) -> tuple[int, ...] | None:
@@ -32,11 +40,9 @@ def _block_choices(meta: Decorator, name: str) -> tuple[int, ...] | None:
     if not block or not meta.is_tiled:
         return None
     prefix, inductor, combo = block[1].lower(), meta.inductor, as_mapping(meta.inductor.get("combo_grid_meta"))
-    hint = (
-        as_integer(as_mapping(combo.get(f"size_hints{block[2]}")).get(prefix))
-        if block[2]
-        else meta.size_hints.get(prefix)
-    )
+    hint = meta.size_hints.get(prefix)
+    if block[2]:  # a part of a combo kernel has hints of its own
+        hint = as_integer(as_mapping(combo.get(f"size_hints{block[2]}")).get(prefix))
     if meta.stated.get(f"{prefix}numel") == 1 or (prefix == "x" and inductor.get("no_x_dim")):
         hint = 1
     if meta.native_matmul and prefix[0] == "z":
@@ -44,8 +50,9 @@ def _block_choices(meta: Decorator, name: str) -> tuple[int, ...] | None:
     if prefix[0] == "r" and hint and (meta.heuristic == "persistent_reduction" or inductor.get("persistent_reduction")):
         return (hint,)
     low, high = _of_matmul(meta, prefix, hint) if meta.native_matmul else _of_hint(meta, prefix, hint)
-    floors = [low, inductor.get("min_xblock" if prefix == "x" else "min_rblock" if prefix[0] == "r" else "")]
-    floors.append(as_mapping(inductor.get("tma_min_block_sizes")).get(name))
+    floors = [low, as_mapping(inductor.get("tma_min_block_sizes")).get(name)]
+    if prefix == "x" or prefix[0] == "r":
+        floors.append(inductor.get(f"min_{prefix[0]}block"))
     if meta.heuristic == "split_scan" and prefix[0] == "r":
         # The tuner does not know this floor, although the workspace is sized by it.
         least = as_integer(inductor.get("min_split_scan_rblock")) or 256
@@ -68,11 +75,12 @@ def _is_descended(meta: Decorator) -> bool:
 
 
 def _of_matmul(meta: Decorator, prefix: str, hint: int | None) -> tuple[int, int]:
-    """A native matmul's blocks come from a table that ignores the hints."""
+    """Gives the lowest and highest block of a native matmul, which come from a table that ignores the hints."""
     return 16, max(128, min(hint or 128, _largest(meta, prefix))) if _is_descended(meta) else 128
 
 
 def _of_hint(meta: Decorator, prefix: str, hint: int | None) -> tuple[int, int]:
+    """Gives the lowest and highest block that an axis with this size hint may get."""
     low, largest = 1, _largest(meta, prefix)
     high = min(hint or largest, largest)
     if prefix == "x" and (rows := as_integer(meta.inductor.get("RSPLIT_SIZE"))):
@@ -90,6 +98,7 @@ def _of_hint(meta: Decorator, prefix: str, hint: int | None) -> tuple[int, int]:
 
 
 def _usual(meta: Decorator, prefix: str) -> int:
+    """Guesses the block that torch picks by default. It only orders the choices, so that witnesses are realistic."""
     if isinstance(rows := meta.inductor.get("RSPLIT_SIZE"), int):
         return min(max(rows // 32, 4 if meta.size_hints.get("r0_", 1024) <= 512 else 1), 16)
     tiled = sum(name.endswith("BLOCK") for name in meta.params) > 1

@@ -13,18 +13,20 @@ _ONE = Count(1)
 
 
 def _cover(terms: GridTerms, prefix: str, block_name: str = "") -> Count:
+    """Counts the programs that it takes to cover an axis, with one block each."""
     elements, block = terms.sizes[f"{prefix}numel"], terms.block(block_name or f"{prefix.upper()}BLOCK")
     return Count(build.ceildiv(elements, block), (elements, block) if isinstance(block, Var) else None)
 
 
 def _plain(terms: GridTerms) -> list[Count]:
+    """Gives each tiled axis a grid axis. From torch 2.16 on, several may share z."""
     depth = [_cover(terms, name.removesuffix("numel")) for name in terms.sizes if name[0] == "z"] or [_ONE]
-    z = depth[0] if len(depth) == 1 else Count(reduce(build.mul, (each.programs for each in depth)))
+    z = depth[0] if len(depth) == 1 else Count(reduce(build.mul, (count.programs for count in depth)))
     return [_cover(terms, "x"), _cover(terms, "y") if "ynumel" in terms.sizes else _ONE, z]
 
 
 def _spilled(rows: Count, divide: Callable[[Expr, Expr], Expr] = build.ceildiv) -> list[Count]:
-    """The y and z counts, when programs that y cannot hold go on z."""
+    """Gives the y and z counts, when programs that y cannot hold go on z."""
     layers = build.maximum(build.ceildiv(rows.programs, MOST_PROGRAMS[1]), 1)
     if layers == 1:
         return [rows, _ONE]
@@ -32,7 +34,9 @@ def _spilled(rows: Count, divide: Callable[[Expr, Expr], Expr] = build.ceildiv) 
 
 
 def _combo(order: str, terms: GridTerms) -> list[Count]:
-    (sizes, options, block), flat = terms, order == "SequentialFlatten"
+    """A combo kernel runs several parts in one launch: one after another along x, or taking turns."""
+    sizes, options, block = terms
+    flat = order == "SequentialFlatten"  # each part has its own block sizes, and its y is folded into x
     parts = range(min(options["num_kernels"], len(sizes) + 1))
 
     def blocks(prefix: str, part: int) -> Expr:

@@ -1,4 +1,8 @@
-"""Every release's way of giving a launch its grid, brought to one form."""
+"""Brings every release's way of giving a launch its grid to one form, a `Grid`.
+
+Up to torch 2.6 a launch says `grid=grid(600)`, and later ones say `'grid_type': 'Grid1D'` in the decorator. Both become
+the formula of that name in `grid_kinds.py`, with `xnumel = 600`. A grid that is not understood is None.
+"""
 
 from __future__ import annotations
 
@@ -26,13 +30,14 @@ class GridCall:
 
 
 def _sized(kind: str, numels: Mapping[str, object], options: Mapping[str, object] | None = None) -> Grid | None:
+    """Makes a grid of one of Inductor's kinds, if all of its counts of elements are known."""
     known = tuple((name, size) for name, size in numels.items() if is_size(size))
     plain = tuple((key, value) for key, value in (options or {}).items() if isinstance(value, int))
     return Grid(FORMULAS[kind], known, plain) if kind in FORMULAS and len(known) == len(numels) else None
 
 
 def from_metadata(meta: Decorator, arguments: Mapping[str, object], config: Setting) -> Grid | None:
-    """From torch 2.7 on, or for a kernel without a launch."""
+    """Reads the grid that the decorator declares, from torch 2.7 on or for a kernel without a launch."""
     inductor = meta.inductor
     kind = inductor.get("grid_type")
     if kind == "FixedGrid":
@@ -57,8 +62,10 @@ def from_metadata(meta: Decorator, arguments: Mapping[str, object], config: Sett
 
 
 def _spelled(counts: Data, arguments: Mapping[str, object]) -> Grid | None:
+    """Reads counts of programs that are numbers, or expressions in the launch's arguments."""
     try:
-        return fixed_grid([arithmetic.evaluate(parse_expression(str(each)), arguments) for each in as_sequence(counts)])
+        expressions = [parse_expression(str(count)) for count in as_sequence(counts)]
+        return fixed_grid([arithmetic.evaluate(expression, arguments) for expression in expressions])
     except Unparsable:
         return None
 
@@ -68,6 +75,7 @@ def _plain_kind(meta: Decorator, prefixes: list[str]) -> str:
 
 
 def from_call(meta: Decorator, call: GridCall) -> Grid | None:
+    """Reads the `grid=` of a launch, up to torch 2.6."""
     function, args = call.function, call.args
     if function == "grid":
         # The counts come in the order of the kernel's own numel parameters, which changed in 2.1.
@@ -86,13 +94,14 @@ def from_call(meta: Decorator, call: GridCall) -> Grid | None:
 
 
 def unpacked(call: GridCall) -> list[Size] | None:
-    """In torch 2.7, a template with dynamic sizes is launched with `*its_grid(...)`."""
+    """Gives the three counts of a template's grid. In torch 2.7, one with dynamic sizes takes `*its_grid(...)`."""
     meta = call.args[-1] if call.args else None
     counts = _template_counts(call.function, call.args[:-1], meta) if isinstance(meta, dict) else None
-    return None if counts is None else [each if is_size(each) else None for each in (*counts, 1, 1)[:3]]
+    return None if counts is None else [count if is_size(count) else None for count in (*counts, 1, 1)[:3]]
 
 
 def _combo(numels: Sequence[object], keywords: Mapping[str, object]) -> Grid | None:
+    """Reads `grid_combo_kernels(...)`, in which a negative count marks a part that has no x block."""
     count = keywords.get("num_kernels")
     if not isinstance(count, int) or count > 4096:
         return None
@@ -110,6 +119,8 @@ def _combo(numels: Sequence[object], keywords: Mapping[str, object]) -> Grid | N
 
 
 def _template_counts(function: str, args: Sequence[object], meta: Mapping[str, object]) -> tuple[object, ...] | None:
+    """Restates the grid functions of Inductor's templates. `meta` has the template's block sizes."""
+
     def blocks(size: object, name: str) -> Size:
         return ceildiv(size, meta.get(name))
 

@@ -1,4 +1,8 @@
-"""Reads the guards of a cache entry as conditions on a wrapper's symbols."""
+"""Reads the guards of a cache entry as conditions on a wrapper's symbols.
+
+An entry has `2 <= L['t0'] and L['t0']*L['t1'] <= 2147483647`, where `tN` is the wrapper's N-th input that is a dynamic
+size. If those inputs are bound to `s77` and `s27`, the conditions are `2 <= s77` and `s77*s27 <= 2147483647`.
+"""
 
 from __future__ import annotations
 
@@ -16,29 +20,30 @@ _MOST_DOUBTFUL_INPUTS = 8
 
 
 def read_guards(expression: str | None, inputs: Sequence[Symbol], unnamed: Set[str]) -> list[Guards | None]:
-    """One for each way to number the inputs that fits. `unnamed` are those that the wrapper binds to no symbol.
+    """Gives the guards for each way to number the inputs that fits, or just None if none does.
 
+    `unnamed` are the inputs that the wrapper binds to no symbol.
     torch numbers only sizes that have an example. A saved expression of a size from data has none, yet is printed
     with a made-up one, so where there are such sizes any unnamed input may be left out.
     """
-    backed = [each for each in inputs if each.name[0] != "u"]
-    doubtful = [each for each in backed if each.name in unnamed and len(backed) < len(inputs)]
+    backed = [symbol for symbol in inputs if symbol.name[0] != "u"]
+    doubtful = [symbol for symbol in backed if symbol.name in unnamed and len(backed) < len(inputs)]
     if len(doubtful) > _MOST_DOUBTFUL_INPUTS:
         return [None]
-    omissions = (set(each) for count in range(len(doubtful) + 1) for each in combinations(doubtful, count))
+    omissions = (set(left) for count in range(len(doubtful) + 1) for left in combinations(doubtful, count))
     fitting: dict[tuple[Size, ...], Guards] = {}
     for omitted in omissions:
-        if guards := _numbered(expression, [each for each in backed if each not in omitted]):
+        if guards := _numbered(expression, [symbol for symbol in backed if symbol not in omitted]):
             fitting.setdefault(guards.conditions, guards)
-    return [each._replace(exact=each.exact and len(fitting) == 1) for each in fitting.values()] or [None]
+    return [guards._replace(exact=guards.exact and len(fitting) == 1) for guards in fitting.values()] or [None]
 
 
 def _numbered(expression: str | None, inputs: Sequence[Symbol]) -> Guards | None:
-    """None if they say nothing of this wrapper, or fail at its example sizes and so were misread."""
+    """Returns None if the guards say nothing of this wrapper, or fail at its example sizes and so were misread."""
     if not expression or not inputs:
         return None
-    names: dict[str, Size] = {f"t{at}": sizes.symbol(each.name) for at, each in enumerate(inputs)}
-    examples = {each.name: each.example for each in inputs if each.example is not None}
+    names: dict[str, Size] = {f"t{at}": sizes.symbol(symbol.name) for at, symbol in enumerate(inputs)}
+    examples = {symbol.name: symbol.example for symbol in inputs if symbol.example is not None}
     if len(examples) < len(inputs) or f"['t{len(names)}']" in expression:
         return None
     at_example = sizes.Terms(examples)
@@ -57,7 +62,7 @@ def _condition(text: str, names: dict[str, Size]) -> Size:
 
 
 def _conjuncts(expression: str) -> Iterator[str]:
-    """Split at the outer `and`s, since a model's thousands of guards would be too deep to parse as one."""
+    """Splits at the outer `and`s, since a model's thousands of guards would be too deep to parse as one."""
     parts = expression.split(" and ")
     groups: list[list[str]] = [[]]
     depth = 0
@@ -65,7 +70,7 @@ def _conjuncts(expression: str) -> Iterator[str]:
         outside = depth
         for piece in part.split(" or ")[:-1]:
             outside += open_brackets(piece)
-            if outside == 0:
+            if outside == 0:  # an outer `or` binds less tightly, so there is nothing to split
                 yield expression
                 return
         groups[-1].append(part)

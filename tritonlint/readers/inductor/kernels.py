@@ -39,12 +39,14 @@ _TUNING_OPTIONS = ("max_autotune", "max_autotune_pointwise", "coordinate_descent
 
 @dataclass(frozen=True, eq=False)
 class GeneratedKernel:
+    """One of Inductor's kernels, as the graph, the analysis and the front ends each need it."""
+
     kernel: Kernel
     definition: Definition
     decorator: Decorator
 
     def undefined_names(self) -> list[tuple[str, Site]]:
-        """Those in its decorator, which Python evaluates when the kernel's own module is loaded."""
+        """Lists the undefined names in its decorator, which Python evaluates when the kernel's module is loaded."""
         text, line = self.definition.text, heuristic_of(self.definition.text.main)
         # Only a string with the decorator's own import has kept its head.
         if not line or text.anchor.word != KERNEL_STRING or not text.scope.complete:
@@ -59,9 +61,9 @@ def outline_module(lines: list[str]) -> list[Statement]:
 
 
 def find_kernels(block: list[Statement], excerpt: bool = False) -> tuple[list[KernelText], list[Statement]]:
-    """The module's kernels, and the kernel strings in which none was left."""
+    """Returns the module's kernels, and the kernel strings in which none was left. An excerpt may lack its head."""
     kernels, lost = [], []
-    for string in (each for each in block if each.word == KERNEL_STRING):
+    for string in (top for top in block if top.word == KERNEL_STRING):
         scope = scope_of(string.body, string.cut_off, _is_bare_kernel)
         if mains := _mains(scope) or list(scope.functions.values())[-1:]:
             # Only a kernel's string is sure to come with all of its own imports.
@@ -72,15 +74,15 @@ def find_kernels(block: list[Statement], excerpt: bool = False) -> tuple[list[Ke
             )
         else:
             lost.append(string)
+    # From torch 2.16 on, and in a kernel's own file, kernels are plain functions of the module.
     if any(statement.word == "def" and statement.name != "call" for statement in block):
         scope = scope_of(block, excerpt, _is_bare_kernel)
         last = block[-1] in scope.functions.values()
-        kernels += [
-            KernelText(
-                main.name, main, scope, (*main.decorators, main)[0], _USUAL_IMPORTS, _settings(main, scope), False, last
+        for main in _mains(scope):
+            anchor = main.decorators[0] if main.decorators else main
+            kernels.append(
+                KernelText(main.name, main, scope, anchor, _USUAL_IMPORTS, _settings(main, scope), False, last)
             )
-            for main in _mains(scope)
-        ]
     return kernels, lost
 
 
@@ -90,8 +92,8 @@ def is_all_of_its_string(kernel: KernelText) -> bool:
 
 
 def _is_bare_kernel(function: Statement) -> bool:
-    """Tracebacks and data sets leave the decorators out."""
-    return bool(_GENERATED_PARAMETER.search(function.text)) and any("tl." in each.text for each in function.walk())
+    """Whether a function looks like a generated kernel whose decorators a traceback or a data set left out."""
+    return bool(_GENERATED_PARAMETER.search(function.text)) and any("tl." in line.text for line in function.walk())
 
 
 def _pinned(main: Statement, scope: TopLevel) -> Setting:
@@ -107,22 +109,27 @@ def _table(assignment: str) -> Mapping[Key, Data]:
 
 
 def _settings(main: Statement, scope: TopLevel) -> str:
+    """Spells all that a kernel's meaning depends on besides its functions, for its digest."""
     heuristic = heuristic_of(main)
     return _INCIDENTAL.sub("", heuristic.text) + str(_pinned(main, scope) or "") if heuristic else ""
 
 
 def _mains(scope: TopLevel) -> list[Statement]:
+    """Tells the kernels among a scope's functions from their helpers."""
     functions = scope.functions.values()
-    decorated = [each for each in functions if heuristic_of(each)]
-    bare = [each for each in functions if each not in decorated and _GENERATED_PARAMETER.search(each.text)]
+    decorated = [function for function in functions if heuristic_of(function)]
+    others = (function for function in functions if function not in decorated)
+    bare = [function for function in others if _GENERATED_PARAMETER.search(function.text)]
     if not bare:
         return decorated
-    called = {word for each in functions for line in each.body for word in words_in(line)}
-    return decorated + [each for each in bare if each.name not in called and not (decorated and "arg_" in each.text)]
+    called = {word for function in functions for line in function.body for word in words_in(line)}
+    uncalled = (function for function in bare if function.name not in called)
+    # A template's helpers take its `arg_` parameters too, and it does not call them all.
+    return decorated + [function for function in uncalled if not (decorated and "arg_" in function.text)]
 
 
 def digests_in(text: str) -> list[str]:
-    """Of a module's kernels; none if it is past a limit."""
+    """Lists the digests of a module's kernels, or none if it is past a limit."""
     try:
         return [kernel.digest for kernel in find_kernels(outline_module(text.split("\n")))[0]]
     except limits.LimitExceeded:
@@ -130,7 +137,7 @@ def digests_in(text: str) -> list[str]:
 
 
 def read_kernel(text: KernelText, newest: Release) -> GeneratedKernel:
-    """`newest` is the last release that the rest of the module allows. Raises Unparsable."""
+    """Reads a kernel's declarations. `newest` is the last release that its module allows. Raises Unparsable."""
     decorator, meta, conventions = _declarations(text, newest)
     definition = Definition(text, meta, decorator.releases.dialect, conventions)
     return GeneratedKernel(Kernel(text.name, Site(text.main), meta), definition, decorator)

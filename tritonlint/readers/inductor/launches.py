@@ -19,13 +19,13 @@ _Given = TypeVar("_Given")
 def bind(
     meta: Decorator, positional: Sequence[_Given], keywords: Mapping[str, _Given]
 ) -> tuple[dict[str, _Given], tuple[int, int] | None]:
-    """The arguments by parameter; or none, with how many were given and expected."""
+    """Returns the arguments by parameter. If their number is wrong, returns none, and the given and expected count."""
     tuned = {name for config in meta.configs for name in config}
     named = {name: argument for name, argument in keywords.items() if name in meta.params}
     extra = [str(name) for name in as_sequence(meta.inductor.get("extra_launcher_args"))]
     open_params = [name for name in meta.params if name not in named]
     plain = [name for name in open_params if name not in meta.constexprs]
-    forms = [plain]
+    forms = [plain]  # the lists of parameters that the positional arguments may stand for
     if meta.heuristic == "user_autotune":
         # Releases differ on whether constexprs, and arguments that are None or 1, are passed.
         forms.append([name for name in open_params if name not in tuned])
@@ -38,7 +38,7 @@ def bind(
 
 
 def configurations(meta: Decorator) -> list[Setting]:
-    """The settings of the constexpr parameters that are not left symbolic."""
+    """Lists the settings of the constexpr parameters that are not left symbolic."""
     configs = list(meta.configs[: limits.CONFIGS])
     if not 0 < len(meta.configs) <= limits.CONFIGS:
         configs.append({})  # past the limit, this leaves the constexprs unknown
@@ -49,7 +49,7 @@ def configurations(meta: Decorator) -> list[Setting]:
 
 
 def _cooperative_splits(meta: Decorator) -> list[int]:
-    """Inductor aims at 64 programs, or in later releases at one for each multiprocessor."""
+    """Lists the values of RSPLIT. Inductor aims at 64 programs, or in later releases at one a multiprocessor."""
     processors = meta.device.processors or 0
     targets = [_LARGEST_RSPLIT, 1 << (processors.bit_length() - 1) if processors > 0 else 128]
     rows = meta.size_hints.get("x", 1)
@@ -58,6 +58,7 @@ def _cooperative_splits(meta: Decorator) -> list[int]:
 
 
 def constants(meta: Decorator, config: Setting, values: Mapping[str, object]) -> tuple[tuple[str, Constant], ...]:
+    """Collects the parameters that are compiled in: by the decorator, by the launch, or by this configuration."""
     given = {name: value for name, value in values.items() if name in meta.constexprs and is_size(value)}
     known: dict[str, object] = {**meta.constants, **given, **config}
     listed = ((name, known[name]) for name in meta.params if name in known)
@@ -65,7 +66,7 @@ def constants(meta: Decorator, config: Setting, values: Mapping[str, object]) ->
 
 
 def without_launch(meta: Decorator) -> tuple[LaunchFacts, ...]:
-    """Sizes that the body states still give the grid."""
+    """Makes the facts for a kernel that has no launch. Sizes that its body states still give the grid."""
     return tuple(
         LaunchFacts((), constants(meta, config, {}), grids.from_metadata(meta, meta.stated, config), False)
         for config in configurations(meta)

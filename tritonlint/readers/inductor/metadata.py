@@ -1,4 +1,4 @@
-"""What a kernel's decorator and parameter list declare, in one form for every release."""
+"""Reads what a kernel's decorator and parameter list declare, into one form for every release."""
 
 from __future__ import annotations
 
@@ -31,6 +31,8 @@ Setting = Mapping[str, Constant]  # values for constexprs
 
 
 class Target(NamedTuple):
+    """The device that a kernel was generated for, as far as its decorator says."""
+
     type: str | None
     number: int | None
     capability: int | None
@@ -39,6 +41,8 @@ class Target(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Decorator:
+    """The contents of `@triton_heuristics.NAME(...)`, with what the kernel's own text adds."""
+
     heuristic: str  # empty if the decorator is missing
     releases: Releases
     params: tuple[str, ...]
@@ -48,16 +52,16 @@ class Decorator:
     size_hints: dict[str, int]
     divisible_by_16: frozenset[str]
     device: Target
-    inductor: Mapping[Key, Data]
+    inductor: Mapping[Key, Data]  # all of `inductor_meta`
     configs: tuple[Setting, ...]  # of a user's kernel, or a fixed one
-    pinned: Setting  # by its module's table
+    pinned: Setting  # the configuration that its module's `KERNEL_CONFIGS` gives it
     native_matmul: bool
-    names: frozenset[str]  # that it reads
+    names: frozenset[str]  # the names that the decorator's expressions read
     stated: dict[str, int]  # sizes and blocks that the body's top level sets to a literal
 
     @property
     def is_tiled(self) -> bool:
-        """False for templates and users' kernels, which index as they please."""
+        """Whether Inductor laid its lanes over axes. Templates and users' kernels index as they please."""
         return self.heuristic not in ("template", "user_autotune")
 
 
@@ -66,7 +70,7 @@ def heuristic_of(function: Statement) -> Statement | None:
 
 
 def read_decorator(function: Statement, newest: Release, pinned: Setting) -> Decorator:
-    """Raises Unparsable."""
+    """`newest` is the last release that the kernel's module allows. Raises Unparsable."""
     declared = function.nodes[0].args
     params = tuple(param.name for param in declared)
     line = heuristic_of(function)
@@ -76,6 +80,7 @@ def read_decorator(function: Statement, newest: Release, pinned: Setting) -> Dec
     by_position: dict[Data | Key, str] = dict(enumerate(params))
 
     def by_name(table: Data) -> dict[str, Data]:
+        """Up to torch 2.5 these tables go by position."""
         return {by_position.get(key, str(key)): value for key, value in as_mapping(table).items()}
 
     hinted = (at for at in _divisible(triton.get("configs")) if isinstance(at, int))
@@ -107,6 +112,7 @@ def _target(triton: Mapping[Key, Data]) -> Target:
 
 
 def plain_values(table: Data) -> dict[str, Constant]:
+    """Keeps the entries of a dict whose values are numbers, strings or None."""
     pairs = as_mapping(table).items()
     return {str(key): value for key, value in pairs if value is None or isinstance(value, int | float | str)}
 
@@ -116,10 +122,12 @@ def _config(entry: Data) -> Setting:
 
 
 def axis_prefixes(params: tuple[str, ...]) -> list[str]:
+    """Names a kernel's axes after its counts, so `xnumel` and `r0_numel` give `x` and `r0_`."""
     return [found[1] for name in params if (found := _NUMEL.fullmatch(name))]
 
 
 def _size_hints(hints: Data, params: tuple[str, ...]) -> dict[str, int]:
+    """Up to torch 2.5 the hints are a list, in the order of the parameters."""
     if listed := as_sequence(hints):
         prefixes = axis_prefixes(params) or [prefix for prefix in "zyxr" if f"{prefix.upper()}BLOCK" in params]
         hints = dict(zip(prefixes, listed, strict=True)) if len(prefixes) == len(listed) else {}
@@ -128,6 +136,7 @@ def _size_hints(hints: Data, params: tuple[str, ...]) -> dict[str, int]:
 
 
 def _divisible(configs: Data) -> tuple[Data, ...]:
+    """Lists the positions of the arguments that are declared multiples of 16, in any of the three spellings."""
     entry = next(iter(as_sequence(configs)), None)
     if isinstance(entry, Call):
         if entry.name == "from_dict" and entry.args:

@@ -1,4 +1,4 @@
-"""Where a kernel came from, as the wrapper's comments tell it."""
+"""Reads where a kernel came from out of the wrapper's comments: its operators, and the model's line."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _LOOK_BACK = 2000
 
 
 def origin_of(lines: list[str], kernel_name: str, *places: int) -> Provenance:
-    """From the comments above the given lines, the first of which counts most."""
+    """Reads the comments above these lines. Where they disagree, the first line's count."""
     comments = "\n".join(_comments_above(lines, line) for line in places)
     aten, nodes = _ATEN.search(comments), _NODES.search(comments)
     ops = tuple(op.strip() for op in aten[1].split(",") if op.strip()) if aten else ()
@@ -31,6 +31,7 @@ def origin_of(lines: list[str], kernel_name: str, *places: int) -> Provenance:
 
 
 def _comments_above(lines: list[str], line: int) -> str:
+    """Finds the nearest block of comments above a line, unless another launch or block comes first."""
     found: list[str] = []
     for text in reversed(lines[max(0, line - 1 - _LOOK_BACK) : line - 1]):
         text = text.strip()

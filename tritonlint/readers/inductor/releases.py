@@ -11,25 +11,28 @@ from tritonlint.core.language.dialect import FUTURE, Dialect, Version
 
 @dataclass(frozen=True)
 class Release:
+    """What is particular to torch 2.`minor`."""
+
     minor: int
     triton: Version
     marker: str = ""  # what its decorators say, and no earlier release's do
-    stream_name: str = "stream"
+    stream_name: str = "stream"  # as in `stream0 = get_raw_stream(0)`
     # Inductor drops a mask when the count is a multiple of the largest block, so a kernel must hold up to it.
     largest_x: int = 1024
     largest_x_on_rocm: int = 0
     largest_r: int = 2048
     largest_mix_order_x: int = 4096
-    caps_blocks: bool = False
-    grid_2d: str = "Grid2D"
+    caps_blocks: bool = False  # its heuristics keep to the largest blocks
+    grid_2d: str = "Grid2D"  # the formula behind `grid(y, x)`
     select_one_narrows: bool = False  # back from the 32 bits that `tl.sum` gives since Triton 3.3
 
     def then(self, triton: Version, marker: str = "") -> Release:
+        """Makes the next release, which is like this one but for its Triton and its marker."""
         return replace(self, minor=self.minor + 1, triton=triton, marker=marker)
 
 
 def _rows() -> list[Release]:
-    """Each row says what changed."""
+    """Lists the releases in order. Each row says only what changed."""
     return [
         row := Release(0, (2, 0), "meta="),
         row := replace(row.then((2, 1), "'device_type'"), largest_x=2048, caps_blocks=True),
@@ -57,7 +60,7 @@ _FIRST_WITH_NAMED_AXES = RELEASES[7]
 
 
 class Releases(NamedTuple):
-    """Those that may have written a kernel."""
+    """The range of releases that may have written a kernel."""
 
     oldest: Release = RELEASES[0]
     newest: Release = RELEASES[-1]
@@ -68,12 +71,14 @@ class Releases(NamedTuple):
 
 
 def newest_release_of(module: str) -> Release:
-    """Kernels of neighbouring releases may look alike, while their wrappers name streams differently."""
-    name = module[: max(module.find(" = get_raw_stream("), 0)][-40:].rpartition(" ")[2].rstrip("0123456789")
+    """Finds the last release that names its streams as this module does. Their kernels may look alike."""
+    end = max(module.find(" = get_raw_stream("), 0)
+    name = module[max(end - 40, 0) : end].rpartition(" ")[2].rstrip("0123456789")
     return next((release for release in reversed(RELEASES) if release.stream_name == name), RELEASES[-1])
 
 
 def releases_of(decorator: str, header: str, newest_of_module: Release) -> Releases:
+    """A kernel is no older than the last marker in its decorator, and older than the next marker."""
     newest = RELEASES[-1]
     if '"' in decorator or "{\n" in decorator:  # a formatter has been over it
         decorator = re.sub(r"\{\s+", "{", decorator.replace('"', "'"))

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 
 from tritonlint.core.graph.dtypes import BOOL, BY_SIGNATURE, BY_TRITON_NAME, FP32, FP64, I32, I64, U32, U64, DType
-from tritonlint.core.graph.sizes import Size, compute, is_float, is_size, is_symbolic, taken_apart
+from tritonlint.core.graph.sizes import Size, compute, is_float, is_size
 from tritonlint.readers.inductor import arithmetic
 
 SCALAR_TYPES: dict[str, DType] = {
@@ -16,7 +16,6 @@ SCALAR_TYPES: dict[str, DType] = {
     **{"float": FP32, "double": FP64, "bool": BOOL, "short": BY_SIGNATURE["i16"]},
 }
 _POINTER_TYPE = re.compile(r"CUdeviceptr|hipDeviceptr_t|.*\*")
-_CONDITIONS = ("lt", "eq", "not", "and", "or")
 
 
 def is_pointer_type(spelled: str) -> bool:
@@ -25,7 +24,7 @@ def is_pointer_type(spelled: str) -> bool:
 
 def truth(value: object) -> Size:
     """Converts a number to a condition, as `if` does."""
-    return value if is_symbolic(value) and taken_apart(value)[0] in _CONDITIONS else arithmetic.binary("!=", value, 0)
+    return value if arithmetic.is_condition(value) else arithmetic.binary("!=", value, 0)
 
 
 def converted(size: Size, dtype: DType) -> Size:

@@ -69,7 +69,7 @@ class Expressions:
         return self._operation(node, [self.evaluate(arg) for arg in args])
 
     def _opaque(self, node: Node) -> Tensor:
-        """An expression such as a dict comprehension is only an unknown value, unless it names something of the wrapper's."""
+        """One such as a dict comprehension is only an unknown value, unless it names something of the wrapper's."""
         named = self._state.values_of([inner.name for inner in node.walk() if inner.kind == "name"])
         if is_the_wrappers(named) or any(isinstance(value, Tensor | list | dict) for value in named):
             return self._state.give_up("an expression of the wrapper", *named)

@@ -47,11 +47,13 @@ def read_record(document: Document, skips: Skips) -> list[Program]:
 
 
 class _Reader:
+    """Builds the graph of one record. Raises Unreadable if its parts do not fit each other."""
+
     def __init__(self, record: LaunchRecord) -> None:
         self._record, self._collage, self._builder = record, Collage(), Builder()
         kernel, self._builder.graph.is_lone_launch = record.functions[0], True
         self._site = self._place(record.caller or SourceLine(kernel.path, kernel.line, kernel.source))
-        self._storages = [Storage(None, False, each.bytes, _BYTE) for each in record.storages]
+        self._storages = [Storage(None, False, storage.bytes, _BYTE) for storage in record.storages]
         self._tensors: dict[TensorRecord | DescriptorRecord, Tensor] = {}
         self._definitions: dict[Kernel, Definition] = {}
 
@@ -61,21 +63,23 @@ class _Reader:
         groups = defaultdict[str, list[tuple[Arguments, tuple[int, ...]]]](list)
         for config in record.configs:
             arguments = {name: config.arguments.get(name, value) for name, value in first.items()}
-            groups[repr([is_plain(each) or each for each in arguments.values()])].append((arguments, config.grid))
+            groups[repr([is_plain(value) or value for value in arguments.values()])].append((arguments, config.grid))
         tuned = {name for config in record.configs[1:] for name in config.arguments}
         for at, configs in enumerate(groups.values()):
             self._launch(configs, tuned, is_alternative=at > 0)
         user = f"{record.user.path}:{record.user.line}: {record.user.source.strip()}" if record.user else None
-        digests = [digest_of(each.text.main) for each in self._definitions.values()][:1]
+        digests = [digest_of(definition.text.main) for definition in self._definitions.values()][:1]
         document, origin = self._collage.document(path), Provenance(source=user)
         return Program(document, self._builder.graph, lambda _kernel, _launch: origin, digests, self._definitions)
 
     def _place(self, caller: SourceLine) -> Site:
+        """Adds the line that made the launch to the collage, and returns its place."""
         line = caller.source.partition("\n")[0]
         text = line.lstrip()
         return Site(Statement(text, self._collage.add(caller, [line]), len(line) - len(text), ""))
 
     def _launch(self, configs: list[tuple[Arguments, tuple[int, ...]]], tuned: set[str], is_alternative: bool) -> None:
+        """Adds one launch for these configs, each given as its arguments and its grid."""
         record, first = self._record, configs[0][0]
         linker = Linker(record.functions, self._collage)
         parameters = Parameters(first, linker)
@@ -131,13 +135,14 @@ class _Reader:
             raise Unreadable("a tensor does not fit its storage")
         tensor = Tensor(self._storages[view.storage], view.shape, view.strides, view.start // dtype.size, dtype)
         if (held := self._record.storages[view.storage].contents) and held.dtype == view.dtype:
-            if held.low > held.high or not all(held.low <= each <= held.high for each in held.values):
+            if held.low > held.high or not all(held.low <= value <= held.high for value in held.values):
                 raise Unreadable("a storage's values do not fit their range")
             tensor.contents = Contents(held.low, held.high, True, held.values)
         return tensor
 
 
 def _declared(value: Passed) -> str:
+    """Spells an argument's type as a kernel's signature does."""
     if isinstance(value, Number):
         return "i1" if value.type == "u1" else value.type
     view = value.base if isinstance(value, DescriptorRecord) else value

@@ -43,7 +43,7 @@ class Collage:
         self._files: list[str] = []
 
     def add(self, start: SourceLine, lines: Sequence[str], indent: int = 0) -> int:
-        """Returns the number of the first."""
+        """Appends lines of one file, and returns the number that the first of them has here."""
         first = len(self._lines) + 1
         if first + len(lines) > limits.RECORDED_LINES:
             raise limits.LimitExceeded(f"its functions have more than {limits.RECORDED_LINES:,} lines")
@@ -57,15 +57,17 @@ class Collage:
 
 
 def digest_of(function: Statement) -> str:
-    """Equal for a kernel in a record and in its source file."""
-    text = "\n".join([function.name, *(word for each in function.body for word in _WORD.findall(each.text))])
+    """Hashes a kernel's words, so that it has the same digest in a record and in its source file."""
+    text = "\n".join([function.name, *(word for line in function.body for word in _WORD.findall(line.text))])
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
 
 
 class Linker:
+    """Gives each outer name a meaning in the one scope, and links the functions among them in turn."""
+
     def __init__(self, functions: Sequence[JitFunction], collage: Collage) -> None:
         self._recorded, self._collage = functions, collage
-        self._words = {word for each in functions for word in _WORD.findall(each.source)}
+        self._words = {word for function in functions for word in _WORD.findall(function.source)}
         self._meanings: dict[str, Value | None] = dict.fromkeys(MODULES)
         self._functions: dict[str, Statement] = {}
         self._constants: dict[str, Statement] = {}
@@ -73,7 +75,7 @@ class Linker:
         self._pending: list[tuple[str, int]] = []
 
     def kernel(self, header: str, prologue: Sequence[str], fixed: Mapping[str, Value], settings: str) -> KernelText:
-        """With `header` as its parameter list, and `prologue` as its first statements.
+        """Links the kernel, with `header` as its parameter list and `prologue` as its first statements.
 
         `fixed` are parameters that the header leaves out, and that become constants of the module.
         """
@@ -94,7 +96,7 @@ class Linker:
         return word in self._words
 
     def spelled(self, value: Value) -> str | None:
-        """As an expression, if it is a constant that can be written."""
+        """Writes a constant as an expression. Returns None for a value that cannot be written."""
         if isinstance(value, Plain):
             return repr(value.value)
         if isinstance(value, Real):
@@ -104,8 +106,8 @@ class Linker:
         if isinstance(value, FunctionNumber):
             return self._bind(self._name_of(value.function), value)
         if isinstance(value, Items):
-            items = [self.spelled(each) or self._bind("unknown", each) for each in value.items]
-            return f"({''.join(f'{each}, ' for each in items)})"
+            items = [self.spelled(item) or self._bind("unknown", item) for item in value.items]
+            return spelled_tuple(items)
         return None
 
     def _function(self, number: int) -> JitFunction:
@@ -117,6 +119,7 @@ class Linker:
         return str(_WORD.findall(self._function(number).source.partition("(")[0])[1])
 
     def _linked(self, name: str, number: int, fixed: Mapping[str, Value]) -> Statement:
+        """Outlines one function, with its outer names replaced by those of the scope."""
         function = self._function(number)
         renamed = {spelled: self._bind(spelled, value) for spelled, value in {**function.names, **fixed}.items()}
 
@@ -137,8 +140,9 @@ class Linker:
         return statement
 
     def _bind(self, spelled: str, value: Value) -> str:
+        """Finds the name that stands for this value in the scope: as it is spelled, unless that is taken."""
         wanted = spelled.replace(".", "_")
-        fresh = (each for each in _variants(wanted) if each not in self._words and not keyword.iskeyword(each))
+        fresh = (name for name in _variants(wanted) if name not in self._words and not keyword.iskeyword(name))
         for name in itertools.chain([wanted] if wanted == spelled else [], fresh):
             if name not in self._meanings:
                 self._define(name, value)
@@ -158,5 +162,10 @@ class Linker:
             self._constants[name] = Statement(f"{name} = {text}", 1, 0, "")
 
 
+def spelled_tuple(items: Sequence[str]) -> str:
+    return "(" + "".join(f"{item}, " for item in items) + ")"
+
+
 def _variants(name: str) -> list[str]:
+    """Lists names of the same length."""
     return [name, *(letter + name[1:] for letter in string.ascii_letters)]

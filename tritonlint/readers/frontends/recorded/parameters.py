@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from tritonlint.core.graph.facts import Constant
-from tritonlint.readers.frontends.recorded.linker import Linker
+from tritonlint.readers.frontends.recorded.linker import Linker, spelled_tuple
 from tritonlint.readers.frontends.recorded.schema import (
     DescriptorRecord,
     FunctionNumber,
@@ -25,27 +25,33 @@ Passed = Number | TensorRecord | DescriptorRecord
 
 
 def is_plain(value: Value) -> bool:
+    """Whether it is a constexpr that the graph can hold: a number, a string or None."""
     return isinstance(value, Plain | Real)
 
 
 def constant_of(value: Value) -> Constant:
-    return float(value.value) if isinstance(value, Real) else value.value if isinstance(value, Plain) else None
+    if isinstance(value, Real):
+        return float(value.value)
+    return value.value if isinstance(value, Plain) else None
 
 
 def _is_fixed(value: Value) -> bool:
+    """Whether it is known when the kernel is compiled."""
     if isinstance(value, Items):
         return all(map(_is_fixed, value.items))
     return isinstance(value, Plain | Real | TritonName | FunctionNumber)
 
 
 class Parameters:
+    """The kernel's new parameter list. `f(shape)` with a pair of sizes becomes `f(shape_0, shape_1)`."""
+
     def __init__(self, arguments: Mapping[str, Value], linker: Linker) -> None:
         self._linker, self._taken = linker, set(arguments)
         self.names: list[str] = []
         self.constexprs: list[str] = []
-        self.passed: dict[str, Passed] = {}
-        self.fixed: dict[str, Value] = {}
-        self.prologue: list[str] = []
+        self.passed: dict[str, Passed] = {}  # the arguments that are given at run time
+        self.fixed: dict[str, Value] = {}  # those that become constants of the module
+        self.prologue: list[str] = []  # statements that put the tuples together again
         for name, value in arguments.items():
             if is_plain(value):
                 self.names.append(name)
@@ -57,12 +63,13 @@ class Parameters:
 
     @property
     def header(self) -> str:
-        return ", ".join(name + ": tl.constexpr" * (name in self.constexprs) for name in self.names)
+        return ", ".join(f"{name}: tl.constexpr" if name in self.constexprs else name for name in self.names)
 
     def _spread(self, name: str, value: Value) -> str:
+        """Adds the parameters that a value needs, and returns the expression that stands for it."""
         if isinstance(value, Items):
-            parts = [self._spread(self._fresh(f"{name}_{at}"), each) for at, each in enumerate(value.items)]
-            return f"({''.join(f'{each}, ' for each in parts)})"
+            parts = [self._spread(self._fresh(f"{name}_{at}"), item) for at, item in enumerate(value.items)]
+            return spelled_tuple(parts)
         if (spelled := self._linker.spelled(value)) is not None:
             return spelled
         self.names.append(name)

@@ -22,26 +22,38 @@ class _Tagged(Struct, tag_field="kind", frozen=True):
 
 
 class Plain(_Tagged, tag="constant", frozen=True):
+    """A constexpr that JSON can hold as it is."""
+
     value: bool | int | str | None
 
 
 class Real(_Tagged, tag="float", frozen=True):
+    """A constexpr float, as text because JSON has no infinities."""
+
     value: Annotated[str, Meta(pattern=r"^-?(inf|nan|\d+(\.\d+)?(e[-+]\d+)?)\Z")]
 
 
 class TritonName(_Tagged, tag="name", frozen=True):
+    """Something of Triton's own, such as `tl.float32`."""
+
     name: Annotated[str, Meta(pattern=r"^(tl|triton|libdevice)(\.[A-Za-z_]\w*)+\Z")]
 
 
 class FunctionNumber(_Tagged, tag="function", frozen=True):
+    """One of the record's functions, by its position."""
+
     function: Count
 
 
 class Other(_Tagged, tag="other", frozen=True):
+    """A value of which only the type was recorded."""
+
     type: str
 
 
 class Number(_Tagged, tag="number", frozen=True):
+    """A number that is given at run time. A float's value is not recorded."""
+
     type: str
     value: int | None = None
     divisible_by_16: bool = False
@@ -71,6 +83,8 @@ Value = Plain | Real | TritonName | FunctionNumber | Other | Number | TensorReco
 
 
 class ContentsRecord(Struct):
+    """The range of the integers in a storage, and all of them if it is small."""
+
     dtype: str
     low: int
     high: int
@@ -78,8 +92,6 @@ class ContentsRecord(Struct):
 
 
 class StorageRecord(Struct):
-    """A storage."""
-
     bytes: Count
     contents: ContentsRecord | None = None
 
@@ -91,7 +103,7 @@ class SourceLine(Struct):
 
 
 class JitFunction(SourceLine):
-    """`source` runs from its `def`, with `indent` columns cut from each line."""
+    """A function whose `source` runs from its `def`, with `indent` columns cut from each line."""
 
     indent: Annotated[int, Meta(ge=0, le=1000)] = 0
     is_python: bool = False  # a `constexpr_function`
@@ -111,8 +123,8 @@ class LaunchRecord(Struct):
     device: str = "cuda"
     capability: int | None = None
     debug: bool = False
-    caller: SourceLine | None = None
-    user: SourceLine | None = None
+    caller: SourceLine | None = None  # the line that made the launch
+    user: SourceLine | None = None  # the line of the user's own code that led to it
 
 
 class _Header(Struct):
@@ -121,7 +133,7 @@ class _Header(Struct):
 
 
 def decode(text: str) -> LaunchRecord | str:
-    """The record, or what it says was not recorded. Raises Unreadable."""
+    """Returns the record, or its message on what could not be recorded. Raises Unreadable."""
     try:
         header = msgspec.json.decode(text, type=_Header)
         if header.tritonlint_launch != VERSION:

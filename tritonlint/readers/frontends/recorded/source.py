@@ -1,4 +1,4 @@
-"""A file of Triton source, without a launch. Only what Triton would refuse at any launch can be found."""
+"""Reads a file of Triton source that has no launch. Only what Triton would always refuse can be found there."""
 
 from __future__ import annotations
 
@@ -23,26 +23,32 @@ _STAR_IMPORT = re.compile(r"import \*")
 
 
 def read_source(document: Document, skips: Skips) -> list[Program]:
+    """Returns a program for each `@triton.jit` function that no other calls."""
     block = outline(document.text.split("\n"))
-    everything = [each for top in block for each in top.walk()]
-    functions = [each for each in everything if each.word == "def" and any(_JIT.match(d.text) for d in each.decorators)]
-    inside = {each for function in functions for each in function.walk()}
-    outer = Counter(word for each in everything if each not in inside for word in _bound_words(each))
-    outer.update(each.name for each in functions)
+    everything = [statement for top in block for statement in top.walk()]
+    functions = list(filter(_is_jit_function, everything))
+    inside = {statement for function in functions for statement in function.walk()}
+    # How often each name may be bound outside of the kernels.
+    outer = Counter(word for statement in everything if statement not in inside for word in _bound_words(statement))
+    outer.update(function.name for function in functions)
     if document.excerpt or _STAR_IMPORT.search(document.text):
         outer.update(dict.fromkeys(_WORD.findall(document.text), 0))
     scope, top_level = _scope(block, outer), set(block)
     nested_scope = replace(scope, constants={}, imported=frozenset(outer))  # a closure may hide any of them
-    called = {word for each in functions for line in each.body for word in words_in(line) if word != each.name}
+    called = {word for caller in functions for line in caller.body for word in words_in(line) if word != caller.name}
     programs = []
-    for function in (each for each in functions if each.name not in called):
+    for function in (function for function in functions if function.name not in called):
         with skips.guard(function.name, function.line):
             programs.append(_program(document, function, scope if function in top_level else nested_scope))
     return programs
 
 
+def _is_jit_function(statement: Statement) -> bool:
+    return statement.word == "def" and any(_JIT.match(decorator.text) for decorator in statement.decorators)
+
+
 def _bound_words(statement: Statement) -> list[str]:
-    """All that it may bind, and some more."""
+    """Lists every name that a statement may bind, and some more."""
     binds_all = statement.word in ("import", "from", "def", "class", "for", "with", "global")
     return _WORD.findall(statement.text if binds_all else statement.text.rpartition(" = ")[0] or _target(statement))
 
@@ -54,15 +60,15 @@ def _target(statement: Statement) -> str:
 def _scope(block: list[Statement], outer: Counter[str]) -> TopLevel:
     """A name that is bound twice, as under `if` or `try`, is not known."""
     scope = scope_of(block, False)
-    functions = {name: each for name, each in scope.functions.items() if outer[name] == 1}
-    constants = {name: each for name, each in scope.constants.items() if outer[name] == 1 or name not in outer}
+    functions = {name: function for name, function in scope.functions.items() if outer[name] == 1}
+    constants = {name: line for name, line in scope.constants.items() if outer[name] == 1 or name not in outer}
     return replace(scope, functions=functions, constants=constants, imported=scope.imported | outer.keys())
 
 
 def _program(document: Document, function: Statement, scope: TopLevel) -> Program:
     parameters = function.nodes[0].args
-    constexprs = frozenset(each.name for each in parameters if each.args[0].dotted().endswith("constexpr"))
-    meta = KernelMeta(tuple(each.name for each in parameters), constexprs, {})
+    constexprs = frozenset(param.name for param in parameters if param.args[0].dotted().endswith("constexpr"))
+    meta = KernelMeta(tuple(param.name for param in parameters), constexprs, {})
     text = KernelText(function.name, function, scope, function)
     kernel = Kernel(function.name, Site(function), meta)
     definitions = {kernel: Definition(text, meta, Dialect((3, 0)))}
