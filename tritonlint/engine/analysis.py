@@ -21,7 +21,7 @@ from tritonlint.rules import register_all
 from tritonlint.rules.base.claims import Claim, weaker
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.judge import Judgement, judge
-from tritonlint.rules.base.registry import Trial
+from tritonlint.rules.base.kernel_context import KernelContext
 from tritonlint.verdicts import Verdict
 
 _Key = TypeVar("_Key")
@@ -31,7 +31,7 @@ class Analyser:
     def __init__(self) -> None:
         register_all()
         self._judgements = LRUCache[Hashable, tuple[KernelText, Judgement]](2000)
-        self._reruns = LRUCache[Hashable, Trial](8)
+        self._reruns = LRUCache[Hashable, KernelContext](8)
         self._too_large: dict[str, str] = {}
 
     def judge_plan(self, kernel: Definition, plan: Scenarios) -> tuple[Judgement, Execution]:
@@ -51,9 +51,9 @@ class Analyser:
             total.accesses, total.claims = _limited(total.accesses, limit), _limited(total.claims, limit)
 
         def reach(position: int) -> Reach | None:
-            trial = self._rerun(kernel, *plan.example)
-            access = trial.run.record.accesses[position]
-            return trial.reach(access) if access.pointer else None
+            context = self._rerun(kernel, *plan.example)
+            access = context.run.record.accesses[position]
+            return context.reach(access) if access.pointer else None
 
         is_static = not plan.wider and not limit
         return total, Execution(example.effects, reach, frozenset() if limit else always_filled, is_static)
@@ -65,11 +65,11 @@ class Analyser:
         original, judgement = known
         return judgement if original is kernel.text else _moved(judgement, original, kernel.text)
 
-    def _rerun(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> Trial:
+    def _rerun(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> KernelContext:
         """Terms are too large to keep with each judgement, and few launches are looked at again."""
         key = id(kernel.text), facts, scenario
         if key not in self._reruns:
-            self._reruns[key] = Trial(run_kernel(kernel, facts, scenario))
+            self._reruns[key] = KernelContext(run_kernel(kernel, facts, scenario))
         return self._reruns[key]
 
     def _fresh(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> Judgement:

@@ -1,4 +1,4 @@
-"""One warning for an exported model that breaks at some of the sizes which it admits: all have one mend."""
+"""One warning for an exported model that breaks at some of the sizes which it admits: all have one fix."""
 
 from __future__ import annotations
 
@@ -111,12 +111,12 @@ class _ExportedModel:
         claim = f"{'is proved safe' if safe.proved else 'shows no fault'} up to {safe.name} = {safe.largest}"
         claim += f" at {_spelled(others)}" if others else ""
         claim += f", and needs {safe.bound}" if others and safe.bound else ""
-        mend = (
+        fix = (
             f"Nothing recompiles an exported model. This one {claim}. Export it with "
             f'`torch.export.Dim("{safe.name}", max={safe.largest})` for {dimension}. {_UNCHECKED}'
         )
         witness = {**(safe.issue.witness or {}), "largest_safe": {safe.name: safe.largest}}
-        issue, findings = replace(safe.issue, severity="warning", help=mend, witness=witness), Findings(self._program)
+        issue, findings = replace(safe.issue, severity="warning", help=fix, witness=witness), Findings(self._program)
         findings.add(issue, safe.launch.kernel, safe.launch)
         return next(iter(findings.found), None)
 

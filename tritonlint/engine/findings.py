@@ -75,7 +75,7 @@ class Findings:
             related.append(
                 (argument.storage_site, "allocated here" if storage.allocated else "its size is stated here")
             )
-        if issue.doubt and (assumption := issue.doubt(origin, storage)):
+        if issue.caveat and (assumption := issue.caveat(origin, storage)):
             severity, message = "warning", f"{message}; {assumption}"
         scene = copy(issue.evidence.scene)
         if kernel:

@@ -1,11 +1,13 @@
-"""device-guard: a launch whose device is not made current, or whose parts disagree on the device."""
+"""device-guard: a launch's device is not made current, or its guard, stream, kernel and buffers disagree on it."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from tritonlint.core.graph.events import Launch
 from tritonlint.core.graph.memory import Device, Tensor
+from tritonlint.places import Site
 from tritonlint.results import Severity
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.registry import checks_launch
@@ -37,48 +39,82 @@ class Devices(Evidence, tag="device"):
         return Plan("", call, "A tiny kernel is launched from a fresh thread, with devices handled as in the wrapper.")
 
 
+class _Stranger(NamedTuple):
+    """A part of a launch that is not on the guard's device."""
+
+    fact: str
+    parameter: str | None = None
+    stream_site: Site | None = None
+
+
 @checks_launch
 def check(launch: Launch) -> Iterator[Issue]:
-    guard, stream, meta = launch.scope.guard, launch.stream, launch.kernel.meta
-    pointers = {
-        name: value.storage.device
-        for name, (value, _, _) in launch.arguments.items()
-        if isinstance(value, Tensor) and value.storage.device and meta.signature.get(name, "")[:1] == "*"
-    }
-    roles = {
-        "kernel": meta.device_index,
-        "guard": guard.device.index if guard else None,
-        "stream": stream.device if stream else None,
-    }
-
-    def issue(severity: Severity, label: str, message: str, mend: str, sets_device: bool = False) -> Issue:
-        evidence = Devices(Scene(), guard is not None, sets_device, roles, list(pointers.values()))
-        return Issue("device-guard", severity, None, label, message, mend, evidence, cause=message, consequence="crash")
-
-    if not meta.needs_guard:
+    guard = launch.scope.guard
+    if not launch.kernel.meta.needs_guard:
         return
     if guard is None:
         message = "the launch is outside any device guard, so it runs on whichever device is current"
-        yield issue("error", "no guard around this", message, f"Put the launch inside {_GUARD}.")
-        return
-    claims = [
-        ("the stream is that of", roles["stream"], None),
-        ("the kernel is compiled for", roles["kernel"], None),
-        *((f"{name} is on", each.index, name) for name, each in pointers.items() if each.type == guard.device.type),
-    ]
-    others = [(f"{what} device {gpu}", name) for what, gpu, name in claims if gpu not in (None, guard.device.index)]
-    others = others if guard.device.index is not None else []
-    others += [(f"{name} is on the CPU", name) for name, device in pointers.items() if device.type == "cpu"]
-    if others:
-        fact, mend = others[0][0], "Use one device for the guard, the stream, the kernel and its buffers."
-        found = issue("error", fact, f"the guard selects {guard.device}, but {fact}", mend, sets_device=True)
-        found.parameter = others[0][1]
-        found.also(guard.site, "the guard")
-        if stream and fact.startswith(claims[0][0]):
-            found.also(stream.site, "the stream")
-        yield found
+        yield _issue(launch, "error", "no guard around this", message, f"Put the launch inside {_GUARD}.")
+    elif stranger := next(_strangers(launch, guard.device), None):
+        message = f"the guard selects {guard.device}, but {stranger.fact}"
+        fix = "Use one device for the guard, the stream, the kernel and its buffers."
+        issue = _issue(launch, "error", stranger.fact, message, fix, sets_device=True)
+        issue.parameter = stranger.parameter
+        issue.add_related(guard.site, "the guard")
+        if stranger.stream_site:
+            issue.add_related(stranger.stream_site, "the stream")
+        yield issue
     elif not guard.sets_device and guard.device.type == "cuda":
         message = "the guard lacks `torch.cuda.set_device`; the launch fails if autograd's thread has no context yet"
-        found = issue("warning", "this does not create a context", message, f"Write {_GUARD}.")
-        found.site = guard.site
-        yield found
+        issue = _issue(launch, "warning", "this does not create a context", message, f"Write {_GUARD}.")
+        issue.site = guard.site
+        yield issue
+
+
+def _devices_of_buffers(launch: Launch) -> dict[str, Device]:
+    signature = launch.kernel.meta.signature
+    return {
+        name: tensor.storage.device
+        for name, argument in launch.arguments.items()
+        if isinstance(tensor := argument.value, Tensor)
+        and tensor.storage.device
+        and signature.get(name, "").startswith("*")
+    }
+
+
+def _strangers(launch: Launch, guarded: Device) -> Iterator[_Stranger]:
+    stream, compiled_for, buffers = launch.stream, launch.kernel.meta.device_index, _devices_of_buffers(launch)
+    if guarded.index is not None:
+        fitting = (None, guarded.index)
+        if stream and stream.device not in fitting:
+            yield _Stranger(f"the stream is that of device {stream.device}", stream_site=stream.site)
+        if compiled_for not in fitting:
+            yield _Stranger(f"the kernel is compiled for device {compiled_for}")
+        for name, device in buffers.items():
+            if device.type == guarded.type and device.index not in fitting:
+                yield _Stranger(f"{name} is on device {device.index}", name)
+    for name, device in buffers.items():
+        if device.type == "cpu":
+            yield _Stranger(f"{name} is on the CPU", name)
+
+
+def _issue(
+    launch: Launch, severity: Severity, label: str, message: str, fix: str, *, sets_device: bool = False
+) -> Issue:
+    guard, stream = launch.scope.guard, launch.stream
+    roles = {
+        "kernel": launch.kernel.meta.device_index,
+        "guard": guard.device.index if guard else None,
+        "stream": stream.device if stream else None,
+    }
+    return Issue(
+        rule="device-guard",
+        severity=severity,
+        consequence="crash",
+        site=None,
+        label=label,
+        message=message,
+        help=fix,
+        evidence=Devices(Scene(), guard is not None, sets_device, roles, list(_devices_of_buffers(launch).values())),
+        cause=message,
+    )

@@ -1,4 +1,4 @@
-"""grid-limit: more programs on an axis than CUDA launches."""
+"""grid-limit: a launch has more programs on an axis than CUDA allows."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from tritonlint.core.graph.facts import MOST_PROGRAMS
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query
 from tritonlint.rules.base.issue import Issue
-from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
+from tritonlint.rules.base.kernel_context import KernelContext, Stage
+from tritonlint.rules.base.registry import checks_kernel
 from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.repro.evidence import Evidence
 from tritonlint.rules.repro.methods import require_grid
@@ -28,28 +29,28 @@ _IN_THE_MODEL = (
 class LargeGrid(Evidence, tag="grid"):
     def plan(self) -> Plan:
         require_grid(self.scene)
-        call = call_of("check_grid", "entry", grid=self._on_one_axis())
+        call = call_of("check_grid", "entry", grid=self._failing_grid())
         return Plan(
             Rewrite(self.scene).finish(), call, "The kernel is launched on its grid, with stubs for its accesses."
         )
 
-    def _on_one_axis(self) -> list[int]:
-        """Triton's launcher multiplies the counts in 32 bits, and skips a grid whose product is not positive."""
-        counts = [each or 1 for each in self.scene.launch.grid or ()]
+    def _failing_grid(self) -> list[int]:
+        """Return the grid, or its worst axis alone. Triton's launcher skips one whose product wraps in 32 bits."""
+        counts = [count or 1 for count in self.scene.launch.grid or ()]
         if math.prod(counts) < 2**31:
             return counts
         worst = max(range(3), key=lambda axis: counts[axis] / MOST_PROGRAMS[axis])
         return [count if axis == worst else 1 for axis, count in enumerate(counts)]
 
     def short(self) -> ShortScript:
-        if self._on_one_axis() != self.scene.launch.grid:
+        if self._failing_grid() != self.scene.launch.grid:
             raise Unstageable("the whole grid may be skipped without an error")
         return failing_launch(self.scene, "invalid argument", "The kernel is launched as it was.")
 
 
 @checks_kernel(Stage.LAUNCH)
-def check(trial: Trial) -> Iterator[Issue]:
-    run = trial.run
+def check(context: KernelContext) -> Iterator[Issue]:
+    run = context.run
     if run.grid is None or not run.meta.may_be_cuda:
         return
     for axis, count, most in zip("xyz", run.grid, MOST_PROGRAMS, strict=True):
@@ -58,22 +59,22 @@ def check(trial: Trial) -> Iterator[Issue]:
             continue
         # The heuristic grows a block until the grid fits, so it fails only if the largest does.
         largest = {var: max(var.choices) for var in run.space.variables if var.choices}
-        outcome = search(run, Query(run.running, too_many), fixed=largest).counterexample
-        if outcome:
+        if found := search(run, Query(run.running, too_many), fixed=largest).counterexample:
             from tritonlint.rules.base.quoted_bounds import fewest_at_most
 
-            witness = Witness(run, outcome.point)
+            witness = Witness(run, found.point)
             programs = witness.value(count)
+            fault = f"the grid has {programs} programs on {axis}, and CUDA allows {most}"
             yield Issue(
-                "grid-limit",
-                outcome.severity,
-                None,
-                f"{programs} programs on {axis}",
-                witness.sentence(f"the grid has {programs} programs on {axis}, and CUDA allows {most}", outcome, False),
-                _HELP + _IN_THE_MODEL * run.meta.is_generated,
-                LargeGrid(witness.scene()),
+                rule="grid-limit",
+                severity=found.severity,
+                consequence="crash",
+                site=None,
+                label=f"{programs} programs on {axis}",
+                message=witness.sentence(fault, found, with_place=False),
+                help=_HELP + _IN_THE_MODEL if run.meta.is_generated else _HELP,
+                evidence=LargeGrid(witness.scene()),
                 witness={"sizes": witness.sizes, "blocks": witness.blocks, "axis": axis, "programs": programs},
                 bound=fewest_at_most(witness, count, most),
-                consequence="crash",
             )
             return

@@ -54,21 +54,21 @@ class ZeroDivision(Evidence, tag="zero-division"):
 
 
 def zero_division(
-    witness: Witness, outcome: Counterexample, division: Term, reached: Site, access: MemoryAccess | None
+    witness: Witness, found: Counterexample, division: Term, used_at: Site, access: MemoryAccess | None
 ) -> Issue:
-    """Divisions are found on int32-overflow's walk."""
+    """Report a division by zero. int32-overflow finds it, since a division is a hazard just as a wrap is."""
     origin = witness.run.record.origins.get(division)
-    site = origin.site if origin else reached
+    site = origin.site if origin else used_at
     issue = Issue(
-        NAME,
-        outcome.severity,
-        site,
-        "the divisor is 0",
-        witness.sentence("an integer is divided by zero", outcome),
-        "The result is undefined. Guard the divisor, or do not launch the kernel for an empty dimension.",
-        ZeroDivision(witness.scene(site, witness.instance(reached, access))),
-        witness=witness.as_json(divisor=0),
+        rule=NAME,
+        severity=found.severity,
         consequence=of_wrong_arithmetic(access, witness),
+        site=site,
+        label="the divisor is 0",
+        message=witness.sentence("an integer is divided by zero", found),
+        help="The result is undefined. Guard the divisor, or do not launch the kernel for an empty dimension.",
+        evidence=ZeroDivision(witness.scene(site, witness.instance(used_at, access))),
+        witness=witness.as_json(divisor=0),
     )
-    issue.also(reached, "the result is used here")
+    issue.add_related(used_at, "the result is used here")
     return issue

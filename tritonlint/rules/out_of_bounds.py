@@ -1,8 +1,15 @@
-"""out-of-bounds: a live lane reads or writes outside its buffer."""
+"""out-of-bounds: a live lane reads or writes outside its buffer.
+
+For `tl.load(in_ptr0 + x0, x0 < 1001)` on a buffer of 1,000 elements, the query is whether `x0 >= 1000` or `x0 < 0` can
+hold under that mask. Intervals settle most accesses at once. Here they do not, and the search finds `x0 = 1000`.
+"""
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from tritonlint.analysis.symbolic.record import Address, MemoryAccess
+from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.analysis.symbolic.search import Counterexample, KernelOutcome, search
 from tritonlint.core.graph.dtypes import ANY
 from tritonlint.core.graph.kernels import Provenance
@@ -10,12 +17,13 @@ from tritonlint.core.graph.memory import Storage
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query, holds_on_machine
 from tritonlint.core.prove.evaluate import Evaluator, Point
-from tritonlint.core.prove.terms import Expr, Kind, free, subterms
+from tritonlint.core.prove.terms import Expr, Kind, subterms
 from tritonlint.rules.base.addresses import judge_accesses, mistyped_pointers
-from tritonlint.rules.base.consequences import of_straying
+from tritonlint.rules.base.consequences import of_overrun
 from tritonlint.rules.base.hazards import Conditions
 from tritonlint.rules.base.issue import Issue, outranks
-from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
+from tritonlint.rules.base.kernel_context import KernelContext, Stage
+from tritonlint.rules.base.registry import checks_kernel
 from tritonlint.rules.base.witness import Witness, differs_on_machine
 from tritonlint.rules.repro.evidence import Evidence
 from tritonlint.rules.repro.kernel_tree import KernelTree, access_kind
@@ -37,6 +45,8 @@ _IN_THE_MODEL = (
 
 
 class Overrun(Evidence, tag="bounds"):
+    """The script shows an address outside the buffer, whose valid offsets run from `first` up to `end`."""
+
     parameter: str
     first: int
     end: int
@@ -57,7 +67,7 @@ class Overrun(Evidence, tag="bounds"):
     def short(self) -> ShortScript:
         require_whole_launch(self.scene)
         tree = KernelTree(self.scene.kernel.source)
-        pointer, mask = operands_of(tree.find(self.scene.span, lambda each: bool(access_kind(each)), "access"))
+        pointer, mask = operands_of(tree.find(self.scene.span, lambda node: bool(access_kind(node)), "access"))
         if "pointer_type" in self.scene.kernel.source:
             raise Unstageable("the pointer is re-typed")
         buffer, width = self.scene.launch.buffers[self.parameter], width_of(self.scene, self.parameter)
@@ -68,107 +78,133 @@ class Overrun(Evidence, tag="bounds"):
 
 
 @checks_kernel(Stage.ADDRESSES)
-def check(trial: Trial) -> list[Issue]:
-    bounds = _Bounds(trial)
-    judge_accesses(trial, bounds.check_access)
-    return [issue for issue, _ in bounds.reported]
+def check(context: KernelContext) -> list[Issue]:
+    checker = _BoundsChecker(context)
+    judge_accesses(context, checker.check_access)
+    return [issue for issue, _ in checker.reported]
 
 
-def _larger_storage(origin: Provenance, storage: Storage | None) -> str:
-    unsure = storage and not storage.allocated and (storage.stretched or origin.reaches_past_views)
-    return "this assumes that the caller's storage is no larger than the view" if unsure else ""
+class _Limits(NamedTuple):
+    """The offsets from a pointer that lie in its storage: from `first` up to, but not including, `end`."""
+
+    first: Expr
+    end: Expr
 
 
-class _Bounds:
-    def __init__(self, trial: Trial) -> None:
-        self.run, self._trial, self._mistyped = trial.run, trial, mistyped_pointers(trial.run)
+class _BoundsChecker:
+    def __init__(self, context: KernelContext) -> None:
+        self._context = context
+        self._run = context.run
+        self._mistyped = mistyped_pointers(context.run)
+        self._limits: dict[tuple[str | None, int, Expr], _Limits] = {}
         self.reported: list[tuple[Issue, Point]] = []
-        self._limits: dict[tuple[str, int, Expr], tuple[Expr, Expr]] = {}
 
     def check_access(self, access: MemoryAccess, pointer: Address, conditions: Conditions) -> KernelOutcome:
-        run = self.run
-        assert pointer.param is not None
-        buffer = run.buffers.get(pointer.param)
-        if buffer is None or buffer.extent is None or buffer.offset is None or pointer.dtype is ANY:
-            dead = run.decider.prover.context(conditions).ranges.impossible
-            return PROVED if dead else Outcome.unknown(f"it is not known how large {pointer.param} is")
-        key = (pointer.param, pointer.dtype.size, pointer.shift)
-        if key not in self._limits:
-            start, size = build.add(buffer.offset, pointer.shift), pointer.dtype.size
-            self._limits[key] = (
-                build.sub(0, build.floordiv(start, size)),
-                build.floordiv(build.sub(buffer.extent, start), size),
-            )
-        first, end = self._limits[key]
-        offset = pointer.offset
-        ranges = run.decider.prover.context(conditions).ranges
-        low, high = ranges.of(offset)
-        if ranges.of(first)[1] <= low and high < ranges.of(end)[0]:
+        limits = self._limits_of(pointer)
+        ranges = self._run.decider.prover.context(conditions).ranges
+        if limits is None:
+            return PROVED if ranges.impossible else Outcome.unknown(f"it is not known how large {pointer.param} is")
+        low, high = ranges.of(pointer.offset)
+        if ranges.of(limits.first)[1] <= low and high < ranges.of(limits.end)[0]:
             return PROVED
-        outside = build.either(build.le(end, offset), build.lt(offset, first))
-
-        def replay(point: Point) -> bool:
-            # Inductor leaves out the lower check where it knows more of the data than the kernel shows.
-            if run.space.mentions(offset, Kind.DATA) and Evaluator(point)(build.lt(offset, first)):
-                return False
-            return holds_on_machine(point, (*conditions, outside)) and not differs_on_machine(point, offset)
-
-        def overruns_whatever_the_data(point: Point) -> bool:
-            """Valid indices are not negative, so if zeros overrun and larger ones reach further, all do."""
-            ones = {var: 1 if var.kind is Kind.DATA else value for var, value in point.items()}
-            return bool(Evaluator(point)(end) <= Evaluator(point)(offset) <= Evaluator(ones)(offset))
-
-        data = run.space.bits[Kind.DATA]
-        vouches = run.meta.tiled and not any(free(each) & data for each in (*access.flow.path, access.mask))
-        outcome = search(
-            run,
-            Query(conditions, outside, replay, (offset,)),
-            access.flow.asserts,
-            zeros_are_valid=overruns_whatever_the_data if vouches else None,
-        )
-        is_explained = pointer.param in self._mistyped or self._trial.is_violated(access)
-        if outcome.counterexample and not is_explained:
-            self._report(access, outcome.counterexample, (*conditions, outside), first, end)
+        outside = build.either(build.le(limits.end, pointer.offset), build.lt(pointer.offset, limits.first))
+        outcome = _search(self._run, access, pointer.offset, limits, Query(conditions, outside))
+        # A wrong type or a wrap has its own finding, and this would only be its effect.
+        is_explained = pointer.param in self._mistyped or self._context.is_violated(access)
+        if (found := outcome.counterexample) and not is_explained:
+            if earlier := self._same_cause(pointer, found, (*conditions, outside)):
+                earlier.add_related(access.site, "this is out of bounds too")
+            else:
+                self.reported.append((_issue(self._run, access, conditions, limits, found), found.point))
         return outcome
 
-    def _report(self, access: MemoryAccess, outcome: Counterexample, fault: Conditions, first: Expr, end: Expr) -> None:
-        assert access.pointer is not None and access.pointer.param is not None
-        param = access.pointer.param
-        for issue, point in self.reported:
-            # One lane that breaks both, or one buffer that is too small for both, is one cause.
-            lanes = {var: 0 for var in self.run.space.variables if var.kind in (Kind.LANE, Kind.STEP, Kind.DATA)}
-            if (issue.parameter == param or Evaluator({**lanes, **point}).holds(fault)) and not outranks(
-                outcome.severity, issue.severity
-            ):
-                issue.also(access.site, "this is out of bounds too")
-                return
-        from tritonlint.rules.base.quoted_bounds import quote, spelled_size
+    def _limits_of(self, pointer: Address) -> _Limits | None:
+        buffer = self._run.buffers.get(pointer.param or "")
+        if buffer is None or buffer.extent is None or buffer.offset is None or pointer.dtype is ANY:
+            return None
+        width = pointer.dtype.size
+        key = pointer.param, width, pointer.shift
+        if key not in self._limits:
+            start = build.add(buffer.offset, pointer.shift)
+            first = build.sub(0, build.floordiv(start, width))
+            self._limits[key] = _Limits(first, build.floordiv(build.sub(buffer.extent, start), width))
+        return self._limits[key]
 
-        witness = Witness(self.run, outcome.point)
-        offset, low, high = (witness.value(each) for each in (access.pointer.offset, first, end))
-        valid = f"only offsets {low} to {high - 1} lie in its buffer" if low < high else "its buffer is empty"
-        if any(term.op == "float" for term in subterms(access.pointer.offset)):
-            valid += " (the index is rounded through floats)"
-        reach = quote(witness, access.pointer.offset, fault[:-1], first, build.sub(end, 1))
-        extent = spelled_size(witness, end) if first == 0 else None
-        bounds = reach.text and f"its bounds are {reach.text}" + (f" of {extent}" if extent else "")
-        lowest, highest = (offset if each is None else each for each in (reach.low, reach.high))
-        issue = Issue(
-            "out-of-bounds",
-            outcome.severity,
-            access.site,
-            f"{_VERBS[access.kind]} {param}[{offset}]",
-            witness.sentence(f"{_VERBS[access.kind]} {param}[{offset}], but {valid}", outcome, bound=bounds),
-            _HELP + _IN_THE_MODEL * (self.run.meta.tiled and access.kind == "load"),
-            Overrun(witness.scene(access.site, witness.instance(access.site, access)), param, low, high),
-            param,
-            witness.as_json(pointer=param, offset=offset, first=low, end=high, low=reach.low, high=reach.high),
-            # Only a real lane would be right if the buffer were larger.
-            doubt=_larger_storage
-            if all(witness.number(axis.live) != 0 for axis in access.flow.active_axes())
-            else None,
-            blames_buffer=True,
-            bound=reach.condition,
-            consequence=of_straying(access, max(low - lowest, highest + 1 - high), witness),
-        )
-        self.reported.append((issue, outcome.point))
+    def _same_cause(self, pointer: Address, found: Counterexample, fault: Conditions) -> Issue | None:
+        """Find an issue whose buffer is too small for this access too, or whose lane breaks this one too."""
+        zeros = {var: 0 for var in self._run.space.variables if var.kind in (Kind.LANE, Kind.STEP, Kind.DATA)}
+        for issue, point in self.reported:
+            is_shared = issue.parameter == pointer.param or Evaluator({**zeros, **point}).holds(fault)
+            if is_shared and not outranks(found.severity, issue.severity):
+                return issue
+        return None
+
+
+def _search(run: KernelRun, access: MemoryAccess, offset: Expr, limits: _Limits, query: Query) -> KernelOutcome:
+    def replay(point: Point) -> bool:
+        # Inductor leaves out the lower check where it knows more of the data than the kernel shows.
+        if run.space.mentions(offset, Kind.DATA) and Evaluator(point)(build.lt(offset, limits.first)):
+            return False
+        return holds_on_machine(point, (*query.conditions, query.goal)) and not differs_on_machine(point, offset)
+
+    def overruns_whatever_the_data(point: Point) -> bool:
+        """Valid indices are not negative, so if zeros overrun and larger ones reach further, all do."""
+        ones = {var: 1 if var.kind is Kind.DATA else value for var, value in point.items()}
+        return bool(Evaluator(point)(limits.end) <= Evaluator(point)(offset) <= Evaluator(ones)(offset))
+
+    data_decides_liveness = any(run.space.mentions(test, Kind.DATA) for test in (*access.flow.path, access.mask))
+    return search(
+        run,
+        Query(query.conditions, query.goal, replay, observed=(offset,)),
+        access.flow.asserts,
+        zeros_are_valid=overruns_whatever_the_data if run.meta.tiled and not data_decides_liveness else None,
+    )
+
+
+def _issue(
+    run: KernelRun, access: MemoryAccess, conditions: Conditions, limits: _Limits, found: Counterexample
+) -> Issue:
+    from tritonlint.rules.base.quoted_bounds import quote, spelled_size
+
+    pointer = access.pointer
+    assert pointer is not None and pointer.param is not None
+    witness = Witness(run, found.point)
+    offset, first, end = witness.value(pointer.offset), witness.value(limits.first), witness.value(limits.end)
+    action = f"{_VERBS[access.kind]} {pointer.param}[{offset}]"
+    valid = f"only offsets {first} to {end - 1} lie in its buffer" if first < end else "its buffer is empty"
+    if any(term.op == "float" for term in subterms(pointer.offset)):
+        valid += " (the index is rounded through floats)"
+
+    reach = quote(witness, pointer.offset, conditions, limits.first, build.sub(limits.end, 1))
+    extent = spelled_size(witness, limits.end) if limits.first == 0 else None
+    bounds = ""
+    if reach.text:
+        bounds = f"its bounds are {reach.text} of {extent}" if extent else f"its bounds are {reach.text}"
+    lowest = offset if reach.low is None else reach.low
+    highest = offset if reach.high is None else reach.high
+    # A padding lane would be wrong in a larger buffer too.
+    is_real_lane = all(witness.number(axis.live) != 0 for axis in access.flow.active_axes())
+    return Issue(
+        rule="out-of-bounds",
+        severity=found.severity,
+        consequence=of_overrun(access, max(first - lowest, highest + 1 - end), witness),
+        site=access.site,
+        label=action,
+        message=witness.sentence(f"{action}, but {valid}", found, bound=bounds),
+        help=_HELP + _IN_THE_MODEL if run.meta.tiled and access.kind == "load" else _HELP,
+        evidence=Overrun(witness.scene(access.site, witness.instance(access.site, access)), pointer.param, first, end),
+        parameter=pointer.param,
+        witness=witness.as_json(
+            pointer=pointer.param, offset=offset, first=first, end=end, low=reach.low, high=reach.high
+        ),
+        caveat=_storage_may_be_larger if is_real_lane else None,
+        blames_buffer=True,
+        bound=reach.condition,
+    )
+
+
+def _storage_may_be_larger(origin: Provenance, storage: Storage | None) -> str:
+    """An input's storage is only known from its view, and some programs reach past that on purpose."""
+    if storage and not storage.allocated and (storage.stretched or origin.reaches_past_views):
+        return "this assumes that the caller's storage is no larger than the view"
+    return ""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import islice
+from dataclasses import replace
 
 from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.analysis.symbolic.search import search
@@ -17,8 +17,9 @@ from tritonlint.core.prove.decide import Query
 from tritonlint.results import Consequence
 from tritonlint.rules.base.addresses import mistyped_pointers
 from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.refusals import reports_refusals
-from tritonlint.rules.base.registry import Stage, Trial, checks_kernel, checks_launch
+from tritonlint.rules.base.registry import checks_kernel, checks_launch
 from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.repro.evidence import Evidence, Scene
 from tritonlint.rules.repro.methods import run_wrapper
@@ -51,75 +52,105 @@ class UnfitScalar(Evidence, tag="scalar"):
 
 
 def _issue(
-    label: str, message: str, mend: str, evidence: WrongArgument | UnfitScalar, consequence: Consequence
+    label: str, message: str, fix: str, evidence: WrongArgument | UnfitScalar, consequence: Consequence
 ) -> Issue:
-    issue = Issue(
-        "signature-type", "error", None, label, message, mend, evidence, evidence.parameter, consequence=consequence
+    return Issue(
+        rule="signature-type",
+        severity="error",
+        consequence=consequence,
+        site=None,
+        label=label,
+        message=message,
+        help=fix,
+        evidence=evidence,
+        parameter=evidence.parameter,
+        blames_buffer=True,
+        blames_declaration=True,
     )
-    issue.blames_buffer = issue.blames_declaration = True
-    return issue
 
 
 @checks_kernel(Stage.DECLARATIONS)
-def check_types(trial: Trial) -> Iterator[Issue]:
-    run = trial.run
+def check_types(context: KernelContext) -> Iterator[Issue]:
+    run = context.run
     for name in mistyped_pointers(run):
         passed = f"a {run.buffers[name].dtype} tensor"
-        yield _issue(
-            passed,
-            f"{name} is declared `{run.meta.signature[name]}`, but the launch passes {passed}",
+        message = f"{name} is declared `{run.meta.signature[name]}`, but the launch passes {passed}"
+        fix = (
             "The kernel steps through it at the wrong width or reads its bits as another type. "
-            "Make the two types agree.",
-            WrongArgument(Scene(), name),
-            "corrupted-memory" if _writes_too_wide(run, name) else "wrong-numbers",
+            "Make the two types agree."
         )
-    # Scalars that do not fit share their cause, so the first speaks for all.
-    yield from islice(filter(None, (_scalar(run, name) for name in run.meta.params)), 1)
+        consequence: Consequence = "corrupted-memory" if _writes_too_wide(run, name) else "wrong-numbers"
+        yield _issue(passed, message, fix, WrongArgument(Scene(), name), consequence)
+    for name in run.meta.params:
+        if issue := _unsigned_size(run, name) or _too_large_for_its_type(run, name):
+            yield issue
+            return  # scalars that do not fit share their cause, so the first speaks for all
 
 
 def _writes_too_wide(run: KernelRun, name: str) -> bool:
     passed = run.buffers[name].dtype
-    stores = (each.pointer for each in run.record.accesses if each.kind in ("store", "atomic"))
-    return any(each and passed and each.param == name and each.dtype.size > passed.size for each in stores)
+    written = (access.pointer for access in run.record.accesses if access.kind in ("store", "atomic"))
+    return any(pointer and passed and pointer.param == name and pointer.dtype.size > passed.size for pointer in written)
 
 
-def _scalar(run: KernelRun, name: str) -> Issue | None:
+def _unsigned_size(run: KernelRun, name: str) -> Issue | None:
+    is_a_size = name.endswith("numel") or name.startswith("ks")
+    if BY_SIGNATURE.get(run.meta.signature.get(name, "")) is not U32 or not is_a_size:
+        return None
+    message = f"the size {name} is typed `u32`, so comparisons with it are unsigned and a loop up to it never runs"
+    fix = "Sizes of 2^31 and more need `i64` and 64-bit indexing, which Inductor has from torch 2.1."
+    return _issue("typed u32", message, fix, UnfitScalar(Witness(run).scene(), name), "wrong-numbers")
+
+
+def _too_large_for_its_type(run: KernelRun, name: str) -> Issue | None:
     dtype = BY_SIGNATURE.get(run.meta.signature.get(name, ""))
-    if dtype is U32 and (name.endswith("numel") or name.startswith("ks")):
-        return _issue(
-            "typed u32",
-            f"the size {name} is typed `u32`, so comparisons with it are unsigned and a loop up to it never runs",
-            "Sizes of 2^31 and more need `i64` and 64-bit indexing, which Inductor has from torch 2.1.",
-            UnfitScalar(Witness(run).scene(), name),
-            "wrong-numbers",
-        )
     if dtype is None or name not in run.record.unfit_arguments.values():
         return None
-    outcome = search(
-        run, Query((), build.negate(build.between(dtype.low, run.scalars[name], dtype.high)))
-    ).counterexample
-    if not outcome:
+    passed = run.scalars[name]
+    found = search(run, Query((), build.negate(build.between(dtype.low, passed, dtype.high)))).counterexample
+    if found is None:
         return None
     from tritonlint.rules.base.quoted_bounds import quote, spelled_size
 
-    witness = Witness(run, outcome.point)
-    value = witness.value(run.scalars[name])
-    reach = quote(witness, run.scalars[name], (), dtype.low, dtype.high)
-    formula = f"{name} = {spelled_size(witness, run.scalars[name])}" if reach.condition is not None else ""
-    issue = _issue(
-        f"{value} does not fit {dtype}",
-        witness.sentence(f"{name} is {value}, which its type `{dtype.name}` cannot hold", outcome, False, formula),
-        "Declare the parameter as `i64`, or guard the size so that it stays in range.",
-        UnfitScalar(witness.scene(), name),
-        "wrong-numbers",
-    )
-    issue.bound = reach.condition
-    issue.severity, issue.witness = outcome.severity, {"sizes": witness.sizes, "value": value}
-    return issue
+    witness = Witness(run, found.point)
+    value = witness.value(passed)
+    bound = quote(witness, passed, (), dtype.low, dtype.high).condition
+    formula = "" if bound is None else f"{name} = {spelled_size(witness, passed)}"
+    fault = f"{name} is {value}, which its type `{dtype.name}` cannot hold"
+    message = witness.sentence(fault, found, with_place=False, bound=formula)
+    fix = "Declare the parameter as `i64`, or guard the size so that it stays in range."
+    issue = _issue(f"{value} does not fit {dtype}", message, fix, UnfitScalar(witness.scene(), name), "wrong-numbers")
+    return replace(issue, severity=found.severity, bound=bound, witness={"sizes": witness.sizes, "value": value})
+
+
+@checks_launch
+def check_arguments(launch: Launch) -> Iterator[Issue]:
+    if launch.miscount:
+        given, expected = launch.miscount
+        message = f"the launch passes {given} arguments, and the kernel takes {expected}"
+        fix = "Pass one argument for each parameter that is not a constexpr."
+        issue = _issue(f"{given} arguments", message, fix, WrongArgument(Scene(), None), "crash")
+        yield replace(issue, witness={"given": given, "expected": expected})
+    # One argument out of place shifts those after it, so only the first is reported.
+    meta = launch.kernel.meta
+    for name, slot in (launch.packing or {}).items():
+        declared = meta.signature.get(name, "")
+        if packed := _wrong_slot(name, declared, slot, is_read=name not in meta.stated):
+            message = f"{name} is declared `{declared}`, but the wrapper packs {packed} in its place"
+            fix = "Pack the arguments in the order of the kernel's signature, each in a variable of its type."
+            yield _issue(f"packed as {packed}", message, fix, WrongArgument(Scene(), name), "wrong-numbers")
+            return
+    for name, argument in launch.arguments.items():
+        declared = meta.signature.get(name, "")
+        if passed := _wrong_kind(declared, argument.value):
+            message = f"{name} is declared `{declared}`, but the launch passes {passed}"
+            fix = "Check the order of the arguments, and round a size before it is passed."
+            yield _issue(passed, message, fix, WrongArgument(Scene(), name), "crash")
+            return
 
 
 def _wrong_kind(declared: str, value: Tensor | Size) -> str:
-    """What the launch passes instead, if it cannot be of the declared type."""
+    """Say what the launch passes, if it cannot be of the declared type. Otherwise return ""."""
     if declared.startswith("*"):
         return "a number" if is_size(value) else ""
     if declared not in BY_SIGNATURE:
@@ -129,8 +160,8 @@ def _wrong_kind(declared: str, value: Tensor | Size) -> str:
     return "a float" if is_float(value) and BY_SIGNATURE[declared].kind in ("int", "uint") else ""
 
 
-def _wrong_slot(name: str, declared: str, slot: Slot, is_read: bool) -> str:
-    """The driver copies as many bytes as the kernel declares. Of a wider integer these are the low ones, which do."""
+def _wrong_slot(name: str, declared: str, slot: Slot, *, is_read: bool) -> str:
+    """Say what a C++ wrapper packs in a parameter's slot, if that is wrong. Otherwise return ""."""
     wanted, packed = BY_SIGNATURE.get(declared), slot.dtype
     if slot.named not in ("", name):
         return f"the argument for {slot.named}"
@@ -138,29 +169,6 @@ def _wrong_slot(name: str, declared: str, slot: Slot, is_read: bool) -> str:
         return f"{packed} bytes" if packed and declared.startswith("*") else ""
     if packed is None:
         return "an address"
+    # The driver copies as many bytes as the kernel declares. Of a wider integer these are the low ones, which do.
     fits = packed.is_integer and packed.size >= wanted.size if wanted.is_integer else packed is wanted
     return "" if fits else f"{packed} bytes"
-
-
-@checks_launch
-def check_arguments(launch: Launch) -> Iterator[Issue]:
-    if launch.miscount:
-        given, expected = launch.miscount
-        message = f"the launch passes {given} arguments, and the kernel takes {expected}"
-        mend = "Pass one argument for each parameter that is not a constexpr."
-        issue = _issue(f"{given} arguments", message, mend, WrongArgument(Scene(), None), "crash")
-        issue.witness = {"given": given, "expected": expected}
-        yield issue
-    meta = launch.kernel.meta
-    for name, slot in (launch.packing or {}).items():
-        if packed := _wrong_slot(name, declared := meta.signature.get(name, ""), slot, name not in meta.stated):
-            message = f"{name} is declared `{declared}`, but the wrapper packs {packed} in its place"
-            mend = "Pack the arguments in the order of the kernel's signature, each in a variable of its type."
-            yield _issue(f"packed as {packed}", message, mend, WrongArgument(Scene(), name), "wrong-numbers")
-            return
-    for name, argument in launch.arguments.items():
-        if passed := _wrong_kind(declared := meta.signature.get(name, ""), argument.value):
-            message = f"{name} is declared `{declared}`, but the launch passes {passed}"
-            mend = "Check the order of the arguments, and round a size before it is passed."
-            yield _issue(passed, message, mend, WrongArgument(Scene(), name), "crash")
-            return

@@ -28,17 +28,28 @@ class WrapperName(Evidence, tag="wrapper-name"):
 
 @checks_graph
 def check(graph: Graph) -> Iterator[Issue]:
-    """Only the first: the wrapper raises there."""
-    faults = graph.all(UnboundName)
-    for first in faults[:1]:
-        message, mend = f"`{first.name}` is not defined in the wrapper", "Bind the name before this line."
-        if first.deleted_at:
-            message = f"`{first.name}` is used after it was deleted"
-            mend = "The buffer is freed too early; move its `del` after this line."
-        issue = Issue(NAME, "error", first.site, "used here", message, mend, WrapperName(Scene(), first.name))
-        issue.consequence = "crash"
-        if first.deleted_at:
-            issue.also(first.deleted_at, "deleted here")
-        for later in faults[1:]:
-            issue.also(later.site, f"`{later.name}` is undefined here too")
-        yield issue
+    """Report only the first unbound name, since the wrapper raises there."""
+    if not (unbound := graph.all(UnboundName)):
+        return
+    first, *later = unbound
+    if first.deleted_at:
+        message = f"`{first.name}` is used after it was deleted"
+        fix = "The buffer is freed too early; move its `del` after this line."
+    else:
+        message = f"`{first.name}` is not defined in the wrapper"
+        fix = "Bind the name before this line."
+    issue = Issue(
+        rule=NAME,
+        severity="error",
+        consequence="crash",
+        site=first.site,
+        label="used here",
+        message=message,
+        help=fix,
+        evidence=WrapperName(Scene(), first.name),
+    )
+    if first.deleted_at:
+        issue.add_related(first.deleted_at, "deleted here")
+    for other in later:
+        issue.add_related(other.site, f"`{other.name}` is undefined here too")
+    yield issue

@@ -34,6 +34,10 @@ class Counterexample:
     severity: Severity
     assumption: str = ""  # what the point takes for granted, if that is what makes it a warning
 
+    def assuming(self, assumption: str) -> Counterexample:
+        """Return the same point as a warning, which holds only under this assumption."""
+        return Counterexample(self.point, "warning", assumption)
+
 
 KernelOutcome = Outcome[Counterexample]
 

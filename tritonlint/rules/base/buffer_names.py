@@ -1,4 +1,4 @@
-"""How a finding about a whole program speaks of a buffer. The graph knows no names, so it goes by place."""
+"""Names a buffer in a finding about a whole graph. The graph keeps no variable names, so this goes by position."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from tritonlint.core.graph.memory import tensors_in
 
 
 def name_of(use: Use) -> str:
-    """Such as "in_ptr0", "output 1" or "operand 0"."""
+    """Return a name such as "in_ptr0", "output 1" or "operand 0"."""
     event = use.event
     if use.touch:
         return use.touch.parameter or "a buffer"
@@ -36,12 +36,12 @@ def _name_of_operand(call: ExternCall, use: Use) -> str:
     return names[-1] if use.role is Role.FILL else names[0]
 
 
-def element_of(use: Use, byte: int, width: int | None = None) -> int:
-    """Counted from the start of the storage."""
-    return byte // (width or (use.tensor.dtype.size if use.tensor.dtype else 1))
+def element_of(use: Use, byte: int) -> int:
+    """Return the element that holds a byte, counting from the start of the storage."""
+    return byte // (use.tensor.dtype.size if use.tensor.dtype else 1)
 
 
 def sizes_of(history: History, use: Use) -> dict[str, int]:
-    """The examples of the sizes that the buffer depends on."""
+    """Return the examples of the sizes that the buffer depends on."""
     names = frozenset().union(*map(sizes.names_in, (use.tensor.storage.extent, *(use.tensor.shape or ()))))
     return {name: size for name, size in history.numbers.examples.items() if name in names}

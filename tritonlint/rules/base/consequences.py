@@ -1,4 +1,4 @@
-"""What an access outside its buffer most likely does."""
+"""Tells what the user most likely sees when an access leaves its buffer."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from tritonlint.rules.base.witness import Witness
 _UNMAPPED_BYTES = 2**30
 
 
-def of_straying(access: MemoryAccess, elements_outside: int, witness: Witness) -> Consequence:
+def of_overrun(access: MemoryAccess, elements_outside: int, witness: Witness) -> Consequence:
     assert access.pointer is not None
     if elements_outside * access.pointer.dtype.size >= _UNMAPPED_BYTES:
         return "crash"
@@ -21,14 +21,15 @@ def of_straying(access: MemoryAccess, elements_outside: int, witness: Witness) -
 
 
 def of_wrong_arithmetic(access: MemoryAccess | None, witness: Witness) -> Consequence:
-    """By where the machine's arithmetic takes the witness's lane."""
+    """Tell the consequence of a wrong integer by where the machine's arithmetic takes the witness's lane."""
     if access is None or access.pointer is None or witness.number(access.mask, machine=True) == 0:
         return "wrong-numbers"
     offset, width = witness.number(access.pointer.offset, machine=True), access.pointer.dtype.size
     buffer = witness.run.buffers.get(access.pointer.param or "")
     if offset is None or not width:
         return "wrong-numbers"
-    start, extent = (witness.number(each) for each in ((buffer.offset, buffer.extent) if buffer else (0, None)))
+    start, extent = (witness.number(buffer.offset), witness.number(buffer.extent)) if buffer else (0, None)
     offset += (start or 0) // width
-    outside = max(-offset, 0 if extent is None else offset + 1 - extent // width)
-    return of_straying(access, outside, witness) if outside > 0 else "wrong-numbers"
+    past_the_end = 0 if extent is None else offset + 1 - extent // width
+    outside = max(-offset, past_the_end)
+    return of_overrun(access, outside, witness) if outside > 0 else "wrong-numbers"

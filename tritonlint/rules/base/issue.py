@@ -1,4 +1,4 @@
-"""A finding before it is placed in a file. It holds no terms, so identical launches can share it."""
+"""An issue is a finding before it is placed in a file. It holds no terms, so identical launches can share it."""
 
 from __future__ import annotations
 
@@ -13,33 +13,36 @@ from tritonlint.places import Site
 from tritonlint.results import Consequence, Severity
 from tritonlint.rules.repro.evidence import Evidence
 
-# Given what a launch was made from and the storage involved: an assumption that makes the issue a warning, if any.
-Doubt = Callable[[Provenance, Storage | None], str]
+# Given what a launch was made from and the storage involved, it returns an assumption that the issue rests on, or "".
+Caveat = Callable[[Provenance, Storage | None], str]
+_MOST_RELATED = 6
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Issue:
     rule: str
     severity: Severity
-    site: Site | None  # None: at the launch, or its argument for `parameter`
-    label: str
+    consequence: Consequence  # what the user sees if it happens
+    site: Site | None  # None puts it at the launch, or at the launch's argument for `parameter`
+    label: str  # a few words, shown under the source
     message: str
     help: str
     evidence: Evidence
-    parameter: str | None = None  # the argument that is involved
-    witness: dict[str, object] | None = None
+    parameter: str | None = None  # the kernel's parameter that is involved
+    witness: dict[str, object] | None = None  # for the JSON report
     related: list[tuple[Site, str]] = field(default_factory=list)
-    doubt: Doubt | None = None
+    event: Event | None = None  # where in the graph it happens; a check of a `History` must say
+    # Only the engine knows which launch shares the issue. It asks this, and an answer makes the finding a warning.
+    caveat: Caveat | None = None
     cause: Hashable = None  # if given, issues that share it are one finding, wherever they show
-    blames_buffer: bool = False  # so that issues about one allocation are one finding
-    blames_declaration: bool = False
+    blames_buffer: bool = False  # a kernel's issues about one allocation are one finding
+    blames_declaration: bool = False  # the finding also points at the kernel's decorator
     bound: Size = None  # a condition on the sizes under which this cannot happen, if one was derived
-    event: Event | None = None  # where in the graph it happens; set by the checks of a `History`
-    consequence: Consequence | None = None  # the headline; tests/rules/test_faults.py requires one of every rule
 
-    def also(self, site: Site, label: str) -> None:
-        """Name a further place with the same root cause."""
-        if site != self.site and len(self.related) < 6 and all(site != known for known, _ in self.related):
+    def add_related(self, site: Site, label: str) -> None:
+        """Name a further place that has to do with the same root cause."""
+        is_new = site != self.site and all(site != known for known, _ in self.related)
+        if is_new and len(self.related) < _MOST_RELATED:
             self.related.append((site, label))
 
 

@@ -1,4 +1,8 @@
-"""What can be said of a data value in one lane, without knowing the data."""
+"""Says what can be said of a data value in one lane, without knowing the data.
+
+A masked load with `other=0` gives a padding lane 0, so `exp` of it is 1, which would spoil a sum. The same lane of an
+unmasked load gives `Vague.DATA`. Floats are not rounded here, since it only matters whether a value is neutral.
+"""
 
 from __future__ import annotations
 
@@ -28,15 +32,22 @@ _BINARY: dict[str, Callable[[Any, Any], Any]] = {
     "max": max,
 }
 _UNARY: dict[str, Callable[[Any], Any]] = {
-    "abs": abs, "exp": math.exp, "cos": math.cos, "sin": math.sin, "tanh": math.tanh,
-    "sqrt": math.sqrt, "erf": math.erf,
-    "sigmoid": lambda x: 1 / (1 + math.exp(-x)), **dict.fromkeys(("cast", "float", "modular", "wrap"), lambda x: x),
-}  # fmt: skip
+    "abs": abs,
+    "exp": math.exp,
+    "cos": math.cos,
+    "sin": math.sin,
+    "tanh": math.tanh,
+    "sqrt": math.sqrt,
+    "erf": math.erf,
+    "sigmoid": lambda x: 1 / (1 + math.exp(-x)),
+    **dict.fromkeys(("cast", "float", "modular", "wrap"), lambda x: x),
+}
+_DEEPEST_CARRIED = 8  # reductions and loops within each other
 _DEEPEST = 200
 
 
 class LaneValues:
-    """Gives a number, or a Vague."""
+    """Call it with a term to get its value at the point: a number, or a `Vague`."""
 
     def __init__(self, point: Point) -> None:
         self._exact = Evaluator(point)
@@ -80,6 +91,7 @@ class LaneValues:
 
 
 def _combined(op: str, a: Any, b: Any) -> Any:
+    """Apply a binary operation to operands that may be vague."""
     if (op.endswith("mul") and 0 in (a, b)) or ("div" in op and a == 0):
         return 0
     if Vague.UNSURE in (a, b) or (op.endswith("sub") and a is b is Vague.DATA):
@@ -93,17 +105,19 @@ def _combined(op: str, a: Any, b: Any) -> Any:
 
 
 def determinants(value: Expr, depth: int = 0) -> Iterator[Expr]:
-    """The index terms that a value follows from: where these are equal, so is the value."""
-    for term in (
-        subterms(value, lambda term: term.flags & OPAQUE)
-        if isinstance(value, Term) and value.flags & OPAQUE
-        else [None]
-    ):
-        for part in (*term.args, term.source) if term else [value]:
-            if isinstance(part, Loaded):
-                yield part.offset
-            elif isinstance(part, Sink | Accumulated) and depth < 8:
-                yield from determinants(part.value if isinstance(part, Sink) else part.update, depth + 1)
-            elif isinstance(part, Term) and not part.flags & OPAQUE:
-                read = [each for each in subterms(part) if isinstance(each, Var) and each.kind is Kind.DATA]
-                yield from [each.source.offset for each in read if isinstance(each.source, Loaded)] if read else [part]
+    """Yield the index terms that a value follows from. Two lanes that agree on all of these have the same value."""
+    parts: list[object] = [value]
+    if isinstance(value, Term) and value.flags & OPAQUE:
+        opaque_terms = subterms(value, lambda term: term.flags & OPAQUE)
+        parts = [part for term in opaque_terms for part in (*term.args, term.source)]
+    for part in parts:
+        if isinstance(part, Loaded):
+            yield part.offset
+        elif isinstance(part, Sink | Accumulated) and depth < _DEEPEST_CARRIED:
+            yield from determinants(part.value if isinstance(part, Sink) else part.update, depth + 1)
+        elif isinstance(part, Term) and not part.flags & OPAQUE:
+            data = [term for term in subterms(part) if isinstance(term, Var) and term.kind is Kind.DATA]
+            if data:
+                yield from (var.source.offset for var in data if isinstance(var.source, Loaded))
+            else:
+                yield part

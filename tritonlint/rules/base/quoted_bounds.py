@@ -1,4 +1,4 @@
-"""The bound that a finding breaks."""
+"""Works out the bound that a finding breaks, as a formula in the sizes. It imports sympy, so import it late."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ _LONGEST_QUOTE = 150  # characters; a longer bound buries the rest of the messag
 
 
 class Quote(NamedTuple):
+    """The ends of an index, as a finding quotes them."""
+
     text: str = ""  # such as "0 .. 768*s0 - 1"
     low: int | None = None  # at the witness's sizes
     high: int | None = None
@@ -28,19 +30,21 @@ class Quote(NamedTuple):
 
 
 def quote(witness: Witness, term: Expr, conditions: tuple[Expr, ...], first: Expr, last: Expr) -> Quote:
-    """`term` should lie from `first` to `last` wherever `conditions` hold, and at the witness it does not."""
+    """Derive the ends of `term`, which should lie from `first` to `last` under `conditions` and at the witness does
+    not.
+    """
     deriver, values = Deriver(witness.run), witness.sizes
     low, high = deriver.ends(term, conditions)
     texts = spelled(low), spelled(high)
     is_above = witness.value(term) > witness.value(last)
     small, large = (high, deriver.size(last)) if is_above else (deriver.size(first), low)
     condition = _at_most(small, large)
-    is_readable = all(each is not None and len(each) <= _LONGEST_QUOTE for each in texts)
+    is_readable = all(text is not None and len(text) <= _LONGEST_QUOTE for text in texts)
     return Quote("{} .. {}".format(*texts) if is_readable else "", at(low, values), at(high, values), condition)
 
 
 def fewest_at_most(witness: Witness, count: Expr, most: int) -> Size:
-    """The condition on the sizes under which some block size keeps `count` within `most`."""
+    """Return the condition on the sizes under which some block size keeps `count` within `most`."""
     fewest, _ = Deriver(witness.run).ends(count, witness.run.running)
     return _at_most(fewest, sympy.Integer(most))
 

@@ -1,4 +1,4 @@
-"""What Triton refuses to compile, found while interpreting: the kernel's side of several rules."""
+"""Reports what Triton refuses to compile. The front end finds it, and each of several rules reports one kind."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from tritonlint.core.language.refusals import Refused
 from tritonlint.rules.base.issue import Issue
-from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
+from tritonlint.rules.base.kernel_context import KernelContext, Stage
+from tritonlint.rules.base.registry import checks_kernel
 from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.repro.evidence import Evidence
 from tritonlint.rules.repro.methods import unmodified
@@ -39,21 +40,25 @@ class RefusedLine(Evidence, tag="compile"):
         )
 
 
-def reports_refusals(rule: str, kind: Refused, mend: str, in_the_model: str = "") -> None:
+def reports_refusals(rule: str, kind: Refused, fix: str, fix_in_the_model: str = "") -> None:
+    """Register a check that reports this kind of refusal under this rule."""
+
     @checks_kernel(Stage.COMPILATION)
-    def check(trial: Trial) -> Iterator[Issue]:
-        """Only the first: Triton stops there, and the rest mostly follow from it."""
-        for refusal in (first for first in trial.run.record.refusals[:1] if first.kind is kind):
-            witness = Witness(trial.run, refusal.blocks)
-            setting = ", ".join(f"{var.name}={size}" for var, size in refusal.blocks.items())
-            yield Issue(
-                rule,
-                "error",
-                refusal.site,
-                "Triton refuses this",
-                f"{refusal.message} (at {setting})" if setting else refusal.message,
-                " ".join(filter(None, (mend, _AVOID, in_the_model))) if trial.run.meta.is_generated else mend,
-                RefusedLine(witness.scene(refusal.site), kind is Refused.NAME),
-                witness={"blocks": witness.blocks} if setting else None,
-                consequence="will-not-compile",
-            )
+    def check(context: KernelContext) -> Iterator[Issue]:
+        run = context.run
+        # Triton stops at the first refusal, and the later ones mostly follow from it.
+        if not run.record.refusals or (refusal := run.record.refusals[0]).kind is not kind:
+            return
+        witness = Witness(run, refusal.blocks)
+        setting = ", ".join(f"{var.name}={size}" for var, size in refusal.blocks.items())
+        yield Issue(
+            rule=rule,
+            severity="error",
+            consequence="will-not-compile",
+            site=refusal.site,
+            label="Triton refuses this",
+            message=f"{refusal.message} (at {setting})" if setting else refusal.message,
+            help=f"{fix} {_AVOID} {fix_in_the_model}".rstrip() if run.meta.is_generated else fix,
+            evidence=RefusedLine(witness.scene(refusal.site), about_a_name=kind is Refused.NAME),
+            witness={"blocks": witness.blocks} if setting else None,
+        )

@@ -1,4 +1,8 @@
-"""A counterexample in plain numbers: for the message, for the JSON, and for `--verify`."""
+"""A counterexample in plain numbers: for the message, for the JSON report, and for `--verify`.
+
+The prover gives a point, which is a value for term variable. A witness reads it as a user would: "at s0=4097,
+XBLOCK=1024, program 4, lane 1".
+"""
 
 from __future__ import annotations
 
@@ -15,28 +19,31 @@ from tritonlint.rules.base.source import KernelSource
 from tritonlint.rules.repro.evidence import LoadedValue, Scene, StagedBuffer, StagedLaunch, WitnessLane
 
 UNGUARDED = "no guard stops it"
+_SIZE_WITHOUT_EXAMPLE = 16
 
 
 class Witness:
     def __init__(self, run: KernelRun, point: Point | None = None) -> None:
-        """Variables that the point leaves open take their usual values."""
+        """Sizes, block sizes and program ids that the point leaves open take their usual values."""
         self.run = run
         self.point = dict(point or {})
         examples = {symbol.name: symbol.example for symbol in run.scenario.symbols}
         for var in run.space.variables:
-            if var.kind in (Kind.SIZE, Kind.BLOCK, Kind.PROGRAM) and var not in self.point:
-                usual = var.choices[0] if var.choices else examples.get(var.name) or 0
-                self.point[var] = (
-                    usual if var.kind is not Kind.SIZE else min(max(usual or 16, var.range[0]), var.range[1])
-                )
+            if var in self.point:
+                continue
+            if var.kind is Kind.SIZE:
+                self.point[var] = min(max(examples.get(var.name) or _SIZE_WITHOUT_EXAMPLE, var.range[0]), var.range[1])
+            elif var.kind in (Kind.BLOCK, Kind.PROGRAM):
+                self.point[var] = var.choices[0] if var.choices else 0
         self.exact = Evaluator(self.point)
         self.machine = Evaluator(self.point, machine=True)
 
     def value(self, expr: Expr) -> int:
-        """Raises Undefined."""
+        """Return a term's exact value in this lane. Raises Undefined."""
         return int(self.exact(expr))
 
     def number(self, expr: Expr | None, machine: bool = False) -> int | None:
+        """Return a term's exact value in this lane, or the machine's. Return None if it has none."""
         try:
             return None if expr is None else int((self.machine if machine else self.exact)(expr))
         except Undefined:
@@ -51,11 +58,13 @@ class Witness:
 
     @property
     def constants(self) -> dict[str, int | float | str | None]:
-        chosen = {name: self.number(each) if isinstance(each, Term) else each for name, each in self.run.blocks.items()}
+        """The value of each constexpr parameter."""
+        chosen = {name: self.number(term) if isinstance(term, Term) else term for name, term in self.run.blocks.items()}
         return {name: value for name, value in chosen.items() if isinstance(value, int | float | str | None)}
 
     @property
     def blocks(self) -> dict[str, int]:
+        """Those constants that a heuristic or a tuner picks."""
         whole = ((name, size) for name, size in self.constants.items() if isinstance(size, int))
         return {name: size for name, size in whole if "BLOCK" in name or name in ("RSPLIT", *self.run.meta.choices)}
 
@@ -64,12 +73,17 @@ class Witness:
         return [self.value(program) for program in self.run.programs]
 
     @property
+    def iteration(self) -> list[int]:
+        return [self.point[var] for var in self._of_kind(Kind.STEP)]
+
+    @property
     def lane(self) -> list[int]:
         axes = self.run.record.lane_axes
         return [self.point[var] for var in sorted(self._of_kind(Kind.LANE), key=lambda var: -axes.get(var, 0))]
 
     @property
     def data(self) -> list[LoadedValue]:
+        """The values that the lane must find in memory."""
         read = [(var.source, self.point[var]) for var in self._of_kind(Kind.DATA) if isinstance(var.source, Loaded)]
         return [LoadedValue(self._source.span(at.site), at.param, self.number(at.offset), value) for at, value in read]
 
@@ -81,21 +95,19 @@ class Witness:
         return ", ".join(f"{name}={value}" for name, value in {**self.sizes, **self.blocks}.items())
 
     def place(self) -> str:
-        """Such as "program 3, lane 5"."""
+        """Name the lane and the data that it reads, as in "program 3, lane 5, in_ptr0[17]=99"."""
         program = self.program
-        while len(program) > 1 and not program[-1] and self.run.programs[len(program) - 1] == 0:
+        while len(program) > 1 and self.run.programs[len(program) - 1] == 0:  # an axis that the grid lacks
             program.pop()
-        steps = [self.point[var] for var in self._of_kind(Kind.STEP)]
-        named = (("program", program), ("iteration", steps), ("lane", self.lane))
+        named = (("program", program), ("iteration", self.iteration), ("lane", self.lane))
         parts = [f"{name} {values[0] if len(values) == 1 else tuple(values)}" for name, values in named if values]
-        return ", ".join([*parts, *(f"{each.pointer}[{each.offset}]={each.value}" for each in self.data)])
+        return ", ".join([*parts, *(f"{loaded.pointer}[{loaded.offset}]={loaded.value}" for loaded in self.data)])
 
-    def sentence(self, fault: str, outcome: Counterexample, with_place: bool = True, bound: str = "") -> str:
+    def sentence(self, fault: str, found: Counterexample, *, with_place: bool = True, bound: str = "") -> str:
+        """Write a finding's message: the fault, where it happens, and what it rests on."""
         where = ", ".join(filter(None, [self.setting(), self.place() if with_place else ""]))
-        remarks = filter(
-            None, [bound, self._size_remark() if outcome.severity == "warning" else "", outcome.assumption]
-        )
-        return "; ".join([f"{fault} (at {where})" if where else fault, *remarks])
+        remarks = [bound, self._size_remark() if found.severity == "warning" else "", found.assumption]
+        return "; ".join([f"{fault} (at {where})" if where else fault, *filter(None, remarks)])
 
     def _size_remark(self) -> str:
         scenario, sizes = self.run.scenario, self.sizes
@@ -109,17 +121,19 @@ class Witness:
         return f"breaks {'from' if grown else 'at'} {values}; {UNGUARDED}"
 
     def as_json(self, **values: object) -> dict[str, object]:
-        data = [{"pointer": each.pointer, "offset": each.offset, "value": each.value} for each in self.data]
-        steps = [self.point[var] for var in self._of_kind(Kind.STEP)]
-        where = {"program": self.program, "iteration": steps, "lane": self.lane}
+        """Return the `witness` of the JSON report, with the rule's own values added."""
+        data = [{"pointer": loaded.pointer, "offset": loaded.offset, "value": loaded.value} for loaded in self.data]
+        where = {"program": self.program, "iteration": self.iteration, "lane": self.lane}
         return {"sizes": self.sizes, "blocks": self.blocks, **where, "data": data, **values}
 
     def instance(self, site: Site, access: MemoryAccess | None = None) -> WitnessLane:
+        """Describe this lane at one site, for `--verify`."""
         pointer = access.pointer if access else None
         name, offset = (pointer.param, self.number(pointer.offset, machine=True)) if pointer else (None, None)
         return WitnessLane(self._source.span(site), self.program, name, offset, self.data)
 
     def scene(self, fault: Site | None = None, *instances: WitnessLane) -> Scene:
+        """Describe the kernel, its launch and the faulty expression, for `--verify`."""
         run, number = self.run, self.number
         launch = StagedLaunch(
             {name: "constexpr" if name in run.blocks else run.types.get(name, "") for name in run.meta.params},
@@ -136,5 +150,6 @@ class Witness:
 
 
 def differs_on_machine(point: Point, expr: Expr) -> bool:
+    """Whether the machine gets another value than exact arithmetic does, whichever way it rounds."""
     exact = Evaluator(point)(expr)
     return all(Evaluator(point, machine=True, lean=lean)(expr) != exact for lean in (0, 1, -1))

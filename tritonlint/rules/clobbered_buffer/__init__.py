@@ -1,10 +1,13 @@
-"""clobbered-buffer: a storage is overwritten for another buffer while its old contents are still to be read."""
+"""clobbered-buffer: a storage is overwritten for another buffer while its old contents are still to be read.
+
+After `buf3 = buf0; del buf0  # reuse`, a kernel fills `buf3`. If a later one reads through an older view of `buf0`, it
+gets `buf3`'s values. So for each read, the writes to its storage since its own buffer began are searched, latest first,
+for one that belongs to another buffer and was not written over again.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 from tritonlint.analysis.dataflow.boxes import Run, first_outside, first_shared, union
@@ -21,7 +24,7 @@ from tritonlint.rules.base.registry import checks_history
 from tritonlint.rules.repro.evidence import Evidence, Scene
 from tritonlint.rules.repro.methods import run_wrapper
 from tritonlint.rules.repro.plan import Plan, Unstageable
-from tritonlint.verdicts import Verdict
+from tritonlint.verdicts import Outcome, Verdict
 
 _RULE = "clobbered-buffer"
 _METHOD = "The wrapper runs on its example inputs. The bytes are copied before the write, and compared at the read."
@@ -59,143 +62,168 @@ class Freed(Evidence, tag="freed"):
 
 class _Overwrite(NamedTuple):
     write: Use
-    run: Run | None  # None if it only may hit what is read
+    run: Run  # bytes of it that the read surely sees
 
 
 @checks_history
 def check(history: History) -> Iterator[GraphClaim | Issue]:
     for uses in history.uses.values():
-        yield from _after_release(history, uses) if uses[0].lifetime.storage.spoiled else ()
-        if all(use.lifetime is uses[0].lifetime for use in uses):
-            continue
-        writes: list[Use] = []
-        began: dict[BufferLifetime, int] = {}  # how many writes came before each buffer's first use
-        for use in uses:
-            began.setdefault(use.lifetime, len(writes))
-            if (use.reads and not isinstance(use.event, Merge)) or _is_custom(use):
-                holder = holder_of(use)
-                since = began.get(holder, 0) if holder.origin else 0
-                earlier = [each for each in writes[since:] if each.step < use.step]
-                yield from _judge(history, use, holder, earlier + _own_output(history, use))
-                yield from _next_round(history, use, holder, uses) if use.event.scope.loops else ()
-            writes += [use] * use.writes
+        if uses[0].lifetime.storage.spoiled:
+            yield from _uses_after_release(history, uses)
+        if any(use.lifetime is not uses[0].lifetime for use in uses):
+            yield from _reads_of_shared_storage(history, uses)
 
 
-def _is_custom(use: Use) -> bool:
-    """An operator that is not known, given a buffer that was written: it most likely reads it."""
+def _reads_of_shared_storage(history: History, uses: list[Use]) -> Iterator[GraphClaim | Issue]:
+    writes: list[Use] = []
+    writes_before: dict[BufferLifetime, int] = {}  # how many came before each buffer's first use
+    for use in uses:
+        writes_before.setdefault(use.lifetime, len(writes))
+        if (use.reads and not isinstance(use.event, Merge)) or _is_given_to_unknown_operator(use):
+            holder = holder_of(use)
+            since = writes_before.get(holder, 0) if holder.origin else 0
+            earlier = [write for write in writes[since:] if write.step < use.step]
+            outcome = _decide(history, use, holder, earlier + _own_output(history, use))
+            yield claim_on_use(_RULE, use, outcome.verdict, outcome.reason)
+            if overwrite := outcome.counterexample:
+                yield _issue(history, use, holder, overwrite)
+            if use.event.scope.loops:
+                yield from _writes_in_earlier_rounds(history, use, holder, uses)
+        if use.writes:
+            writes.append(use)
+
+
+def _is_given_to_unknown_operator(use: Use) -> bool:
+    """An operator with no row most likely reads a buffer that was written before it is given it."""
     is_given = isinstance(use.event, ExternCall) and not use.event.row_name
-    return is_given and any(each.step < use.step and each.role is Role.FILL for each in use.lifetime.uses)
+    return is_given and any(other.step < use.step and other.role is Role.FILL for other in use.lifetime.uses)
 
 
 def _own_output(history: History, read: Use) -> list[Use]:
-    """A matrix product writes its `out=` while it still reads its factors."""
+    """Return the write of a matrix product to the storage of a factor, which it is still reading then."""
     call = read.event
     if not isinstance(call, ExternCall) or read.tensor not in calls.factors_of(call):
         return []
-    return [each for each in history.uses_of(call) if each.writes and each.tensor.storage is read.tensor.storage]
+    return [use for use in history.uses_of(call) if use.writes and use.tensor.storage is read.tensor.storage]
 
 
-def _next_round(history: History, read: Use, holder: BufferLifetime, uses: list[Use]) -> Iterator[GraphClaim]:
-    for write in (each for each in uses if each.writes and each.step >= read.step and each.lifetime is not holder):
-        with suppress(LimitExceeded):
-            if not comes_round(read, write) or not first_shared(*(history.footprint(e).most for e in (read, write))):
-                continue
-        yield claim_on_use(
-            _RULE, read, Verdict.UNKNOWN, f"{write.actor} may overwrite it in an earlier round of the loop"
-        )
+def _writes_in_earlier_rounds(
+    history: History, read: Use, holder: BufferLifetime, uses: list[Use]
+) -> Iterator[GraphClaim]:
+    """A write that stands later in a loop comes before the next round's read."""
+    for write in uses:
+        is_foreign = write.writes and write.step >= read.step and write.lifetime is not holder
+        if is_foreign and comes_round(read, write) and _may_meet(history, read, write):
+            reason = f"{write.actor} may overwrite it in an earlier round of the loop"
+            yield claim_on_use(_RULE, read, Verdict.UNKNOWN, reason)
 
 
-def _after_release(history: History, uses: list[Use]) -> Iterator[GraphClaim | Issue]:
+def _may_meet(history: History, read: Use, write: Use) -> bool:
+    try:
+        return first_shared(history.footprint(read).most, history.footprint(write).most) is not None
+    except LimitExceeded:
+        return True
+
+
+def _decide(history: History, read: Use, holder: BufferLifetime, writes: list[Use]) -> Outcome[_Overwrite]:
+    writes = [write for write in writes if not excludes(write.event.scope, read.event.scope)]
+    try:
+        if outcome := _latest_overwrite(history, read, holder, writes):
+            return outcome
+    except LimitExceeded as error:
+        return Outcome.unknown(str(error))
+    foreign = [write for write in writes if write.lifetime is not holder]
+    return Outcome.proved(at_all_sizes=not foreign or all(map(history.is_static, (read, *foreign))))
+
+
+def _latest_overwrite(
+    history: History, read: Use, holder: BufferLifetime, writes: list[Use]
+) -> Outcome[_Overwrite] | None:
+    """Find the latest write for another buffer that the read surely sees, or else one that it may see."""
+    doubt: Outcome[_Overwrite] | None = None
+    for position, write in reversed(list(enumerate(writes))):
+        if write.lifetime is holder:
+            continue
+        wanted, written = history.footprint(read), history.footprint(write)
+        own = [later for later in writes[position + 1 :] if later.lifetime is holder]
+        sure = [later for later in own if later.role is Role.FILL and is_implied(later.event.scope, read.event.scope)]
+        surely_restored = union(history.footprint(later).least for later in sure)
+        if not first_shared(wanted.most, written.most) or not first_outside(wanted.most, surely_restored):
+            continue
+        doubt = doubt or Outcome.unknown(f"{write.actor} may overwrite it for another buffer")
+        if read.is_doubtful:
+            break
+        surely_written = written.least if write.role in (Role.FILL, Role.UPDATE) else ()
+        run = first_shared(wanted.least, surely_written)
+        if run is None and history.fills(write):
+            run = first_shared(wanted.most, surely_written) or (0, 1)  # wherever the read goes, it is hit
+        perhaps_restored = union(history.footprint(later).most for later in own)
+        if run and (run := first_outside(wanted.most, perhaps_restored, run)):
+            return Outcome.violated(_Overwrite(write, run))
+    return doubt
+
+
+def _issue(history: History, read: Use, holder: BufferLifetime, overwrite: _Overwrite) -> Issue:
+    write, (first, end) = overwrite
+    origin, element = write.lifetime.origin, element_of(read, first)
+    is_one_call = write.event is read.event
+    label = f"{'returns' if read.is_returned else 'reads'} {name_of(read)}"
+    when = "while its own `out=` overwrites it" if is_one_call else f"after {write.actor} has overwritten it"
+    message = (
+        f"{read.actor} {label} {when}, from element {element} of its storage on, with the values of another buffer"
+    )
+    origin_line = origin.site.statement.line if origin else None
+    issue = Issue(
+        rule=_RULE,
+        severity="error" if read.reads else "warning",
+        consequence="wrong-numbers",
+        site=read.site,
+        label=label,
+        message=message if read.reads else f"{message}; this takes the operator to read what it is given",
+        help=_HELP,
+        evidence=Clobber(Scene(), origin_line, write.event.site.statement.line, first, end, is_one_call),
+        witness={"sizes": sizes_of(history, read), "element": element, "overwritten_bytes": [first, end]},
+        event=read.event,
+        cause=(holder, write.lifetime),
+    )
+    if holder.origin:
+        issue.add_related(holder.origin.site, "its buffer begins here")
+    if origin:
+        sharing = "the storage is reused here" if isinstance(origin, Reuse) else "this shares its bytes"
+        issue.add_related(origin.site, sharing)
+    issue.add_related(write.event.site, "overwritten here")
+    return issue
+
+
+def _uses_after_release(history: History, uses: list[Use]) -> Iterator[GraphClaim | Issue]:
     """FSDP frees a parameter by resizing its storage to nothing, which every view of it sees."""
     release: ExternCall | None = None
-    for use in (each for each in uses if not isinstance(each.event, Spoil | Merge | Return) and not each.is_doubtful):
+    for use in uses:
         event = use.event
+        if isinstance(event, Spoil | Merge | Return) or use.is_doubtful:
+            continue
         if isinstance(event, ExternCall) and use.role is Role.UNKNOWN:
             is_release = calls.is_call_of(event, "inductor.resize_storage_bytes_") and event.arguments["new_size"] == 0
             release = event if is_release else None
         elif release and use.role not in (Role.UNKNOWN, Role.PASS_ON) and is_implied(release.scope, event.scope):
-            label = f"{'reads' if use.reads else 'writes'} {name_of(use)}"
-            issue = Issue(
-                _RULE,
-                "error",
-                use.site,
-                label,
-                f"{use.actor} {label} after its storage was resized to 0 bytes",
-                "Move the use before the storage is freed, or after it is resized and filled again.",
-                Freed(Scene()),
-                witness={"sizes": sizes_of(history, use)},
-                cause=release,
-                consequence="crash",
-            )
-            issue.also(release.site, "freed here")
-            yield from (claim_on_use(_RULE, use, Verdict.VIOLATED), replace(issue, event=event))
+            yield claim_on_use(_RULE, use, Verdict.VIOLATED)
+            yield _release_issue(history, use, release)
 
 
-def _judge(history: History, read: Use, holder: BufferLifetime, writes: list[Use]) -> Iterator[GraphClaim | Issue]:
-    writes = [each for each in writes if not excludes(each.event.scope, read.event.scope)]
-    try:
-        found = _overwrite(history, read, holder, writes)
-    except LimitExceeded as error:
-        yield claim_on_use(_RULE, read, Verdict.UNKNOWN, str(error))
-        return
-    if found is None:
-        foreign = [each for each in writes if each.lifetime is not holder]
-        is_general = not foreign or all(map(history.is_static, (read, *foreign)))
-        yield claim_on_use(_RULE, read, Verdict.PROVED if is_general else Verdict.PROVED_AT_EXAMPLE)
-    elif found.run is None:
-        yield claim_on_use(_RULE, read, Verdict.UNKNOWN, f"{found.write.actor} may overwrite it for another buffer")
-    else:
-        yield claim_on_use(_RULE, read, Verdict.VIOLATED)
-        yield replace(_issue(history, read, holder, found.write, found.run), event=read.event)
-
-
-def _overwrite(history: History, read: Use, holder: BufferLifetime, writes: list[Use]) -> _Overwrite | None:
-    """The latest write for another buffer that the read may see."""
-    doubt = None
-    for at, write in reversed(list(enumerate(writes))):
-        if write.lifetime is holder:
-            continue
-        wanted, written = history.footprint(read), history.footprint(write)
-        own = [each for each in writes[at + 1 :] if each.lifetime is holder]
-        sure = [each for each in own if each.role is Role.FILL and is_implied(each.event.scope, read.event.scope)]
-        mended = union(history.footprint(each).least for each in sure)
-        if not first_shared(wanted.most, written.most) or not first_outside(wanted.most, mended):
-            continue
-        doubt = doubt or _Overwrite(write, None)
-        if read.is_doubtful:
-            break
-        certain = written.least if write.role in (Role.FILL, Role.UPDATE) else ()
-        run = first_shared(wanted.least, certain)
-        if run is None and history.fills(write):
-            run = first_shared(wanted.most, certain) or (0, 1)  # wherever the read goes, it is hit
-        perhaps_mended = union(history.footprint(each).most for each in own)
-        if run and (run := first_outside(wanted.most, perhaps_mended, run)):
-            return _Overwrite(write, run)
-    return doubt
-
-
-def _issue(history: History, read: Use, holder: BufferLifetime, write: Use, run: Run) -> Issue:
-    origin, element = write.lifetime.origin, element_of(read, run[0])
-    label = f"{'returns' if read.is_returned else 'reads'} {name_of(read)}"
-    is_own = write.event is read.event
-    places = origin.site.statement.line if origin else None, write.event.site.statement.line
-    when = "while its own `out=` overwrites it" if is_own else f"after {write.actor} has overwritten it"
+def _release_issue(history: History, use: Use, release: ExternCall) -> Issue:
+    label = f"{'reads' if use.reads else 'writes'} {name_of(use)}"
     issue = Issue(
-        _RULE,
-        "error" if read.reads else "warning",
-        read.site,
-        label,
-        f"{read.actor} {label} {when}, from element {element} of its storage on, with the values of another buffer"
-        + ("" if read.reads else "; this takes the operator to read what it is given"),
-        _HELP,
-        Clobber(Scene(), *places, *run, is_own),
-        witness={"sizes": sizes_of(history, read), "element": element, "overwritten_bytes": list(run)},
-        cause=(holder, write.lifetime),
-        consequence="wrong-numbers",
+        rule=_RULE,
+        severity="error",
+        consequence="crash",
+        site=use.site,
+        label=label,
+        message=f"{use.actor} {label} after its storage was resized to 0 bytes",
+        help="Move the use before the storage is freed, or after it is resized and filled again.",
+        evidence=Freed(Scene()),
+        witness={"sizes": sizes_of(history, use)},
+        event=use.event,
+        cause=release,
     )
-    if holder.origin:
-        issue.also(holder.origin.site, "its buffer begins here")
-    if origin:
-        issue.also(origin.site, "the storage is reused here" if isinstance(origin, Reuse) else "this shares its bytes")
-    issue.also(write.event.site, "overwritten here")
+    issue.add_related(release.site, "freed here")
     return issue

@@ -10,6 +10,7 @@ from tritonlint.rules.repro.runtime.wrappers import RunEnded
 
 
 def check_clobbered(text: str, lines: list[int], origin: int, writer: int, first: int, end: int) -> Verification:
+    """Copy the bytes before the line `writer`, and compare them where a name from before `origin` is read."""
     seen: dict[str, Any] = {"stale": set()}
 
     def at_origin(assigned: dict[str, torch.Tensor], everything: dict[str, torch.Tensor]) -> None:

@@ -1,4 +1,8 @@
-"""A clamp, a remainder or a second wrap can cancel a wrap. A witness should be a lane where none does."""
+"""Finds a witness in which a wrap changes the stored value.
+
+A clamp, a remainder or a second wrap can cancel a wrap. In `min(x * 70000, 5)`, a product that wraps to a large
+positive number still gives 5. So the lanes near the witness are tried until the result differs too.
+"""
 
 from __future__ import annotations
 
@@ -20,29 +24,36 @@ _MAY_CANCEL = "later arithmetic may cancel the wrap, as it does in this lane"
 
 
 def uncancelled(
-    value: Expr, results: set[Expr], hazard: Term, outcome: Counterexample, given: Conditions
+    value: Expr, results: set[Expr], hazard: Term, found: Counterexample, given: Conditions
 ) -> tuple[Term, Counterexample]:
-    """`results` are the integers that leave 32 bits on their way to `value`."""
-    reached = [each for each in subterms(value) if each in results and hazard in subterms(each)]
-    inner = {part for each in reached for part in subterms(each) if part is not each}
-    outermost = [each for each in reached if each not in inner]
-    wraps = {wrap: within for each in outermost for wrap, within in hazards_in(each, given) if wrap.op == "wrap"}
+    """Return a wrap and a lane where it changes `value`, or else the given ones as a warning.
+
+    `results` are the integers that leave 32 bits, by a cast to a wider type or to a float.
+    """
+    reached = [term for term in subterms(value) if term in results and hazard in subterms(term)]
+    inner = {part for term in reached for part in subterms(term) if part is not term}
+    outermost = [term for term in reached if term not in inner]
+    wraps = {wrap: within for term in outermost for wrap, within in hazards_in(term, given) if wrap.op == "wrap"}
     if hazard not in wraps:
-        return hazard, outcome
+        return hazard, found
+
+    def shows(point: Point) -> bool:
+        return any(differs_on_machine(point, term) for term in outermost)
+
     with suppress(Undefined):
-        if any(differs_on_machine(outcome.point, each) for each in outermost):
-            return hazard, outcome
-        for point in islice(_neighbours(outcome.point), _MOST_LANES):
-            if admitted(point) and any(differs_on_machine(point, each) for each in outermost):
+        if shows(found.point):
+            return hazard, found
+        for point in islice(_neighbours(found.point), _MOST_LANES):
+            if admitted(point) and shows(point):
                 for wrap, within in wraps.items():
                     if Evaluator(point).holds((*within, failure(wrap))) and holds_on_machine(point, within):
-                        return wrap, replace(outcome, point=point)
-        return hazard, replace(outcome, severity="warning", assumption=outcome.assumption or _MAY_CANCEL)
-    return hazard, outcome
+                        return wrap, replace(found, point=point)
+        return hazard, found.assuming(found.assumption or _MAY_CANCEL)
+    return hazard, found
 
 
 def _neighbours(point: Point) -> Iterator[Point]:
-    """A witness is shrunk to about where wrapping starts, and there one operation wraps before the others."""
+    """Yield the lanes around a witness, which is shrunk to where only its first operation wraps."""
     if any(var.kind in (Kind.DATA, Kind.UNKNOWN) for var in point):
         return  # another lane reads other data
     lanes = [var for var in point if var.kind is Kind.LANE]

@@ -1,4 +1,8 @@
-"""A sum, maximum or minimum of positions passes through int32, which cannot hold it, on its way to a wider type."""
+"""Finds a sum, maximum or minimum of positions that passes through int32, which cannot hold it, to a wider type.
+
+For `torch.arange(70000).sum()` each element fits, and the total of 2,449,965,000 does not. The elements follow from
+positions alone, so the reduction of one row is simply computed.
+"""
 
 from __future__ import annotations
 
@@ -17,11 +21,13 @@ from tritonlint.core.prove.arithmetic import Undefined, wrapped
 from tritonlint.core.prove.decide import Query
 from tritonlint.core.prove.evaluate import Evaluator, Point
 from tritonlint.core.prove.terms import OPAQUE, Expr, Kind, Term, Var, fits, flags, free, interval
+from tritonlint.places import Site
 from tritonlint.rules.base.issue import Issue
-from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
+from tritonlint.rules.base.kernel_context import KernelContext, Stage
+from tritonlint.rules.base.registry import checks_kernel
 from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.int32_overflow.narrowed_position import Narrowing
-from tritonlint.rules.int32_overflow.wraps import NAME
+from tritonlint.rules.int32_overflow.wrap_issue import NAME
 
 _HELP = (
     "Keep the result in int64. In the model, make the `arange` outside the compiled function and pass it in. "
@@ -32,7 +38,7 @@ _COMBINES = {"sum": "add", "max": "max", "min": "min"}
 
 
 class _Series(NamedTuple):
-    """`element` for every value of `over` at which `counted` holds."""
+    """The elements of one reduction: `element`, for every value of the variables `over` at which `counted` holds."""
 
     kind: str
     element: Expr
@@ -41,32 +47,37 @@ class _Series(NamedTuple):
 
 
 @checks_kernel(Stage.LAUNCH)
-def check(trial: Trial) -> Iterator[Issue]:
-    run = trial.run
-    for site, sink in dict.fromkeys(run.record.widened_reductions):
-        series = _series_of(run, sink)
-        for outcome in _places(run, sink, series) if series and _may_overflow(series) else ():
-            assert series is not None
-            try:
-                result, is_exact = _result(series, outcome.point)
-            except Undefined:
-                break
-            if not I32.low <= result <= I32.high:
-                witness, narrowed = Witness(run, outcome.point), wrapped(result, I32.low, I32.high)
-                size = f"{result} and is narrowed to {narrowed}" if is_exact else f"beyond {result}, and is narrowed"
-                yield Issue(
-                    NAME,
-                    outcome.severity,
-                    site,
-                    f"{result} does not fit {I32}",
-                    witness.sentence(f"the {series.kind} is {size}", outcome),
-                    _HELP,
-                    Narrowing(witness.scene(site)),
-                    witness=witness.as_json(value=result, wraps_to=narrowed),
-                    doubt=_asked_for_int32 if sink.dtype is not I32 else _reduced_in_int32,
-                    consequence="wrong-numbers",
-                )
-                return
+def check(context: KernelContext) -> Iterator[Issue]:
+    for site, sink in dict.fromkeys(context.run.record.widened_reductions):
+        series = _series_of(context.run, sink)
+        if series and _may_overflow(series) and (issue := _overflow(context.run, site, sink, series)):
+            yield issue
+            return
+
+
+def _overflow(run: KernelRun, site: Site, sink: Sink, series: _Series) -> Issue | None:
+    for found in _telling_rows(run, sink, series):
+        try:
+            result, is_exact = _result(series, found.point)
+        except Undefined:
+            return None
+        if I32.low <= result <= I32.high:
+            continue
+        witness, narrowed = Witness(run, found.point), wrapped(result, I32.low, I32.high)
+        size = f"{result} and is narrowed to {narrowed}" if is_exact else f"beyond {result}, and is narrowed"
+        return Issue(
+            rule=NAME,
+            severity=found.severity,
+            consequence="wrong-numbers",
+            site=site,
+            label=f"{result} does not fit {I32}",
+            message=witness.sentence(f"the {series.kind} is {size}", found),
+            help=_HELP,
+            evidence=Narrowing(witness.scene(site)),
+            witness=witness.as_json(value=result, wraps_to=narrowed),
+            caveat=_reduced_in_int32 if sink.dtype is I32 else _asked_for_int32,
+        )
+    return None
 
 
 def _asked_for_int32(origin: Provenance, _: Storage | None) -> str:
@@ -79,32 +90,41 @@ def _reduced_in_int32(origin: Provenance, storage: Storage | None) -> str:
 
 
 def _series_of(run: KernelRun, sink: Sink) -> _Series | None:
-    """None unless it follows from positions alone."""
-    space, element = run.space, sink.value
-    over, counted = list(space.among(sink.lanes)), build.fold(build.both, sink.flow.path, 1)
+    """Return what a reduction combines, if that follows from positions alone."""
     if sink.reduction not in _COMBINES:
         return None
-    carried = _bare(element)
-    if isinstance(carried, Var) and isinstance(loop := carried.source, Accumulated):
-        element, counted = loop.update, build.fold(build.both, loop.flow.path, 1)
-        # Lanes that are padding keep what they had.
-        while isinstance(element := _bare(element), Term) and element.op == "where" and loop.before in element.args[1:]:
-            test, then, otherwise = element.args
-            counted = build.both(counted, test if otherwise is loop.before else build.negate(test))
-            element = then if otherwise is loop.before else otherwise
-        if not isinstance(element, Term) or element.op != _COMBINES[sink.reduction] or loop.before not in element.args:
-            return None
-        if sink.reduction == "sum" and loop.initial != 0:
-            return None
-        element = element.args[element.args[0] is loop.before]
-        over = [loop.round, *over] if isinstance(loop.round, Var) else over
-    if any(flags(each) & OPAQUE or space.mentions(each, Kind.DATA, Kind.UNKNOWN) for each in (element, counted)):
+    lanes = list(run.space.among(sink.lanes))
+    series: _Series | None = _Series(sink.reduction, sink.value, build.fold(build.both, sink.flow.path, 1), lanes)
+    carried = _bare(sink.value)
+    if isinstance(carried, Var) and isinstance(carried.source, Accumulated):
+        series = _series_of_loop(sink.reduction, carried.source, lanes)
+    if series is None:
         return None
-    return _Series(sink.reduction, element, counted, over)
+    terms = (series.element, series.counted)
+    has_data = any(flags(term) & OPAQUE or run.space.mentions(term, Kind.DATA, Kind.UNKNOWN) for term in terms)
+    return None if has_data else series
+
+
+def _series_of_loop(kind: str, loop: Accumulated, lanes: list[Var]) -> _Series | None:
+    """Recognise `acc = where(mask, acc + element, acc)`, in which the padding lanes keep what they had."""
+    update, counted = _bare(loop.update), build.fold(build.both, loop.flow.path, 1)
+    while isinstance(update, Term) and update.op == "where" and loop.before in update.args[1:]:
+        test, then, otherwise = update.args
+        if otherwise is loop.before:
+            update, counted = _bare(then), build.both(counted, test)
+        else:
+            update, counted = _bare(otherwise), build.both(counted, build.negate(test))
+    if not isinstance(update, Term) or update.op != _COMBINES[kind] or loop.before not in update.args:
+        return None
+    if kind == "sum" and loop.initial != 0:
+        return None
+    left, right = update.args
+    over = [loop.round, *lanes] if isinstance(loop.round, Var) else lanes
+    return _Series(kind, right if left is loop.before else left, counted, over)
 
 
 def _bare(term: Expr) -> Expr:
-    """Without an accumulator's wrap: its exact value is what counts here."""
+    """Drop an accumulator's wrap, since its exact value is what counts here."""
     return term.args[0] if isinstance(term, Term) and term.op in ("modular", "wrap") else term
 
 
@@ -113,8 +133,8 @@ def _may_overflow(series: _Series) -> bool:
     return not fits(build.mul(series.element, count), I32.low, I32.high)
 
 
-def _places(run: KernelRun, sink: Sink, series: _Series) -> Iterator[Counterexample]:
-    """The last two rows and the first, where a sum that grows or shrinks with the row is at its extremes."""
+def _telling_rows(run: KernelRun, sink: Sink, series: _Series) -> Iterator[Counterexample]:
+    """Yield a lane in each of the last two rows and the first, where a sum that follows the row is at its extremes."""
     axes = [axis for axis in sink.flow.active_axes() if not axis.lanes & sink.lanes]
     conditions = build.conjuncts((series.counted, *(axis.live for axis in axes)))
     rows = [(axis.index, build.sub(axis.count, 1)) for axis in axes]
@@ -128,13 +148,18 @@ def _places(run: KernelRun, sink: Sink, series: _Series) -> Iterator[Counterexam
 
 
 def _result(series: _Series, point: Point) -> tuple[int, bool]:
-    """And whether it is exact. Of a long series only the end is read, which bounds it if no element is negative."""
+    """Return the reduction's result in one row, and whether that is exact. Raises Undefined.
+
+    Of a long series only the end is read, which gives a lower bound of a maximum, or of a sum with no negative element.
+    """
     import numpy as np
 
     from tritonlint.core.prove.enumeration import Integers, values_at
 
     counts = [Evaluator(point)(var.high) + 1 for var in series.over]
-    read = [min(counts[0], max(_MOST_ELEMENTS // math.prod(counts[1:]), 1)), *counts[1:]] if counts else []
+    read = list(counts)
+    if counts:
+        read[0] = min(counts[0], max(_MOST_ELEMENTS // math.prod(counts[1:]), 1))
     is_exact = read == counts
     if not is_exact and (series.kind == "min" or (series.kind == "sum" and interval(series.element)[0] < 0)):
         raise Undefined("too long a series")

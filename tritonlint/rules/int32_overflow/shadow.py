@@ -1,4 +1,7 @@
-"""Gives the operation that is said to wrap a 64-bit shadow."""
+"""Stages a wrap for `--verify`: the operation that is said to wrap gets a shadow that computes it in 64 bits.
+
+`768*x1` becomes `shadowed(probe_log, IN_64_BITS, 768*x1, widened(768)*widened(x1))`, which logs where the two differ.
+"""
 
 from __future__ import annotations
 
@@ -44,13 +47,13 @@ class Wrap(Evidence, tag="wrap"):
             raise Unstageable("a loop's counting has no single result to compare")
         mask = None
         with suppress(Unstageable):
-            mask = operands_of(tree.find(instance.span, lambda each: bool(access_kind(each)), "access")).mask
+            mask = operands_of(tree.find(instance.span, lambda node: bool(access_kind(node)), "access")).mask
         claim = f"({code(node)}) == ({_exact(node, 'tl.cast({}, tl.int64)')})"
         return with_assert(self.scene, claim, mask, "32 bits give another result than 64")
 
 
 def _add_shadow(rewrite: Rewrite, span: Span | None) -> bool:
-    """Returns whether the operation is a loop's counting, which has no single result to compare."""
+    """Shadow the operation at `span`. Return whether it is a loop's counting, which has no one result to compare."""
     rewrite.shared_parameters.append("IN_64_BITS: tl.constexpr")
     node = rewrite.tree.find(span, _is_operation, "integer operation")
     is_loop = callee(node) in _LOOPS
@@ -59,12 +62,13 @@ def _add_shadow(rewrite: Rewrite, span: Span | None) -> bool:
     elif isinstance(node, cst.AugAssign):
         rewrite.replacements[node] = _shadowed_update
     else:
-        # Inductor repeats an index expression for each use, and any copy may be the one that does the harm.
-        function = next((each for each in rewrite.tree.functions.values() if node in rewrite.tree.nodes_in(each)), node)
-        nodes, text = rewrite.tree.nodes_in(function), code(node)
-        for copy in (each for each in nodes if type(each) is type(node) and code(each) == text):
+        # Inductor repeats an index expression for arg use, and any copy may be the one that does the harm.
+        tree = rewrite.tree
+        function = next((function for function in tree.functions.values() if node in tree.nodes_in(function)), node)
+        nodes, text = tree.nodes_in(function), code(node)
+        for copy in (other for other in nodes if type(other) is type(node) and code(other) == text):
             # A cast back to 32 bits would undo the shadow, so it is shadowed with its operand.
-            cast = next((each for each in nodes if _cast_operand(each) is copy and _is_narrowing(each)), None)
+            cast = next((call for call in nodes if _cast_operand(call) is copy and _is_narrowing(call)), None)
             rewrite.replacements[cast or copy] = _shadowed_with_cast if cast else _shadowed_operation
     _widen_merged_variables(rewrite)
     return is_loop
@@ -81,7 +85,7 @@ def _cast_operand(node: cst.CSTNode) -> cst.BaseExpression | None:
 
 
 def _is_narrowing(call: cst.CSTNode) -> bool:
-    return any(code(each.value) in _NARROW_TYPES for each in cst.ensure_type(call, cst.Call).args)
+    return any(code(arg.value) in _NARROW_TYPES for arg in cst.ensure_type(call, cst.Call).args)
 
 
 def _shadowed(machine: str, exact: str) -> str:
@@ -103,16 +107,21 @@ def _shadowed_update(update: cst.AugAssign) -> cst.Assign:
 
 
 def _shadowed_loop(loop: cst.Call) -> cst.Call:
+    """Widen the end of a `range`, which gives its counter 64 bits too."""
+
     def chosen(bound: cst.Arg) -> cst.Arg:
         text = code(bound.value)
         return bound.with_changes(value=cst.parse_expression(f"(widened({text}) if IN_64_BITS else {text})"))
 
-    return loop.with_changes(
-        args=[chosen(each) if index == 1 or len(loop.args) == 1 else each for index, each in enumerate(loop.args)]
-    )
+    arguments = list(loop.args)
+    end = 0 if len(arguments) == 1 else 1
+    arguments[end] = chosen(arguments[end])
+    return loop.with_changes(args=arguments)
 
 
 def _exact(node: cst.BaseExpression, widening: str = "widened({})") -> str:
+    """Return the code of an operation with its operands widened to 64 bits."""
+
     def widened(operand: cst.BaseExpression) -> cst.BaseExpression:
         return cst.parse_expression(widening.format(code(operand)))
 
@@ -128,9 +137,9 @@ def _exact(node: cst.BaseExpression, widening: str = "widened({})") -> str:
         # A widening cast only shows what `tl.full(shape, value, tl.int32)` has already lost.
         is_at_fault = not _is_narrowing(call) and callee(operand) == "tl.full"
         return _exact(operand, widening) if is_at_fault else f"{code(operand)}.to(tl.int64)"
-    if any(code(each.value) in _NARROW_TYPES for each in call.args):
+    if any(code(arg.value) in _NARROW_TYPES for arg in call.args):
         wide = cst.parse_expression("tl.int64")
-        arguments = [each.with_changes(value=wide) if code(each.value) in _NARROW_TYPES else each for each in call.args]
+        arguments = [arg.with_changes(value=wide) if code(arg.value) in _NARROW_TYPES else arg for arg in call.args]
         return code(call.with_changes(args=arguments))
     return code(call.with_deep_changes(call.args[0], value=widened(call.args[0].value))) if call.args else code(call)
 
@@ -142,7 +151,7 @@ def _widen_merged_variables(rewrite: Rewrite) -> None:
             continue
         statements = [node for node in rewrite.tree.nodes_in(function) if assigned_names(node)]
         counts = Counter(name for statement in statements for name in assigned_names(statement))
-        parameters = {each.name.value for each in function.params.params if each.annotation is None}
+        parameters = {param.name.value for param in function.params.params if param.annotation is None}
         for statement in statements:
             for name in assigned_names(statement):
                 if counts[name] + (name in parameters) > 1:

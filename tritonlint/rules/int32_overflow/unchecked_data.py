@@ -1,4 +1,8 @@
-"""Wraps that involve integers from memory which nothing bounds, and that are faults all the same."""
+"""Finds wraps that involve unbounded integers from memory, and that are faults all the same.
+
+Any index times a stride wraps for some value, so that alone is only unknown. It is a warning if the wrap happens for an
+index that must be valid: zero, or the last row of the table that it picks from.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,7 @@ from dataclasses import replace
 
 from tritonlint.analysis.symbolic.record import Address, Loaded
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.analysis.symbolic.search import KernelOutcome, Replay, search
+from tritonlint.analysis.symbolic.search import KernelOutcome, search
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query
 from tritonlint.core.prove.evaluate import Evaluator, Point
@@ -23,18 +27,22 @@ def wraps_for_valid_data(run: KernelRun, pointer: Address, hazard: Term, query: 
 
 def _whatever_the_data(run: KernelRun, hazard: Term, query: Query, read: list[Var]) -> KernelOutcome | None:
     """`row * stride + label`: valid indices are not negative, so if zeros wrap and larger ones go further, all do."""
-    value, (_, high) = hazard.args[0], limits_of(hazard)
+    value, high = hazard.args[0], limits_of(hazard)[1]
 
     def grows(point: Point) -> bool:
         return bool(high < Evaluator(point)(value) <= Evaluator({**point, **dict.fromkeys(read, 1)})(value))
 
     zeros = dict.fromkeys(read, 0)
-    outcome = search(run, _also(query, grows), believe=read, fixed=zeros, refine=False)
+    outcome = search(
+        run,
+        replace(query, replay=lambda point: query.replay(point) and grows(point)),
+        believe=read,
+        fixed=zeros,
+        refine=False,
+    )
     if not outcome.counterexample:
         return None
-    return Outcome.violated(
-        replace(outcome.counterexample, severity="warning", assumption="larger indices in memory wrap too")
-    )
+    return Outcome.violated(outcome.counterexample.assuming("larger indices in memory wrap too"))
 
 
 def _somewhere_in_the_table(
@@ -58,13 +66,5 @@ def _somewhere_in_the_table(
     if not outcome.counterexample:
         return None
     return Outcome.violated(
-        replace(
-            outcome.counterexample,
-            severity="warning",
-            assumption=f"this takes every row of {pointer.param} to be a valid index",
-        )
+        outcome.counterexample.assuming(f"this takes every row of {pointer.param} to be a valid index")
     )
-
-
-def _also(query: Query, test: Replay) -> Query:
-    return replace(query, replay=lambda point: query.replay(point) and test(point))

@@ -1,4 +1,8 @@
-"""missing-mask: a padding lane reaches a store, an atomic or a reduction at an address that is in bounds."""
+"""missing-mask: a padding lane reaches a store, an atomic or a reduction at an address that is in bounds.
+
+A row of 100 elements is summed in a block of 128 lanes. If the 28 padding lanes hold anything but 0, the sum is wrong
+although no address is. The usual cure is `tl.where(r0_mask, value, 0)`, with the reduction's **neutral** value.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +12,7 @@ from typing import NamedTuple
 
 from tritonlint.analysis.symbolic.record import Accumulated, Axis, Flow, MemoryAccess, Sink
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.analysis.symbolic.search import Counterexample, KernelOutcome, conditions_of, search
+from tritonlint.analysis.symbolic.search import Counterexample, KernelOutcome, conditions_of, search, usual_block_sizes
 from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query, holds_on_machine
@@ -18,15 +22,23 @@ from tritonlint.limits import LimitExceeded
 from tritonlint.places import Site
 from tritonlint.rules.base.addresses import within_buffer
 from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.lane_values import LaneValues, Vague
-from tritonlint.rules.base.registry import Stage, Trial, checks_kernel
+from tritonlint.rules.base.registry import checks_kernel
 from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.missing_mask.probe import Padding
 from tritonlint.verdicts import PROVED, Outcome
 
+_IN_THE_MODEL = (
+    "In the model, sizes that are multiples of 4096 avoid it, and so does `torch.compiler.disable` on the op; for "
+    "sums over both axes of one tensor, set `torch._inductor.config.triton.mix_order_reduction = False`."
+)
+
 
 class _Exposure(NamedTuple):
-    sink: str
+    """A place where the padding lanes of one axis may have an effect."""
+
+    sink: str  # store, atomic, reduction or accumulator
     site: Site
     axis: Axis
     flow: Flow
@@ -37,13 +49,14 @@ class _Exposure(NamedTuple):
 
 
 def _neutral(operation: str, dtype: DType | None) -> float | None:
+    """Return the value that changes nothing in this reduction or atomic, or None if there is none."""
     if operation in ("max", "min"):
-        ends = (dtype.low, dtype.high) if dtype and dtype.is_integer else (-math.inf, math.inf)
-        return ends[operation == "min"]
+        lowest, highest = (dtype.low, dtype.high) if dtype and dtype.is_integer else (-math.inf, math.inf)
+        return highest if operation == "min" else lowest
     return {"sum": 0, "add": 0, "or": 0, "xor": 0, "prod": 1}.get(operation)
 
 
-def _of_access(access: MemoryAccess) -> Iterator[_Exposure]:
+def _exposures_of_access(access: MemoryAccess) -> Iterator[_Exposure]:
     if access.pointer is None or access.value is None:
         return
     for axis in access.flow.active_axes():
@@ -54,66 +67,66 @@ def _of_access(access: MemoryAccess) -> Iterator[_Exposure]:
             yield _Exposure(access.kind, access.site, axis, access.flow, access.mask, access.value, neutral, access)
 
 
-def _history(value: Expr) -> Accumulated | None:
+def _accumulation(value: Expr) -> Accumulated | None:
+    """Return the loop that accumulates a value, if there is one."""
     while isinstance(value, Term) and value.op == "opaque" and value.operation in ("cast", "float"):
         value = value.args[0]
     source = value.source if isinstance(value, Term) else None
     return source if isinstance(source, Accumulated) else None
 
 
-def _of_reduction(sink: Sink) -> Iterator[_Exposure]:
-    history = _history(sink.value)
-    flow = history.flow if history else sink.flow
-    for axis in flow.active_axes() if sink.reduction else ():
+def _exposures_of_reduction(sink: Sink) -> Iterator[_Exposure]:
+    if not sink.reduction:
+        return
+    accumulation = _accumulation(sink.value)
+    flow = accumulation.flow if accumulation else sink.flow
+    for axis in flow.active_axes():
         if axis.lanes & sink.lanes:
-            kind, site = ("accumulator", history.site) if history else ("reduction", sink.site)
+            kind, site = ("accumulator", accumulation.site) if accumulation else ("reduction", sink.site)
             yield _Exposure(kind, site, axis, flow, 1, sink.value, _neutral(sink.reduction, sink.dtype))
 
 
 @checks_kernel(Stage.PADDING)
-def check(trial: Trial) -> list[Issue]:
-    run = trial.run
-    exposures = [each for access in run.record.accesses for each in _of_access(access)]
-    exposures += [each for sink in run.record.sinks for each in _of_reduction(sink)]
-    issues: dict[str, Issue] = {}
+def check(context: KernelContext) -> list[Issue]:
+    run = context.run
+    exposures = [exposure for access in run.record.accesses for exposure in _exposures_of_access(access)]
+    exposures += [exposure for sink in run.record.sinks for exposure in _exposures_of_reduction(sink)]
+    issues: dict[str, Issue] = {}  # one for each axis
     for exposure in exposures:
         try:
-            outcome = _decide(trial, exposure)
+            outcome = _decide(context, exposure)
         except LimitExceeded as error:
             outcome = Outcome.unknown(str(error))
-        trial.claim("missing-mask", exposure.access or exposure.site, outcome)
+        context.claim("missing-mask", exposure.access or exposure.site, outcome)
         if outcome.counterexample:
             issue = _issue(run, exposure, outcome.counterexample)
-            issues.setdefault(exposure.axis.prefix, issue).also(exposure.site, "padding lanes reach this too")
+            issues.setdefault(exposure.axis.prefix, issue).add_related(exposure.site, "padding lanes reach this too")
     return list(issues.values())
 
 
 def _is_selected_away(exposure: _Exposure) -> bool:
-    """The usual `tl.where(mask, value, neutral)`, or `acc = tl.where(mask, update, acc)`."""
-    history = _history(exposure.value)
-    term = history.update if history else exposure.value
+    """Whether the value is the usual `tl.where(mask, value, neutral)`, or `acc = tl.where(mask, update, acc)`."""
+    accumulation = _accumulation(exposure.value)
+    term = accumulation.update if accumulation else exposure.value
     if not isinstance(term, Term) or term.operation != "where":
         return False
     test, _, otherwise = term.args
-    harmless = otherwise is history.before if history else otherwise == exposure.neutral
+    harmless = otherwise is accumulation.before if accumulation else otherwise == exposure.neutral
     return harmless and exposure.axis.live in build.conjuncts([test])
 
 
-def _decide(trial: Trial, exposure: _Exposure) -> KernelOutcome:
-    run, axis = trial.run, exposure.axis
+def _decide(context: KernelContext, exposure: _Exposure) -> KernelOutcome:
+    run, axis = context.run, exposure.axis
     if axis.live == 1:
         return PROVED
     conditions = conditions_of(run, exposure.flow, exposure.mask)
     if axis.live in conditions or _is_selected_away(exposure):
         return PROVED
-    in_bounds = within_buffer(trial, exposure.access) if exposure.access else 1
-    conditions = build.conjuncts(
-        (
-            *conditions,
-            in_bounds,
-            *(each.live for each in exposure.flow.active_axes() if each is not axis and exposure.access is None),
-        )
-    )
+    in_bounds = within_buffer(context, exposure.access) if exposure.access else 1
+    axes = exposure.flow.active_axes()
+    # What a reduction gives for a row that is itself padding is dropped later.
+    in_real_row = [] if exposure.access else [other.live for other in axes if other is not axis]
+    conditions = build.conjuncts((*conditions, in_bounds, *in_real_row))
 
     def harms(point: Point) -> bool:
         value = LaneValues(point)(exposure.value)
@@ -121,8 +134,8 @@ def _decide(trial: Trial, exposure: _Exposure) -> KernelOutcome:
         return tainted and holds_on_machine(point, conditions)
 
     # A mix-order reduction has one block size, and no padding at all if that is 1.
-    usual = {var: var.choices[0] for var in run.space.variables if var.choices and "RSPLIT_SIZE" in run.blocks}
-    observed = tuple(each.index for each in exposure.flow.active_axes())
+    usual = usual_block_sizes(run) if "RSPLIT_SIZE" in run.blocks else {}
+    observed = tuple(other.index for other in axes)
     outcome = search(run, Query(conditions, build.negate(axis.live), harms, observed), fixed=usual, refine=False)
     if outcome.is_violated:
         return outcome
@@ -132,32 +145,25 @@ def _decide(trial: Trial, exposure: _Exposure) -> KernelOutcome:
     return outcome if proves_all else Outcome.unknown("only its usual block size was tried")
 
 
-def _issue(run: KernelRun, exposure: _Exposure, outcome: Counterexample) -> Issue:
-    axis, witness = exposure.axis, Witness(run, outcome.point)
+def _issue(run: KernelRun, exposure: _Exposure, found: Counterexample) -> Issue:
+    axis, witness = exposure.axis, Witness(run, found.point)
     index, count = witness.number(axis.index), witness.number(axis.count)
-    value = LaneValues(outcome.point)(exposure.value)
-    carried = (
-        ""
-        if exposure.neutral is None
-        else " with data from memory"
-        if isinstance(value, Vague)
-        else f" with the value {value:g}"
-    )
-    neutral = exposure.neutral if exposure.neutral is None or math.isfinite(exposure.neutral) else str(exposure.neutral)
+    fault = f"{axis.prefix}index is {index}, past the {count} real elements, and reaches the {exposure.sink}"
+    neutral: float | str | None = exposure.neutral
+    if exposure.neutral is not None:
+        value = LaneValues(found.point)(exposure.value)
+        fault += " with data from memory" if isinstance(value, Vague) else f" with the value {value:g}"
+        if math.isinf(exposure.neutral):  # which JSON lacks
+            neutral = str(exposure.neutral)
     scene = witness.scene(exposure.site, witness.instance(exposure.site, exposure.access))
     return Issue(
-        "missing-mask",
-        outcome.severity,
-        exposure.site,
-        f"{axis.prefix}mask is missing here",
-        witness.sentence(
-            f"{axis.prefix}index is {index}, past the {count} real elements, and reaches the {exposure.sink}{carried}",
-            outcome,
-        ),
-        f"Add `{axis.prefix}mask` to the mask, or select the neutral value with `tl.where`. "
-        "In the model, sizes that are multiples of 4096 avoid it, and so does `torch.compiler.disable` on the op; for "
-        "sums over both axes of one tensor, set `torch._inductor.config.triton.mix_order_reduction = False`.",
-        Padding(scene, axis.prefix, exposure.sink, neutral),
-        witness=witness.as_json(index=index, count=count),
+        rule="missing-mask",
+        severity=found.severity,
         consequence="wrong-numbers",
+        site=exposure.site,
+        label=f"{axis.prefix}mask is missing here",
+        message=witness.sentence(fault, found),
+        help=f"Add `{axis.prefix}mask` to the mask, or select the neutral value with `tl.where`. {_IN_THE_MODEL}",
+        evidence=Padding(scene, axis.prefix, exposure.sink, neutral),
+        witness=witness.as_json(index=index, count=count),
     )

@@ -24,7 +24,7 @@ class Padding(Evidence, tag="padding"):
         return Plan(rewrite.finish(), call, STUBBED)
 
     def _probe(self, rewrite: Rewrite) -> str:
-        """Returns what a recorded lane does, with a place for its value."""
+        """Add the probe for the sink. Return what a recorded lane does there, with a place for its value."""
         span, neutral = self.scene.span, float(self.neutral) if isinstance(self.neutral, str) else self.neutral
         does_harm = "is_padding" if neutral is None else f"is_padding & differs(as_tensor({{}}), {literal(neutral)})"
         if self.sink in ("store", "atomic"):
@@ -45,7 +45,7 @@ class Padding(Evidence, tag="padding"):
 
 
 def _mark_padding(rewrite: Rewrite, axis: str) -> None:
-    """Work it out beside the axis's mask, which may be constant: a loop can move the index on before the sink."""
+    """Define `is_padding` beside the axis's mask, since a loop can move the index on before the sink."""
     statements = [node for node in rewrite.tree.nodes_in(rewrite.tree.module) if assigned_names(node)]
     has_mask = any(f"{axis}mask" in assigned_names(statement) for statement in statements)
     anchor, size = f"{axis}mask" if has_mask else f"{axis}index", f"{axis}numel"

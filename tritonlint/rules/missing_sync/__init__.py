@@ -1,4 +1,8 @@
-"""missing-sync: a buffer is used while a stream, a collective or a queued copy may still be at work on it."""
+"""missing-sync: a buffer is used while a stream, a collective or a queued copy may still be at work on it.
+
+A **worker** is a stream, the host or a collective. Two uses of one storage by different workers are **rivals** if
+either writes. If a side stream fills `buf0` and the main stream then reads it, a wait must order the two.
+"""
 
 from __future__ import annotations
 
@@ -19,11 +23,11 @@ from tritonlint.rules.base.registry import checks_history
 from tritonlint.rules.repro.evidence import Evidence, Scene
 from tritonlint.rules.repro.methods import run_wrapper
 from tritonlint.rules.repro.plan import Plan, Unstageable
-from tritonlint.verdicts import Verdict
+from tritonlint.verdicts import PROVED, Outcome, Verdict
 
 _RULE = "missing-sync"
 _METHOD = "The wrapper runs on its example inputs, with the first of the two steps held up on its stream."
-_MENDS: dict[Hashable, str] = {
+_FIXES: dict[Hashable, str] = {
     COLLECTIVE: "Call `wait_tensor` on the collective's result first.",
     HOST: "Record an event after the copy and synchronize on it first, or make the copy with `non_blocking=False`.",
 }
@@ -50,27 +54,81 @@ def check(history: History) -> Iterator[GraphClaim | Issue]:
         return
     ordering = Ordering(history)
     for uses in history.uses.values():
-        # The last write and the last read of each worker: what came before those has finished if they have.
-        open_uses: dict[tuple[Hashable, bool, object], Use] = {}
+        # Each worker's last read and last write of each part: what came before those has finished if they have.
+        latest: dict[tuple[Hashable, bool, object], Use] = {}
         for use in filter(_touches_bytes, uses):
             worker = ordering.worker(use)
             rivals = [
                 earlier
-                for (other, _, _), earlier in open_uses.items()
-                if (other != worker or worker == COLLECTIVE) and earlier.step != use.step
-                if (earlier.writes or use.writes) and not excludes(earlier.event.scope, use.event.scope)
+                for (its_worker, _, _), earlier in latest.items()
+                if (its_worker != worker or worker == COLLECTIVE) and _may_conflict(earlier, use)
             ]
             if rivals:
                 yield from _judge(history, ordering, use, rivals)
-            part = use.event if worker == COLLECTIVE else None if history.fills(use) else (use.site, use.tensor)
-            open_uses[worker, use.writes, part] = use
-        yield from _after_free(history, ordering, uses[-1], open_uses.values())
+            latest[worker, use.writes, _part_of(history, use, worker)] = use
+        yield from _after_free(history, ordering, uses[-1], latest.values())
 
 
 def _touches_bytes(use: Use) -> bool:
-    """A model that returns a non-blocking copy has left the wait to its caller."""
-    is_left = use.is_returned and is_on_host(use.tensor)
-    return not (is_left or isinstance(use.event, Merge) or calls.row_of(use.event).returns is Returns.VIEW)
+    # A model that returns a non-blocking copy has left the wait to its caller.
+    is_left_to_caller = use.is_returned and is_on_host(use.tensor)
+    return not (is_left_to_caller or isinstance(use.event, Merge) or calls.row_of(use.event).returns is Returns.VIEW)
+
+
+def _may_conflict(earlier: Use, use: Use) -> bool:
+    is_either_a_write = earlier.writes or use.writes
+    return earlier.step != use.step and is_either_a_write and not excludes(earlier.event.scope, use.event.scope)
+
+
+def _part_of(history: History, use: Use, worker: Hashable) -> object:
+    """Return what a later use of the same worker must share with this one, to stand for it."""
+    if worker == COLLECTIVE:  # two collectives need not finish in order
+        return use.event
+    return None if history.fills(use) else (use.site, use.tensor)
+
+
+def _judge(history: History, ordering: Ordering, use: Use, rivals: list[Use]) -> Iterator[GraphClaim | Issue]:
+    for earlier in reversed(rivals):
+        outcome = _decide(history, ordering, earlier, use)
+        yield claim_on_use(_RULE, use, outcome.verdict, outcome.reason)
+        if outcome.is_violated:
+            yield _issue(history, ordering, earlier, use)
+            return
+
+
+def _decide(history: History, ordering: Ordering, earlier: Use, use: Use) -> Outcome[Use]:
+    """Decide that `earlier` has finished when `use` starts, or that the two touch no byte in common."""
+    is_finished = ordering.is_finished(earlier, use)
+    if is_finished and not comes_round(earlier, use):
+        return PROVED
+    ours, theirs = history.footprint(use), history.footprint(earlier)
+    try:
+        may_meet = first_shared(ours.most, theirs.most) is not None
+        surely_meet = first_shared(ours.least, theirs.least) is not None
+    except LimitExceeded:
+        may_meet, surely_meet = True, False
+    if not may_meet:
+        return Outcome.proved(at_all_sizes=history.is_static(use) and history.is_static(earlier))
+    if is_finished:
+        return Outcome.unknown(f"it may not have finished when {earlier.actor} runs again")
+    if is_finished is None:
+        return Outcome.unknown(f"{earlier.actor} is waited for only on some paths")
+    unfinished = f"{earlier.actor} may not have finished"
+    if history.may_wait_between(earlier.step, use.step):
+        return Outcome.unknown(f"{unfinished}, unless something that is not modelled waits for it")
+    is_either_whole = any(rival.tensor.shape is None or history.is_whole(rival) for rival in (earlier, use))
+    may_only_read = not (_surely_writes(earlier) or _surely_writes(use))
+    may_not_touch = use.is_doubtful or earlier.is_doubtful or calls.row_of(use.event).returns is Returns.VIEW_OR_COPY
+    if may_only_read or may_not_touch or not (surely_meet or is_either_whole):
+        return Outcome.unknown(f"{unfinished}, and it is not known whether they touch the same bytes")
+    return Outcome.violated(earlier)
+
+
+def _surely_writes(use: Use) -> bool:
+    """A broadcast writes on every rank but one, and so does whatever is the first to be given a new buffer."""
+    is_broadcast = calls.is_call_of(use.event, "_c10d_functional.broadcast_")
+    is_first = isinstance(use.event, ExternCall) and use.lifetime.origin is not None and use.lifetime.uses[0] is use
+    return use.writes and (use.role is not Role.UNKNOWN or is_broadcast or is_first)
 
 
 def _after_free(history: History, ordering: Ordering, last: Use, uses: Iterable[Use]) -> Iterator[GraphClaim | Issue]:
@@ -79,93 +137,55 @@ def _after_free(history: History, ordering: Ordering, last: Use, uses: Iterable[
         heir = ordering.heir_of(last)
         if not heir or ordering.worker(earlier) in (HOST, COLLECTIVE):
             continue
-        if not (is_finished := ordering.is_finished(earlier, heir)):
-            if is_finished is None or history.may_wait_between(earlier.step - 1, heir.step):
-                yield claim_on_use(
-                    _RULE, heir, Verdict.UNKNOWN, f"{earlier.actor} may still use the block that it is given"
-                )
-                return
-            issue = _issue(history, ordering, earlier, heir)
-            issue.severity = "warning"
-            issue.message += "; this takes the allocator to give it the block of the buffer that was just freed"
-            yield from (claim_on_use(_RULE, heir, Verdict.VIOLATED), replace(issue, event=heir.event))
-            return
-
-
-def _judge(history: History, ordering: Ordering, use: Use, rivals: list[Use]) -> Iterator[GraphClaim | Issue]:
-    yield claim_on_use(_RULE, use, Verdict.PROVED)
-    for earlier in reversed(rivals):
-        is_finished = ordering.is_finished(earlier, use)
-        if is_finished and not comes_round(earlier, use):
+        is_finished = ordering.is_finished(earlier, heir)
+        if is_finished:
             continue
-        ours, theirs = history.footprint(use), history.footprint(earlier)
-        try:
-            may_meet, meets = first_shared(ours.most, theirs.most), first_shared(ours.least, theirs.least)
-        except LimitExceeded:
-            may_meet, meets = (0, 1), None
-        if not may_meet:
-            is_static = history.is_static(use) and history.is_static(earlier)
-            yield claim_on_use(_RULE, use, Verdict.PROVED if is_static else Verdict.PROVED_AT_EXAMPLE)
-        elif is_finished:
-            yield claim_on_use(_RULE, use, Verdict.UNKNOWN, f"it may not have finished when {earlier.actor} runs again")
-        elif is_finished is None:
-            yield claim_on_use(_RULE, use, Verdict.UNKNOWN, f"{earlier.actor} is waited for only on some paths")
-        elif doubt := _doubt(history, earlier, use, bool(meets)):
-            yield claim_on_use(_RULE, use, Verdict.UNKNOWN, doubt)
+        if is_finished is None or history.may_wait_between(earlier.step - 1, heir.step):
+            reason = f"{earlier.actor} may still use the block that it is given"
+            yield claim_on_use(_RULE, heir, Verdict.UNKNOWN, reason)
         else:
-            yield claim_on_use(_RULE, use, Verdict.VIOLATED)
-            yield replace(_issue(history, ordering, earlier, use), event=use.event)
-            return
+            issue = _issue(history, ordering, earlier, heir)
+            assumption = "this takes the allocator to give it the block of the buffer that was just freed"
+            yield claim_on_use(_RULE, heir, Verdict.VIOLATED)
+            yield replace(issue, severity="warning", message=f"{issue.message}; {assumption}")
+        return
 
 
-def _doubt(history: History, earlier: Use, use: Use, meets: bool) -> str:
-    if history.may_wait_between(earlier.step, use.step):
-        return f"{earlier.actor} may not have finished, unless something that is not modelled waits for it"
-    is_whole = any(each.tensor.shape is None or history.is_whole(each) for each in (earlier, use))
-    may_only_read = not any(map(_surely_writes, (earlier, use)))
-    may_not_touch = use.is_doubtful or earlier.is_doubtful or calls.row_of(use.event).returns is Returns.VIEW_OR_COPY
-    if may_only_read or may_not_touch or not (meets or is_whole):
-        return f"{earlier.actor} may not have finished, and it is not known whether they touch the same bytes"
-    return ""
-
-
-def _surely_writes(use: Use) -> bool:
-    """A broadcast does on every rank but one, and so does whatever is the first to be given a new buffer."""
-    is_broadcast = calls.is_call_of(use.event, "_c10d_functional.broadcast_")
-    is_first = isinstance(use.event, ExternCall) and use.lifetime.origin is not None and use.lifetime.uses[0] is use
-    return use.writes and (use.role is not Role.UNKNOWN or is_broadcast or is_first)
+def _verb(use: Use) -> str:
+    if use.is_returned:
+        return "returns"
+    if not use.writes:
+        return "reads"
+    return "uses" if use.reads else "writes"
 
 
 def _issue(history: History, ordering: Ordering, earlier: Use, use: Use) -> Issue:
-    first, second, origin = ordering.worker(earlier), ordering.worker(use), use.lifetime.origin
-    verb = "returns" if use.is_returned else "reads" if not use.writes else "uses" if use.reads else "writes"
-    label = f"{verb} {name_of(use)}"
-    what = "a copy that was only queued" if is_queued_copy(earlier.event) else earlier.actor
-    where = " on another stream" if first != COLLECTIVE and second != HOST else ""
+    first_worker, origin = ordering.worker(earlier), use.lifetime.origin
+    is_collective, on_host = first_worker == COLLECTIVE, ordering.worker(use) == HOST
+    label = f"{_verb(use)} {name_of(use)}"
+    unfinished = "a copy that was only queued" if is_queued_copy(earlier.event) else earlier.actor
     doing = "writing" if earlier.writes else "reading"
+    here = " on the host" if on_host else ""
+    there = "" if is_collective or on_host else " on another stream"
+    message = f"{use.actor} {label}{here} while {unfinished} may still be {doing} it{there}; nothing waits in between"
+    fix = _FIXES.get(first_worker) or (_FIXES[HOST] if on_host else _BETWEEN_STREAMS)
+    origin_line = origin.site.statement.line if origin else 0
     issue = Issue(
-        _RULE,
-        "warning" if use.is_returned else "error",
-        use.site,
-        label,
-        f"{use.actor} {label}{' on the host' * (second == HOST)} while {what} may still be {doing} it{where}; "
-        "nothing waits in between" + ", so the caller has to" * use.is_returned,
-        "Which comes first depends on timing, so the result is often right in a test and wrong under load. "
-        + (_MENDS.get(first) or _MENDS.get(second if second == HOST else None, _BETWEEN_STREAMS)),
-        Overlap(
-            Scene(),
-            earlier.event.site.statement.line,
-            origin.site.statement.line if origin else 0,
-            second == HOST,
-            first == COLLECTIVE,
-        ),
-        witness={"sizes": sizes_of(history, use), "unfinished": earlier.actor, "is_writing": earlier.writes},
-        cause=(earlier.event, use.tensor.storage),
+        rule=_RULE,
+        severity="warning" if use.is_returned else "error",
         consequence="wrong-numbers",
+        site=use.site,
+        label=label,
+        message=f"{message}, so the caller has to" if use.is_returned else message,
+        help=f"Which comes first depends on timing, so the result is often right in a test and wrong under load. {fix}",
+        evidence=Overlap(Scene(), earlier.event.site.statement.line, origin_line, on_host, is_collective),
+        witness={"sizes": sizes_of(history, use), "unfinished": earlier.actor, "is_writing": earlier.writes},
+        event=use.event,
+        cause=(earlier.event, use.tensor.storage),
     )
-    issue.also(earlier.event.site, f"this may still be {doing} it")
+    issue.add_related(earlier.event.site, f"this may still be {doing} it")
     if origin:
-        issue.also(origin.site, "the storage is reused here" if isinstance(origin, Reuse) else "allocated here")
-    for wait in ordering.waits_for(earlier.event)[:1] if first == COLLECTIVE else ():
-        issue.also(wait.site, "it is waited for only here")
+        issue.add_related(origin.site, "the storage is reused here" if isinstance(origin, Reuse) else "allocated here")
+    if is_collective and (waits := ordering.waits_for(earlier.event)):
+        issue.add_related(waits[0].site, "it is waited for only here")
     return issue

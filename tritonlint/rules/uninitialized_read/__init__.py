@@ -16,10 +16,10 @@ _RULE = "uninitialized-read"
 
 @checks_history
 def check(history: History) -> Iterator[GraphClaim | Issue]:
-    if history.graph.is_lone_launch:
+    if history.graph.is_lone_launch:  # what came before a recorded launch is not known
         return
     yield from judge_uses(_RULE, history, (use for use in history.in_order if use.reads and not use.is_returned))
     for launch, touch in history.unbound:
         if touch.kind == "load":
-            verdict = Claim(Verdict.UNKNOWN, "the buffer that it reads is not known", touch.kind, touch.parameter)
-            yield GraphClaim(_RULE, launch, touch.site, verdict)
+            claim = Claim(Verdict.UNKNOWN, "the buffer that it reads is not known", touch.kind, touch.parameter)
+            yield GraphClaim(_RULE, launch, touch.site, claim)

@@ -7,6 +7,8 @@ from tritonlint.rules.repro.runtime.verdicts import CannotRun, Verification, gis
 
 
 class Poisoning:
+    """One run of the wrapper, with the buffer filled with one byte as soon as it is made."""
+
     def __init__(self, poison: int, first: int, end: int, in_part: bool) -> None:
         self.poison, self.first, self.end, self.in_part = poison, first, end, in_part
         self.storage: torch.Tensor | None = None
@@ -26,10 +28,13 @@ class Poisoning:
             self.survived |= bool(is_poison.any() if self.in_part else is_poison.all())
 
     def keep(self, *_: object) -> None:
-        self.afterwards = [each.clone() for each in self.operands]
+        self.afterwards = [operand.clone() for operand in self.operands]
 
     def changed_by_line(self, other: "Poisoning") -> int:
-        """Called on the run with zeros. Of the poisoned buffer, only what the line wrote to counts."""
+        """Count the operands' elements that differ from another run's after the line.
+
+        This run's poison must be 0. Of the poisoned buffer, only what the line wrote counts.
+        """
         assert self.storage is not None
         ours, theirs = [], []
         for operand, a, b in zip(self.operands, self.afterwards, other.afterwards, strict=False):
@@ -40,7 +45,7 @@ class Poisoning:
 
 
 def differing_elements(first: list[torch.Tensor], second: list[torch.Tensor]) -> int:
-    """Beyond what the order of atomics explains."""
+    """Count the elements that differ by more than the order of atomics explains."""
     count = 0
     for a, b in zip(first, second, strict=True):
         is_float = a.is_floating_point()
@@ -64,7 +69,7 @@ def check_unwritten(text: str, lines: list[int], origin: int, first: int, end: i
             return "confirmed", f"the wrapper runs with zeros in the buffer, and with ones it fails: {gist(error)}"
         if run.storage is None:
             raise CannotRun("the example inputs do not reach the line that makes the buffer")
-    where = f"{'some of ' * in_part}bytes {first} to {end - 1} of the buffer"
+    where = f"{'some of ' if in_part else ''}bytes {first} to {end - 1} of the buffer"
     if not (runs[1].survived and runs[2].survived):
         return "not-reproduced", f"{where} are written before this line"
     still = f"{where} still hold the poison at this line"

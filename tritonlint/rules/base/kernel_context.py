@@ -1,0 +1,63 @@
+"""What the checks of one kernel at one launch share: the run, and all that earlier checks have made of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import IntEnum, auto
+
+from tritonlint.analysis.dataflow.reach import Budget, Reach
+from tritonlint.analysis.symbolic.record import MemoryAccess
+from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.analysis.symbolic.search import KernelOutcome, conditions_of
+from tritonlint.places import Site
+from tritonlint.rules.base.claims import Claim, claim_on_access, weaker
+from tritonlint.rules.base.issue import Issue
+
+
+class Stage(IntEnum):
+    """The order of a kernel's checks. Each may rely on those before it. They share a budget, so the dearest is last."""
+
+    COMPILATION = auto()  # would Triton compile it? After an issue here, only DECLARATIONS runs
+    DECLARATIONS = auto()  # do the arguments fit the signature?
+    ARITHMETIC = auto()  # does an integer wrap?
+    ADDRESSES = auto()  # does each access stay in its buffer?
+    VALUES = auto()
+    LAUNCH = auto()  # the grid, the hints and autotuning
+    PADDING = auto()  # what masks let through, and what they keep out
+    PAIRS = auto()  # two accesses at a time
+
+
+@dataclass
+class KernelContext:
+    run: KernelRun
+    outcomes: dict[MemoryAccess, KernelOutcome] = field(default_factory=dict)  # whether each access is safe
+    issues: dict[Stage, list[Issue]] = field(default_factory=dict)  # of the stages that have run
+    claims: dict[tuple[str, Site], Claim] = field(default_factory=dict)  # the rules' own, by rule and place
+    _reaches: dict[MemoryAccess, Reach] = field(default_factory=dict)
+    _budget: Budget = field(default_factory=Budget)
+
+    def settle(self, access: MemoryAccess, outcome: KernelOutcome) -> None:
+        """Record whether an access is safe. It is proved only if every rule proves it, and the first witness stands."""
+        known = self.outcomes.get(access)
+        if known is None or not (outcome.is_proved or known.is_violated):
+            self.outcomes[access] = outcome
+
+    def is_violated(self, access: MemoryAccess) -> bool:
+        """Whether an earlier check has shown the access to be unsafe."""
+        return access in self.outcomes and self.outcomes[access].is_violated
+
+    def claim(self, rule: str, about: MemoryAccess | Site, outcome: KernelOutcome) -> None:
+        """Count a claim of the rule's own, about an access or about the reduction at a site."""
+        if isinstance(about, Site):
+            site, claim = about, Claim(outcome.verdict, outcome.reason, "reduction", None)
+        else:
+            site, claim = about.site, claim_on_access(about, outcome)
+        self.claims[rule, site] = weaker(self.claims.get((rule, site)), claim)
+
+    def reach(self, access: MemoryAccess) -> Reach:
+        """Return the bytes that an access may touch. It must have a pointer."""
+        if access not in self._reaches:
+            assert access.pointer is not None
+            conditions = conditions_of(self.run, access.flow, access.mask, access.pointer.offset)
+            self._reaches[access] = Reach(self.run, access, conditions, self._budget)
+        return self._reaches[access]

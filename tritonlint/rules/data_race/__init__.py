@@ -1,0 +1,193 @@
+"""data-race: one lane stores to an address that another lane or program loads, or stores another value to.
+
+In an in-place shift, `store(p + x + 1, load(p + x))`, lane 4 stores the element that lane 5 loads. Each store is paired
+with every access to the same storage. Most pairs are `apart` by their footprints alone, and for the rest the prover
+looks for `two_lanes` that meet at one address.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+
+from tritonlint.analysis.dataflow.reach import Reach
+from tritonlint.analysis.dataflow.selection import selection_of
+from tritonlint.analysis.symbolic.record import GRID_BARRIER, MemoryAccess
+from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.analysis.symbolic.search import Counterexample, KernelOutcome
+from tritonlint.core.prove import build
+from tritonlint.core.prove.terms import Kind
+from tritonlint.limits import LimitExceeded
+from tritonlint.rules.base.addresses import doubt_about_indices
+from tritonlint.rules.base.issue import Issue, outranks
+from tritonlint.rules.base.kernel_context import KernelContext, Stage
+from tritonlint.rules.base.lane_values import determinants
+from tritonlint.rules.base.registry import checks_kernel
+from tritonlint.rules.base.witness import Witness
+from tritonlint.rules.data_race.apart import are_apart, is_placed, neighbours_of
+from tritonlint.rules.data_race.two_lanes import TwoLanes
+from tritonlint.rules.repro.evidence import Evidence
+from tritonlint.rules.repro.methods import STUBBED, watch
+from tritonlint.rules.repro.plan import Plan, Unstageable, call_of
+from tritonlint.rules.repro.rewrite import Rewrite
+from tritonlint.verdicts import PROVED, Outcome
+
+_RULE = "data-race"
+_MOST_PAIRS = 20_000
+_TOO_MANY: KernelOutcome = Outcome.unknown("its kernel has too many pairs of accesses")
+_VERBS = {"load": "loads", "store": "stores another value to", "atomic": "updates"}
+_HELP = (
+    "Programs and lanes run in no fixed order, so the result changes from run to run. Write to a new buffer. In the "
+    "model, return a new tensor (`torch.cat` for a shift), or do the assignment outside the compiled function; a "
+    "`.clone()` inside it is fused away."
+)
+
+
+class Race(Evidence, tag="race"):
+    def plan(self) -> Plan:
+        rewrite, store, other = Rewrite(self.scene), self.scene.instance(), self.scene.instance(1)
+        if store.pointer is None or other.pointer is None:
+            raise Unstageable("the finding names no tensor")
+        watch(rewrite, store, 0, only_its_offset=True)
+        both_store = watch(rewrite, other, 1, only_its_offset=True) == "store"
+        place = {"parameter": store.pointer, "base": rewrite.arguments.address(store.pointer)}
+        call = call_of("check_race", "entry", programs=[store.program, other.program], **place, both_store=both_store)
+        return Plan(rewrite.finish(), call, STUBBED.replace("program.", "two programs."))
+
+
+@checks_kernel(Stage.PAIRS)
+def check(context: KernelContext) -> list[Issue]:
+    """Count a claim for each write. A kernel's races make one issue, at the most severe."""
+    run, pairs = context.run, _PairChecker(context)
+    by_storage: dict[int | str | None, list[MemoryAccess]] = defaultdict(list)
+    for access in run.record.accesses:
+        name = access.pointer.param if access.pointer else None
+        by_storage[run.buffers[name].storage if name in run.buffers else name].append(access)
+    doubt = doubt_about_indices(context)
+    if not doubt and None in by_storage:
+        doubt = "an access of its kernel is not modelled"
+    worst: Issue | None = None
+    for accesses in by_storage.values():
+        writes = list(filter(_is_write, accesses))
+        neighbours = neighbours_of(context, accesses) if writes else {}
+        for write in writes:
+            context.claim(_RULE, write, Outcome.unknown(doubt) if doubt else PROVED)
+            issue = pairs.check_write(write, neighbours[write])
+            if issue and (worst is None or outranks(issue.severity, worst.severity)):
+                worst = issue
+            elif issue and worst:
+                worst.add_related(write.site, "this races too")
+    return [worst] if worst else []
+
+
+def _is_write(access: MemoryAccess) -> bool:
+    return access.kind in ("store", "atomic")
+
+
+def _partners(write: MemoryAccess, neighbours: list[MemoryAccess]) -> Iterator[MemoryAccess]:
+    """Yield the accesses that a write may race with, itself included. Two writes are compared at the earlier one."""
+    position = neighbours.index(write)
+    earlier_reads = [access for access in neighbours[:position] if not _is_write(access)]
+    for other in earlier_reads + neighbours[position:]:
+        is_across_a_grid_barrier = write.barriers // GRID_BARRIER != other.barriers // GRID_BARRIER
+        if not is_across_a_grid_barrier and not write.kind == other.kind == "atomic":
+            yield other
+
+
+class _PairChecker:
+    def __init__(self, context: KernelContext) -> None:
+        self._context = context
+        self._run = context.run
+        self._pairs_left = _MOST_PAIRS
+
+    @cached_property
+    def _lanes(self) -> TwoLanes:
+        return TwoLanes(self._context)
+
+    def check_write(self, write: MemoryAccess, neighbours: list[MemoryAccess]) -> Issue | None:
+        """Count the outcome of each of this write's pairs, and return its most severe race."""
+        if self._pairs_left < 0:
+            self._context.claim(_RULE, write, _TOO_MANY)
+            return None
+        worst: Issue | None = None
+        for other in _partners(write, neighbours):
+            self._pairs_left -= 1
+            try:
+                outcome = _TOO_MANY if self._pairs_left < 0 else self._decide(write, other)
+                if (found := outcome.counterexample) and (worst is None or outranks(found.severity, worst.severity)):
+                    worst = self._issue(found, self._context.reach(write), self._context.reach(other))
+            except LimitExceeded as error:
+                outcome = Outcome.unknown(str(error))
+            self._context.claim(_RULE, write, outcome)
+            if _is_write(other):
+                self._context.claim(_RULE, other, outcome)
+        return worst
+
+    def _decide(self, first: MemoryAccess, second: MemoryAccess) -> KernelOutcome:
+        run = self._run
+        if not (is_placed(run, first) and is_placed(run, second)):
+            return Outcome.unknown("where it or another access to its buffer goes is not known")
+        write, other = self._context.reach(first), self._context.reach(second)
+        if are_apart(write, other):
+            return PROVED
+        is_load = second.kind == "load"
+        if not is_load and any(run.space.mentions(reach.address, Kind.DATA, Kind.UNKNOWN) for reach in (write, other)):
+            return Outcome.unknown("indices that are read from memory may repeat")  # that is the user's choice
+        query = self._lanes.meeting(write, other)
+        may_be_meant = not is_load and not run.meta.tiled  # a hand-written kernel may store twice on purpose
+        if may_be_meant:
+            if run.decider.prover.proves(build.negate(query.goal), query.conditions):
+                return PROVED
+            if not (first is second and _value_differs_by_program(run, first)):
+                return Outcome.unknown("two lanes may store to one address")
+        if not run.meta.tiled and any(access.operation in ("cas", "xchg") for access in run.record.accesses):
+            return Outcome.unknown("a lock of the kernel's own may order its programs")
+        outcome = self._lanes.search(query, write, other)
+        if outcome.counterexample is None:
+            return outcome
+        if may_be_meant:
+            return Outcome.violated(outcome.counterexample.assuming("harmless only if any of their values will do"))
+        return self._where_the_load_is_used(write, other, outcome) if is_load else outcome
+
+    def _where_the_load_is_used(self, write: Reach, load: Reach, race: KernelOutcome) -> KernelOutcome:
+        """Decide a race again, for only those lanes that use what they load.
+
+        Every program of a cooperative reduction loads a running mean, and only the one that stores it uses it.
+        """
+        selection = selection_of(self._run.record, load.access)
+        if selection.condition in (0, 1) or selection.condition in load.conditions:
+            return race
+        used = load.under((*load.conditions, selection.condition))
+        outcome = self._lanes.search(self._lanes.meeting(write, used), write, used)
+        if outcome.is_proved and not selection.is_complete:
+            return Outcome.unknown("another lane loads what it stores, and seems to drop the value")
+        return outcome
+
+    def _issue(self, found: Counterexample, write: Reach, other: Reach) -> Issue:
+        first, second = (Witness(self._run, point) for point in self._lanes.split(found.point))
+        name, offset = write.pointer.param, first.number(write.pointer.offset)
+        other_name, other_offset = other.pointer.param, second.number(other.pointer.offset)
+        verb, site = _VERBS[other.access.kind], write.access.site
+        label = f"writes {name}[{offset}]"
+        fault = f"{label}, while {second.place()} {verb} the same element as {other_name}[{other_offset}]"
+        lanes = first.instance(site, write.access), second.instance(other.access.site, other.access)
+        other_witness = second.as_json(pointer=other_name, offset=other_offset)
+        issue = Issue(
+            rule=_RULE,
+            severity=found.severity,
+            consequence="wrong-numbers",
+            site=site,
+            label=label,
+            message=first.sentence(fault, found),
+            help=_HELP,
+            evidence=Race(first.scene(site, *lanes)),
+            parameter=name,
+            witness=first.as_json(pointer=name, offset=offset, other=other_witness),
+        )
+        issue.add_related(other.access.site, f"another lane {verb} it here")
+        return issue
+
+
+def _value_differs_by_program(run: KernelRun, store: MemoryAccess) -> bool:
+    return any(run.space.mentions(index, Kind.PROGRAM) for index in determinants(store.value or 0))
