@@ -15,7 +15,7 @@ def random_set(rng):
         steps = [(rng.randint(1, 5), rng.choice([-6, 0, 2, 4, 5, 6, 8, 12, 24])) for _ in range(rng.randint(0, 3))]
         regions.append(strided(start, run, steps))
         offsets = itertools.product(range(run), *([at * stride for at in range(count)] for count, stride in steps))
-        addresses |= {start + sum(each) for each in offsets}
+        addresses |= {start + sum(steps) for steps in offsets}
     return union(regions), addresses
 
 

@@ -25,25 +25,25 @@ def test_the_first_unwritten_element_and_the_race_are_those_of_the_lanes(seed):
         "k", target=index.replace("min(", "tl.minimum("), mask=f"xmask & ({test.replace('min(', 'tl.minimum(')})"
     )
     report = lint(wrapper([store], f"buf0 = {new(size)}", run("k", "x", "buf0", count), "return (buf0,)"))
-    unwritten = [each.witness["element"] for each in report.findings if each.rule == "unwritten-output"]
+    unwritten = [finding.witness["element"] for finding in report.findings if finding.rule == "unwritten-output"]
     assert unwritten == sorted(set(range(size)) - set(written))[:1]
     assert standing(report, "data-race") == {"proved" if len(set(written)) == len(written) else "violated"}
 
 
 def test_interleaved_stores_fill_a_buffer_and_do_not_race():
     parts = [f"tl.store(out_ptr0 + (70*xindex + {at}), tl.load(in_ptr0 + xindex, xmask), xmask)" for at in range(70)]
-    stack = copying("k").rsplit("    tl.store", 1)[0] + "".join(f"    {each}\n" for each in parts)
+    stack = copying("k").rsplit("    tl.store", 1)[0] + "".join(f"    {part}\n" for part in parts)
     statements = f"buf0 = {new(600, 70)}", run("k", "x", "buf0", 600), "return (buf0,)"
     report = lint(wrapper([stack], *statements))
     assert report.claims["data-race"]["proved"] == 70
     assert standing(report, "unwritten-output") == {"proved"}
     report = lint(wrapper([stack.replace("+ 41)", "+ 40)")], *statements))
-    assert [each.witness["element"] for each in report.findings if each.rule == "unwritten-output"] == [41]
+    assert [finding.witness["element"] for finding in report.findings if finding.rule == "unwritten-output"] == [41]
 
 
 def test_hundreds_of_stores_side_by_side_are_all_decided():
     parts = [f"tl.store(out_ptr0 + (xindex + {600 * at}), xindex, xmask)" for at in range(300)]
-    cat = copying("k").rsplit("    tl.store", 1)[0] + "".join(f"    {each}\n" for each in parts)
+    cat = copying("k").rsplit("    tl.store", 1)[0] + "".join(f"    {part}\n" for part in parts)
     statements = f"buf0 = {new(300, 600)}", run("k", "x", "buf0", 600), "return (buf0,)"
     assert lint(wrapper([cat], *statements)).claims["data-race"]["proved"] == 300
     report = lint(wrapper([cat.replace("+ 179400)", "+ 599)")], *statements))

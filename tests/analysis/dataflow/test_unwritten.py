@@ -26,7 +26,7 @@ def test_padding_between_rows_matters_only_if_it_is_read(index, faults):
     statements = f"buf0 = {new(20, 30, strides=(32, 1))}", run("pad", "x", "buf0", 600)
     report = consumed([copying("pad", target=PADDED), copying("copy", source=index)], *statements)
     assert found(report) == faults
-    assert [each.witness["offset"] for each in report.findings] == [30] * len(faults)
+    assert [finding.witness["offset"] for finding in report.findings] == [30] * len(faults)
 
 
 @pytest.mark.parametrize(("kept", "faults"), [(300, []), (301, [(READ, "error")])])
@@ -49,7 +49,7 @@ def test_a_writer_that_comes_too_late_is_named():
     late = f"buf0 = {new(600)}", f"out = {new(600)}", run("copy", "buf0", "out", 600), run("copy", "x", "buf0", 600)
     (finding,) = lint(wrapper([COPY], *late, "return (out, buf0)")).findings
     assert (finding.rule, finding.severity) == (READ, "error")
-    assert {"allocated here", "this writes it too late", "launched here"} == {each.label for each in finding.related}
+    assert {"allocated here", "this writes it too late", "launched here"} == {place.label for place in finding.related}
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_an_empty_that_is_only_returned_or_partly_replaced_is_the_models_own():
 
 def test_an_operand_that_only_gives_a_shape_is_not_read():
     call = "aten.convolution_backward(x, buf0, x, [0], [1], [0], [1], False, [0], 1, [True, {}, False])"
-    reports = [lint(wrapper([], f"buf0 = {new(20, 30)}", call.format(each), "return ()")) for each in (False, True)]
+    reports = [lint(wrapper([], f"buf0 = {new(20, 30)}", call.format(flag), "return ()")) for flag in (False, True)]
     assert list(map(found, reports)) == [[], [(READ, "warning")]]
 
 
@@ -96,7 +96,7 @@ def test_a_subgraph_hands_its_gap_to_its_caller():
         "    return (made,)",
     )
     report = consumed([COPY, copying("half_copy", mask="xindex < 300")], *inner, "(buf0,) = half([x])")
-    assert [(each.rule, each.witness["offset"]) for each in report.findings] == [(READ, 300)]
+    assert [(finding.rule, finding.witness["offset"]) for finding in report.findings] == [(READ, 300)]
 
 
 def test_a_place_in_a_pool_begins_unwritten():

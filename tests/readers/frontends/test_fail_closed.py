@@ -43,7 +43,7 @@ def linted(body, top=""):
 )
 def test_a_launch_in_any_spelling_is_judged(body):
     report = linted(f"{LAUNCH}\n{body}")
-    assert ([each.rule for each in report.findings][:1], report.skipped) == (["out-of-bounds"], [])
+    assert ([finding.rule for finding in report.findings][:1], report.skipped) == (["out-of-bounds"], [])
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_a_launch_that_is_not_followed_is_a_skip(body, top):
         f"torch.utils.swap_tensors(buf0, {SMALL})\n{LAUNCH}",
         f"os.shrink([buf0])\n{LAUNCH}",
         f"def unused(done=buf0.resize_(1)):\n    pass\n{LAUNCH}",
-        f"for each in (buf0, {SMALL}):\n    each.resize_(1)\n{LAUNCH}",
+        f"for held in (buf0, {SMALL}):\n    held.resize_(1)\n{LAUNCH}",
         f"for _ in range(2):\n    {LAUNCH}\n    buf0 = {SMALL}",
         f"for _ in range(2):\n    {LAUNCH}\n    buf0.resize_(1)",
         f"later = buf0\nfor _ in range(3):\n    {LAUNCH}\n    buf0 = later\n    later = {SMALL}",
@@ -137,13 +137,13 @@ def test_a_name_in_a_decorator_must_be_defined():
 
 def test_a_symmetric_buffer_is_on_the_device_that_it_names():
     made = "empty_strided_p2p((210, 45), (45, 1), torch.float32, torch.device('cuda:1'), group_name='0', alloc_id=1)"
-    assert [each.rule for each in linted(f"buf0 = {made}\n{LAUNCH}").findings] == ["device-guard"]
+    assert [finding.rule for finding in linted(f"buf0 = {made}\n{LAUNCH}").findings] == ["device-guard"]
 
 
 def test_examples_that_share_a_storage_keep_their_type():
     shared = "_shared_storage_0 = rand_strided((99999,), (1,), device='cuda:0', dtype=torch.float16)\n    arg0_1 = "
     text = TEXT.replace("arg0_1 = rand_strided(", shared + "torch.as_strided(_shared_storage_0, (210, 45), (45, 1))#")
-    assert [each.rule for each in tritonlint.lint_source(text).findings] == ["signature-type"]
+    assert [finding.rule for finding in tritonlint.lint_source(text).findings] == ["signature-type"]
 
 
 def test_formatting_changes_no_verdict(tmp_path):
@@ -155,6 +155,11 @@ def test_formatting_changes_no_verdict(tmp_path):
 
     def verdicts(path):
         report = tritonlint.lint_paths(path)
-        return report.launches, report.accesses, sorted(each.rule for each in report.findings), len(report.skipped)
+        return (
+            report.launches,
+            report.accesses,
+            sorted(finding.rule for finding in report.findings),
+            len(report.skipped),
+        )
 
     assert [path for at, path in enumerate(paths) if verdicts(path) != verdicts(tmp_path / f"{at}.py")] == []

@@ -79,14 +79,14 @@ def torchs_choices(decorator):
         if pair not in found and fits:
             found.add(pair)
             if meta.get("coordinate_descent_tuning") and not held and name in tuner.tunable_fields:
-                pending += [(name, each) for each in tuner.get_neighbour_values(name, value)]
+                pending += [(name, neighbour) for neighbour in tuner.get_neighbour_values(name, value)]
     return found
 
 
 def test_each_of_torchs_choices_is_judged():
     missed, checked = set(), 0
-    for text in (each for wrapper in wrappers() for each in variations(wrapper)):
-        for kernel in (read_kernel(each, RELEASES[-1]) for each in find_kernels(outline_module(text.split("\n")))[0]):
+    for text in (variation for wrapper in wrappers() for variation in variations(wrapper)):
+        for kernel in (read_kernel(found, RELEASES[-1]) for found in find_kernels(outline_module(text.split("\n")))[0]):
             if not kernel.decorator.is_tiled:
                 continue
             judged = {pair for config in launches.configurations(kernel.decorator) for pair in config.items()}
@@ -98,14 +98,14 @@ def test_each_of_torchs_choices_is_judged():
                 continue  # torch refuses this variation
             checked += len(choices)
             params, hints = kernel.decorator.params, str(kernel.decorator.size_hints)
-            missed |= {(kernel.kernel.name, hints, *each) for each in choices - judged if each[0] in params}
+            missed |= {(kernel.kernel.name, hints, *choice) for choice in choices - judged if choice[0] in params}
     assert not sorted(missed)[:20]
     assert checked > 300
 
 
 def rules_in(text):
     report = tritonlint.lint_source(text)
-    return [each.rule for each in report.findings], report.accesses["unknown"]
+    return [finding.rule for finding in report.findings], report.accesses["unknown"]
 
 
 def test_a_split_scan_overruns_its_workspace_only_under_coordinate_descent():

@@ -38,7 +38,7 @@ def test_attention_is_torchs(is_causal, scale):
     torch = pytest.importorskip("torch")
     *operands, bias = np.random.default_rng(0).normal(size=(4, 2, 3, 8, 8))
     bias = None if is_causal else bias
-    tensors = [each if each is None else torch.from_numpy(each) for each in (*operands, bias)]
+    tensors = [array if array is None else torch.from_numpy(array) for array in (*operands, bias)]
     expected = torch.nn.functional.scaled_dot_product_attention(*tensors, is_causal=is_causal, scale=scale)
     (found,) = attention(
         {

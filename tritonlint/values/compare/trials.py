@@ -74,11 +74,11 @@ class PairTrial:
         units = limits.SAMPLING_WORK if self.is_sparse else limits.EVALUATION_WORK
         work = Budget(units, "its elements depend on too many others to be sampled")
         style = SMALLEST_BLOCKS if self.is_sparse else self._plan.style
-        circumstances = RunOptions(work, style, noise, self._plan.draws_singly)
-        circumstances.shared_literals = shared_literals(self._programs) if noise else set()
+        options = RunOptions(work, style, noise, self._plan.draws_singly)
+        options.shared_literals = shared_literals(self._programs) if noise else set()
         graph = self._interface.graphs[side]
         return GraphRun(
-            self._programs[side], graph, self._sizes[side], self._sample, self._oracle, circumstances, self.is_sparse
+            self._programs[side], graph, self._sizes[side], self._sample, self._oracle, options, self.is_sparse
         )
 
     def _started(self, side: int, run: GraphRun) -> GraphRun:
@@ -89,7 +89,7 @@ class PairTrial:
         for _ in range(_MOST_NARROWINGS):
             self._fresh_sample()
             self.runs, self.tallies, self.doubts = [self._new_run(0), self._new_run(1)], {}, []
-            self.runs[0].circumstances.ranges = self._ranges
+            self.runs[0].options.ranges = self._ranges
             try:
                 return self._compared()
             except OverBudget:
@@ -98,9 +98,9 @@ class PairTrial:
                 self.is_sparse = True
             except Crash as crash:
                 side = side_of(self._programs, crash.site)
-                asserted = {**self.runs[1].circumstances.bounds, **self.runs[0].circumstances.bounds}
+                asserted = {**self.runs[1].options.bounds, **self.runs[0].options.bounds}
                 # An index that BEFORE does not check may be an invalid one.
-                is_checked = any(sources & crash.sources for sources in self.runs[0].circumstances.bounds)
+                is_checked = any(sources & crash.sources for sources in self.runs[0].options.bounds)
                 # A forward graph saves no offset that points into a window's padding, which only AFTER may check.
                 if side == 1 and is_backward(self._names) and self._ranges.centre(crash.sources):
                     continue
@@ -128,18 +128,18 @@ class PairTrial:
         if reshaped := reshaped_output(self.runs, self._names):
             return self._of_the_whole(*reshaped)
         self._tally()
-        self._ranges.learn(before.circumstances.bounds, after.circumstances.bounds)
-        self._ranges.learn_sentinels(before.circumstances.singled_out)
-        self.work = sum(run.circumstances.work.spent for run in self.runs)
+        self._ranges.learn(before.options.bounds, after.options.bounds)
+        self._ranges.learn_sentinels(before.options.singled_out)
+        self.work = sum(run.options.work.spent for run in self.runs)
         for run in self.runs:
-            if run.circumstances.stray_store:
-                self._doubt(run.circumstances.stray_store, "a store is out of bounds")
+            if run.options.stray_store:
+                self._doubt(run.options.stray_store, "a store is out of bounds")
         if before.bindings.has_guessed != after.bindings.has_guessed and any(
             t.differing for t in self.tallies.values()
         ):
             self.doubts.append("the strides of an operator's result are stated on one side only, and values differ")
             return None
-        ours, theirs = (run.circumstances.stand_ins for run in self.runs)
+        ours, theirs = (run.options.stand_ins for run in self.runs)
         for name in ours.keys() ^ theirs.keys():
             self._doubt({**ours, **theirs}[name], f"{name} is not modelled, and the other side does not use it")
             return None
@@ -187,7 +187,7 @@ class PairTrial:
     def _tally(self) -> None:
         given_up: set[Output] = set()
         for output, elements in self._groups():
-            tally, work = self.tallies[output], max(run.circumstances.work.spent for run in self.runs)
+            tally, work = self.tallies[output], max(run.options.work.spent for run in self.runs)
             if output in given_up or (self.is_sparse and tally.seen and (tally.differing or work > _ENOUGH_SAMPLING)):
                 continue
             try:

@@ -102,7 +102,7 @@ class Trail:
 
     def _launch(self, at: int, step: LaunchStep) -> None:
         planes = [plane for plane, asked in self._wanted.items() if asked and plane[0] in step.dispatch.storages]
-        options, programs = self._run.circumstances, None
+        options, programs = self._run.options, None
         if step.writers:
             planes = [plane for plane in planes if plane in step.writers.stores]
             found = [step.writers.of(*plane, self._asked(plane), options.work) for plane in planes]

@@ -89,12 +89,12 @@ class GraphRun:
         symbols: Mapping[str, int],
         sample: Sample,
         oracle: Oracle,
-        circumstances: RunOptions,
+        options: RunOptions,
         is_sparse: bool,
     ) -> None:
-        self.program, self.graph, self.circumstances, self._sample = program, graph, circumstances, sample
+        self.program, self.graph, self.options, self._sample = program, graph, options, sample
         self.bindings, self.heap = Bindings(graph, symbols), Heap(is_sparse)
-        self.externs = ExternCalls(graph, self.bindings, self.heap, sample, oracle, circumstances)
+        self.externs = ExternCalls(graph, self.bindings, self.heap, sample, oracle, options)
         self.inputs: list[Strided] = []
         self.returned: list[Returned] = []
         self.reached: set[Event] = set()
@@ -124,7 +124,7 @@ class GraphRun:
                 alternatives.append(event)
             if isinstance(following, Launch) and following.is_alternative:
                 continue
-            self._attempt(alternatives[self.circumstances.style % len(alternatives)] if alternatives else event)
+            self._attempt(alternatives[self.options.style % len(alternatives)] if alternatives else event)
             for done in [event] if isinstance(event, ExternCall) else alternatives:
                 for tensor in tensors_of(done):
                     is_result = isinstance(done, ExternCall) and tensor is done.result
@@ -206,19 +206,19 @@ class GraphRun:
         raise Unevaluated("the host reads a value that nothing determines")
 
     def _launch(self, launch: Launch) -> None:
-        bindings, circumstances = self.bindings, self.circumstances
+        bindings, options = self.bindings, self.options
         given = {
             name: bindings.view(value, as_pointer=True) if isinstance(value, Tensor) else bindings.number(value)
             for name, (value, _, _) in launch.arguments.items()
             if value is not None
         }
-        variant = launch.variants[max(circumstances.style, 0) % len(launch.variants)]
+        variant = launch.variants[max(options.style, 0) % len(launch.variants)]
         facts = variant.with_sizes(lambda size: None if size is None else bindings.number(size))
-        dispatch = Dispatch(self.program.definitions[launch.kernel], facts, given, circumstances.style)
+        dispatch = Dispatch(self.program.definitions[launch.kernel], facts, given, options.style)
         writers = Writers(dispatch) if self.heap.is_sparse else None
         if self.steps is not None:
             self._keep(LaunchStep(launch, dispatch, self.heap.fork(dispatch.storages), writers))
         if writers:
-            DeferredLaunch(dispatch, writers, self.heap, circumstances)
+            DeferredLaunch(dispatch, writers, self.heap, options)
         else:
-            deque(dispatch.run(self.heap, circumstances), 0)
+            deque(dispatch.run(self.heap, options), 0)

@@ -111,6 +111,7 @@ MODELS: dict[str, Model] = {
     "nonzero": lambda given: [np.argwhere(given["self"])],
     "index": lambda given: [np.asarray(given["self"][_subscript(given)])],
     "index_put": _index_put,
+    "flip": lambda given: [np.flip(given["self"], given["dims"])],
     "constant_pad": _padding("constant"),
     "reflection_pad": _padding("reflect"),
     "replication_pad": _padding("edge"),

@@ -48,7 +48,7 @@ def verdicts(path):
     counts = {key: report["summary"][key] for key in ("launches", "accesses", "extern_calls")}
     # Blocks that are fixed leave fewer padding lanes to make claims about.
     counts["claims"] = {
-        (rule, verdict) for rule, each in report["summary"]["claims"].items() for verdict in each if each[verdict]
+        (rule, verdict) for rule, counts in report["summary"]["claims"].items() for verdict in counts if counts[verdict]
     }
     return counts, report["findings"], report["skipped"]
 
@@ -60,8 +60,8 @@ def graph_of(path):
 
 def steps(path):
     kinds = (Allocate, Reuse, ExternCall, Launch)
-    events = (each for each in graph_of(path).events if isinstance(each, kinds))
-    return [each.operator if isinstance(each, ExternCall) else type(each).__name__ for each in events]
+    events = (event for event in graph_of(path).events if isinstance(event, kinds))
+    return [event.operator if isinstance(event, ExternCall) else type(event).__name__ for event in events]
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
@@ -79,14 +79,14 @@ def test_the_events_are_the_same(compiled, name):
 @pytest.mark.parametrize("name", ["scorer", "library_calls", "attention", "cat_of_products"])
 def test_the_values_are_the_same(compiled, name):
     compared = json_of("diff", "--values", compiled / f"{name}.py", compiled / f"{name}.jit.py")["values"]
-    assert [each["verdict"] for each in compared] == ["same"]
+    assert [pair["verdict"] for pair in compared] == ["same"]
 
 
 @pytest.mark.parametrize("name", WITH_LIBRARY_RESULTS)
 def test_results_are_as_large_as_torch_asserts(compiled, name):
     """Older releases assert nothing, so the sizes are worked out from the operator's arguments."""
     path = in_cpp(compiled, name)[1]
-    asserts = {each.site.statement.line: each for each in graph_of(path).all(AssertLayout)}
+    asserts = {event.site.statement.line: event for event in graph_of(path).all(AssertLayout)}
     if not asserts:
         pytest.skip("this torch writes no size asserts in C++")
     bare = compiled / f"{name}-bare.wrapper.cpp"

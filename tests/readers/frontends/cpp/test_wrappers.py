@@ -11,7 +11,7 @@ import tritonlint
 
 CPP_FIXTURES = FIXTURES / "cpp"
 MODELS = sorted(
-    each for each in CPP_FIXTURES.glob("torch-*/*") if each.is_dir() or each.name.endswith((".cpp", ".jit.py"))
+    path for path in CPP_FIXTURES.glob("torch-*/*") if path.is_dir() or path.name.endswith((".cpp", ".jit.py"))
 )
 TILED, COND, SCORER, CONVOLUTION, LIBRARY_CALLS, TWO_SIZES, MODULE = (
     (CPP_FIXTURES / "torch-2.11.0" / name).read_text()
@@ -38,7 +38,7 @@ def lint(text, edits=None, **options):
 
 
 def rules_of(report):
-    return [each.rule for each in report.findings]
+    return [finding.rule for finding in report.findings]
 
 
 def before_the_launch(statement):
@@ -80,7 +80,7 @@ def test_each_launch_in_the_text_is_judged(model):
     ids=lambda value: next(iter(value.values()))[:40] if isinstance(value, dict) else "",
 )  # fmt: skip
 def test_an_edit_is_found_at_its_place(text, edits, rule, marked):
-    errors = [each for each in lint(text, edits).findings if (each.rule, each.severity) == (rule, "error")]
+    errors = [finding for finding in lint(text, edits).findings if (finding.rule, finding.severity) == (rule, "error")]
     assert errors
     assert edited(text, edits).split("\n")[errors[0].line - 1][errors[0].column - 1 :].startswith(marked)
 
@@ -153,7 +153,7 @@ def test_a_wrapper_that_is_cut_off_keeps_its_findings():
     text = edited(TILED, SHORT_OUTPUT)
     report = lint(text[: text.index("arg1_1.reset") + 3])
     assert rules_of(report) == ["out-of-bounds"]
-    assert ["cut off" in each.reason for each in report.skipped] == [True]
+    assert ["cut off" in skip.reason for skip in report.skipped] == [True]
 
 
 @pytest.mark.parametrize(("rows", "rules"), [("align(300L)", []), ("align(250L)", ["out-of-bounds"])])
@@ -200,7 +200,7 @@ def test_an_unbounded_model_gets_one_warning_with_the_bound_that_mends_it():
     assert f"max={largest})" in warning.help and "dimension 0 of the input arg4_1" in warning.help
     safe = lint(SCORER, bounded(largest))
     assert (safe.findings, safe.accesses["proved"]) == ([], sum(safe.accesses.values()))
-    assert [each.severity for each in lint(SCORER, bounded(largest + 1)).findings] == ["warning"]
+    assert [finding.severity for finding in lint(SCORER, bounded(largest + 1)).findings] == ["warning"]
 
 
 @pytest.mark.parametrize(
@@ -226,7 +226,7 @@ def test_a_size_that_is_asked_for_is_judged():
 
 def test_a_dynamic_model_that_is_wrong_at_every_size_is_an_error():
     report = lint(SCORER, {"int_array_1[] = {52L, 1L}": "int_array_1[] = {51L, 1L}"})
-    assert ("out-of-bounds", "error") in [(each.rule, each.severity) for each in report.findings]
+    assert ("out-of-bounds", "error") in [(finding.rule, finding.severity) for finding in report.findings]
 
 
 def test_sizes_that_the_package_does_not_relate_are_a_warning():
@@ -244,5 +244,5 @@ def test_a_statement_past_a_limit_is_a_skip(statement):
 def test_another_argument_of_a_custom_operator_is_not_the_same(tmp_path):
     before, after = CPP_FIXTURES / "torch-2.16.0/custom_operators.jit.py", tmp_path / "after.py"
     after.write_text(edited(before.read_text(), {"static_cast<int64_t>(2L)": "static_cast<int64_t>(3L)"}))
-    verdicts = [json_of("diff", "--values", before, each)["values"][0]["verdict"] for each in (before, after)]
+    verdicts = [json_of("diff", "--values", before, path)["values"][0]["verdict"] for path in (before, after)]
     assert verdicts[0] == "same" != verdicts[1]

@@ -51,7 +51,7 @@ def test_a_correct_kernel_is_proved_and_one_element_less_is_a_fault(name):
     assert (fits.findings, verdicts(fits)) == ([], {"proved"})
     assert "uninitialized-read" not in fits.claims  # nothing is known of earlier launches
     short = tritonlint.check_launch(*own.CASES[name](lambda size: new(size - 1)))
-    assert [(each.rule, each.severity) for each in short.findings] == [("out-of-bounds", "error")]
+    assert [(finding.rule, finding.severity) for finding in short.findings] == [("out-of-bounds", "error")]
 
 
 ROWS = """
@@ -153,7 +153,7 @@ def test_names_keep_the_meaning_of_their_own_module(module):
 
 TUNED = """
 def prune(configs, given, **more):
-    return [each for each in configs if each.kwargs["BLOCK"] <= more["limit"]]
+    return [config for config in configs if config.kwargs["BLOCK"] <= more["limit"]]
 
 @triton.autotune([triton.Config({"BLOCK": size}) for size in (32, 64, 256)], key=[], prune_configs_by={"early_config_prune": prune}, do_bench=print)
 @triton.heuristics({"EVEN": lambda given: given["n"] % min(given["BLOCK"], 64) == 0})
@@ -172,7 +172,7 @@ def test_every_config_that_survives_pruning_is_judged_with_its_heuristics(module
     fill = module("tuned", TUNED.replace("COMMENT", "")).fill
     assert verdicts(check_fill(fill, 320, limit=64)) == verdicts(check_fill(fill, 96, limit=256)) == {"proved"}
     report = check_fill(fill, 320, limit=256)
-    assert ([each.witness["blocks"]["BLOCK"] for each in report.findings], report.launches) == ([256], 1)
+    assert ([finding.witness["blocks"]["BLOCK"] for finding in report.findings], report.launches) == ([256], 1)
 
 
 def test_an_ignore_comment_in_the_kernel_holds(module):
@@ -252,4 +252,6 @@ def test_types_and_hints_are_those_of_tritons_own_binder(module):
         args = (value, value, value, value if type(value) is int else 3)
         ours = json.loads(describe(kernel, args, {"grid": (1,)}))["configs"][0]["arguments"].values()
         expected = [(kind.replace("i1", "u1"), hint == "D") for kind, hint in bind(*args)[1]]
-        assert [(each.get("type", "constexpr"), each.get("divisible_by_16", False)) for each in ours] == expected, value
+        assert [
+            (argument.get("type", "constexpr"), argument.get("divisible_by_16", False)) for argument in ours
+        ] == expected, value

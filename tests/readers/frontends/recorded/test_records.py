@@ -43,7 +43,7 @@ def test_one_fault_at_many_launches_is_one_finding_in_the_users_file(tmp_path):
     for n in (1000, 2000):
         saved(tmp_path, f"{n}.launch.json", record(n, n))
     report = json_of(tmp_path)
-    assert [(each["path"], each["line"], each["column"]) for each in report["findings"]] == [
+    assert [(finding["path"], finding["line"], finding["column"]) for finding in report["findings"]] == [
         ("/project/kernels.py", 22, 9)
     ]
     assert report["summary"]["launches"] == report["summary"]["accesses"]["violated"] == 2
@@ -60,7 +60,7 @@ def test_linting_a_record_imports_neither_torch_nor_triton(tmp_path):
 @pytest.mark.parametrize(("name", "encoding"), [("a.launch.json", "utf-16"), ("renamed.json", "utf-8-sig")])
 def test_a_record_that_was_reformatted_reads_the_same(tmp_path, name, encoding):
     (tmp_path / name).write_text(json.dumps(record(), indent=2).replace("\n", "\r\n"), encoding)
-    assert [each.line for each in tritonlint.lint_paths(tmp_path).findings] == [22]
+    assert [finding.line for finding in tritonlint.lint_paths(tmp_path).findings] == [22]
 
 
 def test_baselines_diff_and_bounds_work_on_records(tmp_path):
@@ -137,7 +137,7 @@ def misspelled(x, count):
 def test_plain_source_gets_the_checks_that_need_no_launch(tmp_path):
     (tmp_path / "kernels.py").write_text(PLAIN)
     report = tritonlint.lint_paths(tmp_path / "kernels.py")
-    assert [(each.kernel, each.rule) for each in report.findings] == [
+    assert [(finding.kernel, finding.rule) for finding in report.findings] == [
         ("odd_block", "block-shape"),
         ("misspelled", "undefined-name"),
     ]

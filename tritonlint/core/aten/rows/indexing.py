@@ -91,7 +91,7 @@ ROWS = [
 
     # Joins and rearrangements.
     Row("cat", "Tensor[] tensors, int dim=0", results=shapes.concatenated),
-    Row("flip", "self, int[] dims", results=shapes.like_self),
+    Row("flip", "self, int[] dims", results=shapes.like_self, values="flip"),
     Row("roll", "self, int[] shifts, int[] dims=[]", results=shapes.like_self),
     Row("tril triu", "self, int diagonal=0", results=shapes.like_self),
     Row("stack", "Tensor[] tensors, int dim=0"),

@@ -56,6 +56,7 @@ ROWS = [
     Row("_softmax _log_softmax", "self, int dim, bool half_to_float"),
     Row("_safe_softmax", "self, int dim, ScalarType dtype=None"),
     Row("_softmax_backward_data _log_softmax_backward_data", "grad_output, output, int dim, ScalarType input_dtype"),
+    Row("_masked_softmax", "self, mask, int dim=None, int mask_type=None"),
     Row("renorm", "self, Scalar p, int dim, Scalar maxnorm", results=shapes.like_self),
 
     # Scans and sorts.
