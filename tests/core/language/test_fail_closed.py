@@ -111,6 +111,12 @@ def test_a_branch_that_cannot_be_read_excuses_nothing_after_it():
     assert standings("if n > tl.load(p):\n    pass\nelif n >:\n    pass\ntl.load(p + 99)") == ["unknown", "violated"]
 
 
+@pytest.mark.parametrize("change", ["k = k +* 99", "t = [0 for k in (99,)]"])
+def test_a_variable_that_a_loop_changes_in_any_way_is_not_taken_for_its_first_value(change):
+    body = f"k = 0\nfor i in range(n):\n    tl.load(p + k)\n    {change}\ntl.load(p + k)"
+    assert standings(body) == ["unknown", "unknown"]
+
+
 def test_the_census_catches_what_the_interpreter_drops(monkeypatch):
     monkeypatch.setattr(statements, "_run_line", lambda *_: True)
     assert standings("tl.load(p)\nif n > 0:\n    peek(p, p)") == ["unknown"] * 2

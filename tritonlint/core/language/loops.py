@@ -20,7 +20,7 @@ from tritonlint.core.language.builder import Bounds
 from tritonlint.core.language.context import Context, Frame
 from tritonlint.core.language.expressions import evaluate, evaluate_all
 from tritonlint.core.language.values import UNKNOWN, Block, Condition, Named, Pointer, Unsupported, Value
-from tritonlint.core.language.variables import bind
+from tritonlint.core.language.variables import bind, names_it_may_assign
 from tritonlint.core.syntax.nodes import Node
 from tritonlint.core.syntax.outline import Statement
 from tritonlint.core.syntax.parse import Unparsable
@@ -182,8 +182,14 @@ def _assigned_in(loop: Statement) -> list[str]:
     """Returns the names that a loop's body may assign, in the order of the text."""
     names: list[str] = []
     for statement in (inner for top in loop.body for inner in top.walk() if inner.word != "else"):
-        with suppress(Unparsable):
-            for node in statement.nodes:
-                if node.kind in ("assign", "augmented", "annotated", "for"):
-                    names += _names_in(node.args[:-1] if node.kind == "assign" else node.args[:1])
+        try:
+            nodes = statement.nodes
+            if " for " in statement.text:  # a comprehension assigns too, since Triton gives it no scope of its own
+                nodes = tuple(node for top in nodes for node in top.walk())
+        except Unparsable:
+            names += names_it_may_assign(statement)
+            continue
+        for node in nodes:
+            if node.kind in ("assign", "augmented", "annotated", "for"):
+                names += _names_in(node.args[:-1] if node.kind == "assign" else node.args[:1])
     return list(dict.fromkeys(names))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 
 from tritonlint import limits
@@ -12,7 +11,7 @@ from tritonlint.core.language.context import Context, Cursor, Frame
 from tritonlint.core.language.expressions import evaluate, evaluate_all, refuse_at
 from tritonlint.core.language.library.debugging import device_assert
 from tritonlint.core.language.values import UNKNOWN, Helper, Unsupported, Value, is_surely_tensor
-from tritonlint.core.language.variables import bind
+from tritonlint.core.language.variables import bind, names_it_may_assign
 from tritonlint.core.syntax.nodes import Node
 from tritonlint.core.syntax.outline import Statement, branches
 from tritonlint.core.syntax.parse import Unparsable
@@ -48,9 +47,7 @@ def _skip(frame: Frame, statements: list[Statement], reason: str) -> None:
     frame.context.policy.give_up("this statement")
     frame.context.census.unread.append((frame.cursor.statement, reason))
     for statement in (inner for top in statements for inner in top.walk()):
-        targets, sign, _ = statement.text.partition(" in " if statement.word == "for" else "=")
-        if sign:
-            frame.names.update(dict.fromkeys(re.findall(r"\w+", targets), UNKNOWN))
+        frame.names.update(dict.fromkeys(names_it_may_assign(statement), UNKNOWN))
 
 
 def _run_line(frame: Frame, statement: Statement) -> bool:

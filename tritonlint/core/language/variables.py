@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
+
 from tritonlint.core.language import casts
 from tritonlint.core.language.context import Frame
 from tritonlint.core.language.values import UNKNOWN, Block, Unsupported, Value
 from tritonlint.core.prove.terms import Term
 from tritonlint.core.syntax.nodes import Node
+from tritonlint.core.syntax.outline import Statement
 
 
 def bind(frame: Frame, target: Node, value: Value, is_constexpr: bool = False) -> None:
@@ -38,3 +41,9 @@ def _unpack(frame: Frame, target: Node, value: Value, is_constexpr: bool) -> Non
         items = (UNKNOWN,) * len(target.args)
     for part, item in zip(target.args, items, strict=False):
         bind(frame, part, item, is_constexpr)
+
+
+def names_it_may_assign(statement: Statement) -> list[str]:
+    """Returns every word that may be a target, for a statement that cannot be parsed or run."""
+    targets, sign, _ = statement.text.partition(" in " if statement.word == "for" else "=")
+    return re.findall(r"\w+", targets) if sign else []
