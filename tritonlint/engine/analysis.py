@@ -1,4 +1,8 @@
-"""Judges a kernel at a launch, once for all identical kernels and launches that a process meets."""
+"""Judges a kernel at a launch, once for all identical kernels and launches that a process meets.
+
+A transformer launches the same kernel with the same sizes in every layer, and other models have it under another name.
+The judgement is kept by the kernel's text and the launch's facts, and moved to the lines of whichever copy asks.
+"""
 
 from __future__ import annotations
 
@@ -25,94 +29,101 @@ from tritonlint.rules.base.kernel_context import KernelContext
 from tritonlint.verdicts import Verdict
 
 _Key = TypeVar("_Key")
+_KEPT_JUDGEMENTS = 2000
+_KEPT_RUNS = 8
 
 
 class Analyser:
     def __init__(self) -> None:
         register_all()
-        self._judgements = LRUCache[Hashable, tuple[KernelText, Judgement]](2000)
-        self._reruns = LRUCache[Hashable, KernelContext](8)
-        self._too_large: dict[str, str] = {}
+        self._judgements = LRUCache[Hashable, tuple[KernelText, Judgement]](_KEPT_JUDGEMENTS)
+        self._reruns = LRUCache[Hashable, KernelContext](_KEPT_RUNS)
+        self._past_a_limit: dict[str, str] = {}  # by the kernel's digest, the limit's message
 
-    def judge_plan(self, kernel: Definition, plan: Scenarios) -> tuple[Judgement, Execution]:
-        example = self.judge(kernel, *plan.example)
+    def judge_scenarios(self, kernel: Definition, scenarios: Scenarios) -> tuple[Judgement, Execution]:
+        """Judge a launch in all of its scenarios. Also return what it does to memory, for the rules about the graph."""
+        example = self.judge(kernel, *scenarios.example)
         total = Judgement(list(example.issues), dict(example.accesses), example.unread, dict(example.claims))
-        limit, always_filled = plan.limited_because, example.effects.filled
-        faulty = any(issue.severity == "error" for issue in example.issues)
-        for facts, scenario in () if faulty else plan.wider:
-            wider = self.judge(kernel, facts, scenario)
-            total.issues += [issue for issue in wider.issues if all(issue.rule != known.rule for known in total.issues)]
-            _widen(total.accesses, wider.accesses, scenario)
-            _widen(total.claims, wider.claims, scenario)
-            always_filled &= wider.effects.filled
-        if faulty and plan.wider:
-            limit = "the launch is already wrong at its example sizes"
-        if limit:
-            total.accesses, total.claims = _limited(total.accesses, limit), _limited(total.claims, limit)
+        limited_because, always_filled = scenarios.limited_because, example.effects.filled
+        if scenarios.wider and any(issue.severity == "error" for issue in example.issues):
+            limited_because = "the launch is already wrong at its example sizes"
+        else:
+            for facts, scenario in scenarios.wider:
+                wider = self.judge(kernel, facts, scenario)
+                reported = {issue.rule for issue in total.issues}
+                total.issues += [issue for issue in wider.issues if issue.rule not in reported]
+                _add_wider(total.accesses, wider.accesses, scenario)
+                _add_wider(total.claims, wider.claims, scenario)
+                always_filled &= wider.effects.filled
+        if limited_because:
+            total.accesses = _only_at_example(total.accesses, limited_because)
+            total.claims = _only_at_example(total.claims, limited_because)
+            always_filled = frozenset()
 
         def reach(position: int) -> Reach | None:
-            context = self._rerun(kernel, *plan.example)
+            context = self._rerun(kernel, *scenarios.example)
             access = context.run.record.accesses[position]
             return context.reach(access) if access.pointer else None
 
-        is_static = not plan.wider and not limit
-        return total, Execution(example.effects, reach, frozenset() if limit else always_filled, is_static)
+        is_static = not scenarios.wider and not limited_because
+        return total, Execution(example.effects, reach, always_filled, is_static)
 
     def judge(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> Judgement:
+        """Judge a launch in one scenario. Raises LimitExceeded."""
         key = kernel.identity, facts, scenario
         if (known := self._judgements.get(key)) is None:
-            known = self._judgements[key] = kernel.text, self._fresh(kernel, facts, scenario)
+            known = self._judgements[key] = kernel.text, self._judge_afresh(kernel, facts, scenario)
         original, judgement = known
         return judgement if original is kernel.text else _moved(judgement, original, kernel.text)
 
+    def _judge_afresh(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> Judgement:
+        """A kernel that is past a limit is not run into it again at each launch."""
+        digest = kernel.text.digest
+        if digest not in self._past_a_limit:
+            try:
+                return judge(run_kernel(kernel, facts, scenario))
+            except LimitExceeded as error:
+                self._past_a_limit[digest] = str(error)
+        raise LimitExceeded(self._past_a_limit[digest])
+
     def _rerun(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> KernelContext:
-        """Terms are too large to keep with each judgement, and few launches are looked at again."""
+        """Run a kernel again for its terms. They are too large to keep with each judgement, and seldom needed."""
         key = id(kernel.text), facts, scenario
         if key not in self._reruns:
             self._reruns[key] = KernelContext(run_kernel(kernel, facts, scenario))
         return self._reruns[key]
 
-    def _fresh(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> Judgement:
-        """A kernel that is past a limit is not run into it again at each launch."""
-        digest = kernel.text.digest
-        if digest not in self._too_large:
-            try:
-                return judge(run_kernel(kernel, facts, scenario))
-            except LimitExceeded as error:
-                self._too_large[digest] = str(error)
-        raise LimitExceeded(self._too_large[digest])
+
+def _add_wider(total: dict[_Key, Claim], wider: dict[_Key, Claim], scenario: Scenario) -> None:
+    """What is proved at the example and unknown beyond it is proved at the example, unless the user asked for more."""
+    for key, claim in wider.items():
+        if claim.verdict is Verdict.UNKNOWN and not scenario.asked:
+            claim = claim.only_at_example(f"for other sizes, {claim.reason}")
+        total[key] = weaker(total.get(key), claim)
 
 
-def _widen(total: dict[_Key, Claim], wider: dict[_Key, Claim], scenario: Scenario) -> None:
-    for key, verdict in wider.items():
-        if verdict.verdict is Verdict.UNKNOWN and not scenario.asked:
-            verdict = verdict._replace(verdict=Verdict.PROVED_AT_EXAMPLE, reason=f"for other sizes, {verdict.reason}")
-        total[key] = weaker(total.get(key), verdict)
-
-
-def _limited(verdicts: dict[_Key, Claim], reason: str) -> dict[_Key, Claim]:
-    return {
-        key: weaker(verdict, verdict._replace(verdict=Verdict.PROVED_AT_EXAMPLE, reason=reason))
-        for key, verdict in verdicts.items()
-    }
+def _only_at_example(claims: dict[_Key, Claim], reason: str) -> dict[_Key, Claim]:
+    return {key: weaker(claim, claim.only_at_example(reason)) for key, claim in claims.items()}
 
 
 def _moved(judgement: Judgement, original: KernelText, copy: KernelText) -> Judgement:
-    """The same judgement, at the same places in another copy of the kernel."""
-    twin: dict[Anchor, Anchor] = dict(zip(original.statements(), copy.statements(), strict=True))
+    """Return the same judgement, at the same places in another copy of the kernel."""
+    in_copy: dict[Anchor, Anchor] = dict(zip(original.statements(), copy.statements(), strict=True))
 
     def move(site: Site) -> Site:
-        return Site(twin[site.statement], site.mark)
+        return Site(in_copy[site.statement], site.mark)
 
     def move_all(places: list[tuple[Site, str]]) -> list[tuple[Site, str]]:
         return [(move(site), label) for site, label in places]
 
     def move_issue(issue: Issue) -> Issue:
-        return replace(issue, site=issue.site and move(issue.site), related=move_all(issue.related))
+        return replace(issue, site=move(issue.site) if issue.site else None, related=move_all(issue.related))
 
-    verdicts = {move(site): verdict for site, verdict in judgement.accesses.items()}
-    claims = {(rule, move(site)): verdict for (rule, site), verdict in judgement.claims.items()}
-    effects = replace(
-        judgement.effects, touches=[Touch(move(each[0]), *each[1:]) for each in judgement.effects.touches]
+    touches = [Touch(move(touch.site), *touch[1:]) for touch in judgement.effects.touches]
+    return Judgement(
+        issues=list(map(move_issue, judgement.issues)),
+        accesses={move(site): claim for site, claim in judgement.accesses.items()},
+        unread=move_all(judgement.unread),
+        claims={(rule, move(site)): claim for (rule, site), claim in judgement.claims.items()},
+        effects=replace(judgement.effects, touches=touches),
     )
-    return Judgement(list(map(move_issue, judgement.issues)), verdicts, move_all(judgement.unread), claims, effects)

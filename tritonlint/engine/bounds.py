@@ -1,8 +1,10 @@
-"""What `tritonlint bounds` says of one program."""
+"""Works out what `tritonlint bounds` says of one program: the ends of each access, and the limit of each size."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
@@ -26,36 +28,50 @@ from tritonlint.skips import Skips
 
 
 class _Row(NamedTuple):
+    """The bounds of one access in a kernel's text. The defaults say that nothing is known."""
+
     kind: str = "call"
     pointer: str | None = None
-    ends: tuple[str | None, str | None, str | None] = (None, None, None)
+    low: str | None = None
+    high: str | None = None
+    extent: str | None = None
     exact: bool = False
 
 
 def bounds_of(program: Program, planner: Planner, analyser: Analyser, skips: Skips) -> GraphBounds:
-    assert program.graph
-    accesses, safe, known = list[AccessBounds](), dict[str, SafeSize](), dict[object, dict[Site, _Row]]()
-    for launch in program.graph.all(Launch):
-        variants = [
-            _with_stated_extents(facts, launch) for facts in launch.variants or launch.kernel.meta.without_launch
-        ]
-        key = launch.kernel, tuple(variants), launch.scope.conditions
-        if key not in known:
-            known[key] = dict.fromkeys(map(Site, program.definitions[launch.kernel].text.accesses()), _Row())
-            with skips.guard(f"the bounds of {launch.kernel.name}", launch.site.statement.line):
-                known[key] = dict(_rows(program, planner, launch, variants))
-        document, launch_line = program.document, _line(program, launch.site)
-        for site, (kind, pointer, ends, exact) in known[key].items():
-            path = document.file_of(site.statement.line)
-            where = None if path == document.path else path, _line(program, site), launch.kernel.name, launch_line
-            accesses.append(AccessBounds(*where, kind, pointer, *ends, exact))
+    accesses = list(_accesses(program, planner, skips))
+    safe: dict[str, SafeSize] = {}
     with skips.guard("the largest safe sizes", 1):
-        safe = {each.name: each for each in largest_safe(program, analyser, planner.ignores_guards)}
+        safe = {size.name: size for size in largest_safe(program, analyser, planner.ignores_guards)}
     entries = [] if planner.ignores_guards else planner.guards
-    guards = [list(dict.fromkeys(map(spelled_condition, each.conditions))) for each in entries]
     return GraphBounds(
-        guards, [_size(program, planner, name, safe.get(name), bool(entries)) for name in planner.symbols], accesses
+        guards=[list(dict.fromkeys(map(spelled_condition, guards.conditions))) for guards in entries],
+        sizes=[_size(program, planner, name, safe.get(name), is_guarded=bool(entries)) for name in planner.symbols],
+        accesses=accesses,
     )
+
+
+def _accesses(program: Program, planner: Planner, skips: Skips) -> Iterator[AccessBounds]:
+    assert program.graph
+    document = program.document
+    known: dict[Hashable, dict[Site, _Row]] = {}
+    for launch in program.graph.all(Launch):
+        kernel = launch.kernel
+        variants = [_with_stated_extents(facts, launch) for facts in launch.variants or kernel.meta.without_launch]
+        key = kernel, tuple(variants), launch.scope.conditions
+        if key not in known:
+            known[key] = dict.fromkeys(map(Site, program.definitions[kernel].text.accesses()), _Row())
+            with skips.guard(f"the bounds of {kernel.name}", launch.site.statement.line):
+                known[key] = dict(_rows(program, planner, launch, variants))
+        for site, row in known[key].items():
+            path = document.file_of(site.statement.line)
+            yield AccessBounds(
+                path=None if path == document.path else path,
+                line=_line(program, site),
+                kernel=kernel.name,
+                launch_line=_line(program, launch.site),
+                **row._asdict(),
+            )
 
 
 def _line(program: Program, site: Site) -> int:
@@ -63,18 +79,17 @@ def _line(program: Program, site: Site) -> int:
 
 
 def _with_stated_extents(facts: LaunchFacts, launch: Launch) -> LaunchFacts:
-    """The extent of a benchmark's input says nothing of other sizes."""
-
-    def stated(name: str, buffer: Buffer) -> Buffer:
-        value = launch.arguments[name].value
-        return buffer._replace(extent=None) if isinstance(value, Tensor) and value.storage.from_example else buffer
-
+    """Forget the extents that come from a benchmark's inputs, since they say nothing of other sizes."""
     if not launch.at_example_only:
         return facts
-    arguments = tuple(
-        (name, stated(name, each) if isinstance(each, Buffer) else each) for name, each in facts.arguments
-    )
-    return facts._replace(arguments=arguments)
+    arguments = []
+    for name, given in facts.arguments:
+        if isinstance(given, Buffer):
+            tensor = launch.arguments[name].value
+            if isinstance(tensor, Tensor) and tensor.storage.from_example:
+                given = given._replace(extent=None)
+        arguments.append((name, given))
+    return facts._replace(arguments=tuple(arguments))
 
 
 def _rows(
@@ -82,48 +97,57 @@ def _rows(
 ) -> Iterator[tuple[Site, _Row]]:
     """An access that is unrolled, or has several configurations, gets the bounds of them all."""
     definition, examples = program.definitions[launch.kernel], planner.examples
-    reaches, rows = dict[Site, list[OffsetSpan]](), dict[Site, _Row]()
+    rows: dict[Site, _Row] = {}
+    spans: dict[Site, list[OffsetSpan]] = defaultdict(list)
     for facts in variants:
         deriver = Deriver(run_kernel(definition, facts, planner.everywhere(launch, facts)))
         for access in deriver.run.record.accesses:
             row = _Row(access.kind, access.pointer.param if access.pointer else None)
             is_one_buffer = rows.setdefault(access.site, row) == row
-            reaches.setdefault(access.site, []).append(
-                reach_of(deriver, access, examples) if is_one_buffer else OffsetSpan()
-            )
+            spans[access.site].append(reach_of(deriver, access, examples) if is_one_buffer else OffsetSpan())
     at_example = [run_kernel(definition, *planner.plan(launch, facts).example) for facts in variants]
     for site, row in rows.items():
-        lows, highs, extents = zip(*reaches[site], strict=True)
-        low, high = _outermost("min", lows), _outermost("max", highs)
+        lows, highs, extents = zip(*spans[site], strict=True)
+        low, high, extent = _outermost("min", lows), _outermost("max", highs), _outermost("min", extents)
         first, last = at(low, examples), at(high, examples)
         exact = first is not None and last is not None and any(is_reached(run, site, first, last) for run in at_example)
-        yield site, row._replace(ends=(spelled(low), spelled(high), spelled(_outermost("min", extents))), exact=exact)
+        yield site, row._replace(low=spelled(low), high=spelled(high), extent=spelled(extent), exact=exact)
 
 
 def _outermost(operation: str, ends: tuple[End, ...]) -> End:
+    """Return the "min" or the "max" of some ends, or None if any is not known."""
+
     def pick(a: End, b: End) -> End:
         if a is None or b is None:
             return None
-        return (a if (a - b < 0) == (operation == "min") else b) if (a - b).is_Integer else applied(operation, a, b)
+        if not (a - b).is_Integer:
+            return applied(operation, a, b)
+        smaller, larger = (a, b) if a - b < 0 else (b, a)
+        return smaller if operation == "min" else larger
 
     return reduce(pick, dict.fromkeys(ends))
 
 
 def _admitted(planner: Planner, name: str) -> tuple[int, int | None]:
-    """By the guards alone, which set no upper limit for 64-bit kernels."""
+    """Return the span that the guards alone admit. They set no upper limit for 64-bit kernels."""
     symbol = planner.symbols[name]
-    scenarios = (planner.over({name: (symbol.low, symbol.high)}, each) for each in planner.guards)
-    lows, highs = zip(*(admitted_span(each, name, planner.examples[name]) for each in scenarios), strict=True)
+    scenarios = (planner.over({name: (symbol.low, symbol.high)}, guards) for guards in planner.guards)
+    lows, highs = zip(*(admitted_span(scenario, name, planner.examples[name]) for scenario in scenarios), strict=True)
     return min(lows), max(highs) if max(highs) < symbol.high // 2 else None
 
 
-def _size(program: Program, planner: Planner, name: str, safe: SafeSize | None, is_guarded: bool) -> SizeBounds:
+def _size(program: Program, planner: Planner, name: str, safe: SafeSize | None, *, is_guarded: bool) -> SizeBounds:
     meaning = planner.names.meanings.get(name)
-    known = name, planner.names.explanation(name), meaning.spelling if meaning else name, planner.symbols[name].example
-    if safe is None:
-        return SizeBounds(*known, None, None, None)
-    admitted, issue = _admitted(planner, name) if is_guarded else None, safe.issue
-    if issue is None or safe.launch is None:
-        return SizeBounds(*known, admitted, safe.largest, safe.proved_up_to)
-    line = _line(program, issue.site or safe.launch.site)
-    return SizeBounds(*known, admitted, safe.largest, safe.proved_up_to, issue.rule, line, safe.bound or None)
+    bounds = SizeBounds(
+        name=name,
+        meaning=planner.names.explanation(name),
+        spelling=meaning.spelling if meaning else name,
+        example=planner.symbols[name].example,
+        admitted=_admitted(planner, name) if safe and is_guarded else None,
+        largest_safe=safe.largest if safe else None,
+        proved_up_to=safe.proved_up_to if safe else None,
+    )
+    if safe and safe.issue and safe.launch:
+        line = _line(program, safe.issue.site or safe.launch.site)
+        return replace(bounds, rule=safe.issue.rule, line=line, bound=safe.bound or None)
+    return bounds

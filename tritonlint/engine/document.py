@@ -16,8 +16,9 @@ from tritonlint.core.graph.kernels import Kernel
 from tritonlint.engine.analysis import Analyser
 from tritonlint.engine.findings import Findings
 from tritonlint.engine.options import Options
-from tritonlint.engine.outcome import Part
-from tritonlint.engine.whole_program import OtherSizes, rulings_on
+from tritonlint.engine.other_sizes import OtherSizes
+from tritonlint.engine.parts import Part
+from tritonlint.engine.whole_program import judge_history
 from tritonlint.places import Site
 from tritonlint.readers.frontends.program import Program
 from tritonlint.readers.frontends.readers import read_programs
@@ -29,6 +30,8 @@ from tritonlint.rules.base.registry import GRAPH_CHECKS, LAUNCH_CHECKS
 from tritonlint.skips import Skips
 from tritonlint.verdicts import Verdict
 
+_LONGEST_SOURCE = 400
+
 
 @dataclass
 class DocumentLinter:
@@ -38,15 +41,20 @@ class DocumentLinter:
     analyser: Analyser
 
     def parts(self) -> list[Part]:
-        skips, parts, document = Skips(), [], self.document
+        """Return a part for each program, and further ones for what was skipped."""
+        skips, document = Skips(), self.document
+        parts: list[Part] = []
         with skips.guard("the file", 1):
             programs = read_programs(self.document, self.guards, skips)
-            document = programs[0].document if programs else document
-            parts = [_ProgramLinter(each, self.options, self.analyser, skips).part() for each in programs]
+            if programs:  # a front end may put together a document of its own, as for a recorded launch
+                document = programs[0].document
+            parts = [_ProgramLinter(program, self.options, self.analyser, skips).part() for program in programs]
         for failed in (False, True):
-            lost = (f"{_position(document, line)}: {what}" for line, what, ours in skips if ours == failed)
-            if reasons := list(dict.fromkeys(lost)):
-                parts.append(Part(FileReport(self.document.path), [], reasons, failed=failed))
+            reasons = [
+                f"{_position(document, skip.line)}: {skip.what}" for skip in skips if skip.is_our_fault == failed
+            ]
+            if reasons:
+                parts.append(Part(FileReport(self.document.path), skipped=list(dict.fromkeys(reasons)), failed=failed))
         return parts
 
 
@@ -57,159 +65,178 @@ def _position(document: Document, line: int) -> str:
 
 class _ProgramLinter:
     def __init__(self, program: Program, options: Options, analyser: Analyser, skips: Skips) -> None:
-        self._program, self._options, self._analyser, self._losses = program, options, analyser, skips
-        self._report, self._findings = FileReport(program.document.path, len(program.digests)), Findings(program)
+        self._program = program
+        self._options = options
+        self._analyser = analyser
+        self._skips = skips
+        self._report = FileReport(program.document.path, kernels=len(program.digests))
+        self._findings = Findings(program)
+        self._judgements: dict[Launch, Judgement] = {}
         self._executions: dict[Launch, list[Execution]] = {}
-        self._verdicts: dict[Launch, tuple[dict[Site, Claim], dict[tuple[str, Site], Claim]]] = {}
-        self._idle = dict(program.definitions)
-        self._spellings: list[str] = []
-        self._ops: dict[Launch, tuple[str, ...]] = {}
+        self._unlaunched = dict(program.definitions)
+        self._size_spellings: list[str] = []
+        self._aten_ops: dict[Launch, tuple[str, ...]] = {}
 
     def part(self) -> Part:
         graph, digests = self._program.graph, self._program.digests
         if graph:
-            with self._losses.guard("the wrapper", 1):
-                self._graph(graph)
-        for kernel, definition in self._idle.items():
+            with self._skips.guard("the wrapper", 1):
+                self._check_graph(graph)
+        for kernel, definition in self._unlaunched.items():
             self._report.kernels_without_launch += 1
-            with self._losses.guard(kernel.name, kernel.site.statement.line):
+            with self._skips.guard(kernel.name, kernel.site.statement.line):
                 for facts in kernel.meta.without_launch:
-                    self._take(self._analyser.judge(definition, facts, Scenario()), kernel, None)
+                    self._report_judgement(self._analyser.judge(definition, facts, Scenario()), kernel, None)
         if graph is None:
-            return Part(self._report, self._findings.found, [], copy_of=digests[0])
-        held = digests + self._program.copies
-        return Part(self._report, self._findings.found, [], kernels=held, symbols=self._spellings)
+            return Part(self._report, self._findings.found, copy_of=digests[0])
+        kernels = digests + self._program.copies
+        return Part(self._report, self._findings.found, kernels=kernels, symbols=self._size_spellings)
 
-    def _graph(self, graph: Graph) -> None:
+    def _check_graph(self, graph: Graph) -> None:
+        options = self._options
         for gap in graph.all(Opaque):
-            self._losses.add(gap.site.statement.line, f"not analysed: {gap.what}")
+            self._skips.add(gap.site.statement.line, f"not analysed: {gap.what}")
         for check in GRAPH_CHECKS:
             for issue in check(graph):
                 self._findings.add(issue)
-        planner = Planner(graph, self._options.sizes, self._options.ignore_guards, self._program.document.graph)
-        self._report.unanswered, self._spellings = planner.question.unanswered, planner.question.spellings
+        planner = Planner(graph, options.sizes, options.ignore_guards, self._program.document.graph)
+        self._report.unanswered = planner.question.unanswered
+        self._size_spellings = planner.question.spellings
         for event in graph.events:
             if isinstance(event, Launch):
-                self._report.launches += not event.is_alternative
-                self._idle.pop(event.kernel, None)
-                self._launch(event, planner)
-            elif isinstance(event, ExternCall) and is_cpu_kernel(event):
-                self._report.cpu_kernels += 1
+                self._check_launch(event, planner)
             elif isinstance(event, ExternCall):
-                self._report.extern_calls += is_torchs_own(event)
-                self._report.custom_calls += not is_torchs_own(event)
-        history = History(graph, self._executions, list(self._idle))
-        if self._look_again(history, planner):
-            history = History(graph, self._executions, list(self._idle))
-        for launch, (verdicts, claims) in self._verdicts.items():
-            for site, verdict in verdicts.items():
-                self._count(None, launch, site, verdict)
-            for (rule, site), verdict in claims.items():
-                self._count(rule, launch, site, verdict)
-        self._history(history, planner)
-        if graph.exported and graph.symbols and not self._options.sizes:
+                self._count_call(event)
+
+        history = History(graph, self._executions, list(self._unlaunched))
+        if self._refine(history, planner):
+            history = History(graph, self._executions, list(self._unlaunched))
+        for launch, judgement in self._judgements.items():
+            for site, claim in judgement.accesses.items():
+                self._count(None, launch, site, claim)
+            for (rule, site), claim in judgement.claims.items():
+                self._count(rule, launch, site, claim)
+        self._check_history(history, planner)
+
+        if graph.exported and graph.symbols and not options.sizes:
             from tritonlint.engine.exported import with_one_size_warning
 
             self._findings.found = with_one_size_warning(self._findings.found, self._program, self._analyser)
-        if self._options.bounds:
+        if options.bounds:
             from tritonlint.engine.bounds import bounds_of
 
-            self._report.bounds.append(bounds_of(self._program, planner, self._analyser, self._losses))
+            self._report.bounds.append(bounds_of(self._program, planner, self._analyser, self._skips))
 
-    def _take(self, judgement: Judgement, kernel: Kernel, launch: Launch | None) -> None:
-        for issue in judgement.issues:
-            self._findings.add(issue, kernel, launch)
-        for site, reason in judgement.unread:
-            self._losses.add(site.statement.line, f"a statement of {kernel.name} cannot be read: {reason}")
-
-    def _launch(self, launch: Launch, planner: Planner) -> None:
+    def _check_launch(self, launch: Launch, planner: Planner) -> None:
         kernel = launch.kernel
-        with self._losses.guard(kernel.name, launch.site.statement.line):
+        if not launch.is_alternative:
+            self._report.launches += 1
+        self._unlaunched.pop(kernel, None)
+        with self._skips.guard(kernel.name, launch.site.statement.line):
             for check in LAUNCH_CHECKS:
                 for issue in check(launch):
                     self._findings.add(issue, kernel, launch)
-            judgement, self._executions[launch] = self._judge(
-                launch, launch.variants or kernel.meta.without_launch, planner
-            )
-            self._take(judgement, kernel, launch)
-            self._verdicts[launch] = judgement.accesses, judgement.claims
-        if launch not in self._verdicts:
+            variants = launch.variants or kernel.meta.without_launch
+            judgement, self._executions[launch] = self._judge(launch, variants, planner)
+            self._report_judgement(judgement, kernel, launch)
+            self._judgements[launch] = judgement
+        if launch not in self._judgements:
+            # Every access in the text is still counted. One statement may hold several, so each gets a mark.
             failed = Claim(Verdict.UNKNOWN, "the analysis of its kernel failed", "call", None)
-            accesses = self._program.definitions[kernel].text.accesses()
-            self._verdicts[launch] = {Site(each, -1 - at): failed for at, each in enumerate(accesses)}, {}
+            statements = self._program.definitions[kernel].text.accesses()
+            accesses = {Site(statement, -1 - number): failed for number, statement in enumerate(statements)}
+            self._judgements[launch] = Judgement(accesses=accesses)
 
     def _judge(
         self, launch: Launch, variants: Iterable[LaunchFacts], planner: Planner
     ) -> tuple[Judgement, list[Execution]]:
-        total, executions = Judgement(), list[Execution]()
+        """Judge each of the ways in which a launch may run, such as the configs of a tuner."""
+        definition = self._program.definitions[launch.kernel]
+        total = Judgement()
+        executions: list[Execution] = []
         for facts in variants:
-            plan = planner.plan(launch, facts)
-            judgement, execution = self._analyser.judge_plan(self._program.definitions[launch.kernel], plan)
+            scenarios = planner.plan(launch, facts)
+            judgement, execution = self._analyser.judge_scenarios(definition, scenarios)
             total = total.joined(judgement)
-            executions += [] if execution.effects.is_pruned else [execution]
-            if plan.limited_because == NO_GUARDS and NO_GUARDS not in self._report.notes:
+            if not execution.effects.is_pruned:
+                executions.append(execution)
+            if scenarios.limited_because == NO_GUARDS and NO_GUARDS not in self._report.notes:
                 self._report.notes.append(NO_GUARDS)
         return total, executions
 
-    def _look_again(self, history: History, planner: Planner) -> bool:
-        """Returns whether any launch was judged again."""
-        doubtful = [
+    def _report_judgement(self, judgement: Judgement, kernel: Kernel, launch: Launch | None) -> None:
+        for issue in judgement.issues:
+            self._findings.add(issue, kernel, launch)
+        for site, reason in judgement.unread:
+            self._skips.add(site.statement.line, f"a statement of {kernel.name} cannot be read: {reason}")
+
+    def _refine(self, history: History, planner: Planner) -> bool:
+        """Judge the launches with unknown accesses again, where more is known now. Return whether any was."""
+        undecided = [
             launch
             for launch in self._executions
-            if launch.variants and any(each.verdict is Verdict.UNKNOWN for each in self._verdicts[launch][0].values())
+            if launch.variants
+            and any(claim.verdict is Verdict.UNKNOWN for claim in self._judgements[launch].accesses.values())
         ]
-        if not doubtful:
+        if not undecided:
             return False
-        from tritonlint.engine.refine import SecondLook
+        from tritonlint.engine.refine import Refiner
 
-        look, changed = SecondLook(history), False
-        for launch in doubtful:
-            with self._losses.guard(launch.kernel.name, launch.site.statement.line):
-                if (hints := look.hints(launch)).changes:
-                    judgement, executions = self._judge(launch, map(hints.added_to, launch.variants), planner)
-                    self._take(Judgement(hints.news(judgement)), launch.kernel, launch)
-                    verdicts, claims = self._verdicts[launch]
-                    self._verdicts[launch] = (
-                        hints.improved(verdicts, judgement.accesses),
-                        hints.improved(claims, judgement.claims),
-                    )
-                    self._executions[launch], changed = executions, True
-        return changed
+        refiner, has_refined = Refiner(history), False
+        for launch in undecided:
+            with self._skips.guard(launch.kernel.name, launch.site.statement.line):
+                refinement = refiner.refinement_of(launch)
+                if refinement.buffers:
+                    again, executions = self._judge(launch, map(refinement.applied_to, launch.variants), planner)
+                    for issue in refinement.new_issues(again):
+                        self._findings.add(issue, launch.kernel, launch)
+                    self._judgements[launch] = refinement.improved(self._judgements[launch], again)
+                    self._executions[launch] = executions
+                    has_refined = True
+        return has_refined
 
-    def _history(self, history: History, planner: Planner) -> None:
-        rulings = rulings_on(history, self._losses)
-        with self._losses.guard("the flow of data at other sizes", 1):
-            others = OtherSizes(self._program, history.graph, planner, self._analyser, self._options.sizes)
-            others.amend(rulings, self._losses)
-        for issue in rulings.issues:
-            event = issue.event
-            self._findings.add(issue, *((event.kernel, event) if isinstance(event, Launch) else ()))
-        for (rule, event, site, _), verdict in rulings.verdicts.items():
-            self._count(rule, event, site, verdict)
+    def _check_history(self, history: History, planner: Planner) -> None:
+        judgement = judge_history(history, self._skips)
+        with self._skips.guard("the flow of data at other sizes", 1):
+            other_sizes = OtherSizes(self._program, history.graph, planner, self._analyser, self._options.sizes)
+            other_sizes.amend(judgement, self._skips)
+        for issue in judgement.issues:
+            if isinstance(issue.event, Launch):
+                self._findings.add(issue, issue.event.kernel, issue.event)
+            else:
+                self._findings.add(issue)
+        for key, claim in judgement.claims.items():
+            self._count(key.rule, key.event, key.site, claim)
 
-    def _count(self, rule: str | None, event: Event, site: Site, verdict: Claim) -> None:
-        (standing, reason, kind, pointer), document = verdict, self._program.document
-        self._report.count(standing, reason, rule=rule)
-        if standing is Verdict.UNKNOWN or self._options.list_accesses:
-            kernel, ops = (event.kernel.name, self._ops_of(event)) if isinstance(event, Launch) else ("", ())
-            line, source = site.statement.line, site.statement.text[:400]
-            path = document.file_of(line) if document.files else None
-            self._report.listed.append(
-                Access(
-                    kernel,
-                    document.locate(line, 1)[0],
-                    kind,
-                    pointer,
-                    source,
-                    standing.value,
-                    reason,
-                    ops,
-                    rule,
-                    path,
-                )
-            )
+    def _count_call(self, call: ExternCall) -> None:
+        if is_cpu_kernel(call):
+            self._report.cpu_kernels += 1
+        elif is_torchs_own(call):
+            self._report.extern_calls += 1
+        else:
+            self._report.custom_calls += 1
 
-    def _ops_of(self, launch: Launch) -> tuple[str, ...]:
-        if launch not in self._ops:
-            self._ops[launch] = self._program.provenance(launch.kernel, launch).aten_ops
-        return self._ops[launch]
+    def _count(self, rule: str | None, event: Event, site: Site, claim: Claim) -> None:
+        """Count an access or, with `rule`, a claim of that rule. List it too if it is unknown, or all are wanted."""
+        self._report.count(claim.verdict, claim.reason, rule=rule)
+        if claim.verdict is not Verdict.UNKNOWN and not self._options.list_accesses:
+            return
+        document, line = self._program.document, site.statement.line
+        listed = Access(
+            kernel=event.kernel.name if isinstance(event, Launch) else "",
+            line=document.locate(line, 1)[0],
+            kind=claim.kind,
+            pointer=claim.pointer,
+            source=site.statement.text[:_LONGEST_SOURCE],
+            verdict=claim.verdict.value,
+            reason=claim.reason,
+            aten_ops=self._aten_ops_of(event) if isinstance(event, Launch) else (),
+            rule=rule,
+            path=document.file_of(line) if document.files else None,
+        )
+        self._report.listed.append(listed)
+
+    def _aten_ops_of(self, launch: Launch) -> tuple[str, ...]:
+        if launch not in self._aten_ops:
+            self._aten_ops[launch] = self._program.provenance(launch.kernel, launch).aten_ops
+        return self._aten_ops[launch]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from cachetools import LRUCache
 
 from tritonlint.engine.options import Options
-from tritonlint.engine.outcome import Part
+from tritonlint.engine.parts import Part
 from tritonlint.engine.result_cache import ResultCache, key_of
 from tritonlint.processes.signals import interruptible
 from tritonlint.readers.sources.document import Document, Mention, digest_of_text
@@ -33,6 +33,8 @@ _RECURSION_LIMIT = 6000
 
 
 class Task(NamedTuple):
+    """One file to lint."""
+
     path: str
     guards: tuple[str | None, ...] = ()
     # Only identify a kernel's own file, by this, in the hope that a wrapper holds the same kernel.
@@ -43,12 +45,14 @@ class Task(NamedTuple):
 
 
 def _may_be_a_copy(document: Document, path: str) -> bool:
-    """And can be read again, should it turn out to be none."""
+    """Whether it may be a kernel's own file, and can be read again should no wrapper have that kernel."""
     is_plain = document.origins is None and document.language == "python"
     return is_plain and not _SIGN_OF_A_WRAPPER.search(document.text) and os.path.isfile(path)
 
 
 class FileLinter:
+    """Lints file after file with one set of options, and remembers the latest results."""
+
     def __init__(self, options: Options) -> None:
         self._options = options
         self._settings = repr(options.of_the_analysis)
@@ -63,14 +67,14 @@ class FileLinter:
         parts: list[Part] = []
         skips = Skips()
         with skips.guard("the file", 1):
-            for each in contents:
-                if isinstance(each, Skip):
-                    parts.append(Part.lost(each.path, each.reason))
-                elif isinstance(each, Mention):
-                    parts.append(Part(FileReport(task.path), [], [], mention=each.path))
-                elif self._may_have_a_wanted_kernel(each) and not (task.in_folder and each.language == "triton"):
-                    parts += self._document(each, task)
-        return parts + [Part.lost(task.path, loss.what, failed=loss.is_our_fault) for loss in skips]
+            for content in contents:
+                if isinstance(content, Skip):
+                    parts.append(Part.lost(content.path, content.reason))
+                elif isinstance(content, Mention):
+                    parts.append(Part(FileReport(task.path), mention=content.path))
+                elif self._may_have_a_wanted_kernel(content) and not (task.in_folder and content.language == "triton"):
+                    parts += self._document(content, task)
+        return parts + [Part.lost(task.path, skip.what, failed=skip.is_our_fault) for skip in skips]
 
     def _may_have_a_wanted_kernel(self, document: Document) -> bool:
         if not self._options.kernels:
@@ -79,9 +83,10 @@ class FileLinter:
         return any(map(self._options.wants, set(names)))
 
     def _document(self, document: Document, task: Task) -> list[Part]:
+        """Lint one document, or fetch its parts from memory or from the disk."""
         defer = bool(task.defer_by) and _may_be_a_copy(document, task.path)
         if defer and task.defer_by == "text":
-            return [Part(FileReport(document.path), [], [], copy_of=digest_of_text(document.text), deferred=True)]
+            return [Part(FileReport(document.path), copy_of=digest_of_text(document.text), deferred=True)]
         guards = tuple(dict.fromkeys((*document.guards, *task.guards)))
         entry = task.entry or (task.path if document.guards else None)
         if not defer and _SIZE_SYMBOL.search(document.text):  # the graph has the user's names for the sizes
@@ -93,7 +98,9 @@ class FileLinter:
             document.files and list(document.files),
             (document.excerpt, document.language, guards, defer, self._settings),
         )
-        parts = self._recent.get(key) or (self._cache.load(key) if self._cache else None)
+        parts = self._recent.get(key)
+        if not parts:
+            parts = self._cache.load(key) if self._cache else None
         if parts is None:
             with interruptible():
                 parts = self._analyse(document, guards, defer)
@@ -101,6 +108,7 @@ class FileLinter:
                 self._cache.store(key, parts)
         self._recent[key] = parts
         parts = [part.moved_to(document.path) for part in parts]
+        # The model's lines come from the cache entry, which is no part of the key.
         if not any(part.findings for part in parts):
             return parts
         from tritonlint.engine.model_lines import ModelLines
@@ -114,7 +122,7 @@ class FileLinter:
         from tritonlint.readers.inductor.kernels import digests_in
 
         if defer and (digests := digests_in(document.text)):
-            return [Part(FileReport(document.path), [], [], copy_of=digest, deferred=True) for digest in digests]
+            return [Part(FileReport(document.path), copy_of=digest, deferred=True) for digest in digests]
         self._analyser = self._analyser or Analyser()
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))

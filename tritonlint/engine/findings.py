@@ -1,4 +1,8 @@
-"""Places one document's issues in its file, with one finding for each root cause."""
+"""Places one program's issues in its file, with one finding for each root cause.
+
+A kernel that is launched in twelve layers has its overrun at each of them. The first makes the finding, and the other
+launches become its related places.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +11,7 @@ import re
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import msgspec
 
@@ -31,8 +36,9 @@ _Values = dict[str, object]
 
 class Findings:
     def __init__(self, program: Program) -> None:
-        self._program, self._document = program, program.document
-        self._by_cause: dict[object, int] = {}
+        self._program = program
+        self._document = program.document
+        self._by_cause: dict[object, int] = {}  # a position in `found`
         self.found: list[Finding] = []
 
     @cached_property
@@ -41,50 +47,50 @@ class Findings:
 
     def add(self, issue: Issue, kernel: Kernel | None = None, launch: Launch | None = None) -> None:
         argument = launch.arguments.get(issue.parameter or "") if launch else None
-        fallback = launch.site if launch else kernel.site if kernel else None
-        site = issue.site or (argument.site if argument else fallback)
-        assert site is not None
+        site = issue.site
+        if site is None:
+            holder = argument or launch or kernel
+            assert holder is not None
+            site = holder.site
         if self._is_ignored(issue.rule, site):
             return
         causes = _causes(issue, site, kernel, argument.storage_site if argument else None)
-        if (earlier := next((self._by_cause[cause] for cause in causes if cause in self._by_cause), None)) is not None:
-            first = self.found[earlier]
-            if not outranks(issue.severity, first.severity):
-                here = self._place(site, "", first.path)
-                again = site if (here.path, here.line) != (None, first.line) else launch and launch.site
-                if again and len(first.related) < _MOST_RELATED:
-                    place = self._place(again, "the same fault shows here", first.path)
-                    known = any(
-                        (each.path, each.line) == (place.path, place.line) for each in (first.place, *first.related)
-                    )
-                    self.found[earlier] = first if known else replace(first, related=(*first.related, place))
-                return
+        earlier = next((self._by_cause[cause] for cause in causes if cause in self._by_cause), None)
+        if earlier is not None and not outranks(issue.severity, self.found[earlier].severity):
+            self.found[earlier] = self._with_repeat(self.found[earlier], site, launch)
+            return
         self._by_cause.update(dict.fromkeys(causes, len(self.found)))
         self.found.append(self._finding(issue, site, kernel, launch, argument))
+
+    def _with_repeat(self, finding: Finding, site: Site, launch: Launch | None) -> Finding:
+        """Add a place where a finding's fault shows again: the site, or the launch if it is the same line."""
+        if len(finding.related) >= _MOST_RELATED:
+            return finding
+        label = "the same fault shows here"
+        place = self._place(site, label, finding.path)
+        if launch and (place.path, place.line) == (None, finding.line):
+            place = self._place(launch.site, label, finding.path)
+        if any((known.path, known.line) == (place.path, place.line) for known in (finding.place, *finding.related)):
+            return finding
+        return replace(finding, related=(*finding.related, place))
 
     def _finding(
         self, issue: Issue, site: Site, kernel: Kernel | None, launch: Launch | None, argument: Argument | None
     ) -> Finding:
         origin = self._program.provenance(kernel, launch) if kernel else Provenance()
-        related, severity, message, storage = list(issue.related), issue.severity, issue.message, None
+        severity, message, related = issue.severity, issue.message, list(issue.related)
         if launch and site.statement is not launch.site.statement:
             role = f", with this as {issue.parameter}" if argument else ""
             related.append(((argument or launch).site, f"launched here{role}"))
+        storage = None
         if argument and argument.storage_site and isinstance(argument.value, Tensor):
             storage = argument.value.storage
-            related.append(
-                (argument.storage_site, "allocated here" if storage.allocated else "its size is stated here")
-            )
+            label = "allocated here" if storage.allocated else "its size is stated here"
+            related.append((argument.storage_site, label))
+        if kernel and issue.blames_declaration and not issue.site and self._program.definitions[kernel].text.settings:
+            related.append((kernel.site, "the kernel"))
         if issue.caveat and (assumption := issue.caveat(origin, storage)):
             severity, message = "warning", f"{message}; {assumption}"
-        scene = copy(issue.evidence.scene)
-        if kernel:
-            definition = self._program.definitions[kernel]
-            scene.kernel = KernelSource(definition).staged  # the issue may come from a copy of another name
-            if issue.blames_declaration and not issue.site and definition.text.settings:
-                related.append((kernel.site, "the kernel"))
-        if issue.evidence.needs_wrapper and self._document.language == "python" and not self._document.files:
-            scene.wrapper, scene.wrapper_line = self._document.text, (launch.site if launch else site).statement.line
         message, witness = self._with_meanings(message, issue.witness)
         path = self._document.file_of(site.span.line)
         return Finding(
@@ -95,20 +101,32 @@ class Findings:
             kernel=kernel.name if kernel else None,
             message=message,
             help=issue.help,
-            related=tuple(self._place(*each, path) for each in related),
+            related=tuple(self._place(other, label, path) for other, label in related),
             witness=witness,
             aten_ops=origin.aten_ops,
             user_source=origin.source,
             consequence=issue.consequence,
-            evidence=json.loads(json.dumps(msgspec.to_builtins(msgspec.structs.replace(issue.evidence, scene=scene)))),
+            evidence=self._evidence(issue, kernel, launch.site if launch else site),
         )
 
+    def _evidence(self, issue: Issue, kernel: Kernel | None, in_wrapper: Site) -> dict[str, Any]:
+        """Complete an issue's evidence with the text of this program, and make plain data of it."""
+        scene = copy(issue.evidence.scene)
+        if kernel:  # the issue may come from a copy of the kernel under another name
+            scene.kernel = KernelSource(self._program.definitions[kernel]).staged
+        if issue.evidence.needs_wrapper and self._document.language == "python" and not self._document.files:
+            scene.wrapper, scene.wrapper_line = self._document.text, in_wrapper.statement.line
+        # Through JSON, so that it equals what comes back from the result cache.
+        evidence = msgspec.structs.replace(issue.evidence, scene=scene)
+        plain: dict[str, Any] = json.loads(json.dumps(msgspec.to_builtins(evidence)))
+        return plain
+
     def _with_meanings(self, message: str, witness: _Values | None) -> tuple[str, _Values | None]:
-        """Issues are shared between wrappers, so only here is it known what their sizes stand for."""
+        """Add what the witness's sizes stand for. Wrappers share issues, so that is known only here."""
         graph, values = self._program.graph, (witness or {}).get("sizes")
         if not (graph and witness and isinstance(values, dict) and values):
             return message, witness
-        if graph.guards and all(each and _rule_out(each, values) for each in graph.guards):
+        if graph.guards and all(guards and _rule_out(guards, values) for guards in graph.guards):
             message = message.replace(UNGUARDED, "only a guard stops it, and guards were ignored")
         meanings = {name: text for name in values if (text := self._names.explanation(name))}
         remark = ", ".join(f"{name} is {text}" for name, text in meanings.items())
@@ -133,7 +151,7 @@ class Findings:
         )
 
     def _is_ignored(self, rule: str, site: Site) -> bool:
-        """By a comment on the statement's lines, or alone on the line above it."""
+        """Whether a comment on the statement's lines, or alone on the line above it, turns the rule off."""
         first = site.statement.line
         lines = self._lines[first - 1 : first + site.statement.text.count("\n")]
         if first > 1 and self._lines[first - 2].lstrip().startswith("#"):
@@ -143,12 +161,12 @@ class Findings:
 
 
 def _rule_out(guards: Guards, values: dict[str, int]) -> bool:
-    at = sizes.Terms(values)
-    return any(sizes.names_in(each) <= values.keys() and at(each) == 0 for each in guards.conditions)
+    number = sizes.Terms(values)
+    return any(sizes.names_in(guard) <= values.keys() and number(guard) == 0 for guard in guards.conditions)
 
 
 def _causes(issue: Issue, site: Site, kernel: Kernel | None, allocation: Site | None) -> list[object]:
-    """Findings that share one of these are one finding."""
+    """List an issue's root causes. Issues that share any of them are one finding."""
     if issue.cause:
         return [(issue.rule, issue.cause)]
     causes: list[object] = [(issue.rule, site if issue.site else (kernel, issue.parameter))]

@@ -1,4 +1,9 @@
-"""Finds the line of the user's model behind a finding, from the FX graph that torch stored beside the wrapper."""
+"""Finds the line of the user's model behind a finding, from the FX graph that torch stored beside the wrapper.
+
+A comment above each kernel lists the graph nodes that were fused into it, and the printed graph gives each node's line.
+The likeliest node is picked by the faulty line: for a load, the node that takes the buffer; for `x0 * 70000`, a `mul`
+or a node with that literal. The lines of the others are reported as `fused_with`.
+"""
 
 from __future__ import annotations
 
@@ -25,7 +30,7 @@ _MOST_OTHER_LINES = 3
 
 
 class _Node(NamedTuple):
-    """Of the graph fragment that stands above a kernel."""
+    """One node of the graph fragment that stands above a kernel."""
 
     name: str
     type: str
@@ -58,6 +63,7 @@ class ModelLines:
 
     @cached_property
     def _fragments(self) -> dict[str, list[_Node]]:
+        """For each kernel by name, the nodes that were fused into it."""
         fragments: dict[str, list[_Node]] = {}
         nodes: list[_Node] = []
         for line in self._document.text.split("\n"):
@@ -70,7 +76,7 @@ class ModelLines:
         return fragments
 
     def _traced_source(self, finding: Finding) -> str | None:
-        """An entry without a graph still has one stack trace for each launch."""
+        """Fall back on the launch's stack trace, which an entry has even without a graph."""
         if self._document.text.lstrip().startswith(('"""', 'r"""')):  # put in front after the lines were counted
             return None
         places = (finding.place, *finding.related)
@@ -81,7 +87,7 @@ class ModelLines:
 
 
 def _suspects(finding: Finding, nodes: list[_Node]) -> list[_Node]:
-    """The nodes that may have made the faulty line, the likeliest first."""
+    """List the nodes that may have made the faulty line, the likeliest first."""
     code, computed = finding.place.source, [node for node in nodes if not node.is_input]
     if access := _ACCESS.search(code):
         passed = {name for place in finding.related if ".run(" in place.source for name in _marked_names(place)}
@@ -101,12 +107,13 @@ def _suspects(finding: Finding, nodes: list[_Node]) -> list[_Node]:
 
 
 def _marked_names(place: Place) -> list[str]:
+    """List the names in the underlined part of a launch, unless that is the whole launch."""
     marked = place.source[place.column - place.source_column : place.end_column - place.source_column]
     return [] if ".run(" in marked else re.findall(r"\w+", marked)
 
 
 def _sources_of_nodes(graph: str) -> dict[tuple[str, str], str | None]:
-    """By name and target. Subgraphs use the same names again, and then neither can be told."""
+    """Map each node's name and target to its line of the model, or to None if two subgraphs use the same."""
     sources: dict[tuple[str, str], str | None] = {}
     source = None
     for line in graph.split("\n"):

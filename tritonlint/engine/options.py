@@ -20,7 +20,7 @@ class Options:
 
     @property
     def of_the_analysis(self) -> Options:
-        """Without what cannot change the result on a module."""
+        """These options without those that cannot change the result on a module."""
         return replace(self, jobs=1, cache_dir=None, since=None, kernels=())
 
     def wants(self, kernel: str) -> bool:

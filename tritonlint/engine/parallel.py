@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from tritonlint.engine.files import FileLinter, Task
 from tritonlint.engine.options import Options
-from tritonlint.engine.outcome import Part
+from tritonlint.engine.parts import Part
 from tritonlint.processes.workers import WorkerLost, Workers
 
 # A worker keeps one linter, and with it what it has learnt about the kernels in earlier files.

@@ -1,4 +1,4 @@
-"""Results on disk, a JSON file for each content. Whatever cannot be read or written is simply computed."""
+"""Keeps results on disk, in one JSON file for each content. Whatever cannot be read or written is simply computed."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from tritonlint.engine.outcome import Part
+from tritonlint.engine.parts import Part
 from tritonlint.readers.sources.files import replace_file
 from tritonlint.version import __version__
 
@@ -21,10 +21,10 @@ _KEPT_FOR_SECONDS = 30 * 24 * 3600
 
 @cache
 def _analysis_version() -> str:
-    """A checkout changes without a new version number, so the sources count too."""
+    """Hash the version and the sources, since a checkout changes without a new version number."""
     digest = hashlib.sha256(__version__.encode())
     for folder, _, names in sorted(os.walk(Path(__file__).parents[1])):
-        for name in sorted(each for each in names if each.endswith(".py")):
+        for name in sorted(name for name in names if name.endswith(".py")):
             with open(os.path.join(folder, name), "rb", buffering=0) as source:
                 digest.update(source.read())
     return digest.hexdigest()
@@ -32,8 +32,9 @@ def _analysis_version() -> str:
 
 def key_of(*ingredients: object) -> str:
     digest = hashlib.sha256()
-    for each in ingredients:
-        digest.update(hashlib.sha256((each if isinstance(each, str) else repr(each)).encode(errors="replace")).digest())
+    for ingredient in ingredients:
+        text = ingredient if isinstance(ingredient, str) else repr(ingredient)
+        digest.update(hashlib.sha256(text.encode(errors="replace")).digest())
     return digest.hexdigest()[:40]
 
 

@@ -1,4 +1,9 @@
-"""Lints paths: finds the files and their guards, and spreads them over processes."""
+"""Lints paths: finds the files and their guards, and spreads them over processes.
+
+Most files of a cache are second copies of kernels that a wrapper holds too. So such a file is at first only identified,
+by the digest of its text. If no wrapper has that text, it is identified by its kernel's digest, which ignores its name.
+Only if no wrapper has that either is it analysed.
+"""
 
 from __future__ import annotations
 
@@ -11,9 +16,8 @@ from contextlib import closing
 from dataclasses import replace
 
 from tritonlint.engine.files import FileLinter, Task
-from tritonlint.engine.merging import kernels_in_wrappers, merged
 from tritonlint.engine.options import Options
-from tritonlint.engine.outcome import Part
+from tritonlint.engine.parts import Part, kernels_in_wrappers, merged
 from tritonlint.engine.result_cache import ResultCache
 from tritonlint.readers.sources.discover import Discovery, discover
 from tritonlint.readers.sources.guards import read_guards
@@ -26,14 +30,16 @@ Progress = Callable[[int, int], None]
 
 
 def lint(paths: Sequence[str], options: Options, progress: Progress | None = None) -> Report:
-    found = discover(paths)
-    named = set(paths)
-    every = [task._replace(in_folder=task.path not in named) for task in tasks_of(found)]
-    tasks = [task for task in every if task.path in named or _is_recent(task.path, options.since)]
-    notes = [f"{old:,} of {len(every):,} files are too old for --since"] if (old := len(every) - len(tasks)) else []
-    if not options.ignore_guards and any(_OF_VLLM.search(task.path) for task in every):
+    found, named = discover(paths), set(paths)
+    all_tasks = [task._replace(in_folder=task.path not in named) for task in tasks_of(found)]
+    tasks = [task for task in all_tasks if task.path in named or _is_recent(task.path, options.since)]
+    notes = []
+    if too_old := len(all_tasks) - len(tasks):
+        notes.append(f"{too_old:,} of {len(all_tasks):,} files are too old for --since")
+    if not options.ignore_guards and any(_OF_VLLM.search(task.path) for task in all_tasks):
         notes.append("this is a vLLM cache, and vLLM drops guards: --ignore-guards judges the sizes that they rule out")
-    linter, results = FileLinter(options), dict[str, list[Part]]()
+    linter = FileLinter(options)
+    results: dict[str, list[Part]] = {}
 
     def run(batch: list[Task]) -> None:
         with closing(_finished(batch, linter, options)) as finished:
@@ -46,10 +52,12 @@ def lint(paths: Sequence[str], options: Options, progress: Progress | None = Non
     if mentioned := _mentioned_files({path: results[path] for path in sorted(named & set(results))}, notes):
         already = {os.path.realpath(task.path) for task in tasks}
         more = discover([path for path in mentioned if os.path.realpath(path) not in already])
-        run(followed := tasks_of(more))
-        tasks, found.skipped = tasks + followed, list(dict.fromkeys(found.skipped + more.skipped))
-    run([task._replace(defer_by="kernels") for task in _unmatched_kernel_files(tasks, results, each_once=False)])
-    run([task._replace(defer_by=None) for task in _unmatched_kernel_files(tasks, results, each_once=True)])
+        followed = tasks_of(more)
+        run(followed)
+        tasks += followed
+        found.skipped = list(dict.fromkeys(found.skipped + more.skipped))
+    run([task._replace(defer_by="kernels") for task in _unmatched_kernel_files(tasks, results, first_copies=False)])
+    run([task._replace(defer_by=None) for task in _unmatched_kernel_files(tasks, results, first_copies=True)])
     if options.cache_dir:
         ResultCache(options.cache_dir).prune()
     report = _report([part for task in tasks for part in results[task.path]], options)
@@ -61,7 +69,7 @@ def lint_text(text: str, path: str, options: Options) -> Report:
 
 
 def tasks_of(found: Discovery) -> list[Task]:
-    """Each file with its guards. A damaged entry is added to `found.skipped`."""
+    """Make a task of each file, with its guards. A damaged cache entry is added to `found.skipped`."""
     guards: dict[str, dict[str | None, None]] = defaultdict(dict)
     entries: dict[str, str] = {}
     for path in found.guard_files:
@@ -86,7 +94,7 @@ def _is_recent(path: str, seconds: float | None) -> bool:
 
 
 def _mentioned_files(results: dict[str, list[Part]], notes: list[str]) -> list[str]:
-    """The cache files that tracebacks name. One that is missing is a loss only if the text has no code of its own."""
+    """List the cache files that tracebacks name. A missing one is a skip only if the text has no code of its own."""
     files = []
     for path, parts in results.items():
         has_code = any(not part.mention and not part.skipped for part in parts)
@@ -100,33 +108,41 @@ def _mentioned_files(results: dict[str, list[Part]], notes: list[str]) -> list[s
 
 
 def _finished(tasks: list[Task], linter: FileLinter, options: Options) -> Generator[tuple[Task, list[Part]]]:
-    shared = [task for task in tasks if task.path != "-"]  # standard input is this process's alone
-    uses_workers = options.jobs > 1 and len(shared) > 1
-    yield from ((task, linter(task)) for task in tasks if not uses_workers or task.path == "-")
+    """Yield each task with its result, as they finish."""
+    for_workers = [task for task in tasks if task.path != "-"]  # standard input is this process's alone
+    uses_workers = options.jobs > 1 and len(for_workers) > 1
+    for task in tasks:
+        if not uses_workers or task.path == "-":
+            yield task, linter(task)
     if uses_workers:
         from tritonlint.engine.parallel import lint_in_workers
 
-        yield from lint_in_workers(shared, options)
+        yield from lint_in_workers(for_workers, options)
 
 
-def _unmatched_kernel_files(tasks: list[Task], results: dict[str, list[Part]], each_once: bool) -> list[Task]:
-    seen, unmatched = kernels_in_wrappers(part for parts in results.values() for part in parts), []
+def _unmatched_kernel_files(tasks: list[Task], results: dict[str, list[Part]], *, first_copies: bool) -> list[Task]:
+    """List the deferred files whose kernel no wrapper has. With `first_copies`, list only one of each kernel."""
+    matched = kernels_in_wrappers(part for parts in results.values() for part in parts)
+    unmatched = []
     for task in tasks:
-        if any(part.deferred and part.copy_of not in seen for part in results[task.path]):
+        if any(part.deferred and part.copy_of not in matched for part in results[task.path]):
             unmatched.append(task)
-        seen.update(part.copy_of for part in results[task.path] if each_once)
+        if first_copies:
+            matched.update(part.copy_of for part in results[task.path])
     return unmatched
 
 
 def _report(parts: list[Part], options: Options) -> Report:
     report = merged(parts)
     symbols = {name for part in parts for name in part.symbols}
-    is_whole = report.files and not any(part.failed for part in parts)
-    if missing := [name for name, _, _ in options.sizes if name not in symbols and is_whole]:
+    missing = [name for name, _, _ in options.sizes if name not in symbols]
+    if missing and report.files and not any(part.failed for part in parts):
         known = f"the wrappers have {', '.join(sorted(symbols)[:20])}" if symbols else "their shapes are all static"
         raise InputError(f"no wrapper has a size named {missing[0]}; {known}")
     if options.kernels:
-        report.findings = [each for each in report.findings if each.kernel is None or options.wants(each.kernel)]
+        report.findings = [
+            finding for finding in report.findings if finding.kernel is None or options.wants(finding.kernel)
+        ]
         for file in report.files:
             file.listed = [access for access in file.listed if options.wants(access.kernel)]
     return report

@@ -9,7 +9,7 @@ from tritonlint.rules.repro.evidence import StagedKernel
 
 
 class KernelSource:
-    """The copy, and where decorator statement of the input stands in it."""
+    """The copy, and where each statement of the input stands in it."""
 
     def __init__(self, definition: Definition) -> None:
         text, meta, dialect, _ = definition

@@ -1,6 +1,6 @@
 """A counterexample in plain numbers: for the message, for the JSON report, and for `--verify`.
 
-The prover gives a point, which is a value for term variable. A witness reads it as a user would: "at s0=4097,
+The prover gives a point, which is a value for each variable. A witness reads it as a user would: "at s0=4097,
 XBLOCK=1024, program 4, lane 1".
 """
 

@@ -62,7 +62,7 @@ def _add_shadow(rewrite: Rewrite, span: Span | None) -> bool:
     elif isinstance(node, cst.AugAssign):
         rewrite.replacements[node] = _shadowed_update
     else:
-        # Inductor repeats an index expression for arg use, and any copy may be the one that does the harm.
+        # Inductor repeats an index expression for each use, and any copy may be the one that does the harm.
         tree = rewrite.tree
         function = next((function for function in tree.functions.values() if node in tree.nodes_in(function)), node)
         nodes, text = tree.nodes_in(function), code(node)
