@@ -1,9 +1,15 @@
-"""Where two graphs part on the way to an element, and which input elements each of them reads for it."""
+"""Says where two graphs part on the way to an element, and which input elements each of them reads for it.
+
+Each side's **trail** holds the operations that the element depends on, with their values. An operation is new if it
+gives a value that occurs nowhere in the other trail. If its kernel has a namesake on the other side
+that differs in only a few statements, the first of those is shown instead.
+"""
 
 from __future__ import annotations
 
 import difflib
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,14 +28,21 @@ _FEW_EDITS = 3
 _AGREEMENT = 1e-9
 
 
+class _Place(NamedTuple):
+    side: int
+    event: Event
+    statement: Anchor
+
+
 def side_of(programs: Sequence[Program], site: Site) -> int:
     before = programs[0]
-    statements = {each.site.statement for each in (before.graph.events if before.graph else ())}
-    statements |= {line for each in before.definitions.values() for line in each.text.statements()}
-    return int(site.statement not in statements)
+    statements = {event.site.statement for event in (before.graph.events if before.graph else ())}
+    statements |= {statement for kernel in before.definitions.values() for statement in kernel.text.statements()}
+    return 0 if site.statement in statements else 1
 
 
 def located(programs: Sequence[Program], site: Site | None, text: object) -> str:
+    """Put the side and the line before a text, as in "after, line 12: ..."."""
     if site is None:
         return str(text)
     side = side_of(programs, site)
@@ -39,25 +52,37 @@ def located(programs: Sequence[Program], site: Site | None, text: object) -> str
 def explain(
     runs: list[GraphRun], output: Output, element: int, input_names: list[str]
 ) -> tuple[Parting | None, dict[str, list[InputReads]]]:
-    """The runs must have kept their steps."""
+    """Return where the sides part, and what each reads. The runs must have kept their steps."""
     trails = [Trail(run, output.view(run), element) for run in runs]
-    read = [
-        [_elements_read(run, trail, at) for at in range(len(input_names))]
-        for run, trail in zip(runs, trails, strict=True)
-    ]
-    reads = {
-        SIDES[side]: [
-            _reads(name, view.shape, ours, theirs)
-            for name, view, ours, theirs in zip(input_names, runs[side].inputs, read[side], read[1 - side], strict=True)
-            if len(ours)
-        ]
-        for side in (0, 1)
-    }
+    reads: dict[str, list[InputReads]] = {side: [] for side in SIDES}
+    for number, name in enumerate(input_names):
+        read = [_elements_read(run, trail, number) for run, trail in zip(runs, trails, strict=True)]
+        for side in (0, 1):
+            if len(read[side]):
+                reads[SIDES[side]].append(_reads(name, runs[side].inputs[number].shape, read[side], read[1 - side]))
     for side in (1, 0):
         if links := _new_links(trails[side], trails[1 - side]):
-            return _placed(runs, side, links), reads
-    side = int(not trails[0].end.operands)
-    return _placed(runs, side, trails[side].end.operands), reads
+            return _parting_among(runs, side, links), reads
+    side = 0 if trails[0].end.operands else 1
+    return _parting_among(runs, side, trails[side].end.operands), reads
+
+
+def guessed_parting(runs: list[GraphRun]) -> Parting | None:
+    """Point at the first edit in any kernel, for an element that depends on too much to follow."""
+    place = _first_edit(runs, 1, runs[1].graph.events)
+    return parting_at(runs[place.side], *place) if place else None
+
+
+def parting_at(run: GraphRun, side: int, event: Event, statement: Anchor) -> Parting:
+    document = run.program.document
+    return Parting(
+        side=SIDES[side],
+        path=document.file_of(statement.line),
+        line=document.locate(statement.line, 1)[0],
+        source=statement.text[:400],
+        kernel=event.kernel.name if isinstance(event, Launch) else None,
+        launch_line=document.locate(event.site.statement.line, 1)[0],
+    )
 
 
 def _elements_read(run: GraphRun, trail: Trail, number: int) -> Array:
@@ -65,77 +90,77 @@ def _elements_read(run: GraphRun, trail: Trail, number: int) -> Array:
     return distinct(view.elements(trail.left(view.storage)))
 
 
-def _reads(name: str, shape: tuple[int, ...], ours: Array, theirs: Array) -> InputReads:
+def _reads(name: str, shape: tuple[int, ...], here: Array, on_other_side: Array) -> InputReads:
     def first(elements: Array) -> list[list[int]]:
-        return [list(map(int, np.unravel_index(each, shape))) for each in elements[:_SHOWN_ELEMENTS]]
+        return [list(map(int, np.unravel_index(element, shape))) for element in elements[:_SHOWN_ELEMENTS]]
 
-    own = np.setdiff1d(ours, theirs, assume_unique=True)
-    return InputReads(name, len(ours), first(ours), len(own), first(own))
+    only_here = np.setdiff1d(here, on_other_side, assume_unique=True)
+    return InputReads(name, len(here), first(here), len(only_here), first(only_here))
 
 
-def _new_links(ours: Trail, theirs: Trail) -> list[Link]:
-    """Behind a value that the other side has too, all is well, however differently it was reached."""
-    known = distinct(np.array([-np.inf, np.inf]), *(link.values for link in theirs.links if link.values is not None))
-    known = known[known == known]
+def _new_links(trail: Trail, other: Trail) -> list[Link]:
+    """List the operations with new values, in order. Behind a value that the other side has too, all is well."""
+    if not other.end.operands:  # the other side never writes the element
+        return trail.end.operands
+    known = distinct(np.array([-np.inf, np.inf]), *(link.values for link in other.links if link.values is not None))
+    known = known[~np.isnan(known)]
 
     def is_new(values: Array) -> bool:
         above = np.clip(np.searchsorted(known, values), 1, len(known) - 1)
         gap = np.fmin(np.abs(known[above] - values), np.abs(known[above - 1] - values))
         return not (np.isinf(values) | (gap <= _AGREEMENT * np.abs(values))).all()
 
-    pending, seen, new = list(ours.end.operands), set[Link](), list[Link]()
+    pending = list(trail.end.operands)
+    seen: set[Link] = set()
+    new: list[Link] = []
     while pending:
-        if (link := pending.pop()) not in seen:
-            seen.add(link)
-            if link.values is None or is_new(link.values):
-                new += [link] * (link.values is not None)
-                pending += link.operands
-    if not theirs.end.operands:  # the other side never writes the element
-        return ours.end.operands
+        link = pending.pop()
+        if link in seen:
+            continue
+        seen.add(link)
+        if link.values is None:
+            pending += link.operands
+        elif is_new(link.values):
+            new.append(link)
+            pending += link.operands
     return sorted(new, key=lambda link: link.order)
 
 
-def _placed(runs: list[GraphRun], side: int, links: list[Link]) -> Parting | None:
-    """At the first edit among their launches, or else at the first of them."""
-    places = ((side, link.event, link.site.statement) for link in links if link.event and link.site)
+def _parting_among(runs: list[GraphRun], side: int, links: list[Link]) -> Parting | None:
+    """Point at the first edit in these operations' launches, or else at the first operation."""
+    places = (_Place(side, link.event, link.site.statement) for link in links if link.event and link.site)
     place = _first_edit(runs, side, [link.event for link in links]) or next(places, None)
-    return place and parting_at(runs[place[0]], *place)
+    return parting_at(runs[place.side], *place) if place else None
 
 
-def guessed_parting(runs: list[GraphRun]) -> Parting | None:
-    """For an element that depends on too much to follow."""
-    place = _first_edit(runs, 1, runs[1].graph.events)
-    return place and parting_at(runs[place[0]], *place)
+def _first_edit(runs: list[GraphRun], side: int, events: Sequence[Event | None]) -> _Place | None:
+    for launch in dict.fromkeys(event for event in events if isinstance(event, Launch)):
+        if place := _edit_behind(runs, side, launch):
+            return place
+    return None
 
 
-def _first_edit(runs: list[GraphRun], side: int, events: Sequence[Event | None]) -> tuple[int, Event, Anchor] | None:
-    launches = dict.fromkeys(each for each in events if isinstance(each, Launch))
-    return next(filter(None, (_edit_behind(runs, side, each) for each in launches)), None)
-
-
-def parting_at(run: GraphRun, side: int, event: Event, statement: Anchor) -> Parting:
-    document = run.program.document
-    line, launch_line = (document.locate(each.line, 1)[0] for each in (statement, event.site.statement))
-    kernel = event.kernel.name if isinstance(event, Launch) else None
-    return Parting(SIDES[side], document.file_of(statement.line), line, statement.text[:400], kernel, launch_line)
-
-
-def _edit_behind(runs: list[GraphRun], side: int, launch: Launch) -> tuple[int, Launch, Anchor] | None:
-    """If the other side has nearly the same kernel, the first statement that is not the same says more."""
-    ours = runs[side].program.definitions[launch.kernel].text.statements()[1:]
-    twins = [each for each in runs[1 - side].graph.all(Launch) if each.kernel.name == launch.kernel.name]
-    if not twins:
+def _edit_behind(runs: list[GraphRun], side: int, launch: Launch) -> _Place | None:
+    """If the other side has nearly the same kernel, find the first statement that is not the same."""
+    other_side = 1 - side
+    namesakes = [other for other in runs[other_side].graph.all(Launch) if other.kernel.name == launch.kernel.name]
+    if not namesakes:
         return None
-    theirs = runs[1 - side].program.definitions[twins[0].kernel].text.statements()[1:]
-    a, b = ([each.text for each in lines] for lines in (ours, theirs))
-    edits = [each for each in difflib.SequenceMatcher(None, a, b, autojunk=False).get_opcodes() if each[0] != "equal"]
-    if not edits:
-        is_changed = all(each.site.statement.text != launch.site.statement.text for each in twins)
-        is_changed &= len(twins) == 1 and runs[0].graph.symbols.keys() == runs[1].graph.symbols.keys()
-        later = launch if side == 1 else twins[0]
-        return (1, later, later.site.statement) if is_changed else None
+    body = runs[side].program.definitions[launch.kernel].text.statements()[1:]
+    other_body = runs[other_side].program.definitions[namesakes[0].kernel].text.statements()[1:]
+    texts, other_texts = ([statement.text for statement in statements] for statements in (body, other_body))
+    opcodes = difflib.SequenceMatcher(None, texts, other_texts, autojunk=False).get_opcodes()
+    edits = [(kind, start, other_start) for kind, start, _, other_start, _ in opcodes if kind != "equal"]
+    if not edits:  # then the launch itself may be what changed
+        are_comparable = len(namesakes) == 1 and runs[0].graph.symbols.keys() == runs[1].graph.symbols.keys()
+        if are_comparable and namesakes[0].site.statement.text != launch.site.statement.text:
+            in_after = launch if side == 1 else namesakes[0]
+            return _Place(1, in_after, in_after.site.statement)
+        return None
     if len(edits) > _FEW_EDITS:
         return None
-    kind, first, _, other, _ = edits[0]
-    is_ours = kind == "delete" or (kind == "replace" and side == 1)
-    return (side, launch, ours[first]) if is_ours else (1 - side, twins[0], theirs[other])
+    # A changed statement is shown as AFTER has it, and any other on the side that has it.
+    kind, start, other_start = edits[0]
+    if kind == "delete" or (kind == "replace" and side == 1):
+        return _Place(side, launch, body[start])
+    return _Place(other_side, namesakes[0], other_body[other_start])

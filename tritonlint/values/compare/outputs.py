@@ -1,4 +1,4 @@
-"""Compares the outputs of two runs, element by element."""
+"""Says which outputs of two runs correspond, and compares them element by element."""
 
 from __future__ import annotations
 
@@ -17,7 +17,9 @@ from tritonlint.values.evaluate.numbers import Array
 from tritonlint.values.evaluate.strided import Strided
 
 # Literals are written with more or fewer digits, so values may be apart by a few roundings of their type.
-_TOLERANCE, _TOLERANCE_OF_FP64, _NEGLIGIBLE = 1e-6, 1e-11, 1e-13
+_TOLERANCE = 1e-6
+_TOLERANCE_OF_FP64 = 1e-11
+_NEGLIGIBLE = 1e-13
 _KEPT_MISMATCHES = 2000
 
 
@@ -42,61 +44,80 @@ class Output(NamedTuple):
 
 
 def outputs_of(runs: Sequence[GraphRun], input_names: list[str]) -> tuple[list[Output], str | None]:
-    """Those that correspond, and why others do not."""
+    """List the outputs that correspond. Also return a doubt, if some others do not."""
+    changed = _changed_inputs(runs, input_names)
+    old_count, new_count = (len(run.returned) for run in runs)
+    shared_count = min(old_count, new_count)
+    returned = [Output(f"output {number}", False, number) for number in range(shared_count)]
+    returned = [output for output in returned if not _is_one_unknown_result(runs, output)]
+    saves = saves_for_backward(input_names)
+    unlike: dict[Output, str] = {}
+    for output in returned:
+        old, new = (_kind(run, output, may_be_saved=saves and output.number > 0) for run in runs)
+        if old != new:
+            unlike[output] = f"{output.name} is {old} before and {new} after"
+
+    doubt = next(iter(unlike.values()), None)
+    # A C++ wrapper does not mention a last output that is None.
+    counts_differ = any(value is not None for run in runs for value in run.returned[shared_count:])
+    if counts_differ:
+        doubt = f"one graph returns {old_count} value{'' if old_count == 1 else 's'} and the other {new_count}"
+        if any(not _is_changed_by_all(runs, output) for output in changed):
+            return [], doubt  # one graph may return an input's new value, for its caller to store
+    if counts_differ or (saves and unlike):
+        returned = returned[:1]  # the others may have shifted
+    return [output for output in (*returned, *changed) if output not in unlike], doubt
+
+
+def _changed_inputs(runs: Sequence[GraphRun], input_names: list[str]) -> list[Output]:
     # A backward graph may use what the forward one saved as scratch space.
     has_scratch = is_backward(input_names)
-    changed = [
-        Output(f"input {name}", True, at)
-        for at, name in enumerate(input_names)
-        if any(run.inputs[at].storage in run.heap.changed for run in runs)
+    return [
+        Output(f"input {name}", True, number)
+        for number, name in enumerate(input_names)
+        if any(run.inputs[number].storage in run.heap.changed for run in runs)
         and (not has_scratch or name.startswith(("primals_", "tangents_")))
     ]
-    ours, theirs = (len(run.returned) for run in runs)
-    if all(each is None for run in runs for each in run.returned[min(ours, theirs) :]):
-        ours = theirs = min(ours, theirs)  # a C++ wrapper does not mention a last output that is None
-    returned = [Output(f"output {at}", False, at) for at in range(min(ours, theirs))]
-    returned = [each for each in returned if not _is_one_result(runs, each)]
-    saves = saves_for_backward(input_names)
-    kinds = {each: [_kind(run, each, saves and each.number > 0) for run in runs] for each in returned}
-    unlike = [each for each, (a, b) in kinds.items() if a != b]
-    doubt = unlike and f"{unlike[0].name} is {kinds[unlike[0]][0]} before and {kinds[unlike[0]][1]} after"
-    if ours != theirs:
-        doubt = f"one graph returns {ours} value{'s' * (ours != 1)} and the other {theirs}"
-    if ours != theirs and any(
-        len({each.view(run).storage in run.heap.changed for run in runs}) > 1 for each in changed
-    ):
-        return [], doubt or None  # one graph may return an input's new value, for its caller to store
-    sure = returned[:1] if ours != theirs or (saves and unlike) else returned
-    return [each for each in (*sure, *changed) if each not in unlike], doubt or None
+
+
+def _is_changed_by_all(runs: Sequence[GraphRun], output: Output) -> bool:
+    return all(output.view(run).storage in run.heap.changed for run in runs)
 
 
 def reshaped_output(runs: Sequence[GraphRun], input_names: list[str]) -> tuple[Output, str, str] | None:
-    """In a graph that is not for training, whose outputs are all the user's."""
+    """Find an output whose shape has changed. That counts only outside training, where all outputs are the user's."""
     if len(runs[0].returned) == len(runs[1].returned) and all(name.startswith("arg") for name in input_names):
-        for at, (a, b) in enumerate(zip(runs[0].returned, runs[1].returned, strict=True)):
-            if isinstance(a, Strided) and isinstance(b, Strided) and a.shape != b.shape:
-                return Output(f"output {at}", False, at), described(a), described(b)
+        for number, (old, new) in enumerate(zip(runs[0].returned, runs[1].returned, strict=True)):
+            if isinstance(old, Strided) and isinstance(new, Strided) and old.shape != new.shape:
+                return Output(f"output {number}", False, number), described(old), described(new)
     return None
 
 
-def _kind(run: GraphRun, output: Output, may_be_saved: bool) -> str:
+def _kind(run: GraphRun, output: Output, *, may_be_saved: bool) -> str:
+    """Describe an output. Two correspond only if their descriptions are equal."""
     value = output.of(run)
     if not isinstance(value, Strided):
         return "a number" if isinstance(value, int | float) else str(value)
-    inputs = [f"input {at} as " for at, each in enumerate(run.inputs) if may_be_saved and each.storage is value.storage]
-    return "".join(inputs) + described(value)
+    if not may_be_saved:
+        return described(value)
+    viewed = [f"input {number} as " for number, view in enumerate(run.inputs) if view.storage is value.storage]
+    return "".join(viewed) + described(value)
 
 
-def _is_one_result(runs: Sequence[GraphRun], output: Output) -> bool:
-    """Of an unknown function, whose type only one wrapper states."""
-    a, b = (output.of(run) for run in runs)
-    if not isinstance(a, Strided) or not isinstance(b, Strided) or a[2:] != b[2:] or a.dtype is b.dtype:
+def _is_one_unknown_result(runs: Sequence[GraphRun], output: Output) -> bool:
+    """Whether both sides return the same result of an unknown operator, whose type only one wrapper states."""
+    old, new = (output.of(run) for run in runs)
+    if not isinstance(old, Strided) or not isinstance(new, Strided) or old.dtype is new.dtype:
         return False
-    return runs[0].externs.made_up.get(a.storage, -1) == runs[1].externs.made_up.get(b.storage)
+    if (old.shape, old.strides, old.offset) != (new.shape, new.strides, new.offset):
+        return False
+    return runs[0].externs.made_up.get(old.storage, -1) == runs[1].externs.made_up.get(new.storage)
 
 
 @dataclass
 class Tally:
+    """Counts how one output's elements compare."""
+
     seen: int = 0
     compared: int = 0  # without those that are poison, or no finite number, on both sides
     differing: int = 0
@@ -109,22 +130,29 @@ class Tally:
         return found[:: len(found) // _KEPT_MISMATCHES + 1]
 
     def add(self, view: Strided, elements: Array, before: Contents, after: Contents) -> None:
-        (a, a_poison), (b, b_poison) = before, after
-        differs, void = a != b, np.zeros(len(elements), bool)
+        (old, old_poison), (new, new_poison) = before, after
+        differs, tells_nothing = old != new, np.zeros(len(elements), bool)
         if view.dtype.kind == "float":
-            a_finite, b_finite = np.isfinite(a), np.isfinite(b)
             # Rounding decides between an infinity and a NaN; and an infinity that both sides have is a result.
-            void = ~a_finite & ~b_finite & ((a != a) | (b != b))
+            tells_nothing = ~np.isfinite(old) & ~np.isfinite(new) & (np.isnan(old) | np.isnan(new))
             if differs.any():
-                sample = np.abs(a[:: len(a) // 1000 + 1])
-                typical = np.median(sample[np.isfinite(sample)]) if np.isfinite(sample).any() else 0
-                tolerance = _TOLERANCE_OF_FP64 if view.dtype is FP64 else _TOLERANCE
-                differs &= ~(a_finite & b_finite & (np.abs(a - b) <= tolerance * (np.abs(a) + typical) + _NEGLIGIBLE))
-        if a_poison is not None or b_poison is not None:
-            first, second = (np.zeros(len(a), bool) if each is None else each for each in (a_poison, b_poison))
-            differs, void = differs | (first != second), np.where(first | second, first & second, void)
-        found = elements[differs & ~void]
+                differs &= ~_are_close(old, new, _TOLERANCE_OF_FP64 if view.dtype is FP64 else _TOLERANCE)
+        if old_poison is not None or new_poison is not None:
+            first, second = (np.zeros(len(old), bool) if mask is None else mask for mask in (old_poison, new_poison))
+            differs = differs | (first != second)
+            tells_nothing = np.where(first | second, first & second, tells_nothing)
+        found = elements[differs & ~tells_nothing]
         self.seen += len(elements)
-        self.compared += len(elements) - int(void.sum())
+        self.compared += len(elements) - int(tells_nothing.sum())
         self.differing += len(found)
         self._parts.append(found[:: len(found) // _KEPT_MISMATCHES + 1])
+
+
+def _are_close(old: Array, new: Array, tolerance: float) -> Array:
+    """The tolerance is also relative to a typical element, since a value near 0 may be a difference of large ones."""
+    sample = np.abs(old[:: len(old) // 1000 + 1])
+    finite = sample[np.isfinite(sample)]
+    typical = np.median(finite) if len(finite) else 0
+    allowed = tolerance * (np.abs(old) + typical) + _NEGLIGIBLE
+    close: Array = np.isfinite(old) & np.isfinite(new) & (np.abs(old - new) <= allowed)
+    return close

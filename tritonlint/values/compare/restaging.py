@@ -1,4 +1,4 @@
-"""All that is needed to give both wrappers a witness's inputs again, as plain data."""
+"""Keeps, as plain data, all that `--verify` needs to give both wrappers a witness's inputs again."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from tritonlint.core.graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME
+from tritonlint.core.graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME, DType
 from tritonlint.core.graph.events import Input
 from tritonlint.core.graph.memory import Storage, Tensor
 from tritonlint.readers.frontends.program import Program
@@ -30,8 +30,8 @@ def staging_of(
         graph, document = interface.graphs[at], programs[at].document
         bindings = Bindings(graph, sizes[at])
         inputs = [
-            {"name": each.name, "is_constant": each.is_constant, **described(at, bindings, each)}
-            for each in graph.all(Input)
+            {"name": given.name, "is_constant": given.is_constant, **described(at, bindings, given)}
+            for given in graph.all(Input)
         ]
         return {"text": document.text if document.language == "python" else None, "inputs": inputs}
 
@@ -42,7 +42,7 @@ def staging_of(
         return {
             "number": interface.inputs[at].index(given),
             "type": view.dtype.name,
-            "torch_type": next(name for name, dtype in reversed(BY_TORCH_NAME.items()) if _is_named(name, dtype, view)),
+            "torch_type": _torch_name(view.dtype),
             "shape": view.shape,
             "strides": view.strides,
             "cells": view.reach,
@@ -61,12 +61,14 @@ def staging_of(
     }
 
 
-def _is_named(name: str, dtype: object, view: Strided) -> bool:
-    return dtype is view.dtype and (name.startswith("uint") or view.dtype.name != "u8")
+def _torch_name(dtype: DType) -> str:
+    """Several of torch's types are stored as bytes, and of those `uint8` is wanted."""
+    names = [name for name, known in BY_TORCH_NAME.items() if known is dtype]
+    return "uint8" if "uint8" in names else names[-1]
 
 
 def drawn_again(sample: dict[str, Any], tensor: dict[str, Any], cells: Array) -> Array:
-    """The values of an input's storage at these cells."""
+    """Return the values of an input's storage at these cells."""
     drawn = Sample(sample["seed"], Flavour[sample["flavour"]], InputRanges(**sample["ranges"]))
     view = Strided(Storage(), BY_SIGNATURE[tensor["type"]], tuple(tensor["shape"]), tuple(tensor["strides"]))
     return drawn.cells(tensor["number"], view).read(cells)[0]

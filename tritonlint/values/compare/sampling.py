@@ -1,8 +1,11 @@
-"""Which elements of a large output to look at."""
+"""Picks the elements of a large output to compare.
+
+A fault seldom strikes at random. With `x0 < 1000` in one kernel and `x0 < 999` in the other, it shows where some
+coordinate is 999. So the picks are the edges of each axis, the places where an offset wraps, and the kernels' literals.
+"""
 
 from __future__ import annotations
 
-import math
 import random
 import re
 from collections.abc import Iterator
@@ -19,32 +22,31 @@ from tritonlint.values.evaluate.strided import Strided, row_major
 
 _INTEGER = re.compile(r"(?<![\w.])\d{1,15}(?![\w.])")
 _WRAPS = (2**31, 2**32, 2**24, 2**30, 65535 * 32, 65535 * 1024)
-_GROUP, _GROUPS = 16, 8
+_GROUP = 16  # elements that are computed together
+_GROUPS = 8
+
+
+def literals_in(program: Program, pattern: re.Pattern[str]) -> Iterator[str]:
+    for kernel in program.definitions.values():
+        for statement in kernel.text.statements():
+            yield from pattern.findall(statement.text)
 
 
 def landmarks(before: Program, after: Program) -> list[int]:
-    """The integers in the kernels' text: first those that only one side has."""
-    ours, theirs = (
-        {
-            int(word)
-            for each in side.definitions.values()
-            for line in each.text.statements()
-            for word in _INTEGER.findall(line.text)
-        }
-        for side in (before, after)
-    )
-    return [*sorted(ours ^ theirs), *sorted(ours & theirs)]
+    """List the integers in the kernels' text, beginning with those that only one side has."""
+    old, new = ({int(word) for word in literals_in(program, _INTEGER)} for program in (before, after))
+    return [*sorted(old ^ new), *sorted(old & new)]
 
 
 def _written(run: GraphRun, view: Strided, seed: int) -> Array:
-    """Some elements that the last launch has written so far. A scatter into a large tensor is found no other way."""
+    """Pick some elements that the last launch has written. A scatter into a large tensor is found no other way."""
     layer = run.heap.holdings[view.storage].planes.get(view.dtype)
     cells = layer.known() if isinstance(layer, SparseCells) else np.zeros(0, np.int64)
     return view.elements(np.random.default_rng(seed).choice(cells, min(len(cells), _GROUP // 2)))
 
 
 def aimed(runs: list[GraphRun], output: Output, numbers: list[int], seed: int) -> Iterator[Array]:
-    """In groups, the most telling first: the ends, where offsets wrap, and where a mask or an index may turn."""
+    """Yield groups of elements, the most telling first. `numbers` are where a mask or an index may turn."""
     view = output.view(runs[0])
     dice, steps = random.Random(seed), row_major(view.shape)
 
@@ -64,11 +66,12 @@ def aimed(runs: list[GraphRun], output: Output, numbers: list[int], seed: int) -
         for value in (number, number - 1)
         for element in (value, *(with_coordinate(axis, value) for axis in axes if 0 <= value < view.shape[axis]))
     )
+    # One of each kind in turn. Once a kind runs out, it gives -1, which is dropped below.
     mixed = chain.from_iterable(zip_longest(edges, wraps, turns, iter(anywhere, None), fillvalue=-1))
     chosen = islice(chain((view.size - 1, 0), mixed), 8 * _GROUP * _GROUPS)
-    elements = list(dict.fromkeys(each for each in chosen if 0 <= each < view.size))[: _GROUP * _GROUPS]
+    elements = list(dict.fromkeys(element for element in chosen if 0 <= element < view.size))[: _GROUP * _GROUPS]
     yield np.array(elements[:2])
     if len(written := distinct(*(_written(run, output.view(run), seed) for run in runs))):
         yield written
-    for group in range(math.ceil((len(elements) - 2) / _GROUP)):
-        yield np.array(elements[2 + group * _GROUP :][:_GROUP])
+    for start in range(2, len(elements), _GROUP):
+        yield np.array(elements[start : start + _GROUP])

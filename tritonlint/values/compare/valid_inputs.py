@@ -1,14 +1,15 @@
-"""What is known of a graph's integer inputs before any sample has failed an assert."""
+"""Says what is known of a graph's integer inputs before any sample has failed an assert."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 
+from tritonlint.analysis.sizes.conditions import examples_of
 from tritonlint.core.graph.events import Launch
 from tritonlint.core.graph.memory import Storage, Tensor
 from tritonlint.readers.frontends.program import Program
-from tritonlint.values.compare.interface import Interface, examples
+from tritonlint.values.compare.interface import Interface
 from tritonlint.values.evaluate.inputs import InputRanges, bit_of
 from tritonlint.values.evaluate.tensors import Bindings, tensors_of
 
@@ -17,9 +18,10 @@ _BLOCK_LIST = re.compile(r"(arg_(?:FULL_)?(?:KV|Q))_IDX")
 
 
 def known_ranges(interface: Interface, before: Program) -> InputRanges:
-    graph, bits = interface.graphs[0], {each.storage: bit_of(at) for at, each in enumerate(interface.tensors(0))}
-    launches, bindings = graph.all(Launch), Bindings(graph, examples(graph))
-    # For `gather`, `scatter` and the like, torch allows no negative index.
+    graph = interface.graphs[0]
+    bits = {tensor.storage: bit_of(number) for number, tensor in enumerate(interface.tensors(0))}
+    launches, bindings = graph.all(Launch), Bindings(graph, examples_of(graph))
+    # Only these operators count a negative index from the end. For `gather` and the like, torch allows none.
     wrapping = {
         bits.get(tensor.storage, 0)
         for launch in launches
@@ -36,8 +38,8 @@ def known_ranges(interface: Interface, before: Program) -> InputRanges:
 
 
 def _block_masks(launch: Launch, bindings: Bindings) -> Iterator[tuple[Storage, int]]:
-    """Flex attention checks neither its lists of blocks nor their lengths."""
-    tensors = {name: each.value for name, each in launch.arguments.items() if isinstance(each.value, Tensor)}
+    """Yield flex attention's lists of blocks and their lengths, each with its bound. The kernel checks neither."""
+    tensors = {name: given.value for name, given in launch.arguments.items() if isinstance(given.value, Tensor)}
     for name, blocks in tensors.items():
         match = _BLOCK_LIST.fullmatch(name)
         if match and (lengths := tensors.get(f"{match[1]}_NUM_BLKS")) and blocks.shape:

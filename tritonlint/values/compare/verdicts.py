@@ -1,4 +1,4 @@
-"""What a comparison of values finds."""
+"""The results of comparing values. docs/values.md explains the fields, which have the names of the JSON keys."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ class Parting:
 
 @dataclass(frozen=True)
 class InputReads:
+    """Which elements of one input a side reads to compute the differing element."""
+
     input: str
     count: int
     first: list[list[int]]  # a few elements
@@ -47,6 +49,8 @@ class Staging(TypedDict):
 
 @dataclass(frozen=True)
 class Difference:
+    """An element, or a whole output, on which the two sides disagree."""
+
     output: str
     element: list[int]
     before: Shown
@@ -63,6 +67,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class Samples:
+    """How much was compared to call a pair the same."""
+
     inputs: int  # how many sets of them
     elements: int  # compared, over all sets
     every_element: bool
@@ -71,6 +77,8 @@ class Samples:
 
 @dataclass(frozen=True)
 class PairVerdict:
+    """The answer for one pair of graphs. A side is None where a graph has no partner."""
+
     before: str | None
     after: str | None
     verdict: Literal["same", "differs", "unknown"]
@@ -81,3 +89,12 @@ class PairVerdict:
     program: str | None = None  # its name in a sweep
     verification: Verification | None = None
     is_our_fault: bool = False
+
+    # These leave out the names of the sides, which only `compare_values` knows.
+    @classmethod
+    def unknown(cls, reason: str, *, is_our_fault: bool = False) -> PairVerdict:
+        return cls(None, None, "unknown", reason=reason, is_our_fault=is_our_fault)
+
+    @classmethod
+    def proved_same(cls, reason: str) -> PairVerdict:
+        return cls(None, None, "same", "proof", reason=reason)

@@ -1,4 +1,4 @@
-"""The wrappers of one side. None is parsed until its graph is asked for."""
+"""Finds the wrappers of one side. None is parsed until its graph is asked for."""
 
 from __future__ import annotations
 
@@ -29,13 +29,14 @@ class WrapperText:
 
     @property
     def name(self) -> str:
-        """With its first line, where a file holds several."""
-        return self.document.path + (
-            f":{self.document.locate(1, 1)[0]}" if self.document.origins and self.position else ""
-        )
+        """Its path, with its first line where a file holds several."""
+        if self.document.origins and self.position:
+            return f"{self.document.path}:{self.document.locate(1, 1)[0]}"
+        return self.document.path
 
     @cached_property
     def code(self) -> str:
+        """Its text without comment lines, which differ between two compilations of one program."""
         text = self.document.text
         return _COMMENT_LINE.sub("", text) if self.document.language == "python" else text
 
@@ -44,7 +45,7 @@ class WrapperText:
 
         skips, programs = Skips(), []
         with skips.guard("the file", 1):
-            programs = [each for each in read_programs(self.document, self.guards, skips) if each.graph]
+            programs = [program for program in read_programs(self.document, self.guards, skips) if program.graph]
         if len(programs) > 1:
             skips.add(1, "it holds several graphs")
         return programs[0] if len(programs) == 1 else None, skips
@@ -57,17 +58,19 @@ def _is_wrapper(document: Document) -> bool:
 
 
 def wrappers_in(path: str) -> tuple[list[WrapperText], list[Skip]]:
-    """Copies of a wrapper count once, except in different programs of a sweep."""
+    """List the wrappers under a path. Copies of one count once, except in different programs of a sweep."""
     places = {
         folder / graph: (record.name, at)
         for folder, record in programs_under(path)
         for at, graph in enumerate(record.graphs)
     }
-    found, wrappers = discover([path]), dict[tuple[str | None, str], WrapperText]()
+    found = discover([path])
+    wrappers: dict[tuple[str | None, str], WrapperText] = {}
     for task in tasks_of(found):
         contents = list(read_path(task.path))
-        found.skipped += [each for each in contents if isinstance(each, Skip)]
-        for at, document in enumerate(each for each in contents if isinstance(each, Document) and _is_wrapper(each)):
+        found.skipped += [content for content in contents if isinstance(content, Skip)]
+        documents = [content for content in contents if isinstance(content, Document) and _is_wrapper(content)]
+        for at, document in enumerate(documents):
             guards = tuple(dict.fromkeys((*document.guards, *task.guards)))
             wrapper = WrapperText(document, guards, *places.get(Path(task.path), (None, at)))
             wrappers.setdefault((wrapper.program_name, wrapper.code), wrapper)
