@@ -70,6 +70,6 @@ def found(report):
     return [(finding.rule, finding.severity) for finding in report.findings]
 
 
-def standing(report, rule):
+def verdicts_of(report, rule):
     """Return the names of the verdicts that the rule's claims have."""
     return {verdict for verdict, count in report.claims.get(rule, {}).items() if count}

@@ -218,7 +218,7 @@ def test_a_size_that_was_not_judged_fails_a_run_that_wants_all_proved(cache, gua
 @pytest.mark.parametrize("asked", [(), ("--size", "s77=1..65536")], ids=["all", "asked"])
 def test_ignoring_guards_judges_what_they_rule_out(cache, guards, asked):
     report = json_of(cache(*guards), "--no-cache", "--ignore-guards", *asked)
-    (finding,) = (each for each in report["findings"] if each["rule"] == "int32-overflow")
+    (finding,) = (found for found in report["findings"] if found["rule"] == "int32-overflow")
     assert (finding["severity"], finding["witness"]["sizes"]) == ("warning", {"s77": FIRST_BREAKING})
     assert ("only a guard stops it" in finding["message"]) == (bool(guards) and not asked)
     assert report["files"][0]["unanswered"] == []
@@ -258,7 +258,9 @@ def test_a_size_that_no_wrapper_has_is_refused():
 def test_a_size_range_on_the_command_line(cache):
     result = command(cache(), "--size", "s77=2..65536", "--fail-on", "warning", "--format", "json")
     assert result.returncode == 1
-    assert [each["witness"]["sizes"] for each in json.loads(result.stdout)["findings"]] == [{"s77": FIRST_BREAKING}]
+    assert [finding["witness"]["sizes"] for finding in json.loads(result.stdout)["findings"]] == [
+        {"s77": FIRST_BREAKING}
+    ]
 
 
 def test_an_unbacked_size_is_proved_within_the_wrappers_own_checks():

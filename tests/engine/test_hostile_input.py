@@ -159,7 +159,9 @@ def test_every_cut_of_a_wrapper_is_quiet_and_names_its_loss(tmp_path, name):
     for cut in cuts:
         (tmp_path / f"{cut}.py").write_text(text[:cut])
     report = lint(tmp_path)
-    assert [(each["path"], each["message"]) for each in report["findings"] if "faulty.py" not in each["path"]] == []
+    assert [
+        (finding["path"], finding["message"]) for finding in report["findings"] if "faulty.py" not in finding["path"]
+    ] == []
     assert [skip for skip in report["skipped"] if "internal error" in skip["reason"]] == []
     named = {Path(skip["path"]).stem for skip in report["skipped"]}
     assert [text[cut - 30 : cut] for cut in cuts if cut < last_launch and str(cut) not in named] == []

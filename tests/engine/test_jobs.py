@@ -56,7 +56,7 @@ def test_a_dead_worker_costs_only_its_file(tmp_path, death, cause):
     report = report_of("--no-cache", "--jobs", "2", tmp_path, patch=patch, status=2)
     assert [Path(skip["path"]).name for skip in report["skipped"]] == [name for name in names if "fatal" in name]
     assert all(f"died ({cause})" in skip["reason"] for skip in report["skipped"])
-    assert [Path(each["path"]).name for each in report["findings"]] == [name for name in names if "fatal" not in name]
+    assert [Path(found["path"]).name for found in report["findings"]] == [name for name in names if "fatal" not in name]
 
 
 @needs_fork

@@ -79,11 +79,11 @@ def test_warm_equals_cold_and_analyses_nothing(results, analysed):
     warm = through(results, *paths, list_accesses=True)
     assert not analysed
     assert warm == cold
-    assert [each.evidence for each in warm.findings] == [each.evidence for each in cold.findings]
+    assert [finding.evidence for finding in warm.findings] == [finding.evidence for finding in cold.findings]
 
 
 def test_content_counts_even_at_the_same_size_and_time(tmp_path, cached):
-    file, size = tmp_path / "output.py", max(len(each.read_bytes()) for each in (FAULTY, FIXED))
+    file, size = tmp_path / "output.py", max(len(case.read_bytes()) for case in (FAULTY, FIXED))
     for source, findings in ((FIXED, 0), (FAULTY, 1), (FIXED, 0)):
         file.write_bytes(source.read_bytes().ljust(size, b"\n"))
         os.utime(file, (0, 0))
@@ -256,7 +256,7 @@ def test_a_kernel_is_analysed_once_across_files_and_names(tmp_path, kernel_runs)
         (tmp_path / f"{at}.py").write_text(text)
     findings = lint([str(tmp_path)], Options()).findings
     assert len(kernel_runs) == needed
-    assert [(each.kernel, each.line) for each in findings] == [
+    assert [(finding.kernel, finding.line) for finding in findings] == [
         (f"{alone.kernel}{at}", alone.line + at) for at in range(3)
     ]
 
@@ -295,4 +295,4 @@ def test_another_buffer_is_another_launch(tmp_path):
     shutil.copy(FIXED, tmp_path / "a.py")
     shutil.copy(FAULTY, tmp_path / "b.py")
     shutil.copy(FIXED, tmp_path / "c.py")
-    assert [Path(each.path).name for each in lint([str(tmp_path)], Options()).findings] == ["b.py"]
+    assert [Path(finding.path).name for finding in lint([str(tmp_path)], Options()).findings] == ["b.py"]

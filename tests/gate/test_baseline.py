@@ -74,7 +74,7 @@ def test_different_faults_have_different_fingerprints():
         finding(LOAD.replace("float32", "float64")),
         finding(LOAD.replace("«x0 + ", "x0 + «")),
     ]
-    assert len({fingerprint(each) for each in different}) == len(different)
+    assert len({fingerprint(other) for other in different}) == len(different)
 
 
 def test_only_new_findings_are_returned(baseline):

@@ -35,8 +35,8 @@ def access(verdict, source=LOAD, kernel=ADD, pointer="in_ptr0", line=9, kind="lo
 
 def report(*items):
     file = FileReport("a.py", listed=[item for item in items if isinstance(item, Access)])
-    for each in file.listed:
-        file.accesses[each.verdict] += 1
+    for listed in file.listed:
+        file.accesses[listed.verdict] += 1
     findings, skipped = ([item for item in items if isinstance(item, kind)] for kind in (Finding, Skip))
     return Report(findings, [file], skipped)
 

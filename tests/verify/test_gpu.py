@@ -32,7 +32,7 @@ def findings_in(path):
 def other_than(status, findings, **options):
     outcome = verify_findings(findings, **options)
     assert outcome.missing is None
-    return [(each.path, each.verification) for each in outcome.findings if each.verification.status != status]
+    return [(found.path, found.verification) for found in outcome.findings if found.verification.status != status]
 
 
 def with_wide_loads(finding):
@@ -49,13 +49,15 @@ def test_false_hint_that_does_no_harm_is_not_confirmed():
 
 @pytest.mark.parametrize("rule", RULES)
 def test_every_fault_is_confirmed(rule):
-    findings = [with_wide_loads(each) if "integer-hint" in each.path else each for each in findings_in(FAULTS / rule)]
+    findings = [
+        with_wide_loads(found) if "integer-hint" in found.path else found for found in findings_in(FAULTS / rule)
+    ]
     assert other_than("confirmed", findings) == []
 
 
 @pytest.mark.parametrize("rule", [*RULES, "device-guard"])
 def test_no_twin_is_reproduced(rule):
-    assert other_than("not-reproduced", [forced_onto_twin(each) for each in findings_in(FAULTS / rule)]) == []
+    assert other_than("not-reproduced", [forced_onto_twin(finding) for finding in findings_in(FAULTS / rule)]) == []
 
 
 def test_device_guard_is_tried_from_a_fresh_thread():
@@ -65,7 +67,7 @@ def test_device_guard_is_tried_from_a_fresh_thread():
 
 
 def test_overflows_of_torch_2_0_are_confirmed_within_1_gb(tmp_path):
-    findings = [each for each in findings_in(FIXTURES / "caches/large-2.0.1") if each.rule == "int32-overflow"]
+    findings = [found for found in findings_in(FIXTURES / "caches/large-2.0.1") if found.rule == "int32-overflow"]
     limited = (
         "import runpy, sys, torch;"
         "torch.cuda.set_per_process_memory_fraction(1e8 / torch.cuda.mem_get_info()[1]);"

@@ -187,7 +187,7 @@ def test_of_two_lines_with_one_offset_the_blamed_one_is_shown_at_its_own_pointer
     text = (FAULTS / "int32-overflow" / "small-grid-large-stride" / "faulty.py").read_text()
     moves = "out_ptr0 += 4000000*x1\n    in_ptr0 += 4000000*x1\n    tmp0 = tl.load(in_ptr0 + (x0), xmask)"
     (tmp_path / "edited.py").write_text(re.sub(r"tmp0 = tl\.load\(.*", moves, text))
-    finding = next(each for each in lint([str(tmp_path)], Options()).findings if each.rule == "int32-overflow")
+    finding = next(found for found in lint([str(tmp_path)], Options()).findings if found.rule == "int32-overflow")
     assert finding.place.source.strip() == "out_ptr0 += 4000000*x1"
     assert "accesses out_ptr0[-" in interpret(interpreter, finding).detail
 
@@ -205,7 +205,7 @@ def test_two_stores_that_differ_only_for_one_index_are_seen(interpreter, tmp_pat
     store = "tl.store(out_ptr0 + (x0 // 2), tl.where(x0 % 2 == 1, 1.0, 0.0) * (tmp0 == 5), xmask)"
     text = re.sub(r"tl\.store\(.*", store, text).replace("'in_ptr0': '*fp32'", "'in_ptr0': '*i32'")
     (tmp_path / "edited.py").write_text(text)
-    (finding,) = (each for each in lint([str(tmp_path)], Options()).findings if each.rule == "data-race")
+    (finding,) = (found for found in lint([str(tmp_path)], Options()).findings if found.rule == "data-race")
     assert interpret(interpreter, finding).status == "confirmed"
 
 
@@ -279,7 +279,7 @@ def test_kernels_of_old_releases_compile_and_write_no_memory(compiler, path):
         assert not re.search(r"tt\.(store|atomic)", result.detail)
 
 
-@pytest.mark.parametrize("release", sorted(each.name for each in RELEASES.iterdir()))
+@pytest.mark.parametrize("release", sorted(folder.name for folder in RELEASES.iterdir()))
 def test_wrappers_of_every_release_run(interpreter, release):
     text = (RELEASES / release / "pointwise.py").read_text()
     finding = finding_of("undefined-name/unbound-size")

@@ -111,8 +111,8 @@ def test_what_is_missing_is_said_in_one_line(install_stubs, torch, missing):
     findings, counts = findings_of("out-of-bounds/short-buffer", "data-race/shifted-copy"), []
     outcome = session.verify_findings(findings, progress=lambda *count: counts.append(count))
     assert outcome.missing.startswith(missing)
-    assert [each.message for each in outcome.findings] == [each.message for each in findings]
-    assert {(each.verification.status, each.verification.detail) for each in outcome.findings} == {
+    assert [finding.message for finding in outcome.findings] == [finding.message for finding in findings]
+    assert {(finding.verification.status, finding.verification.detail) for finding in outcome.findings} == {
         ("not-run", outcome.missing)
     }
     assert counts == [(0, 2), (1, 2), (2, 2)]
@@ -138,7 +138,7 @@ def test_compile_fault_is_confirmed_without_a_gpu(monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     outcome = session.verify_findings(findings_of("block-shape/dot", "out-of-bounds/short-buffer"))
     assert outcome.missing == "torch finds no CUDA GPU"
-    assert [each.verification.status for each in outcome.findings] == ["confirmed", "not-run"]
+    assert [finding.verification.status for finding in outcome.findings] == ["confirmed", "not-run"]
 
 
 @pytest.mark.parametrize(

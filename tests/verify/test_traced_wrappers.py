@@ -82,7 +82,7 @@ def verdict(finding, path):
 def test_the_fault_is_confirmed_and_the_correct_wrapper_is_not(fault, tmp_path):
     old, new, seen = FAULTS[fault]
     findings = tritonlint.lint_source(WRAPPER.replace(old, new)).findings
-    finding = next(each for each in findings if fault.startswith(each.rule))
+    finding = next(found for found in findings if fault.startswith(found.rule))
     status, detail = verdict(finding, tmp_path / "faulty.py")
     assert (status, seen in detail) == ("confirmed", True), detail
     evidence = {**finding.evidence, "scene": {**finding.evidence["scene"], "wrapper": WRAPPER}}

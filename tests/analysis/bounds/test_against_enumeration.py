@@ -22,10 +22,10 @@ def compare(seed):
     case = trial.case
     task = Task("case.py", (case.guard_expression,) if case.example else ())
     part, *lost = FileLinter(Options(bounds=True, list_accesses=True)).lint(read_text(case.wrapper(), task.path), task)
-    assert not [reason for each in (part, *lost) for reason in each.skipped]
+    assert not [reason for linted in (part, *lost) for reason in linted.skipped]
     verdicts = {access.pointer: access.verdict for access in part.report.listed if not access.rule}
     others = list(trial.other_sizes())[:2] if case.example else []
-    runs = [(case.example, trial.at_example), *((each, trial.sweep(each, case.block_settings())) for each in others)]
+    runs = [(case.example, trial.at_example), *((sizes, trial.sweep(sizes, case.block_settings())) for sizes in others)]
     for access in part.report.bounds[0].accesses:
         for values, reaches in runs:
             reach, buffer = reaches[access.pointer], case.buffers[access.pointer]

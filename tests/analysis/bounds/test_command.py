@@ -93,7 +93,9 @@ def test_an_assert_bounds_an_index_from_data(tmp_path):
 
 def test_every_access_of_real_dynamic_programs_is_bounded_inside_its_buffer():
     document = bounds(FIXTURES / "caches" / "dynamic-2.14.1")
-    examples = {each["path"]: {size["name"]: size["example"] for size in each["sizes"]} for each in document["graphs"]}
+    examples = {
+        graph["path"]: {size["name"]: size["example"] for size in graph["sizes"]} for graph in document["graphs"]
+    }
     assert len(document["accesses"]) == sum(tritonlint.lint_paths(FIXTURES / "caches/dynamic-2.14.1").accesses.values())
     for access in document["accesses"]:
         low, high, extent = (
@@ -169,4 +171,4 @@ def test_a_bound_too_long_to_read_is_left_to_the_bounds_command(tmp_path):
     folder = cache(tmp_path, "s0*s1", [f"tmp0 = tl.load(in_ptr0 + ({index}), xmask)"], extent="1000")
     (finding,) = json_of("--no-cache", folder)["findings"]
     assert "its bounds" not in finding["message"]
-    assert max(len(each["high"]) for each in json_of("bounds", folder)["accesses"]) > 150
+    assert max(len(access["high"]) for access in json_of("bounds", folder)["accesses"]) > 150

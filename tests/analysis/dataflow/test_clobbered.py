@@ -1,7 +1,7 @@
 """Each way of holding on to a buffer whose storage is handed on."""
 
 import pytest
-from programs import copying, found, lint, new, run, standing, wrapper
+from programs import copying, found, lint, new, run, verdicts_of, wrapper
 
 RULE = "clobbered-buffer"
 REUSE = "buf1 = buf0; del buf0  # reuse", run("copy", "x", "buf1", 600)
@@ -48,7 +48,7 @@ def test_a_product_may_overwrite_what_it_adds_but_not_a_factor(operands, faults)
 
 def test_a_loop_may_overwrite_what_its_next_round_reads():
     body = f"{READ}\n    buf1 = buf0  # reuse\n    {REUSE[1]}"
-    assert standing(linted("kept = buf0", f"while aten.any.default(x):\n    {body}"), RULE) == {"unknown"}
+    assert verdicts_of(linted("kept = buf0", f"while aten.any.default(x):\n    {body}"), RULE) == {"unknown"}
 
 
 @pytest.mark.parametrize(("start", "faults"), [("align(40*s0)", []), ("align(40*s0) - 64", [(RULE, "error")])])

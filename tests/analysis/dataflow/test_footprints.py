@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from programs import copying, found, kernel, lint, new, run, standing, wrapper
+from programs import copying, found, kernel, lint, new, run, verdicts_of, wrapper
 
 
 def random_index(rng, depth):
@@ -27,7 +27,7 @@ def test_the_first_unwritten_element_and_the_race_are_those_of_the_lanes(seed):
     report = lint(wrapper([store], f"buf0 = {new(size)}", run("k", "x", "buf0", count), "return (buf0,)"))
     unwritten = [finding.witness["element"] for finding in report.findings if finding.rule == "unwritten-output"]
     assert unwritten == sorted(set(range(size)) - set(written))[:1]
-    assert standing(report, "data-race") == {"proved" if len(set(written)) == len(written) else "violated"}
+    assert verdicts_of(report, "data-race") == {"proved" if len(set(written)) == len(written) else "violated"}
 
 
 def test_interleaved_stores_fill_a_buffer_and_do_not_race():
@@ -36,7 +36,7 @@ def test_interleaved_stores_fill_a_buffer_and_do_not_race():
     statements = f"buf0 = {new(600, 70)}", run("k", "x", "buf0", 600), "return (buf0,)"
     report = lint(wrapper([stack], *statements))
     assert report.claims["data-race"]["proved"] == 70
-    assert standing(report, "unwritten-output") == {"proved"}
+    assert verdicts_of(report, "unwritten-output") == {"proved"}
     report = lint(wrapper([stack.replace("+ 41)", "+ 40)")], *statements))
     assert [finding.witness["element"] for finding in report.findings if finding.rule == "unwritten-output"] == [41]
 

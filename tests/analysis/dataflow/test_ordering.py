@@ -1,7 +1,7 @@
 """Each kind of wait, there and missing."""
 
 import pytest
-from programs import copying, found, lint, new, run, standing, wrapper
+from programs import copying, found, lint, new, run, verdicts_of, wrapper
 
 COPY = copying("copy")
 FUNCTIONAL = "torch.ops._c10d_functional"
@@ -93,7 +93,7 @@ def linted(*statements):
 @pytest.mark.parametrize(("before", "wait", "after"), PROGRAMS.values(), ids=PROGRAMS)
 def test_the_wait_must_come_between(before, wait, after):
     report = linted(*before, wait, *after)
-    assert (found(report), standing(report, "missing-sync")) == ([], {"proved"})
+    assert (found(report), verdicts_of(report, "missing-sync")) == ([], {"proved"})
     assert found(linted(*before, *after, wait)) == [("missing-sync", "error")]
 
 
@@ -104,12 +104,12 @@ def test_an_event_that_was_recorded_too_early_orders_nothing():
 
 def test_streams_may_fill_different_parts_of_one_buffer():
     halves = [run("copy", "x", f"reinterpret_tensor(out, (256, ), (1, ), {start})", 256) for start in (0, 256)]
-    assert standing(linted(*FORK, f"with side: {halves[0]}", halves[1]), "missing-sync") == {"proved"}
+    assert verdicts_of(linted(*FORK, f"with side: {halves[0]}", halves[1]), "missing-sync") == {"proved"}
 
 
 def test_a_custom_operator_may_be_the_wait():
     report = linted(*FORK, f"with side: {OVERWRITE}", "torch.ops.mine.join.default()", READ)
-    assert (found(report), standing(report, "missing-sync")) == ([], {"proved", "unknown"})
+    assert (found(report), verdicts_of(report, "missing-sync")) == ([], {"proved", "unknown"})
 
 
 @pytest.mark.parametrize(("keep", "faults"), [("pass", 1), (JOIN, 0), ("buf0.record_stream(side)", 0), (KEEP, 0)])
@@ -121,14 +121,14 @@ def test_the_allocator_may_hand_out_a_block_that_another_stream_still_reads(keep
 @pytest.mark.parametrize(("before", "wait"), [([*FORK, f"with side: {OVERWRITE}"], JOIN), ([REDUCE], WAIT)])
 def test_a_wait_counts_only_on_the_paths_that_have_it(before, wait):
     choice = f"flag = aten.any.default(x)\nif flag:\n    {wait}"
-    assert standing(linted(*before, f"{choice}\n    {READ}"), "missing-sync") == {"proved"}
-    assert "unknown" in standing(linted(*before, choice, READ), "missing-sync")
+    assert verdicts_of(linted(*before, f"{choice}\n    {READ}"), "missing-sync") == {"proved"}
+    assert "unknown" in verdicts_of(linted(*before, choice, READ), "missing-sync")
     assert found(linted(*before, f"{choice}\nelse:\n    {READ}")) == [("missing-sync", "error")]
 
 
 def test_a_loop_may_overwrite_what_its_last_round_still_reads():
     body = f"{OVERWRITE}\n    {STREAMS}.wait_stream.default(2, 0)\n    with side: {READ}"
-    assert "unknown" in standing(linted(*FORK, f"while aten.any.default(x):\n    {body}"), "missing-sync")
+    assert "unknown" in verdicts_of(linted(*FORK, f"while aten.any.default(x):\n    {body}"), "missing-sync")
 
 
 @pytest.mark.parametrize("non_blocking", [True, False])

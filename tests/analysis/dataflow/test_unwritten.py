@@ -3,7 +3,7 @@
 import pickle
 
 import pytest
-from programs import copying, found, kernel, lint, new, run, standing, wrapper
+from programs import copying, found, kernel, lint, new, run, verdicts_of, wrapper
 
 import tritonlint
 
@@ -35,12 +35,12 @@ def test_a_value_that_where_drops_is_not_used(kept, faults):
     kernels = [copying("half", mask="xindex < 300"), kernel("select", "in_ptr0 out_ptr0", select)]
     report = consumed(kernels, f"buf0 = {new(600)}", run("half", "x", "buf0", 600), reader="select")
     assert found(report) == faults
-    assert standing(report, READ) == {"proved", *["violated"] * len(faults)}
+    assert verdicts_of(report, READ) == {"proved", *["violated"] * len(faults)}
 
 
 def test_reuse_keeps_the_contents_only_for_a_kernel_that_works_in_place():
     made = f"buf1 = {new(600)}", run("copy", "x", "buf1", 600), "buf0 = buf1; del buf1  # reuse"
-    assert standing(consumed([COPY, IN_PLACE], *made, run("update", "buf0", 600)), READ) == {"proved"}
+    assert verdicts_of(consumed([COPY, IN_PLACE], *made, run("update", "buf0", 600)), READ) == {"proved"}
     assert found(consumed([COPY], *made)) == [(READ, "warning")]
     assert found(consumed([COPY, ADD_UP], *made, run("add_up", "buf0", 600))) == [(READ, "warning")]
 
@@ -65,7 +65,7 @@ def test_a_writer_that_comes_too_late_is_named():
 )
 def test_what_may_write_a_buffer_stops_a_finding_and_only_what_must_gives_a_proof(writer, verdicts):
     report = consumed([COPY], f"buf0 = {new(600)}", writer)
-    assert (found(report), standing(report, READ)) == ([], verdicts)
+    assert (found(report), verdicts_of(report, READ)) == ([], verdicts)
 
 
 def test_a_write_in_the_other_branch_does_not_count():
@@ -77,9 +77,9 @@ def test_a_write_in_the_other_branch_does_not_count():
 def test_an_empty_that_is_only_returned_or_partly_replaced_is_the_models_own():
     merge = "tl.store(out_ptr0 + xindex, tl.where(xindex < 9, 1.0, tl.load(in_ptr0 + xindex, xmask)), xmask)"
     report = consumed([kernel("copy", "in_ptr0 out_ptr0", merge)], f"buf0 = {new(600)}")
-    assert (found(report), standing(report, READ)) == ([], {"unknown"})
+    assert (found(report), verdicts_of(report, READ)) == ([], {"unknown"})
     report = lint(wrapper([], f"buf0 = {new(600)}", "return (buf0,)"))
-    assert (found(report), standing(report, OUTPUT)) == ([], {"unknown"})
+    assert (found(report), verdicts_of(report, OUTPUT)) == ([], {"unknown"})
 
 
 def test_an_operand_that_only_gives_a_shape_is_not_read():
@@ -144,7 +144,7 @@ def dynamic(tmp_path, guards, sizes=None, call=DYNAMIC, **kernel_options):
 
 def test_a_transposed_store_fills_its_buffer_without_a_race_at_all_sizes(tmp_path):
     report = dynamic(tmp_path, "", target="xindex // ks0 + ks1*(xindex % ks0)")
-    assert [standing(report, rule) for rule in (OUTPUT, "data-race")] == [{"proved"}] * 2
+    assert [verdicts_of(report, rule) for rule in (OUTPUT, "data-race")] == [{"proved"}] * 2
 
 
 def test_an_operand_that_is_filled_only_at_the_example_is_tried_at_other_sizes(tmp_path):
@@ -172,7 +172,7 @@ def test_faults_that_the_example_hides_are_warnings(tmp_path):
     ],
 )
 def test_memory_that_an_operator_leaves_unwritten_is_not_proved(made):
-    assert standing(consumed([COPY], made), READ) != {"proved"}
+    assert verdicts_of(consumed([COPY], made), READ) != {"proved"}
     assert found(consumed([COPY], made, "buf0.zero_()")) == []
 
 
@@ -181,7 +181,7 @@ def test_a_loop_carries_what_its_body_wrote(count, faults):
     body = f"buf1 = {new(20, 30)}\n    {run('copy', 'buf0', 'buf1', count)}\n    buf0 = buf1"
     report = consumed([COPY], "buf0 = x", f"while aten.any.default(x):\n    {body}")
     assert found(report) == faults
-    assert (standing(report, READ) == {"proved"}) == (not faults)
+    assert (verdicts_of(report, READ) == {"proved"}) == (not faults)
 
 
 SCATTER = kernel("scatter", "ids:i64 p", "tl.store(p + tl.load(ids + xindex, xmask), 1.0, xmask)", mutated=["p"])
@@ -212,7 +212,7 @@ def test_a_kernel_that_works_in_place_on_an_operators_result_must_store_all_of_i
 def test_indices_may_repeat_if_every_lane_stores_one_constant(value, verdict):
     mark = kernel("mark", "ids:i64 p", f"tl.store(p + tl.load(ids + xindex, xmask), {value}, xmask)", mutated=["p"])
     report = lint(wrapper([mark], "ids = aten.randperm.default(600)", run("mark", "ids", "x", 600), "return ()"))
-    assert standing(report, "data-race") == {verdict}
+    assert verdicts_of(report, "data-race") == {verdict}
 
 
 @pytest.mark.parametrize(("mask", "faults"), [("xmask", []), ("xindex < 599", [(READ, "error")])])

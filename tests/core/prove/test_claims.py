@@ -38,7 +38,7 @@ ARITHMETIC = {
 
 def apply(op, *operands):
     """An operand is a term with its value at every point, or a number."""
-    terms, values = zip(*(each if isinstance(each, tuple) else (each, each) for each in operands), strict=True)
+    terms, values = zip(*(given if isinstance(given, tuple) else (given, given) for given in operands), strict=True)
     return build.build(op, *terms), ARITHMETIC[op](*values)
 
 
@@ -50,7 +50,7 @@ class Problem:
         space, symbolic = Space(), rng.random() < 0.5
         starts = rng.randint(1, 4), rng.randint(1, 4)
         spans = [range(start, start + (rng.randint(2, 4) if symbolic else 1)) for start in starts]
-        sizes = [space.variable("s", Kind.SIZE, each[0], each[-1]) if symbolic else each[0] for each in spans]
+        sizes = [space.variable("s", Kind.SIZE, span[0], span[-1]) if symbolic else span[0] for span in spans]
         cap, count, choices = starts[0] * starts[1] + rng.randint(0, 25), build.mul(*sizes), (4, 2, 1, 8)
         block = space.variable("XBLOCK", Kind.BLOCK, 1, 8)
         program = space.variable("x", Kind.PROGRAM, 0, build.sub(build.ceildiv(count, block), 1))
@@ -85,7 +85,7 @@ class Problem:
         a, b = self.number(rng.randrange(depth)), self.number(rng.randrange(depth))
         if op == "divide":
             divisor = rng.choice([self.size(), self.size(), 2, 3, 4, -3])
-            first, second = (apply(each, a, divisor) for each in rng.sample(DIVISIONS, 2))
+            first, second = (apply(op, a, divisor) for op in rng.sample(DIVISIONS, 2))
             return apply("sub", first, second) if rng.random() < 0.2 else first
         if op == "where":
             return apply(op, self.condition(0), a, b)
@@ -175,7 +175,7 @@ def test_two_divisions_of_the_same_operands_share_no_false_fact(ops, divisor):
     space = Space()
     x = space.variable("x", Kind.DATA, -9, 9), np.arange(-9, 10)
     prover, results = Prover(space), [apply(op, x, divisor) for op in ops]
-    for value in (*results, apply("sub", *results), *(apply("sub", each, x) for each in results)):
+    for value in (*results, apply("sub", *results), *(apply("sub", result, x) for result in results)):
         for false_claim in (build.lt(value[0], int(value[1].max())), build.lt(int(value[1].min()), value[0])):
             assert not prover.proves_by_cases(false_claim), false_claim
 
@@ -184,6 +184,6 @@ def test_two_divisions_of_the_same_operands_share_no_false_fact(ops, divisor):
 def test_floats_are_not_compared_as_integers(op):
     space = Space()
     a, b = (space.variable(name, Kind.DATA, -9, 9) for name in "ab")
-    tenths = [make("fmul", make("float", each, 32), 0.1, 32) for each in (a, b)]
-    x, y = (make("abs", each) if op == "abs" else each for each in tenths)
+    tenths = [make("fmul", make("float", number, 32), 0.1, 32) for number in (a, b)]
+    x, y = (make("abs", tenth) if op == "abs" else tenth for tenth in tenths)
     assert not Prover(space).proves_by_cases(build.eq(a, 0), (build.lt(x, y),))

@@ -148,8 +148,8 @@ class Samples:
 
     def applied(self, constructor, function, *operands):
         values = [
-            tuple(int(function(*side)) for side in zip(*each, strict=True))
-            for each in zip(*(values for _, values in operands), strict=True)
+            tuple(int(function(*side)) for side in zip(*at_point, strict=True))
+            for at_point in zip(*(values for _, values in operands), strict=True)
         ]
         return constructor(*(term for term, _ in operands)), values
 

@@ -67,7 +67,7 @@ def test_caches_are_paired_by_what_the_graphs_take_and_do(tmp_path):
     after = cache(tmp_path / "2", {"x": fixture("indirect", "2.11.0"), "y": SUM, "z": fixture("dynamic")})
     done = run("diff", "--values", "--format=json", "--jobs=2", before, after)
     verdicts = json.loads(done.stdout)["values"]
-    found = {tuple(each[side] and each[side][-4] for side in ("before", "after")): each["verdict"] for each in verdicts}
+    found = {tuple(pair[side] and pair[side][-4] for side in ("before", "after")): pair["verdict"] for pair in verdicts}
     assert found == {("a", "y"): "differs", ("b", "x"): "same", ("c", None): "unknown", (None, "z"): "unknown"}
     assert done.returncode == 1
 
@@ -75,7 +75,7 @@ def test_caches_are_paired_by_what_the_graphs_take_and_do(tmp_path):
 def test_graphs_that_cannot_be_told_apart_are_not_paired(tmp_path):
     before = cache(tmp_path / "1", {"a": PRODUCT, "b": SUM})
     after = cache(tmp_path / "2", {"x": HARMLESS, "y": pointwise("tmp5 = tmp1 + tmp0")})
-    assert [each["verdict"] for each in json_of("diff", "--values", before, after)["values"]] == ["unknown"] * 4
+    assert [pair["verdict"] for pair in json_of("diff", "--values", before, after)["values"]] == ["unknown"] * 4
 
 
 def test_sweeps_are_paired_by_program(tmp_path):
@@ -86,6 +86,6 @@ def test_sweeps_are_paired_by_program(tmp_path):
             (folder / "program.json").write_text(json.dumps({**record, "graphs": [f"aa/c{'a' * 51}.py"]}))
         (tmp_path / side / "sweep.json").write_text("{}")
     verdicts = json_of("diff", "--values", tmp_path / "1", tmp_path / "2")["values"]
-    assert {each["program"]: each["verdict"] for each in verdicts} == {"first": "same", "second": "differs"}
+    assert {pair["program"]: pair["verdict"] for pair in verdicts} == {"first": "same", "second": "differs"}
     shutil.rmtree(tmp_path / "2/second")
     assert json_of("diff", tmp_path / "1", tmp_path / "2")["reasons"] == ["AFTER lacks 1 program of BEFORE"]

@@ -79,4 +79,4 @@ def test_other_sizes_that_the_guards_admit_are_tried(tmp_path):
     for path in changed.glob("*/*.py"):
         path.write_text(path.read_text().replace("xindex = xoffset +", "xindex = xoffset + 0 +"))
     verdicts = json_of("diff", "--values", cache, changed)["values"]
-    assert {(each["verdict"], len(each["samples"]["sizes"])) for each in verdicts} == {("same", 3)}
+    assert {(pair["verdict"], len(pair["samples"]["sizes"])) for pair in verdicts} == {("same", 3)}

@@ -36,7 +36,7 @@ def test_a_witness_has_the_element_its_values_the_line_and_the_inputs_read(tmp_p
         "kernel": "triton_poi_fused_mul_sub_tanh_0",
         "launch_line": line_of(after, ".run("),
     }
-    reads = {side: {each["input"]: each["first"] for each in witness["reads"][side]} for side in ("before", "after")}
+    reads = {side: {read["input"]: read["first"] for read in witness["reads"][side]} for side in ("before", "after")}
     assert reads["before"] == {"arg0_1": [[row, column]], "arg1_1": [[column]]}
     assert reads["after"] == {"arg0_1": [[row, column]], "arg1_1": [[(45 * row + column) % 44]]}
 
@@ -75,7 +75,7 @@ def test_two_releases_compute_the_same(tmp_path, monkeypatch, name):
 
 def test_a_cpp_wrapper_is_compared_with_a_python_one():
     python, cpp = (FIXTURES / f"cpp/torch-2.14.1/scorer{suffix}" for suffix in (".py", ".wrapper.cpp"))
-    assert [each["verdict"] for each in json_of("diff", "--values", python, cpp)["values"]] == ["same"]
+    assert [pair["verdict"] for pair in json_of("diff", "--values", python, cpp)["values"]] == ["same"]
 
 
 def test_names_order_and_hints_do_not_matter_to_a_proof(tmp_path):
@@ -196,7 +196,7 @@ def test_an_index_to_ignore_is_tried_if_it_is_valid(tmp_path, checked, verdict):
 def test_saved_offsets_never_point_into_padding(tmp_path):
     def backward(*conditions):
         asserts = "".join(
-            f"tl.device_assert(({each}) | ~xmask); " for each in ("(0 <= tmp1) & (tmp1 < 3)", *conditions)
+            f"tl.device_assert(({claim}) | ~xmask); " for claim in ("(0 <= tmp1) & (tmp1 < 3)", *conditions)
         )
         return edited(with_integer_row(asserts + "tmp5 = tmp0 * tmp1"), "arg0_1", "tangents_1")
 

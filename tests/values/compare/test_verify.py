@@ -63,7 +63,7 @@ def with_after(verdict, *edits):
 def verifications(verdicts):
     tried, missing = verify_differences(list(verdicts.values()))
     assert missing is None
-    return {name: each.verification for name, each in zip(verdicts, tried, strict=True)}
+    return {name: pair.verification for name, pair in zip(verdicts, tried, strict=True)}
 
 
 def assert_values_as_evaluated(detail, before, after):
@@ -85,7 +85,7 @@ def test_only_the_difference_itself_is_confirmed(tmp_path, monkeypatch):
         "no memory": with_after(stopped, product, "raise RuntimeError('CUDA out of memory')"),
     }
     found = verifications(confirmed | controls | failures)
-    assert {name: each.status for name, each in found.items()} == (
+    assert {name: result.status for name, result in found.items()} == (
         dict.fromkeys(confirmed, "confirmed")
         | dict.fromkeys(controls, "not-reproduced")
         | dict.fromkeys(failures, "not-run")
@@ -117,7 +117,7 @@ def test_the_gpu_confirms_each_kind_of_difference_and_no_control(tmp_path, relea
     controls = {f"control of {kind}": with_after(verdict) for kind, verdict in real.items()}
     found = verifications(real | controls)
     expected = dict.fromkeys(real, "confirmed") | dict.fromkeys(controls, "not-reproduced")
-    assert {name: each for name, each in found.items() if each.status != expected[name]} == {}
+    assert {name: result for name, result in found.items() if result.status != expected[name]} == {}
     for kind, verdict in real.items():
         if isinstance(verdict.witness.after, float):
             assert_values_as_evaluated(found[kind].detail, verdict.witness.before, verdict.witness.after)
