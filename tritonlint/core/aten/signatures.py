@@ -112,6 +112,8 @@ def _is_of_type(value: object, declared: str) -> bool:
     if declared.endswith("[]"):
         return isinstance(value, list) and all(_is_of_type(item, declared[:-2]) for item in value)
     if declared in _NUMBERS:
+        if isinstance(value, int):
+            return -(2**63) <= value < 2**63
         return is_size(value) and not (declared == "int" and is_float(value))
     if declared == "Device":
         return isinstance(value, Device | str)

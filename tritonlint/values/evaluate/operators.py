@@ -82,6 +82,8 @@ def _padding(mode: Literal["constant", "edge", "reflect"]) -> Model:
         x, widths, *_ = given.values()
         # torch lists the widths in pairs, from the last dimension backwards.
         pairs = [(0, 0)] * (x.ndim - len(widths) // 2) + list(zip(widths[-2::-2], widths[::-2], strict=True))
+        if not pairs:
+            return [x]
         if mode == "constant":
             return [np.pad(x, pairs, mode, constant_values=given["value"])]
         return [np.pad(x, pairs, mode)]
