@@ -49,3 +49,34 @@ def test_attention_is_torchs(is_causal, scale):
         }
     )
     assert found == pytest.approx(expected.numpy())
+
+
+def test_topk_has_no_order_for_ties(tmp_path):
+    fetched = calling("topk.default(buf0, 3)", 1, (210, 3), (3, 1))
+    sliced = calling("sort.stable(buf0, stable=True, descending=True)", 1, (210, 45), (45, 1))
+    sliced = edited(sliced, "return (buf2, ", "return (reinterpret_tensor(buf2, (210, 3), (45, 1), 0), ")
+    assert verdict_on(tmp_path, fetched, sliced)["verdict"] == "unknown"
+    assert verdict_on(tmp_path, fetched, edited(fetched, "(buf0, 3)", "(buf0, 3, -1, False)"))["verdict"] == "differs"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_same"),
+    [
+        ("aten.cummax.default(buf0, 0)", "aten.cummax(dim=0, self=buf0)", True),
+        ("mylib.pair.default(buf0, arg0_1, arg0_1)", "mylib.pair.default(buf0, arg0_1, buf0)", False),
+        ("mylib.pair.default(buf0, low=2)", "mylib.pair.default(buf0, high=2)", False),
+        ("aten.randint_like.default(buf0, 10)", "aten.randint_like.default(buf0, 1000)", False),
+    ],
+)
+def test_an_unknown_call_goes_by_all_of_its_arguments(tmp_path, before, after, is_same):
+    first, second = (calling("CALL", 0, (210, 45), (45, 1)).replace("aten.CALL", call) for call in (before, after))
+    assert (verdict_on(tmp_path, first, second)["verdict"] == "same") == is_same
+
+
+def test_a_sum_casts_before_it_adds(tmp_path):
+    def summing(expression):
+        return edited(pointwise("tmp5 = tmp0 * tmp1"), "return (buf0, )", f"return ({expression}, )")
+
+    casting = summing("buf0.sum(dim=0, dtype=torch.int64)")
+    assert verdict_on(tmp_path, casting, summing("buf0.to(torch.int64).sum(dim=0)"))["verdict"] == "same"
+    assert verdict_on(tmp_path, casting, summing("buf0.sum(dim=0).to(torch.int64)"))["verdict"] == "differs"

@@ -59,6 +59,9 @@ def _topk(given: Arguments) -> list[Array]:
     if not given["sorted"]:
         raise ValueError("the order of the results is up to the back end")
     everything = _sorted(given["self"], given["dim"], given["largest"], stable=False)
+    contenders = np.moveaxis(everything[0], given["dim"], 0)[: given["k"] + 1]
+    if (contenders[1:] == contenders[:-1]).any():
+        raise ValueError("which of two equal values comes first is up to the back end")
     return [np.take(result, range(given["k"]), given["dim"]) for result in everything]
 
 
