@@ -32,6 +32,7 @@ from tritonlint.places import Site
 from tritonlint.readers.frontends.wrapper.reading import Reading
 
 _MOST_ROUNDS = 12
+_CONTAINERS = frozenset({list, tuple, dict})
 Block = Callable[[], None]
 Values = dict[Any, Any]  # by whatever stands for a variable in the language
 
@@ -155,19 +156,21 @@ class ControlFlow:
         return owner in self._ragged
 
     def _snapshot(self) -> Values:
-        seen: dict[int, object] = {}
-        return {key: _frozen(value, seen) for key, value in self._variables.get_all().items()}
+        values, seen = self._variables.get_all(), dict[int, object]()
+        return values | {key: _frozen(value, seen) for key, value in values.items() if type(value) in _CONTAINERS}
 
     def _restore(self, snapshot: Values) -> None:
         done: set[int] = set()
-        self._variables.set_all({key: _thawed(value, done) for key, value in snapshot.items()})
+        thawed = {key: _thawed(value, done) for key, value in snapshot.items() if type(value) is _Contents}
+        self._variables.set_all(snapshot | thawed)
 
     @staticmethod
     def _joined(outcomes: Sequence[Values], merger: _Merger) -> Values:
-        joined: Values = {}
-        for outcome in outcomes:
+        joined = dict(outcomes[0])
+        for outcome in outcomes[1:]:
             for key, value in outcome.items():
-                joined[key] = merger.either(joined[key], value) if key in joined else value
+                if joined.setdefault(key, value) is not value:
+                    joined[key] = merger.either(joined[key], value)
         return joined
 
 
@@ -223,9 +226,9 @@ def _has_the_layout_of(a: Tensor, b: Tensor) -> bool:
     return a.is_laid_out_like(b if a.dtype else replace(b, dtype=None))
 
 
-def _frozen(value: object, seen: dict[int, object]) -> object:
+def _frozen(value: Any, seen: dict[int, object]) -> object:
     """Records what the containers in a value hold now. `seen` keeps one that occurs twice as one."""
-    if not isinstance(value, list | tuple | dict) or hasattr(value, "_fields"):
+    if type(value) not in _CONTAINERS:
         return value
     if id(value) not in seen:
         seen[id(value)] = Tensor()  # what a list that holds itself finds there
