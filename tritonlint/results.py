@@ -177,8 +177,13 @@ class FileReport:
 
     def count(self, verdict: Verdict, reason: str = "", *, rule: str | None = None) -> None:
         """Count one access or, with `rule`, one claim of that rule."""
-        (self.claims.setdefault(rule, _no_verdicts()) if rule else self.accesses)[verdict] += 1
-        if verdict == Verdict.PROVED_AT_EXAMPLE and not rule:
+        if rule:
+            if rule not in self.claims:
+                self.claims[rule] = _no_verdicts()
+            self.claims[rule][verdict] += 1
+            return
+        self.accesses[verdict] += 1
+        if verdict == Verdict.PROVED_AT_EXAMPLE:
             self.example_only[reason] = self.example_only.get(reason, 0) + 1
 
 
