@@ -54,6 +54,7 @@ class Input(Event):
     name: str
     value: Tensor | Size
     is_constant: bool  # a weight or table that belongs to the program
+    slot: int | None = None  # its index in a C++ wrapper's array of inputs or of constants
 
 
 @dataclass(frozen=True, eq=False)

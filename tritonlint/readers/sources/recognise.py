@@ -23,7 +23,8 @@ _CPP_WRAPPER = re.compile(
 )
 _CALL = re.compile(r"\n *def (?:call|partition_\d+)\((?:self, )?args\):")
 _WRAPPER_STEP = re.compile(
-    r"\n +(?:buf\d+ = (?:empty_strided|reinterpret_tensor)|assert_size_stride\(|\w+\.run\(.*stream=)"
+    r"\n +(?:buf\d+ = (?:empty_strided|reinterpret_tensor|torch\.ops\.|extern_kernels\.)|assert_size_stride\w*\("
+    r"|args\.clear\(\)|\w+\.run\(.*stream=)"
 )
 
 _TARGET = r"[A-Za-z_][\w.]*"

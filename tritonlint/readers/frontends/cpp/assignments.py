@@ -20,7 +20,7 @@ _SYMBOL = re.compile(r"[su]\d+")
 def assign(state: CppState, variable: Variable, name: str, value: Value) -> None:
     inputs, site, dtype = state.inputs, state.reading.site(), numbers.SCALAR_TYPES.get(variable.type)
     if isinstance(value, Handles) and value.index is not None:  # `auto arg0_1 = std::move(inputs[0]);`
-        value = (inputs.number(name, site) or Tensor()) if dtype else inputs.tensor(value, name, site)
+        value = (inputs.number(value, name, site) or Tensor()) if dtype else inputs.tensor(value, name, site)
     elif isinstance(value, Extents) and value.axis is not None:  # `int64_t s0 = arg0_1_size[0];`
         source, value = value.tensor, inputs.symbol_for(value, name)
         if name.startswith("u"):

@@ -21,6 +21,7 @@ from tritonlint.readers.frontends.cpp.text import CppText
 _CHECK = re.compile(r"check_input_\d+|__check_inputs_outputs")
 _DEVICE_TYPES = {0: "cpu", 1: "cuda", 12: "xpu"}  # c10::DeviceType
 _CONSTANT_FIELD = re.compile(r"constants_info_\[(\d{1,9})\]\.(\w+) = ([^;]{0,2000});")
+_CONSTANT_NAME = re.compile(r'constants_info_\[(\d{1,9})\]\.name = "(\w{1,2000})";')
 _NUMBER = re.compile(r"\b\d{1,20}\b")
 _EXAMPLE = re.compile(r"(?m)^[ \t]*(\w+) = (-?\d{1,20}$|(?:rand_strided|generate_example_value)\(.*)")
 _LARGEST_RANK = 64
@@ -105,6 +106,10 @@ def constant_table(source: CppText) -> dict[int, Tensor]:
     for found in _CONSTANT_FIELD.finditer(source.tokens):
         rows[int(found[1])][found[2]] = found
     return {index: _constant(source, row) for index, row in rows.items()}
+
+
+def constant_names(source: CppText) -> dict[int, str]:
+    return {int(index): name for index, name in _CONSTANT_NAME.findall(source.code)}
 
 
 def _constant(source: CppText, row: dict[str, re.Match[str]]) -> Tensor:

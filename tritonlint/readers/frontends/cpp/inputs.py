@@ -8,7 +8,13 @@ from tritonlint.core.graph.events import Input
 from tritonlint.core.graph.memory import Sizes, Storage, Tensor
 from tritonlint.core.graph.sizes import Size, compute
 from tritonlint.places import Site
-from tritonlint.readers.frontends.cpp.declarations import InputCheck, constant_table, input_checks, python_examples
+from tritonlint.readers.frontends.cpp.declarations import (
+    InputCheck,
+    constant_names,
+    constant_table,
+    input_checks,
+    python_examples,
+)
 from tritonlint.readers.frontends.cpp.parse import CppStatement
 from tritonlint.readers.frontends.cpp.text import CppText
 from tritonlint.readers.frontends.cpp.values import Extents, Handles
@@ -20,7 +26,7 @@ class ModelInputs:
     def __init__(self, source: CppText, builder: Builder) -> None:
         self._builder = builder
         self._checks, self._constants = input_checks(source), constant_table(source)
-        self._examples = python_examples(source)
+        self._constant_names, self._examples = constant_names(source), python_examples(source)
         self.symbol_names: dict[str, str] = {}  # for an input that is a number, the symbol that it is copied to
         self._made: dict[Handles, Tensor] = {}
         self._open: dict[Tensor, InputCheck] = {}  # inputs whose dynamic sizes are still being named
@@ -43,7 +49,9 @@ class ModelInputs:
             # A module's constants follow its inputs, and only `get_args` tells them apart: it makes them global.
             is_constant = handle.are_constants or name.startswith(("_tensor_constant", "_frozen_param", "constant"))
             tensor.storage.from_example &= not is_constant
-            self._builder.add(Input, site, name, tensor, is_constant)
+            if handle.are_constants and handle.index in self._constant_names:
+                name = self._constant_names[handle.index]  # which weight it is goes by the table, not by the variable
+            self._builder.add(Input, site, name, tensor, is_constant, handle.index)
         return self._made[handle]
 
     def _declared(self, handle: Handles, name: str) -> Tensor:
@@ -62,14 +70,14 @@ class ModelInputs:
             self._open[tensor] = check
         return tensor
 
-    def number(self, name: str, site: Site) -> Size:
+    def number(self, handle: Handles, name: str, site: Site) -> Size:
         """Makes an input that is a number, under the name of the symbol that it is copied to."""
         example, symbol = self._examples.get(name), self.symbol_names.get(name, name)
         if not isinstance(example, int):
-            self._builder.add(Input, site, name, None, False)
+            self._builder.add(Input, site, name, None, False, handle.index)
             return None
         value = self.symbol(symbol, example if symbol[0] != "u" else None, example >= 0 and symbol[0] != "u")
-        self._builder.add(Input, site, name, value, False)
+        self._builder.add(Input, site, name, value, False, handle.index)
         return value
 
     def symbol(self, name: str, example: int | None, is_natural: bool) -> Size:

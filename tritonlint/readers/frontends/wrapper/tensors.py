@@ -11,7 +11,7 @@ from tritonlint.core.graph.builder import Builder
 from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.graph.events import AssertLayout, Signal, View, Wait
 from tritonlint.core.graph.memory import Sizes, Storage, Tensor
-from tritonlint.core.graph.sizes import compute
+from tritonlint.core.graph.sizes import Size, compute
 from tritonlint.places import Site
 
 Layout = tuple[Sizes, Sizes]  # a shape and its strides
@@ -34,7 +34,7 @@ def from_pool(place: Place, pool: Tensor, byte_offset: object, dtype: DType, lay
 
 
 def retyped(place: Place, base: Tensor, dtype: DType) -> Tensor:
-    """Models `view(dtype)`. If the element size changes, the shape is lost."""
+    """Models `view(dtype)`. If the element size changes, so does the length of the last axis."""
     if base.dtype is None:  # its offset and extent cannot be converted, so the view gets a storage of its own
         view = Tensor(Storage(unit=dtype), dtype=dtype)
         place.builder.may_alias(view, [base])
@@ -42,7 +42,19 @@ def retyped(place: Place, base: Tensor, dtype: DType) -> Tensor:
         return view
     offset = base.offset and compute("floordiv", compute("mul", base.offset, base.dtype.size), dtype.size)
     view = replace(base, offset=offset, dtype=dtype)
-    return view if dtype.size == base.dtype.size else replace(view, shape=(), strides=None)
+    if dtype.size == base.dtype.size:
+        return view
+    if not base.shape or not base.strides or base.strides[-1] != 1:
+        return replace(view, shape=(), strides=None)
+    old_size = base.dtype.size
+
+    def scaled(count: Size) -> Size:
+        if old_size > dtype.size:
+            return compute("mul", count, old_size // dtype.size)
+        return compute("floordiv", count, dtype.size // old_size)
+
+    shape, strides = (*base.shape[:-1], scaled(base.shape[-1])), (*map(scaled, base.strides[:-1]), 1)
+    return replace(view, shape=shape, strides=strides)
 
 
 def assert_layout(place: Place, tensor: Tensor, layout: Layout | None, dtype: DType | None) -> None:
