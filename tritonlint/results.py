@@ -68,6 +68,9 @@ class Finding:
     fused_with: tuple[str, ...] = ()  # other lines of the model in the same kernel, spelled like `user_source`
     program: str | None = None  # in a sweep, the program that was compiled
     reproducer: str | None = None  # and its few lines of PyTorch
+    count: int = 1  # how often the fault shows: once for each wrong place, at each launch
+    # If an earlier launch of the kernel has a like fault with other numbers, the line and column of that finding.
+    follows: tuple[int, int] | None = field(default=None, repr=False)
     # What `--verify` needs to stage the fault; rules/repro/evidence.py describes it. Not part of the public API.
     evidence: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 

@@ -178,7 +178,7 @@ def test_a_stored_baseline_still_hides_its_findings(baseline):
 @pytest.mark.parametrize("findings", [STORED_FINDINGS, STORED_FINDINGS[::-1]])
 def test_the_file_is_the_same_in_any_order(baseline, findings):
     write_baseline(baseline, findings)
-    assert baseline.read_text().replace('  "per_kernel": true,\n', "") == VERSION_1
+    assert baseline.read_text().replace('  "per_kernel": true,\n  "per_launch": true,\n', "") == VERSION_1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -9,7 +9,7 @@ graph with its kernels, or a kernel alone. What one program yields is a **part**
     analysis        judges one kernel at one launch, at its example and at all admitted sizes
     refine          judges a launch again, with what the rest of the graph tells of its arguments
     whole_program   runs the rules about the flow of data, also at `other_sizes`
-    findings        merges issues by root cause and places them; `model_lines` adds the line of the user's model
+    findings        places issues, `merging` them by root cause; `model_lines` adds the line of the user's model
     parts           adds the parts up, counting a kernel that stands in several files once
 
 `bounds` serves the command of that name. It and `exported` ask `safe_sizes` how large a size may grow.

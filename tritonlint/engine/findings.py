@@ -1,8 +1,4 @@
-"""Places one program's issues in its file, with one finding for each root cause.
-
-A kernel that is launched in twelve layers has its overrun at each of them. The first makes the finding, and the other
-launches become its related places.
-"""
+"""Places one program's issues in its file. `merging` says which of them make one finding."""
 
 from __future__ import annotations
 
@@ -21,10 +17,11 @@ from tritonlint.core.graph.events import Argument, Launch
 from tritonlint.core.graph.facts import Guards
 from tritonlint.core.graph.kernels import Kernel, Provenance
 from tritonlint.core.graph.memory import Tensor
+from tritonlint.engine.merging import Merger
 from tritonlint.places import Site
 from tritonlint.readers.frontends.program import Program
 from tritonlint.results import Finding, Place
-from tritonlint.rules.base.issue import Issue, outranks
+from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.source import KernelSource
 from tritonlint.rules.base.witness import UNGUARDED
 
@@ -38,7 +35,7 @@ class Findings:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._document = program.document
-        self._by_cause: dict[object, int] = {}  # a position in `found`
+        self._merger = Merger()
         self.found: list[Finding] = []
 
     @cached_property
@@ -54,13 +51,16 @@ class Findings:
             site = holder.site
         if self._is_ignored(issue.rule, site):
             return
-        causes = _causes(issue, site, kernel, argument.storage_site if argument else None)
-        earlier = next((self._by_cause[cause] for cause in causes if cause in self._by_cause), None)
-        if earlier is not None and not outranks(issue.severity, self.found[earlier].severity):
-            self.found[earlier] = self._with_repeat(self.found[earlier], site, launch)
-            return
-        self._by_cause.update(dict.fromkeys(causes, len(self.found)))
-        self.found.append(self._finding(issue, site, kernel, launch, argument))
+        merger = self._merger
+        position, follows = merger.position_of(issue, site, kernel, launch, argument.storage_site if argument else None)
+        if position < len(self.found):
+            self.found[position] = self._with_repeat(self.found[position], site, launch)
+        else:
+            finding = self._finding(issue, site, kernel, launch, argument)
+            first = None if follows is None else self.found[follows]
+            self.found.append(replace(finding, follows=(first.line, first.column)) if first else finding)
+            merger.add(finding.severity, issue.message, launch)
+        self.found[position] = replace(self.found[position], count=merger.count(position, issue, site, launch))
 
     def _with_repeat(self, finding: Finding, site: Site, launch: Launch | None) -> Finding:
         """Add a place where a finding's fault shows again: the site, or the launch if it is the same line."""
@@ -163,13 +163,3 @@ class Findings:
 def _rule_out(guards: Guards, values: dict[str, int]) -> bool:
     number = sizes.Terms(values)
     return any(sizes.names_in(guard) <= values.keys() and number(guard) == 0 for guard in guards.conditions)
-
-
-def _causes(issue: Issue, site: Site, kernel: Kernel | None, allocation: Site | None) -> list[object]:
-    """List an issue's root causes. Issues that share any of them are one finding."""
-    if issue.cause:
-        return [(issue.rule, issue.cause)]
-    causes: list[object] = [(issue.rule, site if issue.site else (kernel, issue.parameter))]
-    if allocation and issue.blames_buffer:
-        causes.append((issue.rule, kernel, allocation))
-    return causes

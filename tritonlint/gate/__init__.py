@@ -2,7 +2,8 @@
 
 - A **fingerprint** names a finding so that it survives regenerating the code (`fingerprint`).
 - An **occurrence** is one fault in one kernel, however many copies of the wrapper show it (`occurrences`).
-- A **baseline** is a stored count of occurrences by fingerprint, which hides that many (`baseline`, `old_baselines`).
+  Its **count** is the number of wrong places, over all launches.
+- A **baseline** stores these counts by fingerprint, and hides that many (`baseline`, `old_baselines`).
 - `diff` pairs the findings of two runs (`changed_findings`) and their accesses (`lost_proofs`), both with `matching`.
   A **lost proof** is an access that was proved before and is not after.
 

@@ -11,7 +11,7 @@ import msgspec
 
 from tritonlint.gate.fingerprint import kernel_family, readable_shape
 from tritonlint.gate.occurrences import Counts, count, not_covered, occurrences
-from tritonlint.gate.old_baselines import not_folded
+from tritonlint.gate.old_baselines import not_folded, with_worse_launches
 from tritonlint.readers.sources.files import replace_file
 from tritonlint.results import Finding, InputError, Severity
 
@@ -34,7 +34,8 @@ class _Baseline(msgspec.Struct):
 
 
 def write_baseline(path: str | os.PathLike[str], findings: Sequence[Finding]) -> None:
-    document = {"format": _FORMAT, "version": _VERSION, "per_kernel": True, "findings": _entries(findings)}
+    head = {"format": _FORMAT, "version": _VERSION, "per_kernel": True, "per_launch": True}
+    document = {**head, "findings": _entries(findings)}
     try:
         replace_file(os.path.realpath(path), json.dumps(document, indent=2) + "\n", durable=True)
     except OSError as error:
@@ -43,11 +44,12 @@ def write_baseline(path: str | os.PathLike[str], findings: Sequence[Finding]) ->
 
 def new_findings(known: Counts, findings: Sequence[Finding]) -> list[Finding]:
     """Return the findings that a baseline with these counts does not hide, in their order."""
-    new = {id(copy) for occurrence in not_covered(occurrences(findings), known) for copy in occurrence.copies}
-    unlisted = [finding for finding in findings if id(finding) in new]
-    if known.is_folded:
-        return not_folded(unlisted, [finding for finding in findings if id(finding) not in new])
-    return unlisted
+    listable = [finding for finding in findings if known.per_launch or not finding.follows]
+    ids = {id(copy) for occurrence in not_covered(occurrences(listable), known) for copy in occurrence.copies}
+    new = [finding for finding in listable if id(finding) in ids]
+    if not known.per_kernel:
+        new = not_folded(new, [finding for finding in listable if id(finding) not in ids])
+    return new if known.per_launch else with_worse_launches(new, findings)
 
 
 def read_baseline(path: str | os.PathLike[str]) -> Counts:
@@ -72,7 +74,8 @@ def read_baseline(path: str | os.PathLike[str]) -> Counts:
     except msgspec.ValidationError as error:
         raise BaselineError(f"the baseline {path} is damaged: {error}") from error
     known = Counts()
-    known.is_folded = not document.get("per_kernel")
+    known.per_kernel = bool(document.get("per_kernel"))
+    known.per_launch = bool(document.get("per_launch"))
     for entry in entries:
         known[entry.fingerprint, entry.severity] += entry.count
     return known

@@ -2,6 +2,7 @@
 
 A finding that has a partner in the earlier run is unchanged. Partners are sought by ever looser likenesses, so an
 overrun of `out_ptr0` in `triton_poi_fused_add_0` is still the same after it is fused into `triton_red_fused_add_sum_3`.
+A fault that shows at more launches or accesses than before is new, and one that shows at fewer is not yet fixed.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from typing import NamedTuple
 
 from tritonlint.gate.fingerprint import code_shape, fingerprint, kernel_family
 from tritonlint.gate.matching import Likeness, Matcher, Ops, ops_of
-from tritonlint.gate.occurrences import occurrences
+from tritonlint.gate.occurrences import Occurrence, occurrences
 from tritonlint.results import Finding
 
 _ACCESS = re.compile(r"\.(load|store|atomic_\w+)\((?:tl\.make_\w+\()?\(*(\w*)")
@@ -27,17 +28,27 @@ class ChangedFindings(NamedTuple):
 
 
 def changed_findings(before: Sequence[Finding], after: Sequence[Finding]) -> ChangedFindings:
-    matcher = Matcher(*([occurrence.finding for occurrence in occurrences(side)] for side in (before, after)))
-    unchanged = 0
+    earlier, later = occurrences(before), occurrences(after)
+    matcher = Matcher(_each_time(earlier), _each_time(later))
     escalated: list[Finding] = []
+    kept: set[int] = set()
     for likeness in _FROM_STRICT_TO_LOOSE:
         for was, now in (("error", "error"), ("warning", "warning"), ("error", "warning")):
-            unchanged += len(matcher.pair(likeness, _has(was), _has(now)))
+            kept.update(id(finding) for finding, _ in matcher.pair(likeness, _has(was), _has(now)))
     # A warning that became an error is new, and must not be listed as fixed too.
     for likeness in _FROM_STRICT_TO_LOOSE:
-        escalated += (error for _, error in matcher.pair(likeness, _has("warning"), _has("error")))
-    new = sorted(matcher.after + escalated, key=lambda finding: (finding.path, finding.line, finding.column))
-    return ChangedFindings(new, matcher.before, unchanged)
+        for warning, error in matcher.pair(likeness, _has("warning"), _has("error")):
+            kept.add(id(warning))
+            escalated.append(error)
+    new = {id(finding): finding for finding in matcher.after + escalated}.values()
+    fixed = [occurrence.finding for occurrence in earlier if id(occurrence.finding) not in kept]
+    in_order = sorted(new, key=lambda finding: (finding.path, finding.line, finding.column))
+    return ChangedFindings(in_order, fixed, len(later) - len(new))
+
+
+def _each_time(found: Sequence[Occurrence]) -> list[Finding]:
+    """List each finding as often as its fault shows, since each time needs a partner."""
+    return [occurrence.finding for occurrence in found for _ in range(occurrence.count)]
 
 
 def _has(severity: str) -> Callable[[Finding], bool]:

@@ -64,6 +64,8 @@ def compare(before: Report, after: Report, config: Config) -> Comparison:
     skipped = after.skipped + [skip for skip in before.skipped if skip.internal]
     status, reasons = decide(replace(after, findings=new, skipped=skipped), config)
     reasons += _lost_programs(before, after)
+    if status == 0 and (broken := _now_violated(weakened, after, config)):
+        reasons.append(f"{counted(broken, 'proved access', 'proved accesses')} became violated")
     # A lost proof shows no fault, so it weighs as a warning.
     if reasons or (lost and config.fail_on != "error"):
         status = max(status, 1)
@@ -82,6 +84,14 @@ def with_values(comparison: Comparison, values: list[PairVerdict], config: Confi
         reasons.append(f"the values of {counted(unknown, 'graph')} were not compared")
         status = max(status, 1)
     return replace(comparison, values=values, reasons=reasons, status=status)
+
+
+def _now_violated(weakened: list[LostProof], after: Report, config: Config) -> int:
+    """Count the proofs that a failing finding broke, although it was paired with a finding of the earlier run."""
+    failing = {(finding.path, finding.kernel or "") for finding in after.findings if config.fails(finding)}
+    return sum(
+        now.access.verdict == Verdict.VIOLATED and (now.path, now.access.kernel) in failing for _, now in weakened
+    )
 
 
 def _lost_programs(before: Report, after: Report) -> Iterator[str]:

@@ -14,9 +14,11 @@ _POSITION_OR_DEVICE = re.compile(r"\b(lines? |cuda:|(?:raw_)?stream|(?:_DeviceGu
 
 
 class Counts(Counter[tuple[str, str]]):
-    """How many occurrences there are of each fingerprint and severity."""
+    """How often the faults of each fingerprint and severity show."""
 
-    is_folded = False  # whether they come from a baseline of the kind that old_baselines.py describes
+    # Baselines of earlier releases count less, as old_baselines.py describes.
+    per_kernel = True
+    per_launch = True
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ class Occurrence:
     @property
     def finding(self) -> Finding:
         return self.copies[0]
+
+    @property
+    def count(self) -> int:
+        return max(copy.count for copy in self.copies)
 
 
 def occurrences(findings: Iterable[Finding]) -> list[Occurrence]:
@@ -49,7 +55,10 @@ def _surroundings(finding: Finding) -> str:
 
 
 def count(found: Iterable[Occurrence]) -> Counts:
-    return Counts((occurrence.fingerprint, occurrence.finding.severity) for occurrence in found)
+    counts = Counts()
+    for occurrence in found:
+        counts[occurrence.fingerprint, occurrence.finding.severity] += occurrence.count
+    return counts
 
 
 def not_covered(found: Sequence[Occurrence], known: Counts) -> list[Occurrence]:
@@ -59,8 +68,9 @@ def not_covered(found: Sequence[Occurrence], known: Counts) -> list[Occurrence]:
     for severity, known_as in (("error", "error"), ("warning", "warning"), ("warning", "error")):
         still_uncovered = []
         for occurrence in uncovered:
-            if occurrence.finding.severity == severity and left[occurrence.fingerprint, known_as] > 0:
-                left[occurrence.fingerprint, known_as] -= 1
+            needed = occurrence.count if known.per_launch else 1
+            if occurrence.finding.severity == severity and left[occurrence.fingerprint, known_as] >= needed:
+                left[occurrence.fingerprint, known_as] -= needed
             else:
                 still_uncovered.append(occurrence)
         uncovered = still_uncovered

@@ -1,8 +1,12 @@
-"""Keeps a baseline without `"per_kernel": true` hiding what it hid.
+"""Keeps the baselines of earlier releases hiding what they hid.
 
-The release that wrote such a baseline folded some findings of several kernels into one, and listed only that one. If
-kernels A and B both overran `buf0`, the baseline names A alone. B's finding is therefore hidden too, as long as A's is
-there and B reaches no further. The rules that are named here are frozen with that release.
+The release that wrote a baseline without `"per_kernel": true` folded some findings of several kernels into one, and
+listed only that one. If kernels A and B both overran `buf0`, the baseline names A alone. B's finding is therefore
+hidden too, as long as A's is there and B reaches no further. The rules named here are frozen with that release.
+
+A baseline without `"per_launch": true` lists a kernel's fault once, however many launches show it. It hides them all,
+except a launch that is plainly worse than another: the same offsets in a shorter buffer, or further ones in a buffer
+of the same size.
 """
 
 from __future__ import annotations
@@ -31,6 +35,33 @@ def not_folded(unlisted: Sequence[Finding], listed: Sequence[Finding]) -> list[F
         return any(_covers(known, finding) for cause in causes for known in listed_by_cause[cause])
 
     return [finding for finding in unlisted if not is_folded(finding)]
+
+
+def with_worse_launches(new: Sequence[Finding], findings: Sequence[Finding]) -> list[Finding]:
+    """Add to the `new` findings those that follow one of them, and those that are worse than a hidden one."""
+    shown = set(map(id, new))
+    of_one_fault = defaultdict[Hashable, list[Finding]](list)
+    for finding in findings:
+        first = finding.follows or (finding.line, finding.column)
+        of_one_fault[finding.path, finding.rule, finding.kernel, first].append(finding)
+    for launches in of_one_fault.values():
+        followers = [finding for finding in launches if finding.follows]
+        if any(id(finding) in shown for finding in launches):
+            shown.update(map(id, followers))
+        elif followers:
+            shown.update(map(id, _worse_than_another(launches)))
+    return [finding for finding in findings if id(finding) in shown]
+
+
+def _worse_than_another(launches: Sequence[Finding]) -> Iterator[Finding]:
+    """A launch that differs from another in both its offsets and its buffer is that fault at other sizes."""
+    for keys in (("low", "high"), ("first", "end")):
+        alike = defaultdict[Hashable, list[Finding]](list)
+        for finding in launches:
+            alike[tuple((finding.witness or {}).get(key) for key in keys)].append(finding)
+        for findings in alike.values():
+            least = min(map(_overrun, findings))
+            yield from (finding for finding in findings if _overrun(finding) > least)
 
 
 def _launch_lines(finding: Finding) -> list[int]:

@@ -51,6 +51,7 @@ def finding_object(finding: Finding) -> dict[str, object]:
         "message": finding.message,
         "help": finding.help,
         "witness": finding.witness,
+        "count": finding.count,
         "related": [_place_object(place, finding.path) for place in finding.related],
         "aten_ops": finding.aten_ops,
         "user_source": finding.user_source,

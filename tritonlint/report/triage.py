@@ -22,6 +22,8 @@ def repeats(findings: Iterable[Finding]) -> list[list[Finding]]:
         # One line of a model, compiled for many shapes, gives kernels whose literals differ.
         fault = (finding.user_source, kernel_family(finding.kernel)) if finding.user_source else fingerprint(finding)
         status = finding.verification and finding.verification.status
-        key = finding.rule, finding.severity, finding.consequence, finding.program, status, fault
+        # Another launch's fault stands at the same line, so "also at" would not tell it from the first.
+        launch = finding.message if finding.follows else None
+        key = finding.rule, finding.severity, finding.consequence, finding.program, status, fault, launch
         groups.setdefault(key, []).append(finding)
     return list(groups.values())

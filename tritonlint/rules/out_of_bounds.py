@@ -113,7 +113,7 @@ class _BoundsChecker:
         is_explained = pointer.param in self._mistyped or self._context.is_violated(access)
         if (found := outcome.counterexample) and not is_explained:
             if earlier := self._same_cause(pointer, found, (*conditions, outside)):
-                earlier.add_related(access.site, "this is out of bounds too")
+                earlier.add_repeat(access.site, "this is out of bounds too")
             else:
                 self.reported.append((_issue(self._run, access, conditions, limits, found), found.point))
         return outcome

@@ -31,6 +31,7 @@ class Issue:
     parameter: str | None = None  # the kernel's parameter that is involved
     witness: dict[str, object] | None = None  # for the JSON report
     related: list[tuple[Site, str]] = field(default_factory=list)
+    repeats: frozenset[Site | None] = frozenset()  # the kernel's other places that are wrong for the same reason
     event: Event | None = None  # where in the graph it happens; a check of a `History` must say
     # Only the engine knows which launch shares the issue. It asks this, and an answer makes the finding a warning.
     caveat: Caveat | None = None
@@ -40,10 +41,15 @@ class Issue:
     bound: Size = None  # a condition on the sizes under which this cannot happen, if one was derived
 
     def add_related(self, site: Site, label: str) -> None:
-        """Name a further place that has to do with the same root cause."""
+        """Name a further place that helps to explain the fault."""
         is_new = site != self.site and all(site != known for known, _ in self.related)
         if is_new and len(self.related) < _MOST_RELATED:
             self.related.append((site, label))
+
+    def add_repeat(self, site: Site, label: str) -> None:
+        """Name a further place that has the same fault. It is counted, so that a baseline does not hide a new one."""
+        self.repeats = (self.repeats | {site}) - {self.site}
+        self.add_related(site, label)
 
 
 def outranks(a: Severity, b: Severity) -> bool:

@@ -77,7 +77,7 @@ def check(context: KernelContext) -> list[Issue]:
             if issue and (worst is None or outranks(issue.severity, worst.severity)):
                 worst = issue
             elif issue and worst:
-                worst.add_related(write.site, "this races too")
+                worst.add_repeat(write.site, "this races too")
     return [worst] if worst else []
 
 

@@ -57,7 +57,7 @@ def check(context: KernelContext) -> list[Issue]:
         context.claim(_RULE, access, outcome)
         if found := outcome.counterexample:
             if first:
-                first.add_related(access.site, "this never loads either")
+                first.add_repeat(access.site, "this never loads either")
             else:
                 first = _issue(run, access, found)
     return [first] if first else []

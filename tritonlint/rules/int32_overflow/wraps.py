@@ -160,6 +160,7 @@ class _WrapChecker:
         if earlier is None:
             self.issues.append(issue)
         elif outranks(issue.severity, earlier.severity) or is_clearer(issue, earlier):
+            issue.repeats = (earlier.repeats | {earlier.site}) - {issue.site}
             self.issues[self.issues.index(earlier)] = issue
         elif issue.site:
-            earlier.add_related(issue.site, "this wraps too")
+            earlier.add_repeat(issue.site, "this wraps too")
