@@ -50,6 +50,9 @@ def judge(text: str | bytes, *caches: Path) -> Result:
         (report("2.15.0", "12.6", H100, "550.54"), ["ptxas 13.4", "TRITON_PTXAS_BLACKWELL_PATH"]),
         (report("2.11.0", "13.0", H100, "550.54", available=False), ["torch is built with CUDA 13.0", "580"]),
         (report("2.11.0", "13.0", "Tesla V100-SXM2-16GB", "580.65"), ["no longer supports", "CUDA 12.6"]),
+        (report("2.11.0+cu128", "12.8", "Tesla V100-SXM2-32GB", "570.86"), ["no code", "sm_70", "CUDA 12.6"]),
+        (report("2.12.0.dev20260301+cu129", "12.9", "GRID V100D-32Q", "575.57"), ["no code", "CUDA 12.6"]),
+        (report("2.7.1+cu128", "12.8", "NVIDIA TITAN V", "570.86"), ["no code", "CUDA 12.6"]),
         (report(gpu="Tesla P100-PCIE-16GB", driver="535.10"), ["too old", "sm_70"]),
     ],
 )
@@ -57,6 +60,11 @@ def test_mismatch_is_named_with_its_mend(text, expected):
     result = judge(text)
     assert result.exit_code == 1
     assert [part for part in expected if part not in result.output] == []
+
+
+@pytest.mark.parametrize(("torch", "cuda"), [("2.10.0+cu128", "12.8"), ("2.11.0+cu126", "12.6"), ("2.11.0a0", "12.8")])
+def test_a_v100_passes_with_a_build_that_may_have_its_code(torch, cuda):
+    assert judge(report(torch, cuda, "Tesla V100-SXM2-32GB", "570.86")).exit_code == 0
 
 
 @pytest.mark.parametrize(

@@ -162,6 +162,15 @@ def test_sarif_has_related_locations_fingerprints_and_help():
     assert run["tool"]["driver"]["rules"][result["ruleIndex"]]["help"]["markdown"].startswith("# int32-overflow")
 
 
+def test_sarif_keeps_the_worst_results_that_github_takes(monkeypatch):
+    monkeypatch.setattr("tritonlint.report.sarif._MOST_RESULTS", 2)
+    error = replace(sample().findings[0], severity="error")
+    report = replace(sample(), findings=[replace(error, severity="warning")] * 2 + [error])
+    run = json.loads(render("sarif", report))["runs"][0]
+    assert [result["level"] for result in run["results"]] == ["error", "warning"]
+    assert "only the worst 2 of 3 findings" in json.dumps(run["invocations"])
+
+
 def test_sarif_messages_hold_no_link_or_placeholder():
     text = json.loads(render("sarif", hostile_report()))["runs"][0]["results"][0]["message"]["text"]
     assert r"\[x\](https://example.invalid) {{0}}" in text

@@ -3,9 +3,13 @@
 import json
 import os
 import shutil
+import signal
+import subprocess
 import sys
+import time
 
 import pytest
+from commands import PATIENCE_SECONDS, command, run
 from mock_gpu import DROP_MASK, run_module
 
 OWN_PROGRAMS = """
@@ -81,6 +85,45 @@ def test_a_program_that_stopped_compiling_fails_the_diff(swept):
     result = run_module("tritonlint", "diff", "--jobs=1", "before", "broken", cwd=swept)
     assert result.returncode == 1
     assert "broken/roll-small" in result.stdout
+
+
+def test_a_record_is_held_against_the_disk(swept):
+    damaged = shutil.copytree(swept / "before", swept / "damaged")
+    (lost,), (cut,) = (list((damaged / name).glob("??/c*.py"))[:1] for name in ("roll-small", "own-gelu"))
+    lost.unlink()
+    result = run("diff", "--jobs=1", "before", "damaged", cwd=swept)
+    assert (result.returncode, "has lost its wrapper" in result.stdout) == (1, True)
+
+    cut.write_text(cut.read_text()[:500])
+    (damaged / "roll-small-dynamic/program.json").write_text("")
+    again = run_module(*SWEEP, *CHOICE, "--out=damaged", cwd=swept)
+    assert (again.returncode, again.stderr) == (0, "3 programs: 3 compiled, 0 kept, 0 failed.\n")
+
+
+def test_a_full_disk_leaves_a_folder_that_is_taken_again(swept):
+    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))"
+    for _ in range(2):
+        result = run(*SWEEP[1:], *CHOICE, "--out=full", patch=no_room, cwd=swept)
+        assert (result.returncode, result.stderr) == (2, "Error: full cannot be written: File too large\n")
+
+
+def test_a_folder_is_locked_until_its_sweep_ends_and_sigterm_leaves_nothing(swept, tmp_path):
+    (tmp_path / "slow.py").write_text("import os, time\nos.mkdir(f'worker-{os.getpid()}')\ntime.sleep(1000)")
+    (temporary := tmp_path / "temporary").mkdir()
+    arguments = (*SWEEP[1:], "-k", "slow", "--programs=slow.py", "--out=out")
+    with subprocess.Popen(command(*arguments), cwd=tmp_path, env={**os.environ, "TMPDIR": str(temporary)}) as first:
+        try:
+            deadline = time.monotonic() + PATIENCE_SECONDS
+            while not (workers := list(tmp_path.glob("worker-*"))) and first.poll() is None:
+                assert time.monotonic() < deadline
+                time.sleep(0.1)
+            second = run(*arguments, cwd=tmp_path)
+        finally:
+            first.terminate()
+    assert (second.returncode, "another sweep is using out" in second.stderr) == (2, True)
+    assert (first.returncode, os.listdir(temporary)) == (128 + signal.SIGTERM, [])
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(workers[0].name.removeprefix("worker-")), 0)
 
 
 def test_programs_that_fail_hang_or_crash_are_counted_and_named(tmp_path):

@@ -70,7 +70,7 @@ def sweep(
     """
     from tritonlint.sweep.compiler import installed_compiler
     from tritonlint.sweep.selection import select
-    from tritonlint.sweep.session import Sweep
+    from tritonlint.sweep.session import opened
 
     options["config_file"] = next((setting for setting in settings if "=" not in setting), None)
     jobs = checked_settings(options).jobs or usable_cores()
@@ -79,9 +79,10 @@ def sweep(
     if only_list:
         write_output("".join(f"{program.name}\n" for program in programs))
         return
-    with contextlib.nullcontext(out) if out else tempfile.TemporaryDirectory(prefix="tritonlint-") as root:
+    with contextlib.ExitStack() as stack:
+        root = out or stack.enter_context(tempfile.TemporaryDirectory(prefix="tritonlint-"))
         try:
-            _compile(Sweep(Path(root), compiler), programs, jobs, timeout)
+            _compile(stack.enter_context(opened(Path(root), compiler)), programs, jobs, timeout)
         except OSError as error:
             raise Refusal(f"{error.filename or root} cannot be written: {error.strerror}") from None
         status = lint_and_report([os.path.join(root, program.name) for program in programs], **options)

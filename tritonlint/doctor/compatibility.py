@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from tritonlint.doctor.facts import Version
+from tritonlint.doctor.facts import Version, parse_version
 
 # A cubin from any ptxas of a major CUDA release loads on every driver of that family or a later one.
 FIRST_DRIVER_OF_FAMILY = {10: 410, 11: 450, 12: 525, 13: 580}
@@ -14,6 +14,8 @@ FORWARD_COMPATIBLE_BRANCHES = {11: (418, 440), 12: (450, 470, 510, 515), 13: (53
 
 OLDEST_TRITON_CAPABILITY = 70
 OLDEST_CUDA_13_CAPABILITY = 75
+# PyTorch's own wheels for CUDA 12.8 and 12.9 have code for sm_70 only in these releases.
+TORCH_WITH_VOLTA_IN_CUDA_12_8 = ((2, 8), (2, 9), (2, 10))
 FIRST_BLACKWELL_CAPABILITY = 100
 FIRST_BLACKWELL_TRITON = (3, 3)
 
@@ -96,7 +98,7 @@ _CAPABILITY_BY_NAME = (
     (r"RTX 30[5-9]0\w*|RTX 2050|RTX A\d+|A(?:2|10G?|16|40)", 86),
     (r"RTX 20[6-8]0|GTX 16\d0|TITAN RTX|Quadro RTX|T4G?|T(?:400|600|1000|1200|2000)", 75),
     (r"Xavier", 72),
-    (r"G?V100S?|TITAN V", 70),
+    (r"G?V100[A-Z]*|PG50[03]-216|TITAN V", 70),
     (r"GTX 10\d0|TITAN Xp|P40?|Quadro P\d+", 61),
     (r"G?P100", 60),
     (r"GTX 9\d0|M[46]0", 52),
@@ -136,6 +138,12 @@ def cuda_of_ptx(ptx: Version) -> Version:
     if major == 8 and minor >= 6:  # PTX 8.5 served both CUDA 12.5 and 12.6
         minor += 1
     return major + 4, minor
+
+
+def is_wheel_without_volta(torch: str | None) -> bool:
+    """Return whether this version names a wheel of PyTorch's for CUDA 12 that lacks sm_70. Other builds may have it."""
+    is_such_a_wheel = re.search(r"\+cu12[89]$", torch or "") is not None
+    return is_such_a_wheel and parse_version(torch) not in TORCH_WITH_VOLTA_IN_CUDA_12_8
 
 
 def runs_on(built_for: int, capability: int, cuda: Version | None) -> bool:

@@ -106,6 +106,12 @@ def _torch_against_gpu(toolchain: Toolchain, gpu: Gpu) -> Iterator[Problem]:
         yield Problem(built, f"Install a torch built with CUDA {dotted(oldest)} or newer.")
     elif cuda >= (13, 0) and capability < OLDEST_CUDA_13_CAPABILITY:
         yield Problem(built, "Install a torch built with CUDA 12.6.")
+    elif capability < OLDEST_CUDA_13_CAPABILITY and compatibility.is_wheel_without_volta(toolchain.torch):
+        yield Problem(
+            f"The wheel of torch {toolchain.torch} has no code for {gpu.name} (sm_{capability}). "
+            'Expect "no kernel image is available".',
+            "Install a torch built with CUDA 12.6.",
+        )
 
 
 def _cache_against_machine(toolchain: Toolchain, cache: Cache) -> Iterator[Problem]:

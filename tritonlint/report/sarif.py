@@ -13,20 +13,26 @@ from tritonlint.report.escaping import json_text, terminal_text
 from tritonlint.report.model_place import place_in_repository
 from tritonlint.report.pages import rule_page, rule_summary
 from tritonlint.report.presentation import Presentation
+from tritonlint.report.triage import worst_first
 from tritonlint.report.wording import Remark, detail_lines, full_message, remarks, summary
 from tritonlint.results import RULES, Finding, Place, Report
 from tritonlint.version import __version__
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_MOST_RESULTS = 25_000  # GitHub refuses a run that has more
 
 
 def render(report: Report, presentation: Presentation) -> str:
-    notifications = [_notification(remark, presentation) for remark in remarks(report, presentation)]
+    findings, to_say = report.findings, remarks(report, presentation)
+    if len(findings) > _MOST_RESULTS:
+        note = f"only the worst {_MOST_RESULTS:,} of {len(findings):,} findings are listed; --format json has them all"
+        findings, to_say = worst_first(findings)[:_MOST_RESULTS], [*to_say, Remark("note", "", note)]
+    notifications = [_notification(remark, presentation) for remark in to_say]
     is_successful = bool(report.files) and all(notification["level"] != "error" for notification in notifications)
     run = {
         "tool": {"driver": {"name": "tritonlint", "version": __version__, "rules": [_rule(rule) for rule in RULES]}},
         "columnKind": "unicodeCodePoints",
-        "results": [_result(finding) for finding in report.findings],
+        "results": [_result(finding) for finding in findings],
         "invocations": [{"executionSuccessful": is_successful, "toolExecutionNotifications": notifications}],
         "properties": {"summary": summary(report, presentation.baselined)},
     }

@@ -1,7 +1,12 @@
-"""A sweep on disk: `sweep.json`, and for each program a folder with `program.json` and its Inductor cache."""
+"""A sweep on disk: `sweep.json`, and for each program a folder with `program.json` and its Inductor cache.
+
+A record is believed only as far as the disk bears it out, since a cleaner of old files or a partial copy may have taken
+a wrapper and left its record.
+"""
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,6 +19,7 @@ from tritonlint.results import InputError, Report, Skip
 
 SWEEP_FILE = "sweep.json"
 PROGRAM_FILE = "program.json"
+LOCK_FILE = ".lock"
 NOT_RUN = "was not compiled, since the sweep was interrupted"
 
 _Contents = TypeVar("_Contents")
@@ -28,6 +34,7 @@ class ProgramRecord(msgspec.Struct, frozen=True, tag_field="format", tag="triton
     graphs: tuple[str, ...] = ()  # the wrappers' paths within its folder, in the order of compiling
     failure: str | None = NOT_RUN
     traceback: str | None = None
+    contents: str | None = None  # a digest of its wrappers; earlier releases stored none
 
 
 def read(path: Path, kind: type[_Contents]) -> _Contents | None:
@@ -43,8 +50,27 @@ def read(path: Path, kind: type[_Contents]) -> _Contents | None:
 def write(path: Path, contents: msgspec.Struct) -> None:
     """Replace one of a sweep's files atomically."""
     unfinished = path.with_name(f".{path.name}")
-    unfinished.write_bytes(msgspec.json.format(msgspec.json.encode(contents)) + b"\n")
-    unfinished.replace(path)
+    try:
+        unfinished.write_bytes(msgspec.json.format(msgspec.json.encode(contents)) + b"\n")
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def lost_wrapper(folder: Path, record: ProgramRecord) -> str | None:
+    """Return the first of a record's wrappers that is missing or empty."""
+    return next((name for name in record.graphs if not _has_text(folder / name)), None)
+
+
+def _has_text(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def digest_of_wrappers(folder: Path, graphs: Sequence[str]) -> str:
+    digest = hashlib.sha256()
+    for path in filter(_has_text, (folder / name for name in graphs)):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
 
 
 def programs_under(path: str) -> Iterator[tuple[Path, ProgramRecord]]:
@@ -57,6 +83,8 @@ def programs_under(path: str) -> Iterator[tuple[Path, ProgramRecord]]:
         return
     for folder in folders:
         if record := read(folder / PROGRAM_FILE, ProgramRecord):
+            if not record.failure and (lost := lost_wrapper(folder, record)):
+                record = msgspec.structs.replace(record, failure=f"has lost its wrapper {lost}; run the sweep again")
             yield folder, record
 
 

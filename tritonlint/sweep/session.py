@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import fcntl
 import hashlib
 import itertools
+import os
 import shutil
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -16,26 +18,41 @@ from tritonlint.processes.workers import IsolatedWorkers, WorkerLost
 from tritonlint.results import InputError
 from tritonlint.sweep import folder, worker
 from tritonlint.sweep.compiler import Compiler
-from tritonlint.sweep.folder import PROGRAM_FILE, SWEEP_FILE, ProgramRecord
+from tritonlint.sweep.folder import LOCK_FILE, PROGRAM_FILE, SWEEP_FILE, ProgramRecord
 from tritonlint.sweep.programs import SweepProgram
 
 _PROGRAMS_PER_WORKER = 300  # torch keeps a little of every graph
 
 
-class Sweep:
-    """A sweep's folder, new or resumed. Opening it raises InputError if it holds anything else."""
+@contextmanager
+def opened(root: Path, compiler: Compiler) -> Iterator[Sweep]:
+    """Open a sweep's folder, new or resumed, and keep other sweeps out of it.
 
-    def __init__(self, root: Path, compiler: Compiler) -> None:
-        self._root, self._compiler = root, compiler
-        root.mkdir(parents=True, exist_ok=True)
+    Raises InputError if it is in use, or holds anything else.
+    """
+    root.mkdir(parents=True, exist_ok=True)
+    names = set(os.listdir(root))
+    if SWEEP_FILE not in names and names - {LOCK_FILE, f".{SWEEP_FILE}"}:
+        raise InputError(f"{root} is not empty, and holds no sweep to resume")
+    with open(root / LOCK_FILE, "a") as lock:  # the system releases it however this process ends
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another sweep is using {root}: wait for it, or give this one another --out") from None
         earlier = folder.read(root / SWEEP_FILE, Compiler)
-        if earlier is None and any(root.iterdir()):
-            raise InputError(f"{root} is not empty, and holds no sweep to resume")
         if earlier and earlier != compiler and any(root.glob("*/*/*")):  # and it holds compiled code
             changed = next(key for key in compiler.__struct_fields__ if getattr(earlier, key) != getattr(compiler, key))
             what = "torch's source files" if changed == "sources" else f"the {changed}"
             raise InputError(f"{what} changed since the sweep in {root}: remove that folder, or use another")
         folder.write(root / SWEEP_FILE, compiler)
+        yield Sweep(root, compiler)
+
+
+class Sweep:
+    """A sweep's folder, which `opened` has locked."""
+
+    def __init__(self, root: Path, compiler: Compiler) -> None:
+        self._root, self._compiler = root, compiler
 
     def enter(self, programs: Sequence[SweepProgram]) -> list[SweepProgram]:
         """Return the programs that are still to compile.
@@ -45,8 +62,7 @@ class Sweep:
         pending = []
         for program in programs:
             record, place = self._blank_record(program), self._root / program.name
-            earlier = folder.read(place / PROGRAM_FILE, ProgramRecord)
-            if earlier is None or earlier.failure or earlier.digest != record.digest:
+            if not _is_compiled(place, record.digest):
                 shutil.rmtree(place, ignore_errors=True)
                 place.mkdir()
                 folder.write(place / PROGRAM_FILE, record)
@@ -60,8 +76,10 @@ class Sweep:
         for _, group in itertools.groupby(programs, key=lambda program: program.file or first_file):
             with closing(self._in_workers(list(group), jobs, timeout)) as endings:
                 for program, ending in endings:
-                    record = replace(self._blank_record(program), **ending._asdict())
-                    folder.write(self._root / program.name / PROGRAM_FILE, record)
+                    place = self._root / program.name
+                    contents = folder.digest_of_wrappers(place, ending.graphs)
+                    record = replace(self._blank_record(program), **ending._asdict(), contents=contents)
+                    folder.write(place / PROGRAM_FILE, record)
                     yield record
 
     def _in_workers(
@@ -79,6 +97,17 @@ class Sweep:
         preamble = ["import torch._inductor.config", *settings] if settings else []
         reproducer = "\n".join([*preamble, program.excerpt or program.source]).strip()
         return ProgramRecord(program.name, hashlib.sha256(program.source.encode()).hexdigest(), reproducer)
+
+
+def _is_compiled(place: Path, digest: str) -> bool:
+    """Whether a program's folder still holds all that the program with this digest compiled to."""
+    try:
+        record = folder.read(place / PROGRAM_FILE, ProgramRecord)
+    except InputError:  # a damaged record costs only its program
+        return False
+    if record is None or record.failure or record.digest != digest or folder.lost_wrapper(place, record):
+        return False
+    return record.contents in (None, folder.digest_of_wrappers(place, record.graphs))
 
 
 def _ending(result: worker.Ending | WorkerLost, timeout: float) -> worker.Ending:

@@ -1,6 +1,7 @@
 """The installed torch compiles the same programs with each wrapper, and tritonlint must say the same of them."""
 
 import re
+import sys
 
 import pytest
 from commands import json_of
@@ -33,7 +34,9 @@ def compiled(tmp_path_factory):
     folder = tmp_path_factory.mktemp("compiled")
     (folder / "artifacts").mkdir()
     script = f"{SAVE_ARTIFACTS}\nimport runpy\nrunpy.run_path({str(GENERATOR)!r}, run_name='__main__')"
-    done = run_module("tritonlint", "run", "--no-gpu", "--", "python", "-c", script, folder, *PROGRAMS, cwd=folder)
+    done = run_module(
+        "tritonlint", "run", "--no-gpu", "--", sys.executable, "-c", script, folder, *PROGRAMS, cwd=folder
+    )
     assert (folder / f"{PROGRAMS[-1]}.jit.py").exists(), done.stderr[-2000:]
     return folder
 
