@@ -49,6 +49,7 @@ RECORDED_FUNCTIONS = 500
 RECORDED_NAMES = 2000
 RECORDED_LINES = 200_000
 RECORDED_VALUES = 4096
+RECORDED_PACKED_BYTES = 8 << 20  # of one storage, once they are unpacked
 
 # The assumption behind proofs for all sizes in 64-bit kernels, which have no upper guard.
 LARGEST_STORAGE_BYTES = 2**40

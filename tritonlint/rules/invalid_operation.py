@@ -28,6 +28,7 @@ reports_refusals(
     "Cast the operands to types that the operation takes.",
     "Before a cast of integers to fp8, add `.float()`; torch 2.14 has mended that case.",
 )
+reports_refusals(NAME, Refused.CALL, "Change the line as Triton's message says; it would stop the launch on a GPU too.")
 
 
 def _is_division(node: cst.CSTNode) -> bool:

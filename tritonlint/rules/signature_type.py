@@ -9,6 +9,7 @@ from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.analysis.symbolic.search import search
 from tritonlint.core.graph.dtypes import BY_SIGNATURE, U32
 from tritonlint.core.graph.events import Launch, Slot
+from tritonlint.core.graph.kernels import KernelMeta
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.core.graph.sizes import Size, is_float, is_size
 from tritonlint.core.language.refusals import Refused
@@ -51,8 +52,26 @@ class UnfitScalar(Evidence, tag="scalar"):
         return Plan("", call, "A tiny kernel with the same parameter type reports what it receives.")
 
 
+class HostTensor(Evidence, tag="host-tensor"):
+    parameter: str
+
+    def plan(self) -> Plan:
+        raise Unstageable("Triton's launcher raises a ValueError for it, so running the program on a GPU shows it")
+
+
+class BakedIn(Evidence, tag="baked-in"):
+    parameter: str
+
+    def plan(self) -> Plan:
+        raise Unstageable("the compiled kernel has no such parameter, so there is nothing to run")
+
+
 def _issue(
-    label: str, message: str, fix: str, evidence: WrongArgument | UnfitScalar, consequence: Consequence
+    label: str,
+    message: str,
+    fix: str,
+    evidence: WrongArgument | UnfitScalar | HostTensor | BakedIn,
+    consequence: Consequence,
 ) -> Issue:
     return Issue(
         rule="signature-type",
@@ -131,6 +150,8 @@ def check_arguments(launch: Launch) -> Iterator[Issue]:
         fix = "Pass one argument for each parameter that is not a constexpr."
         issue = _issue(f"{given} arguments", message, fix, WrongArgument(Scene(), None), "crash")
         yield replace(issue, witness={"given": given, "expected": expected})
+    yield from _launcher_faults(launch.kernel.meta)
+
     # One argument out of place shifts those after it, so only the first is reported.
     meta = launch.kernel.meta
     for name, slot in (launch.packing or {}).items():
@@ -147,6 +168,18 @@ def check_arguments(launch: Launch) -> Iterator[Issue]:
             fix = "Check the order of the arguments, and round a size before it is passed."
             yield _issue(passed, message, fix, WrongArgument(Scene(), name), "crash")
             return
+
+
+def _launcher_faults(meta: KernelMeta) -> Iterator[Issue]:
+    """Report what a recorded launch passes that the kernel cannot take."""
+    for name in meta.pageable:
+        message = f"{name} is a CPU tensor, which Triton's launcher refuses since the GPU cannot reach it"
+        fix = "Move it to the GPU with `.to(device)`, or pin it with `.pin_memory()`."
+        yield _issue("a CPU tensor", message, fix, HostTensor(Scene(), name), "crash")
+    for name, constant, passed in meta.baked_in:
+        message = f"{name} is given {passed}, but the kernel was compiled with {name} = {constant} and never reads it"
+        fix = f"Compile the kernel with arguments like those of its launches, or list {name} in `do_not_specialize`."
+        yield _issue(f"compiled for {constant}", message, fix, BakedIn(Scene(), name), "wrong-numbers")
 
 
 def _wrong_kind(declared: str, value: Tensor | Size) -> str:

@@ -11,13 +11,21 @@ from triton.runtime.autotuner import Autotuner, Heuristics
 _NOT_OPTIONS = ("grid", "warmup")
 
 
+class Tuner(NamedTuple):
+    """An autotuner that times several configs, each by running the kernel many times on the real arguments."""
+
+    restores: list[str] | None  # the parameters that it resets between runs; None if a hook of the user's may reset any
+    is_tritons: bool  # otherwise it is a subclass, which may not time them at all
+
+
 class KernelCall(NamedTuple):
     """The arguments of a kernel under one config."""
 
     values: list[Any]  # one for each parameter
     options: dict[str, Any]  # such as num_warps
     grid: Sequence[Any]
-    declared: Mapping[str, Any] = {}  # the signature, if the kernel was compiled before this launch
+    compiled: Any = None  # the `ASTSource` with its types, constants and hints, if it was compiled before this launch
+    tuner: Tuner | None = None
 
 
 def is_jit(value: object) -> bool:
@@ -85,8 +93,12 @@ class Binder:
         if is_jit(kernel):
             yield self.call(args, kwargs)
         elif isinstance(kernel, Autotuner):
-            for settings in _configs(kernel, dict(zip(self.names, args, strict=False)), kwargs):
-                yield from self.every_call(kernel.fn, args, {**kwargs, **settings})
+            positional = dict(zip(self.names, args, strict=False))
+            configs = _pruned_configs(kernel, positional, kwargs)
+            tuner = _tuner(kernel, configs) if len(configs) > 1 else None
+            for settings in _settings(configs, {**positional, **kwargs}):
+                for call in self.every_call(kernel.fn, args, {**kwargs, **settings}):
+                    yield call._replace(tuner=tuner)
         else:
             if isinstance(kernel, Heuristics):
                 positional = dict(zip(self.names, args, strict=False))
@@ -95,15 +107,24 @@ class Binder:
             yield from self.every_call(kernel.fn, args, kwargs)
 
 
-def _configs(tuner: Any, positional: dict[str, Any], kwargs: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """Yield the settings of each config that the autotuner would try, and leave it and the arguments as they were."""
+def _tuner(tuner: Any, configs: list[Any]) -> Tuner:
+    has_hook = tuner.user_defined_pre_hook or tuner.user_defined_post_hook or any(config.pre_hook for config in configs)
+    restores = None if has_hook else [*tuner.reset_to_zero, *tuner.restore_value]
+    return Tuner(restores, is_tritons=type(tuner).run is Autotuner.run)
+
+
+def _pruned_configs(tuner: Any, positional: dict[str, Any], kwargs: dict[str, Any]) -> list[Any]:
+    """Return the configs that the autotuner would try, and leave it as it was."""
     earlier = getattr(tuner, "nargs", None)
     tuner.nargs = positional  # where `prune_configs` looks for them
     try:
-        configs = list(tuner.prune_configs(kwargs) if len(tuner.configs) > 1 else tuner.configs)
+        return list(tuner.prune_configs(kwargs) if len(tuner.configs) > 1 else tuner.configs)
     finally:
         tuner.nargs = earlier
-    given = {**positional, **kwargs}
+
+
+def _settings(configs: list[Any], given: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Yield the keywords of each config, and leave the arguments as they were."""
     descriptors = [(value, value.block_shape) for value in given.values() if hasattr(value, "block_shape")]
     try:
         for config in configs:

@@ -33,6 +33,7 @@ def watch_interpreter(module: ModuleType) -> None:
 def watch_compiled(module: ModuleType) -> None:
     if _is_supported():
         wrap(module.CompiledKernel, "__getitem__", _launcher)
+        _watch_run(module.CompiledKernel)
 
 
 def _is_supported() -> bool:
@@ -78,6 +79,47 @@ def _launcher(get: Callable[..., Any], compiled: Any, grid: Any) -> Any:
         return launch(*args, **kwargs)
 
     return recorded_launch
+
+
+def _watch_run(kind: Any) -> None:
+    """Record the launches through a compiled kernel's `run`, which libraries call to spare the JIT's overhead."""
+
+    def for_the_caller(compiled: Any, launcher: Any) -> Any:
+        # Triton's own launches have been recorded by then, and Inductor's are checked in their wrapper.
+        package = str(sys._getframe(2).f_globals.get("__name__")).partition(".")[0]
+        is_recorded = package not in ("triton", "torch") and hasattr(compiled.src, "fn")
+        return _RecordedRun(compiled.src, launcher) if is_recorded else launcher
+
+    if isinstance(run := vars(kind).get("run"), property):
+        kind.run = property(lambda compiled: for_the_caller(compiled, run.__get__(compiled)))
+        return
+    look_up = kind.__getattribute__  # up to Triton 3.4, this is what makes `run`
+
+    def attribute(compiled: Any, name: str) -> Any:
+        value = look_up(compiled, name)
+        return for_the_caller(compiled, value) if name == "run" else value
+
+    kind.__getattribute__ = attribute
+
+
+class _RecordedRun:
+    """Stands in for a compiled kernel's launcher."""
+
+    # After the grid come the stream, the function, two kinds of metadata and two hooks, and then the arguments.
+    _FIRST_ARGUMENT = 9
+
+    def __init__(self, source: Any, launcher: Any) -> None:
+        self._source, self._launcher = source, launcher
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if (capture := settings.current()).folders:
+            _recorder(self._source.fn).notice_compiled(capture, self._source, args[self._FIRST_ARGUMENT :], args[:3])
+        return self._launcher(*args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "launch" and (capture := settings.current()).folders:
+            _recorder(self._source.fn).notice_unseen(capture, "its launcher's own `launch`")
+        return getattr(self._launcher, name)
 
 
 class _CompiledOnDemand:

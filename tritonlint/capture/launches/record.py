@@ -15,6 +15,7 @@ import triton
 
 from tritonlint.capture import settings
 from tritonlint.capture.launches.calls import Binder, KernelCall, innermost
+from tritonlint.capture.launches.compiling import FrontEnd
 from tritonlint.capture.launches.sources import Sources
 from tritonlint.capture.launches.tensors import Storages
 from tritonlint.capture.launches.values import Values
@@ -29,24 +30,39 @@ _RUNNERS = frozenset({"_pytest", "pluggy", "unittest", "runpy", "threading", "mu
 class Description:
     """The record of one launch, which is built up one config at a time."""
 
-    def __init__(self, binder: Binder, *, is_mocked: bool) -> None:
-        self._function = binder.function
-        self._sources, self._storages = Sources(binder.function), Storages(is_mocked)
+    def __init__(self, binder: Binder, front_end: FrontEnd, *, is_mocked: bool, reads_values: bool = True) -> None:
+        self._function, self._front_end = binder.function, front_end
+        self._sources = Sources(binder.function)
+        self._storages = Storages(is_mocked=is_mocked, reads_values=reads_values)
         self._values = Values(self._sources, self._storages)
         self._configs: list[dict[str, Any]] = []
+        self._tuner: dict[str, object] = {}
+        self._makes_pointers = False
 
     def add(self, call: KernelCall) -> None:
         arguments = {
-            parameter.name: self._values.argument(parameter, value, call.declared.get(parameter.name))
+            parameter.name: self._values.argument(parameter, value, call.compiled)
             for parameter, value in zip(self._function.params, call.values, strict=True)
         }
         options = {name: value for name, value in sorted(call.options.items()) if isinstance(value, int | str)}
         config = {"grid": list(map(operator.index, call.grid)), "options": options, "arguments": arguments}
+        answer = self._front_end.answer(call)
+        self._makes_pointers |= answer.makes_pointers
+        if answer.refusal:
+            error, message, source, line = answer.refusal
+            place = {} if (number := self._sources.number_of(source)) is None else {"function": number, "line": line}
+            config["refused"] = {"error": error, "message": message, **place}
+        if call.tuner:
+            self._tuner = {"tuner": call.tuner._asdict()}
         if config not in self._configs:
             self._configs.append(config)
 
     def finish(self) -> str:
         """Return the JSON. Each config after the first lists only the arguments in which it differs from the first."""
+        if self._front_end.has_gpu or self._storages.is_any_on_a_gpu:
+            self._storages.mark_pageable()
+        if self._makes_pointers:
+            self._storages.follow_addresses()
         first, *others = self._configs
         for config in others:
             given = config["arguments"].items()
@@ -57,6 +73,7 @@ class Description:
             **self._storages.target(),
             debug=bool(debug),
             **_callers(self._function.__module__ or ""),
+            **self._tuner,
             configs=self._configs,
             storages=self._storages.described,
             functions=self._sources.described,
@@ -68,7 +85,7 @@ def describe(kernel: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
     if (function := innermost(kernel)) is None:
         raise TypeError(f"a {type(kernel).__name__} is not a @triton.jit function")
     binder = Binder(function)
-    launch = Description(binder, is_mocked=bool(settings.current().gpu))
+    launch = Description(binder, FrontEnd(binder.function, has_gpu=False), is_mocked=bool(settings.current().gpu))
     for call in binder.every_call(kernel, args, kwargs):
         launch.add(call)
     return launch.finish()

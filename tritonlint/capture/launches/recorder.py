@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -15,14 +16,25 @@ from typing import Any
 from triton.runtime.autotuner import Autotuner
 
 from tritonlint.capture.inbox import deliver
-from tritonlint.capture.launches import record
+from tritonlint.capture.launches import contents, record
 from tritonlint.capture.launches.calls import Binder, KernelCall, innermost
-from tritonlint.capture.launches.repeats import key_of, magnitudes
+from tritonlint.capture.launches.compiling import FrontEnd
+from tritonlint.capture.launches.repeats import digest_of, key_of, magnitudes
 from tritonlint.capture.settings import Capture
 
 FOLDER = "launches"
 EVERY_LAUNCH_UP_TO = 256
 MOST_LAUNCHES = 1024
+MOST_SETS_OF_VALUES = 16  # of one launch
+MOST_WAITS = 64  # for a real GPU, to read the values at the repeats of one launch
+
+
+@dataclass
+class _Watch:
+    """The index values that one launch has been made with."""
+
+    digests: set[bytes]
+    waits: int = 0
 
 
 @dataclass
@@ -30,9 +42,19 @@ class _History:
     """What has been recorded of one kernel, for one set of folders."""
 
     keys: set[Hashable] = field(default_factory=set)
+    watches: dict[Hashable, _Watch] = field(default_factory=dict)  # by key, while its repeats' values are read
     magnitudes: set[Hashable] = field(default_factory=set)
     records: int = 0
     skips: set[str] = field(default_factory=set)
+
+
+class _Novelty(Enum):
+    """What tells a launch from those that have been recorded."""
+
+    NONE = auto()
+    ARGUMENTS = auto()
+    VALUES = auto()  # only the integers in its tensors
+    UNREAD_VALUES = auto()  # perhaps those, and they are no longer read: one record without them stands for all
 
 
 class Recorder:
@@ -40,6 +62,7 @@ class Recorder:
 
     def __init__(self, function: Any) -> None:
         self._function, self._binder = function, Binder(function)
+        self._front_end = FrontEnd(self._binder.function, has_gpu=self._binder.function is function)
         self._histories = defaultdict[tuple[str, ...], _History](_History)
 
     def notice(self, capture: Capture, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -53,37 +76,73 @@ class Recorder:
             grid = binder.grid(values, kwargs["grid"])
         except Exception:  # Triton will meet it too, unless it refuses the arguments first
             return None
-        if not self._is_new(capture, grid, values):
+        if (novelty := self._novelty(capture, grid, values)) is _Novelty.NONE:
             return grid
         if not binder.fits(args, kwargs):
             return None
-        self._record(capture, binder.call(args, {**kwargs, "grid": grid}), self._other_configs(args, kwargs))
+        self._record(capture, novelty, binder.call(args, {**kwargs, "grid": grid}), self._other_configs(args, kwargs))
         return binder.grid(values, kwargs["grid"])  # a grid function may prepare the launch for its config
 
     def notice_compiled(self, capture: Capture, source: Any, args: tuple[Any, ...], grid: Any) -> None:
-        """Record a launch of a compiled kernel, whose constants and types were fixed when it was compiled."""
-        values = [source.constants.get((at,), given) for at, given in enumerate(args)]
-        if self._is_new(capture, grid, values):
-            self._record(capture, KernelCall(values, {}, grid, source.signature), iter(()))
+        """Record a launch of a compiled kernel, whose constants, types and hints were fixed when it was compiled."""
+        values = list(args)
+        if (novelty := self._novelty(capture, grid, values, source)) is not _Novelty.NONE:
+            self._record(capture, novelty, KernelCall(values, {}, grid, source), iter(()))
 
-    def _is_new(self, capture: Capture, grid: Any, values: list[Any]) -> bool:
+    def notice_unseen(self, capture: Capture, how: str) -> None:
+        """Record that the kernel may be launched in a way that cannot be followed."""
+        self._skip(capture, f"launches through {how} are not recorded")
+
+    def _novelty(self, capture: Capture, grid: Any, values: list[Any], source: Any = None) -> _Novelty:
         history = self._histories[capture.folders]
         try:
-            key = key_of(grid, values, self._binder.are_constexpr)
-            return key not in history.keys and self._has_room(capture, history, key)
+            key = key_of(grid, values, self._binder.are_constexpr, source)
+            if key in history.keys:
+                return self._novelty_of_values(capture, key, values) if key in history.watches else _Novelty.NONE
+            if not self._has_room(capture, history, key):
+                return _Novelty.NONE
+            history.keys.add(key)
+            history.records += 1
+            if any(True for _ in contents.index_tensors(values)):
+                history.watches[key] = _Watch({digest_of(values, is_mocked=bool(capture.gpu))})
+            return _Novelty.ARGUMENTS
         except Exception as error:  # the program must run on
             self._skip(capture, f"a launch could not be recorded: {_summary(error)}")
-            return False
+            return _Novelty.NONE
 
-    def _record(self, capture: Capture, call: KernelCall, others: Iterator[KernelCall]) -> None:
+    def _novelty_of_values(self, capture: Capture, key: Hashable, values: list[Any]) -> _Novelty:
+        """Look at the index values of a launch that repeats an earlier one in all else."""
+        watches = self._histories[capture.folders].watches
+        watch = watches[key]
+        if any(self._tuners_in("_bench")):  # it is being timed, on the arguments that were just recorded
+            return _Novelty.NONE
+        if not capture.gpu and any(tensor.is_cuda for tensor in contents.index_tensors(values)):
+            watch.waits += 1
+        digest = digest_of(values, is_mocked=bool(capture.gpu))
+        is_new = digest not in watch.digests
+        if watch.waits > MOST_WAITS or (is_new and len(watch.digests) >= MOST_SETS_OF_VALUES):
+            del watches[key]
+            return _Novelty.UNREAD_VALUES
+        watch.digests.add(digest)
+        return _Novelty.VALUES if is_new else _Novelty.NONE
+
+    def _record(self, capture: Capture, novelty: _Novelty, call: KernelCall, others: Iterator[KernelCall]) -> None:
         history = self._histories[capture.folders]
-        history.records += 1
         with self._guard(capture, "a launch"):
-            launch = record.Description(self._binder, is_mocked=bool(capture.gpu))
+            reads_values = novelty is not _Novelty.UNREAD_VALUES
+            launch = record.Description(
+                self._binder, self._front_end, is_mocked=bool(capture.gpu), reads_values=reads_values
+            )
+            watch = history.watches.get(key_of(call.grid, call.values, self._binder.are_constexpr, call.compiled))
 
             def add(config: KernelCall) -> None:
                 # The autotuner will launch this config too, which is then a repeat.
-                history.keys.add(key_of(config.grid, config.values, self._binder.are_constexpr))
+                key = key_of(config.grid, config.values, self._binder.are_constexpr, config.compiled)
+                history.keys.add(key)
+                if watch:
+                    history.watches[key] = watch
+                else:
+                    history.watches.pop(key, None)
                 launch.add(config)
 
             add(call)
@@ -113,18 +172,23 @@ class Recorder:
         return True
 
     def _other_configs(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[KernelCall]:
-        """Yield the calls under each config of the autotuner that is making this launch, if there is one.
+        """Yield the calls under each config of the autotuner that is making this launch, if there is one."""
+        for tuner in self._tuners_in("run"):
+            tuned = {name for config in tuner.configs for name in config.all_kwargs()}
+            given = {name: value for name, value in kwargs.items() if name not in tuned}
+            yield from self._binder.every_call(tuner, args, given)
+            return
 
-        The autotuner is found on the stack, which costs a repeated launch nothing and also finds any subclass.
+    def _tuners_in(self, method: str) -> Iterator[Any]:
+        """Yield each autotuner of this kernel that is running a method of this name.
+
+        They are found on the stack, which costs most launches nothing and also finds any subclass.
         """
         frame: FrameType | None = sys._getframe()
         while frame:
-            tuner = frame.f_locals.get("self") if frame.f_code.co_name == "run" else None
+            tuner = frame.f_locals.get("self") if frame.f_code.co_name == method else None
             if isinstance(tuner, Autotuner) and innermost(tuner) is self._function:
-                tuned = {name for config in tuner.configs for name in config.all_kwargs()}
-                given = {name: value for name, value in kwargs.items() if name not in tuned}
-                yield from self._binder.every_call(tuner, args, given)
-                return
+                yield tuner
             frame = frame.f_back
 
     def _skip(self, capture: Capture, what: str) -> None:

@@ -8,6 +8,7 @@ import functools
 import inspect
 import numbers
 import os
+import textwrap
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
@@ -44,20 +45,49 @@ class Sources:
         if isinstance(value, numbers.Real):
             return {"kind": "float", "value": repr(float(value))}  # JSON has no infinity
         if isinstance(value, tuple | list):
-            return {"kind": "tuple", "items": [self.constant(item) for item in value]}
+            return described_tuple(value, [self.constant(item) for item in value])
+        if isinstance(value, tl.tuple):
+            return self.constant(tuple(value.values))
+        if isinstance(value, type) and (described := self._class(value)):
+            return described
         if name := _name_in_triton(value):
             return {"kind": "name", "name": name}
-        if is_jit(value) or _is_constexpr_function(value):
+        if _is_traced(value):
             return {"kind": "function", "function": self._function(value)}
         return unsupported(value)
 
+    def number_of(self, source: str) -> int | None:
+        """Return the number of the function that has this source."""
+        return next((at for at, entry in enumerate(self.described) if entry["source"] == source), None)
+
+    def _class(self, kind: Any) -> Json | None:
+        """Describe a named tuple's class or an aggregate's. Return None for any other."""
+        if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+            fields, members = kind._fields, kind._field_defaults
+        elif getattr(kind, "__triton_aggregate__", False):
+            fields = getattr(kind, "__aggregate_fields__", None) or _annotated_fields(kind)
+            members = {name: value for name, value in vars(kind).items() if _is_traced(value)}
+            members.update(getattr(kind, "__aggregate_defaults__", {}))
+        else:
+            return None
+        described = {name: self.constant(value) for name, value in members.items()}
+        if (initialiser := _own_initialiser(kind)) is not None:
+            described["__init__"] = {"kind": "function", "function": self._function(initialiser)}
+        return {
+            "kind": "class",
+            "name": kind.__name__,
+            "fields": list(fields),
+            "members": described,
+            "is_tuple": issubclass(kind, tuple),
+        }
+
     def _function(self, function: Any) -> int:
         """Return a function's number, and describe it if it is new."""
-        python = function.fn
+        python = getattr(function, "fn", function)
         if id(python) not in self._numbers:
             self._numbers[id(python)] = len(self.described)  # first, since the function may name itself
-            is_python = _is_constexpr_function(function)
-            source = function.src if is_python else compilable(function).src
+            is_python = not is_jit(function)
+            source = _source_of(function)
             line, indent = _place_of_def(python)
             path = os.path.abspath(python.__code__.co_filename)
             entry = {"path": path, "line": line, "indent": indent, "source": source, "is_python": is_python}
@@ -66,8 +96,34 @@ class Sources:
         return self._numbers[id(python)]
 
 
-def _is_constexpr_function(value: object) -> bool:
-    return type(value).__name__ == "ConstexprFunction"
+def _is_traced(value: object) -> bool:
+    """Return whether it is a function that a kernel may call."""
+    return is_jit(value) or type(value).__name__ == "ConstexprFunction"
+
+
+def _source_of(function: Any) -> str:
+    """Return a function's source from its `def` on, without its indent."""
+    if _is_traced(function):
+        return str(compilable(function).src if is_jit(function) else function.src)
+    source = textwrap.dedent(inspect.getsource(function))
+    return source[source.index("def ") :]
+
+
+def _annotated_fields(aggregate: Any) -> list[str]:
+    """Return an aggregate's fields before Triton 3.8, where only the class that it was made of has them."""
+    return list(inspect.get_annotations(inspect.getclosurevars(aggregate.__setattr__).nonlocals["cls"]))
+
+
+def _own_initialiser(kind: Any) -> Any:
+    """Return the `__init__` that the author of an aggregate wrote, or None if Triton made one from its fields."""
+    initialiser = getattr(kind, "hash_attrs", [None])[0]
+    return None if getattr(initialiser, "__module__", None) in (None, tl.core.__name__) else initialiser
+
+
+def described_tuple(value: object, items: list[Json]) -> Json:
+    """Describe a tuple with these items, and with the names of its fields if it has them."""
+    names = {"fields": list(value._fields)} if hasattr(value, "_fields") else {}
+    return {"kind": "tuple", "items": items, **names}
 
 
 def unsupported(value: object) -> Json:

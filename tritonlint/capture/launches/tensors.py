@@ -5,34 +5,59 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from tritonlint.capture.launches import contents
+from tritonlint.capture.launches.addresses import tensors_at
 from tritonlint.capture.launches.sources import Json
 
-LARGEST_READ_BYTES = 1 << 20
-MOST_VALUES = 4096
-_INDEX_TYPES = ("int16", "int32", "int64")
+PACKED_BYTES_IN_A_RECORD = 4 << 20
+
+_ADDRESS_TYPES = ("int64", "uint64")
 
 
 class Storages:
     """The storages of one launch, numbered so that the record shows which arguments share memory."""
 
-    def __init__(self, is_mocked: bool) -> None:
+    def __init__(self, *, is_mocked: bool, reads_values: bool) -> None:
         self.described: list[Json] = []
-        self._is_mocked = is_mocked
+        self._is_mocked, self._reads_values = is_mocked, reads_values
         self._numbers: dict[int, int] = {}
         self._device: Any = None
+        self._room = PACKED_BYTES_IN_A_RECORD
+        self._tables: list[tuple[Any, list[int]]] = []  # the values that may be addresses, with their device
+        self._pageable: list[Json] = []  # the entries of the tensors that no GPU can reach
 
-    def view(self, tensor: Any, by_alignment: bool) -> Json:
+    def view(self, tensor: Any, *, by_alignment: bool) -> Json:
         """Describe a tensor. `by_alignment` says whether Triton specialises the kernel on its address."""
-        entry: Json = {"kind": "tensor", "dtype": _type_name(tensor)}
+        entry: Json = {"kind": "tensor", "dtype": contents.type_name(tensor)}
         base = tensor if hasattr(tensor, "untyped_storage") else getattr(tensor, "base", None)  # triton.reinterpret
         if base is None or not hasattr(base, "untyped_storage"):
             return entry
-        if self._is_mocked and base.untyped_storage().device.type == "cuda" and not base.untyped_storage().nbytes():
+        storage = base.untyped_storage()
+        if self._is_mocked and storage.device.type == "cuda" and not storage.nbytes():
             return entry  # its size may be a count that a kernel would have computed, and so is unknown
         start = base.storage_offset() * base.element_size()
         layout = {"shape": list(map(int, base.shape)), "strides": list(map(int, base.stride()))}
         hint = by_alignment and start % 16 == 0
-        return {**entry, "storage": self._number(base), "start": int(start), **layout, "divisible_by_16": bool(hint)}
+        entry.update(storage=self._number(base), start=int(start), **layout, divisible_by_16=bool(hint))
+        if storage.device.type == "cpu" and base.numel() and not base.is_pinned():
+            self._pageable.append(entry)
+        return entry
+
+    @property
+    def is_any_on_a_gpu(self) -> bool:
+        return self._device is not None and self._device.type == "cuda"
+
+    def mark_pageable(self) -> None:
+        """Say in their entries which tensors the launcher of a GPU refuses."""
+        for entry in self._pageable:
+            entry["pageable"] = True
+
+    def follow_addresses(self) -> None:
+        """Add the storages that the recorded integers point into, each with its address."""
+        while self._tables:
+            device, values = self._tables.pop()
+            for tensor in tensors_at(values, device):
+                self.described[self._number(tensor)]["address"] = tensor.untyped_storage().data_ptr()
 
     def target(self) -> Json:
         """Describe the device of the launch. Tensors that are on no accelerator stand for CUDA ones."""
@@ -51,36 +76,10 @@ class Storages:
             entry: Json = {"bytes": int(storage.nbytes())}
             if storage.device.type not in ("cpu", "meta"):
                 self._device = storage.device
-            if self._can_read(tensor, storage) and (contents := self._contents(tensor, storage)):
-                entry["contents"] = contents
+            if self._reads_values and (held := contents.read(tensor, is_mocked=self._is_mocked)):
+                entry["contents"] = described = held.described(self._room)
+                self._room -= len(described.get("packed", ""))
+                if held.dtype in _ADDRESS_TYPES and "values" in described:
+                    self._tables.append((storage.device, described["values"]))
             self.described.append(entry)
         return self._numbers[storage._cdata]
-
-    def _can_read(self, tensor: Any, storage: Any) -> bool:
-        """Return whether a storage is a small one of indices, whose true values can be read without harm."""
-        if _type_name(tensor) not in _INDEX_TYPES or not 0 < storage.nbytes() <= LARGEST_READ_BYTES:
-            return False
-        if storage.device.type != "cuda":
-            return bool(storage.device.type == "cpu")
-        # On the mock a change in place has no effect, so a tensor that had one, or does not count them, may be stale.
-        if self._is_mocked and (tensor.is_inference() or tensor._version):
-            return False
-        # Reading synchronises, which would break the capture of a CUDA graph and trip torch's check for syncs.
-        cuda = sys.modules["torch"].cuda
-        return not cuda.is_current_stream_capturing() and not cuda.get_sync_debug_mode()
-
-    def _contents(self, tensor: Any, storage: Any) -> Json | None:
-        torch = sys.modules["torch"]
-        # A mode that counts or replays operators must not see these.
-        with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
-            whole = torch.empty(0, dtype=tensor.dtype, device=storage.device).set_(storage).cpu()
-            low, high = map(int, whole.aminmax())
-            values = {"values": whole.tolist()} if whole.numel() <= MOST_VALUES else {}
-        if self._is_mocked and storage.device.type == "cuda" and low == high == 0:  # no kernel has filled it
-            return None
-        return {"dtype": _type_name(tensor), "low": low, "high": high, **values}
-
-
-def _type_name(tensor: Any) -> str:
-    """Return a dtype's name without its module, as torch or Triton spells it."""
-    return str(tensor.dtype).rpartition(".")[2]

@@ -21,6 +21,18 @@ class Contents(NamedTuple):
     high: Size  # inclusive
     seen: bool = False  # read from a real tensor, so that both ends occur
     values: tuple[int, ...] = ()  # all of its storage, if that is small
+    packed: bytes = b""  # the bytes of a larger storage, compressed with zlib
+    targets: tuple[Target, ...] = ()  # the storages that the launch's integers point into
+
+
+class Target(NamedTuple):
+    """A storage that a kernel can reach by casting an integer to a pointer."""
+
+    address: int
+    extent: int  # in bytes
+    parameter: str | None  # one that is a view of it, if there is one
+    dtype: DType | None = None  # of its contents
+    contents: Contents | None = None
 
 
 class Buffer(NamedTuple):

@@ -31,6 +31,9 @@ class KernelMeta:
     # The parameters that a tuner restores between its runs; None where no such list is owed.
     restored: tuple[str, ...] | None = None
     rarely_tuned: str = ""  # when it is tuned, if not always
+    pageable: tuple[str, ...] = ()  # the pointers that are given memory which no GPU can reach
+    # The arguments that were compiled in as constants, each with that constant and what the launch passes instead.
+    baked_in: tuple[tuple[str, str, str], ...] = ()
     needs_guard: bool = False  # nothing but a device guard selects its device
     # The facts to check it with if the program never launches it.
     without_launch: tuple[LaunchFacts, ...] = (LaunchFacts(launched=False),)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from tritonlint.core.graph.dtypes import ANY, DType
-from tritonlint.core.language import shapes
+from tritonlint.core.graph.dtypes import ANY, I32, I64, DType
+from tritonlint.core.language import casts, shapes
 from tritonlint.core.language.context import Context
 from tritonlint.core.language.values import (
     UNKNOWN,
     Block,
     BlockPointer,
     BlockType,
+    Class,
+    Instance,
     Pointer,
     PointerType,
     Tensor,
@@ -23,9 +25,16 @@ def attribute(context: Context, owner: Value, name: str) -> Value:
     if isinstance(owner, (Block, Pointer)):
         return _of_tensor(context, owner, name)
     known: dict[str, Value] = {}
-    if isinstance(owner, TensorDescriptor):
+    if isinstance(owner, Instance):
+        known = dict(zip(owner.kind.fields, owner, strict=True))
+    elif isinstance(owner, Class):
+        known = dict(owner.members)
+    elif isinstance(owner, TensorDescriptor):
         element, block_shape = owner.base.dtype, owner.block_shape
         known = {"dtype": element, "block_shape": block_shape, "block_type": BlockType(element, block_shape)}
+        if name in ("shape", "strides"):  # the hardware holds sizes in 32 bits, and strides in 64
+            parts, dtype = (owner.sizes, I32) if name == "shape" else (owner.strides, I64)
+            return tuple(casts.cast(context, part, dtype) for part in parts)
     elif isinstance(owner, BlockPointer):
         # Kernels ask a block pointer's type only for what to cast a value to.
         known = dict.fromkeys(("dtype", "type"), PointerType(owner.tensor.base.dtype))

@@ -9,8 +9,10 @@ from tritonlint.core.language.text import ACCESS
 from tritonlint.core.language.values import (
     UNKNOWN,
     Block,
+    Class,
     Function,
     Helper,
+    Instance,
     Named,
     Pointer,
     TensorDescriptor,
@@ -22,7 +24,7 @@ from tritonlint.core.prove.arithmetic import Undefined
 
 # These are not modelled, and are known to touch no memory.
 OPAQUE = frozenset({
-    "isinstance", "hasattr", "getattr", "range", "tl.range", "tl.static_range", "tl.slice", "tl.map_elementwise",
+    "range", "tl.range", "tl.static_range", "tl.slice", "tl.map_elementwise",
     "tl.dtype", "tl.block_type", "tl.constexpr_type", "tl.tensor", "tl.const", "tl.PropagateNan",
     "tl.tensor_descriptor", "tl.nv_tma_desc_type", "tl._experimental_tensor_descriptor",
     "tl._experimental_reinterpret_tensor_descriptor",
@@ -55,6 +57,17 @@ def call(context: Context, callee: Value, *args: Value) -> Value:
     if isinstance(callee, Named):
         return apply(context, function_named(context, callee.path), callee.path, args, {})
     raise Unsupported
+
+
+def construct(context: Context, kind: Class, args: Sequence[Value], keywords: Mapping[str, Value]) -> Value:
+    """Makes a named tuple or an aggregate. A recorded `__init__` ends by returning its `self`."""
+    if isinstance(initialiser := kind.members.get("__init__"), Helper):
+        blank = Instance(kind, [UNKNOWN] * len(kind.fields))
+        return context.inline(context, initialiser, [blank, *args], keywords) or UNKNOWN
+    given = {**kind.members, **dict(zip(kind.fields, args, strict=False)), **keywords}
+    if len(args) > len(kind.fields) or not keywords.keys() <= set(kind.fields) <= given.keys():
+        raise Unsupported
+    return Instance(kind, [given[name] for name in kind.fields])
 
 
 def call_own(context: Context, name: str, *args: Value) -> Value:

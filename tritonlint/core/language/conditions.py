@@ -12,6 +12,7 @@ from tritonlint.core.language.values import (
     UNKNOWN,
     Block,
     BlockPointer,
+    Class,
     Condition,
     Helper,
     Pointer,
@@ -19,6 +20,7 @@ from tritonlint.core.language.values import (
     Unsupported,
     Value,
     is_constexpr_number,
+    with_items,
 )
 from tritonlint.core.prove import build
 from tritonlint.core.prove.terms import Expr, Term
@@ -26,7 +28,7 @@ from tritonlint.core.prove.terms import Expr, Term
 
 def truth(context: Context, test: Value) -> Condition:
     """Returns the condition that a value stands for in an `if` or a `while`."""
-    if test is None or isinstance(test, (int, float, str, tuple, DType, Helper)):
+    if test is None or isinstance(test, (int, float, str, tuple, DType, Helper, Class)):
         return bool(test)
     with suppress(Unsupported):
         if isinstance(test, Term):
@@ -58,7 +60,7 @@ def merged(context: Context, condition: Condition, a: Value, b: Value) -> Value:
 
 def _merged(context: Context, condition: Condition, a: Value, b: Value) -> Value:
     if isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b):
-        return tuple(merged(context, condition, x, y) for x, y in zip(a, b, strict=True))
+        return with_items(a, [merged(context, condition, x, y) for x, y in zip(a, b, strict=True)])
     if isinstance(a, (int, Term)) and isinstance(b, (int, Term)) and not isinstance(condition, Block):
         return build.where(condition, a, b)
     if isinstance(a, TensorDescriptor) and isinstance(b, TensorDescriptor):

@@ -13,8 +13,10 @@ from tritonlint.core.language.refusals import Refused
 from tritonlint.core.language.values import (
     UNKNOWN,
     Block,
+    Class,
     Condition,
     Helper,
+    Instance,
     Named,
     Unsupported,
     Value,
@@ -237,7 +239,8 @@ def _subscript(frame: Frame, node: Node) -> Value:
             context.refuse("a tensor can be indexed only with `:` and `None`; pick lanes with a mask")
         if picked is not None:
             raise Unsupported
-        value = shapes.expand_dims(context, casts.to_tensor(context, value), axis)
+        tensor = casts.to_tensor(context, value)
+        value = shapes.expand_dims(context, tensor, axis if tensor.shape else 0)  # `scalar[:, None]` has one axis
     return value
 
 
@@ -254,10 +257,15 @@ def _call(frame: Frame, node: Node) -> Value:
     context, target = frame.context, node.args[0]
     owner: Value = None
     callee: Value = UNKNOWN
+    is_method = False
     if target.kind == "attr":
         owner = evaluate(frame, target.args[0])
         if type(owner) is Named:
             callee = names.member(owner, target.value, context.synonyms)
+        elif isinstance(owner, (Class, Instance)):
+            callee = attribute(context, owner, target.value)
+            if is_method := isinstance(owner, Instance) and target.value not in owner.kind.fields:
+                callee = owner.kind.members.get(target.value, UNKNOWN)
     elif target.kind == "name" and target.value not in frame.names:
         callee = _look_up(frame, target, is_called=True)
     else:
@@ -266,7 +274,10 @@ def _call(frame: Frame, node: Node) -> Value:
     keywords = {arg.value: evaluate(frame, arg.args[0]) for arg in node.args[1:] if arg.kind == "keyword"}
     frame.cursor.mark = node.mark
     if isinstance(callee, Helper):
+        args = [owner, *args] if is_method else args
         return context.inline(context, callee, args if is_whole else None, keywords)
+    if isinstance(callee, Class) and is_whole:
+        return calls.construct(context, callee, args, keywords)
     if isinstance(callee, Named):
         name, function = callee.path, calls.function_named(context, callee.path)
     elif target.kind == "attr":

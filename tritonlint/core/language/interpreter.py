@@ -28,4 +28,7 @@ def start(definition: Definition, facts: LaunchFacts, builder: Builder, cursor: 
 
 def run(frame: Frame) -> None:
     """Runs the kernel's body. Raises Pruned if a static assert makes the tuner drop this config."""
-    run_block(frame, frame.context.kernel.main.body)
+    context = frame.context
+    run_block(frame, context.kernel.main.body)
+    if context.kernel.refusal:  # it comes last, since a refusal that the run has met says more
+        context.policy.refuse(context.kernel.refusal)

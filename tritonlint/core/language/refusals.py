@@ -13,6 +13,7 @@ class Refused(Enum):
     OPERATION = "an operation that these operands do not have"
     SHAPE = "blocks that do not fit each other, or Triton's limits"
     NAME = "a name that is not defined"
+    CALL = "anything else that the installed Triton raised when it was asked"
     LITERAL = "a literal too large for 32 or 64 bits"
     ARGUMENT = "a constexpr parameter without a value"
 

@@ -10,7 +10,7 @@ from tritonlint.core.language.branches import one_of, run_branches
 from tritonlint.core.language.context import Context, Cursor, Frame
 from tritonlint.core.language.expressions import evaluate, evaluate_all, refuse_at
 from tritonlint.core.language.library.debugging import device_assert
-from tritonlint.core.language.values import UNKNOWN, Helper, Unsupported, Value, is_surely_tensor
+from tritonlint.core.language.values import UNKNOWN, Helper, Instance, Unsupported, Value, is_surely_tensor, with_items
 from tritonlint.core.language.variables import bind, names_it_may_assign
 from tritonlint.core.syntax.nodes import Node
 from tritonlint.core.syntax.outline import Statement, branches
@@ -100,6 +100,8 @@ def _run_control(frame: Frame, node: Node, statement: Statement) -> bool:
 def _assign(frame: Frame, target: Node, value: Value) -> None:
     if target.kind == "index":
         _assign_item(frame, target, value)
+    elif target.kind == "attr":
+        _assign_field(frame, target, value)
     else:
         bind(frame, target, value)
 
@@ -111,7 +113,17 @@ def _assign_item(frame: Frame, target: Node, value: Value) -> None:
     if is_surely_tensor(items):
         refuse_at(frame, target, "a tensor's elements cannot be assigned; make a new one with `tl.where`")
     if isinstance(items, tuple) and isinstance(at, int) and 0 <= at < len(items):
-        changed = (*items[:at], value, *items[at + 1 :])
+        changed = with_items(items, (*items[:at], value, *items[at + 1 :]))
+    _assign(frame, target.args[0], changed)
+
+
+def _assign_field(frame: Frame, target: Node, value: Value) -> None:
+    """Runs `self.field = value`. An aggregate can be changed only by its `__init__`, which runs in Python."""
+    owner = evaluate(frame, target.args[0])
+    changed: Value = UNKNOWN
+    if frame.in_python and isinstance(owner, Instance) and target.value in owner.kind.fields:
+        fields = zip(owner.kind.fields, owner, strict=True)
+        changed = with_items(owner, [value if name == target.value else old for name, old in fields])
     _assign(frame, target.args[0], changed)
 
 

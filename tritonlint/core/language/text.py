@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from graphlib import CycleError, TopologicalSorter
 
+from tritonlint.core.language.refusals import CompileError
 from tritonlint.core.syntax.outline import KERNEL_STRING, Statement
 from tritonlint.core.syntax.tokens import blank_strings, running_code
 
@@ -45,6 +46,7 @@ class KernelText:
     settings: str = ""  # whatever else makes two kernels with one body differ
     cut_off: bool = False  # its string is not closed
     at_the_end: bool = False  # the text stops within it
+    refusal: CompileError | None = None  # what Triton itself said of it, where it was asked
 
     @cached_property
     def definitions(self) -> list[Statement]:
@@ -68,8 +70,9 @@ class KernelText:
         calls = [
             (name, word)
             for name, helper in helpers.items()
-            for statement in helper.body
-            for word in _CALLED.findall(_text_of(statement))
+            for top in helper.body
+            for statement in top.walk()
+            for word in _CALLED.findall(running_code(statement.text))
             if word in helpers
         ]
         order: TopologicalSorter[str] = TopologicalSorter()

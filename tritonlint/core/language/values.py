@@ -6,7 +6,7 @@ frequent ones are not frozen, which would triple the cost of making one.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeGuard, TypeVar
 
@@ -97,10 +97,41 @@ class Helper:
     is_ours: bool = False  # it belongs to tritonlint's library, so whatever it does is reported at its call
 
 
+@dataclass(frozen=True, eq=False)
+class Class:
+    """The class of a named tuple, or of an aggregate, which is Triton's word for a structure with methods."""
+
+    fields: tuple[str, ...]
+    members: Mapping[str, Value]  # its methods, and the defaults of its fields
+    is_tuple: bool
+
+
+class Instance(tuple["Value", ...]):
+    """A named tuple or an aggregate. It is the tuple of its fields, so branches and loops treat it as any other."""
+
+    kind: Class
+
+    def __new__(cls, kind: Class, items: Iterable[Value]) -> Instance:
+        instance = super().__new__(cls, items)
+        instance.kind = kind
+        return instance
+
+
 Tensor: TypeAlias = Block | Pointer
 Type: TypeAlias = DType | PointerType | BlockType
 Value: TypeAlias = (
-    Tensor | TensorDescriptor | BlockPointer | Type | Named | Helper | Unknown | Expr | str | tuple["Value", ...] | None
+    Tensor
+    | TensorDescriptor
+    | BlockPointer
+    | Type
+    | Named
+    | Helper
+    | Class
+    | Unknown
+    | Expr
+    | str
+    | tuple["Value", ...]
+    | None
 )
 # A branch's test is decided, or depends on the tuned block sizes alone, or is a scalar of type int1.
 Condition: TypeAlias = bool | Term | Block
@@ -112,6 +143,11 @@ SomeTensor = TypeVar("SomeTensor", Block, Pointer, Tensor)
 def like(tensor: SomeTensor, shape: Shape, handle: Handle) -> SomeTensor:
     """Returns a tensor of the same kind and element type, with another shape and handle."""
     return type(tensor)(tensor.dtype, shape, handle)
+
+
+def with_items(old: tuple[Value, ...], items: Iterable[Value]) -> tuple[Value, ...]:
+    """Returns a tuple of the same class, with other items."""
+    return Instance(old.kind, items) if isinstance(old, Instance) else tuple(items)
 
 
 def is_constexpr_number(value: Value) -> TypeGuard[Expr]:

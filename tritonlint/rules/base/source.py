@@ -15,6 +15,8 @@ class KernelSource:
         text, meta, dialect, _ = definition
         self._lines: list[str] = []
         self._shifts: dict[Anchor, tuple[int, int]] = {}  # lines down, and columns to the right
+        if any("collections.namedtuple(" in statement.text for statement in text.definitions):
+            self._lines.append("import collections")
         # Constants come first, then helpers, and the kernel last.
         for statement in sorted(text.definitions, key=lambda top: (top is text.main, top.word == "def", top.line)):
             if statement.word == "def":

@@ -6,6 +6,7 @@ A tensor's methods are under `tl.tensor`, a type's under `tl.dtype` and a descri
 from __future__ import annotations
 
 from tritonlint.core.language.library import (
+    classes,
     compile_time,
     debugging,
     descriptors,
@@ -26,5 +27,6 @@ FUNCTIONS: dict[str, Function] = {
     **descriptors.TL,
     **debugging.TL,
     **compile_time.FUNCTIONS,
+    **classes.FUNCTIONS,
     **standard.TL,
 }

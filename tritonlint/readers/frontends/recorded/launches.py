@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
 
+import msgspec
+
 from tritonlint.core.graph.builder import Builder, Variant
-from tritonlint.core.graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME, BY_TRITON_NAME, DType
+from tritonlint.core.graph.dtypes import BY_SIGNATURE, DType
 from tritonlint.core.graph.events import Argument, Input
-from tritonlint.core.graph.facts import Contents, LaunchFacts, fixed_grid
+from tritonlint.core.graph.facts import LaunchFacts, Target, fixed_grid
 from tritonlint.core.graph.kernels import Kernel, KernelMeta, Provenance
 from tritonlint.core.graph.memory import Storage, Tensor
 from tritonlint.core.language.definition import Definition
@@ -18,24 +19,24 @@ from tritonlint.core.language.dialect import Dialect
 from tritonlint.core.syntax.outline import Statement
 from tritonlint.places import Site
 from tritonlint.readers.frontends.program import Program
+from tritonlint.readers.frontends.recorded.contents import DTYPES, contents_of, targets_of
 from tritonlint.readers.frontends.recorded.linker import Collage, Linker, digest_of
 from tritonlint.readers.frontends.recorded.parameters import Parameters, Passed, constant_of, is_plain
 from tritonlint.readers.frontends.recorded.schema import (
     DescriptorRecord,
     LaunchRecord,
     Number,
+    Plain,
     SourceLine,
     TensorRecord,
-    Value,
+    TunedConfig,
     decode,
 )
 from tritonlint.readers.sources.document import Document
 from tritonlint.skips import Skips, Unreadable
 
 _BYTE = BY_SIGNATURE["u8"]
-# Triton names fp8 types as a signature does when it prints them.
-_DTYPES = {**BY_SIGNATURE, **BY_TRITON_NAME, **BY_TORCH_NAME}
-Arguments = Mapping[str, Value]
+_OWN_TUNER = "this takes its own kind of autotuner to time the configs, as Triton's does"
 
 
 def read_record(document: Document, skips: Skips) -> list[Program]:
@@ -56,17 +57,19 @@ class _Reader:
         self._storages = [Storage(None, False, storage.bytes, _BYTE) for storage in record.storages]
         self._tensors: dict[TensorRecord | DescriptorRecord, Tensor] = {}
         self._definitions: dict[Kernel, Definition] = {}
+        self._configs = _launched_configs(record.configs)
+        self._targets: tuple[Target, ...] = ()
 
     def program(self, path: str) -> Program:
-        record, first = self._record, self._record.configs[0].arguments
+        record = self._record
         # Configs that differ only in plain constants are variants of one launch.
-        groups = defaultdict[str, list[tuple[Arguments, tuple[int, ...]]]](list)
-        for config in record.configs:
-            arguments = {name: config.arguments.get(name, value) for name, value in first.items()}
-            groups[repr([is_plain(value) or value for value in arguments.values()])].append((arguments, config.grid))
+        groups = defaultdict[str, list[TunedConfig]](list)
+        for config in self._configs:
+            kinds = [is_plain(value) or value for value in config.arguments.values()]
+            groups[repr((kinds, config.refused))].append(config)
         tuned = {name for config in record.configs[1:] for name in config.arguments}
-        for at, configs in enumerate(groups.values()):
-            self._launch(configs, tuned, is_alternative=at > 0)
+        for at, group in enumerate(groups.values()):
+            self._launch(group, tuned, is_alternative=at > 0)
         user = f"{record.user.path}:{record.user.line}: {record.user.source.strip()}" if record.user else None
         digests = [digest_of(definition.text.main) for definition in self._definitions.values()][:1]
         document, origin = self._collage.document(path), Provenance(source=user)
@@ -78,9 +81,9 @@ class _Reader:
         text = line.lstrip()
         return Site(Statement(text, self._collage.add(caller, [line]), len(line) - len(text), ""))
 
-    def _launch(self, configs: list[tuple[Arguments, tuple[int, ...]]], tuned: set[str], is_alternative: bool) -> None:
-        """Adds one launch for these configs, each given as its arguments and its grid."""
-        record, first = self._record, configs[0][0]
+    def _launch(self, configs: list[TunedConfig], tuned: set[str], is_alternative: bool) -> None:
+        """Adds one launch for these configs, each of which has all of its arguments."""
+        record, first = self._record, configs[0].arguments
         linker = Linker(record.functions, self._collage)
         parameters = Parameters(first, linker)
         plain = [name for name, value in first.items() if is_plain(value)]
@@ -98,17 +101,26 @@ class _Reader:
             device_type=record.device,
             capability=record.capability,
             checks_asserts=record.debug,
-            without_launch=(LaunchFacts(launched=False),) * len(record.configs),
+            restored=record.tuner.restores if record.tuner else None,
+            rarely_tuned="" if not record.tuner or record.tuner.is_tritons else _OWN_TUNER,
+            pageable=tuple(name for name, value in parameters.passed.items() if getattr(value, "pageable", False)),
+            baked_in=tuple(
+                (name, repr(value.value), value.passed)
+                for name, value in first.items()
+                if isinstance(value, Plain) and value.passed
+            ),
+            without_launch=(LaunchFacts(launched=False),) * len(self._configs),
         )
         settings = repr(replace(meta, constexprs=frozenset(), divisible_by_16=frozenset()))
         settings += repr(sorted(meta.divisible_by_16))  # a set has no stable order
-        text = linker.kernel(parameters.header, parameters.prologue, parameters.fixed, settings)
+        text = linker.kernel(parameters.header, parameters.prologue, parameters.fixed, settings, configs[0].refused)
         kernel = Kernel(text.name, Site(text.main), meta)
         self._definitions[kernel] = Definition(text, meta, _dialect(record.triton))
         variants: list[Variant] = [
-            (tuple((name, constant_of(arguments[name])) for name in plain), fixed_grid(grid))
-            for arguments, grid in configs
+            (tuple((name, constant_of(config.arguments[name])) for name in plain), fixed_grid(config.grid))
+            for config in configs
         ]
+        self._targets = targets_of(record.storages, parameters.passed)
         given = {
             name: Argument(value.value if isinstance(value, Number) else self._tensor(name, value), self._site)
             for name, value in parameters.passed.items()
@@ -128,16 +140,15 @@ class _Reader:
         return self._tensors[value]
 
     def _view(self, view: TensorRecord) -> Tensor:
-        dtype = _DTYPES.get(view.dtype)
+        dtype = _viewed_as(view)
         if view.storage is None or dtype is None or view.start % dtype.size:
             return Tensor(dtype=dtype)
         if view.storage >= len(self._storages) or len(view.shape or ()) != len(view.strides or ()):
             raise Unreadable("a tensor does not fit its storage")
         tensor = Tensor(self._storages[view.storage], view.shape, view.strides, view.start // dtype.size, dtype)
-        if (held := self._record.storages[view.storage].contents) and held.dtype == view.dtype:
-            if held.low > held.high or not all(held.low <= value <= held.high for value in held.values):
-                raise Unreadable("a storage's values do not fit their range")
-            tensor.contents = Contents(held.low, held.high, True, held.values)
+        storage = self._record.storages[view.storage]
+        if storage.contents and DTYPES.get(storage.contents.dtype) is dtype:
+            tensor.contents = contents_of(storage.contents, storage.bytes)._replace(targets=self._targets)
         return tensor
 
 
@@ -146,9 +157,27 @@ def _declared(value: Passed) -> str:
     if isinstance(value, Number):
         return "i1" if value.type == "u1" else value.type
     view = value.base if isinstance(value, DescriptorRecord) else value
-    dtype: DType | None = _DTYPES.get(view.dtype)
-    element = dtype.name if dtype else view.dtype
+    element = view.declared or view.dtype
+    element = DTYPES[element].name if element in DTYPES else element
     return f"tensordesc<{element}{list(value.block_shape)}>" if isinstance(value, DescriptorRecord) else f"*{element}"
+
+
+def _viewed_as(view: TensorRecord) -> DType | None:
+    """Returns a tensor's type, or the declared one where that cannot be a slip: for raw bytes, or for another sign."""
+    own, declared = DTYPES.get(view.dtype), DTYPES.get(view.declared or "")
+    if not own or not declared or not own.is_integer:
+        return own
+    return declared if own.size == 1 or (declared.is_integer and declared.size == own.size) else own
+
+
+def _launched_configs(configs: list[TunedConfig]) -> list[TunedConfig]:
+    """Returns each config with all of its arguments. A tuner passes over those whose static assert fails, if it can."""
+    first = configs[0].arguments
+    kept = [config for config in configs if not config.refused or config.refused.error != "CompileTimeAssertionFailure"]
+    return [
+        msgspec.structs.replace(config, arguments={name: config.arguments.get(name, first[name]) for name in first})
+        for config in kept or configs[:1]
+    ]
 
 
 def _dialect(version: str) -> Dialect:

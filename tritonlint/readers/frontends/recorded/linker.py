@@ -13,14 +13,18 @@ import string
 from collections.abc import Mapping, Sequence
 
 from tritonlint import limits
+from tritonlint.core.language.refusals import CompileError, Refused
 from tritonlint.core.language.text import KernelText, TopLevel
 from tritonlint.core.syntax.outline import Statement, outline
+from tritonlint.places import Site
 from tritonlint.readers.frontends.recorded.schema import (
+    ClassRecord,
     FunctionNumber,
     Items,
     JitFunction,
     Plain,
     Real,
+    Refusal,
     SourceLine,
     TritonName,
     Value,
@@ -28,9 +32,10 @@ from tritonlint.readers.frontends.recorded.schema import (
 from tritonlint.readers.sources.document import Document
 from tritonlint.skips import Unreadable
 
-MODULES = frozenset({"tl", "triton", "libdevice", "math"})
+MODULES = frozenset({"tl", "triton", "libdevice", "math", "collections"})
 _DEF = re.compile(r"def +\w+ *\(")
 _DOTTED = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+)*(?!\w|=(?!=))")  # but no keyword argument
+_NO_SUCH_NAME = re.compile(r"module '[\w.]+' has no attribute|NameError\(")
 _WORD = re.compile(r"\w+")
 
 
@@ -74,7 +79,9 @@ class Linker:
         self._first_lines: dict[int, int] = {}
         self._pending: list[tuple[str, int]] = []
 
-    def kernel(self, header: str, prologue: Sequence[str], fixed: Mapping[str, Value], settings: str) -> KernelText:
+    def kernel(
+        self, header: str, prologue: Sequence[str], fixed: Mapping[str, Value], settings: str, refusal: Refusal | None
+    ) -> KernelText:
         """Links the kernel, with `header` as its parameter list and `prologue` as its first statements.
 
         `fixed` are parameters that the header leaves out, and that become constants of the module.
@@ -90,7 +97,16 @@ class Linker:
             self._functions[helper] = self._linked(helper, number, {})
         unknown = self._meanings.keys() - self._functions.keys() - self._constants.keys()
         scope = TopLevel(self._functions, self._constants, frozenset(unknown), True)
-        return KernelText(name, main, scope, main, settings=settings)
+        error = self._compile_error(refusal, main) if refusal else None
+        return KernelText(name, main, scope, main, settings=settings + repr(refusal), refusal=error)
+
+    def _compile_error(self, refusal: Refusal, main: Statement) -> CompileError:
+        """Places what Triton raised at the statement that holds its line."""
+        line = self._first_lines.get(refusal.function, 0) + refusal.line - 1
+        statements = (statement for function in self._functions.values() for statement in function.walk())
+        holders = (held for held in statements if held.line <= line <= held.line + held.text.count("\n"))
+        kind = Refused.NAME if refusal.error == "NameError" or _NO_SUCH_NAME.match(refusal.message) else Refused.CALL
+        return CompileError(kind, Site(next(holders, main)), f"Triton raises {refusal.error}: {refusal.message}", {})
 
     def uses(self, word: str) -> bool:
         return word in self._words
@@ -107,8 +123,22 @@ class Linker:
             return self._bind(self._name_of(value.function), value)
         if isinstance(value, Items):
             items = [self.spelled(item) or self._bind("unknown", item) for item in value.items]
-            return spelled_tuple(items)
+            return self.spelled_items(value, items)
+        if isinstance(value, ClassRecord):
+            return self._bind(value.name, value)
         return None
+
+    def spelled_items(self, value: Items, items: Sequence[str]) -> str:
+        """Writes a tuple of these expressions, with the names of its fields if it has them."""
+        name = "" if value.fields is None else self.spelled(ClassRecord("Fields", value.fields, {}, is_tuple=True))
+        return f"{name}({''.join(f'{item}, ' for item in items)})"
+
+    def _spelled_class(self, kind: ClassRecord) -> str:
+        members = {name: self.spelled(value) or self._bind("unknown", value) for name, value in kind.members.items()}
+        if kind.is_tuple:
+            defaults = "".join(f"{members[name]}, " for name in kind.fields if name in members)
+            return f"collections.namedtuple({kind.name!r}, {kind.fields!r}, defaults=({defaults}))"
+        return f"tl._aggregate_of({kind.fields!r}, {', '.join(f'{name}={text}' for name, text in members.items())})"
 
     def _function(self, number: int) -> JitFunction:
         if number >= len(self._recorded) or not _DEF.match(self._recorded[number].source):
@@ -135,6 +165,9 @@ class Linker:
         head, _, rest = function.source.partition("(")
         statement = outline(f"{head}({_DOTTED.sub(rename, rest)}".split("\n"), None, self._first_lines[number])[0]
         statement.text = f"def {name}({statement.text.partition('(')[2]}"
+        if self._name_of(number) == "__init__" and statement.body:
+            last, own_name = statement.body[-1], _WORD.findall(rest)[0]
+            statement.body.append(Statement(f"return {own_name}", last.line, last.indent, "return"))
         if function.is_python:
             statement.decorators = (Statement("@triton.constexpr_function", statement.line, 0, "@"),)
         return statement
@@ -156,14 +189,12 @@ class Linker:
             raise limits.LimitExceeded(f"its functions use more than {limits.RECORDED_NAMES:,} outer names")
         if isinstance(value, FunctionNumber):
             self._pending.append((name, value.function))
+        elif isinstance(value, ClassRecord):
+            self._constants[name] = Statement(f"{name} = {self._spelled_class(value)}", 1, 0, "")
         elif (text := self.spelled(value)) is not None:
             is_callable = isinstance(value, TritonName) and not re.fullmatch(r"tl\.(u?int|b?float)\d\w*", value.name)
             text = text if is_callable else f"tl.constexpr({text})"
             self._constants[name] = Statement(f"{name} = {text}", 1, 0, "")
-
-
-def spelled_tuple(items: Sequence[str]) -> str:
-    return "(" + "".join(f"{item}, " for item in items) + ")"
 
 
 def _variants(name: str) -> list[str]:

@@ -8,8 +8,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from tritonlint.core.graph.facts import Constant
-from tritonlint.readers.frontends.recorded.linker import Linker, spelled_tuple
+from tritonlint.readers.frontends.recorded.linker import Linker
 from tritonlint.readers.frontends.recorded.schema import (
+    ClassRecord,
     DescriptorRecord,
     FunctionNumber,
     Items,
@@ -39,7 +40,7 @@ def _is_fixed(value: Value) -> bool:
     """Whether it is known when the kernel is compiled."""
     if isinstance(value, Items):
         return all(map(_is_fixed, value.items))
-    return isinstance(value, Plain | Real | TritonName | FunctionNumber)
+    return isinstance(value, Plain | Real | TritonName | FunctionNumber | ClassRecord)
 
 
 class Parameters:
@@ -69,7 +70,7 @@ class Parameters:
         """Adds the parameters that a value needs, and returns the expression that stands for it."""
         if isinstance(value, Items):
             parts = [self._spread(self._fresh(f"{name}_{at}"), item) for at, item in enumerate(value.items)]
-            return spelled_tuple(parts)
+            return self._linker.spelled_items(value, parts)
         if (spelled := self._linker.spelled(value)) is not None:
             return spelled
         self.names.append(name)

@@ -25,6 +25,7 @@ class Plain(_Tagged, tag="constant", frozen=True):
     """A constexpr that JSON can hold as it is."""
 
     value: bool | int | str | None
+    passed: str | None = None  # what the launch gives instead, if the kernel was compiled for this value earlier
 
 
 class Real(_Tagged, tag="float", frozen=True):
@@ -66,6 +67,8 @@ class TensorRecord(_Tagged, tag="tensor", frozen=True):
     shape: Extents | None = None
     strides: Extents | None = None
     divisible_by_16: bool = False
+    declared: str | None = None  # the element type that the kernel is compiled for, if the tensor does not decide it
+    pageable: bool = False  # it lies in the CPU's memory, and the launch is on a GPU
 
 
 class DescriptorRecord(_Tagged, tag="descriptor", frozen=True):
@@ -77,23 +80,37 @@ class DescriptorRecord(_Tagged, tag="descriptor", frozen=True):
 
 class Items(_Tagged, tag="tuple", frozen=True):
     items: tuple[Value, ...]
+    fields: tuple[Identifier, ...] | None = None  # of a named tuple
 
 
-Value = Plain | Real | TritonName | FunctionNumber | Other | Number | TensorRecord | DescriptorRecord | Items
+class ClassRecord(_Tagged, tag="class", frozen=True):
+    """The class of a named tuple or of an aggregate."""
+
+    name: Identifier
+    fields: tuple[Identifier, ...]
+    members: dict[Identifier, Value]  # its methods, and the defaults of its fields
+    is_tuple: bool = False
+
+
+Value = (
+    Plain | Real | TritonName | FunctionNumber | Other | Number | TensorRecord | DescriptorRecord | Items | ClassRecord
+)
 
 
 class ContentsRecord(Struct):
-    """The range of the integers in a storage, and all of them if it is small."""
+    """The range of the integers in a storage, and all of them: listed if they are few, and otherwise packed."""
 
     dtype: str
     low: int
     high: int
     values: Annotated[tuple[int, ...], Meta(max_length=limits.RECORDED_VALUES)] = ()
+    packed: bytes = b""  # the storage's bytes, compressed with zlib
 
 
 class StorageRecord(Struct):
     bytes: Count
     contents: ContentsRecord | None = None
+    address: Count | None = None  # only if a recorded integer points into it
 
 
 class SourceLine(Struct):
@@ -110,9 +127,24 @@ class JitFunction(SourceLine):
     names: dict[DottedName, Value] = {}
 
 
+class Refusal(Struct, frozen=True):
+    """What Triton's front end raised."""
+
+    error: str
+    message: str
+    function: Count = 0
+    line: Count = 1  # within the function's source
+
+
+class TunerRecord(Struct):
+    restores: tuple[str, ...] | None  # None if a hook of the user's may reset any argument
+    is_tritons: bool
+
+
 class TunedConfig(Struct):
     grid: Annotated[tuple[int, ...], Meta(min_length=1, max_length=3)]
     arguments: dict[Identifier, Value]  # in all but the first config, only those that differ from it
+    refused: Refusal | None = None
 
 
 class LaunchRecord(Struct):
@@ -123,6 +155,7 @@ class LaunchRecord(Struct):
     device: str = "cuda"
     capability: int | None = None
     debug: bool = False
+    tuner: TunerRecord | None = None  # if it times several configs
     caller: SourceLine | None = None  # the line that made the launch
     user: SourceLine | None = None  # the line of the user's own code that led to it
 

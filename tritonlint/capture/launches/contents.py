@@ -1,0 +1,94 @@
+"""Reads the integers that a storage holds, since a kernel may use them as indices, lengths, masks or addresses."""
+
+from __future__ import annotations
+
+import base64
+import ctypes
+import sys
+import zlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from tritonlint.capture.launches.sources import Json
+
+LARGEST_READ_BYTES = 8 << 20
+LARGEST_READ_OF_BYTES = 1 << 16  # larger tensors of bytes are quantised weights, and no masks
+MOST_LISTED_VALUES = 4096
+LARGEST_PACKED_BYTES = 1 << 20
+
+# The format that `memoryview` has for each type that is read.
+_FORMATS = {
+    "bool": "B", "uint8": "B", "int8": "b", "int16": "h", "int32": "i", "uint32": "I", "int64": "q", "uint64": "Q",
+}  # fmt: skip
+
+
+class Integers(NamedTuple):
+    """All that one storage holds."""
+
+    dtype: str
+    raw: bytes
+
+    @property
+    def values(self) -> memoryview:
+        view: Any = memoryview(self.raw)
+        numbers: memoryview = view.cast(_FORMATS[self.dtype])
+        return numbers
+
+    def described(self, room: int) -> Json:
+        """Return the range of the values, and all of them if they fit in so many bytes of the record."""
+        values = self.values
+        entry: Json = {"dtype": self.dtype, "low": min(values), "high": max(values)}
+        if len(values) <= MOST_LISTED_VALUES:
+            entry["values"] = values.tolist()
+        elif len(packed := zlib.compress(self.raw, 1)) <= min(room, LARGEST_PACKED_BYTES):
+            entry["packed"] = base64.b64encode(packed).decode()
+        return entry
+
+
+def type_name(tensor: Any) -> str:
+    """Return a dtype's name without its module, as torch or Triton spells it."""
+    return str(tensor.dtype).rpartition(".")[2]
+
+
+def may_hold_indices(tensor: Any) -> bool:
+    """Return whether a tensor has the type and the size of one whose values are read."""
+    if type_name(tensor) not in _FORMATS:
+        return False
+    largest = LARGEST_READ_BYTES if tensor.element_size() > 1 else LARGEST_READ_OF_BYTES
+    size = tensor.untyped_storage().nbytes()
+    return bool(0 < size <= largest and size % tensor.element_size() == 0)
+
+
+def index_tensors(values: Any) -> Iterator[Any]:
+    """Yield the tensors among some arguments that may hold indices."""
+    for value in values:
+        if isinstance(value, tuple):
+            yield from index_tensors(value)
+        elif hasattr(value, "untyped_storage") and may_hold_indices(value):
+            yield value
+
+
+def read(tensor: Any, *, is_mocked: bool) -> Integers | None:
+    """Return the contents of a tensor's storage, or None if its true values cannot be read without harm."""
+    torch, storage = sys.modules["torch"], tensor.untyped_storage()
+    is_on_gpu = storage.device.type == "cuda"
+    if not may_hold_indices(tensor) or not (is_on_gpu or storage.device.type == "cpu"):
+        return None
+    # Reading synchronises, which would break the capture of a CUDA graph and trip torch's check for syncs.
+    if is_on_gpu and (torch.cuda.is_current_stream_capturing() or torch.cuda.get_sync_debug_mode()):
+        return None
+    # A mode that counts or replays operators must not see these.
+    with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
+        whole = torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage).cpu()
+        raw = ctypes.string_at(whole.data_ptr(), storage.nbytes())
+    if is_mocked and is_on_gpu and not _is_true_on_the_mock(tensor, raw):
+        return None
+    return Integers(type_name(tensor), raw)
+
+
+def _is_true_on_the_mock(tensor: Any, raw: bytes) -> bool:
+    """Return whether a tensor on the mock GPU holds what it would on a real one."""
+    # A change in place has no effect there, so a tensor that had one, or does not count them, may be stale.
+    if tensor.is_inference() or tensor._version:
+        return False
+    return raw.count(0) < len(raw)  # zeros may stand for what a kernel would have computed
