@@ -1,6 +1,7 @@
 """One program on the mock GPU launches kernels in each of the ways that libraries do."""
 
 import json
+import sys
 from collections import defaultdict
 
 import pytest
@@ -86,7 +87,7 @@ def ran(tmp_path_factory):
     folder = tmp_path_factory.mktemp("launches")
     (folder / "program.py").write_text(PROGRAM)
     options = ("--no-gpu", "--format=json", "--jobs=1", "--keep-cache=kept")
-    done = run_module("tritonlint", "run", *options, "--", "python", "program.py", cwd=folder)
+    done = run_module("tritonlint", "run", *options, "--", sys.executable, "program.py", cwd=folder)
     assert done.returncode == 1, done.stderr
     records = defaultdict(list)
     for path in (folder / "kept" / "launches").iterdir():

@@ -1,14 +1,17 @@
 """undeclared-mutation: a kernel updates a buffer in place without saying so, and autotuning runs it many times.
 
-For `x += 1`, each run that the tuner times adds 1 again, unless `mutated_arg_names` makes it work on a copy.
+For `x += 1`, each run that the tuner times adds 1 again, unless `mutated_arg_names` makes it work on a copy. Triton's
+own autotuner has `reset_to_zero` and `restore_value` for that.
 """
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 
-from tritonlint.analysis.symbolic.record import MemoryAccess
+from tritonlint.analysis.symbolic.record import Accumulated, Address, Loaded, MemoryAccess
 from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.analysis.symbolic.search import conditions_of
+from tritonlint.core.prove.terms import Expr, Term
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.registry import checks_kernel
@@ -20,6 +23,8 @@ from tritonlint.rules.repro.short import launching
 
 # These atomics are idempotent, and a grid barrier leaves its semaphore ready for the next run.
 _REPEATABLE = ("max", "min", "and", "or", "xchg", "barrier")
+# Applied twice, these give what they give once.
+_KEEP_A_VALUE = ("where", "cast", "float", "wrap", "modular", "min", "max", "abs", "bitand", "bitor", "moved")
 
 
 class Mutation(Evidence, tag="mutation"):
@@ -56,9 +61,45 @@ def check(context: KernelContext) -> Iterator[Issue]:
         view = _view_of(run, name)
         first = first_access.setdefault(view, access)
         # A view that is stored to first does not depend on what it held.
-        if view not in settled and access.kind != "load" and first.kind != "store":
+        if view in settled or access.kind == "load" or first.kind == "store":
+            continue
+        # Inductor owes the list for every buffer that it reads and writes. An author owes it only where it matters.
+        if not run.meta.is_recorded or _compounds(run, access, view):
             settled.add(view)
             yield _issue(run, name, first, access)
+
+
+def _compounds(run: KernelRun, write: MemoryAccess, view: Hashable) -> bool:
+    """Whether a write happens, and gives another result in a second run."""
+    assert write.pointer is not None
+    if write.kind == "atomic":
+        others = (access for access in run.record.accesses if access.pointer and access.pointer.param)
+        resets = (access.pointer for access in others if access.operation in ("store", "xchg"))
+        is_reset = any(pointer and _view_of(run, pointer.param or "") == view for pointer in resets)
+        compounds = write.operation in ("add", "xor") and write.value != 0 and not is_reset
+    else:
+        compounds = _is_computed_from_itself(run, write.pointer, write.value or 0, view)
+    return compounds and not run.decider.prover.proves(0, conditions_of(run, write.flow, write.mask))
+
+
+def _is_computed_from_itself(run: KernelRun, pointer: Address, value: Expr, view: Hashable) -> bool:
+    """Whether a stored value comes by arithmetic from what its own address held. A copy or a clamp can be repeated."""
+    pending: list[tuple[Expr, bool]] = [(value, False)]
+    seen = set(pending)
+    while pending:
+        term, is_changed = pending.pop()
+        if not isinstance(term, Term):
+            continue
+        source, operands = term.source, term.args[1:] if term.operation == "where" else term.args
+        if isinstance(source, Loaded):
+            if is_changed and source.offset == pointer.offset and _view_of(run, source.param) == view:
+                return True
+        elif isinstance(source, Accumulated):
+            operands = (source.initial, source.update)
+        further = {(operand, is_changed or term.operation not in _KEEP_A_VALUE) for operand in operands} - seen
+        seen |= further
+        pending += further
+    return False
 
 
 def _view_of(run: KernelRun, name: str) -> Hashable:
@@ -68,7 +109,13 @@ def _view_of(run: KernelRun, name: str) -> Hashable:
 
 
 def _issue(run: KernelRun, name: str, read: MemoryAccess, write: MemoryAccess) -> Issue:
-    message = f"{name} is read and written but not in `mutated_arg_names`, so each autotuning run changes it again"
+    if run.meta.is_recorded:
+        declaration = "`reset_to_zero` or `restore_value`"
+        fix = f"List '{name}' in the autotuner's `reset_to_zero` if it starts as zeros, or else in `restore_value`."
+    else:
+        declaration = "`mutated_arg_names`"
+        fix = f"Add '{name}' to `mutated_arg_names`; the autotuner then works on a copy."
+    message = f"{name} is read and written but not in {declaration}, so each autotuning run changes it again"
     rarely_tuned = run.meta.rarely_tuned
     issue = Issue(
         rule="undeclared-mutation",
@@ -77,7 +124,7 @@ def _issue(run: KernelRun, name: str, read: MemoryAccess, write: MemoryAccess) -
         site=write.site,
         label=f"{name} is changed in place",
         message=f"{message}; {rarely_tuned}" if rarely_tuned else message,
-        help=f"Add '{name}' to `mutated_arg_names`; the autotuner then works on a copy.",
+        help=fix,
         evidence=Mutation(Witness(run).scene(write.site), name),
         parameter=name,
     )

@@ -69,7 +69,10 @@ class FrontEnd:
             options = backend.parse_options({"debug": bool(function.debug), **call.options})
             if unknown := [name for name in call.options if name not in vars(options)]:
                 return Answer(Refusal("KeyError", f"Triton has no launch option `{unknown[0]}`"))
-            values, specialisation, _ = bind(**dict(zip(function.arg_names, map(_stand_in, call.values), strict=True)))
+            given = zip(function.params, call.values, strict=True)
+            values, specialisation, _ = bind(
+                **{parameter.name: value if parameter.is_constexpr else _stand_in(value) for parameter, value in given}
+            )
         except (AssertionError, KeyError, TypeError, ValueError) as error:  # the launch would raise the same
             return Answer(_refusal(error))
         types = [entry[0] for entry in specialisation]

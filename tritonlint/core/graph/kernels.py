@@ -26,6 +26,7 @@ class KernelMeta:
     capability: int | None = None  # CUDA's compute capability, such as 90
     checks_asserts: bool = False  # whether `tl.device_assert` is compiled in
     tiled: bool = False  # a generator laid its lanes over axes, so that no two are meant to do the same work
+    is_recorded: bool = False  # it comes from the record of a launch, so every argument has one value
     is_template: bool = False  # a generator wrote it, though it indexes as it pleases
     expects_filled_empty: bool = False  # made for a mode in which eager `torch.empty` fills its result
     # The parameters that a tuner restores between its runs; None where no such list is owed.

@@ -101,6 +101,7 @@ class _Reader:
             device_type=record.device,
             capability=record.capability,
             checks_asserts=record.debug,
+            is_recorded=True,
             restored=record.tuner.restores if record.tuner else None,
             rarely_tuned="" if not record.tuner or record.tuner.is_tritons else _OWN_TUNER,
             pageable=tuple(name for name, value in parameters.passed.items() if getattr(value, "pageable", False)),
