@@ -44,6 +44,9 @@ def variations(text):
     for mode in MODES:
         if "batch_invariant" not in mode or "'batch_invariant'" in text:
             yield re.sub(r"(inductor_meta=\{.*)\}", rf"\1, {mode}}}", text) if mode else text
+    if re.search(r"heuristics.(persistent_)?reduction", text) and not re.search("RSPLIT|combo|'y'", text):
+        tiled = text.replace("hints={'x'", "hints={'y': 131072, 'x'").replace("'tiling_scores': {", "'unused': {")
+        yield tiled.replace("XBLOCK : tl.constexpr", "YBLOCK : tl.constexpr, XBLOCK : tl.constexpr")
     if "'RSPLIT_SIZE'" in text:
         yield re.sub(r"'RSPLIT_SIZE': \d+", "'RSPLIT_SIZE': 48, 'coordinate_descent_tuning': True", text)
     if "'native_matmul': False" in text and not re.search(r"RSPLIT|heuristics.(pointwise|split_scan)|combo", text):
@@ -53,17 +56,24 @@ def variations(text):
         yield matmul.replace("XBLOCK : tl.constexpr", "YBLOCK : tl.constexpr, XBLOCK : tl.constexpr")
 
 
-def torchs_choices(decorator):
-    """For each block, the values in the heuristic's configurations, and all that the tuner reaches from them."""
+def torchs_heuristic(decorator):
+    """Evaluate a kernel's decorator, and return what the heuristic hands to the tuner."""
     import torch
-    from torch._inductor.runtime import coordinate_descent_tuner, hints, triton_heuristics
+    from torch._inductor.runtime import hints, triton_heuristics
 
     def capture(size_hints, configs, triton_meta=None, *, inductor_meta, heuristic_type, **_):
         return size_hints, configs, triton_meta, inductor_meta, heuristic_type.name
 
     with mock.patch.object(triton_heuristics, "cached_autotune", capture):
         names = {**vars(hints), "triton_heuristics": triton_heuristics, "torch": torch, "__file__": "", "os": os}
-        size_hints, configs, triton_meta, meta, kind = eval(decorator, {**names, "cache_dir": str})
+        return eval(decorator, {**names, "cache_dir": str})
+
+
+def torchs_choices(decorator):
+    """For each block, the values in the heuristic's configurations, and all that the tuner reaches from them."""
+    from torch._inductor.runtime import coordinate_descent_tuner, hints
+
+    size_hints, configs, triton_meta, meta, kind = torchs_heuristic(decorator)
     tuner = coordinate_descent_tuner.CoordescTuner(size_hints=size_hints, inductor_meta=meta)
     tuner.is_native_matmul = triton_meta.get("native_matmul", False)
     held = kind in ("TEMPLATE", "USER_AUTOTUNE", "FIXED") or (meta.get("deterministic") and kind != "POINTWISE")
@@ -99,6 +109,11 @@ def test_each_of_torchs_choices_is_judged():
             checked += len(choices)
             params, hints = kernel.decorator.params, str(kernel.decorator.size_hints)
             missed |= {(kernel.kernel.name, hints, *choice) for choice in choices - judged if choice[0] in params}
+            configs = torchs_heuristic(heuristic_of(kernel.definition.text.main).code)[1]
+            for name, (least, is_taken) in kernel.kernel.meta.compiled.items():
+                smallest = min((config.kwargs[name] for config in configs if name in config.kwargs), default=least)
+                if smallest < least or (is_taken and smallest != least):
+                    missed.add((kernel.kernel.name, hints, f"the least {name}", smallest))
     assert not sorted(missed)[:20]
     assert checked > 300
 

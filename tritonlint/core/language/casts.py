@@ -96,9 +96,9 @@ def _operand(context: Context, value: Value, is_weak: bool, dtype: DType) -> Blo
     if not is_weak:
         return cast(context, value, dtype)
     if isinstance(value, int) and dtype.is_integer and not dtype.low <= value <= dtype.high:
-        if value < 0 and dtype.kind == "uint" and context.dialect.oldest >= (3, 2):
+        if value < 0 and dtype.kind == "uint" and context.all_refuse(lambda release: release.refuses_negative_unsigned):
             context.refuse(f"Triton does not combine the negative literal {value} with {dtype}")
-        if context.dialect.refuses_large_literals:
+        if context.all_refuse(lambda release: release.refuses_large_literals):
             kind = Refused.LITERAL if dtype.bits >= 32 else Refused.OPERATION
             context.refuse(f"the literal {value} does not fit the {dtype} that it meets, and Triton refuses it", kind)
     return constant(context, value, dtype, is_operand=True)

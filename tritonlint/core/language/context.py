@@ -7,17 +7,20 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from tritonlint.core.graph.dtypes import ANY, DType
+from tritonlint.core.graph.kernels import CompiledBlock
 from tritonlint.core.language.builder import Builder
 from tritonlint.core.language.census import Census
 from tritonlint.core.language.definition import Definition
-from tritonlint.core.language.dialect import FUTURE, Version
-from tritonlint.core.language.refusals import CompileError, Refused
+from tritonlint.core.language.dialect import FUTURE, Dialect, Version
+from tritonlint.core.language.refusals import CompileError, Doubts, Refused
 from tritonlint.core.language.tuning import Setting, Tuning
 from tritonlint.core.language.values import Function, Helper, Shape, Unsupported, Value
 from tritonlint.core.prove.evaluate import Evaluator
 from tritonlint.core.prove.terms import Expr
 from tritonlint.core.syntax.outline import Statement
 from tritonlint.places import Site
+
+_LONGEST_QUOTE = 60
 
 
 @dataclass(slots=True)
@@ -56,6 +59,7 @@ class Context:
         self.synonyms = self.conventions.synonyms
         self.appends_axes = self.dialect.newest == (2, 0) and self.conventions.appends_axes
         self.census = Census(self.kernel)
+        self.doubts = Doubts()
         self.depth = 0  # of the helpers that are being inlined
         self.globals: dict[str, Value] = {}  # those that have been looked up
         self.common_shapes: dict[tuple[Shape, ...], Shape] = {}  # of those that have been broadcast
@@ -68,6 +72,42 @@ class Context:
     def note_refusal(self, message: str, kind: Refused = Refused.OPERATION, setting: Setting | None = None) -> None:
         if self.control.is_surely_compiled():
             self.policy.refuse(CompileError(kind, self.cursor.site, message, setting or {}))
+
+    def all_refuse(self, refuses: Callable[[Dialect], bool]) -> bool:
+        """Tells whether every release refuses the current line. If only some do, that is noted as a doubt."""
+        releases = self.dialect.releases
+        refusing = [release for release in releases if refuses(Dialect(release, release))]
+        if 0 < len(refusing) < len(releases) and not self.doubts.release:
+            release = "a later Triton" if refusing[0] == FUTURE else "Triton {}.{}".format(*refusing[0])
+            line = self.cursor.statement.text.partition("\n")[0][:_LONGEST_QUOTE]
+            self.doubts.release = f"{release} refuses `{line}`, and the file does not say which release compiles it"
+        return len(refusing) == len(releases)
+
+    def refuse_where(
+        self, fails: Callable[..., object], expr: Expr, say: Callable[[Setting], str], kind: Refused
+    ) -> None:
+        """Reports a line that does not compile at some block sizes: those at which `fails` holds of `expr`.
+
+        Inductor's tuner drops a config only for want of resources, so any that it compiles fails the whole kernel.
+        It is certain if it is so at a size that the heuristic always takes, or at all that it may take.
+        """
+        compiled = self.meta.compiled
+        settings = [
+            setting
+            for setting in self.settings(expr)
+            if all(var.name not in compiled or size >= compiled[var.name].least for var, size in setting.items())
+        ]
+        failing = [setting for setting in settings if fails(Evaluator(setting)(expr))]
+        certain = [
+            setting
+            for setting in failing
+            if all(compiled.get(var.name) == CompiledBlock(size, is_least_taken=True) for var, size in setting.items())
+        ]
+        if failing and (certain or len(failing) == len(settings)):
+            setting = (certain or failing)[0]
+            self.refuse(say(setting), kind, setting)
+        if failing and self.control.is_surely_compiled():
+            self.doubts.configs.append(CompileError(kind, self.cursor.site, say(failing[0]), failing[0]))
 
     def agreed(self, result_in: Callable[[Version], DType]) -> DType:
         """Returns an operation's type, given its type in each release. The builder decides if they differ."""

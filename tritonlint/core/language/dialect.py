@@ -10,7 +10,11 @@ _RELEASES = [*((2, minor) for minor in range(4)), *((3, minor) for minor in rang
 
 
 class Dialect(NamedTuple):
-    """The releases that a kernel may be meant for. It is refused only for what all of them refuse."""
+    """The releases that a kernel may be meant for.
+
+    It is refused only for what all of them refuse, and nothing is proved if one of them does. So a question about a
+    refusal goes through `Context.all_refuse`, which asks it of each release.
+    """
 
     oldest: Version = (2, 0)
     newest: Version = FUTURE
@@ -22,6 +26,10 @@ class Dialect(NamedTuple):
     @property
     def literals_take_tensor_type(self) -> bool:
         return self.newest >= (3, 2)
+
+    @property
+    def refuses_negative_unsigned(self) -> bool:
+        return self.oldest >= (3, 2)
 
     @property
     def refuses_large_literals(self) -> bool:
@@ -60,6 +68,14 @@ class Dialect(NamedTuple):
     @property
     def refuses_fp8_constants(self) -> bool:
         return self.oldest >= (3, 3) and self.newest <= (3, 6)
+
+    @property
+    def checks_math_types(self) -> bool:
+        return self.oldest >= (3, 0)
+
+    @property
+    def refuses_other_without_mask(self) -> bool:
+        return self.oldest >= (2, 1)
 
     def shortest_dot(self, bits: int) -> int:
         """Returns the least inner extent of a `tl.dot` on an NVIDIA GPU."""

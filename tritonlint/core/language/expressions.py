@@ -133,7 +133,11 @@ def _binary(frame: Frame, node: Node) -> Value:
 def _logical(frame: Frame, node: Node, left: Value) -> Value:
     """Evaluates `and` or `or`. Only a constexpr on the left keeps the right side from running."""
     context, is_and = frame.context, node.value == "and"
-    if _is_chained_comparison(node) and context.dialect.refuses_chained_comparisons and not frame.in_python:
+    if (
+        _is_chained_comparison(node)
+        and not frame.in_python
+        and context.all_refuse(lambda release: release.refuses_chained_comparisons)
+    ):
         refuse_at(frame, node, "this Triton has no chained comparisons; join two with `&`")
     if left is None or isinstance(left, (int, float, str, tuple)):
         if bool(left) == is_and:
@@ -295,7 +299,9 @@ def _call(frame: Frame, node: Node) -> Value:
 def _refuse_cast_of_number(frame: Frame, source: Node) -> None:
     """Refuses `.to` on a literal or a constexpr parameter. Other constexprs may be wrapped in something that has it."""
     is_parameter = frame.is_kernel and source.kind == "name" and source.value in frame.context.meta.params
-    if (source.kind == "const" or is_parameter) and frame.context.dialect.checks_operand_types:
+    if (source.kind == "const" or is_parameter) and frame.context.all_refuse(
+        lambda release: release.checks_operand_types
+    ):
         frame.context.refuse("a constexpr is a Python number, which has no `.to`")
 
 

@@ -85,7 +85,9 @@ def _range_arguments(frame: Frame, iterable: Node) -> tuple[str, list[Value]]:
 
 def _bounds(context: Context, arguments: Sequence[Value]) -> Bounds:
     blocks = [casts.to_block(context, argument) for argument in arguments]
-    if any(block.dtype.kind == "float" for block in blocks) and context.dialect.checks_operand_types:
+    if any(block.dtype.kind == "float" for block in blocks) and context.all_refuse(
+        lambda release: release.checks_operand_types
+    ):
         context.refuse("a loop's bounds must be integers")
     if not blocks or any(block.shape or not block.dtype.is_integer for block in blocks):
         raise Unsupported

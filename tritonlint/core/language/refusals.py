@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
 
@@ -25,5 +26,14 @@ class CompileError(NamedTuple):
     blocks: dict[Var, int]  # the tuned block sizes at which it is refused, if they matter
 
 
+@dataclass
+class Doubts:
+    """What Triton may refuse, by circumstances that the input leaves open. The run goes on as if it compiled."""
+
+    # The first line that only some of the dialect's releases refuse, with the reason that nothing is proved.
+    release: str = ""
+    configs: list[CompileError] = field(default_factory=list)  # at block sizes that torch may or may not compile
+
+
 class Pruned(Exception):
-    """A static assert fails for this config, so the tuner drops it and launches another."""
+    """A static assert fails for this config, so Triton's own autotuner drops it and launches another."""

@@ -18,10 +18,10 @@ _MOST_AXES = 16
 
 def refuse_shapes(context: Context, template: str, shapes: Sequence[Shape], setting: Setting | None) -> NoReturn:
     """Refuses with a message in which each `{}` is one of the shapes."""
-    context.refuse(template.format(*(_spelled(shape, setting or {}) for shape in shapes)), Refused.SHAPE, setting)
+    context.refuse(template.format(*(spelled(shape, setting or {}) for shape in shapes)), Refused.SHAPE, setting)
 
 
-def _spelled(shape: Shape, setting: Setting) -> str:
+def spelled(shape: Shape, setting: Setting) -> str:
     """Writes a block size by its name, and an extent that is computed from some by its value."""
     value = Evaluator({var: var.choices[0] for var in blocks_in(shape)} | setting)
     return f"[{', '.join(str(extent if isinstance(extent, Var) else value(extent)) for extent in shape)}]"

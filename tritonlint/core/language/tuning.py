@@ -33,7 +33,7 @@ class Tuning:
     """What one run of a kernel has learned about its block sizes."""
 
     def __init__(self) -> None:
-        self.asserted: list[Expr] = []  # by static asserts: the tuner launches no other setting
+        self.asserted: list[Expr] = []  # by static asserts: no other setting is ever launched
         # False once two extents were broadcast that are equal at some settings and 1 at others. A builder that gives
         # all settings one meaning then knows only roughly which lanes meet.
         self.is_exact = True

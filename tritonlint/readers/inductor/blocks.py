@@ -10,11 +10,21 @@ import re
 from math import prod
 
 from tritonlint.core.graph.facts import MOST_PROGRAMS
+from tritonlint.core.graph.kernels import CompiledBlock
 from tritonlint.core.syntax.literals import as_integer, as_mapping
 from tritonlint.readers.inductor.metadata import Decorator
 from tritonlint.readers.inductor.releases import RELEASES
 
 _BLOCK = re.compile(r"([XYZR]|[RZ]\d+_)BLOCK(_\d+)?")
+_LEAST_POINTWISE_BLOCK = 32
+_LEAST_REDUCTION_BLOCK = 4
+_MODES_WITH_ONE_CONFIG = (
+    "deterministic",
+    "batch_invariant",
+    "force_filter_reduction_configs",
+    "are_deterministic_algorithms_enabled",
+    "RSPLIT_SIZE",
+)
 
 
 def choices(meta: Decorator, name: str) -> tuple[int, ...]:
@@ -22,6 +32,24 @@ def choices(meta: Decorator, name: str) -> tuple[int, ...]:
     is_mix_order_stages = name == "NUM_STAGES" and "RSPLIT_SIZE" in meta.inductor
     stated = meta.inductor.get(name, 1 if is_mix_order_stages else None)
     return _block_choices(meta, name) or ((stated,) if isinstance(stated, int) else ())
+
+
+def compiled(meta: Decorator, name: str, values: tuple[int, ...]) -> CompiledBlock:
+    """Says which of a block's `values` the heuristic's own configs may have. Each of those must compile."""
+    least, axes = min(values), sorted(meta.size_hints)
+    lengths = [hint for prefix, hint in meta.size_hints.items() if prefix[0] == "r"]
+    if name in as_mapping(meta.inductor.get("tma_min_block_sizes")):
+        return CompiledBlock(least)  # some releases add a config with exactly that floor
+    if meta.heuristic == "pointwise" and axes == ["x"]:
+        least = max(least, min(_LEAST_POINTWISE_BLOCK, max(values)))
+    elif meta.heuristic == "reduction" and name[0] == "R" and len(lengths) == 1:
+        least = max(least, min(_LEAST_REDUCTION_BLOCK, max(values)))
+    elif meta.heuristic == "persistent_reduction" and name == "XBLOCK" and len(axes) == 2 and len(lengths) == 1:
+        # Its configs start with one row to a program, unless a hint or a mode picks a single one of them.
+        keeps_all = meta.reduction_hint == "DEFAULT" or (meta.reduction_hint == "INNER" and lengths[0] < 256)
+        picks_one = meta.pinned or any(map(meta.inductor.get, _MODES_WITH_ONE_CONFIG))
+        return CompiledBlock(least, is_least_taken=keeps_all and not picks_one)
+    return CompiledBlock(least)
 
 
 def _largest(meta: Decorator, prefix: str) -> int:
@@ -89,8 +117,9 @@ def _of_hint(meta: Decorator, prefix: str, hint: int | None) -> tuple[int, int]:
         # The heuristic is told of at least 4096 rows, and fills a program with up to 4096 elements.
         length = prod(size for axis, size in meta.size_hints.items() if axis[0] == "r")
         high = high if meta.inductor.get("no_x_dim") else max(high, min(4096 // length, 128), min(512 // length, 512))
-    if prefix[0] != "r" and hint and not _is_descended(meta):
-        # The heuristic grows a block until the hinted grid can be launched.
+    is_tiled_reduction = "y" in meta.size_hints and any(axis[0] == "r" for axis in meta.size_hints)
+    if prefix[0] != "r" and hint and not _is_descended(meta) and not is_tiled_reduction:
+        # The other heuristics grow a block until the hinted grid can be launched.
         limit = MOST_PROGRAMS[0 if prefix == "x" else 1]
         while low * limit < hint and (low < high or not meta.releases.newest.caps_blocks):
             low *= 2

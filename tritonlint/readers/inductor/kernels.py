@@ -151,11 +151,14 @@ def _declarations(text: KernelText, newest: Release) -> tuple[Decorator, KernelM
     tuned = decorator.heuristic != "split_scan" or any(map(inductor.get, _TUNING_OPTIONS))
     # On ROCm, torch compiles the asserts out before Triton 3.7.
     on_rocm = (inductor.get("is_hip") or device.type == "hip") and decorator.releases.oldest.triton < (3, 7)
+    choices = {name: values for name in decorator.constexprs if (values := blocks.choices(decorator, name))}
     meta = KernelMeta(
         params=decorator.params,
         constexprs=decorator.constexprs,
         signature=decorator.signature,
-        choices={name: values for name in decorator.constexprs if (values := blocks.choices(decorator, name))},
+        choices=choices,
+        compiled={name: blocks.compiled(decorator, name, values) for name, values in choices.items()},
+        drops_failed_asserts=False,
         stated=decorator.stated,
         divisible_by_16=decorator.divisible_by_16,
         device_type=device.type,

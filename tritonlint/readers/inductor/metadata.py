@@ -25,6 +25,7 @@ _HEURISTIC = re.compile(
     r"@(?:\w+\.)*(pointwise|reduction|persistent_reduction|cooperative_reduction|split_scan|template|foreach"
     r"|user_autotune|fixed_config)\("
 )
+_REDUCTION_HINT = re.compile(r"reduction_hint=ReductionHint\.(\w+)")
 _NUMEL = re.compile(r"([xyzr]|[rz]\d+_)numel")
 _STATED_NUMBER = re.compile(r"(\w+numel|\w*BLOCK\w*)(?: ?: tl\.constexpr)? = (\d{1,40})")
 Setting = Mapping[str, Constant]  # values for constexprs
@@ -56,6 +57,7 @@ class Decorator:
     configs: tuple[Setting, ...]  # of a user's kernel, or a fixed one
     pinned: Setting  # the configuration that its module's `KERNEL_CONFIGS` gives it
     native_matmul: bool
+    reduction_hint: str  # such as INNER, or empty
     names: frozenset[str]  # the names that the decorator's expressions read
     stated: dict[str, int]  # sizes and blocks that the body's top level sets to a literal
 
@@ -99,6 +101,7 @@ def read_decorator(function: Statement, newest: Release, pinned: Setting) -> Dec
         configs=tuple(filter(None, map(_config, as_sequence(keywords.get("configs")) or [keywords.get("config")]))),
         pinned=pinned,
         native_matmul=bool(triton.get("native_matmul")),
+        reduction_hint="".join(_REDUCTION_HINT.findall(line.text)[:1]) if line else "",
         names=names_read(line.code) if line else frozenset(),
         stated={found[1]: int(found[2]) for found in stated if found},
     )

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import operator
 from functools import partial
 
 from tritonlint.core.graph.dtypes import BOOL
 from tritonlint.core.language import casts, operators
 from tritonlint.core.language.context import Context
 from tritonlint.core.language.library.table import Table
-from tritonlint.core.language.refusals import Pruned
+from tritonlint.core.language.refusals import Pruned, Refused
 from tritonlint.core.language.values import Unsupported, Value
 from tritonlint.core.prove import build
 from tritonlint.core.prove.terms import OPAQUE, Expr, Term, Var, flags, interval
@@ -32,7 +33,7 @@ def device_assert(context: Context, cond: Value, msg: Value = "", mask: Value = 
 
 @TL.entry()
 def static_assert(context: Context, cond: Value, msg: Value = "") -> None:
-    """One that fails at some settings of the block sizes removes those, since the tuner drops what does not compile."""
+    """One that fails at some settings of the block sizes removes those, since no launch can have them."""
     if not isinstance(cond, int | Term) or flags(cond) & OPAQUE or not context.control.is_surely_compiled():
         return
     holds = build.negate(build.eq(cond, 0))
@@ -42,9 +43,11 @@ def static_assert(context: Context, cond: Value, msg: Value = "") -> None:
     reached = build.fold(build.both, context.control.constexpr_conditions(), 1)
     fact = build.either(build.negate(reached), holds)
     if context.tuning.allows(fact):
+        if not context.meta.drops_failed_asserts:
+            context.refuse_where(operator.not_, fact, lambda _: "this static assert fails", Refused.OPERATION)
         context.tuning.asserted += [fact, *_orderings(fact)]
         return
-    if len(context.meta.without_launch) > 1:
+    if len(context.meta.without_launch) > 1 and context.meta.drops_failed_asserts:
         raise Pruned
     context.refuse(f"this static assert fails{' at every block size' if isinstance(fact, Term) else ''}")
 

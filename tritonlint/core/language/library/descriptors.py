@@ -10,6 +10,8 @@ from tritonlint.core.language import casts, operators, shapes, strided
 from tritonlint.core.language.context import Context
 from tritonlint.core.language.library import memory
 from tritonlint.core.language.library.table import Table, other_options
+from tritonlint.core.language.refusals import Refused
+from tritonlint.core.language.tuning import Setting
 from tritonlint.core.language.values import INDEX, Block, BlockPointer, Pointer, TensorDescriptor, Unsupported, Value
 from tritonlint.core.prove.evaluate import Evaluator
 
@@ -47,14 +49,13 @@ def make_tensor_descriptor(
 
 
 def _require_wide_block(context: Context, descriptor: TensorDescriptor) -> None:
-    """A tuner drops a block size that does not compile, so one setting that is wide enough will do."""
     last, element_bytes = descriptor.block_shape[-1], descriptor.base.dtype.size
-    if context.setting_where(lambda extent: extent * element_bytes >= _NARROWEST_BLOCK_BYTES, last) is not None:
-        return
-    if (setting := next(context.settings(last), None)) is not None:
-        width = Evaluator(setting)(last) * element_bytes
-        complaint = f"a descriptor's block {{}} has {width} bytes in its last dimension, and Triton needs 16"
-        shapes.refuse_shapes(context, complaint, [descriptor.block_shape], setting)
+
+    def complaint(setting: Setting) -> str:
+        block, width = shapes.spelled(descriptor.block_shape, setting), Evaluator(setting)(last) * element_bytes
+        return f"a descriptor's block {block} has {width} bytes in its last dimension, and Triton needs 16"
+
+    context.refuse_where(lambda extent: extent * element_bytes < _NARROWEST_BLOCK_BYTES, last, complaint, Refused.SHAPE)
 
 
 def _as_descriptor(value: Value) -> TensorDescriptor:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import partial, reduce
+from operator import attrgetter
 
 from tritonlint.core.graph.dtypes import ANY, BF16, BOOL, FP32, FP64, I32, I64, DType
 from tritonlint.core.language import calls, casts, operators, shapes
 from tritonlint.core.language.builder import Assembly
 from tritonlint.core.language.context import Context
-from tritonlint.core.language.dialect import Version
+from tritonlint.core.language.dialect import Dialect, Version
 from tritonlint.core.language.library.operations import OPERATIONS, TypeRule
 from tritonlint.core.language.library.table import Table, as_dtype, as_flag, other_options
 from tritonlint.core.language.values import Block, Named, Pointer, PointerType, Tensor, Unsupported, Value
@@ -134,33 +136,36 @@ def math(name: str, is_libdevice: bool, context: Context, *args: Value, **option
 
 def _result_type(context: Context, name: str, is_libdevice: bool, given: list[DType]) -> DType:
     """Applies a function's type rule, and refuses the operands that every release of the dialect refuses."""
-    rule, is_strict = OPERATIONS[name].type_rule, context.dialect.checks_operand_types
+    rule, strict = OPERATIONS[name].type_rule, attrgetter("checks_operand_types")
     if rule is TypeRule.FLOAT:
         dtype = reduce(partial(casts.promoted, context), given)
-        if is_libdevice or (context.dialect.oldest >= (3, 0) and name != "fma"):
-            _require_floats(context, name, [dtype])
-            if is_strict:
-                has_integer_power = name == "pow" and given[1] is I32
-                _require_floats(context, name, given[:1] if has_integer_power else given, is_libdevice)
+        if is_libdevice or name != "fma":
+            _require_floats(context, name, [dtype], None if is_libdevice else attrgetter("checks_math_types"))
+            has_integer_power = name == "pow" and given[1] is I32
+            _require_floats(context, name, given[:1] if has_integer_power else given, strict, is_libdevice)
         return dtype
     if rule is TypeRule.FIRST:
-        if is_strict and name == "sigmoid":
-            _require_floats(context, name, given)
-        if is_strict and name == "ldexp" and given[1] not in (I32, ANY) and context.meta.device_type == "cuda":
+        if name == "sigmoid":
+            _require_floats(context, name, given, strict)
+        has_other_exponent = name == "ldexp" and given[1] not in (I32, ANY)
+        if has_other_exponent and context.meta.device_type == "cuda" and context.all_refuse(strict):
             context.refuse(f"ldexp takes an int32 exponent, not {given[1]}")
         return given[0]
-    if is_strict or name in ("llrint", "ilogb"):
-        _require_floats(context, name, given)
+    _require_floats(context, name, given, None if name in ("llrint", "ilogb") else strict)
     if rule is TypeRule.PREDICATE:
         return context.agreed(lambda release: BOOL if release >= (3, 6) else ANY)
     return I64 if rule is TypeRule.INT64 else I32
 
 
-def _require_floats(context: Context, name: str, given: list[DType], is_libdevice: bool = True) -> None:
+def _require_floats(
+    context: Context, name: str, given: list[DType], checks: Callable[[Dialect], bool] | None, is_libdevice: bool = True
+) -> None:
+    """`checks` tells whether a release checks this. With None, all do."""
     allowed = (FP32,) if name.endswith("_rn") and not is_libdevice else (FP32, FP64)
     if ANY in given or not context.meta.may_be_cuda:
         return
-    if any(dtype not in allowed for dtype in given) or (is_libdevice and len(set(given)) > 1):
+    is_wrong = any(dtype not in allowed for dtype in given) or (is_libdevice and len(set(given)) > 1)
+    if is_wrong and (checks is None or context.all_refuse(checks)):
         takes = " or ".join(map(str, allowed)) + (", all operands alike" if len(given) > 1 else "")
         context.refuse(f"{name} takes {takes}, not {' and '.join(map(str, given))}")
 

@@ -45,12 +45,14 @@ def arange(context: Context, start: Value, end: Value) -> Block:
 
 @TL.entry()
 def full(context: Context, shape: Value, value: Value, dtype: Value) -> Block:
-    element, dialect = as_dtype(dtype), context.dialect
+    element = as_dtype(dtype)
     casts.require_supported(context, element)
     is_fraction = isinstance(value, float) and value != 0 and element.kind in ("int", "uint")
     is_negative = isinstance(value, int) and value < 0 and element.kind == "uint"
     is_fp8 = element.is_fp8 and isinstance(value, int | float) and value != 0
-    if (is_fp8 and dialect.refuses_fp8_constants) or ((is_fraction or is_negative) and dialect.checks_operand_types):
+    if (is_fp8 or is_fraction or is_negative) and context.all_refuse(
+        lambda release: release.refuses_fp8_constants if is_fp8 else release.checks_operand_types
+    ):
         context.refuse(f"tl.full cannot make a {element} of {value}")
     if is_constexpr_number(value):
         scalar = casts.constant(context, value, element)

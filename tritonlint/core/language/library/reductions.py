@@ -259,8 +259,9 @@ def _product_shape(context: Context, left: Block, right: Block) -> Shape:
     if len(types) > 1 and ANY not in types and not all(dtype.is_fp8 for dtype in types):
         context.refuse(f"tl.dot needs operands of one type, not {left.dtype} and {right.dtype}")
     if ANY not in types and context.meta.device_type == "cuda":
-        least = context.dialect.shortest_dot(left.dtype.bits)
-        if isinstance(a[-1], int) and a[-1] < least:
+        bits, inner = left.dtype.bits, a[-1]
+        if isinstance(inner, int) and context.all_refuse(lambda release: inner < release.shortest_dot(bits)):
+            least = context.dialect.shortest_dot(bits)
             complaint = f"tl.dot of {left.dtype} needs an inner extent of {least} or more, not {{}} by {{}}"
             shapes.refuse_shapes(context, complaint, [a, b], None)
     return (*a[:-1], b[-1])
