@@ -87,7 +87,7 @@ PROGRAMS = {
 
 def linted(*statements):
     cpu_kernel = "cpp_fused_add_0 = async_compile.cpp_pybinding(['float*'], '')\n"
-    return lint(wrapper([COPY, cpu_kernel], *FILLED, *statements, "return ()"))
+    return lint(wrapper([COPY, cpu_kernel], *FILLED, *statements, "torch.cuda.synchronize()", "return ()"))
 
 
 @pytest.mark.parametrize(("before", "wait", "after"), PROGRAMS.values(), ids=PROGRAMS)

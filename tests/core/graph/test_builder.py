@@ -1,8 +1,6 @@
-import networkx
 from paths import FIXTURES
 
-from tritonlint.core.graph.builder import Builder
-from tritonlint.core.graph.events import Allocate, Input, Launch, Return, Reuse, Scope, Signal, Wait
+from tritonlint.core.graph.events import Allocate, Input, Launch, Return, Reuse
 from tritonlint.readers.frontends.python.module import read_module
 from tritonlint.readers.sources.document import Document
 from tritonlint.skips import Skips
@@ -20,7 +18,7 @@ def test_a_wrapper_becomes_its_events_in_order():
     (allocated,), (launch,), (returned,) = map(graph.all, (Allocate, Launch, Return))
     assert launch.arguments["in_ptr0"].value is graph.all(Input)[0].value
     assert launch.arguments["out_ptr0"].value is allocated.tensor is returned.values[0]
-    assert networkx.has_path(graph.order, allocated, returned)
+    assert graph.events.index(allocated) < graph.events.index(launch) < graph.events.index(returned)
 
 
 def test_reuse_hands_the_storage_to_a_new_buffer():
@@ -29,14 +27,3 @@ def test_reuse_hands_the_storage_to_a_new_buffer():
     (reuse,) = graph.all(Reuse)
     assert (reuse.new.storage, reuse.old.generation, reuse.new.generation) == (reuse.old.storage, 0, 1)
     assert graph.all(Return)[0].values[0] is reuse.new
-
-
-def test_streams_are_ordered_only_by_waits():
-    builder = Builder()
-    with builder.within(Scope(queue=1)):
-        builder.add(Signal, None, "done")
-    builder.add(Return, None, [])
-    builder.add(Wait, None, "done")
-    signal, before, wait = builder.graph.events
-    assert not networkx.has_path(builder.graph.order, signal, before)
-    assert networkx.has_path(builder.graph.order, signal, wait)

@@ -33,7 +33,9 @@ def in_cpp(statements):
         f"cached_torch_device_type_cuda, this->device_idx_, &{name});\n"
         for name, layout in (("alike", "2, int_array_0, int_array_1"), ("small", "0, nullptr, nullptr"))
     )
-    return tritonlint.lint_source(CPP.replace(CPP_LAUNCH, f"{head}{statements}\n{CPP_LAUNCH}"), "model.wrapper.cpp")
+    # A raw handle can be rebound as a Python name can. An owner would delete what it held.
+    text = CPP.replace("RAIIAtenTensorHandle buf0(buf0_handle);", "AtenTensorHandle buf0 = buf0_handle;")
+    return tritonlint.lint_source(text.replace(CPP_LAUNCH, f"{head}{statements}\n{CPP_LAUNCH}"), "model.wrapper.cpp")
 
 
 @pytest.mark.parametrize(
@@ -91,7 +93,6 @@ def test_an_unknown_call_hides_no_fault_in_another_buffer():
         "buf0.data = small",
         "del buf0.grad",
         "print(f'{buf0.resize_(1)}')",
-        "a, b = (buf0, )",
     ],
 )
 def test_every_way_of_giving_up_is_counted(statement):

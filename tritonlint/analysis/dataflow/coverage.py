@@ -240,7 +240,7 @@ def _through_aliases(history: History, read: Use) -> Coverage:
     for other in history.aliases.of(storage):
         if not other.allocated:
             continue
-        every = history.uses.get(other, [])
+        every = [use for use in history.uses.get(other, ()) if not use.is_indirect]
         # A buffer that is made later can only come in through the next round of a loop.
         uses = [use for use in every if use.step < read.step] or every
         if _was_handed_on_whole(history, uses):

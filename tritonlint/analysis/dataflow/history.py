@@ -10,14 +10,16 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from tritonlint.analysis.dataflow import views
 from tritonlint.analysis.dataflow.effects import Execution, Touch
 from tritonlint.analysis.dataflow.footprints import ANYWHERE, Footprint, at_most, exactly
+from tritonlint.analysis.dataflow.workers import may_overlap
 from tritonlint.core.aten import calls
 from tritonlint.core.aten.row import Returns, Role
 from tritonlint.core.graph import sizes
@@ -42,6 +44,7 @@ from tritonlint.core.graph.events import (
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.kernels import Kernel
 from tritonlint.core.graph.memory import Storage, Tensor, tensors_in
+from tritonlint.core.graph.sizes import Size
 from tritonlint.places import Site
 
 # What writing all of a view does to the tensor that it is a view of.
@@ -118,7 +121,11 @@ class History:
     """The uses of a graph, given the ways in which each of its launches may run."""
 
     def __init__(
-        self, graph: Graph, executions: Mapping[Launch, Sequence[Execution]], idle: Sequence[Kernel] = ()
+        self,
+        graph: Graph,
+        executions: Mapping[Launch, Sequence[Execution]],
+        idle: Sequence[Kernel] = (),
+        always: Callable[[Size], bool] | None = None,
     ) -> None:
         self.graph, self.executions = graph, executions
         self.idle = idle  # kernels that the program defines and never launches
@@ -127,12 +134,16 @@ class History:
         self.unbound: list[tuple[Launch, Touch]] = []  # accesses to no known argument
         self.ways: dict[int, list[Execution]] = defaultdict(list)  # by step
         self.gaps: list[int] = []  # the steps at which something that is not modelled may write any buffer
-        self.numbers = views.Numbers(graph)
+        self.numbers = views.Numbers(graph, always)
         self._lifetimes: dict[Storage, dict[int, BufferLifetime]] = defaultdict(dict)  # by generation
         self._items: dict[Tensor, list[Tensor]] = defaultdict(list)
-        self._bases = views.Bases(graph)
-        self._collectives: dict[Tensor, tuple[ExternCall, int]] = {}  # by their results, with their steps
+        self.has_workers = may_overlap(graph)
+        self.bases = views.Bases(graph, has_workers=self.has_workers)
+        # For a buffer that reuses the storage of a view, its life in the storage of each base.
+        self._lifetimes_in_bases: dict[tuple[BufferLifetime, Storage], BufferLifetime] = {}
+        self._steps_of_calls: dict[ExternCall, int] = {}
         self._steps_that_may_wait: list[int] = []
+        self._returns: list[Return] = []
         self._step = 0
         for event in graph.events:
             if not (isinstance(event, Launch) and event.is_alternative):
@@ -155,7 +166,7 @@ class History:
         elif isinstance(event, View) and event.from_pool:
             self._begin_lifetime(event, event.view)
         elif isinstance(event, View):
-            self._bases.add(event.view, event.base)
+            self.bases.add(event.view, event.base)
         elif isinstance(event, ExternCall):
             self._add_call(event)
         elif isinstance(event, Bind | Branch):
@@ -163,10 +174,16 @@ class History:
             if isinstance(value, Tensor) and value.storage.allocated:  # `int(buf0)`, `if buf0:`
                 self._add_use(event, value, Role.READ)
         elif isinstance(event, Item):
-            self._add_item(event)
-        elif isinstance(event, Return | Merge):
-            for tensor in tensors_in(event.values if isinstance(event, Return) else event.sources):
+            self.bases.add_item(event.result, event.source)
+            self._items[event.source].append(event.result)
+        elif isinstance(event, Return):
+            self._returns.append(event)
+            for tensor in tensors_in(event.values):
                 self._add_use(event, tensor, Role.PASS_ON)
+        elif isinstance(event, Merge):
+            for tensor in event.sources:
+                self._add_use(event, tensor, Role.PASS_ON)
+                self.bases.add(event.result, tensor, is_doubtful=True)
         elif isinstance(event, Spoil):
             for storage in event.storages:
                 for generation in list(self._lifetimes[storage]):
@@ -181,28 +198,12 @@ class History:
             self._add_use(call, tensor, role)
         returns = calls.row_of(call).returns
         for base in calls.viewed_by_results(call):
-            self._bases.add(call.result, base, is_doubtful=returns is not Returns.VIEW)
+            self.bases.add(call.result, base, is_doubtful=returns is not Returns.VIEW)
+        self._steps_of_calls[call] = self._step
         if not call.row_name and not calls.is_cpu_kernel(call):
             self._steps_that_may_wait.append(self._step)
-        elif calls.is_collective(call):
-            self._collectives[call.result] = call, self._step
-            self._add_pending_write(call, self._step, call.result)
         elif returns is Returns.UNWRITTEN:
             self._begin_lifetime(call, call.result)
-
-    def _add_item(self, item: Item) -> None:
-        is_a_row = item.source.shape is not None  # `buf0[3]` of a tensor, and not of a tuple of results
-        if is_a_row or self._bases.is_a_view(item.source):
-            self._bases.add(item.result, item.source)
-        self._items[item.source].append(item.result)
-        if item.source in self._collectives:
-            self._add_pending_write(*self._collectives[item.source], item.result)
-
-    def _add_pending_write(self, collective: ExternCall, step: int, result: Tensor) -> None:
-        """A collective is still writing its result when it returns."""
-        lifetime = self.lifetime_of(result)
-        if not lifetime.uses:
-            self._record(Use(collective, step, lifetime, result, Role.FILL))
 
     def _begin_lifetime(self, event: Event, tensor: Tensor) -> BufferLifetime:
         lifetime = self.lifetime_of(tensor)
@@ -214,17 +215,19 @@ class History:
     ) -> None:
         if role is Role.IGNORE:
             return
-        self._record(Use(event, self._step, self.lifetime_of(tensor), tensor, role, way, position))
-        for base, is_doubtful in self._bases.of(tensor):
-            lifetime, in_part = self.lifetime_of(base), _IN_PART.get(role, role)
+        use = Use(event, self._step, self.lifetime_of(tensor), tensor, role, way, position)
+        use.lifetime.uses.append(use)
+        self.uses[tensor.storage].append(use)
+        self.in_order.append(use)
+        for base, is_doubtful in self.bases.of(tensor):
+            lifetime = self._lifetime_in(base, use.lifetime) if tensor.generation else self.lifetime_of(base)
             self.uses[base.storage].append(
-                Use(event, self._step, lifetime, base, in_part, way, position, True, is_doubtful)
+                Use(event, self._step, lifetime, base, _IN_PART.get(role, role), way, position, True, is_doubtful)
             )
 
-    def _record(self, use: Use) -> None:
-        use.lifetime.uses.append(use)
-        self.uses[use.tensor.storage].append(use)
-        self.in_order.append(use)
+    def _lifetime_in(self, base: Tensor, own: BufferLifetime) -> BufferLifetime:
+        new = BufferLifetime(base.storage, own.origin, step=own.step)
+        return self._lifetimes_in_bases.setdefault((own, base.storage), new)
 
     def _add_launch(self, launch: Launch) -> None:
         tensors = {name: given.value for name, given in launch.arguments.items() if isinstance(given.value, Tensor)}
@@ -257,8 +260,14 @@ class History:
         return grouped
 
     @cached_property
-    def inputs(self) -> set[Storage]:
-        return {given.value.storage for given in self.graph.all(Input) if isinstance(given.value, Tensor)}
+    def inputs(self) -> dict[Storage, Input]:
+        return {given.value.storage: given for given in self.graph.all(Input) if isinstance(given.value, Tensor)}
+
+    def left_to_caller(self, storage: Storage) -> list[Use]:
+        """Returns the caller's read of an input once the wrapper has returned. That is not among `uses`."""
+        tensor = self.inputs[storage].value
+        assert isinstance(tensor, Tensor)
+        return [Use(end, self._step, self.lifetime_of(tensor), tensor, Role.PASS_ON) for end in self._returns]
 
     @cached_property
     def aliases(self) -> views.Aliases:
@@ -267,11 +276,43 @@ class History:
     def results_of(self, call: ExternCall) -> list[Tensor]:
         """Lists what the call returns, and the operands that it writes."""
         written = [tensor for tensor, role in calls.roles(call) if role.writes]
-        return [call.result, *written, *self._items.get(call.result, ())]
+        return [call.result, *written, *self.items_of(call.result)]
+
+    def items_of(self, results: Tensor) -> list[Tensor]:
+        """Lists the tensors that were taken out of an operator's several results."""
+        return self._items.get(results, []) if results.shape is None else []
+
+    def new_results_of(self, call: ExternCall) -> list[Tensor]:
+        """Lists the results that may have new memory."""
+        row = calls.row_of(call)
+        if row.returns in (Returns.FIRST, Returns.VIEW) or calls.outputs_of(row, call.arguments):
+            return []
+        return self.items_of(call.result) or [call.result]
+
+    def result_writes(self, storage: Storage) -> list[Use]:
+        """Returns the write by which an operator fills this result of its own. That is not among `uses`."""
+        return [self._result_writes[storage]] if storage in self._result_writes else []
+
+    @cached_property
+    def _result_writes(self) -> dict[Storage, Use]:
+        writes = {}
+        for call, step in self._steps_of_calls.items():
+            returns = calls.row_of(call).returns
+            for result in self.new_results_of(call) if returns is not Returns.UNWRITTEN else ():
+                is_doubtful = returns is Returns.VIEW_OR_COPY
+                use = Use(call, step, self.lifetime_of(result), result, Role.FILL, is_doubtful=is_doubtful)
+                writes[result.storage] = use
+        return writes
+
+    def storages_of(self, tensor: Tensor) -> list[Storage]:
+        """Lists a tensor's own storage, and those that it may view."""
+        return [tensor.storage, *(base.storage for base, _ in self.bases.of(tensor))]
 
     def may_wait_between(self, first: int, last: int) -> bool:
         """Whether something between these steps is not modelled well enough to say that it waits for nothing."""
-        return any(first < step < last for step in self._steps_that_may_wait)
+        steps = self._steps_that_may_wait
+        following = bisect_right(steps, first)
+        return following < len(steps) and steps[following] < last
 
     def unit_of(self, storage: Storage) -> DType | None:
         """Finds the type that a storage's extent counts. Where no assert names it, a kernel's signature may."""

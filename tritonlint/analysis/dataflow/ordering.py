@@ -1,6 +1,4 @@
-"""Decides whether one use has finished before another starts, where several workers run side by side.
-
-A *worker* does its own uses in order. Each stream is one, and so is the host; each collective runs by itself.
+"""Decides whether one use has finished before another starts, where several workers (`workers.py`) run side by side.
 
     with stream1:
         kernel0.run(buf0)    # stream 1 writes buf0
@@ -8,179 +6,216 @@ A *worker* does its own uses in order. Each stream is one, and so is the host; e
     event.wait()             # a Wait: stream 0 goes on only after that Signal
     kernel1.run(buf0)        # stream 0 reads buf0
 
-The write has finished before the read because `Graph.order` has a path from one to the other, through the Signal and
-the Wait. If the Wait stood under an `if`, the path is sought without it and then with it, and the answer is None:
-that depends on the branch.
+The write has finished before the read, as the clock of stream 0 (`clocks.py`) tells. If the Wait stood under an `if`,
+or named a stream that may or may not be stream 0, the answer would be None.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from bisect import bisect_right, insort
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import groupby
+from typing import Generic, NamedTuple, TypeVar
 
+from tritonlint import limits
+from tritonlint.analysis.dataflow.clocks import Clock, Clocks, latest, progress
 from tritonlint.analysis.dataflow.history import History, Use, excludes, is_implied
+from tritonlint.analysis.dataflow.workers import HOST, CallersStream, Collectives, Worker, Workers
 from tritonlint.core.aten.calls import first_operand, is_collective, row_of
-from tritonlint.core.aten.row import Role, Sync
-from tritonlint.core.graph.events import Allocate, Bind, Branch, Event, ExternCall, Free, HostWait, Launch, Signal, Wait
-from tritonlint.core.graph.graph import Graph
-from tritonlint.core.graph.memory import Storage, Tensor, tensors_in
+from tritonlint.core.aten.row import Sync
+from tritonlint.core.graph.events import Event, ExternCall, HostWait, Launch, Signal, Wait
+from tritonlint.core.graph.memory import Storage, tensors_in
 
-_ON_HOST = ("cpu", "pinned")
-HOST, COLLECTIVE = "the host", "a collective"
-
-
-def is_on_host(tensor: Tensor) -> bool | None:
-    """Returns None if the tensor's device is not known."""
-    device = tensor.storage.device
-    return None if device is None else device.type in _ON_HOST
+_MOST_STREAMS = 64
+_MOST_UNFINISHED = 64
+_Item = TypeVar("_Item")
 
 
-def _ends_of_copy(event: Event) -> list[Tensor]:
-    """Returns the target and the source of a `copy_`, and nothing for any other event."""
-    if not isinstance(event, ExternCall) or row_of(event).sync is not Sync.COPY:
-        return []
-    return list(tensors_in([event.arguments["self"], event.arguments["src"]]))
+class Moment(NamedTuple):
+    """The turn that one worker takes at one event."""
 
-
-def _copies_pinned(event: Event) -> bool:
-    """Whether it copies between pinned memory and the device, which a stream does in its turn."""
-    ends = _ends_of_copy(event)
-    is_pinned = any(end.storage.device is not None and end.storage.device.type == "pinned" for end in ends)
-    return is_pinned and not all(map(is_on_host, ends))
-
-
-def is_queued_copy(event: Event) -> bool:
-    """Whether it is a copy to or from pinned memory that the host does not wait for."""
-    return _copies_pinned(event) and not _blocks_the_host(event)
-
-
-def _blocks_the_host(event: Event) -> bool:
-    """Whether the host needs a value from the device here, and so waits for the current stream."""
-    if isinstance(event, Bind | Branch):
-        value = event.source if isinstance(event, Bind) else event.test
-        return isinstance(value, Tensor) and is_on_host(value) is False
-    if not isinstance(event, ExternCall):
-        return False
-    if ends := _ends_of_copy(event):
-        on_host = [is_on_host(end) for end in ends]
-        return True in on_host and not all(on_host) and event.arguments["non_blocking"] is not True
-    operands = tensors_in(list(event.arguments.values()))
-    return row_of(event).sync is Sync.BLOCKS_HOST and not any(map(is_on_host, operands))
-
-
-def may_overlap(history: History) -> bool:
-    """Whether the program has more than one worker. Nearly every program does one thing after another."""
-    queue = history.graph.events[0].scope.queue if history.graph.events else 0
-    return any(
-        event.scope.queue != queue
-        or (isinstance(event, ExternCall) and (is_collective(event) or is_queued_copy(event)))
-        for event in history.graph.events
-    )
+    worker: Worker
+    event: Event
 
 
 class Ordering:
+    """Raises LimitExceeded for a program with too many streams."""
+
     def __init__(self, history: History) -> None:
-        self._history, self._events = history, history.graph.events
-        self._position = {event: position for position, event in enumerate(self._events)}
-        # What surely comes after an event, by that event and the waits that are left out.
-        self._after: dict[tuple[Event, frozenset[Event]], set[Event]] = {}
+        self._history, self.workers = history, Workers(history.graph)
+        events = history.graph.events
+        if len({event.scope.queue for event in events}) > _MOST_STREAMS:
+            raise limits.LimitExceeded(f"the wrapper has more than {_MOST_STREAMS} streams")
+        self.position = {event: position for position, event in enumerate(events)}
+        self._waits: dict[Event, list[Moment]] = defaultdict(list)  # for each collective, its calls of `wait_tensor`
+        self._awaited: dict[Event, list[Event]] = defaultdict(list)  # and the other way round
+        self._match_collectives_with_waits()
+        self._surely, self._perhaps = self._timeline(is_cautious=True), self._timeline(is_cautious=False)
 
-    def worker(self, use: Use) -> Hashable:
-        """Returns HOST, COLLECTIVE, or the stream that makes this use."""
-        event = use.event
-        if is_collective(event):
-            return COLLECTIVE
-        is_queued = isinstance(event, Launch) or _copies_pinned(event) or not is_on_host(use.tensor)
-        return event.scope.queue if is_queued else HOST
+    def worker_of(self, use: Use) -> Worker:
+        return self.workers.of(use.event, use.tensor)
 
-    def is_finished(self, first: Use, second: Use) -> bool | None:
-        """Whether `first`, which is issued earlier, ends before `second` starts. None if a branch or loop decides."""
-        if self.worker(first) == HOST:
-            return True
-        scopes = first.event.scope, second.event.scope
-        unsure = frozenset(wait for wait in self._conditional_waits if not is_implied(wait.scope, *scopes))
-        if self._is_finished_without(unsure, first, second):
-            return True
-        excluded = frozenset(wait for wait in unsure if any(excludes(wait.scope, scope) for scope in scopes))
-        return None if excluded != unsure and self._is_finished_without(excluded, first, second) else False
+    def start_of(self, use: Use) -> Moment:
+        return Moment(self.workers.starter_of(use.event, use.tensor), use.event)
 
-    def _is_finished_without(self, left_out: frozenset[Event], first: Use, second: Use) -> bool:
-        def issued(events: Iterable[Event]) -> list[Event]:
-            limit = self._position[second.event]
-            return [event for event in events if self._position[event] < limit and event not in left_out]
+    def end_of(self, use: Use) -> Moment:
+        """Returns a moment after which the use has finished on every path."""
+        waits = self._waits.get(use.event, ())
+        sure = (wait for wait in waits if is_implied(wait.event.scope, use.event.scope))
+        return next(sure, Moment(self.worker_of(use), use.event))
 
-        ends, host_waits = [first.event], issued(self._host_waits)
-        if is_collective(first.event):
-            for_whole_device = (wait for wait in host_waits if isinstance(wait, HostWait) and wait.token is None)
-            if any(self._position[wait] > self._position[first.event] for wait in for_whole_device):
-                return True
-            ends = issued(self.waits_for(first.event))
-        # What the host has waited for is over for every worker.
-        starts = host_waits if self.worker(second) == HOST else [second.event, *host_waits]
-        return any(self._leads_to(end, start, left_out) for end in ends for start in starts)
+    def start_of_loop(self, event: Event) -> int:
+        """Returns the position at which the outermost loop around an event starts."""
+        return self._loops[event][0]
+
+    def end_of_loop(self, event: Event) -> Event:
+        """Returns the last event of the outermost loop around an event."""
+        return self._history.graph.events[self._loops[event][-1]]
+
+    def after(self, event: Event) -> Event:
+        events = self._history.graph.events
+        return events[min(self.position[event] + 1, len(events) - 1)]
+
+    @cached_property
+    def _loops(self) -> dict[Event, range]:
+        loops: dict[Event, range] = {}
+        for _, group in groupby(self._history.graph.events, lambda event: event.scope.loops[:1]):
+            events = list(group)
+            loops.update(dict.fromkeys(events, range(self.position[events[0]], self.position[events[-1]] + 1)))
+        return loops
 
     def waits_for(self, collective: Event) -> list[Event]:
-        """Lists the later calls of `wait_tensor` on one of its results, or on a view that may be one."""
-        assert isinstance(collective, ExternCall)
-        aliases = self._history.aliases
-        results = {tensor.storage for tensor in self._history.results_of(collective)}
-        for storage in list(results):
-            linked = (other for other in aliases.of(storage) if not other.allocated)
-            results.update(other for other in linked if aliases.is_vague(other) or aliases.is_vague(storage))
-        later = (wait for wait in self._collective_waits if self._position[wait] > self._position[collective])
-        return [wait for wait in later if any(tensor.storage in results for tensor in tensors_in(first_operand(wait)))]
+        return [wait.event for wait in self._waits.get(collective, ())]
 
-    def heir_of(self, last: Use) -> Use | None:
-        """Given a storage's last use, finds the first write to the buffer that is likely to get its freed block."""
-        storage = last.tensor.storage
-        made, freed = self._allocations.get(storage), self._frees.get(storage)
-        if made is None or freed is None or self._position[freed] < self._position[last.event] or storage in self._kept:
+    def sure_progress(self, worker: Worker, at: Moment) -> int:
+        """Returns the position up to which a worker has finished by that moment, on every path."""
+        return self._progress(self._surely, worker, at)
+
+    def is_finished(self, use: Use, at: Moment) -> bool | None:
+        """Whether a use has finished by that moment. None if a branch, a loop or an unnamed stream decides."""
+        scopes = use.event.scope, at.event.scope
+        own, waits = Moment(self.worker_of(use), use.event), self._waits.get(use.event, ())
+        sure = [own, *(wait for wait in waits if is_implied(wait.event.scope, *scopes))]
+        if any(self.position[end.event] <= self._progress(self._surely, end.worker, at) for end in sure):
+            return True
+        possible = [own, *(wait for wait in waits if not any(excludes(wait.event.scope, scope) for scope in scopes))]
+        if any(self.position[end.event] <= self._progress(self._perhaps, end.worker, at) for end in possible):
             return None
-        for other, event in self._allocations.items():
-            is_alike = (other.extent, other.unit, other.device) == (storage.extent, storage.unit, storage.device)
-            if is_alike and event.scope.queue == made.scope.queue and self._position[event] > self._position[freed]:
-                return next((use for use in self._history.uses.get(other, ()) if use.role is Role.FILL), None)
-        return None
+        return False
 
-    @cached_property
-    def _allocations(self) -> dict[Storage, Allocate]:
-        return {event.tensor.storage: event for event in self._history.graph.all(Allocate)}
+    def _progress(self, timeline: list[Mapping[Worker, Clock]], worker: Worker, at: Moment) -> int:
+        position = self.position[at.event]
+        return position if worker in (at.worker, HOST) else progress(timeline[position], at.worker, worker)
 
-    @cached_property
-    def _frees(self) -> dict[Storage, Free]:
-        return {event.tensor.storage: event for event in self._history.graph.all(Free)}
+    def _match_collectives_with_waits(self) -> None:
+        """torch keeps a collective under the storages that it writes, and the first `wait_tensor` takes it out."""
+        history = self._history
+        pending: dict[Storage, list[Event]] = defaultdict(list)
+        for call in history.graph.all(ExternCall):
+            if is_collective(call):
+                for storage in {
+                    storage for result in history.results_of(call) for storage in history.storages_of(result)
+                }:
+                    pending[storage].append(call)
+            elif row_of(call).sync is Sync.AWAITS_COLLECTIVE:
+                for tensor in tensors_in(first_operand(call)):
+                    wait = Moment(self.workers.starter_of(call, tensor), call)
+                    for storage in history.storages_of(tensor):
+                        for collective in pending[storage]:
+                            self._waits[collective].append(wait)
+                            self._awaited[call].append(collective)
+                        pending[storage] = [
+                            collective
+                            for collective in pending[storage]
+                            if not is_implied(call.scope, collective.scope)
+                        ][-_MOST_UNFINISHED:]
 
-    def _calls(self, sync: Sync) -> list[ExternCall]:
-        return [call for call in self._history.graph.all(ExternCall) if row_of(call).sync is sync]
+    def _timeline(self, *, is_cautious: bool) -> list[Mapping[Worker, Clock]]:
+        """Lists the workers' clocks as they are when each event starts."""
+        clocks, timeline = Clocks(is_cautious=is_cautious), []
+        for position, event in enumerate(self._history.graph.events):
+            clocks.enter(event.scope)
+            timeline.append(clocks.of_workers)
+            if isinstance(event, Signal | Wait):
+                stream, candidates = self.workers.named_by(event)
+                if is_cautious:
+                    candidates = [] if stream is None else [stream]
+                _signal_or_wait(clocks, event, candidates)
+            elif isinstance(event, HostWait) and event.token is not None:
+                clocks.wait(HOST, clocks.recorded(event.token))
+            elif isinstance(event, HostWait):
+                clocks.wait(HOST, latest(map(clocks.now, self._on_device(event, is_cautious=is_cautious))))
+            else:
+                self._add_work(clocks, position, event)
+        return timeline
 
-    @cached_property
-    def _kept(self) -> set[Storage]:
-        """The storages that `record_stream` keeps from the allocator until the other stream is done."""
-        return {tensor.storage for call in self._calls(Sync.KEEPS_MEMORY) for tensor in tensors_in(first_operand(call))}
+    def _add_work(self, clocks: Clocks, position: int, event: Event) -> None:
+        awaited = self.workers.awaited_by_host(event)
+        if row_of(event).sync is Sync.SIZES_RESULT:
+            clocks.wait(HOST, latest(map(clocks.now, awaited)))
+            awaited = []
+        streams = self.workers.streams_of(event) if isinstance(event, Launch | ExternCall) else []
+        clocks.issued.update(dict.fromkeys(streams, position))
+        for use in self._history.uses_of(event):
+            clocks.issued[self.worker_of(use)] = position
+        if len(streams) > 1:  # torch makes the streams of two devices wait for each other around a copy
+            both = latest(map(clocks.now, streams))
+            for stream in streams:
+                clocks.wait(stream, both)
+        if is_collective(event):  # it starts after all that its stream was given
+            clocks.record(event, latest(map(clocks.now, streams)))
+        for collective in self._awaited.get(event, ()):
+            for stream in streams:
+                clocks.wait(stream, clocks.recorded(collective))
+        if awaited:
+            clocks.wait(HOST, latest(map(clocks.now, awaited)))
 
-    @cached_property
-    def _collective_waits(self) -> list[ExternCall]:
-        return self._calls(Sync.AWAITS_COLLECTIVE)
+    def _on_device(self, wait: HostWait, *, is_cautious: bool) -> list[Worker]:
+        """Lists the workers that a wait for a whole device surely ends, or else those that it may end."""
+        device, guard, devices = wait.device, wait.scope.guard, self.workers.devices
+        if device and device.type == "cpu":
+            return []
+        if device and device.index is None and len(devices) == 1 and not (guard and guard.device.index is not None):
+            awaited = devices  # the one device that a program works on is taken to be the current one
+        elif device and None not in devices and (device.index is not None or guard):
+            awaited = [guard.device.index if guard and device.index is None else device.index]
+        else:
+            awaited = [] if is_cautious else devices
+        streams = [stream for stream, indices in self.workers.busy.items() if indices.issubset(awaited)]
+        return [*streams, *map(CallersStream, awaited), *map(Collectives, awaited)]
 
-    @cached_property
-    def _host_waits(self) -> list[Event]:
-        return [event for event in self._events if isinstance(event, HostWait) or _blocks_the_host(event)]
 
-    @cached_property
-    def _conditional_waits(self) -> list[Event]:
-        """The waits and signals that stand in a branch or a loop, and so may not run."""
-        graph = self._history.graph
-        waits = (*self._collective_waits, *self._host_waits, *graph.all(Signal), *graph.all(Wait))
-        return [wait for wait in waits if wait.scope.branches or wait.scope.loops]
+def _signal_or_wait(clocks: Clocks, event: Signal | Wait, streams: list[Worker]) -> None:
+    if isinstance(event, Signal):
+        clocks.record(event.token, latest(map(clocks.now, streams)))
+    else:
+        for stream in streams:
+            clocks.wait(stream, clocks.recorded(event.token))
 
-    def _leads_to(self, first: Event, second: Event, left_out: frozenset[Event]) -> bool:
-        if first.scope.queue == second.scope.queue and not isinstance(second, HostWait):
-            return self._position[first] <= self._position[second]
-        if (first, left_out) not in self._after:
-            import networkx
 
-            graph = self._history.graph
-            if left_out:
-                graph = Graph([event for event in self._events if event not in left_out])
-            self._after[first, left_out] = networkx.descendants(graph.order, first)
-        return second in self._after[first, left_out]
+class Backlog(Generic[_Item]):
+    """Holds items by the moment at which each ends, so that those which may be unfinished are found at once."""
+
+    def __init__(self, ordering: Ordering) -> None:
+        self._ordering = ordering
+        self._by_worker: dict[Worker, list[tuple[int, _Item]]] = defaultdict(list)
+
+    def add(self, end: Moment, item: _Item) -> None:
+        insort(self._by_worker[end.worker], (self._ordering.position[end.event], item), key=lambda pair: pair[0])
+
+    def unfinished(self, at: Moment, since: int | None = None) -> Iterator[_Item | None]:
+        """Yields each worker's items that may not have ended, the latest first, and None where it leaves some out.
+
+        With `since`, it also yields the items of other workers that end at that position or later.
+        """
+        for worker, items in self._by_worker.items():
+            finished = self._ordering.sure_progress(worker, at)
+            if since is not None:
+                finished = min(finished, since - 1)
+            first = bisect_right(items, finished, key=lambda pair: pair[0])
+            kept = max(first, len(items) - _MOST_UNFINISHED)
+            yield from (item for _, item in reversed(items[kept:]))
+            if kept > first:
+                yield None

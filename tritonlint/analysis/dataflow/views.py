@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from tritonlint.analysis.dataflow.boxes import Region, strided
 from tritonlint.core.aten import calls
 from tritonlint.core.aten.row import Returns
@@ -11,17 +13,26 @@ from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.memory import Sizes, Storage, Tensor
 from tritonlint.core.graph.sizes import Size
 
+_MOST_BASES = 32
+
 
 class Numbers:
     """Evaluates sizes at the example. One that depends on data gives None."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, always: Callable[[Size], bool] | None = None) -> None:
+        self._always = always
         self.examples = {name: symbol.example for name, symbol in graph.symbols.items() if symbol.example is not None}
         self._terms = sizes.Terms(self.examples)
 
     def __call__(self, size: Size) -> int | None:
         value = self._terms(size) if sizes.names_in(size) <= self.examples.keys() else None
         return value if isinstance(value, int) else None
+
+    def always(self, condition: Size) -> bool:
+        """Whether a condition on the sizes is known to hold at every size that is being checked."""
+        if sizes.is_symbolic(condition):
+            return self._always is not None and self._always(condition)
+        return bool(condition)
 
     def all(self, given: Sizes | None) -> tuple[int, ...] | None:
         known = tuple(number for number in map(self, given or ()) if number is not None)
@@ -51,33 +62,67 @@ def is_whole(tensor: Tensor) -> bool:
 
 
 class Bases:
-    """The tensors that an operator's results view. Such a result has a storage object of its own in the graph."""
+    """The tensors that a value views, where it has a storage object of its own: an operator's result, or a merge.
 
-    def __init__(self, graph: Graph) -> None:
-        self._bases: dict[Storage, dict[Tensor, bool]] = {}  # each with whether it is in doubt
-        # A doubtful view matters only if its base can be overwritten behind its back. Leaving out the others keeps
-        # a long chain of custom operators from costing its square.
-        self._has_workers = any(event.scope.queue or calls.row_of(event).sync.overlaps for event in graph.events)
+    A view is *doubtful* if it may be a copy instead, as the result of `reshape` or of a custom operator may.
+    """
+
+    def __init__(self, graph: Graph, *, has_workers: bool) -> None:
+        self._direct: dict[Storage, list[tuple[Tensor, bool]]] = {}  # each base with whether it is in doubt
+        self._all: dict[Storage, dict[Tensor, bool]] = {}  # with the bases of the bases, as far as they matter
+        self._made_from = dict(graph.made_from)
+        self.lost: set[Storage] = set()  # the views whose bases are too many to follow
+        # A doubtful base matters only if it can be overwritten behind the view's back.
+        self._has_workers = has_workers
         self._shared = {event.new.storage for event in graph.all(Reuse)}
         self._shared.update(event.base.storage for event in graph.all(View) if event.from_pool)
 
-    def add(self, view: Tensor, base: Tensor, is_doubtful: bool = False) -> None:
-        """Notes that `view` views `base`, and so all that `base` views. A doubtful view may be a copy instead."""
-        if view.storage is base.storage:
-            return
-        known = self._bases.setdefault(view.storage, {})
-        for tensor, was_doubtful in [(base, False), *self.of(base)]:
-            in_doubt = is_doubtful or was_doubtful
-            if not in_doubt or self._has_workers or tensor.storage in self._shared:
-                known.setdefault(tensor, in_doubt)
+    def add(self, view: Tensor, base: Tensor, *, is_doubtful: bool = False) -> None:
+        """Notes that `view` views `base`, and so all that `base` views."""
+        if view.storage is not base.storage:
+            self._add(view.storage, [(base, is_doubtful)], base, is_doubtful)
 
-    def is_a_view(self, tensor: Tensor) -> bool:
-        return tensor.storage in self._bases
+    def add_item(self, item: Tensor, source: Tensor) -> None:
+        """Notes `item = source[key]`. That is a row of a tensor, or one of an operator's several results."""
+        self._made_from.pop(item.storage, None)
+        if source.shape is not None:
+            self.add(item, source)
+        elif self.of(source) or source.storage in self._direct:
+            self._add(item.storage, self._direct[source.storage], source, False)
+
+    def _add(self, view: Storage, direct: list[tuple[Tensor, bool]], source: Tensor, is_doubtful: bool) -> None:
+        inherited = [(tensor, is_doubtful or was_doubtful) for tensor, was_doubtful in self.of(source)]
+        self._direct.setdefault(view, []).extend(direct[:_MOST_BASES])
+        known = self._all.setdefault(view, {})
+        for tensor, in_doubt in [*direct, *inherited]:
+            if tensor.storage is not view and (not in_doubt or self._has_workers or tensor.storage in self._shared):
+                known.setdefault(tensor, in_doubt)
+        if len(known) > _MOST_BASES or source.storage in self.lost:
+            self.lost.add(view)
+            self._all[view] = {}
 
     def of(self, tensor: Tensor) -> list[tuple[Tensor, bool]]:
-        """Lists what a tensor views. A buffer that reuses a result's storage has begun anew, and views nothing."""
-        bases = self._bases.get(tensor.storage)
-        return list(bases.items()) if bases and not tensor.generation else []
+        """Lists what a tensor views, each with whether that is in doubt."""
+        if tensor.storage in self._made_from:
+            for source in self._made_from.pop(tensor.storage):
+                self.add(tensor, source, is_doubtful=True)
+        if tensor.storage not in self._all:
+            return []
+        return self._under_reuse(tensor.storage) if tensor.generation else list(self._all[tensor.storage].items())
+
+    def _under_reuse(self, view: Storage) -> list[tuple[Tensor, bool]]:
+        """A buffer that reuses a view's storage overwrites every base, also those that have no other buffer."""
+        found: dict[Tensor, bool] = {}
+        pending = [(view, False)]
+        for storage, was_doubtful in pending:
+            for base, is_doubtful in self._direct.get(storage, ()):
+                if base not in found and base.storage is not view:
+                    found[base] = is_doubtful or was_doubtful
+                    pending.append((base.storage, found[base]))
+            if len(found) > _MOST_BASES:
+                self.lost.add(view)
+                return []
+        return list(found.items())
 
 
 class Aliases:

@@ -54,15 +54,11 @@ class Sync(Enum):
 
     NONE = "nothing"
     BLOCKS_HOST = "the host waits for the stream, because it needs a value from the device"
+    SIZES_RESULT = "the host waits for the stream to learn how large the result is, which the stream then writes"
     COPY = "it copies `src` to `self`, perhaps between the host and the device"
     STARTS_COLLECTIVE = "it returns while a collective is still at work on its operands and results"
     AWAITS_COLLECTIVE = "the stream waits for the collective that made its operand"
-    KEEPS_MEMORY = "the allocator does not reuse its operand's memory until another stream is done"
-
-    @property
-    def overlaps(self) -> bool:
-        """Whether the operator may still be at work when the next one starts."""
-        return self in (Sync.COPY, Sync.STARTS_COLLECTIVE)
+    KEEPS_MEMORY = "the allocator does not reuse its operand's memory until the stream that it names is done"
 
 
 class Result(NamedTuple):

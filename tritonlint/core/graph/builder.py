@@ -91,6 +91,12 @@ class Builder:
             self._aliases.setdefault(tensor.storage, []).append(other.storage)
             self._aliases.setdefault(other.storage, []).append(tensor.storage)
 
+    def may_view(self, value: Tensor, sources: Iterable[Tensor]) -> None:
+        """Notes that a value which is not known was made from these tensors, and so may be a view of one."""
+        if others := [source for source in sources if source.storage is not value.storage]:
+            self.graph.made_from.setdefault(value.storage, others)
+            self.may_alias(value, others)
+
     def spoil(self, site: Site, tensors: Iterable[Tensor]) -> None:
         """Forgets the extent of these tensors' storages, and of any storage that may be the same."""
         pending = [tensor.storage for tensor in tensors]

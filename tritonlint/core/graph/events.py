@@ -28,7 +28,7 @@ class Stream:
 
     device: int | None
     site: Site
-    queue: Hashable = 0  # identifies the stream; 0 is the one that the wrapper is called on
+    queue: Hashable = 0  # identifies the stream; 0 is the one that is current on its device when the wrapper is called
 
 
 class Scope(NamedTuple):
@@ -122,6 +122,7 @@ class View(Event):
     base: Tensor
     view: Tensor
     from_pool: bool = False  # a new buffer, whatever the pool held there
+    asked: Sizes | DType | None = None  # what `Tensor.view` was given, which torch checks against the base
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,7 +177,7 @@ class Reuse(Event):
 
 @dataclass(frozen=True, eq=False)
 class Free(Event):
-    """One reference is dropped; others may keep the storage alive."""
+    """One reference is dropped, as by `del` or at the end of a function. The last one frees the storage."""
 
     tensor: Tensor
 
@@ -186,6 +187,7 @@ class Signal(Event):
     """The current stream records a CUDA event, which `token` identifies."""
 
     token: Hashable
+    device: int | None = None  # of the stream, where the wrapper tells it
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,13 +195,15 @@ class Wait(Event):
     """The current stream waits for all that came before the last Signal of `token`."""
 
     token: Hashable
+    device: int | None = None  # of the stream, where the wrapper tells it
 
 
 @dataclass(frozen=True, eq=False)
 class HostWait(Event):
-    """The host waits for all that came before the last Signal of `token`; with None, for the whole device."""
+    """The host waits for all that came before the last Signal of `token`; with None, for all work on one device."""
 
     token: Hashable
+    device: Device | None = None  # None if it is not known; with no index, it is the current one
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,6 +219,23 @@ class UnboundName(Event):
 
     name: str
     deleted_at: Site | None
+    how: str = "deleted"  # or, for a handle in C++, "moved from" or "released"
+
+
+@dataclass(frozen=True, eq=False)
+class PerhapsUnbound(Event):
+    """The program uses a name that one side of an earlier branch, or an earlier round of a loop, has deleted."""
+
+    name: str
+    deleted_at: Site
+    how: str
+
+
+@dataclass(frozen=True, eq=False)
+class Miscount(Event):
+    """The program raises here, because it has more or fewer values than it takes, as from a partition."""
+
+    what: str
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,7 +32,7 @@ def _name_of_operand(call: ExternCall, use: Use) -> str:
             is_named = parameter in outputs or (isinstance(parameter, str) and not call.row_name)
             names.append(f"`{parameter}=`" if is_named else f"operand {position}")
     if not names:
-        return "an operand"
+        return "its result" if use.role is Role.FILL else "an operand"
     return names[-1] if use.role is Role.FILL else names[0]
 
 

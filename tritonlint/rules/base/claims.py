@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from tritonlint.analysis.dataflow.history import Use
+from tritonlint.analysis.dataflow.history import History, Use
 from tritonlint.analysis.symbolic.record import MemoryAccess
 from tritonlint.core.graph.events import Event, Merge, Return
 from tritonlint.places import Site
@@ -54,3 +55,10 @@ def claim_on_use(rule: str, use: Use, verdict: Verdict, reason: str = "") -> Gra
         return GraphClaim(rule, use.event, touch.site, Claim(verdict, reason, touch.kind, touch.parameter))
     kind = "return" if isinstance(use.event, Return | Merge) else "call"
     return GraphClaim(rule, use.event, use.event.site, Claim(verdict, reason, kind, None), use.tensor)
+
+
+def claims_on_lost_views(rule: str, history: History) -> Iterator[GraphClaim]:
+    """Yield an unknown claim for each use of a value that may view more tensors than are followed."""
+    for use in history.in_order if history.bases.lost else ():
+        if use.tensor.storage in history.bases.lost:
+            yield claim_on_use(rule, use, Verdict.UNKNOWN, "it may be a view of too many other tensors to follow")

@@ -18,9 +18,10 @@ from tritonlint.core.aten.row import Role
 from tritonlint.core.graph.events import ExternCall, Merge, Return, Reuse, Spoil
 from tritonlint.limits import LimitExceeded
 from tritonlint.rules.base.buffer_names import element_of, name_of, sizes_of
-from tritonlint.rules.base.claims import GraphClaim, claim_on_use
+from tritonlint.rules.base.claims import GraphClaim, claim_on_use, claims_on_lost_views
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.registry import checks_history
+from tritonlint.rules.clobbered_buffer.inputs import check_inputs
 from tritonlint.rules.repro.evidence import Evidence, Scene
 from tritonlint.rules.repro.methods import run_wrapper
 from tritonlint.rules.repro.plan import Plan, Unstageable
@@ -72,6 +73,8 @@ def check(history: History) -> Iterator[GraphClaim | Issue]:
             yield from _uses_after_release(history, uses)
         if any(use.lifetime is not uses[0].lifetime for use in uses):
             yield from _reads_of_shared_storage(history, uses)
+    yield from check_inputs(history)
+    yield from claims_on_lost_views(_RULE, history)
 
 
 def _reads_of_shared_storage(history: History, uses: list[Use]) -> Iterator[GraphClaim | Issue]:

@@ -1,6 +1,7 @@
 """Shows that a name from before the reuse is read after its bytes have changed."""
 
 from typing import Any
+from unittest import mock
 
 import torch
 
@@ -47,3 +48,28 @@ def check_freed(text: str, lines: list[int]) -> Verification:
     except RunEnded as end:
         return end.args[0], end.args[1]
     return "not-reproduced", "each tensor that this line names has its storage"
+
+
+def check_input_changed(text: str, lines: list[int]) -> Verification:
+    """The line names a buffer that has the input's storage. Its bytes are copied before the line runs."""
+    copies: list[tuple[str, torch.Tensor, torch.Tensor]] = []
+
+    def before(named: dict[str, torch.Tensor], _: object) -> None:
+        shared = ((name, tensor) for name, tensor in named.items() if address_of(tensor) in inputs)
+        copies.extend((name, bytes_behind(tensor), bytes_behind(tensor).clone()) for name, tensor in shared)
+
+    def after(*_: object) -> None:
+        for name, now, then in copies:
+            if changed := int((now != then).sum()):
+                raise RunEnded("confirmed", f"this line changes {changed} bytes of an input, through {name}")
+        raise RunEnded("not-reproduced", "this line leaves the inputs as they were")
+
+    wrapper = TracedWrapper(text, lines[:1])
+    examples = wrapper.example_inputs()
+    inputs = {address_of(example) for example in examples if isinstance(example, torch.Tensor)}
+    try:
+        with mock.patch.object(wrapper, "example_inputs", lambda: list(examples)):
+            wrapper.run({("before", lines[0]): before, ("after", lines[0]): after})
+    except RunEnded as end:
+        return end.args[0], end.args[1]
+    raise CannotRun("the example inputs do not reach this line")

@@ -11,6 +11,7 @@ from tritonlint.analysis.dataflow.history import History
 from tritonlint.analysis.dataflow.results import Results
 from tritonlint.analysis.dataflow.views import Numbers
 from tritonlint.core.graph import sizes
+from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.graph.events import AssertLayout, Event, ExternCall, Input, View
 from tritonlint.core.graph.memory import Storage, Tensor
 from tritonlint.core.graph.sizes import compute
@@ -19,6 +20,7 @@ from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.registry import checks_history
 from tritonlint.rules.layout_mismatch.comparing import Mismatch, Result, are_equal, pairs_of, spelled
 from tritonlint.rules.layout_mismatch.operands import check_call
+from tritonlint.rules.layout_mismatch.reshaping import check_reshaping_call, check_shape, check_type
 from tritonlint.rules.repro.evidence import Evidence, Scene
 from tritonlint.rules.repro.methods import run_wrapper
 from tritonlint.rules.repro.plan import Plan
@@ -46,14 +48,18 @@ def check(history: History) -> Iterator[GraphClaim | Issue]:
     not_yet_asserted = {event.value for event in history.graph.all(Input)}
     for event in history.graph.events:
         outcome: Result = None
-        if isinstance(event, View):
+        if isinstance(event, View) and isinstance(event.asked, DType):
+            outcome = check_type(numbers, event.base, event.asked)
+        elif isinstance(event, View) and isinstance(event.asked, tuple):
+            outcome = check_shape(numbers, results, event.base, event.asked)
+        elif isinstance(event, View):
             outcome = _check_view(numbers, results, event.view)
         elif isinstance(event, AssertLayout) and event.tensor in not_yet_asserted:
             not_yet_asserted.remove(event.tensor)
         elif isinstance(event, AssertLayout):
             outcome = _check_assert(numbers, results, event)
         elif isinstance(event, ExternCall):
-            outcome = check_call(numbers, event)
+            outcome = check_call(numbers, event) or check_reshaping_call(numbers, results, event)
         if outcome is None:
             continue
         if outcome.counterexample:
@@ -75,7 +81,10 @@ def _check_view(numbers: Numbers, results: Results, view: Tensor) -> Result:
     if first is None or end is None or extent is None:
         return Outcome.unknown("its sizes depend on data")
     if end == first or (first >= 0 and end * width <= extent * unit):
-        return Outcome.proved(at_all_sizes=not any(map(sizes.is_symbolic, (view.offset, view_end, storage.extent))))
+        fits = compute("le", compute("mul", view_end, width), compute("mul", storage.extent, unit))
+        is_empty = view_end == view.offset
+        is_inside = is_empty or (numbers.always(compute("le", 0, view.offset)) and numbers.always(fits))
+        return Outcome.proved(at_all_sizes=is_inside)
     reach = f"the view starts at element {first}" if first < 0 else f"the view reaches element {end - 1}"
     count = extent * unit // width
     if storage.allocated or _is_extent_exact(results, storage):

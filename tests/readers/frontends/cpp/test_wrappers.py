@@ -171,7 +171,7 @@ def collective(name, arguments):
 def test_a_collective_is_waited_for(wait, rules):
     report = lint(TILED, before_the_launch(collective("all_reduce_", 'arg0_1, "sum", "0"') + wait))
     assert (rules_of(report), report.skipped, report.accesses["unknown"]) == (rules, [], 0)
-    assert report.claims["missing-sync"]["proved"] == (not rules)
+    assert report.claims["missing-sync"]["unknown"] == 0
 
 
 def test_a_kernels_own_file_in_the_cache_is_not_counted_again(tmp_path):

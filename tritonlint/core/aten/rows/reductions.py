@@ -96,17 +96,17 @@ ROWS = [
 
     # The size of the result depends on the data, so the host waits for it.
     Row("nonzero", "self",
-        results=shapes.coordinates, integers={0: integers.coordinates}, values="nonzero", sync=Sync.BLOCKS_HOST),
-    Row("masked_select", "self, mask", results=shapes.counted(""), sync=Sync.BLOCKS_HOST),
-    Row("_unique", "self, bool sorted=True, bool return_inverse=False", sync=Sync.BLOCKS_HOST),
+        results=shapes.coordinates, integers={0: integers.coordinates}, values="nonzero", sync=Sync.SIZES_RESULT),
+    Row("masked_select", "self, mask", results=shapes.counted(""), sync=Sync.SIZES_RESULT),
+    Row("_unique", "self, bool sorted=True, bool return_inverse=False", sync=Sync.SIZES_RESULT),
     Row("_unique2", "self, bool sorted=True, bool return_inverse=False, bool return_counts=False",
-        sync=Sync.BLOCKS_HOST),
+        sync=Sync.SIZES_RESULT),
     Row("unique_consecutive", "self, bool return_inverse=False, bool return_counts=False, int dim=None",
-        sync=Sync.BLOCKS_HOST),
+        sync=Sync.SIZES_RESULT),
     Row("unique_dim", "self, int dim, bool sorted=True, bool return_inverse=False, bool return_counts=False",
-        sync=Sync.BLOCKS_HOST),
+        sync=Sync.SIZES_RESULT),
     Row("unique_dim_consecutive", "self, int dim, bool return_inverse=False, bool return_counts=False",
-        sync=Sync.BLOCKS_HOST),
+        sync=Sync.SIZES_RESULT),
 
     # The result is a Python value.
     Row("item _local_scalar_dense", "self", values="converted", sync=Sync.BLOCKS_HOST),

@@ -9,7 +9,7 @@ from tritonlint.core.graph.events import Bind
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.core.graph.sizes import is_size
 from tritonlint.core.syntax.nodes import Node
-from tritonlint.readers.frontends.cpp import numbers
+from tritonlint.readers.frontends.cpp import numbers, ownership
 from tritonlint.readers.frontends.cpp.state import CppState
 from tritonlint.readers.frontends.cpp.values import Extents, Handles, Passed, Value, Variable
 from tritonlint.readers.frontends.wrapper.flow import Deleted
@@ -41,19 +41,21 @@ def assign(state: CppState, variable: Variable, name: str, value: Value) -> None
 def declare(state: CppState, declaration: Node, value: Value) -> None:
     """Makes the variable of a declaration. `value` is that of its initializer, if it has one."""
     name, spelled_type = declaration.value
-    names, variable = state.frame.names, Variable(None, spelled_type)
+    names, variable = state.frame.names, Variable(None, spelled_type, is_owner=spelled_type == ownership.OWNING_TYPE)
     if not declaration.args:
         names[name] = variable
         return
     initializer = declaration.args[0]
     variable.passed = _origin(state, initializer, value)
-    if spelled_type == "auto" and initializer.kind == "name" and initializer.name in names:
-        variable.type = names[initializer.name].type
+    if spelled_type in ("auto", "auto&") and initializer.kind == "name" and initializer.name in names:
+        variable.type = names[initializer.name].type.replace(ownership.OWNING_TYPE, spelled_type)
     if spelled_type.startswith("std::optional") and isinstance(value, list) and len(value) == 1:
         value = value[0]  # its braces make no array
+    given = value
     if isinstance(value, Tensor):
         value = _reused(state, value, initializer)
         state.inputs.presume_from_example(name, value)
+    ownership.hand_over(state, variable, initializer, given)
     names[name] = variable
     assign(state, variable, name, value)
 

@@ -102,6 +102,8 @@ def call_method(state: CppState, node: Node, owner: Value, args: list[Value]) ->
     if name == "at" and subject.name == "constants_" and args:
         return member_of(Handles(are_constants=True), args[0])
     if name == "get" and args and isinstance(args[0], int):  # the caches of a model's streams and events
+        if len(args) == 3:
+            state.builder.graph.stream_devices[args[0]] = None
         return Stream(None, site, args[0]) if len(args) == 3 else args[0]
     if name == "set_index" and (guard := state.builder.scope.guard):
         return runtime.guard(guard.device.type)(state, site, *args)

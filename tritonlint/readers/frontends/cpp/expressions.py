@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 
-from tritonlint.core.graph.events import Free, Stream, UnboundName
+from tritonlint.core.graph.events import Stream
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.core.graph.sizes import compute, is_size
 from tritonlint.core.syntax.nodes import Node
-from tritonlint.readers.frontends.cpp import calls, dispatcher, numbers, runtime
+from tritonlint.readers.frontends.cpp import calls, dispatcher, numbers, ownership, runtime
 from tritonlint.readers.frontends.cpp.assignments import assign
 from tritonlint.readers.frontends.cpp.blocks import STAND_INS
 from tritonlint.readers.frontends.cpp.declarations import dtype_named
 from tritonlint.readers.frontends.cpp.launches import Launches
 from tritonlint.readers.frontends.cpp.state import CppState
-from tritonlint.readers.frontends.cpp.values import Address, Members, Value, Variable, member_of, or_unknown
+from tritonlint.readers.frontends.cpp.values import Address, Handles, Members, Value, Variable, member_of, or_unknown
 from tritonlint.readers.frontends.wrapper.flow import Deleted
 
 _NULL = ("nullptr", "NULL", "std::nullopt", "Py_None")
@@ -51,7 +51,11 @@ class Expressions:
         if kind == "tuple":
             return values
         if kind in ("attr", "index"):
-            return member_of(values[0], node.name if kind == "attr" else values[1])
+            member = member_of(values[0], node.name if kind == "attr" else values[1])
+            if isinstance(member, Handles) and member in self._state.moved_inputs:
+                moved = Deleted(self._state.moved_inputs[member], "moved from")
+                return self._state.use_deleted(moved, self._state.reading.site(node), f"inputs[{member.index}]")
+            return member
         if kind == "cast":
             dtype = numbers.SCALAR_TYPES.get(node.name)
             return or_unknown(numbers.converted(values[0], dtype)) if dtype and is_size(values[0]) else values[0]
@@ -72,6 +76,9 @@ class Expressions:
         target, value = self._variable(node.args[0]), self.evaluate(node.args[1])
         if node.name != "=":
             value = or_unknown(numbers.binary(node.name.removesuffix("="), _read(target), value))
+        if target.is_owner:
+            ownership.delete(self._state, target, self._state.reading.site())
+        ownership.hand_over(self._state, target, node.args[1], value)
         assign(self._state, target, node.args[0].name, value)
         return value
 
@@ -96,9 +103,7 @@ class Expressions:
         if variable is None:
             return _constant_named(node.name)
         if isinstance(variable.value, Deleted):
-            if not state.reading.is_damaged:
-                state.builder.add(UnboundName, state.reading.site(node), node.name, variable.value.site)
-            variable.value = Tensor()
+            variable.value = state.use_deleted(variable.value, state.reading.site(node), node.name)
         return _read(variable)
 
     def _call(self, node: Node) -> Value:
@@ -124,15 +129,16 @@ class Expressions:
                 vector.value = [*(vector.value or ()), self.evaluate(node.args[1])]
                 return None
         owner = self.evaluate(subject)
+        if name == "release" and subject.kind == "name":
+            ownership.release(self._variable(subject), self._state.reading.site(node))
         return calls.call_method(self._state, node, owner, [self.evaluate(arg) for arg in node.args[1:]])
 
     def _reset(self, variable: Variable, node: Node) -> None:
         site = self._state.reading.site(node)
         if isinstance(variable.value, Stream):  # a stream guard ends
             runtime.enter_stream(self._state, site)
-        elif isinstance(variable.value, Tensor):
-            self._state.builder.add(Free, site, variable.value)
-            variable.value = Deleted(site)
+        else:
+            ownership.delete(self._state, variable, site)
 
 
 def _constant_named(name: str) -> Value:

@@ -14,6 +14,7 @@ from tritonlint.readers.frontends.cpp.state import CppState, Frame
 from tritonlint.readers.frontends.cpp.statements import Statements
 from tritonlint.readers.frontends.cpp.text import CppText, Region
 from tritonlint.readers.frontends.cpp.values import Members, Variable
+from tritonlint.readers.frontends.wrapper.flow import Deleted
 from tritonlint.readers.inductor.kernels import GeneratedKernel
 
 _EXPORTED, _JIT = "run_impl", "inductor_entry_impl"
@@ -38,6 +39,7 @@ def interpret(
     except limits.LimitExceeded as error:
         state.reading.give_up(f"the rest of the wrapper: {error}")
     state.inputs.settle()
+    state.reading.note_donated_inputs()
     graph = state.builder.graph
     graph.exported = entry == _EXPORTED
     if graph.exported:
@@ -64,4 +66,7 @@ def _add_return(state: CppState, outputs: Members) -> None:
     positions = (key for key in outputs.members if isinstance(key, int) and key < limits.SEQUENCE_LENGTH)
     count = max(positions, default=-1) + 1
     returned = [outputs.members[position].value if position in outputs.members else None for position in range(count)]
+    for position, value in enumerate(returned):
+        if isinstance(value, Deleted):
+            returned[position] = state.use_deleted(value, state.reading.site(), f"output_handles[{position}]")
     state.builder.add(Return, state.reading.site(), returned)

@@ -163,6 +163,8 @@ class _Lowering:
         while declarator and declarator.type != "identifier" and declarator.named_children:
             if declarator.type in ("pointer_declarator", "array_declarator"):
                 spelled += "*"
+            elif declarator.type == "reference_declarator" and spelled == "auto":
+                spelled += "&"
             declarator = declarator.child_by_field_name("declarator") or declarator.named_children[-1]
         return Declared(self._text(declarator), spelled)
 

@@ -144,7 +144,19 @@ def _descriptor(state: CppState, site: Site, target: Value, base: Value, *rest: 
 def _on(state: CppState, site: Site, stream: Value, kind: type[Signal | Wait], token: Value) -> None:
     if not isinstance(stream, Stream) or not isinstance(token, int):
         raise Misfit
-    tensors.on_stream(Place(state.builder, site), stream.queue, kind, token)
+    tensors.on_stream(Place(state.builder, site), stream, kind, token)
+
+
+def _synchronize_stream(state: CppState, site: Site, stream: Value) -> None:
+    if not isinstance(stream, Stream):
+        raise Misfit
+    tensors.synchronize_stream(Place(state.builder, site), stream)
+
+
+def _synchronize_event(state: CppState, site: Site, event: Value) -> None:
+    if not isinstance(event, int):
+        raise Misfit
+    state.builder.add(HostWait, site, event)
 
 
 def enter_stream(state: CppState, site: Site, stream: Value = None, *_: Value) -> Stream:
@@ -187,10 +199,11 @@ FUNCTIONS: dict[str, Model] = {
     "make_unique": enter_stream,
     "cudaEventRecord": lambda state, site, event, stream: _on(state, site, stream, Signal, event),
     "cudaStreamWaitEvent": lambda state, site, stream, event, flags: _on(state, site, stream, Wait, event),
-    "cudaEventSynchronize": lambda state, site, event: state.builder.add(HostWait, site, _number(event)),
+    "cudaEventSynchronize": _synchronize_event,
+    **dict.fromkeys(("cuStreamSynchronize", "cudaStreamSynchronize", "hipStreamSynchronize"), _synchronize_stream),
     **dict.fromkeys(
         ("cuCtxSynchronize", "cudaDeviceSynchronize", "hipDeviceSynchronize"),
-        lambda state, site: state.builder.add(HostWait, site, None),
+        lambda state, site: state.builder.add(HostWait, site, None, Device("cuda")),
     ),
     **dict.fromkeys((f"init{form}TMADescriptor" for form in ("", "1D", "2D")), _descriptor),
     "initTMADescriptorWithMetadata": _descriptor,

@@ -13,8 +13,8 @@ from tritonlint.places import Site
 from tritonlint.readers.frontends.cpp.inputs import ModelInputs
 from tritonlint.readers.frontends.cpp.parse import CppStatement
 from tritonlint.readers.frontends.cpp.text import CppText
-from tritonlint.readers.frontends.cpp.values import Address, Members, Value, Variable, reachable
-from tritonlint.readers.frontends.wrapper.flow import ControlFlow, Values
+from tritonlint.readers.frontends.cpp.values import Address, Handles, Members, Value, Variable, reachable
+from tritonlint.readers.frontends.wrapper.flow import ControlFlow, Deleted, Values
 from tritonlint.readers.frontends.wrapper.reading import Reading
 
 _LAUNCHER_FACTOR = 5  # one statement that launches runs one more for each of the kernel's arguments
@@ -46,6 +46,7 @@ class CppState:
         self.flow = ControlFlow(self.reading, self)
         self.inputs = ModelInputs(source, self.builder)
         self.frame = Frame()
+        self.moved_inputs: dict[Handles, Site] = {}
 
     @contextmanager
     def entered(self, frame: Frame) -> Iterator[None]:
@@ -77,6 +78,11 @@ class CppState:
             variable.value = None
         for variable, value in values.items():
             variable.value = value
+
+    def use_deleted(self, deleted: Deleted, site: Site, name: str) -> Value:
+        """Notes the use of a null or deleted handle, unless a statement that was not read may have set it again."""
+        value: Value = Tensor() if self.reading.is_damaged else deleted.used(self.reading, site, name)
+        return value
 
     def give_up(self, what: str, touched: Iterable[Value], is_confined: bool = False) -> Tensor:
         """Gives up on something that is done with these values. It may set any variable whose address it has."""

@@ -9,7 +9,7 @@ from tritonlint.core.graph.memory import Tensor
 from tritonlint.core.graph.sizes import is_size
 from tritonlint.core.syntax.nodes import Node
 from tritonlint.places import Site
-from tritonlint.readers.frontends.cpp import numbers
+from tritonlint.readers.frontends.cpp import numbers, ownership
 from tritonlint.readers.frontends.cpp.assignments import declare
 from tritonlint.readers.frontends.cpp.expressions import Expressions
 from tritonlint.readers.frontends.cpp.launches import Launches
@@ -36,6 +36,9 @@ class Statements:
                 self._reading.statement = statement
                 self._run(statement)
         finally:
+            for variable in frame.names.maps[0].values():
+                if variable.is_owner:
+                    ownership.delete(self._state, variable, self._reading.site())
             frame.names = frame.names.parents
 
     def _run(self, statement: CppStatement) -> None:

@@ -29,6 +29,10 @@ class Variable:
     value: Value = None  # None until it is set, and for a null pointer
     type: str = "auto"
     passed: Passed | None = None
+    # See `ownership.py`.
+    is_owner: bool = False
+    lender: Variable | None = None
+    borrowers: list[Variable] = field(default_factory=list)
 
 
 @dataclass(eq=False)

@@ -69,12 +69,17 @@ class Calls:
     def _function(self, path: str, place: Place, args: list[Value], keywords: Names) -> Value:
         path = path.replace("torch._prims.rng_prims.", "torch.ops.higher_order.")  # as torch 2.1 spells them
         name = path.rpartition(".")[2]
+        # A vendor's backend has its own `get_raw_stream`. Any other function only shares its name with a known one.
+        if path.partition(".")[0] in self._state.foreign and name != "get_raw_stream":
+            return self.unknown_call(path, *args, *keywords.values())
         if operator := _OPERATOR.fullmatch(path):
             return self._operator(operator[1], place, args, keywords)
         if name in arithmetic.FUNCTIONS and not keywords and (size := arithmetic.FUNCTIONS[name](*args)) is not None:
             return size
         if name == "set_device" and args:
             self._set_device(args[0])
+        if path == "torch.cpu.synchronize":  # which does nothing
+            return None
         if _GRID_FUNCTION.fullmatch(name):
             return grids.GridCall(name, tuple(args), keywords)
         if model := torch_calls.FUNCTIONS.get(name) or streams.FUNCTIONS.get(name):
@@ -122,7 +127,10 @@ class Calls:
         elif isinstance(owner, list) and name == "extend" and len(args) == 1 and isinstance(args[0], list | tuple):
             owner.extend(args[0])
             del owner[limits.SEQUENCE_LENGTH :]
-        elif not (isinstance(owner, list | Inputs) and name == "clear"):  # `args.clear()` only drops references
+        elif isinstance(owner, list) and name == "clear":
+            state.drop(owner, place.site)
+            owner.clear()
+        elif not (isinstance(owner, Inputs) and name == "clear"):
             return self.unknown_call(name, owner, *args, *keywords.values())
         return None
 
@@ -148,7 +156,7 @@ class Calls:
             return self.unknown_call(name, *args, *keywords.values())
         result = model(place, *args, **keywords)
         if isinstance(result, Tensor) and result.shape is None:
-            place.builder.may_alias(result, tensors_in(args))
+            place.builder.may_view(result, tensors_in(args))
         return result
 
     @staticmethod

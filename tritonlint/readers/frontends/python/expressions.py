@@ -30,6 +30,7 @@ from tritonlint.readers.frontends.python.values import (
 )
 from tritonlint.readers.frontends.wrapper.tensors import Place
 from tritonlint.readers.inductor import arithmetic, grids
+from tritonlint.results import counted
 
 _SYMBOL = re.compile(r"[su]\d+")
 _RAW_HANDLES = ("cuda_stream", "sycl_queue", "xpu_stream")  # the attributes of a stream that launches are given
@@ -175,7 +176,7 @@ class Expressions:
         if isinstance(base, dict) and name in base:  # the runner, whose attributes are held as a dict
             return base[name]
         if isinstance(base, Queue) and name in _RAW_HANDLES:
-            return Stream(None, self._reading.site(), base.key)
+            return Stream(base.device, self._reading.site(), base.key)
         if isinstance(base, Tensor) and name == "shape":
             return self._calls.call(Method(base, "size"), self._reading.site(), [], {})
         return Method(base, name)
@@ -187,6 +188,8 @@ class Expressions:
                 return base[key]
             if isinstance(key, int) and -len(base) <= key < len(base):
                 return base[key]
+            if isinstance(key, int):
+                state.miscount(f"there is no item {key} among {counted(len(base), 'value')}")
         if isinstance(base, dict) and isinstance(key, str | int) and key in base:
             return base[key]
         if isinstance(base, Launcher):  # `kernel[grid](...)`
@@ -231,6 +234,7 @@ class Expressions:
             base, *keys = [self.evaluate(arg) for arg in target.args] or [None]
             key = keys[0] if keys else None
             if isinstance(base, list) and isinstance(key, int) and -len(base) <= key < len(base):
+                self._state.drop(base[key], self._reading.site())
                 base[key] = value
             elif isinstance(base, dict) and isinstance(key, str | int):
                 base.update({key: value})
@@ -247,6 +251,8 @@ class Expressions:
                 state.builder.add(Bind, self._reading.site(), str(value), source)
         elif isinstance(value, Launcher):
             state.census.launcher_names.add(name)
+        if name in state.frame.names:
+            state.drop(state.frame.names[name], self._reading.site())
         state.frame.names[name], self.last_assigned = value, name
 
     def _assign_parts(self, parts: tuple[Node, ...], value: Value) -> None:
@@ -255,6 +261,9 @@ class Expressions:
                 self.assign(part.args[0] if part.kind == "star" else part, self._state.unknown(value))
             return
         if isinstance(value, list | tuple) and len(value) != len(parts):
-            self._state.give_up(f"the unpacking of {len(value)} values into {len(parts)} names, which raises")
+            self._state.miscount(
+                f"{counted(len(value), 'value')} cannot be unpacked into {counted(len(parts), 'name')}"
+            )
+            value = [*value, *(Tensor() for _ in parts)]
         for position, part in enumerate(parts):
             self.assign(part, value.take(part.name) if isinstance(value, Inputs) else self._item(part, value, position))

@@ -32,6 +32,7 @@ _OTHER_KERNELS = {
     "async_compile.cuda(": "native_kernel",
     "async_compile.rocm(": "native_kernel",
 }
+_KNOWN_PACKAGES = ("torch", "triton", "math", "cmath", "ctypes", "sympy", "torchinductor", "torchdynamo")
 _BENCHMARKS = ("get_args", "benchmark_compiled_module")
 _NOT_GENERATED = "which Inductor did not generate; `tritonlint run` records such launches"
 
@@ -63,6 +64,7 @@ def interpret(
         module.count_lost_launches()
     except (limits.LimitExceeded, Unparsable) as error:
         state.reading.give_up(f"the rest of the wrapper: {error}")
+    state.reading.note_donated_inputs()
     state.reading.attach_guards(guards, set(module.symbol_names.values()))
     return state.builder.graph
 
@@ -87,12 +89,16 @@ class _Module:
         state, block, scope = self._state, self._block, self._scope
         names, graph = state.globals, state.builder.graph
         names.update({name: Imported(name) for name in scope.imported})
+        own = {top.name for top in block if top.word == "class"}
+        packages = {name: scope.origins.get(name, name).partition(".")[0] for name in scope.imported - own}
+        state.foreign = {name for name, package in packages.items() if package not in _KNOWN_PACKAGES}
         names.update({top.name: Closure(top, names) for top in block if top.word == "def"})
         names.update({name: Launcher(name, unread_because=_NOT_GENERATED) for name in scope.functions})
         names.update({top.text: Launcher(top.text) for top in block if top.word == KERNEL_STRING})
         names.update({read.kernel.name: Launcher(read.kernel.name, (read,)) for read in kernels})
         for top in block:
             if alias := _ALIAS.fullmatch(top.text):
+                state.foreign.discard(alias[1])
                 names[alias[1]] = Imported(alias[2] if _OPERATORS.fullmatch(alias[2]) else alias[1])
             elif assignment := _ASSIGNMENT.match(top.text):
                 self._define_global(assignment[1], top)

@@ -8,14 +8,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from tritonlint.core.graph.events import UnboundName
+from tritonlint.core.graph.events import Miscount, UnboundName
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.core.syntax.nodes import Node
 from tritonlint.core.syntax.outline import Statement
+from tritonlint.places import Site
 from tritonlint.readers.frontends.python.census import LaunchCensus
 from tritonlint.readers.frontends.python.values import Closure, Imported, Launcher, Names, Value, leaves, tensors_in
 from tritonlint.readers.frontends.wrapper.flow import ControlFlow, Deleted, Values
 from tritonlint.readers.frontends.wrapper.reading import Reading
+from tritonlint.readers.frontends.wrapper.tensors import Place, drop_references
 
 # Names that only Inductor's wrappers give, so that no import can have bound them.
 _GENERATED_VALUE = re.compile(r"(?:\w+_)?(?:buf\d+|arg\d+_\d+|primals_\d+|tangents_\d+|p?[su]\d+|stream\d+|\w+numel)")
@@ -41,6 +43,7 @@ class PythonState:
         self.census = LaunchCensus()
         self.globals: Names = {}
         self.frame = Frame(self.globals)
+        self.foreign: set[str] = set()  # what is imported from other packages than those whose functions are modelled
         self.has_imports = False  # the module's head is there, so a name that it does not bind is undefined
 
     @contextmanager
@@ -62,6 +65,12 @@ class PythonState:
     def bind(self, name: str, value: Value) -> None:
         self.frame.names[self.mangled(name)] = value
 
+    def drop(self, value: Value, site: Site) -> None:
+        """Notes that a name or a list no longer keeps the tensors in this value alive."""
+        if isinstance(value, Tensor | list | tuple):
+            held = (leaf.otherwise if isinstance(leaf, Deleted) else leaf for leaf in leaves(value))
+            drop_references(Place(self.builder, site), (leaf for leaf in held if isinstance(leaf, Tensor)))
+
     def look_up(self, node: Node) -> Value:
         """A name that is not bound gets an event, since the program raises there, and then stands for anything."""
         frame, name = self.frame, self.mangled(node.value)
@@ -75,8 +84,7 @@ class PythonState:
             frame.names[name] = self.globals.get(node.name) or (Tensor() if is_generated else Imported(name))
         value = frame.names[name] if name in frame.names else self.globals[name]
         if isinstance(value, Deleted):
-            self.builder.add(UnboundName, self.reading.site(node), name, value.site)
-            value = frame.names[name] = Tensor()
+            value = frame.names[name] = value.used(self.reading, self.reading.site(node), name)
         return value
 
     def values_of(self, names: list[str]) -> list[Value]:
@@ -87,6 +95,13 @@ class PythonState:
         """Within a class, Python reads `__x` as `_Class__x`."""
         is_private = self.frame.class_name and name.startswith("__") and not name.endswith("__")
         return f"_{self.frame.class_name.lstrip('_')}{name}" if is_private else name
+
+    def miscount(self, what: str) -> None:
+        """Notes that the program raises here. After damage to the text, values may only seem to be missing."""
+        if self.reading.is_damaged:
+            self.give_up(what)
+        else:
+            self.builder.add(Miscount, self.reading.site(), what)
 
     def unknown(self, *sources: Value) -> Tensor:
         """Makes a value that is not known, and may be or view any tensor among `sources`."""

@@ -8,7 +8,7 @@ from functools import partial
 
 from tritonlint import limits
 from tritonlint.core.graph import sizes
-from tritonlint.core.graph.events import DeviceGuard, Free
+from tritonlint.core.graph.events import DeviceGuard
 from tritonlint.core.graph.memory import Device, Tensor
 from tritonlint.core.syntax.nodes import Node
 from tritonlint.core.syntax.outline import KERNEL_STRING, Statement, branches
@@ -20,6 +20,7 @@ from tritonlint.readers.frontends.python.state import Frame, PythonState
 from tritonlint.readers.frontends.python.values import Closure, Imported, Names, Queue, Value
 from tritonlint.readers.frontends.wrapper.flow import Condition, Deleted, PathEnds
 from tritonlint.readers.inductor import arithmetic
+from tritonlint.results import counted
 
 _DEVICE_GUARD = re.compile(r"torch\.(\w+)\.(?:_DeviceGuard|device)")
 _HANDED_ON = re.compile(r"# (reuse|alloc)\b")
@@ -49,15 +50,19 @@ class Statements:
             if function.expression:
                 self._bind_parameters(function.expression.args[:-1], list(args), dict(keywords))
                 return self._evaluate(function.expression.args[-1])
-            self._bind_parameters(function.definition.nodes[0].args, list(args), dict(keywords))
+            misfit = self._bind_parameters(function.definition.nodes[0].args, list(args), dict(keywords))
+            if misfit:
+                state.miscount(f"`{function.definition.name}` cannot be called: {misfit}")
             with suppress(PathEnds):
                 self.run_block(function.definition.body)
                 frame.returned.append(None)
             merged: Value = state.flow.merged(frame.returned or [Tensor()], Site(function.definition))
+            state.drop(list(frame.names.values()), self._reading.site())
             return merged
 
-    def _bind_parameters(self, parameters: tuple[Node, ...], args: list[Value], keywords: Names) -> None:
-        names = self._state.frame.names
+    def _bind_parameters(self, parameters: tuple[Node, ...], args: list[Value], keywords: Names) -> str:
+        """Returns what is wrong with the arguments, for which Python raises, or "" if they fit."""
+        names, missing = self._state.frame.names, []
         for parameter in parameters:
             if parameter.kind == "varargs":
                 names[parameter.name], args = tuple(args), []
@@ -69,7 +74,12 @@ class Statements:
                 names[parameter.name] = keywords.pop(parameter.name)
             else:  # the default was computed when the function was defined, so only a literal is known
                 default = parameter.args[1]
+                if default.kind == "absent":
+                    missing.append(parameter.name)
                 names[parameter.name] = self._evaluate(default) if default.kind == "const" else Tensor()
+        if missing:
+            return f"it is given no value for `{missing[0]}`"
+        return f"it is given {counted(len(args), 'argument')} too many" if args else ""
 
     def run_block(self, block: list[Statement]) -> None:
         """Raises PathEnds if the path does not reach the block's end."""
@@ -233,13 +243,16 @@ class Statements:
         heir_name = self.expressions.last_assigned
         old, heir = state.look_up(target), state.frame.names.get(heir_name)
         state.bind(target.name, Deleted(self._reading.site(target)))
-        if not isinstance(old, Tensor):
-            return
         # In `buf1 = buf0; del buf0  # reuse`, a formatter leaves the comment on the `del`.
-        if isinstance(heir, Tensor) and heir.storage is old.storage and "# reuse" in self._last_line():
+        if (
+            isinstance(old, Tensor)
+            and isinstance(heir, Tensor)
+            and heir.storage is old.storage
+            and "# reuse" in self._last_line()
+        ):
             state.frame.names[heir_name] = state.builder.reuse(self._reading.site(), old, heir)
         else:
-            state.builder.add(Free, self._reading.site(target), old)
+            state.drop(old, self._reading.site(target))
 
     def _last_line(self) -> str:
         """Returns the running statement's last line, with its comment."""

@@ -14,9 +14,10 @@ from tritonlint.core.aten import calls, table
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.builder import LARGEST_SIZE, Builder
 from tritonlint.core.graph.dtypes import BY_TORCH_NAME, DType
+from tritonlint.core.graph.events import View
 from tritonlint.core.graph.memory import Device, Sizes, Storage, Tensor
 from tritonlint.core.graph.sizes import compute
-from tritonlint.readers.frontends.python.values import Imported, Launcher, Measured, Value, as_layout, as_sizes
+from tritonlint.readers.frontends.python.values import Imported, Launcher, Measured, Queue, Value, as_layout, as_sizes
 from tritonlint.readers.frontends.wrapper import tensors
 from tritonlint.readers.frontends.wrapper.tensors import Place
 
@@ -38,12 +39,14 @@ def operand(value: Value, depth: int = 2) -> object:
     """Brings an operator's argument to the form that an event holds. Anything else becomes an unknown tensor."""
     if isinstance(value, Imported):
         return _dtype(value) or value.path
+    if isinstance(value, Queue):
+        return value.key
     if isinstance(value, list | tuple) and depth:
         return [operand(item, depth - 1) for item in value]
     return value if table.is_operand(value) else Tensor()
 
 
-def _named_device(value: Value) -> Device | None:
+def named_device(value: Value) -> Device | None:
     if not isinstance(value, str):
         return value if isinstance(value, Device) else None
     kind, _, index = value.partition(":")
@@ -52,7 +55,7 @@ def _named_device(value: Value) -> Device | None:
 
 def _device(place: Place, value: Value) -> Device | None:
     """Up to torch 2.2 an allocation names no index, and the device guard decides it."""
-    device, guard = _named_device(value), place.builder.scope.guard
+    device, guard = named_device(value), place.builder.scope.guard
     return guard.device if device and device.index is None and guard and guard.device.type == device.type else device
 
 
@@ -111,8 +114,17 @@ def _view(place: Place, base: Value, *given: Value) -> Tensor:
         return Tensor()
     if element := _dtype(given[0]):
         return tensors.retyped(place, base, element)
-    shape = as_sizes(given[0] if isinstance(given[0], tuple | list) else given) or ()
-    if None in shape or -1 in shape:
+    asked = as_sizes(given[0] if isinstance(given[0], tuple | list) else given) or ()
+    view = _reshaped(place, base, asked)
+    place.builder.add(View, place.site, base, view, asked=asked)
+    return view
+
+
+def _reshaped(place: Place, base: Tensor, asked: Sizes) -> Tensor:
+    count = None if base.known_shape is None else sizes.product(base.known_shape)
+    inferred = compute("floordiv", count, sizes.product([size for size in asked if size != -1]))
+    shape = tuple(inferred if size == -1 else size for size in asked)
+    if None in shape:
         return replace(base, shape=(), strides=None) if base.shape is not None else Tensor()
     if base.shape is None:
         return _result(place, shape, None, base)
@@ -228,7 +240,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "from_tensor": lambda place, base, block: _descriptor(
         place, base, getattr(base, "shape", 0), getattr(base, "strides", 0), block
     ),
-    "device": lambda place, type, index=None: Device(type, index) if isinstance(index, int) else _named_device(type),
+    "device": lambda place, type, index=None: Device(type, index) if isinstance(index, int) else named_device(type),
     "slice": lambda place, *ends: slice(*ends) if all(end is None or isinstance(end, int) for end in ends) else None,
     "range": _range,
     "len": lambda place, items: len(items) if isinstance(items, list | tuple) else Tensor(),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Union
 
@@ -46,7 +46,8 @@ class Method:
 class Queue:
     """A stream, as torch's object and not as the driver's handle."""
 
-    key: Hashable
+    key: int | str  # see `Stream.queue`
+    device: int | None = None
 
 
 class Token:

@@ -24,7 +24,7 @@ from functools import reduce
 from typing import Any, NamedTuple, Protocol
 
 from tritonlint.core.graph import sizes
-from tritonlint.core.graph.events import Branch, Merge, Opaque, Spoil
+from tritonlint.core.graph.events import Branch, Merge, Opaque, PerhapsUnbound, Spoil, UnboundName
 from tritonlint.core.graph.memory import Tensor, tensors_in
 from tritonlint.core.graph.sizes import Size
 from tritonlint.limits import LimitExceeded
@@ -41,11 +41,21 @@ class PathEnds(Exception):
     """The running path has returned, raised, or jumped to the head or the end of its loop."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Deleted:
-    """What a variable holds after `del` in Python, or `reset()` in C++."""
+    """What a variable holds after `del` in Python, or after `reset()`, `release()` or a move in C++."""
 
     site: Site
+    how: str = "deleted"
+    otherwise: Any = None  # what it holds on the paths that have not deleted it, if there are any
+
+    def used(self, reading: Reading[Any], site: Site, name: str) -> Any:
+        """Notes a use of the variable, at which the program stops. Returns what it is taken to hold from then on."""
+        if self.otherwise is None:
+            reading.builder.add(UnboundName, site, name, self.site, self.how)
+            return Tensor()
+        reading.builder.add(PerhapsUnbound, site, name, self.site, self.how)
+        return _thawed(self.otherwise, set())
 
 
 class Variables(Protocol):
@@ -185,10 +195,10 @@ class _Merger:
 
     def either(self, a: object, b: object) -> object:
         """Returns `a` itself if that already stands for `b`."""
-        if a is b or isinstance(b, Deleted):
+        if a is b:
             return a
-        if isinstance(a, Deleted):
-            return b
+        if isinstance(a, Deleted) or isinstance(b, Deleted):
+            return self._perhaps_deleted(a, b)
         if isinstance(a, _Contents) and isinstance(b, _Contents) and a.items.keys() == b.items.keys():
             self._reading.steps.take()
             items = {key: self.either(item, b.items[key]) for key, item in a.items.items()}
@@ -198,6 +208,16 @@ class _Merger:
         if not isinstance(a, Tensor | _Contents) and not isinstance(b, Tensor | _Contents) and a == b:
             return a
         return self._as_one_tensor(a, b)
+
+    def _perhaps_deleted(self, a: object, b: object) -> Deleted:
+        deleted = a if isinstance(a, Deleted) else b
+        assert isinstance(deleted, Deleted)
+        first, second = (value.otherwise if isinstance(value, Deleted) else value for value in (a, b))
+        if first is None or second is None:
+            otherwise = second if first is None else first
+        else:
+            otherwise = self.either(first, second)
+        return deleted if otherwise is deleted.otherwise else replace(deleted, otherwise=otherwise)
 
     def _as_one_tensor(self, a: object, b: object) -> Tensor:
         builder = self._reading.builder

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from functools import lru_cache
@@ -18,6 +19,9 @@ from tritonlint.places import Anchor, Site
 from tritonlint.readers.inductor.guards import read_guards
 
 _Statement = TypeVar("_Statement", bound=Anchor)
+# AOTAutograd's names for what the user's code passes in. A tensor that was saved for the backward pass keeps the name
+# of the node that made it, and only such a one is ever donated.
+_USERS_INPUT = re.compile(r"arg\d+_\d+|(?:primals|tangents)_\d+")
 
 
 class Reading(Generic[_Statement]):
@@ -44,7 +48,7 @@ class Reading(Generic[_Statement]):
     def unknown(self, sources: Iterable[Tensor] = ()) -> Tensor:
         """Makes a value that is not known, and may be or view any of `sources`."""
         result = Tensor()
-        self.builder.may_alias(result, sources)
+        self.builder.may_view(result, sources)
         return result
 
     def give_up(self, what: str, touched: Sequence[Tensor] = (), is_confined: bool = False) -> Tensor:
@@ -56,6 +60,15 @@ class Reading(Generic[_Statement]):
         self.builder.add(Opaque, self.site(), what, is_confined)
         self.builder.spoil(self.site(), touched)
         return self.unknown(touched)
+
+    def note_donated_inputs(self) -> None:
+        """A backward graph may reuse the tensors that were saved for it. The text does not say which of them."""
+        inputs = self.builder.graph.all(Input)
+        if any(given.name.startswith("tangents_") for given in inputs):
+            saved = (
+                given.value for given in inputs if not given.is_constant and not _USERS_INPUT.fullmatch(given.name)
+            )
+            self.builder.graph.donated = {value.storage for value in saved if isinstance(value, Tensor)}
 
     def attach_guards(self, expressions: Sequence[str | None], bound_symbols: Set[str]) -> None:
         """Reads the guards of the cache entries that name this wrapper, in terms of the inputs that are sizes."""

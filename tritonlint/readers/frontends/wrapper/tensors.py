@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 from tritonlint.core.aten import calls, table
 from tritonlint.core.graph.builder import Builder
 from tritonlint.core.graph.dtypes import DType
-from tritonlint.core.graph.events import AssertLayout, Signal, View, Wait
+from tritonlint.core.graph.events import AssertLayout, Free, HostWait, Signal, Stream, View, Wait
 from tritonlint.core.graph.memory import Sizes, Storage, Tensor
 from tritonlint.core.graph.sizes import Size, compute
 from tritonlint.places import Site
@@ -34,11 +34,17 @@ def from_pool(place: Place, pool: Tensor, byte_offset: object, dtype: DType, lay
 
 
 def retyped(place: Place, base: Tensor, dtype: DType) -> Tensor:
-    """Models `view(dtype)`. If the element size changes, so does the length of the last axis."""
+    """Models `view(dtype)`."""
+    view = _with_type(place, base, dtype)
+    place.builder.add(View, place.site, base, view, asked=dtype)
+    return view
+
+
+def _with_type(place: Place, base: Tensor, dtype: DType) -> Tensor:
+    """If the element size changes, so does the length of the last axis."""
     if base.dtype is None:  # its offset and extent cannot be converted, so the view gets a storage of its own
         view = Tensor(Storage(unit=dtype), dtype=dtype)
         place.builder.may_alias(view, [base])
-        place.builder.add(View, place.site, base, view)
         return view
     offset = base.offset and compute("floordiv", compute("mul", base.offset, base.dtype.size), dtype.size)
     view = replace(base, offset=offset, dtype=dtype)
@@ -71,7 +77,19 @@ def call_on(place: Place, operator: str, tensor: Tensor) -> Tensor:
     return calls.add_call(place.builder, place.site, operator, table.resolve(operator, [tensor], {}), Tensor())
 
 
-def on_stream(place: Place, queue: Hashable, kind: type[Signal | Wait], token: Hashable) -> None:
+def drop_references(place: Place, tensors: Iterable[Tensor]) -> None:
+    for tensor in tensors:
+        place.builder.add(Free, place.site, tensor)
+
+
+def on_stream(place: Place, stream: Stream, kind: type[Signal | Wait], token: Hashable) -> None:
     """Lets a stream record a CUDA event, or wait for one."""
-    with place.builder.within(place.builder.scope._replace(queue=queue)):
-        place.builder.add(kind, place.site, token)
+    with place.builder.within(place.builder.scope._replace(queue=stream.queue)):
+        place.builder.add(kind, place.site, token, stream.device)
+
+
+def synchronize_stream(place: Place, stream: Stream) -> None:
+    """Lets the host wait for all that a stream has been given."""
+    token = object()
+    on_stream(place, stream, Signal, token)
+    place.builder.add(HostWait, place.site, token)

@@ -139,6 +139,15 @@ def check_name(text: str, lines: list[int], name: str) -> Verification:
         return "confirmed", f"running the wrapper raises {type(error).__name__} at this line: {error}"
 
 
+def check_value_count(text: str, lines: list[int]) -> Verification:
+    try:
+        return run_wrapper(text, lambda *_: None)
+    except (IndexError, TypeError, ValueError) as error:
+        if not is_running_line(traceback.extract_tb(error.__traceback__)[-1:], lines):
+            raise
+        return "confirmed", f"running the wrapper raises {type(error).__name__} at this line: {error}"
+
+
 def check_pointer_type(text: str, lines: list[int], parameter: str) -> Verification:
     def on_launch(kernel: StubKernel, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
         if not is_running_line(traceback.extract_stack(), lines):
