@@ -81,10 +81,9 @@ def _check_view(numbers: Numbers, results: Results, view: Tensor) -> Result:
     if first is None or end is None or extent is None:
         return Outcome.unknown("its sizes depend on data")
     if end == first or (first >= 0 and end * width <= extent * unit):
-        fits = compute("le", compute("mul", view_end, width), compute("mul", storage.extent, unit))
-        is_empty = view_end == view.offset
-        is_inside = is_empty or (numbers.always(compute("le", 0, view.offset)) and numbers.always(fits))
-        return Outcome.proved(at_all_sizes=is_inside)
+        spare = compute("sub", compute("mul", storage.extent, unit), compute("mul", view_end, width))
+        is_inside = all(numbers.always(compute("lt", -1, margin)) for margin in (view.offset, spare))
+        return Outcome.proved(at_all_sizes=is_inside or view_end == view.offset)
     reach = f"the view starts at element {first}" if first < 0 else f"the view reaches element {end - 1}"
     count = extent * unit // width
     if storage.allocated or _is_extent_exact(results, storage):
