@@ -51,6 +51,11 @@ RECORDED_LINES = 200_000
 RECORDED_VALUES = 4096
 RECORDED_PACKED_BYTES = 8 << 20  # of one storage, once they are unpacked
 
+# Running one recorded launch on numbers, in array elements. A billion take about two seconds.
+CONCRETE_WORK = 2_000_000_000
+MEETINGS_WORK = 1_000_000_000  # to compare the addresses of its accesses
+SCHEDULES_WORK = 300_000_000  # to run its programs one at a time, in one order
+
 # The assumption behind proofs for all sizes in 64-bit kernels, which have no upper guard.
 LARGEST_STORAGE_BYTES = 2**40
 

@@ -22,7 +22,7 @@ from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.refusals import reports_refusals
 from tritonlint.rules.base.registry import checks_kernel, checks_launch
 from tritonlint.rules.base.witness import Witness
-from tritonlint.rules.repro.evidence import Evidence, Scene
+from tritonlint.rules.repro.evidence import Evidence, Scene, Unstaged
 from tritonlint.rules.repro.methods import run_wrapper
 from tritonlint.rules.repro.plan import Plan, Unstageable, call_of
 
@@ -52,25 +52,11 @@ class UnfitScalar(Evidence, tag="scalar"):
         return Plan("", call, "A tiny kernel with the same parameter type reports what it receives.")
 
 
-class HostTensor(Evidence, tag="host-tensor"):
-    parameter: str
-
-    def plan(self) -> Plan:
-        raise Unstageable("Triton's launcher raises a ValueError for it, so running the program on a GPU shows it")
-
-
-class BakedIn(Evidence, tag="baked-in"):
-    parameter: str
-
-    def plan(self) -> Plan:
-        raise Unstageable("the compiled kernel has no such parameter, so there is nothing to run")
-
-
 def _issue(
     label: str,
     message: str,
     fix: str,
-    evidence: WrongArgument | UnfitScalar | HostTensor | BakedIn,
+    evidence: WrongArgument | UnfitScalar | Unstaged,
     consequence: Consequence,
 ) -> Issue:
     return Issue(
@@ -82,7 +68,7 @@ def _issue(
         message=message,
         help=fix,
         evidence=evidence,
-        parameter=evidence.parameter,
+        parameter=None if isinstance(evidence, Unstaged) else evidence.parameter,
         blames_buffer=True,
         blames_declaration=True,
     )
@@ -175,11 +161,13 @@ def _launcher_faults(meta: KernelMeta) -> Iterator[Issue]:
     for name in meta.pageable:
         message = f"{name} is a CPU tensor, which Triton's launcher refuses since the GPU cannot reach it"
         fix = "Move it to the GPU with `.to(device)`, or pin it with `.pin_memory()`."
-        yield _issue("a CPU tensor", message, fix, HostTensor(Scene(), name), "crash")
+        evidence = Unstaged(Scene(), "the launcher raises a ValueError, so the program itself shows it on a GPU")
+        yield replace(_issue("a CPU tensor", message, fix, evidence, "crash"), parameter=name)
     for name, constant, passed in meta.baked_in:
         message = f"{name} is given {passed}, but the kernel was compiled with {name} = {constant} and never reads it"
         fix = f"Compile the kernel with arguments like those of its launches, or list {name} in `do_not_specialize`."
-        yield _issue(f"compiled for {constant}", message, fix, BakedIn(Scene(), name), "wrong-numbers")
+        evidence = Unstaged(Scene(), "the compiled kernel has no such parameter")
+        yield replace(_issue(f"compiled for {constant}", message, fix, evidence, "wrong-numbers"), parameter=name)
 
 
 def _wrong_kind(declared: str, value: Tensor | Size) -> str:

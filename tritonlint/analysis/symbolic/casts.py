@@ -42,8 +42,9 @@ def cast(state: State, block: Block, dtype: DType, is_explicit: bool = False) ->
         state.record.widened.add(term)
     if source.low >= dtype.low and source.high <= dtype.high:
         return term
-    if is_explicit and dtype is not I32:
-        # Nobody casts to a byte or to an unsigned type by accident, so this wrap is meant.
+    changes_only_the_sign = source.bits == dtype.bits and not state.is_generated
+    if is_explicit and (dtype is not I32 or changes_only_the_sign):
+        # Nobody casts to a byte, or to another sign, by accident, so this wrap is meant.
         return build.modular(block.handle if dtype.bits <= source.bits else term, dtype.low, dtype.high)
     return _narrowed(state, term, dtype, saturates=False)
 

@@ -64,6 +64,8 @@ class SymbolicLaunch:
             if (flags(offset or 0) | flags(extent or 0)) & OPAQUE:
                 offset = extent = None
             self.buffers[name] = Memory(given.storage, offset, extent, given.dtype)
+            if offset is not None:
+                self._state.view_starts[name] = offset
             if offset is not None and given.dtype is dtype and dtype.is_integer:
                 self._note_contents(name, given, dtype, offset)
         return Address(dtype, name)

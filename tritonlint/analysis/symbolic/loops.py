@@ -67,7 +67,9 @@ class _LoopRun:
     def run(self) -> LoopResult:
         state, before = self._state, self._before
         checkpoint, first_new_bit = state.record.checkpoint(), 1 << len(state.space.variables)
+        polls = state.polls
         after = self._first_pass()
+        state.record.waits |= self._loop.is_while and state.polls > polls
         number = self._rounds.number
         # What the pass has made, other than lanes, may be different in each round.
         changing = (-first_new_bit & ~state.space.bits[Kind.LANE]) | (number.bit if isinstance(number, Var) else 0)

@@ -82,9 +82,12 @@ class SymbolicMemory:
         else:
             reason = reason or "its pointer is not modelled"
         live = mask.handle if mask else 1
-        state.record.accesses.append(
-            MemoryAccess(state.site, kind, operation, address, live, value, state.flow, lanes, state.barriers, reason)
+        access = MemoryAccess(
+            state.site, kind, operation, address, live, value, state.flow, lanes, state.barriers, reason
         )
+        if kind == "atomic":
+            access.scope, state.scope = state.scope, "gpu"
+        state.record.accesses.append(access)
 
     def access_count(self) -> int:
         return len(self._state.record.accesses)

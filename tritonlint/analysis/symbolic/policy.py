@@ -6,13 +6,18 @@ from collections.abc import Sequence
 from functools import partial
 
 from tritonlint import limits
+from tritonlint.analysis import hints
 from tritonlint.analysis.symbolic import generated
 from tritonlint.analysis.symbolic.axes import AxisFinder
+from tritonlint.analysis.symbolic.record import Address, Promise
 from tritonlint.analysis.symbolic.state import State
 from tritonlint.analysis.symbolic.summaries import SUMMARIES
 from tritonlint.core.graph.dtypes import ANY, DType
+from tritonlint.core.language.context import Context
 from tritonlint.core.language.refusals import CompileError
-from tritonlint.core.language.values import Block, Function, Value
+from tritonlint.core.language.shapes import shape_of
+from tritonlint.core.language.values import INDEX, Block, Function, Pointer, Unsupported, Value
+from tritonlint.core.prove import build
 
 
 class SymbolicPolicy:
@@ -36,7 +41,11 @@ class SymbolicPolicy:
         return ANY
 
     def hint(self, name: str, *values: Value) -> None:
-        """Nothing checks a hint at run time, so no proof rests on one."""
+        """Notes how an access is ordered. Nothing checks a hint at run time, so no proof rests on one."""
+        if name == "ordering" or (name == "volatile" and values[-1]):
+            self._state.polls += 1
+        if name == "ordering" and len(values) == 2 and values[1] is not None:
+            self._state.scope = values[1] if isinstance(values[1], str) else "cta"  # the narrowest, if it is not known
 
     def named(self, name: str, old: Value, block: Block) -> Block:
         state = self._state
@@ -51,4 +60,21 @@ class SymbolicPolicy:
         return block
 
     def intrinsic(self, name: str) -> Function | None:
-        return partial(SUMMARIES[name], self._state) if name in SUMMARIES else None
+        if name in SUMMARIES:
+            return partial(SUMMARIES[name], self._state)
+        return partial(self._promised, name) if name in hints.NAMES and not self._state.meta.is_generated else None
+
+    def _promised(self, name: str, context: Context, *args: Value, **options: Value) -> Value:
+        """Records a hint of an author's, for a rule to prove."""
+        state = self._state
+        result, holds, number = hints.read(name, context, self._bytes_of, *args, **options)
+        test, hinted = (block.handle if block else None for block in (holds, number))
+        state.record.promises.append(Promise(state.site, name, test, state.flow, hinted, isinstance(result, Pointer)))
+        return result
+
+    def _bytes_of(self, pointer: Pointer) -> Block:
+        address: Address = pointer.handle
+        if address.param not in self._state.view_starts:
+            raise Unsupported
+        start = build.add(self._state.view_starts[address.param], address.shift)
+        return Block(INDEX, shape_of(pointer), build.add(start, build.mul(address.offset, address.dtype.size)))

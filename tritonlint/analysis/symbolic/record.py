@@ -71,6 +71,20 @@ class MemoryAccess:
     barriers: int  # how many came before it
     unknown_because: str = ""
     rests_on: str = ""  # a parameter whose recorded contents bound the address or the mask
+    scope: str = "gpu"  # of an atomic
+
+
+@dataclass(eq=False, slots=True)
+class Promise:
+    """A hint to the compiler in the kernel's text, such as `tl.multiple_of`."""
+
+    site: Site
+    name: str
+    holds: Expr | None  # None if it is not modelled
+    flow: Flow
+    number: Expr | None  # what is hinted, if that is one integer, or one pointer's distance into its storage
+    is_of_pointer: bool
+    rests_on: str = ""  # as for an access
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,6 +163,7 @@ class Record:
     accesses: list[MemoryAccess] = field(default_factory=list)
     sinks: list[Sink] = field(default_factory=list)
     descriptors: list[tuple[Site, Descriptor, Flow]] = field(default_factory=list)
+    promises: list[Promise] = field(default_factory=list)
     refusals: list[CompileError] = field(default_factory=list)
     origins: dict[Expr, Origin] = field(default_factory=dict)
     names: dict[Expr, str] = field(default_factory=dict)  # the variables that such values were assigned to
@@ -161,6 +176,7 @@ class Record:
     lane_axes: dict[Var, int] = field(default_factory=dict)  # counted from a block's last axis
     # If set, the lanes are not modelled exactly, so a counterexample may not be real.
     imprecise: bool = False
+    waits: bool = False  # a `while` polls memory, so its programs may order each other
 
     def checkpoint(self) -> list[int]:
         """Returns a mark to roll back to, for a loop whose body is run again."""
@@ -172,4 +188,4 @@ class Record:
 
     def _lists(self) -> tuple[_Growing, ...]:
         casts = self.narrowed_positions, self.widened_reductions
-        return self.accesses, self.sinks, self.descriptors, self.refusals, *casts
+        return self.accesses, self.sinks, self.descriptors, self.promises, self.refusals, *casts

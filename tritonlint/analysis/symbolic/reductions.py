@@ -44,7 +44,16 @@ class SymbolicReductions:
         return [self.reduce("", block, axes, block.dtype, shape) for block in blocks]
 
     def scan(self, op: str, block: Block, axis: int, is_reversed: bool, dtype: DType) -> Expr:
-        return self.across_lanes(op, block, dtype, block.shape, block.shape[axis])
+        state, own, count = self._state, block.handle, block.shape[axis]
+        total = self.across_lanes(op, block, dtype, block.shape, count)
+        is_exact = block.dtype.is_integer and not flags(own) and fits(own, block.dtype.low, block.dtype.high)
+        if op != "sum" or not is_exact or state.meta.is_generated or interval(total) == (dtype.low, dtype.high):
+            return total
+        # A running sum is the lane's own value plus so many others, which is what shows a compaction to be in bounds.
+        lane = state.lanes(block.shape)[axis]
+        others = build.sub(build.sub(count, 1), lane) if is_reversed else lane
+        least, most = (build.mul(others, end) for end in interval(own))
+        return build.add(own, state.unknown_integer("a computed value", least, most, block.shape, Kind.DATA))
 
     def scan_with(self, combine: Combine, blocks: Sequence[Block], axis: int, is_reversed: bool) -> list[Expr]:
         return [self.across_lanes("", block, block.dtype, block.shape) for block in blocks]

@@ -50,6 +50,7 @@ class KernelRun:
     grid: list[Expr] | None = None
     programs: list[Expr] = field(default_factory=list)
     running: tuple[Expr, ...] = ()  # the grid is not empty
+    given: LaunchFacts | None = None  # the facts with the contents that `facts` lacks because the kernel may write them
     is_pruned: bool = False  # a static assert fails, so the tuner never launches this setting
     unread: list[tuple[Site, str]] = field(default_factory=list)  # the statements that were skipped, and why
 
@@ -67,7 +68,9 @@ def run_kernel(kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> Ke
             (name, given._replace(contents=None) if name in changed and isinstance(given, Buffer) else given)
             for name, given in facts.arguments
         )
-        return run_kernel(kernel, facts._replace(arguments=arguments), scenario)
+        run = run_kernel(kernel, facts._replace(arguments=arguments), scenario)
+        run.given = facts
+        return run
     _note_recorded_contents(run)
     return run
 
@@ -79,13 +82,18 @@ def _note_recorded_contents(run: KernelRun) -> None:
         for name, given in run.facts.arguments
         if isinstance(given, Buffer) and given.contents and given.contents.seen
     }
-    for access in run.record.accesses:
-        bits = free(access.pointer.offset) if access.pointer else 0
-        for condition in (*access.flow.path, access.mask):
-            bits |= free(condition)
+
+    def recorded_in(*terms: Expr) -> str:
+        bits = 0
+        for term in terms:
+            bits |= free(term)
         sources = (var.source for var in run.space.among(bits & run.space.bits[Kind.DATA]))
-        params = (source.param for source in sources if isinstance(source, Loaded))
-        access.rests_on = next((param for param in params if param in seen), "")
+        return next((source.param for source in sources if isinstance(source, Loaded) and source.param in seen), "")
+
+    for access in run.record.accesses:
+        access.rests_on = recorded_in(access.pointer.offset if access.pointer else 0, *access.flow.path, access.mask)
+    for promise in run.record.promises:
+        promise.rests_on = recorded_in(promise.holds or 0, *promise.flow.path)
 
 
 def _run(kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> KernelRun:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 from tritonlint.analysis.symbolic.record import Flow, Loaded
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.core.graph.facts import Buffer
+from tritonlint.core.graph.facts import Buffer, Contents
 from tritonlint.core.prove import build
 from tritonlint.core.prove.arithmetic import Undefined
 from tritonlint.core.prove.decide import NOT_DECIDED, OUT_OF_BUDGET, Query
@@ -117,6 +117,8 @@ class _Data:
         self.variables = [var for var in run.space.among(mentioned) if var.kind in (Kind.DATA, Kind.UNKNOWN)]
         self.loaded = {var: var.source for var in self.variables if isinstance(var.source, Loaded)}
         in_known_range = [var for var, source in self.loaded.items() if source.assumed_valid and not var.table]
+        # Where every value was recorded, a run on numbers tells which lane reads which, and nothing need be assumed.
+        in_known_range = [var for var in in_known_range if not self._contents_of(self.loaded[var]).packed]
         # A recorded range's two ends do occur, though it is not known in which lanes.
         self._only_at_ends = (
             not trust_ranges and len(self.loaded) == 1 and bool(in_known_range) and self.is_any_recorded
@@ -132,8 +134,11 @@ class _Data:
         return any(map(self._is_recorded, self.loaded.values()))
 
     def _is_recorded(self, source: Loaded) -> bool:
+        return self._contents_of(source).seen
+
+    def _contents_of(self, source: Loaded) -> Contents:
         given = dict(self._run.facts.arguments).get(source.param)
-        return isinstance(given, Buffer) and given.contents is not None and given.contents.seen
+        return (given.contents if isinstance(given, Buffer) else None) or Contents(None, None)
 
     def limited(self, query: Query, allowed: list[Var], further_test: Replay | None = None) -> Query:
         """Return the query with a replay that accepts only a point which needs no data but `allowed`."""

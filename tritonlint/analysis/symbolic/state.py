@@ -39,6 +39,9 @@ class State:
         self.record = Record()
         self.flow = Flow()
         self.barriers = 0  # how many have been passed
+        self.polls = 0  # how many atomics and volatile loads have been met
+        self.scope = "gpu"  # of the next atomic
+        self.view_starts: dict[str, Expr] = {}  # by parameter, in bytes from the start of its storage
         self.addresses = 0  # the bits of the variables that are pointers cast to integers
         self.known_contents: dict[str, KnownContents] = {}
         self.kernel_names: Mapping[str, Value] = {}  # the kernel's own variables, as they are now

@@ -23,6 +23,12 @@ class Claim(NamedTuple):
     def only_at_example(self, reason: str) -> Claim:
         return self._replace(verdict=Verdict.PROVED_AT_EXAMPLE, reason=reason)
 
+    def proved_with(self, recorded: str) -> Claim:
+        """Return it as proved: only at the example, if that rests on the values of the parameter `recorded`."""
+        if recorded:
+            return self.only_at_example(f"it rests on the values that {recorded} held when the launch was recorded")
+        return self._replace(verdict=Verdict.PROVED, reason="")
+
 
 class GraphClaim(NamedTuple):
     """A claim of a rule about the whole graph. Those that agree in all fields but `claim` are counted once."""
@@ -43,9 +49,7 @@ def weaker(earlier: Claim | None, later: Claim) -> Claim:
 
 def claim_on_access(access: MemoryAccess, outcome: Outcome[object]) -> Claim:
     claim = Claim(outcome.verdict, outcome.reason, access.kind, access.pointer.param if access.pointer else None)
-    if outcome.is_proved and access.rests_on:
-        return claim.only_at_example(f"it rests on the values that {access.rests_on} held when the launch was recorded")
-    return claim
+    return claim.proved_with(access.rests_on) if outcome.is_proved and access.rests_on else claim
 
 
 def claim_on_use(rule: str, use: Use, verdict: Verdict, reason: str = "") -> GraphClaim:

@@ -10,12 +10,17 @@ from tritonlint.rules.base.witness import Witness
 _UNMAPPED_BYTES = 2**30
 
 
+def of_stray_access(kind: str, bytes_outside: int) -> Consequence:
+    if bytes_outside >= _UNMAPPED_BYTES:
+        return "crash"
+    return "wrong-numbers" if kind == "load" else "corrupted-memory"
+
+
 def of_overrun(access: MemoryAccess, elements_outside: int, witness: Witness) -> Consequence:
     assert access.pointer is not None
-    if elements_outside * access.pointer.dtype.size >= _UNMAPPED_BYTES:
-        return "crash"
-    if access.kind != "load":
-        return "corrupted-memory"
+    consequence = of_stray_access(access.kind, elements_outside * access.pointer.dtype.size)
+    if consequence != "wrong-numbers":
+        return consequence
     is_padding = any(witness.number(axis.live) == 0 for axis in access.flow.active_axes())
     return "crash" if is_padding else "wrong-numbers"  # nothing uses what a padding lane reads
 

@@ -4,14 +4,24 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import IntEnum, auto
+from functools import cached_property
+from typing import TYPE_CHECKING
 
+from tritonlint.analysis import hints
 from tritonlint.analysis.dataflow.reach import Budget, Reach
-from tritonlint.analysis.symbolic.record import MemoryAccess
+from tritonlint.analysis.symbolic.record import MemoryAccess, Promise
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.analysis.symbolic.search import KernelOutcome, conditions_of
+from tritonlint.analysis.symbolic.search import KernelOutcome, conditions_of, search
+from tritonlint.core.prove import build
+from tritonlint.core.prove.decide import Query
 from tritonlint.places import Site
 from tritonlint.rules.base.claims import Claim, claim_on_access, weaker
 from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.on_numbers import concrete_launch
+from tritonlint.verdicts import Outcome
+
+if TYPE_CHECKING:
+    from tritonlint.analysis.concrete.launch import ConcreteLaunch
 
 
 class Stage(IntEnum):
@@ -35,6 +45,31 @@ class KernelContext:
     claims: dict[tuple[str, Site], Claim] = field(default_factory=dict)  # the rules' own, by rule and place
     _reaches: dict[MemoryAccess, Reach] = field(default_factory=dict)
     _budget: Budget = field(default_factory=Budget)
+
+    @cached_property
+    def hints(self) -> dict[Site, tuple[Promise, KernelOutcome]]:
+        """What the prover makes of each hint in the kernel's text. A site that is run several times keeps its worst."""
+        decided: dict[Site, tuple[Promise, KernelOutcome]] = {}
+        for promise in self.run.record.promises:
+            outcome: KernelOutcome = Outcome.unknown(hints.NOT_MODELLED)
+            if promise.holds is not None:
+                query = Query(conditions_of(self.run, promise.flow, 1, promise.holds), build.negate(promise.holds))
+                outcome = search(self.run, query, promise.flow.asserts)
+            earlier = decided.get(promise.site)
+            if earlier is None or outcome.verdict.strength < earlier[1].verdict.strength:
+                decided[promise.site] = promise, outcome
+        return decided
+
+    @cached_property
+    def concrete(self) -> ConcreteLaunch | None:
+        """The launch on its recorded values, which runs when it is first asked. None unless it is a recorded one."""
+        if not self.run.meta.is_recorded:
+            return None
+        return concrete_launch(self.run, {site for site, (_, outcome) in self.hints.items() if not outcome.is_proved})
+
+    def undecided(self) -> list[MemoryAccess]:
+        """Return the accesses that the checks so far have left unknown."""
+        return [access for access, outcome in self.outcomes.items() if outcome.is_unknown]
 
     def settle(self, access: MemoryAccess, outcome: KernelOutcome) -> None:
         """Record whether an access is safe. It is proved only if every rule proves it, and the first witness stands."""

@@ -2,7 +2,7 @@
 
 In an in-place shift, `store(p + x + 1, load(p + x))`, lane 4 stores the element that lane 5 loads. Each store is paired
 with every access to the same storage. Most pairs are `apart` by their footprints alone, and for the rest the prover
-looks for `two_lanes` that meet at one address.
+looks for `two_lanes` that meet at one address. For a recorded launch, what that leaves unknown is run `on_numbers`.
 """
 
 from __future__ import annotations
@@ -25,35 +25,14 @@ from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.lane_values import determinants
 from tritonlint.rules.base.registry import checks_kernel
 from tritonlint.rules.base.witness import Witness
-from tritonlint.rules.data_race.apart import are_apart, is_placed, neighbours_of
+from tritonlint.rules.data_race.apart import are_apart, constant_of, is_placed, neighbours_of
+from tritonlint.rules.data_race.on_numbers import races_on_numbers
 from tritonlint.rules.data_race.two_lanes import TwoLanes
-from tritonlint.rules.repro.evidence import Evidence
-from tritonlint.rules.repro.methods import STUBBED, watch
-from tritonlint.rules.repro.plan import Plan, Unstageable, call_of
-from tritonlint.rules.repro.rewrite import Rewrite
+from tritonlint.rules.data_race.wording import HELP, HELP_FOR_AUTHORS, RULE, VERBS, TwoPrograms
 from tritonlint.verdicts import PROVED, Outcome
 
-_RULE = "data-race"
 _MOST_PAIRS = 20_000
 _TOO_MANY: KernelOutcome = Outcome.unknown("its kernel has too many pairs of accesses")
-_VERBS = {"load": "loads", "store": "stores another value to", "atomic": "updates"}
-_HELP = (
-    "Programs and lanes run in no fixed order, so the result changes from run to run. Write to a new buffer. In the "
-    "model, return a new tensor (`torch.cat` for a shift), or do the assignment outside the compiled function; a "
-    "`.clone()` inside it is fused away."
-)
-
-
-class Race(Evidence, tag="race"):
-    def plan(self) -> Plan:
-        rewrite, store, other = Rewrite(self.scene), self.scene.instance(), self.scene.instance(1)
-        if store.pointer is None or other.pointer is None:
-            raise Unstageable("the finding names no tensor")
-        watch(rewrite, store, 0, only_its_offset=True)
-        both_store = watch(rewrite, other, 1, only_its_offset=True) == "store"
-        place = {"parameter": store.pointer, "base": rewrite.arguments.address(store.pointer)}
-        call = call_of("check_race", "entry", programs=[store.program, other.program], **place, both_store=both_store)
-        return Plan(rewrite.finish(), call, STUBBED.replace("program.", "two programs."))
 
 
 @checks_kernel(Stage.PAIRS)
@@ -67,17 +46,21 @@ def check(context: KernelContext) -> list[Issue]:
     doubt = doubt_about_indices(context)
     if not doubt and None in by_storage:
         doubt = "an access of its kernel is not modelled"
-    worst: Issue | None = None
+    issues: list[Issue] = []
     for accesses in by_storage.values():
         writes = list(filter(_is_write, accesses))
         neighbours = neighbours_of(context, accesses) if writes else {}
         for write in writes:
-            context.claim(_RULE, write, Outcome.unknown(doubt) if doubt else PROVED)
-            issue = pairs.check_write(write, neighbours[write])
-            if issue and (worst is None or outranks(issue.severity, worst.severity)):
-                worst = issue
-            elif issue and worst:
-                worst.add_repeat(write.site, "this races too")
+            context.claim(RULE, write, Outcome.unknown(doubt) if doubt else PROVED)
+            issues += filter(None, [pairs.check_write(write, neighbours[write])])
+    if not doubt_about_indices(context):
+        issues += races_on_numbers(context)
+    worst: Issue | None = None
+    for issue in issues:
+        if worst is None or outranks(issue.severity, worst.severity):
+            worst = issue
+        elif issue.site:
+            worst.add_repeat(issue.site, "this races too")
     return [worst] if worst else []
 
 
@@ -91,7 +74,8 @@ def _partners(write: MemoryAccess, neighbours: list[MemoryAccess]) -> Iterator[M
     earlier_reads = [access for access in neighbours[:position] if not _is_write(access)]
     for other in earlier_reads + neighbours[position:]:
         is_across_a_grid_barrier = write.barriers // GRID_BARRIER != other.barriers // GRID_BARRIER
-        if not is_across_a_grid_barrier and not write.kind == other.kind == "atomic":
+        are_atomic = write.kind == other.kind == "atomic" and "cta" not in (write.scope, other.scope)
+        if not is_across_a_grid_barrier and not are_atomic:
             yield other
 
 
@@ -108,7 +92,7 @@ class _PairChecker:
     def check_write(self, write: MemoryAccess, neighbours: list[MemoryAccess]) -> Issue | None:
         """Count the outcome of each of this write's pairs, and return its most severe race."""
         if self._pairs_left < 0:
-            self._context.claim(_RULE, write, _TOO_MANY)
+            self._context.claim(RULE, write, _TOO_MANY)
             return None
         worst: Issue | None = None
         for other in _partners(write, neighbours):
@@ -119,9 +103,9 @@ class _PairChecker:
                     worst = self._issue(found, self._context.reach(write), self._context.reach(other))
             except LimitExceeded as error:
                 outcome = Outcome.unknown(str(error))
-            self._context.claim(_RULE, write, outcome)
+            self._context.claim(RULE, write, outcome)
             if _is_write(other):
-                self._context.claim(_RULE, other, outcome)
+                self._context.claim(RULE, other, outcome)
         return worst
 
     def _decide(self, first: MemoryAccess, second: MemoryAccess) -> KernelOutcome:
@@ -132,6 +116,8 @@ class _PairChecker:
         if are_apart(write, other):
             return PROVED
         is_load = second.kind == "load"
+        if first.kind == second.kind == "atomic":
+            return Outcome.unknown("an atomic whose scope is 'cta' may meet one of another program")
         if not is_load and any(run.space.mentions(reach.address, Kind.DATA, Kind.UNKNOWN) for reach in (write, other)):
             return Outcome.unknown("indices that are read from memory may repeat")  # that is the user's choice
         query = self._lanes.meeting(write, other)
@@ -139,9 +125,12 @@ class _PairChecker:
         if may_be_meant:
             if run.decider.prover.proves(build.negate(query.goal), query.conditions):
                 return PROVED
-            if not (first is second and _value_differs_by_program(run, first)):
+            if not (
+                _value_differs_by_program(run, first) if first is second else _are_unequal_constants(first, second)
+            ):
                 return Outcome.unknown("two lanes may store to one address")
-        if not run.meta.tiled and any(access.operation in ("cas", "xchg") for access in run.record.accesses):
+        has_lock = run.record.waits or any(access.operation in ("cas", "xchg") for access in run.record.accesses)
+        if has_lock and not run.meta.tiled:
             return Outcome.unknown("a lock of the kernel's own may order its programs")
         outcome = self._lanes.search(query, write, other)
         if outcome.counterexample is None:
@@ -168,25 +157,30 @@ class _PairChecker:
         first, second = (Witness(self._run, point) for point in self._lanes.split(found.point))
         name, offset = write.pointer.param, first.number(write.pointer.offset)
         other_name, other_offset = other.pointer.param, second.number(other.pointer.offset)
-        verb, site = _VERBS[other.access.kind], write.access.site
+        verb, site = VERBS[other.access.kind], write.access.site
         label = f"writes {name}[{offset}]"
         fault = f"{label}, while {second.place()} {verb} the same element as {other_name}[{other_offset}]"
         lanes = first.instance(site, write.access), second.instance(other.access.site, other.access)
         other_witness = second.as_json(pointer=other_name, offset=other_offset)
         issue = Issue(
-            rule=_RULE,
+            rule=RULE,
             severity=found.severity,
             consequence="wrong-numbers",
             site=site,
             label=label,
             message=first.sentence(fault, found),
-            help=_HELP,
-            evidence=Race(first.scene(site, *lanes)),
+            help=HELP_FOR_AUTHORS if self._run.meta.is_recorded else HELP,
+            evidence=TwoPrograms(first.scene(site, *lanes)),
             parameter=name,
             witness=first.as_json(pointer=name, offset=offset, other=other_witness),
         )
         issue.add_related(other.access.site, f"another lane {verb} it here")
         return issue
+
+
+def _are_unequal_constants(first: MemoryAccess, second: MemoryAccess) -> bool:
+    a, b = constant_of(first.value), constant_of(second.value)
+    return first.kind == second.kind == "store" and None not in (a, b) and a != b
 
 
 def _value_differs_by_program(run: KernelRun, store: MemoryAccess) -> bool:

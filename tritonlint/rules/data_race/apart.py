@@ -49,7 +49,8 @@ def are_apart(write: Reach, other: Reach) -> bool:
     """Whether no two lanes can race in these accesses, which may be the same one. The cheapest tests come first."""
     if write.has_one_to_one_form and write.form and other.form and write.form[:3] == other.form[:3]:
         return True  # each address belongs to one lane, in both
-    if write is other and _is_constant(write.access.value):
+    # An author may not have meant two programs to store to one place, even if they store the same.
+    if write is other and constant_of(write.access.value) is not None and not write.run.meta.is_recorded:
         return True
     if write is not other and _spans_differ(write, other):
         return True
@@ -63,10 +64,11 @@ def are_apart(write: Reach, other: Reach) -> bool:
     return write is not other and not first_shared(write.footprint.most, other.footprint.most)
 
 
-def _is_constant(value: Expr | None) -> bool:
+def constant_of(value: Expr | None) -> float | None:
+    """Return the number that a store writes in every lane, if there is one."""
     while isinstance(value, Term) and value.operation == "cast" and len(value.args) == 1:
         value = value.args[0]
-    return not isinstance(value, Term)
+    return None if isinstance(value, Term) else value
 
 
 def _span(reach: Reach) -> Interval:

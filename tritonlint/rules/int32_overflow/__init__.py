@@ -2,6 +2,7 @@
 
 - `wraps` checks every hazard in an address, a mask or a stored value. `unchecked_data` adds those that involve loaded
   indices, `cancelling` picks a lane where the wrap shows, `wrap_issue` words it, and `shadow` stages it.
+- `on_numbers` runs a recorded launch for the accesses that `wraps` leaves unknown.
 - `narrowed_position` and `narrowed_reduction` check the results of reductions, which no single term holds.
 """
 

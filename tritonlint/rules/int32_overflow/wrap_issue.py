@@ -29,7 +29,7 @@ from tritonlint.rules.int32_overflow.shadow import Wrap
 NAME = "int32-overflow"
 _PASS_A_WRAP_ON = ("add", "sub", "mul", "tile", "within")
 _LONGEST_QUOTE = 60
-_WIDEN = "Widen an operand with `.to(tl.int64)` before this operation."
+WIDEN = "Widen an operand with `.to(tl.int64)` before this operation."
 # Each workaround is compiled and linted by benchmarks/reproducers/advice.py.
 _IN_THE_MODEL = {
     "data": "In the model, convert the indices with `.long()`. Torch 2.16 still has this fault.",
@@ -130,12 +130,12 @@ def _name_of(run: KernelRun, origin: Origin, *, is_counter: bool) -> str | None:
 
 def _help(run: KernelRun, hazard: Term, usage: Usage) -> str:
     if not run.meta.is_generated:
-        return _WIDEN
+        return WIDEN
     if usage.becomes:
         in_the_model = _IN_THE_MODEL["position"]
     else:
         in_the_model = _IN_THE_MODEL["data" if run.space.mentions(hazard, Kind.DATA) else "address"]
-    return f"{in_the_model} In the kernel: {_WIDEN.lower()}"
+    return f"{in_the_model} In the kernel: {WIDEN.lower()}"
 
 
 def _eager_wraps_too(becomes: str, origin: Provenance, _: Storage | None) -> str:

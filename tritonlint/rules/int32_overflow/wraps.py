@@ -28,6 +28,7 @@ from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.registry import checks_kernel
 from tritonlint.rules.base.witness import Witness, differs_on_machine
 from tritonlint.rules.int32_overflow.cancelling import uncancelled
+from tritonlint.rules.int32_overflow.on_numbers import wraps_on_numbers
 from tritonlint.rules.int32_overflow.unchecked_data import wraps_for_valid_data
 from tritonlint.rules.int32_overflow.wrap_issue import Usage, is_clearer, wrap_issue
 from tritonlint.verdicts import PROVED, Outcome
@@ -45,7 +46,7 @@ def check(context: KernelContext) -> list[Issue]:
             checker.check_value(sink.value, 1, Usage(sink.site, sink.flow, None))
     except limits.LimitExceeded as error:
         run.unread.append((Site(run.definition.text.main), f"the values that it stores: {error}"))
-    return checker.issues
+    return [*checker.issues, *wraps_on_numbers(context)]
 
 
 class _Obligation(NamedTuple):

@@ -100,6 +100,15 @@ class Evidence(Struct, tag_field="kind"):
         return self.plan()
 
 
+class Unstaged(Evidence, tag="unstaged"):
+    """A fault that no script can show."""
+
+    reason: str
+
+    def plan(self) -> Plan:
+        raise Unstageable(self.reason)
+
+
 def decoded(stored: dict[str, object] | None) -> Evidence:
     """Turn a finding's stored evidence back into its subclass. The rules must have been registered."""
     kinds = {kind.__struct_config__.tag: kind for kind in Evidence.__subclasses__()}

@@ -118,6 +118,20 @@ class Rewrite(cst.CSTTransformer):
             f"watched_value(probe_log, {code(new)}, {live.format(f'({code(new)})')})"
         )
 
+    def watch_hint(self, span: Span | None) -> None:
+        """Record where a `tl.assume`, or a `tl.multiple_of` of one number, is false. The hint itself is dropped."""
+        call = self.tree.find(span, lambda node: callee(node) in ("tl.assume", "tl.multiple_of"), "hint")
+
+        def probe(new: cst.Call) -> cst.BaseExpression:
+            if callee(new) == "tl.assume":
+                return cst.parse_expression(f"watched_assumption(probe_log, {bound_arguments(new, 'cond')['cond']})")
+            given = bound_arguments(new, "input values")
+            return cst.parse_expression(
+                f"watched_multiple(probe_log, {given['input']}, {given['values'].strip('[(,)]')})"
+            )
+
+        self.replacements[call] = probe
+
     def shares_parameters(self, function: cst.FunctionDef) -> bool:
         return function.name.value in self._called
 
@@ -144,7 +158,8 @@ class Rewrite(cst.CSTTransformer):
         return cst.FlattenSentinel([*inserted(self.before), updated_node, *inserted(self.after)])
 
     def leave_Expr(self, original_node: cst.Expr, updated_node: cst.Expr) -> cst.BaseSmallStatement:
-        return cst.Pass() if callee(original_node.value) in _DROPPED else updated_node
+        is_dropped = callee(original_node.value) in _DROPPED and original_node.value not in self.replacements
+        return cst.Pass() if is_dropped else updated_node
 
     def leave_Attribute(self, original_node: cst.Attribute, updated_node: cst.Attribute) -> cst.BaseExpression:
         """Ask for a block pointer's type of its base, since it has become a tuple, which has none."""
@@ -247,12 +262,25 @@ class Rewrite(cst.CSTTransformer):
         """Return the last argument of `stub_load`: each of the witness's values at its address, the first elsewhere."""
         if not data:
             return ""
-        values = typed(data[0].value)
-        for loaded in data[1:]:
-            if loaded.value != data[0].value and loaded.offset is not None:
-                address = self.arguments.address(loaded.pointer, loaded.offset)
-                values = f"tl.where(({pointer}).to(tl.int64) == {address:#x}, {typed(loaded.value)}, {values})"
+        placed = {
+            self.arguments.address(loaded.pointer, loaded.offset): loaded.value
+            for loaded in data
+            if loaded.offset is not None
+        }
+        others = sorted((address, value) for address, value in placed.items() if value != data[0].value)
+        values = _looked_up(f"({pointer}).to(tl.int64)", others, data[0].value)
         return f", at_run_time(probe_log, {values})"
+
+
+def _looked_up(address: str, table: list[tuple[int, int]], default: int) -> str:
+    """Return the code for the value at an address. It halves the sorted table, so that a long one nests little."""
+    if not table:
+        return typed(default)
+    if len(table) == 1:
+        return f"tl.where({address} == {table[0][0]:#x}, {typed(table[0][1])}, {typed(default)})"
+    middle = len(table) // 2
+    below, above = (_looked_up(address, half, default) for half in (table[:middle], table[middle:]))
+    return f"tl.where({address} < {table[middle][0]:#x}, {below}, {above})"
 
 
 def _called_functions(tree: KernelTree) -> set[str]:

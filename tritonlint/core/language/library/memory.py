@@ -91,7 +91,14 @@ def _fill(context: Context, other: Value, dtype: DType) -> Block | None:
     fill = casts.to_block(context, other)
     if dtype.is_fp8 and fill.dtype.is_integer:
         fill = casts.cast(context, fill, FP32)
-    return casts.cast(context, fill, dtype)
+    return _as_element(context, fill, dtype)
+
+
+def _as_element(context: Context, block: Block, dtype: DType) -> Block:
+    """An unsigned value keeps its bits in a signed element, which is how one writes 0xFFFFFFFF for all bits set."""
+    if block.dtype.kind == "uint" and dtype.kind == "int" and block.dtype.bits == dtype.bits:
+        return casts.bitcast(context, block, dtype)
+    return casts.cast(context, block, dtype)
 
 
 @TL.entry()
@@ -143,7 +150,7 @@ def _stored(context: Context, value: Value, dtype: DType, shape: Shape) -> Block
         # Before 3.9 a value is cut to the byte that holds a bool, so that 0.5 and 256 are stored as False.
         by_way_of = context.agreed(lambda release: BOOL if release >= (3, 9) else _I8)
         block = casts.cast(context, block, by_way_of, is_explicit=True)
-    return casts.cast(context, block, dtype)
+    return _as_element(context, block, dtype)
 
 
 def atomic(op: str, context: Context, pointer: Value, values: Sequence[Value], mask: Value, *ordering: Value) -> Value:

@@ -63,6 +63,15 @@ def check_division(entry: Any, program: list[int]) -> Verification:
     return "not-reproduced", f"program {tuple(program)} " + ("makes no access" if zeros else "has no divisor of 0")
 
 
+def check_promise(entry: Any, program: list[int]) -> Verification:
+    """Confirm that a hint in the kernel's text is false."""
+    if lanes := run_program(entry, program)[0]:
+        remainder = next(iter(lanes.values())).highest
+        how = f", whose value leaves a remainder of {remainder}" if remainder else ""
+        return "confirmed", f"the hint is false in program {tuple(program)}{how}"
+    return "not-reproduced", f"the hint holds in program {tuple(program)}"
+
+
 def check_padding(entry: Any, program: list[int], size: str, effect: str) -> Verification:
     """Confirm that a lane past `size` has an effect. `effect` describes it, with {} for the lane's value."""
     for fill in (0, 1):  # a loaded 0 is neutral in a sum

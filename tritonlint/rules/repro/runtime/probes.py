@@ -57,6 +57,21 @@ def safe_divisor(probe_log: tl.tensor, divisor: tl.tensor) -> tl.tensor:
 
 
 @triton.jit
+def watched_multiple(probe_log: tl.tensor, value: tl.tensor, divisor: tl.constexpr) -> tl.tensor:
+    """Record the remainder of an integer or an address that is hinted as a multiple, if it has one."""
+    tensor = as_tensor(value)
+    remainder = tensor.to(tl.int64) % divisor
+    record(probe_log, 0, remainder != 0, remainder, remainder)
+    return tensor
+
+
+@triton.jit
+def watched_assumption(probe_log: tl.tensor, condition: tl.tensor) -> None:
+    holds = as_tensor(condition).to(tl.int32)
+    record(probe_log, 0, holds == 0, holds, holds)
+
+
+@triton.jit
 def differs(left: tl.tensor, right: tl.tensor) -> tl.tensor:
     """Return the lanes in which two values differ, where two NaNs count as equal."""
     return (left != right) & ((left == left) | (right == right))

@@ -1,4 +1,7 @@
-"""misaligned-access: the launch contradicts a divisible-by-16 hint, or a tensor descriptor's alignment."""
+"""misaligned-access: the launch contradicts a divisible-by-16 hint, or a tensor descriptor's alignment.
+
+`hints` checks the hints that a kernel gives in its own text.
+"""
 
 from __future__ import annotations
 
@@ -19,12 +22,15 @@ from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.registry import checks_kernel
 from tritonlint.rules.base.witness import Witness
+from tritonlint.rules.misaligned_access import hints
 from tritonlint.rules.repro.evidence import Evidence, StagedLaunch
 from tritonlint.rules.repro.kernel_tree import code, is_descriptor
 from tritonlint.rules.repro.methods import STUBBED, require_whole_launch, unmodified
 from tritonlint.rules.repro.plan import Plan, ShortScript, Unstageable, call_of
 from tritonlint.rules.repro.rewrite import Rewrite
 from tritonlint.rules.repro.short import failing_launch
+
+__all__ = ["hints"]  # importing it registers its check
 
 _LARGEST_POINTWISE_BLOCK = 1024
 _HELP = {
@@ -84,7 +90,7 @@ class _Promise(NamedTuple):
     path: tuple[Expr, ...] = ()  # the branches around the site
 
 
-def _hints(run: KernelRun) -> Iterator[_Promise]:
+def _hinted_arguments(run: KernelRun) -> Iterator[_Promise]:
     accessed = {access.pointer.param for access in run.record.accesses if access.pointer}
     for name in run.meta.params:
         if name not in run.meta.divisible_by_16:
@@ -116,7 +122,7 @@ def _descriptors(run: KernelRun) -> Iterator[_Promise]:
 def check(context: KernelContext) -> Iterator[Issue]:
     run = context.run
     reported: set[str] = set()
-    for promise in chain(_hints(run), _descriptors(run)):
+    for promise in chain(_hinted_arguments(run), _descriptors(run)):
         is_broken = build.lt(0, build.floormod(promise.value, 16))
         if is_broken == 0 or promise.parameter in reported:
             continue

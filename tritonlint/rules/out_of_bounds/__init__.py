@@ -25,63 +25,17 @@ from tritonlint.rules.base.issue import Issue, outranks
 from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.registry import checks_kernel
 from tritonlint.rules.base.witness import Witness, differs_on_machine
-from tritonlint.rules.repro.evidence import Evidence
-from tritonlint.rules.repro.kernel_tree import KernelTree, access_kind
-from tritonlint.rules.repro.methods import STUBBED, require_whole_launch, watch
-from tritonlint.rules.repro.plan import Plan, ShortScript, Unstageable, call_of
-from tritonlint.rules.repro.rewrite import Rewrite
-from tritonlint.rules.repro.short import operands_of, width_of, with_assert
+from tritonlint.rules.out_of_bounds.on_numbers import overruns_on_numbers
+from tritonlint.rules.out_of_bounds.wording import HELP, IN_THE_MODEL, VERBS, Overrun
 from tritonlint.verdicts import PROVED, Outcome
-
-_VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
-_HELP = (
-    "Either the index or its mask is wrong, or the buffer is too small for it. Compare the strides in the index with "
-    "the buffer's, and check that the mask covers every axis that the index uses."
-)
-_IN_THE_MODEL = (
-    " If the strides differ by padding, set `torch._inductor.config.comprehensive_padding = False` or use torch 2.14; "
-    "a `.contiguous()` inside the compiled function changes nothing."
-)
-
-
-class Overrun(Evidence, tag="bounds"):
-    """The script shows an address outside the buffer, whose valid offsets run from `first` up to `end`."""
-
-    parameter: str
-    first: int
-    end: int
-    is_bad_address = True
-
-    def plan(self) -> Plan:
-        rewrite, instance, parameter = Rewrite(self.scene), self.scene.instance(), self.parameter
-        watch(rewrite, instance)
-        arguments, buffer = rewrite.arguments, rewrite.arguments.buffer(parameter)
-        if buffer.extent is None or buffer.offset is None:
-            start, end = arguments.address(parameter, self.first), arguments.address(parameter, self.end)
-        else:
-            start = arguments.storage_start(parameter)
-            end = start + buffer.extent
-        place = {"parameter": parameter, "base": arguments.address(parameter), "start": start, "end": end}
-        return Plan(rewrite.finish(), call_of("check_bounds", "entry", program=instance.program, **place), STUBBED)
-
-    def short(self) -> ShortScript:
-        require_whole_launch(self.scene)
-        tree = KernelTree(self.scene.kernel.source)
-        pointer, mask = operands_of(tree.find(self.scene.span, lambda node: bool(access_kind(node)), "access"))
-        if "pointer_type" in self.scene.kernel.source:
-            raise Unstageable("the pointer is re-typed")
-        buffer, width = self.scene.launch.buffers[self.parameter], width_of(self.scene, self.parameter)
-        start, extent = buffer.offset or 0, buffer.extent or 0
-        offset = f"(({pointer}).to(tl.int64) - {self.parameter}.to(tl.int64)) // {width}"
-        claim = f"({-(start // width)} <= watched) & (watched < {(extent - start) // width})"
-        return with_assert(self.scene, claim, mask, f"outside {self.parameter}", [f"watched = {offset}"])
 
 
 @checks_kernel(Stage.ADDRESSES)
 def check(context: KernelContext) -> list[Issue]:
     checker = _BoundsChecker(context)
     judge_accesses(context, checker.check_access)
-    return [issue for issue, _ in checker.reported]
+    issues = [issue for issue, _ in checker.reported]
+    return issues + overruns_on_numbers(context, issues)
 
 
 class _Limits(NamedTuple):
@@ -170,7 +124,7 @@ def _issue(
     assert pointer is not None and pointer.param is not None
     witness = Witness(run, found.point)
     offset, first, end = witness.value(pointer.offset), witness.value(limits.first), witness.value(limits.end)
-    action = f"{_VERBS[access.kind]} {pointer.param}[{offset}]"
+    action = f"{VERBS[access.kind]} {pointer.param}[{offset}]"
     valid = f"only offsets {first} to {end - 1} lie in its buffer" if first < end else "its buffer is empty"
     if any(term.op == "float" for term in subterms(pointer.offset)):
         valid += " (the index is rounded through floats)"
@@ -191,7 +145,7 @@ def _issue(
         site=access.site,
         label=action,
         message=witness.sentence(f"{action}, but {valid}", found, bound=bounds),
-        help=_HELP + _IN_THE_MODEL if run.meta.tiled and access.kind == "load" else _HELP,
+        help=HELP + IN_THE_MODEL if run.meta.tiled and access.kind == "load" else HELP,
         evidence=Overrun(witness.scene(access.site, witness.instance(access.site, access)), pointer.param, first, end),
         parameter=pointer.param,
         witness=witness.as_json(

@@ -1,0 +1,117 @@
+"""Checks the hints in a kernel's text: `tl.multiple_of`, `tl.max_contiguous`, `tl.max_constancy` and `tl.assume`.
+
+Each is a claim. The prover has tried it first. For a recorded launch, a run on numbers decides the rest, and also finds
+the accesses that a false hint misleads. One that misleads none is no fault.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tritonlint.analysis.symbolic.record import Promise
+from tritonlint.analysis.symbolic.search import Counterexample, KernelOutcome
+from tritonlint.places import Site
+from tritonlint.rules.base.claims import Claim
+from tritonlint.rules.base.issue import Issue
+from tritonlint.rules.base.kernel_context import KernelContext, Stage
+from tritonlint.rules.base.on_numbers import ProgramWitness
+from tritonlint.rules.base.registry import checks_kernel
+from tritonlint.rules.base.witness import Witness
+from tritonlint.rules.repro.evidence import Evidence, Scene, Unstaged
+from tritonlint.rules.repro.methods import STUBBED
+from tritonlint.rules.repro.plan import Plan, call_of
+from tritonlint.rules.repro.rewrite import Rewrite
+from tritonlint.verdicts import Outcome, Verdict
+
+RULE = "misaligned-access"
+_MAY_DO_HARM = "whether that does harm depends on what the compiler makes of it"
+_HELP = "The compiler builds on the hint, as by moving 16 bytes at once. Drop it, or give it only where it holds."
+
+
+class FalseHint(Evidence, tag="false-hint"):
+    """The script shows that the kernel computes a value which its own hint rules out."""
+
+    def plan(self) -> Plan:
+        rewrite = Rewrite(self.scene)
+        rewrite.watch_hint(self.scene.span)
+        return Plan(rewrite.finish(), call_of("check_promise", "entry", program=self.scene.instance().program), STUBBED)
+
+
+@checks_kernel(Stage.LAUNCH)
+def check(context: KernelContext) -> Iterator[Issue]:
+    for site, (promise, outcome) in context.hints.items():
+        claim = Claim(outcome.verdict, outcome.reason, "hint", None)
+        witness = Witness(context.run, outcome.counterexample.point) if outcome.counterexample else None
+        value = witness.number(promise.number) if witness else None
+        misled: list[Site] = []
+        if outcome.is_proved:
+            claim = claim.proved_with(promise.rests_on)
+        elif launch := context.concrete:
+            findings = launch.findings
+            misled, doubt = findings.misled.get(site, []), findings.stopped or findings.doubts.get(site)
+            is_harmless = promise.name != "tl.assume" and not misled and not findings.stopped
+            if site in findings.broken_hints and not is_harmless:
+                program, value = findings.broken_hints[site]
+                witness = ProgramWitness(context.run, launch, program)
+            elif not doubt:
+                claim, witness = claim.proved_with(findings.rests_on), None
+            elif witness is None:
+                claim = claim._replace(reason=doubt)
+        found = _severity(promise, misled) if witness else None
+        if witness and found:
+            claim = claim._replace(verdict=Verdict.VIOLATED, reason="")
+            yield _issue(context, promise, witness, found, value, misled)
+        context.claims[RULE, site] = claim
+        _unsettle(context, misled, found)
+
+
+def _severity(promise: Promise, misled: list[Site]) -> Counterexample:
+    """A false hint on one number is an error, as one on an argument is. One on a block often goes unused."""
+    found = Counterexample({}, "error")
+    return found if misled and promise.number is not None else found.assuming(_MAY_DO_HARM)
+
+
+def _unsettle(context: KernelContext, misled: list[Site], found: Counterexample | None) -> None:
+    """Take back the proofs of the accesses that the compiler may make in another way than they are written."""
+    outcome: KernelOutcome = Outcome.unknown("it is computed from a hint that is not proved")
+    if found and found.severity == "error":
+        outcome = Outcome.violated(found)
+    for access in context.run.record.accesses:
+        if access.site in misled:
+            context.settle(access, outcome)
+
+
+def _issue(
+    context: KernelContext,
+    promise: Promise,
+    witness: Witness,
+    found: Counterexample,
+    value: int | None,
+    misled: list[Site],
+) -> Issue:
+    fault = f"this `{promise.name}` is false"
+    if value is not None and promise.name == "tl.multiple_of":
+        fault += (
+            f": its pointer is {value} bytes into its buffer" if promise.is_of_pointer else f": its value is {value}"
+        )
+    evidence: Evidence = Unstaged(Scene(), "only a hint on one number is tried")
+    if promise.number is not None or promise.name == "tl.assume":
+        if isinstance(witness, ProgramWitness) and context.concrete:
+            scene = witness.scene(promise.site, witness.staged_lane(promise.site))
+            evidence = witness.unless_unstaged(FalseHint(scene), context.concrete)
+        else:
+            evidence = FalseHint(witness.scene(promise.site, witness.instance(promise.site)))
+    issue = Issue(
+        rule=RULE,
+        severity=found.severity,
+        consequence="crash" if promise.name == "tl.multiple_of" else "wrong-numbers",
+        site=promise.site,
+        label="this does not hold",
+        message=witness.sentence(fault, found),
+        help=_HELP,
+        evidence=evidence,
+        witness=witness.as_json(value=value),
+    )
+    for site in misled:
+        issue.add_related(site, "this access is not aligned as the hint makes it seem")
+    return issue
