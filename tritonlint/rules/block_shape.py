@@ -4,5 +4,8 @@ from tritonlint.core.language.refusals import Refused
 from tritonlint.rules.base.refusals import reports_refusals
 
 reports_refusals(
-    "block-shape", Refused.SHAPE, "Give the operands matching block shapes, with `[:, None]` or `tl.broadcast_to`."
+    "block-shape",
+    Refused.SHAPE,
+    "Give the operands matching block shapes, with `[:, None]` or `tl.broadcast_to`, "
+    "and a descriptor's block at least 16 bytes in its last dimension.",
 )

@@ -110,10 +110,10 @@ def test_each_of_torchs_choices_is_judged():
             params, hints = kernel.decorator.params, str(kernel.decorator.size_hints)
             missed |= {(kernel.kernel.name, hints, *choice) for choice in choices - judged if choice[0] in params}
             configs = torchs_heuristic(heuristic_of(kernel.definition.text.main).code)[1]
-            for name, (least, is_taken) in kernel.kernel.meta.compiled.items():
-                smallest = min((config.kwargs[name] for config in configs if name in config.kwargs), default=least)
-                if smallest < least or (is_taken and smallest != least):
-                    missed.add((kernel.kernel.name, hints, f"the least {name}", smallest))
+            for name, (least, most, is_taken) in kernel.kernel.meta.compiled.items():
+                sizes = sorted(config.kwargs[name] for config in configs if name in config.kwargs) or [least]
+                if sizes[0] < least or sizes[-1] > most or (is_taken and sizes[0] != least):
+                    missed.add((kernel.kernel.name, hints, f"the compiled {name}", sizes[0], sizes[-1]))
     assert not sorted(missed)[:20]
     assert checked > 300
 

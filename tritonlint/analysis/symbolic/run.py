@@ -21,7 +21,7 @@ from tritonlint.core.language import interpreter
 from tritonlint.core.language.builder import Builder
 from tritonlint.core.language.census import Census
 from tritonlint.core.language.definition import Definition
-from tritonlint.core.language.refusals import Pruned
+from tritonlint.core.language.refusals import Doubts, Pruned
 from tritonlint.core.language.values import Value
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Decider
@@ -52,6 +52,7 @@ class KernelRun:
     running: tuple[Expr, ...] = ()  # the grid is not empty
     given: LaunchFacts | None = None  # the facts with the contents that `facts` lacks because the kernel may write them
     is_pruned: bool = False  # a static assert fails, so the tuner never launches this setting
+    doubts: Doubts = field(default_factory=Doubts)
     unread: list[tuple[Site, str]] = field(default_factory=list)  # the statements that were skipped, and why
 
 
@@ -123,6 +124,7 @@ def _run(kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> KernelRu
         run.record, run.grid, run.running, run.is_pruned = Record(), None, (0,), True
         return run
     _count_what_was_missed(run, frame.context.census)
+    run.doubts = frame.context.doubts
     run.record.imprecise = not state.tuning.is_exact
     if state.tuning.asserted:
         _keep_to_asserted_blocks(run, state.tuning.asserted)

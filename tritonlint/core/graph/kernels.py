@@ -14,6 +14,7 @@ class CompiledBlock(NamedTuple):
     """Which of a block's choices a heuristic may compile. Coordinate descent tries others, and drops what fails."""
 
     least: int
+    most: int
     is_least_taken: bool = False  # it always compiles that one
 
 
@@ -26,7 +27,7 @@ class KernelMeta:
     signature: Mapping[str, str]  # each parameter's type, such as `*fp32` or `i64`
     # The values that a tuner may give a constexpr that the launch leaves open, the most usual first.
     choices: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
-    compiled: Mapping[str, CompiledBlock] = field(default_factory=dict)
+    compiled: Mapping[str, CompiledBlock] = field(default_factory=dict)  # only for the blocks whose heuristic is known
     drops_failed_asserts: bool = True  # of its configs, as Triton's autotuner does and Inductor's does not
     stated: Mapping[str, int] = field(default_factory=dict)  # sizes and blocks that the body sets to a literal
     divisible_by_16: frozenset[str] = frozenset()

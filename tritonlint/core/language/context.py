@@ -7,13 +7,12 @@ from dataclasses import dataclass, field
 from typing import NoReturn
 
 from tritonlint.core.graph.dtypes import ANY, DType
-from tritonlint.core.graph.kernels import CompiledBlock
 from tritonlint.core.language.builder import Builder
 from tritonlint.core.language.census import Census
 from tritonlint.core.language.definition import Definition
 from tritonlint.core.language.dialect import FUTURE, Dialect, Version
 from tritonlint.core.language.refusals import CompileError, Doubts, Refused
-from tritonlint.core.language.tuning import Setting, Tuning
+from tritonlint.core.language.tuning import Setting, Tuning, blocks_in
 from tritonlint.core.language.values import Function, Helper, Shape, Unsupported, Value
 from tritonlint.core.prove.evaluate import Evaluator
 from tritonlint.core.prove.terms import Expr
@@ -91,17 +90,18 @@ class Context:
         Inductor's tuner drops a config only for want of resources, so any that it compiles fails the whole kernel.
         It is certain if it is so at a size that the heuristic always takes, or at all that it may take.
         """
-        compiled = self.meta.compiled
+        blocks = {var: self.meta.compiled.get(var.name) for var in blocks_in([expr])}
+        known = {var: block for var, block in blocks.items() if block}
         settings = [
-            setting
-            for setting in self.settings(expr)
-            if all(var.name not in compiled or size >= compiled[var.name].least for var, size in setting.items())
+            at
+            for at in self.settings(expr)
+            if all(block.least <= at[var] <= block.most for var, block in known.items())
         ]
-        failing = [setting for setting in settings if fails(Evaluator(setting)(expr))]
+        failing = [at for at in settings if fails(Evaluator(at)(expr))]
+        if len(known) < len(blocks) and len(failing) < len(settings):
+            return  # an unknown heuristic may well avoid those sizes
         certain = [
-            setting
-            for setting in failing
-            if all(compiled.get(var.name) == CompiledBlock(size, is_least_taken=True) for var, size in setting.items())
+            at for at in failing if all(block.is_least_taken and at[var] == block.least for var, block in known.items())
         ]
         if failing and (certain or len(failing) == len(settings)):
             setting = (certain or failing)[0]

@@ -13,6 +13,7 @@ from tritonlint.core.prove import build
 from tritonlint.core.prove.evaluate import Evaluator
 from tritonlint.core.prove.terms import Expr, Term, Var, interval
 
+_LEAST_LIMIT = 131072  # of any release, on a block's elements
 _MOST_AXES = 16
 
 
@@ -77,7 +78,7 @@ def _check_size(context: Context, shape: Shape) -> None:
     elements, largest = 1, context.dialect.largest_block
     for extent in shape:
         elements *= interval(extent)[0]
-    if largest and elements > largest:
+    if elements > _LEAST_LIMIT and context.all_refuse(lambda release: elements > (release.largest_block or elements)):
         complaint = f"a block of shape {{}} has {elements} elements, past Triton's limit of {largest}"
         refuse_shapes(context, complaint, [shape], {var: min(var.choices) for var in blocks_in(shape)})
 

@@ -16,7 +16,6 @@ from tritonlint.readers.inductor.metadata import Decorator
 from tritonlint.readers.inductor.releases import RELEASES
 
 _BLOCK = re.compile(r"([XYZR]|[RZ]\d+_)BLOCK(_\d+)?")
-_LEAST_POINTWISE_BLOCK = 32
 _LEAST_REDUCTION_BLOCK = 4
 _MODES_WITH_ONE_CONFIG = (
     "deterministic",
@@ -34,22 +33,28 @@ def choices(meta: Decorator, name: str) -> tuple[int, ...]:
     return _block_choices(meta, name) or ((stated,) if isinstance(stated, int) else ())
 
 
-def compiled(meta: Decorator, name: str, values: tuple[int, ...]) -> CompiledBlock:
-    """Says which of a block's `values` the heuristic's own configs may have. Each of those must compile."""
-    least, axes = min(values), sorted(meta.size_hints)
+def compiled(meta: Decorator, name: str, values: tuple[int, ...]) -> CompiledBlock | None:
+    """Says which of a block's `values` the heuristic's own configs may have, or None if it has no hint for its axis."""
+    block = _BLOCK.fullmatch(name)
+    if not block or not (block[2] or block[1].lower() in meta.size_hints):
+        return None
+    least, most, axes = min(values), max(values), sorted(meta.size_hints)
     lengths = [hint for prefix, hint in meta.size_hints.items() if prefix[0] == "r"]
     if name in as_mapping(meta.inductor.get("tma_min_block_sizes")):
-        return CompiledBlock(least)  # some releases add a config with exactly that floor
-    if meta.heuristic == "pointwise" and axes == ["x"]:
-        least = max(least, min(_LEAST_POINTWISE_BLOCK, max(values)))
-    elif meta.heuristic == "reduction" and name[0] == "R" and len(lengths) == 1:
-        least = max(least, min(_LEAST_REDUCTION_BLOCK, max(values)))
-    elif meta.heuristic == "persistent_reduction" and name == "XBLOCK" and len(axes) == 2 and len(lengths) == 1:
+        return CompiledBlock(least, most)  # some releases add a config with exactly that floor
+    if meta.heuristic == "pointwise" and axes == ["x"] and meta.device.type in ("cuda", None):
+        # It tries this size and half of it, and with a hint a quarter.
+        first = max(256, min(meta.size_hints["x"] // 128, 1024))
+        smallest = first // (4 if meta.has_autotune_hints else 2)
+        return CompiledBlock(max(least, min(smallest, most)), max(least, min(most, 1024)))
+    if meta.heuristic == "reduction" and name[0] == "R" and len(lengths) == 1:
+        return CompiledBlock(max(least, min(_LEAST_REDUCTION_BLOCK, most)), most)
+    if meta.heuristic == "persistent_reduction" and name == "XBLOCK" and len(axes) == 2 and len(lengths) == 1:
         # Its configs start with one row to a program, unless a hint or a mode picks a single one of them.
         keeps_all = meta.reduction_hint == "DEFAULT" or (meta.reduction_hint == "INNER" and lengths[0] < 256)
         picks_one = meta.pinned or any(map(meta.inductor.get, _MODES_WITH_ONE_CONFIG))
-        return CompiledBlock(least, is_least_taken=keeps_all and not picks_one)
-    return CompiledBlock(least)
+        return CompiledBlock(least, most, is_least_taken=keeps_all and not picks_one)
+    return CompiledBlock(least, most)
 
 
 def _largest(meta: Decorator, prefix: str) -> int:

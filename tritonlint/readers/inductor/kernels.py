@@ -157,7 +157,7 @@ def _declarations(text: KernelText, newest: Release) -> tuple[Decorator, KernelM
         constexprs=decorator.constexprs,
         signature=decorator.signature,
         choices=choices,
-        compiled={name: blocks.compiled(decorator, name, values) for name, values in choices.items()},
+        compiled={name: block for name in choices if (block := blocks.compiled(decorator, name, choices[name]))},
         drops_failed_asserts=False,
         stated=decorator.stated,
         divisible_by_16=decorator.divisible_by_16,

@@ -57,6 +57,7 @@ class Decorator:
     configs: tuple[Setting, ...]  # of a user's kernel, or a fixed one
     pinned: Setting  # the configuration that its module's `KERNEL_CONFIGS` gives it
     native_matmul: bool
+    has_autotune_hints: bool
     reduction_hint: str  # such as INNER, or empty
     names: frozenset[str]  # the names that the decorator's expressions read
     stated: dict[str, int]  # sizes and blocks that the body's top level sets to a literal
@@ -101,6 +102,7 @@ def read_decorator(function: Statement, newest: Release, pinned: Setting) -> Dec
         configs=tuple(filter(None, map(_config, as_sequence(keywords.get("configs")) or [keywords.get("config")]))),
         pinned=pinned,
         native_matmul=bool(triton.get("native_matmul")),
+        has_autotune_hints=line is not None and "AutotuneHint." in line.text,
         reduction_hint="".join(_REDUCTION_HINT.findall(line.text)[:1]) if line else "",
         names=names_read(line.code) if line else frozenset(),
         stated={found[1]: int(found[2]) for found in stated if found},

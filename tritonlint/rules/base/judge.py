@@ -12,7 +12,7 @@ from tritonlint.rules.base.claims import Claim, claim_on_access, weaker
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.registry import KERNEL_CHECKS
-from tritonlint.verdicts import Outcome
+from tritonlint.verdicts import Outcome, Verdict
 
 _Key = TypeVar("_Key")
 
@@ -57,7 +57,15 @@ def judge(run: KernelRun) -> Judgement:
         claim = claim_on_access(access, context.outcomes.get(access, unjudged))
         accesses[access.site] = weaker(accesses.get(access.site), claim)
     issues = [issue for of_stage in context.issues.values() for issue in of_stage]
-    return Judgement(issues, accesses, run.unread, context.claims, _effects(context))
+    claims = context.claims
+    if reason := run.doubts.release:
+        accesses, claims = _in_doubt(accesses, reason), _in_doubt(claims, reason)
+    return Judgement(issues, accesses, run.unread, claims, _effects(context))
+
+
+def _in_doubt(claims: dict[_Key, Claim], reason: str) -> dict[_Key, Claim]:
+    """Nothing is proved of a kernel that may not compile."""
+    return {key: weaker(claim, claim._replace(verdict=Verdict.UNKNOWN, reason=reason)) for key, claim in claims.items()}
 
 
 def _effects(context: KernelContext) -> Effects:

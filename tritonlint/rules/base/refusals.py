@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from tritonlint.core.language.refusals import Refused
+from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.core.language.refusals import CompileError, Refused
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.registry import checks_kernel
@@ -15,6 +17,7 @@ from tritonlint.rules.repro.plan import Plan, ShortScript, call_of
 from tritonlint.rules.repro.short import compiling
 from tritonlint.rules.repro.spellings import FAULT_MARK
 
+_IF_TRIED = "if torch tries that block size, the whole kernel fails to compile"
 _AVOID = "It is a fault in the code generator; `torch.compiler.disable` on the op keeps it out of Inductor's hands."
 
 
@@ -43,15 +46,10 @@ class RefusedLine(Evidence, tag="compile"):
 def reports_refusals(rule: str, kind: Refused, fix: str, fix_in_the_model: str = "") -> None:
     """Register a check that reports this kind of refusal under this rule."""
 
-    @checks_kernel(Stage.COMPILATION)
-    def check(context: KernelContext) -> Iterator[Issue]:
-        run = context.run
-        # Triton stops at the first refusal, and the later ones mostly follow from it.
-        if not run.record.refusals or (refusal := run.record.refusals[0]).kind is not kind:
-            return
+    def issue(run: KernelRun, refusal: CompileError) -> Issue:
         witness = Witness(run, refusal.blocks)
         setting = ", ".join(f"{var.name}={size}" for var, size in refusal.blocks.items())
-        yield Issue(
+        return Issue(
             rule=rule,
             severity="error",
             consequence="will-not-compile",
@@ -62,3 +60,15 @@ def reports_refusals(rule: str, kind: Refused, fix: str, fix_in_the_model: str =
             evidence=RefusedLine(witness.scene(refusal.site), about_a_name=kind is Refused.NAME),
             witness={"blocks": witness.blocks} if setting else None,
         )
+
+    @checks_kernel(Stage.COMPILATION)
+    def check(context: KernelContext) -> Iterator[Issue]:
+        # Triton stops at the first refusal, and the later ones mostly follow from it.
+        yield from (issue(context.run, refusal) for refusal in context.run.record.refusals[:1] if refusal.kind is kind)
+
+    @checks_kernel(Stage.LAUNCH)
+    def check_configs(context: KernelContext) -> Iterator[Issue]:
+        for refusal in context.run.doubts.configs[:1]:
+            if refusal.kind is kind:
+                found = issue(context.run, refusal)
+                yield replace(found, severity="warning", message=f"{found.message}; {_IF_TRIED}")

@@ -41,12 +41,13 @@ def load(
     if options or volatile:
         other_options(context, options)
         context.policy.hint("volatile", pointer, volatile)
+    lacks_mask = other is not None and other is not UNKNOWN and mask is None
     if isinstance(pointer, BlockPointer):
         pointer, mask = strided.lanes_of_block(context, pointer, boundary_check)
         other = strided.padding_of(padding_option) if mask and padding_option != "" else None
     elif isinstance(mask, tuple):
         raise Unsupported  # these are a descriptor's offsets, so this is no pointer
-    elif other is not None and other is not UNKNOWN and mask is None and context.dialect.oldest >= (2, 1):
+    elif lacks_mask and context.all_refuse(lambda release: release.refuses_other_without_mask):
         context.refuse("`other` is given without a mask")
     live = _checked_mask(context, pointer, mask)
     if not isinstance(pointer, Pointer) or pointer.shape is None:
@@ -56,6 +57,9 @@ def load(
     fill, shape, widens = _fill(context, other, pointer.dtype), pointer.shape, context.dialect.loads_widen_pointers
     if widens and shape:
         shape = shapes.common_shape(context, pointer, *filter(None, (live, fill)))
+        has_other_rank = any(_has_other_rank(block, pointer.shape) for block in (live, fill))
+        if has_other_rank or shapes.differing_setting(context, shape, pointer.shape) is not None:
+            context.all_refuse(lambda release: not release.loads_widen_pointers)  # some do not, so it is only a doubt
         pointer = pointer if shape == pointer.shape else shapes.expanded(context, pointer, shape)
     live = live and _fitted(context, live, "mask", shape, equal_ranks=not widens)
     fill = fill and _fitted(context, fill, "`other`", shape, equal_ranks=not widens)
@@ -70,8 +74,9 @@ def _checked_mask(context: Context, pointer: Value, mask: Value) -> Block | None
         return None
     if not isinstance(mask, Block) and not is_constexpr_number(mask):
         return Block(BOOL, (), context.arithmetic.unknown(BOOL, (), "a mask that is not modelled"))
-    if isinstance(mask, Block) and mask.dtype not in (BOOL, ANY) and context.dialect.checks_operand_types:
-        context.refuse(f"a mask must be int1, not {mask.dtype}")
+    dtype = mask.dtype if isinstance(mask, Block) else BOOL
+    if dtype not in (BOOL, ANY) and context.all_refuse(lambda release: release.checks_operand_types):
+        context.refuse(f"a mask must be int1, not {dtype}")
     return casts.cast(context, mask, BOOL)
 
 
@@ -132,8 +137,17 @@ def _prepared_write(
         return None
     casts.require_supported(context, pointer.dtype)
     blocks = [_stored(context, value, pointer.dtype, pointer.shape) for value in values]
-    live = live and _fitted(context, live, "mask", pointer.shape, context.dialect.stores_need_equal_ranks)
+    live = live and _fitted(context, live, "mask", pointer.shape, _is_rank_refused(context, live, pointer.shape))
     return pointer, blocks, live
+
+
+def _has_other_rank(block: Block | None, shape: Shape) -> bool:
+    return block is not None and 0 < len(block.shape or ()) != len(shape)
+
+
+def _is_rank_refused(context: Context, block: Block, shape: Shape) -> bool:
+    """Tells whether a write is refused because an operand has fewer axes than its pointer."""
+    return _has_other_rank(block, shape) and context.all_refuse(lambda release: release.stores_need_equal_ranks)
 
 
 def _stored(context: Context, value: Value, dtype: DType, shape: Shape) -> Block:
@@ -143,7 +157,7 @@ def _stored(context: Context, value: Value, dtype: DType, shape: Shape) -> Block
         casts.to_block(context, value),
         "a value of shape {} cannot be stored through a pointer of shape {}",
     )
-    block = shapes.broadcast_to(context, block, shape, complaint, context.dialect.stores_need_equal_ranks)
+    block = shapes.broadcast_to(context, block, shape, complaint, _is_rank_refused(context, block, shape))
     if dtype is ANY:
         return block
     if dtype is BOOL and block.dtype is not ANY and (block.dtype.kind == "float" or block.dtype.bits > 8):
@@ -169,7 +183,7 @@ def _read_modify_write(
 ) -> Value:
     dtype = pointer.dtype if isinstance(pointer, Pointer) else ANY
     is_too_narrow = dtype.bits < 32 and (dtype.is_integer or (dtype.kind == "float" and op != "add"))
-    if is_too_narrow and context.dialect.checks_operand_types:
+    if is_too_narrow and context.all_refuse(lambda release: release.checks_operand_types):
         context.refuse(f"Triton has no atomic_{op} on {dtype}")
     return atomic(op, context, pointer, [val], mask, sem, scope)
 
