@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import pkgutil
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from tritonlint.verdicts import Verdict
@@ -129,19 +130,35 @@ class AccessBounds:
 
 
 @dataclass(frozen=True)
+class SizeFault:
+    """The value of a size at which a rule finds a fault."""
+
+    value: int
+    finding: Finding
+    bound: str | None = None  # the inequality in all the sizes that it breaks
+
+
+@dataclass(frozen=True)
 class SizeBounds:
-    """How large one dynamic size may grow, with the others at their examples."""
+    """How large one dynamic size may grow. The sizes that are tied to it move along, and the others stay put."""
 
     name: str
     meaning: str
     spelling: str  # for `--size`
-    example: int | None
-    admitted: tuple[int, int | None] | None  # the least, and the most if any; None if no guards are known
-    largest_safe: int | None
-    proved_up_to: int | None  # from there to `largest_safe`, it is only that no fault was found
-    rule: str | None = None  # the one that the next size breaks
-    line: int | None = None
-    bound: str | None = None
+    is_users_name: bool  # whether `spelling` is the user's own, and not the wrapper's
+    example: int | None  # None for a size that comes from data, which has nothing of what follows
+    is_used: bool = True  # whether any launch or buffer depends on it
+    follows: str | None = None  # an earlier size that moves it, and whose search gave its values
+    held: dict[str, int] = field(default_factory=dict)  # the sizes that stay put meanwhile
+    admitted: tuple[int, int | None] | None = None  # the least, and the most if any; None if no guards are known
+    safe_from: int | None = None  # the example, if the next two values do not hold for the sizes below it
+    no_fault_up_to: int | None = None
+    proved_up_to: int | None = None
+    unproved: str | None = None  # why the rest is not proved
+    # What keeps it from growing further: "fault", "guards", "export", "check", "32-bit", "memory" or "nothing".
+    ends_with: str | None = None
+    fault: SizeFault | None = None  # just above `no_fault_up_to`
+    fault_below: SizeFault | None = None  # below `safe_from`
 
 
 @dataclass(frozen=True)
@@ -150,7 +167,21 @@ class GraphBounds:
 
     guards: list[list[str]]  # for each cache entry
     sizes: list[SizeBounds]
-    accesses: list[AccessBounds]
+    accesses: list[AccessBounds]  # with `Options.list_accesses`
+    undecided: str | None = None  # something that was skipped, or is unknown even at the example
+    findings: int = 0  # those of the lint
+    is_exported: bool = False
+    lacks_guards: bool = False  # none were read, though they were not to be ignored
+    model: str | None = None  # the user's file
+
+    def with_faults(self, change: Callable[[Finding], Finding]) -> GraphBounds:
+        """Return a copy in which the finding of each size's fault has been changed."""
+
+        def changed(fault: SizeFault | None) -> SizeFault | None:
+            return replace(fault, finding=change(fault.finding)) if fault else None
+
+        sizes = [replace(size, fault=changed(size.fault), fault_below=changed(size.fault_below)) for size in self.sizes]
+        return replace(self, sizes=sizes)
 
 
 def _no_verdicts() -> dict[str, int]:

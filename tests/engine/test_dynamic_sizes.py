@@ -159,8 +159,8 @@ def test_a_fault_at_the_example_is_one_error(cache):
 def test_a_buffer_that_fits_only_the_example_is_a_warning(cache):
     wrapper = edited(TIMESTAMPS, "empty_strided_cuda((s77, )", "empty_strided_cuda((500, )")
     report = tritonlint.lint_paths(cache(up_to(1000), wrapper=wrapper))
-    assert found(report) == [("out-of-bounds", "warning")]
-    assert report.findings[0].witness["sizes"] == {"s77": 501}
+    assert found(report) == [("out-of-bounds", "warning"), ("unwritten-output", "warning")]
+    assert [finding.witness["sizes"] for finding in report.findings] == [{"s77": 501}, {"s77": 2}]
 
 
 @pytest.mark.parametrize(
@@ -218,7 +218,8 @@ def test_a_size_that_was_not_judged_fails_a_run_that_wants_all_proved(cache, gua
 @pytest.mark.parametrize("asked", [(), ("--size", "s77=1..65536")], ids=["all", "asked"])
 def test_ignoring_guards_judges_what_they_rule_out(cache, guards, asked):
     report = json_of(cache(*guards), "--no-cache", "--ignore-guards", *asked)
-    (finding,) = (found for found in report["findings"] if found["rule"] == "int32-overflow")
+    overflows = (found for found in report["findings"] if found["rule"] == "int32-overflow")
+    finding = min(overflows, key=lambda found: found["witness"]["sizes"]["s77"])
     assert (finding["severity"], finding["witness"]["sizes"]) == ("warning", {"s77": FIRST_BREAKING})
     assert ("only a guard stops it" in finding["message"]) == (bool(guards) and not asked)
     assert report["files"][0]["unanswered"] == []
@@ -227,8 +228,9 @@ def test_ignoring_guards_judges_what_they_rule_out(cache, guards, asked):
 @pytest.mark.parametrize("name", ["x.shape[0]", "x.size(0)", "x.size()[-1]", "arg1_1.shape[0]", "arg0_1"])
 def test_a_size_may_be_asked_for_by_its_meaning(name):
     (finding,) = json_of(OVERFLOW, "--no-cache", "--size", f"{name}=4096")["findings"]
-    assert (finding["witness"]["sizes"], finding["witness"]["meanings"]) == ({"s77": 4096}, {"s77": "dimension 0 of x"})
-    assert finding["message"].endswith("; s77 is dimension 0 of x")
+    meaning = "probably dimension 0 of x"  # one hash fits, which may be chance
+    assert (finding["witness"]["sizes"], finding["witness"]["meanings"]) == ({"s77": 4096}, {"s77": meaning})
+    assert finding["message"].endswith(f"; s77 is {meaning}")
 
 
 def test_without_the_models_lines_a_size_has_the_wrappers_name_and_still_answers_to_the_users(cache):

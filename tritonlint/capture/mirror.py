@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from tritonlint.capture import settings
+from tritonlint.capture import settings, user_names
 from tritonlint.capture.inbox import deliver
 from tritonlint.capture.patching import after_import, wrap
 
@@ -70,17 +70,19 @@ def _use_graph_cache(graphs: Any, use: Callable[..., Any], key: str, *args: Any,
 
 def _copy_wrapper(wrapper: Path) -> None:
     place = Path(*wrapper.parts[-2:])  # its two-letter folder and its name, as in a cache
-    _copy(wrapper, place)
+    _copy(wrapper, place, user_names.describe_compilation())
     for listener in listeners:
         listener(place)
 
 
-def _copy(source: Path, place: Path) -> None:
+def _copy(source: Path, place: Path, names: bytes | None = None) -> None:
     for folder in settings.current().folders:
-        content, target = source.read_bytes(), place
+        content, target, is_there = source.read_bytes(), place, False
         with contextlib.suppress(FileNotFoundError):
-            if Path(folder, place).read_bytes() == content:
-                continue
-            # AOTInductor lets the user name its files, so two models can share a name.
-            target = place.parent / hashlib.sha256(content).hexdigest()[:16] / place.name
-        deliver(folder, target, content)
+            is_there = Path(folder, place).read_bytes() == content
+            if not is_there:  # AOTInductor lets the user name its files, so two models can share a name
+                target = place.parent / hashlib.sha256(content).hexdigest()[:16] / place.name
+        if names:
+            deliver(folder, target.with_name(target.name + user_names.SUFFIX), names)
+        if not is_there:
+            deliver(folder, target, content)

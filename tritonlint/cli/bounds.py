@@ -19,11 +19,14 @@ _SHARED = "ignore_guards since kernels jobs cache_dir no_cache config_file isola
 @click.option(
     "--format", "output_format", type=click.Choice(["text", "json"]), default="text", help="The default is text."
 )
-def bounds(paths: tuple[str, ...], output_format: str, no_cache: bool, **settings: Any) -> None:
-    """Show how large each size may grow, and where each access lands.
+@click.option(
+    "--accesses", is_flag=True, help="Also list the guards, and the lowest and highest offset of each access."
+)
+def bounds(paths: tuple[str, ...], output_format: str, accesses: bool, no_cache: bool, **settings: Any) -> None:
+    """Say up to what batch, or any other dynamic size, each model is safe.
 
-    For each graph: its dynamic sizes, what the guards admit, and the largest safe value of each. For each access: its
-    lowest and highest offset and its buffer's extent, in elements, as expressions in the sizes.
+    One line a model gives the largest safe size and what happens at the next. The limit of each other size follows.
+    JSON always has the accesses, and so does the text with --kernel.
 
     Exits 2 if there is no generated code or after an internal error, and otherwise 0.
     """
@@ -35,7 +38,8 @@ def bounds(paths: tuple[str, ...], output_format: str, no_cache: bool, **setting
 
     given = resolve_paths(paths)
     config = replace(resolve_config(**settings), sizes=())  # bounds hold for all sizes, whatever the settings pick
-    report = run_engine(given, config, no_cache=no_cache, bounds=True)
+    accesses = accesses or output_format == "json" or bool(config.kernels)
+    report = run_engine(given, config, no_cache=no_cache, bounds=True, list_accesses=accesses)
     if config.kernels:
         wants = Options(kernels=config.kernels).wants
         for file in report.files:
@@ -46,7 +50,7 @@ def bounds(paths: tuple[str, ...], output_format: str, no_cache: bool, **setting
     if output_format == "json":
         write_output(formats.as_json(report))
     elif report.files or report.skipped:
-        write_output(formats.as_text(report, Presentation(colour=wants_colour())))
+        write_output(formats.as_text(report, Presentation(colour=wants_colour()), with_accesses=accesses))
     if not report.files:
         raise Refusal(nothing_read(report, given, config))
     if any(skip.internal for skip in report.skipped):

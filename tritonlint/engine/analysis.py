@@ -15,10 +15,11 @@ from cachetools import LRUCache
 from tritonlint.analysis.dataflow.effects import Execution, Touch
 from tritonlint.analysis.dataflow.reach import Reach
 from tritonlint.analysis.sizes.scenarios import Scenarios
-from tritonlint.analysis.symbolic.run import run_kernel
+from tritonlint.analysis.symbolic.run import KernelRun, run_kernel
 from tritonlint.core.graph.facts import LaunchFacts, Scenario
 from tritonlint.core.language.definition import Definition
 from tritonlint.core.language.text import KernelText
+from tritonlint.core.prove.terms import Kind
 from tritonlint.limits import LimitExceeded
 from tritonlint.places import Anchor, Site
 from tritonlint.rules import register_all
@@ -39,22 +40,19 @@ class Analyser:
         self._judgements = LRUCache[Hashable, tuple[KernelText, Judgement]](_KEPT_JUDGEMENTS)
         self._reruns = LRUCache[Hashable, KernelContext](_KEPT_RUNS)
         self._past_a_limit: dict[str, str] = {}  # by the kernel's digest, the limit's message
+        self._asserting: set[str] = set()  # the digests of the kernels that assert on an index
 
     def judge_scenarios(self, kernel: Definition, scenarios: Scenarios) -> tuple[Judgement, Execution]:
         """Judge a launch in all of its scenarios. Also return what it does to memory, for the rules about the graph."""
         example = self.judge(kernel, *scenarios.example)
         total = Judgement(list(example.issues), dict(example.accesses), example.unread, dict(example.claims))
         limited_because, always_filled = scenarios.limited_because, example.effects.filled
-        if scenarios.wider and any(issue.severity == "error" for issue in example.issues):
-            limited_because = "the launch is already wrong at its example sizes"
-        else:
-            for facts, scenario in scenarios.wider:
-                wider = self.judge(kernel, facts, scenario)
-                reported = {issue.rule for issue in total.issues}
-                total.issues += [issue for issue in wider.issues if issue.rule not in reported]
-                _add_wider(total.accesses, wider.accesses, scenario)
-                _add_wider(total.claims, wider.claims, scenario)
-                always_filled &= wider.effects.filled
+        for facts, scenario in scenarios.wider:
+            wider = self.judge(kernel, facts, scenario, scenarios.in_haste)
+            total.issues += wider.issues  # one that the example has too becomes a part of that finding
+            _add_wider(total.accesses, wider.accesses, scenario)
+            _add_wider(total.claims, wider.claims, scenario)
+            always_filled &= wider.effects.filled
         if limited_because:
             total.accesses = _only_at_example(total.accesses, limited_because)
             total.claims = _only_at_example(total.claims, limited_because)
@@ -68,20 +66,34 @@ class Analyser:
         is_static = not scenarios.wider and not limited_because
         return total, Execution(example.effects, reach, always_filled, is_static)
 
-    def judge(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> Judgement:
-        """Judge a launch in one scenario. Raises LimitExceeded."""
-        key = kernel.identity, facts, scenario
-        if (known := self._judgements.get(key)) is None:
-            known = self._judgements[key] = kernel.text, self._judge_afresh(kernel, facts, scenario)
+    def judge(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario, in_haste: bool = False) -> Judgement:
+        """Judge a launch in one scenario. Raises LimitExceeded.
+
+        A caller that needs the whole launch proved may be `in_haste`: little is tried once one claim stays undecided.
+        """
+        key: tuple[Hashable, ...] = kernel.identity, facts, scenario
+        known = self._judgements.get(key)
+        if known is None and in_haste:
+            known = self._judgements.get(key := (*key, in_haste))
+        if known is None:
+            known = self._judgements[key] = kernel.text, self._judge_afresh(kernel, facts, scenario, in_haste)
         original, judgement = known
         return judgement if original is kernel.text else _moved(judgement, original, kernel.text)
 
-    def _judge_afresh(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> Judgement:
+    def asserts_on_an_index(self, kernel: Definition) -> bool:
+        """Whether a kernel that was judged for all sizes may stop some with an assert, which its proofs rely on."""
+        return kernel.text.digest in self._asserting
+
+    def _judge_afresh(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario, in_haste: bool) -> Judgement:
         """A kernel that is past a limit is not run into it again at each launch."""
         digest = kernel.text.digest
         if digest not in self._past_a_limit:
             try:
-                return judge(run_kernel(kernel, facts, scenario))
+                run = run_kernel(kernel, facts, scenario)
+                run.decider.gives_up_early = in_haste
+                if scenario.symbols and _asserts_on_an_index(run):
+                    self._asserting.add(digest)
+                return judge(run)
             except LimitExceeded as error:
                 self._past_a_limit[digest] = str(error)
         raise LimitExceeded(self._past_a_limit[digest])
@@ -92,6 +104,12 @@ class Analyser:
         if key not in self._reruns:
             self._reruns[key] = KernelContext(run_kernel(kernel, facts, scenario))
         return self._reruns[key]
+
+
+def _asserts_on_an_index(run: KernelRun) -> bool:
+    asserts = {asserted for access in run.record.accesses for asserted in access.flow.asserts}
+    mentions = run.space.mentions
+    return any(mentions(test, Kind.LANE) and not mentions(test, Kind.DATA, Kind.UNKNOWN) for test in asserts)
 
 
 def _add_wider(total: dict[_Key, Claim], wider: dict[_Key, Claim], scenario: Scenario) -> None:

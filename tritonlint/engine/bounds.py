@@ -1,153 +1,112 @@
-"""Works out what `tritonlint bounds` says of one program: the ends of each access, and the limit of each size."""
+"""Works out what `tritonlint bounds` says of one graph: the limit of each size, and on request each access's ends."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from functools import reduce
-from typing import NamedTuple
 
-from tritonlint.analysis.bounds.accesses import OffsetSpan, at, is_reached, reach_of
-from tritonlint.analysis.bounds.derive import Deriver
-from tritonlint.analysis.bounds.forms import End
-from tritonlint.analysis.bounds.size_algebra import applied
-from tritonlint.analysis.bounds.solving import admitted_span
-from tritonlint.analysis.bounds.spelling import spelled, spelled_condition
-from tritonlint.analysis.sizes.scenarios import Planner
-from tritonlint.analysis.symbolic.run import run_kernel
-from tritonlint.core.graph.events import Launch
-from tritonlint.core.graph.facts import Buffer, LaunchFacts
-from tritonlint.core.graph.memory import Tensor
-from tritonlint.engine.analysis import Analyser
-from tritonlint.engine.safe_sizes import SafeSize, largest_safe
-from tritonlint.places import Site
-from tritonlint.readers.frontends.program import Program
-from tritonlint.results import AccessBounds, GraphBounds, SizeBounds
-from tritonlint.skips import Skips
+from tritonlint.analysis.sizes.growth import Growth
+from tritonlint.analysis.sizes.scenarios import Planner, names_of
+from tritonlint.core.graph import sizes
+from tritonlint.core.graph.events import Allocate, Launch, View
+from tritonlint.core.graph.graph import Graph
+from tritonlint.core.graph.sizes import Size
+from tritonlint.engine.checked import CheckedGraph, Fault
+from tritonlint.engine.findings import Findings
+from tritonlint.engine.safe_sizes import SafeSize, SizeLimits
+from tritonlint.results import Finding, GraphBounds, SizeBounds, SizeFault
 
 
-class _Row(NamedTuple):
-    """The bounds of one access in a kernel's text. The defaults say that nothing is known."""
-
-    kind: str = "call"
-    pointer: str | None = None
-    low: str | None = None
-    high: str | None = None
-    extent: str | None = None
-    exact: bool = False
-
-
-def bounds_of(program: Program, planner: Planner, analyser: Analyser, skips: Skips) -> GraphBounds:
-    accesses = list(_accesses(program, planner, skips))
-    safe: dict[str, SafeSize] = {}
+def bounds_of(limits: SizeLimits, found: list[Finding], *, with_accesses: bool) -> GraphBounds:
+    checked = limits.checked
+    planner, skips = checked.planner, checked.skips
+    described, used = {name: _named(planner, name) for name in planner.names.in_order}, _used_sizes(planner.graph)
+    searched: list[SafeSize] = []
     with skips.guard("the largest safe sizes", 1):
-        safe = {size.name: size for size in largest_safe(program, analyser, planner.ignores_guards)}
+        for name in (name for name in described if name in planner.examples):
+            leader = next((safe for safe in searched if safe.growth.leads(name)), None)
+            if leader is None:
+                searched.append(leader := limits.of(name))
+            described[name] = _with_limit(described[name], leader, checked, used)
+    if unchecked := limits.unchecked:  # that no fault was found says little then
+        for name in planner.examples:
+            described[name] = replace(described[name], no_fault_up_to=None, proved_up_to=None, unproved=unchecked)
+    undecided = unchecked or limits.unknown_claim or None
+    bounds = GraphBounds(
+        [], list(described.values()), [], undecided, len(found), planner.graph.exported, not planner.has_limits
+    )
+    if not with_accesses:
+        return bounds
+    from tritonlint.analysis.bounds.spelling import spelled_condition
+    from tritonlint.engine.access_bounds import access_bounds
+
     entries = [] if planner.ignores_guards else planner.guards
-    return GraphBounds(
-        guards=[list(dict.fromkeys(map(spelled_condition, guards.conditions))) for guards in entries],
-        sizes=[_size(program, planner, name, safe.get(name), is_guarded=bool(entries)) for name in planner.symbols],
-        accesses=accesses,
+    guards = [list(dict.fromkeys(map(spelled_condition, entry.conditions))) for entry in entries]
+    return replace(bounds, guards=guards, accesses=list(access_bounds(checked.program, planner, skips)))
+
+
+def _named(planner: Planner, name: str) -> SizeBounds:
+    names = planner.names
+    is_users_name = bool(names.meaning(name).known)
+    return SizeBounds(name, names.explanation(name), names.spelling(name), is_users_name, planner.symbols[name].example)
+
+
+def _used_sizes(graph: Graph) -> frozenset[str]:
+    """Name the sizes that matter. A backward graph is also given saved ones that it never reads."""
+    tensors = [event.tensor for event in graph.all(Allocate)] + [event.view for event in graph.all(View)]
+    in_shapes = (sizes.names_in(size) for tensor in tensors for size in tensor.shape or ())
+    in_launches = (names_of(facts) for launch in graph.all(Launch) for facts in launch.variants)
+    return frozenset().union(*in_shapes, *in_launches) or frozenset(graph.symbols)
+
+
+def _with_limit(size: SizeBounds, safe: SafeSize, checked: CheckedGraph, used: frozenset[str]) -> SizeBounds:
+    """Fill in a size from the search along it, or along the size that it follows."""
+    planner, growth, span = checked.planner, safe.growth, safe.span
+
+    def own(value: int) -> int:
+        return growth.sizes_at(value)[size.name]
+
+    admitted = None
+    if planner.guards and not planner.ignores_guards:
+        by_guards = Growth(growth.planner, growth.name, entries=planner.guards)
+        has_end = by_guards.most < planner.symbols[growth.name].high // 2
+        admitted = own(by_guards.least), own(by_guards.most) if has_end else None
+    is_quiet = span.has_room
+    return replace(
+        size,
+        is_used=bool(growth.moving & used),
+        follows=None if growth.name == size.name else growth.name,
+        held={name: value for name, value in growth.planner.examples.items() if name not in growth.moving},
+        admitted=admitted,
+        safe_from=own(span.first) if span.first > growth.least and is_quiet else None,
+        no_fault_up_to=own(span.quiet_up_to) if is_quiet else None,
+        proved_up_to=own(span.proved_up_to) if span.proved_up_to >= span.first else None,
+        unproved=span.doubt if span.proved_up_to < span.quiet_up_to else None,
+        ends_with=_end_of(safe, planner),
+        fault=_placed(span.fault, size.name, checked, span.bound),
+        fault_below=_placed(safe.fault_below, size.name, checked),
     )
 
 
-def _accesses(program: Program, planner: Planner, skips: Skips) -> Iterator[AccessBounds]:
-    assert program.graph
-    document = program.document
-    known: dict[Hashable, dict[Site, _Row]] = {}
-    for launch in program.graph.all(Launch):
-        kernel = launch.kernel
-        variants = [_with_stated_extents(facts, launch) for facts in launch.variants or kernel.meta.without_launch]
-        key = kernel, tuple(variants), launch.scope.conditions
-        if key not in known:
-            known[key] = dict.fromkeys(map(Site, program.definitions[kernel].text.accesses()), _Row())
-            with skips.guard(f"the bounds of {kernel.name}", launch.site.statement.line):
-                known[key] = dict(_rows(program, planner, launch, variants))
-        for site, row in known[key].items():
-            path = document.file_of(site.statement.line)
-            yield AccessBounds(
-                path=None if path == document.path else path,
-                line=_line(program, site),
-                kernel=kernel.name,
-                launch_line=_line(program, launch.site),
-                **row._asdict(),
-            )
+def _end_of(safe: SafeSize, planner: Planner) -> str:
+    """Say what keeps a size from growing further."""
+    if safe.span.fault:
+        return "fault"
+    if safe.span.quiet_up_to < safe.growth.most:
+        return "32-bit"
+    broken = safe.growth.what_ends_it()
+    entries = [] if planner.ignores_guards else planner.guards
+    if any(condition in guards.conditions for guards in entries for condition in broken):
+        return "export" if planner.graph.exported else "guards"
+    if any(condition in planner.fit_in_memory for condition in broken):
+        return "memory"
+    return "check" if broken else "nothing"
 
 
-def _line(program: Program, site: Site) -> int:
-    return program.document.locate(site.statement.line, 1)[0]
+def _placed(fault: Fault | None, name: str, checked: CheckedGraph, bound: Size = None) -> SizeFault | None:
+    if fault is None:
+        return None
+    from tritonlint.analysis.bounds.spelling import spelled_condition
 
-
-def _with_stated_extents(facts: LaunchFacts, launch: Launch) -> LaunchFacts:
-    """Forget the extents that come from a benchmark's inputs, since they say nothing of other sizes."""
-    if not launch.at_example_only:
-        return facts
-    arguments = []
-    for name, given in facts.arguments:
-        if isinstance(given, Buffer):
-            tensor = launch.arguments[name].value
-            if isinstance(tensor, Tensor) and tensor.storage.from_example:
-                given = given._replace(extent=None)
-        arguments.append((name, given))
-    return facts._replace(arguments=tuple(arguments))
-
-
-def _rows(
-    program: Program, planner: Planner, launch: Launch, variants: list[LaunchFacts]
-) -> Iterator[tuple[Site, _Row]]:
-    """An access that is unrolled, or has several configurations, gets the bounds of them all."""
-    definition, examples = program.definitions[launch.kernel], planner.examples
-    rows: dict[Site, _Row] = {}
-    spans: dict[Site, list[OffsetSpan]] = defaultdict(list)
-    for facts in variants:
-        deriver = Deriver(run_kernel(definition, facts, planner.everywhere(launch, facts)))
-        for access in deriver.run.record.accesses:
-            row = _Row(access.kind, access.pointer.param if access.pointer else None)
-            is_one_buffer = rows.setdefault(access.site, row) == row
-            spans[access.site].append(reach_of(deriver, access, examples) if is_one_buffer else OffsetSpan())
-    at_example = [run_kernel(definition, *planner.plan(launch, facts).example) for facts in variants]
-    for site, row in rows.items():
-        lows, highs, extents = zip(*spans[site], strict=True)
-        low, high, extent = _outermost("min", lows), _outermost("max", highs), _outermost("min", extents)
-        first, last = at(low, examples), at(high, examples)
-        exact = first is not None and last is not None and any(is_reached(run, site, first, last) for run in at_example)
-        yield site, row._replace(low=spelled(low), high=spelled(high), extent=spelled(extent), exact=exact)
-
-
-def _outermost(operation: str, ends: tuple[End, ...]) -> End:
-    """Return the "min" or the "max" of some ends, or None if any is not known."""
-
-    def pick(a: End, b: End) -> End:
-        if a is None or b is None:
-            return None
-        if not (a - b).is_Integer:
-            return applied(operation, a, b)
-        smaller, larger = (a, b) if a - b < 0 else (b, a)
-        return smaller if operation == "min" else larger
-
-    return reduce(pick, dict.fromkeys(ends))
-
-
-def _admitted(planner: Planner, name: str) -> tuple[int, int | None]:
-    """Return the span that the guards alone admit. They set no upper limit for 64-bit kernels."""
-    symbol = planner.symbols[name]
-    scenarios = (planner.over({name: (symbol.low, symbol.high)}, guards) for guards in planner.guards)
-    lows, highs = zip(*(admitted_span(scenario, name, planner.examples[name]) for scenario in scenarios), strict=True)
-    return min(lows), max(highs) if max(highs) < symbol.high // 2 else None
-
-
-def _size(program: Program, planner: Planner, name: str, safe: SafeSize | None, *, is_guarded: bool) -> SizeBounds:
-    meaning = planner.names.meanings.get(name)
-    bounds = SizeBounds(
-        name=name,
-        meaning=planner.names.explanation(name),
-        spelling=meaning.spelling if meaning else name,
-        example=planner.symbols[name].example,
-        admitted=_admitted(planner, name) if safe and is_guarded else None,
-        largest_safe=safe.largest if safe else None,
-        proved_up_to=safe.proved_up_to if safe else None,
-    )
-    if safe and safe.issue and safe.launch:
-        line = _line(program, safe.issue.site or safe.launch.site)
-        return replace(bounds, rule=safe.issue.rule, line=line, bound=safe.bound or None)
-    return bounds
+    finding = Findings(checked.program).placed(fault.issue, fault.launch)
+    spelled = None if bound is None else spelled_condition(bound)
+    return SizeFault(fault.sizes[name], replace(finding, evidence=None), spelled)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from tritonlint.analysis.dataflow.effects import Execution
 from tritonlint.analysis.dataflow.history import History
+from tritonlint.analysis.sizes.claims import SizeClaims
+from tritonlint.analysis.sizes.names import SizeNames
 from tritonlint.analysis.sizes.scenarios import NO_GUARDS, Planner
 from tritonlint.core.aten.calls import is_cpu_kernel, is_torchs_own
 from tritonlint.core.graph.events import Event, ExternCall, Launch, Opaque
@@ -14,11 +16,12 @@ from tritonlint.core.graph.facts import LaunchFacts, Scenario
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.kernels import Kernel
 from tritonlint.engine.analysis import Analyser
+from tritonlint.engine.checked import CheckedGraph, Fault
 from tritonlint.engine.findings import Findings
 from tritonlint.engine.options import Options
-from tritonlint.engine.other_sizes import OtherSizes
+from tritonlint.engine.other_sizes import check_other_sizes
 from tritonlint.engine.parts import Part
-from tritonlint.engine.whole_program import judge_history
+from tritonlint.engine.whole_program import judge_history, launch_of
 from tritonlint.places import Site
 from tritonlint.readers.frontends.program import Program
 from tritonlint.readers.frontends.readers import read_programs
@@ -96,39 +99,51 @@ class _ProgramLinter:
         options = self._options
         for gap in graph.all(Opaque):
             self._skips.add(gap.site.statement.line, f"not analysed: {gap.what}")
+        document = self._program.document
+        names = SizeNames(graph, document.graph, document.size_names)
+        planner = Planner(graph, options.sizes, options.ignore_guards, names)
+        checked = CheckedGraph(self._program, planner, self._analyser, self._skips, self._judgements)
         for check in GRAPH_CHECKS:
             for issue in check(graph):
                 self._findings.add(issue)
-        planner = Planner(graph, options.sizes, options.ignore_guards, self._program.document.graph)
+                checked.at_any_size.append(Fault(planner.examples, issue))
         self._report.unanswered = planner.question.unanswered
+        self._report.notes += planner.question.guesses
         self._size_spellings = planner.question.spellings
         for event in graph.events:
             if isinstance(event, Launch):
-                self._check_launch(event, planner)
+                self._check_launch(event, checked)
             elif isinstance(event, ExternCall):
                 self._count_call(event)
 
-        history = History(graph, self._executions, list(self._unlaunched))
-        if self._refine(history, planner):
-            history = History(graph, self._executions, list(self._unlaunched))
+        size_claims = SizeClaims(planner.all_sizes, planner.examples)
+        history = History(graph, self._executions, list(self._unlaunched), always=size_claims.always)
+        if self._refine(history, checked):
+            history = History(graph, self._executions, list(self._unlaunched), always=size_claims.always)
         for launch, judgement in self._judgements.items():
             for site, claim in judgement.accesses.items():
                 self._count(None, launch, site, claim)
             for (rule, site), claim in judgement.claims.items():
                 self._count(rule, launch, site, claim)
-        self._check_history(history, planner)
+        self._check_history(history, checked, size_claims)
 
-        if graph.exported and graph.symbols and not options.sizes:
-            from tritonlint.engine.exported import with_one_size_warning
+        may_merge_findings = graph.exported and bool(graph.symbols) and bool(self._findings.found)
+        if may_merge_findings or options.bounds:
+            self._find_limits(checked, may_merge_findings)
 
-            self._findings.found = with_one_size_warning(self._findings.found, self._program, self._analyser)
-        if options.bounds:
-            from tritonlint.engine.bounds import bounds_of
+    def _find_limits(self, checked: CheckedGraph, may_merge_findings: bool) -> None:
+        from tritonlint.engine.bounds import bounds_of
+        from tritonlint.engine.exported import with_one_size_warning
+        from tritonlint.engine.safe_sizes import SizeLimits
 
-            self._report.bounds.append(bounds_of(self._program, planner, self._analyser, self._skips))
+        limits, findings = SizeLimits(checked), self._findings
+        if may_merge_findings:
+            findings.found = with_one_size_warning(findings.found, limits)
+        if self._options.bounds:
+            self._report.bounds.append(bounds_of(limits, findings.found, with_accesses=self._options.list_accesses))
 
-    def _check_launch(self, launch: Launch, planner: Planner) -> None:
-        kernel = launch.kernel
+    def _check_launch(self, launch: Launch, checked: CheckedGraph) -> None:
+        kernel, planner = launch.kernel, checked.planner
         if not launch.is_alternative:
             self._report.launches += 1
         self._unlaunched.pop(kernel, None)
@@ -136,6 +151,7 @@ class _ProgramLinter:
             for check in LAUNCH_CHECKS:
                 for issue in check(launch):
                     self._findings.add(issue, kernel, launch)
+                    checked.at_any_size.append(Fault(planner.examples, issue, launch))
             variants = launch.variants or kernel.meta.without_launch
             judgement, self._executions[launch] = self._judge(launch, variants, planner)
             self._report_judgement(judgement, kernel, launch)
@@ -170,7 +186,7 @@ class _ProgramLinter:
         for site, reason in judgement.unread:
             self._skips.add(site.statement.line, f"a statement of {kernel.name} cannot be read: {reason}")
 
-    def _refine(self, history: History, planner: Planner) -> bool:
+    def _refine(self, history: History, checked: CheckedGraph) -> bool:
         """Judge the launches with unknown accesses again, where more is known now. Return whether any was."""
         undecided = [
             launch
@@ -187,7 +203,10 @@ class _ProgramLinter:
             with self._skips.guard(launch.kernel.name, launch.site.statement.line):
                 refinement = refiner.refinement_of(launch)
                 if refinement.buffers:
-                    again, executions = self._judge(launch, map(refinement.applied_to, launch.variants), planner)
+                    variants = tuple(map(refinement.applied_to, launch.variants))
+                    again, executions = self._judge(launch, variants, checked.planner)
+                    if refinement.is_exact and not refinement.caveats:
+                        checked.refined[launch] = variants
                     for issue in refinement.new_issues(again):
                         self._findings.add(issue, launch.kernel, launch)
                     self._judgements[launch] = refinement.improved(self._judgements[launch], again)
@@ -195,16 +214,17 @@ class _ProgramLinter:
                     has_refined = True
         return has_refined
 
-    def _check_history(self, history: History, planner: Planner) -> None:
-        judgement = judge_history(history, self._skips)
-        with self._skips.guard("the flow of data at other sizes", 1):
-            other_sizes = OtherSizes(self._program, history.graph, planner, self._analyser, self._options.sizes)
-            other_sizes.amend(judgement, self._skips)
+    def _check_history(self, history: History, checked: CheckedGraph, size_claims: SizeClaims) -> None:
+        judgement = checked.flow = judge_history(history, self._skips)
+        checked.at_any_size += (
+            Fault(checked.planner.examples, issue, launch_of(issue)) for issue in judgement.issues_without_a_claim()
+        )
+        if checked.planner.examples:
+            with self._skips.guard("the flow of data at other sizes", 1):
+                self._report.unanswered += check_other_sizes(checked, size_claims)
         for issue in judgement.issues:
-            if isinstance(issue.event, Launch):
-                self._findings.add(issue, issue.event.kernel, issue.event)
-            else:
-                self._findings.add(issue)
+            launch = launch_of(issue)
+            self._findings.add(issue, launch.kernel if launch else None, launch)
         for key, claim in judgement.claims.items():
             self._count(key.rule, key.event, key.site, claim)
 

@@ -18,11 +18,13 @@ from tritonlint.processes.signals import interruptible
 from tritonlint.readers.sources.document import Document, Mention, digest_of_text
 from tritonlint.readers.sources.graphs import with_graph
 from tritonlint.readers.sources.read import read_path
+from tritonlint.readers.sources.user_names import read_user_names
 from tritonlint.results import FileReport, Skip
 from tritonlint.skips import Skips
 
 if TYPE_CHECKING:
     from tritonlint.engine.analysis import Analyser
+    from tritonlint.engine.model_lines import ModelLines
 
 _SIGN_OF_A_WRAPPER = re.compile(r"async_compile|\.run\((?!\*args)|\]\(")
 _DEFINED_NAME = re.compile(r"(?m)(?<=^def )\w+|^\w+(?= = async_compile\b)")
@@ -48,6 +50,14 @@ def _may_be_a_copy(document: Document, path: str) -> bool:
     """Whether it may be a kernel's own file, and can be read again should no wrapper have that kernel."""
     is_plain = document.origins is None and document.language == "python"
     return is_plain and not _SIGN_OF_A_WRAPPER.search(document.text) and os.path.isfile(path)
+
+
+def _with_model_lines(part: Part, lines: ModelLines) -> Part:
+    bounds = [
+        replace(graph.with_faults(lines.added_to), model=lines.model_file if graph.sizes else None)
+        for graph in part.report.bounds
+    ]
+    return replace(part, findings=list(map(lines.added_to, part.findings)), report=replace(part.report, bounds=bounds))
 
 
 class FileLinter:
@@ -90,13 +100,13 @@ class FileLinter:
         guards = tuple(dict.fromkeys((*document.guards, *task.guards)))
         entry = task.entry or (task.path if document.guards else None)
         if not defer and _SIZE_SYMBOL.search(document.text):  # the graph has the user's names for the sizes
-            document = with_graph(document, entry)
+            document = replace(with_graph(document, entry), size_names=read_user_names(document.path).spellings())
         key = key_of(
             document.text,
             document.graph,
             document.origins and list(document.origins),
             document.files and list(document.files),
-            (document.excerpt, document.language, guards, defer, self._settings),
+            (document.excerpt, document.language, document.size_names, guards, defer, self._settings),
         )
         parts = self._recent.get(key)
         if not parts:
@@ -109,12 +119,12 @@ class FileLinter:
         self._recent[key] = parts
         parts = [part.moved_to(document.path) for part in parts]
         # The model's lines come from the cache entry, which is no part of the key.
-        if not any(part.findings for part in parts):
+        if not any(part.findings or part.report.bounds for part in parts):
             return parts
         from tritonlint.engine.model_lines import ModelLines
 
         lines = ModelLines(document, entry)
-        return [replace(part, findings=list(map(lines.added_to, part.findings))) for part in parts]
+        return [_with_model_lines(part, lines) for part in parts]
 
     def _analyse(self, document: Document, guards: tuple[str | None, ...], defer: bool) -> list[Part]:
         from tritonlint.engine.analysis import Analyser

@@ -43,12 +43,7 @@ class Findings:
         return self._document.text.split("\n")
 
     def add(self, issue: Issue, kernel: Kernel | None = None, launch: Launch | None = None) -> None:
-        argument = launch.arguments.get(issue.parameter or "") if launch else None
-        site = issue.site
-        if site is None:
-            holder = argument or launch or kernel
-            assert holder is not None
-            site = holder.site
+        site, argument = _where(issue, kernel, launch)
         if self._is_ignored(issue.rule, site):
             return
         merger = self._merger
@@ -61,6 +56,12 @@ class Findings:
             self.found.append(replace(finding, follows=(first.line, first.column)) if first else finding)
             merger.add(finding.severity, issue.message, launch)
         self.found[position] = replace(self.found[position], count=merger.count(position, issue, site, launch))
+
+    def placed(self, issue: Issue, launch: Launch | None) -> Finding:
+        """Make a finding of one issue, without adding it."""
+        kernel = launch.kernel if launch else None
+        site, argument = _where(issue, kernel, launch)
+        return self._finding(issue, site, kernel, launch, argument)
 
     def _with_repeat(self, finding: Finding, site: Site, launch: Launch | None) -> Finding:
         """Add a place where a finding's fault shows again: the site, or the launch if it is the same line."""
@@ -135,7 +136,7 @@ class Findings:
     @cached_property
     def _names(self) -> SizeNames:
         assert self._program.graph
-        return SizeNames(self._program.graph, self._document.graph)
+        return SizeNames(self._program.graph, self._document.graph, self._document.size_names)
 
     def _place(self, site: Site, label: str, findings_path: str) -> Place:
         span, locate = site.span, self._document.locate
@@ -158,6 +159,15 @@ class Findings:
             lines.append(self._lines[first - 2])
         comments = filter(None, map(_IGNORE.search, lines))
         return any(found[1] is None or rule in re.split(r"[,\s]+", found[1]) for found in comments)
+
+
+def _where(issue: Issue, kernel: Kernel | None, launch: Launch | None) -> tuple[Site, Argument | None]:
+    """Return an issue's place, and the launch's argument that is involved."""
+    argument = launch.arguments.get(issue.parameter or "") if launch else None
+    holder = argument or launch or kernel
+    site = issue.site or (holder.site if holder else None)
+    assert site is not None
+    return site, argument
 
 
 def _rule_out(guards: Guards, values: dict[str, int]) -> bool:

@@ -13,19 +13,19 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+from tritonlint.engine.user_frames import Frame, caller_of, is_in_torch, users_frames
 from tritonlint.readers.sources.document import Document
 from tritonlint.readers.sources.graphs import with_graph
 from tritonlint.readers.sources.guards import read_origins
+from tritonlint.readers.sources.user_names import read_user_names
 from tritonlint.results import Finding, Place
 
 _PRINTED_SOURCE = re.compile(r" *#.{0,2000}?File: (.{1,1000}?):(\d+)(?: in [^,]{1,200})?, code: (.*)")
 _PRINTED_NODE = re.compile(r" +(\w+)(?::[^=]{0,2000})? = ([\w.]+)")
-_FRAME = re.compile(r'File "([^"\n]{1,1000})", line (\d+), in .*\n *(.*)')
 _FRAGMENT_NODE = re.compile(r"#   %(\w+) : (.{0,2000}?) = (\w+)\[target=([\w.]*)[^\]]{0,200}\](.*)")
 _DEFINITION = re.compile(r"(?:def )?(\w+)(?:\(| = async_compile)")
 _ACCESS = re.compile(r"\.(load|store|atomic_\w+)\(")
 _OPERATIONS = {"*": "mul", "+": "add", "-": "sub", "<<": "lshift", "tl.sum": "sum", "scan": "cumsum", "_index": "arg"}
-_LONGEST_CODE = 200
 _MOST_OTHER_LINES = 3
 
 
@@ -48,11 +48,31 @@ class ModelLines:
     def _traces(self) -> list[tuple[int, str]]:
         return read_origins(self._entry)[1] if self._entry else []
 
+    @cached_property
+    def _caller(self) -> Frame | None:
+        """The user's line that started the compilation, if `tritonlint run` noted it."""
+        caller = read_user_names(self._document.path).caller
+        return Frame(*caller) if caller else None
+
+    @cached_property
+    def model_file(self) -> str | None:
+        """The user's file that the graph was compiled from, as far as that is known."""
+        if self._caller:
+            return self._caller.path
+        printed = (source for source in self._sources.values() if source and not is_in_torch(source))
+        if source := next(printed, None):
+            return re.split(r":\d", source)[0]
+        return next((frames[-1].path for _, trace in self._traces if (frames := users_frames(trace))), None)
+
     def added_to(self, finding: Finding) -> Finding:
         nodes = self._fragments.get(finding.kernel or "", []) if self._sources else []
-        sources = {node: source for node in nodes if (source := self._source(node))}
+        sources = {node: source for node in nodes if (source := self._users_line(self._source(node), finding))}
         if not sources:
-            return replace(finding, user_source=self._traced_source(finding) or finding.user_source)
+            frames = users_frames(trace := self._trace_of(finding))
+            source = str(frames[-1]) if frames else self._users_line(finding.user_source, finding)
+            # Where the compiled function is torch's own, the user's only line is the one that calls it.
+            is_all_torch = not source and bool(trace or any(map(self._source, nodes)))
+            return replace(finding, user_source=str(self._caller) if is_all_torch and self._caller else source)
         suspects = [node for node in _suspects(finding, nodes) if node in sources]
         chosen = sources[suspects[0]] if suspects else list(sources.values())[-1]
         others = [source for source in dict.fromkeys(reversed(sources.values())) if source != chosen]
@@ -60,6 +80,13 @@ class ModelLines:
 
     def _source(self, node: _Node) -> str | None:
         return None if node.is_input else self._sources.get((node.name, node.target))
+
+    def _users_line(self, source: str | None, finding: Finding) -> str | None:
+        """Return a line of the model as it is, and for one inside torch, the user's line that led there."""
+        if source is None or not is_in_torch(source):
+            return source
+        caller = caller_of(source, [self._trace_of(finding), *(trace for _, trace in self._traces)])
+        return str(caller) if caller else None
 
     @cached_property
     def _fragments(self) -> dict[str, list[_Node]]:
@@ -75,15 +102,14 @@ class ModelLines:
                 fragments[defined[1]], nodes = nodes, []
         return fragments
 
-    def _traced_source(self, finding: Finding) -> str | None:
-        """Fall back on the launch's stack trace, which an entry has even without a graph."""
+    def _trace_of(self, finding: Finding) -> str:
+        """Return the stack trace of a finding's launch, which an entry has even without a graph."""
         if self._document.text.lstrip().startswith(('"""', 'r"""')):  # put in front after the lines were counted
-            return None
+            return ""
         places = (finding.place, *finding.related)
         launch = next((place.line for place in places if ".run(" in place.source), None)
         at = bisect_right(self._traces, launch, key=lambda trace: trace[0]) if launch else 0
-        frames = _FRAME.findall(self._traces[at - 1][1]) if at else []
-        return _spelled(*frames[-1]) if frames else None
+        return self._traces[at - 1][1] if at else ""
 
 
 def _suspects(finding: Finding, nodes: list[_Node]) -> list[_Node]:
@@ -118,14 +144,10 @@ def _sources_of_nodes(graph: str) -> dict[tuple[str, str], str | None]:
     source = None
     for line in graph.split("\n"):
         if found := _PRINTED_SOURCE.match(line):
-            source = _spelled(*found.groups())
+            source = str(Frame(found[1], int(found[2][:9]), found[3]))
         elif line.lstrip().startswith(("# No stacktrace", "def ")):
             source = None
         elif node := _PRINTED_NODE.match(line):
             key = node[1], node[2]
             sources[key] = source if sources.get(key, source) == source else None
     return sources
-
-
-def _spelled(path: str, line: str, code: str) -> str:
-    return f"{path}:{line}: {code.strip()[:_LONGEST_CODE]}".removesuffix(": ")

@@ -35,10 +35,12 @@ class Part:
 
     def moved_to(self, path: str) -> Part:
         """Return the part for a file with the same contents at another path."""
-        findings = [
-            replace(finding, path=path) if finding.path == self.report.path else finding for finding in self.findings
-        ]
-        return replace(self, report=replace(self.report, path=path), findings=findings)
+
+        def moved(finding: Finding) -> Finding:
+            return replace(finding, path=path) if finding.path == self.report.path else finding
+
+        report = replace(self.report, path=path, bounds=[graph.with_faults(moved) for graph in self.report.bounds])
+        return replace(self, report=report, findings=list(map(moved, self.findings)))
 
 
 def kernels_in_wrappers(parts: Iterable[Part]) -> set[str | None]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from tritonlint.analysis.dataflow.history import History
 from tritonlint.analysis.dataflow.views import Numbers
-from tritonlint.core.graph.events import Event
+from tritonlint.core.graph.events import Event, Launch
 from tritonlint.places import Site
 from tritonlint.rules.base.claims import Claim, weaker
 from tritonlint.rules.base.issue import Issue
@@ -31,6 +32,22 @@ class ClaimKey(NamedTuple):
 class GraphJudgement:
     claims: dict[ClaimKey, Claim] = field(default_factory=dict)
     issues: list[Issue] = field(default_factory=list)
+
+    def violations_among(self, keys: Container[ClaimKey]) -> GraphJudgement:
+        """Keep only those of these claims that are violated, with their issues."""
+        broken = {key: claim for key, claim in self.claims.items() if key in keys and claim.verdict is Verdict.VIOLATED}
+        places = {(key.rule, key.event, key.site) for key in broken}
+        return GraphJudgement(
+            broken, [issue for issue in self.issues if (issue.rule, issue.event, issue.site) in places]
+        )
+
+    def issues_without_a_claim(self) -> list[Issue]:
+        claimed = set(map(id, self.violations_among(self.claims).issues)) if self.issues else set()
+        return [issue for issue in self.issues if id(issue) not in claimed]
+
+
+def launch_of(issue: Issue) -> Launch | None:
+    return issue.event if isinstance(issue.event, Launch) else None
 
 
 def judge_history(history: History, skips: Skips) -> GraphJudgement:

@@ -7,19 +7,28 @@ from contextlib import suppress
 from dataclasses import asdict
 from itertools import groupby
 
+from tritonlint.report import size_limits
 from tritonlint.report.escaping import json_text, terminal_text
 from tritonlint.report.presentation import Presentation
 from tritonlint.results import AccessBounds, GraphBounds, Report, SizeBounds, counted
 
 _MOST_GUARDS = 8
+_NEXT = "next: `tritonlint --size NAME=N` checks given sizes together; --accesses lists where each access lands"
 
 
 def as_json(report: Report) -> str:
-    graphs = [(file.path, graph) for file in report.files for graph in file.bounds]
+    graphs = _graphs(report)
     document = {
         "version": 1,
         "graphs": [
-            {"path": path, "guards": graph.guards, "sizes": list(map(asdict, graph.sizes))} for path, graph in graphs
+            {
+                "path": path,
+                "model": graph.model,
+                "guards": graph.guards,
+                "undecided": graph.undecided,
+                "sizes": [_size_as_json(size) for size in graph.sizes],
+            }
+            for path, graph in graphs
         ],
         "accesses": [
             {**asdict(access), "path": access.path or path} for path, graph in graphs for access in graph.accesses
@@ -29,32 +38,64 @@ def as_json(report: Report) -> str:
     return json_text(document, indent=2) + "\n"
 
 
-def as_text(report: Report, presentation: Presentation) -> str:
-    lines: list[str] = []
-    accesses: list[AccessBounds] = []
-    for file in report.files:
-        for graph in file.bounds:
-            if graph.sizes or graph.accesses:
-                lines += [
-                    presentation.paint(terminal_text(file.path), "bold"),
-                    *map(terminal_text, _graph_lines(graph)),
-                    "",
-                ]
-                accesses += graph.accesses
-    lines += [terminal_text(f"{skip.path}: skipped: {skip.reason}") for skip in report.skipped]
+def _size_as_json(size: SizeBounds) -> dict[str, object]:
+    fault, below = size.fault, size.fault_below
+    return {
+        "name": size.name,
+        "meaning": size.meaning,
+        "spelling": size.spelling,
+        "example": size.example,
+        "follows": size.follows,
+        "held": size.held,
+        "admitted": size.admitted,
+        "safe_from": size.safe_from,
+        "largest_safe": size.no_fault_up_to,
+        "proved_up_to": size.proved_up_to,
+        "unproved": size.unproved,
+        "ends_with": size.ends_with,
+        "breaks_at": fault.value if fault else None,
+        "rule": fault.finding.rule if fault else None,
+        "line": fault.finding.line if fault else None,
+        "bound": fault.bound if fault else None,
+        "user_source": fault.finding.user_source if fault else None,
+        "breaks_below_at": below.value if below else None,
+    }
+
+
+def _graphs(report: Report) -> list[tuple[str, GraphBounds]]:
+    return [(file.path, graph) for file in report.files for graph in file.bounds]
+
+
+def as_text(report: Report, presentation: Presentation, *, with_accesses: bool) -> str:
+    """Write the answers first, then their details, and last what was left out."""
+    graphs = _graphs(report)
+    models = size_limits.models_among(graphs)
+    answers = [size_limits.headline(model) for model in models]
+    if static := [graph for _, graph in graphs if not size_limits.dynamic_sizes(graph)]:
+        answers += size_limits.static_lines(static, is_all=not models)
+    sections = [[presentation.paint(terminal_text(answer), "bold") for answer in answers]]
+    sections += [list(map(terminal_text, size_limits.details(model))) for model in models]
+    if with_accesses:
+        sections += [list(map(terminal_text, (path, *_graph_lines(graph)))) for path, graph in graphs if graph.accesses]
+    last = [terminal_text(f"{skip.path}: skipped: {skip.reason}") for skip in report.skipped]
+    if report.kernels_without_launch:
+        last.append(f"not covered: {counted(report.kernels_without_launch, 'kernel')} without a launch")
+    if with_accesses:
+        last.append(_count_of([access for _, graph in graphs for access in graph.accesses]))
+    elif models:
+        last.append(_NEXT)
+    return "\n".join("".join(f"{line}\n" for line in section) for section in (*sections, last) if section)
+
+
+def _count_of(accesses: list[AccessBounds]) -> str:
     bounded = [access for access in accesses if access.low and access.high]
     summary = f"{counted(len(accesses), 'access', 'accesses')}: {len(bounded):,} bounded"
     if loose := sum(not access.exact for access in bounded):
         summary += f", {loose:,} of them only `within` bounds that no lane was seen to reach"
-    if report.kernels_without_launch:
-        summary += f"; no bounds for {counted(report.kernels_without_launch, 'kernel')} without a launch"
-    return "\n".join([*lines, presentation.paint(summary, "bold"), ""])
+    return summary
 
 
 def _graph_lines(graph: GraphBounds) -> Iterator[str]:
-    has_several_examples = sum(size.example is not None for size in graph.sizes) > 1
-    for size in graph.sizes:
-        yield from _size_lines(size, among_others=has_several_examples)
     for conditions in graph.guards:
         more = f", and {len(conditions) - _MOST_GUARDS:,} more" if len(conditions) > _MOST_GUARDS else ""
         yield f"  guards: {', '.join(conditions[:_MOST_GUARDS])}{more}"
@@ -66,42 +107,6 @@ def _graph_lines(graph: GraphBounds) -> Iterator[str]:
         if (kernel, *rows) not in shown:  # a layer's launches repeat
             shown.add((kernel, *rows))
             yield from (f"  {kernel}, launched on line {line}", *rows)
-
-
-def _size_lines(size: SizeBounds, among_others: bool) -> Iterator[str]:
-    yield f"  {size.name}" + (f" is {size.meaning}" if size.meaning else "")
-    if size.example is not None:
-        others = "with the other sizes at theirs, " if among_others else ""
-        yield f"    example {size.example}; {others}{_guarded_range(size)}"
-        yield f"    {_safe_range(size)}{_what_ends_it(size)}"
-
-
-def _guarded_range(size: SizeBounds) -> str:
-    if not size.admitted:
-        return "no guards were read"
-    least, most = size.admitted
-    return f"the guards admit {least} .. {most}" if most else f"the guards admit {least} and up"
-
-
-def _safe_range(size: SizeBounds) -> str:
-    if size.largest_safe is None:
-        return "no value is safe" if size.rule else "its largest safe value is not known"
-    text = "not proved" if size.proved_up_to is None else f"safe up to {size.proved_up_to}"
-    if size.proved_up_to != size.largest_safe:
-        text += f", and no fault found up to {size.largest_safe}"
-    return text
-
-
-def _what_ends_it(size: SizeBounds) -> str:
-    """Return the clause that follows `_safe_range`: the rule that the next size breaks, or why there is no next."""
-    if size.rule:
-        link = ": " if size.largest_safe is None else "; then "
-        needs = f", which needs {size.bound}" if size.bound else ""
-        return f"{link}{size.rule} on line {size.line}{needs}"
-    if size.largest_safe is None:
-        return ""
-    _, most = size.admitted or (None, None)
-    return ", which is all that they admit" if size.largest_safe == most else ", which is all that fits in memory"
 
 
 def _access_row(access: AccessBounds, width: int) -> str:

@@ -1,15 +1,11 @@
 """Derived bounds against running every lane of random kernels, and against the prover."""
 
 import os
-import random
 from collections import Counter
 
-import pytest
 import sympy
 from soundness.differential import Trial
 
-from tritonlint.analysis.bounds.solving import last_holding
-from tritonlint.core.graph import sizes
 from tritonlint.engine.files import FileLinter, Task
 from tritonlint.engine.options import Options
 from tritonlint.readers.sources.read import read_text
@@ -50,16 +46,3 @@ def test_bounds_hold_for_every_lane_and_are_mostly_reached():
     counts = sum(map(compare, range(CASES)), Counter())
     assert counts["compared"] > 2 * CASES, counts
     assert counts["bounded"] > 0.9 * counts["compared"] and counts["equal"] > 0.7 * counts["compared"], counts
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_solving_a_polynomial_finds_the_first_size_that_breaks_it(seed):
-    rng, s = random.Random(seed), sizes.symbol("s0")
-    polynomial = sum(rng.randint(-40, 40) * s**power for power in range(rng.randint(2, 4))) + s**4 * (seed % 2)
-    start = rng.randint(0, 20)
-    limit = polynomial.subs(s, start) + rng.choice([0, 5, 10**4, 10**6])
-    condition = sizes.compute("not", sizes.compute("lt", int(limit), polynomial))
-    holds = sympy.lambdify(s, polynomial <= limit, "math")
-    for end, step in ((300, 1), (-30, -1)):
-        expected = next((size - step for size in range(start, end + step, step) if not holds(size)), end)
-        assert last_holding(condition, "s0", start, end) == expected

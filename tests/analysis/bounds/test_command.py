@@ -72,7 +72,7 @@ def test_known_bounds_are_exact_and_simplified(tmp_path, count, offset, mask, lo
 
 def test_a_bound_that_no_lane_reaches_says_so(tmp_path):
     folder = cache(tmp_path, "s0", ["tmp0 = tl.load(in_ptr0 + xindex, xmask & (xindex*xindex < 50))"])
-    assert "within 0 .. s0 - 1 of s0*s1" in invoke("bounds", "--no-cache", folder).stdout
+    assert "within 0 .. s0 - 1 of s0*s1" in invoke("bounds", "--accesses", "--no-cache", folder).stdout
 
 
 def test_an_index_from_unchecked_data_has_no_bounds(tmp_path):
@@ -135,9 +135,7 @@ def test_guards_on_remainders_and_squares_are_solved(tmp_path):
 def test_guards_without_an_upper_limit_admit_any_size(tmp_path):
     folder = cache(tmp_path, "s0", ["tmp0 = tl.load(in_ptr0 + xindex, xmask)"], guards=("4 <= s0", "4 <= s1"))
     assert sizes_of(folder)["s1"]["admitted"] == [4, None]
-    assert (
-        f"safe up to {2**40 // 12}, which is all that fits in memory" in invoke("bounds", "--no-cache", folder).stdout
-    )
+    assert f"up to {2**40 // 12:,}, past which a tensor outgrows 1 TiB" in invoke("bounds", "--no-cache", folder).stdout
 
 
 def test_without_guards_a_size_is_safe_until_its_count_leaves_32_bits(tmp_path):
@@ -149,9 +147,9 @@ def test_without_guards_a_size_is_safe_until_its_count_leaves_32_bits(tmp_path):
 
 
 def test_the_text_and_the_documented_keys():
-    text = invoke("bounds", "--no-cache", OVERFLOW).stdout
+    text = invoke("bounds", "--no-cache", OVERFLOW).stdout.replace(f"{OVERFLOW}/", "cache/")
     page = (FIXTURES.parent / "docs" / "bounds.md").read_text()
-    assert text.partition("\n")[2] in page
+    assert text in page
     document = bounds(OVERFLOW)
     keys = [*document, *document["accesses"][0], *document["graphs"][0], *document["graphs"][0]["sizes"][0]]
     assert [key for key in keys if f"`{key}`" not in page] == []

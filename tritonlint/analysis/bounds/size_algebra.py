@@ -11,9 +11,7 @@ from tritonlint.analysis.bounds.spelling import Sympy, as_sympy
 from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.core.graph import sizes
 from tritonlint.core.prove import build
-from tritonlint.core.prove.operations import (
-    TRANSPARENT,
-)
+from tritonlint.core.prove.operations import TRANSPARENT
 from tritonlint.core.prove.terms import DIVISIONS, OPAQUE, Expr, Kind, Term, Var, flags, free, interval
 
 ZERO, ONE = sympy.Integer(0), sympy.Integer(1)
@@ -31,9 +29,13 @@ def applied(operation: str, *operands: Sympy) -> Sympy:
     return sympy.sympify(result)
 
 
+@lru_cache(maxsize=4096)
 def times(a: Sympy, b: Sympy) -> Sympy:
-    product = applied("mul", a, b)
-    return sympy.expand_mul(product, deep=False) if a.is_Add or b.is_Add else product
+    """Multiply two sums out. sympy would keep `(s0 - 1)**2`, and then two equal sizes could look different."""
+    product = applied("mul", a, b)  # which refuses what would be too large
+    if not (a.is_Add or b.is_Add):
+        return product
+    return sympy.Add(*(left * right for left in sympy.Add.make_args(a) for right in sympy.Add.make_args(b)))
 
 
 @lru_cache(maxsize=4096)
@@ -45,6 +47,8 @@ def divided(a: Sympy, d: Sympy) -> tuple[Sympy, Sympy]:
         return sympy.expand_mul(whole / d, deep=False) + constant // d, rest - whole + constant % d
     # `sympy.div` divides by one symbol at a time, and gives up on a divisor that lacks the first.
     _, (dividend, divisor) = sympy.sring((a, d), domain=sympy.ZZ)
+    if not divisor:
+        return ZERO, a
     quotient, remainder = dividend.div(divisor)
     return quotient.as_expr(), remainder.as_expr()
 

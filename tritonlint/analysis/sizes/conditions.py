@@ -24,19 +24,28 @@ def examples_of(graph: Graph) -> dict[str, int]:
     return {name: symbol.example for name, symbol in graph.symbols.items() if symbol.example is not None}
 
 
+def at_most(size: Size, most: int) -> Size:
+    """Return the condition `size <= most`, in the form that torch's guards have."""
+    return sizes.compute("not", sizes.compute("lt", most, size))
+
+
+def with_conditions(guards: Guards, conditions: Sequence[Size]) -> Guards:
+    return guards._replace(conditions=tuple(dict.fromkeys((*guards.conditions, *conditions))))
+
+
 def scenario_over(
     symbols: Mapping[str, Symbol],
     names: frozenset[str],
     conditions: Sequence[Size],
     *,
-    held: Mapping[str, int],
+    held: Mapping[str, Size],
     spans: Spans,
     exact: bool,
 ) -> Scenario:
     """Make the scenario over `names` and every symbol that the conditions tie to them.
 
-    The symbols in `held` keep that value, and those in `spans` stay within theirs. With the names {s0} and the guards
-    `s1 == 2*s0` and `s2 < 9`, `s0` is free, `s1` is derived from it, and `s2` plays no part.
+    The symbols in `held` have that value or formula, and those in `spans` stay within theirs. With the names {s0} and
+    the guards `s1 == 2*s0` and `s2 < 9`, `s0` is free, `s1` is derived from it, and `s2` plays no part.
     """
     while True:
         relevant = tuple(condition for condition in conditions if sizes.names_in(condition) & names)
@@ -45,7 +54,7 @@ def scenario_over(
             break
         names = tied
     derived: dict[str, Size] = {name: held[name] for name in sorted(names) if name in held}
-    derived.update(definitions(relevant, kept={*held, *spans}))
+    derived.update(_definitions(relevant, kept={*held, *spans}))
     free = tuple(
         symbol._replace(low=spans[name][0], high=spans[name][1]) if name in spans else symbol
         for name, symbol in symbols.items()
@@ -55,7 +64,7 @@ def scenario_over(
     return scenario if _is_bounded(scenario) else scenario._replace(exact=False)
 
 
-def definitions(conditions: Sequence[Size], kept: Collection[str]) -> Iterator[tuple[str, Size]]:
+def _definitions(conditions: Sequence[Size], kept: Collection[str]) -> Iterator[tuple[str, Size]]:
     """Yield the conditions of the form `symbol == size`, for symbols that are not `kept` and not yet relied on."""
     used = set(kept)
     for condition in conditions:

@@ -37,12 +37,16 @@ class Question:
         self.spans: dict[str, tuple[int, int]] = {}  # by symbol
         self.unanswered: list[str] = []
         self.spellings: list[str] = []  # the names that may be asked about, if any were
-        if asked:
-            self.spellings = [*graph.symbols, *(meaning.spelling for meaning in names.meanings.values())]
+        self.guesses: list[str] = []  # a note on each name that was matched only by its hash
+        for symbol in graph.symbols if asked else ():
+            _, known, guess = names.meaning(symbol)
+            self.spellings += [symbol, names.spelling(symbol), *(place.spelling for place in (*known, guess) if place)]
         for spelling, first, last in asked:
-            name = names.resolve(spelling)
-            if not name:
+            if (resolved := names.resolve(spelling)) is None:
                 continue
+            name = resolved.symbol
+            if resolved.is_guess:
+                self.guesses.append(f"{spelling} was taken to be {name}, since torch's hash of that name fits")
             self.spellings.append(spelling)
             if self.spans.setdefault(name, (first, last)) == (first, last):
                 self._spelled[name] = spelling
@@ -51,15 +55,20 @@ class Question:
                     f"{spelling} is the same size as {self._spelled[name]}, so its value was not used"
                 )
 
+    @property
+    def text(self) -> str:
+        """The sizes that this wrapper has, as the user asked for them."""
+        return ", ".join(
+            f"{self._spelled[name]}={first}" + (f"..{last}" if first != last else "")
+            for name, (first, last) in self.spans.items()
+        )
+
     def note_what_is_ruled_out(self, scenarios: list[Scenario], *, is_any_admitted: bool) -> None:
         """Add to `unanswered` unless the scenarios, one for each entry, cover all the sizes that were asked for."""
         covered = _cover_their_spans(scenarios, examples_of(self._graph))
         if covered.is_proved:
             return
-        question = ", ".join(
-            f"{self._spelled[name]}={first}" + (f"..{last}" if first != last else "")
-            for name, (first, last) in self.spans.items()
-        )
+        question = self.text
         if covered.counterexample is None:
             self.unanswered.append(f"the guards may rule out a part of {question}, and only what they admit was judged")
             return
@@ -77,6 +86,8 @@ class Question:
             return f"{what} was not judged, since a tensor would not fit in memory: {why}"
         if not any(guards and condition in guards.conditions for guards in self._graph.guards):
             return f"{what} was not judged, since the wrapper cannot run there: {why}"
+        if self._graph.exported:
+            return f"the ranges declared for the export rule out {what}, which was not judged: {why}. {_TRY_IGNORING}"
         return f"the guards rule out {what}, which was not judged: {why}, so torch would compile again. {_TRY_IGNORING}"
 
 

@@ -53,6 +53,7 @@ class Decider:
         self._size_axioms = [axiom for axiom in prover.axioms if not free(axiom) & ~self.space.bits[Kind.SIZE]]
         self._hard_queries = limits.HARD_QUERIES
         self._fruitless: set[Expr] = set()  # goals that a search over sizes has already missed
+        self.gives_up_early = False  # after one query that stays undecided, only the easy ones are answered
 
     def assuming(self, axioms: Sequence[Expr]) -> Decider:
         return Decider(Prover(self.space, (*self.prover.axioms, *axioms)), self._example)
@@ -80,6 +81,7 @@ class Decider:
             return OUT_OF_BUDGET
         if outcome.is_unknown and not fixed:
             self._fruitless.add(query.goal)
+            self._hard_queries = 0 if self.gives_up_early else self._hard_queries
         return outcome
 
     def _decide_hard(

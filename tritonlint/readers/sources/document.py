@@ -21,6 +21,7 @@ class Document:
     language: str = "python"  # which front end reads it
     guards: tuple[str | None, ...] = ()  # the guards that were stored with it; None is a graph that has none
     graph: str = ""  # the FX graph that was stored with it, as torch prints one
+    size_names: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each symbol with the user's names for it, if noted
     # For text that was put together from several files: the file of each line, in which its origin counts.
     files: Sequence[str] | None = None
 
