@@ -48,6 +48,14 @@ def test_fail_on_unknown_fails_on_each_gap_and_names_it(gap):
     assert '"severity": "error"' in invoke("gap.py", "--format", "lintrunner").stdout
 
 
+def test_a_lint_that_skipped_code_and_checked_nothing_exits_2():
+    Path("unread.py").write_text(re.sub(r"\.run\(", ".run(,", FIXED))
+    result = invoke("unread.py")
+    assert (result.exit_code, "nothing was checked" in result.output) == (2, True)
+    assert invoke("unread.py", "fixed.py").exit_code == invoke("unread.py", "--format=lintrunner").exit_code == 0
+    assert invoke("diff", "fixed.py", "unread.py").exit_code == 1
+
+
 def test_no_code_at_all_fails_either_way():
     os.mkdir("empty")
     assert (invoke("empty").exit_code, invoke("empty", "--fail-on", "unknown").exit_code) == (2, 1)

@@ -14,8 +14,8 @@ from paths import FIXTURES
 from tritonlint.readers.frontends.readers import read_programs
 from tritonlint.readers.sources.document import Document
 from tritonlint.skips import Skips
-from tritonlint.values.compare.deciding import decide
-from tritonlint.values.compare.normal_forms import have_one_form
+from tritonlint.values.compare.proof.graph_forms import have_one_form
+from tritonlint.values.compare.wrapper_pair import compare_on_samples
 
 _FIXTURES = ("pointwise", "looped_reduction", "indirect", "in_place", "dynamic")
 _RELEASES = ("2.11.0", "2.14.1")
@@ -75,7 +75,7 @@ def check(seed):
     programs = [_program(before), _program(after)]
     if not have_one_form(*programs):
         return "not proved"
-    return decide(programs, [program.graph for program in programs], ()).verdict
+    return compare_on_samples(programs, ()).verdict
 
 
 def main(count, first=0):

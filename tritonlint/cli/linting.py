@@ -36,7 +36,7 @@ def lint_and_report(
 ) -> int:
     """Lint, filter, verify and print; return the exit status. Raises a ClickException when there is no report."""
     from tritonlint.gate import baseline
-    from tritonlint.gate.decision import decide
+    from tritonlint.gate.decision import decide, not_compiled
     from tritonlint.results import counted
 
     if not verify and (device is not None or verify_timeout is not None):
@@ -69,7 +69,8 @@ def lint_and_report(
     decision = decide(replace(report, findings=[]) if write_baseline else report, config)
     if emit_repro:
         _write_repros(findings, emit_repro)
-    if decision.status == 2:
+    is_only_skipped = output_format == "lintrunner" and not any(skip.internal for skip in report.skipped)
+    if decision.status == 2 and not is_only_skipped:
         Refusal(decision.reasons[0] + (", so no baseline is written" if write_baseline else "")).show()
         return 2
     if write_baseline:
@@ -82,6 +83,8 @@ def lint_and_report(
         return 0
     if decision.reasons and config.fail_on == "unknown":
         tell(f"Failing on what was not proved: {', '.join(decision.reasons)}")
+    elif not_compiled(report):
+        tell(f"Failing, since {decision.reasons[0]}")
     return decision.status
 
 

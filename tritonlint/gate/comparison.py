@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from tritonlint.config import Config
 from tritonlint.gate.changed_findings import changed_findings
-from tritonlint.gate.decision import decide
+from tritonlint.gate.decision import decide_on_contents, not_compiled
 from tritonlint.gate.lost_proofs import LostProof, weaker_verdicts
 from tritonlint.results import Finding, Report, counted
 from tritonlint.verdicts import Verdict
@@ -44,6 +44,11 @@ class Comparison:
         differs = any(pair.witness for pair in self.values or ())
         return bool(differs or self.new or self.lost_proofs or self.weakened_proofs or more_skips)
 
+    @property
+    def uncompared(self) -> int:
+        """How many graphs may have changed their values, for all that is known."""
+        return sum(pair.verdict == "unknown" for pair in self.values or ())
+
 
 def compare(before: Report, after: Report, config: Config) -> Comparison:
     """Compare two reports, both of which must list their accesses."""
@@ -62,8 +67,8 @@ def compare(before: Report, after: Report, config: Config) -> Comparison:
 
     # An internal error on the earlier side leaves the comparison as incomplete as one on the later.
     skipped = after.skipped + [skip for skip in before.skipped if skip.internal]
-    status, reasons = decide(replace(after, findings=new, skipped=skipped), config)
-    reasons += _lost_programs(before, after)
+    status, reasons = decide_on_contents(replace(after, findings=new, skipped=skipped), config)
+    reasons += _lost_code(before, after)
     if status == 0 and (broken := _now_violated(weakened, after, config)):
         reasons.append(f"{counted(broken, 'proved access', 'proved accesses')} became violated")
     # A lost proof shows no fault, so it weighs as a warning.
@@ -76,6 +81,9 @@ def with_values(comparison: Comparison, values: list[PairVerdict], config: Confi
     """Add the verdicts of `--values` to a comparison, and decide again."""
     reasons, status = list(comparison.reasons), comparison.status
     if any(pair.witness for pair in values):
+        status = max(status, 1)
+    if lost := sum(pair.is_lost for pair in values):
+        reasons.append(f"AFTER lacks {counted(lost, 'graph')} of BEFORE, or cannot be read there")
         status = max(status, 1)
     if failures := sum(pair.is_our_fault for pair in values):
         reasons.append(f"{counted(failures, 'internal error')} left values uncompared")
@@ -94,18 +102,30 @@ def _now_violated(weakened: list[LostProof], after: Report, config: Config) -> i
     )
 
 
-def _lost_programs(before: Report, after: Report) -> Iterator[str]:
-    """Name the programs of an earlier sweep that a later one did not compile."""
-    broken = {skip.program for skip in after.skipped} - {skip.program for skip in before.skipped}
-    for program in sorted(filter(None, broken)):
-        yield f"{program} no longer compiles"
+def _lost_code(before: Report, after: Report) -> Iterator[str]:
+    """Name what one side has and the other does not show, so that the two cannot be compared there."""
+    if left_out := not_compiled(before):
+        yield f"the sweep of BEFORE was interrupted before {counted(left_out, 'program')}"
+    broken = _failed_programs(after) - _failed_programs(before)
+    if not not_compiled(after):
+        yield from (f"{program} no longer compiles" for program in sorted(broken))
     if _programs_in(after) and (absent := _programs_in(before) - _programs_in(after)):
         yield f"AFTER lacks {counted(len(absent), 'program')} of BEFORE"
+    old_skips, new_skips = (sum(not skip.program for skip in report.skipped) for report in (before, after))
+    if new_skips > old_skips and _steps_in(after) < _steps_in(before):
+        yield "code of AFTER cannot be read, so it was not compared"
+
+
+def _steps_in(report: Report) -> int:
+    return sum(file.launches + file.extern_calls + file.custom_calls + file.cpu_kernels for file in report.files)
+
+
+def _failed_programs(report: Report) -> set[str]:
+    return {skip.program for skip in report.skipped if skip.program}
 
 
 def _programs_in(report: Report) -> set[str]:
-    names = [file.program for file in report.files] + [skip.program for skip in report.skipped]
-    return {name for name in names if name is not None}
+    return {file.program for file in report.files if file.program} | _failed_programs(report)
 
 
 def _by_program(before: Report, after: Report) -> list[tuple[Report, Report]]:

@@ -33,7 +33,7 @@ def verify_differences(
         missing = _what_is_missing(worker)
 
         def verification(witness: Difference | None) -> Verification | None:
-            if witness is None:
+            if witness is None or witness.staging is None:
                 return None
             if missing or not all(side["text"] for side in witness.staging["sides"]):
                 return Verification("not-run", missing or "only Python wrappers can be run")
@@ -55,4 +55,4 @@ def _script(witness: Difference) -> str:
     gap = 0.0  # for values that are spelled out, such as "nan" or "undefined"
     if not isinstance(before, str) and not isinstance(after, str):
         gap = min(abs(float(before) - float(after)), 1e300)
-    return _SCRIPT.format(arguments=(witness.staging, witness.element, gap))
+    return _SCRIPT.format(arguments=(witness.staging, witness.element, gap, witness.kind))

@@ -21,11 +21,13 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from tritonlint.core.aten import calls
 from tritonlint.core.aten.row import Returns, Role
 from tritonlint.core.aten.signatures import REQUIRED, has_declared_types, parameters_of
-from tritonlint.core.aten.table import ROWS, resolve
+from tritonlint.core.aten.table import ROWS, operator_of, resolve
 from tritonlint.core.graph.dtypes import BY_TORCH_NAME
 from tritonlint.core.graph.events import ExternCall
 from tritonlint.core.graph.memory import Device, Tensor
-from tritonlint.values.evaluate.operators import MODELS
+from tritonlint.values.evaluate import views
+from tritonlint.values.evaluate.operators import MODELS, model_of
+from tritonlint.values.evaluate.strided import Strided
 
 SAMPLES_PER_TEST, CALLS_PER_ROW = 12, 16
 aten = torch.ops.aten
@@ -70,6 +72,7 @@ class Checker:
             self.integers(call, run.results)
             self.ignored_operands(overload, call, real, run)
             self.values(call, real, run.results)
+            self.offsets(call, real, run.results)
 
     def shapes(self, call, results):
         for position, result in enumerate(results):
@@ -111,17 +114,28 @@ class Checker:
             pairs = zip(run.tensors, Run(overload, call, others).tensors, strict=True)
             self.expect(all(torch.allclose(a, b, equal_nan=True) for a, b in pairs), call, "roles", "omit a read")
 
+    def offsets(self, call, real, results):
+        if step := views.STEPS.get(operator_of(call.row_name)):
+            operand = real[call.arguments["self"]]
+            base = Strided(None, None, operand.shape, operand.stride(), operand.storage_offset())
+            for position, result in enumerate(results):
+                if result.numel() and result.dtype is operand.dtype:
+                    offset = base.offset + step(base, call.arguments, position)
+                    self.expect(offset == result.storage_offset(), call, "offsets", f"{offset} is not torch's")
+
     def values(self, call, real, results):
         row = ROWS[call.row_name]
         has_plain_types = all(tensor.dtype in (torch.float32, torch.int64, torch.bool) for tensor in real.values())
-        if not row.values or not has_plain_types or not has_declared_types(row, call.arguments):
+        model = model_of(call.row_name)
+        if not model or not has_plain_types or not has_declared_types(row, call.arguments):
             return
         arrays = {
             ours: (tensor.double() if tensor.is_floating_point() else tensor).numpy() for ours, tensor in real.items()
         }
         try:
-            computed = MODELS[row.values](tree_map_only(Tensor, arrays.get, dict(call.arguments)))
-        except ValueError:
+            with np.errstate(all="ignore"):
+                computed = model(tree_map_only(Tensor, arrays.get, dict(call.arguments)))
+        except (ValueError, TypeError):
             return
         if row.values in ("sort", "topk") and not call.arguments.get("stable"):
             computed = computed[:1]  # the order of ties is not specified

@@ -16,8 +16,8 @@ from tritonlint.core.language.refusals import Pruned
 from tritonlint.core.language.values import UNKNOWN, Unsupported
 from tritonlint.core.prove.arithmetic import Undefined
 from tritonlint.readers.inductor import helpers
-from tritonlint.values.compare.kernel_forms import KernelForms
-from tritonlint.values.compare.numbering import DoesNotCompile, NotUnderstood
+from tritonlint.values.compare.proof.kernel_forms import KernelForms
+from tritonlint.values.compare.proof.numbering import DoesNotCompile, NotUnderstood
 from tritonlint.values.evaluate.failures import Crash, Unevaluated
 
 ROUNDS = int(os.environ.get("TRITONLINT_CASES", "250")) // 25

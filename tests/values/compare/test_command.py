@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from commands import invoke, json_of, run
-from values.compare.wrappers import fixture, pointwise, written
+from values.compare.wrappers import edited, fixture, pointwise, verdict_on, written
 
 PRODUCT, SUM = pointwise("tmp5 = tmp0 * tmp1"), pointwise("tmp5 = tmp0 + tmp1")
 HARMLESS, UNKNOWN = pointwise("tmp5 = 1.0 * tmp0 * tmp1"), pointwise("tmp5 = libdevice.j0(tmp0)")
@@ -28,6 +28,54 @@ def test_exit_status(tmp_path, after, options, status):
     assert invoke("diff", *written(tmp_path, PRODUCT, after), *options).exit_code == status
 
 
+@pytest.mark.parametrize("form", ["text", "markdown"])
+@pytest.mark.parametrize("options", [(), ("--fail-on=unknown",)])
+def test_a_pair_that_was_not_compared_is_undecided(tmp_path, form, options):
+    paths = written(tmp_path, PRODUCT, UNKNOWN)
+    shown = invoke("diff", "--values", f"--format={form}", *options, *paths).stdout.lower()
+    assert "undecided" in shown and "1 graph not compared" in shown and "worse" not in shown
+    assert json_of("diff", "--values", *paths)["undecided"]
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        edited(PRODUCT, "buf0, 9450,", "buf0, , 9450,"),
+        edited(PRODUCT, "tmp0 * tmp1", "tmp0 * * tmp1"),
+        PRODUCT[: PRODUCT.index("        return (buf0")],
+    ],
+    ids=["a launch", "a kernel", "cut off"],
+)
+def test_an_after_that_cannot_be_read_fails(tmp_path, after):
+    assert invoke("diff", "--values", *written(tmp_path, PRODUCT, after)).exit_code == 1
+
+
+def test_two_texts_that_are_cut_off_alike_are_not_the_same(tmp_path):
+    cut_off = PRODUCT[: PRODUCT.index("        return (buf0")]
+    assert "cut off" in verdict_on(tmp_path, cut_off, cut_off)["reason"]
+
+
+def test_a_line_of_the_preprocessor_is_no_comment(tmp_path):
+    kernel = "cpp_0 = async_compile.cpp_pybinding([], r'''\n    #pragma omp for\n''')\nasync_compile.wait("
+    before = edited(PRODUCT, "async_compile.wait(", kernel, "del arg0_1", "cpp_0()")
+    assert verdict_on(tmp_path, before, edited(before, "buf0", "buf1"))["basis"] == "proof"
+    assert verdict_on(tmp_path, before, edited(before, "    #pragma omp for\n", ""))["verdict"] == "unknown"
+
+
+def test_a_wrapper_with_no_kernel_is_compared(tmp_path):
+    before = "\n".join([
+        "import torch",
+        "def call(args):",
+        "    arg0_1, = args",
+        "    args.clear()",
+        "    buf0 = torch.ops.aten.flip.default(arg0_1, [0])",
+        "    return (buf0, )",
+        "def get_args():",
+        "    arg0_1 = rand_strided((5, 5), (5, 1), device='cuda:0', dtype=torch.float32)",
+    ])  # fmt: skip
+    assert verdict_on(tmp_path, before, edited(before, "[0]", "[1]"))["verdict"] == "differs"
+
+
 def test_without_the_option_there_is_no_word_of_values(tmp_path):
     paths = written(tmp_path, PRODUCT, SUM)
     assert "values" not in json_of("diff", *paths)
@@ -38,7 +86,7 @@ def test_without_the_option_there_is_no_word_of_values(tmp_path):
 def test_samples_are_not_called_a_proof(tmp_path, form):
     shown = invoke("diff", "--values", f"--format={form}", *written(tmp_path, PRODUCT, HARMLESS)).stdout
     assert "0 proved the same, 1 the same on samples" in shown
-    assert "every element, on 4 sets of inputs" in shown
+    assert "every element, on 7 sets of inputs" in shown
 
 
 def test_text_from_the_input_stays_text(tmp_path):
@@ -50,7 +98,7 @@ def test_text_from_the_input_stays_text(tmp_path):
 
 def test_unchanged_graphs_are_not_evaluated(tmp_path):
     paths = written(tmp_path, PRODUCT, f"# another comment\n{PRODUCT}")
-    patch = "import sys; sys.modules['numpy'] = sys.modules['tritonlint.values.compare.normal_forms'] = None"
+    patch = "import sys; sys.modules['numpy'] = sys.modules['tritonlint.values.compare.proof.graph_forms'] = None"
     (verdict,) = json.loads(run("diff", "--values", "--format=json", *paths, patch=patch).stdout)["values"]
     assert (verdict["verdict"], verdict["basis"]) == ("same", "proof")
 
@@ -78,13 +126,34 @@ def test_graphs_that_cannot_be_told_apart_are_not_paired(tmp_path):
     assert [pair["verdict"] for pair in json_of("diff", "--values", before, after)["values"]] == ["unknown"] * 4
 
 
+def test_a_graph_that_vanished_fails_and_a_new_one_does_not(tmp_path):
+    two, one = cache(tmp_path / "2", {"a": PRODUCT, "b": fixture("in_place")}), cache(tmp_path / "1", {"x": PRODUCT})
+    assert [invoke("diff", "--values", *sides).exit_code for sides in ((two, one), (one, two))] == [1, 0]
+
+
+def sweep(folder, *texts):
+    """A text of None stands for a program that the sweep did not get to."""
+    for name, text in zip(("first", "second"), texts, strict=True):
+        record = {"format": "tritonlint-program-1", "name": name, "digest": "", "reproducer": ""}
+        (folder / name).mkdir(parents=True)
+        if text:
+            cache(folder / name, {"a": text})
+            record |= {"failure": None, "graphs": [f"aa/c{'a' * 51}.py"]}
+        (folder / name / "program.json").write_text(json.dumps(record))
+    (folder / "sweep.json").write_text("{}")
+    return folder
+
+
+def test_an_interrupted_sweep_fails_on_either_side_and_alone(tmp_path):
+    whole, part = sweep(tmp_path / "1", PRODUCT, SUM), sweep(tmp_path / "2", PRODUCT, None)
+    for arguments in (["diff", whole, part], ["diff", part, whole], ["diff", part, part], [part]):
+        result = invoke(*arguments)
+        assert (result.exit_code, "interrupted before 1 program" in result.output) == (1, True)
+
+
 def test_sweeps_are_paired_by_program(tmp_path):
-    for side, texts in (("1", (PRODUCT, SUM)), ("2", (HARMLESS, PRODUCT))):
-        for name, text in zip(("first", "second"), texts, strict=True):
-            folder = cache(tmp_path / side / name, {"a": text})
-            record = {"format": "tritonlint-program-1", "name": name, "digest": "", "reproducer": "", "failure": None}
-            (folder / "program.json").write_text(json.dumps({**record, "graphs": [f"aa/c{'a' * 51}.py"]}))
-        (tmp_path / side / "sweep.json").write_text("{}")
+    sweep(tmp_path / "1", PRODUCT, SUM)
+    sweep(tmp_path / "2", HARMLESS, PRODUCT)
     verdicts = json_of("diff", "--values", tmp_path / "1", tmp_path / "2")["values"]
     assert {pair["program"]: pair["verdict"] for pair in verdicts} == {"first": "same", "second": "differs"}
     shutil.rmtree(tmp_path / "2/second")

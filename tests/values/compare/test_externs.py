@@ -16,6 +16,7 @@ def test_only_a_stable_sort_orders_ties(tmp_path):
     stable = calling("sort.stable(buf0, stable=True, dim=0, descending=False)", 1, (210, 45), (45, 1))
     unstable = edited(stable, "stable=True", "stable=False")
     assert verdict_on(tmp_path, stable, unstable)["verdict"] == "differs"
+    assert verdict_on(tmp_path, unstable, stable)["verdict"] == "same"
     assert verdict_on(tmp_path, unstable, edited(unstable, "tmp0 * tmp1", "2.0 * tmp0 * tmp1"))["verdict"] == "same"
 
 
@@ -80,3 +81,48 @@ def test_a_sum_casts_before_it_adds(tmp_path):
     casting = summing("buf0.sum(dim=0, dtype=torch.int64)")
     assert verdict_on(tmp_path, casting, summing("buf0.to(torch.int64).sum(dim=0)"))["verdict"] == "same"
     assert verdict_on(tmp_path, casting, summing("buf0.sum(dim=0).to(torch.int64)"))["verdict"] == "differs"
+
+
+def after_the_kernel(*lines):
+    """Runs these lines on `buf0`. A result that is assigned has its layout, and the last line says what is returned."""
+    asserted = [
+        f"{line}; assert_size_stride({line.split()[0]}, (210, 45), (45, 1))" if " = " in line else line
+        for line in lines[:-1]
+    ]
+    return edited(pointwise("tmp5 = tmp0 * tmp1"), "return (buf0, )", "; ".join([*asserted, f"return ({lines[-1]}, )"]))
+
+
+CUSTOM, COPIED = "buf1 = torch.ops.mine.mix.default(buf0)", "buf2 = aten.clone.default(buf0)"
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "reason"),
+    [
+        ((CUSTOM, COPIED, "buf1, buf2"), (COPIED, CUSTOM, "buf1, buf2"), "output 1 differs if a result is made up"),
+        ((CUSTOM, "buf2 = aten.abs(buf1)", "buf2"), (CUSTOM, "buf2 = aten.clone(buf1)", "buf2"), "made up"),
+        ((CUSTOM, "buf1"), (CUSTOM, "buf3 = buf0; del buf0  # reuse\n        pass", "buf1"), "may return a view"),
+        (
+            ("buf1 = aten.rand_like(buf0)", "buf2 = aten.randn_like(buf0)", "buf1, buf2"),
+            ("buf2 = aten.randn_like(buf0)", "buf1 = aten.rand_like(buf0)", "buf1, buf2"),
+            "no such call",
+        ),
+    ],
+    ids=["it may write its operand", "its result may never be negative", "it may view its operand", "random draws"],
+)
+def test_what_rests_on_an_unknown_call_is_unknown(tmp_path, before, after, reason):
+    assert reason in verdict_on(tmp_path, after_the_kernel(*before), after_the_kernel(*after))["reason"]
+
+
+def test_an_unknown_call_hides_no_difference_that_does_not_rest_on_it(tmp_path):
+    before = after_the_kernel(COPIED, CUSTOM, "buf1, buf2")
+    assert verdict_on(tmp_path, before, edited(before, "aten.clone", "aten.abs"))["witness"]["output"] == "output 1"
+
+
+def test_operators_that_are_left_to_torch_are_compared_with_a_kernel(tmp_path):
+    fused = pointwise("tmp5 = tl.sigmoid(tmp0 * tmp1) * 2.0 - tl.load(in_ptr0 + 135 + x0) * tmp1")
+    row = "row = aten.select.int(buf0, 0, 3); assert_size_stride(row, (45, ), (1, ))"
+    lite = after_the_kernel("buf1 = aten.sigmoid(buf0)", "buf2 = aten.mul.Tensor(buf1, 2)", "buf3 = ROW", "buf3")
+    lite = edited(lite, "buf3 = ROW", f"{row}; buf3 = aten.sub.Tensor(buf2, row)")
+    assert verdict_on(tmp_path, fused, lite)["verdict"] == "same"
+    witness = verdict_on(tmp_path, fused, edited(lite, "buf0, 0, 3", "buf0, 0, -3"))["witness"]
+    assert [read["count"] for read in witness["reads"]["after"]] == [2, 1]

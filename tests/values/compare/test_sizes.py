@@ -1,6 +1,7 @@
 """`diff --values` on large tensors, and at other sizes than the example's."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 from commands import json_of
@@ -8,6 +9,9 @@ from paths import FIXTURES
 from values.compare.wrappers import edited, fixture, pointwise, verdict_on
 
 from tritonlint import limits
+from tritonlint.values.compare import deciding
+from tritonlint.values.compare.trials import Trial
+from tritonlint.values.compare.wrapper_side import WrapperSide
 from tritonlint.values.evaluate import deferring  # noqa: F401  # so that it keeps its own limit when a test lowers another
 
 PRODUCT = pointwise("tmp5 = tmp0 * tmp1")
@@ -34,17 +38,12 @@ def test_a_kernel_is_compared_with_an_extern_product(tmp_path, monkeypatch, is_w
 @pytest.mark.parametrize("name", ["tiled", "indirect", "looped_reduction", "cat_pad", "in_place", "upsample"])
 def test_sampled_elements_are_those_of_a_whole_run(tmp_path, monkeypatch, name):
     """One side is evaluated whole, and the other pulls each element through the programs that may write it."""
-    from tritonlint.values.compare import trials
-
-    new_run = trials.PairTrial._new_run
-
-    def half_sparse(self, side, noise=0):
-        self.is_sparse = side == 1
-        run, self.is_sparse = new_run(self, side, noise), True
-        return run
-
-    monkeypatch.setattr(trials.PairTrial, "_new_run", half_sparse)
-    monkeypatch.setattr("tritonlint.values.compare.normal_forms.have_one_form", lambda *_: False)
+    run = WrapperSide.run
+    monkeypatch.setattr(
+        WrapperSide, "run", lambda side, case, mode: run(side, replace(case, is_sparse=side.number == 1), mode)
+    )
+    monkeypatch.setattr(deciding, "Trial", lambda pair, plan, _: Trial(pair, plan, is_sparse=True))
+    monkeypatch.setattr("tritonlint.values.compare.proof.graph_forms.have_one_form", lambda *_: False)
     verdict = verdict_on(tmp_path, fixture(name), fixture(name) + "\nchanged = 1\n")
     assert (verdict["verdict"], verdict["samples"]["every_element"]) == ("same", False)
 
@@ -64,6 +63,16 @@ def test_a_tensor_of_over_2_to_the_31_elements_is_sampled(tmp_path):
     one_left_out = edited(before, "tmp5, xmask)", "tmp5, xmask & (xindex != 1234567890))")
     witness = verdict_on(tmp_path, before, one_left_out)["witness"]
     assert (witness["element"], witness["after"]) == (list(divmod(1234567890, 45)), "undefined")
+
+
+def test_an_output_that_only_before_writes_differs_even_if_it_is_too_costly_to_compute(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "HELD_CELLS", 1000)
+    monkeypatch.setattr(limits, "OPERAND_CELLS", 1000)
+    total = "buf1 = empty_strided_cuda((45, ), (1, ), torch.float32); buf1.copy_(buf0.sum(dim=0)); return (buf1, )"
+    before = edited(PRODUCT, "return (buf0, )", total)
+    witness = verdict_on(tmp_path, before, edited(before, "buf1.copy_(", "("))["witness"]
+    assert (witness["before"], witness["after"]) == ("a value", "undefined")
+    assert "too large" in verdict_on(tmp_path, before, edited(before, "tmp0 * tmp1", "1.0 * tmp0 * tmp1"))["reason"]
 
 
 def test_without_guards_only_the_example_and_what_is_asked_for_are_tried(tmp_path):

@@ -11,9 +11,10 @@ from tritonlint import limits
 from tritonlint.values.compare.interface import Interface
 from tritonlint.values.compare.valid_inputs import known_ranges
 from tritonlint.values.compare.wrappers import wrappers_in
-from tritonlint.values.evaluate.inputs import bit_of
+from tritonlint.values.evaluate.valid_values import bit_of
 
 PRODUCT = pointwise("tmp5 = tmp0 * tmp1")
+SELECT = "tmp5 = tl.where(a, b, tmp1)"
 KINDS = (
     "block_pointers cat_pad combo cond conv_template cooperative_reduction dynamic foreach indirect looped_reduction "
     "mm_template scan split_scan tensor_descriptors unbacked upsample user_kernel"
@@ -48,6 +49,25 @@ def test_kernels_of_other_names_part_at_the_first_new_value(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("before", "after", "side", "source"),
+    [
+        (
+            f"b = 3 * tmp0; a = tmp0 < tmp1; {SELECT}",
+            f"b = 3 * tmp0; a = tmp0 > tmp1; {SELECT}",
+            "after",
+            "a = tmp0 > tmp1",
+        ),
+        ("a = tl.maximum(tmp0, 0.25); tmp5 = a", "tmp5 = tmp0", "before", "a = tl.maximum(tmp0, 0.25)"),
+        ("k = 0.25; tmp5 = tmp0 * k", "k = 0.75; tmp5 = tmp0 * k", "after", "k = 0.75"),
+        ("a = tmp0 + tmp0; tmp5 = a * tmp1", "xnumel = 7; a = 2 * tmp0; tmp5 = a / tmp1", "after", "tmp5 = a / tmp1"),
+    ],
+)
+def test_they_part_at_the_first_operation_whose_value_differs(tmp_path, before, after, side, source):
+    parting = verdict_on(tmp_path, pointwise(before), pointwise(after))["witness"]["parting"]
+    assert (parting["side"], parting["source"]) == (side, source)
+
+
+@pytest.mark.parametrize(
     ("name", "old", "new"),
     [
         ("looped_reduction", "r0_index < r0_numel", "r0_index < r0_numel - 1"),
@@ -67,7 +87,7 @@ def test_an_edit_differs(tmp_path, name, old, new):
 
 @pytest.mark.parametrize("name", KINDS.split())
 def test_two_releases_compute_the_same(tmp_path, monkeypatch, name):
-    monkeypatch.setattr("tritonlint.values.compare.normal_forms.have_one_form", lambda *_: False)
+    monkeypatch.setattr("tritonlint.values.compare.proof.graph_forms.have_one_form", lambda *_: False)
     monkeypatch.setattr("tritonlint.values.compare.deciding._ENOUGH_WORK", 10**7)
     verdict = verdict_on(tmp_path, fixture(name, "2.11.0"), fixture(name) + "\nchanged = 1\n")
     assert (verdict["verdict"], verdict["basis"], verdict["reason"]) == ("same", "samples", None)
@@ -109,8 +129,7 @@ def test_lookalikes_differ(tmp_path, before, after):
     [
         ("tmp5 = tmp0 / 3.0 - tmp1", "tmp5 = tmp0 * 0.3333333333333333 - tmp1"),
         ("tmp5 = tmp0 * 0.1 + tmp1", "tmp5 = tmp0 * 0.10009765625 + tmp1"),
-        ("tmp5 = tmp0 * tmp1", "tmp5 = tmp0.to(tl.float16).to(tl.float32) * tmp1"),
-        ("tmp5 = tmp0 * 0", "tmp5 = (tmp0 / 7.0 + tmp1) * 7.0 - tmp0 - 7.0 * tmp1"),
+        ("tmp5 = tmp0 * 0 * tmp1", "tmp5 = (tmp0 / 7.0 + tmp1) * 7.0 - tmp0 - 7.0 * tmp1"),
         ("tmp5 = tl.sin(x2.to(tl.float32) * 0.3) * tmp0", "tmp5 = tl.sin(x2.to(tl.float32) * 3.0 / 10.0) * tmp0"),
         ("tmp5 = libdevice.j0(tmp0 * 2.0)", "tmp5 = libdevice.j0(tmp0 + tmp0)"),
     ],
@@ -124,7 +143,6 @@ UNKNOWNS = {
     "tl.mystery is not evaluated": (PRODUCT, pointwise("tmp5 = tl.mystery(tmp0)")),
     "j0 is not modelled": (PRODUCT, pointwise("tmp5 = libdevice.j0(tmp0)")),
     "after, line": (PRODUCT, edited(PRODUCT, "del arg0_1", "torch.scramble.me(buf0)")),
-    "returns 1 value and the other 2": (PRODUCT, edited(PRODUCT, "return (buf0, )", "return (buf0, buf0, )")),
     "returns 2 values and the other 1": (
         edited(PRODUCT, "return (buf0, )", "return (buf0, buf0, )"),
         pointwise("tmp5 = tmp0 * tmp1; tl.store(in_ptr0 + x2, tmp5, xmask)"),
@@ -178,7 +196,9 @@ def test_releases_that_spell_kernels_alike_are_told_apart_by_their_triton(tmp_pa
     before = edited(fixture("dynamic"), "arg2_1", "primals_3", "return (", "return (s77, s27, ")
     after = edited(before, "return (s77, s27, ", "return (s27, s77, ")
     assert verdict_on(tmp_path, before, after)["verdict"] == "differs"
-    assert "other sizes" in verdict_on(tmp_path, before, edited(after, "_hash': '", "_hash': '0"))["reason"]
+    assert (
+        "44 before and 1300 after" in verdict_on(tmp_path, before, edited(after, "_hash': '", "_hash': '0"))["reason"]
+    )
 
 
 def with_integer_row(body):
@@ -253,7 +273,7 @@ def test_an_unknown_operator_is_one_function_on_both_sides(tmp_path):
 
     before = calling("tmp5 = tmp0 * 2.0")
     assert verdict_on(tmp_path, before, calling("tmp5 = tmp0 + tmp0"))["verdict"] == "same"
-    assert "mix" in verdict_on(tmp_path, before, calling("tmp5 = tmp0 * 3.0"))["witness"]["assumes"]
+    assert "operands differ" in verdict_on(tmp_path, before, calling("tmp5 = tmp0 * 3.0"))["reason"]
     assert "no such call" in verdict_on(tmp_path, before, calling("tmp5 = tmp0 * 2.0", "buf0, 3"))["reason"]
 
 

@@ -3,7 +3,7 @@
 The front end decides all that Triton's own decides when it compiles: what each name is, which values are constexprs,
 each result's type and shape, and what is refused. What is left are operations on typed blocks of one shape, which it
 hands to a builder. `analysis.symbolic` builds terms of them, `values.evaluate.kernel` builds numpy arrays, and
-`values.compare.kernel_forms` numbers them. For `y = x[:, None] + 1`, with `x` 8 int64 values, the builder is asked for
+`values.compare.proof` numbers them. For `y = x[:, None] + 1`, with `x` 8 int64 values, the builder is asked for
 
     reshape(x, [8, 1])    constant(1, int64)    broadcast(that constant, [8, 1])    binary("+", those two)
 

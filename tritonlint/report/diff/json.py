@@ -22,6 +22,7 @@ def render(comparison: Comparison, presentation: Presentation) -> str:
         "tritonlint": __version__,
         "worse": comparison.is_worse,
         "regressed": comparison.has_regressed,
+        "undecided": bool(comparison.uncompared),
         "reasons": comparison.reasons,
         "new": [finding_object(finding) for finding in comparison.new],
         "fixed": [finding_object(finding) for finding in comparison.fixed],
@@ -36,7 +37,7 @@ def render(comparison: Comparison, presentation: Presentation) -> str:
 
 
 def _without_internals(fields: list[tuple[str, object]]) -> dict[str, object]:
-    return {key: value for key, value in fields if key not in ("staging", "is_our_fault")}
+    return {key: value for key, value in fields if key not in ("staging", "is_our_fault", "is_lost")}
 
 
 def _site(site: WrittenAccess) -> dict[str, object]:

@@ -41,7 +41,7 @@ def render(comparison: Comparison, presentation: Presentation) -> str:
 def _colour(comparison: Comparison) -> str:
     if comparison.status:
         return "red"
-    return "yellow" if comparison.has_regressed else "green"
+    return "yellow" if comparison.has_regressed or comparison.uncompared else "green"
 
 
 def _lost_proof(proof: LostProof) -> str:

@@ -8,6 +8,8 @@ from tritonlint.results import Report, counted
 
 
 def verdict(comparison: Comparison) -> str:
+    if comparison.uncompared and comparison.status < 2 and not (comparison.is_worse and comparison.has_regressed):
+        return "undecided"
     if comparison.status:
         return "worse" if comparison.is_worse else "not known"
     return "worse, though not enough to fail" if comparison.has_regressed else "not worse"
@@ -25,6 +27,8 @@ def changes(comparison: Comparison) -> str:
     ]
     if at_example := len(comparison.weakened_proofs) - violated:
         parts.append(f"{at_example:,} now proved only at example sizes")
+    if comparison.uncompared:
+        parts.insert(0, f"{counted(comparison.uncompared, 'graph')} not compared")
     if differing := sum(pair.verdict == "differs" for pair in comparison.values or ()):
         parts.insert(0, f"{counted(differing, 'graph')} with other values")
     if comparison.after.skipped:

@@ -17,11 +17,12 @@ from tritonlint.core.graph.events import Input, Launch
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.readers.frontends.program import Program
+from tritonlint.values.compare.outputs import described
+from tritonlint.values.compare.sides import SizeValues
 from tritonlint.values.evaluate.failures import Unevaluated
 from tritonlint.values.evaluate.strided import Strided
 from tritonlint.values.evaluate.tensors import Bindings, tensors_of
 
-SizeValues = dict[str, int]
 _NUMBER = re.compile(r"_?\d+$")
 _TOOLCHAIN = re.compile(r"'backend_hash': '(\w+)")
 
@@ -38,6 +39,7 @@ class Interface:
         old, new = _tensor_inputs(before), _tensor_inputs(after)
         if len(old) != len(new):
             raise Unevaluated(f"one graph takes {len(old)} tensors and the other {len(new)}")
+        new = _with_constants_by_name(old, new)
         old_kinds, new_kinds = _kinds(before, old), _kinds(after, new)
         is_shuffled = old_kinds != new_kinds and Counter(old_kinds) == Counter(new_kinds)
         if is_shuffled:  # as when one graph has for constants what the other takes as arguments
@@ -123,10 +125,6 @@ def saves_for_backward(input_names: Sequence[str]) -> bool:
     return any(name.startswith("primals_") for name in input_names) and not is_backward(input_names)
 
 
-def described(view: Strided) -> str:
-    return f"{view.dtype}{list(view.shape)}"
-
-
 def admits(graph: Graph, values: Mapping[str, int]) -> bool:
     """Whether the guards of some cache entry hold at these sizes."""
     if any(launch.at_example_only for launch in graph.all(Launch)):
@@ -147,13 +145,27 @@ def admits(graph: Graph, values: Mapping[str, int]) -> bool:
 
 def _tensor_inputs(graph: Graph) -> list[Input]:
     """List the arguments that are tensors, and then the constants."""
-    tensors = [given for given in graph.all(Input) if isinstance(given.value, Tensor)]
+    tensors = [given for given in in_order(graph) if isinstance(given.value, Tensor)]
     return sorted(tensors, key=lambda given: given.is_constant)
+
+
+def in_order(graph: Graph) -> list[Input]:
+    """List the inputs as the caller passes them. A C++ wrapper may take them out of their array in any order."""
+    return sorted(graph.all(Input), key=lambda given: given.slot or 0)
+
+
+def _with_constants_by_name(old: list[Input], new: list[Input]) -> list[Input]:
+    """Put AFTER's constants in BEFORE's order, if both have the same names: those say which weight is which."""
+    old_names, new_names = ([given.name for given in inputs if given.is_constant] for inputs in (old, new))
+    if sorted(old_names) != sorted(new_names):
+        return new
+    places = {name: place for place, name in enumerate(old_names)}
+    return sorted(new, key=lambda given: places[given.name] if given.is_constant else -1)
 
 
 def _number_inputs(graph: Graph) -> list[str]:
     """List the symbols that are arguments of their own."""
-    return [name for given in graph.all(Input) if (name := sizes.name_of(given.value))]
+    return [name for given in in_order(graph) if (name := sizes.name_of(given.value))]
 
 
 def _first_use(graph: Graph) -> Callable[[Input], int]:

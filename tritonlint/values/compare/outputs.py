@@ -1,158 +1,156 @@
-"""Says which outputs of two runs correspond, and compares them element by element."""
+"""Says which outputs of two runs correspond, and compares all that a caller sees of them besides their values.
+
+That is an output's presence, shape, type and device, the order of its strides, and whose memory it shares. Padding is
+no difference: (64, 1) and (96, 1) are strides of one order.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from tritonlint.core.graph.dtypes import FP64
-from tritonlint.values.compare.interface import described, is_backward, saves_for_backward
-from tritonlint.values.evaluate.element_stores import Contents
-from tritonlint.values.evaluate.failures import Unevaluated
-from tritonlint.values.evaluate.machine import GraphRun, Returned
-from tritonlint.values.evaluate.numbers import Array
+from tritonlint.core.graph.memory import Storage
+from tritonlint.results import counted
+from tritonlint.values.compare.sides import Output, OutputTensor, Pair, Returned, Run
+from tritonlint.values.compare.verdicts import Shown
 from tritonlint.values.evaluate.strided import Strided
 
-# Literals are written with more or fewer digits, so values may be apart by a few roundings of their type.
-_TOLERANCE = 1e-6
-_TOLERANCE_OF_FP64 = 1e-11
-_NEGLIGIBLE = 1e-13
-_KEPT_MISMATCHES = 2000
+_LISTED_CELLS = 2**18  # larger views are taken to overlap if their spans do
+_MOST_NEIGHBOURS = 64  # of the views of one storage, each is held against so many
 
 
-class Output(NamedTuple):
-    """A returned value, or an input that either graph changes."""
-
-    name: str
-    is_input: bool
-    number: int
-
-    def of(self, run: GraphRun) -> Returned:
-        return (run.inputs if self.is_input else run.returned)[self.number]
-
-    def view(self, run: GraphRun) -> Strided:
-        view = self.of(run)
-        if not isinstance(view, Strided):
-            raise Unevaluated(f"{self.name} is not a tensor")
-        return view
-
-    def read(self, run: GraphRun, elements: Array) -> Contents:
-        return run.heap.elements(self.view(run), elements)
+class Mismatch(NamedTuple):
+    output: Output
+    before: Shown
+    after: Shown
+    is_certain: bool = True  # otherwise it rests on something that was only presumed
 
 
-def outputs_of(runs: Sequence[GraphRun], input_names: list[str]) -> tuple[list[Output], str | None]:
-    """List the outputs that correspond. Also return a doubt, if some others do not."""
-    changed = _changed_inputs(runs, input_names)
-    old_count, new_count = (len(run.returned) for run in runs)
-    shared_count = min(old_count, new_count)
-    returned = [Output(f"output {number}", False, number) for number in range(shared_count)]
-    returned = [output for output in returned if not _is_one_unknown_result(runs, output)]
-    saves = saves_for_backward(input_names)
-    unlike: dict[Output, str] = {}
-    for output in returned:
-        old, new = (_kind(run, output, may_be_saved=saves and output.number > 0) for run in runs)
-        if old != new:
-            unlike[output] = f"{output.name} is {old} before and {new} after"
+class Correspondence(NamedTuple):
+    tensors: list[Output]  # those whose elements can be compared
+    doubts: list[str]
+    mismatch: Mismatch | None = None
 
-    doubt = next(iter(unlike.values()), None)
+
+def correspond(runs: Sequence[Run], pair: Pair) -> Correspondence:
+    changed = [given for given in _inputs(pair) if any(run.changes(given) for run in runs)]
     # A C++ wrapper does not mention a last output that is None.
-    counts_differ = any(value is not None for run in runs for value in run.returned[shared_count:])
-    if counts_differ:
-        doubt = f"one graph returns {old_count} value{'' if old_count == 1 else 's'} and the other {new_count}"
-        if any(not _is_changed_by_all(runs, output) for output in changed):
-            return [], doubt  # one graph may return an input's new value, for its caller to store
-    if counts_differ or (saves and unlike):
+    counts = [max((at + 1 for at, value in enumerate(run.returned) if value is not None), default=0) for run in runs]
+    returned = [_returned(number) for number in range(min(len(run.returned) for run in runs))]
+    doubts = []
+    if max(counts) > len(returned):
+        doubts.append(
+            f"one graph returns {counted(len(runs[0].returned), 'value')} and the other {len(runs[1].returned)}"
+        )
+        if not all(run.changes(output) for output in changed for run in runs):
+            return Correspondence([], doubts)  # one graph may return an input's new value, for its caller to store
+        if pair.has_fixed_count:
+            extra = _returned(max(counts) - 1)
+            old, new = (described(run.value(extra)) if extra.number < len(run.returned) else "absent" for run in runs)
+            return Correspondence([], [], Mismatch(extra, old, new))
         returned = returned[:1]  # the others may have shifted
-    return [output for output in (*returned, *changed) if output not in unlike], doubt
+    shares = [_shared_memory(run, pair) for run in runs]
+    comparable: list[Output] = []
+    for output in returned:
+        values = [run.value(output) for run in runs]
+        is_fixed = pair.fixed_outputs is None or output.number < pair.fixed_outputs
+        may_be_saved = pair.saves and output.number > 0
+        # A saved size is as good as the user's own, as long as one release saves both.
+        is_fixed |= not pair.may_reorder and all(isinstance(value, int | float) for value in values)
+        mismatch = next(_mismatches(output, values), None)
+        owners = [found[output.number] for found in shares]
+        if not mismatch and owners[0] != owners[1]:
+            old, new = (f"in the memory of {owner.name}" if owner else "in memory of its own" for owner in owners)
+            # Where the model returns an input that it has changed, AOTAutograd returns that input itself either way.
+            mismatch = Mismatch(output, old, new, is_certain=not any(owner in changed for owner in owners))
+        if mismatch:
+            if is_fixed and mismatch.is_certain:
+                return Correspondence([], [], mismatch)
+            first, second = pair.side_names
+            doubts.append(f"{output.name} is {mismatch.before} {first} and {mismatch.after} {second}")
+            if may_be_saved:
+                comparable = [earlier for earlier in comparable if earlier.number == 0]
+                break
+        if all(isinstance(value, OutputTensor) for value in values) and len(set(map(described, values))) == 1:
+            comparable.append(output)
+    return Correspondence([*comparable, *changed], doubts)
 
 
-def _changed_inputs(runs: Sequence[GraphRun], input_names: list[str]) -> list[Output]:
-    # A backward graph may use what the forward one saved as scratch space.
-    has_scratch = is_backward(input_names)
-    return [
-        Output(f"input {name}", True, number)
-        for number, name in enumerate(input_names)
-        if any(run.inputs[number].storage in run.heap.changed for run in runs)
-        and (not has_scratch or name.startswith(("primals_", "tangents_")))
-    ]
+def _returned(number: int) -> Output:
+    return Output(f"output {number}", False, number)
 
 
-def _is_changed_by_all(runs: Sequence[GraphRun], output: Output) -> bool:
-    return all(output.view(run).storage in run.heap.changed for run in runs)
+def _inputs(pair: Pair) -> list[Output]:
+    """Lists the inputs that the caller may look at afterwards."""
+    return [Output(f"input {name}", True, at) for at, name in enumerate(pair.input_names) if at not in pair.scratch]
 
 
-def reshaped_output(runs: Sequence[GraphRun], input_names: list[str]) -> tuple[Output, str, str] | None:
-    """Find an output whose shape has changed. That counts only outside training, where all outputs are the user's."""
-    if len(runs[0].returned) == len(runs[1].returned) and all(name.startswith("arg") for name in input_names):
-        for number, (old, new) in enumerate(zip(runs[0].returned, runs[1].returned, strict=True)):
-            if isinstance(old, Strided) and isinstance(new, Strided) and old.shape != new.shape:
-                return Output(f"output {number}", False, number), described(old), described(new)
-    return None
+def described(value: Returned | Strided) -> str:
+    view = value.view if isinstance(value, OutputTensor) else value
+    if not isinstance(view, Strided):
+        return str(view)
+    if view.is_complex:
+        return f"complex{2 * view.dtype.bits}{list(view.shape[:-1])}"
+    return f"{view.dtype}{list(view.shape)}"
 
 
-def _kind(run: GraphRun, output: Output, *, may_be_saved: bool) -> str:
-    """Describe an output. Two correspond only if their descriptions are equal."""
-    value = output.of(run)
-    if not isinstance(value, Strided):
-        return "a number" if isinstance(value, int | float) else str(value)
-    if not may_be_saved:
-        return described(value)
-    viewed = [f"input {number} as " for number, view in enumerate(run.inputs) if view.storage is value.storage]
-    return "".join(viewed) + described(value)
+def _mismatches(output: Output, values: Sequence[Returned]) -> Iterator[Mismatch]:
+    old, new = values
+    if isinstance(old, int | float) and isinstance(new, int | float):
+        if old != new and (old == old or new == new):
+            yield Mismatch(output, old, new)
+        return
+    if not isinstance(old, OutputTensor) or not isinstance(new, OutputTensor):
+        if old != new:
+            # A C++ wrapper returns a number as a tensor, and one that is only described may be anything.
+            yield Mismatch(output, described(old), described(new), is_certain=old is None or new is None)
+        return
+    are_types_known = old.is_type_known and new.is_type_known
+    if described(old) != described(new):
+        yield Mismatch(output, described(old), described(new), are_types_known or old.view.shape != new.view.shape)
+    if old.device and new.device and not _is_one_device(old, new):
+        yield Mismatch(output, f"on {old.device}", f"on {new.device}")
+    if old.are_strides_known and new.are_strides_known and _stride_order(old.view) != _stride_order(new.view):
+        yield Mismatch(output, f"of strides {list(old.view.strides)}", f"of strides {list(new.view.strides)}")
 
 
-def _is_one_unknown_result(runs: Sequence[GraphRun], output: Output) -> bool:
-    """Whether both sides return the same result of an unknown operator, whose type only one wrapper states."""
-    old, new = (output.of(run) for run in runs)
-    if not isinstance(old, Strided) or not isinstance(new, Strided) or old.dtype is new.dtype:
+def _is_one_device(old: OutputTensor, new: OutputTensor) -> bool:
+    assert old.device and new.device
+    kinds = {"cpu" if device.type == "pinned" else device.type for device in (old.device, new.device)}
+    return len(kinds) == 1 and len({old.device.index, new.device.index} - {None}) <= 1
+
+
+def _stride_order(view: Strided) -> list[bool]:
+    """Says of each axis whether it is broadcast, and of each two which is the outer. Those of length 1 are neither."""
+    strides = [stride for stride, length in zip(view.strides, view.shape, strict=True) if length > 1 and view.size]
+    return [*(stride == 0 for stride in strides), *(a >= b for a, b in combinations(strides, 2))]
+
+
+def _shared_memory(run: Run, pair: Pair) -> list[Output | None]:
+    """Finds for each returned value the input or the earlier output that it overlaps, the first of several."""
+    known = defaultdict[Storage, list[Output]](list)
+    for given in _inputs(pair):
+        known[run.view(given).storage].append(given)
+    found: list[Output | None] = []
+    for number, value in enumerate(run.returned):
+        if not isinstance(value, OutputTensor):
+            found.append(None)
+            continue
+        neighbours = known[value.view.storage]
+        overlapping = (other for other in neighbours[:_MOST_NEIGHBOURS] if _overlap(run.view(other), value.view))
+        found.append(next(overlapping, None))
+        neighbours.append(_returned(number))
+    return found
+
+
+def _overlap(a: Strided, b: Strided) -> bool:
+    starts, ends = ([getattr(view, end) * view.dtype.size for view in (a, b)] for end in ("offset", "reach"))
+    if not a.size or not b.size or max(starts) >= min(ends):
         return False
-    if (old.shape, old.strides, old.offset) != (new.shape, new.strides, new.offset):
-        return False
-    return runs[0].externs.made_up.get(old.storage, -1) == runs[1].externs.made_up.get(new.storage)
-
-
-@dataclass
-class Tally:
-    """Counts how one output's elements compare."""
-
-    seen: int = 0
-    compared: int = 0  # without those that are poison, or no finite number, on both sides
-    differing: int = 0
-    _parts: list[Array] = field(default_factory=list)
-
-    @property
-    def mismatches(self) -> Array:
-        """Some of the differing elements, from all over the output."""
-        found = np.concatenate([np.zeros(0, np.int64), *self._parts])
-        return found[:: len(found) // _KEPT_MISMATCHES + 1]
-
-    def add(self, view: Strided, elements: Array, before: Contents, after: Contents) -> None:
-        (old, old_poison), (new, new_poison) = before, after
-        differs, tells_nothing = old != new, np.zeros(len(elements), bool)
-        if view.dtype.kind == "float":
-            # Rounding decides between an infinity and a NaN; and an infinity that both sides have is a result.
-            tells_nothing = ~np.isfinite(old) & ~np.isfinite(new) & (np.isnan(old) | np.isnan(new))
-            if differs.any():
-                differs &= ~_are_close(old, new, _TOLERANCE_OF_FP64 if view.dtype is FP64 else _TOLERANCE)
-        if old_poison is not None or new_poison is not None:
-            first, second = (np.zeros(len(old), bool) if mask is None else mask for mask in (old_poison, new_poison))
-            differs = differs | (first != second)
-            tells_nothing = np.where(first | second, first & second, tells_nothing)
-        found = elements[differs & ~tells_nothing]
-        self.seen += len(elements)
-        self.compared += len(elements) - int(tells_nothing.sum())
-        self.differing += len(found)
-        self._parts.append(found[:: len(found) // _KEPT_MISMATCHES + 1])
-
-
-def _are_close(old: Array, new: Array, tolerance: float) -> Array:
-    """The tolerance is also relative to a typical element, since a value near 0 may be a difference of large ones."""
-    sample = np.abs(old[:: len(old) // 1000 + 1])
-    finite = sample[np.isfinite(sample)]
-    typical = np.median(finite) if len(finite) else 0
-    allowed = tolerance * (np.abs(old) + typical) + _NEGLIGIBLE
-    close: Array = np.isfinite(old) & np.isfinite(new) & (np.abs(old - new) <= allowed)
-    return close
+    if starts[0] == starts[1] or a.dtype.size != b.dtype.size or a.size + b.size > _LISTED_CELLS:
+        return True
+    return bool(np.isin(a.cells(np.arange(a.size)), b.cells(np.arange(b.size))).any())

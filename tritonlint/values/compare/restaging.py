@@ -10,13 +10,14 @@ from tritonlint.core.graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME, DType
 from tritonlint.core.graph.events import Input
 from tritonlint.core.graph.memory import Storage, Tensor
 from tritonlint.readers.frontends.program import Program
-from tritonlint.values.compare.interface import Interface, SizeValues
-from tritonlint.values.compare.outputs import Output
+from tritonlint.values.compare.interface import Interface
+from tritonlint.values.compare.sides import Output, SizeValues
 from tritonlint.values.compare.verdicts import StagedSide, Staging
-from tritonlint.values.evaluate.inputs import Flavour, InputRanges, Sample
+from tritonlint.values.evaluate.inputs import Sample
 from tritonlint.values.evaluate.numbers import Array
 from tritonlint.values.evaluate.strided import Strided
 from tritonlint.values.evaluate.tensors import Bindings
+from tritonlint.values.evaluate.valid_values import Flavour, InputRanges
 
 
 def staging_of(
@@ -46,6 +47,7 @@ def staging_of(
             "shape": view.shape,
             "strides": view.strides,
             "cells": view.reach,
+            "is_complex": view.is_complex,
             "on_host": getattr(view.storage.device, "type", "") == "cpu",
         }
 

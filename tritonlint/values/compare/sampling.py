@@ -7,47 +7,23 @@ coordinate is 999. So the picks are the edges of each axis, the places where an 
 from __future__ import annotations
 
 import random
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from tritonlint.readers.frontends.program import Program
-from tritonlint.values.compare.outputs import Output
-from tritonlint.values.evaluate.element_stores import SparseCells
-from tritonlint.values.evaluate.machine import GraphRun
+from tritonlint.values.compare.sides import Output, Run
 from tritonlint.values.evaluate.numbers import Array, distinct
-from tritonlint.values.evaluate.strided import Strided, row_major
+from tritonlint.values.evaluate.strided import row_major
 
-_INTEGER = re.compile(r"(?<![\w.])\d{1,15}(?![\w.])")
 _WRAPS = (2**31, 2**32, 2**24, 2**30, 65535 * 32, 65535 * 1024)
 _GROUP = 16  # elements that are computed together
 _GROUPS = 8
 
 
-def literals_in(program: Program, pattern: re.Pattern[str]) -> Iterator[str]:
-    for kernel in program.definitions.values():
-        for statement in kernel.text.statements():
-            yield from pattern.findall(statement.text)
-
-
-def landmarks(before: Program, after: Program) -> list[int]:
-    """List the integers in the kernels' text, beginning with those that only one side has."""
-    old, new = ({int(word) for word in literals_in(program, _INTEGER)} for program in (before, after))
-    return [*sorted(old ^ new), *sorted(old & new)]
-
-
-def _written(run: GraphRun, view: Strided, seed: int) -> Array:
-    """Pick some elements that the last launch has written. A scatter into a large tensor is found no other way."""
-    layer = run.heap.holdings[view.storage].planes.get(view.dtype)
-    cells = layer.known() if isinstance(layer, SparseCells) else np.zeros(0, np.int64)
-    return view.elements(np.random.default_rng(seed).choice(cells, min(len(cells), _GROUP // 2)))
-
-
-def aimed(runs: list[GraphRun], output: Output, numbers: list[int], seed: int) -> Iterator[Array]:
+def aimed(runs: Sequence[Run], output: Output, numbers: list[int], seed: int) -> Iterator[Array]:
     """Yield groups of elements, the most telling first. `numbers` are where a mask or an index may turn."""
-    view = output.view(runs[0])
+    view = runs[0].view(output)
     dice, steps = random.Random(seed), row_major(view.shape)
 
     def anywhere() -> int:
@@ -71,7 +47,9 @@ def aimed(runs: list[GraphRun], output: Output, numbers: list[int], seed: int) -
     chosen = islice(chain((view.size - 1, 0), mixed), 8 * _GROUP * _GROUPS)
     elements = list(dict.fromkeys(element for element in chosen if 0 <= element < view.size))[: _GROUP * _GROUPS]
     yield np.array(elements[:2])
-    if len(written := distinct(*(_written(run, output.view(run), seed) for run in runs))):
+    # A scatter into a large tensor is found only among the elements that have been written by now.
+    picks, known = np.random.default_rng(seed), [run.written(output) for run in runs]
+    if len(written := distinct(*(picks.choice(own, min(len(own), _GROUP // 2)) for own in known))):
         yield written
     for start in range(2, len(elements), _GROUP):
         yield np.array(elements[start : start + _GROUP])

@@ -6,7 +6,8 @@ import random
 
 from tritonlint.analysis.sizes.conditions import examples_of
 from tritonlint.analysis.sizes.questions import Asked
-from tritonlint.values.compare.interface import Interface, SizeValues, admits
+from tritonlint.values.compare.interface import Interface, admits
+from tritonlint.values.compare.sides import SizeValues
 from tritonlint.values.evaluate.failures import Unevaluated
 
 _DRAWN_SETS = 2

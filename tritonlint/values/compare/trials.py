@@ -1,53 +1,40 @@
-"""Evaluates both graphs of a pair on one sample of inputs, and looks for a difference.
+"""Evaluates both sides of a pair on one sample of inputs, and looks for a difference.
 
-A trial may start over. If an embedding's indices are drawn too large, BEFORE's assert fails, so their range is narrowed
-and they are drawn again. If the graphs are too large to evaluate whole, the trial becomes **sparse**: it picks a few
-elements of each output, and computes only what those depend on.
+A trial may start over. If an embedding's indices are drawn too large, the first side's assert fails, so their range is
+narrowed and they are drawn again. If the sides are too large to evaluate whole, the trial becomes **sparse**: it picks
+a few elements of each output, and computes only what those depend on.
 """
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 import numpy as np
 
 from tritonlint import limits
-from tritonlint.places import Site
-from tritonlint.readers.frontends.program import Program
-from tritonlint.values.compare import explaining, sampling
-from tritonlint.values.compare.explaining import located, side_of
-from tritonlint.values.compare.interface import (
-    Interface,
-    SizeValues,
-    are_of_two_releases,
-    described,
-    is_backward,
-    saves_for_backward,
-)
-from tritonlint.values.compare.outputs import Output, Tally, outputs_of, reshaped_output
-from tritonlint.values.compare.restaging import staging_of
-from tritonlint.values.compare.rounding import judge_gaps, shared_literals
-from tritonlint.values.compare.verdicts import UNDEFINED, Difference, Shown, Staging
-from tritonlint.values.evaluate.failures import Budget, Crash, OverBudget, Unevaluated
-from tritonlint.values.evaluate.inputs import Flavour, InputRanges, Sample
-from tritonlint.values.evaluate.launches import SMALLEST_BLOCKS
-from tritonlint.values.evaluate.machine import GraphRun
+from tritonlint.values.compare import precision, rounding, sampling
+from tritonlint.values.compare.outputs import Mismatch, correspond, described
+from tritonlint.values.compare.second_look import Finding, SecondLook
+from tritonlint.values.compare.sides import Case, Mode, Output, Pair, Run, SizeValues, Stop
+from tritonlint.values.compare.tally import Tally
+from tritonlint.values.compare.verdicts import UNDEFINED, Difference, DifferenceKind, Shown
+from tritonlint.values.evaluate.failures import OverBudget, Unevaluated
+from tritonlint.values.evaluate.inputs import Sample
 from tritonlint.values.evaluate.numbers import Array
-from tritonlint.values.evaluate.options import RunOptions
-from tritonlint.values.evaluate.strided import Strided
-from tritonlint.values.evaluate.unknowns import Oracle
+from tritonlint.values.evaluate.options import Rounding
+from tritonlint.values.evaluate.valid_values import Flavour
 
 _MOST_NARROWINGS = 40
 _MOST_GIVEN_UP = 3
 _ENOUGH_SAMPLING = limits.SAMPLING_WORK // 16
+_MOST_ASKED_IF_WRITTEN = 32
 
 
 class InvalidInputs(Unevaluated):
-    """BEFORE refuses every sample that was tried."""
+    """The first side refuses every sample that was tried, or is not defined on it."""
 
 
 @dataclass(frozen=True)
@@ -55,256 +42,192 @@ class TrialPlan:
     sizes: SizeValues
     flavour: Flavour
     style: int  # seeds the inputs, and picks the block sizes and the order of programs
-    draws_singly: bool = False
+    is_thorough: bool = False  # it also looks for races and compares precision, which hardly depend on the inputs
 
 
-class PairTrial:
-    """One trial. After `difference` has found none, its attributes say how much that shows."""
+class Trial:
+    """After `difference` has found none, its attributes say how much that shows."""
 
-    def __init__(
-        self, programs: Sequence[Program], interface: Interface, plan: TrialPlan, ranges: InputRanges, is_sparse: bool
-    ) -> None:
-        self._programs = programs
-        self._interface = interface
-        self._plan = plan
-        self._ranges = ranges
-        self._sizes = plan.sizes, interface.translated(plan.sizes)
-        self._names = [given.name for given in interface.inputs[0]]
+    def __init__(self, pair: Pair, plan: TrialPlan, is_sparse: bool) -> None:
+        self._pair, self._plan = pair, plan
         self.is_sparse = is_sparse
         self.work = 0
-        self.runs: list[GraphRun] = []
+        self.runs: list[Run] = []
         self.tallies: dict[Output, Tally] = {}
         self.doubts: list[str] = []
 
-    def _fresh_sample(self) -> None:
-        self._sample = Sample(self._plan.style, self._plan.flavour, self._ranges)
-        self._oracle = Oracle(len(self._names))
-
-    def _new_run(self, side: int, noise: int = 0) -> GraphRun:
-        """Prepare a run of one side. With `noise`, that seed puts an error wherever the run rounds."""
-        units = limits.SAMPLING_WORK if self.is_sparse else limits.EVALUATION_WORK
-        work = Budget(units, "its elements depend on too many others to be sampled")
-        style = SMALLEST_BLOCKS if self.is_sparse else self._plan.style
-        options = RunOptions(work, style, noise, self._plan.draws_singly)
-        if noise:
-            options.shared_literals = shared_literals(self._programs)
-        graph = self._interface.graphs[side]
-        return GraphRun(
-            self._programs[side], graph, self._sizes[side], self._sample, self._oracle, options, self.is_sparse
-        )
-
-    def _started(self, side: int, run: GraphRun) -> GraphRun:
-        run.run(self._interface.tensors(side))
-        return run
-
     def difference(self) -> Difference | None:
         """Run the trial. Raises Unevaluated."""
+        plan = self._plan
         for _ in range(_MOST_NARROWINGS):
-            self._fresh_sample()
-            self.runs = [self._new_run(0), self._new_run(1)]
-            self.tallies, self.doubts = {}, []
-            self.runs[0].options.ranges = self._ranges
+            sample = Sample(plan.style, plan.flavour, self._pair.ranges)
+            self._case = Case(plan.sizes, sample, plan.style, self.is_sparse, plan.is_thorough)
+            self.runs, self.tallies, self.doubts = [], {}, []
             try:
                 return self._compare()
             except OverBudget:
-                if self.is_sparse:
+                if self.is_sparse or plan.flavour.is_extreme:
                     raise
                 self.is_sparse = True
-            except Crash as crash:
-                side = side_of(self._programs, crash.site)
-                if self._narrow_inputs(crash, side):
-                    continue
-                if side == 1:
-                    return self._crashed(crash)
-                raise InvalidInputs(located(self._programs, crash.site, crash)) from None
+            except Stop as stop:
+                if not self._narrow_inputs(stop):
+                    return self._stopped(stop)
         raise InvalidInputs("too many integer inputs are out of range")
 
-    def _narrow_inputs(self, crash: Crash, side: int) -> bool:
-        """Narrow the integer inputs if they may be to blame for a crash, and return whether that was done."""
-        before, after = (run.options.bounds for run in self.runs)
-        if side == 1:
-            # A forward graph saves no offset that points into a window's padding, which only AFTER may check.
-            if is_backward(self._names) and self._ranges.centre(crash.sources):
+    def _narrow_inputs(self, stop: Stop) -> bool:
+        """Narrow the integer inputs if they may be to blame for a stop, and return whether that was done."""
+        ranges, (before, after) = self._pair.ranges, (uses.bounds for uses in self._case.uses)
+        if stop.side == 1:
+            # A forward graph saves no offset that points into a window's padding, which only one side may check.
+            if self._pair.takes_saved_offsets and ranges.centre(stop.sources):
                 return True
-            # An index that passed BEFORE's own check is valid.
-            if any(sources & crash.sources for sources in before):
+            # An index that passed the first side's own check is valid.
+            if any(sources & stop.sources for sources in before):
                 return False
-        return self._ranges.narrow(crash.sources, {**after, **before}, self._plan.flavour)
+        return ranges.narrow(stop.sources, {**after, **before}, self._plan.flavour)
 
-    def _doubt(self, site: Site, text: str) -> None:
-        self.doubts.append(located(self._programs, site, text))
+    def _stopped(self, stop: Stop) -> Difference:
+        if stop.side == 0 or (self._plan.flavour.is_extreme and not self._is_defined_throughout()):
+            raise InvalidInputs(str(stop))
+        if stop.made_up:
+            raise Unevaluated(f"{stop.made_up}, and {stop.what} if a result is made up for it")
+        return replace(self._difference("run", None, "ends", f"stops: {stop.what}"), parting=stop.parting)
 
-    def _compare(self) -> Difference | None:
-        before, after = (self._started(side, run) for side, run in enumerate(self.runs))
-        outputs, doubt = outputs_of(self.runs, self._names)
-        if doubt:
-            self.doubts.append(doubt)
-        elif difference := self._differing_number(outputs):
-            return difference
-        if reshaped := reshaped_output(self.runs, self._names):
-            return self._of_the_whole(*reshaped)
-        self.tallies = {output: Tally() for output in outputs if isinstance(output.of(before), Strided)}
-        self._tally()
-        self._ranges.learn(before.options.bounds, after.options.bounds)
-        self._ranges.learn_sentinels(before.options.singled_out)
-        self.work = sum(run.options.work.spent for run in self.runs)
-        for run in self.runs:
-            if run.options.stray_store:
-                self._doubt(run.options.stray_store, "a store is out of bounds")
-        if self._guesses_differ(before, after):
-            return None
-        return self._differing_element(before, after)
-
-    def _differing_number(self, outputs: list[Output]) -> Difference | None:
-        """Compare the outputs that are numbers and not tensors."""
-        for output in outputs:
-            old, new = (output.of(run) for run in self.runs)
-            if isinstance(old, int | float) and isinstance(new, int | float) and old != new:
-                if not (saves_for_backward(self._names) and are_of_two_releases(self._programs)):
-                    return self._of_the_whole(output, old, new)
-                self.doubts.append(
-                    f"{output.name} is {old} before and {new} after: the releases seem to save other sizes"
-                )
-        return None
-
-    def _guesses_differ(self, before: GraphRun, after: GraphRun) -> bool:
-        """Whether the two runs made up different things for what is not modelled. If so, a doubt is added."""
-        has_mismatch = any(tally.differing for tally in self.tallies.values())
-        if before.bindings.has_guessed != after.bindings.has_guessed and has_mismatch:
-            self.doubts.append("the strides of an operator's result are stated on one side only, and values differ")
-            return True
-        old, new = before.options.stand_ins, after.options.stand_ins
-        if one_sided := old.keys() ^ new.keys():
-            name = min(one_sided)
-            self._doubt({**old, **new}[name], f"{name} is not modelled, and the other side does not use it")
-            return True
-        old_calls, new_calls = (Counter(call.signature for call in run.externs.unknown) for run in self.runs)
-        for call in (*before.externs.unknown, *after.externs.unknown):
-            if old_calls[call.signature] != new_calls[call.signature]:
-                self._doubt(call.site, f"{call.signature[0]} is not modelled, and the other side has no such call")
-                return True
+    def _is_defined_throughout(self) -> bool:
+        with suppress(Stop, Unevaluated):
+            strict = self._pair.sides[0].run(self._case, Mode(Rounding.DECLARED, is_strict=True))
+            return not self.is_sparse and not strict.has_met_undefined
         return False
 
-    def _differing_element(self, before: GraphRun, after: GraphRun) -> Difference | None:
-        # Calls of an unknown operator share a number, and so their made-up results, if their operands are equal.
-        numbers = {call.number for call in before.externs.unknown}
-        lone_call = next((call for call in after.externs.unknown if call.number not in numbers), None)
-        for output, tally in self.tallies.items():
-            if tally.differing and not self._has_moved(output) and (found := self._beyond_rounding(output, tally)):
-                if lone_call is None:
-                    return found
-                operator = lone_call.signature[0]
-                return replace(
-                    found, assumes=f"{operator}, which is not modelled, gives other results for other operands"
-                )
-        if lone_call:
-            self._doubt(lone_call.site, f"{lone_call.signature[0]} is not modelled, and its operands differ")
+    def _start_runs(self) -> None:
+        self.runs = []  # so that the old ones are freed first
+        self.runs = [side.run(self._case, Mode()) for side in self._pair.sides]
+
+    def _compare(self) -> Difference | None:
+        pair, look = self._pair, SecondLook(self._pair, self._case)
+        self._start_runs()
+        tensors, self.doubts, mismatch = correspond(self.runs, pair)
+        if mismatch:
+            return self._of_the_interface(mismatch)
+        self.tallies = {output: Tally(self.runs[0].view(output).dtype) for output in tensors}
+        if unwritten := self._tally():
+            return self._witness(unwritten)
+        pair.ranges.learn(*self._case.uses)
+        self.doubts += pair.doubts_between(self.runs, self._case, Mode())
+        differing = {output: tally for output, tally in self.tallies.items() if tally.differing}
+        differing = {output: tally for output, tally in differing.items() if not self._has_moved(output)}
+        found = self._first_sound(rounding.real_differences(look, self.runs, differing) if differing else ())
+        if found is None and self._plan.is_thorough:
+            found = self._first_sound(precision.losses(look, self.runs, self.tallies))
+        self.doubts += look.doubts
+        self.work = look.work + sum(run.work for run in self.runs)
+        return found and self._witness(found)
+
+    def _of_the_interface(self, mismatch: Mismatch) -> Difference:
+        """Layouts are stated in the code, unless a size or a branch comes from data."""
+        if any(uses.sizes for uses in self._case.uses) and (
+            made_up := self._pair.made_up_in(self.runs, mismatch.output)
+        ):
+            raise Unevaluated(f"{made_up}, and {mismatch.output.name} may depend on that")
+        if self._plan.flavour.is_extreme and not self._is_defined_throughout():
+            raise InvalidInputs(f"a size of {mismatch.output.name} comes from undefined values")
+        return self._difference("interface", mismatch.output, mismatch.before, mismatch.after)
+
+    def _first_sound(self, findings: Iterable[Finding]) -> Finding | None:
+        """Return the first finding that rests on nothing made up. Each of the others is a doubt."""
+        for found in findings:
+            if not (made_up := self._pair.made_up_in(self.runs, found.output)):
+                return found
+            # A model may refuse extreme operands on one side, whose call is made up then.
+            if not (self._plan.flavour.is_extreme and self._pair.has_lone_calls(self.runs)):
+                self.doubts.append(f"{made_up}, and {found.output.name} differs if a result is made up for it")
         return None
 
     def _has_moved(self, output: Output) -> bool:
-        """Whether AFTER's output is another output of BEFORE. If so, a doubt is added.
+        """Whether the second side's output is another output of the first. If so, a doubt is added.
 
         Gradients come in the order of the inputs, and saved values in any, and both change between releases.
         """
-        if output.is_input or not are_of_two_releases(self._programs):
+        if output.is_input or not self._pair.may_reorder:
             return False
         (before, after), elements = self.runs, self.tallies[output].mismatches
         for other in self.tallies:
             if (
                 not other.is_input
                 and other != output
-                and described(other.view(before)) == described(output.view(after))
+                and described(before.view(other)) == described(after.view(output))
             ):
-                tally = Tally()
-                tally.add(output.view(after), elements, other.read(before, elements), output.read(after, elements))
-                if tally.compared and not tally.differing:
+                tally = Tally(after.view(output).dtype)
+                tally.add(elements, before.read(other, elements), after.read(output, elements))
+                if 2 * tally.compared > len(elements) and not tally.differing and not self._plan.flavour.is_extreme:
                     self.doubts.append(
                         f"{output.name} after is {other.name} before: the releases seem to order them differently"
                     )
                     return True
         return False
 
+    def _aimed(self, output: Output) -> Iterator[Array]:
+        return sampling.aimed(self.runs, output, self._pair.landmarks, self._plan.style)
+
     def _groups(self) -> Iterator[tuple[Output, Array]]:
         """Yield the elements to compare, in groups. In a sparse trial the outputs take turns."""
-        views = {output: view for output in self.tallies if (view := output.view(self.runs[0])).size}
+        views = {output: view for output in self.tallies if (view := self.runs[0].view(output)).size}
         if not self.is_sparse:
             yield from ((output, elements) for output, view in views.items() for elements in view.chunks())
             return
-        numbers = sampling.landmarks(*self._programs)
-        aimed = [sampling.aimed(self.runs, output, numbers, self._plan.style) for output in views]
-        for groups in zip_longest(*aimed):
+        for groups in zip_longest(*map(self._aimed, views)):
             yield from ((output, group) for output, group in zip(views, groups, strict=True) if group is not None)
 
-    def _tally(self) -> None:
+    def _tally(self) -> Finding | None:
         """Compare the tensors. An output that exhausts the budget is given up, and the runs start afresh."""
         given_up: set[Output] = set()
         for output, elements in self._groups():
-            tally, work = self.tallies[output], max(run.options.work.spent for run in self.runs)
+            tally, work = self.tallies[output], max(run.work for run in self.runs)
             has_seen_enough = self.is_sparse and tally.seen and (tally.differing or work > _ENOUGH_SAMPLING)
             if output in given_up or has_seen_enough:
                 continue
             try:
-                tally.add(output.view(self.runs[0]), elements, *(output.read(run, elements) for run in self.runs))
+                tally.add(elements, *(run.read(output, elements) for run in self.runs))
             except OverBudget:
                 given_up.add(output)
-                if not tally.seen:
+                if not tally.seen and not self._plan.flavour.is_extreme:
                     self.doubts.append(
                         f"{output.name} is too large to compare whole, and an element of it depends on too many others"
                     )
+                self._start_runs()
+                if unwritten := self._left_unwritten(output):
+                    return unwritten
                 if len(given_up) > _MOST_GIVEN_UP:
                     raise
-                self.runs[:] = [self._started(side, self._new_run(side)) for side in (0, 1)]
+        return None
 
-    def _beyond_rounding(self, output: Output, tally: Tally) -> Difference | None:
-        elements = tally.mismatches
-        contents = [output.read(run, elements) for run in self.runs]
-        gaps = judge_gaps(
-            contents, lambda side, seed: output.read(self._started(side, self._new_run(side, seed)), elements)
-        )
-        if (at := gaps.telling) is None:
-            # Among ties, rounding decides comparisons all the time.
-            if not gaps.are_small and self._plan.flavour is not Flavour.TIED:
-                self.doubts.append(f"{output.name} differs where rounding decides a comparison or an index")
-            return None
-        old, new = (
-            UNDEFINED if poison is not None and poison[at] else _shown(values[at]) for values, poison in contents
-        )
-        return self._witness(output, int(elements[at]), old, new)
+    def _left_unwritten(self, output: Output) -> Finding | None:
+        """Find an element that only the first side writes, which shows without computing it."""
+        before, after = self.runs
+        for element in islice((int(at) for group in self._aimed(output) for at in group), _MOST_ASKED_IF_WRITTEN):
+            if not after.may_write(output, element) and before.may_write(output, element):
+                return Finding(output, element, "a value", UNDEFINED, differing=1, among=1)
+        return None
 
-    def _witness(self, output: Output, element: int, before: Shown, after: Shown) -> Difference:
-        """Describe a differing element, and run both sides again to find where they part."""
-        index, tally = np.unravel_index(element, output.view(self.runs[0]).shape), self.tallies[output]
-        found = replace(
-            self._of_the_whole(output, before, after),
+    def _witness(self, found: Finding) -> Difference:
+        index, tally = (
+            np.unravel_index(found.element, self.runs[0].view(found.output).shape),
+            self.tallies[found.output],
+        )
+        difference = replace(
+            self._described("value" if found.exact is None else "precision", found.output, found.before, found.after),
             element=list(map(int, index)),
-            differing=tally.differing,
-            compared=tally.compared,
-            parting=explaining.guessed_parting(self.runs),
+            differing=found.differing or max(tally.differing, 1),
+            compared=found.among or tally.compared,
+            exact=found.exact,
         )
-        self.runs = [self._new_run(0), self._new_run(1)]
-        with suppress(Unevaluated):  # the difference stands without its explanation
-            for side, run in enumerate(self.runs):
-                run.steps = []
-                self._started(side, run)
-            parting, reads = explaining.explain(self.runs, output, element, self._names)
-            found = replace(found, parting=parting, reads=reads)
-        return found
+        self.runs = []
+        return self._pair.explained(difference, self._case, found.output, found.mode, found.suspect)
 
-    def _crashed(self, crash: Crash) -> Difference:
-        run = self.runs[1]
-        event = run.last_event or run.graph.events[0]
-        parting = explaining.parting_at(run, 1, event, crash.site.statement)
-        return replace(self._of_the_whole(None, "ends", f"stops: {crash}"), parting=parting)
-
-    def _of_the_whole(self, output: Output | None, before: Shown, after: Shown) -> Difference:
+    def _difference(self, kind: DifferenceKind, output: Output | None, before: Shown, after: Shown) -> Difference:
         """Describe a difference that belongs to no single element. With no output, it is in how the run ends."""
+        return self._pair.explained(self._described(kind, output, before, after), self._case, output, Mode(), 1)
+
+    def _described(self, kind: DifferenceKind, output: Output | None, before: Shown, after: Shown) -> Difference:
         name, plan = output.name if output else "the run", self._plan
-        return Difference(name, [], before, after, 1, 1, plan.sizes, plan.flavour.value, staging=self._staging(output))
-
-    def _staging(self, output: Output | None) -> Staging:
-        return staging_of(self._programs, self._interface, self._sizes, self._sample, output)
-
-
-def _shown(value: np.generic) -> Shown:
-    number: int | float | bool = value.item()
-    return number if np.isfinite(value) else str(number)
+        return Difference(name, [], before, after, 1, 1, plan.sizes, plan.flavour.value, kind)

@@ -10,8 +10,8 @@ from tritonlint.core.graph.events import Launch
 from tritonlint.core.graph.memory import Storage, Tensor
 from tritonlint.readers.frontends.program import Program
 from tritonlint.values.compare.interface import Interface
-from tritonlint.values.evaluate.inputs import InputRanges, bit_of
 from tritonlint.values.evaluate.tensors import Bindings, tensors_of
+from tritonlint.values.evaluate.valid_values import InputRanges, bit_of
 
 _WRAPS = re.compile(r"\b(?:index|index_put|index_fill|take|put)_?\b")
 _BLOCK_LIST = re.compile(r"(arg_(?:FULL_)?(?:KV|Q))_IDX")

@@ -9,6 +9,7 @@ from tritonlint.results import Verification
 
 UNDEFINED = "undefined"
 Shown = int | float | bool | str  # a float that JSON lacks is spelled out, and poison is UNDEFINED
+DifferenceKind = Literal["value", "precision", "interface", "run"]
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,12 @@ class Difference:
     compared: int
     sizes: dict[str, int]  # by their names in BEFORE
     inputs: str
+    kind: DifferenceKind
+    exact: Shown | None = None  # for a difference in precision, what both sides give in exact arithmetic
     parting: Parting | None = None
     reads: dict[str, list[InputReads]] | None = None  # by side
     assumes: str | None = None
-    staging: Staging = field(kw_only=True, repr=False)
+    staging: Staging | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,7 @@ class Samples:
     elements: int  # compared, over all sets
     every_element: bool
     sizes: list[dict[str, int]]  # none if the graphs are static
+    kinds: list[str]  # of the inputs, in words
 
 
 @dataclass(frozen=True)
@@ -89,11 +93,12 @@ class PairVerdict:
     program: str | None = None  # its name in a sweep
     verification: Verification | None = None
     is_our_fault: bool = False
+    is_lost: bool = False  # BEFORE has the graph, and AFTER lacks it or cannot be read
 
     # These leave out the names of the sides, which only `compare_values` knows.
     @classmethod
-    def unknown(cls, reason: str, *, is_our_fault: bool = False) -> PairVerdict:
-        return cls(None, None, "unknown", reason=reason, is_our_fault=is_our_fault)
+    def unknown(cls, reason: str, *, is_our_fault: bool = False, is_lost: bool = False) -> PairVerdict:
+        return cls(None, None, "unknown", reason=reason, is_our_fault=is_our_fault, is_lost=is_lost)
 
     @classmethod
     def proved_same(cls, reason: str) -> PairVerdict:

@@ -16,7 +16,9 @@ from tritonlint.results import Skip
 from tritonlint.skips import Skips
 from tritonlint.sweep.folder import programs_under
 
-_COMMENT_LINE = re.compile(r"(?m)^[ \t]*#.*\n")
+# A line of the preprocessor, in the string of a CPU kernel, is no comment.
+_COMMENT_LINE = re.compile(r"(?m)^[ \t]*#(?![ \t]*(?:pragma|include|define|undef|if|elif|else|endif|error|line)).*\n")
+_WRITTEN_LAST = re.compile(r"compiled_module_main\(|\} // AOTInductorModel::run_impl")
 _OWN_CALL = re.compile(r"(?m)^ *def call\(|^ +\w+\.run\((?!\*args)|async_compile\.triton\(")
 
 
@@ -39,6 +41,10 @@ class WrapperText:
         """Its text without comment lines, which differ between two compilations of one program."""
         text = self.document.text
         return _COMMENT_LINE.sub("", text) if self.document.language == "python" else text
+
+    @property
+    def is_surely_whole(self) -> bool:
+        return _WRITTEN_LAST.search(self.document.text) is not None
 
     def read(self) -> tuple[Program | None, Skips]:
         from tritonlint.readers.frontends.readers import read_programs

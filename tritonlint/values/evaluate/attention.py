@@ -15,6 +15,8 @@ def attention(given: Arguments) -> list[Array]:
     rows, columns = query.shape[-2], key.shape[-2]
     if given.get("dropout_p"):
         raise ValueError("dropout is random")
+    if not all(np.isfinite(operand).all() for operand in (query, key, value)):
+        raise ValueError("back ends differ in which of the masked keys they read")
     if given["is_causal"] and rows != columns:
         raise ValueError("back ends align a causal mask differently where it is not square")
     if query[..., 0].size * columns > limits.OPERAND_CELLS // 4:

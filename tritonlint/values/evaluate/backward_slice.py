@@ -13,19 +13,21 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tritonlint import limits
+from tritonlint.core.aten import calls, shapes
 from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.graph.events import Event
-from tritonlint.core.graph.memory import Storage
+from tritonlint.core.graph.memory import Storage, Tensor
 from tritonlint.places import Site
 from tritonlint.values.evaluate.failures import Budget
 from tritonlint.values.evaluate.kernel.batch import Batch, Tape, Written
 from tritonlint.values.evaluate.kernel.lanes import Addresses, Lanes, spread
 from tritonlint.values.evaluate.machine import ExternStep, GraphRun, LaunchStep
 from tritonlint.values.evaluate.numbers import Array, any_along, distinct
-from tritonlint.values.evaluate.strided import Strided
+from tritonlint.values.evaluate.strided import Strided, row_major
 
 Plane = tuple[Storage, DType]
-_KEPT_VALUES = 2**13
+_KEPT_VALUES, _KEPT_WHILE_THERE_IS_ROOM = 2**13, 2**17  # of one operation
+_POISON, _NAN = 3e38, 2e38  # they stand for these, so that they can be sorted and are equal to themselves
 
 
 @dataclass(eq=False)
@@ -35,7 +37,9 @@ class Link:
     order: tuple[int, int]  # its step, and its place within that
     event: Event | None
     site: Site | None
-    values: Array | None = None  # NaN for poison; None if there are too many to keep
+    values: Array | None = None  # None if there are too many to keep
+    is_bool: bool = False
+    is_position: bool = False  # it is made of positions and constants, and of nothing that is read
     operands: list[Link] = field(default_factory=list)
 
 
@@ -76,29 +80,54 @@ class Trail:
         self._wanted[plane] = remaining
 
     def _link(self, order: tuple[int, int], event: Event, site: Site, values: Array, poison: Array | None) -> Link:
+        most = _KEPT_WHILE_THERE_IS_ROOM if self._room.spent < limits.TRACED_BYTES // 8 else _KEPT_VALUES
         # Of many values, it is enough to know that one is poison.
-        if len(values) > _KEPT_VALUES and poison is not None and poison.any():
+        if len(values) > most and poison is not None and poison.any():
             values, poison = values[:1], np.ones(1, bool)
-        kept = np.where(False if poison is None else poison, np.nan, values) if len(values) <= _KEPT_VALUES else None
+        kept = None
+        if len(values) <= most:
+            kept = np.where(False if poison is None else poison, _POISON, np.where(values != values, _NAN, values))
         self._room.spend(200 + (0 if kept is None else kept.nbytes))
-        self.links.append(Link(order, event, site, kept))
+        self.links.append(Link(order, event, site, kept, values.dtype == bool))
         return self.links[-1]
 
     def _extern(self, at: int, step: ExternStep) -> None:
-        """Follows an extern call, which is taken to use all of its operands."""
-        links = []
+        links, wanted = [], []
         for view in step.writes:
             plane, asked = (view.storage, view.dtype), self._asked((view.storage, view.dtype))
             if len(cells := asked[view.coordinates(asked)[1]]):
                 links.append(self._link((at, 1), step.event, step.event.site, *step.heap.read(*plane, cells)))
                 self._served(plane, cells, links[-1], False)
+                wanted.append(distinct(view.elements(cells)))
         for view in step.reads if links else ():
-            self._room.foresee(24 * view.size)
-            elements = np.arange(view.size)
+            elements = self._used(step, view, wanted[0])
             operand = self._link((at, 0), step.event, step.event.site, *step.heap.elements(view, elements))
             self._want((view.storage, view.dtype), view.cells(elements), operand)
             for link in links:
                 link.operands.append(operand)
+
+    def _used(self, step: ExternStep, operand: Strided, results: Array) -> Array:
+        """Returns the elements of an operand that these of the result come from. Most operators may use them all."""
+        row, shape = calls.row_of(step.event), step.writes[0].shape
+        factors = [
+            self._run.bindings.view(factor) for factor in calls.factors_of(step.event) if isinstance(factor, Tensor)
+        ]
+        is_elementwise = row.results in (shapes.elementwise, shapes.predicate) or row.values in ("converted", "source")
+        if (
+            len(step.writes) > 1
+            or not (factors or is_elementwise)
+            or not 0 < len(operand.shape) <= len(shape)
+            or factors.count(operand) > 1
+        ):
+            self._room.foresee(24 * operand.size)
+            return np.arange(operand.size)
+        index = list(np.unravel_index(results[:, None], shape))
+        if operand in factors:
+            inner = -1 if operand == factors[0] else -2
+            self._room.foresee(24 * len(results) * operand.shape[inner])
+            index[inner] = np.arange(operand.shape[inner])
+        steps = zip(index[::-1], operand.shape[::-1], row_major(operand.shape)[::-1], strict=False)
+        return distinct(sum((along % length * step for along, length, step in steps), 0 * results[:, None]))
 
     def _launch(self, at: int, step: LaunchStep) -> None:
         planes = [plane for plane, asked in self._wanted.items() if asked and plane[0] in step.dispatch.storages]
@@ -121,7 +150,7 @@ class Trail:
         programs = len(batch.programs)
 
         def need(value: Lanes, lanes: Array, user: Link) -> None:
-            if value.making and value.sources and lanes.any():
+            if value.making and lanes.any():
                 was_broadcast = tuple(axis + 1 for axis, extent in enumerate(value.shape) if extent == 1)
                 lanes = spread(any_along(lanes, was_broadcast), value.shape, programs)
                 if value not in needed:
@@ -141,6 +170,7 @@ class Trail:
             (lanes, users), making = needed.pop(item), item.making
             assert making  # only values that have one are queued
             link = self._link((at, -order), event, making.site, *_values_in(item, lanes))
+            link.is_position = not item.sources
             for user in users:
                 user.operands.append(link)
             if making.read:

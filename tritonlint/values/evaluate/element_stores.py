@@ -25,6 +25,10 @@ class Cells:
     def read(self, cells: Array) -> Contents:
         return self._read(cells)
 
+    def may_be_written(self, cell: Array) -> bool:
+        """Tells whether anything writes the one cell in this array, without computing its value."""
+        return self.read(cell)[1] is None
+
 
 def unwritten(dtype: DType) -> Cells:
     return Cells(lambda cells: (np.zeros(cells.shape, holder(dtype)), np.ones(cells.shape, bool)))
@@ -58,16 +62,30 @@ class DenseCells(Cells):
 
 
 class SparseCells(Cells):
-    """What one step writes, over what was there before. `produce` is asked for cells before they are looked up."""
+    """What one step writes, over what was there before.
 
-    def __init__(self, dtype: DType, below: Cells, produce: Callable[[Array], None] | None = None) -> None:
-        self.below, self.produce = below, produce
+    A step that is deferred gives `produce`, which is asked for cells before they are looked up, and `covers`, which
+    tells whether it may write one.
+    """
+
+    def __init__(
+        self,
+        dtype: DType,
+        below: Cells,
+        produce: Callable[[Array], None] | None = None,
+        covers: Callable[[Array], bool] | None = None,
+    ) -> None:
+        self.below, self.produce, self._covers = below, produce, covers
         # Each write is kept as (cells, values, poison), and they are merged when something is read.
         self._parts = [(np.zeros(0, np.int64), np.zeros(0, holder(dtype)), np.zeros(0, bool))]
 
     def write(self, cells: Array, values: Array, poison: Array | None) -> None:
         self._parts.append((cells, values, np.zeros(len(cells), bool) if poison is None else poison))
         self.held += len(cells)
+
+    def may_be_written(self, cell: Array) -> bool:
+        is_covered = self._covers(cell) if self._covers else np.isin(cell, self.known()).any()
+        return bool(is_covered) or self.below.may_be_written(cell)
 
     def known(self) -> Array:
         return np.concatenate([part[0] for part in self._parts])

@@ -19,6 +19,7 @@ from tritonlint.core.language.definition import Definition
 from tritonlint.readers.inductor.helpers import ACROSS_PROGRAMS
 from tritonlint.values.evaluate.failures import Unevaluated
 from tritonlint.values.evaluate.kernel.batch import Batch, Tape
+from tritonlint.values.evaluate.kernel.races import WriteLog
 from tritonlint.values.evaluate.kernel.run import Arguments, run_batch
 from tritonlint.values.evaluate.memory import Heap
 from tritonlint.values.evaluate.numbers import Array, distinct
@@ -56,6 +57,7 @@ class Dispatch:
         self.count = math.prod(self.grid)
         self._row = self.grid[0] if _WAITS_FOR_OTHERS.search(text) else 1  # the programs that must run together
         self._in_waves = style % 2 == 1
+        self.log: WriteLog | None = None  # once it has been rehearsed
 
     @property
     def storages(self) -> list[Storage]:
@@ -111,7 +113,9 @@ class Dispatch:
             first, left = count - done - size if self._in_waves else done, work.left
             chosen = np.arange(first, first + size) if programs is None else programs[first : first + size]
             cursor = Cursor(self.definition.text.main)
-            batch = Batch(heap, options, self.grid, chosen, cursor, scattered, new_tape() if new_tape else None)
+            batch = Batch(
+                heap, options, self.grid, chosen, cursor, scattered, new_tape() if new_tape else None, self.log
+            )
             run_batch(self.definition, self.facts, self.given, batch)
             yield batch
             done += size

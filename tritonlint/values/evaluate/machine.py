@@ -7,7 +7,7 @@ element that it writes is asked for.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from tritonlint import limits
@@ -17,21 +17,25 @@ from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.places import Site
 from tritonlint.readers.frontends.program import Program
+from tritonlint.values.evaluate import views
 from tritonlint.values.evaluate.deferring import DeferredLaunch
 from tritonlint.values.evaluate.element_stores import Cells
 from tritonlint.values.evaluate.externs import ExternCalls
 from tritonlint.values.evaluate.failures import Crash, OverBudget, Unevaluated
-from tritonlint.values.evaluate.inputs import Sample, bit_of
+from tritonlint.values.evaluate.inputs import Sample
 from tritonlint.values.evaluate.launches import Dispatch
+from tritonlint.values.evaluate.made_up import MadeUpCalls
 from tritonlint.values.evaluate.memory import TOO_MUCH_HELD, Heap, Holding
 from tritonlint.values.evaluate.options import RunOptions
+from tritonlint.values.evaluate.rehearsing import rehearse
 from tritonlint.values.evaluate.strided import Strided
-from tritonlint.values.evaluate.tensors import Bindings, tensors_of
+from tritonlint.values.evaluate.tensors import Bindings, retyped, tensors_of
 from tritonlint.values.evaluate.unknowns import Oracle
+from tritonlint.values.evaluate.valid_values import bit_of
 from tritonlint.values.evaluate.writers import Writers
 
 _MOVE_NO_DATA = (
-    events.Input, events.Item, events.View, events.AssertLayout, events.Reuse, events.Free, events.Signal, events.Wait,
+    events.Input, events.Item, events.Reuse, events.Free, events.Signal, events.Wait,
     events.HostWait,
 )  # fmt: skip
 
@@ -91,12 +95,15 @@ class GraphRun:
         oracle: Oracle,
         options: RunOptions,
         is_sparse: bool,
+        leads: bool,
     ) -> None:
         self.program, self.graph, self.options, self._sample = program, graph, options, sample
         self.bindings, self.heap = Bindings(graph, symbols), Heap(is_sparse)
-        self.externs = ExternCalls(graph, self.bindings, self.heap, sample, oracle, options)
+        self.made_up = MadeUpCalls(graph, self.heap, sample, oracle, leads)
+        self._externs = ExternCalls(graph, self.bindings, self.heap, self.made_up, options)
         self.inputs: list[Strided] = []
         self.returned: list[Returned] = []
+        self.returned_as: Sequence[object] = ()  # the graph's own values for those
         self.reached: set[Event] = set()
         self.steps: list[LaunchStep | ExternStep] | None = None  # a list, to have them kept
         self.last_event: Event | None = None
@@ -111,8 +118,12 @@ class GraphRun:
             self.heap.place(
                 view.storage, Holding(extent, {view.dtype: self._sample.cells(number, view)}, bit_of(number))
             )
-        # Any other storage is dropped after its last use, to save memory.
+        # Any other storage is dropped after its last use, to save memory. One that is viewed has other names too.
         kept = {tensor.storage for tensor in inputs}
+        kept |= {tensor.storage for call in self.graph.all(ExternCall) for tensor in views.may_be_viewed(call)}
+        kept |= {
+            view.base.storage for view in self.graph.all(events.View) if view.base.storage is not view.view.storage
+        }
         kept |= {tensor.storage for merge in self.graph.all(events.Merge) for tensor in merge.sources}
         last_use = {tensor.storage: event for event in self.graph.events for tensor in tensors_of(event)}
         alternatives: list[Event] = []
@@ -147,12 +158,18 @@ class GraphRun:
         if isinstance(event, Launch):
             self._launch(event)
         elif isinstance(event, ExternCall):
-            reads, writes = self.externs.run(event)
+            reads, writes = self._externs.run(event)
             if self.steps is not None:
                 self._keep(ExternStep(event, reads, writes, self.heap.fork(view.storage for view in (*reads, *writes))))
         elif isinstance(event, events.Allocate):
             view = bindings.view(event.tensor)
             self.heap.place(view.storage, Holding(view.reach * view.dtype.size, {}))
+        elif isinstance(event, events.AssertLayout):
+            self._check_layout(event)
+        elif isinstance(event, events.View):
+            base, result = event.base, event.view
+            if result.storage is not base.storage and result.dtype and base.storage in bindings.placed:
+                bindings.placed[result.storage] = retyped(bindings.view(base), result.dtype)
         elif isinstance(event, events.Bind):
             if event.source.storage in self.heap.holdings:
                 bindings.symbols[event.symbol] = self._scalar(event.source)
@@ -161,11 +178,23 @@ class GraphRun:
         elif isinstance(event, events.Merge):
             self._merge(event)
         elif isinstance(event, events.Return):
-            self.returned = list(map(self._output, event.values))
+            self.returned, self.returned_as = list(map(self._output, event.values)), event.values
         elif isinstance(event, events.UnboundName):
             raise Crash(f"`{event.name}` is not defined", event.site)
         elif not isinstance(event, _MOVE_NO_DATA):
             raise Unevaluated(f"an event of the kind {type(event).__name__} is not evaluated")
+
+    def _check_layout(self, check: events.AssertLayout) -> None:
+        """An assert on an input or on an operator's result says what its layout is, and one on a buffer may fail."""
+        known, knows = check.known, self.bindings.knows
+        if not known.storage.allocated or known.shape is None or known.strides is None:
+            return
+        if all(map(knows, (known.shape, known.strides, check.shape, check.strides))):
+            shape, strides = self.bindings.integers(known.shape), self.bindings.integers(known.strides)
+            steps = zip(shape, strides, self.bindings.integers(check.strides), strict=False)
+            has_other_strides = all(shape) and any(length > 1 and a != b for length, a, b in steps)
+            if shape != self.bindings.integers(check.shape) or has_other_strides:
+                raise Crash("a check of sizes and strides fails", check.site)
 
     def _merge(self, merge: events.Merge) -> None:
         """Lets the result of a branch stand for the tensor of the side that was taken."""
@@ -181,8 +210,8 @@ class GraphRun:
             raise OverBudget(TOO_MUCH_HELD)
 
     def _output(self, value: object) -> Returned:
-        if isinstance(value, Tensor) and value in self.externs.shapeless and value.storage not in self.bindings.placed:
-            return f"result {self.externs.shapeless[value]} of an operator that is not modelled"
+        if isinstance(value, Tensor) and value in self.made_up.shapeless and value.storage not in self.bindings.placed:
+            return f"result {self.made_up.shapeless[value]} of an operator that is not modelled"
         if isinstance(value, Tensor):
             view = self.bindings.view(value)
             self.heap.extent(view.storage, view.dtype)  # which fails if nothing modelled has made it
@@ -199,6 +228,7 @@ class GraphRun:
     def _scalar(self, tensor: Tensor) -> int | float:
         """Reads a tensor of one element, as the host does for a size or a branch."""
         view = self.bindings.view(tensor)
+        self.options.uses.sizes |= self.heap.sources(view.storage)
         if view.size == 1:
             values, poison = self.heap.tensor(view)
             if poison is None:
@@ -216,6 +246,8 @@ class GraphRun:
         facts = variant.with_sizes(lambda size: None if size is None else bindings.number(size))
         dispatch = Dispatch(self.program.definitions[launch.kernel], facts, given, options.style)
         writers = Writers(dispatch) if self.heap.is_sparse else None
+        if options.finds_races and not writers:
+            rehearse(dispatch, self.heap, options)
         if self.steps is not None:
             self._keep(LaunchStep(launch, dispatch, self.heap.fork(dispatch.storages), writers))
         if writers:

@@ -45,10 +45,20 @@ class Heap:
 
     def fork(self, storages: Iterable[Storage]) -> Heap:
         """Returns a heap with these storages as they are now, whatever either heap writes later."""
-        fork = Heap(self.is_sparse)
-        fork.holdings = {storage: self._holding(storage) for storage in storages}
+        fork = self.scratch_copy(storages)
         self._own.difference_update(cells for held in fork.holdings.values() for cells in held.planes.values())
         return fork
+
+    def scratch_copy(self, storages: Iterable[Storage]) -> Heap:
+        """Returns a fork that is thrown away before this heap is written again."""
+        copy = Heap(self.is_sparse)
+        copy.holdings = {storage: self._holding(storage) for storage in storages}
+        return copy
+
+    def replace(self, view: Strided, cells: Cells, sources: int) -> None:
+        """Gives a storage that this view spans a formula for its contents."""
+        self.place(view.storage, Holding(view.reach * view.dtype.size, {view.dtype: cells}, sources))
+        self.changed.add(view.storage)
 
     def place(self, storage: Storage, holding: Holding) -> None:
         self.drop(storage)
@@ -124,10 +134,12 @@ class Heap:
         self.changed.add(storage)
         return plane
 
-    def on_demand(self, storage: Storage, dtype: DType, produce: Callable[[Array], None]) -> SparseCells:
+    def on_demand(
+        self, storage: Storage, dtype: DType, produce: Callable[[Array], None], covers: Callable[[Array], bool]
+    ) -> SparseCells:
         """Returns a new layer over a storage's cells, which `produce` fills when they are read."""
         holding = self._holding(storage)
-        layer = SparseCells(dtype, holding.planes.get(dtype) or unwritten(dtype), produce)
+        layer = SparseCells(dtype, holding.planes.get(dtype) or unwritten(dtype), produce, covers)
         if holding.planes.keys() - {dtype}:
             raise Unevaluated("a large buffer is written as two types")
         self.holdings[storage] = replace(holding, planes={dtype: layer})
@@ -172,6 +184,12 @@ class Heap:
         values[inside], lost = self.read(view.storage, view.dtype, cells[inside])
         poison[inside] = False if lost is None else lost
         return values, poison
+
+    def may_be_written(self, view: Strided, element: int) -> bool:
+        planes, cell = self._holding(view.storage).planes, view.cells(np.array([element]))
+        if planes.keys() != {view.dtype} or not 0 <= cell[0] < self.extent(view.storage, view.dtype):
+            return bool(planes)
+        return planes[view.dtype].may_be_written(cell)
 
     def tensor(self, view: Strided) -> Contents:
         whole = DenseCells(view.dtype, view.size, Cells(lambda elements: self.elements(view, elements)))

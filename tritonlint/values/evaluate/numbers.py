@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cache
 from typing import Any
 
@@ -45,6 +46,16 @@ def rounded(values: Array, dtype: DType) -> Array:
     nearest = np.ldexp(np.rint(np.ldexp(values, -step)), step)
     # A bfloat16 overflows where a float32 does.
     return np.asarray(nearest.astype(np.float32).astype(np.float64) if dtype is BF16 else nearest)
+
+
+def inexact(values: Array, seed: int) -> Array:
+    """Puts an error on each result that no float32 holds. It is above what float64 loses, and means nothing."""
+    return shaken(values, values != rounded(values, FP32), 2.0**-42, seed)
+
+
+def with_zeros_signed(values: Array, seed: int) -> Array:
+    """Gives every zero the sign of the seed. Which sign `max(0.0, -0.0)` has is up to the implementation."""
+    return np.where(values == 0, math.copysign(0.0, seed), values)
 
 
 def saturated(values: Array, dtype: DType) -> Array:
@@ -117,6 +128,11 @@ def if_any(mask: Array | None) -> Array | None:
     return mask if mask is not None and mask.any() else None
 
 
+def unequal(a: Array, b: Array) -> Array:
+    """Compares element by element, with one NaN equal to another."""
+    return np.asarray((a != b) & ((a == a) | (b == b)))
+
+
 def any_along(mask: Array, axes: int | tuple[int, ...]) -> Array:
     return np.asarray(mask.any(axes, keepdims=True))
 
@@ -144,7 +160,8 @@ def scrambled(keys: Array, seed: int) -> Array:
     return state
 
 
-def shaken(values: Array, where: Array, error: float, seed: int) -> Array:
-    """Moves each value by one or two times a relative error. Equal values stay equal."""
-    draw = scrambled(np.ascontiguousarray(values).view(np.uint64), seed).view(np.int64) * 2.0**-63
+def shaken(values: Array, where: Array | bool, error: float, seed: int) -> Array:
+    """Moves each value by one or two times a relative error. Equal values stay equal, and `-seed` moves them back."""
+    keys = np.ascontiguousarray(values).view(np.uint64).reshape(values.shape)
+    draw = scrambled(keys, abs(seed)).view(np.int64) * math.copysign(2.0**-63, seed)
     return np.where(where, values * (1 + error * (draw + np.sign(draw))), values)

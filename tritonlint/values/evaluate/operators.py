@@ -1,7 +1,9 @@
 """Computes torch's operators on arrays. A row of `core/aten` names its function here, in its field `values`.
+Where several operators share a row, as the elementwise ones do, the function goes by the operator instead.
 
 Each function takes the bound arguments, with an array for each tensor, and returns its results in order. It raises
-ValueError for arguments that it does not model, and IndexError where torch would fail on an index.
+ValueError for arguments that it does not model, and IndexError where torch would fail on an index. Where torch
+leaves some elements of a result unspecified, that is a masked array.
 """
 
 from __future__ import annotations
@@ -12,7 +14,8 @@ from typing import Any, Literal
 import numpy as np
 
 from tritonlint.core.aten.row import Arguments
-from tritonlint.values.evaluate import convolutions, numbers
+from tritonlint.core.aten.table import ROWS, operator_of
+from tritonlint.values.evaluate import convolutions, elementwise, numbers, undefined
 from tritonlint.values.evaluate.attention import attention
 from tritonlint.values.evaluate.numbers import Array
 
@@ -44,6 +47,17 @@ def _reduction(ufunc: np.ufunc) -> Model:
     return reduce
 
 
+def _mean(given: Arguments) -> list[Array]:
+    (total,) = _reduction(np.add)(given)
+    assert total is not None
+    return [total / np.float64(given["self"].size / max(total.size, 1))]
+
+
+def _log_softmax(given: Arguments) -> Array:
+    shifted = given["self"] - given["self"].max(given["dim"], keepdims=True)
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(given["dim"], keepdims=True)))
+
+
 def _sorted(x: Array, dim: int, descending: bool, stable: bool) -> list[Array]:
     """As in a kernel, ties come out backwards unless the sort is stable."""
     if not -x.ndim <= dim < x.ndim:
@@ -52,7 +66,8 @@ def _sorted(x: Array, dim: int, descending: bool, stable: bool) -> list[Array]:
         order = numbers.sorting_order(x, dim, descending)
     else:
         order = x.shape[dim] - 1 - numbers.sorting_order(np.flip(x, dim), dim, descending)
-    return [np.take_along_axis(x, order, dim), order]
+    values = np.take_along_axis(x, order, dim)
+    return [values, order if stable else np.ma.masked_array(order, undefined.in_ties(values, dim))]
 
 
 def _topk(given: Arguments) -> list[Array]:
@@ -60,9 +75,9 @@ def _topk(given: Arguments) -> list[Array]:
         raise ValueError("the order of the results is up to the back end")
     everything = _sorted(given["self"], given["dim"], given["largest"], stable=False)
     contenders = np.moveaxis(everything[0], given["dim"], 0)[: given["k"] + 1]
-    if (contenders[1:] == contenders[:-1]).any():
+    if undefined.in_ties(contenders, 0).any():
         raise ValueError("which of two equal values comes first is up to the back end")
-    return [np.take(result, range(given["k"]), given["dim"]) for result in everything]
+    return [np.take(np.asarray(result), range(given["k"]), given["dim"]) for result in everything]
 
 
 def _subscript(given: Arguments) -> Any:
@@ -75,7 +90,7 @@ def _index_put(given: Arguments) -> list[Array]:
         np.add.at(result, where, values)
         return [result]
     result[where] = values
-    if (result[where] != values).any():
+    if numbers.unequal(result[where], values).any():
         raise ValueError("an index occurs twice, and either value may stay")
     return [result]
 
@@ -121,3 +136,26 @@ MODELS: dict[str, Model] = {
     "reflection_pad": _padding("reflect"),
     "replication_pad": _padding("edge"),
 }
+_BY_OPERATOR: dict[str, Model] = {
+    "reshape": MODELS["converted"],  # where it cannot be a view
+    "mean": _mean,
+    "_softmax": lambda given: [np.exp(_log_softmax(given))],
+    "_log_softmax": lambda given: [_log_softmax(given)],
+    "cat": lambda given: [np.concatenate(given["tensors"], given["dim"])],
+}
+# These raise ValueError for some values of their operands, and not only for some of their options.
+MAY_REFUSE_VALUES = frozenset({"attention", "topk", "index_put"})
+
+
+def model_of(row_name: str) -> Model | None:
+    if row_name not in ROWS:
+        return None
+    if ROWS[row_name].values:
+        return MODELS[ROWS[row_name].values]
+    library, _, name = operator_of(row_name).partition(".")
+    if library != "aten":
+        return None
+    if name in _BY_OPERATOR:
+        return _BY_OPERATOR[name]
+    function = elementwise.FUNCTIONS.get(name.removesuffix("_"))
+    return (lambda given: [np.asanyarray(function(*given.values()))]) if function else None

@@ -3,33 +3,60 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from enum import Enum
 
+from tritonlint.core.graph.dtypes import DType
 from tritonlint.places import Site
 from tritonlint.values.evaluate.failures import Budget
-from tritonlint.values.evaluate.inputs import InputRanges
+from tritonlint.values.evaluate.valid_values import InputRanges, InputUses
+
+
+class Rounding(Enum):
+    """Where floats that depend on an input are rounded. A cast to an 8-bit float always rounds: no fusion drops it."""
+
+    EXACT = "nowhere else: they stay float64"
+    FUSED = "in each operation, to its type, but not where a fused kernel would leave out a cast or a store"
+    DECLARED = "in each operation and each cast, as on a GPU"
 
 
 @dataclass
 class RunOptions:
-    """In the fields that are keyed by sources, a key has one bit for each input that a value depends on."""
-
     work: Budget
     style: int = 0  # picks block sizes, configurations and the order of programs
-    noise: int = 0  # if not 0, it seeds an error in every rounded float, to see how far rounding can move a result
+    rounding: Rounding = Rounding.EXACT
+    # If not 0, it seeds an error in every inexact float, to see how far rounding can move a result. The opposite seed
+    # gives the opposite errors.
+    noise: int = 0
+    is_strict: bool = False  # a value that no specification fixes becomes poison (`undefined.py`)
+    forbids_overflow: bool = False  # so does a signed integer that overflows
     draws_singly: bool = False  # `rand4x` gives the numbers of `tl.rand`, which on a GPU it does not
-    # Every float is rounded to its declared type, as on a GPU. Otherwise what depends on an input stays a float64.
-    rounds_floats: bool = False
     # An access outside its storage stops the run. Otherwise such a load gives poison, and such a store is dropped.
     stops_out_of_bounds: bool = False
+    finds_races: bool = False  # what one lane writes and another reads or writes is poison (`races.py`)
     # If given, an integer input that sends an access out of bounds is taken to be invalid, and stops the run.
     ranges: InputRanges | None = None
-    shared_literals: set[float] = field(default_factory=set)  # both sides have them, so neither has rounded them
+    # Both sides have these, so neither has rounded them: numbers in the text, and those that data is compared with.
+    shared_literals: set[float] = field(default_factory=set)
+    shared_thresholds: set[float] = field(default_factory=set)
+    stand_in_source: int = 0  # the bit that marks all that is computed from a made-up elementwise function
 
-    bounds: dict[int, int] = field(default_factory=dict)  # by sources, the least size that an assert held them to
-    singled_out: dict[int, int] = field(default_factory=dict)  # by sources, a constant that they were compared with
+    uses: InputUses = field(default_factory=InputUses)
+    float_types: set[DType] = field(default_factory=set)  # those whose rounding of data no fusion would spare
+    casts_to_half: bool = False  # data is cast to a 16-bit float
     stand_ins: dict[str, Site] = field(default_factory=dict)  # the elementwise functions that were made up
     stray_store: Site | None = None  # the first one that was out of bounds
+    has_met_undefined: bool = False  # being strict has made some poison
 
     def blames(self, sources: int) -> bool:
         """Tells whether a fault in a value with these sources may be due to an invalid integer input."""
         return bool(self.ranges and sources & self.ranges.integers)
+
+    def rounds_data(self, dtype: DType, is_cast: bool) -> bool:
+        """Tells whether the result of an operation or a cast is rounded to this float type, and notes the type."""
+        if dtype.is_fp8:
+            return True
+        if is_cast:
+            self.casts_to_half |= dtype.bits == 16
+            return self.rounding is Rounding.DECLARED
+        self.float_types.add(dtype)
+        return self.rounding is not Rounding.EXACT

@@ -25,6 +25,7 @@ class Strided(NamedTuple):
     shape: Extents
     strides: Extents
     offset: int = 0
+    is_complex: bool = False  # then it holds floats, and its last axis has each real and imaginary part
 
     @property
     def size(self) -> int:

@@ -10,7 +10,7 @@ from tritonlint.core.graph.memory import Storage
 from tritonlint.values.evaluate.failures import Budget
 from tritonlint.values.evaluate.launches import Dispatch
 from tritonlint.values.evaluate.memory import Heap, Holding
-from tritonlint.values.evaluate.options import RunOptions
+from tritonlint.values.evaluate.options import Rounding, RunOptions
 from tritonlint.values.evaluate.strided import Strided
 
 DICE = np.random.default_rng(0)
@@ -26,7 +26,7 @@ def output_of(body, grid, header="", **arguments):
             heap.place(view.storage, Holding(values.nbytes, {}, sources=2))
             heap.assign(view, values.ravel(), None)
     proved = run(body, grid=grid, header=header, **declared)
-    options = RunOptions(Budget(10**12, "too much work"), rounds_floats=True, stops_out_of_bounds=True)
+    options = RunOptions(Budget(10**12, "too much work"), rounding=Rounding.DECLARED, stops_out_of_bounds=True)
     with np.errstate(all="ignore"):
         deque(Dispatch(proved.definition, proved.facts, given, 0).run(heap, options), 0)
     values, poison = heap.tensor(given["out"])

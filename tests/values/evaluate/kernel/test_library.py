@@ -22,6 +22,7 @@ from tritonlint.core.language.library.operations import OPERATIONS
 from tritonlint.readers.inductor import helpers
 from tritonlint.values.evaluate.failures import Unevaluated
 from tritonlint.values.evaluate.kernel.policy import NOT_EVALUATED
+from tritonlint.values.evaluate.options import Rounding
 
 LIBRARY = {**FUNCTIONS, **helpers.FUNCTIONS[True]}
 EVERY_BODY = {name: case[:2] for name, case in {**bodies.KERNELS, **bodies.BY_HAND}.items()}
@@ -50,7 +51,7 @@ def test_kernels_give_what_tritons_interpreter_gives(interpreted):
             continue
         compared += 1
         tolerance = 0 if np.array_equal(expected, np.rint(expected), equal_nan=True) else 2e-5
-        ours = evaluated(types, body, release, at % 2, rounds_floats=True)
+        ours = evaluated(types, body, release, at % 2, rounding=Rounding.DECLARED)
         if not np.allclose(ours, expected, tolerance, tolerance, equal_nan=True):
             wrong.append(name)
     assert wrong == []

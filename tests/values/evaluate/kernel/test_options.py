@@ -9,7 +9,7 @@ from values.evaluate.kernel.running import evaluated, launch
 from tritonlint.core.language.dialect import Dialect
 from tritonlint.core.language.library.catalogue import FUNCTIONS
 from tritonlint.values.evaluate.failures import Budget, Crash, Unevaluated
-from tritonlint.values.evaluate.options import RunOptions
+from tritonlint.values.evaluate.options import Rounding, RunOptions
 
 FLOATS = ("float32", "float32")
 A, B = bodies.inputs(FLOATS)
@@ -22,12 +22,16 @@ A, B = bodies.inputs(FLOATS)
         ("r = a.to(tl.float16) * b.to(tl.float16)", A.astype(np.float16) * B.astype(np.float16)),
         ("r = a.to(tl.bfloat16)", ((A.view(np.uint32) + 0x7FFF + (A.view(np.uint32) >> 16) % 2) >> 16 << 16).view("f")),
         ("r = (a * 1e30 * 1e30).to(tl.bfloat16)", np.sign(A) * np.inf),
-        ("r = tl.where(a > 0, 1000.0, a * 0 + 17).to(tl.float8e4nv).to(tl.float32)", np.where(A > 0, 448, 16)),
     ],
 )
 def test_on_request_every_float_is_rounded_to_its_type(body, expected):
-    assert evaluated(FLOATS, body, rounds_floats=True).tolist() == expected.tolist()
+    assert evaluated(FLOATS, body, rounding=Rounding.DECLARED).tolist() == expected.tolist()
     assert evaluated(FLOATS, body).tolist() != expected.tolist()
+
+
+def test_a_cast_to_8_bits_always_rounds_and_saturates():
+    body = "r = tl.where(a > 0, 1000.0, a * 0 + 17).to(tl.float8e4nv).to(tl.float32)"
+    assert evaluated(FLOATS, body).tolist() == np.where(A > 0, 448, 16).tolist()
 
 
 @pytest.mark.parametrize("access", ["x = tl.load(in_ptr0 + at + 1)", "tl.store(in_ptr0 + at - 1, a)"])

@@ -15,8 +15,10 @@ from tritonlint.values.evaluate.failures import Crash, Unevaluated
 from tritonlint.values.evaluate.kernel.arithmetic import selected
 from tritonlint.values.evaluate.kernel.batch import Batch, Written
 from tritonlint.values.evaluate.kernel.lanes import THROUGH_MEMORY, Addresses, Lanes, extents, lanes_of, spread
-from tritonlint.values.evaluate.numbers import Array, either, if_any
+from tritonlint.values.evaluate.kernel.races import Accessors, WriteLog
+from tritonlint.values.evaluate.numbers import Array, either, if_any, unequal
 
+_LOGGED_LOADS = 64  # of one statement in one batch
 _ON_NUMBERS: dict[str, np.ufunc] = {"add": np.add, "max": np.maximum, "min": np.minimum}
 _ON_INTEGERS = {**_ON_NUMBERS, "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}
 
@@ -69,6 +71,8 @@ class NumpyMemory:
                 cells = np.where(reads, cells, cells.flat[reads.argmax()])
             data, poison = batch.heap.read(storage, dtype, cells)
         batch.options.work.spend(3 * data.size)
+        if batch.log and storage in batch.log.watched:
+            lost = either(lost, self._racing_load(batch.log, pointer, reads))
         value = batch.made(shape, data, either(poison, lost), [(offset, None)])
         value.sources |= THROUGH_MEMORY | batch.heap.sources(storage)
         if value.making:
@@ -76,6 +80,15 @@ class NumpyMemory:
         if mask is None:
             return value
         return selected(batch, shape, mask.handle, value, other.handle if other else Lanes(shape, zeros))
+
+    def _racing_load(self, log: WriteLog, pointer: Pointer, reads: Array) -> Array | None:
+        plane, cells = (_storage_of(pointer), pointer.dtype), lanes_of(pointer).data
+        if log.is_open:
+            cells, reads = np.broadcast_arrays(cells, reads)
+            log.loaded.setdefault(plane, []).append(cells[reads][:: reads.size // _LOGGED_LOADS + 1])
+            return None
+        racing = log.racing(plane, cells, self._batch.accessors(extents(pointer.shape), is_atomic=False), None)
+        return None if racing is None else racing & reads
 
     def _live(self, pointer: Pointer, mask: Block | None) -> Array:
         active = self._batch.live(len(extents(pointer.shape)))
@@ -124,6 +137,14 @@ class NumpyMemory:
             return np.asarray(whole.reshape(-1) if lanes is None else whole[lanes])
 
         poison, cells = either(value.poison, doubt), flat(offset.data)
+        if batch.log and storage in batch.log.watched:
+            by = batch.accessors(shape, is_atomic=accumulates)
+            if offset.data.shape[1:] != shape:
+                by = by._replace(width=0 * by.width)
+            if batch.log.is_open:
+                batch.log.add((storage, pointer.dtype), cells, flat(value.data), Accessors(*map(flat, by)))
+            else:
+                poison = either(poison, batch.log.racing((storage, pointer.dtype), offset.data, by, value.data))
         batch.widest = max(batch.widest, len(cells) // programs)
         batch.options.work.spend(5 * len(cells))
         return _Writes(storage, cells, flat(value.data), None if poison is None else if_any(flat(poison)))
@@ -145,13 +166,13 @@ class NumpyMemory:
             if (again := np.isin(cells, hit)).any():
                 old, was_poison = heap.read(storage, dtype, cells)
                 poison = either(
-                    poison, again & _unequal(old, values), None if was_poison is None else again & was_poison
+                    poison, again & unequal(old, values), None if was_poison is None else again & was_poison
                 )
             batch.options.work.spend(len(hit))
             batch.scattered[key] = np.concatenate([hit, cells[~again]])
         heap.write(storage, dtype, cells, values, poison)
         if not (cells[1:] > cells[:-1]).all():
-            lost = _unequal(heap.read(storage, dtype, cells)[0], values)
+            lost = unequal(heap.read(storage, dtype, cells)[0], values)
             lost = lost if poison is None else lost | poison
             if lost.any():
                 heap.write(storage, dtype, cells[lost], values[lost], lost[lost])
@@ -172,7 +193,8 @@ class NumpyMemory:
             distinct, slots = np.unique(cells, return_inverse=True)
             totals, lost = batch.heap.read(storage, dtype, distinct)
             ufunc.at(totals, slots, values)
-            if batch.options.rounds_floats and not dtype.is_integer:
+            # Eager mode's own atomics round as often, so in half precision this is no worse than a cast.
+            if not dtype.is_integer and batch.options.rounds_data(dtype, is_cast=dtype.bits == 16):
                 totals = numbers.rounded(totals, dtype)
             lost = either(lost, None if poison is None else np.bincount(slots, poison) > 0)
             batch.heap.write(storage, dtype, distinct, totals, lost)
@@ -204,8 +226,3 @@ def _storage_of(pointer: Pointer) -> Storage:
     if addresses.storage is None:
         raise Unevaluated("which buffer this pointer points into is not known")
     return addresses.storage
-
-
-def _unequal(a: Array, b: Array) -> Array:
-    """Compares lane by lane, with one NaN equal to another."""
-    return np.asarray((a != b) & ((a == a) | (b == b)))

@@ -10,12 +10,12 @@ from typing import NoReturn
 
 import numpy as np
 
-from tritonlint.core.graph.dtypes import BOOL, FP64, DType
+from tritonlint.core.graph.dtypes import BOOL, FP32, FP64, DType
 from tritonlint.core.language.builder import Assembly
 from tritonlint.core.language.library.operations import OPERATIONS
 from tritonlint.core.language.values import Block, Pointer, Shape, Tensor, Unsupported
 from tritonlint.core.prove.terms import Expr, Term
-from tritonlint.values.evaluate import numbers
+from tritonlint.values.evaluate import numbers, undefined
 from tritonlint.values.evaluate.failures import Unevaluated
 from tritonlint.values.evaluate.kernel.batch import Batch
 from tritonlint.values.evaluate.kernel.lanes import Addresses, Lanes, lanes_of
@@ -87,13 +87,20 @@ class NumpyArithmetic:
     def cast(self, block: Block, dtype: DType, is_explicit: bool) -> Lanes:
         batch, old = self._batch, lanes_of(block)
         lanes = batch.lanewise(block.shape, numbers.converted(old.data, dtype), old)
-        if dtype.kind != "float" or (old.is_data and not batch.options.rounds_floats):
+        if dtype.kind != "float":
+            if batch.options.is_strict and block.dtype.kind == "float" and dtype is not BOOL:
+                batch.mark_undefined(lanes, undefined.in_cast(old.data, dtype))
             return lanes
         if block.dtype.is_integer:
-            # Every compiler rounds an integer alike, so this gets no noise.
-            lanes.data = numbers.rounded(lanes.data, dtype)
+            # Every compiler rounds an integer alike, so this gets no noise. A fused one rounds it only to float32.
+            is_fused = old.is_data and dtype.bits == 16 and not batch.options.rounds_data(dtype, is_cast=True)
+            lanes.data = numbers.rounded(numbers.saturated(lanes.data, dtype), FP32 if is_fused else dtype)
             return lanes
-        return batch.rounded(lanes, dtype)
+        if old.is_data and (block.dtype, dtype) == (FP32, FP64):
+            return batch.rounded(lanes, FP32)  # no fusion drops a trip through float32
+        if old.is_data and dtype.bits > block.dtype.bits:
+            return lanes
+        return batch.rounded(lanes, dtype, old, is_cast=True)
 
     def bitcast(self, block: Block, dtype: DType) -> Lanes:
         old = lanes_of(block)
@@ -108,9 +115,16 @@ class NumpyArithmetic:
         rule = _BY_KIND[dtype.kind].get(op)
         if rule is None:
             raise Unsupported
+        if op in EXTREMES:
+            self._note_threshold(x, y)
         result = self._batch.lanewise(a.shape, rule(x.data, y.data), x, y)
+        if op in EXTREMES and dtype.kind == "float" and (noise := self._batch.options.noise):
+            result.data = numbers.with_zeros_signed(result.data, noise)
         if not dtype.is_integer:
-            return result if op in EXTREMES else self._batch.rounded(result, dtype)
+            return result if op in EXTREMES else self._batch.rounded(result, dtype, x, y)
+        if (options := self._batch.options).is_strict:
+            marked = undefined.in_integers(op, x.data, y.data, dtype, options.forbids_overflow)
+            self._batch.mark_undefined(result, marked)
         if op in _DIVISIONS:
             result.poison = either(result.poison, if_any(y.data == 0))
         elif result.poison is not None and (op in ("&", "*") or (op == "|" and dtype is BOOL)):
@@ -124,14 +138,30 @@ class NumpyArithmetic:
 
     def compare(self, op: str, a: Block, b: Block) -> Lanes:
         x, y = lanes_of(a), lanes_of(b)
-        result = self._batch.lanewise(a.shape, _COMPARISONS[op](x.data, y.data), x, y)
+        self._note_threshold(x, y)
+        result = self._batch.lanewise(a.shape, _COMPARISONS[op](self._unshaken(x), self._unshaken(y)), x, y)
         # What an integer input is compared with tells which of its values are valid, and which are special.
         if x.is_data and not y.is_data and a.dtype.is_integer:
             if op == "<":
                 result.limits = ((x.sources, int(y.data.min())),)
             elif op in ("==", "!=") and a.dtype.kind == "int" and y.data.size == 1:
-                self._batch.options.singled_out.setdefault(x.sources, y.data.item())
+                self._batch.options.uses.singled_out.setdefault(x.sources, y.data.item())
         return result
+
+    def _note_threshold(self, x: Lanes, y: Lanes) -> None:
+        constant = y if x.is_data else x
+        is_threshold = x.is_data != y.is_data and constant.data.size == 1 and not self._batch.options.noise
+        if is_threshold and math.isfinite(value := constant.data.item()):
+            self._batch.options.uses.thresholds.add(value)
+
+    def _unshaken(self, lanes: Lanes) -> Array:
+        """Takes the noise off a threshold that both sides have, or `>` and `>=` would differ only by rounding."""
+        options = self._batch.options
+        if options.noise and not lanes.is_data and lanes.data.size == 1 and lanes.data.dtype.kind == "f":
+            for threshold in options.shared_thresholds:
+                if math.isclose(threshold, lanes.data.item(), rel_tol=2.0**-22):
+                    return np.full(lanes.data.shape, threshold)
+        return lanes.data
 
     def select(self, test: Block, a: Tensor, b: Tensor) -> Lanes | Addresses:
         lanes = selected(self._batch, test.shape, lanes_of(test), lanes_of(a), lanes_of(b))
@@ -143,7 +173,8 @@ class NumpyArithmetic:
             return self._stand_in(name, operands, dtype)
         arrays = [lanes.data if name == "abs" else numbers.converted(lanes.data, FP64) for lanes in given]
         data = numbers.converted(np.asarray(rule(np, *arrays)), dtype)
-        return self._batch.rounded(self._batch.lanewise(operands[0].shape, data, *given), dtype)
+        result = self._batch.lanewise(operands[0].shape, data, *given)
+        return result if name == "abs" else self._batch.rounded(result, dtype, *given)
 
     def assembly(self, code: Assembly, operands: Sequence[Tensor], dtypes: Sequence[DType]) -> list[Lanes]:
         if code.is_pure is not True or code.pack != 1 or len(dtypes) != 1 or not operands:
@@ -160,7 +191,9 @@ class NumpyArithmetic:
         batch, given = self._batch, [lanes_of(operand) for operand in operands]
         batch.options.stand_ins.setdefault(name, batch.site)
         angle = sum((lanes.data / (at + 1.3) for at, lanes in enumerate(given)), _checksum(name) % 1000)
-        return batch.rounded(batch.lanewise(operands[0].shape or (), np.sin(angle), *given), dtype)
+        result = batch.lanewise(operands[0].shape or (), np.sin(angle), *given)
+        result.sources |= batch.options.stand_in_source
+        return batch.rounded(result, dtype)
 
     def opaque(self, dtype: DType, shape: Shape, what: str) -> NoReturn:
         raise Unevaluated(f"{what} is not evaluated")

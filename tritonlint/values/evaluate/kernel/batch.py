@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -9,21 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tritonlint.core.graph.dtypes import FP32, DType
+from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.language.context import Cursor
 from tritonlint.core.language.values import Shape
 from tritonlint.places import Site
-from tritonlint.values.evaluate import numbers
+from tritonlint.values.evaluate import numbers, undefined
 from tritonlint.values.evaluate.failures import Budget
 from tritonlint.values.evaluate.kernel.lanes import Addresses, Dependence, Lanes, Making, extents
+from tritonlint.values.evaluate.kernel.races import Accessors, WriteLog
 from tritonlint.values.evaluate.memory import Heap
-from tritonlint.values.evaluate.numbers import Array, Extents, either
+from tritonlint.values.evaluate.numbers import Array, Extents, either, if_any
 from tritonlint.values.evaluate.options import RunOptions
 
 # A numpy call costs about as much as this many elements.
 _CALL_COST = 4000
-# This is well above what float64 loses, and far below what a program can mean.
-_DATA_ERROR = 2.0**-42
 
 Operands = Sequence[tuple[Lanes, Dependence | None]]
 
@@ -55,6 +55,9 @@ class Batch:
     cursor: Cursor
     scattered: dict[object, Array]  # the cells that each store of the launch has hit so far, where data picks them
     tape: Tape | None = None
+    log: WriteLog | None = None
+    phase: int = 0  # how often the lanes of a program have waited for each other
+    grid_phase: int = 0  # how often all programs have
     active: Array | None = None  # None if all programs are
     widest: int = 1  # the most lanes that a block has had
 
@@ -65,6 +68,12 @@ class Batch:
     def live(self, rank: int) -> Array:
         """Returns which programs are active, in a form that broadcasts with blocks of this rank."""
         return (np.ones(1, bool) if self.active is None else self.active).reshape(-1, *[1] * rank)
+
+    def accessors(self, shape: Shape, is_atomic: bool) -> Accessors:
+        width, units = math.prod(extents(shape)), [1] * len(shape)
+        lanes = np.arange(width).reshape(1, *extents(shape))
+        rest = (np.full((1, *units), value) for value in (width, self.phase, self.grid_phase, is_atomic))
+        return Accessors(self.programs.reshape(-1, *units), lanes, *rest)
 
     def made(self, shape: Shape, data: Array, poison: Array | None, operands: Operands = ()) -> Lanes:
         """Returns a new value, and counts its cost."""
@@ -88,16 +97,28 @@ class Batch:
         poison = either(*[operand.poison for operand in operands])
         return self.made(shape, data, poison, [(operand, None) for operand in operands])
 
-    def rounded(self, lanes: Lanes, dtype: DType) -> Lanes:
-        """Rounds a new float. One that is made of positions may become an index, so it always rounds as on a GPU."""
+    def rounded(self, lanes: Lanes, dtype: DType, *operands: Lanes, is_cast: bool = False) -> Lanes:
+        """Rounds a new float. One that is made of positions may become an index, so it always rounds as on a GPU.
+
+        `operands` are given where it is made of them lane by lane.
+        """
         if dtype.kind != "float":
             return lanes
-        exact, noise = lanes.data, self.options.noise
-        if self.options.rounds_floats or not lanes.is_data:
+        exact, options = lanes.data, self.options
+        if not lanes.is_data:
             lanes.data = numbers.rounded(numbers.saturated(exact, dtype), dtype)
-            if noise:
+            if options.noise:
                 error = 2.0 ** -min(numbers.precision(dtype), 42)
-                lanes.data = numbers.shaken(lanes.data, lanes.data != exact, error, noise)
-        elif noise:
-            lanes.data = numbers.shaken(exact, exact != numbers.rounded(exact, FP32), _DATA_ERROR, noise)
+                lanes.data = numbers.shaken(lanes.data, lanes.data != exact, error, options.noise)
+        elif options.rounds_data(dtype, is_cast):
+            lanes.data = numbers.rounded(numbers.saturated(exact, dtype), dtype)
+        elif options.noise:
+            lanes.data = numbers.inexact(exact, options.noise)
+        if options.is_strict and operands:
+            self.mark_undefined(lanes, undefined.in_floats(lanes.data, [operand.data for operand in operands]))
         return lanes
+
+    def mark_undefined(self, lanes: Lanes, marked: Array | None) -> None:
+        """Makes poison of some lanes of a value, unless it is the same for all inputs."""
+        if lanes.is_data and (marked := if_any(marked)) is not None:
+            lanes.poison, self.options.has_met_undefined = either(lanes.poison, marked), True

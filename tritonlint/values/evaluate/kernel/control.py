@@ -117,7 +117,7 @@ class NumpyControl:
         return rounds
 
     def device_assert(self, test: Block) -> None:
-        batch, lanes, bounds = self._batch, lanes_of(test), self._batch.options.bounds
+        batch, lanes, bounds = self._batch, lanes_of(test), self._batch.options.uses.bounds
         for sources, size in lanes.limits:
             bounds[sources] = min(bounds.get(sources, size), size)
         fails = ~lanes.data & batch.live(len(test.shape))
@@ -126,3 +126,4 @@ class NumpyControl:
 
     def barrier(self, kind: str) -> None:
         """All lanes of a program are at the same statement anyway, and launches run one after another."""
+        self._batch.phase += 1

@@ -40,6 +40,7 @@ def _grid_barrier(batch: Batch, context: Context, sem: Value) -> None:
     _require_whole_rows(batch)
     if lanes_of(_cleared_words(context, sem)).poison is not None:
         raise Crash("programs wait on a semaphore that nothing has cleared", batch.site)
+    batch.grid_phase += 1
 
 
 def _look_back(

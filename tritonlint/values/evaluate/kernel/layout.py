@@ -44,6 +44,7 @@ class NumpyLayout:
 
     def permute(self, tensor: Tensor, order: Sequence[int]) -> Lanes | Addresses:
         shape, axes = tuple(extents(tensor.shape)[axis] for axis in order), [axis + 1 for axis in order]
+        self._batch.phase += 1  # the values change threads through shared memory
         return with_lanes(tensor, moved(self._batch, tensor, shape, lambda array: array.transpose(0, *axes)))
 
     def flip(self, tensor: Tensor, axis: int) -> Lanes | Addresses:

@@ -11,7 +11,7 @@ from tritonlint.core.graph.dtypes import BOOL, DType
 from tritonlint.core.language.builder import Combine, Sorting
 from tritonlint.core.language.values import Block, Shape, Unsupported
 from tritonlint.core.prove.terms import Expr
-from tritonlint.values.evaluate import numbers
+from tritonlint.values.evaluate import numbers, undefined
 from tritonlint.values.evaluate.kernel.arithmetic import EXTREMES, NumpyArithmetic, selected
 from tritonlint.values.evaluate.kernel.batch import Batch
 from tritonlint.values.evaluate.kernel.lanes import Lanes, extents, lanes_of, spread
@@ -45,17 +45,38 @@ class NumpyReductions:
             data = getattr(values, op)(axis).astype(np.int32).reshape(len(values), *kept)
         else:
             values = spread(numbers.converted(lanes.data, dtype), block.shape)
+            if op not in EXTREMES and dtype.kind == "float" and dtype.bits == 16:
+                values = self._halved(_ufunc(op, dtype), values, along, dtype) if lanes.is_data else values
             data = _ufunc(op, dtype).reduce(values, along, values.dtype, keepdims=True)
         batch.options.work.spend(values.size)
         poison = None if lanes.poison is None else if_any(in_shape(any_along(lanes.poison, along)))
         result = batch.made(shape, in_shape(data), poison, [(lanes, lambda needed: needed.reshape(-1, *kept))])
-        return batch.rounded(result, dtype)
+        batch.phase += 1
+        if batch.options.is_strict and op in ("sum", "prod") and dtype.kind == "float":
+            batch.mark_undefined(result, in_shape(any_along(np.isinf(lanes.data), along)))
+        return result if op in EXTREMES else self._accumulated(result, dtype)
+
+    def _halved(self, ufunc: np.ufunc, values: Array, along: tuple[int, ...], dtype: DType) -> Array:
+        """Combines the two halves of each axis until one lane is left. In half precision, every such step counts."""
+        if self._batch.options.rounds_data(dtype, is_cast=False):
+            for axis in along:
+                while values.shape[axis] % 2 == 0:
+                    values = numbers.rounded(ufunc(*np.split(values, 2, axis)), dtype)
+        return values
+
+    def _accumulated(self, lanes: Lanes, dtype: DType) -> Lanes:
+        """Rounds a sum or a product of many lanes. Whether that overflows depends on their order."""
+        self._batch.rounded(lanes, dtype)
+        if self._batch.options.is_strict and dtype.kind == "float":
+            self._batch.mark_undefined(lanes, np.isinf(lanes.data))
+        return lanes
 
     def reduce_with(self, combine: Combine, blocks: Sequence[Block], axes: Sequence[int], shape: Shape) -> list[Lanes]:
         """Combines neighbouring lanes until one is left, so that the function is called on a few whole blocks."""
         if len(axes) != 1:
             flat = (math.prod(extents(blocks[0].shape)),)
             blocks, axes = [Block(block.dtype, flat, self._layout.reshape(block, flat)) for block in blocks], [0]
+        self._batch.phase += 1
         while blocks[0].shape[axes[0]] != 1:
             blocks = combine(self._taken(blocks, axes[0], _EVEN), self._taken(blocks, axes[0], _ODD))
         return [lanes_of(Block(block.dtype, shape, self._layout.reshape(block, shape))) for block in blocks]
@@ -74,11 +95,16 @@ class NumpyReductions:
         data = accumulated(_ufunc(op, dtype), numbers.converted(lanes.data, dtype), is_reversed)
         poison = None if lanes.poison is None else accumulated(np.logical_or, lanes.poison, is_reversed)
         operands = [(lanes, lambda needed: accumulated(np.logical_or, needed, not is_reversed))]
-        return batch.rounded(batch.made(block.shape, data, poison, operands), dtype)
+        batch.phase += 1
+        result = batch.made(block.shape, data, poison, operands)
+        if batch.options.is_strict and op not in EXTREMES and dtype.kind == "float":
+            batch.mark_undefined(result, accumulated(np.logical_or, np.isinf(lanes.data), is_reversed))
+        return result if op in EXTREMES else self._accumulated(result, dtype)
 
     def scan_with(self, combine: Combine, blocks: Sequence[Block], axis: int, is_reversed: bool) -> list[Lanes]:
         if is_reversed:
             blocks = self._taken(blocks, axis, slice(None, None, -1))
+        self._batch.phase += 1
         blocks = self._prefixes(combine, blocks, axis)
         if is_reversed:
             blocks = self._taken(blocks, axis, slice(None, None, -1))
@@ -122,7 +148,11 @@ class NumpyReductions:
         poison = either(*(lanes.poison for lanes in operands))
         poison = None if poison is None else if_any(any_along(poison & is_real, -1))
         made_of = [(lanes, lambda needed: any_along(needed, -1) & is_real) for lanes in operands]
-        return [batch.made(shape, np.take_along_axis(array, order, -1), poison, made_of) for array in arrays]
+        results = [batch.made(shape, np.take_along_axis(array, order, -1), poison, made_of) for array in arrays]
+        batch.phase += 1
+        if batch.options.is_strict and sorting.indices and not sorting.is_stable:
+            batch.mark_undefined(results[1], undefined.in_ties(results[0].data, -1))
+        return results
 
     def histogram(self, block: Block, mask: Block | None, bins: Expr) -> Lanes:
         (count,), programs = extents((bins,)), len(self._batch.programs)
@@ -152,6 +182,9 @@ class NumpyReductions:
         columns = None if right.poison is None else any_along(right.poison, -2)
         operands = [(left, lambda needed: any_along(needed, -1)), (right, lambda needed: any_along(needed, -2))]
         product = batch.made(shape, numbers.converted(data, dtype), either(rows, columns), operands)
+        batch.phase += 1
+        if batch.options.is_strict:
+            batch.mark_undefined(product, any_along(np.isinf(left.data), -1) | any_along(np.isinf(right.data), -2))
         if accumulator is None:
-            return batch.rounded(product, dtype)
+            return self._accumulated(product, dtype)
         return NumpyArithmetic(batch).binary("+", accumulator, Block(dtype, shape, product))

@@ -8,9 +8,9 @@ from values.compare.wrappers import edited, fixture, pointwise
 from tritonlint.readers.frontends.readers import read_programs
 from tritonlint.readers.sources.document import Document
 from tritonlint.skips import Skips
-from tritonlint.values.compare.normal_forms import have_one_form
+from tritonlint.values.compare.proof.graph_forms import have_one_form
 
-IMPORT = "import triton.language as tl\n"
+FIRST_CALL = "triton_helpers.set_driver_to_gpu()\n"
 HELPER = "@triton.jit\ndef f(x, y=2):\n    return x - y\n"
 
 
@@ -22,7 +22,7 @@ def is_proved(*texts):
 def wrapper(body):
     """Makes a wrapper of a body for `pointwise`. What stands before `||` goes to the top of the kernel's module."""
     header, _, body = body.rpartition("|| ")
-    return edited(pointwise(body.replace("\n", "; ")), IMPORT, f"{IMPORT}{header}\n")
+    return edited(pointwise(body.replace("\n", "; ")), FIRST_CALL, f"{FIRST_CALL}{header}\n")
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,9 @@ from tritonlint.core.language.definition import Definition
 from tritonlint.core.language.dialect import Dialect
 from tritonlint.core.language.refusals import Pruned
 from tritonlint.core.language.tuning import Tuning
-from tritonlint.values.compare.numbering import DoesNotCompile, NotUnderstood, Numbering, Table
+from tritonlint.readers.inductor.metadata import heuristic_of
+from tritonlint.values.compare.proof.decorators import decorators_form
+from tritonlint.values.compare.proof.numbering import DoesNotCompile, NotUnderstood, Numbering, Table
 
 
 class KernelForms:
@@ -38,7 +40,11 @@ class KernelForms:
             (name, given.dtype, given.descriptor) if isinstance(given, Buffer) else (name, name in signature or given)
             for name, given in facts.arguments
         )
-        key = definition.identity if is_all_in_the_text else text, repr(facts.constants), arguments
+        heuristic = heuristic_of(text.main)  # which the identity covers
+        decorators = tuple(
+            line.text for function in text.definitions for line in function.decorators if line is not heuristic
+        )
+        key = definition.identity if is_all_in_the_text else text, decorators, repr(facts.constants), arguments
         return self._forms.setdefault(key, KernelForm(definition, facts, self._table))
 
 
@@ -66,7 +72,8 @@ class KernelForm:
         """Returns what the launcher and the compiler are told. A block size keeps its name, as the grid goes by it."""
         meta = self._definition.meta
         params = tuple((meta.signature.get(name), name in meta.divisible_by_16) for name in meta.params)
-        return params, sorted(meta.choices.items()), sorted(meta.stated.items())  # type: ignore[return-value]
+        blocks = frozenset(meta.choices.items()), frozenset(meta.stated.items())
+        return params, blocks, decorators_form(self._definition)
 
     @cached_property
     def _numbers(self) -> list[int | None]:
