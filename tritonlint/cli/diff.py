@@ -58,8 +58,9 @@ def diff(
     accesses that were proved and are now unknown. With --values, also shows an element that the two sides compute
     differently, if there is one.
 
-    Exits 1 on a new error or a different value; with --fail-on warning, also on a new warning or a lost proof; with
-    --strict, also if anything in AFTER was skipped; with --fail-on unknown, also on all in AFTER that was not judged.
+    Exits 1 on a new error, a different value, an interrupted sweep, or code that AFTER has lost or that cannot be read
+    there; with --fail-on warning, also on a new warning or a lost proof; with --strict, also if anything in AFTER was
+    skipped; with --fail-on unknown, also on all in AFTER that was not checked.
     Exits 2 if a side holds no generated code or met an internal error, and otherwise 0.
     """
     from tritonlint.gate.comparison import compare, with_values

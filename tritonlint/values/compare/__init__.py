@@ -1,13 +1,19 @@
-"""`diff --values`: decides whether two compilations of a program compute the same.
+"""Decides whether two things compute the same. For `diff --values` they are two compilations of a program.
 
-The two **sides** are BEFORE and AFTER, numbered 0 and 1. `comparing` is the entry point.
+The comparison itself knows only **sides** (`sides.py`), numbered 0 and 1, of which the first says what is right:
+
+1. `deciding` plans several **trials**, and `trials` runs both sides on one **sample** of inputs.
+2. `outputs` compares their interfaces, and `tally` their exact values: all of them, or those that `sampling` picks.
+3. `rounding` tells a real difference from an excusable one, and `precision` compares what is equal in exact
+   arithmetic. Both take a `second_look` in other modes.
+
+`comparing` is the entry point of `diff --values`:
 
 1. `wrappers` finds each side's graphs, and `pairing` says which two are a **pair**.
-2. `normal_forms` tries to prove a pair the same, operation by operation (`kernel_forms`, `numbering`).
-3. Failing that, `deciding` plans several **trials**. `interface` matches the two graphs' inputs, `valid_inputs` and
-   `trial_sizes` say what they may be, and `trials` evaluates both graphs on one **sample** of them.
-4. `outputs` compares the results, all of them or those that `sampling` picks. `rounding` tells a difference from a
-   rounding error, `explaining` says where the sides part, and `restaging` keeps the inputs for `--verify`.
+2. `proof` tries to prove a pair the same.
+3. Failing that, `wrapper_pair` makes two sides of it (`wrapper_side`). `interface` matches their inputs, and
+   `valid_inputs` and `trial_sizes` say what those may be. `explaining` and `parting` say where the sides part, and
+   `restaging` keeps the inputs for `--verify`.
 
-A **doubt** is a reason why agreement on samples would not show that the graphs agree. It makes the verdict unknown.
+A **doubt** is a reason why agreement on samples would not show that the sides agree. It makes the verdict unknown.
 """
