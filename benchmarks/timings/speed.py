@@ -1,6 +1,6 @@
 """Measures tritonlint on generated caches of the usual and ten times the usual size, and prints Markdown.
 
-    python benchmarks/timings/speed.py           kernels, launches, lines, graph events and stores; start-up
+    python benchmarks/timings/speed.py           kernels, launches, lines, graph events, streams, collectives and stores
     python benchmarks/timings/speed.py --huge    only a folder of 20,000 distinct kernels, without the peers
 
 Times are CPU seconds of a whole process with one job, except where they say wall; the best of 3 runs, or of 1 with
@@ -19,7 +19,16 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from measuring import TRITONLINT, Cost, best, measure, show
-from speed_inputs import long_kernels, many_events, many_kernels, many_launches, many_stores, write_cache
+from speed_inputs import (
+    collectives,
+    long_kernels,
+    many_events,
+    many_kernels,
+    many_launches,
+    many_stores,
+    side_streams,
+    write_cache,
+)
 
 Inputs = Callable[[int], Iterable[str]]
 
@@ -29,6 +38,8 @@ USUAL_SIZES: list[tuple[str, Inputs, int]] = [
     ("launches per wrapper", many_launches, 50),
     ("lines per kernel", long_kernels, 50),
     ("events per graph", many_events, 1000),
+    ("launches on side streams", side_streams, 500),
+    ("launches with collectives", collectives, 500),
     ("stores per kernel", many_stores, 100),
 ]
 HUGE = 20_000

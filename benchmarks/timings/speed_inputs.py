@@ -78,6 +78,46 @@ def many_events(count: int) -> Iterator[str]:
     yield text.replace(step[0], "".join(f"            {line}\n" for line in lines))
 
 
+def _with_steps(lines: Iterable[str], returned: str) -> str:
+    """Return the pointwise wrapper with these lines in place of its launch. `RUN(a, b)` launches it from a to b."""
+    text = (RELEASE / "pointwise.py").read_text()
+    step = re.search(r"(?ms)^ +buf0 = .*?(\w+\.run)\(.*?\n", text)
+    assert step
+    body = "".join(f"            {line}\n" for line in lines)
+    body = re.sub(r"RUN\((\w+), (\w+)\)", rf"{step[1]}(\1, arg1_1, \2, 9450, stream=get_raw_stream(0))", body)
+    body = body.replace("NEW", "empty_strided_cuda((210, 45), (45, 1), torch.float32)")
+    return text.replace(step[0], body).replace("return (buf0, )", f"return ({returned}, )")
+
+
+def side_streams(launches: int) -> Iterator[str]:
+    """Yield one wrapper whose launches take turns on three side streams, each between a fork and a join."""
+    lines = [f"side{at} = torch.cuda.Stream()" for at in range(3)] + ["buf0 = NEW", "RUN(arg0_1, buf0)"]
+    for at in range(1, launches):
+        lines += [
+            f"buf{at} = NEW",
+            f"side{at % 3}.wait_stream(torch.cuda.current_stream())",
+            f"with torch.cuda.stream(side{at % 3}):",
+            f"    RUN(buf{at - 1}, buf{at})",
+            f"torch.cuda.current_stream().wait_stream(side{at % 3})",
+            f"del buf{at - 1}",
+        ]
+    yield _with_steps(lines, f"buf{launches - 1}")
+
+
+def collectives(launches: int) -> Iterator[str]:
+    """Yield one wrapper that reduces each launch's result while the next launch runs. Three storages take turns."""
+    functional = "torch.ops._c10d_functional"
+    lines = []
+    for at in range(launches):
+        lines += [
+            f"buf{at} = buf{at - 3}; del buf{at - 3}  # reuse" if at >= 3 else f"buf{at} = NEW",
+            f"RUN({f'buf{at - 2}' if at >= 2 else 'arg0_1'}, buf{at})",
+            f"{functional}.all_reduce_.default(buf{at}, 'sum', '0')",
+            f"{functional}.wait_tensor.default(buf{at - 1})" if at else "pass",
+        ]
+    yield _with_steps([*lines, f"{functional}.wait_tensor.default(buf{launches - 1})"], f"buf{launches - 1}")
+
+
 def many_stores(count: int) -> Iterator[str]:
     """Yield one wrapper whose kernel has `count` stores, which fill one buffer between them and must not race."""
     text = (RELEASE / "pointwise.py").read_text()

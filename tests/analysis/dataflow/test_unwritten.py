@@ -84,7 +84,7 @@ def test_an_empty_that_is_only_returned_or_partly_replaced_is_the_models_own():
 
 def test_an_operand_that_only_gives_a_shape_is_not_read():
     call = "aten.convolution_backward(x, buf0, x, [0], [1], [0], [1], False, [0], 1, [True, {}, False])"
-    reports = [lint(wrapper([], f"buf0 = {new(20, 30)}", call.format(flag), "return ()")) for flag in (False, True)]
+    reports = [lint(wrapper([], f"buf0 = {new(20, 30)}", f"return {call.format(flag)}")) for flag in (False, True)]
     assert list(map(found, reports)) == [[], [(READ, "warning")]]
 
 

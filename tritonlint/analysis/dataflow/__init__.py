@@ -7,6 +7,8 @@
 - A *reach* (`reach.py`) finds the footprint of a kernel's access: at a glance if its address is a sum of *digits*
   (`digits.py`), and otherwise by cutting its lanes into *cells* in which the address is linear (`cells.py`).
 - *Coverage* (`coverage.py`) is whether every byte that a use reads was written before it.
+- *Leftovers* (`leftovers.py`) are copies of unwritten bytes, which are harmless if they reach no result. The model's
+  *intent* (`intent.py`) is what its FX graph tells, such as that it asked for a `torch.empty`.
 - A *worker* (`workers.py`) is the host, a stream or a collective. *Ordering* (`ordering.py`) is whether one use has
   finished before another starts, which the workers' vector *clocks* tell (`clocks.py`).
 - A *block* (`allocator.py`) is a storage as the caching allocator sees it, which may go to an *heir* once it is freed.

@@ -10,13 +10,12 @@ answer would be unknown.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import takewhile
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tritonlint.analysis.dataflow.boxes import Region, Run, first_outside, first_shared, intersection_of_nested, union
 from tritonlint.analysis.dataflow.footprints import Footprint
-from tritonlint.analysis.dataflow.history import BufferLifetime, History, Use, excludes, is_implied
+from tritonlint.analysis.dataflow.history import NEVER, BufferLifetime, History, Use, excludes, is_implied
 from tritonlint.core.aten.calls import is_call_of
 from tritonlint.core.aten.row import Role
 from tritonlint.core.graph.events import Launch, Merge, Return
@@ -49,14 +48,14 @@ def coverage_of(history: History, read: Use, footprint: Footprint | None = None)
         if lifetime.storage.spoiled and _was_resized(lifetime, read):
             return Outcome.unknown("its storage was resized, and is not known to have been filled since")
         return _through_aliases(history, read) if lifetime.storage in history.graph.may_alias else PROVED
-    writers = earlier_writers(lifetime, read)
-    sure = [write for write in writers if is_implied(write.event.scope, read.event.scope, lifetime.origin.scope)]
     for at_all_sizes in (True, False):
-        if _is_filled(history, sure, at_all_sizes):
+        if _is_filled(history, _sure_writers(lifetime, read), at_all_sizes):
             return Outcome.proved(at_all_sizes=at_all_sizes)
     try:
         comparison = _Comparison(history, read, footprint or history.footprint(read), lifetime)
-        return comparison.proof(sure) or comparison.refutation(writers)
+        return comparison.proof(list(_sure_writers(lifetime, read))) or comparison.refutation(
+            earlier_writers(lifetime, read)
+        )
     except LimitExceeded as error:
         return Outcome.unknown(str(error))
 
@@ -74,26 +73,41 @@ def earlier_writers(lifetime: BufferLifetime, read: Use) -> list[Use]:
     return [use for use in _uses_before(lifetime, read) if use.writes]
 
 
+def _sure_writers(lifetime: BufferLifetime, read: Use) -> Iterator[Use]:
+    """Yields the writes that come first on every path. The first mostly fills the buffer, and ends the search."""
+    assert lifetime.origin is not None
+    scopes = read.event.scope, lifetime.origin.scope
+    return (use for use in _uses_before(lifetime, read) if use.writes and is_implied(use.event.scope, *scopes))
+
+
 def holder_of(read: Use) -> BufferLifetime:
     """Finds the buffer whose contents a use reads.
 
     That is its own, except that a launch which works in place on a reused storage reads what the buffer before left.
     """
     lifetime = read.lifetime
-    if lifetime.earlier is None or read.is_indirect or lifetime.uses[0].step != read.step or not _works_in_place(read):
+    if lifetime.earlier is None or read.is_indirect or lifetime.first_write < read.step or not _works_in_place(read):
         return lifetime
     lifetime = lifetime.earlier
-    while lifetime.earlier and not lifetime.uses:
+    while lifetime.earlier and lifetime.first_write == NEVER and not any(map(_works_in_place, lifetime.uses)):
         lifetime = lifetime.earlier
     return lifetime
 
 
+def keeps_contents(read: Use) -> Use | None:
+    """Given a read before any write to a reused buffer, finds the later load that goes on from its old contents."""
+    lifetime = read.lifetime
+    if lifetime.earlier is None or lifetime.first_write <= read.step:
+        return None
+    return next((use for use in lifetime.uses_at(lifetime.first_write) if holder_of(use) is not lifetime), None)
+
+
 def _works_in_place(read: Use) -> bool:
-    """Whether a buffer's first event loads it before it stores to it, or declares that it changes it."""
+    """Whether an event loads a buffer before it stores to it, or declares that it changes it."""
     touch, event = read.touch, read.event
     if touch is None or not isinstance(event, Launch):
         return read.role is Role.UPDATE
-    same_launch = takewhile(lambda use: use.step == read.step, read.lifetime.uses)
+    same_launch = read.lifetime.uses_at(read.step)
     stores = [use.position for use in same_launch if use.role is Role.FILL and use.execution is read.execution]
     is_declared = touch.parameter in (event.kernel.meta.restored or ())
     return touch.kind == "load" and (min(stores) > read.position if stores else is_declared)
@@ -127,7 +141,7 @@ def _perhaps(use: Use) -> Use:
     return Use(use.event, use.step, use.lifetime, use.tensor, role, use.execution, use.position)
 
 
-def _is_filled(history: History, writers: list[Use], at_all_sizes: bool) -> bool:
+def _is_filled(history: History, writers: Iterable[Use], at_all_sizes: bool) -> bool:
     """Whether one step fills the whole storage, in each of the ways that it may run."""
     filling_ways: dict[int, set[int]] = defaultdict(set)
     for write in writers:
@@ -152,7 +166,7 @@ class _Comparison:
         history, read = self._history, self._read
         sure = [write for write in sure if write.role in (Role.FILL, Role.UPDATE)]
         same_launch = [write for write in sure if write.step == read.step]
-        earlier = _surely_written(history, [write for write in sure if write.step != read.step])
+        earlier = surely_written(history, [write for write in sure if write.step != read.step])
         for image in self._footprint.images:
             written = union([earlier, *(history.footprint(write).given(image.blocks).least for write in same_launch)])
             if first_outside(image.region, written, self._extent):
@@ -212,7 +226,7 @@ def _scatters(write: Use) -> bool:
     return reach.run.space.mentions(reach.address, Kind.DATA) if reach else write.role is Role.SCATTER
 
 
-def _surely_written(history: History, writers: list[Use]) -> Region:
+def surely_written(history: History, writers: list[Use]) -> Region:
     """Returns the bytes that are written whichever way each launch runs."""
     by_step_and_way: dict[int, dict[int, list[Region]]] = defaultdict(lambda: defaultdict(list))
     for write in writers:
@@ -237,9 +251,7 @@ def _through_aliases(history: History, read: Use) -> Coverage:
     storage, at_all_sizes = read.lifetime.storage, True
     if not history.aliases.is_vague(storage):
         return PROVED
-    for other in history.aliases.of(storage):
-        if not other.allocated:
-            continue
+    for other in history.aliases.buffers_behind(storage):
         every = [use for use in history.uses.get(other, ()) if not use.is_indirect]
         # A buffer that is made later can only come in through the next round of a loop.
         uses = [use for use in every if use.step < read.step] or every

@@ -10,6 +10,7 @@
 
 from __future__ import annotations
 
+import sys
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -19,6 +20,7 @@ from functools import cached_property
 from tritonlint.analysis.dataflow import views
 from tritonlint.analysis.dataflow.effects import Execution, Touch
 from tritonlint.analysis.dataflow.footprints import ANYWHERE, Footprint, at_most, exactly
+from tritonlint.analysis.dataflow.intent import Intent
 from tritonlint.analysis.dataflow.workers import may_overlap
 from tritonlint.core.aten import calls
 from tritonlint.core.aten.row import Returns, Role
@@ -50,6 +52,7 @@ from tritonlint.places import Site
 # What writing all of a view does to the tensor that it is a view of.
 _IN_PART = {Role.FILL: Role.SCATTER, Role.UPDATE: Role.ACCUMULATE}
 _ATOMICS_THAT_DO_NOT_ACCUMULATE = {"xchg": Role.SCATTER, "store": Role.SCATTER, "load": Role.READ}
+NEVER = sys.maxsize
 _USE_WHOLE_VIEWS = (ExternCall, Return, Merge, Bind, Branch)
 
 
@@ -63,6 +66,11 @@ class BufferLifetime:
     step: int = -1  # that of its origin
     uses: list[Use] = field(default_factory=list)
     passed_unused: list[Launch] = field(default_factory=list)  # kernels that take it and never touch it
+    first_write: int = NEVER  # the first step that may write it
+
+    def uses_at(self, step: int) -> list[Use]:
+        first, end = (bisect_right(self.uses, at, key=lambda use: use.step) for at in (step - 1, step))
+        return self.uses[first:end]
 
 
 @dataclass(eq=False, slots=True)
@@ -217,6 +225,8 @@ class History:
             return
         use = Use(event, self._step, self.lifetime_of(tensor), tensor, role, way, position)
         use.lifetime.uses.append(use)
+        if use.lifetime.first_write == NEVER and role.writes:
+            use.lifetime.first_write = self._step
         self.uses[tensor.storage].append(use)
         self.in_order.append(use)
         for base, is_doubtful in self.bases.of(tensor):
@@ -272,6 +282,10 @@ class History:
     @cached_property
     def aliases(self) -> views.Aliases:
         return views.Aliases(self.graph)
+
+    @cached_property
+    def intent(self) -> Intent:
+        return Intent(self.graph, self.numbers)
 
     def results_of(self, call: ExternCall) -> list[Tensor]:
         """Lists what the call returns, and the operands that it writes."""

@@ -21,6 +21,8 @@ class Selection(NamedTuple):
     condition: Expr  # under which the value reaches a store, an address, a mask or a reduction
     is_complete: bool  # otherwise it may also count through a value whose operands were not kept
     is_only_merged: bool  # all that is done with it is to store it where another value was not chosen
+    # If all that is done with it is to store it as it is: the condition for that, by the store's position.
+    copied_to: dict[int, Expr] | None
 
 
 def selection_of(record: Record, load: MemoryAccess, of_result: bool = False) -> Selection:
@@ -30,15 +32,16 @@ def selection_of(record: Record, load: MemoryAccess, of_result: bool = False) ->
     counts: dict[Term, Expr] = {}  # for each term, the condition under which the load flows into it
     condition: Expr = 0
     is_complete, is_only_copied, is_merged = True, True, False
+    copied_to: dict[int, Expr] = {}
     pending = list(_uses(record))
-    for value, given, is_stored in pending:
+    for value, given, store in pending:
         for term in subterms(value, lambda term: term not in counts):
             op, args, origin = term.operation, term.args, term.source
             reached = [counts.get(arg, 0) if isinstance(arg, Term) else 0 for arg in args]
             if isinstance(origin, Loaded):
                 reached = [int((origin.site, origin.offset) == source)]
             elif isinstance(origin, Accumulated):
-                pending += [(origin.initial, (), False), (origin.update, origin.flow.path, False)]
+                pending += [(origin.initial, (), None), (origin.update, origin.flow.path, None)]
             elif of_result and op == "where" and _is_masked(args, load):
                 reached = [1]
             elif op == "where" and not flags(args[0]) & OPAQUE:
@@ -52,10 +55,14 @@ def selection_of(record: Record, load: MemoryAccess, of_result: bool = False) ->
                 is_only_copied &= op in _COPIES
                 is_merged |= op == "where" and args[0] is not load.mask
         if isinstance(value, Term) and counts[value] != 0:
-            is_only_copied &= is_stored
             own = (test for test in given if not flags(test) & OPAQUE)
-            condition = build.either(condition, build.fold(build.both, own, counts[value]))
-    return Selection(condition, is_complete, is_only_copied and is_merged)
+            has_effect = build.fold(build.both, own, counts[value])
+            condition = build.either(condition, has_effect)
+            if store is None:
+                is_only_copied = False
+            else:
+                copied_to[store] = has_effect
+    return Selection(condition, is_complete, is_only_copied and is_merged, copied_to if is_only_copied else None)
 
 
 def _is_masked(operands: tuple[Expr, ...], load: MemoryAccess) -> bool:
@@ -65,14 +72,14 @@ def _is_masked(operands: tuple[Expr, ...], load: MemoryAccess) -> bool:
     return is_own and load.mask in (operands[0], build.negate(operands[0]))
 
 
-def _uses(record: Record) -> Iterator[tuple[Expr, tuple[Expr, ...], bool]]:
-    """Yields each value that has an effect, what holds there, and whether the effect is just that it is stored."""
-    for access in record.accesses:
+def _uses(record: Record) -> Iterator[tuple[Expr, tuple[Expr, ...], int | None]]:
+    """Yields each value that has an effect, what holds there, and the store's position if it is just stored."""
+    for position, access in enumerate(record.accesses):
         flow = access.flow
         live = (*flow.path, access.mask)
-        yield from ((test, (), False) for test in (*live, *flow.asserts))
+        yield from ((test, (), None) for test in (*live, *flow.asserts))
         if access.pointer:
-            yield access.pointer.offset, live, False
+            yield access.pointer.offset, live, None
         if access.value is not None:
-            yield access.value, live, access.kind == "store"
-    yield from ((sink.value, sink.flow.path, False) for sink in record.sinks)
+            yield access.value, live, position if access.kind == "store" else None
+    yield from ((sink.value, sink.flow.path, None) for sink in record.sinks)

@@ -74,8 +74,8 @@ class Bases:
         self.lost: set[Storage] = set()  # the views whose bases are too many to follow
         # A doubtful base matters only if it can be overwritten behind the view's back.
         self._has_workers = has_workers
-        self._shared = {event.new.storage for event in graph.all(Reuse)}
-        self._shared.update(event.base.storage for event in graph.all(View) if event.from_pool)
+        self.shared = {event.new.storage for event in graph.all(Reuse)}
+        self.shared.update(event.base.storage for event in graph.all(View) if event.from_pool)
 
     def add(self, view: Tensor, base: Tensor, *, is_doubtful: bool = False) -> None:
         """Notes that `view` views `base`, and so all that `base` views."""
@@ -95,7 +95,7 @@ class Bases:
         self._direct.setdefault(view, []).extend(direct[:_MOST_BASES])
         known = self._all.setdefault(view, {})
         for tensor, in_doubt in [*direct, *inherited]:
-            if tensor.storage is not view and (not in_doubt or self._has_workers or tensor.storage in self._shared):
+            if tensor.storage is not view and (not in_doubt or self._has_workers or tensor.storage in self.shared):
                 known.setdefault(tensor, in_doubt)
         if len(known) > _MOST_BASES or source.storage in self.lost:
             self.lost.add(view)
@@ -135,6 +135,7 @@ class Aliases:
     def __init__(self, graph: Graph) -> None:
         self._links = graph.may_alias
         self._own: set[Storage] = set()
+        self._buffers: dict[Storage, list[Storage]] = {}
         for event in graph.events if self._links else ():
             if isinstance(event, Input) and isinstance(event.value, Tensor):
                 self._own.add(event.value.storage)
@@ -149,6 +150,14 @@ class Aliases:
 
     def is_vague(self, storage: Storage) -> bool:
         return storage in self._links and not storage.allocated and storage not in self._own
+
+    def buffers_behind(self, vague: Storage) -> list[Storage]:
+        """Lists the wrapper's own buffers among `of(vague)`. All vague storages that are linked have the same."""
+        if vague not in self._buffers:
+            linked = self.of(vague)
+            buffers = [storage for storage in linked if storage.allocated]
+            self._buffers.update(dict.fromkeys([vague, *filter(self.is_vague, linked)], buffers))
+        return self._buffers[vague]
 
     def of(self, storage: Storage) -> list[Storage]:
         """Lists the other storages that it is linked to, directly or through vague ones."""

@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from tritonlint.core.graph.events import Event, Input, Launch
 from tritonlint.core.graph.facts import Guards, Symbol
+from tritonlint.core.graph.fx import Model
 from tritonlint.core.graph.memory import Storage, Tensor
 
 _Kind = TypeVar("_Kind", bound=Event)
@@ -27,6 +28,7 @@ class Graph:
     made_from: dict[Storage, list[Tensor]] = field(default_factory=dict)
     stream_devices: dict[Hashable, int | None] = field(default_factory=dict)  # of the streams that the wrapper makes
     donated: set[Storage] = field(default_factory=set)  # the inputs that the caller may have given up for reuse
+    model: Model = field(default_factory=Model)
     exported: bool = False  # its guards are the ranges that were declared for it, and nothing recompiles it
     is_lone_launch: bool = False  # what wrote its buffers before is not known
 

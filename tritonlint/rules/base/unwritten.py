@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from tritonlint.analysis.dataflow.coverage import Gap, coverage_of
+from tritonlint.analysis.dataflow.coverage import Gap, coverage_of, keeps_contents
 from tritonlint.analysis.dataflow.history import History, Use
+from tritonlint.analysis.dataflow.leftovers import Leftovers
 from tritonlint.analysis.dataflow.reach import Reach
 from tritonlint.analysis.dataflow.selection import selection_of
 from tritonlint.analysis.symbolic.search import Counterexample, search, usual_block_sizes
@@ -21,7 +22,7 @@ from tritonlint.core.prove.terms import Expr, Kind
 from tritonlint.rules.base.buffer_names import element_of, name_of, sizes_of
 from tritonlint.rules.base.claims import GraphClaim, claim_on_use
 from tritonlint.rules.base.issue import Issue
-from tritonlint.rules.base.unwritten_blame import Fault, blame, later_fills
+from tritonlint.rules.base.unwritten_blame import Blamer, Fault, Handling, later_fills
 from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.repro.evidence import Evidence, Scene
 from tritonlint.rules.repro.methods import run_wrapper
@@ -50,8 +51,9 @@ class Poison(Evidence, tag="poison"):
 
 def judge_uses(rule: str, history: History, uses: Iterable[Use]) -> Iterator[GraphClaim | Issue]:
     """Each load and each returned tensor is a claim. Any other read is one unless it is proved at all sizes."""
+    leftovers, blamer = Leftovers(history), Blamer(history)
     for use in uses:
-        outcome = _decide(history, use)
+        outcome = _decide(history, leftovers, blamer, use)
         is_load = use.role is Role.READ and use.execution is not None
         if is_load or use.is_returned or not outcome.is_proved:
             yield claim_on_use(rule, use, outcome.verdict, outcome.reason)
@@ -64,14 +66,15 @@ def _only_carries_a_fault(use: Use, gap: Gap) -> bool:
     return gap.is_total and any(other.step < use.step and other.role is Role.ACCUMULATE for other in gap.lifetime.uses)
 
 
-def _decide(history: History, use: Use) -> Outcome[Fault]:
+def _decide(history: History, leftovers: Leftovers, blamer: Blamer, use: Use) -> Outcome[Fault]:
     coverage = coverage_of(history, use)
     reach = use.execution.reach(use.position) if use.execution and coverage.is_violated else None
-    is_only_handed_on = use.role is Role.PASS_ON
+    handling = Handling.HANDED_ON if use.role is Role.PASS_ON else Handling.COMPUTED_WITH
     if reach and reach.run.meta.tiled and reach.access.kind == "load":
         # Inductor loads more than it uses, and drops the rest with `tl.where`. Only the lanes that it keeps count.
         selection = selection_of(reach.run.record, reach.access)
-        is_only_handed_on = selection.is_only_merged
+        if selection.copied_to is not None:
+            handling = Handling.HANDED_ON if selection.is_only_merged else Handling.COPIED
         if selection.is_complete or selection.condition != 0:
             reach = reach.under((*reach.conditions, selection.condition))
             coverage = coverage_of(history, use, reach.footprint)
@@ -79,7 +82,11 @@ def _decide(history: History, use: Use) -> Outcome[Fault]:
                 return Outcome.unknown("it loads unwritten bytes, which seem to be dropped")
     if coverage.counterexample is None:
         return Outcome(coverage.verdict, coverage.reason)
-    outcome = blame(history, use, coverage.counterexample, is_only_handed_on=is_only_handed_on)
+    if leftovers.is_only_looked_at(use):
+        return _when_only_looked_at(history, use)
+    if reach and handling is not Handling.COMPUTED_WITH and leftovers.reach_no_result(use):
+        return Outcome.proved(at_all_sizes=leftovers.were_static)
+    outcome = blamer.blame(use, coverage.counterexample, handling)
     if (fault := outcome.counterexample) is None:
         return outcome
     if use.execution:
@@ -87,6 +94,15 @@ def _decide(history: History, use: Use) -> Outcome[Fault]:
     if history.footprint(use).usual.is_exact or (fault.gap.is_total and use.tensor.shape is not None):
         return outcome
     return Outcome.unknown("which parts of its buffer it reads is not known")
+
+
+def _when_only_looked_at(history: History, use: Use) -> Outcome[Fault]:
+    """A print that was added for debugging may stand between a reuse and the kernel that works on it in place."""
+    load = keeps_contents(use)
+    kept = coverage_of(history, load, history.footprint(use)) if load else None
+    if kept and kept.holds_at_example:
+        return Outcome.proved(at_all_sizes=kept.is_proved and history.is_static(use))
+    return Outcome.unknown("it reads unwritten bytes, but nothing uses its result")
 
 
 def _with_lane(fault: Fault, reach: Reach) -> Outcome[Fault]:

@@ -1,58 +1,136 @@
 """Decides whether unwritten bytes are the code generator's fault.
 
-A buffer that nothing writes looks just like a `torch.empty` that the model asked for. So it is an error only if
-something tells that the buffer was meant to be produced: a kernel writes a part of it, writes it too late, or is given
-it and stores nothing. Weaker signs make a warning, and without any, a buffer that is only returned is unknown.
+A buffer that nothing writes looks just like a `torch.empty` that the model asked for, and the model's graph tells
+which it is. Without the graph, it is an error only if something shows that the buffer was meant to be produced: a
+kernel writes a part of it, writes it too late, or is given it and stores nothing. Weaker signs make a warning, and
+without any, a buffer that is only returned is unknown.
 """
 
 from __future__ import annotations
 
 import math
+from collections import Counter
+from enum import Enum
+from functools import cached_property
 from typing import NamedTuple
 
-from tritonlint.analysis.dataflow.coverage import SCATTERED, Gap, holder_of
-from tritonlint.analysis.dataflow.history import BufferLifetime, History, Use
+from tritonlint.analysis.dataflow.coverage import SCATTERED, Gap, holder_of, keeps_contents
+from tritonlint.analysis.dataflow.history import NEVER, BufferLifetime, History, Use
+from tritonlint.analysis.dataflow.intent import Empty
 from tritonlint.core.aten.row import Role
-from tritonlint.core.graph.events import Launch, UnboundName
+from tritonlint.core.graph.events import Allocate, Launch, Return, Reuse, UnboundName, View
+from tritonlint.core.graph.memory import Tensor
 from tritonlint.results import Severity
 from tritonlint.rules.base.witness import Witness
 from tritonlint.verdicts import Outcome
 
 _ASKED_FOR = "nothing writes its buffer first, which may be a `torch.empty` that the model asked for"
+_NOT_ASKED_FOR = "the model's graph has no `torch.empty` for it"
+
+
+class Handling(Enum):
+    """What a use does with the bytes that it reads."""
+
+    COMPUTED_WITH = "computes with them"
+    COPIED = "stores them as they are"
+    HANDED_ON = "returns them, or copies them to where another value was not chosen"
 
 
 class Fault(NamedTuple):
     gap: Gap
     severity: Severity
-    remark: str = ""  # why it is only a warning
+    remark: str = ""  # why it is an error, or only a warning
     witness: Witness | None = None  # a lane that reads the gap, if the reader is a kernel
 
 
-def blame(history: History, use: Use, gap: Gap, *, is_only_handed_on: bool) -> Outcome[Fault]:
-    """Judge a use that may read a gap. With `is_only_handed_on`, it passes the bytes on without computing with them."""
+def _warning(gap: Gap, remark: str) -> Outcome[Fault]:
+    return Outcome.violated(Fault(gap, "warning", remark))
 
-    def warning(remark: str) -> Outcome[Fault]:
-        return Outcome.violated(Fault(gap, "warning", remark))
 
-    depends_on_indices: Outcome[Fault] = Outcome.unknown(SCATTERED.reason)
-    if not all(map(_is_generated, (*gap.writers, *gap.scatters, use))):
-        return depends_on_indices if gap.scatters else warning("a hand-written kernel may mean to leave it so")
-    was_to_be_produced = _was_to_be_produced(use, gap)
-    if gap.scatters:
-        if was_to_be_produced or history.idle or (not is_only_handed_on and _scatters_are_too_few(gap)):
-            return warning("only a scatter's indices may reach it")
-        return depends_on_indices
-    if was_to_be_produced:
-        return Outcome.violated(Fault(gap, "error"))
-    if any(launch.kernel.meta.expects_filled_empty for launch in history.executions):
-        return warning("with deterministic algorithms on, eager mode fills even a `torch.empty`")
-    if history.idle:
-        return warning(f"{history.idle[0].name} is defined and never launched")
-    if not is_only_handed_on:
-        return warning("the model may have asked for a `torch.empty`")
-    if wasted := _wasted_write(history):
-        return warning(f"nothing uses what {wasted.actor} computes, as if a step were missing")
-    return Outcome.unknown(_ASKED_FOR)
+class Blamer:
+    def __init__(self, history: History) -> None:
+        self._history = history
+
+    def blame(self, use: Use, gap: Gap, handling: Handling) -> Outcome[Fault]:
+        """Judge a use that may read a gap."""
+        if not all(map(_is_generated, (*gap.writers, *gap.scatters, use))):
+            if gap.scatters:
+                return Outcome.unknown(SCATTERED.reason)
+            return _warning(gap, "a hand-written kernel may mean to leave it so")
+        if gap.scatters:
+            return self._behind_scatters(use, gap, handling)
+        if keeps_contents(use):
+            return _warning(gap, "it still holds the old buffer's values, which a later kernel updates in place")
+        if _was_to_be_produced(use, gap):
+            return Outcome.violated(Fault(gap, "error"))
+        empty = self._empty(use, gap)
+        if empty.is_asked_for is False:
+            return Outcome.violated(Fault(gap, "error", _NOT_ASKED_FOR))
+        if self._expects_filled_empty:
+            return _warning(gap, "with deterministic algorithms on, eager mode fills even a `torch.empty`")
+        if empty.is_asked_for:
+            asked = "the model asks for this `torch.empty`"
+            asked += f" at {empty.source.path}:{empty.source.line}" if empty.source else ""
+            return _warning(gap, asked) if handling is Handling.COMPUTED_WITH else Outcome.unknown(asked)
+        return self._by_weaker_signs(gap, handling)
+
+    def _behind_scatters(self, use: Use, gap: Gap, handling: Handling) -> Outcome[Fault]:
+        remark = "only a scatter's indices may reach it"
+        if _was_to_be_produced(use, gap) or (handling is not Handling.HANDED_ON and _scatters_are_too_few(gap)):
+            return _warning(gap, remark)
+        is_asked_for = self._empty(use, gap).is_asked_for
+        if is_asked_for is False and all(map(_changes_in_place, gap.scatters)):
+            return _warning(gap, f"{remark}, and {_NOT_ASKED_FOR}")
+        if self._history.idle and not is_asked_for:
+            return _warning(gap, remark)
+        return Outcome.unknown(SCATTERED.reason)
+
+    def _by_weaker_signs(self, gap: Gap, handling: Handling) -> Outcome[Fault]:
+        if idle := self._history.idle:
+            return _warning(gap, f"{idle[0].name} is defined and never launched")
+        if handling is not Handling.HANDED_ON:
+            return _warning(gap, "the model may have asked for a `torch.empty`")
+        if wasted := self._wasted_write:
+            return _warning(gap, f"nothing uses what {wasted.actor} computes, as if a step were missing")
+        return Outcome.unknown(_ASKED_FOR)
+
+    def _empty(self, use: Use, gap: Gap) -> Empty:
+        output = None
+        if isinstance(use.event, Return) and use.tensor in use.event.values:
+            output = use.event.values.index(use.tensor), len(use.event.values)
+        buffer = _first_tensor(gap.lifetime)
+        return self._history.intent.of_buffer(buffer, self._never_produced[buffer.dtype, buffer.shape], output)
+
+    @cached_property
+    def _never_produced(self) -> Counter[object]:
+        """Counts the buffers that are read before anything is written to them, by their type and shape."""
+        reads = ((holder_of(use), use.step) for use in self._history.in_order if use.reads)
+        lifetimes = {lifetime for lifetime, step in reads if lifetime.origin and lifetime.first_write >= step}
+        return Counter((tensor.dtype, tensor.shape) for tensor in map(_first_tensor, lifetimes))
+
+    @cached_property
+    def _expects_filled_empty(self) -> bool:
+        return any(launch.kernel.meta.expects_filled_empty for launch in self._history.executions)
+
+    @cached_property
+    def _wasted_write(self) -> Use | None:
+        return _wasted_write(self._history)
+
+
+def _first_tensor(lifetime: BufferLifetime) -> Tensor:
+    """Return the tensor with which a buffer began."""
+    origin = lifetime.origin
+    if isinstance(origin, Allocate):
+        return origin.tensor
+    if isinstance(origin, Reuse):
+        return origin.new
+    return origin.view if isinstance(origin, View) else Tensor()
+
+
+def _changes_in_place(write: Use) -> bool:
+    """A template may make its whole result at indices from memory. This tells a scatter into old contents from that."""
+    event, touch = write.event, write.touch
+    return not isinstance(event, Launch) or bool(touch and touch.parameter in (event.kernel.meta.restored or ()))
 
 
 def later_fills(lifetime: BufferLifetime, read: Use) -> list[Use]:
@@ -86,9 +164,10 @@ def _produces(write: Use) -> bool:
 
 def _is_left_as_it_was(lifetime: BufferLifetime, read: Use) -> bool:
     """Whether a kernel was to work in place on what the buffer before left, and stores nothing."""
-    first = lifetime.uses[0] if lifetime.uses else read
-    is_in_place = first.step < read.step and first.reads and holder_of(first) is not lifetime
-    return is_in_place and _is_generated(first) and not any(use.writes for use in lifetime.uses)
+    if lifetime.first_write != NEVER:
+        return False
+    earlier = (use for use in lifetime.uses if use.step < read.step)
+    return any(holder_of(use) is not lifetime and _is_generated(use) for use in earlier)
 
 
 def _scatters_are_too_few(gap: Gap) -> bool:

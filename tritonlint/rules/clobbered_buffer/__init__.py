@@ -74,7 +74,8 @@ def check(history: History) -> Iterator[GraphClaim | Issue]:
         if any(use.lifetime is not uses[0].lifetime for use in uses):
             yield from _reads_of_shared_storage(history, uses)
     yield from check_inputs(history)
-    yield from claims_on_lost_views(_RULE, history)
+    if history.bases.shared:
+        yield from claims_on_lost_views(_RULE, history)
 
 
 def _reads_of_shared_storage(history: History, uses: list[Use]) -> Iterator[GraphClaim | Issue]:

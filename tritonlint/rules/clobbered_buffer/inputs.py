@@ -51,6 +51,8 @@ def _decide(history: History, given: Input, write: Use) -> Outcome[str] | None:
     if write.lifetime.origin is None:
         if given.is_constant or write.role is Role.UNKNOWN or _is_declared(write):
             return None
+        if history.intent.keeps(given) and not write.is_doubtful:
+            return Outcome.violated("although the model's graph does not change it")
         return Outcome.unknown(f"it overwrites the input {given.name}, and nothing says that the model changes that")
     if write.is_doubtful or write.role is Role.UNKNOWN:
         return Outcome.unknown(f"it may overwrite the input {given.name} for another buffer")

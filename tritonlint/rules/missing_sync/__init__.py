@@ -9,7 +9,8 @@ place. `wording.py` makes the findings.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from itertools import chain
 
 from tritonlint.analysis.dataflow.history import History
 from tritonlint.analysis.dataflow.ordering import Ordering
@@ -22,6 +23,9 @@ from tritonlint.rules.missing_sync.rivals import check_rivals
 from tritonlint.rules.missing_sync.wording import RULE
 from tritonlint.verdicts import Verdict
 
+# One missing wait can leave thousands of uses unordered. Those past this many make one more finding between them.
+_MOST_FINDINGS = 50
+
 
 @checks_history
 def check(history: History) -> Iterator[GraphClaim | Issue]:
@@ -32,6 +36,11 @@ def check(history: History) -> Iterator[GraphClaim | Issue]:
     except LimitExceeded as error:
         yield from (claim_on_use(RULE, use, Verdict.UNKNOWN, str(error)) for use in history.in_order)
         return
-    yield from check_rivals(history, ordering)
-    yield from check_freed_blocks(history, ordering)
+    causes: set[Hashable] = set()
+    for result in chain(check_rivals(history, ordering), check_freed_blocks(history, ordering)):
+        if isinstance(result, Issue) and len(causes) >= _MOST_FINDINGS and result.cause not in causes:
+            result.cause = result.severity
+        elif isinstance(result, Issue):
+            causes.add(result.cause)
+        yield result
     yield from claims_on_lost_views(RULE, history)
