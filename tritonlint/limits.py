@@ -43,6 +43,11 @@ CELLS_PER_LAUNCH = 20_000
 CELLS_PER_ACCESS = 3000
 SWEEP_STEPS = 20_000  # in one comparison of two
 
+# Streams and views.
+STREAMS = 64  # in one wrapper
+UNFINISHED_USES = 64  # by one other stream, that a use is compared with
+VIEWED_TENSORS = 32  # that one result of an operator may view, through a chain of others
+
 # The record of one launch.
 RECORDED_CONFIGS = 4096
 RECORDED_FUNCTIONS = 500

@@ -93,7 +93,9 @@ class _ProgramLinter:
         if graph is None:
             return Part(self._report, self._findings.found, copy_of=digests[0])
         kernels = digests + self._program.copies
-        return Part(self._report, self._findings.found, kernels=kernels, symbols=self._size_spellings)
+        part = Part(self._report, self._findings.found, kernels=kernels, symbols=self._size_spellings)
+        part.wants_model_graph = graph.model.was_asked_for
+        return part
 
     def _check_graph(self, graph: Graph) -> None:
         options = self._options

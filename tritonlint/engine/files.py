@@ -93,7 +93,7 @@ class FileLinter:
         return any(map(self._options.wants, set(names)))
 
     def _document(self, document: Document, task: Task) -> list[Part]:
-        """Lint one document, or fetch its parts from memory or from the disk."""
+        """Lint one document, with its model's graph if that matters."""
         defer = bool(task.defer_by) and _may_be_a_copy(document, task.path)
         if defer and task.defer_by == "text":
             return [Part(FileReport(document.path), copy_of=digest_of_text(document.text), deferred=True)]
@@ -101,6 +101,21 @@ class FileLinter:
         entry = task.entry or (task.path if document.guards else None)
         if not defer and _SIZE_SYMBOL.search(document.text):  # the graph has the user's names for the sizes
             document = replace(with_graph(document, entry), size_names=read_user_names(document.path).spellings())
+        parts = self._cached(document, guards, defer)
+        if not document.graph and any(part.wants_model_graph for part in parts):
+            document = with_graph(document, entry)
+            parts = self._cached(document, guards, defer)
+        parts = [part.moved_to(document.path) for part in parts]
+        # The model's lines come from the cache entry, which is no part of the key.
+        if not any(part.findings or part.report.bounds for part in parts):
+            return parts
+        from tritonlint.engine.model_lines import ModelLines
+
+        lines = ModelLines(document, entry)
+        return [_with_model_lines(part, lines) for part in parts]
+
+    def _cached(self, document: Document, guards: tuple[str | None, ...], defer: bool) -> list[Part]:
+        """Analyse a document, or fetch its parts from memory or from the disk."""
         key = key_of(
             document.text,
             document.graph,
@@ -117,14 +132,7 @@ class FileLinter:
             if self._cache and not any(part.failed for part in parts):
                 self._cache.store(key, parts)
         self._recent[key] = parts
-        parts = [part.moved_to(document.path) for part in parts]
-        # The model's lines come from the cache entry, which is no part of the key.
-        if not any(part.findings or part.report.bounds for part in parts):
-            return parts
-        from tritonlint.engine.model_lines import ModelLines
-
-        lines = ModelLines(document, entry)
-        return [_with_model_lines(part, lines) for part in parts]
+        return parts
 
     def _analyse(self, document: Document, guards: tuple[str | None, ...], defer: bool) -> list[Part]:
         from tritonlint.engine.analysis import Analyser

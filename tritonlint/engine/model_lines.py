@@ -11,32 +11,19 @@ import re
 from bisect import bisect_right
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
+from tritonlint.core.graph.fx import FxNode, leaves
 from tritonlint.engine.user_frames import Frame, caller_of, is_in_torch, users_frames
+from tritonlint.readers.inductor.fx_text import read_fragments, read_graphs
 from tritonlint.readers.sources.document import Document
 from tritonlint.readers.sources.graphs import with_graph
 from tritonlint.readers.sources.guards import read_origins
 from tritonlint.readers.sources.user_names import read_user_names
 from tritonlint.results import Finding, Place
 
-_PRINTED_SOURCE = re.compile(r" *#.{0,2000}?File: (.{1,1000}?):(\d+)(?: in [^,]{1,200})?, code: (.*)")
-_PRINTED_NODE = re.compile(r" +(\w+)(?::[^=]{0,2000})? = ([\w.]+)")
-_FRAGMENT_NODE = re.compile(r"#   %(\w+) : (.{0,2000}?) = (\w+)\[target=([\w.]*)[^\]]{0,200}\](.*)")
-_DEFINITION = re.compile(r"(?:def )?(\w+)(?:\(| = async_compile)")
 _ACCESS = re.compile(r"\.(load|store|atomic_\w+)\(")
 _OPERATIONS = {"*": "mul", "+": "add", "-": "sub", "<<": "lshift", "tl.sum": "sum", "scan": "cumsum", "_index": "arg"}
 _MOST_OTHER_LINES = 3
-
-
-class _Node(NamedTuple):
-    """One node of the graph fragment that stands above a kernel."""
-
-    name: str
-    type: str
-    is_input: bool
-    target: str
-    arguments: str
 
 
 class ModelLines:
@@ -78,8 +65,8 @@ class ModelLines:
         others = [source for source in dict.fromkeys(reversed(sources.values())) if source != chosen]
         return replace(finding, user_source=chosen, fused_with=tuple(others[:_MOST_OTHER_LINES]))
 
-    def _source(self, node: _Node) -> str | None:
-        return None if node.is_input else self._sources.get((node.name, node.target))
+    def _source(self, node: FxNode) -> str | None:
+        return self._sources.get((node.name, node.target)) if node.kind == "call" else None
 
     def _users_line(self, source: str | None, finding: Finding) -> str | None:
         """Return a line of the model as it is, and for one inside torch, the user's line that led there."""
@@ -89,18 +76,9 @@ class ModelLines:
         return str(caller) if caller else None
 
     @cached_property
-    def _fragments(self) -> dict[str, list[_Node]]:
+    def _fragments(self) -> dict[str, list[FxNode]]:
         """For each kernel by name, the nodes that were fused into it."""
-        fragments: dict[str, list[_Node]] = {}
-        nodes: list[_Node] = []
-        for line in self._document.text.split("\n"):
-            if line.startswith("# kernel path:"):
-                nodes = []
-            elif found := _FRAGMENT_NODE.match(line):
-                nodes.append(_Node(found[1], found[2], found[3] == "PlaceHolder", found[4], found[5]))
-            elif nodes and (defined := _DEFINITION.match(line)) and not defined[1].startswith("_"):
-                fragments[defined[1]], nodes = nodes, []
-        return fragments
+        return {fragment.name: fragment.nodes for fragment in read_fragments(self._document.text)}
 
     def _trace_of(self, finding: Finding) -> str:
         """Return the stack trace of a finding's launch, which an entry has even without a graph."""
@@ -112,22 +90,25 @@ class ModelLines:
         return self._traces[at - 1][1] if at else ""
 
 
-def _suspects(finding: Finding, nodes: list[_Node]) -> list[_Node]:
+def _suspects(finding: Finding, nodes: list[FxNode]) -> list[FxNode]:
     """List the nodes that may have made the faulty line, the likeliest first."""
-    code, computed = finding.place.source, [node for node in nodes if not node.is_input]
+    code, computed = finding.place.source, [node for node in nodes if node.kind != "placeholder"]
     if access := _ACCESS.search(code):
         passed = {name for place in finding.related if ".run(" in place.source for name in _marked_names(place)}
-        inputs = passed | {node.name for node in nodes if node.is_input and node.target in passed}
-        users = [node for node in computed if inputs & set(re.findall(r"%(\w+)", node.arguments))]
+        inputs = passed | {node.name for node in nodes if node.kind == "placeholder" and node.target in passed}
+        users = [node for node in computed if inputs.intersection(node.operands)]
         is_indirect = re.search(r"\btmp\d+", code[access.end() :].partition(",")[0])
         indexing = [node for node in computed if is_indirect and re.search("index|embed|gather|scatter", node.target)]
         return [node for node in users if node in indexing] + indexing + (users if access[1] == "load" else [])
     literals = set(re.findall(r"\b\d{2,}\b", code))
     words = [word for sign, word in _OPERATIONS.items() if sign in code]
 
-    def likeness(node: _Node) -> int:
-        shares_a_literal = bool(literals & set(re.findall(r"\b\d+\b", node.arguments)))
-        return 2 * shares_a_literal + 2 * any(word in node.target for word in words) + ('"i' in node.type)
+    def likeness(node: FxNode) -> int:
+        numbers = (value for value in leaves([node.args, node.kwargs]) if type(value) in (int, float))
+        shares_a_literal = any(literals.intersection(re.findall(r"\d+", str(number))) for number in numbers)
+        dtype = node.annotation.dtype if node.annotation else None
+        is_integer = dtype is not None and dtype.kind == "int"
+        return 2 * shares_a_literal + 2 * any(word in node.target for word in words) + is_integer
 
     return sorted((node for node in computed if likeness(node) > 1), key=likeness, reverse=True)
 
@@ -141,13 +122,7 @@ def _marked_names(place: Place) -> list[str]:
 def _sources_of_nodes(graph: str) -> dict[tuple[str, str], str | None]:
     """Map each node's name and target to its line of the model, or to None if two subgraphs use the same."""
     sources: dict[tuple[str, str], str | None] = {}
-    source = None
-    for line in graph.split("\n"):
-        if found := _PRINTED_SOURCE.match(line):
-            source = str(Frame(found[1], int(found[2][:9]), found[3]))
-        elif line.lstrip().startswith(("# No stacktrace", "def ")):
-            source = None
-        elif node := _PRINTED_NODE.match(line):
-            key = node[1], node[2]
-            sources[key] = source if sources.get(key, source) == source else None
+    for node in (node for printed in read_graphs(graph) for node in printed.nodes if node.kind == "call"):
+        key, source = (node.name, node.target), str(Frame(*node.source)) if node.source else None
+        sources[key] = source if sources.get(key, source) == source else None
     return sources

@@ -27,6 +27,7 @@ class Part:
     # True if the kernel was only identified: most are second copies, and need nothing more.
     deferred: bool = False
     failed: bool = False  # True if `skipped` names faults of tritonlint's own
+    wants_model_graph: bool = False  # a verdict depends on the FX graph, which is read only then
     mention: str | None = None  # the cache file that a traceback names
 
     @classmethod

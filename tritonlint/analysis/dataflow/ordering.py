@@ -28,8 +28,6 @@ from tritonlint.core.aten.row import Sync
 from tritonlint.core.graph.events import Event, ExternCall, HostWait, Launch, Signal, Wait
 from tritonlint.core.graph.memory import Storage, tensors_in
 
-_MOST_STREAMS = 64
-_MOST_UNFINISHED = 64
 _Item = TypeVar("_Item")
 
 
@@ -46,8 +44,8 @@ class Ordering:
     def __init__(self, history: History) -> None:
         self._history, self.workers = history, Workers(history.graph)
         events = history.graph.events
-        if len({event.scope.queue for event in events}) > _MOST_STREAMS:
-            raise limits.LimitExceeded(f"the wrapper has more than {_MOST_STREAMS} streams")
+        if len({event.scope.queue for event in events}) > limits.STREAMS:
+            raise limits.LimitExceeded(f"the wrapper has more than {limits.STREAMS} streams")
         self.position = {event: position for position, event in enumerate(events)}
         self._waits: dict[Event, list[Moment]] = defaultdict(list)  # for each collective, its calls of `wait_tensor`
         self._awaited: dict[Event, list[Event]] = defaultdict(list)  # and the other way round
@@ -130,7 +128,7 @@ class Ordering:
                             collective
                             for collective in pending[storage]
                             if not is_implied(call.scope, collective.scope)
-                        ][-_MOST_UNFINISHED:]
+                        ][-limits.UNFINISHED_USES :]
 
     def _timeline(self, *, is_cautious: bool) -> list[Mapping[Worker, Clock]]:
         """Lists the workers' clocks as they are when each event starts."""
@@ -215,7 +213,7 @@ class Backlog(Generic[_Item]):
             if since is not None:
                 finished = min(finished, since - 1)
             first = bisect_right(items, finished, key=lambda pair: pair[0])
-            kept = max(first, len(items) - _MOST_UNFINISHED)
+            kept = max(first, len(items) - limits.UNFINISHED_USES)
             yield from (item for _, item in reversed(items[kept:]))
             if kept > first:
                 yield None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from tritonlint import limits
 from tritonlint.analysis.dataflow.boxes import Region, strided
 from tritonlint.core.aten import calls
 from tritonlint.core.aten.row import Returns
@@ -12,8 +13,6 @@ from tritonlint.core.graph.events import ExternCall, Input, Item, Reuse, View
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.memory import Sizes, Storage, Tensor
 from tritonlint.core.graph.sizes import Size
-
-_MOST_BASES = 32
 
 
 class Numbers:
@@ -92,12 +91,12 @@ class Bases:
 
     def _add(self, view: Storage, direct: list[tuple[Tensor, bool]], source: Tensor, is_doubtful: bool) -> None:
         inherited = [(tensor, is_doubtful or was_doubtful) for tensor, was_doubtful in self.of(source)]
-        self._direct.setdefault(view, []).extend(direct[:_MOST_BASES])
+        self._direct.setdefault(view, []).extend(direct[: limits.VIEWED_TENSORS])
         known = self._all.setdefault(view, {})
         for tensor, in_doubt in [*direct, *inherited]:
             if tensor.storage is not view and (not in_doubt or self._has_workers or tensor.storage in self.shared):
                 known.setdefault(tensor, in_doubt)
-        if len(known) > _MOST_BASES or source.storage in self.lost:
+        if len(known) > limits.VIEWED_TENSORS or source.storage in self.lost:
             self.lost.add(view)
             self._all[view] = {}
 
@@ -119,7 +118,7 @@ class Bases:
                 if base not in found and base.storage is not view:
                     found[base] = is_doubtful or was_doubtful
                     pending.append((base.storage, found[base]))
-            if len(found) > _MOST_BASES:
+            if len(found) > limits.VIEWED_TENSORS:
                 self.lost.add(view)
                 return []
         return list(found.items())
