@@ -148,7 +148,7 @@ class Allocator:
         return answer
 
     def first_writes(self) -> Iterator[tuple[Block, Use]]:
-        """Yields each new block with the first write that each stream makes to it.
+        """Yields each new block with the first write that each stream makes to it, on each path.
 
         An operator may also allocate memory for its own use, whose size is not known.
         """
@@ -157,7 +157,10 @@ class Allocator:
             if isinstance(block.origin, Input):
                 continue
             writes = [use for use in (*history.result_writes(storage), *history.uses.get(storage, ())) if use.writes]
-            first = {ordering.start_of(use).worker: use for use in reversed(writes) if not use.is_doubtful}
+            first = {
+                (ordering.start_of(use).worker, use.event.scope.branches, use.event.scope.loops, use.is_doubtful): use
+                for use in reversed(writes)
+            }
             yield from ((block, use) for use in first.values())
         for call in history.graph.all(ExternCall):
             written = [use for use in history.uses_of(call) if use.writes and not self._workers.is_on_host(use.tensor)]

@@ -31,8 +31,9 @@ _SOURCE = re.compile(r"#.{0,2000}?File: (.{1,1000}?):(\d{1,9})(?: in [^,]{1,200}
 _CLASS = re.compile(r"class ([^(\s]{1,200})\(")
 _ANNOTATION = re.compile(r"(\w+)\[([^\]]*)\](?:\[([^\]]*)\])?([\w:]*)")
 _TOP_LEVEL_COMMA = re.compile(r",(?![^(]*\))")
-_FRAGMENT_NODE = re.compile(r"\s*(?:#|//)   %(\w+) : (.{0,2000}?) = (\w+)\[target=([\w.]*)[^\]]{0,200}\](.*)")
+_FRAGMENT_NODE = re.compile(r"#   %(\w+) : (.{0,2000}?) = (\w+)\[target=([\w.]*)[^\]]{0,200}\](.*)")
 _FRAGMENT_ARGUMENTS = re.compile(r"\(args = (.*), kwargs = \{(.*)\}\)")
+_DROPS = re.compile(r"[\w =]+")
 _QUOTED = re.compile(r'"([^"]*)"')
 _KERNEL_DEFINITION = re.compile(r"(?:def )?(\w+)(?:\(| = async_compile)")
 _SHALLOW_LINE = 4000  # a shorter one cannot nest deeply enough to crash Python's parser
@@ -74,7 +75,10 @@ def read_graphs(text: str) -> list[FxGraph]:
 
 
 def _parsed(line: str) -> ast.stmt | None:
-    """Parses a line's first statement. The others only drop references."""
+    """Parses a line's first statement. What follows it, as in `;  a = b = None`, only drops references."""
+    first, _, dropped = line.rpartition(";  ")
+    if first and _DROPS.fullmatch(dropped):
+        line = first
     if len(line) > limits.STATEMENT_CHARACTERS:
         return None
     try:

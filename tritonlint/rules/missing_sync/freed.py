@@ -89,7 +89,7 @@ def _decide(history: History, ordering: Ordering, freed: Freed, heir: _Heir) -> 
         return Outcome.unknown(f"{unfinished}, unless something waits for it that is not known to")
     if freed.latest is None or ordering.position[freed.latest] > ordering.position[heir.allocated_at]:
         return Outcome.unknown(f"{use.actor} may still use a block that it may be given, if nothing else holds that")
-    is_sure = heir.block.is_own and Role.UNKNOWN not in (use.role, write.role)
+    is_sure = heir.block.is_own and not write.is_doubtful and Role.UNKNOWN not in (use.role, write.role)
     if not is_sure or not freed.block.takes(heir.block):
         return Outcome.unknown(f"{unfinished}, and it is not known whether the allocator hands that out here")
     return Outcome.violated(freed)
