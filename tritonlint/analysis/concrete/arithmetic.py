@@ -12,9 +12,11 @@ import numpy as np
 
 from tritonlint.analysis.concrete.lanes import (
     NO_STORAGE,
+    TRUE,
     Addresses,
     Array,
     Lanes,
+    collapsed,
     fits_within,
     if_any,
     lanes_of,
@@ -147,6 +149,8 @@ class ConcreteArithmetic:
             return state.not_known(dtype, FLOAT, op, x, y)
         if dtype is BOOL:
             return self._on_masks(op, x, y)
+        if lost := state.lost(x, y):
+            return lost
         if op == "+":
             return self.added(x, y)
         if op == "-":
@@ -156,6 +160,8 @@ class ConcreteArithmetic:
         if op not in _RULES:
             return state.not_known(dtype, f"it depends on {op}, which is not computed", op, x, y)
         x, y = (self.operand(block, may_wrap=op in _MEANT_TO_WRAP) for block in (a, b))
+        if op == "%":
+            x = self._without_multiples(x, y)
         left, right = (in_order(state.whole(lanes), dtype) for lanes in (x, y))
         result = state.result(state.compute(_RULES[op], left, right).view(np.int64), x, y)
         if op in _DIVISIONS or op in _SHIFTS:
@@ -163,6 +169,19 @@ class ConcreteArithmetic:
             cause = state.cause("a divisor is zero" if op in _DIVISIONS else "a shift is too long")
             result.unknown = state.either(result.unknown, if_any(is_undefined * cause))
         return result
+
+    def _without_multiples(self, x: Lanes, divisor: Lanes) -> Lanes:
+        """Leaves out the parts that add nothing to a remainder, as the rows of an aligned tile do."""
+        if (
+            len(x.parts) == 1
+            or len(divisor.parts) > 1
+            or divisor.parts[0].size > 1
+            or any(part.min() < 0 for part in x.parts)
+        ):
+            return x
+        self._state.budget.spend(5 * sum(part.size for part in x.parts))
+        kept = tuple(part for part in x.parts if (part % divisor.parts[0]).any() or divisor.parts[0] <= 0)
+        return Lanes(kept or (uniform(0),), x.unknown, x.hints)
 
     def _on_masks(self, op: str, x: Lanes, y: Lanes) -> Lanes:
         state = self._state
@@ -175,13 +194,19 @@ class ConcreteArithmetic:
         return state.not_known(BOOL, f"it depends on {op} of masks, which is not computed")
 
     def added(self, x: Lanes, y: Lanes) -> Lanes:
-        return Lanes(self._state.merged(x.parts, y.parts), self._state.either(x.unknown, y.unknown), hints_of(x, y))
+        state = self._state
+        total = Lanes(state.merged(x.parts, y.parts), state.either(x.unknown, y.unknown), x.hints | y.hints)
+        if total.hints:
+            unhinted = (part for side in (x, y) for part in (side.unhinted if side.hints else side.parts))
+            total.unhinted = state.merged([uniform(0)], unhinted)
+        return total
 
     def scaled(self, lanes: Lanes, factor: int) -> Lanes:
         if factor == 1:
             return lanes
         self._state.budget.spend(sum(part.size for part in lanes.parts))
-        return Lanes(tuple(part * factor for part in lanes.parts), lanes.unknown, lanes.hints)
+        parts, unhinted = (tuple(part * factor for part in arrays) for arrays in (lanes.parts, lanes.unhinted))
+        return Lanes(parts, lanes.unknown, lanes.hints, unhinted)
 
     def _multiplied(self, x: Lanes, y: Lanes) -> Lanes:
         """A factor that is no wider than any part of the other operand is multiplied into each."""
@@ -197,13 +222,17 @@ class ConcreteArithmetic:
         state = self._state
         if not a.dtype.is_integer:
             return state.not_known(BOOL, FLOAT)
+        if lost := state.lost(lanes_of(a), lanes_of(b)):
+            return Lanes(TRUE.parts, lost.unknown)
         x, y = (self.operand(block, may_wrap=op in ("==", "!=")) for block in (a, b))
         left, right = (in_order(state.whole(lanes), a.dtype) for lanes in (x, y))
-        return state.result(state.compute(_COMPARISONS[op], left, right), x, y)
+        return state.result(collapsed(state.compute(_COMPARISONS[op], left, right)), x, y)
 
     def select(self, test: Block, a: Tensor, b: Tensor) -> Lanes | Addresses:
         state, picks = self._state, lanes_of(test)
         if not isinstance(a, Pointer):
+            if lanes_of(a).is_lost and (lost := state.lost(lanes_of(b))):
+                return lost
             if a.dtype.is_integer or state.is_schedule:
                 return state.selected(picks, lanes_of(a), lanes_of(b))
             return state.not_known(a.dtype, FLOAT)

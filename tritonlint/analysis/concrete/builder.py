@@ -30,10 +30,10 @@ from tritonlint.core.language.context import Context
 from tritonlint.core.language.definition import Definition
 from tritonlint.core.language.refusals import CompileError
 from tritonlint.core.language.tuning import Tuning
-from tritonlint.core.language.values import INDEX, UNKNOWN, Block, Function, Pointer, Value, like
+from tritonlint.core.language.values import INDEX, UNKNOWN, Block, Function, Pointer, Value
 from tritonlint.places import Site
 
-_STATEMENT_COST = 20_000
+_STATEMENT_COST = 30_000
 
 
 def run_box(
@@ -157,18 +157,15 @@ class _Policy:
             findings.broken_hints[site] = BrokenHint((x, y, z), number)
         elif fails.unknown is not None:
             findings.doubts.setdefault(site, state.reason(int(fails.unknown.max())))
-        return self._marked(hint.result, site)
+        self._mark(hint.result, site)
+        return hint.result
 
-    def _marked(self, value: Value, site: Site) -> Value:
-        if not isinstance(value, Block | Pointer):
-            return value
-        if site not in self._state.false_hints:
-            self._state.false_hints.append(site)
-        old = lanes_of(value)
-        lanes = Lanes(old.parts, old.unknown, old.hints | 1 << self._state.false_hints.index(site))
-        return like(
-            value, value.shape or (), Addresses(value.handle.storage, lanes) if isinstance(value, Pointer) else lanes
-        )
+    def _mark(self, value: Value, site: Site) -> None:
+        """Changes the value in place, since a hint also holds for its operand where its result is thrown away."""
+        if isinstance(value, Block | Pointer) and not (lanes := lanes_of(value)).is_mask:
+            if site not in self._state.false_hints:
+                self._state.false_hints.append(site)
+            lanes.hints, lanes.unhinted = lanes.hints | 1 << self._state.false_hints.index(site), ()
 
 
 def _bytes_of(pointer: Pointer) -> Block:

@@ -18,6 +18,7 @@ Extents = tuple[int, ...]
 
 GRID_AXES = 3
 NO_STORAGE = -1
+FIRST_PLAIN_CAUSE = 256  # wraps have the numbers below, so that any other cause in a lane outweighs them
 
 
 @dataclass(slots=True, eq=False)
@@ -31,10 +32,26 @@ class Lanes:
     parts: tuple[Array, ...]
     unknown: Array | None = None
     hints: int = 0  # a bit for each false hint that it was computed from
+    unhinted: tuple[Array, ...] = ()  # if it has such a bit: summands that come from no false hint
 
     @property
     def is_mask(self) -> bool:
         return bool(self.parts[0].dtype.kind == "b")
+
+    @property
+    def is_lost(self) -> bool:
+        """Tells whether it is a number of which no lane is known, and which holds no exact value of a wrap either."""
+        return (
+            self.unknown is not None
+            and self.unknown.size == 1
+            and self.unknown.item() >= FIRST_PLAIN_CAUSE
+            and not self.is_mask
+        )
+
+    def is_always(self, truth: bool) -> bool:
+        """Tells whether a mask is plainly this one value in every lane."""
+        first = self.parts[0]
+        return len(self.parts) == first.size == 1 and self.unknown is None and not self.hints and first.item() == truth
 
 
 class Addresses(NamedTuple):
@@ -88,6 +105,12 @@ def fits_within(inner: Array, outer: Array) -> bool:
         return False
     outer_shape = (1,) * (inner.ndim - outer.ndim) + outer.shape
     return all(own == 1 or other > 1 for own, other in zip(inner.shape[::-1], outer_shape[::-1], strict=False))
+
+
+def collapsed(array: Array) -> Array:
+    """Returns one element in place of an array that holds no other."""
+    first = array.flat[0]
+    return np.full((1,) * GRID_AXES, first) if array.flat[-1] == first and (array == first).all() else array
 
 
 def if_any(array: Array) -> Array | None:

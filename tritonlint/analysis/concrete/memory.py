@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence, Set
 from contextlib import contextmanager
@@ -198,8 +199,8 @@ class ConcreteMemory:
         state, hints = self._state, touch.offset.hints | touch.live.hints
         if hints and is_misled(state, touch):
             for bit, hint in enumerate(state.false_hints):
-                if hints >> bit & 1 and touch.site not in state.findings.misled.setdefault(hint, []):
-                    state.findings.misled[hint].append(touch.site)
+                if hints >> bit & 1:
+                    state.findings.misled.setdefault(hint, {})[touch.site] = math.prod(touch.shape)
 
     def _why_unknown(self, offset: Lanes, live: Lanes) -> str:
         """Says why the address of some lane that may be live is not known, or returns ""."""
@@ -277,7 +278,8 @@ class ConcreteMemory:
             )
             if touch.ordering.is_volatile and state.is_schedule:
                 self._signal(touch, read, writes=False)
-        if mask is None or not (dtype.is_integer or state.is_schedule):
+        # If no live lane is known, it is seldom worth knowing the others.
+        if mask is None or (state.lost(value) and not (dtype.is_integer and len(extents(pointer.shape)) < 2)):
             return value
         junk = state.not_known(dtype, "it depends on a lane that a load's mask leaves out")
         return state.selected(mask.handle, value, other.handle if other else junk)

@@ -43,9 +43,8 @@ class ConcreteReductions:
         for block in blocks:
             if not block.dtype.is_integer:
                 return FLOAT
-            unknown = lanes_of(block).unknown
-            if unknown is not None and unknown.size == 1 and not lanes_of(block).is_mask:
-                return self._state.reason(unknown.item())
+            if (lanes := lanes_of(block)).is_lost and lanes.unknown is not None:
+                return self._state.reason(lanes.unknown.item())
         return ""
 
     def _hashed(self, block: Block, axes: Sequence[int]) -> Lanes:

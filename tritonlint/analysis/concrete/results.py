@@ -75,6 +75,6 @@ class Findings:
     doubts: dict[Site, str] = field(default_factory=dict)  # why an access or a hint is not decided
     broken_hints: dict[Site, BrokenHint] = field(default_factory=dict)
     # By hint, the accesses that it reaches and that would go wrong if they were made 16 bytes at a time.
-    misled: dict[Site, list[Site]] = field(default_factory=dict)
+    misled: dict[Site, dict[Site, int]] = field(default_factory=dict)  # each with the lanes of its block
     stopped: str = ""  # why not every program ran to its end. Its faults are real, but it proves nothing
     rests_on: str = ""  # a parameter whose recorded values it read

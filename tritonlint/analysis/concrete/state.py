@@ -10,15 +10,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tritonlint.analysis.concrete.lanes import TRUE, Array, Extents, Lanes, fits_within, if_any, uniform
+from tritonlint.analysis.concrete.lanes import (
+    FIRST_PLAIN_CAUSE,
+    TRUE,
+    Array,
+    Extents,
+    Lanes,
+    collapsed,
+    fits_within,
+    if_any,
+    uniform,
+)
 from tritonlint.analysis.concrete.results import Findings, Program
 from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.language.context import Cursor
 from tritonlint.places import Site
 
 LARGEST_ARRAY = 2**22
-_CALL_COST = 2000  # a call of numpy costs about as much as this many elements
-_FIRST_PLAIN_CAUSE = 256  # wraps have the numbers below, so that any other cause in a lane outweighs them
+_CALL_COST = 5000  # a call of numpy costs about as much as this many elements
 _MIXER = np.int64(0x5851F42D4C957F2D)
 
 FLOAT = "it depends on a float"
@@ -75,7 +84,7 @@ class State:
 
     def cause(self, reason: str) -> Array:
         if reason not in self._causes:
-            self._causes[reason] = uniform(_FIRST_PLAIN_CAUSE + len(self._causes), np.uint16)
+            self._causes[reason] = uniform(FIRST_PLAIN_CAUSE + len(self._causes), np.uint16)
         return self._causes[reason]
 
     def cause_of_wrap(self, dtype: DType) -> Array:
@@ -83,10 +92,10 @@ class State:
         if (self.site, dtype) not in self.wraps:
             self.wraps.append((self.site, dtype))
         number = self.wraps.index((self.site, dtype)) + 1
-        return uniform(number, np.uint16) if number < _FIRST_PLAIN_CAUSE else self.cause(WRAPS)
+        return uniform(number, np.uint16) if number < FIRST_PLAIN_CAUSE else self.cause(WRAPS)
 
     def is_wrap(self, causes: Array) -> Array:
-        return (causes > 0) & (causes < _FIRST_PLAIN_CAUSE)
+        return (causes > 0) & (causes < FIRST_PLAIN_CAUSE)
 
     def inexact(self, causes: Array | None) -> Array | None:
         """Returns the causes for a result that no longer holds the exact value of what has wrapped."""
@@ -95,7 +104,7 @@ class State:
         return np.where(self.is_wrap(causes), self.cause(WRAPS), causes)
 
     def reason(self, cause: int) -> str:
-        return WRAPS if cause < _FIRST_PLAIN_CAUSE else list(self._causes)[cause - _FIRST_PLAIN_CAUSE]
+        return WRAPS if cause < FIRST_PLAIN_CAUSE else list(self._causes)[cause - FIRST_PLAIN_CAUSE]
 
     def afford(self, shape: Extents) -> None:
         size = math.prod(shape)
@@ -113,7 +122,7 @@ class State:
         if len(lanes.parts) == 1:
             return lanes.parts[0]
         function = np.logical_and if lanes.is_mask else np.add
-        return reduce(lambda a, b: self.compute(function, a, b), sorted(lanes.parts, key=np.size))
+        return reduce(lambda a, b: self.compute(function, a, b), sorted(map(collapsed, lanes.parts), key=np.size))
 
     def merged(self, parts: Sequence[Array], more: Iterable[Array]) -> tuple[Array, ...]:
         """Joins two lists of parts. Two parts become one wherever that takes no more room than the larger."""
@@ -149,9 +158,19 @@ class State:
             data = self.compute(mixed, data, self.whole(operand))
         return Lanes((data,), self.cause(reason))
 
+    def lost(self, *operands: Lanes) -> Lanes | None:
+        """Returns an operand of which nothing is known, so that no work is spent on the data of a quantised kernel."""
+        return (
+            None
+            if self.is_schedule
+            else next((Lanes((uniform(0),), lanes.unknown) for lanes in operands if lanes.is_lost), None)
+        )
+
     def both(self, a: Lanes, b: Lanes) -> Lanes:
-        if a is TRUE or b is TRUE:
-            return b if a is TRUE else a
+        if a.is_always(True) or b.is_always(False):
+            return b
+        if b.is_always(True) or a.is_always(False):
+            return a
         return Lanes(self.merged(a.parts, b.parts), self.either(a.unknown, b.unknown), a.hints | b.hints)
 
     def negated(self, mask: Lanes) -> Lanes:
@@ -162,6 +181,8 @@ class State:
         return Lanes((~may_hold | (unknown > 0),), if_any(unknown), mask.hints)
 
     def one_of(self, a: Lanes, b: Lanes) -> Lanes:
+        if a.is_always(True) or b.is_always(True):
+            return TRUE
         return self.negated(self.both(self.negated(a), self.negated(b)))
 
     def selected(self, test: Lanes, a: Lanes, b: Lanes) -> Lanes:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tritonlint.analysis.concrete.lanes import GRID_AXES, Array, spread
+from tritonlint.analysis.concrete.lanes import Array, Lanes, spread, uniform, with_rank
 from tritonlint.analysis.concrete.state import State
 from tritonlint.analysis.concrete.touches import Touch
 
@@ -17,19 +17,15 @@ VECTOR_BYTES = 16
 
 def is_misled(state: State, touch: Touch) -> bool:
     """Returns False only if the access does the same whichever of its lanes the compiler takes together."""
-    width = touch.dtype.size
     if touch.offset.unknown is not None:
         return True
+    rank, width = len(touch.shape), touch.dtype.size
     for axis, extent in enumerate(touch.shape):
-        count = min(VECTOR_BYTES // width, extent)
-        if count < 2:
-            continue
-        along = [part for part in touch.offset.parts if _varies(part, axis, len(touch.shape))]
         # Lanes that are whole vectors apart were scaled by a stride, which no hint makes contiguous.
-        if all(
-            not (np.diff(part, axis=part.ndim - GRID_AXES - len(touch.shape) + axis) % VECTOR_BYTES).any()
-            for part in along
-        ):
+        if not any((np.diff(with_rank(part, rank), axis=axis) % VECTOR_BYTES).any() for part in touch.offset.parts):
+            continue
+        count = min(_alignment(state, touch, axis) // width, extent)
+        if count < 2:
             continue
         state.afford(np.broadcast_shapes((*touch.shape, 1, 1, 1), *(part.shape for part in touch.offset.parts)))
         offsets = _in_groups(spread(state.whole(touch.offset), touch.shape), axis, count)
@@ -42,9 +38,12 @@ def is_misled(state: State, touch: Touch) -> bool:
     return False
 
 
-def _varies(part: Array, axis: int, rank: int) -> bool:
-    at = part.ndim - GRID_AXES - rank + axis
-    return at >= 0 and part.shape[at] > 1
+def _alignment(state: State, touch: Touch, axis: int) -> int:
+    """Returns the most that the compiler can believe of a row's start: what is true of its unhinted summands."""
+    parts = touch.offset.unhinted if touch.offset.hints else touch.offset.parts
+    starts = tuple(with_rank(part, len(touch.shape)).take([0], axis) for part in parts) or (uniform(0),)
+    bits = int(np.bitwise_or.reduce(state.whole(Lanes(starts)), None)) | VECTOR_BYTES
+    return bits & -bits
 
 
 def _in_groups(array: Array, axis: int, count: int) -> Array:

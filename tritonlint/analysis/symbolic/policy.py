@@ -14,7 +14,7 @@ from tritonlint.analysis.symbolic.state import State
 from tritonlint.analysis.symbolic.summaries import SUMMARIES
 from tritonlint.core.graph.dtypes import ANY, DType
 from tritonlint.core.language.context import Context
-from tritonlint.core.language.refusals import CompileError
+from tritonlint.core.language.refusals import CompileError, Refused
 from tritonlint.core.language.shapes import shape_of
 from tritonlint.core.language.values import INDEX, Block, Function, Pointer, Unsupported, Value
 from tritonlint.core.prove import build
@@ -32,7 +32,9 @@ class SymbolicPolicy:
         self._steps.take()
 
     def refuse(self, error: CompileError) -> None:
-        self._state.record.refusals.append(error)
+        # Only some operations fail in a later stage. Anything else that Triton has accepted is a gap in the model.
+        if error.kind is Refused.OPERATION or not self._state.is_accepted:
+            self._state.record.refusals.append(error)
 
     def give_up(self, what: str) -> None:
         """The result is unknown, and so is every access that depends on it."""

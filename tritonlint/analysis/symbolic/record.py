@@ -86,6 +86,10 @@ class Promise:
     is_of_pointer: bool
     rests_on: str = ""  # as for an access
 
+    @property
+    def is_of_block(self) -> bool:
+        return self.number is None and self.name != "tl.assume"
+
 
 @dataclass(frozen=True, eq=False)
 class Sink:

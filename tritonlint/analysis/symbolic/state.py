@@ -32,6 +32,7 @@ class State:
     def __init__(self, definition: Definition, prover: Prover) -> None:
         self.meta = definition.meta
         self.is_generated = definition.conventions.is_generated
+        self.is_accepted = definition.text.is_accepted
         self.prover = prover
         self.space = prover.space
         self.cursor = Cursor(definition.text.main)

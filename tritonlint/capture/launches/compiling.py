@@ -37,7 +37,8 @@ class Refusal(NamedTuple):
 
 class Answer(NamedTuple):
     refusal: Refusal | None = None
-    makes_pointers: bool = False  # the kernel casts an integer to a pointer
+    is_accepted: bool = False  # False too if the front end could not be asked
+    makes_pointers: bool = False  # the kernel may cast an integer to a pointer
 
 
 class _Pointer:
@@ -113,7 +114,7 @@ def _translated(source: Any, backend: Any, target: Any, options: Any) -> Answer:
         module = source.make_ir(*arguments)
     except (CompilationError, RuntimeError) as error:
         return Answer(_refusal(error))
-    return Answer(makes_pointers="tt.int_to_ptr" in str(module))
+    return Answer(is_accepted=True, makes_pointers="tt.int_to_ptr" in str(module))
 
 
 def _refusal(error: BaseException) -> Refusal:

@@ -45,9 +45,12 @@ class Description:
             for parameter, value in zip(self._function.params, call.values, strict=True)
         }
         options = {name: value for name, value in sorted(call.options.items()) if isinstance(value, int | str)}
-        config = {"grid": list(map(operator.index, call.grid)), "options": options, "arguments": arguments}
+        grid = list(map(operator.index, call.grid))
+        config: dict[str, Any] = {"grid": grid, "options": options, "arguments": arguments}
         answer = self._front_end.answer(call)
         self._makes_pointers |= answer.makes_pointers
+        if answer.is_accepted:
+            config["accepted"] = True
         if answer.refusal:
             error, message, source, line = answer.refusal
             place = {} if (number := self._sources.number_of(source)) is None else {"function": number, "line": line}

@@ -69,7 +69,9 @@ def run_for(frame: Frame, node: Node, statement: Statement, run_block: RunBlock)
 
 def _range_arguments(frame: Frame, iterable: Node) -> tuple[str, list[Value]]:
     """Returns which kind of range it is, with its start, stop and step; or nothing, for anything else."""
-    callee = evaluate(frame, iterable.args[0]) if iterable.kind == "call" and iterable.args[0].dotted() else None
+    # A callee without a call in it can be evaluated twice, as it is if it turns out to be no range.
+    is_plain_call = iterable.kind == "call" and all(node.kind != "call" for node in iterable.args[0].walk())
+    callee = evaluate(frame, iterable.args[0]) if is_plain_call else None
     if not isinstance(callee, Named) or callee.path not in _RANGES:
         evaluate(frame, iterable)
         return "", []
@@ -127,7 +129,7 @@ class _RunTimeLoop:
         frame.in_loop, frame.declared = was_in_loop, self._declared
         inner = [name for name in _assigned_in(self._statement) if name not in self._before]
         frame.restore({**self._before, **result.values})
-        if self.is_static:
+        if self.is_static or not (self.is_while or self.bounds):
             frame.names.update(dict.fromkeys((*inner, *self._counters), UNKNOWN))
         else:
             frame.out_of_scope.update(dict.fromkeys(inner, "a loop"))

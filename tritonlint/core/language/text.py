@@ -47,6 +47,7 @@ class KernelText:
     cut_off: bool = False  # its string is not closed
     at_the_end: bool = False  # the text stops within it
     refusal: CompileError | None = None  # what Triton itself said of it, where it was asked
+    is_accepted: bool = False  # by Triton's own front end
 
     @cached_property
     def definitions(self) -> list[Statement]:

@@ -6,7 +6,8 @@ the accesses that a false hint misleads. One that misleads none is no fault.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from tritonlint.analysis.symbolic.record import Promise
 from tritonlint.analysis.symbolic.search import Counterexample, KernelOutcome
@@ -25,6 +26,7 @@ from tritonlint.verdicts import Outcome, Verdict
 
 RULE = "misaligned-access"
 _MAY_DO_HARM = "whether that does harm depends on what the compiler makes of it"
+_FEWEST_LANES_FOR_VECTORS = 256  # with fewer, each thread of four warps has at most one
 _HELP = "The compiler builds on the hint, as by moving 16 bytes at once. Drop it, or give it only where it holds."
 
 
@@ -37,26 +39,17 @@ class FalseHint(Evidence, tag="false-hint"):
         return Plan(rewrite.finish(), call_of("check_promise", "entry", program=self.scene.instance().program), STUBBED)
 
 
+class _Decision(NamedTuple):
+    claim: Claim
+    witness: Witness | None = None  # if the hint is false, and may do harm
+    value: int | None = None  # that is hinted there
+    misled: Sequence[Site] = ()
+
+
 @checks_kernel(Stage.LAUNCH)
 def check(context: KernelContext) -> Iterator[Issue]:
     for site, (promise, outcome) in context.hints.items():
-        claim = Claim(outcome.verdict, outcome.reason, "hint", None)
-        witness = Witness(context.run, outcome.counterexample.point) if outcome.counterexample else None
-        value = witness.number(promise.number) if witness else None
-        misled: list[Site] = []
-        if outcome.is_proved:
-            claim = claim.proved_with(promise.rests_on)
-        elif launch := context.concrete:
-            findings = launch.findings
-            misled, doubt = findings.misled.get(site, []), findings.stopped or findings.doubts.get(site)
-            is_harmless = promise.name != "tl.assume" and not misled and not findings.stopped
-            if site in findings.broken_hints and not is_harmless:
-                program, value = findings.broken_hints[site]
-                witness = ProgramWitness(context.run, launch, program)
-            elif not doubt:
-                claim, witness = claim.proved_with(findings.rests_on), None
-            elif witness is None:
-                claim = claim._replace(reason=doubt)
+        claim, witness, value, misled = _decided(context, promise, outcome)
         found = _severity(promise, misled) if witness else None
         if witness and found:
             claim = claim._replace(verdict=Verdict.VIOLATED, reason="")
@@ -65,13 +58,37 @@ def check(context: KernelContext) -> Iterator[Issue]:
         _unsettle(context, misled, found)
 
 
-def _severity(promise: Promise, misled: list[Site]) -> Counterexample:
+def _decided(context: KernelContext, promise: Promise, outcome: KernelOutcome) -> _Decision:
+    claim = Claim(outcome.verdict, outcome.reason, "hint", None)
+    if outcome.is_proved:
+        return _Decision(claim.proved_with(promise.rests_on))
+    launch, unknown = context.concrete, claim._replace(verdict=Verdict.UNKNOWN)
+    if launch is None or (launch.findings.stopped and not launch.findings.misled.get(promise.site)):
+        if outcome.counterexample is None:
+            return _Decision(claim)
+        if promise.is_of_block:  # whether it matters cannot be told without the run
+            return _Decision(unknown._replace(reason=f"it is false, and {_MAY_DO_HARM}"))
+        witness = Witness(context.run, outcome.counterexample.point)
+        return _Decision(claim, witness, witness.number(promise.number))
+    findings = launch.findings
+    misled, doubt = findings.misled.get(promise.site, {}), findings.stopped or findings.doubts.get(promise.site)
+    broken = findings.broken_hints.get(promise.site)
+    if broken is None or (not misled and promise.name != "tl.assume"):
+        return _Decision(
+            unknown._replace(reason=doubt) if doubt else claim.proved_with(findings.rests_on), misled=[*misled]
+        )
+    if promise.is_of_block and max(misled.values()) < _FEWEST_LANES_FOR_VECTORS:
+        return _Decision(unknown._replace(reason=f"it is false, and {_MAY_DO_HARM}"), misled=[*misled])
+    return _Decision(claim, ProgramWitness(context.run, launch, broken.program), broken.value, [*misled])
+
+
+def _severity(promise: Promise, misled: Sequence[Site]) -> Counterexample:
     """A false hint on one number is an error, as one on an argument is. One on a block often goes unused."""
     found = Counterexample({}, "error")
-    return found if misled and promise.number is not None else found.assuming(_MAY_DO_HARM)
+    return found if misled and not promise.is_of_block else found.assuming(_MAY_DO_HARM)
 
 
-def _unsettle(context: KernelContext, misled: list[Site], found: Counterexample | None) -> None:
+def _unsettle(context: KernelContext, misled: Sequence[Site], found: Counterexample | None) -> None:
     """Take back the proofs of the accesses that the compiler may make in another way than they are written."""
     outcome: KernelOutcome = Outcome.unknown("it is computed from a hint that is not proved")
     if found and found.severity == "error":
@@ -87,7 +104,7 @@ def _issue(
     witness: Witness,
     found: Counterexample,
     value: int | None,
-    misled: list[Site],
+    misled: Sequence[Site],
 ) -> Issue:
     fault = f"this `{promise.name}` is false"
     if value is not None and promise.name == "tl.multiple_of":
@@ -95,7 +112,7 @@ def _issue(
             f": its pointer is {value} bytes into its buffer" if promise.is_of_pointer else f": its value is {value}"
         )
     evidence: Evidence = Unstaged(Scene(), "only a hint on one number is tried")
-    if promise.number is not None or promise.name == "tl.assume":
+    if not promise.is_of_block:
         if isinstance(witness, ProgramWitness) and context.concrete:
             scene = witness.scene(promise.site, witness.staged_lane(promise.site))
             evidence = witness.unless_unstaged(FalseHint(scene), context.concrete)

@@ -115,6 +115,8 @@ class _Reader:
         settings = repr(replace(meta, constexprs=frozenset(), divisible_by_16=frozenset()))
         settings += repr(sorted(meta.divisible_by_16))  # a set has no stable order
         text = linker.kernel(parameters.header, parameters.prologue, parameters.fixed, settings, configs[0].refused)
+        if all(config.accepted for config in configs):
+            text = replace(text, is_accepted=True, settings=f"{text.settings} accepted")
         kernel = Kernel(text.name, Site(text.main), meta)
         self._definitions[kernel] = Definition(text, meta, _dialect(record.triton))
         variants: list[Variant] = [

@@ -144,6 +144,7 @@ class TunerRecord(Struct):
 class TunedConfig(Struct):
     grid: Annotated[tuple[int, ...], Meta(min_length=1, max_length=3)]
     arguments: dict[Identifier, Value]  # in all but the first config, only those that differ from it
+    accepted: bool = False  # by Triton's front end
     refused: Refusal | None = None
 
 
