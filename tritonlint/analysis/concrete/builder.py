@@ -21,6 +21,7 @@ from tritonlint.analysis.concrete.reductions import ConcreteReductions
 from tritonlint.analysis.concrete.results import BrokenHint
 from tritonlint.analysis.concrete.state import FLOAT, Path, State, Stopped
 from tritonlint.analysis.concrete.storages import Storage
+from tritonlint.analysis.concrete.vectors import has_steps_within
 from tritonlint.core.graph.dtypes import ANY, FP32, I32, I64, DType
 from tritonlint.core.graph.facts import Buffer, LaunchFacts
 from tritonlint.core.graph.sizes import Size
@@ -157,15 +158,21 @@ class _Policy:
             findings.broken_hints[site] = BrokenHint((x, y, z), number)
         elif fails.unknown is not None:
             findings.doubts.setdefault(site, state.reason(int(fails.unknown.max())))
-        self._mark(hint.result, site)
+        self._mark(name, hint.result, site)
         return hint.result
 
-    def _mark(self, value: Value, site: Site) -> None:
+    def _mark(self, name: str, value: Value, site: Site) -> None:
         """Changes the value in place, since a hint also holds for its operand where its result is thrown away."""
-        if isinstance(value, Block | Pointer) and not (lanes := lanes_of(value)).is_mask:
-            if site not in self._state.false_hints:
-                self._state.false_hints.append(site)
-            lanes.hints, lanes.unhinted = lanes.hints | 1 << self._state.false_hints.index(site), ()
+        state = self._state
+        if not isinstance(value, Block | Pointer) or (lanes := lanes_of(value)).is_mask:
+            return
+        if site not in state.false_hints:
+            state.false_hints.append(site)
+        bit = 1 << state.false_hints.index(site)
+        lanes.hints, lanes.unhinted = lanes.hints | bit, ()
+        step = value.dtype.size if isinstance(value, Pointer) else 1
+        if name == "tl.max_contiguous" and not has_steps_within(lanes, len(value.shape or ()), 2 * step):
+            state.gapped_hints |= bit
 
 
 def _bytes_of(pointer: Pointer) -> Block:

@@ -75,6 +75,7 @@ class State:
         self.barriers = 0  # how many the programs of the box have passed
         self.findings = Findings()
         self.false_hints: list[Site] = []  # by their bits
+        self.gapped_hints = 0  # the bits of those that call a block contiguous whose lanes are all far apart
         self.wraps: list[tuple[Site, DType]] = []  # by their causes, from 1
         self._causes: dict[str, Array] = {}
 

@@ -1,7 +1,7 @@
 """Tells whether a false hint can harm an access.
 
-Triton uses `tl.multiple_of`, `tl.max_contiguous` and `tl.max_constancy` to move up to 16 bytes with one instruction. So
-`offsets % 1000` may be hinted as runs of 128, which it is not: every run of 8 halves is still whole and aligned.
+Triton uses `tl.multiple_of` and `tl.max_contiguous` to move up to 16 bytes with one instruction. So it does no harm
+to hint `offsets % 1000` as runs of 128, which it is not: every run of 8 halves is still whole and aligned.
 """
 
 from __future__ import annotations
@@ -21,8 +21,9 @@ def is_misled(state: State, touch: Touch) -> bool:
         return True
     rank, width = len(touch.shape), touch.dtype.size
     for axis, extent in enumerate(touch.shape):
-        # Lanes that are whole vectors apart were scaled by a stride, which no hint makes contiguous.
-        if not any((np.diff(with_rank(part, rank), axis=axis) % VECTOR_BYTES).any() for part in touch.offset.parts):
+        # Lanes that are whole vectors apart were scaled by a stride, unless they were so when they were hinted.
+        is_gapped = touch.offset.hints & state.gapped_hints
+        if not is_gapped and not _has_step_within(touch.offset, rank, axis, VECTOR_BYTES):
             continue
         count = min(_alignment(state, touch, axis) // width, extent)
         if count < 2:
@@ -36,6 +37,15 @@ def is_misled(state: State, touch: Touch) -> bool:
         if (is_broken & is_live.any(-1)).any():
             return True
     return False
+
+
+def has_steps_within(lanes: Lanes, rank: int, distance: int) -> bool:
+    """Tells whether some two neighbouring lanes are not a multiple of this distance apart."""
+    return any(_has_step_within(lanes, rank, axis, distance) for axis in range(rank))
+
+
+def _has_step_within(lanes: Lanes, rank: int, axis: int, distance: int) -> bool:
+    return any((np.diff(with_rank(part, rank), axis=axis) % distance).any() for part in lanes.parts)
 
 
 def _alignment(state: State, touch: Touch, axis: int) -> int:

@@ -123,9 +123,9 @@ def _refusal(error: BaseException) -> Refusal:
     while isinstance(cause, CompilationError):
         if cause.src and hasattr(cause.node, "lineno") and not _is_tritons_own(cause.src):
             source, line = cause.src, cause.node.lineno
-        if cause.__cause__ is None:
+        if (earlier := cause.__cause__ or cause.__context__) is None:
             break
-        cause = cause.__cause__
+        cause = earlier
     text = (cause.error_message or "") if isinstance(cause, CompilationError) else str(cause)
     is_dropped_by_tuners = isinstance(error, CompileTimeAssertionFailure)
     name = type(error if is_dropped_by_tuners else cause).__name__

@@ -62,22 +62,23 @@ def _decided(context: KernelContext, promise: Promise, outcome: KernelOutcome) -
     claim = Claim(outcome.verdict, outcome.reason, "hint", None)
     if outcome.is_proved:
         return _Decision(claim.proved_with(promise.rests_on))
+    is_for_vectors = promise.name in ("tl.multiple_of", "tl.max_contiguous")  # the others may change any value
     launch, unknown = context.concrete, claim._replace(verdict=Verdict.UNKNOWN)
     if launch is None or (launch.findings.stopped and not launch.findings.misled.get(promise.site)):
         if outcome.counterexample is None:
             return _Decision(claim)
-        if promise.is_of_block:  # whether it matters cannot be told without the run
+        if is_for_vectors and promise.is_of_block:  # whether it matters cannot be told without the run
             return _Decision(unknown._replace(reason=f"it is false, and {_MAY_DO_HARM}"))
         witness = Witness(context.run, outcome.counterexample.point)
         return _Decision(claim, witness, witness.number(promise.number))
     findings = launch.findings
     misled, doubt = findings.misled.get(promise.site, {}), findings.stopped or findings.doubts.get(promise.site)
     broken = findings.broken_hints.get(promise.site)
-    if broken is None or (not misled and promise.name != "tl.assume"):
+    if broken is None or (not misled and is_for_vectors):
         return _Decision(
             unknown._replace(reason=doubt) if doubt else claim.proved_with(findings.rests_on), misled=[*misled]
         )
-    if promise.is_of_block and max(misled.values()) < _FEWEST_LANES_FOR_VECTORS:
+    if is_for_vectors and promise.is_of_block and max(misled.values()) < _FEWEST_LANES_FOR_VECTORS:
         return _Decision(unknown._replace(reason=f"it is false, and {_MAY_DO_HARM}"), misled=[*misled])
     return _Decision(claim, ProgramWitness(context.run, launch, broken.program), broken.value, [*misled])
 
