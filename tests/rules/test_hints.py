@@ -40,7 +40,9 @@ def test_a_hint(hint, pointer, stride, expected):
 @pytest.mark.parametrize(("starts", "expected"), [([0, 32, 48], "proved"), ([0, 32, 50], ERROR)])
 def test_a_hint_on_a_recorded_value(starts, expected):
     body = ROW.format("start = tl.multiple_of(tl.load(starts + pid), 16)", "x + start + i")
-    assert summary(check(body, 3, starts=ints(starts), x=floats(1000, dtype=torch.half), out=floats(3, 512))) == expected
+    assert (
+        summary(check(body, 3, starts=ints(starts), x=floats(1000, dtype=torch.half), out=floats(3, 512))) == expected
+    )
 
 
 def test_a_false_length_misleads_the_mask():

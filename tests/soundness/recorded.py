@@ -47,7 +47,9 @@ class Kernel:
         if form == "tile":
             rows, columns = self.number("rows", depth), self.number("columns", depth)
             tile = f"(({rows})[:, None] * {self.pick(1, 3, 8)} {self.pick('+', '+', '-')} ({columns})[None, :])"
-            return self.pick(tile, tile, tile, f"(tl.abs({tile}) % 7)", f"tl.maximum({tile}, x)", f"tl.cumsum({tile}, 0)")
+            return self.pick(
+                tile, tile, tile, f"(tl.abs({tile}) % 7)", f"tl.maximum({tile}, x)", f"tl.cumsum({tile}, 0)"
+            )
         if depth == 0:
             return self.random.choice(self.names[form][-4:])
         a = self.number(form, self.random.randrange(depth))
@@ -84,7 +86,9 @@ class Kernel:
     def access(self, depth):
         form = self.pick("scalar", "rows", "columns", "columns", "tile")
         mask = self.pick("", f", mask={self.test(form)}")
-        offset = self.pick("", "x * 64 + ", "(x * 2 + y) * 64 + ", "(x * 2 + y) * 64 + ") + self.number(form, self.pick(0, 1, 2))
+        offset = self.pick("", "x * 64 + ", "(x * 2 + y) * 64 + ", "(x * 2 + y) * 64 + ") + self.number(
+            form, self.pick(0, 1, 2)
+        )
         if not self.outputs or self.random.random() < 0.7:
             self.outputs.append(f"out{len(self.outputs)}")
         pointer = f"{self.outputs[-1]} + 32 + {offset}"
@@ -93,7 +97,9 @@ class Kernel:
 
     def statement(self, depth):
         form, kind = self.pick("scalar", "scalar", "rows", "columns"), self.random.random()
-        place = self.pick(f"tl.abs({self.number(form, 1)}) % 16", f"({self.number(form, 1)} & 15)", self.number(form, 0))
+        place = self.pick(
+            f"tl.abs({self.number(form, 1)}) % 16", f"({self.number(form, 1)} & 15)", self.number(form, 0)
+        )
         if kind < 0.3:
             mask = self.pick("", "", f", mask={self.test(form)}", f", mask={self.test(form)}, other=2")
             self.assign(depth, form, f"tl.load({self.pick('t0', 't0', 't1', 'scratch')} + {place}{mask})")
@@ -113,7 +119,10 @@ class Kernel:
 
     def control(self, depth):
         form = self.pick("scalar", "scalar", "columns")
-        carried, kind = self.assign(depth, form, f"{self.number(form, 1)} + x * 0"), self.pick("if", "if", "for", "while", "return")
+        carried, kind = (
+            self.assign(depth, form, f"{self.number(form, 1)} + x * 0"),
+            self.pick("if", "if", "for", "while", "return"),
+        )
         if kind == "return" and depth == 1:
             self.add(depth, f"if {self.test('scalar')}:")
             self.add(depth + 1, "return")
@@ -122,7 +131,10 @@ class Kernel:
         before = defaultdict(list, {form: list(names) for form, names in self.names.items()})
         if kind == "for":
             counter = f"v{next(self.count)}"
-            self.add(depth, f"for {counter} in range({self.pick(0, 'x')}, {self.number('scalar', 1)} & 7, {self.pick(1, 2)}):")
+            self.add(
+                depth,
+                f"for {counter} in range({self.pick(0, 'x')}, {self.number('scalar', 1)} & 7, {self.pick(1, 2)}):",
+            )
             self.names["scalar"].append(counter)
         else:
             self.add(depth, f"while {left} > 0:" if left else f"if {self.test('scalar')}:")
@@ -204,7 +216,11 @@ class Machine:
         across, within = set(), set()
         for touches in self.touched.values():
             for (line, kind, program, repeats), (_, other_kind, other, _) in itertools.product(touches, touches):
-                if kind != "load" and not kind == other_kind == "atomic" and (program != other or repeats or len(touches) > 1):
+                if (
+                    kind != "load"
+                    and not kind == other_kind == "atomic"
+                    and (program != other or repeats or len(touches) > 1)
+                ):
                     (across if program != other else within).add(line)
         return across, within
 
@@ -225,7 +241,13 @@ class Launch:
         storages, arguments = [], {}
         for name, size in self.sizes.items():
             dtype = "int32" if name in TABLES else "float32"
-            arguments[name] = {"kind": "tensor", "dtype": dtype, "storage": len(storages), "shape": [size], "strides": [1]}
+            arguments[name] = {
+                "kind": "tensor",
+                "dtype": dtype,
+                "storage": len(storages),
+                "shape": [size],
+                "strides": [1],
+            }
             storages.append({"bytes": 4 * size})
             if values := self.values.get(name):
                 packed = base64.b64encode(zlib.compress(np.array(values, "<i4").tobytes())).decode()
@@ -233,7 +255,15 @@ class Launch:
                 storages[-1]["contents"] = {"dtype": dtype, "low": min(values), "high": max(values), **held}
         function = {"path": "kernel.py", "line": 1, "source": self.source}
         configs = [{"grid": self.grid, "arguments": arguments}]
-        return json.dumps({"tritonlint_launch": 1, "triton": "3.8.0", "configs": configs, "storages": storages, "functions": [function]})
+        return json.dumps(
+            {
+                "tritonlint_launch": 1,
+                "triton": "3.8.0",
+                "configs": configs,
+                "storages": storages,
+                "functions": [function],
+            }
+        )
 
 
 def check(seed):
@@ -251,7 +281,11 @@ def check(seed):
         if listed.verdict.startswith("proved") and is_wrong:
             complaints.append(f"line {listed.line}: {listed.rule or 'the access'} is called {listed.verdict}")
         # Where programs share what they compute addresses from, a fault may need an order that was not tried.
-        is_orderly = not any(touches for (name, _), touches in runs[0].touched.items() if name in ("scratch", "counter") and any(kind != "load" for _, kind, _, _ in touches))
+        is_orderly = not any(
+            touches
+            for (name, _), touches in runs[0].touched.items()
+            if name in ("scratch", "counter") and any(kind != "load" for _, kind, _, _ in touches)
+        )
         if listed.verdict == "violated" and is_orderly and not is_wrong and not (listed.rule and listed.line in within):
             complaints.append(f"line {listed.line}: {listed.rule or 'the access'} is called violated")
     return counts, complaints

@@ -20,8 +20,8 @@ from tritonlint.core.language.values import (
     Condition,
     Pointer,
     Value,
+    as_carried,
     base_of,
-    with_items,
 )
 from tritonlint.core.prove.terms import Expr
 
@@ -177,7 +177,7 @@ class ConcreteControl:
             assert isinstance(base, Pointer)
             return BlockPointer(replace(value.tensor, base=base), value.offsets)
         if isinstance(value, tuple):
-            return with_items(value, [self._forgotten(item, reason) for item in value])
+            return as_carried(value, lambda item: self._forgotten(item, reason))
         return UNKNOWN
 
     def _keeps_its_storage(self, before: Value, after: Value) -> bool:

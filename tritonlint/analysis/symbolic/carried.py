@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tritonlint.analysis.symbolic.state import State
 from tritonlint.core.graph.dtypes import I64, DType
-from tritonlint.core.language.values import INDEX, UNKNOWN, Block, BlockPointer, Pointer, Shape, Value, with_items
+from tritonlint.core.language.values import INDEX, UNKNOWN, Block, BlockPointer, Pointer, Shape, Value, as_carried
 from tritonlint.core.prove import build
 from tritonlint.core.prove.terms import Expr, Term, Var, flags, free, interval, opaque
 
@@ -43,7 +43,7 @@ def _filled(value: Value, terms: Iterator[Expr]) -> Value:
         return Pointer(value.dtype, value.shape, replace(value.handle, offset=next(terms)))
     if isinstance(value, BlockPointer):
         return BlockPointer(value.tensor, tuple([Block(INDEX, (), next(terms)) for _ in value.offsets]))
-    return with_items(value, [_filled(item, terms) for item in value]) if isinstance(value, tuple) else UNKNOWN
+    return as_carried(value, lambda item: _filled(item, terms)) if isinstance(value, tuple) else UNKNOWN
 
 
 def keeps_its_base(before: Value, after: Value) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from types import NoneType
 from typing import Any, TypeAlias, TypeGuard, TypeVar
 
 from tritonlint.core.graph.dtypes import ANY, I64, DType
@@ -148,6 +149,13 @@ def like(tensor: SomeTensor, shape: Shape, handle: Handle) -> SomeTensor:
 def with_items(old: tuple[Value, ...], items: Iterable[Value]) -> tuple[Value, ...]:
     """Returns a tuple of the same class, with other items."""
     return Instance(old.kind, items) if isinstance(old, Instance) else tuple(items)
+
+
+def as_carried(old: tuple[Value, ...], change: Callable[[Value], Value]) -> tuple[Value, ...]:
+    """Returns what a loop may make of a tuple. An aggregate's constexprs are part of its type, so they stay."""
+    is_aggregate = isinstance(old, Instance) and not old.kind.is_tuple
+    fixed = (int, float, str, DType, Helper, NoneType) if is_aggregate else ()
+    return with_items(old, [item if isinstance(item, fixed) else change(item) for item in old])
 
 
 def is_constexpr_number(value: Value) -> TypeGuard[Expr]:

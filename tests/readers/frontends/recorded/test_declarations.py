@@ -145,7 +145,10 @@ def clear(span):
 
 @triton.jit
 def passed(pair):
-    clear(pair.second if pair.first > 0 else pair[1])
+    span = pair[1]
+    if pair.first > 0:
+        span = Span(pair.second.data, pair.second.size - 0)
+    clear(span)
 
 @triton.jit
 def made(x, n):
@@ -161,7 +164,7 @@ def walked(x, n):
 
 @triton.jit
 def either(x, n):
-    if isinstance(x, tl.tensor) and x.dtype.is_ptr() and not isinstance(n, (int, tl.tensor_descriptor)):
+    if isinstance(x, tl.tensor) and x.dtype.is_ptr() and not isinstance(n, tl.tensor_descriptor):
         clear(Span(x, n))
     else:
         tl.store(x - 1, 0.0)
