@@ -7,6 +7,8 @@ from collections import defaultdict
 import pytest
 from mock_gpu import run_module
 
+import tritonlint
+
 PROGRAM = """
 import torch, triton, triton.language as tl
 from triton.runtime.autotuner import Autotuner
@@ -69,6 +71,34 @@ with torch.cuda.graph(torch.cuda.CUDAGraph()):
 count = int(torch.ones(4, device="cuda").sum())
 kernel("sized_by_data")[(1,)](new(count), 4, 0.0, 4)
 
+hinted = kernel("hinted").warmup(new(1024), 1024, 1.0, 1024, grid=(1,))
+hinted[1, 1, 1](new(1024), 1024, 1.0, 1024)
+hinted[1, 1, 1](new(1001), 1001, 1.0, 1024)
+kernel("shifted").warmup(new(64), 64, 1.0, 64, grid=(1,))[1, 1, 1](new(65)[1:], 64, 1.0, 64)
+kernel("retyped").warmup(new(64), 64, 1.0, 64, grid=(1,))[1, 1, 1](new(64).half(), 64, 1.0, 64)
+kernel("for_one").warmup(new(64), 1, 1.0, 64, grid=(1,))[1, 1, 1](new(64), 5, 1.0, 64)
+
+cached = kernel("cached")[(1,)](new(64), 64, 1.0, 64)
+run = cached.run
+for x in (new(128), new(127), new(128).data_ptr()):
+    run(2, 1, 1, 0, cached.function, cached.packed_metadata, None, None, None, x, 128, 1.0, 64)
+
+kernel("pageable")[(1,)](torch.empty(64), 64, 1.0, 64)
+kernel("copied_in_vain")[(1,)](torch.arange(2**19).cuda(), 2, 0.0, 2)
+kernel("pinned")[(1,)](torch.empty(64, pin_memory=True), 64, 1.0, 64)
+
+def gather(name):
+    def gather(index, x):
+        tl.load(x + tl.load(index))
+    gather.__name__ = name
+    return triton.jit(gather)
+
+other_values, many_values = gather("other_values"), gather("many_values")
+for value in (1, 1, 2, 1, 64):
+    other_values[(1,)](torch.tensor([value]).cuda(), new(64))
+for value in range(1, 40):
+    many_values[(1,)](torch.tensor([value]).cuda(), new(64))
+
 recorder.EVERY_LAUNCH_UP_TO = 3
 counting = kernel("counting")
 for n in (*range(64, 100), 1000):
@@ -108,9 +138,9 @@ def test_each_launch_of_an_autotuner_has_all_its_configs(ran, name, grids):
 
 
 def test_a_launch_from_autograds_thread_is_found_at_the_users_lines(ran):
-    [finding] = ran[1]["findings"]
+    [finding] = [finding for finding in ran[1]["findings"] if finding["rule"] == "int32-overflow"]
     lines = PROGRAM.split("\n")
-    assert (finding["rule"], finding["path"]) == ("int32-overflow", "program.py")
+    assert finding["path"] == "program.py"
     assert "tl.program_id(0) * BLOCK" in lines[finding["line"] - 1]
     assert any("# one too many" in lines[place["line"] - 1] for place in finding["related"])
 
@@ -120,10 +150,48 @@ def test_a_kernel_that_was_compiled_first_is_recorded_at_its_launch_only(ran):
     assert record["configs"][0]["grid"] == [2, 1, 1]
 
 
+def linted(ran, name):
+    """Return the findings on one kernel's records, and the number of unknown accesses."""
+    reports = [tritonlint.lint_source(json.dumps(record)) for record in ran[0][name]]
+    findings = sorted(f"{finding.rule}: {finding.message}" for report in reports for finding in report.findings)
+    return findings, sum(report.accesses["unknown"] for report in reports)
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("hinted", "misaligned-access: n is hinted as a multiple of 16, but is 1001"),
+        ("shifted", "misaligned-access: x is hinted as 16-byte aligned, but its view starts at byte 4"),
+        ("retyped", "signature-type: x is declared `*fp32`, but the launch passes a float16 tensor"),
+        ("for_one", "signature-type: n is given 5, but the kernel was compiled with n = 1"),
+        ("cached", "out-of-bounds: writes x[127]"),
+        ("pageable", "signature-type: x is a CPU tensor"),
+        ("other_values", "out-of-bounds: reads x[64]"),
+    ],
+)
+def test_a_launch_that_only_the_recorder_can_tell_from_a_right_one(ran, name, expected):
+    [finding], _ = linted(ran, name)
+    assert finding.startswith(expected)
+
+
+def test_pinned_memory_is_no_fault_and_a_bare_address_is_unknown(ran):
+    assert linted(ran, "pinned") == ([], 0)
+    assert (len(ran[0]["cached"]), linted(ran, "cached")[1]) == (4, 1)
+
+
+def test_repeats_with_other_values_are_recorded_up_to_a_limit_and_then_count_as_unknown(ran):
+    assert len(ran[0]["other_values"]) == 3
+    assert (len(ran[0]["many_values"]), linted(ran, "many_values")) == (17, ([], 1))
+
+
 def test_on_the_mock_only_integers_that_came_from_the_cpu_are_believed(ran):
     contents = {name: ran[0][name][0]["storages"][0].get("contents") for name in ("copied", "computed", "changed")}
     copied = {"dtype": "int64", "low": 3, "high": 9, "values": [3, 9, 4]}
     assert contents == {"copied": copied, "computed": None, "changed": None}
+
+
+def test_a_tensor_too_large_for_the_mock_to_copy_has_no_values(ran):
+    assert ran[0]["copied_in_vain"][0]["storages"] == [{"bytes": 2**22}]
 
 
 def test_a_launch_in_a_cuda_graph_is_recorded_without_its_values(ran):

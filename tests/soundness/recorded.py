@@ -1,4 +1,4 @@
-"""Holds the verdicts on random recorded launches against running them in Python, in several orders and on several floats.
+"""Holds the verdicts on random recorded launches against running them in Python, in several orders and on any floats.
 
 python -m soundness.recorded COUNT [FIRST_SEED]      from tests/
 """
@@ -55,7 +55,8 @@ class Kernel:
         a = self.number(form, self.random.randrange(depth))
         b = self.pick(self.number(self.pick(form, "scalar"), self.random.randrange(depth)), self.random.randint(1, 5))
         choices = [
-            f"({a} + {b})", f"({a} + {b})", f"({a} - {b})", f"({a} * {self.pick(2, 4, 8)} + {b})", f"tl.minimum({a}, {b})",
+            f"({a} + {b})", f"({a} + {b})", f"({a} - {b})", f"({a} * {self.pick(2, 4, 8)} + {b})",
+            f"tl.minimum({a}, {b})",
             f"(tl.abs({a}) % (tl.abs({b}) + 1))", f"(tl.abs({a}) // 2)", f"({a} & 7)", f"({a} ^ {b})", f"({a} >> 1)",
             f"tl.where({self.test(form)}, {a}, {b})", f"({self.test(form)}).to(tl.int32)",
         ]  # fmt: skip

@@ -9,6 +9,7 @@ from collections import Counter
 import pytest
 from paths import ROOT
 
+from soundness import recorded
 from soundness.differential import Trial
 from soundness.graph_differential import GraphTrial
 from soundness.traps import TRAPS, case_of
@@ -34,6 +35,16 @@ def test_claims_and_findings_on_whole_programs_agree_with_running_every_lane():
         counts += trial.counts
     assert counts["proved claims"] > 10 * counts["unknown claims"], counts
     assert counts["faults found"] > 0.9 * counts["faults"] > CASES / 5, counts
+
+
+def test_verdicts_on_recorded_launches_agree_with_running_them():
+    counts = Counter()
+    for seed in range(CASES // 2):
+        found, complaints = recorded.check(seed)
+        assert not complaints, f"seed {seed}\n{recorded.Launch(seed).source}"
+        counts += found
+    assert counts["access proved_at_example"] > 2 * counts["access unknown"], counts
+    assert min(counts["access violated"], counts["data-race violated"]) > CASES / 10, counts
 
 
 @pytest.mark.parametrize("name", TRAPS)

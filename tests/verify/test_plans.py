@@ -157,6 +157,29 @@ def test_fault_is_seen_and_its_twin_is_clean(interpreter, case, observed):
     assert result.status == "not-reproduced", result.detail
 
 
+ON_RECORDED_VALUES = {
+    "accesses x[-100]": ("tl.load(x + tl.load(index + pid * 4 + tl.arange(0, 4)))", [0, 1, 2, 3, 4, -100, 6, 7]),
+    "another value": ("tl.store(x + tl.load(index + pid), pid)", [5, 5]),
+    "remainder of 2": ("tl.load(x + tl.multiple_of(tl.load(index + pid), 4) + tl.arange(0, 4))", [0, 2]),
+    "the hint is false": ("tl.assume(tl.load(index + pid) > 0)", [1, 0]),
+}
+
+
+@pytest.mark.parametrize("observed", ON_RECORDED_VALUES)
+def test_a_fault_at_recorded_values_is_seen_and_not_at_others(interpreter, observed):
+    from launches import check, floats, ints
+
+    body, index = ON_RECORDED_VALUES[observed]
+    [finding] = check(body, 2, index=ints(index), x=floats(8)).findings
+    result = interpret(interpreter, finding)
+    assert (result.status, observed in result.detail) == ("confirmed", True), result.detail
+    evidence = copy.deepcopy(finding.evidence)
+    for at, lane in enumerate(evidence["scene"]["instances"]):
+        for loaded in lane["data"]:
+            loaded["value"] = 4 * (at + 1)
+    assert interpret(interpreter, replace(finding, evidence=evidence)).status == "not-reproduced"
+
+
 def with_one_row(finding):
     """The interpreter takes minutes over all the rows of a reduction with indices."""
     evidence = copy.deepcopy(finding.evidence)

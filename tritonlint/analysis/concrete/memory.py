@@ -308,7 +308,7 @@ class ConcreteMemory:
         is_known = held.is_known[cells] & (cells * held.width == offsets)
         data = held.values[cells] if dtype is BOOL else wrapped(held.values[cells], dtype)
         lanes = Lanes((np.where(is_known, data, blank.parts[0]),), if_any(~is_known * state.cause(reason)))
-        if state.is_schedule and storage.parameter and storage.values is not None:
+        if state.is_schedule and storage.values is not None:
             self._note_read(touch, lanes)
         return state.result(
             lanes.parts[0] != 0 if dtype is BOOL else lanes.parts[0], lanes, Lanes(TRUE.parts, touch.offset.unknown)
@@ -321,7 +321,7 @@ class ConcreteMemory:
         self.reads.append(
             Read(
                 touch.site,
-                touch.storage.name,
+                touch.storage.parameter,
                 len(is_read),
                 np.flatnonzero(is_read).tolist(),
                 offsets.tolist(),

@@ -59,7 +59,7 @@ class Read(NamedTuple):
     """Integers that one load of one program took from a recorded storage."""
 
     site: Site
-    pointer: str
+    pointer: str | None  # as for a lane
     size: int  # of the block, in lanes
     lanes: list[int]  # those that were live, counted in one row
     offsets: list[int]

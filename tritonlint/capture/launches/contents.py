@@ -79,8 +79,9 @@ def read(tensor: Any, *, is_mocked: bool) -> Integers | None:
         return None
     # A mode that counts or replays operators must not see these.
     with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
-        whole = torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage).cpu()
-        raw = ctypes.string_at(whole.data_ptr(), storage.nbytes())
+        # The mock's memory is the host's, and it does not carry out a large copy.
+        on_host = storage.cpu() if is_on_gpu and not is_mocked else storage
+        raw = ctypes.string_at(on_host.data_ptr(), storage.nbytes())
     if is_mocked and is_on_gpu and not _is_true_on_the_mock(tensor, raw):
         return None
     return Integers(type_name(tensor), raw)

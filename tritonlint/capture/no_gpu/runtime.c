@@ -12,7 +12,7 @@
 typedef struct { char bytes[16]; } cudaUUID_t;
 #include "device.h"
 
-enum { OUT_OF_MEMORY = 2, NOT_SUPPORTED = 801, DEFAULT_DEVICES = 2, LARGEST_COPY = 1 << 20 };
+enum { HOST_MEMORY = 1, OUT_OF_MEMORY = 2, NOT_SUPPORTED = 801, DEFAULT_DEVICES = 2, LARGEST_COPY = 1 << 20 };
 #define MEMORY ((size_t)GPU_MEMORY_GIB << 30)
 #define SHARED (GPU_SHARED_KIB << 10)
 
@@ -85,11 +85,35 @@ int cudaFree(char *block) {
     return 0;
 }
 int cudaMallocAsync(void **block, size_t size) { return cudaMalloc(block, size); }
-int cudaMallocHost(void **block, size_t size) { return cudaMalloc(block, size); }
-int cudaHostAlloc(void **block, size_t size) { return cudaMalloc(block, size); }
 int cudaFreeAsync(char *block) { return cudaFree(block); }
-int cudaFreeHost(char *block) { return cudaFree(block); }
-int cudaPointerGetAttributes(int *attributes) { attributes[0] = 0; attributes[1] = current; return 0; }
+
+/* Pinned memory is remembered, since a kernel may be given it and no other memory of the host. */
+static struct Pinned { const char *start; size_t size; struct Pinned *next; } *pinned;
+int cudaHostRegister(void *block, size_t size) {
+    struct Pinned *entry = malloc(sizeof *entry);
+    if (!entry) return OUT_OF_MEMORY;
+    *entry = (struct Pinned){block, size, pinned};
+    while (!__atomic_compare_exchange_n(&pinned, &entry->next, entry, 0, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {}
+    return 0;
+}
+static struct Pinned *pinned_at(const char *address) {
+    struct Pinned *entry = __atomic_load_n(&pinned, __ATOMIC_ACQUIRE);
+    while (entry && (size_t)(address - entry->start) >= entry->size) entry = entry->next;
+    return entry;
+}
+int cudaHostUnregister(char *block) {
+    struct Pinned *entry = pinned_at(block);
+    if (entry) entry->size = 0;
+    return 0;
+}
+int cudaMallocHost(void **block, size_t size) { return cudaMalloc(block, size) ?: cudaHostRegister(*block, size); }
+int cudaHostAlloc(void **block, size_t size) { return cudaMallocHost(block, size); }
+int cudaFreeHost(char *block) { cudaHostUnregister(block); return cudaFree(block); }
+int cudaPointerGetAttributes(int *attributes, const char *address) {
+    attributes[0] = pinned_at(address) ? HOST_MEMORY : 0;
+    attributes[1] = current;
+    return 0;
+}
 
 /* Small copies are real, so that constants survive; big ones would only commit memory. */
 int cudaMemcpy(void *to, const void *from, size_t size) {

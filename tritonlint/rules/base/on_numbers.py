@@ -45,7 +45,9 @@ class ProgramWitness(Witness):
     def __init__(self, run: KernelRun, launch: ConcreteLaunch, program: Program, at: Lane | None = None) -> None:
         super().__init__(run)
         self._program, self._at = program, at
-        self._reads = launch.reads_of(program, at and at.site)
+        reads = launch.reads_of(program, at and at.site)
+        self._reads = [read for read in reads if read.pointer]
+        self._reads_through_a_table = len(reads) > len(self._reads)
 
     @property
     def program(self) -> list[int]:
@@ -58,7 +60,7 @@ class ProgramWitness(Witness):
     @property
     def data(self) -> list[LoadedValue]:
         """The last few values that the program read: scalars, and those in the lane's own place."""
-        quoted: dict[tuple[str, int], LoadedValue] = {}
+        quoted: dict[object, LoadedValue] = {}
         for read in self._reads:
             if (index := self._index_in(read)) is not None:
                 quoted[read.pointer, read.offsets[index]] = self._loaded(read, index)
@@ -72,7 +74,7 @@ class ProgramWitness(Witness):
         return read.lanes.index(own) if own in read.lanes else None
 
     def _loaded(self, read: Read, index: int) -> LoadedValue:
-        return LoadedValue(self._source.span(read.site), read.pointer, read.offsets[index], read.values[index])
+        return LoadedValue(self._source.span(read.site), read.pointer or "", read.offsets[index], read.values[index])
 
     def staged_lane(self, site: Site) -> WitnessLane:
         """Describe the program for `--verify`, with all that it read."""
@@ -88,6 +90,8 @@ class ProgramWitness(Witness):
         """Return the evidence, or the reason why a script that runs this program alone could not show it."""
         if launch.depends_on_order:
             return Unstaged(self.scene(), "it depends on what atomics return, and a script runs a program alone")
+        if self._reads_through_a_table:
+            return Unstaged(self.scene(), "its program reads integers through a table of addresses")
         if sum(len(read.offsets) for read in self._reads) > _MOST_STAGED_VALUES:
             return Unstaged(self.scene(), f"its program reads more than {_MOST_STAGED_VALUES} recorded values")
         return evidence

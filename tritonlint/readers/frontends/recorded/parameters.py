@@ -69,7 +69,9 @@ class Parameters:
     def _spread(self, name: str, value: Value) -> str:
         """Adds the parameters that a value needs, and returns the expression that stands for it."""
         if isinstance(value, Items):
-            parts = [self._spread(self._fresh(f"{name}_{at}"), item) for at, item in enumerate(value.items)]
+            fields = value.fields if len(value.fields or ()) == len(value.items) else None
+            named = zip(fields or range(len(value.items)), value.items, strict=True)
+            parts = [self._spread(self._fresh(f"{name}_{field}"), item) for field, item in named]
             return self._linker.spelled_items(value, parts)
         if (spelled := self._linker.spelled(value)) is not None:
             return spelled
