@@ -7,6 +7,7 @@ from tritonlint.version import __version__
 __all__ = [
     "RULES",
     "Access",
+    "Crash",
     "FileReport",
     "Finding",
     "Place",
@@ -22,7 +23,7 @@ __all__ = [
 if TYPE_CHECKING:
     from tritonlint.api import lint_paths, lint_source
     from tritonlint.launch_check import check_launch
-    from tritonlint.results import RULES, Access, FileReport, Finding, Place, Report, Skip, Verification
+    from tritonlint.results import RULES, Access, Crash, FileReport, Finding, Place, Report, Skip, Verification
 else:
     # Loaded on first use: `--help` and every pytest run import this package.
     def __getattr__(name: str) -> object:

@@ -111,6 +111,47 @@ class Skip:
 
 
 @dataclass(frozen=True)
+class SuspectInput:
+    """An input of a graph, under the wrapper's name for it."""
+
+    name: str
+    dtype: str | None
+    shape: tuple[str, ...] | None
+    first_use: str | None  # the first line of the model that uses it
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A kernel, a call or a wrapper that could be behind a crash."""
+
+    path: str
+    line: int | None
+    reason: str  # a predicate, such as "has this assert"
+    kernel: str | None = None
+    operator: str | None = None
+    user_source: str | None = None
+    limit: str | None = None  # that an index must stay below
+    inputs: tuple[SuspectInput, ...] = ()  # that the tested values come from
+    computed_by: tuple[str, ...] = ()  # the kernels and operators between those inputs and the test
+
+
+@dataclass(frozen=True)
+class Crash:
+    """A known message in a log, explained. docs/crashes.md explains the fields."""
+
+    kind: str
+    path: str
+    line: int
+    logged: str
+    headline: str
+    meaning: str
+    details: dict[str, str]
+    suspects: tuple[Suspect, ...]
+    steps: tuple[str, ...]
+    fails: bool  # whether it fails the run
+
+
+@dataclass(frozen=True)
 class AccessBounds:
     """The lowest and highest offset of one access, and the extent of its buffer.
 
@@ -229,6 +270,7 @@ class Report:
     files: list[FileReport] = field(default_factory=list)  # those that hold generated code
     skipped: list[Skip] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # about the run as a whole
+    crashes: list[Crash] = field(default_factory=list)  # that the logs among the input show
 
     @property
     def accesses(self) -> dict[str, int]:

@@ -57,10 +57,15 @@ def lint_and_report(
             )
         findings, missing = list(outcome.findings), outcome.missing
     report = replace(report, findings=findings)
+    if known is not None or write_baseline:  # then only new findings fail
+        report.crashes = [replace(crash, fails=False) for crash in report.crashes]
 
     # A tool expects a document even when nothing was read, whereas a person needs only the message below.
-    if report.files or report.skipped or output_format not in ("full", "concise", "github"):
+    if report.files or report.skipped or report.crashes or output_format not in ("full", "concise", "github"):
         write_output(_render(report, output_format, config, baselined))
+    is_explained = bool(report.crashes) and not any(skip.internal for skip in report.skipped)
+    if is_explained and output_format != "lintrunner" and (not report.files or decide(report, config).status == 2):
+        return 1  # the log was what there was to answer
     # lintrunner passes whichever files changed, and it is no fault that none of them is generated.
     if not report.files and (output_format != "lintrunner" or any(map(os.path.isdir, paths))):
         Refusal(nothing_read(report, paths, config)).show()
@@ -85,7 +90,7 @@ def lint_and_report(
         tell(f"Failing on what was not proved: {', '.join(decision.reasons)}")
     elif not_compiled(report):
         tell(f"Failing, since {decision.reasons[0]}")
-    return decision.status
+    return 1 if any(crash.fails for crash in report.crashes) else decision.status
 
 
 def nothing_read(report: Report, paths: Sequence[str], config: Config) -> str:

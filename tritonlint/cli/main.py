@@ -43,9 +43,10 @@ def _lint(context: click.Context, /, paths: tuple[str, ...], **options: Any) -> 
     """Check the Triton kernels and wrappers that PyTorch's Inductor generated.
 
     A PATH is a cache folder, a generated file, a log or a pasted report; - is standard input, and @FILE is a list
-    of paths, one a line. With no PATH, your Inductor cache is linted.
+    of paths, one a line. With no PATH, your Inductor cache is linted. The crash that a log or a traceback shows is
+    explained; add the cache to see its kernel and your line.
 
-    Exits 0 without errors, 1 with errors, and 2 for wrong usage, a missing path, no generated code or an
+    Exits 0 without errors, 1 with errors or a crash, and 2 for wrong usage, a missing path, no generated code or an
     internal error.
     """
     if paths and paths[0] in _SUBCOMMANDS and not os.path.lexists(paths[0]):

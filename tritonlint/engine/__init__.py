@@ -11,6 +11,7 @@ graph with its kernels, or a kernel alone. What one program yields is a **part**
     whole_program   runs the rules about the flow of data, also at `other_sizes`
     findings        places issues, `merging` them by root cause; `model_lines` adds the line of the user's model
     parts           adds the parts up, counting a kernel that stands in several files once
+    logs            follows tracebacks to more files, and has `crashes` explain their messages
 
 `bounds` serves the command of that name. It and `exported` ask `safe_sizes` how large a size may grow.
 """

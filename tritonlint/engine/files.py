@@ -31,6 +31,7 @@ _DEFINED_NAME = re.compile(r"(?m)(?<=^def )\w+|^\w+(?= = async_compile\b)")
 _WORD = re.compile(r"\w+")
 _SIZE_SYMBOL = re.compile(r" s\d+ = ")
 _REMEMBERED_FILES = 500
+_KEPT_CHARACTERS = 64 << 20
 _RECURSION_LIMIT = 6000
 
 
@@ -44,6 +45,7 @@ class Task(NamedTuple):
     entry: str | None = None  # one of the wrapper's files in `fxgraph/`
     # A project's own kernels must not pass for a cache's, so their source is read only where it is asked for by name.
     in_folder: bool = False
+    is_read_once: bool = False  # as standard input is
 
 
 def _may_be_a_copy(document: Document, path: str) -> bool:
@@ -69,6 +71,8 @@ class FileLinter:
         self._cache = ResultCache(options.cache_dir) if options.cache_dir else None
         self._recent = LRUCache[str, list[Part]](_REMEMBERED_FILES)
         self._analyser: Analyser | None = None
+        self.kept: list[Document] = []  # those that cannot be read again, should a crash lead to them
+        self._room_for_kept = _KEPT_CHARACTERS
 
     def __call__(self, task: Task) -> list[Part]:
         return self.lint(read_path(task.path), task)
@@ -81,9 +85,12 @@ class FileLinter:
                 if isinstance(content, Skip):
                     parts.append(Part.lost(content.path, content.reason))
                 elif isinstance(content, Mention):
-                    parts.append(Part(FileReport(task.path), mention=content.path))
+                    parts.append(Part(FileReport(task.path), mention=content))
                 elif self._may_have_a_wanted_kernel(content) and not (task.in_folder and content.language == "triton"):
                     parts += self._document(content, task)
+                    if task.is_read_once and self._room_for_kept > 0:
+                        self._room_for_kept -= len(content.text)
+                        self.kept.append(content)
         return parts + [Part.lost(task.path, skip.what, failed=skip.is_our_fault) for skip in skips]
 
     def _may_have_a_wanted_kernel(self, document: Document) -> bool:

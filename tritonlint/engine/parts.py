@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass, field, fields, replace
 
+from tritonlint.readers.sources.document import Mention
 from tritonlint.results import FileReport, Finding, Report, Skip
 
 
@@ -28,7 +29,7 @@ class Part:
     deferred: bool = False
     failed: bool = False  # True if `skipped` names faults of tritonlint's own
     wants_model_graph: bool = False  # a verdict depends on the FX graph, which is read only then
-    mention: str | None = None  # the cache file that a traceback names
+    mention: Mention | None = None  # what a log's tracebacks name
 
     @classmethod
     def lost(cls, path: str, reason: str, *, failed: bool = False) -> Part:

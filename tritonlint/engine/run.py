@@ -16,13 +16,13 @@ from contextlib import closing
 from dataclasses import replace
 
 from tritonlint.engine.files import FileLinter, Task
+from tritonlint.engine.logs import files_led_to, with_crashes
 from tritonlint.engine.options import Options
 from tritonlint.engine.parts import Part, kernels_in_wrappers, merged
 from tritonlint.engine.result_cache import ResultCache
 from tritonlint.readers.sources.discover import Discovery, discover
 from tritonlint.readers.sources.guards import read_guards
-from tritonlint.readers.sources.mentions import find_mentioned, wrappers_launching
-from tritonlint.readers.sources.read import read_text
+from tritonlint.readers.sources.read import read_log_text
 from tritonlint.results import InputError, Report, Skip
 
 _OF_VLLM = re.compile(r"vllm_compile_cache\.py$|torch_compile_cache[/\\].*\b(?:rank_\d+_\d+|inductor_cache)\b")
@@ -31,7 +31,9 @@ Progress = Callable[[int, int], None]
 
 def lint(paths: Sequence[str], options: Options, progress: Progress | None = None) -> Report:
     found, named = discover(paths), set(paths)
-    all_tasks = [task._replace(in_folder=task.path not in named) for task in tasks_of(found)]
+    all_tasks = [
+        task._replace(in_folder=task.path not in named, is_read_once=task.path == "-") for task in tasks_of(found)
+    ]
     tasks = [task for task in all_tasks if task.path in named or _is_recent(task.path, options.since)]
     notes = []
     if too_old := len(all_tasks) - len(tasks):
@@ -49,10 +51,12 @@ def lint(paths: Sequence[str], options: Options, progress: Progress | None = Non
                     progress(done, len(batch))
 
     run(tasks)
-    if mentioned := _mentioned_files({path: results[path] for path in sorted(named & set(results))}, notes):
+    if mentioned := files_led_to(results, named, notes):
         already = {os.path.realpath(task.path) for task in tasks}
         more = discover([path for path in mentioned if os.path.realpath(path) not in already])
-        followed = tasks_of(more)
+        followed = [
+            task._replace(in_folder=True) for task in tasks_of(more) if os.path.realpath(task.path) not in already
+        ]
         run(followed)
         tasks += followed
         found.skipped = list(dict.fromkeys(found.skipped + more.skipped))
@@ -61,11 +65,15 @@ def lint(paths: Sequence[str], options: Options, progress: Progress | None = Non
     if options.cache_dir:
         ResultCache(options.cache_dir).prune()
     report = _report([part for task in tasks for part in results[task.path]], options)
-    return replace(report, skipped=found.skipped + report.skipped, notes=notes)
+    report = replace(report, skipped=found.skipped + report.skipped, notes=notes)
+    return with_crashes(report, tasks, results, linter.kept)
 
 
 def lint_text(text: str, path: str, options: Options) -> Report:
-    return _report(FileLinter(options).lint(read_text(text, path), Task(path)), options)
+    """Lint text that a caller holds. The files that it mentions are not followed."""
+    linter, task = FileLinter(options), Task(path, is_read_once=True)
+    parts = linter.lint(read_log_text(text, path), task)
+    return with_crashes(_report(parts, options), [task], {path: parts}, linter.kept)
 
 
 def tasks_of(found: Discovery) -> list[Task]:
@@ -91,20 +99,6 @@ def _is_recent(path: str, seconds: float | None) -> bool:
         return seconds is None or os.path.getmtime(path) >= time.time() - seconds
     except OSError:  # reading it will say why
         return True
-
-
-def _mentioned_files(results: dict[str, list[Part]], notes: list[str]) -> list[str]:
-    """List the cache files that tracebacks name. A missing one is a skip only if the text has no code of its own."""
-    files = []
-    for path, parts in results.items():
-        has_code = any(not part.mention and not part.skipped for part in parts)
-        for mention in [part.mention for part in parts if part.mention]:
-            if file := find_mentioned(mention):
-                files.append(file)
-                notes.append(f"a traceback in {path} leads to {file}")
-            elif not has_code:
-                parts.append(Part.lost(path, f"its traceback names {mention}, which is not on this machine"))
-    return files + wrappers_launching(files)
 
 
 def _finished(tasks: list[Task], linter: FileLinter, options: Options) -> Generator[tuple[Task, list[Part]]]:

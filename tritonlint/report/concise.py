@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tritonlint.report.escaping import terminal_text
 from tritonlint.report.not_covered import not_covered
@@ -19,12 +20,12 @@ def render(report: Report, presentation: Presentation) -> str:
     return "\n".join([*lines, *footer(report, presentation), ""])
 
 
-def footer(report: Report, presentation: Presentation) -> Iterator[str]:
+def footer(report: Report, presentation: Presentation, with_crashes: bool = True) -> Iterator[str]:
     """Yield the lines after the findings: the remarks, what a clean run did not cover, and the totals."""
-    for remark in remarks(report, presentation):
+    for remark in remarks(report if with_crashes else replace(report, crashes=[]), presentation):
         style = "bold red" if remark.fails(presentation) else _STYLES.get(remark.kind, "bold cyan")
         yield f"{terminal_text(remark.where)}: {presentation.paint(remark.kind, style)}: {terminal_text(remark.text)}"
-    if report.files and not report.findings:
+    if report.files and not report.findings and not report.crashes:
         for label, text in not_covered(report, presentation):
             yield f"{presentation.paint(label, 'bold cyan')}: {terminal_text(text)}"
     yield presentation.paint(summary(report, presentation.baselined), "bold")

@@ -5,20 +5,36 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tritonlint.report.concise import footer
+from tritonlint.report.crashes import crash_details
 from tritonlint.report.escaping import terminal_text
 from tritonlint.report.excerpt import excerpt
 from tritonlint.report.presentation import SEVERITY_STYLES, Presentation
 from tritonlint.report.triage import repeats
 from tritonlint.report.wording import details, headline
-from tritonlint.results import Finding, Report, counted
+from tritonlint.results import Crash, Finding, Report, counted
 
 _FRAME = "bold blue"
 _MOST_REPEATS = 3
 
 
 def render(report: Report, presentation: Presentation) -> str:
-    entries = (diagnostic(first, presentation, others) for first, *others in repeats(report.findings))
-    return "\n".join([*entries, *footer(report, presentation), ""])
+    entries = [diagnostic(first, presentation, others) for first, *others in repeats(report.findings)]
+    # Last, since the end is what a terminal shows.
+    entries += [_explanation(crash, presentation) for crash in report.crashes]
+    return "\n".join([*entries, *footer(report, presentation, with_crashes=False), ""])
+
+
+def _explanation(crash: Crash, presentation: Presentation) -> str:
+    heading = presentation.paint(f"crash[{crash.kind}]", SEVERITY_STYLES["error" if crash.fails else "warning"])
+    lines = [
+        f"{heading}: {presentation.paint(terminal_text(crash.headline), 'bold')}",
+        f"  {presentation.paint('-->', _FRAME)} {terminal_text(crash.path)}:{crash.line}",
+        f"   {presentation.paint('|', _FRAME)} {terminal_text(crash.logged)}",
+    ]
+    for label, text in crash_details(crash):
+        bullet = " " if label.startswith(" ") else presentation.paint("=", _FRAME)
+        lines.append(f"   {bullet} {presentation.paint(label, 'bold')}: {terminal_text(text)}")
+    return "\n".join([*lines, ""])
 
 
 def diagnostic(finding: Finding, presentation: Presentation, others: Sequence[Finding] = ()) -> str:

@@ -19,6 +19,7 @@ def render(report: Report, presentation: Presentation) -> str:
         "version": _SCHEMA_VERSION,
         "tritonlint": __version__,
         "findings": [finding_object(finding) for finding in report.findings],
+        "crashes": [asdict(crash) for crash in report.crashes],
         "files": [_file_object(file, presentation) for file in report.files],
         "skipped": [asdict(skip) for skip in report.skipped],
         "notes": report.notes,
@@ -36,6 +37,7 @@ def render(report: Report, presentation: Presentation) -> str:
             "warnings": severities.count("warning"),
             "baselined": presentation.baselined,
             "skipped": len(report.skipped),
+            "crashes": len(report.crashes),
         },
     }
     return json_text(document, indent=2) + "\n"

@@ -8,6 +8,7 @@ from pathlib import PureWindowsPath
 from textwrap import indent
 from typing import Literal, NamedTuple
 
+from tritonlint.report.crashes import crash_line, crashes_summary
 from tritonlint.report.model_place import recorded_place
 from tritonlint.report.presentation import Presentation
 from tritonlint.results import Access, Finding, Place, Report, Verification, counted
@@ -77,7 +78,7 @@ def _line_of(place: Place) -> str:
 class Remark(NamedTuple):
     """What a run has to say besides its findings."""
 
-    kind: Literal["unknown", "unanswered", "skipped", "internal error", "note"]
+    kind: Literal["crash", "unknown", "unanswered", "skipped", "internal error", "note"]
     path: str  # empty for the run as a whole
     text: str
     line: int | None = None
@@ -94,7 +95,7 @@ class Remark(NamedTuple):
             return presentation.fails_on_unknown
         if self.kind == "skipped":
             return presentation.strict
-        return self.kind == "internal error"
+        return self.kind in ("crash", "internal error")
 
     def level(self, presentation: Presentation) -> Literal["error", "warning", "note"]:
         if self.fails(presentation):
@@ -109,6 +110,10 @@ def remarks(report: Report, presentation: Presentation) -> list[Remark]:
     unanswered = _once((file.path, file.unanswered) for file in report.files)
     notes = _once((file.path, file.notes) for file in report.files)
     return [
+        *(
+            Remark("crash" if crash.fails else "note", crash.path, crash_line(crash), crash.line)
+            for crash in report.crashes
+        ),
         *(Remark("unknown", access.path or path, unknown_text(access), access.line) for path, access in unknown),
         *(Remark("internal error" if skip.internal else "skipped", skip.path, skip.reason) for skip in report.skipped),
         *(Remark("unanswered", path, text) for path, text in unanswered),
@@ -138,6 +143,8 @@ def _once(notes_by_path: Iterable[tuple[str, list[str]]]) -> list[tuple[str, str
 
 def summary(report: Report, baselined: int = 0) -> str:
     """Return a report's last line: what was read, the count of each verdict, and the findings."""
+    if report.crashes and not report.files and not report.skipped:
+        return f"{crashes_summary(report.crashes)}, from the log alone"
     unlaunched = report.kernels_without_launch
     accesses = report.accesses
     read = [
@@ -154,7 +161,10 @@ def summary(report: Report, baselined: int = 0) -> str:
         counts = [f"{claims[name]:,} {words}" for name, words in _VERDICT_WORDS.items() if claims[name]]
         verdicts += f"; {counted(claims.total(), 'other claim')}: {', '.join(counts)}"
     is_any_violated = bool(accesses["violated"] or claims["violated"])
-    return f"{', '.join(read)}; {verdicts}; {_findings_summary(report, baselined, is_any_violated)}"
+    outcomes = [crashes_summary(report.crashes)] if report.crashes else []
+    if report.findings or baselined or is_any_violated or not report.crashes:
+        outcomes.insert(0, _findings_summary(report, baselined, is_any_violated))
+    return "; ".join([", ".join(read), verdicts, *outcomes])
 
 
 def _findings_summary(report: Report, baselined: int, is_any_violated: bool) -> str:

@@ -93,7 +93,7 @@ def compiled(kernel, launch, path, monkeypatch):
 @pytest.mark.filterwarnings("ignore:tl.make_block_ptr is deprecated")
 def test_types_and_shapes_are_tritons(tmp_path, monkeypatch):
     counts, seen, differences = Counter(), set(), []
-    for path in sorted(FIXTURES.rglob("*.py")):
+    for path in sorted(set(FIXTURES.rglob("*.py")) - set(FIXTURES.glob("crashes/**/*.py"))):
         for scene in inferred(path) if "generate" not in path.parts else ():
             kernel, launch = scene["kernel"], scene["launch"]
             key = kernel["source"], str(launch["signature"])

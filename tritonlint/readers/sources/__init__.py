@@ -5,7 +5,7 @@ form. Text that is not simply one module goes through `mixed`. Nothing here pars
 
   document  the text of one generated module, with the place in the user's file of each of its lines
   skip      a part of the input that could not be read, with the reason; it is always reported
-  mention   a cache file that a traceback names, and that is worth linting too
+  mention   what a log's tracebacks name: cache files that are worth linting too, and the messages of crashes
   wrapper   the module whose `call` allocates buffers and launches kernels
   entry     a pickle in a cache's `fxgraph/` folder, with a wrapper's guards, its FX graph and a copy of its text
   prefix    what a logger or a launcher put before a line; `cut` is the number of characters that were removed

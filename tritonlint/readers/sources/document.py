@@ -6,6 +6,8 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tritonlint.readers.crash_logs.scanner import LoggedCrash
+
 
 @dataclass(frozen=True)
 class Document:
@@ -39,9 +41,10 @@ class Document:
 
 @dataclass(frozen=True)
 class Mention:
-    """A file of an Inductor cache that a traceback names."""
+    """What the tracebacks of one log name."""
 
-    path: str
+    files: tuple[str, ...]  # of an Inductor cache
+    crashes: tuple[LoggedCrash, ...]
 
 
 def digest_of_text(text: str) -> str:

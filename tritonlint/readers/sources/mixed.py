@@ -20,6 +20,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from tritonlint.readers.crash_logs import scanner
 from tritonlint.readers.sources import limits, prefixes
 from tritonlint.readers.sources.document import Document, Mention
 from tritonlint.readers.sources.json_text import JsonText, is_picture
@@ -39,18 +40,16 @@ _SIGNS_OF_CODE = (
     "# ",
     '"""',
     "File ",
-    "Assertion",
     "#include",
     "=== ",
 )
-# A frame of a traceback, or the place of a device-side assert.
-_PLACE_IN_A_CACHE = re.compile(r"""[/\\]\w\w[/\\]c\w{51}\.py(?=(?:", line |:)\d)""")
+_SIGNS = (*_SIGNS_OF_CODE, *scanner.SIGNS)
 # The fields of a TORCH_TRACE record that say which compilation it belongs to.
 _COMPILATION = re.compile(r'"(?:rank|frame_id|frame_compile_id|compiled_autograd_id)": \d+')
 
 
 def read_mixed(chunks: Iterable[str], path: str) -> Iterator[Document | Skip | Mention]:
-    """Yield the modules in the text as they end, then what was skipped, then the cache files that it mentions."""
+    """Yield the modules in the text as they end, then what was skipped, then what its tracebacks name."""
     router = _Router(path)
     json_text = None
     number = 0
@@ -80,7 +79,8 @@ def read_mixed(chunks: Iterable[str], path: str) -> Iterator[Document | Skip | M
             yield from router.feed(*inner)
     yield from router.finish()
     yield from (Skip(path, f"{what} were not read; the first is line {first}") for what, first in skips.items())
-    yield from map(Mention, router.mentioned)
+    if (crashes := router.scanner.finish()) or router.mentioned:
+        yield Mention(tuple(router.mentioned), tuple(crashes))
 
 
 class _Router:
@@ -91,6 +91,7 @@ class _Router:
         self._streams: dict[tuple[bool, str], LoggedCode | CodeInProse] = {}  # by (is output_code, writer)
         self._learned = prefixes.LearnedPrefix()
         self.mentioned: dict[str, None] = {}  # an ordered set of paths
+        self.scanner = scanner.Scanner()
         # The rest is for TORCH_TRACE, where a payload is code, a graph, or neither.
         self._is_in_payload = False
         self._code_payload: LoggedCode | None = None
@@ -99,11 +100,14 @@ class _Router:
         self._graph_of_code = ""
 
     def can_skip(self, chunk: str) -> bool:
-        """Return whether a chunk can neither start a module nor belong to one."""
+        """Return whether a chunk can neither start a module nor belong to one, and has no message of a crash."""
         streams = self._streams.values()
         if self._is_in_payload or any(isinstance(stream, CodeInProse) and stream.is_in_code for stream in streams):
             return False
-        return not any(sign in chunk for sign in _SIGNS_OF_CODE)
+        if any(sign in chunk for sign in _SIGNS):
+            return False
+        self.scanner.pass_over()
+        return True
 
     def feed(self, raw: str, number: int, offset: int = 0) -> list[Document | Skip]:
         """Take the next line, and return the modules that it ends. `offset` is its column, if it stood within JSON."""
@@ -134,14 +138,16 @@ class _Router:
         """Hand a line that is no part of TORCH_TRACE to its writer's stream, without its prefix and colours."""
         has_escapes = "\x1b" in raw
         line = prefixes.without_escapes(raw) if has_escapes else raw
-        if ".py" in line and (place := _PLACE_IN_A_CACHE.search(line)):
-            self._mention(line[max(0, place.end() - limits.MAX_PREFIX_CHARACTERS) : place.end()])
+        if len(self.mentioned) < limits.MAX_MENTIONED_FILES and (place := scanner.place_in_a_cache(line)):
+            self.mentioned[place.path] = None
         cut = prefixes.output_code_prefix_length(line)
         is_logged = cut > 0
         if not is_logged:
             cut = prefixes.known_prefix_length(line)
             cut += self._learned.length_in(line[cut:])
         key = (is_logged, prefixes.writer_of(line[:cut]))
+        if not is_logged:
+            self.scanner.feed(line[:cut], line[cut:], number, key[1])
         # Taken out and put back, so that the dict stays ordered by last use.
         stream = self._streams.pop(key, None)
         if stream is None:
@@ -151,12 +157,6 @@ class _Router:
         if stream.memory:
             self._streams[key] = stream
         return results
-
-    def _mention(self, text: str) -> None:
-        """Note the path that `text` ends in. It may hold spaces only if a traceback quotes it."""
-        path = text.partition('File "')[2] or re.split(r"""[\s"'`(]|\]:""", text)[-1]
-        if len(self.mentioned) < limits.MAX_MENTIONED_FILES:
-            self.mentioned[path] = None
 
     def enforce_limits(self, number: int) -> Iterator[Document | Skip]:
         """End the streams that have been idle longest, until the rest fit the limits."""

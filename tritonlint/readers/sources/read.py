@@ -42,9 +42,13 @@ def read_path(path: str) -> Iterator[Document | Skip | Mention]:
 
 
 def read_text(text: str, path: str) -> Iterator[Document | Skip]:
-    """Read text that a caller holds. The files that it mentions are not followed."""
-    data = cast(io.RawIOBase, io.BytesIO(text.encode("utf-8", "replace")))
-    return (result for result in _read_any_form(io.BufferedReader(data), path) if not isinstance(result, Mention))
+    """Read the code in text that a caller holds."""
+    return (result for result in read_log_text(text, path) if not isinstance(result, Mention))
+
+
+def read_log_text(text: str, path: str) -> Iterator[Document | Skip | Mention]:
+    """Read text that a caller holds, with what its tracebacks say."""
+    return _read_any_form(io.BufferedReader(cast(io.RawIOBase, io.BytesIO(text.encode("utf-8", "replace")))), path)
 
 
 def _read_any_form(file: io.BufferedReader, path: str) -> Iterator[Document | Skip | Mention]:
