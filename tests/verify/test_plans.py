@@ -160,6 +160,7 @@ def test_fault_is_seen_and_its_twin_is_clean(interpreter, case, observed):
 ON_RECORDED_VALUES = {
     "accesses x[-100]": ("tl.load(x + tl.load(index + pid * 4 + tl.arange(0, 4)))", [0, 1, 2, 3, 4, -100, 6, 7]),
     "another value": ("tl.store(x + tl.load(index + pid), pid)", [5, 5]),
+    "accesses x[8]": ("tl.load(x + 2 * tl.load(index + pid) - 2)", [5, 5]),
     "remainder of 2": ("tl.load(x + tl.multiple_of(tl.load(index + pid), 4) + tl.arange(0, 4))", [0, 2]),
     "the hint is false": ("tl.assume(tl.load(index + pid) > 0)", [1, 0]),
 }

@@ -187,6 +187,11 @@ def test_a_queue_that_an_atomic_fills_can_overflow_but_is_never_proved(room, exp
     assert summary(check(body, 8, head=ints([0]), queue=floats(room))) == expected
 
 
+def test_a_proof_from_one_recorded_number_holds_only_at_the_example():
+    report = check("tl.load(x + 2 * tl.load(index))", 1, index=ints([3]), x=floats(8))
+    assert (report.accesses["proved"], report.accesses["proved_at_example"]) == (1, 1)
+
+
 def test_past_the_budget_nothing_is_proved(monkeypatch):
     monkeypatch.setattr(limits, "CONCRETE_WORK", 200_000)
     report = check(BISECTION, 100, starts=ints([0, 40, 90]), count=3, scales=floats(3), out=floats(100))

@@ -27,6 +27,8 @@ def read(state: State, address: Address, live: Expr) -> Expr:
             low, high = _range_in(state, table, known, live)
     var = state.space.variable(f"a value read from {address.param}", Kind.DATA, low, high, free(offset))
     var.table = table
+    if known and known.contents.seen and var.range[0] == var.range[1]:
+        state.folded = param
     if param:
         var.source = Loaded(state.site, param, offset, is_valid)
     return var

@@ -83,7 +83,7 @@ class SymbolicMemory:
             reason = reason or "its pointer is not modelled"
         live = mask.handle if mask else 1
         access = MemoryAccess(
-            state.site, kind, operation, address, live, value, state.flow, lanes, state.barriers, reason
+            state.site, kind, operation, address, live, value, state.flow, lanes, state.barriers, reason, state.folded
         )
         if kind == "atomic":
             access.scope, state.scope = state.scope, "gpu"

@@ -71,7 +71,9 @@ class SymbolicPolicy:
         state = self._state
         result, holds, number = hints.read(name, context, self._bytes_of, *args, **options)
         test, hinted = (block.handle if block else None for block in (holds, number))
-        state.record.promises.append(Promise(state.site, name, test, state.flow, hinted, isinstance(result, Pointer)))
+        state.record.promises.append(
+            Promise(state.site, name, test, state.flow, hinted, isinstance(result, Pointer), state.folded)
+        )
         return result
 
     def _bytes_of(self, pointer: Pointer) -> Block:

@@ -92,9 +92,10 @@ def _note_recorded_contents(run: KernelRun) -> None:
         return next((source.param for source in sources if isinstance(source, Loaded) and source.param in seen), "")
 
     for access in run.record.accesses:
-        access.rests_on = recorded_in(access.pointer.offset if access.pointer else 0, *access.flow.path, access.mask)
+        offset = access.pointer.offset if access.pointer else 0
+        access.rests_on = recorded_in(offset, *access.flow.path, access.mask) or access.rests_on
     for promise in run.record.promises:
-        promise.rests_on = recorded_in(promise.holds or 0, *promise.flow.path)
+        promise.rests_on = recorded_in(promise.holds or 0, *promise.flow.path) or promise.rests_on
 
 
 def _run(kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> KernelRun:

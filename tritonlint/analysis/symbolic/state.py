@@ -42,6 +42,8 @@ class State:
         self.barriers = 0  # how many have been passed
         self.polls = 0  # how many atomics and volatile loads have been met
         self.scope = "gpu"  # of the next atomic
+        # A parameter from which one recorded number was read. Terms fold it, so whatever follows may rest on it.
+        self.folded = ""
         self.view_starts: dict[str, Expr] = {}  # by parameter, in bytes from the start of its storage
         self.addresses = 0  # the bits of the variables that are pointers cast to integers
         self.known_contents: dict[str, KnownContents] = {}

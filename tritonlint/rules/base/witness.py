@@ -35,8 +35,11 @@ class Witness:
                 self.point[var] = min(max(examples.get(var.name) or _SIZE_WITHOUT_EXAMPLE, var.range[0]), var.range[1])
             elif var.kind in (Kind.BLOCK, Kind.PROGRAM):
                 self.point[var] = var.choices[0] if var.choices else 0
-        self.exact = Evaluator(self.point)
-        self.machine = Evaluator(self.point, machine=True)
+        # A load that can find only one recorded value is in no point, since terms fold it.
+        loads = (var for var in run.space.variables if isinstance(var.source, Loaded) and var not in self.point)
+        self._folded = {var: var.range[0] for var in loads if var.range[0] == var.range[1]}
+        self.exact = Evaluator(self._folded | self.point)
+        self.machine = Evaluator(self._folded | self.point, machine=True)
 
     def value(self, expr: Expr) -> int:
         """Return a term's exact value in this lane. Raises Undefined."""
@@ -84,7 +87,10 @@ class Witness:
     @property
     def data(self) -> list[LoadedValue]:
         """The values that the lane must find in memory."""
-        read = [(var.source, self.point[var]) for var in self._of_kind(Kind.DATA) if isinstance(var.source, Loaded)]
+        return self._as_loaded(self.point)
+
+    def _as_loaded(self, point: Point) -> list[LoadedValue]:
+        read = [(var.source, value) for var, value in point.items() if isinstance(var.source, Loaded)]
         return [LoadedValue(self._source.span(at.site), at.param, self.number(at.offset), value) for at, value in read]
 
     @cached_property
@@ -130,7 +136,9 @@ class Witness:
         """Describe this lane at one site, for `--verify`."""
         pointer = access.pointer if access else None
         name, offset = (pointer.param, self.number(pointer.offset, machine=True)) if pointer else (None, None)
-        return WitnessLane(self._source.span(site), self.program, name, offset, self.data)
+        return WitnessLane(
+            self._source.span(site), self.program, name, offset, self.data + self._as_loaded(self._folded)
+        )
 
     def scene(self, fault: Site | None = None, *instances: WitnessLane) -> Scene:
         """Describe the kernel, its launch and the faulty expression, for `--verify`."""
