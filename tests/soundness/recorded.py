@@ -213,16 +213,17 @@ class Machine:
         return lanes(self.memory[pointer.name][offsets] - value)
 
     def meetings(self):
-        """Return the lines of the writes that another program touches too, and of those that their own program does."""
+        """Return the lines of the writes that another program touches too, and of those that meet anything else."""
         across, within = set(), set()
-        for touches in self.touched.values():
+        for (name, offset), touches in self.touched.items():
+            is_inside = 0 <= offset < len(self.memory[name])  # a race outside a buffer is left to the overrun's finding
             for (line, kind, program, repeats), (_, other_kind, other, _) in itertools.product(touches, touches):
                 if (
                     kind != "load"
                     and not kind == other_kind == "atomic"
                     and (program != other or repeats or len(touches) > 1)
                 ):
-                    (across if program != other else within).add(line)
+                    (across if program != other and is_inside else within).add(line)
         return across, within
 
 
