@@ -200,7 +200,8 @@ class Machine:
     def load(self, pointer, mask=True, other=None):
         offsets, live, valid = self.reach("load", pointer, mask)
         junk = self.random.integers(-40, 40, offsets.shape)
-        values = np.where(valid, self.memory[pointer.name][np.where(valid, offsets, 0)], junk)
+        # A proof takes the loads before it to be in bounds, since they have verdicts of their own.
+        values = np.where(live, self.memory[pointer.name][np.where(valid, offsets, 0)], junk)
         return lanes(values if other is None else np.where(live, values, other))
 
     def store(self, pointer, value, mask=True):

@@ -35,6 +35,7 @@ _SCALES, _REDUCTION_SCALES = (1, 0.25, 2, 0.5), (1, 2, 0.5, 4)  # of the usual b
 _MOST_SETTINGS_TRIED = 64
 # These spare most kernels a check. One that is missed makes a run stop as not evaluated, and never go wrong.
 _MAY_DROP_SETTINGS = re.compile("static_assert|descriptor")
+_MAY_MAKE_POINTERS = re.compile(r"pointer_type|\.to\(\w+\.(?:dtype|type)\b(?!\.)")
 _WAITS_FOR_OTHERS = re.compile("|".join(ACROSS_PROGRAMS))
 
 
@@ -56,6 +57,8 @@ class Dispatch:
         self.grid = self._grid()
         self.count = math.prod(self.grid)
         self._row = self.grid[0] if _WAITS_FOR_OTHERS.search(text) else 1  # the programs that must run together
+        self._may_spin = "while" in text and ("atomic_" in text or "volatile" in text)
+        self._may_make_pointers = bool(_MAY_MAKE_POINTERS.search(text))
         self._in_waves = style % 2 == 1
         self.log: WriteLog | None = None  # once it has been rehearsed
 
@@ -105,6 +108,8 @@ class Dispatch:
         """
         count, work = self.count if programs is None else len(programs), options.work
         most = math.ceil(count / _LEAST_WAVES) if self._in_waves else count
+        if (options.picks_an_order and self._may_spin) or (options.addresses and self._may_make_pointers):
+            most = 1  # a batch would wait for its own programs, and its pointers must share a storage
         lanes, done, scattered = self._guessed_lanes(), 0, dict[object, Array]()
         while done < count:
             rows = max(min(_BATCH_LANES // lanes, most) // self._row, 1)

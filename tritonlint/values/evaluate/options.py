@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 
 from tritonlint.core.graph.dtypes import DType
+from tritonlint.core.graph.memory import Storage
 from tritonlint.places import Site
 from tritonlint.values.evaluate.failures import Budget
 from tritonlint.values.evaluate.valid_values import InputRanges, InputUses
@@ -33,6 +34,10 @@ class RunOptions:
     # An access outside its storage stops the run. Otherwise such a load gives poison, and such a store is dropped.
     stops_out_of_bounds: bool = False
     finds_races: bool = False  # what one lane writes and another reads or writes is poison (`races.py`)
+    # An atomic returns what it would if the lanes took turns. Otherwise that is not known.
+    picks_an_order: bool = False
+    # Where each storage lies. Otherwise no pointer is made of an integer, nor an integer of a pointer.
+    addresses: dict[Storage, int] = field(default_factory=dict)
     # If given, an integer input that sends an access out of bounds is taken to be invalid, and stops the run.
     ranges: InputRanges | None = None
     # Both sides have these, so neither has rounded them: numbers in the text, and those that data is compared with.

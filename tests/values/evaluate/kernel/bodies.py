@@ -137,6 +137,8 @@ _BODIES = [
 
 # Triton's interpreter cannot run these, in any release or in some. Each has its result for the flat inputs.
 _BY_HAND = [
+    ((F, F), "Pair = collections.namedtuple('Pair', 'x y')\np = Pair(a, y=b)\nfor _ in range(2):\n    p = Pair(p.y, p[0] * 2)\nr = p.x - getattr(p, 'y')", lambda a, b: 2 * a - 2 * b),
+    ((F, F), "Both = tl._aggregate_of(('x', 'K'), K=3)\ns = tl.aggregate_replace(Both(a), x=b)\nr = s.x * s.K if isinstance(s, Both) and hasattr(s, 'K') else a", lambda a, b: 3 * b),
     ((F, F), "r = -(a * 0)\nr = 1 / tl.where(a > 0, r, 1.0)", lambda a, b: np.where(a > 0, -np.inf, 1)),
     ((F, F), "r = triton_helpers.exp(a, False) + libdevice.max(a, b) + tl.math.min(a, b)", lambda a, b: np.exp(a) + a + b),
     ((F, F), "r = triton_helpers.trunc_to_float(a * 9, tl.float32) + triton_helpers.trunc_to_float(at, tl.float32)", lambda a, b: np.trunc(a * 9) + np.arange(COUNT)),
@@ -160,6 +162,7 @@ _BY_HAND = [
 ]  # fmt: skip
 
 _HEAD = """
+import collections
 import triton
 import triton.language as tl
 from torch._inductor.runtime import triton_helpers

@@ -91,3 +91,39 @@ def test_a_type_error_of_the_evaluators_is_an_internal_error(tmp_path, monkeypat
     paths[1].write_text(edited(fixture("pointwise"), "xindex % 45", "xindex % 44"))
     (verdict,) = compare_values(*map(str, paths))
     assert verdict.is_our_fault and "internal error" in verdict.reason and "TypeError" in verdict.reason
+
+
+INTEGERS = ("int32", "int32")
+
+
+def test_on_request_an_atomic_returns_what_it_would_in_turn():
+    body = "r = tl.atomic_add(in_ptr0 + at % 2, 1)"
+    first = bodies.inputs(INTEGERS)[0][:2]
+    expected = [first[lane % 2] + lane // 2 for lane in range(bodies.COUNT)]
+    assert evaluated(INTEGERS, body, picks_an_order=True).tolist() == expected
+    with pytest.raises(Unevaluated):
+        evaluated(INTEGERS, body)
+
+
+def test_on_request_programs_take_a_lock_one_after_another():
+    body = """if tl.program_id(0) == 0:
+    tl.store(in_ptr0 + tl.arange(0, 2), 0)
+while tl.atomic_cas(in_ptr0, 0, 1) == 1:
+    pass
+count = tl.load(in_ptr0 + 1) + 1
+tl.store(in_ptr0 + 1, count)
+tl.atomic_xchg(in_ptr0, 0)
+r = at * 0 + count"""
+    expected = np.repeat([1, 2, 3], bodies.ROWS * bodies.COLUMNS)
+    assert evaluated(INTEGERS, body, picks_an_order=True).tolist() == expected.tolist()
+
+
+def test_with_addresses_a_pointer_is_made_of_an_integer():
+    address = "tl.where(tl.program_id(0) == 1, in_ptr1.to(tl.int64), in_ptr0.to(tl.int64)) + 4"
+    dispatch, heap = launch(FLOATS, f"r = tl.load(({address}).to(tl.pointer_type(tl.float32)) + at - 1)")
+    addresses = {storage: (at + 1) << 40 for at, storage in enumerate(dispatch.storages)}
+    list(dispatch.run(heap, RunOptions(Budget(10**8, "too much work"), addresses=addresses)))
+    is_second = np.arange(bodies.COUNT) // (bodies.ROWS * bodies.COLUMNS) == 1
+    assert heap.tensor(dispatch.given["out_ptr0"])[0].tolist() == np.where(is_second, B, A).tolist()
+    with pytest.raises(Unevaluated, match="address"):
+        list(dispatch.run(heap, RunOptions(Budget(10**8, "too much work"))))

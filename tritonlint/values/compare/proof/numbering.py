@@ -34,6 +34,7 @@ from tritonlint.core.language.values import (
     TensorDescriptor,
     Value,
     like,
+    with_items,
 )
 from tritonlint.core.prove import build
 from tritonlint.core.prove.terms import Expr, Kind, Space, Term, Var
@@ -273,7 +274,7 @@ class Numbering:
                     value.tensor, tuple(tensor(old, (*place, at)) for at, old in enumerate(value.offsets))
                 )
             assert isinstance(value, tuple)
-            return tuple(fresh(item, (*place, at)) for at, item in enumerate(value))
+            return with_items(value, [fresh(item, (*place, at)) for at, item in enumerate(value)])
 
         known = {name: fresh(loop.initial[name], (at,)) for at, name in enumerate(carried)}
         return {**dict.fromkeys(loop.initial, UNKNOWN), **known}

@@ -14,6 +14,7 @@ from tritonlint.values.evaluate import numbers
 from tritonlint.values.evaluate.failures import Crash, Unevaluated
 from tritonlint.values.evaluate.kernel.arithmetic import selected
 from tritonlint.values.evaluate.kernel.batch import Batch, Written
+from tritonlint.values.evaluate.kernel.in_turn import apply_in_turn
 from tritonlint.values.evaluate.kernel.lanes import THROUGH_MEMORY, Addresses, Lanes, extents, lanes_of, spread
 from tritonlint.values.evaluate.kernel.races import Accessors, WriteLog
 from tritonlint.values.evaluate.numbers import Array, either, if_any, unequal
@@ -30,6 +31,7 @@ class _Writes(NamedTuple):
     cells: Array
     values: Array
     poison: Array | None
+    lanes: Array | None  # which of the batch's they are; None for all
 
 
 class NumpyMemory:
@@ -45,7 +47,7 @@ class NumpyMemory:
 
     def as_pointer(self, tensor: Tensor, element: DType) -> Addresses:
         if not isinstance(tensor, Pointer):
-            raise Unevaluated("a pointer that is made of an integer is not evaluated")
+            return self._at_address(tensor, element)
         old: Addresses = tensor.handle
         in_bytes = old.offset.data * old.dtype.size
         if (in_bytes % element.size).any():
@@ -53,8 +55,26 @@ class NumpyMemory:
         offset = self._batch.lanewise(extents(tensor.shape), in_bytes // element.size, old.offset)
         return Addresses(old.storage, element, offset)
 
-    def as_integer(self, pointer: Pointer, dtype: DType) -> NoReturn:
-        raise Unevaluated("a pointer's address is not evaluated")
+    def _at_address(self, block: Block, element: DType) -> Addresses:
+        """Returns a pointer into the storage that holds the address of the first active lane."""
+        batch, lanes = self._batch, lanes_of(block)
+        addresses, live = np.broadcast_arrays(lanes.data.astype(np.int64), batch.live(len(block.shape)))
+        first = int(addresses.flat[live.argmax()])
+        for storage, start in batch.options.addresses.items():
+            offsets, size = addresses - start, batch.heap.extent(storage, element) * element.size
+            if (
+                0 <= first - start < size
+                and not (live & ((offsets < 0) | (offsets >= size) | (offsets % element.size > 0))).any()
+            ):
+                return Addresses(storage, element, batch.lanewise(block.shape, offsets // element.size, lanes))
+        raise Unevaluated("a pointer that is made of an integer is not evaluated")
+
+    def as_integer(self, pointer: Pointer, dtype: DType) -> Lanes:
+        batch, offset = self._batch, lanes_of(pointer)
+        if (start := batch.options.addresses.get(pointer.handle.storage)) is None:
+            raise Unevaluated("a pointer's address is not evaluated")
+        addresses = numbers.converted(start + offset.data * pointer.dtype.size, dtype)
+        return batch.lanewise(extents(pointer.shape), addresses, offset)
 
     def load(self, pointer: Pointer, mask: Block | None, other: Block | None) -> Lanes:
         """A masked lane without `other` reads as zero, as Triton compiles it."""
@@ -147,7 +167,7 @@ class NumpyMemory:
                 poison = either(poison, batch.log.racing((storage, pointer.dtype), offset.data, by, value.data))
         batch.widest = max(batch.widest, len(cells) // programs)
         batch.options.work.spend(5 * len(cells))
-        return _Writes(storage, cells, flat(value.data), None if poison is None else if_any(flat(poison)))
+        return _Writes(storage, cells, flat(value.data), None if poison is None else if_any(flat(poison)), lanes)
 
     def store(self, pointer: Pointer, value: Block, mask: Block | None) -> None:
         self._overwrite(pointer, value, mask, may_collide=bool(lanes_of(pointer).sources))
@@ -158,7 +178,7 @@ class NumpyMemory:
         With `may_collide`, that also holds of lanes in different batches.
         """
         batch, heap, dtype = self._batch, self._batch.heap, pointer.dtype
-        storage, cells, values, poison = self._writes(pointer, block, mask, accumulates=False)
+        storage, cells, values, poison, _ = self._writes(pointer, block, mask, accumulates=False)
         if not len(cells):
             return
         if may_collide:
@@ -178,9 +198,12 @@ class NumpyMemory:
                 heap.write(storage, dtype, cells[lost], values[lost], lost[lost])
 
     def atomic(self, op: str, pointer: Pointer, operands: Sequence[Block], mask: Block | None) -> Lanes | None:
-        """What a read-modify-write returns depends on the order of the lanes, so it is not known."""
+        """What a read-modify-write returns depends on the order of the lanes, so it is known only on request."""
         if op == "load":
             return self.load(pointer, mask, None)
+        # What a sum of floats returns is seldom used, and its lanes often meet by the thousand.
+        if self._batch.options.picks_an_order and op != "store" and (pointer.dtype.is_integer or op in ("xchg", "cas")):
+            return self._in_turn(op, pointer, operands, mask)
         if op in ("store", "xchg"):
             self._overwrite(pointer, operands[0], mask, may_collide=True)
             return None
@@ -188,7 +211,7 @@ class NumpyMemory:
         ufunc = (_ON_INTEGERS if dtype.is_integer else _ON_NUMBERS).get(op)
         if ufunc is None:
             raise Unsupported
-        storage, cells, values, poison = self._writes(pointer, operands[0], mask, accumulates=True)
+        storage, cells, values, poison, _ = self._writes(pointer, operands[0], mask, accumulates=True)
         if len(cells):
             distinct, slots = np.unique(cells, return_inverse=True)
             totals, lost = batch.heap.read(storage, dtype, distinct)
@@ -200,6 +223,19 @@ class NumpyMemory:
             batch.heap.write(storage, dtype, distinct, totals, lost)
             batch.options.work.spend(30 * len(cells))
         return None
+
+    def _in_turn(self, op: str, pointer: Pointer, operands: Sequence[Block], mask: Block | None) -> Lanes:
+        batch, shape, programs = self._batch, extents(pointer.shape), len(self._batch.programs)
+        writes = [self._writes(pointer, operand, mask, accumulates=True) for operand in operands]
+        storage, cells, _, _, taking_part = writes[0]
+        given, poison = [write.values for write in writes], either(*(write.poison for write in writes))
+        olds, lost = apply_in_turn(batch, op, storage, pointer.dtype, cells, given, poison)
+        data, is_poison = np.zeros((programs, *shape), olds.dtype), np.ones((programs, *shape), bool)
+        taking_part = np.ones_like(is_poison) if taking_part is None else taking_part
+        data[taking_part], is_poison[taking_part] = olds, False if lost is None else lost
+        result = batch.made(shape, data, if_any(is_poison), [(lanes_of(pointer), None)])
+        result.sources |= THROUGH_MEMORY | batch.heap.sources(storage)
+        return result
 
     def describe(self, descriptor: TensorDescriptor) -> None:
         """Its alignment changes no value."""

@@ -57,7 +57,7 @@ class NumpyPolicy:
         return block
 
     def intrinsic(self, name: str) -> Function | None:
-        if name in NOT_EVALUATED:
+        if name in NOT_EVALUATED and not (name == "tl.atomic_cas" and self._batch.options.picks_an_order):
             raise Unevaluated(f"{name} is not evaluated, since {NOT_EVALUATED[name]}")
         if name in cooperation.HELPERS:
             return partial(cooperation.HELPERS[name], self._batch)
