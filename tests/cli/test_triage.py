@@ -66,7 +66,7 @@ def test_the_model_line_comes_from_the_same_compilation_of_a_trace(frame, found)
 
 def cache_of_two_lines(edit):
     """Write a cache whose wrapper has its product on line 2 of the model, and its sum on line 3."""
-    graph = "\n".join(
+    graph = "    def forward(self):\n" + "\n".join(
         f"        # File: /elsewhere/src/net.py:{line} in forward, code: {code}\n        {node} = torch.ops.{target}()"
         for line, code, node, target in [
             (1, "at = arange(n)", "iota", "prims.iota.default"),

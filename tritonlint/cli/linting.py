@@ -130,6 +130,7 @@ def run_engine(
         sizes=config.sizes,
         list_accesses=list_accesses,
         bounds=bounds,
+        explains_crashes=not (list_accesses or bounds),  # `diff` and `bounds` answer other questions
         jobs=config.jobs or usable_cores(),
         cache_dir=cache_dir,
         ignore_guards=config.ignore_guards,

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 from tritonlint.engine.files import Task
@@ -44,6 +45,10 @@ def files_led_to(results: dict[str, list[Part]], named: set[str], notes: list[st
             notes.append(f"the log comes from a script on this machine, so your cache {cache} was linted")
             return [cache]
     return files + wrappers_launching(files)
+
+
+def without_crashes(parts: list[Part]) -> list[Part]:
+    return [replace(part, mention=replace(part.mention, crashes=())) if part.mention else part for part in parts]
 
 
 def with_crashes(report: Report, tasks: list[Task], results: dict[str, list[Part]], kept: list[Document]) -> Report:

@@ -12,6 +12,7 @@ class Options:
     sizes: tuple[tuple[str, int, int], ...] = ()
     list_accesses: bool = False
     bounds: bool = False  # fill `FileReport.bounds`
+    explains_crashes: bool = True  # which may lint the user's own cache besides the paths
     jobs: int = 1
     cache_dir: str | None = None  # None turns the result cache off
     ignore_guards: bool = False  # judge also the sizes that the guards rule out
@@ -21,7 +22,7 @@ class Options:
     @property
     def of_the_analysis(self) -> Options:
         """These options without those that cannot change the result on a module."""
-        return replace(self, jobs=1, cache_dir=None, since=None, kernels=())
+        return replace(self, explains_crashes=True, jobs=1, cache_dir=None, since=None, kernels=())
 
     def wants(self, kernel: str) -> bool:
         return not self.kernels or any(fnmatchcase(kernel, _glob(pattern)) for pattern in self.kernels)

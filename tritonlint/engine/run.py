@@ -16,7 +16,7 @@ from contextlib import closing
 from dataclasses import replace
 
 from tritonlint.engine.files import FileLinter, Task
-from tritonlint.engine.logs import files_led_to, with_crashes
+from tritonlint.engine.logs import files_led_to, with_crashes, without_crashes
 from tritonlint.engine.options import Options
 from tritonlint.engine.parts import Part, kernels_in_wrappers, merged
 from tritonlint.engine.result_cache import ResultCache
@@ -46,7 +46,7 @@ def lint(paths: Sequence[str], options: Options, progress: Progress | None = Non
     def run(batch: list[Task]) -> None:
         with closing(_finished(batch, linter, options)) as finished:
             for done, (task, parts) in enumerate(finished, 1):
-                results[task.path] = parts
+                results[task.path] = parts if options.explains_crashes else without_crashes(parts)
                 if progress:
                     progress(done, len(batch))
 

@@ -97,7 +97,7 @@ def test_a_size_assert_is_found_by_its_numbers_alone():
     ("log", "advice"),
     [
         (ASSERT.format("0 <= tmp4 < 7"), "Check that this is the right cache"),
-        (ILLEGAL, "Every access in the generated kernels is proved"),
+        (ILLEGAL, "read here is proved to stay in its tensor"),
         ((CRASHES / "eager_labels/crash.log").read_text(), "look in the code that is not compiled"),
     ],
     ids=["assert", "illegal access", "operator"],
@@ -113,6 +113,8 @@ def test_a_log_of_a_script_on_this_machine_leads_to_the_users_cache(tmp_path, mo
     assert f"`tritonlint LOG {CRASHES}/illegal/cache`" in invoke("-", stdin=log).stdout
     (tmp_path / "train.py").touch()
     assert [suspect["reason"] for suspect in suspects(stdin=log)] == ["has the warning int32-overflow"]
+    (tmp_path / "crash.log").write_text(log)
+    assert invoke("diff", "crash.log", "crash.log").exit_code == 2  # and does not compare the cache with itself
 
 
 def test_a_named_log_fails_unless_only_new_findings_count(tmp_path):

@@ -163,6 +163,7 @@ def _outside_the_kernels(report: Report) -> str:
     calls = sum(file.extern_calls for file in report.files)
     elsewhere = f"the {counted(calls, 'call')} of torch's operators, " if calls else ""
     return (
-        f"Every access in the generated kernels is proved to stay in its tensor. That leaves {elsewhere}code that is "
-        "not compiled, and hand-written kernels, which `tritonlint run -- COMMAND` checks."
+        f"Every access in the {counted(report.kernels, 'kernel')} read here is proved to stay in its tensor. That "
+        f"leaves {elsewhere}any graphs whose cache was not given, code that is not compiled, and hand-written kernels, "
+        "which `tritonlint run -- COMMAND` checks."
     )

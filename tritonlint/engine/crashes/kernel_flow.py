@@ -6,6 +6,7 @@
     tmp3 = tl.where(tmp2, tmp1 + 1, 0)
 
 The values of `tmp3` come from `in_ptr1`. `in_ptr0` and `in_ptr2` only choose among them, so they are left out.
+Where a value only chooses among constants, as a short `argmax` does, it comes from whatever chooses.
 """
 
 from __future__ import annotations
@@ -76,7 +77,7 @@ class KernelFlow:
 
     def _sources(self, values: list[Node], line: int) -> list[str]:
         """A load may read what the kernel stored before `line`, so that is followed too."""
-        found = list(self._reached(values, into_loads=True))
+        found = list(self._reached(values, into_loads=True)) or list(self._reached(values, True, into_choices=True))
         stored = [write.value for write in self._writes if write.line < line and self._is_to(write, found)]
         return list(dict.fromkeys([*found, *self._reached(stored, into_loads=True)]))
 
@@ -86,14 +87,14 @@ class KernelFlow:
     def _pointers_in(self, address: Node) -> list[str]:
         return list(self._reached([address], into_loads=False))
 
-    def _reached(self, roots: Iterable[Node], into_loads: bool) -> Iterator[str]:
+    def _reached(self, roots: Iterable[Node], into_loads: bool, into_choices: bool = False) -> Iterator[str]:
         pending, seen = list(roots), set[str]()
         while pending:
             node = pending.pop()
             function = _method_of(node)
             if function == "load":
                 yield from self._pointers_in(_pointer_of(node)) if into_loads else ()
-            elif function == "where":
+            elif function == "where" and not into_choices:
                 pending += node.args[:1:-1]
             elif node.kind != "name":
                 pending += node.args[::-1]
