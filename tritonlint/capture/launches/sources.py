@@ -89,6 +89,7 @@ class Sources:
             is_python = not is_jit(function)
             source = _source_of(function)
             line, indent = _place_of_def(python)
+            line = getattr(function, "def_file_line_number", line)  # a library that rewrites a kernel sets this
             path = os.path.abspath(python.__code__.co_filename)
             entry = {"path": path, "line": line, "indent": indent, "source": source, "is_python": is_python}
             self.described.append(entry)
