@@ -57,6 +57,8 @@ def correspond(runs: Sequence[Run], pair: Pair) -> Correspondence:
     comparable: list[Output] = []
     for output in returned:
         values = [run.value(output) for run in runs]
+        if _is_one_made_up_result(*values):
+            continue
         is_fixed = pair.fixed_outputs is None or output.number < pair.fixed_outputs
         may_be_saved = pair.saves and output.number > 0
         # A saved size is as good as the user's own, as long as one release saves both.
@@ -96,6 +98,14 @@ def described(value: Returned | Strided) -> str:
     if view.is_complex:
         return f"complex{2 * view.dtype.bits}{list(view.shape[:-1])}"
     return f"{view.dtype}{list(view.shape)}"
+
+
+def _is_one_made_up_result(old: Returned, new: Returned) -> bool:
+    """Whether both return the same result of an unknown operator, whose type one of them does not state."""
+    if not isinstance(old, OutputTensor) or not isinstance(new, OutputTensor) or old.view.dtype is new.view.dtype:
+        return False
+    is_same_result = old.made_up_from is not None and old.made_up_from == new.made_up_from
+    return is_same_result and not (old.is_type_known and new.is_type_known) and old.view[2:] == new.view[2:]
 
 
 def _mismatches(output: Output, values: Sequence[Returned]) -> Iterator[Mismatch]:

@@ -48,12 +48,12 @@ def first_new(trail: Trail, other: Trail, agreement: float) -> Link | None:
         if link in seen or (link.is_position and link not in trail.end.operands):
             continue
         seen.add(link)
-        if link.values is not None and not known.has(link):
+        if known.contradicts(link) if _is_truth(link) else link.values is not None and not known.has(link):
             new.append(link)
-        elif link.values is not None and not known.is_by_chance(link):
+        elif link.values is not None and known.has(link) and not known.is_by_chance(link):
             continue
         # If a condition differs, the other side has not computed what this one selects.
-        conditions = [operand for operand in link.operands if _is_truth(operand) and not known.has(operand)]
+        conditions = [operand for operand in link.operands if _is_truth(operand) and known.contradicts(operand)]
         pending += conditions or link.operands
     return min(new, key=_order, default=None)
 
@@ -118,9 +118,14 @@ class _Known:
         self._agreement = agreement
         self._values = distinct(np.array([-np.inf, np.inf]), *(link.values for link in kept if link.values is not None))
         self._keys = set(map(self._key, kept))
+        self._tested = {operands for _, operands in self._keys}
         self._by_statement = defaultdict[str, set[Hashable]](set)
         for link in kept:
             self._by_statement[link.site.statement.text if link.site else ""].add(_value_set(link))
+
+    def contradicts(self, test: Link) -> bool:
+        """Whether this trail tests the same operands with another result. A test that it lacks says nothing."""
+        return not self.has(test) and self._key(test)[1] in self._tested
 
     def is_by_chance(self, link: Link) -> bool:
         """Whether the very same statement has other values in this trail, as `x + 0` has where that adds 1."""
@@ -128,7 +133,7 @@ class _Known:
         return theirs is not None and _value_set(link) not in theirs
 
     @staticmethod
-    def _key(link: Link) -> Hashable:
+    def _key(link: Link) -> tuple[Hashable, Hashable]:
         """Truth values are so alike that their operands must agree too."""
         operands = (operand for operand in link.operands if not operand.is_position)
         return _value_set(link), frozenset(map(_value_set, operands)) if _is_truth(link) else None

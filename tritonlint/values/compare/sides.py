@@ -59,6 +59,7 @@ class OutputTensor(NamedTuple):
     device: Device | None = None  # None if it is not known
     is_type_known: bool = True
     are_strides_known: bool = True
+    made_up_from: int | None = None  # equal if one result of an operator that is not modelled has given its memory
 
 
 Returned = OutputTensor | int | float | str | None  # text describes a tensor of which nothing else is known

@@ -113,7 +113,8 @@ class WrapperRun(Run):
         states_strides = spelled.strides is not None and None not in spelled.strides
         is_type_known = bindings.states_type(spelled) or value.storage.unit is not None
         are_strides_known = states_strides or (spelled.shape is None and value.storage not in bindings.guessed)
-        return OutputTensor(value, bindings.device_of(value.storage), is_type_known, are_strides_known)
+        number = self.machine.made_up.results.get(value.storage)
+        return OutputTensor(value, bindings.device_of(value.storage), is_type_known, are_strides_known, number)
 
     @contextmanager
     def _translating(self) -> Iterator[None]:

@@ -37,6 +37,7 @@ class MadeUpCalls:
         self._graph, self._heap, self._sample, self._oracle, self._leads = graph, heap, sample, oracle, leads
         self._draws = 0  # how many calls have drawn from torch's generator
         self.calls: list[UnknownCall] = []
+        self.results: dict[Storage, int] = {}  # the number that each was drawn from
         self.shapeless: dict[Tensor, int] = {}  # results whose layout is never stated, by position
 
     def first_behind(self, sources: int) -> UnknownCall | None:
@@ -107,7 +108,7 @@ class MadeUpCalls:
         coarse = view._replace(dtype=FP16) if view.dtype.kind == "float" else view
         is_new = view.storage not in heap.holdings
         if is_new:
-            operands.bindings.placed[view.storage] = view
+            operands.bindings.placed[view.storage], self.results[view.storage] = view, number
         if is_new or (not view.offset and view.size == view.reach == heap.extent(view.storage, view.dtype)):
             heap.replace(view, self._drawn(operands, coarse, position, number), bit_of(number))
         elif view.size <= limits.HELD_CELLS:

@@ -36,6 +36,7 @@ _ASSERT_OF_LAYOUT = re.compile(
 _ASSERT_OF_ALIGNMENT = re.compile(r"assert_alignment\(buf\d+, 16(?:, '[\w.]+')?\)")
 _MODULES_OF_ASSERTS = ("torch._C._dynamo.guards", "torch._inductor.runtime.runtime_utils")
 _ONLY_DEFINES = re.compile(r"def |\w+ *(?::[^=]+)?= (?:[^(]*|(?:tl|triton\.language)\.constexpr\([^()]*\))$")
+_COMPILES = re.compile(r"\w+ = async_compile\.triton\('(\w+)', ''''''(?:, device_str='cuda')?\)")
 _SETS_DRIVER = "triton_helpers.set_driver_to_gpu()"
 _CPP_TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|\w+|[^\w\s]+')
 _CPP_SOURCE = re.compile(r"""(?ms)^cpp_wrapper_src = \(?\s*r?('''|\"\"\").*?^\1$(?!\n?\)TRITON)""")
@@ -105,18 +106,19 @@ class _PythonText:
             bound = self._bound_by(top)
             is_replaced = bound and bound.keys() <= self._paths.keys()
             is_docstring = WORDS.fullmatch(top.text) and top.text.lstrip("r")[:3] in ("'''", '"""')
-            is_triton = self._functions.get(top.name) is top
+            is_triton = self._functions.get(top.name) is top or top.text == _SETS_DRIVER
             if top.word == KERNEL_STRING:
                 yield from self._around_kernel(top)
             elif not (is_replaced or is_docstring or is_triton or _BENCHMARK.match(top.text)):
                 yield from self._statement(top, 0)
 
     def _around_kernel(self, string: Statement) -> Iterator[Line]:
-        """Yields the call that compiles a kernel's string, and whatever its module does besides defining things."""
+        """Yields an unusual call that compiles a kernel's string, and all that its module does but define things."""
         functions = {statement.name for statement in string.body if statement.word == "def"}
         opening, closing = (self._lines[string.line - 1 + down] for down in (0, string.source.count("\n") + 1))
-        named = re.sub(r"'(\w+)'", lambda found: "'its function'" if found[1] in functions else found[0], opening)
-        yield self._tokens(named.replace("'''", "") + closing.replace("'''", ""), 0)
+        call = _COMPILES.fullmatch(opening + closing)
+        if not call or call[1] not in functions:
+            yield (opening, closing)
         for statement in string.body:
             text = statement.text
             if not (_IMPORT.fullmatch(text) or _ONLY_DEFINES.match(text) or text == _SETS_DRIVER):
