@@ -19,7 +19,7 @@ from tritonlint.values.evaluate.failures import OverBudget, Unevaluated
 from tritonlint.values.evaluate.valid_values import Flavour
 
 # Once this much is spent, the flavours that are left compare only some elements.
-_ENOUGH_WORK = 1_500_000_000
+_ENOUGH_WORK = 3_000_000_000
 _FIRST_FLAVOURS = (Flavour.NORMAL, Flavour.POSITIVE)
 
 
@@ -35,7 +35,7 @@ def decide(pair: Pair) -> PairVerdict:
             is_thorough = style == 0 or (flavour is Flavour.POSITIVE and not agreement.is_well_covered)
             plan = TrialPlan(sizes, flavour, style, is_thorough)
             trial = Trial(pair, plan, is_sparse)
-            if agreement.work > _ENOUGH_WORK // 10:
+            if agreement.work > _ENOUGH_WORK // 20:
                 gc.collect()  # the last trial's arrays hang on cycles
             try:
                 if witness := trial.difference():

@@ -16,11 +16,20 @@ from typing import NamedTuple
 import numpy as np
 
 from tritonlint.core.graph.dtypes import FP32, FP64, DType
-from tritonlint.values.compare.second_look import Finding, SecondLook, as_reals, at_least_median, distance, shown
+from tritonlint.values.compare.second_look import (
+    Elements,
+    Finding,
+    SecondLook,
+    as_reals,
+    at_least_median,
+    distance,
+    shown,
+)
 from tritonlint.values.compare.sides import Mode, Output, Run
 from tritonlint.values.compare.tally import Tally
 from tritonlint.values.evaluate import numbers
 from tritonlint.values.evaluate.element_stores import Contents
+from tritonlint.values.evaluate.failures import Unevaluated
 from tritonlint.values.evaluate.numbers import Array
 from tritonlint.values.evaluate.options import Rounding
 
@@ -59,20 +68,28 @@ class _Readings(NamedTuple):
 def losses(look: SecondLook, runs: Sequence[Run], tallies: Mapping[Output, Tally]) -> Iterator[Finding]:
     """Yields an element of each output whose precision differs, and notes a doubt where that is not clear."""
     wanted = {output: elements for output, tally in tallies.items() if len(elements := tally.matches)}
-    if not wanted:
-        return
-    on_gpu = look.read_both(Mode(Rounding.DECLARED), wanted)
     has_several_types = len({*runs[0].float_types, *runs[1].float_types}) > 1
-    if on_gpu is None:
+    try:
+        if wanted:
+            yield from _losses(look, runs, tallies, wanted, has_several_types)
+    except Unevaluated as failure:
         if has_several_types:
-            look.doubts.append("precision was not compared, since rounding makes a side stop or changes a size")
-        return
+            look.doubts.append(f"precision was not compared: {failure}")
+
+
+def _losses(
+    look: SecondLook, runs: Sequence[Run], tallies: Mapping[Output, Tally], wanted: Elements, has_several_types: bool
+) -> Iterator[Finding]:
+    on_gpu = look.read_both(Mode(Rounding.DECLARED), wanted)
+    if on_gpu is None:
+        raise Unevaluated("rounding makes a side stop, or changes a size")
     every = [
         _Readings(output, tallies[output].dtype, elements, runs[0].read(output, elements), rounded)
         for output, elements in wanted.items()
         if distance(*map(as_reals, rounded := (on_gpu[0][output], on_gpu[1][output]))).any()
     ]
-    if has_several_types and (fused := look.read_both(Mode(Rounding.FUSED), {r.output: r.elements for r in every})):
+    apart = {readings.output: readings.elements for readings in every}
+    if apart and has_several_types and (fused := look.read_both(Mode(Rounding.FUSED), apart)):
         for readings in every:
             yield from _narrower_arithmetic(look, runs, readings, [values[readings.output] for values in fused])
     yield from _decisive_casts(look, [readings for readings in every if _gross(readings).mean() >= _MANY])
