@@ -11,7 +11,7 @@ from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.registry import checks_kernel
 from tritonlint.rules.base.witness import Witness
-from tritonlint.rules.repro.evidence import Evidence
+from tritonlint.rules.repro.evidence import Evidence, Scene, Unstaged
 from tritonlint.rules.repro.methods import unmodified
 from tritonlint.rules.repro.plan import Plan, ShortScript, call_of
 from tritonlint.rules.repro.short import compiling
@@ -19,6 +19,7 @@ from tritonlint.rules.repro.spellings import FAULT_MARK
 
 _IF_TRIED = "if torch tries that block size, the whole kernel fails to compile"
 _AVOID = "It is a fault in the code generator; `torch.compiler.disable` on the op keeps it out of Inductor's hands."
+_ALREADY_SHOWN = Unstaged(Scene(), "Triton itself raised this when the launch was recorded")
 
 
 class RefusedLine(Evidence, tag="compile"):
@@ -57,7 +58,9 @@ def reports_refusals(rule: str, kind: Refused, fix: str, fix_in_the_model: str =
             label="Triton refuses this",
             message=f"{refusal.message} (at {setting})" if setting else refusal.message,
             help=f"{fix} {_AVOID} {fix_in_the_model}".rstrip() if run.meta.is_generated else fix,
-            evidence=RefusedLine(witness.scene(refusal.site), about_a_name=kind is Refused.NAME),
+            evidence=_ALREADY_SHOWN
+            if refusal is run.definition.text.refusal
+            else RefusedLine(witness.scene(refusal.site), about_a_name=kind is Refused.NAME),
             witness={"blocks": witness.blocks} if setting else None,
         )
 
