@@ -108,6 +108,7 @@ def test_a_result_that_may_be_a_view_is_not_proved_intact(call, expected):
     ],
 )
 def test_only_the_row_says_whether_an_operand_is_read(call, is_read):
-    statements = f"buf0 = {new(20, 30)}", f"torch.ops.{call}", f"buf1 = {new(20, 30)}", run("double", "x", "buf1", 600)
-    report = lint(wrapper([copying("double")], *statements, "return (buf1, )"))
+    reading = f"buf0 = {new(20, 30)}", f"buf2 = torch.ops.{call}"
+    launching = f"buf1 = {new(20, 30)}", run("double", "x", "buf1", 600)
+    report = lint(wrapper([copying("double")], *reading, *launching, "return (buf1, buf2, )"))
     assert found(report) == [("uninitialized-read", "warning")] * is_read
