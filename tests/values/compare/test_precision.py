@@ -4,6 +4,7 @@ import pytest
 from values.compare.wrappers import pointwise, typed, verdict_on
 
 UPCAST = "a = tmp0.to(tl.float32); b = tmp1.to(tl.float32); "
+LOOPING = UPCAST + "total = a * 0.0; for i in range(7):;     total = {}; tmp5 = total"
 SUMMING = "tmp5 = tl.sum(tl.load(in_ptr0 + (x2[:, None] + tl.arange(0, 64)[None, :]) % 9450){}, 1)"
 
 
@@ -13,12 +14,13 @@ SUMMING = "tmp5 = tl.sum(tl.load(in_ptr0 + (x2[:, None] + tl.arange(0, 64)[None,
     [
         (UPCAST + "tmp5 = a * b + a", "c = tmp0 * tmp1; tmp5 = c + tmp0", "c = tmp0 * tmp1"),
         (SUMMING.format(".to(tl.float32)"), SUMMING.format(""), SUMMING.format("")),
+        (LOOPING.format("total + b"), LOOPING.format("(total + b).to(tmp0.dtype).to(tl.float32)"), "total = "),
     ],
-    ids=["a dropped upcast", "a sum in half precision"],
+    ids=["a dropped upcast", "a sum in half precision", "a total that is cast in each round"],
 )
 def test_narrower_arithmetic_differs(tmp_path, dtype, before, after, source):
     witness = verdict_on(tmp_path, typed(before, dtype), typed(after, dtype))["witness"]
-    assert (witness["kind"], witness["parting"]["source"]) == ("precision", source)
+    assert witness["kind"] == "precision" and witness["parting"]["source"].startswith(source)
     assert abs(witness["after"] - witness["exact"]) > abs(witness["before"] - witness["exact"])
     assert (
         "less precisely before than after" in verdict_on(tmp_path, typed(after, dtype), typed(before, dtype))["reason"]

@@ -48,10 +48,12 @@ def first_new(trail: Trail, other: Trail, agreement: float) -> Link | None:
         if link in seen or (link.is_position and link not in trail.end.operands):
             continue
         seen.add(link)
-        if known.contradicts(link) if _is_truth(link) else link.values is not None and not known.has(link):
-            new.append(link)
-        elif link.values is not None and known.has(link) and not known.is_by_chance(link):
-            continue
+        if link.values is not None:
+            is_known = known.has(link)
+            if is_known and not known.is_by_chance(link):
+                continue
+            if known.contradicts(link) if _is_truth(link) else not (is_known and link.site in trail.stores):
+                new.append(link)
         # If a condition differs, the other side has not computed what this one selects.
         conditions = [operand for operand in link.operands if _is_truth(operand) and known.contradicts(operand)]
         pending += conditions or link.operands
@@ -128,9 +130,10 @@ class _Known:
         return not self.has(test) and self._key(test)[1] in self._tested
 
     def is_by_chance(self, link: Link) -> bool:
-        """Whether the very same statement has other values in this trail, as `x + 0` has where that adds 1."""
+        """Whether it only hands on an operand, as `x + 0` does, and the same statement has other values here."""
         theirs = self._by_statement.get(link.site.statement.text) if link.site else None
-        return theirs is not None and _value_set(link) not in theirs
+        values = _value_set(link)
+        return theirs is not None and values not in theirs and values in map(_value_set, link.operands)
 
     @staticmethod
     def _key(link: Link) -> tuple[Hashable, Hashable]:

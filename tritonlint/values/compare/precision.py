@@ -102,12 +102,15 @@ def _narrower_arithmetic(
     coarser = int(errors[1] > errors[0])
     finest = max(map(numbers.precision, runs[1 - coarser].float_types or [FP32]))
     usual = max(errors[1 - coarser], size * 2.0**-finest)
-    is_far_worse = errors[coarser] > _FAR_WORSE * usual and usual < _WELL_CONDITIONED * size
-    if not is_far_worse or (coarser == 0 and look.pair.has_reference):
+    if errors[coarser] <= _FAR_WORSE * usual or (coarser == 0 and look.pair.has_reference):
+        return
+    # Where a result is all rounding error, that of one side may be zero by chance.
+    is_well_conditioned = usual < _WELL_CONDITIONED * size
+    if not is_well_conditioned and runs[coarser].float_types <= runs[1 - coarser].float_types:
         return
     before, after = readings.errors(readings.on_gpu)
     is_notable = readings.dtype is FP64 or (readings.dtype.kind == "float" and errors[1] > _NOTABLE * size)
-    if coarser == 1 and is_notable and (after > before).any():
+    if coarser == 1 and is_well_conditioned and is_notable and (after > before).any():
         yield readings.finding(after > before, Mode(Rounding.FUSED), coarser)
     else:
         names = look.pair.side_names

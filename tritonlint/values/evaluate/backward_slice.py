@@ -50,6 +50,7 @@ class Trail:
         self._run, self._room = run, Budget(limits.TRACED_BYTES, "an element depends on too much to follow")
         self.end = Link((len(run.steps or ()), 0), None, None)
         self.links: list[Link] = []
+        self.stores: set[Site] = set()
         self._wanted: dict[Plane, list[tuple[Array, Link]]] = {}
         self._want((view.storage, view.dtype), view.cells(np.array([element])), self.end)
         for at, step in reversed(list(enumerate(run.steps or ()))):
@@ -165,6 +166,7 @@ class Trail:
                 if len(asked := self._asked(plane)) and (lanes := np.isin(cells, asked) & item.live).any():
                     link = self._link((at, -order), event, item.site, *_values_in(item.value, lanes))
                     self._served(plane, cells[lanes], link, item.accumulates)
+                    self.stores.add(item.site)
                     need(item.value, lanes, link)
                 continue
             (lanes, users), making = needed.pop(item), item.making

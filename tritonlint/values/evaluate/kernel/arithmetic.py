@@ -96,6 +96,7 @@ class NumpyArithmetic:
             is_fused = old.is_data and dtype.bits == 16 and not batch.options.rounds_data(dtype, is_cast=True)
             lanes.data = numbers.rounded(numbers.saturated(lanes.data, dtype), FP32 if is_fused else dtype)
             return lanes
+        lanes.narrowed_to = dtype if old.is_running_total and dtype.bits == 16 else old.narrowed_to
         if old.is_data and (block.dtype, dtype) == (FP32, FP64):
             return batch.rounded(lanes, FP32)  # no fusion drops a trip through float32
         if old.is_data and dtype.bits > block.dtype.bits:
@@ -121,6 +122,7 @@ class NumpyArithmetic:
         if op in EXTREMES and dtype.kind == "float" and (noise := self._batch.options.noise):
             result.data = numbers.with_zeros_signed(result.data, noise)
         if not dtype.is_integer:
+            result.is_running_total = op == "+" and (x.is_running_total or y.is_running_total)
             return result if op in EXTREMES else self._batch.rounded(result, dtype, x, y)
         if (options := self._batch.options).is_strict:
             marked = undefined.in_integers(op, x.data, y.data, dtype, options.forbids_overflow)
@@ -214,7 +216,9 @@ def selected(batch: Batch, shape: Shape, test: Lanes, a: Lanes, b: Lanes) -> Lan
         poison = if_any(either(poison, picked))
     data = a.data if picks.all() else np.where(picks, a.data, b.data)
     operands = [(test, None), (a, lambda needed: needed & picks), (b, lambda needed: needed & ~picks)]
-    return batch.made(shape, data, poison, operands)
+    result = batch.made(shape, data, poison, operands)
+    result.is_running_total, result.narrowed_to = a.is_running_total, a.narrowed_to
+    return result
 
 
 def common_buffer(a: Tensor, b: Tensor, offset: Lanes) -> Addresses:

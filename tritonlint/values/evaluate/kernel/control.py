@@ -99,7 +99,14 @@ class NumpyControl:
 
     def _run_round(self, loop: Loop, values: Mapping[str, Value], outer: Array | None) -> Mapping[str, Value]:
         running = self._batch.active
+        for block in _floats_among(values):
+            lanes_of(block).is_running_total = True
         after = loop.run_body()
+        for lanes in map(lanes_of, _floats_among(after)):
+            # Fusion may store a finished sum in half precision, but not one that goes on.
+            if lanes.narrowed_to:
+                self._batch.rounded(lanes, lanes.narrowed_to)
+            lanes.is_running_total, lanes.narrowed_to = False, None
         self._batch.active = running
         if running is outer:
             return after
@@ -127,3 +134,7 @@ class NumpyControl:
     def barrier(self, kind: str) -> None:
         """All lanes of a program are at the same statement anyway, and launches run one after another."""
         self._batch.phase += 1
+
+
+def _floats_among(values: Mapping[str, Value]) -> list[Block]:
+    return [value for value in values.values() if isinstance(value, Block) and value.dtype.kind == "float"]

@@ -42,6 +42,8 @@ class Lanes:
     sources: int = 0
     making: Making | None = None
     limits: tuple[tuple[int, int], ...] = ()  # for a test: (sources, size) of each `index < size` in it
+    is_running_total: bool = False  # a loop carries it, or it is such a value plus another
+    narrowed_to: DType | None = None  # it is a running total that has been cast to this 16-bit type
 
     @property
     def is_data(self) -> bool:
