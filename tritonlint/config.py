@@ -39,6 +39,7 @@ class Config:
     jobs: int | None = None
     cache_dir: str | None = None
     ignore_guards: bool = False
+    values: bool = False
     since: float | None = None  # in seconds
     kernels: tuple[str, ...] = ()
 
@@ -82,6 +83,7 @@ class _Table(msgspec.Struct, rename="kebab"):
     jobs: Annotated[int, msgspec.Meta(ge=1)] | None = None
     cache_dir: _Path | None = None
     ignore_guards: bool = False
+    values: bool = False
 
 
 def load_config(path: str | None = None, *, isolated: bool = False, start: str | None = None) -> Config:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from tritonlint.value_verdicts import GraphVerdict
 from tritonlint.verdicts import Verdict
 
 Severity = Literal["error", "warning"]
@@ -72,6 +73,8 @@ class Finding:
     count: int = 1  # how often the fault shows: once for each wrong place, at each launch
     # If an earlier launch of the kernel has a like fault with other numbers, the line and column of that finding.
     follows: tuple[int, int] | None = field(default=None, repr=False)
+    # What tells the fault from others in its kernel, where its line would not. The fingerprint takes it instead.
+    identity: tuple[str, ...] = field(default=(), repr=False)
     # What `--verify` needs to stage the fault; rules/repro/evidence.py describes it. Not part of the public API.
     evidence: dict[str, Any] | None = field(default=None, repr=False, compare=False)
 
@@ -271,6 +274,7 @@ class Report:
     skipped: list[Skip] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # about the run as a whole
     crashes: list[Crash] = field(default_factory=list)  # that the logs among the input show
+    values: list[GraphVerdict] | None = None  # None unless they were compared
 
     @property
     def accesses(self) -> dict[str, int]:
@@ -285,6 +289,11 @@ class Report:
                 for verdict in total:
                     total[verdict] += counts[verdict]
         return dict(sorted(totals.items()))
+
+    @property
+    def value_counts(self) -> dict[str, int]:
+        verdicts = [graph.verdict for graph in self.values or ()]
+        return {verdict: verdicts.count(verdict) for verdict in ("same", "differs", "unknown")}
 
     @property
     def kernels_without_launch(self) -> int:

@@ -9,6 +9,7 @@ from tritonlint import RULES, lint_source
 from tritonlint.report.pages import rule_page
 
 HEADINGS = ["What it checks", "Why it matters", "Faulty", "Fixed", "How to mend or avoid it"]
+WITHOUT_A_GRAPH = [rule for rule in RULES if rule != "wrong-result"]  # tests/values/lint runs that page's examples
 
 
 def example(rule, heading):
@@ -25,7 +26,7 @@ def test_page_layout(rule):
     assert re.findall(r"^## (.*)", rule_page(rule), re.M) == HEADINGS
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", WITHOUT_A_GRAPH)
 def test_faulty_example_has_exactly_the_expected_finding(rule):
     source = example(rule, "Faulty")
     (line,) = [number for number, text in enumerate(source.split("\n"), 1) if f"# expect: {rule}" in text]
@@ -35,7 +36,7 @@ def test_faulty_example_has_exactly_the_expected_finding(rule):
     assert [(finding.rule, finding.severity, finding.line) for finding in report.findings] == [(rule, severity, line)]
 
 
-@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("rule", WITHOUT_A_GRAPH)
 def test_fixed_example_is_clean(rule):
     report = lint_source(example(rule, "Fixed"))
     assert report.findings == []

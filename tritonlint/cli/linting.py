@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from tritonlint.gate.occurrences import Counts
     from tritonlint.results import Finding, Report
 
+_USUAL_GC_THRESHOLD = gc.get_threshold()
+
 
 @refusing_bad_input()
 def lint_and_report(
@@ -43,8 +45,11 @@ def lint_and_report(
         raise click.UsageError("--device and --verify-timeout need --verify.")
     config = resolve_config(**settings)
     known = known_findings(config, write_baseline)  # refuse a bad file before a long run
+    if config.values and "-" in paths:
+        raise click.UsageError("--values reads its input twice, so save standard input to a file first.")
+    check_values_can_run(config)
 
-    report = run_engine(paths, config, no_cache=no_cache)
+    report = run_engine(paths, config, no_cache=no_cache, values=config.values)
     findings = baseline.new_findings(known, report.findings) if known else report.findings
     baselined = len(report.findings) - len(findings)
     missing = None  # what --verify needs and this machine lacks
@@ -93,6 +98,15 @@ def lint_and_report(
     return 1 if any(crash.fails for crash in report.crashes) else decision.status
 
 
+@refusing_bad_input()
+def check_values_can_run(config: Config) -> None:
+    """Refuse `--values` without torch, before anything long has been done."""
+    if config.values:
+        from tritonlint.values.lint.run import torch_version
+
+        torch_version()
+
+
 def nothing_read(report: Report, paths: Sequence[str], config: Config) -> str:
     """Return the message for a run that met no generated code."""
     where = paths[0] if len(paths) == 1 else f"the {len(paths)} paths given"
@@ -116,7 +130,13 @@ def resolve_config(*, config_file: str | None = None, isolated: bool = False, **
 
 @refusing_bad_input()
 def run_engine(
-    paths: Sequence[str], config: Config, *, no_cache: bool = False, list_accesses: bool = False, bounds: bool = False
+    paths: Sequence[str],
+    config: Config,
+    *,
+    no_cache: bool = False,
+    list_accesses: bool = False,
+    bounds: bool = False,
+    values: bool = False,
 ) -> Report:
     """Lint `paths`, and return the report with only the selected rules' findings."""
     gc.set_threshold(1_500_000, 10, 10)  # the engine makes many small objects, and few of them are cyclic garbage
@@ -144,6 +164,12 @@ def run_engine(
         if error.filename not in paths:
             raise
         raise Refusal(f"{error.filename}: no such file or folder") from None
+    if values:
+        from tritonlint.values.lint.run import with_values
+
+        gc.set_threshold(*_USUAL_GC_THRESHOLD)  # arrays hang on cycles, and are too few to set a lazy collector off
+        with progress_bar("Comparing values") as progress:
+            report = with_values(report, paths, options, progress)
     return with_programs(config.narrowed(report), paths)
 
 

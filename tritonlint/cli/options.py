@@ -81,6 +81,11 @@ _OPTIONS = (
         type=click.Choice(["error", "warning", "unknown"]),
         help="The least that fails. The default is error; with unknown, all that was not proved fails.",
     ),
+    click.option(
+        "--values/--no-values",
+        default=None,
+        help="Also check that each wrapper computes what its graph says. It needs torch, and executes no input.",
+    ),
     click.option("--strict/--no-strict", default=None, help="Fail if anything was skipped."),
     click.option(
         "--show-unknown", is_flag=True, default=None, help="List the undecided accesses and claims, with reasons."

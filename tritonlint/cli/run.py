@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tritonlint.capture.no_gpu.devices import DEFAULT_GPU, DEVICES
-from tritonlint.cli.linting import known_findings, lint_and_report, resolve_config
+from tritonlint.cli.linting import check_values_can_run, known_findings, lint_and_report, resolve_config
 from tritonlint.cli.options import LintingCommand, lint_options
 from tritonlint.cli.streams import Refusal, tell
 
@@ -95,6 +95,7 @@ def checked_settings(options: dict[str, Any]) -> Config:
     settings = {"config_file", "isolated", *(field.name for field in fields(Config))}
     config = resolve_config(**{name: value for name, value in options.items() if name in settings})
     known_findings(config, options["write_baseline"])
+    check_values_can_run(config)
     return config
 
 

@@ -42,10 +42,14 @@ class Task(NamedTuple):
     guards: tuple[str | None, ...] = ()
     # Only identify a kernel's own file, by this, in the hope that a wrapper holds the same kernel.
     defer_by: Literal["text", "kernels"] | None = None
-    entry: str | None = None  # one of the wrapper's files in `fxgraph/`
+    entries: tuple[str, ...] = ()  # the wrapper's files in `fxgraph/`
     # A project's own kernels must not pass for a cache's, so their source is read only where it is asked for by name.
     in_folder: bool = False
     is_read_once: bool = False  # as standard input is
+
+    @property
+    def entry(self) -> str | None:
+        return self.entries[0] if self.entries else None
 
 
 def _may_be_a_copy(document: Document, path: str) -> bool:
@@ -132,7 +136,7 @@ class FileLinter:
         )
         parts = self._recent.get(key)
         if not parts:
-            parts = self._cache.load(key) if self._cache else None
+            parts = self._cache.load(key, list[Part]) if self._cache else None
         if parts is None:
             with interruptible():
                 parts = self._analyse(document, guards, defer)

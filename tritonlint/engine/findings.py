@@ -107,6 +107,7 @@ class Findings:
             aten_ops=origin.aten_ops,
             user_source=origin.source,
             consequence=issue.consequence,
+            identity=issue.identity,
             evidence=self._evidence(issue, kernel, launch.site if launch else site),
         )
 

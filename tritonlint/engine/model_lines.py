@@ -51,7 +51,10 @@ class ModelLines:
             return re.split(r":\d", source)[0]
         return next((frames[-1].path for _, trace in self._traces if (frames := users_frames(trace))), None)
 
-    def added_to(self, finding: Finding) -> Finding:
+    def added_to(self, finding: Finding, known: str | None = None) -> Finding:
+        """Return the finding with its line of the model. `known` is that of the faulty node, which may be torch's."""
+        if source := self._users_line(known, finding):
+            return replace(finding, user_source=source)
         nodes = self._fragments.get(finding.kernel or "", []) if self._sources else []
         sources = {node: source for node in nodes if (source := self._users_line(self._source(node), finding))}
         if not sources:

@@ -9,14 +9,15 @@ import time
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
-from tritonlint.engine.parts import Part
 from tritonlint.readers.sources.files import replace_file
 from tritonlint.version import __version__
 
 _KEPT_FOR_SECONDS = 30 * 24 * 3600
+_Result = TypeVar("_Result")
 
 
 @cache
@@ -46,17 +47,17 @@ class ResultCache:
         name = key_of(_analysis_version() + key)
         return os.path.join(self._root, name[:2], f"{name}.json")
 
-    def load(self, key: str) -> list[Part] | None:
+    def load(self, key: str, kind: type[_Result]) -> _Result | None:
         try:
             with open(self._file(key), "rb", buffering=0) as file:
                 checksum, _, body = file.read().decode("ascii").partition("\n")
-            return msgspec.convert(json.loads(body), list[Part]) if checksum == key_of(key, body) else None
+            return msgspec.convert(json.loads(body), kind) if checksum == key_of(key, body) else None
         except (OSError, ValueError, msgspec.ValidationError):
             return None
 
-    def store(self, key: str, parts: list[Part]) -> None:
+    def store(self, key: str, result: object) -> None:
         # msgspec's own encoder would turn infinities into null.
-        file, body = self._file(key), json.dumps(msgspec.to_builtins(parts))
+        file, body = self._file(key), json.dumps(msgspec.to_builtins(result))
         with suppress(OSError):
             if not os.path.isdir(folder := os.path.dirname(file)):
                 os.makedirs(folder, exist_ok=True)

@@ -21,6 +21,7 @@ from tritonlint.engine.options import Options
 from tritonlint.engine.parts import Part, kernels_in_wrappers, merged
 from tritonlint.engine.result_cache import ResultCache
 from tritonlint.readers.sources.discover import Discovery, discover
+from tritonlint.readers.sources.graphs import cache_of
 from tritonlint.readers.sources.guards import read_guards
 from tritonlint.readers.sources.read import read_log_text
 from tritonlint.results import InputError, Report, Skip
@@ -79,19 +80,30 @@ def lint_text(text: str, path: str, options: Options) -> Report:
 def tasks_of(found: Discovery) -> list[Task]:
     """Make a task of each file, with its guards. A damaged cache entry is added to `found.skipped`."""
     guards: dict[str, dict[str | None, None]] = defaultdict(dict)
-    entries: dict[str, str] = {}
+    entries: dict[str, list[str]] = defaultdict(list)
     for path in found.guard_files:
         entry = read_guards(path)
         if isinstance(entry, Skip):
             found.skipped.append(entry)
         elif entry:
             guards[entry.wrapper_stem][entry.expression] = None
-            entries.setdefault(entry.wrapper_stem, path)
+            entries[entry.wrapper_stem].append(path)
     stems = {path: os.path.basename(path).removesuffix(".gz").removesuffix(".py") for path in found.files}
     # Where a wrapper's own file is missing, as in a cache that was restored and not yet used, its entry has a copy.
     present = set(stems.values())
-    stems |= {path: stem for stem, path in entries.items() if stem not in present and path not in found.beside}
-    return [Task(path, tuple(guards.get(stem, ())), "text", entries.get(stem)) for path, stem in stems.items()]
+    stems |= {path: stem for stem, (path, *_) in entries.items() if stem not in present and path not in found.beside}
+    return [
+        Task(path, tuple(guards.get(stem, ())), "text", _nearest(entries.get(stem, []), path))
+        for path, stem in stems.items()
+    ]
+
+
+def _nearest(entries: list[str], wrapper: str) -> tuple[str, ...]:
+    """Prefer the entries of a wrapper's own cache, since other graphs may have been compiled to the same text."""
+    if len(entries) > 1:
+        cache = cache_of(wrapper)
+        entries = [entry for entry in entries if cache_of(entry) == cache] or entries
+    return tuple(entries)
 
 
 def _is_recent(path: str, seconds: float | None) -> bool:

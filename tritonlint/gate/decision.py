@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tritonlint.config import Config
 from tritonlint.results import Report, counted
 from tritonlint.sweep.folder import NOT_RUN
+from tritonlint.value_verdicts import RULE as RULE_ON_VALUES
 from tritonlint.verdicts import Verdict
 
 
@@ -58,6 +59,8 @@ def _unchecked(report: Report, config: Config) -> Iterator[str]:
     for rule, counts in report.claims.items():
         if counts[Verdict.UNKNOWN] and config.selects(rule):
             yield counted(counts[Verdict.UNKNOWN], f"unknown {rule} claim")
+    if (uncompared := report.value_counts["unknown"]) and config.selects(RULE_ON_VALUES):
+        yield f"{counted(uncompared, 'graph')} whose values were not compared"
     if report.kernels_without_launch:
         yield f"{counted(report.kernels_without_launch, 'kernel')} without a launch"
     if unanswered := sum(len(file.unanswered) for file in report.files):

@@ -24,12 +24,8 @@ def fingerprint(finding: Finding) -> str:
     place = finding.place
     start = max(0, place.column - place.source_column)
     end = max(start, place.end_column - place.source_column) if place.end_line == place.line else None
-    parts = (
-        finding.rule,
-        kernel_family(finding.kernel),
-        code_shape(place.source),
-        code_shape(place.source[start:end]),
-    )
+    identity = finding.identity or (code_shape(place.source), code_shape(place.source[start:end]))
+    parts = (finding.rule, kernel_family(finding.kernel), *identity)
     return hashlib.sha256("\n".join(parts).encode("utf-8", "backslashreplace")).hexdigest()[:20]
 
 

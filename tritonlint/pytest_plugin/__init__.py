@@ -31,6 +31,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         choices=("error", "warning", "unknown"),
         help="The least that fails a test. With unknown, a session that compiled nothing fails too.",
     )
+    group.addoption(
+        "--tritonlint-values", action="store_true", help="Also check that compiled code computes what its graph says."
+    )
     group.addoption("--tritonlint-no-gpu", action="store_true", help="Compile for a mock GPU. No kernel runs.")
     group.addoption("--tritonlint-gpu", metavar="NAME", help="The GPU to mock: a100, h100 (the default) or b200.")
 
@@ -45,6 +48,10 @@ def pytest_configure(config: pytest.Config) -> None:
         "markers", "tritonlint_ignore(*rules): with --tritonlint, ignore these rules in this test, or all of them"
     )
     _mock_the_gpu(config.option)  # if a conftest.py named this plugin, the earlier hook was not called
+    if config.getoption("tritonlint_values") and not config.getoption("tritonlint"):
+        import pytest
+
+        raise pytest.UsageError("--tritonlint-values needs --tritonlint")
     if config.getoption("tritonlint"):
         from tritonlint.pytest_plugin.hooks import LintingHooks
 

@@ -21,6 +21,7 @@ from tritonlint.gate.decision import decide
 from tritonlint.gate.occurrences import Counts
 from tritonlint.report import concise, full
 from tritonlint.report.presentation import Presentation
+from tritonlint.report.wording import values_summary
 from tritonlint.results import RULES, Report, counted
 
 _NOTHING_SEEN = "No generated code was seen, so nothing was judged. Do these tests compile for a GPU?"
@@ -36,7 +37,11 @@ class LintingHooks:
             self._known = read_baseline(baseline) if baseline else Counts()
         except (ConfigError, BaselineError) as error:
             raise pytest.UsageError(f"tritonlint: {error}") from None
-        self._config = replace(config, fail_on=pytest_config.getoption("tritonlint_fail_on") or config.fail_on)
+        self._config = replace(
+            config,
+            fail_on=pytest_config.getoption("tritonlint_fail_on") or config.fail_on,
+            values=pytest_config.getoption("tritonlint_values") or config.values,
+        )
         self._pytest_config = pytest_config
         self._inbox = Path(tempfile.mkdtemp(prefix="tritonlint-"))
         pytest_config.add_cleanup(lambda: shutil.rmtree(self._inbox, ignore_errors=True))
@@ -93,6 +98,8 @@ class LintingHooks:
             terminalreporter.line("\n  ".join([test, *remarks]))
         nouns = ("wrapper", "kernel", "error", "warning")
         terminalreporter.line("Linted " + ", ".join(counted(self._totals[noun], noun) for noun in nouns))
+        if self._config.values:
+            terminalreporter.line(values_summary(self._totals).capitalize())
         if self._saw_nothing():
             terminalreporter.line(_NOTHING_SEEN, yellow=True, bold=True)
 
@@ -134,7 +141,7 @@ class LintingHooks:
             report = _lint(folders, config)
         except Exception:  # out of a hook, it would end the whole session
             return f"tritonlint could not lint what this test compiled:\n{traceback.format_exc()}", None
-        if not report.kernels and not report.skipped and not report.findings:  # a graph for the CPU, say
+        if not (report.kernels or report.skipped or report.findings or report.values):  # a graph for the CPU, say
             return None, {"totals": {"wrapper": len(report.files)}, "remarks": []}
         selected = report.findings
         report = replace(report, findings=new_findings(self._known, selected))
@@ -142,10 +149,11 @@ class LintingHooks:
         presentation = Presentation(show_unknown, config.fails_on_skips, baselined=len(selected) - len(report.findings))
         totals = Counter({"wrapper": len(report.files), "kernel": report.kernels})
         totals.update(finding.severity for finding in report.findings)
+        totals.update(report.value_counts)
         outcome: dict[str, Any] = {"totals": dict(totals), "remarks": []}
         if (decision := decide(report, config)).status:
             return "\n".join([full.render(report, presentation), *decision.reasons]), outcome
-        if report.findings or report.skipped:
+        if report.findings or report.skipped or report.value_counts["unknown"]:
             outcome["remarks"] = concise.render(report, presentation).splitlines()[:-1]  # all but the totals
         return None, outcome
 
@@ -162,4 +170,10 @@ def _lint(folders: list[Path], config: Config) -> Report:
     from tritonlint.engine.run import lint
 
     options = Options(cache_dir=config.cache_dir, ignore_guards=config.ignore_guards)
-    return config.narrowed(lint([str(folder) for folder in folders], options))
+    paths = [str(folder) for folder in folders]
+    report = lint(paths, options)
+    if config.values:
+        from tritonlint.values.lint.run import with_values
+
+        report = with_values(report, paths, options)
+    return config.narrowed(report)

@@ -8,6 +8,7 @@ from tritonlint.gate.fingerprint import fingerprint
 from tritonlint.report.escaping import json_text
 from tritonlint.report.presentation import Presentation
 from tritonlint.results import FileReport, Finding, Place, Report
+from tritonlint.value_verdicts import GraphVerdict
 from tritonlint.version import __version__
 
 _SCHEMA_VERSION = 1
@@ -23,6 +24,7 @@ def render(report: Report, presentation: Presentation) -> str:
         "files": [_file_object(file, presentation) for file in report.files],
         "skipped": [asdict(skip) for skip in report.skipped],
         "notes": report.notes,
+        **({} if report.values is None else {"values": list(map(_graph_object, report.values))}),
         "summary": {
             "files": len(report.files),
             "kernels": report.kernels,
@@ -30,6 +32,7 @@ def render(report: Report, presentation: Presentation) -> str:
             "launches": report.launches,
             "accesses": report.accesses,
             "claims": report.claims,
+            **({} if report.values is None else {"values": report.value_counts}),
             "extern_calls": sum(file.extern_calls for file in report.files),
             "custom_calls": sum(file.custom_calls for file in report.files),
             "cpu_kernels": sum(file.cpu_kernels for file in report.files),
@@ -63,6 +66,12 @@ def finding_object(finding: Finding) -> dict[str, object]:
         "verification": asdict(finding.verification) if finding.verification else None,
         "fingerprint": fingerprint(finding),
     }
+
+
+def _graph_object(graph: GraphVerdict) -> dict[str, object]:
+    samples = asdict(graph.samples) if graph.samples else None
+    keys = ("path", "verdict", "reason", "against", "program")
+    return {**{key: getattr(graph, key) for key in keys}, "samples": samples}
 
 
 def _place_object(place: Place, path: str) -> dict[str, object]:

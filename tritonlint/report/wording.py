@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import PureWindowsPath
 from textwrap import indent
 from typing import Literal, NamedTuple
@@ -109,12 +109,19 @@ def remarks(report: Report, presentation: Presentation) -> list[Remark]:
     unknown = dict.fromkeys(listed if presentation.show_unknown else ())
     unanswered = _once((file.path, file.unanswered) for file in report.files)
     notes = _once((file.path, file.notes) for file in report.files)
+    # Whoever asks for values wants to know why they got no answer, so these are listed without --show-unknown.
+    uncompared = _once(
+        (graph.path, [f"values were not compared: {graph.reason}"])
+        for graph in report.values or ()
+        if graph.verdict == "unknown" and not graph.is_our_fault
+    )
     return [
         *(
             Remark("crash" if crash.fails else "note", crash.path, crash_line(crash), crash.line)
             for crash in report.crashes
         ),
         *(Remark("unknown", access.path or path, unknown_text(access), access.line) for path, access in unknown),
+        *(Remark("unknown", path, text) for path, text in uncompared),
         *(Remark("internal error" if skip.internal else "skipped", skip.path, skip.reason) for skip in report.skipped),
         *(Remark("unanswered", path, text) for path, text in unanswered),
         *(Remark("note", path, text) for path, text in notes),
@@ -160,11 +167,20 @@ def summary(report: Report, baselined: int = 0) -> str:
     if claims:
         counts = [f"{claims[name]:,} {words}" for name, words in _VERDICT_WORDS.items() if claims[name]]
         verdicts += f"; {counted(claims.total(), 'other claim')}: {', '.join(counts)}"
-    is_any_violated = bool(accesses["violated"] or claims["violated"])
+    values = report.value_counts
+    if report.values is not None:
+        verdicts += f"; {values_summary(values)}"
+    is_any_violated = bool(accesses["violated"] or claims["violated"] or values["differs"])
     outcomes = [crashes_summary(report.crashes)] if report.crashes else []
     if report.findings or baselined or is_any_violated or not report.crashes:
         outcomes.insert(0, _findings_summary(report, baselined, is_any_violated))
     return "; ".join([", ".join(read), verdicts, *outcomes])
+
+
+def values_summary(counts: Mapping[str, int]) -> str:
+    same, differs, unknown = counts["same"], counts["differs"], counts["unknown"]
+    graphs = counted(same + differs + unknown, "graph")
+    return f"values of {graphs}: {same:,} the same on samples, {differs:,} different, {unknown:,} unknown"
 
 
 def _findings_summary(report: Report, baselined: int, is_any_violated: bool) -> str:

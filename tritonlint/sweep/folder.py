@@ -105,9 +105,12 @@ def with_programs(report: Report, paths: Sequence[str]) -> Report:
     for file in report.files:
         record = record_of(file.path)
         files.append(replace(file, program=record.name) if record else file)
+    values = report.values and [
+        replace(graph, program=record.name) if (record := record_of(graph.path)) else graph for graph in report.values
+    ]
     failed = [
         Skip(str(folder), f"the program {record.failure}", program=record.name)
         for folder, record in records.items()
         if record.failure
     ]
-    return replace(report, findings=findings, files=files, skipped=[*report.skipped, *failed])
+    return replace(report, findings=findings, files=files, values=values, skipped=[*report.skipped, *failed])

@@ -17,6 +17,7 @@ from __future__ import annotations
 import io
 import pickletools
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -71,6 +72,16 @@ def read_artifact(file: BinaryIO, path: str) -> Iterator[Document | Skip]:
         yield Skip(path, problem or "no wrapper was found in this compiled artifact")
 
 
+def pickles_with_entries(file: BinaryIO) -> Iterator[bytes]:
+    """Yield each pickle that holds a cache entry, in an artifact or in a file that is one entry."""
+    walk = _OpcodeWalk(file)
+    with quietly(), suppress(_PastLimitError, ValueError, OverflowError):  # linting reports the damage
+        walk.read(range(file.seek(0, io.SEEK_END)))
+    for part in walk.pickles:
+        file.seek(part.start)
+        yield file.read(min(len(part), limits.MAX_GUARD_FILE_BYTES))
+
+
 def _documents(source: str, entries: list[_Entry], path: str) -> Iterator[Document | Skip]:
     """Read one wrapper, and give it the guards of all the entries that hold its text."""
     key, graph = entries[0].get("cache_key"), entries[0].get("inductor_post_grad_graph_str")
@@ -94,6 +105,7 @@ class _OpcodeWalk:
         self._file = file
         self._steps = self._text_bytes = 0
         self.entries: list[_Entry] = []
+        self.pickles: dict[range, None] = {}  # an ordered set of those that hold them
 
     def read(self, whole: range) -> None:
         # A checksum may happen to start as a pickle does, but then a length or a version follows, which is small.
@@ -156,6 +168,7 @@ class _OpcodeWalk:
         for value in pushed_values(self._opcodes(part)):
             if previous == "cache_key":
                 self.entries.append({})
+                self.pickles[part] = None
             if previous in _FIELDS and self.entries:
                 self.entries[-1].setdefault(str(previous), value)
             if isinstance(value, range):

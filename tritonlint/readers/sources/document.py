@@ -5,8 +5,20 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tritonlint.readers.crash_logs.scanner import LoggedCrash
+
+
+class StoredTensor(NamedTuple):
+    """A constant of a graph, as its cache entry holds it."""
+
+    name: str  # the wrapper's
+    dtype: str  # as torch names it, such as "float32"
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int  # in elements
+    data: bytes  # of its whole storage. The view need not fit it, since the input may be damaged.
 
 
 @dataclass(frozen=True)
@@ -22,10 +34,14 @@ class Document:
     excerpt: bool = False
     language: str = "python"  # which front end reads it
     guards: tuple[str | None, ...] = ()  # the guards that were stored with it; None is a graph that has none
-    graph: str = ""  # the FX graph that was stored with it, as torch prints one
+    graph: str = ""  # the FX graph that was stored with it, as torch prints one after its post-grad passes
     size_names: tuple[tuple[str, tuple[str, ...]], ...] = ()  # each symbol with the user's names for it, if noted
     # For text that was put together from several files: the file of each line, in which its origin counts.
     files: Sequence[str] | None = None
+    # The rest is for `--values`, and is read from a cache entry only then.
+    given_graph: str = ""  # the graph before those passes, as Inductor was given it
+    constants: tuple[StoredTensor, ...] = ()
+    settings: tuple[tuple[str, str], ...] = ()  # those of `torch._inductor.config`, each with the text of its value
 
     def file_of(self, line: int) -> str:
         """Return the file in which a 1-based line of `text` stands."""

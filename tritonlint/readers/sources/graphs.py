@@ -1,32 +1,70 @@
-"""Finds the printed FX graph that torch stored with a wrapper."""
+"""Finds the printed FX graphs that torch stored with a wrapper."""
 
 from __future__ import annotations
 
 import os
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from tritonlint.readers.sources import limits
 from tritonlint.readers.sources.document import Document
 from tritonlint.readers.sources.files import open_regular
 from tritonlint.readers.sources.guards import read_origins
 
+if TYPE_CHECKING:
+    from tritonlint.readers.sources.stored_graphs import StoredGraph
+
+_IN_A_DEBUG_FOLDER = ("output_code.py", "output_code.cpp")
+
 
 def with_graph(document: Document, entry: str | None) -> Document:
-    """Return the document with its printed graph: its own, its cache entry's, or its debug folder's.
+    """Return the document with its post-grad graph: its own, its cache entry's, or its debug folder's.
 
     `entry` is the path of the wrapper's entry in `fxgraph/`, if it has one.
     """
     graph = document.graph
     if not graph and entry:
         graph, _ = read_origins(entry)
-    return replace(document, graph=graph or _graph_in_debug_folder(document.path))
+    return replace(document, graph=graph or _beside(document.path, "fx_graph_transformed.py"))
 
 
-def _graph_in_debug_folder(path: str) -> str:
-    """Read the graph that TORCH_COMPILE_DEBUG writes beside an `output_code.py`."""
+def with_stored(document: Document, stored: StoredGraph | None) -> Document:
+    """Return the document with all that `--values` needs, from a cache entry or else from its debug folder."""
+    if stored is None:
+        given = document.given_graph or _beside(document.path, "fx_graph_readable.py")
+        return replace(with_graph(document, None), given_graph=given)
+    return replace(
+        document, graph=stored.post_grad, given_graph=stored.given, constants=stored.constants, settings=stored.settings
+    )
+
+
+def graphs_stored_in(path: str) -> list[StoredGraph]:
+    """List the graphs in a cache entry or a compiled artifact. Any other file has none."""
+    from tritonlint.readers.sources.artifacts import pickles_with_entries
+    from tritonlint.readers.sources.stored_graphs import graphs_in_pickle
+
+    with suppress(OSError), open_regular(path) as file:
+        return [graph for data in pickles_with_entries(file) for graph in graphs_in_pickle(data)]
+    return []
+
+
+def cache_of(path: str) -> str:
+    """Return the cache, debug folder or artifact that a wrapper or an entry belongs to. A log stands for itself."""
+    path = os.path.abspath(path)
+    cache, is_entry, _ = path.rpartition(f"{os.sep}fxgraph{os.sep}")
     folder, name = os.path.split(path)
-    if name == "output_code.py":
-        with suppress(OSError), open_regular(os.path.join(folder, "fx_graph_transformed.py")) as file:
+    if is_entry:
+        return cache
+    if len(os.path.basename(folder)) == 2 or name in _IN_A_DEBUG_FOLDER:
+        return os.path.dirname(folder)
+    return folder if name.endswith(".py") else path
+
+
+def _beside(path: str, name: str) -> str:
+    """Read a graph that TORCH_COMPILE_DEBUG writes beside an `output_code.py`."""
+    folder, own_name = os.path.split(path)
+    if own_name in _IN_A_DEBUG_FOLDER:
+        with suppress(OSError), open_regular(os.path.join(folder, name)) as file:
             return file.read(limits.MAX_GRAPH_CHARACTERS).decode(errors="replace")
     return ""

@@ -36,6 +36,7 @@ class Issue:
     # Only the engine knows which launch shares the issue. It asks this, and an answer makes the finding a warning.
     caveat: Caveat | None = None
     cause: Hashable = None  # if given, issues that share it are one finding, wherever they show
+    identity: tuple[str, ...] = ()  # as a Finding's
     blames_buffer: bool = False  # a kernel's issues about one allocation are one finding
     blames_declaration: bool = False  # the finding also points at the kernel's decorator
     bound: Size = None  # a condition on the sizes under which this cannot happen, if one was derived

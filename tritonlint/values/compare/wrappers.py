@@ -57,7 +57,7 @@ class WrapperText:
         return programs[0] if len(programs) == 1 else None, skips
 
 
-def _is_wrapper(document: Document) -> bool:
+def is_wrapper(document: Document) -> bool:
     if document.language == "python":
         return bool(_OWN_CALL.search(document.text)) and ".run(*args" not in document.text
     return document.language != "triton"
@@ -75,7 +75,7 @@ def wrappers_in(path: str) -> tuple[list[WrapperText], list[Skip]]:
     for task in tasks_of(found):
         contents = list(read_path(task.path))
         found.skipped += [content for content in contents if isinstance(content, Skip)]
-        documents = [content for content in contents if isinstance(content, Document) and _is_wrapper(content)]
+        documents = [content for content in contents if isinstance(content, Document) and is_wrapper(content)]
         for at, document in enumerate(documents):
             guards = tuple(dict.fromkeys((*document.guards, *task.guards)))
             wrapper = WrapperText(document, guards, *places.get(Path(task.path), (None, at)))
