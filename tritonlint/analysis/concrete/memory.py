@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence, Set
+from collections.abc import Hashable, Iterator, Sequence, Set
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
-from tritonlint.analysis.concrete import reach
+from tritonlint.analysis.concrete import atomics, faults, reach
 from tritonlint.analysis.concrete.arithmetic import ConcreteArithmetic, in_order, wrapped
 from tritonlint.analysis.concrete.lanes import (
     NO_STORAGE,
@@ -24,7 +24,7 @@ from tritonlint.analysis.concrete.lanes import (
     uniform,
 )
 from tritonlint.analysis.concrete.ordering import Clocks, Ordering
-from tritonlint.analysis.concrete.results import Overrun, Read, Wrap
+from tritonlint.analysis.concrete.results import Overrun, Read
 from tritonlint.analysis.concrete.state import FLOAT, State, Stopped
 from tritonlint.analysis.concrete.storages import Cells, Storage
 from tritonlint.analysis.concrete.touches import Touch
@@ -36,12 +36,6 @@ from tritonlint.places import Site
 _UNRESOLVED = "its pointer is made of an integer that is no recorded address"
 _SHARED = "it depends on what other programs write during the launch"
 _MOST_KEPT_ELEMENTS = 2**24  # in the arrays of all the touches
-_LANE_COST = 3000  # of one lane of an atomic, which is run in Python
-_ATOMICS: dict[str, Callable[..., Array]] = {
-    "add": np.add, "max": np.maximum, "min": np.minimum, "and": np.bitwise_and, "or": np.bitwise_or,
-    "xor": np.bitwise_xor, "xchg": lambda old, new: new, "store": lambda old, new: new, "load": lambda old: old,
-    "cas": lambda old, expected, new: new if old == expected else old,
-}  # fmt: skip
 
 
 class Presumptions(NamedTuple):
@@ -66,9 +60,8 @@ class ConcreteMemory:
         self.depends_on_order = False  # it has met an atomic or a volatile load
         self.trusted: set[int] = set()  # the storages from which a load has taken known values
         self.unfollowed: dict[int, str] = {}  # those of which some access is not among the touches, and why
-        self.polls: list[
-            tuple[int, bytes]
-        ] = []  # in a schedule, each storage that was read for a signal, and the lanes
+        # In a schedule, each storage that was read for a signal, and the lanes.
+        self.polls: list[tuple[int, bytes]] = []
         self.reads: list[Read] = []  # in a schedule
         self.reads_before: dict[Site, int] = {}  # how many of those came before the first overrun at each site
 
@@ -168,13 +161,18 @@ class ConcreteMemory:
             if not reach.any_live(state, own.parts).any():
                 continue
             if number == NO_STORAGE or not pointer.dtype.bits:
-                self.unknown_access(kind, kind, None, reason=self._why_unknown(lanes_of(pointer), own) or _UNRESOLVED)
+                self.unknown_access(
+                    kind, kind, None, reason=faults.why_unknown(state, lanes_of(pointer), own) or _UNRESOLVED
+                )
                 continue
             touch = Touch(
                 state.site, kind, self._storages[number], pointer.dtype, extents(pointer.shape), lanes_of(pointer), own,
                 value if state.is_schedule else None, state.box, state.barriers, ordering, self.clocks.now,
             )  # fmt: skip
-            if reason := self._check(touch):
+            reason = faults.check(state, touch)
+            if isinstance(state.findings.faults.get(touch.site), Overrun):
+                self.reads_before.setdefault(touch.site, len(self.reads))
+            if reason:
                 state.findings.doubts.setdefault(state.site, reason)
                 if state.is_schedule and kind == "atomic":
                     raise Stopped("where an atomic goes is not known")
@@ -201,56 +199,6 @@ class ConcreteMemory:
             for bit, hint in enumerate(state.false_hints):
                 if hints >> bit & 1:
                     state.findings.misled.setdefault(hint, {})[touch.site] = math.prod(touch.shape)
-
-    def _why_unknown(self, offset: Lanes, live: Lanes) -> str:
-        """Says why the address of some lane that may be live is not known, or returns ""."""
-        if offset.unknown is None:
-            return ""
-        state = self._state
-        for cause in np.unique(offset.unknown)[::-1].tolist():
-            if cause and reach.any_live(state, (*live.parts, offset.unknown == cause)).any():
-                return state.reason(cause)
-        return ""
-
-    def _check(self, touch: Touch) -> str:
-        """Notes a fault of an access, or a doubt about its bounds. Returns why it is not known where it goes."""
-        state, offset, live, findings = self._state, touch.offset, touch.live, self._state.findings
-        sure = live.parts if live.unknown is None else (*live.parts, live.unknown == 0)
-        reason = self._why_unknown(offset, live)
-        if offset.unknown is not None:
-            if reason and state.wraps and touch.site not in findings.faults:
-                self._find_wrap(touch, (*sure, state.is_wrap(offset.unknown)))
-            sure = (*sure, offset.unknown == 0)
-        if touch.storage.extent is None:
-            findings.doubts.setdefault(touch.site, f"it is not known how large {touch.storage.name} is")
-            return reason
-        last = touch.storage.extent - touch.dtype.size
-        if (
-            touch.site not in findings.faults
-            and (programs := reach.leaves(state, offset.parts, sure, last)) is not None
-        ):
-            place = reach.first_of(programs)
-            offsets, is_live = touch.in_program(place, sure)
-            self.reads_before[touch.site] = len(self.reads)
-            lane = touch.lane(place, reach.first_of(is_live & ((offsets < 0) | (offsets > last))), offsets)
-            start, width = touch.storage.start, touch.dtype.size
-            findings.faults[touch.site] = Overrun(
-                lane, -(start // width), (touch.storage.extent - start) // width, touch.storage.address
-            )
-        if live.unknown is not None and not reason and reach.leaves(state, offset.parts, live.parts, last) is not None:
-            findings.doubts.setdefault(touch.site, state.reason(int(live.unknown.max())))
-        return reason
-
-    def _find_wrap(self, touch: Touch, masks: Sequence[Array]) -> None:
-        state, causes = self._state, touch.offset.unknown
-        if causes is not None and (programs := reach.any_live(state, masks)).any():
-            place = reach.first_of(programs)
-            offsets, is_live = touch.in_program(place, masks)
-            at = reach.first_of(is_live)
-            lane = touch.lane(place, at, offsets)
-            site, dtype = state.wraps[int(reach.in_program(causes, place, touch.shape)[at]) - 1]
-            if not dtype.low <= lane.offset <= dtype.high:  # otherwise another wrap may have undone this one
-                state.findings.faults[touch.site] = Wrap(lane, site, dtype)
 
     def _cells_of(self, touch: Touch) -> Cells | None:
         """Returns what the storage holds, if that is known at this access's width."""
@@ -357,36 +305,14 @@ class ConcreteMemory:
             held = self._cells_of(touch) if state.is_schedule and dtype is not BOOL else None
             if held is None:
                 self._cells[touch.storage] = None
-            result = self._in_turn(op, touch, held, operands) if held else old
+                result = old
+            else:
+                given = [self._arithmetic.operand(operand, may_wrap=True) for operand in operands]
+                result = atomics.in_turn(state, op, touch, held, given)
             if state.is_schedule:
                 self._signal(touch, result, writes=op != "load")
             old = result if pointer.handle.storage.size == 1 else old
         return old
-
-    def _in_turn(self, op: str, touch: Touch, held: Cells, operands: Sequence[Block]) -> Lanes:
-        """Runs an atomic for one lane after another, and returns the old values."""
-        state, dtype = self._state, touch.dtype
-        given = [self._arithmetic.operand(operand, may_wrap=True) for operand in operands]
-        offsets, arrays = touch.flat(state, touch.offset), [touch.flat(state, lanes) for lanes in given]
-        is_doubtful = touch.flat_doubts(state, touch.live, *given)
-        olds, is_known = np.zeros(len(offsets), np.int64), np.zeros(len(offsets), bool)
-        for lane in np.flatnonzero(touch.flat(state, touch.live)):
-            state.budget.spend(_LANE_COST)
-            cell, rest = divmod(int(offsets[lane]), held.width)
-            if rest or not 0 <= cell < len(held.values):
-                continue
-            before = wrapped(held.values[cell : cell + 1], dtype)
-            olds[lane], is_known[lane] = before[0], held.is_known[cell]
-            after = _ATOMICS[op](
-                *(in_order(array, dtype) for array in (before, *(array[lane : lane + 1] for array in arrays)))
-            )
-            stays_known = (is_known[lane] or op in ("xchg", "store")) and not is_doubtful[lane]
-            held.write(np.array([cell]), after.view(np.int64), np.array([stays_known]))
-        shape = (*touch.shape, 1, 1, 1)
-        return Lanes(
-            (olds.reshape(shape),),
-            if_any(~is_known.reshape(shape) * state.cause("it depends on what an atomic returns")),
-        )
 
     def _signal(self, touch: Touch, read: Lanes, *, writes: bool) -> None:
         """Lets an atomic or a volatile load order the programs of a schedule."""
