@@ -102,9 +102,50 @@ def test_a_compaction_by_floats_is_proved_for_any_of_them(place, is_proved):
             tl.store(out + {place}, v, mask=v > 0)
             base += tl.sum(ones, 0)
     """
-    body = body.replace("ones = (v > 0)", "keep = v > 0\n            ones = keep").replace("mask=v > 0", "mask=keep")
     report = check(body, 1, x=floats(512), out=floats(512))
     assert (report.findings, report.accesses["unknown"]) == ([], 0 if is_proved else 1)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "other", "counted", "stored", "is_proved"),
+    [
+        (torch.float32, "0.0", "v > 0", "v > 0", True),
+        (torch.float32, "float('-inf')", "v >= 0.25", "v >= 0.25", True),
+        (torch.float16, "0.0", "v != 0", "v != 0", True),
+        (torch.float16, "0.0", "tl.abs(v) > 0", "tl.abs(v) > 0", True),
+        (torch.float32, "0.0", "v >= 0", "v >= 0", False),  # the padding is kept too
+        (torch.float32, "-1.0", "tl.abs(v) > 0", "tl.abs(v) > 0", False),
+        (torch.float32, "None", "v > 0", "v > 0", False),
+        (torch.float32, "0.0", "v > 1", "v > 0", False),
+        (torch.float32, "0.0", "v > 0", "v < 0", False),
+        (torch.float32, "0.0", "v.to(tl.float16) > 0", "v.to(tl.bfloat16) > 0", False),
+        (torch.float32, "0.0", "tl.flip(v, 0) > 0", "v > 0", False),
+    ],
+)
+def test_a_compaction_leaves_out_the_padding_of_its_load(dtype, other, counted, stored, is_proved):
+    body = f"""
+        i = tl.arange(0, 128)
+        v = tl.load(x + i, mask=i < 100, other={other})
+        tl.store(out + tl.cumsum(({counted}).to(tl.int32), 0) - 1, v, mask={stored})
+    """
+    report = check(body, 1, x=floats(100, dtype=dtype), out=floats(100))
+    assert (report.accesses["proved"] == 2) is is_proved
+
+
+@pytest.mark.parametrize(
+    "change", ["v = tl.load(x + i + 8)", "v = tl.dot(v, v)", "v -= 1", "v = tl.where(i % 2 == 0, v, 1.0)"]
+)
+@pytest.mark.parametrize("opening", ["if pid > 0:", "for _ in range(pid):"])
+def test_a_float_that_has_changed_is_compared_anew(opening, change):
+    body = f"""
+        i = tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+        v = tl.load(x + i, mask=i < 100, other=0.0)
+        before = v > 0
+        {opening}
+            {change}
+        tl.load(x + 1000 + i, mask=(v > 0) & ~before)
+    """
+    assert summary(check(body, 3, x=floats(264))) != "proved"
 
 
 @pytest.mark.parametrize("dtype", [torch.int64, torch.uint64])

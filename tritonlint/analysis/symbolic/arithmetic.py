@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tritonlint.analysis.symbolic import casts, floats, integers
+from tritonlint.analysis.symbolic.float_tests import FloatTests
 from tritonlint.analysis.symbolic.record import Address, Origin
 from tritonlint.analysis.symbolic.state import State
 from tritonlint.core.graph.dtypes import ANY, BOOL, FP32, FP64, DType
@@ -21,6 +22,7 @@ from tritonlint.core.prove.terms import HAZARD, Expr, Term, interval, make, opaq
 class SymbolicArithmetic:
     def __init__(self, state: State) -> None:
         self._state = state
+        self._float_tests = FloatTests(state)
 
     def constant(self, value: Expr, dtype: DType, is_operand: bool = False) -> Expr:
         if isinstance(value, bool):
@@ -60,6 +62,8 @@ class SymbolicArithmetic:
 
     def compare(self, op: str, a: Block, b: Block) -> Expr:
         state = self._state
+        if a.dtype.kind == "float" and (known := self._float_tests.compare(op, a, b)) is not None:
+            return known
         test = COMPARISONS[op](casts.observed(state, a.handle, a.dtype), casts.observed(state, b.handle, b.dtype))
         return state.result(BOOL, a.shape, _settled(test))
 
