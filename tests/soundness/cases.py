@@ -4,7 +4,7 @@ import itertools
 import re
 from dataclasses import dataclass, field
 
-_TORCH_TYPES = {"fp32": "float32", "i32": "int32", "i64": "int64"}
+TORCH_TYPES = {"fp32": "float32", "i32": "int32", "i64": "int64"}
 _ALL_PROGRAMS_UP_TO = 4096
 # By torch's release: TRITON_MAX_BLOCK["X"] in its source, and how its decorators differ.
 OLD_RELEASES = {
@@ -109,7 +109,7 @@ class Case:
     def wrapper(self):
         inputs = [f"arg{at}_1" for at in range(len(self.example))]
         launch = [
-            f"buf{at} = empty_strided_cuda(({buffer.extent}, ), (1, ), torch.{_TORCH_TYPES[buffer.dtype]})"
+            f"buf{at} = empty_strided_cuda(({buffer.extent}, ), (1, ), torch.{TORCH_TYPES[buffer.dtype]})"
             for at, buffer in enumerate(self.buffers.values())
         ]
         arguments = [

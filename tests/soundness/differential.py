@@ -1,164 +1,70 @@
-"""Holds the engine's verdicts and witnesses against the oracle.
+"""Holds the verdicts and findings on generated cases against oracles that share no code with tritonlint.
 
-For a long run, from tests/: python -m soundness.differential COUNT [FIRST_SEED]
-Even seeds are single kernels, and odd ones whole programs.
+From tests/: python -m soundness.differential COUNT [FIRST_SEED] [--jobs N] [--kinds KIND ...] [--show]
+The seeds take the kinds in turn. Each disagreement is printed with its seed, and makes the exit status 1.
 """
 
-import random
+import argparse
+import multiprocessing
 import sys
+import traceback
 from collections import Counter, defaultdict
+from functools import partial
 
-import numpy as np
-
-from soundness.generate import generate
 from soundness.graph_differential import GraphTrial
-from soundness.lanes import I64, Block, block
-from soundness.oracle import Oracle, Pointer, Reach
-from tritonlint.engine.files import FileLinter, Task
-from tritonlint.engine.options import Options
-from tritonlint.readers.sources.read import read_text
+from soundness.kernel_differential import RecordTrial, Trial
+from soundness.stream_differential import StreamTrial
 
-# The generated kernels are careless about these, but the oracle has no opinion on them.
-_OTHER_RULES = {"data-race", "missing-mask", "undeclared-mutation", "grid-limit", "dead-load", "layout-mismatch"}
-_OTHER_RULES |= {"uninitialized-read", "unwritten-output"}
-
-
-def arguments_of(case, sizes, blocks):
-    pointers = {name: Pointer(name, buffer.dtype, block(0, I64)) for name, buffer in case.buffers.items()}
-    scalars = {name: block(case.number(size, sizes), dtype) for name, (dtype, size) in case.scalars.items()}
-    return pointers | scalars | blocks
+KINDS = {
+    "kernel": Trial,
+    "record": RecordTrial,
+    "program": GraphTrial,
+    "program-cpp": partial(GraphTrial, in_cpp=True),
+    "streams": StreamTrial,
+    "streams-cpp": partial(StreamTrial, in_cpp=True),
+}
+_CASES_FOR_EACH_WORKER = 2000  # it is then replaced, so that its caches do not grow for hours
+_CHUNK = 10
 
 
-def edge_data(case, sizes):
-    """Indices at both ends of what is valid, and just past them."""
-
-    def read(name, offsets):
-        rows = case.number(case.buffers[name].indexes, sizes)
-        return np.array([rows - 1, -1, 0, -rows, rows, 1, -rows - 1])[offsets % 7]
-
-    return read
-
-
-class Trial:
-    def __init__(self, seed, case=None):
-        self.rng, self.case = random.Random(seed), case or generate(seed)
-        self.oracle = Oracle(self.case.source(), seed % 2, (self.case.fixed_grid, 1, 1))
-        try:
-            self.at_example = self.sweep(self.case.example, self.case.block_settings())
-            self.fit_buffers()
-        except OverflowError:  # a literal does not fit its operand, which Triton refuses
-            self.at_example = None
-        self.counts, self.complaints = Counter(cases=1), []
-
-    def sweep(self, sizes, settings):
-        case, reaches = self.case, defaultdict(Reach)
-        for blocks in settings:
-            arguments = arguments_of(case, sizes, blocks)
-            self.oracle.run(arguments, case.programs(sizes, blocks), edge_data(case, sizes), reaches)
-        return reaches
-
-    def fit_buffers(self):
-        """A buffer that is just large enough, or one element short, leaves no room for a sloppy bound."""
-        for name, buffer in self.case.buffers.items():
-            reach = self.at_example[name]
-            if buffer.fitted and reach.low <= reach.high:
-                before, after = (self.rng.choice([0] * 7 + [-1, 2]) for _ in range(2))
-                buffer.start = max(-reach.low + before, 0)
-                buffer.extent = str(max(buffer.start + reach.high + 1 + after, buffer.start + 1))
-
-    def is_outside(self, name, offset, sizes):
-        buffer = self.case.buffers[name]
-        return not 0 <= buffer.start + offset < self.case.number(buffer.extent, sizes)
-
-    def goes_wrong(self, name, reach, sizes):
-        ends = (reach.low, reach.high) if reach.low <= reach.high else ()
-        return reach.wraps or any(self.is_outside(name, end, sizes) for end in ends)
-
-    def other_sizes(self):
-        """The smallest, a small one, and each symbol as large as the guards allow."""
-        case = self.case
-        smallest = dict.fromkeys(case.example, 4)
-        found = [smallest, {name: self.rng.randint(4, 11) for name in case.example}]
-        for name in case.example:
-            size = 4
-            for bit in range(31, 0, -1):
-                size += case.admits({**smallest, name: size + (1 << bit)}) << bit
-            found.append({**smallest, name: size + case.admits({**smallest, name: size + 1})})
-        return filter(case.admits, found)
-
-    def check(self):
-        case = self.case
-        task = Task("case.py", (case.guard_expression,) if case.example else ())
-        part, *lost = FileLinter(Options(list_accesses=True)).lint(read_text(case.wrapper(), task.path), task)
-        if self.at_example is None:
-            self.counts["refused"] += 1
-            if not any(finding.consequence == "will-not-compile" for finding in part.findings):
-                self.complaints.append("a literal that does not fit is passed")
-            return self
-        verdicts = {access.pointer: access.verdict for access in part.report.listed if not access.rule}
-        self.counts.update(verdicts.values())
-        self.counts["dynamic cases"] += bool(case.example)
-        self.complaints += [reason for piece in (part, *lost) for reason in piece.skipped]
-        for name, reach in self.at_example.items():
-            if name not in verdicts and reach.low <= reach.high:
-                self.complaints.append(f"{name} is accessed, but has no verdict")
-        self.check_verdicts(verdicts)
-        for finding in part.findings:
-            if finding.rule in ("out-of-bounds", "int32-overflow"):
-                self.counts[f"{finding.rule} witnesses"] += 1
-                if not self.confirms(finding):
-                    self.complaints.append(f"false witness: {finding.message}")
-            elif finding.rule not in _OTHER_RULES:
-                self.complaints.append(f"false {finding.rule}: {finding.message}")
-        return self
-
-    def check_verdicts(self, verdicts):
-        case = self.case
-        runs = [(case.example, self.at_example, ("proved", "proved_at_example"))]
-        if case.example and "proved" in verdicts.values():
-            runs += [(sizes, self.sweep(sizes, case.block_settings()), ("proved",)) for sizes in self.other_sizes()]
-        for sizes, reaches, promises in runs:
-            for name, verdict in verdicts.items():
-                if verdict in promises and self.goes_wrong(name, reaches[name], sizes):
-                    self.complaints.append(f"false proof: {name} is {verdict}, but at {sizes}: {reaches[name]}")
-        reads_data = any(name.startswith("in") and buffer.dtype != "fp32" for name, buffer in case.buffers.items())
-        if not case.example and not reads_data and case.count_type == "i32" and int(case.counts.get("x", 1)) < 2**14:
-            for name, verdict in verdicts.items():
-                if verdict == "violated" and not self.goes_wrong(name, self.at_example[name], {}):
-                    self.complaints.append(f"false alarm: no lane of {name} goes wrong")
-
-    def confirms(self, finding):
-        case, witness = self.case, finding.witness
-        sizes = case.example | witness["sizes"]
-        blocks = {name: witness["blocks"][name] for name in case.block_settings()[0]}
-        launched = all(0 <= at < n for at, n in zip(witness["program"], case.grid(sizes, blocks), strict=True))
-        if not (launched and case.admits(sizes) and blocks in case.block_settings()):
-            return False
-
-        def read(name, offsets):
-            # The witness names one element. Its neighbours get the same value, which passes the same asserts.
-            given = [datum["value"] for datum in witness["data"] if datum["pointer"] == name]
-            return np.full_like(offsets, given[0] if given else 0)
-
-        reaches, Block.wrapped = defaultdict(Reach), set()
-        self.oracle.run(arguments_of(case, sizes, blocks), [witness["program"]], read, reaches, keep_offsets=True)
-        wrapped, Block.wrapped = Block.wrapped, None
-        if finding.rule == "out-of-bounds":
-            name, offset = witness["pointer"], witness["offset"]
-            return offset in reaches[name].offsets and self.is_outside(name, offset, sizes)
-        return witness["value"] in wrapped and any(reach.wraps or reach.value_wraps for reach in reaches.values())
+def run_case(kinds, seed):
+    kind = kinds[seed % len(kinds)]
+    try:
+        trial = KINDS[kind](seed).check()
+    except Exception:
+        return seed, kind, Counter(cases=1), [traceback.format_exc()]
+    return seed, kind, trial.counts, trial.complaints
 
 
-def main(count, first=0):
-    total = Counter()
-    for seed in range(first, first + count):
-        trial = (GraphTrial if seed % 2 else Trial)(seed).check()
-        total.update(trial.counts, complaints=len(trial.complaints))
-        for complaint in trial.complaints:
-            print(f"seed {seed}: {complaint}", flush=True)
-    print(dict(sorted(total.items())))
-    return bool(total["complaints"])
+def run_cases(kinds, seeds, jobs):
+    if jobs == 1:
+        yield from map(partial(run_case, kinds), seeds)
+        return
+    with multiprocessing.Pool(jobs, maxtasksperchild=_CASES_FOR_EACH_WORKER // _CHUNK) as pool:
+        yield from pool.imap(partial(run_case, kinds), seeds, _CHUNK)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("count", type=int)
+    parser.add_argument("first_seed", type=int, nargs="?", default=0)
+    parser.add_argument("--jobs", "-j", type=int, default=1)
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
+    parser.add_argument("--show", action="store_true", help="print each case's text, and check nothing")
+    options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + options.count)
+    if options.show:
+        print(*(KINDS[options.kinds[seed % len(options.kinds)]](seed).text for seed in seeds), sep="\n")
+        return False
+    totals = defaultdict(Counter)
+    for seed, kind, counts, complaints in run_cases(options.kinds, seeds, options.jobs):
+        totals[kind].update(counts, disagreements=len(complaints))
+        for complaint in complaints:
+            print(f"seed {seed} ({kind}): {complaint}", flush=True)
+    for kind, total in totals.items():
+        print(f"{kind}: {', '.join(f'{count:,} {name}' for name, count in sorted(total.items()))}")
+    return any(total["disagreements"] for total in totals.values())
 
 
 if __name__ == "__main__":
-    sys.exit(main(*map(int, sys.argv[1:])))
+    sys.exit(main())

@@ -2,11 +2,10 @@
 
 from collections import Counter
 
+from soundness import cpp
 from soundness.graph_oracle import OutOfBounds, Run
 from soundness.graphs import GraphCase
-from tritonlint.engine.files import FileLinter, Task
-from tritonlint.engine.options import Options
-from tritonlint.readers.sources.read import read_text
+from soundness.linting import lint
 
 _BLOCKS = (lambda hint: 1, lambda hint: min(hint, 4), lambda hint: hint)
 # Bytes of an earlier tenant are unwritten and clobbered at once, and either rule may say so.
@@ -15,11 +14,16 @@ _RULES = {*_ABOUT_CONTENTS, "data-race", "missing-mask"}
 
 
 class GraphTrial:
-    def __init__(self, seed):
-        self.case, self.counts, self.complaints = GraphCase(seed), Counter({"programs": 1}), []
+    def __init__(self, seed, in_cpp=False):
+        self.case, self.counts, self.complaints = GraphCase(seed), Counter(cases=1), []
+        self.text = cpp.as_cpp(self.case) if in_cpp else self.case.wrapper()
+        self.blocks = [lambda hint: min(hint, cpp.BLOCK)] if in_cpp else _BLOCKS
+        self.copies = set()  # these may be reported, and need not be
 
     def faults_at(self, sizes):
-        return {fault for block in _BLOCKS for fault in Run(self.case, sizes, block).faults}
+        runs = [Run(self.case, sizes, block) for block in self.blocks]
+        self.copies.update(*(run.copies for run in runs))
+        return {fault for run in runs for fault in run.faults}
 
     def check(self):
         case = self.case
@@ -28,9 +32,8 @@ class GraphTrial:
             anywhere = at_example.union(*(self.faults_at({"s0": size}) for size in range(2, 9) if case.example))
         except OutOfBounds:
             return self  # what follows an overrun means nothing
-        task = Task("case.py", (case.guard_expression,) if case.example else ())
-        part, *lost = FileLinter(Options(list_accesses=True)).lint(read_text(case.wrapper(), task.path), task)
-        self.complaints += [reason for piece in (part, *lost) for reason in piece.skipped]
+        part, skipped = lint(self.text, case.guard_expression if case.example else None)
+        self.complaints += skipped
         for finding in part.findings:
             self.counts[f"{finding.rule} witnesses"] += 1
             if not self.is_real(finding, at_example if finding.severity == "error" else anywhere):
@@ -52,5 +55,5 @@ class GraphTrial:
 
     def is_real(self, finding, faults):
         if finding.rule in _ABOUT_CONTENTS:
-            return any(rule in _ABOUT_CONTENTS for rule, _ in faults)
+            return any(rule in _ABOUT_CONTENTS for rule, _ in faults | self.copies)
         return (finding.rule, finding.kernel) in faults

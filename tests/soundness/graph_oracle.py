@@ -19,6 +19,7 @@ class Memory:
     def __init__(self, size, written):
         self.tenant, self.touched = 0, {0}
         self.writer = np.full(size, 0 if written else -1)  # the tenant that last wrote each element
+        self.copied_by = np.full(size, None)  # the kernel that copied an unwritten element to each, if one did
         self.values = np.arange(size) * 1009 + 1  # all different at each launch, which must be right for any data
 
 
@@ -51,10 +52,13 @@ class OutOfBounds(Exception):
 
 
 class Run:
-    """`faults` holds (rule, kernel); the kernel is None in the wrapper. `block` picks a block size, given the hint."""
+    """`faults` holds (rule, kernel); the kernel is None in the wrapper. `block` picks a block size, given the hint.
+
+    A kernel that only copies unwritten elements is in `copies`, and in `faults` too once something uses the copy.
+    """
 
     def __init__(self, case, sizes, block):
-        self.faults, self.kernel = set(), None
+        self.faults, self.copies, self.kernel = set(), set(), None
         cuda = SimpleNamespace(_DeviceGuard=lambda _: contextlib.nullcontext(), set_device=id)
         names = {
             "torch": SimpleNamespace(cuda=cuda, int64=None),
@@ -86,16 +90,23 @@ class Run:
         inherits = view.tenant if view.tenant in view.memory.touched else view.inherits
         return replace(view, tenant=view.memory.tenant, inherits=inherits)
 
-    def read(self, view, addresses, rule="uninitialized-read", in_place=False, used=True):
+    def read(self, view, addresses, rule="uninitialized-read", in_place=False, used=True, only_copies=False):
+        """Returns, for each element, the kernel that first copied it while it was unwritten, or None."""
         view.memory.touched.add(view.tenant)
         writers = view.memory.writer[addresses]
         own = (writers == view.tenant) | (in_place & (writers == view.inherits))
         if (writers > view.tenant).any():
             self.faults.add(("clobbered-buffer", None))
-        if (used & ~own & (writers < view.tenant)).any():
-            self.faults.add((rule, self.kernel))
+        unwritten = used & ~own & (writers < view.tenant)
+        copied_by = np.where(used & own, view.memory.copied_by[addresses], None)
+        if unwritten.any():
+            (self.copies if only_copies else self.faults).add((rule, self.kernel))
+        if not only_copies:
+            self.faults.update(("uninitialized-read", kernel) for kernel in copied_by if kernel)
+        return np.where(unwritten, self.kernel, copied_by)
 
-    def write(self, view, addresses):
+    def write(self, view, addresses, copied_by=None):
+        view.memory.copied_by[addresses] = copied_by
         view.memory.touched.add(view.tenant)
         view.memory.writer[addresses] = view.tenant
 
@@ -126,7 +137,7 @@ class Run:
             # These kernels only add the program to the lane, so one wide program has the lanes of the whole grid.
             self.rows = np.arange(-(-self.count // block) * block)
             scope[name](**given, XBLOCK=len(self.rows))
-            self.finish()
+            self.finish(only_copies="tl.store(out_ptr0 + (xindex), tmp0," in definition)
             self.kernel = None
 
         return launch
@@ -147,20 +158,22 @@ class Run:
         self.touches.append((kind, address, at[live], rows, value[live]))
         return np.where(live, view.memory.values[np.where(live, at, 0)], value)
 
-    def finish(self):
+    def finish(self, only_copies):
         """Every load sees memory as it was before the launch, as it may on a GPU."""
-        by_element = defaultdict(list)
+        by_element, copied_by = defaultdict(list), {}
         stored_rows = set(self.touches[-1][3].tolist())  # each kernel ends in its one store; other rows are dropped
         for kind, address, at, rows, values in self.touches:
             if kind != "store":
                 used = np.array([row in stored_rows for row in rows.tolist()], bool)
-                self.read(address.view, at, in_place=address.name.startswith("in_out"), used=used)
+                in_place = address.name.startswith("in_out")
+                copiers = self.read(address.view, at, in_place=in_place, used=used, only_copies=only_copies)
+                copied_by = dict(zip(rows.tolist(), copiers, strict=True)) if only_copies else {}
             for element, row, value in zip(at.tolist(), rows.tolist(), values.tolist(), strict=True):
                 if row in stored_rows:
                     by_element[id(address.view.memory), element].append((kind, row, value))
-        for kind, address, at, _, _ in self.touches:
+        for kind, address, at, rows, _ in self.touches:
             if kind != "load":
-                self.write(address.view, at)
+                self.write(address.view, at, [copied_by.get(row) for row in rows.tolist()])
         for touches in by_element.values():
             for write, row, value in (touch for touch in touches if touch[0] != "load"):
                 others = ((kind, stored) for kind, other, stored in touches if other != row)

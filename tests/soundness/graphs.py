@@ -4,7 +4,7 @@ import random
 import re
 from typing import NamedTuple
 
-_HEAD = """import torch
+HEAD = """import torch
 from torch._inductor.async_compile import AsyncCompile
 from torch._inductor.select_algorithm import extern_kernels
 from torch._C import _cuda_getCurrentRawStream as get_raw_stream
@@ -20,11 +20,18 @@ from torch._inductor.runtime import triton_heuristics
 from torch._inductor.runtime.hints import DeviceProperties
 @triton_heuristics.{heuristic}(size_hints={hints}, triton_meta={{'signature': {signature}, \
 'device': DeviceProperties(type='cuda', index=0, cc=90), 'constants': {{}}}}, \
-inductor_meta={{'grid_type': 'Grid1D', 'backend_hash': '0', 'batch_invariant': False}})
+inductor_meta={{'grid_type': 'Grid1D', 'backend_hash': '0', 'batch_invariant': False{mutated}}})
 @triton.jit
 {definition}
 ''', device_str='cuda')
 """
+
+
+def kernel_text(name, heuristic, hints, signature, definition, mutated=None):
+    listed = "" if mutated is None else f", 'mutated_arg_names': {mutated}"
+    return _KERNEL.format(
+        name=name, heuristic=heuristic, hints=hints, signature=signature, definition=definition, mutated=listed
+    )
 
 
 class Matrix(NamedTuple):
@@ -89,9 +96,7 @@ class GraphCase:
         definition = "\n    ".join([f"def {name}({', '.join(signature)}: tl.constexpr):", *lines])
         self.definitions[name] = definition = re.sub(r"\bs0\b", "ks0", definition), hints["x"]
         heuristic = "persistent_reduction" if length else "pointwise"
-        self.kernels.append(
-            _KERNEL.format(name=name, heuristic=heuristic, hints=hints, signature=signature, definition=definition[0])
-        )
+        self.kernels.append(kernel_text(name, heuristic, hints, signature, definition[0]))
         if not (self.slip() > 0):
             self.lines.append(f"{name}.run({', '.join([*pointers.values(), *scalars.values()])}, stream=stream0)")
 
@@ -190,8 +195,10 @@ class GraphCase:
         ]
         return "\n    ".join(lines)
 
-    def wrapper(self):
+    def benchmark(self):
         rows, columns = eval(self.input.rows, {}, self.example), self.input.columns
         example = f"rand_strided(({rows}, {columns}), ({columns}, 1), device='cuda:0', dtype=torch.int64)"
-        benchmark = f"def get_args():\n    arg0_1 = {rows}\n    arg1_1 = {example}\n"
-        return "\n".join([_HEAD, *self.kernels, self.call(), benchmark])
+        return f"def get_args():\n    arg0_1 = {rows}\n    arg1_1 = {example}\n"
+
+    def wrapper(self):
+        return "\n".join([HEAD, *self.kernels, self.call(), self.benchmark()])

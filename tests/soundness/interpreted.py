@@ -16,8 +16,8 @@ import triton
 import triton.language as tl
 from triton.runtime import interpreter
 
-from soundness.differential import arguments_of, edge_data
 from soundness.generate import generate
+from soundness.kernel_differential import arguments_of, edge_data
 from soundness.oracle import Oracle, Reach
 
 _TYPES = {"fp32": tl.float32, "i32": tl.int32, "i64": tl.int64}

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 
 import sympy
-from soundness.differential import Trial
+from soundness.kernel_differential import Trial
 
 from tritonlint.engine.files import FileLinter, Task
 from tritonlint.engine.options import Options

@@ -113,6 +113,8 @@ class Allocator:
             is_sure = block.is_own and last in frees[-1:] and not storage.spoiled
             is_sure &= not any(use.is_returned or isinstance(use.event, Merge) for use in uses)
             latest = max([last, *self._frees_of_views[storage][-1:]], key=position.__getitem__) if is_sure else None
+            if len(last.scope.loops) < len(block.origin.scope.loops):  # the next round rebinds its name
+                last = self._ordering.end_of_loop(block.origin)
             in_branches = {free.scope.branches: free for free in frees if free.scope.branches != last.scope.branches}
             for use in work:
                 worker = self._ordering.worker_of(use)

@@ -90,6 +90,8 @@ class Clocks:
         while any(block.site not in sides or sides[block.site] != block.side for block in self._blocks):
             block = self._blocks[-1]
             block.ends.append(self._path())
+            if block.side is not None:
+                self.may_break()
             self._recorded = self._recorded.parents
             if block.side and sides.get(block.site) is False:
                 block.side = False
@@ -103,8 +105,16 @@ class Clocks:
                 self._blocks.append(_Block(site, side, _Path(self.of_workers, dict(self.issued), {})))
                 self._recorded = self._recorded.new_child()
 
-    def _path(self) -> _Path:
-        return _Path(self.of_workers, dict(self.issued), dict(self._recorded.maps[0]))
+    def may_break(self) -> None:
+        """Notes that the innermost loop may end here. A graph has no event for a `break`, but one for its `if`."""
+        for depth, block in enumerate(reversed(self._blocks), 1):
+            if block.side is None:
+                block.ends.append(self._path(depth))
+                return
+
+    def _path(self, depth: int = 1) -> _Path:
+        """Describes the path through the innermost `depth` blocks."""
+        return _Path(self.of_workers, dict(self.issued), dict(ChainMap(*self._recorded.maps[:depth])))
 
     def _leave(self, block: _Block) -> None:
         has_both_sides = block.side is not None and len(block.ends) == 2
@@ -117,8 +127,6 @@ class Clocks:
         for token in {token: None for path in paths for token in path.recorded}:
             before = self.recorded(token)
             self.record(token, self._joined(paths, [path.recorded.get(token, before) for path in paths]))
-        if self._blocks and self._blocks[-1].side is None:  # the branch may have ended in a `break`
-            self._blocks[-1].ends.append(self._path())
 
     def _joined(self, paths: Sequence[_Path], clocks: Sequence[Clock]) -> Clock:
         if not self._is_cautious:

@@ -25,7 +25,7 @@ from tritonlint.analysis.dataflow.history import History, Use, excludes, is_impl
 from tritonlint.analysis.dataflow.workers import HOST, CallersStream, Collectives, Worker, Workers
 from tritonlint.core.aten.calls import first_operand, is_collective, row_of
 from tritonlint.core.aten.row import Sync
-from tritonlint.core.graph.events import Event, ExternCall, HostWait, Launch, Signal, Wait
+from tritonlint.core.graph.events import Branch, Event, ExternCall, HostWait, Launch, Signal, Wait
 from tritonlint.core.graph.memory import Storage, tensors_in
 
 _Item = TypeVar("_Item")
@@ -147,6 +147,8 @@ class Ordering:
                 clocks.wait(HOST, latest(map(clocks.now, self._on_device(event, is_cautious=is_cautious))))
             else:
                 self._add_work(clocks, position, event)
+            if isinstance(event, Branch):
+                clocks.may_break()
         return timeline
 
     def _add_work(self, clocks: Clocks, position: int, event: Event) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from tritonlint.analysis.dataflow.allocator import touches_bytes
 from tritonlint.analysis.dataflow.boxes import first_shared
 from tritonlint.analysis.dataflow.history import History, Use, comes_round, excludes
-from tritonlint.analysis.dataflow.ordering import Backlog, Ordering
+from tritonlint.analysis.dataflow.ordering import Backlog, Moment, Ordering
 from tritonlint.analysis.dataflow.workers import Collectives, Worker
 from tritonlint.core.aten import calls
 from tritonlint.core.aten.row import Returns, Role
@@ -43,6 +43,10 @@ def _check_storage(history: History, ordering: Ordering, uses: list[Use]) -> Ite
         others = writers | readers if use.writes else writers
         if others - {worker} or (isinstance(worker, Collectives) and worker in others):
             yield from _judge(history, ordering, use, [writes, reads] if use.writes else [writes])
+        if isinstance(worker, Collectives) and use.writes and comes_round(use, use):
+            next_round = Moment(ordering.start_of(use).worker, ordering.end_of_loop(use.event))
+            if not ordering.is_finished(use, next_round):
+                yield claim_on_use(RULE, use, Verdict.UNKNOWN, "it may not have finished when the loop starts it again")
         (writes if use.writes else reads).add(ordering.end_of(use), use)
         (writers if use.writes else readers).add(worker)
 

@@ -35,6 +35,8 @@ def _current_stream(place: Place, device: Value = None) -> Queue:
     key, index = place.builder.scope.queue, _index(place, device)
     assert isinstance(key, int | str)
     own = place.builder.graph.stream_devices.get(key)
+    if own is None:  # Inductor enters a numbered stream under the guard of its device
+        own = _index(place, None)
     return Queue(key if own in (index, None) or index is None else 0, index)
 
 
