@@ -47,16 +47,18 @@ class Analyser:
         example = self.judge(kernel, *scenarios.example)
         total = Judgement(list(example.issues), dict(example.accesses), example.unread, dict(example.claims))
         limited_because, always_filled = scenarios.limited_because, example.effects.filled
+        slabs = [] if scenarios.wider else [example.effects.slabs]
         for facts, scenario in scenarios.wider:
             wider = self.judge(kernel, facts, scenario, scenarios.in_haste)
             total.issues += wider.issues  # one that the example has too becomes a part of that finding
             _add_wider(total.accesses, wider.accesses, scenario)
             _add_wider(total.claims, wider.claims, scenario)
             always_filled &= wider.effects.filled
+            slabs.append(wider.effects.slabs)
         if limited_because:
             total.accesses = _only_at_example(total.accesses, limited_because)
             total.claims = _only_at_example(total.claims, limited_because)
-            always_filled = frozenset()
+            always_filled, slabs = frozenset(), [frozenset()]
 
         def reach(position: int) -> Reach | None:
             context = self._rerun(kernel, *scenarios.example)
@@ -64,7 +66,7 @@ class Analyser:
             return context.reach(access) if access.pointer else None
 
         is_static = not scenarios.wider and not limited_because
-        return total, Execution(example.effects, reach, always_filled, is_static)
+        return total, Execution(example.effects, reach, always_filled, is_static, frozenset.intersection(*slabs))
 
     def judge(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario, in_haste: bool = False) -> Judgement:
         """Judge a launch in one scenario. Raises LimitExceeded.

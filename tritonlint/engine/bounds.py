@@ -17,6 +17,7 @@ from tritonlint.results import Finding, GraphBounds, SizeBounds, SizeFault
 
 
 def bounds_of(limits: SizeLimits, found: list[Finding], *, with_accesses: bool) -> GraphBounds:
+    """The guards, and the span that they admit, come with the accesses."""
     checked = limits.checked
     planner, skips = checked.planner, checked.skips
     described, used = {name: _named(planner, name) for name in planner.names.in_order}, _used_sizes(planner.graph)
@@ -27,6 +28,8 @@ def bounds_of(limits: SizeLimits, found: list[Finding], *, with_accesses: bool) 
             if leader is None:
                 searched.append(leader := limits.of(name))
             described[name] = _with_limit(described[name], leader, checked, used)
+            if with_accesses and planner.guards and not planner.ignores_guards:
+                described[name] = replace(described[name], admitted=_admitted(name, leader.growth))
     if unchecked := limits.unchecked:  # that no fault was found says little then
         for name in planner.examples:
             described[name] = replace(described[name], no_fault_up_to=None, proved_up_to=None, unproved=unchecked)
@@ -65,18 +68,12 @@ def _with_limit(size: SizeBounds, safe: SafeSize, checked: CheckedGraph, used: f
     def own(value: int) -> int:
         return growth.sizes_at(value)[size.name]
 
-    admitted = None
-    if planner.guards and not planner.ignores_guards:
-        by_guards = Growth(growth.planner, growth.name, entries=planner.guards)
-        has_end = by_guards.most < planner.symbols[growth.name].high // 2
-        admitted = own(by_guards.least), own(by_guards.most) if has_end else None
     is_quiet = span.has_room
     return replace(
         size,
         is_used=bool(growth.moving & used),
         follows=None if growth.name == size.name else growth.name,
         held={name: value for name, value in growth.planner.examples.items() if name not in growth.moving},
-        admitted=admitted,
         safe_from=own(span.first) if span.first > growth.least and is_quiet else None,
         no_fault_up_to=own(span.quiet_up_to) if is_quiet else None,
         proved_up_to=own(span.proved_up_to) if span.proved_up_to >= span.first else None,
@@ -85,6 +82,14 @@ def _with_limit(size: SizeBounds, safe: SafeSize, checked: CheckedGraph, used: f
         fault=_placed(span.fault, size.name, checked, span.bound),
         fault_below=_placed(safe.fault_below, size.name, checked),
     )
+
+
+def _admitted(name: str, growth: Growth) -> tuple[int, int | None]:
+    """Return the span that the guards alone admit. They set no upper limit for 64-bit kernels."""
+    planner = growth.planner
+    guarded = Growth(planner, growth.name, entries=planner.guards)
+    has_end = guarded.most < planner.symbols[growth.name].high // 2
+    return guarded.sizes_at(guarded.least)[name], guarded.sizes_at(guarded.most)[name] if has_end else None
 
 
 def _end_of(safe: SafeSize, planner: Planner) -> str:

@@ -18,7 +18,7 @@ from tritonlint.analysis.sizes.claims import SizeClaims
 from tritonlint.analysis.sizes.growth import Growth, independent_growths
 from tritonlint.analysis.sizes.scenarios import Scenarios, names_of, scalars_fit
 from tritonlint.core.graph import sizes
-from tritonlint.core.graph.events import Launch
+from tritonlint.core.graph.events import Launch, View
 from tritonlint.core.graph.facts import LaunchFacts
 from tritonlint.core.graph.memory import Storage, Tensor
 from tritonlint.engine.checked import CheckedGraph, Fault
@@ -106,6 +106,9 @@ def check_other_sizes(checked: CheckedGraph, size_claims: SizeClaims) -> list[st
     """Add a warning for each open claim that fails at other sizes. Return what was asked for and only sampled."""
     planner, flow = checked.planner, checked.flow
     doubtful = {key: claim for key, claim in flow.claims.items() if claim.verdict is Verdict.PROVED_AT_EXAMPLE}
+    if "aten.as_strided" in checked.program.document.graph:
+        # The model picks that view itself, and eager mode rejects the sizes at which it does not fit.
+        doubtful = {key: claim for key, claim in doubtful.items() if not isinstance(key.event, View)}
     if not doubtful or not size_claims.scenarios or any(launch.at_example_only for launch in checked.judgements):
         return []
     spans = planner.question.spans

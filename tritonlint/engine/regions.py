@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 from tritonlint.analysis.sizes.conditions import at_most
+from tritonlint.analysis.sizes.growth import divisors_in
 from tritonlint.analysis.sizes.scenarios import Scenarios, names_of, scalars_fit
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.events import Launch
@@ -28,7 +29,6 @@ from tritonlint.verdicts import Verdict
 
 Region = tuple[Size, ...]  # conditions on the sizes, beyond the guards
 _GUESSES = 4
-_LARGEST_BLOCK = 2**16  # a loop's counter may wrap within one block of its type's end, which leaves it undecided
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +39,13 @@ class Case:
     facts: LaunchFacts
     definition: Definition
     quiet: Region | None = None  # where no fault was found, if anywhere
-    proved: Region | None = None  # where everything about it is proved, if anywhere
-    scenarios: tuple[Scenario, ...] = ()  # those of the latter region or, failing that, of the former
-    quoted: tuple[tuple[str, Size], ...] = ()  # the conditions of its regions that issues quoted, each with its rule
+    is_proved: bool = False  # whether everything about it is proved there
+    scenarios: tuple[Scenario, ...] = ()  # those in which that region was judged
+    quoted: tuple[tuple[str, Size], ...] = ()  # the conditions of its region that issues quoted, each with its rule
+
+    @property
+    def proved(self) -> Region | None:
+        return self.quiet if self.is_proved else None
 
     def bound_broken_by(self, fault: Fault) -> Size:
         """Return a condition of its region that fails at a fault: one that the same rule quoted, if there is one."""
@@ -105,15 +109,12 @@ class Regions:
         # With guards, the lint has judged the region without conditions, so that costs nothing.
         narrow = in_32_bits(launch, facts, checked.planner.examples)
         region = () if checked.planner.plan(launch, facts).wider else narrow
+        if region and len(names_of(facts)) > 1 and any(next(divisors_in(size), None) for size in facts.sizes()):
+            return replace(case, quiet=region)  # as for pooling, a proof in all sizes at once is slow and mostly fails
         for _ in range(_GUESSES):
             judgement, scenarios = self._judge(case, region)
             if not judgement.issues:
-                case = replace(case, quiet=region, scenarios=scenarios)
-                return (
-                    self._short_of_the_last_block(case, judgement)
-                    if doubt_in(judgement)
-                    else replace(case, proved=region)
-                )
+                return replace(case, quiet=region, is_proved=not doubt_in(judgement), scenarios=scenarios)
             quoted = [(issue.rule, issue.bound) for issue in judgement.issues if sizes.is_symbolic(issue.bound)]
             case = replace(case, quoted=(*case.quoted, *quoted))
             narrower = tuple(dict.fromkeys((*region, *narrow, *(bound for _, bound in quoted))))
@@ -121,16 +122,6 @@ class Regions:
                 break
             region = narrower
         return case
-
-    def _short_of_the_last_block(self, case: Case, judgement: Judgement) -> Case:
-        """Try for a proof without the counts at which a loop's counter may wrap."""
-        room = scalars_fit(case.launch, case.facts, spare=_LARGEST_BLOCK)
-        claims = judgement.accesses.values()
-        if not room or not any("loop counter" in claim.reason for claim in claims):
-            return case
-        region = (*(case.quiet or ()), *room)
-        again, scenarios = self._judge(case, region)
-        return case if doubt_in(again) else replace(case, proved=region, scenarios=scenarios)
 
     def _judge(self, case: Case, region: Region) -> tuple[Judgement, tuple[Scenario, ...]]:
         planner, analyser = self._checked.planner, self._checked.analyser

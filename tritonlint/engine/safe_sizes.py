@@ -238,6 +238,8 @@ class _Search:
         """Lower the span to where the rules about the flow of data find no fault, and try to prove them there."""
         if not span.has_room or not open_claims(self._checked.flow):
             return span
+        if any(launch.at_example_only for launch in self._checked.judgements):
+            return span  # at any other size, the extents of the benchmark's inputs would show faults that are none
         doubtful = self._limits.open_claims
         is_in_regions = all(
             self._reach(case.proved, span.first, span.quiet_up_to) >= span.proved_up_to for case in self._cases

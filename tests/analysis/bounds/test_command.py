@@ -135,7 +135,10 @@ def test_guards_on_remainders_and_squares_are_solved(tmp_path):
 def test_guards_without_an_upper_limit_admit_any_size(tmp_path):
     folder = cache(tmp_path, "s0", ["tmp0 = tl.load(in_ptr0 + xindex, xmask)"], guards=("4 <= s0", "4 <= s1"))
     assert sizes_of(folder)["s1"]["admitted"] == [4, None]
-    assert f"up to {2**40 // 12:,}, past which a tensor outgrows 1 TiB" in invoke("bounds", "--no-cache", folder).stdout
+    assert (
+        f"up to {2**40 // (12 * 4):,}, past which a tensor outgrows 1 TiB"
+        in invoke("bounds", "--no-cache", folder).stdout
+    )
 
 
 def test_without_guards_a_size_is_safe_until_its_count_leaves_32_bits(tmp_path):

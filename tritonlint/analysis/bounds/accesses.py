@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from tritonlint.analysis.bounds.derive import Deriver
@@ -13,8 +14,10 @@ from tritonlint.analysis.symbolic.search import conditions_of
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.dtypes import ANY
 from tritonlint.core.prove import build
+from tritonlint.core.prove.corners import corner_points, ordered_variables
 from tritonlint.core.prove.decide import Decider, Query
 from tritonlint.core.prove.terms import OPAQUE, Expr, Kind, flags
+from tritonlint.limits import LimitExceeded
 from tritonlint.places import Site
 
 
@@ -78,9 +81,19 @@ def is_reached(at_example: KernelRun, site: Site, low: int, high: int) -> bool:
 
     def has_lane(goal: Callable[[Expr], Expr]) -> bool:
         return any(
-            Decider(at_example.decider.prover, {}).decide(Query(conditions, goal(offset))).is_violated
+            _has_a_point(at_example, conditions, goal(offset))
             for offset, _, conditions in filter(None, positions)
             if not at_example.space.mentions(offset, Kind.UNKNOWN)
         )
 
     return has_lane(lambda offset: build.le(offset, low)) and has_lane(lambda offset: build.le(high, offset))
+
+
+def _has_a_point(run: KernelRun, conditions: tuple[Expr, ...], goal: Expr) -> bool:
+    """An end mostly lies at a corner. The decider would first try to rule it out, and then shrink what it finds."""
+    run.space.renew()
+    with suppress(LimitExceeded):
+        variables, known = ordered_variables(run.space, (*conditions, goal)), (*run.decider.prover.axioms, *conditions)
+        if not run.scenario.symbols and next(corner_points(variables, known, goal, {}), None) is not None:
+            return True
+    return Decider(run.decider.prover, {}).decide(Query(conditions, goal)).is_violated

@@ -16,12 +16,14 @@ from typing import NamedTuple
 from tritonlint.analysis.dataflow.boxes import Region, Run, first_outside, first_shared, intersection_of_nested, union
 from tritonlint.analysis.dataflow.footprints import Footprint
 from tritonlint.analysis.dataflow.history import NEVER, BufferLifetime, History, Use, excludes, is_implied
+from tritonlint.analysis.dataflow.slabs import Slab, fill_storage
 from tritonlint.core.aten.calls import is_call_of
 from tritonlint.core.aten.row import Role
+from tritonlint.core.graph import sizes
 from tritonlint.core.graph.events import Launch, Merge, Return
 from tritonlint.core.prove.terms import Kind
 from tritonlint.limits import LimitExceeded
-from tritonlint.verdicts import PROVED, Outcome
+from tritonlint.verdicts import PROVED, PROVED_AT_EXAMPLE, Outcome
 
 _RESIZES = ("aten.resize_", "aten.resize_as_", "inductor.resize_storage_bytes_")
 
@@ -48,9 +50,10 @@ def coverage_of(history: History, read: Use, footprint: Footprint | None = None)
         if lifetime.storage.spoiled and _was_resized(lifetime, read):
             return Outcome.unknown("its storage was resized, and is not known to have been filled since")
         return _through_aliases(history, read) if lifetime.storage in history.graph.may_alias else PROVED
-    for at_all_sizes in (True, False):
-        if _is_filled(history, _sure_writers(lifetime, read), at_all_sizes):
-            return Outcome.proved(at_all_sizes=at_all_sizes)
+    if _is_filled(history, _sure_writers(lifetime, read), True) or _is_filled_in_slabs(history, lifetime, read):
+        return PROVED
+    if _is_filled(history, _sure_writers(lifetime, read), False):
+        return PROVED_AT_EXAMPLE
     try:
         comparison = _Comparison(history, read, footprint or history.footprint(read), lifetime)
         return comparison.proof(list(_sure_writers(lifetime, read))) or comparison.refutation(
@@ -150,6 +153,21 @@ def _is_filled(history: History, writers: Iterable[Use], at_all_sizes: bool) -> 
             if len(filling_ways[write.step]) >= len(history.ways.get(write.step, ())):
                 return True
     return False
+
+
+def _is_filled_in_slabs(history: History, lifetime: BufferLifetime, read: Use) -> bool:
+    """Whether earlier launches fill a storage of dynamic size between them, at every size."""
+    storage = lifetime.storage
+    if not sizes.is_symbolic(storage.extent) or storage.unit is None:
+        return False
+    slabs: dict[Slab, None] = {}
+    for write in _sure_writers(lifetime, read):
+        way, touch = write.execution, write.touch
+        is_the_only_way = way and len(history.ways[write.step]) == 1
+        if way and touch and is_the_only_way and write.step < read.step and not write.is_indirect:
+            slabs.update((slab, None) for name, slab in way.always_covered if name == touch.parameter)
+    extent = sizes.compute("mul", storage.extent, storage.unit.size)
+    return bool(slabs) and fill_storage(slabs, extent, history.numbers)
 
 
 class _Comparison:

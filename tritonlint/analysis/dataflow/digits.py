@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from tritonlint.analysis.dataflow.amounts import Amount, Measure, magnitude, quotient
 from tritonlint.core.prove import build
 from tritonlint.core.prove.prover import Prover
-from tritonlint.core.prove.terms import Expr, Kind, Term, Var, interval
+from tritonlint.core.prove.terms import Expr, Kind, Term, Var, free, interval
 
 _MOST_TERMS = 200
 _COUNTERS = (Kind.PROGRAM, Kind.STEP, Kind.LANE)
@@ -91,6 +91,22 @@ def _blocked(term: Term) -> tuple[Var, Expr, Var] | None:
     return None
 
 
+def _spilled(term: Term) -> tuple[Var, Var, Expr, Var] | None:
+    """Takes `(y + z * rows) * block + lane` apart, where a grid has `rows` programs on y and the rest on z."""
+    origin, lane = term.args if term.op == "add" else (None, None)
+    if not (isinstance(lane, Var) and lane.kind is Kind.LANE and isinstance(origin, Term) and origin.op == "mul"):
+        return None
+    counter, block = _bare(origin.args[0]), origin.args[1]
+    row, layers = counter.args if isinstance(counter, Term) and counter.op == "add" else (None, None)
+    layers = _bare(layers)
+    layer, rows = layers.args if isinstance(layers, Term) and layers.op == "mul" else (None, None)
+    if not all(isinstance(var, Var) and var.kind is Kind.PROGRAM and var.low == 0 for var in (row, layer)):
+        return None
+    assert isinstance(row, Var) and isinstance(layer, Var) and rows is not None
+    is_whole = row is not layer and row.high == build.sub(rows, 1) and lane.high == build.sub(block, 1)
+    return (row, layer, block, lane) if is_whole and lane.low == 0 else None
+
+
 class _DigitReader:
     def __init__(self, width: int, conditions: tuple[Expr, ...], prover: Prover) -> None:
         self._width = width
@@ -112,7 +128,7 @@ class _DigitReader:
                 constant += scale * amount
             elif not isinstance(term, Term):
                 break
-            elif term.op in ("add", "sub") and not _blocked(term):
+            elif term.op in ("add", "sub") and not (_blocked(term) or _spilled(term)):
                 pending += [(term.args[0], scale), (term.args[1], scale if term.op == "add" else -1 * scale)]
             elif term.op == "mul":
                 left, right = map(self._measure, term.args)
@@ -148,6 +164,10 @@ class _DigitReader:
             if counter.kind is Kind.STEP:  # a loop's rounds run one after another, so they need no telling apart
                 name, bits = lane, lane.bit
                 self._unexplained -= {test for test in self._conditions if _keeps_looping(test, counter, block)}
+        elif spilled := _spilled(term):
+            row, layer, block, lane = spilled
+            bits = row.bit | layer.bit | lane.bit
+            whole = build.mul(build.mul(build.add(row.high, 1), build.add(layer.high, 1)), block)
         elif isinstance(term, Var) and term.kind in _COUNTERS and term.low == 0:
             bits = 0 if term.kind is Kind.STEP else term.bit
             whole = build.add(term.high, 1)
@@ -164,13 +184,22 @@ class _DigitReader:
         for condition in self._conditions:
             is_mask = isinstance(condition, Term) and condition.op == "lt" and _bare(condition.args[0]) is term
             if isinstance(condition, Term) and is_mask and (bound := self._measure(condition.args[1])) is not None:
-                if bound == reached or (reached is not None and self._measure.at_most(bound, reached)):
+                if bound == reached or self._is_within(condition.args[1], whole):
                     self._unexplained.remove(condition)
                 return bound
         if reached is not None and (term.op != "tile" or self._prover.proves(build.lt(term, whole), self._conditions)):
             return reached
         self._is_padded = True
         return int(interval(term)[1]) + 1
+
+    def _is_within(self, count: Expr, whole: Expr) -> bool:
+        """Whether an index that runs up to `whole` reaches every value below `count`."""
+        bound, reached = self._measure(count), self._measure(whole)
+        if bound is not None and reached is not None:
+            return self._measure.at_most(bound, reached)
+        # A grid over two axes reaches further than its count by an amount that depends on the block size.
+        is_fixed = not free(whole) & ~(self._prover.space.bits[Kind.SIZE] | self._prover.space.bits[Kind.BLOCK])
+        return is_fixed and self._prover.proves(build.le(count, whole))
 
     def _finished(self, constant: Amount, strides: dict[Digit, Amount]) -> Form:
         for a, b in combinations(strides, 2):  # two digits of one index must not overlap

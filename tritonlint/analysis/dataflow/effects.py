@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from tritonlint.analysis.dataflow.footprints import ANYWHERE, Footprint
 from tritonlint.analysis.dataflow.reach import Reach
+from tritonlint.analysis.dataflow.slabs import Slab
 from tritonlint.places import Site
 
 
@@ -29,6 +30,7 @@ class Effects:
     is_complete: bool = False  # otherwise the kernel may do more, to any argument
     is_pruned: bool = False  # a tuner never picks this configuration
     filling: frozenset[int] = frozenset()  # the positions of the stores that cover their whole storage
+    slabs: frozenset[tuple[str, Slab]] = frozenset()  # what the other stores cover, with their parameters
     stored: dict[str, tuple[int, int] | None] = field(default_factory=dict)  # the range of the integers, by parameter
     # By position among the touches. Few are ever asked for, so they are worked out then.
     footprints: dict[int, Footprint] = field(default_factory=dict)
@@ -46,6 +48,7 @@ class Execution(NamedTuple):
     reach: Callable[[int], Reach | None]  # runs the kernel again; None if the pointer is not known
     always_filled: frozenset[str | None] = frozenset()  # the parameters that are filled at every admitted size
     is_static: bool = True  # nothing in the launch depends on a dynamic size
+    always_covered: frozenset[tuple[str, Slab]] = frozenset()  # the slabs that are written at every admitted size
 
     def footprint(self, position: int) -> Footprint:
         known = self.effects.footprints

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, cast
 
 from tritonlint import limits
 from tritonlint.analysis.sizes.names import SizeNames
 from tritonlint.analysis.symbolic.run import bind_symbols
 from tritonlint.core.graph import sizes
-from tritonlint.core.graph.events import Allocate, Input
-from tritonlint.core.graph.facts import Guards, Scenario, Symbol
+from tritonlint.core.graph.events import Allocate, Input, Launch
+from tritonlint.core.graph.facts import Buffer, Guards, Scenario, Symbol
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.core.graph.sizes import Size
@@ -30,7 +31,29 @@ def at_most(size: Size, most: int) -> Size:
 
 
 def with_conditions(guards: Guards, conditions: Sequence[Size]) -> Guards:
-    return guards._replace(conditions=tuple(dict.fromkeys((*guards.conditions, *conditions))))
+    """Add conditions, except an upper bound that another implies, as `8*s0 <= 100` does `4*s0 <= 1000`.
+
+    Each condition slows every proof, and most bounds on memory are implied by a guard on 32-bit indexing.
+    """
+    tightest: dict[Size, tuple[int, Size]] = {}  # by the size without its factor
+    for condition in (*guards.conditions, *conditions):
+        if bound := _upper_bound(condition):
+            size, most = bound
+            if size not in tightest or most < tightest[size][0]:
+                tightest[size] = most, condition
+    needed = (test for test in conditions if not (bound := _upper_bound(test)) or tightest[bound[0]][1] == test)
+    return guards._replace(conditions=tuple(dict.fromkeys((*guards.conditions, *needed))))
+
+
+def _upper_bound(condition: Size) -> tuple[Size, int] | None:
+    """Read `8*s0*s1 <= 100` as `s0*s1` and 12."""
+    operation, operands = sizes.taken_apart(condition)
+    operation, operands = sizes.taken_apart(operands[0]) if operation == "not" else ("", ())
+    most = sizes.Terms({})(operands[0]) if operation == "lt" and not sizes.names_in(operands[0]) else None
+    if not isinstance(most, int) or sizes.is_float(operands[1]):
+        return None
+    factor, size = cast(Any, operands[1]).primitive()  # sympy has no types
+    return size, most // int(factor)
 
 
 def scenario_over(
@@ -101,9 +124,12 @@ def _is_bounded(scenario: Scenario) -> bool:
 
 def storages_fit_in_memory(graph: Graph) -> tuple[Size, ...]:
     """Return the conditions that bound the sizes of a 64-bit kernel, which has no upper guard."""
-    extents = dict.fromkeys(storage.extent for storage in graph.storages() if sizes.is_symbolic(storage.extent))
-    conditions = (sizes.compute("lt", extent, limits.LARGEST_STORAGE_BYTES + 1) for extent in extents)
-    return tuple(filter(sizes.is_symbolic, conditions))
+    inputs = (event.value.storage for event in graph.all(Input) if isinstance(event.value, Tensor))
+    extents = [sizes.compute("mul", storage.extent, storage.unit.size if storage.unit else 1) for storage in inputs]
+    for facts in dict.fromkeys(facts for launch in graph.all(Launch) for facts in launch.variants[:1]):
+        extents += [given.extent for _, given in facts.arguments if isinstance(given, Buffer)]
+    in_bytes = dict.fromkeys(filter(sizes.is_symbolic, extents))
+    return tuple(filter(sizes.is_symbolic, (at_most(extent, limits.LARGEST_STORAGE_BYTES) for extent in in_bytes)))
 
 
 def presumed_guards(graph: Graph, names: SizeNames, least_dimension: int) -> Guards:

@@ -39,8 +39,8 @@ class Growth:
 
     def sizes_at(self, value: int) -> Values:
         """Return all the sizes when this one has that value."""
-        admitting = (entry for entry in self._entries if entry.admits(value))
-        return next(admitting, self._entries[0]).sizes_at(value)
+        *others, last = self._entries
+        return next((entry for entry in others if entry.admits(value)), last).sizes_at(value)
 
     def nearest(self, start: int, end: int, step: int = 1) -> int | None:
         """Return the first value that is admitted on the way from `start` to `end`. With a `step` of -1, go down."""

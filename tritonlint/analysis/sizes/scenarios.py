@@ -248,7 +248,7 @@ def names_of(facts: LaunchFacts) -> frozenset[str]:
     return frozenset().union(*map(sizes.names_in, facts.sizes()))
 
 
-def scalars_fit(launch: Launch, facts: LaunchFacts, spare: int = 0) -> tuple[Size, ...]:
-    """Return the conditions under which each `i32` argument fits its type, with so much to spare."""
+def scalars_fit(launch: Launch, facts: LaunchFacts) -> tuple[Size, ...]:
+    """Return the conditions under which each `i32` argument fits its type."""
     narrow = (value for name, value in facts.arguments if launch.kernel.meta.signature.get(name) == "i32")
-    return tuple(at_most(value, 2**31 - 1 - spare) for value in narrow if sizes.is_symbolic(value))
+    return tuple(at_most(value, 2**31 - 1) for value in narrow if sizes.is_symbolic(value))

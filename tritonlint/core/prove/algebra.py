@@ -114,6 +114,10 @@ class Algebra:
             known = self._polys[expr] = poly.constant(low) if low == high else self._convert(expr, (low, high))
         return known
 
+    def term_of(self, atom: int) -> Term | None:
+        """Return a term that equals this atom, if one has been converted."""
+        return next((term for term, value in self._polys.items() if value == {(atom,): 1}), None)
+
     def _convert(self, term: Term, span: Interval) -> Poly:
         op, args = term.op, term.args
         if isinstance(term, Var):

@@ -106,7 +106,7 @@ class Decider:
             return Outcome.violated(found)
         if self.prover.proves_by_cases(build.negate(query.goal), assumptions):
             return PROVED
-        if self._sizes and not query.is_replayable:
+        if self._sizes and (self.gives_up_early or not query.is_replayable):  # z3 could only find a witness
             return NOT_DECIDED
         for sizes in self._size_candidates[:_SOLVED_SIZES]:
             outcome = self._solve(variables, query, {**fixed, **sizes})

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from tritonlint.analysis.dataflow.effects import Effects, Touch
+from tritonlint.analysis.dataflow.slabs import slab_of
 from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.places import Site
 from tritonlint.rules.base.claims import Claim, claim_on_access, weaker
@@ -83,6 +84,8 @@ def _effects(context: KernelContext) -> Effects:
         elif access.kind == "store" and (reach := context.reach(access)).is_followed:
             if reach.fills_storage:
                 filling.add(position)
+            elif reach.buffer and reach.buffer.extent is not None and (slab := slab_of(reach)):
+                effects.slabs |= {(parameter, slab)}
             if reach.plain_footprint:
                 effects.footprints[position] = reach.plain_footprint
     effects.filling = frozenset(filling)

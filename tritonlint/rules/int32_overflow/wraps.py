@@ -90,7 +90,8 @@ class _WrapChecker:
         first_unknown: KernelOutcome | None = None
         for obligation in _obligations(access, pointer, conditions):
             outcome = self._decide(obligation, access.flow, (*conditions, pointer.offset), pointer)
-            if outcome.is_violated and obligation.hazard in access.flow.counters and self._run.scenario.symbols:
+            is_unasked = self._run.scenario.symbols and not self._run.scenario.asked
+            if outcome.is_violated and obligation.hazard in access.flow.counters and is_unasked:
                 # Any loop over a count within one block of 2^31 has this, so it is no news about the kernel.
                 outcome = Outcome.unknown("a loop counter wraps for counts just below 2^31")
             if found := outcome.counterexample:
