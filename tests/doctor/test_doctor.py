@@ -111,7 +111,7 @@ def test_leftover_triton_is_passed_over():
 def test_nothing_to_judge(text):
     result = judge(text)
     assert result.exit_code == 2
-    assert "Nothing to judge" in result.output
+    assert "Nothing to check" in result.output
 
 
 @pytest.mark.parametrize("arguments", [["--report", "missing.txt"], ["missing"], ["--report", "-", "--device", "1"]])

@@ -10,31 +10,46 @@ import pytest
 from paths import ROOT
 
 from soundness import recorded
-from soundness.differential import Trial
-from soundness.graph_differential import GraphTrial
+from soundness.differential import KINDS
+from soundness.kernel_differential import Trial
 from soundness.traps import TRAPS, case_of
 
 CASES = int(os.environ.get("TRITONLINT_CASES", "250"))
 
 
-def test_verdicts_and_witnesses_agree_with_running_every_lane():
+def counts_of(kind, cases):
+    """Check generated cases of one kind, and return what their trials counted."""
     counts = Counter()
-    for seed in range(CASES):
-        trial = Trial(seed).check()
-        assert not trial.complaints, f"seed {seed}\n{trial.case.guard_expression}\n{trial.case.wrapper()}"
+    for seed in range(cases):
+        trial = KINDS[kind](seed).check()
+        assert not trial.complaints, f"seed {seed}\n{trial.text}"
         counts += trial.counts
+    return counts
+
+
+def test_verdicts_and_witnesses_agree_with_running_every_lane():
+    counts = counts_of("kernel", CASES)
     assert counts["proved"] > 5 * counts["unknown"] and counts["proved"] > 1.5 * CASES, counts
     assert min(counts["out-of-bounds witnesses"], counts["int32-overflow witnesses"]) > CASES / 15, counts
 
 
-def test_claims_and_findings_on_whole_programs_agree_with_running_every_lane():
-    counts = Counter()
-    for seed in range(CASES):
-        trial = GraphTrial(seed).check()
-        assert not trial.complaints, f"seed {seed}\n{trial.case.wrapper()}"
-        counts += trial.counts
+def test_a_generated_kernel_is_checked_as_a_launch_record_too():
+    counts = counts_of("record", CASES // 8)
+    assert counts["proved"] + counts["proved_at_example"] > 3 * counts["unknown"], counts
+
+
+@pytest.mark.parametrize(("kind", "cases"), [("program", CASES), ("program-cpp", CASES // 5)])
+def test_claims_and_findings_on_whole_programs_agree_with_running_every_lane(kind, cases):
+    counts = counts_of(kind, cases)
     assert counts["proved claims"] > 10 * counts["unknown claims"], counts
-    assert counts["faults found"] > 0.9 * counts["faults"] > CASES / 5, counts
+    assert counts["faults found"] > 0.9 * counts["faults"] > cases / 5, counts
+
+
+@pytest.mark.parametrize(("kind", "cases"), [("streams", CASES // 3), ("streams-cpp", CASES // 5)])
+def test_claims_on_streams_partitions_and_ownership_agree_with_the_oracle(kind, cases):
+    counts = counts_of(kind, cases)
+    assert counts["proved claims"] > 5 * counts["unknown claims"], counts
+    assert counts["faulty cases found"] > 0.8 * counts["faulty cases"] > cases / 10, counts
 
 
 def test_verdicts_on_recorded_launches_agree_with_running_them():

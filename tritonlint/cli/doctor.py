@@ -25,7 +25,7 @@ def doctor(context: click.Context, caches: tuple[str, ...], report: BinaryIO | N
     Explains "device kernel image is invalid". The PTX and cubin files in each CACHE folder are checked too.
     Where there is a GPU, one tiny kernel is run.
 
-    Exits 0 when all fits, 1 on a mismatch, and 2 when there is nothing to judge.
+    Exits 0 when all fits, 1 on a mismatch, and 2 when there is nothing to check.
     """
     from tritonlint.doctor.cache import read_cache
     from tritonlint.doctor.collect_env import read_report
@@ -53,8 +53,8 @@ def doctor(context: click.Context, caches: tuple[str, ...], report: BinaryIO | N
     if problems:
         context.exit(1)
     if missing := what_is_missing(toolchain, cached):
-        hint = "Pass" if report else "To judge another machine, pass --report with"
-        click.echo(f"\nNothing to judge: {missing}.", err=True)
+        hint = "Pass" if report else "To check another machine, pass --report with"
+        click.echo(f"\nNothing to check: {missing}.", err=True)
         if not toolchain.is_rocm:
             click.echo(f"{hint} the whole output of `python -m torch.utils.collect_env`.", err=True)
         context.exit(2)

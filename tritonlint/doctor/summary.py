@@ -10,7 +10,7 @@ from tritonlint.doctor.facts import Cache, Problem, Toolchain, dotted
 def summarise(toolchain: Toolchain, caches: Sequence[Cache], problems: Sequence[Problem]) -> str:
     lines = [f"{label:<8}{value}" for label, value in _facts(toolchain, caches)]
     for problem in problems:
-        lines += ["", f"mismatch: {problem.message}", f"    mend: {problem.fix}"]
+        lines += ["", f"mismatch: {problem.message}", f"    fix: {problem.fix}"]
     # Names come from a pasted report, and must not steer the terminal.
     return "\n".join("".join(letter if letter.isprintable() else "?" for letter in line) for line in lines)
 

@@ -27,7 +27,7 @@ _LARGER_EXAMPLES = (1, 16, 1024)
 _SIZES_IN_A_ROW = 3
 _UNCHECKED = "A package checks its inputs only if AOTI_RUNTIME_CHECK_INPUTS=1 is set."
 _DECLARE = (
-    "The package admits these sizes. Declare each range with `torch.export.Dim`, give sizes that must be equal one "
+    "The package allows these sizes. Declare each range with `torch.export.Dim`, give sizes that must be equal one "
     f"`Dim`, and state any other relation with `torch._check`. {_UNCHECKED}"
 )
 _Values = Mapping[str, int]

@@ -27,6 +27,7 @@ from tritonlint.rules.base.witness import UNGUARDED
 
 _IGNORE = re.compile(r"#\s*tritonlint:\s*ignore(?:\[([^\]]*)\])?")
 _MOST_RELATED = 10
+_MOST_MEANINGS = 3
 _LONGEST_SOURCE = 2000
 _Values = dict[str, object]
 
@@ -93,6 +94,7 @@ class Findings:
         if issue.caveat and (assumption := issue.caveat(origin, storage)):
             severity, message = "warning", f"{message}; {assumption}"
         message, witness = self._with_meanings(message, issue.witness)
+        advice = issue.advice(origin, self._program.graph) if issue.advice else ""
         path = self._document.file_of(site.span.line)
         return Finding(
             rule=issue.rule,
@@ -101,7 +103,7 @@ class Findings:
             place=self._place(site, issue.label, path),
             kernel=kernel.name if kernel else None,
             message=message,
-            help=issue.help,
+            help=f"{issue.help} {advice}".rstrip(),
             related=tuple(self._place(other, label, path) for other, label in related),
             witness=witness,
             aten_ops=origin.aten_ops,
@@ -131,7 +133,10 @@ class Findings:
         if graph.guards and all(guards and _rule_out(guards, values) for guards in graph.guards):
             message = message.replace(UNGUARDED, "only a guard stops it, and guards were ignored")
         meanings = {name: text for name in values if (text := self._names.explanation(name))}
-        remark = ", ".join(f"{name} is {text}" for name, text in meanings.items())
+        # The witness has them all. The message explains the sizes that it names, first those at which it breaks.
+        named = dict.fromkeys((*re.findall(r"(\w+) = ", message), *re.findall(r"(\w+)=", message)))
+        explained = [name for name in named if name in meanings][:_MOST_MEANINGS]
+        remark = ", ".join(f"{name} is {meanings[name]}" for name in explained)
         return "; ".join(filter(None, (message, remark))), {**witness, "meanings": meanings}
 
     @cached_property

@@ -29,7 +29,7 @@ from tritonlint.verdicts import Verdict
 Claims = Mapping[ClaimKey, Claim]
 Values = Mapping[str, int]
 ASKED = "these sizes were asked for with --size"
-_ADMITTED = "its guards admit these sizes"
+_ADMITTED = "its guards allow these sizes"
 
 
 def open_claims(judgement: GraphJudgement) -> Claims:

@@ -8,7 +8,7 @@ from tritonlint.report.presentation import Presentation
 from tritonlint.results import Report, counted
 
 _MOST_REASONS = 3
-_AT_A_LAUNCH = "accesses are judged at a launch: lint the whole cache, or `tritonlint run --no-gpu -- COMMAND`"
+_AT_A_LAUNCH = "accesses are checked at a launch: lint the whole cache, or `tritonlint run --no-gpu -- COMMAND`"
 
 
 def not_covered(report: Report, presentation: Presentation) -> list[tuple[str, str]]:
@@ -36,10 +36,8 @@ def not_covered(report: Report, presentation: Presentation) -> list[tuple[str, s
     if (unknown_accesses or unknown_claims) and not presentation.show_unknown:
         steps.append("--show-unknown gives the reasons")
     if report.accesses["proved_at_example"]:
-        steps.append("--size NAME=N..M judges other sizes")
+        steps.append("--size NAME=N..M checks other sizes")
     if report.kernels and not report.launches:
         steps.append(_AT_A_LAUNCH)
-    if extern_calls or custom_calls:
-        steps.append("if it still crashes, CUDA_LAUNCH_BLOCKING=1 names the call")
     lines.append(("next", "; ".join(steps)))
     return [(label, text) for label, text in lines if text]

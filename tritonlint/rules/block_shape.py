@@ -6,6 +6,9 @@ from tritonlint.rules.base.refusals import reports_refusals
 reports_refusals(
     "block-shape",
     Refused.SHAPE,
-    "Give the operands matching block shapes, with `[:, None]` or `tl.broadcast_to`, "
-    "and a descriptor's block at least 16 bytes in its last dimension.",
+    "Give the operands matching block shapes, with `[:, None]` or `tl.broadcast_to`.",
+    special={
+        "a descriptor's block": "Give the descriptor's block at least 16 bytes in its last dimension.",
+        "the block shape": "Round the block up to a power of two, and mask the extra lanes.",
+    },
 )

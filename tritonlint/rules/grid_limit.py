@@ -9,6 +9,7 @@ from tritonlint.analysis.symbolic.search import search
 from tritonlint.core.graph.facts import MOST_PROGRAMS
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query
+from tritonlint.rules.base.advice import for_operators
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.registry import checks_kernel
@@ -20,9 +21,10 @@ from tritonlint.rules.repro.rewrite import Rewrite
 from tritonlint.rules.repro.short import failing_launch
 
 _HELP = 'The launch fails with "invalid argument". Split that dimension, or put it on the x axis.'
-_IN_THE_MODEL = (
-    " For a batch of matmuls, split the batch or set `max_autotune_gemm_backends` to ATEN; "
-    "torch 2.14 has mended that case."
+_IN_THE_MODEL = for_operators(
+    "For a batch of matmuls, split the batch or set `max_autotune_gemm_backends` to ATEN; torch 2.14 fixes this.",
+    "aten.bmm",
+    "aten.baddbmm",
 )
 
 
@@ -72,7 +74,8 @@ def check(context: KernelContext) -> Iterator[Issue]:
                 site=None,
                 label=f"{programs} programs on {axis}",
                 message=witness.sentence(fault, found, with_place=False),
-                help=_HELP + _IN_THE_MODEL if run.meta.is_generated else _HELP,
+                help=_HELP,
+                advice=_IN_THE_MODEL if run.meta.is_generated else None,
                 evidence=LargeGrid(witness.scene()),
                 witness={"sizes": witness.sizes, "blocks": witness.blocks, "axis": axis, "programs": programs},
                 bound=fewest_at_most(witness, count, most),

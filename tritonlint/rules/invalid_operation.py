@@ -26,7 +26,9 @@ reports_refusals(
     NAME,
     Refused.OPERATION,
     "Cast the operands to types that the operation takes.",
-    "Before a cast of integers to fp8, add `.float()`; torch 2.14 has mended that case.",
+    special={
+        "Triton cannot cast": "Cast to float32 first, as with `.float()` in the model; torch 2.14 does so itself."
+    },
 )
 reports_refusals(NAME, Refused.CALL, "Change the line as Triton's message says; it would stop the launch on a GPU too.")
 

@@ -70,7 +70,9 @@ class Question:
             return
         question = self.text
         if covered.counterexample is None:
-            self.unanswered.append(f"the guards may rule out a part of {question}, and only what they admit was judged")
+            self.unanswered.append(
+                f"the guards may rule out a part of {question}, and only what they allow was checked"
+            )
             return
         is_range = any(first != last for first, last in self.spans.values())
         what = f"a part of {question}" if is_any_admitted and is_range else question
@@ -83,12 +85,14 @@ class Question:
         at = ", ".join(f"{name}={value}" for name, value in sorted(values.items()))
         why = f"{spelled_condition(condition)} fails at {at}"
         if condition in storages_fit_in_memory(self._graph):
-            return f"{what} was not judged, since a tensor would not fit in memory: {why}"
+            return f"{what} was not checked, since a tensor would not fit in memory: {why}"
         if not any(guards and condition in guards.conditions for guards in self._graph.guards):
-            return f"{what} was not judged, since the wrapper cannot run there: {why}"
+            return f"{what} was not checked, since the wrapper cannot run there: {why}"
         if self._graph.exported:
-            return f"the ranges declared for the export rule out {what}, which was not judged: {why}. {_TRY_IGNORING}"
-        return f"the guards rule out {what}, which was not judged: {why}, so torch would compile again. {_TRY_IGNORING}"
+            return f"the ranges declared for the export rule out {what}, which was not checked: {why}. {_TRY_IGNORING}"
+        return (
+            f"the guards rule out {what}, which was not checked: {why}, so torch would compile again. {_TRY_IGNORING}"
+        )
 
 
 def _cover_their_spans(scenarios: list[Scenario], examples: Mapping[str, int]) -> Outcome[_RuledOut]:

@@ -30,11 +30,11 @@ from tritonlint.core.graph.facts import Guards, LaunchFacts, Scenario
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.sizes import Size
 
-NO_GUARDS = "no guards were found for this wrapper, so only its example sizes were judged"
+NO_GUARDS = "no guards were found for this wrapper, so only its example sizes were checked"
 FROM_EXAMPLE = "an input's size is known only from the benchmark's example"
 _UNFIT_GUARDS = "the guards of one of its cache entries do not fit this wrapper"
-_ONLY_ASKED = "only the example and the sizes given with --size were judged"
-_RULED_OUT = "the sizes given with --size were not judged"
+_ONLY_ASKED = "only the example and the sizes given with --size were checked"
+_RULED_OUT = "the sizes given with --size were not checked"
 
 
 @dataclass

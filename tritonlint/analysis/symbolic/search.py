@@ -161,7 +161,7 @@ class _Data:
                 return f"this takes the lane to read a value in the range that {source.param} held"
             return "this takes flex attention's block mask to be valid"
         if any(not var.table for var in self.valid):
-            return "the kernel's own assert admits this data"
+            return "the kernel's own assert allows this data"
         return ""
 
 

@@ -27,14 +27,19 @@ def of_overrun(access: MemoryAccess, elements_outside: int, witness: Witness) ->
 
 def of_wrong_arithmetic(access: MemoryAccess | None, witness: Witness) -> Consequence:
     """Tell the consequence of a wrong integer by where the machine's arithmetic takes the witness's lane."""
+    outside = elements_outside(access, witness)
+    return of_overrun(access, outside, witness) if access and outside else "wrong-numbers"
+
+
+def elements_outside(access: MemoryAccess | None, witness: Witness) -> int:
+    """Return how far outside its buffer the machine's arithmetic takes the witness's lane, or 0."""
     if access is None or access.pointer is None or witness.number(access.mask, machine=True) == 0:
-        return "wrong-numbers"
+        return 0
     offset, width = witness.number(access.pointer.offset, machine=True), access.pointer.dtype.size
     buffer = witness.run.buffers.get(access.pointer.param or "")
     if offset is None or not width:
-        return "wrong-numbers"
+        return 0
     start, extent = (witness.number(buffer.offset), witness.number(buffer.extent)) if buffer else (0, None)
     offset += (start or 0) // width
     past_the_end = 0 if extent is None else offset + 1 - extent // width
-    outside = max(-offset, past_the_end)
-    return of_overrun(access, outside, witness) if outside > 0 else "wrong-numbers"
+    return max(-offset, past_the_end, 0)

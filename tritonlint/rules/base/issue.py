@@ -11,6 +11,7 @@ from tritonlint.core.graph.memory import Storage
 from tritonlint.core.graph.sizes import Size
 from tritonlint.places import Site
 from tritonlint.results import Consequence, Severity
+from tritonlint.rules.base.advice import Advice
 from tritonlint.rules.repro.evidence import Evidence
 
 # Given what a launch was made from and the storage involved, it returns an assumption that the issue rests on, or "".
@@ -35,6 +36,7 @@ class Issue:
     event: Event | None = None  # where in the graph it happens; a check of a `History` must say
     # Only the engine knows which launch shares the issue. It asks this, and an answer makes the finding a warning.
     caveat: Caveat | None = None
+    advice: Advice | None = None  # the engine asks this too, and adds the answer to the help
     cause: Hashable = None  # if given, issues that share it are one finding, wherever they show
     identity: tuple[str, ...] = ()  # as a Finding's
     blames_buffer: bool = False  # a kernel's issues about one allocation are one finding

@@ -46,7 +46,7 @@ def _weakest(first: dict[_Key, Claim], second: dict[_Key, Claim]) -> dict[_Key, 
 
 def judge(run: KernelRun) -> Judgement:
     context = KernelContext(run)
-    unjudged = Outcome.unknown("no rule judged it")
+    unjudged = Outcome.unknown("no rule checked it")
     for stage in Stage:
         if context.issues.get(Stage.COMPILATION) and stage > Stage.DECLARATIONS:
             unjudged = Outcome.unknown("the kernel does not compile")

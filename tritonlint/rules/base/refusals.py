@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.core.language.refusals import CompileError, Refused
+from tritonlint.rules.base.advice import Advice
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.registry import checks_kernel
@@ -18,7 +19,7 @@ from tritonlint.rules.repro.short import compiling
 from tritonlint.rules.repro.spellings import FAULT_MARK
 
 _IF_TRIED = "if torch tries that block size, the whole kernel fails to compile"
-_AVOID = "It is a fault in the code generator; `torch.compiler.disable` on the op keeps it out of Inductor's hands."
+_AVOID = "This is a bug in Inductor, which `torch.compiler.disable` on the op avoids."
 _ALREADY_SHOWN = Unstaged(Scene(), "Triton itself raised this when the launch was recorded")
 
 
@@ -44,12 +45,18 @@ class RefusedLine(Evidence, tag="compile"):
         )
 
 
-def reports_refusals(rule: str, kind: Refused, fix: str, fix_in_the_model: str = "") -> None:
-    """Register a check that reports this kind of refusal under this rule."""
+def reports_refusals(
+    rule: str, kind: Refused, fix: str, *, special: Mapping[str, str] = {}, advice: Advice | None = None
+) -> None:
+    """Register a check that reports this kind of refusal under this rule.
+
+    `special` has a better fix for the refusals that open with certain words. `advice` is for generated kernels.
+    """
 
     def issue(run: KernelRun, refusal: CompileError) -> Issue:
         witness = Witness(run, refusal.blocks)
         setting = ", ".join(f"{var.name}={size}" for var, size in refusal.blocks.items())
+        best_fix = next((text for words, text in special.items() if refusal.message.startswith(words)), fix)
         return Issue(
             rule=rule,
             severity="error",
@@ -57,7 +64,8 @@ def reports_refusals(rule: str, kind: Refused, fix: str, fix_in_the_model: str =
             site=refusal.site,
             label="Triton refuses this",
             message=f"{refusal.message} (at {setting})" if setting else refusal.message,
-            help=f"{fix} {_AVOID} {fix_in_the_model}".rstrip() if run.meta.is_generated else fix,
+            help=f"{best_fix} {_AVOID}" if run.meta.is_generated else best_fix,
+            advice=advice if run.meta.is_generated else None,
             evidence=_ALREADY_SHOWN
             if refusal is run.definition.text.refusal
             else RefusedLine(witness.scene(refusal.site), about_a_name=kind is Refused.NAME),

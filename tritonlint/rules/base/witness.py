@@ -20,6 +20,7 @@ from tritonlint.rules.repro.evidence import LoadedValue, Scene, StagedBuffer, St
 
 UNGUARDED = "no guard stops it"
 _SIZE_WITHOUT_EXAMPLE = 16
+_MOST_SIZES = 4
 
 
 class Witness:
@@ -98,7 +99,12 @@ class Witness:
         return KernelSource(self.run.definition)
 
     def setting(self) -> str:
-        return ", ".join(f"{name}={value}" for name, value in {**self.sizes, **self.blocks}.items())
+        """Name the sizes and block sizes. Of many sizes, those that stand at their examples are left out."""
+        sizes = self.sizes
+        if len(sizes) > _MOST_SIZES:
+            examples = {symbol.name: symbol.example for symbol in self.run.scenario.symbols}
+            sizes = {name: size for name, size in sizes.items() if size != examples.get(name, size)}
+        return ", ".join(f"{name}={value}" for name, value in {**sizes, **self.blocks}.items())
 
     def place(self) -> str:
         """Name the lane and the data that it reads, as in "program 3, lane 5, in_ptr0[17]=99"."""

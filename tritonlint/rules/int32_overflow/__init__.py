@@ -7,6 +7,7 @@
 """
 
 from tritonlint.core.language.refusals import Refused
+from tritonlint.rules.base.advice import for_operators
 from tritonlint.rules.base.refusals import reports_refusals
 from tritonlint.rules.int32_overflow import narrowed_position, narrowed_reduction, wraps
 from tritonlint.rules.int32_overflow.wrap_issue import NAME
@@ -17,6 +18,7 @@ reports_refusals(
     NAME,
     Refused.LITERAL,
     "Widen the other operand with `.to(tl.int64)`.",
-    "If the number is a slice's offset, make the slice contiguous outside the compiled function; "
-    "torch 2.14 has mended that.",
+    advice=for_operators(
+        "Or make the slice contiguous outside the compiled function; torch 2.14 fixes this.", "aten.slice"
+    ),
 )

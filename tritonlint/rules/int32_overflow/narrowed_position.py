@@ -22,7 +22,7 @@ from tritonlint.rules.repro.plan import Plan, call_of
 
 _HELP = (
     "Keep the index in int64. In the model, convert the tensor with `.int()` before the argmax or argmin. "
-    "Torch 2.14 has mended this."
+    "Torch 2.14 fixes this."
 )
 
 

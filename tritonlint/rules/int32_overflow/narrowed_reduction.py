@@ -31,7 +31,7 @@ from tritonlint.rules.int32_overflow.wrap_issue import NAME
 
 _HELP = (
     "Keep the result in int64. In the model, make the `arange` outside the compiled function and pass it in. "
-    "Torch 2.14 has mended this."
+    "Torch 2.14 fixes this."
 )
 _MOST_ELEMENTS = 1 << 21
 _COMBINES = {"sum": "add", "max": "max", "min": "min"}

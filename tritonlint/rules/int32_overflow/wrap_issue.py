@@ -20,7 +20,7 @@ from tritonlint.core.prove import build
 from tritonlint.core.prove.arithmetic import wrapped
 from tritonlint.core.prove.terms import Expr, Kind, Term, limits_of
 from tritonlint.places import Site
-from tritonlint.rules.base.consequences import of_wrong_arithmetic
+from tritonlint.rules.base.consequences import elements_outside, of_wrong_arithmetic
 from tritonlint.rules.base.hazards import Conditions
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.witness import Witness
@@ -29,6 +29,7 @@ from tritonlint.rules.int32_overflow.shadow import Wrap
 NAME = "int32-overflow"
 _PASS_A_WRAP_ON = ("add", "sub", "mul", "tile", "within")
 _LONGEST_QUOTE = 60
+_SLACK = 2  # an offset may pass its buffer's size before a constant is taken off it
 WIDEN = "Widen an operand with `.to(tl.int64)` before this operation."
 # Each workaround is compiled and linted by benchmarks/reproducers/advice.py.
 _IN_THE_MODEL = {
@@ -65,6 +66,8 @@ def wrap_issue(run: KernelRun, hazard: Term, found: Counterexample, usage: Usage
     fault = f"{name or 'the value'} is {exact} and {'is narrowed' if is_narrowed else 'wraps'} to {on_machine}"
     if origin:
         fault += origin.consequence
+    if outside := elements_outside(usage.access, witness):
+        fault += f", so the access lands {outside} elements outside its buffer"
     is_one_number = reach.low == reach.high and reach.condition is None
     bounds = f"its bounds are {reach.text}" if reach.text and not is_one_number else ""
     issue = Issue(
@@ -74,10 +77,10 @@ def wrap_issue(run: KernelRun, hazard: Term, found: Counterexample, usage: Usage
         site=site,
         label=f"{exact} does not fit {origin.dtype if origin else 'its type'}",
         message=witness.sentence(fault, found, bound=bounds),
-        help=_help(run, hazard, usage),
+        help=_help(run, hazard, usage, is_offset=_is_about_a_buffers_size(witness, exact)),
         evidence=Wrap(witness.scene(site, witness.instance(usage.site, usage.access)), is_64_bits=high >= 2**32),
         parameter=usage.access.pointer.param if usage.access and usage.access.pointer else None,
-        witness=witness.as_json(value=exact, wraps_to=on_machine),
+        witness=witness.as_json(value=exact, wraps_to=on_machine, elements_outside=outside),
         caveat=partial(_eager_wraps_too, usage.becomes) if usage.becomes and not is_narrowed else None,
         bound=reach.condition,
     )
@@ -128,14 +131,22 @@ def _name_of(run: KernelRun, origin: Origin, *, is_counter: bool) -> str | None:
     return f"`{line[span.column - first_column : span.end_column - first_column]}`"
 
 
-def _help(run: KernelRun, hazard: Term, usage: Usage) -> str:
+def _is_about_a_buffers_size(witness: Witness, value: int) -> bool:
+    """Whether a value may be an offset or a count of elements. A hash of positions is far larger than any tensor."""
+    run = witness.run
+    counts = [witness.number(count) for count in (*run.scalars.values(), *run.meta.stated.values())]
+    extents = [witness.number(buffer.extent) for buffer in run.buffers.values()]
+    return None in extents or any(abs(value) <= _SLACK * size for size in (*counts, *extents) if size)
+
+
+def _help(run: KernelRun, hazard: Term, usage: Usage, *, is_offset: bool) -> str:
     if not run.meta.is_generated:
         return WIDEN
-    if usage.becomes:
-        in_the_model = _IN_THE_MODEL["position"]
+    if not usage.becomes and run.space.mentions(hazard, Kind.DATA):
+        cause = "data"
     else:
-        in_the_model = _IN_THE_MODEL["data" if run.space.mentions(hazard, Kind.DATA) else "address"]
-    return f"{in_the_model} In the kernel: {WIDEN.lower()}"
+        cause = "address" if is_offset and not usage.becomes else "position"
+    return f"{_IN_THE_MODEL[cause]} In the kernel: {WIDEN.lower()}"
 
 
 def _eager_wraps_too(becomes: str, origin: Provenance, _: Storage | None) -> str:

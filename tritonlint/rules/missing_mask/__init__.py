@@ -30,9 +30,9 @@ from tritonlint.rules.missing_mask.probe import Padding
 from tritonlint.verdicts import PROVED, Outcome
 
 _IN_THE_MODEL = (
-    "In the model, sizes that are multiples of 4096 avoid it, and so does `torch.compiler.disable` on the op; for "
-    "sums over both axes of one tensor, set `torch._inductor.config.triton.mix_order_reduction = False`."
+    "In the model, sizes that are multiples of 4096 avoid it, and so does `torch.compiler.disable` on the op."
 )
+_IF_MIX_ORDER = "In the model, set `torch._inductor.config.triton.mix_order_reduction = False`."
 
 
 class _Exposure(NamedTuple):
@@ -156,6 +156,7 @@ def _issue(run: KernelRun, exposure: _Exposure, found: Counterexample) -> Issue:
         if math.isinf(exposure.neutral):  # which JSON lacks
             neutral = str(exposure.neutral)
     scene = witness.scene(exposure.site, witness.instance(exposure.site, exposure.access))
+    in_the_model = _IF_MIX_ORDER if "RSPLIT_SIZE" in run.meta.params else _IN_THE_MODEL
     return Issue(
         rule="missing-mask",
         severity=found.severity,
@@ -163,7 +164,7 @@ def _issue(run: KernelRun, exposure: _Exposure, found: Counterexample) -> Issue:
         site=exposure.site,
         label=f"{axis.prefix}mask is missing here",
         message=witness.sentence(fault, found),
-        help=f"Add `{axis.prefix}mask` to the mask, or select the neutral value with `tl.where`. {_IN_THE_MODEL}",
+        help=f"Add `{axis.prefix}mask` to the mask, or select the neutral value with `tl.where`. {in_the_model}",
         evidence=Padding(scene, axis.prefix, exposure.sink, neutral),
         witness=witness.as_json(index=index, count=count),
     )

@@ -26,7 +26,7 @@ from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.registry import checks_kernel
 from tritonlint.rules.base.witness import Witness, differs_on_machine
 from tritonlint.rules.out_of_bounds.on_numbers import overruns_on_numbers
-from tritonlint.rules.out_of_bounds.wording import HELP, IN_THE_MODEL, VERBS, Overrun
+from tritonlint.rules.out_of_bounds.wording import FROM_DATA, IF_PADDED, LACKS_MASK, VERBS, WRONG_INDEX, Overrun
 from tritonlint.verdicts import PROVED, Outcome
 
 
@@ -138,6 +138,10 @@ def _issue(
     highest = offset if reach.high is None else reach.high
     # A padding lane would be wrong in a larger buffer too.
     is_real_lane = all(witness.number(axis.live) != 0 for axis in access.flow.active_axes())
+    if not is_real_lane:
+        cause = LACKS_MASK
+    else:
+        cause = FROM_DATA if run.space.mentions(pointer.offset, Kind.DATA) else WRONG_INDEX
     return Issue(
         rule="out-of-bounds",
         severity=found.severity,
@@ -145,7 +149,8 @@ def _issue(
         site=access.site,
         label=action,
         message=witness.sentence(f"{action}, but {valid}", found, bound=bounds),
-        help=HELP + IN_THE_MODEL if run.meta.tiled and access.kind == "load" else HELP,
+        help=cause,
+        advice=IF_PADDED if cause == WRONG_INDEX and run.meta.tiled and access.kind == "load" else None,
         evidence=Overrun(witness.scene(access.site, witness.instance(access.site, access)), pointer.param, first, end),
         parameter=pointer.param,
         witness=witness.as_json(

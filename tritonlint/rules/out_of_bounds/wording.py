@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tritonlint.rules.base.advice import where_padded
 from tritonlint.rules.repro.evidence import Evidence
 from tritonlint.rules.repro.kernel_tree import KernelTree, access_kind
 from tritonlint.rules.repro.methods import STUBBED, require_whole_launch, watch
@@ -10,13 +11,13 @@ from tritonlint.rules.repro.rewrite import Rewrite, Watch
 from tritonlint.rules.repro.short import operands_of, width_of, with_assert
 
 VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
-HELP = (
-    "Either the index or its mask is wrong, or the buffer is too small for it. Compare the strides in the index with "
-    "the buffer's, and check that the mask covers every axis that the index uses."
+LACKS_MASK = "This lane lies past the last element. Make the mask cover every axis that the index uses."
+FROM_DATA = "The index comes from data. Mask the access, or check the value against the size of this buffer first."
+WRONG_INDEX = (
+    "The index or its mask is wrong, or the buffer is too small. Compare the strides in the index with the buffer's."
 )
-IN_THE_MODEL = (
-    " If the strides differ by padding, set `torch._inductor.config.comprehensive_padding = False` or use torch 2.14; "
-    "a `.contiguous()` inside the compiled function changes nothing."
+IF_PADDED = where_padded(
+    "This graph has padded strides: set `torch._inductor.config.comprehensive_padding = False`, or use torch 2.14."
 )
 
 
