@@ -214,6 +214,7 @@ class GraphBounds:
     accesses: list[AccessBounds]  # with `Options.list_accesses`
     undecided: str | None = None  # something that was skipped, or is unknown even at the example
     findings: int = 0  # those of the lint
+    is_recorded: bool = False  # it is the record of one launch
     is_exported: bool = False
     lacks_guards: bool = False  # none were read, though they were not to be ignored
     model: str | None = None  # the user's file

@@ -86,8 +86,7 @@ def test_the_diagnostic_underlines_what_the_json_locates():
     assert lines[1].endswith(f"--> {FAULTY}:{finding['line']}:{finding['column']}")
     underlined = "".join(character for character, mark in zip(lines[3], lines[4], strict=False) if mark == "^")
     assert underlined == source[finding["column"] - 1 : finding["end_column"] - 1]
-    assert lines[-2].startswith("1 file, 1 kernel, 1 launch; ")
-    assert lines[-2].endswith("; 1 error")
+    assert lines[-2].startswith("1 file, 1 kernel, 1 launch: 1 error")
 
 
 def test_json_keys_are_documented_and_add_up():
@@ -207,7 +206,7 @@ def test_a_baseline_lets_only_new_findings_fail():
     assert cli("--write-baseline", "known.json", FAULTY).exit_code == 0
     known = cli(FAULTY)
     assert known.exit_code == 0
-    assert known.stdout.endswith("no new findings (1 hidden by the baseline)\n")
+    assert known.stdout.endswith("no new findings (1 hidden by the baseline); 1 unknown\n")
     assert rules("--isolated", "--baseline", "known.json", FAULTY, RACE) == ["data-race"]
 
 

@@ -172,6 +172,6 @@ def test_a_clean_result_says_what_is_left():
     Path("kernel.py").write_text((SHORT / "fixed.py").read_text().split("'''")[1])
     text = invoke("kernel.py").stdout
     assert "not covered: 1 kernel without a launch\n" in text
-    assert text.endswith("no findings, and no access was judged\n")
+    assert text.endswith("no findings, and no access was checked\n")
     assert invoke(SHORT / "faulty.py", "--select", "grid-limit").stdout.endswith("no findings but those ignored\n")
     assert invoke(FIXTURES / "faults/device-guard/no-guard/faulty.py").stdout.endswith(" outside these counts\n")

@@ -26,7 +26,7 @@ UNJUDGED = {
     ),
     "skipped": FIXED[: FIXED.index("        return (buf0")],
     "kernel without a launch": KERNEL,
-    "no access was judged": re.sub(r".*\.run\(.*", "", FIXED).replace("return (buf0", "return (None"),
+    "no access was checked": re.sub(r".*\.run\(.*", "", FIXED).replace("return (buf0", "return (None"),
 }
 
 

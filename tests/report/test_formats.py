@@ -1,7 +1,6 @@
 """The formats, on reports built by hand so that every branch and every kind of hostile text is reached."""
 
 import json
-import os
 import re
 import sys
 from dataclasses import replace
@@ -10,6 +9,7 @@ from importlib import import_module, metadata
 import jsonschema
 import pytest
 from markdown_it import MarkdownIt
+from snapshots import assert_snapshot
 
 from tritonlint.cli.options import FORMATS
 from tritonlint.report.escaping import markdown_code, terminal_text
@@ -81,11 +81,7 @@ def render(name, report, view=VIEW):
 
 @pytest.mark.parametrize("name", ["full", "concise", "github", "lintrunner"])
 def test_snapshot(name, request):
-    """After a deliberate change, run with `UPDATE_SNAPSHOTS=1` and read the diff."""
-    snapshot, text = request.path.parent / "snapshots" / f"{name}.txt", render(name, sample())
-    if os.environ.get("UPDATE_SNAPSHOTS"):
-        snapshot.write_text(text)
-    assert text == snapshot.read_text()
+    assert_snapshot(request.path.parent / "snapshots" / f"{name}.txt", render(name, sample()))
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -226,9 +222,8 @@ def test_a_note_on_many_files_is_shown_once(name):
 
 def test_summary_of_one_clean_file():
     counts = {"proved": 1, "proved_at_example": 0, "violated": 0, "unknown": 0}
-    assert summary(Report(files=[FileReport("a.py", 1, 0, 1, counts)])) == (
-        "1 file, 1 kernel, 1 launch; 1 access: 1 proved, 0 proved at example sizes, 0 violated, 0 unknown; no findings"
-    )
+    text = render("concise", Report(files=[FileReport("a.py", 1, 0, 1, counts)]), Presentation())
+    assert text == "1 access: 1 proved\n1 file, 1 kernel, 1 launch: no findings\n"
 
 
 @pytest.mark.parametrize(
@@ -274,7 +269,8 @@ def test_claims_are_counted_and_the_unknown_ones_listed():
         "not covered: 4 extern calls, 2 unknown claims",
         "only at the example sizes: 2 accesses: no guards were found",
     ]
-    assert "; 6 other claims: 2 proved, 2 proved at example sizes, 2 unknown; no findings" in summary(report)
+    assert "\n6 other claims: 2 proved, 2 proved at example sizes, 2 unknown\n" in render("full", report)
+    assert summary(report).endswith(": no findings; 2 unknown")
 
 
 def test_sarif_doubles_every_brace_and_fails_beside_an_error():

@@ -35,7 +35,14 @@ def bounds_of(limits: SizeLimits, found: list[Finding], *, with_accesses: bool) 
             described[name] = replace(described[name], no_fault_up_to=None, proved_up_to=None, unproved=unchecked)
     undecided = unchecked or limits.unknown_claim or None
     bounds = GraphBounds(
-        [], list(described.values()), [], undecided, len(found), planner.graph.exported, not planner.has_limits
+        guards=[],
+        sizes=list(described.values()),
+        accesses=[],
+        undecided=undecided,
+        findings=len(found),
+        is_recorded=planner.graph.is_lone_launch,
+        is_exported=planner.graph.exported,
+        lacks_guards=not planner.has_limits,
     )
     if not with_accesses:
         return bounds

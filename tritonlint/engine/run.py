@@ -40,7 +40,7 @@ def lint(paths: Sequence[str], options: Options, progress: Progress | None = Non
     if too_old := len(all_tasks) - len(tasks):
         notes.append(f"{too_old:,} of {len(all_tasks):,} files are too old for --since")
     if not options.ignore_guards and any(_OF_VLLM.search(task.path) for task in all_tasks):
-        notes.append("this is a vLLM cache, and vLLM drops guards: --ignore-guards judges the sizes that they rule out")
+        notes.append("this is a vLLM cache, and vLLM drops guards: --ignore-guards checks the sizes that they rule out")
     linter = FileLinter(options)
     results: dict[str, list[Part]] = {}
 

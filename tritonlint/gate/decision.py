@@ -66,4 +66,4 @@ def _unchecked(report: Report, config: Config) -> Iterator[str]:
     if unanswered := sum(len(file.unanswered) for file in report.files):
         yield f"{counted(unanswered, 'question')} left unanswered"
     if not any(report.accesses.values()):
-        yield "no access was judged"
+        yield "no access was checked"

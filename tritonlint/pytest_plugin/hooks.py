@@ -24,7 +24,7 @@ from tritonlint.report.presentation import Presentation
 from tritonlint.report.wording import values_summary
 from tritonlint.results import RULES, Report, counted
 
-_NOTHING_SEEN = "No generated code was seen, so nothing was judged. Do these tests compile for a GPU?"
+_NOTHING_SEEN = "No generated code was seen, so nothing was checked. Do these tests compile for a GPU?"
 
 
 class LintingHooks:

@@ -9,7 +9,7 @@ from tritonlint.report.escaping import terminal_text
 from tritonlint.report.not_covered import not_covered
 from tritonlint.report.presentation import SEVERITY_STYLES, Presentation
 from tritonlint.report.triage import worst_first
-from tritonlint.report.wording import full_message, remarks, summary, verification_text
+from tritonlint.report.wording import full_message, remarks, summary, totals, verification_text
 from tritonlint.results import Finding, Report
 
 _STYLES = {"skipped": "bold yellow", "unanswered": "bold yellow"}
@@ -28,6 +28,7 @@ def footer(report: Report, presentation: Presentation, with_crashes: bool = True
     if report.files and not report.findings and not report.crashes:
         for label, text in not_covered(report, presentation):
             yield f"{presentation.paint(label, 'bold cyan')}: {terminal_text(text)}"
+    yield from totals(report)
     yield presentation.paint(summary(report, presentation.baselined), "bold")
 
 

@@ -6,7 +6,7 @@ from tritonlint.report.escaping import github_message, github_property
 from tritonlint.report.model_place import place_in_repository
 from tritonlint.report.presentation import Presentation
 from tritonlint.report.triage import worst_first
-from tritonlint.report.wording import description, remarks, summary
+from tritonlint.report.wording import description, remarks, summary, totals
 from tritonlint.results import Finding, Report
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
@@ -18,7 +18,7 @@ def render(report: Report, presentation: Presentation) -> str:
         kind, path, text, line = remark
         position = {"line": line} if line else {}
         lines.append(_command(_LEVELS[remark.level(presentation)], kind, path, [text], **position))
-    return "\n".join([*lines, summary(report, presentation.baselined), ""])
+    return "\n".join([*lines, *totals(report), summary(report, presentation.baselined), ""])
 
 
 def _finding(finding: Finding) -> str:

@@ -33,6 +33,7 @@ _MAKE_DYNAMIC = (
     "To ask about batch, compile with it dynamic: call `torch._dynamo.mark_dynamic(x, 0)` before the first call, "
     "or export with a `torch.export.Dim`."
 )
+_RECORD_AGAIN = "To ask about another size, record the launch at that size; `--no-gpu` needs no memory for its tensors."
 
 
 @dataclass
@@ -136,13 +137,21 @@ def _held(size: SizeBounds, sizes: list[SizeBounds]) -> str:
 
 def static_lines(graphs: list[GraphBounds], *, is_all: bool) -> list[str]:
     """Say that these graphs have no size to ask about, and how the lint went."""
+    lines = []
+    if recorded := [graph for graph in graphs if graph.is_recorded]:
+        launches = counted(len(recorded), "launch", "launches")
+        lines.append(f"recorded sizes: {launches} can be checked only as recorded, and {_lint_outcome(recorded)}")
+    if compiled := [graph for graph in graphs if not graph.is_recorded]:
+        runs = "runs only at the sizes that it was" if len(compiled) == 1 else "run only at the sizes that they were"
+        subject = counted(len(compiled), "graph")
+        lines.append(f"static shapes: {subject} {runs} compiled with, and {_lint_outcome(compiled)}")
+    return [*lines, _MAKE_DYNAMIC if compiled else _RECORD_AGAIN] if is_all else lines
+
+
+def _lint_outcome(graphs: list[GraphBounds]) -> str:
     findings = sum(graph.findings for graph in graphs)
     outcome = f"`tritonlint` has {counted(findings, 'finding')} there" if findings else "no fault was found there"
-    if any(graph.undecided for graph in graphs):
-        outcome += ", but not all could be checked"
-    runs = "runs only at the sizes that it was" if len(graphs) == 1 else "run only at the sizes that they were"
-    line = f"static shapes: {counted(len(graphs), 'graph')} {runs} compiled with, and {outcome}"
-    return [line, _MAKE_DYNAMIC] if is_all else [line]
+    return f"{outcome}, but not all could be checked" if any(graph.undecided for graph in graphs) else outcome
 
 
 def details(model: Model) -> Iterator[str]:

@@ -33,7 +33,10 @@ def headline(finding: Finding) -> str | None:
     """Say what happens and where, as in "crash at model.py:12". Return None if the consequence is not known."""
     if finding.consequence is None:
         return None
-    what = ("risk of " if finding.severity == "warning" else "") + _CONSEQUENCES[finding.consequence]
+    what = _CONSEQUENCES[finding.consequence]
+    if finding.consequence == "wrong-numbers" and (finding.witness or {}).get("elements_outside"):
+        what = "wrong numbers or a crash"  # by whether that memory happens to be mapped
+    what = f"risk of {what}" if finding.severity == "warning" else what
     if model := recorded_place(finding):
         return f"{what} at {PureWindowsPath(model.path).name}:{model.line}"  # a Windows path takes either slash
     return f"{what} in {finding.kernel}" if finding.kernel else what
@@ -148,33 +151,45 @@ def _once(notes_by_path: Iterable[tuple[str, list[str]]]) -> list[tuple[str, str
     ]
 
 
+def totals(report: Report) -> list[str]:
+    """Return the lines before the last, which count the verdicts of each kind."""
+    claims = sum(map(Counter, report.claims.values()), Counter[str]())
+    lines = [
+        _by_verdict(report.accesses, "access", "accesses"),
+        _by_verdict(claims, "other claim", "other claims"),
+        "" if report.values is None else values_summary(report.value_counts),
+    ]
+    return list(filter(None, lines))
+
+
+def _by_verdict(counts: Mapping[str, int], noun: str, plural: str) -> str:
+    parts = [f"{counts[name]:,} {words}" for name, words in _VERDICT_WORDS.items() if counts[name]]
+    return f"{counted(sum(counts.values()), noun, plural)}: {', '.join(parts)}" if parts else ""
+
+
 def summary(report: Report, baselined: int = 0) -> str:
-    """Return a report's last line: what was read, the count of each verdict, and the findings."""
+    """Return a report's last line: what was read, the findings, and how much is left open."""
     if report.crashes and not report.files and not report.skipped:
         return f"{crashes_summary(report.crashes)}, from the log alone"
     unlaunched = report.kernels_without_launch
-    accesses = report.accesses
     read = [
         counted(len(report.files), "file"),
         counted(report.kernels, "kernel") + (f" ({unlaunched:,} without a launch)" if unlaunched else ""),
         counted(report.launches, "launch", "launches"),
     ]
-    if report.skipped:
-        read.append(f"{len(report.skipped):,} skipped")
-    counts = [f"{accesses[name]:,} {words}" for name, words in _VERDICT_WORDS.items()]
-    verdicts = f"{counted(sum(accesses.values()), 'access', 'accesses')}: {', '.join(counts)}"
-    claims = sum(map(Counter, report.claims.values()), Counter[str]())
-    if claims:
-        counts = [f"{claims[name]:,} {words}" for name, words in _VERDICT_WORDS.items() if claims[name]]
-        verdicts += f"; {counted(claims.total(), 'other claim')}: {', '.join(counts)}"
-    values = report.value_counts
-    if report.values is not None:
-        verdicts += f"; {values_summary(values)}"
-    is_any_violated = bool(accesses["violated"] or claims["violated"] or values["differs"])
+    verdicts = sum(map(Counter, (report.accesses, *report.claims.values(), report.value_counts)), Counter[str]())
+    is_any_violated = bool(verdicts["violated"] or verdicts["differs"])
     outcomes = [crashes_summary(report.crashes)] if report.crashes else []
     if report.findings or baselined or is_any_violated or not report.crashes:
         outcomes.insert(0, _findings_summary(report, baselined, is_any_violated))
-    return "; ".join([", ".join(read), verdicts, *outcomes])
+    left_open = {"unknown": verdicts["unknown"], "skipped": len(report.skipped)}
+    outcomes += [f"{number:,} {word}" for word, number in left_open.items() if number]
+    return f"{', '.join(read)}: {'; '.join(outcomes)}"
+
+
+def brief(report: Report) -> str:
+    """Return the summary with the count of accesses, for a place that has one line for a whole report."""
+    return "; ".join(filter(None, (summary(report), _by_verdict(report.accesses, "access", "accesses"))))
 
 
 def values_summary(counts: Mapping[str, int]) -> str:
@@ -194,7 +209,7 @@ def _findings_summary(report: Report, baselined: int, is_any_violated: bool) -> 
     elif is_any_violated:
         text = "no findings but those ignored"
     else:
-        text = "no findings" if any(report.accesses.values()) else "no findings, and no access was judged"
+        text = "no findings" if any(report.accesses.values()) else "no findings, and no access was checked"
     statuses = Counter(finding.verification.status for finding in report.findings if finding.verification)
     asides = [f"{number:,} {status}" for status, number in sorted(statuses.items())]
     if baselined:

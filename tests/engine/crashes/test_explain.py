@@ -1,6 +1,5 @@
 """The answers to "why did it crash?", on the logs and caches of real crashes in fixtures/crashes."""
 
-import os
 import re
 import shutil
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import pytest
 from commands import invoke, json_of
 from paths import FIXTURES
+from snapshots import assert_snapshot
 
 from tritonlint.cli.options import FORMATS
 
@@ -28,13 +28,6 @@ def with_no_cache_of_ones_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def assert_snapshot(name, text):
-    """After a deliberate change, run with `UPDATE_SNAPSHOTS=1` and read the diff."""
-    if os.environ.get("UPDATE_SNAPSHOTS"):
-        (SNAPSHOTS / name).write_text(text)
-    assert text == (SNAPSHOTS / name).read_text()
-
-
 @pytest.mark.parametrize("paths", [["crash.log"], ["crash.log", "cache"]], ids=["alone", "with_cache"])
 def test_the_answers_are_as_recorded(paths, monkeypatch, request):
     answers = []
@@ -44,13 +37,13 @@ def test_the_answers_are_as_recorded(paths, monkeypatch, request):
         assert (result.exit_code, result.stderr) == (1, "")
         # Findings and counts have snapshots of their own.
         answers.append(f"# {folder.name}\n" + re.search(r"(?ms)^crash\[.*\n\n", result.stdout)[0])
-    assert_snapshot(f"{request.node.callspec.id}.txt", "".join(answers))
+    assert_snapshot(SNAPSHOTS / f"{request.node.callspec.id}.txt", "".join(answers))
 
 
 def test_the_json_is_as_recorded(monkeypatch):
     monkeypatch.chdir(CRASHES / "positions")
     text = invoke("crash.log", "cache", "--isolated", "--format=json").stdout
-    assert_snapshot("positions.json.txt", re.search(r'(?ms)^  "crashes": \[.*?^  \],\n', text)[0])
+    assert_snapshot(SNAPSHOTS / "positions.json.txt", re.search(r'(?ms)^  "crashes": \[.*?^  \],\n', text)[0])
 
 
 def wrapper_of(name):

@@ -11,7 +11,7 @@ from tritonlint.report.escaping import terminal_text
 from tritonlint.report.full import diagnostic
 from tritonlint.report.presentation import Presentation
 from tritonlint.report.triage import repeats
-from tritonlint.report.wording import summary, unknown_text
+from tritonlint.report.wording import brief, unknown_text
 
 
 def render(comparison: Comparison, presentation: Presentation) -> str:
@@ -30,7 +30,7 @@ def render(comparison: Comparison, presentation: Presentation) -> str:
         for title, items in sections.items()
         if items
     ]
-    totals = [f"{name.title()}: {summary(report)}" for name, report in sides(comparison)]
+    totals = [f"{name.title()}: {brief(report)}" for name, report in sides(comparison)]
     if comparison.values is not None:
         totals.append(f"Values: {values.totals(comparison.values)}")
     outcome = presentation.paint(verdict(comparison).capitalize(), f"bold {_colour(comparison)}")

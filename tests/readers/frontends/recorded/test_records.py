@@ -67,7 +67,9 @@ def test_baselines_diff_and_bounds_work_on_records(tmp_path):
     good, bad = saved(tmp_path / "good", "a.launch.json", record(1000, 1001)), tmp_path / "bad"
     saved(bad, "b.launch.json", record())
     assert (run("diff", good, bad).returncode, run("diff", bad, good).returncode) == (1, 0)
-    assert "/project/kernels.py:22" in run("bounds", bad).stdout
+    answer = run("bounds", "--accesses", bad).stdout
+    assert answer.startswith("recorded sizes: 1 launch can be checked only as recorded, and `tritonlint` has 1 finding")
+    assert "/project/kernels.py:22" in answer and "mark_dynamic" not in answer
     invoke(bad, "--write-baseline", tmp_path / "known.json")
     other_size = saved(tmp_path / "other", "c.launch.json", record(3000, 3000))
     assert invoke(other_size, "--baseline", tmp_path / "known.json").exit_code == 0
