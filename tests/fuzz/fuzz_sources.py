@@ -21,7 +21,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tritonlint.readers.sources.document import Document, Mention
-from tritonlint.readers.sources.guards import GuardEntry, read_guards, read_origins
+from tritonlint.readers.sources.graphs import graphs_stored_in
+from tritonlint.readers.sources.guards import GuardEntry, read_guards, read_post_grad_graph, read_traces
 from tritonlint.readers.sources.read import read_path, read_stream
 from tritonlint.results import Skip
 
@@ -168,7 +169,9 @@ def check_file(data: bytes, scratch: Path) -> None:
 def check_guards(data: bytes, scratch: Path) -> None:
     check_file(data, scratch)
     assert isinstance(read_guards(str(scratch)), GuardEntry | Skip | None)
-    read_origins(str(scratch))
+    read_post_grad_graph(str(scratch))
+    read_traces(str(scratch))
+    graphs_stored_in(str(scratch))
 
 
 TARGETS = {

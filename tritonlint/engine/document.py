@@ -93,9 +93,7 @@ class _ProgramLinter:
         if graph is None:
             return Part(self._report, self._findings.found, copy_of=digests[0])
         kernels = digests + self._program.copies
-        part = Part(self._report, self._findings.found, kernels=kernels, symbols=self._size_spellings)
-        part.wants_model_graph = graph.model.was_asked_for
-        return part
+        return Part(self._report, self._findings.found, kernels=kernels, symbols=self._size_spellings)
 
     def _check_graph(self, graph: Graph) -> None:
         options = self._options

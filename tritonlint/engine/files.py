@@ -104,19 +104,17 @@ class FileLinter:
         return any(map(self._options.wants, set(names)))
 
     def _document(self, document: Document, task: Task) -> list[Part]:
-        """Lint one document, with its model's graph if that matters."""
+        """Lint one document, with its model's graph."""
         defer = bool(task.defer_by) and _may_be_a_copy(document, task.path)
         if defer and task.defer_by == "text":
             return [Part(FileReport(document.path), copy_of=digest_of_text(document.text), deferred=True)]
         guards = tuple(dict.fromkeys((*document.guards, *task.guards)))
         entry = task.entry or (task.path if document.guards else None)
-        if not defer and _SIZE_SYMBOL.search(document.text):  # the graph has the user's names for the sizes
-            document = replace(with_graph(document, entry), size_names=read_user_names(document.path).spellings())
-        parts = self._cached(document, guards, defer)
-        if not document.graph and any(part.wants_model_graph for part in parts):
+        if not defer:
             document = with_graph(document, entry)
-            parts = self._cached(document, guards, defer)
-        parts = [part.moved_to(document.path) for part in parts]
+            if _SIZE_SYMBOL.search(document.text):
+                document = replace(document, size_names=read_user_names(document.path).spellings())
+        parts = [part.moved_to(document.path) for part in self._cached(document, guards, defer)]
         # The model's lines come from the cache entry, which is no part of the key.
         if not any(part.findings or part.report.bounds for part in parts):
             return parts

@@ -17,7 +17,7 @@ from tritonlint.engine.user_frames import Frame, caller_of, is_in_torch, users_f
 from tritonlint.readers.inductor.fx_text import read_fragments, read_graphs
 from tritonlint.readers.sources.document import Document
 from tritonlint.readers.sources.graphs import with_graph
-from tritonlint.readers.sources.guards import read_origins
+from tritonlint.readers.sources.guards import read_traces
 from tritonlint.readers.sources.user_names import read_user_names
 from tritonlint.results import Finding, Place
 
@@ -33,7 +33,7 @@ class ModelLines:
 
     @cached_property
     def _traces(self) -> list[tuple[int, str]]:
-        return read_origins(self._entry)[1] if self._entry else []
+        return read_traces(self._entry) if self._entry else []
 
     @cached_property
     def _caller(self) -> Frame | None:
@@ -51,9 +51,9 @@ class ModelLines:
             return re.split(r":\d", source)[0]
         return next((frames[-1].path for _, trace in self._traces if (frames := users_frames(trace))), None)
 
-    def added_to(self, finding: Finding, known: str | None = None) -> Finding:
-        """Return the finding with its line of the model. `known` is that of the faulty node, which may be torch's."""
-        if source := self._users_line(known, finding):
+    def added_to(self, finding: Finding) -> Finding:
+        # A finding that has an identity knows its node's line, but that may lie inside torch.
+        if finding.identity and (source := self._users_line((finding.witness or {}).get("user_source"), finding)):
             return replace(finding, user_source=source)
         nodes = self._fragments.get(finding.kernel or "", []) if self._sources else []
         sources = {node: source for node in nodes if (source := self._users_line(self._source(node), finding))}

@@ -28,7 +28,6 @@ class Part:
     # True if the kernel was only identified: most are second copies, and need nothing more.
     deferred: bool = False
     failed: bool = False  # True if `skipped` names faults of tritonlint's own
-    wants_model_graph: bool = False  # a verdict depends on the FX graph, which is read only then
     mention: Mention | None = None  # what a log's tracebacks name
 
     @classmethod

@@ -60,3 +60,12 @@ BY_TORCH_NAME = {
 }  # fmt: skip
 I32, I64, U32, U64 = (BY_SIGNATURE[name] for name in ("i32", "i64", "u32", "u64"))
 FP16, BF16, FP32, FP64 = (BY_SIGNATURE[name] for name in ("fp16", "bf16", "fp32", "fp64"))
+
+
+def torch_name(dtype: DType) -> str:
+    """Return the name that torch prints for a type, such as "float32" or "float8_e4m3fn"."""
+    if dtype is BOOL:
+        return "bool"
+    if dtype.is_fp8:
+        return next((name for name, known in BY_TORCH_NAME.items() if known is dtype and "_" in name), dtype.long_name)
+    return dtype.long_name

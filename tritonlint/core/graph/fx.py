@@ -9,6 +9,8 @@ from typing import Literal, NamedTuple
 
 from tritonlint.core.graph.dtypes import DType
 
+_LONGEST_CODE = 200
+
 
 class Reference(NamedTuple):
     """An argument that is the value of another node."""
@@ -37,6 +39,9 @@ class SourceLine(NamedTuple):
     path: str
     line: int
     code: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.code[:_LONGEST_CODE]}".removesuffix(": ")
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +97,13 @@ class FxGraph:
         return reached
 
 
+class Signature(NamedTuple):
+    """What a graph takes and returns."""
+
+    inputs: Sequence[str]
+    outputs: Sequence[tuple[str, Annotation | None]]  # each with its node's name, or with the text of a literal
+
+
 class Model:
     """What is known of the model that a wrapper was compiled from. Few wrappers need it, so it is read on demand."""
 
@@ -99,14 +111,18 @@ class Model:
         self,
         read_whole: Callable[[], Sequence[FxGraph]] = tuple,
         read_fragments: Callable[[], Sequence[FxGraph]] = tuple,
+        read_signature: Callable[[], Signature | None] = lambda: None,
     ) -> None:
-        self._read_whole, self._read_fragments = read_whole, read_fragments
-        self.was_asked_for = False  # a verdict then depends on whether its graph is stored beside the wrapper
+        self._read_whole, self._read_fragments, self._read_signature = read_whole, read_fragments, read_signature
+
+    @cached_property
+    def signature(self) -> Signature | None:
+        """That of the graph that code was generated from. It is read much faster than the graph."""
+        return self._read_signature()
 
     @cached_property
     def graphs(self) -> Sequence[FxGraph]:
         """The graph that code was generated from, and then its subgraphs. Empty unless all of that could be read."""
-        self.was_asked_for = True
         graphs = self._read_whole()
         return graphs if all(graph.output and not graph.has_unread_lines for graph in graphs) else ()
 

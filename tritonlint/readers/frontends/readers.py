@@ -8,7 +8,7 @@ from functools import partial
 from tritonlint.core.graph.fx import Model
 from tritonlint.readers.frontends.program import Program
 from tritonlint.readers.frontends.python.module import read_module
-from tritonlint.readers.inductor.fx_text import read_fragments, read_graphs
+from tritonlint.readers.inductor.fx_text import read_fragments, read_graphs, read_signature
 from tritonlint.readers.sources.document import Document
 from tritonlint.skips import Skips
 
@@ -18,7 +18,11 @@ def read_programs(document: Document, guards: Sequence[str | None], skips: Skips
     programs = _read(document, guards, skips)
     for program in programs:
         if program.graph:
-            program.graph.model = Model(partial(read_graphs, document.graph), partial(read_fragments, document.text))
+            program.graph.model = Model(
+                partial(read_graphs, document.graph),
+                partial(read_fragments, document.text),
+                partial(read_signature, document.graph),
+            )
     return programs
 
 

@@ -23,7 +23,7 @@ from collections.abc import Container
 
 from tritonlint import limits
 from tritonlint.core.graph.dtypes import BY_SIGNATURE
-from tritonlint.core.graph.fx import Annotation, FxGraph, FxNode, Reference, SourceLine, Spelled
+from tritonlint.core.graph.fx import Annotation, FxGraph, FxNode, Reference, Signature, SourceLine, Spelled
 from tritonlint.core.syntax.parse import Unparsable, check_depth
 from tritonlint.core.syntax.tokens import blank_strings
 
@@ -36,6 +36,10 @@ _FRAGMENT_ARGUMENTS = re.compile(r"\(args = (.*), kwargs = \{(.*)\}\)")
 _DROPS = re.compile(r"[\w =]+")
 _QUOTED = re.compile(r'"([^"]*)"')
 _KERNEL_DEFINITION = re.compile(r"(?:def )?(\w+)(?:\(| = async_compile)")
+_FORWARD = re.compile(r"(?m)^ *def forward\(self(.*)")
+_RETURN = re.compile(r"(?m)^ +return [(\[]([\w, .-]*)[)\]] *$")
+_PARAMETER = re.compile(r', (\w+)(?:: "([^"]*)")?')
+_ASSIGNED = re.compile(r'\n +(\w+): "([^"\n]*)" = ')
 _SHALLOW_LINE = 4000  # a shorter one cannot nest deeply enough to crash Python's parser
 # Where torch.fx.graph.dtype_abbrs spells a type otherwise than a kernel's signature does.
 _SIGNATURE_NAMES = {
@@ -72,6 +76,21 @@ def read_graphs(text: str) -> list[FxGraph]:
                 graphs[-1].has_unread_lines |= not nodes and not line.startswith("def forward(self)")
                 names.update(node.name for node in nodes)
     return graphs
+
+
+def read_signature(text: str) -> Signature | None:
+    """Reads the inputs and outputs of a printed module's own graph, without parsing what lies between them."""
+    forward = _FORWARD.search(text)
+    if not forward:
+        return None
+    body = text[forward.end() :].partition("def forward(")[0]
+    returned = _RETURN.search(body)
+    if not returned:
+        return None
+    inputs = dict(_PARAMETER.findall(forward[1]))
+    annotations = inputs | dict(_ASSIGNED.findall(body))
+    names = returned[1].replace(",", " ").split()
+    return Signature(list(inputs), [(name, read_annotation(annotations.get(name, ""))) for name in names])
 
 
 def _parsed(line: str) -> ast.stmt | None:

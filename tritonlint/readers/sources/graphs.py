@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from tritonlint.readers.sources import limits
 from tritonlint.readers.sources.document import Document
 from tritonlint.readers.sources.files import open_regular
-from tritonlint.readers.sources.guards import read_origins
+from tritonlint.readers.sources.guards import read_post_grad_graph
 
 if TYPE_CHECKING:
     from tritonlint.readers.sources.stored_graphs import StoredGraph
@@ -25,7 +25,7 @@ def with_graph(document: Document, entry: str | None) -> Document:
     """
     graph = document.graph
     if not graph and entry:
-        graph, _ = read_origins(entry)
+        graph = read_post_grad_graph(entry)
     return replace(document, graph=graph or _beside(document.path, "fx_graph_transformed.py"))
 
 

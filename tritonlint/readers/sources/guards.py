@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import dropwhile, pairwise, takewhile
+from itertools import dropwhile, islice, pairwise, takewhile
 from typing import BinaryIO
 
 from tritonlint.readers.sources import limits
@@ -58,33 +58,36 @@ def read_wrapper(file: BinaryIO, path: str) -> Iterator[Document | Skip]:
                 yield replace(result, path=path)
 
 
-def read_origins(path: str) -> tuple[str, list[tuple[int, str]]]:
-    """Return an entry's printed graph (torch 2.8 on), and the model's stack traces.
+def read_post_grad_graph(path: str) -> str:
+    """Return the graph that an entry's code was generated from. Before torch 2.8 there is none."""
+    graph = _field("inductor_post_grad_graph_str", _contents(path))
+    return graph if isinstance(graph, str) else ""
 
-    Each trace comes with the line of the wrapper from which it applies.
-    """
-    try:
-        with open_regular(path) as file:
-            data = file.read(limits.MAX_GUARD_FILE_BYTES)
-    except OSError:
-        return "", []
-    graph = _field("inductor_post_grad_graph_str", data)
+
+def read_traces(path: str) -> list[tuple[int, str]]:
+    """Return the model's stack traces in an entry, each with the line of the wrapper from which it applies."""
     # The line map is a list of (line, trace), and `device_types` is the field after it.
-    pairs = pairwise(takewhile(lambda value: value != "device_types", _values_after("cache_linemap", data)))
-    traces = [(line, trace if isinstance(trace, str) else "") for line, trace in pairs if isinstance(line, int)]
-    return graph if isinstance(graph, str) else "", traces
+    pairs = pairwise(takewhile(lambda value: value != "device_types", _values_after("cache_linemap", _contents(path))))
+    return [(line, trace if isinstance(trace, str) else "") for line, trace in pairs if isinstance(line, int)]
+
+
+def _contents(path: str) -> bytes:
+    """Read an entry again. One that cannot be read has been reported with its guards."""
+    with suppress(OSError), open_regular(path) as file:
+        return file.read(limits.MAX_GUARD_FILE_BYTES)
+    return b""
 
 
 def _field(name: str, data: bytes) -> object:
     """Return the value of an entry's field, or None if it has no such field."""
-    return next(iter(_values_after(name, data)), None)
+    return next(iter(_values_after(name, data, 1)), None)
 
 
-def _values_after(field: str, data: bytes) -> list[object]:
+def _values_after(field: str, data: bytes, most: int = limits.MAX_GUARD_OPCODES) -> list[object]:
     """Return the values from a field's name up to the guards, which follow everything else that is read here."""
     with quietly(), suppress(_RefusedError, ValueError, OverflowError):
         values = takewhile(lambda value: value != "guards_expr", pushed_values(_opcodes(data)))
-        return list(dropwhile(lambda value: value != field, values))[1:]
+        return list(islice(dropwhile(lambda value: value != field, values), 1, 1 + most))
     return []
 
 

@@ -7,6 +7,7 @@ MAX_PREFIX_CHARACTERS = 1000
 
 # Ranks and workers that are in the middle of printing a module, and the memory that their lines may take.
 MAX_OPEN_STREAMS = 1024
+MAX_WAITING_GRAPHS = 64  # compilations that have printed a graph, and not yet its module
 MAX_BUFFERED_BYTES = 192 << 20
 
 MAX_RECORD_BYTES = 8 << 20

@@ -18,7 +18,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from tritonlint.readers.crash_logs import scanner
 from tritonlint.readers.sources import limits, prefixes
@@ -26,9 +25,11 @@ from tritonlint.readers.sources.document import Document, Mention
 from tritonlint.readers.sources.json_text import JsonText, is_picture
 from tritonlint.readers.sources.lines import Lines
 from tritonlint.readers.sources.logged import LoggedCode
+from tritonlint.readers.sources.logged_graphs import RECORDS, LoggedGraphs
 from tritonlint.readers.sources.prose import CodeInProse
 from tritonlint.results import Skip
 
+_GRAPH_LOGGER = "__post_grad_graphs"
 # Outside a module, a chunk that has none of these is passed over without being split into lines.
 _SIGNS_OF_CODE = (
     "triton",
@@ -43,7 +44,7 @@ _SIGNS_OF_CODE = (
     "#include",
     "=== ",
 )
-_SIGNS = (*_SIGNS_OF_CODE, *scanner.SIGNS)
+_SIGNS = (*_SIGNS_OF_CODE, _GRAPH_LOGGER, *scanner.SIGNS)
 # The fields of a TORCH_TRACE record that say which compilation it belongs to.
 _COMPILATION = re.compile(r'"(?:rank|frame_id|frame_compile_id|compiled_autograd_id)": \d+')
 
@@ -92,12 +93,12 @@ class _Router:
         self._learned = prefixes.LearnedPrefix()
         self.mentioned: dict[str, None] = {}  # an ordered set of paths
         self.scanner = scanner.Scanner()
+        self._graphs = LoggedGraphs()
         # The rest is for TORCH_TRACE, where a payload is code, a graph, or neither.
         self._is_in_payload = False
         self._code_payload: LoggedCode | None = None
         self._graph_payload: Lines | None = None
-        self._graph: tuple[list[str], Lines] = ([], Lines())  # the latest graph's compilation, and its lines
-        self._graph_of_code = ""
+        self._compilation = ""  # of the code's payload
 
     def can_skip(self, chunk: str) -> bool:
         """Return whether a chunk can neither start a module nor belong to one, and has no message of a crash."""
@@ -122,14 +123,11 @@ class _Router:
             results = self._end_payload()
         if '{"inductor_output_code"' in raw or '"name": "inductor_aot_wrapper_code"' in raw:
             self._is_in_payload, self._code_payload = True, LoggedCode(self._path)
-            compilation, graph = self._graph
-            self._graph_of_code = graph.text() if graph.texts and compilation == _COMPILATION.findall(raw) else ""
-            self._graph = [], Lines()
+            self._compilation = _compilation_of(raw)
         elif '"has_payload": ' in raw:
             self._is_in_payload = True
-            if '"inductor_post_grad_graph"' in raw:
-                self._graph_payload = Lines()
-                self._graph = _COMPILATION.findall(raw), self._graph_payload
+            if form := next((form for name, form in RECORDS.items() if name in raw), None):
+                self._graph_payload = self._graphs.start(_compilation_of(raw), form, number)
         else:
             results += self._route(raw, number, offset)
         return results
@@ -148,6 +146,8 @@ class _Router:
         key = (is_logged, prefixes.writer_of(line[:cut]))
         if not is_logged:
             self.scanner.feed(line[:cut], line[cut:], number, key[1])
+            if _GRAPH_LOGGER in line[:cut]:
+                self._note_graph(line[cut:], number, key[1])
         # Taken out and put back, so that the dict stays ordered by last use.
         stream = self._streams.pop(key, None)
         if stream is None:
@@ -156,7 +156,7 @@ class _Router:
         results = stream.feed(line[cut:], number, offset + column)
         if stream.memory:
             self._streams[key] = stream
-        return results
+        return self._with_graphs(results, key[1]) if results and is_logged else results
 
     def enforce_limits(self, number: int) -> Iterator[Document | Skip]:
         """End the streams that have been idle longest, until the rest fit the limits."""
@@ -173,12 +173,24 @@ class _Router:
 
     def finish(self) -> Iterator[Document | Skip]:
         yield from self._end_payload()
-        for stream in self._streams.values():
-            yield from stream.finish()
+        for (is_logged, writer), stream in self._streams.items():
+            yield from self._with_graphs(stream.finish(), writer) if is_logged else stream.finish()
 
     def _end_payload(self) -> list[Document | Skip]:
         payload, self._code_payload, self._is_in_payload = self._code_payload, None, False
         self._graph_payload = None
-        results = payload.finish() if payload else []
-        graph = self._graph_of_code
-        return [replace(result, graph=graph) if isinstance(result, Document) else result for result in results]
+        return self._with_graphs(payload.finish(), self._compilation) if payload else []
+
+    def _with_graphs(self, results: list[Document | Skip], writer: str) -> list[Document | Skip]:
+        return [self._graphs.given_to(result, writer) if isinstance(result, Document) else result for result in results]
+
+    def _note_graph(self, text: str, number: int, writer: str) -> None:
+        """Take a line of TORCH_LOGS=post_grad_graphs."""
+        if "===== AFTER POST GRAD" in text:
+            self._graphs.start(writer, "post-grad", number)
+        elif graph := self._graphs.latest(writer, "post-grad"):
+            graph.add(text, number, 0)
+
+
+def _compilation_of(record: str) -> str:
+    return "trace " + " ".join(_COMPILATION.findall(record))

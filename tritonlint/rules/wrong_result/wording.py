@@ -32,6 +32,7 @@ def issue_of(wrong: WrongResult, against: Reference, site: Site | None, evidence
         message="; ".join(filter(None, (summary_of(wrong, against), _inputs(wrong), _cause(wrong), _caveat(wrong)))),
         help=_help(wrong),
         evidence=evidence,
+        cause=wrong.output,
         witness={**witness, "nodes": list(wrong.nodes), "against": against},
         # Another sample of inputs may show the same fault at another element, or at another line of its kernel.
         identity=(wrong.kind, wrong.operator or "", _code_of(wrong.user_source)),

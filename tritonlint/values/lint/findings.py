@@ -50,7 +50,7 @@ def _in_wrapper(verdict: GraphVerdict, wrong: WrongResult, compiled: Compiled) -
     evidence = Unstaged(Scene(), "no script is written for it")
     placed.add(issue_of(wrong, verdict.against, site, evidence), launch.kernel if launch else None, launch)
     lines = ModelLines(compiled.document, compiled.entry)
-    return [lines.added_to(finding, known=wrong.user_source) for finding in placed.found]
+    return list(map(lines.added_to, placed.found))
 
 
 def _event_of(wrong: WrongResult, program: Program) -> Event | None:
