@@ -68,9 +68,6 @@ index = torch.tensor([3, 4]).cuda()
 with torch.cuda.graph(torch.cuda.CUDAGraph()):
     kernel("captured")[(1,)](index, 2, 0.0, 2)
 
-count = int(torch.ones(4, device="cuda").sum())
-kernel("sized_by_data")[(1,)](new(count), 4, 0.0, 4)
-
 hinted = kernel("hinted").warmup(new(1024), 1024, 1.0, 1024, grid=(1,))
 hinted[1, 1, 1](new(1024), 1024, 1.0, 1024)
 hinted[1, 1, 1](new(1001), 1001, 1.0, 1024)
@@ -84,7 +81,8 @@ for x in (new(128), new(127), new(128).data_ptr()):
     run(2, 1, 1, 0, cached.function, cached.packed_metadata, None, None, None, x, 128, 1.0, 64)
 
 kernel("pageable")[(1,)](torch.empty(64), 64, 1.0, 64)
-kernel("copied_in_vain")[(1,)](torch.arange(2**19).cuda(), 2, 0.0, 2)
+kernel("not_computed")[(1,)](torch.arange(2**23, device="cuda")[:3].clone(), 2, 0.0, 2)
+kernel("unwritten")[(1,)](torch.empty(3, dtype=torch.int64, device="cuda"), 2, 0.0, 2)
 kernel("pinned")[(1,)](torch.empty(64, pin_memory=True), 64, 1.0, 64)
 
 def gather(name):
@@ -108,6 +106,9 @@ try:
     repeated[(1,)](new(1))
 except TypeError:
     print("refused")
+
+count = int(torch.ones(2**23, device="cuda").sum())  # every number may be made of this one from here on
+kernel("sized_by_data")[(1,)](new(count + 1), 4, 0.0, 4)
 """  # noqa: E501
 
 
@@ -184,14 +185,14 @@ def test_repeats_with_other_values_are_recorded_up_to_a_limit_and_then_count_as_
     assert (len(ran[0]["many_values"]), linted(ran, "many_values")) == (17, ([], 1))
 
 
-def test_on_the_mock_only_integers_that_came_from_the_cpu_are_believed(ran):
-    contents = {name: ran[0][name][0]["storages"][0].get("contents") for name in ("copied", "computed", "changed")}
-    copied = {"dtype": "int64", "low": 3, "high": 9, "values": [3, 9, 4]}
-    assert contents == {"copied": copied, "computed": None, "changed": None}
+def test_on_the_mock_computed_integers_are_recorded(ran):
+    values = {name: ran[0][name][0]["storages"][0]["contents"]["values"] for name in ("copied", "computed", "changed")}
+    assert values == {"copied": [3, 9, 4], "computed": [0, 1, 2], "changed": [4, 5]}
 
 
-def test_a_tensor_too_large_for_the_mock_to_copy_has_no_values(ran):
-    assert ran[0]["copied_in_vain"][0]["storages"] == [{"bytes": 2**22}]
+@pytest.mark.parametrize("name", ["not_computed", "unwritten"])
+def test_on_the_mock_unknown_and_unwritten_integers_are_not_recorded(ran, name):
+    assert ran[0][name][0]["storages"] == [{"bytes": 24}]
 
 
 def test_a_launch_in_a_cuda_graph_is_recorded_without_its_values(ran):
@@ -199,7 +200,7 @@ def test_a_launch_in_a_cuda_graph_is_recorded_without_its_values(ran):
     assert record["storages"] == [{"bytes": 16}]
 
 
-def test_on_the_mock_a_buffer_sized_by_a_computed_count_is_unknown_and_no_fault(ran):
+def test_on_the_mock_a_buffer_sized_by_an_unknown_count_is_unknown_and_no_fault(ran):
     [file] = [entry for entry in ran[1]["files"] if "sized_by_data" in entry["path"]]
     assert (file["accesses"]["unknown"], file["accesses"]["violated"]) == (1, 0)
 

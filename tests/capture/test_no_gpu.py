@@ -95,7 +95,7 @@ def test_a_script_compiles_forward_and_backward_for_the_chosen_gpu(ran):
     )
     assert ran.facts["capability"] == [8, 0]
     assert set(re.findall(r"\bcc=(\d+)", code)) == {"80"}
-    assert ran.result.stderr.count("No kernel runs on the mock GPU") == 1
+    assert ran.result.stderr.count("The mock GPU computes on the CPU") == 1
 
 
 def test_a_deleted_cache_of_a_killed_child_is_linted(ran):
@@ -134,7 +134,7 @@ def test_the_plugin_sees_cache_hits_temporary_caches_and_guards(tmp_path):
     )
     assert len(re.findall(r"_ test_\w+ _+\nerror\[out-of-bounds\]", result.stdout)) == 3
     assert "Linted 4 wrappers" in result.stdout
-    assert result.stdout.count("No kernel runs on the mock GPU") == 1
+    assert result.stdout.count("The mock GPU computes on the CPU") == 1
     accesses = lint_paths(tmp_path / "kept").accesses
     assert (accesses["proved"], accesses["proved_at_example"]) == (2, 0)  # for all sizes, which needs the guards
 

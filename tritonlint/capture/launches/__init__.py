@@ -3,6 +3,7 @@
 `hooks` sees a launch, and hands it to the kernel's `Recorder`. That binds the arguments (`calls`), passes over a launch
 that it has seen before (`repeats`), and writes a `record` of any other, with its `values`, `tensors` and `sources`.
 The integers in its tensors are its `contents`, which may be `addresses`. `compiling` asks whether Triton accepts it.
+On the mock GPU, `evaluating` then computes the launch.
 
   launch  one `kernel[grid](...)` in the user's program
   call    what reaches the kernel's parameters under one config; an autotuned launch has a call for each config

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tritonlint.capture.launches.sources import Json
+from tritonlint.capture.no_gpu import memory, unknown
 
 LARGEST_READ_BYTES = 8 << 20
 LARGEST_READ_OF_BYTES = 1 << 16  # larger tensors of bytes are quantised weights, and no masks
@@ -79,7 +80,7 @@ def read(tensor: Any, *, is_mocked: bool) -> Integers | None:
         return None
     # A mode that counts or replays operators must not see these.
     with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
-        # The mock's memory is the host's, and it does not carry out a large copy.
+        # The mock's memory is the host's.
         on_host = storage.cpu() if is_on_gpu and not is_mocked else storage
         raw = ctypes.string_at(on_host.data_ptr(), storage.nbytes())
     if is_mocked and is_on_gpu and not _is_true_on_the_mock(tensor, raw):
@@ -88,8 +89,8 @@ def read(tensor: Any, *, is_mocked: bool) -> Integers | None:
 
 
 def _is_true_on_the_mock(tensor: Any, raw: bytes) -> bool:
-    """Return whether a tensor on the mock GPU holds what it would on a real one."""
-    # A change in place has no effect there, so a tensor that had one, or does not count them, may be stale.
-    if tensor.is_inference() or tensor._version:
+    """Return whether a tensor on the mock GPU holds what it would on a real one, where junk could be anything."""
+    block, size = memory.block_of(tensor), tensor.element_size()
+    if block is None or block.state != memory.KNOWN or unknown.why_unknown(tensor):
         return False
-    return raw.count(0) < len(raw)  # zeros may stand for what a kernel would have computed
+    return memory.JUNK * max(size, 4) not in raw and not (tensor.dtype is sys.modules["torch"].bool and max(raw) > 1)

@@ -5,11 +5,13 @@ from __future__ import annotations
 import functools
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from tritonlint.capture import settings
+from tritonlint.capture.no_gpu import triton_driver
+from tritonlint.capture.no_gpu.launching import Launch
 from tritonlint.capture.patching import wrap
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ def watch_compiled(module: ModuleType) -> None:
     if _is_supported():
         wrap(module.CompiledKernel, "__getitem__", _launcher)
         _watch_run(module.CompiledKernel)
+        triton_driver.launch_listeners.append(_compute_compiled)
 
 
 def _is_supported() -> bool:
@@ -60,7 +63,8 @@ def _watch(kind: Any, *, compiles: bool) -> None:
         is_launch = capture.folders and not kwargs.get("warmup")
         if is_launch and (grid := _recorder(function).notice(capture, args, kwargs)) is not None:
             kwargs["grid"] = grid
-            if compiles and capture.gpu:  # the mock would not run the kernel, so compiling it can wait
+            if compiles and capture.gpu:  # the mock evaluates the kernel's source, so compiling it can wait
+                _recorder(function).evaluation.run(args, kwargs)
                 return _CompiledOnDemand(functools.partial(run, function, *args, **{**kwargs, "warmup": True}))
         return run(function, *args, **kwargs)
 
@@ -79,6 +83,13 @@ def _launcher(get: Callable[..., Any], compiled: Any, grid: Any) -> Any:
         return launch(*args, **kwargs)
 
     return recorded_launch
+
+
+def _compute_compiled(source: Any, grid: Sequence[int], values: Sequence[Any]) -> None:
+    if hasattr(source, "fn"):
+        _recorder(source.fn).evaluation.run_compiled(source, grid, values)
+    else:
+        Launch(source.name, values).give_up("it is not written in Python")
 
 
 def _watch_run(kind: Any) -> None:

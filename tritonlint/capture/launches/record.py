@@ -19,6 +19,7 @@ from tritonlint.capture.launches.compiling import FrontEnd
 from tritonlint.capture.launches.sources import Sources
 from tritonlint.capture.launches.tensors import Storages
 from tritonlint.capture.launches.values import Values
+from tritonlint.capture.no_gpu import unknown
 
 VERSION = 1
 # Their frames stand between a kernel and the line that launches it.
@@ -77,6 +78,7 @@ class Description:
             debug=bool(debug),
             **_callers(self._function.__module__ or ""),
             **self._tuner,
+            **_unknown_read(),
             configs=self._configs,
             storages=self._storages.described,
             functions=self._sources.described,
@@ -101,6 +103,12 @@ def describe_skip(what: str) -> str:
 
 def _to_json(**fields: object) -> str:
     return json.dumps({"tritonlint_launch": VERSION, **fields}, separators=(",", ":"), allow_nan=False) + "\n"
+
+
+def _unknown_read() -> dict[str, object]:
+    """Return the line at which the host took an unknown number from the mock GPU, if the launch may be made of one."""
+    read = unknown.may_have_spread()
+    return {"after_unknown_read": {"path": read.path, "line": read.line, "source": read.source}} if read else {}
 
 
 def _callers(kernel_module: str) -> dict[str, object]:

@@ -19,6 +19,7 @@ from tritonlint.capture.inbox import deliver
 from tritonlint.capture.launches import contents, record
 from tritonlint.capture.launches.calls import Binder, KernelCall, innermost
 from tritonlint.capture.launches.compiling import FrontEnd
+from tritonlint.capture.launches.evaluating import Evaluation
 from tritonlint.capture.launches.repeats import digest_of, key_of, magnitudes
 from tritonlint.capture.settings import Capture
 
@@ -63,6 +64,7 @@ class Recorder:
     def __init__(self, function: Any) -> None:
         self._function, self._binder = function, Binder(function)
         self._front_end = FrontEnd(self._binder.function, has_gpu=self._binder.function is function)
+        self.evaluation = Evaluation(self._binder, self._front_end)
         self._histories = defaultdict[tuple[str, ...], _History](_History)
 
     def notice(self, capture: Capture, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

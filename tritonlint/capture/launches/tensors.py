@@ -33,8 +33,6 @@ class Storages:
         if base is None or not hasattr(base, "untyped_storage"):
             return entry
         storage = base.untyped_storage()
-        if self._is_mocked and storage.device.type == "cuda" and not storage.nbytes():
-            return entry  # its size may be a count that a kernel would have computed, and so is unknown
         start = base.storage_offset() * base.element_size()
         layout = {"shape": list(map(int, base.shape)), "strides": list(map(int, base.stride()))}
         hint = by_alignment and start % 16 == 0

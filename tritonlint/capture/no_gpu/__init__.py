@@ -1,13 +1,14 @@
-"""A mock GPU, on which an unmodified program compiles as it would on a real one. No kernel runs.
+"""A mock GPU, on which an unmodified program compiles as it would on a real one, and computes on the CPU.
 
-A real CUDA build of torch is used. The mock replaces only what lies under it, in four places:
+A real CUDA build of torch is used. The mock replaces only what lies under it:
 
-    x = torch.randn(8, device="cuda")   `runtime`: cudaMalloc maps host memory, and cudaLaunchKernel does nothing
-    y = torch.conv2d(...)               `eager`: what cuDNN would plan gives an empty tensor of the right layout
-    torch.compile(f)(x)                 `inductor`, `cpp`: the code is written and the wrapper runs, launching nothing
-    kernel[grid](x)                     `triton_driver`: Triton sees a GPU, and its launcher does nothing
+    x = torch.randn(8, device="cuda")   `runtime`, `memory`: cudaMalloc maps host memory, and no CUDA kernel runs
+    y = torch.conv2d(...)               `eager`, `operators`, `on_cpu`: the CPU kernel runs over the same bytes
+    torch.compile(f)(x)                 `inductor`, `generated`, `cpp`: the code is written, and the wrapper runs
+    kernel[grid](x)                     `triton_driver`, `launching`: tritonlint's evaluator runs the kernel
 
-So `x` has its true size, strides and device, which are all that the compiler looks at, and it reads as zeros.
+So `x` has its true size, strides and device, which are all that the compiler looks at. It has its true values too,
+within a `budget`. What is not computed is `unknown`, and so is all that is made from it.
 """
 
 from __future__ import annotations
@@ -21,15 +22,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import NoReturn
 
-from tritonlint.capture import settings
+from tritonlint.capture import mirror, settings
 from tritonlint.capture.no_gpu.requirements import MockUnavailable
 from tritonlint.capture.patching import after_import, before_import
 
 # Shown to the user after each run on the mock.
 NOTICE = (
-    "No kernel runs on the mock GPU, so GPU tensors read as zeros: a branch on their values may go another way, and "
-    "an assert on them may fail. Passes that time kernels are off: matmul padding, and autotuning, which takes the "
-    "first Triton template."
+    "The mock GPU computes on the CPU, and values past its budget are unknown. Passes that time kernels are off: "
+    "matmul padding, and autotuning, which takes the first Triton template."
 )
 REFUSAL_FILE = "no-gpu-refused"  # is written to the capture's folders if a process could not be given the mock
 
@@ -37,7 +37,7 @@ REFUSAL_FILE = "no-gpu-refused"  # is written to the capture's folders if a proc
 @functools.cache
 def install() -> None:
     """Arrange for the mock to be set up when torch is imported, which must not have happened yet."""
-    from tritonlint.capture.no_gpu import cpp, eager, inductor, triton_driver
+    from tritonlint.capture.no_gpu import budget, cpp, eager, inductor, triton_driver
 
     if "torch" in sys.modules:
         raise MockUnavailable(
@@ -51,8 +51,10 @@ def install() -> None:
         TORCHINDUCTOR_SHAPE_PADDING="0",
     )
     before_import("torch", _load_runtime)
-    after_import("torch", eager.replace_library_calls)
+    after_import("torch", eager.replace_kernels)
     after_import("triton.backends", triton_driver.replace_driver)
+    after_import("triton.testing", triton_driver.skip_timing)
+    mirror.listeners.append(lambda _wrapper: budget.add_for_compilation())
     inductor.install()
     cpp.install()
 

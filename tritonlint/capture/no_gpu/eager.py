@@ -1,4 +1,4 @@
-"""Replaces the operators that plan their work with cuDNN, cuFFT, cuSOLVER or NCCL, which need a real GPU to answer."""
+"""Overrides the CUDA kernel of each ATen operator with one that computes on the CPU (`operators`)."""
 
 from __future__ import annotations
 
@@ -9,29 +9,53 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from tritonlint.capture.no_gpu.unknown import can_compute
 from tritonlint.capture.patching import wrap
 
+# These plan their work with cuDNN, cuFFT or cuSOLVER, which need a real GPU to answer, so they cannot make a dry run.
+# Switching cuDNN off would be simpler, but Inductor then picks other layouts and operators.
 _PLANNED_OPERATOR = re.compile(
     r"aten::(convolution(_backward)?|cudnn_batch_norm(_backward)?|_scaled_dot_product_cudnn_attention(_backward)?"
     r"|_fft_\w+|_?linalg_\w+|cholesky\w*|triangular_solve|ormqr)"
 )
+# These have one kernel for all devices, which launches CUDA code without calling another operator.
+_LAUNCH_BY_DEVICE = frozenset({"aten::copy_"})
+# These allocate, view or ask about a tensor, and touch none of its values.
+_WITHOUT_VALUES = frozenset({
+    "empty", "empty_strided", "_efficientzerotensor", "resize_", "set_", "as_strided", "view", "view_as_real",
+    "view_as_complex", "unfold", "_reshape_alias", "_nested_view_from_buffer", "is_set_to", "record_stream",
+    "_fused_sdp_choice", "_use_cudnn_ctc_loss", "_use_miopen_ctc_loss",
+})  # fmt: skip
 _libraries: list[object] = []  # a registration lasts only as long as its library
 
 
-def replace_library_calls(torch: ModuleType) -> None:
-    """Register a CUDA kernel that computes nothing for each such operator.
+def replace_kernels(torch: ModuleType) -> None:
+    from tritonlint.capture.no_gpu import operators
 
-    Switching cuDNN off would be simpler, but Inductor then picks other layouts and operators.
-    """
     library = torch.library.Library("aten", "IMPL")
     _libraries.append(library)
+    has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
+    cuda = torch._C.DispatchKeySet(torch._C.DispatchKey.CUDA)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that a kernel is being overridden
-        for name in filter(_PLANNED_OPERATOR.fullmatch, torch._C._dispatch_get_all_op_names()):
-            if not torch._C._dispatch_has_kernel_for_dispatch_key(name, "CompositeImplicitAutograd"):
-                name = name.removeprefix("aten::")
-                library.impl(name, functools.partial(_results_without_work, name), "CUDA")
+        for name in torch._C._dispatch_get_all_op_names():
+            kernel: Callable[..., Any]
+            if _PLANNED_OPERATOR.fullmatch(name) and not has_kernel(name, "CompositeImplicitAutograd"):
+                kernel = functools.partial(_results_without_work, name.removeprefix("aten::"))
+            elif can_compute() and _is_computing(name) and (has_kernel(name, "CUDA") or name in _LAUNCH_BY_DEVICE):
+                kernel = functools.partial(torch.library.get_kernel(name, "CUDA").call_boxed, cuda)
+            else:
+                continue
+            library.impl(name, operators.computing(name, kernel) if can_compute() else kernel, "CUDA")
+    _avoid_libraries(torch)
 
+
+def _is_computing(name: str) -> bool:
+    namespace, _, operator = name.partition("::")
+    return namespace == "aten" and operator.partition(".")[0] not in _WITHOUT_VALUES
+
+
+def _avoid_libraries(torch: ModuleType) -> None:
     def without_cudnn(call: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         was_enabled = torch._C._get_cudnn_enabled()
         torch._C._set_cudnn_enabled(False)

@@ -1,4 +1,4 @@
-"""Lets Inductor write its code and run its wrappers, without compiling, timing or launching a Triton kernel."""
+"""Lets Inductor write its code and run its wrappers, without compiling or timing a Triton kernel."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
+from tritonlint.capture.no_gpu import generated
 from tritonlint.capture.no_gpu.triton_driver import MILLISECONDS
 from tritonlint.capture.patching import after_import, wrap
 
@@ -27,7 +28,12 @@ def _skip_kernels(heuristics: ModuleType) -> None:
     autotuner = heuristics.CachingAutotuner
     precompile = autotuner.precompile
 
-    def run(kernel: Any, *_args: object, stream: int = 0, **kwargs: object) -> None:
+    def run(kernel: Any, *args: object, stream: int = 0, benchmark_run: bool = False, **kwargs: object) -> None:
+        pick_config(kernel, stream, **kwargs)
+        if not benchmark_run:
+            generated.run_generated(kernel, args, kwargs)
+
+    def pick_config(kernel: Any, stream: int, **kwargs: object) -> None:
         if kernel.launchers:
             return
         if getattr(kernel, "inductor_meta", {}).get("store_cubin"):
@@ -41,7 +47,7 @@ def _skip_kernels(heuristics: ModuleType) -> None:
 
     def use_first_config(_original: object, kernel: Any, stream: int) -> bool:
         """Stand in for what torch 2.16 calls when an exported kernel asserts, and say that it was not tuned."""
-        run(kernel, stream=stream)
+        pick_config(kernel, stream)
         return False
 
     wrap(autotuner, "use_first_config", use_first_config)

@@ -7,17 +7,15 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 typedef struct { char bytes[16]; } cudaUUID_t;
 #include "device.h"
+#include "memory.c"
 
-enum { HOST_MEMORY = 1, OUT_OF_MEMORY = 2, NOT_SUPPORTED = 801, DEFAULT_DEVICES = 2, LARGEST_COPY = 1 << 20 };
+enum { NOT_SUPPORTED = 801, DEFAULT_DEVICES = 2 };
 #define MEMORY ((size_t)GPU_MEMORY_GIB << 30)
 #define SHARED (GPU_SHARED_KIB << 10)
 
 /* Devices */
-static __thread int current;
 int cudaGetDeviceCount(int *count) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     *count = visible ? 1 : DEFAULT_DEVICES;
@@ -68,61 +66,6 @@ int cudaDeviceGetAttribute(int *value, int attribute, int device) {
     default: *value = 1;
     }
     return 0;
-}
-
-/* Memory: address space that nothing touches. The page before each block holds its size. */
-int cudaMalloc(void **block, size_t size) {
-    size += getpagesize();
-    char *start = mmap(0, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (start == MAP_FAILED) return OUT_OF_MEMORY;
-    madvise(start, size, MADV_NOHUGEPAGE);
-    *(size_t *)start = size;
-    *block = start + getpagesize();
-    return 0;
-}
-int cudaFree(char *block) {
-    if (block) munmap(block - getpagesize(), *(size_t *)(block - getpagesize()));
-    return 0;
-}
-int cudaMallocAsync(void **block, size_t size) { return cudaMalloc(block, size); }
-int cudaFreeAsync(char *block) { return cudaFree(block); }
-
-/* Pinned memory is remembered, since a kernel may be given it and no other memory of the host. */
-static struct Pinned { const char *start; size_t size; struct Pinned *next; } *pinned;
-int cudaHostRegister(void *block, size_t size) {
-    struct Pinned *entry = malloc(sizeof *entry);
-    if (!entry) return OUT_OF_MEMORY;
-    *entry = (struct Pinned){block, size, pinned};
-    while (!__atomic_compare_exchange_n(&pinned, &entry->next, entry, 0, __ATOMIC_RELEASE, __ATOMIC_RELAXED)) {}
-    return 0;
-}
-static struct Pinned *pinned_at(const char *address) {
-    struct Pinned *entry = __atomic_load_n(&pinned, __ATOMIC_ACQUIRE);
-    while (entry && (size_t)(address - entry->start) >= entry->size) entry = entry->next;
-    return entry;
-}
-int cudaHostUnregister(char *block) {
-    struct Pinned *entry = pinned_at(block);
-    if (entry) entry->size = 0;
-    return 0;
-}
-int cudaMallocHost(void **block, size_t size) { return cudaMalloc(block, size) ?: cudaHostRegister(*block, size); }
-int cudaHostAlloc(void **block, size_t size) { return cudaMallocHost(block, size); }
-int cudaFreeHost(char *block) { cudaHostUnregister(block); return cudaFree(block); }
-int cudaPointerGetAttributes(int *attributes, const char *address) {
-    attributes[0] = pinned_at(address) ? HOST_MEMORY : 0;
-    attributes[1] = current;
-    return 0;
-}
-
-/* Small copies are real, so that constants survive; big ones would only commit memory. */
-int cudaMemcpy(void *to, const void *from, size_t size) {
-    if (size <= LARGEST_COPY) memmove(to, from, size);
-    return 0;
-}
-int cudaMemcpyAsync(void *to, const void *from, size_t size) { return cudaMemcpy(to, from, size); }
-int cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device, size_t size) {
-    return cudaMemcpy(to, from, size);
 }
 
 /* Objects that are only passed back to us */
@@ -178,7 +121,7 @@ int cudaGetDriverEntryPoint(const char *name, void **function, long flags, int *
 /* NVRTC, with which eager mode compiles exp2 and others, crashes unless it gets this table or a refusal. */
 int cuGetExportTable(void) { return NOT_SUPPORTED; }
 
-/* NCCL: each rank hears its own data from all the others. */
+/* NCCL: a lone rank gets its own data. Among several, a rank hears itself from all the others, and that is unknown. */
 typedef struct { char bytes[128]; } ncclUniqueId;
 typedef struct { int ranks, rank; } Communicator;
 int ncclCommInitRank(Communicator **made, int ranks, ncclUniqueId id, int rank) {
@@ -195,10 +138,36 @@ int ncclCommSplit(Communicator *parent, int colour, int key, Communicator **made
 int ncclCommCount(Communicator *group, int *ranks) { *ranks = group->ranks; return 0; }
 int ncclCommUserRank(Communicator *group, int *rank) { *rank = group->rank; return 0; }
 int ncclCommGetAsyncError(Communicator *group, int *error) { *error = 0; return 0; }
-int ncclAllGather(const void *own, char *all, size_t count, unsigned type, Communicator *group) {
+static size_t receive(char *to, const void *own, size_t count, unsigned type, Communicator *group) {
     static const size_t widths[] = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2}; /* by ncclDataType_t; the rest are fp8 */
     size_t size = count * (type < 10 ? widths[type] : 1);
-    for (int rank = 0; rank < group->ranks; rank++) cudaMemcpy(all + rank * size, own, size);
+    cudaMemcpy(to, own, size);
+    if (group->ranks > 1) forget(to, FROM_OTHER_RANKS);
+    return size;
+}
+int ncclAllGather(const void *own, char *all, size_t count, unsigned type, Communicator *group) {
+    for (int rank = 0; rank < group->ranks; rank++) all += receive(all, own, count, type, group);
     return 0;
 }
 int ncclAllGatherConfig() __attribute__((alias("ncclAllGather")));
+int ncclAllReduce(const void *own, char *to, size_t count, unsigned type, int operation, Communicator *group) {
+    receive(to, own, count, type, group);
+    return 0;
+}
+int ncclAllReduceConfig() __attribute__((alias("ncclAllReduce")));
+int ncclReduceScatter() __attribute__((alias("ncclAllReduce")));
+int ncclReduceScatterConfig() __attribute__((alias("ncclAllReduce")));
+int ncclReduce(const void *own, char *to, size_t count, unsigned type, int operation, int root, Communicator *group) {
+    return group->rank == root ? ncclAllReduce(own, to, count, type, operation, group) : 0;
+}
+int ncclBroadcast(const void *own, char *to, size_t count, unsigned type, int root, Communicator *group) {
+    if (group->rank == root) receive(to, own, count, type, &(Communicator){1, 0});
+    else forget(to, FROM_OTHER_RANKS);
+    return 0;
+}
+int ncclBcast(char *both, size_t count, unsigned type, int root, Communicator *group) {
+    return ncclBroadcast(both, both, count, type, root, group);
+}
+int ncclRecv(char *to) { forget(to, FROM_OTHER_RANKS); return 0; }
+int ncclAlltoAll(const void *own, char *to) { return ncclRecv(to); }
+int ncclAllToAll() __attribute__((alias("ncclAlltoAll")));

@@ -6,7 +6,7 @@ so it gets all of torch's calls to the GPU:
 1. `nm` lists the functions that torch's libraries import, such as `cudaMalloc` and `cudaLaunchKernel`.
 2. A generated `ignored.c` defines each as a weak alias of a function that returns 0, which means success.
 3. `runtime.c` defines the few that must give an answer, and a strong definition wins over a weak one. So `cudaMalloc`
-maps memory, while `cudaLaunchKernel` does nothing.
+maps memory (`memory.c`), while `cudaStreamSynchronize` does nothing.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from tritonlint.capture.no_gpu import memory
 from tritonlint.capture.no_gpu.devices import GpuModel
 from tritonlint.capture.no_gpu.requirements import TORCH_CUDA_LIBRARY, MockUnavailable, find_tools
 
@@ -31,6 +32,8 @@ _GPU_CALL = re.compile(r" U (_*(?:cu[A-Z]|cuda|cublas|cudnn|cufft|cusolver|cuspa
 _DRIVER_CALL = re.compile(r"\bcu(?!GetProcAddress|GetExportTable)[A-Z]\w+")
 # Versions and error messages are left to the real libraries.
 _NEEDS_NO_GPU = re.compile(r"(?:Get|Cudart)(?:Version|Property)$|^(?!cuGet).*Error(?:String|Name)$")
+# These would write to GPU memory, so calling one leaves that unknown.
+_COMPUTES = re.compile(r"Launch(?!Host)|^(?:cuda|cu)Mem(?:set|cpy)|^cublas.*(?:[gG]emm|Matmul$)|^cudnnBackendExecute")
 _PROPERTIES = re.compile(r"struct __device_builtin__ cudaDeviceProp\s*(\{.*?\n\};)", re.S)
 
 
@@ -44,7 +47,7 @@ def load(device: GpuModel, torch_folders: Sequence[str]) -> None:
         flags = ["-w", "-std=gnu11", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", f"-I{scratch}"]
         sources = [str(Path(__file__).with_suffix(".c")), f"{scratch}/ignored.c"]
         _output_of([compiler, *flags, "-o", library, *sources, "-ldl"])
-        ctypes.CDLL(library, mode=ctypes.RTLD_GLOBAL)
+        memory.attach(ctypes.CDLL(library, mode=ctypes.RTLD_GLOBAL))
 
 
 def _device_header(device: GpuModel, torch: Path) -> str:
@@ -69,10 +72,15 @@ def _ignored_calls(torch: Path) -> str:
     for folder in (triton and triton.submodule_search_locations) or ():  # libraries call the driver through ctypes
         for header in Path(folder).glob("backends/nvidia/include/cuda.h"):
             names.update(_DRIVER_CALL.findall(header.read_text()))
-    lines = ["static long succeed(void) { return 0; }"]
+    lines = [
+        "void tritonlint_forget_all(void);",
+        "static long succeed(void) { return 0; }",
+        "static long compute(void) { tritonlint_forget_all(); return 0; }",
+    ]
     for name in sorted(names):
         if not _NEEDS_NO_GPU.search(name):
-            lines.append(f'long {name}(void) __attribute__((weak, alias("succeed")));')
+            body = "compute" if _COMPUTES.search(name) else "succeed"
+            lines.append(f'long {name}(void) __attribute__((weak, alias("{body}")));')
     return "\n".join(lines)
 
 

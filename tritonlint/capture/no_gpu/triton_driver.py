@@ -1,4 +1,4 @@
-"""Mocks Triton's driver. Triton can still compile, which needs no GPU, but nothing is ever loaded or launched."""
+"""Mocks Triton's driver. Triton can still compile, which needs no GPU, but nothing is ever loaded or timed."""
 
 from __future__ import annotations
 
@@ -7,8 +7,11 @@ from types import ModuleType
 from typing import Any
 
 from tritonlint.capture.no_gpu.devices import mocked_device
+from tritonlint.capture.patching import wrap
 
 MILLISECONDS = 1.0  # what every benchmark measures, so that the first candidate wins
+# Each is called at the launch of a compiled kernel, with its source, its grid and its arguments.
+launch_listeners: list[Callable[[Any, Sequence[int], Sequence[Any]], None]] = []
 
 
 def replace_driver(backends: ModuleType) -> None:
@@ -16,6 +19,17 @@ def replace_driver(backends: ModuleType) -> None:
     # Up to Triton 3.3, the driver's module is loaded from its file and is not in sys.modules.
     driver.__init__.__globals__.update(CudaUtils=_Utilities, CudaLauncher=_Launcher)
     driver.get_benchmarker = lambda _driver: _benchmark
+
+
+def skip_timing(testing: ModuleType) -> None:
+    """Make Triton's benchmarks call their function once, where they would call it for a tenth of a second."""
+
+    def once(_original: object, fn: Callable[[], object], *args: object, **kwargs: Any) -> object:
+        fn()
+        return _benchmark(*args, **kwargs)
+
+    for name in ("do_bench", "do_bench_cudagraph"):
+        wrap(testing, name, once)
 
 
 class _Utilities:
@@ -44,11 +58,15 @@ class _Utilities:
 
 
 class _Launcher:
-    def __init__(self, *_args: object) -> None:
-        pass
+    # After the grid come the stream, the function, two kinds of metadata and two hooks, and then the arguments.
+    _FIRST_ARGUMENT = 9
 
-    def __call__(self, *_args: object, **_kwargs: object) -> None:
-        pass
+    def __init__(self, source: Any, *_args: object) -> None:
+        self._source = source
+
+    def __call__(self, *args: Any, **_kwargs: object) -> None:
+        for listener in launch_listeners:
+            listener(self._source, args[:3], args[self._FIRST_ARGUMENT :])
 
 
 def _benchmark(*_args: object, quantiles: Sequence[float] | None = None, **_kwargs: Any) -> float | list[float]:

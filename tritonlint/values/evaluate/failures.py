@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tritonlint.core.graph.memory import Storage
 from tritonlint.places import Site
 
 
@@ -22,6 +23,14 @@ class Crash(Exception):
         super().__init__(message)
         self.site = site
         self.sources = sources  # the inputs that the failed check depends on
+
+
+class OutOfBounds(Crash):
+    """An access misses its storage, which has `extent` cells."""
+
+    def __init__(self, site: Site, sources: int, storage: Storage, cell: int, extent: int) -> None:
+        super().__init__("an index is out of bounds", site, sources)
+        self.storage, self.cell, self.extent = storage, cell, extent
 
 
 class Budget:

@@ -32,6 +32,7 @@ from tritonlint.readers.frontends.recorded.schema import (
     TunedConfig,
     decode,
 )
+from tritonlint.readers.frontends.recorded.unknown_numbers import without_numbers
 from tritonlint.readers.sources.document import Document
 from tritonlint.skips import Skips, Unreadable
 
@@ -44,6 +45,8 @@ def read_record(document: Document, skips: Skips) -> list[Program]:
     if isinstance(record, str):
         skips.add(1, record)
         return []
+    if record.after_unknown_read:
+        record = without_numbers(record)
     return [_Reader(record).program(document.path)]
 
 

@@ -159,6 +159,7 @@ class LaunchRecord(Struct):
     tuner: TunerRecord | None = None  # if it times several configs
     caller: SourceLine | None = None  # the line that made the launch
     user: SourceLine | None = None  # the line of the user's own code that led to it
+    after_unknown_read: SourceLine | None = None  # where the host had read an unknown number from the mock GPU
 
 
 class _Header(Struct):

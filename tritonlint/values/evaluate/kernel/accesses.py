@@ -11,7 +11,7 @@ from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.graph.memory import Storage
 from tritonlint.core.language.values import Block, Pointer, Tensor, TensorDescriptor, Unsupported
 from tritonlint.values.evaluate import numbers
-from tritonlint.values.evaluate.failures import Crash, Unevaluated
+from tritonlint.values.evaluate.failures import OutOfBounds, Unevaluated
 from tritonlint.values.evaluate.kernel.arithmetic import selected
 from tritonlint.values.evaluate.kernel.batch import Batch, Written
 from tritonlint.values.evaluate.kernel.in_turn import apply_in_turn
@@ -119,12 +119,14 @@ class NumpyMemory:
     def _outside(self, pointer: Pointer, live: Array) -> Array | None:
         """Returns the live lanes that miss their storage."""
         batch, offset = self._batch, lanes_of(pointer)
+        extent = batch.heap.extent(storage := _storage_of(pointer), pointer.dtype)
         # Read as unsigned, a negative offset is too large as well.
-        stray = if_any(offset.data.view(np.uint64) >= batch.heap.extent(_storage_of(pointer), pointer.dtype))
+        stray = if_any(offset.data.view(np.uint64) >= extent)
         if stray is not None:
             stray = if_any(stray & live if offset.poison is None else stray & live & ~offset.poison)
         if stray is not None and (batch.options.stops_out_of_bounds or batch.options.blames(offset.sources)):
-            raise Crash("an index is out of bounds", batch.site, offset.sources)
+            cell = int(np.broadcast_to(offset.data, stray.shape).flat[stray.argmax()])
+            raise OutOfBounds(batch.site, offset.sources, storage, cell, extent)
         return stray
 
     def _writes(self, pointer: Pointer, block: Block, mask: Block | None, accumulates: bool) -> _Writes:

@@ -1,0 +1,40 @@
+"""What the mock hands to the evaluator for one launch, and what it gets back. It is all plain data."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Region(NamedTuple):
+    """The bytes of one storage."""
+
+    start: int
+    size: int
+
+
+class TensorArgument(NamedTuple):
+    region: Region
+    offset: int  # in bytes
+    dtype: str
+    descriptor: tuple[tuple[int, ...], ...] | None = None  # shape, strides and block shape
+
+
+Argument = TensorArgument | int | float
+
+
+class Fault(NamedTuple):
+    """Why a launch stopped before its end: an access outside its storage, or else a device-side assert."""
+
+    path: str
+    line: int
+    column: int
+    statement: str
+    message: str
+    is_out_of_bounds: bool
+
+
+class Outcome(NamedTuple):
+    """How a launch ended. With neither field, it ran to its end."""
+
+    cause: str | None = None  # why it could not be evaluated
+    fault: Fault | None = None
