@@ -61,7 +61,7 @@ def main(folder: Path, rounds: int) -> None:
     inductor = "*/torch/_inductor/*"
     tracer = coverage.Coverage(data_file=None, config_file=False, branch=True, include=[inductor])
     with tracer.collect():  # so that what runs on import counts for the first program
-        worker.prepare(compiler.gpu, compiler.config)
+        worker.prepare(compiler.gpu, compiler.config, with_probes=False)
     from tritonlint.sweep.generate.chains import generate  # it imports torch, which must come after the mock GPU
 
     for program in [*kinds(compiler.release), *crossed(full=False)]:

@@ -33,6 +33,7 @@ _SECONDS_BETWEEN_LOG_LINES = 30
 @click.option("--full", is_flag=True, help="Add training, and sizes around 2^31 and 2^32 elements.")
 @click.option("--programs", "files", multiple=True, metavar="FILE", help="Add each function program_* in FILE.")
 @click.option("--list", "only_list", is_flag=True, help="Print the programs' names and stop.")
+@click.option("--shard", default="1/1", metavar="I/N", help="Only part I of N. `diff` reads the parts together.")
 @click.option("--gpu", type=click.Choice(list(DEVICES)), default=DEFAULT_GPU, show_default=True, help="What to mock.")
 @click.option(
     "--timeout",
@@ -58,6 +59,7 @@ def sweep(
     full: bool,
     files: tuple[str, ...],
     only_list: bool,
+    shard: str,
     gpu: str,
     timeout: float,
     settings: tuple[str, ...],
@@ -71,11 +73,15 @@ def sweep(
     from tritonlint.sweep.compiler import installed_compiler
     from tritonlint.sweep.selection import select
     from tritonlint.sweep.session import opened
+    from tritonlint.sweep.shards import Shard
 
     options["config_file"] = next((setting for setting in settings if "=" not in setting), None)
     jobs = checked_settings(options).jobs or usable_cores()
     compiler = installed_compiler(gpu, _inductor_options(settings))
-    programs = select(compiler.release, full=full, files=files, patterns=patterns)
+    part = Shard.parse(shard)
+    programs = part.share_of(select(compiler.release, full=full, files=files, patterns=patterns))
+    if not programs:
+        raise Refusal(f"shard {shard} has no program: use fewer shards")
     if only_list:
         write_output("".join(f"{program.name}\n" for program in programs))
         return
@@ -83,6 +89,7 @@ def sweep(
         root = out or stack.enter_context(tempfile.TemporaryDirectory(prefix="tritonlint-"))
         try:
             _compile(stack.enter_context(opened(Path(root), compiler)), programs, jobs, timeout)
+            part.mark(Path(root))
         except OSError as error:
             raise Refusal(f"{error.filename or root} cannot be written: {error.strerror}") from None
         status = lint_and_report([os.path.join(root, program.name) for program in programs], **options)

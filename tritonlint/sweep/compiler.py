@@ -29,13 +29,16 @@ class Compiler(msgspec.Struct, frozen=True):
         return tuple(int(part) for part in self.torch.split(".")[:2])
 
 
-def installed_compiler(gpu: str, config: dict[str, str]) -> Compiler:
-    """Describe this interpreter's torch without importing it, which takes seconds."""
+def torch_folder() -> Path:
+    """Find this interpreter's torch without importing it, which takes seconds. Raises InputError."""
     spec = util.find_spec("torch")
     if spec is None or spec.origin is None:
         raise InputError("a sweep needs torch: install it with `pip install torch`")
-    digest = hashlib.sha256()
-    torch = Path(spec.origin).parent
+    return Path(spec.origin).parent
+
+
+def installed_compiler(gpu: str, config: dict[str, str]) -> Compiler:
+    digest, torch = hashlib.sha256(), torch_folder()
     for path in sorted([*torch.rglob("*.py"), *torch.rglob("*.jinja")]):
         digest.update(path.read_bytes())
     triton = next((found.version for found in metadata.distributions(name="triton")), "")

@@ -6,6 +6,7 @@ a wrapper and left its record.
 
 from __future__ import annotations
 
+import glob
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
@@ -19,6 +20,7 @@ from tritonlint.results import InputError, Report, Skip
 
 SWEEP_FILE = "sweep.json"
 PROGRAM_FILE = "program.json"
+SOURCE_FILE = "inductor.snapshot"
 LOCK_FILE = ".lock"
 NOT_RUN = "was not compiled, since the sweep was interrupted"
 
@@ -35,6 +37,7 @@ class ProgramRecord(msgspec.Struct, frozen=True, tag_field="format", tag="triton
     failure: str | None = NOT_RUN
     traceback: str | None = None
     contents: str | None = None  # a digest of its wrappers; earlier releases stored none
+    lines_run: bytes | None = None  # of Inductor, packed by `inductor_source`
 
 
 def read(path: Path, kind: type[_Contents]) -> _Contents | None:
@@ -47,11 +50,13 @@ def read(path: Path, kind: type[_Contents]) -> _Contents | None:
         raise InputError(f"{path} cannot be read as part of a sweep: {error}") from None
 
 
-def write(path: Path, contents: msgspec.Struct) -> None:
+def write(path: Path, contents: msgspec.Struct | bytes) -> None:
     """Replace one of a sweep's files atomically."""
+    if not isinstance(contents, bytes):
+        contents = msgspec.json.format(msgspec.json.encode(contents)) + b"\n"
     unfinished = path.with_name(f".{path.name}")
     try:
-        unfinished.write_bytes(msgspec.json.format(msgspec.json.encode(contents)) + b"\n")
+        unfinished.write_bytes(contents)
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
@@ -73,10 +78,17 @@ def digest_of_wrappers(folder: Path, graphs: Sequence[str]) -> str:
     return digest.hexdigest()
 
 
-def programs_under(path: str) -> Iterator[tuple[Path, ProgramRecord]]:
-    """Yield each program's folder and record, if `path` is a sweep or one of its programs."""
+def parts_of(path: str) -> list[Path]:
+    """Return the sweep at `path` or, if there is none, those right under it, as `--shard` makes them."""
     if os.path.isfile(os.path.join(path, SWEEP_FILE)):
-        folders = sorted(found.parent for found in Path(path).glob(f"*/{PROGRAM_FILE}"))
+        return [Path(path)]
+    return sorted(Path(found).parent for found in glob.glob(os.path.join(glob.escape(path), "*", SWEEP_FILE)))
+
+
+def programs_under(path: str) -> Iterator[tuple[Path, ProgramRecord]]:
+    """Yield each program's folder and record, if `path` is a sweep, holds its parts, or is one of its programs."""
+    if parts := parts_of(path):
+        folders = sorted(found.parent for part in parts for found in part.glob(f"*/{PROGRAM_FILE}"))
     elif os.path.isfile(os.path.join(path, os.pardir, SWEEP_FILE)):
         folders = [Path(path)]
     else:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tritonlint.results import InputError
 from tritonlint.sweep.programs import SweepProgram
+from tritonlint.sweep.programs.composed import composed
 from tritonlint.sweep.programs.crossing import crossed
 from tritonlint.sweep.programs.kinds import Release, kinds
 from tritonlint.sweep.programs.own import programs_in
@@ -16,7 +17,7 @@ from tritonlint.sweep.programs.own import programs_in
 
 def select(release: Release, *, full: bool, files: Sequence[str], patterns: Sequence[str]) -> list[SweepProgram]:
     """Return the shipped programs and those of `files`. With `patterns`, keep only the names that match one."""
-    programs = [*kinds(release), *crossed(full=full)]
+    programs = [*kinds(release), *composed(release), *crossed(full=full)]
     programs += (program for file in files for program in programs_in(Path(file)))
     name, count = Counter(program.name for program in programs).most_common(1)[0]
     if count > 1:

@@ -16,9 +16,9 @@ from msgspec.structs import replace
 
 from tritonlint.processes.workers import IsolatedWorkers, WorkerLost
 from tritonlint.results import InputError
-from tritonlint.sweep import folder, worker
-from tritonlint.sweep.compiler import Compiler
-from tritonlint.sweep.folder import LOCK_FILE, PROGRAM_FILE, SWEEP_FILE, ProgramRecord
+from tritonlint.sweep import folder, inductor_source, worker
+from tritonlint.sweep.compiler import Compiler, torch_folder
+from tritonlint.sweep.folder import LOCK_FILE, PROGRAM_FILE, SOURCE_FILE, SWEEP_FILE, ProgramRecord
 from tritonlint.sweep.programs import SweepProgram
 
 _PROGRAMS_PER_WORKER = 300  # torch keeps a little of every graph
@@ -45,6 +45,7 @@ def opened(root: Path, compiler: Compiler) -> Iterator[Sweep]:
             what = "torch's source files" if changed == "sources" else f"the {changed}"
             raise InputError(f"{what} changed since the sweep in {root}: remove that folder, or use another")
         folder.write(root / SWEEP_FILE, compiler)
+        folder.write(root / SOURCE_FILE, inductor_source.packed(inductor_source.snapshot_of(torch_folder())))
         yield Sweep(root, compiler)
 
 
@@ -52,7 +53,7 @@ class Sweep:
     """A sweep's folder, which `opened` has locked."""
 
     def __init__(self, root: Path, compiler: Compiler) -> None:
-        self._root, self._compiler = root, compiler
+        self.root, self.compiler = root, compiler
 
     def enter(self, programs: Sequence[SweepProgram]) -> list[SweepProgram]:
         """Return the programs that are still to compile.
@@ -61,7 +62,7 @@ class Sweep:
         """
         pending = []
         for program in programs:
-            record, place = self._blank_record(program), self._root / program.name
+            record, place = self._blank_record(program), self.root / program.name
             if not _is_compiled(place, record.digest):
                 shutil.rmtree(place, ignore_errors=True)
                 place.mkdir()
@@ -76,24 +77,29 @@ class Sweep:
         for _, group in itertools.groupby(programs, key=lambda program: program.file or first_file):
             with closing(self._in_workers(list(group), jobs, timeout)) as endings:
                 for program, ending in endings:
-                    place = self._root / program.name
+                    place = self.root / program.name
                     contents = folder.digest_of_wrappers(place, ending.graphs)
                     record = replace(self._blank_record(program), **ending._asdict(), contents=contents)
                     folder.write(place / PROGRAM_FILE, record)
                     yield record
 
+    def workers(self, count: int) -> IsolatedWorkers:
+        """Return workers that compile as this sweep does."""
+        # Inductor's text can follow the order of a set of strings. Python reads this as it starts, so it is inherited.
+        os.environ.setdefault("PYTHONHASHSEED", "0")
+        prepare = partial(worker.prepare, self.compiler.gpu, self.compiler.config)
+        return IsolatedWorkers(count, prepare=prepare, tasks_per_worker=_PROGRAMS_PER_WORKER)
+
     def _in_workers(
         self, programs: list[SweepProgram], jobs: int, timeout: float
     ) -> Generator[tuple[SweepProgram, worker.Ending]]:
-        prepare = partial(worker.prepare, self._compiler.gpu, self._compiler.config)
-        task = partial(worker.compile_program, root=self._root.absolute())
-        count = min(jobs, len(programs))
-        with IsolatedWorkers(count, prepare=prepare, tasks_per_worker=_PROGRAMS_PER_WORKER) as workers:
+        task = partial(worker.compile_program, root=self.root.absolute())
+        with self.workers(min(jobs, len(programs))) as workers:
             for program, result in workers.map(task, programs, seconds=timeout):
                 yield program, _ending(result, timeout)
 
     def _blank_record(self, program: SweepProgram) -> ProgramRecord:
-        settings = [f"torch._inductor.config.{key} = {value}" for key, value in self._compiler.config.items()]
+        settings = [f"torch._inductor.config.{key} = {value}" for key, value in self.compiler.config.items()]
         preamble = ["import torch._inductor.config", *settings] if settings else []
         reproducer = "\n".join([*preamble, program.excerpt or program.source]).strip()
         return ProgramRecord(program.name, hashlib.sha256(program.source.encode()).hexdigest(), reproducer)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import gc
+import itertools
 import linecache
 import os
 import sys
@@ -15,6 +16,7 @@ from typing import NamedTuple
 
 from tritonlint.capture import mirror, settings, startup
 from tritonlint.results import InputError
+from tritonlint.sweep import inductor_source, probes
 from tritonlint.sweep.programs import SweepProgram
 
 
@@ -24,11 +26,13 @@ class Ending(NamedTuple):
     graphs: tuple[str, ...] = ()
     failure: str | None = None
     traceback: str | None = None
+    lines_run: bytes | None = None
 
 
-def prepare(gpu: str, config: Mapping[str, str]) -> None:
+def prepare(gpu: str, config: Mapping[str, str], *, with_probes: bool = True) -> None:
     """Start the mock GPU, import torch and set Inductor's options. Raises InputError."""
-    os.environ["TORCHINDUCTOR_AUTOGRAD_CACHE"] = "0"  # no cache of a worker is read twice
+    if with_probes:
+        probes.install()
     try:
         startup.start(settings.Capture(gpu=gpu))
         import torch._inductor.compile_fx
@@ -45,6 +49,7 @@ def prepare(gpu: str, config: Mapping[str, str]) -> None:
 def compile_program(program: SweepProgram, root: Path) -> Ending:
     """Run one program, and capture what it compiles in its folder under `root`."""
     import torch
+    from torch._functorch import aot_autograd
     from torch._inductor import utils
 
     folder = str(root / program.name)
@@ -53,6 +58,8 @@ def compile_program(program: SweepProgram, root: Path) -> Ending:
     startup.start(settings.current()._replace(folders=(folder,)))
     torch._dynamo.reset()
     torch.manual_seed(0)
+    torch._functorch.config.enable_autograd_cache = program.compiles_again
+    aot_autograd.AOT_COUNTER = itertools.count()  # or a wrapper would tell how many programs came before it
     failure = details = None
     try:
         fresh_cache = getattr(utils, "fresh_cache", None) or utils.fresh_inductor_cache  # its name in older releases
@@ -63,7 +70,8 @@ def compile_program(program: SweepProgram, root: Path) -> Ending:
             failure, details = f"failed: {_one_line(error)}", traceback.format_exc()
     if not failure and not any(entry.is_dir() for entry in Path(folder).iterdir()):
         failure = "compiled nothing with Inductor"
-    return Ending(tuple(dict.fromkeys(map(str, graphs))), failure, details)
+    lines_run = inductor_source.packed(probes.take_lines_run())
+    return Ending(tuple(dict.fromkeys(map(str, graphs))), failure, details, lines_run)
 
 
 def _run(program: SweepProgram) -> None:

@@ -11,3 +11,5 @@ class SweepProgram(NamedTuple):
     file: str | None = None  # the user's file that `source` is; None for a shipped program
     function: str | None = None  # what to call once `source` has run
     excerpt: str | None = None  # what to show in place of all of `source`
+    # Whether AOTAutograd's cache is on. It costs time, and only a program that compiles a function again reads it.
+    compiles_again: bool = False

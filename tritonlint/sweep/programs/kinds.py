@@ -146,6 +146,20 @@ _KINDS = {
     "transformer_dynamic": _script("layer(x)", (8, 33, 96), definitions=_LAYER, train=True, dynamic=True),
     "convolution": _script("layer(x).mean((2, 3))", (4, 3, 37, 41), definitions=_CONVOLUTION, train=True),
 }
+# Each is called again with other arguments, for which it must not run the code that it compiled for the first.
+_CALLED_AGAIN = {
+    "other_float": ("F.softplus(x * y, beta=y) + torch.full_like(x, y)", "[(x, scale) for scale in (0.5, 1.5, 3.0)]"),
+    "other_int": ("x.roll(y, 1)[:, : y + 9] * y", "[(x, count) for count in (2, 3, -4)]"),
+    "other_sizes": ("F.pad(x, (0, y)).flip(1).cumsum(1)", "[(x, 1), (x[:5, :7].clone(), 1), (x[:9, :3].clone(), 1)]"),
+    "other_aliases": ("x.add_(1) * y", "[(x, x.clone()), (x, x), (x[1:], x[:-1])]"),
+}
+_CALLS = """import torch
+import torch.nn.functional as F
+x = {x}
+def f(x, y): return {result}
+compiled = torch.compile(f)
+out = [compiled(*arguments) for arguments in {calls}]
+"""
 _FIRST_RELEASE = {
     "persistent_mm_template": (2, 8),
     "tensor_descriptors": (2, 9),
@@ -163,3 +177,6 @@ def kinds(release: Release) -> Iterator[SweepProgram]:
     for name, script in _KINDS.items():
         if _FIRST_RELEASE.get(name, release) <= release <= _LAST_RELEASE.get(name, release):
             yield SweepProgram(f"kind-{name}", script.text())
+    for name, (result, calls) in _CALLED_AGAIN.items():
+        source = _CALLS.format(x=tensor(12, 20, dtype="float"), result=result, calls=calls)
+        yield SweepProgram(f"kind-{name}", source, compiles_again=True)

@@ -26,8 +26,11 @@ def programs_in(path: Path) -> list[SweepProgram]:
     functions = {
         node.name: node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name.startswith(_PREFIX)
     }
+    whole = SweepProgram(stem, source, file, excerpt=f"# python {path}", compiles_again=True)
     programs = [
-        SweepProgram(f"{stem}-{name.removeprefix(_PREFIX)}", source, file, name, ast.get_source_segment(source, node))
+        whole._replace(
+            name=f"{stem}-{name.removeprefix(_PREFIX)}", function=name, excerpt=ast.get_source_segment(source, node)
+        )
         for name, node in functions.items()
     ]
-    return programs or [SweepProgram(stem, source, file, excerpt=f"# python {path}")]
+    return programs or [whole]

@@ -35,7 +35,7 @@ _CONSUMERS = lines("""
     F.pad({a}, (1, 2), value=1)
     {a}.flatten() + 1
     {a}.transpose({d}, {e}).contiguous()
-    {a} @ {new:s[-1], 3}
+    {a}.to(torch.float32) @ {new:s[-1], 3}.to(torch.float32)
 """)
 BEFORE = [_POINTWISE, _POINTWISE, _POINTWISE, memory.VIEWS, memory.VIEWS, memory.UPDATES, _PRODUCERS]
 AFTER = [_POINTWISE, _POINTWISE, memory.VIEWS, memory.UPDATES, memory.UPDATES, _CONSUMERS, _CONSUMERS]
