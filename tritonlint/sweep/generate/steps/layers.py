@@ -49,10 +49,12 @@ _PRODUCTS = lines("""
     torch.addmm({{new:9}|{new:s[0], 1}|{new:s[0], 9}|{new:}}, {a}, {new:s[1], 9}, {scales}){|.relu()}
     torch.addmm({{row}|{c}}, {a}[:, :1], {b}[:1], {scales})
     torch.baddbmm({{new:9}|{new:2, s[0], 9}}, {a}.expand(2, -1, -1), {new:2, s[1], 9}, {scales}){|.relu()}
-    torch.{addmv({new:s[0]}, {a}, {row}|addr({a}, {a}[:, 0], {row}|addbmm({new:9}, {a}[None], {new:1, s[1], 9}}, {scales})
+    torch.{addmv({new:s[0]}, {a}, {row}|addr({a}, {a}[:, 0], {row}|addbmm({new:9}, {a}[None], {new:1, s[1], 9}},
+        {scales})
     torch.{add|sub}({a} @ {new:s[1], 9}, {{new:9}|{new:s[0], 9}|{new:2, 1, 9}|{new:}|2}, alpha={1|2|-1})
     torch.add({{new:9}|{new:s[0], 9}.to(torch.float64)}, {a} @ {new:s[1], 9}, alpha={1|3})
-    torch.add({a} @ {new:s[1], 9}, {{b} @ {new:s[1], 9}|{b}[:1] @ {new:s[1], 9}|{new:s[0], 5} @ {new:5, 9}}, alpha={1|2})
+    torch.add({a} @ {new:s[1], 9}, {{b} @ {new:s[1], 9}|{b}[:1] @ {new:s[1], 9}|{new:s[0], 5} @ {new:5, 9}},
+        alpha={1|2})
     torch.bmm({a}[None], {b}.T[None])
     torch.bmm({a}[:, :, None], {b}[:, None])
     F.linear({a}.expand(2, -1, -1), {new:7, s[1]}, {new:7}).{relu()|transpose(0, 1) + 1|sum(-1)}

@@ -101,7 +101,8 @@ _SELF_UPDATES = lines("""
     {a}.scatter_({d}, {positions}.argsort(dim={d}, stable=True), {a}.clone())
     {u} = {a}[0].clone(); {a}[0] = {a}[-1].clone(); {a}[-1] = {u}
     {u} = {a}.clone(); {a}.copy_({source}); {source}.copy_({u})
-    {a}.{cumsum_({d})|tril_()|triu_(1)|clamp_(-1, 1)|fill_diagonal_(4)|lerp_({source}, 0.25)|addcmul_({source}, {source})}
+    {a}.{cumsum_({d})|tril_()|triu_(1)|clamp_(-1, 1)|fill_diagonal_(4)|lerp_({source}, 0.25)|addcmul_({source},
+        {source})}
     {a}.diagonal({0|1|-1}, {d}, {e}).{fill_|mul_}(3)
     {a}[..., ::2] = 1; {a}[..., 1::2] *= 2
     {a}[{mask}] = {scalar}
@@ -224,7 +225,8 @@ _INDEXING = lines("""
     {a}.scatter_reduce({d}, {positions}, {b}, "{sum|amax|amin|mean|prod}", include_self={True|False})
     {a}.new_zeros({k}).scatter_add(0, torch.zeros_like({positions}).flatten(), {a}.flatten() + 1)
     {a}.new_zeros(1).index_add(0, {permutation} * 0, {a}.movedim({d}, 0).reshape({size}, -1).sum(1).to({a}.dtype))
-    torch.full({a}.shape, {0|1|2.5}, dtype={dtype}, device={a}.device).scatter({d}, {positions}.narrow({d}, 0, 1), {scalar})
+    torch.full({a}.shape, {0|1|2.5}, dtype={dtype}, device={a}.device).scatter({d}, {positions}.narrow({d}, 0, 1),
+        {scalar})
     torch.full({a}.shape, 1, dtype={a}.dtype, device={a}.device).scatter(-1, {positions}[:1, ..., :1] * 0, 3) * {a}
     {a}.masked_scatter({{mask}|{mask}[0]}, {b})
     {a}.put({permutation}, {b}.flatten()[:{n}], accumulate={True|False})
