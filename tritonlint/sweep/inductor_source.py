@@ -61,9 +61,9 @@ def is_docstring(statement: ast.AST) -> bool:
 def changed_statements(file: str, before: str, after: str) -> tuple[list[Statement], list[Statement]]:
     """Return the statements that were only removed from `before`, and those that are new or rewritten in `after`."""
     old, new = _statements(file, before), _statements(file, after)
-    meanings = ([statement.meaning for statement in side] for side in (old, new))
+    matcher = difflib.SequenceMatcher(None, [was.meaning for was in old], [now.meaning for now in new])
     removed, added = [], []
-    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(None, *meanings).get_opcodes():
+    for kind, start, end, new_start, new_end in matcher.get_opcodes():
         if kind != "equal":
             added += new[new_start:new_end]
             if end - start > new_end - new_start:

@@ -100,7 +100,7 @@ _MIX_ORDER = lines("""
 """)
 _LONG = [(3, 2500), (2500, 3), (1, 16391), (40, 1100), (1100, 40), (2, 33001), (70001,), (7, 33, 130), (9001, 2)]
 _BATCHES = [(4, 6), (3, 4, 10), (2, 6, 5, 7), (33, 130), (1, 4, 9), (2, 4, 1100)]
-_KERNEL_KINDS = [
+_KERNEL_KINDS: list[dict[str, object]] = [
     {"triton.cooperative_reductions": True, "triton.force_cooperative_reductions": True},
     {"triton.persistent_reductions": False},
     {"split_reductions": False},
