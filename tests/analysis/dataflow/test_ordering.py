@@ -144,3 +144,46 @@ def test_a_caller_may_wait_for_what_is_returned(before, wait):
 
 def test_a_copy_that_is_returned_is_left_to_the_caller():
     assert found(linted(PINNED, "host.copy_(buf0, True)", "return (host,)")) == []
+
+
+@pytest.mark.parametrize(("elements", "faults"), [(600, 1), (100, 1), (2000, 0)])
+def test_a_freed_block_goes_to_any_later_buffer_that_fits(elements, faults):
+    unrelated = f"other = {new(4000)}"
+    after = "del buf0", unrelated, f"buf1 = {new(elements)}", run("copy", "x", "buf1", 100)
+    report = linted(*FORK, f"with side: {READ}", *after)
+    assert found(report) == [("missing-sync", "warning")] * faults
+    assert verdicts_of(report, "missing-sync") != {"proved"}  # a larger one may get it once it has merged
+
+
+def test_record_stream_counts_only_for_its_own_stream():
+    before, after = (*FORK, f"with side: {READ}"), ("del buf0", f"buf1 = {new(600)}", run("copy", "x", "buf1", 600))
+    assert found(linted(*before, "buf0.record_stream(torch.cuda.Stream())", *after)) == [("missing-sync", "warning")]
+    # A stream that is only known by its number may be another name for the side stream.
+    by_number = linted(*before, f"{STREAMS}.record_stream.default(buf0, 4)", *after)
+    assert (found(by_number), verdicts_of(by_number, "missing-sync")) == ([], {"proved", "unknown"})
+
+
+@pytest.mark.parametrize(
+    ("wait", "faults"),
+    [
+        ("torch.cuda.synchronize(0)", 0),
+        ("torch.cuda.synchronize(1)", 1),
+        ("torch.cuda.synchronize('cuda:1')", 1),
+        ("torch.cuda.synchronize(device=torch.device('cuda', 1))", 1),
+        ("with torch.cuda._DeviceGuard(1):\n    torch.cuda.set_device(1)\n    torch.cuda.synchronize()", 1),
+    ],
+)
+def test_a_wait_counts_only_for_its_device(wait, faults):
+    assert found(linted(*FORK, f"with side: {OVERWRITE}", wait, READ)) == [("missing-sync", "error")] * faults
+
+
+@pytest.mark.parametrize(
+    ("change", "wait"),
+    [
+        ([*FORK, "with side: x.copy_(reinterpret_tensor(buf0, (20, 30), (30, 1), 0))"], JOIN),
+        ([REDUCE.replace("buf0", "x")], WAIT.replace("buf0", "x")),
+    ],
+)
+def test_a_changed_input_must_be_waited_for_as_a_returned_buffer_must(change, wait):
+    assert found(linted(*change, wait, "return ()")) == []
+    assert found(linted(*change, "return ()")) == [("missing-sync", "warning")]
