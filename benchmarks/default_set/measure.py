@@ -1,75 +1,160 @@
-"""Measures which branches of torch/_inductor each candidate for the default sweep takes, with coverage.py.
+"""Runs the candidates for the default sweep on a GPU, against eager mode and under coverage.py.
 
-    python benchmarks/default_set/measure.py FOLDER [ROUNDS]
+    python benchmarks/default_set/measure.py FOLDER SECONDS JOBS
 
-The candidates are the first ROUNDS rounds of the generator's series 0. The hand-written programs are measured too,
-since the generated ones are chosen for what they add. FOLDER gets a file for each, and a second run resumes.
+The candidates are the generator's series 0, as far as the time allows. FOLDER gets a file for each, from which
+choose.py chooses. Without a GPU, start it with `tritonlint run --no-gpu --`.
 """
 
 from __future__ import annotations
 
+import functools
+import linecache
+import os
 import sys
-import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import coverage
 import msgspec
 
-from tritonlint.sweep import worker
-from tritonlint.sweep.compiler import installed_compiler
+from tritonlint.capture.patching import wrap
+from tritonlint.processes.workers import IsolatedWorkers, WorkerLost
 from tritonlint.sweep.generate.program import Composed
 from tritonlint.sweep.generate.rounds import programs_per_round
-from tritonlint.sweep.programs import SweepProgram
-from tritonlint.sweep.programs.crossing import crossed
-from tritonlint.sweep.programs.kinds import kinds
+
+ROUNDS_UNDER_COVERAGE = 3  # later ones run faster, and are candidates only if they show a fault
+MOST_ROUNDS = 30
+BRANCHES_FILE = "branches.json"
 
 
 class Measured(msgspec.Struct):
-    name: str
-    composed: Composed | None  # None for a hand-written program
-    failure: str | None
-    seconds: float  # of CPU time, under coverage.py
-    arcs: dict[str, list[tuple[int, int]]]  # by file: each pair of lines between which control passed
+    number: int
+    program: Composed
+    seconds: float = 0  # of CPU time to compile, without Triton's own compiler, which a sweep does not run
+    arcs: dict[str, list[tuple[int, int]]] = {}  # by file: each pair of lines between which control passed
+    wrong: dict[str, str] = {}  # how each tensor differs from eager mode's
+    failure: str | None = None
+    is_valid: bool = True  # in eager mode
 
 
-def measure(folder: Path, tracer: coverage.Coverage, program: SweepProgram, composed: Composed | None = None) -> None:
-    """Measure one program. If a generated one does not compile, measure its halves too."""
-    file = folder / f"{program.name}.msgpack"
-    if not file.exists():
-        with tempfile.TemporaryDirectory() as root:
-            Path(root, program.name).mkdir()
-            start = time.process_time()
-            with tracer.collect():
-                failure = worker.compile_program(program, Path(root)).failure
-            seconds = time.process_time() - start
-        data = tracer.get_data()
-        arcs = {path: data.arcs(path) or [] for path in data.measured_files()}
-        data.erase()
-        file.write_bytes(msgspec.msgpack.encode(Measured(program.name, composed, failure, seconds, arcs)))
-        print(f"{program.name}: {seconds:.1f} s {failure or ''}", flush=True)
-    if composed and len(composed.chains) > 1 and msgspec.msgpack.decode(file.read_bytes(), type=Measured).failure:
-        middle = len(composed.chains) // 2
-        for letter, chains in (("a", composed.chains[:middle]), ("b", composed.chains[middle:])):
-            half = msgspec.structs.replace(composed, chains=chains)
-            measure(folder, tracer, SweepProgram(program.name + letter, half.text()), half)
+seconds_in_triton = [0.0]
 
 
-def main(folder: Path, rounds: int) -> None:
+def prepare() -> None:
+    import triton
+    from torch._inductor import config
+
+    def timed(original: Any, *args: Any, **kwargs: Any) -> Any:
+        start = time.process_time()
+        try:
+            return original(*args, **kwargs)
+        finally:
+            seconds_in_triton[0] += time.process_time() - start
+
+    wrap(triton, "compile", timed)
+    config.compile_threads = 1
+    config.triton.autotune_pointwise = False
+    config.test_configs.max_mm_configs = 1
+
+
+def tracer() -> coverage.Coverage:
+    return coverage.Coverage(data_file=None, config_file=False, branch=True, include=["*/torch/_inductor/*"])
+
+
+def tensors_after(text: str, program: Composed) -> dict[str, Any]:
+    """Run a program, and return its inputs, their gradients and its outputs, by name."""
+    text = text.replace("\nout = ", "\nout = results = ", 1)
+    linecache.cache["program.py"] = (len(text), None, text.splitlines(keepends=True), "program.py")
+    scope: dict[str, Any] = {"__name__": "__main__"}
+    exec(compile(text, "program.py", "exec", dont_inherit=True), scope)
+    inputs = {name: scope[name] for chain in program.chains for name in chain.inputs}
+    gradients = {f"{name}.grad": tensor.grad for name, tensor in inputs.items() if tensor.grad is not None}
+    outputs = zip((name for chain in program.chains for name in chain.outputs), scope["results"], strict=True)
+    return {name: tensor.detach().cpu() for name, tensor in (inputs | gradients | dict(outputs)).items()}
+
+
+def differences(expected: dict[str, Any], actual: dict[str, Any]) -> dict[str, str]:
+    import torch
+
+    wrong = {}
+    for name, tensor in expected.items():
+        dtypes = {other.dtype for key, other in expected.items() if key[0] == name[0]}  # of the same chain
+        relative = 0.04 if torch.bfloat16 in dtypes else 0.005 if torch.float16 in dtypes else 0.002
+        if not tensor.is_floating_point():
+            relative = 0
+        typical = float(tensor.double().nan_to_num(0, 0, 0).abs().mean()) if relative and tensor.numel() else 0
+        try:
+            got = actual.get(name, torch.zeros_like(tensor))  # a gradient of zeros may be left out
+            torch.testing.assert_close(got, tensor, rtol=relative, atol=relative * (typical + 0.01), equal_nan=True)
+        except AssertionError as error:
+            wrong[name] = " ".join(str(error).split())[:200]
+    return wrong
+
+
+def measure(folder: Path, number: int) -> None:
+    import torch
+
+    from tritonlint.sweep.generate.chains import generate
+
+    measured = Measured(number, generate(0, number))
+    text, traced = measured.program.text(), tracer()
+    try:
+        expected = tensors_after(text.replace("torch.compile(", "(lambda f, **_: f)("), measured.program)
+    except Exception as error:
+        measured.is_valid, measured.failure = False, repr(error)[:300]
+    else:
+        torch._dynamo.reset()
+        start = time.process_time() - seconds_in_triton[0]
+        if number < ROUNDS_UNDER_COVERAGE * programs_per_round():
+            traced.start()
+        try:
+            measured.wrong = differences(expected, tensors_after(text, measured.program))
+        except Exception as error:
+            measured.failure = f"{type(error).__name__}: {error}"[:300]
+        traced.stop()
+        measured.seconds = time.process_time() - seconds_in_triton[0] - start
+        data = traced.get_data()
+        measured.arcs = {path.rpartition("/_inductor/")[2]: data.arcs(path) or [] for path in data.measured_files()}
+    (folder / f"{number}.msgpack").write_bytes(msgspec.msgpack.encode(measured))
+    try:
+        torch.cuda.synchronize()
+    except RuntimeError:  # after a crash on the GPU, this process can launch nothing more
+        os._exit(1)
+
+
+def list_branches(folder: Path) -> None:
+    """Store every branch that Inductor has, as coverage.py counts them."""
+    from coverage.python import PythonFileReporter
+
+    from tritonlint.sweep.compiler import torch_folder
+
+    inductor, branches = torch_folder() / "_inductor", {}
+    for path in inductor.rglob("*.py"):
+        reporter = PythonFileReporter(str(path), tracer())
+        exits = reporter.exit_counts()
+        first_lines = reporter.parser.multiline_map
+        arcs = [arc for arc in reporter.arcs() if exits.get(arc[0], 0) > 1]
+        branches[str(path.relative_to(inductor))] = {"branches": arcs, "first_lines": first_lines}
+    (folder / BRANCHES_FILE).write_bytes(msgspec.json.encode(branches))
+
+
+def main(folder: Path, seconds: float, jobs: int) -> None:
+    import measure as importable  # a worker cannot find the functions of `__main__`
+
     folder.mkdir(exist_ok=True)
-    compiler = installed_compiler("h100", {})
-    inductor = "*/torch/_inductor/*"
-    tracer = coverage.Coverage(data_file=None, config_file=False, branch=True, include=[inductor])
-    with tracer.collect():  # so that what runs on import counts for the first program
-        worker.prepare(compiler.gpu, compiler.config, with_probes=False)
-    from tritonlint.sweep.generate.chains import generate  # it imports torch, which must come after the mock GPU
-
-    for program in [*kinds(compiler.release), *crossed(full=False)]:
-        measure(folder, tracer, program)
-    for number in range(rounds * programs_per_round()):
-        composed = generate(0, number)
-        measure(folder, tracer, SweepProgram(f"composed-{composed.family}-{number}", composed.text()), composed)
+    deadline = time.monotonic() + seconds
+    with IsolatedWorkers(jobs, prepare=importable.prepare, environment={"OMP_NUM_THREADS": "1"}) as workers:
+        workers.start()
+        list_branches(folder)
+        task = functools.partial(importable.measure, folder.absolute())
+        for number, result in workers.map(task, range(MOST_ROUNDS * programs_per_round()), seconds=90):
+            if isinstance(result, WorkerLost):
+                print(f"{number}: {result}", flush=True)
+            if time.monotonic() > deadline:
+                break
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 2)
+    main(Path(sys.argv[1]), float(sys.argv[2]), int(sys.argv[3]))

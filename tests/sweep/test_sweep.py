@@ -97,7 +97,7 @@ def test_a_record_is_held_against_the_disk(swept):
     cut.write_text(cut.read_text()[:500])
     (damaged / "roll-small-dynamic/program.json").write_text("")
     again = run_module(*SWEEP, *CHOICE, "--out=damaged", cwd=swept)
-    assert (again.returncode, again.stderr) == (0, "3 programs: 3 compiled, 0 kept, 0 failed.\n")
+    assert (again.returncode, again.stderr.splitlines()[-1]) == (0, "3 programs: 3 compiled, 0 kept, 0 failed.")
 
 
 def test_a_full_disk_leaves_a_folder_that_is_taken_again(swept):

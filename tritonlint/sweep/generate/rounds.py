@@ -10,7 +10,7 @@ from tritonlint.sweep.generate.steps import EVERY_DTYPE, Family
 from tritonlint.sweep.generate.steps.catalogue import FAMILIES, SETTINGS
 
 # The shares of programs that are compiled so, although their family does not ask for it. Each costs more.
-_DYNAMIC, _TRAIN, _WITH_SETTINGS = 0.12, 0.06, 0.25
+_DYNAMIC, _TRAIN, _WITH_SETTINGS = 0.1, 0.05, 0.25
 
 
 class ChainPlan(NamedTuple):

@@ -47,6 +47,8 @@ _PRODUCTS = lines("""
     {a}[:1] @ {b}.T
     {a} @ {row}
     torch.addmm({{new:9}|{new:s[0], 1}|{new:s[0], 9}|{new:}}, {a}, {new:s[1], 9}, {scales}){|.relu()}
+    torch.addmm({{new:9}|{new:s[0], 9}} / 0, {a}, {new:s[1], 9}, beta=0, alpha={1|2}){| + 1}
+    torch.baddbmm({new:9} / 0, {a}.expand(2, -1, -1), {new:2, s[1], 9}, beta=0, alpha={1|2}){| + 1}
     torch.addmm({{row}|{c}}, {a}[:, :1], {b}[:1], {scales})
     torch.baddbmm({{new:9}|{new:2, s[0], 9}}, {a}.expand(2, -1, -1), {new:2, s[1], 9}, {scales}){|.relu()}
     torch.{addmv({new:s[0]}, {a}, {row}|addr({a}, {a}[:, 0], {row}|addbmm({new:9}, {a}[None], {new:1, s[1], 9}},
@@ -81,7 +83,7 @@ _ATTENTION = [
     f"{{u}} = ({_SCORES} / 4.0).softmax(-1); {{t}} = {{u}} @ {{c}}",
     f"torch.bmm(torch.bmm({{a}}[0], {{b}}[0].transpose({{1, 2|1, 2|0, 0}})).{_SOFTMAX}, {{c}}[0])",
     f"F.dropout(({_SCORES} {_SCALE}).{_SOFTMAX}, 0.5, training=False) @ {{c}}",
-    "F.scaled_dot_product_attention({a}, {b}, {c}, {is_causal=True|scale=0.3|{new:s[2], s[2]}|{a}.new_zeros(8, 8)})",
+    "F.scaled_dot_product_attention({a}, {b}, {c}, {is_causal=True|scale=0.3|{new:s[2], s[2]}|{a}.new_zeros(1, 1)})",
 ]
 _REWRITES = lines("""
     ({a} {*|/} {2|-2|0.5|-0.125}).{softmax|log_softmax}({d})
@@ -154,7 +156,7 @@ FAMILIES = [
     Family("gradients-of-images", _IMAGES, FLOATS, _PICTURES, edge_values=0, train=True, per_program=4),
     Family("products", _PRODUCTS, FLOATS, _MATRICES, edge_values=0.25, repeats=2),
     Family("templates", _PRODUCTS[::2], FLOATS, _MATRICES, edge_values=0, per_program=3, options=_TEMPLATES),
-    Family("attention", _ATTENTION, FLOATS, [(2, 2, 8, 8), (8, 8, 8, 8), (1, 3, 8, 16)], 0, repeats=2, per_program=4),
+    Family("attention", _ATTENTION, FLOATS, [(2, 2, 8, 8), (8, 8, 8, 8), (4, 4, 4, 8)], 0, repeats=2, per_program=4),
     Family("rewrites", _REWRITES, edge_values=0.3, repeats=2),
     Family("splits", _SPLITS, FLOATS, [(4, 4, 6), (6, 4), (4, 8, 4)], edge_values=0, options=_OPTIONAL_PASSES),
 ]

@@ -284,7 +284,7 @@ _SIZES = lines("""
 """)
 _DATA_DEPENDENT = lines("""
     {a}[{mask}] * 2
-    {a}[{mask}].{sum()|cumsum(0)|flip(0)}
+    {a}[{mask}].{sum()|cumsum(0)}
     {mask}.nonzero() {+ 1|.sum(0)}
     torch.cat([{a}[{mask}], {b}.flatten()]) + 1
     {a} + {indices}[0].item()
@@ -303,6 +303,8 @@ FAMILIES = [
     Family("custom-operators", _CUSTOM_OPERATORS, shapes=_SQUARES, edge_values=0, per_program=6),
     Family("foreach", _FOREACH, edge_values=0.05),
     Family("moves", _MOVES),
+    # Inductor pads the strides of rows that are longer than 1,024.
+    Family("long-moves", _MOVES[1::3] + VIEWS[::3], shapes=[(5, 1025), (3, 4, 1031), (1027, 6)], edge_values=0),
     Family("indexing", _INDEXING),
     Family("positions", _POSITIONS, ["float32", "int64", "int32"], edge_values=0, side_by_side=2, repeats=2),
     Family("sizes", _SIZES, ["float32", "float32", "int64", "float64"], edge_values=0, dynamic=True, per_program=6),

@@ -78,6 +78,15 @@ _NORMS = lines("""
     F.kl_div({a}, {b}.abs(), log_target={True|False}, reduction="sum")
     F.prelu({a}, {new:s[1]})
 """)
+# What follows a reduction that is split in two is fused into its second kernel, which may have a single element.
+_AFTER_SPLIT = lines("""
+    F.pad({a}.{sum|amax}(-1), ({1, 0|0, 2}), value={0|5})
+    torch.cat([{a}.new_ones(2), {a}.amax(-1)]) * 2
+    {a}.new_zeros(3).index_add(0, torch.arange(len({a}), device={a}.device), {a}.amax(-1))
+    {t}, {u} = torch.var_mean({a} + 3, -1)
+    {t}, {u} = ({a} * 2).{max|min}(-1)
+    ({a} + 1).sum() + {a}[..., :3]
+""")
 # A reduction over small groups of a row that has just been normalised, as in block quantisation.
 _NORMALISED = "{F.rms_norm({a}, {a}.shape[-1:])|F.layer_norm({a}, {a}.shape[-1:])|{a} - {a}.amax(-1, keepdim=True)}"
 _GROUPED = [
@@ -114,6 +123,7 @@ FAMILIES = [
     Family("reductions", _REDUCTIONS, edge_values=0.4, side_by_side=2, repeats=2),
     Family("long-reductions", _REDUCTIONS, shapes=_LONG, edge_values=0.3),
     Family("reduction-kernels", _REDUCTIONS[::2] + _FUSIONS[::2], shapes=_LONG, per_program=4, options=_KERNEL_KINDS),
+    Family("after-split", _AFTER_SPLIT, shapes=[(1, 16384), (1, 20011), (2, 33001)], edge_values=0.1),
     Family("fusions", _FUSIONS, edge_values=0),
     Family("long-fusions", _FUSIONS, FLOATS, [*_LONG, (64, 256), (16, 32, 64)], edge_values=0),
     Family("norms", _NORMS, FLOATS, _BATCHES),
