@@ -12,6 +12,7 @@ import functools
 import linecache
 import os
 import sys
+import threading
 import time
 from pathlib import Path
 from typing import Any
@@ -146,8 +147,7 @@ def main(folder: Path, seconds: float, jobs: int) -> None:
     folder.mkdir(exist_ok=True)
     deadline = time.monotonic() + seconds
     with IsolatedWorkers(jobs, prepare=importable.prepare, environment={"OMP_NUM_THREADS": "1"}) as workers:
-        workers.start()
-        list_branches(folder)
+        threading.Thread(target=list_branches, args=[folder]).start()
         task = functools.partial(importable.measure, folder.absolute())
         for number, result in workers.map(task, range(MOST_ROUNDS * programs_per_round()), seconds=90):
             if isinstance(result, WorkerLost):
