@@ -73,6 +73,13 @@ CACHED_INPUT_CELLS = 12_000_000  # in the inputs that were drawn
 OPERAND_CELLS = 24_000_000  # in one extern call's operands
 TRACED_BYTES = 150_000_000  # to follow what one differing element depends on
 
+# Comparing a wrapper with its graph, which is computed whole. The graph's worker has the memory to itself.
+REFERENCE_SCALE = 25  # it may use so many times the work and the elements above
+REFERENCE_CELLS = 400_000_000  # in a wrapper's inputs and buffers together
+REFERENCE_PRODUCTS = 400_000_000_000  # multiplications in its matrix products
+REFERENCE_BYTES = 12 * 2**30
+REFERENCE_SECONDS = 600  # for one graph
+
 
 class LimitExceeded(Exception):
     """The input asks for more work than a limit allows; the message names the limit."""

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from tritonlint.report.wording import verification_text
 from tritonlint.results import counted
-from tritonlint.values.compare.verdicts import UNDEFINED, Difference, InputReads, PairVerdict, Samples, Shown
+from tritonlint.value_verdicts import UNDEFINED, Samples, Shown
+from tritonlint.values.compare.verdicts import Difference, InputReads, PairVerdict
 
 Quote = Callable[[str], str]
 _LISTED_INPUTS = 6

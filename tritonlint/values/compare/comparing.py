@@ -19,7 +19,7 @@ from tritonlint.values.compare.wrappers import WrapperText, wrappers_in
 
 Asked = Sequence[tuple[str, int, int]]
 _Pair = tuple[WrapperText, WrapperText]
-_RECURSION_LIMIT = 6000
+RECURSION_LIMIT = 6000
 _SAME_CODE = "the code is the same"
 
 
@@ -27,7 +27,7 @@ def compare_values(
     before: str, after: str, asked: Asked = (), jobs: int = 1, progress: Callable[[int, int], None] | None = None
 ) -> list[PairVerdict]:
     """Give a verdict for each graph under the two paths. `asked` are sizes to try besides the usual ones."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
     (old_wrappers, old_skips), (new_wrappers, new_skips) = wrappers_in(before), wrappers_in(after)
     pairs = paired(old_wrappers, new_wrappers, (before, after))
     changed = [(old, new) for old, new in pairs if old and new and (old.code != new.code or not old.is_surely_whole)]
@@ -72,7 +72,7 @@ def _verdicts_on(pairs: list[_Pair], asked: Asked, jobs: int) -> Generator[tuple
 
 
 def _compare_in_worker(asked: Asked, pair: _Pair) -> PairVerdict:
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))  # only a forked worker inherits it
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))  # only a forked worker inherits it
     return compare_pair(*pair, asked)
 
 
@@ -81,7 +81,7 @@ def compare_pair(before: WrapperText, after: WrapperText, asked: Asked = ()) -> 
     (old, old_skips), (new, new_skips) = before.read(), after.read()
     if before.code == after.code and not any("cut off" in skip.what for skip in old_skips):
         return PairVerdict.proved_same(_SAME_CODE)
-    old_gap, new_gap = _gap_in(old, old_skips), _gap_in(new, new_skips)
+    old_gap, new_gap = gap_in(old, old_skips), gap_in(new, new_skips)
     is_lost = bool(new_gap and new_gap.hides_code and not (old_gap and old_gap.hides_code))
     if gap := new_gap if is_lost else old_gap or new_gap:
         side, wrapper = ("after", after) if gap is new_gap else ("before", before)
@@ -95,26 +95,26 @@ def compare_pair(before: WrapperText, after: WrapperText, asked: Asked = ()) -> 
     return PairVerdict.unknown(skips[0].what, is_our_fault=skips[0].is_our_fault)
 
 
-class _Gap(NamedTuple):
+class Gap(NamedTuple):
     part: SkippedPart
     hides_code: bool  # it is more than a call of some function from outside
 
 
-def _gap_in(program: Program | None, skips: Skips) -> _Gap | None:
+def gap_in(program: Program | None, skips: Skips) -> Gap | None:
     """Find the worst of what could not be read in a wrapper or in a kernel that it launches."""
     from tritonlint.core.graph.events import Launch, Opaque
     from tritonlint.core.syntax.parse import Unparsable
 
     if skips or not program or not program.graph:
-        return _Gap(skips[0] if skips else SkippedPart(1, "it has no graph"), hides_code=True)
+        return Gap(skips[0] if skips else SkippedPart(1, "it has no graph"), hides_code=True)
     for kernel in dict.fromkeys(launch.kernel for launch in program.graph.all(Launch)):
         for statement in program.definitions[kernel].text.statements():
             try:
                 _ = statement.word == "else" or statement.nodes
             except Unparsable as error:
-                return _Gap(SkippedPart(statement.line, f"this is not read: {error}"), hides_code=True)
+                return Gap(SkippedPart(statement.line, f"this is not read: {error}"), hides_code=True)
     if opaque := min(program.graph.all(Opaque), key=lambda event: event.is_confined, default=None):
-        return _Gap(SkippedPart(opaque.site.statement.line, f"this is not read: {opaque.what}"), not opaque.is_confined)
+        return Gap(SkippedPart(opaque.site.statement.line, f"this is not read: {opaque.what}"), not opaque.is_confined)
     return None
 
 

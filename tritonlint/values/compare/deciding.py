@@ -12,9 +12,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from tritonlint.value_verdicts import Samples
 from tritonlint.values.compare.sides import Pair, SizeValues
 from tritonlint.values.compare.trials import InvalidInputs, Trial, TrialPlan
-from tritonlint.values.compare.verdicts import PairVerdict, Samples
+from tritonlint.values.compare.verdicts import PairVerdict
 from tritonlint.values.evaluate.failures import OverBudget, Unevaluated
 from tritonlint.values.evaluate.valid_values import Flavour
 
@@ -30,7 +31,7 @@ def decide(pair: Pair) -> PairVerdict:
             is_optional = flavour not in _FIRST_FLAVOURS
             is_saving = is_optional and agreement.work > _ENOUGH_WORK
             is_sparse = is_saving or sizes in agreement.sampled
-            if sizes in agreement.too_large or (is_sparse and agreement.doubts):
+            if sizes in agreement.too_large or (is_sparse and (agreement.doubts or not pair.can_be_sparse)):
                 continue
             is_thorough = style == 0 or (flavour is Flavour.POSITIVE and not agreement.is_well_covered)
             plan = TrialPlan(sizes, flavour, style, is_thorough)

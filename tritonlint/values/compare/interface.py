@@ -36,7 +36,7 @@ class Interface:
     @classmethod
     def of(cls, before: Graph, after: Graph) -> Interface:
         """Match the inputs of two graphs. Raises Unevaluated if they cannot be given the same."""
-        old, new = _tensor_inputs(before), _tensor_inputs(after)
+        old, new = tensor_inputs(before), tensor_inputs(after)
         if len(old) != len(new):
             raise Unevaluated(f"one graph takes {len(old)} tensors and the other {len(new)}")
         new = _with_constants_by_name(old, new)
@@ -143,7 +143,7 @@ def admits(graph: Graph, values: Mapping[str, int]) -> bool:
     )
 
 
-def _tensor_inputs(graph: Graph) -> list[Input]:
+def tensor_inputs(graph: Graph) -> list[Input]:
     """List the arguments that are tensors, and then the constants."""
     tensors = [given for given in in_order(graph) if isinstance(given.value, Tensor)]
     return sorted(tensors, key=lambda given: given.is_constant)

@@ -15,8 +15,8 @@ import numpy as np
 
 from tritonlint.core.graph.memory import Storage
 from tritonlint.results import counted
+from tritonlint.value_verdicts import Shown
 from tritonlint.values.compare.sides import Output, OutputTensor, Pair, Returned, Run
-from tritonlint.values.compare.verdicts import Shown
 from tritonlint.values.evaluate.strided import Strided
 
 _LISTED_CELLS = 2**18  # larger views are taken to overlap if their spans do
@@ -57,7 +57,7 @@ def correspond(runs: Sequence[Run], pair: Pair) -> Correspondence:
     comparable: list[Output] = []
     for output in returned:
         values = [run.value(output) for run in runs]
-        if _is_one_made_up_result(*values):
+        if _is_one_made_up_result(*values) or (isinstance(values[0], OutputTensor) and values[0].is_opaque):
             continue
         is_fixed = pair.fixed_outputs is None or output.number < pair.fixed_outputs
         may_be_saved = pair.saves and output.number > 0
@@ -65,7 +65,7 @@ def correspond(runs: Sequence[Run], pair: Pair) -> Correspondence:
         is_fixed |= not pair.may_reorder and all(isinstance(value, int | float) for value in values)
         mismatch = next(_mismatches(output, values), None)
         owners = [found[output.number] for found in shares]
-        if not mismatch and owners[0] != owners[1]:
+        if not mismatch and owners[0] != owners[1] and not pair.has_reference:
             old, new = (f"in the memory of {owner.name}" if owner else "in memory of its own" for owner in owners)
             # Where the model returns an input that it has changed, AOTAutograd returns that input itself either way.
             mismatch = Mismatch(output, old, new, is_certain=not any(owner in changed for owner in owners))

@@ -8,6 +8,7 @@ from typing import Any
 
 from tritonlint.core.graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME, DType
 from tritonlint.core.graph.events import Input
+from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.memory import Storage, Tensor
 from tritonlint.readers.frontends.program import Program
 from tritonlint.values.compare.interface import Interface
@@ -28,20 +29,27 @@ def staging_of(
     output: Output | None,
 ) -> Staging:
     def side(at: int) -> StagedSide:
-        graph, document = interface.graphs[at], programs[at].document
-        bindings = Bindings(graph, sizes[at])
-        inputs = [
-            {"name": given.name, "is_constant": given.is_constant, **described(at, bindings, given)}
-            for given in graph.all(Input)
-        ]
+        document = programs[at].document
+        inputs = staged_inputs(interface.graphs[at], interface.inputs[at], sizes[at])
         return {"text": document.text if document.language == "python" else None, "inputs": inputs}
 
-    def described(at: int, bindings: Bindings, given: Input) -> dict[str, object]:
+    return {
+        "sides": [side(0), side(1)],
+        "sample": staged_sample(sample),
+        "output": (output.is_input, output.number) if output else None,
+    }
+
+
+def staged_inputs(graph: Graph, numbered: list[Input], sizes: SizeValues) -> list[dict[str, object]]:
+    """Describe each input of a graph. `numbered` are its tensors, in the order in which the sample numbers them."""
+    bindings = Bindings(graph, sizes)
+
+    def described(given: Input) -> dict[str, object]:
         if not isinstance(given.value, Tensor):
             return {"value": bindings.number(given.value)}
         view = bindings.view(given.value)
         return {
-            "number": interface.inputs[at].index(given),
+            "number": numbered.index(given),
             "type": view.dtype.name,
             "torch_type": _torch_name(view.dtype),
             "shape": view.shape,
@@ -51,16 +59,11 @@ def staging_of(
             "on_host": getattr(view.storage.device, "type", "") == "cpu",
         }
 
-    drawn: dict[str, object] = {
-        "seed": sample.seed,
-        "flavour": sample.flavour.name,
-        "ranges": asdict(sample.drawn_from),
-    }
-    return {
-        "sides": [side(0), side(1)],
-        "sample": drawn,
-        "output": (output.is_input, output.number) if output else None,
-    }
+    return [{"name": given.name, "is_constant": given.is_constant, **described(given)} for given in graph.all(Input)]
+
+
+def staged_sample(sample: Sample) -> dict[str, object]:
+    return {"seed": sample.seed, "flavour": sample.flavour.name, "ranges": asdict(sample.drawn_from)}
 
 
 def _torch_name(dtype: DType) -> str:

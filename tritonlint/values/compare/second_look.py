@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tritonlint.value_verdicts import UNDEFINED, Shown
 from tritonlint.values.compare.sides import Case, Mode, Output, Pair, Run, Stop
-from tritonlint.values.compare.verdicts import UNDEFINED, Shown
 from tritonlint.values.evaluate.element_stores import Contents
 from tritonlint.values.evaluate.failures import OverBudget, Unevaluated
 from tritonlint.values.evaluate.numbers import Array

@@ -29,7 +29,7 @@ from tritonlint.values.evaluate.inputs import Sample
 from tritonlint.values.evaluate.numbers import Array
 from tritonlint.values.evaluate.options import Rounding
 from tritonlint.values.evaluate.strided import Strided
-from tritonlint.values.evaluate.valid_values import InputRanges, InputUses
+from tritonlint.values.evaluate.valid_values import Flavour, InputRanges, InputUses
 
 SizeValues = dict[str, int]
 
@@ -60,6 +60,7 @@ class OutputTensor(NamedTuple):
     is_type_known: bool = True
     are_strides_known: bool = True
     made_up_from: int | None = None  # equal if one result of an operator that is not modelled has given its memory
+    is_opaque: bool = False  # it is what a back end saves for itself, and is not compared
 
 
 Returned = OutputTensor | int | float | str | None  # text describes a tensor of which nothing else is known
@@ -144,7 +145,8 @@ class Pair:
     ranges: InputRanges = field(default_factory=InputRanges)
     landmarks: list[int] = field(default_factory=list)  # integers at which a mask or an index may turn
     side_names: tuple[str, str] = ("before", "after")
-    # The first side is no mere earlier version, so it is no loss if the second one is more precise or better defined.
+    # The first side is no mere earlier version, so it is no loss if the second one is more precise or better defined,
+    # or lets its outputs share memory otherwise.
     has_reference: bool = False
     # How many of the first outputs surely mean the same on both sides, if not all. The others may be saved values.
     fixed_outputs: int | None = None
@@ -153,6 +155,10 @@ class Pair:
     saves: bool = False  # outputs past the first may be saved for a backward graph
     scratch: Set[int] = frozenset()  # the inputs that a side is free to overwrite
     takes_saved_offsets: bool = False  # integer inputs may be offsets into a padded window
+    can_be_sparse: bool = True  # both sides can compute a few elements of an output without the others
+
+    def sample(self, sizes: SizeValues, flavour: Flavour, seed: int) -> Sample:
+        return Sample(seed, flavour, self.ranges)
 
     def doubts_between(self, runs: Sequence[Run], case: Case, mode: Mode) -> Iterator[str]:
         """Yields the reasons why it would mean nothing if these two runs' outputs agreed."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import random
 
-from tritonlint.analysis.sizes.conditions import examples_of
 from tritonlint.analysis.sizes.questions import Asked
 from tritonlint.values.compare.interface import Interface, admits
 from tritonlint.values.compare.sides import SizeValues
@@ -14,9 +13,8 @@ _DRAWN_SETS = 2
 _TRIES = 200
 
 
-def other_sizes(interface: Interface, asked: Asked) -> list[SizeValues]:
+def other_sizes(interface: Interface, asked: Asked, examples: SizeValues) -> list[SizeValues]:
     """List both ends of the sizes that were asked for, and a few near the example that both graphs' guards admit."""
-    examples = examples_of(interface.graphs[0])
     found: list[SizeValues] = []
 
     def consider(values: SizeValues, is_asked: bool) -> None:

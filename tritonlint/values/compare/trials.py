@@ -15,19 +15,19 @@ from itertools import islice, zip_longest
 import numpy as np
 
 from tritonlint import limits
+from tritonlint.value_verdicts import UNDEFINED, Shown
 from tritonlint.values.compare import precision, rounding, sampling
 from tritonlint.values.compare.outputs import Mismatch, correspond, described
 from tritonlint.values.compare.second_look import Finding, SecondLook
 from tritonlint.values.compare.sides import Case, Mode, Output, Pair, Run, SizeValues, Stop
 from tritonlint.values.compare.tally import Tally
-from tritonlint.values.compare.verdicts import UNDEFINED, Difference, DifferenceKind, Shown
+from tritonlint.values.compare.verdicts import Difference, DifferenceKind
 from tritonlint.values.evaluate.failures import OverBudget, Unevaluated
-from tritonlint.values.evaluate.inputs import Sample
 from tritonlint.values.evaluate.numbers import Array
 from tritonlint.values.evaluate.options import Rounding
 from tritonlint.values.evaluate.valid_values import Flavour
 
-_MOST_NARROWINGS = 40
+MOST_NARROWINGS = 40
 _MOST_GIVEN_UP = 3
 _ENOUGH_SAMPLING = limits.SAMPLING_WORK // 16
 _MOST_ASKED_IF_WRITTEN = 32
@@ -59,14 +59,14 @@ class Trial:
     def difference(self) -> Difference | None:
         """Run the trial. Raises Unevaluated."""
         plan = self._plan
-        for _ in range(_MOST_NARROWINGS):
-            sample = Sample(plan.style, plan.flavour, self._pair.ranges)
+        for _ in range(MOST_NARROWINGS):
+            sample = self._pair.sample(plan.sizes, plan.flavour, plan.style)
             self._case = Case(plan.sizes, sample, plan.style, self.is_sparse, plan.is_thorough)
             self.runs, self.tallies, self.doubts = [], {}, []
             try:
                 return self._compare()
             except OverBudget:
-                if self.is_sparse or plan.flavour.is_extreme:
+                if self.is_sparse or plan.flavour.is_extreme or not self._pair.can_be_sparse:
                     raise
                 self.is_sparse = True
             except Stop as stop:

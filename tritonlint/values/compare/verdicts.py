@@ -6,9 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
 from tritonlint.results import Verification
+from tritonlint.value_verdicts import Samples, Shown
 
-UNDEFINED = "undefined"
-Shown = int | float | bool | str  # a float that JSON lacks is spelled out, and poison is UNDEFINED
 DifferenceKind = Literal["value", "precision", "interface", "run"]
 
 
@@ -66,17 +65,6 @@ class Difference:
     reads: dict[str, list[InputReads]] | None = None  # by side
     assumes: str | None = None
     staging: Staging | None = field(default=None, repr=False)
-
-
-@dataclass(frozen=True)
-class Samples:
-    """How much was compared to call a pair the same."""
-
-    inputs: int  # how many sets of them
-    elements: int  # compared, over all sets
-    every_element: bool
-    sizes: list[dict[str, int]]  # none if the graphs are static
-    kinds: list[str]  # of the inputs, in words
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ def _pair_of(programs: Sequence[Program], interface: Interface, asked: Asked) ->
     return WrapperPair(
         (before, after),
         names,
-        sizes=[examples_of(graphs[0]), *other_sizes(interface, asked)],
+        sizes=[examples_of(graphs[0]), *other_sizes(interface, asked, examples_of(graphs[0]))],
         ranges=known_ranges(interface, programs[0]),
         landmarks=literals.landmarks(*programs),
         fixed_outputs=fixed_outputs,

@@ -23,7 +23,7 @@ from tritonlint.values.evaluate.failures import Budget, Crash, Unevaluated
 from tritonlint.values.evaluate.launches import SMALLEST_BLOCKS
 from tritonlint.values.evaluate.machine import GraphRun
 from tritonlint.values.evaluate.numbers import Array
-from tritonlint.values.evaluate.options import RunOptions
+from tritonlint.values.evaluate.options import Library, RunOptions
 from tritonlint.values.evaluate.strided import Strided
 from tritonlint.values.evaluate.unknowns import Oracle
 from tritonlint.values.evaluate.valid_values import bit_of
@@ -55,10 +55,12 @@ class WrapperSide:
     # As in `RunOptions`.
     draws_singly: bool = False
     shared_literals: set[float] = field(default_factory=set)
+    new_library: Callable[[], Library] | None = None  # makes one for each run
+    scale: int = 1
     reached: set[Event] = field(default_factory=set)  # by any run so far
 
     def run(self, case: Case, mode: Mode, keeps_steps: bool = False) -> WrapperRun:
-        units = limits.SAMPLING_WORK if case.is_sparse else limits.EVALUATION_WORK
+        units = limits.SAMPLING_WORK if case.is_sparse else limits.EVALUATION_WORK * self.scale
         options = RunOptions(
             Budget(units, "its elements depend on too many others to be sampled"),
             SMALLEST_BLOCKS if case.is_sparse else case.style,
@@ -71,6 +73,8 @@ class WrapperSide:
             shared_thresholds=case.uses[0].thresholds & case.uses[1].thresholds,
             stand_in_source=bit_of(len(self.inputs)),
             uses=case.uses[self.number],
+            library=self.new_library() if self.new_library else None,
+            scale=self.scale,
         )
         sizes, oracle = self.own_sizes(case.sizes), self.oracles.of(case)
         run = GraphRun(self.program, self.graph, sizes, case.sample, oracle, options, case.is_sparse, self.number == 0)

@@ -21,8 +21,8 @@ from tritonlint.values.evaluate.options import RunOptions
 
 def contents_of(operands: Operands, heap: Heap, options: RunOptions) -> dict[Tensor, Contents]:
     count = sum(view.size for view in {operands.views[tensor] for tensor in operands.read})
-    if count > limits.OPERAND_CELLS:
-        raise OverBudget(f"the operands of {operands.call.operator} have more than {limits.OPERAND_CELLS:,} elements")
+    if count > (most := limits.OPERAND_CELLS * options.scale):
+        raise OverBudget(f"the operands of {operands.call.operator} have more than {most:,} elements")
     options.work.spend(10 * count)
     return {tensor: heap.tensor(operands.views[tensor]) for tensor in dict.fromkeys(operands.read)}
 

@@ -29,6 +29,10 @@ class Cells:
         """Tells whether anything writes the one cell in this array, without computing its value."""
         return self.read(cell)[1] is None
 
+    def whole(self) -> Array | None:
+        """Returns the array that holds all the elements, if there is one and none of them is poison."""
+        return None
+
 
 def unwritten(dtype: DType) -> Cells:
     return Cells(lambda cells: (np.zeros(cells.shape, holder(dtype)), np.ones(cells.shape, bool)))
@@ -55,6 +59,9 @@ class DenseCells(Cells):
             self.poison = np.zeros(self.held, bool)
         if self.poison is not None:
             self.poison[cells] = False if poison is None else poison
+
+    def whole(self) -> Array | None:
+        return self.values if self.poison is None else None
 
     def settle(self) -> None:
         """Drops the poison if all is written, so that reads need not look for it."""

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from tritonlint import limits
 from tritonlint.core.aten import calls
 from tritonlint.core.aten.row import Sync
 from tritonlint.core.aten.signatures import has_declared_types
@@ -53,7 +52,9 @@ class ExternCalls:
         if is_understood and (viewed := views.viewed(operands)):
             self._bindings.placed |= {tensor.storage: view for tensor, view in viewed.items()}
             return [], []
-        model = self._model(operands) if is_understood else None
+        model = self._options.library(operands) if self._options.library else None
+        if model is None and is_understood:
+            model = self._model(operands)
         reads = list(dict.fromkeys(operands.views[tensor] for tensor in operands.read))
         if model and self._heap.is_sparse and reads and self._can_wait(operands):
             return reads, self._defer(operands, model)
@@ -125,7 +126,7 @@ class ExternCalls:
         elif not _broadcasts(values.shape, view.shape):
             raise Unevaluated("an operator's result does not have the shape that the wrapper expects")
         heap.taint(view.storage, operands.sources)
-        if view.size <= limits.HELD_CELLS:
+        if view.size <= heap.most_held:
             heap.assign(view, values, poison)
         elif values.size == 1 and view.size == heap.extent(view.storage, view.dtype):  # a fill needs no memory
             value = values.reshape(())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 
@@ -19,21 +19,33 @@ _NUDGE = 2.0**-8  # a rounding in bfloat16
 
 
 class Sample:
-    """One value for every input. Both graphs of a pair draw from it."""
+    """One value for every input. Both graphs of a pair draw from it.
 
-    def __init__(self, seed: int, flavour: Flavour, ranges: InputRanges, nudge: int = 0) -> None:
+    `given` has the storages of the inputs that are not drawn, by their numbers. `scale` is as in `RunOptions`.
+    """
+
+    def __init__(
+        self,
+        seed: int,
+        flavour: Flavour,
+        ranges: InputRanges,
+        nudge: int = 0,
+        given: Mapping[int, Array] | None = None,
+        scale: int = 1,
+    ) -> None:
         self.seed, self.flavour, self.ranges, self._nudge = seed, flavour, ranges, nudge
+        self.given, self._scale = given or {}, scale
         self.drawn_from = ranges.copy()
         self._cache: dict[Hashable, Cells] = {}
-        self._room = limits.CACHED_INPUT_CELLS
+        self._room = limits.CACHED_INPUT_CELLS * scale
 
     def nudged(self, seed: int) -> Sample:
         """Returns the same inputs, with each float moved by about one rounding in half precision."""
-        return Sample(self.seed, self.flavour, self.drawn_from.copy(), seed)
+        return Sample(self.seed, self.flavour, self.drawn_from.copy(), seed, self.given, self._scale)
 
     def cells(self, number: int, view: Strided, is_wide: bool = False) -> Cells:
         """Returns the contents of the input with this number. `is_wide` integers, such as seeds, take any value."""
-        if view.dtype.kind in ("int", "uint") and not is_wide:
+        if view.dtype.kind in ("int", "uint") and not is_wide and number not in self.given:
             self.ranges.integers |= bit_of(number)
         key = number, view[1:]  # the layout without the storage, which each graph has for itself
         if key not in self._cache:
@@ -41,11 +53,14 @@ class Sample:
             self._cache[key] = formula
             if view.reach <= self._room and not view.storage.stretched:
                 self._room -= view.reach
-                self._cache[key] = _tabulated_if_much_read(view, formula)
+                self._cache[key] = _TabulatedIfMuchRead(view, formula)
         return self._cache[key]
 
     def _values(self, number: int, view: Strided, cells: Array, is_wide: bool) -> Contents:
         """A value goes by its element and not by its cell, so an input is the same under any strides."""
+        if number in self.given:
+            given = self.given[number].take(cells, mode="clip")
+            return self._nudged(given) if view.dtype.kind == "float" else given, None
         element, at_edge = cells, np.zeros(cells.shape, bool)
         if not view.is_contiguous or self.flavour in (Flavour.POSITIVE, Flavour.TIED):
             coordinates, holds = view.coordinates(cells)
@@ -72,8 +87,10 @@ class Sample:
         drawn = self._floats(bits, at_edge)
         if is_extreme:
             drawn = extremes.floats(self.flavour, drawn, _draws(view, element, bits, seed), view.dtype, thresholds)
-        drawn = numbers.rounded(drawn, view.dtype)
-        return numbers.shaken(drawn, True, _NUDGE, self._nudge) if self._nudge else drawn, None
+        return self._nudged(numbers.rounded(drawn, view.dtype)), None
+
+    def _nudged(self, floats: Array) -> Array:
+        return numbers.shaken(floats, True, _NUDGE, self._nudge) if self._nudge else floats
 
     def _flags(self, number: int, view: Strided, bits: Array) -> Array:
         if view.size == 1:  # a predicate takes both values in turn
@@ -108,15 +125,20 @@ def _draws(view: Strided, element: Array, bits: Array, seed: int) -> extremes.Dr
     return extremes.Draws(bits, numbers.scrambled(row, seed + 2**32), numbers.scrambled(column, -seed), view.shape)
 
 
-def _tabulated_if_much_read(view: Strided, formula: Cells) -> Cells:
+class _TabulatedIfMuchRead(Cells):
     """Works out a few cells one by one, and the whole input once many have been asked for."""
-    table, asked = None, 0
 
-    def read(cells: Array) -> Contents:
-        nonlocal table, asked
-        asked += cells.size
-        if table is None and asked * 64 > view.reach:
-            table = DenseCells(view.dtype, view.reach, formula)
-        return (table or formula).read(cells)
+    def __init__(self, view: Strided, formula: Cells) -> None:
+        self._view, self._formula = view, formula
+        self._table: DenseCells | None = None
+        self._asked = 0
 
-    return Cells(read)
+    def read(self, cells: Array) -> Contents:
+        self._asked += cells.size
+        if self._asked * 64 > self._view.reach:
+            self.whole()
+        return (self._table or self._formula).read(cells)
+
+    def whole(self) -> Array | None:
+        self._table = self._table or DenseCells(self._view.dtype, self._view.reach, self._formula)
+        return self._table.whole()

@@ -98,7 +98,7 @@ class GraphRun:
         leads: bool,
     ) -> None:
         self.program, self.graph, self.options, self._sample = program, graph, options, sample
-        self.bindings, self.heap = Bindings(graph, symbols), Heap(is_sparse)
+        self.bindings, self.heap = Bindings(graph, symbols), Heap(is_sparse, options.scale)
         self.made_up = MadeUpCalls(graph, self.heap, sample, oracle, leads)
         self._externs = ExternCalls(graph, self.bindings, self.heap, self.made_up, options)
         self.inputs: list[Strided] = []
@@ -206,7 +206,7 @@ class GraphRun:
     def _keep(self, step: LaunchStep | ExternStep) -> None:
         self.steps = [*(self.steps or ()), step]
         self._kept.update(cells for holding in step.heap.holdings.values() for cells in holding.planes.values())
-        if sum(cells.held for cells in self._kept) > limits.HELD_CELLS:
+        if sum(cells.held for cells in self._kept) > self.heap.most_held:
             raise OverBudget(TOO_MUCH_HELD)
 
     def _output(self, value: object) -> Returned:

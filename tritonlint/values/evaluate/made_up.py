@@ -64,7 +64,7 @@ class MadeUpCalls:
         if len(given) < count:
             raise Unevaluated(f"{operands.name} is not modelled, and the other side takes fewer of its results")
         reused = self._reused(call, [tensor for _, tensor in results])
-        self.calls.append(UnknownCall(operands.name, call.site, given, digests, reused, _draws_seeds(call)))
+        self.calls.append(UnknownCall(operands.name, call.site, given, digests, reused, draws_seeds(call)))
         # An operand that is written in place is also result 0, as far as its row's range of integers goes.
         places = {tensor: (targets.get(tensor, -1), given[at]) for at, tensor in enumerate(written)}
         places = {tensor: (at, given[len(written) + at]) for tensor, at in targets.items()} | places
@@ -75,7 +75,7 @@ class MadeUpCalls:
         call = operands.call
         self._draws += calls.is_random(call)
         draw = self._draws if calls.is_random(call) else 0
-        if _draws_seeds(call):  # releases do that with different bounds and spellings
+        if draws_seeds(call):  # releases do that with different bounds and spellings
             return operands.name, draw
         shapes = {tensor: view.shape for tensor, view in operands.views.items()}
         described = {
@@ -123,7 +123,7 @@ class MadeUpCalls:
     def _drawn(self, operands: Operands, view: Strided, position: int, number: int) -> Cells:
         """Draws a made-up result. Integers stay within the range that the operator's row gives them."""
         call = operands.call
-        if _draws_seeds(call):
+        if draws_seeds(call):
             return self._sample.cells(number, view, is_wide=True)
         span = calls.integers_of(calls.row_of(call), call.arguments, position)
         if span is None or view.dtype.kind not in ("int", "uint"):
@@ -134,6 +134,6 @@ class MadeUpCalls:
         return Cells(lambda cells: ((wide.read(cells)[0] % count + low).astype(holder), None))
 
 
-def _draws_seeds(call: ExternCall) -> bool:
+def draws_seeds(call: ExternCall) -> bool:
     bounds = call.arguments.get("low", 0), call.arguments.get("high")
     return calls.is_call_of(call, "aten.randint") and "out" in call.arguments and bounds in _SEED_BOUNDS

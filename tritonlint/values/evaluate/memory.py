@@ -21,7 +21,7 @@ from tritonlint.values.evaluate.failures import OverBudget, Unevaluated
 from tritonlint.values.evaluate.numbers import Array
 from tritonlint.values.evaluate.strided import Strided
 
-TOO_MUCH_HELD = f"its buffers hold more than {limits.HELD_CELLS:,} elements at once"
+TOO_MUCH_HELD = "its buffers hold too many elements at once"
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,9 @@ class Holding:
 class Heap:
     """All storages of one run. A sparse heap keeps only the cells that are written, for graphs too large to hold."""
 
-    def __init__(self, is_sparse: bool) -> None:
-        self.is_sparse = is_sparse
+    def __init__(self, is_sparse: bool, scale: int = 1) -> None:
+        self.is_sparse, self._scale = is_sparse, scale
+        self.most_held = limits.HELD_CELLS * scale
         self.holdings: dict[Storage, Holding] = {}
         self.changed: set[Storage] = set()
         self._own: set[Cells] = set()  # those that no fork shares
@@ -51,7 +52,7 @@ class Heap:
 
     def scratch_copy(self, storages: Iterable[Storage]) -> Heap:
         """Returns a fork that is thrown away before this heap is written again."""
-        copy = Heap(self.is_sparse)
+        copy = Heap(self.is_sparse, self._scale)
         copy.holdings = {storage: self._holding(storage) for storage in storages}
         return copy
 
@@ -126,7 +127,7 @@ class Heap:
             else:
                 if plane is None or not plane.held:
                     self._held += self.extent(storage, dtype)
-                if max(self._held, self.extent(storage, dtype)) > limits.HELD_CELLS:
+                if max(self._held, self.extent(storage, dtype)) > self.most_held:
                     raise OverBudget(TOO_MUCH_HELD)
                 plane = DenseCells(dtype, self.extent(storage, dtype), plane)
             self._own.add(plane)
@@ -192,6 +193,13 @@ class Heap:
         return planes[view.dtype].may_be_written(cell)
 
     def tensor(self, view: Strided) -> Contents:
+        """Returns all of a view's elements. They must not be written to, since an input's are not copied."""
+        planes = self._holding(view.storage).planes
+        plane = planes.get(view.dtype) if len(planes) == 1 and view.size and view.offset >= 0 else None
+        held = plane.whole() if plane else None
+        if held is not None and view.reach <= min(len(held), self.extent(view.storage, view.dtype)):
+            values = view.over(held)
+            return values.copy() if plane in self._own else values, None
         whole = DenseCells(view.dtype, view.size, Cells(lambda elements: self.elements(view, elements)))
         return whole.values.reshape(view.shape), None if whole.poison is None else whole.poison.reshape(view.shape)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -9,7 +10,11 @@ from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.graph.memory import Storage
 from tritonlint.places import Site
 from tritonlint.values.evaluate.failures import Budget
+from tritonlint.values.evaluate.operands import Operands
+from tritonlint.values.evaluate.operators import Model
 from tritonlint.values.evaluate.valid_values import InputRanges, InputUses
+
+Library = Callable[[Operands], Model | None]
 
 
 class Rounding(Enum):
@@ -44,6 +49,8 @@ class RunOptions:
     shared_literals: set[float] = field(default_factory=set)
     shared_thresholds: set[float] = field(default_factory=set)
     stand_in_source: int = 0  # the bit that marks all that is computed from a made-up elementwise function
+    library: Library | None = None  # is asked for an extern call's model before the evaluator's own are
+    scale: int = 1  # a run may hold so many times as many elements as `limits` says
 
     uses: InputUses = field(default_factory=InputUses)
     float_types: set[DType] = field(default_factory=set)  # those whose rounding of data no fusion would spare

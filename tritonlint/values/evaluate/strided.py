@@ -70,6 +70,11 @@ class Strided(NamedTuple):
             sum((at * step for at, step in zip(coordinates, row_major(self.shape), strict=True)), 0 * cells)[holds]
         )
 
+    def over(self, cells: Array) -> Array:
+        """Returns this view of an array that holds its storage, which must reach far enough."""
+        steps = [stride * cells.itemsize for stride in self.strides]
+        return np.lib.stride_tricks.as_strided(cells[self.offset :], self.shape, steps)
+
     def chunks(self) -> Iterator[Array]:
         """Yields all of its elements, a bounded number at a time."""
         return (np.arange(first, min(first + _CHUNK, self.size)) for first in range(0, self.size, _CHUNK))

@@ -1,0 +1,193 @@
+"""Makes a call with every float as a float64, and says which type the graph gives its float results.
+
+Holding floats so widely must not change what the graph means. So a number such as 0.1 is first rounded to float32, as
+torch rounds it, and so is an integer that meets a float32.
+"""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from tritonlint.core.graph.dtypes import BOOL, FP32, FP64, DType
+from tritonlint.core.graph.fx import leaves
+from tritonlint.values.evaluate import numbers
+from tritonlint.values.reference.operators import allowed, indices
+from tritonlint.values.reference.operators.binding import Call
+from tritonlint.values.reference.operators.tensors import (
+    TorchTensor,
+    Value,
+    arithmetic_type,
+    holds_floats,
+    own_type,
+    torch_type,
+    widest,
+)
+
+# What they give depends on the bits of a float, or on the largest one of its type.
+_NEED_THEIR_OWN_TYPE = ("aten.nextafter", "aten.nan_to_num")
+INTEGER_DIVISIONS = ("aten.div", "aten.floor_divide", "aten.remainder", "aten.fmod", "prims.div")
+_PROMOTING = allowed.POINTWISE | {"aten.cat", "aten.stack"}
+_FLOAT32_ROUNDING = 2.0**-24
+
+
+class Refused(Exception):
+    """Eager mode would stop at this call, because of the values that it is given."""
+
+    def __init__(self, what: str, sources: int) -> None:
+        super().__init__(what)
+        self.sources = sources
+
+
+def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Applies a function to all that an argument or a result holds, however its lists are nested."""
+    if isinstance(value, list | tuple):
+        return [mapped(item, change) for item in value]
+    return change(value)
+
+
+def float_type(call: Call) -> DType:
+    """Follows torch's type promotion, in which a tensor with no axes counts only if no other holds floats."""
+    asked = call.arguments.get("dtype") or call.arguments.get("out_dtype")
+    if isinstance(asked, torch.dtype) and widest(asked) in (torch.float64, torch.complex128):
+        return own_type(asked)
+    floats = [operand for operand in call.operands if operand.dtype.kind == "float"]
+    if not floats or call.arguments.get("half_to_float"):
+        return FP32
+    if call.name not in _PROMOTING or call.is_in_place or call.name == "aten.copy":
+        return floats[0].dtype
+    types = {operand.dtype for operand in [operand for operand in floats if operand.tensor.dim()] or floats}
+    if len(types) == 1:
+        return types.pop()
+    return FP64 if FP64 in types else FP32
+
+
+def is_bitcast(call: Call) -> bool:
+    return call.name == "aten.view" and any(isinstance(value, torch.dtype) for value in call.arguments.values())
+
+
+class Computer:
+    """Makes the calls of one run. With `noise`, a number that had to be rounded is off by a rounding more."""
+
+    def __init__(self, noise: int = 0) -> None:
+        self._noise = noise
+        self._draws = Counter[object]()
+
+    def results(self, call: Call) -> Any:
+        """Returns what the operator does, with floats of any width. Raises Refused, and what torch raises."""
+        if index := indices.out_of_range(call):
+            raise Refused(f"an index of {call.operator} is out of bounds", index.memory.sources)
+        if is_bitcast(call):
+            dtype = next(value for value in call.arguments.values() if isinstance(value, torch.dtype))
+            return _in_own_type(call.first).view(dtype)
+        if call.name in _NEED_THEIR_OWN_TYPE and not call.is_in_place:
+            return call.overload.function(**{name: _in_own_type(value) for name, value in call.arguments.items()})
+        given = self._arguments(call)
+        if call.name in allowed.RANDOM:
+            return self._drawn(call, given)
+        results = self._called(call, given)
+        if call.name in allowed.UNWRITTEN:
+            torch.empty(0, dtype=results.dtype).set_(results.untyped_storage()).zero_()
+        return results
+
+    def _called(self, call: Call, given: dict[str, Any]) -> Any:
+        results = call.overload.function(**given)
+        # torch has picked its default type, as for the sine of integers.
+        if isinstance(results, torch.Tensor) and results.dtype is torch.float32:
+            if "dtype" in call.overload.parameters:
+                return call.overload.function(**{**given, "dtype": torch.float64})
+            if call.name in allowed.POINTWISE:
+                return call.overload.function(**{name: _as_float(value, FP32) for name, value in given.items()})
+        return results
+
+    def _drawn(self, call: Call, given: dict[str, Any]) -> Any:
+        """The n-th call of an operator on some shapes draws the same on both sides, whatever comes between."""
+        shapes = [tuple(operand.tensor.shape) for operand in call.operands]
+        signature = repr((call.name, shapes, given.get("size")))
+        self._draws[signature] += 1
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(zlib.crc32(signature.encode()) + self._draws[signature])
+            plain = {name: mapped(value, _contiguous) for name, value in given.items()}
+            results = self._called(call, plain)
+        return call.first.tensor.copy_(results) if call.is_in_place else results
+
+    def _arguments(self, call: Call) -> dict[str, Any]:
+        given = {name: mapped(value, _on_the_cpu) for name, value in call.arguments.items() if name != "pin_memory"}
+        if given.get("half_to_float"):
+            given["half_to_float"] = False
+        if call.name not in allowed.POINTWISE or call.is_foreach:
+            return given
+        dtype = arithmetic_type(float_type(call))
+        if call.name in allowed.CASTS:
+            source = "src" if "src" in given else call.overload.parameters[0]
+            target = given["self"].dtype if source == "src" else given.get("dtype")
+            return {**given, source: _as_float(given[source], dtype)} if target is torch.float64 else given
+        if any(isinstance(value, float) or _is_float_tensor(value) for value in leaves(given)):
+            noise = 0 if call.is_exact else self._noise
+            return {name: _as_float(_rounded_number(value, dtype, noise), dtype) for name, value in given.items()}
+        if call.name in INTEGER_DIVISIONS and given.get("rounding_mode", call.name != "aten.div"):
+            return _with_safe_divisor(given, call)
+        return given
+
+
+def _on_the_cpu(value: Any) -> Any:
+    if isinstance(value, Value):
+        return value.tensor
+    if isinstance(value, torch.dtype):
+        return widest(value)
+    return torch.device("cpu") if isinstance(value, torch.device) else value
+
+
+def _contiguous(value: Any) -> Any:
+    return value.clone(memory_format=torch.contiguous_format) if isinstance(value, torch.Tensor) else value
+
+
+def _is_float_tensor(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and holds_floats(value)
+
+
+def _in_own_type(value: Any) -> Any:
+    if not isinstance(value, Value):
+        return value
+    dtype = torch_type(value.dtype)
+    return value.tensor.to(dtype.to_complex() if value.tensor.is_complex() else dtype)
+
+
+def _as_float(value: Any, dtype: DType) -> Any:
+    """Converts a tensor of integers. One of booleans may be a mask, and torch converts it exactly where it is not."""
+    if isinstance(value, torch.Tensor) and not holds_floats(value) and own_type(value.dtype) is not BOOL:
+        return value.to(torch_type(dtype)).double()
+    return value
+
+
+def _rounded_number(value: Any, dtype: DType, noise: int) -> Any:
+    if not isinstance(value, float) or dtype is FP64 or not math.isfinite(value):
+        return value
+    rounded = numbers.rounded(np.array([value]), dtype)
+    return (numbers.shaken(rounded, rounded != value, _FLOAT32_ROUNDING, noise) if noise else rounded).item()
+
+
+def division_faults(dividend: Any, divisor: Any) -> TorchTensor:
+    """Marks where a division of integers has no result. A GPU gives some value there, and a CPU stops."""
+    dividend, divisor = torch.as_tensor(dividend), torch.as_tensor(divisor)
+    dtype = torch.result_type(dividend, divisor)
+    lowest = 0 if dtype is torch.bool else torch.iinfo(dtype).min
+    return (divisor == 0) | (divisor == -1) & (dividend == lowest)
+
+
+def _with_safe_divisor(given: dict[str, Any], call: Call) -> dict[str, Any]:
+    dividend, divisor = call.overload.parameters[:2]
+    faults = division_faults(given[dividend], given[divisor])
+    if not faults.any():
+        return given
+    if isinstance(given[divisor], torch.Tensor):
+        return {**given, divisor: torch.where(faults, 1, given[divisor])}
+    return (
+        {**given, divisor: 1} if given[divisor] == 0 else {**given, dividend: torch.where(faults, 0, given[dividend])}
+    )
