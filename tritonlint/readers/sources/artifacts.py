@@ -109,7 +109,9 @@ class _OpcodeWalk:
 
     def read(self, whole: range) -> None:
         # A checksum may happen to start as a pickle does, but then a length or a version follows, which is small.
-        if self._is_pickle(whole) and self._number(whole[_CHECKSUM_BYTES:]) >= len(whole):
+        # So does the length of a pickle's first frame, where a long wrapper comes next.
+        is_large = self._is_pickle(whole) and self._number(whole[_CHECKSUM_BYTES:]) >= len(whole)
+        if is_large or self._is_pickle(whole, _FRAME):
             self._read_pickle(whole, 0)
         elif self._is_bundle(whole):
             self._read_bundle(whole)
