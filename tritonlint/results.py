@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from tritonlint.coverage import Coverage
 from tritonlint.value_verdicts import GraphVerdict
 from tritonlint.verdicts import Verdict
 
@@ -276,6 +277,7 @@ class Report:
     notes: list[str] = field(default_factory=list)  # about the run as a whole
     crashes: list[Crash] = field(default_factory=list)  # that the logs among the input show
     values: list[GraphVerdict] | None = None  # None unless they were compared
+    coverage: Coverage | None = None  # None unless the input is the folder of a run
 
     @property
     def accesses(self) -> dict[str, int]:

@@ -13,7 +13,7 @@ UNDEFINED = "undefined"  # a value from memory that is unwritten or out of bound
 Shown = int | float | bool | str  # a float that JSON lacks is spelled out, and so is a type or a shape
 Reference = Literal["graph", "eager"]
 # In the order of compiling. "inductor" is either of the last two, where they cannot be told apart.
-Stage = Literal["dynamo", "aot-autograd", "inductor", "post-grad", "codegen"]
+Stage = Literal["dynamo", "aot-autograd", "aot-autograd-cache", "inductor", "post-grad", "codegen"]
 # "cast" is a value that depends on a cast which Inductor drops, "interface" a dtype, shape, device or alias, and "run"
 # code that stops with an error where the reference does not.
 Kind = Literal["value", "cast", "precision", "interface", "run"]

@@ -2,7 +2,8 @@
 
 `tritonlint run`, `sweep` and the pytest plugin start a capture. `startup` installs the hooks, and has child processes
 do the same through `boot/sitecustomize.py`. `mirror` copies Inductor's output with its `user_names`, `launches`
-records the launches of hand-written kernels, and `no_gpu` stands in for a GPU.
+records the launches of hand-written kernels, `compiled` follows the functions that Dynamo compiles, `events` notes
+what happened to them, and `no_gpu` stands in for a GPU.
 
   capture  the settings of all this: which folders receive the code, and which GPU to mock
   inbox    such a folder; many processes deliver files to it, while one may take them out

@@ -10,6 +10,8 @@ class Capture(NamedTuple):
 
     folders: tuple[str, ...] = ()  # absolute; each receives all that Inductor compiles, laid out as its cache
     gpu: str | None = None  # the GPU to mock, or None for the machine's own
+    coverage: bool = False  # whether to note what Dynamo compiles and what it leaves to eager mode
+    values: bool = False  # whether to compare each compiled call with eager mode; it needs `coverage`
 
 
 _current = Capture()

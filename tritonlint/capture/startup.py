@@ -25,6 +25,11 @@ def start(capture: Capture) -> None:
 
     mirror.install()
     launches.install()
+    if capture.coverage:
+        from tritonlint.capture import compiled, templates
+
+        compiled.install()
+        templates.install()
 
 
 def environment(capture: Capture, inherited: Mapping[str, str]) -> dict[str, str]:

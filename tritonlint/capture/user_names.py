@@ -24,7 +24,7 @@ def describe_compilation() -> bytes | None:
         sizes = _sizes_of(graph.sizevars.shape_env)
     except (KeyError, AttributeError):  # a hit in torch's cache compiles nothing, and these fields are torch's own
         return None
-    caller = _users_frame()
+    caller = users_frame()
     return json.dumps({"sizes": sizes, "caller": caller}).encode() if sizes or caller else None
 
 
@@ -43,12 +43,17 @@ def _sizes_of(shape_env: Any) -> dict[str, dict[str, list[str]]]:
     return sizes
 
 
-def _users_frame() -> tuple[str, int, str] | None:
-    """Find the innermost frame that is neither torch's, the standard library's nor ours."""
-    packages = (sys.modules[name].__file__ or "" for name in ("torch", "tritonlint"))
-    foreign = tuple(os.path.join(os.path.dirname(file), "") for file in packages)
+def users_frame() -> tuple[str, int, str] | None:
+    """Find the innermost frame that is the user's, and return its file, its line and that line's code."""
     for frame in reversed(traceback.extract_stack()):
-        is_standard = frame.filename.startswith((os.path.dirname(os.__file__), "<"))
-        if not frame.filename.startswith(foreign) and (not is_standard or "-packages" in frame.filename):
+        if is_users_file(frame.filename):
             return frame.filename, frame.lineno or 0, frame.line or ""
     return None
+
+
+def is_users_file(path: str) -> bool:
+    """Tell whether a file is neither torch's, the standard library's nor ours."""
+    packages = (sys.modules[name].__file__ or "" for name in ("torch", "tritonlint"))
+    foreign = tuple(os.path.join(os.path.dirname(file), "") for file in packages)
+    is_standard = path.startswith((os.path.dirname(os.__file__), "<"))
+    return not path.startswith(foreign) and (not is_standard or "-packages" in path)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import atexit
 import gc
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
@@ -34,9 +34,14 @@ def lint_and_report(
     verify_timeout: float | None = None,
     emit_repro: str | None = None,
     no_cache: bool = False,
+    write: Callable[[str], None] = write_output,
+    input_name: str | None = None,
     **settings: Any,
 ) -> int:
-    """Lint, filter, verify and print; return the exit status. Raises a ClickException when there is no report."""
+    """Lint, filter, verify and print; return the exit status. Raises a ClickException when there is no report.
+
+    `input_name` stands for the paths in the message that they hold no generated code.
+    """
     from tritonlint.gate import baseline
     from tritonlint.gate.decision import decide, not_compiled
     from tritonlint.results import counted
@@ -66,15 +71,16 @@ def lint_and_report(
         report.crashes = [replace(crash, fails=False) for crash in report.crashes]
 
     # A tool expects a document even when nothing was read, whereas a person needs only the message below.
-    if report.files or report.skipped or report.crashes or output_format not in ("full", "concise", "github"):
-        write_output(_render(report, output_format, config, baselined))
+    has_contents = report.files or report.skipped or report.crashes or report.coverage
+    if has_contents or output_format not in ("full", "concise", "github"):
+        write(_render(report, output_format, config, baselined))
     is_explained = bool(report.crashes) and not any(skip.internal for skip in report.skipped)
     if is_explained and output_format != "lintrunner" and (not report.files or decide(report, config).status == 2):
         return 1  # the log was what there was to answer
     # lintrunner passes whichever files changed, and it is no fault that none of them is generated.
     if not report.files and (output_format != "lintrunner" or any(map(os.path.isdir, paths))):
-        Refusal(nothing_read(report, paths, config)).show()
-        return decide(report, config).status if config.fail_on == "unknown" else 2
+        Refusal(nothing_read(report, [input_name] if input_name else paths, config)).show()
+        return decide(report, config).status if config.fail_on == "unknown" or report.findings else 2
     # Findings that are being recorded do not fail the run.
     decision = decide(replace(report, findings=[]) if write_baseline else report, config)
     if emit_repro:

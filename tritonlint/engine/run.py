@@ -20,6 +20,7 @@ from tritonlint.engine.logs import files_led_to, with_crashes, without_crashes
 from tritonlint.engine.options import Options
 from tritonlint.engine.parts import Part, kernels_in_wrappers, merged
 from tritonlint.engine.result_cache import ResultCache
+from tritonlint.engine.run_events import with_coverage
 from tritonlint.readers.sources.discover import Discovery, discover
 from tritonlint.readers.sources.graphs import cache_of
 from tritonlint.readers.sources.guards import read_guards
@@ -67,7 +68,7 @@ def lint(paths: Sequence[str], options: Options, progress: Progress | None = Non
         ResultCache(options.cache_dir).prune()
     report = _report([part for task in tasks for part in results[task.path]], options)
     report = replace(report, skipped=found.skipped + report.skipped, notes=notes)
-    return with_crashes(report, tasks, results, linter.kept)
+    return with_crashes(with_coverage(report, paths), tasks, results, linter.kept)
 
 
 def lint_text(text: str, path: str, options: Options) -> Report:

@@ -61,6 +61,8 @@ def _unchecked(report: Report, config: Config) -> Iterator[str]:
             yield counted(counts[Verdict.UNKNOWN], f"unknown {rule} claim")
     if (uncompared := report.value_counts["unknown"]) and config.selects(RULE_ON_VALUES):
         yield f"{counted(uncompared, 'graph')} whose values were not compared"
+    if report.coverage and (reads := len(report.coverage.unknown_reads)):
+        yield f"{counted(reads, 'line')} that read an unknown value"
     if report.kernels_without_launch:
         yield f"{counted(report.kernels_without_launch, 'kernel')} without a launch"
     if unanswered := sum(len(file.unanswered) for file in report.files):

@@ -32,10 +32,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="The least that fails a test. With unknown, a session that compiled nothing fails too.",
     )
     group.addoption(
-        "--tritonlint-values", action="store_true", help="Also check that compiled code computes what its graph says."
+        "--tritonlint-values", action="store_true", help="Also compare compiled code with its graph and eager mode."
     )
-    group.addoption("--tritonlint-no-gpu", action="store_true", help="Compile for a mock GPU. No kernel runs.")
+    group.addoption(
+        "--tritonlint-no-gpu", action="store_true", help="Compile for a mock GPU, which computes on the CPU."
+    )
     group.addoption("--tritonlint-gpu", metavar="NAME", help="The GPU to mock: a100, h100 (the default) or b200.")
+    group.addoption("--tritonlint-num-gpus", type=int, metavar="N", help="How many GPUs to mock. The default is one.")
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
@@ -59,19 +62,25 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _mock_the_gpu(options: argparse.Namespace) -> None:
-    if not options.tritonlint_no_gpu and not options.tritonlint_gpu:
+    if not options.tritonlint_no_gpu and not options.tritonlint_gpu and options.tritonlint_num_gpus is None:
         return
     import pytest
 
     from tritonlint.capture import settings, startup
-    from tritonlint.capture.no_gpu.devices import DEFAULT_GPU, DEVICES
+    from tritonlint.capture.no_gpu.devices import DEFAULT_GPU, DEVICES, set_device_count
     from tritonlint.capture.no_gpu.requirements import MockUnavailable, check_installation
 
     if not (options.tritonlint and options.tritonlint_no_gpu):
-        raise pytest.UsageError("--tritonlint-no-gpu needs --tritonlint, and --tritonlint-gpu needs both")
+        raise pytest.UsageError(
+            "--tritonlint-no-gpu needs --tritonlint, and --tritonlint-gpu and --tritonlint-num-gpus need both"
+        )
     gpu = options.tritonlint_gpu or settings.current().gpu or DEFAULT_GPU
     if gpu not in DEVICES:
         raise pytest.UsageError(f"--tritonlint-gpu must be one of {', '.join(DEVICES)}")
+    if options.tritonlint_num_gpus is not None:
+        if options.tritonlint_num_gpus < 1:
+            raise pytest.UsageError("--tritonlint-num-gpus must be at least 1")
+        set_device_count(options.tritonlint_num_gpus)
     try:
         check_installation()
         startup.start(settings.current()._replace(gpu=gpu))

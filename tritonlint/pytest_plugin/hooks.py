@@ -16,10 +16,12 @@ import pytest
 from tritonlint.capture import inbox, mirror, settings, startup
 from tritonlint.capture.no_gpu import NOTICE
 from tritonlint.config import Config, ConfigError, load_config, parse_rules
+from tritonlint.coverage import Coverage
 from tritonlint.gate.baseline import BaselineError, new_findings, read_baseline
 from tritonlint.gate.decision import decide
 from tritonlint.gate.occurrences import Counts
 from tritonlint.report import concise, full
+from tritonlint.report.coverage import totals_line, totals_of
 from tritonlint.report.presentation import Presentation
 from tritonlint.report.wording import values_summary
 from tritonlint.results import RULES, Report, counted
@@ -53,7 +55,8 @@ class LintingHooks:
     def pytest_sessionstart(self) -> None:
         if not self._pytest_config.pluginmanager.has_plugin("dsession"):  # xdist's workers have inboxes of their own
             outer = settings.current()
-            startup.start(outer._replace(folders=(*outer.folders, str(self._inbox))))
+            folders, values = (*outer.folders, str(self._inbox)), outer.values or self._config.values
+            startup.start(outer._replace(folders=folders, coverage=True, values=values))
             self._pytest_config.add_cleanup(lambda: startup.start(outer))
 
     @pytest.hookimpl(hookwrapper=True)
@@ -98,6 +101,8 @@ class LintingHooks:
             terminalreporter.line("\n  ".join([test, *remarks]))
         nouns = ("wrapper", "kernel", "error", "warning")
         terminalreporter.line("Linted " + ", ".join(counted(self._totals[noun], noun) for noun in nouns))
+        if reached := totals_line(self._totals):
+            terminalreporter.line(reached)
         if self._config.values:
             terminalreporter.line(values_summary(self._totals).capitalize())
         if self._saw_nothing():
@@ -141,8 +146,12 @@ class LintingHooks:
             report = _lint(folders, config)
         except Exception:  # out of a hook, it would end the whole session
             return f"tritonlint could not lint what this test compiled:\n{traceback.format_exc()}", None
-        if not (report.kernels or report.skipped or report.findings or report.values):  # a graph for the CPU, say
-            return None, {"totals": {"wrapper": len(report.files)}, "remarks": []}
+        coverage = report.coverage or Coverage()
+        # A test file may compile many functions that any one test does not call.
+        coverage.functions = [function for function in coverage.functions if function.traced]
+        reached = totals_of(coverage)
+        if not (report.kernels or report.skipped or report.findings or report.values or coverage.unknown_reads):
+            return None, {"totals": {"wrapper": len(report.files), **reached}, "remarks": []}  # a CPU graph, say
         selected = report.findings
         report = replace(report, findings=new_findings(self._known, selected))
         show_unknown = config.show_unknown or config.fail_on == "unknown"
@@ -150,10 +159,12 @@ class LintingHooks:
         totals = Counter({"wrapper": len(report.files), "kernel": report.kernels})
         totals.update(finding.severity for finding in report.findings)
         totals.update(report.value_counts)
+        totals.update(reached)
         outcome: dict[str, Any] = {"totals": dict(totals), "remarks": []}
         if (decision := decide(report, config)).status:
             return "\n".join([full.render(report, presentation), *decision.reasons]), outcome
-        if report.findings or report.skipped or report.value_counts["unknown"]:
+        has_gaps = coverage.unknown_reads or any(function.fell_back for function in coverage.functions)
+        if report.findings or report.skipped or report.value_counts["unknown"] or has_gaps:
             outcome["remarks"] = concise.render(report, presentation).splitlines()[:-1]  # all but the totals
         return None, outcome
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from tritonlint.report.coverage import statement
 from tritonlint.report.escaping import terminal_text
 from tritonlint.report.not_covered import not_covered
 from tritonlint.report.presentation import SEVERITY_STYLES, Presentation
@@ -21,13 +22,15 @@ def render(report: Report, presentation: Presentation) -> str:
 
 
 def footer(report: Report, presentation: Presentation, with_crashes: bool = True) -> Iterator[str]:
-    """Yield the lines after the findings: the remarks, what a clean run did not cover, and the totals."""
+    """Yield the lines after the findings: the remarks, what was reached and what was not, and the totals."""
     for remark in remarks(report if with_crashes else replace(report, crashes=[]), presentation):
         style = "bold red" if remark.fails(presentation) else _STYLES.get(remark.kind, "bold cyan")
         yield f"{terminal_text(remark.where)}: {presentation.paint(remark.kind, style)}: {terminal_text(remark.text)}"
+    labelled = statement(report.coverage) if report.coverage else []
     if report.files and not report.findings and not report.crashes:
-        for label, text in not_covered(report, presentation):
-            yield f"{presentation.paint(label, 'bold cyan')}: {terminal_text(text)}"
+        labelled += not_covered(report, presentation)
+    for label, text in labelled:
+        yield f"{presentation.paint(label, 'bold cyan')}: {terminal_text(text)}"
     yield from totals(report)
     yield presentation.paint(summary(report, presentation.baselined), "bold")
 

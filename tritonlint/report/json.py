@@ -25,6 +25,7 @@ def render(report: Report, presentation: Presentation) -> str:
         "skipped": [asdict(skip) for skip in report.skipped],
         "notes": report.notes,
         **({} if report.values is None else {"values": list(map(_graph_object, report.values))}),
+        **({"coverage": asdict(report.coverage)} if report.coverage else {}),
         "summary": {
             "files": len(report.files),
             "kernels": report.kernels,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import NamedTuple
 
 from tritonlint.capture import settings
@@ -33,3 +34,8 @@ DEFAULT_GPU = "h100"
 
 def mocked_device() -> GpuModel:
     return DEVICES[settings.current().gpu or DEFAULT_GPU]
+
+
+def set_device_count(count: int) -> None:
+    """Give the mock so many GPUs, in this process and those that it starts. runtime.c counts the visible ones."""
+    os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(map(str, range(count)))

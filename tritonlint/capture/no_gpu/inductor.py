@@ -34,15 +34,15 @@ def _skip_kernels(heuristics: ModuleType) -> None:
             generated.run_generated(kernel, args, kwargs)
 
     def pick_config(kernel: Any, stream: int, **kwargs: object) -> None:
-        if kernel.launchers:
-            return
         if getattr(kernel, "inductor_meta", {}).get("store_cubin"):
             # A C++ wrapper's text holds what Triton's compiler says of the kernel: its arguments and shared memory.
-            kernel.configs = kernel.configs[:1]
-            precompile(kernel)
+            if not kernel.launchers:
+                kernel.configs = kernel.configs[:1]
+                precompile(kernel)
+            # It is saved by name, and another export, even a failed one, may have had a kernel of that name since.
             grid = [kwargs["grid"]] if "grid" in kwargs else []  # up to torch 2.6
             kernel.save_gpu_kernel(*grid, stream, kernel.launchers[0])
-        else:  # passes that time kernels go on to ask for the register count
+        elif not kernel.launchers:  # passes that time kernels go on to ask for the register count
             kernel.launchers = [SimpleNamespace(config=kernel.configs[0], n_regs=32, n_spills=0, shared=0)]
 
     def use_first_config(_original: object, kernel: Any, stream: int) -> bool:

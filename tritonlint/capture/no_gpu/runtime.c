@@ -11,14 +11,15 @@ typedef struct { char bytes[16]; } cudaUUID_t;
 #include "device.h"
 #include "memory.c"
 
-enum { NOT_SUPPORTED = 801, DEFAULT_DEVICES = 2 };
+enum { NOT_SUPPORTED = 801 };
 #define MEMORY ((size_t)GPU_MEMORY_GIB << 30)
 #define SHARED (GPU_SHARED_KIB << 10)
 
 /* Devices */
 int cudaGetDeviceCount(int *count) {
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
-    *count = visible ? 1 : DEFAULT_DEVICES;
+    const char *ranks = getenv("LOCAL_WORLD_SIZE"); /* torchrun's processes on this machine */
+    *count = !visible && ranks && atoi(ranks) > 0 ? atoi(ranks) : 1;
     for (const char *next = visible; next && *next; next++) {
         if (*next == ',') ++*count;
     }
@@ -120,6 +121,10 @@ int cudaGetDriverEntryPoint(const char *name, void **function, long flags, int *
 }
 /* NVRTC, with which eager mode compiles exp2 and others, crashes unless it gets this table or a refusal. */
 int cuGetExportTable(void) { return NOT_SUPPORTED; }
+
+/* The profiler prints why CUPTI has refused. */
+int cuptiGetResultString(int result, const char **text) { *text = "the mock GPU cannot be profiled"; return 0; }
+int cuptiGetErrorMessage() __attribute__((alias("cuptiGetResultString")));
 
 /* NCCL: a lone rank gets its own data. Among several, a rank hears itself from all the others, and that is unknown. */
 typedef struct { char bytes[128]; } ncclUniqueId;

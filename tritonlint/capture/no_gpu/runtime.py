@@ -34,6 +34,9 @@ _DRIVER_CALL = re.compile(r"\bcu(?!GetProcAddress|GetExportTable)[A-Z]\w+")
 _NEEDS_NO_GPU = re.compile(r"(?:Get|Cudart)(?:Version|Property)$|^(?!cuGet).*Error(?:String|Name)$")
 # These would write to GPU memory, so calling one leaves that unknown.
 _COMPUTES = re.compile(r"Launch(?!Host)|^(?:cuda|cu)Mem(?:set|cpy)|^cublas.*(?:[gG]emm|Matmul$)|^cudnnBackendExecute")
+_PROFILERS = ("libtorch_cpu.so", "libtorch_python.so")  # those that call CUPTI
+_CUPTI_CALL = re.compile(r" U (cupti\w+)")
+_CUPTI_NOT_INITIALIZED = 15
 _PROPERTIES = re.compile(r"struct __device_builtin__ cudaDeviceProp\s*(\{.*?\n\};)", re.S)
 
 
@@ -81,6 +84,11 @@ def _ignored_calls(torch: Path) -> str:
         if not _NEEDS_NO_GPU.search(name):
             body = "compute" if _COMPUTES.search(name) else "succeed"
             lines.append(f'long {name}(void) __attribute__((weak, alias("{body}")));')
+    # The real CUPTI overflows the stack on this driver. Told that it cannot start, the profiler records only the CPU.
+    lines.append(f"static long refuse(void) {{ return {_CUPTI_NOT_INITIALIZED}; }}")
+    profiler = [str(path) for name in _PROFILERS for path in torch.glob(f"lib/{name}")]
+    for name in sorted(set(_CUPTI_CALL.findall(_output_of(["nm", "--dynamic", "--undefined-only", *profiler])))):
+        lines.append(f'long {name}(void) __attribute__((weak, alias("refuse")));')
     return "\n".join(lines)
 
 

@@ -13,6 +13,7 @@ _REFERENCES = {"graph": "the graph", "eager": "eager mode"}
 _STAGES = {
     "dynamo": "Dynamo",
     "aot-autograd": "AOTAutograd",
+    "aot-autograd-cache": "AOTAutograd's cache, which gave code that a fresh compilation does not",
     "inductor": "Inductor",
     "post-grad": "a post-grad pass of Inductor",
     "codegen": "Inductor's code generation",
@@ -89,6 +90,8 @@ def _help(wrong: WrongResult) -> str:
     switch = wrong.switch or (_KEEPS_CASTS if wrong.kind == "cast" else None)
     if switch:
         workaround = f"Set `torch._inductor.config.{switch}`."
+    elif wrong.stage == "aot-autograd-cache":
+        workaround = "Set `torch._functorch.config.enable_autograd_cache = False`."
     elif wrong.stage == "dynamo" or not wrong.user_source:
         workaround = "Keep the code out of the graph with `torch.compiler.disable`."
     else:

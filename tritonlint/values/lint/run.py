@@ -14,6 +14,7 @@ from tritonlint.engine.result_cache import ResultCache, key_of
 from tritonlint.engine.run import Progress
 from tritonlint.results import InputError, Report
 from tritonlint.value_verdicts import GraphVerdict
+from tritonlint.values.lint.eager import with_eager_verdicts
 from tritonlint.values.lint.findings import with_verdicts
 from tritonlint.values.lint.subjects import Compiled, compiled_in
 
@@ -41,7 +42,8 @@ def with_values(report: Report, paths: Sequence[str], options: Options, progress
         decided[compiled] = replace(verdict, path=compiled.wrapper.name)
         if progress:
             progress(len(decided), len(all_compiled))
-    return with_verdicts(report, [decided[compiled] for compiled in all_compiled], all_compiled)
+    report = with_verdicts(report, [decided[compiled] for compiled in all_compiled], all_compiled)
+    return with_eager_verdicts(report, paths)
 
 
 def _verdicts_on(all_compiled: list[Compiled], options: Options) -> Iterator[tuple[Compiled, GraphVerdict]]:

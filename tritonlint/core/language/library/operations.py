@@ -71,6 +71,21 @@ def _erfcx(x: float) -> float:
     return math.exp(x * x) * math.erfc(x) if x < 25 else 1 / (x * math.sqrt(math.pi))
 
 
+def _bessel(order: int) -> ValueRule:
+    """Makes the rule of a modified Bessel function, from its series. Unlike numpy's, CUDA's is infinite at infinity."""
+
+    def series(np: Any, x: Any) -> Any:
+        term = total = (x / 2) ** order
+        for step in range(1, 520):  # enough for every finite result
+            term = term * (x / 2 / step) * (x / 2 / (step + order))
+            total = total + term
+            if not (abs(term) > 1e-17 * abs(total)).any():
+                break
+        return total
+
+    return series
+
+
 def _floating(value_rule: ValueRule | None, range_rule: str = "", operands: int = 1) -> Operation:
     return Operation(TypeRule.FLOAT, value_rule, range_rule, operands)
 
@@ -104,10 +119,11 @@ OPERATIONS: dict[str, Operation] = {
     "erfcinv": _floating(_lane_by_lane(lambda x: _erfinv(1 - x), math.nan)),
     "lgamma": _floating(_lane_by_lane(math.lgamma)),
     "tgamma": _floating(_lane_by_lane(math.gamma)),
-    "cyl_bessel_i0": _floating(_ufunc("i0")),
+    "cyl_bessel_i0": _floating(_bessel(0)),
+    "cyl_bessel_i1": _floating(_bessel(1)),
     # Its step is a rounding error, which evaluation does not keep.
     "nextafter": _floating(None, operands=2),
-    **dict.fromkeys(("cyl_bessel_i1", "j0", "j1", "y0", "y1"), _floating(None)),
+    **dict.fromkeys(("j0", "j1", "y0", "y1"), _floating(None)),
     **{name: Operation(TypeRule.PREDICATE, _ufunc(name)) for name in ("isnan", "isinf")},
     **dict.fromkeys(("isfinited", "finitef"), Operation(TypeRule.PREDICATE, _ufunc("isfinite"))),
     "abs": Operation(TypeRule.FIRST, _ufunc("abs"), "abs"),

@@ -1,0 +1,126 @@
+"""`run --values` and the statement of coverage, over one run of against_eager_programs.py on the mock GPU."""
+
+import json
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from mock_gpu import run_module
+
+PROGRAMS = Path(__file__).with_name("against_eager_programs.py")
+
+
+@pytest.fixture(scope="module")
+def ran(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("against-eager")
+    options = ("--no-cache", "--jobs=1", "--no-gpu", "--values", "--format=json", "--keep-cache=kept")
+    result = run_module("tritonlint", "run", *options, "--", sys.executable, PROGRAMS, cwd=folder)
+    # The programs assert that their state is as it would be without the comparison.
+    assert result.returncode == 1, result.stderr
+    report = json.loads(result.stdout)
+    functions = {function["name"]: function for function in report["coverage"]["functions"]}
+    return SimpleNamespace(folder=folder, result=result, report=report, functions=functions)
+
+
+def verdicts(ran, name, part="results"):
+    return {verdict for verdict, count in ran.functions[name]["against_eager"].get(part, {}).items() if count}
+
+
+def finding_at(ran, name):
+    """Return the finding on the line after a function's `def`."""
+    lines = PROGRAMS.read_text().splitlines()
+    body = next(number for number, line in enumerate(lines, 2) if line.strip().startswith(f"def {name}("))
+    [finding] = [found for found in ran.report["findings"] if f".py:{body}:" in found["user_source"]]
+    assert finding["rule"] == "wrong-result"
+    return finding
+
+
+@pytest.mark.parametrize(
+    ("name", "output"),
+    [
+        ("wrong_output", "output 0"),
+        ("wrong_gradient", "the gradient of weight"),
+        ("wrong_update", "input buffer"),
+        ("wrong_gradient_of_update", "the gradient of x"),
+        ("slightly_wrong", "output 0"),
+        ("wrong_beside_random", "output 1"),
+        ("wrong_dtype", "output 0"),
+        ("one_wrong_element", "output 0"),
+        ("stale_scale", "the result['scaled']"),
+    ],
+)
+def test_a_difference_is_found_at_the_users_line(ran, name, output):
+    assert finding_at(ran, name)["witness"]["output"] == output
+
+
+@pytest.mark.parametrize(
+    ("name", "stages"),
+    [
+        ("stale_scale", {"dynamo"}),
+        ("aot_autograds_fault", {"aot-autograd"}),
+        ("inductors_fault", {"inductor", "codegen"}),
+    ],
+)
+def test_the_stage_at_fault_is_named(ran, name, stages):
+    assert finding_at(ran, name)["witness"]["stage"] in stages
+
+
+def test_stale_code_from_the_cache_is_blamed_on_the_cache(ran):
+    [finding] = [found for found in ran.report["findings"] if found["witness"]["stage"] == "aot-autograd-cache"]
+    assert "x.erf()" in finding["user_source"]
+    assert "enable_autograd_cache" in finding["help"]
+
+
+@pytest.mark.parametrize("name", ["Net.forward", "dropped", "views_and_aliases", "right_in_training"])
+def test_right_training_is_the_same(ran, name):
+    assert verdicts(ran, name) == verdicts(ran, name, "gradients") == {"same"}
+
+
+@pytest.mark.parametrize("name", ["cancelling_sum", "threshold"])
+def test_rounding_is_no_fault(ran, name):
+    assert "differs" not in verdicts(ran, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("ties", "order of ties"),
+        ("repeated_index", "several writes"),
+        ("random_numbers", "random numbers"),
+        ("uninitialised", "uninitialised memory"),
+        ("too_large", "did not compute an input"),
+    ],
+)
+def test_what_cannot_be_compared_is_a_counted_unknown(ran, name, reason):
+    [verdict] = [graph for graph in ran.report["values"] if graph["reason"].startswith(f"{name} against eager")]
+    assert verdict["verdict"] == "unknown"
+    assert reason in verdict["reason"]
+
+
+def test_a_function_runs_again_only_if_it_has_no_effects(ran):
+    assert verdicts(ran, "pure", "function") == verdicts(ran, "asks_if_compiling", "function") == {"same"}
+    assert ran.functions["Net.forward"]["function_not_run"] == ["it changes Python objects"]
+    assert ran.functions["with_a_break"]["function_not_run"] == ["it has a graph break"]
+    assert "did not trace" in ran.functions["HookedLater.forward"]["function_not_run"][0]
+    assert ran.result.stderr.count("printed once") == 1
+
+
+def test_the_statement_says_what_was_reached(ran):
+    result = run_module("tritonlint", "--no-cache", "--jobs=1", "--fail-on=unknown", "kept", cwd=ran.folder)
+    lines = result.stdout.splitlines()
+
+    def says(label, *parts):
+        return any(line.startswith(f"{label}: ") and all(part in line for part in parts) for line in lines)
+
+    assert says("compiled", "more, which --format json lists")
+    assert says("compiled", "backward_never_runs", "the backward never ran")
+    assert says("graph break", 'print("printed once")')
+    assert says("fell back to eager mode", "many_shapes", "limit")
+    assert says("fell back to eager mode", "refused", "ValueError: no such operator")
+    assert says("never compiled", "never_called")
+    assert not says("never compiled", "inlined")
+    assert says("unknown value", "chose a branch", "if too_large(")
+    assert result.returncode == 1
+    assert "1 line that read an unknown value" in result.stderr
+    assert ran.functions["right_in_training"]["backward_compiled"] == 1

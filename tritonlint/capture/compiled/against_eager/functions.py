@@ -1,0 +1,240 @@
+"""Runs the user's Python function itself, and compares it with Dynamo's graph of it. A difference is Dynamo's fault.
+
+Running a function twice is safe only if it has no effects, and Dynamo has found out whether it has: one that it traced
+whole, without meeting a change to any Python object, can change nothing but the graph's inputs. Those are swapped for
+copies. If eager mode is about to enter a function that Dynamo did not trace, such as a hook that was added later, the
+run stops there.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import io
+import logging
+import math
+import sys
+import threading
+from collections.abc import Iterator
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+import torch
+from torch._dynamo import eval_frame
+from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
+from torch.utils._device import DeviceContext
+from torch.utils._pytree import keystr, tree_flatten_with_path, tree_map_only
+
+from tritonlint.capture import settings
+from tritonlint.capture.compiled.against_eager.differences import Difference, compare, described
+from tritonlint.capture.compiled.against_eager.reference import Key, Reference, Results
+from tritonlint.capture.compiled.against_eager.snapshot import NotComparable
+from tritonlint.capture.compiled.against_eager.verdicts import Verdicts
+from tritonlint.capture.user_names import is_users_file
+
+_NO_RESULT = Key("function", 0)
+_OF_THE_ORIGINAL = ("grad", "_grad", "_base", "grad_fn", "is_leaf")  # attributes that a copy does not share
+
+
+class Tracing:
+    """What Dynamo has learnt of a frame, as far as it tells whether the frame can run again."""
+
+    def __init__(self, output: Any, module: torch.fx.GraphModule) -> None:
+        self.root: CodeType = output.root_tx.f_code
+        self.codes = {self.root, *getattr(output.tracing_context, "traced_code", ())}
+        self.obstacle = _obstacle(output, module)
+
+
+def _obstacle(output: Any, module: torch.fx.GraphModule) -> str | None:
+    if output.compile_subgraph_reason.graph_break or output.root_tx.f_code.co_name.startswith("torch_dynamo_resume"):
+        return "it has a graph break"
+    effects = output.side_effects
+    if any(not type(changed.mutation_type).__name__.endswith("New") for changed in effects._get_modified_vars()):
+        return "it changes Python objects"
+    if output.random_calls:
+        return "it draws from Python's `random`"
+    if any("numpy" in str(node.target) or "Numpy" in _source_kind(node) for node in module.graph.nodes):
+        return "it uses NumPy"
+    if any("triton" in str(node.target) for node in module.graph.nodes if node.op == "call_function"):
+        return "it launches a Triton kernel"
+    return None
+
+
+def _source_kind(node: torch.fx.Node) -> str:
+    return type(getattr(node.meta.get("grapharg"), "source", None)).__name__
+
+
+class GraphCall(NamedTuple):
+    """A call of a graph that has just been compared."""
+
+    tracing: Tracing
+    verdicts: Verdicts
+    reference: Reference
+    expected: Results  # by the graph in eager mode
+    actual: Results
+
+
+class _Thread(threading.local):
+    # While a compiled function runs, a list for the last call of a graph. None outside.
+    calls: list[GraphCall] | None = None
+
+
+_thread = _Thread()
+
+
+def offer(call: GraphCall) -> None:
+    """Hand a graph's call to the compiled function that is running."""
+    if _thread.calls is not None and not call.tracing.obstacle:
+        _thread.calls[:] = [call]
+
+
+def watching(compiled: Any) -> Any:
+    """Wrap what `torch.compile` has made of a function, so that each call is compared once it has returned."""
+    function = compiled._torchdynamo_orig_callable
+
+    @functools.wraps(compiled)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        calls: list[GraphCall] = []
+        outer, _thread.calls = _thread.calls, calls
+        try:
+            result = compiled(*args, **kwargs)
+        finally:
+            _thread.calls = outer
+        if calls:
+            _compare_unseen(calls.pop(), function, args, kwargs, result)
+        return result
+
+    wrapper: Any = call
+    wrapper._torchdynamo_wrapper_id = id(wrapper)  # so that compiling it again finds the user's function
+    eval_frame.skip_code(wrapper.__code__)  # for a caller that Dynamo is watching
+    return wrapper
+
+
+def _compare_call(call: GraphCall, function: Any, args: Any, kwargs: Any, result: Any) -> None:
+    if not settings.current().values:
+        return
+    has_own_modes = any(not isinstance(mode, DeviceContext) for mode in _get_current_function_mode_stack())
+    with call.verdicts.comparing("function") as outcome:
+        if has_own_modes or sys.getprofile():
+            raise NotComparable("it runs under a TorchFunctionMode or a profiler")
+        if not _starts_with(function, call.tracing.root):
+            raise NotComparable("hooks or other functions run around its graph")
+        with call.reference.state.entered():
+            copies = call.reference.inputs.copies().values
+            swap = _Swap(
+                {key: (real, copies[key.position]) for key, real in call.actual.items() if key.kind == "input"}
+            )
+            with _as_traced(call.tracing), torch._C._EnableTorchFunction(), swap:
+                returned = function(*args, **kwargs)
+        outcome.update(_outcome(call, swap, returned, result))
+
+
+_compare_unseen = torch._dynamo.disable(_compare_call)
+
+
+def _starts_with(function: Any, root: CodeType) -> bool:
+    """Tell whether calling a function does nothing but run the frame that Dynamo traced."""
+    module = getattr(function, "__self__", None)
+    if isinstance(module, torch.nn.Module) and function.__name__ in ("_call_impl", "_wrapped_call_impl"):
+        hooks = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+        if any(getattr(module, name) or getattr(torch.nn.modules.module, f"_global{name}") for name in hooks):
+            return False
+        function = module.forward
+    return getattr(function, "__code__", None) is root
+
+
+class _Swap(TorchFunctionMode):  # type: ignore[misc]
+    """Gives each operator the copy of a graph's input in place of the input."""
+
+    def __init__(self, pairs: dict[Key, tuple[torch.Tensor, torch.Tensor]]) -> None:
+        super().__init__()
+        self.copies = {key: copy for key, (_, copy) in pairs.items()}
+        self._forth = {id(real): copy for real, copy in pairs.values()}
+        self._back = {id(copy): real for real, copy in pairs.values()}
+
+    def copy_of(self, value: Any) -> Any:
+        return self._forth.get(id(value), value)
+
+    def __torch_function__(self, function: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
+        attribute = getattr(getattr(function, "__self__", None), "__name__", None)
+        if getattr(function, "__name__", None) != "__get__" or attribute not in _OF_THE_ORIGINAL:
+            args, kwargs = tree_map_only(torch.Tensor, self.copy_of, (args, kwargs))
+        result = function(*args, **(kwargs or {}))
+        return self._back.get(id(result), result)
+
+
+class _Untraced(BaseException):
+    """Stops eager mode. No `except Exception` of the user's catches it."""
+
+
+@contextlib.contextmanager
+def _as_traced(tracing: Tracing) -> Iterator[None]:
+    """Let only the code run that Dynamo has traced, without the printing and logging that Dynamo may leave out.
+
+    `is_compiling()` is true meanwhile, so that a function takes the same branches.
+    """
+    is_allowed = functools.cache(lambda code: code in tracing.codes or not is_users_file(code.co_filename))
+
+    def check(frame: FrameType, event: str, _argument: object) -> None:
+        if event == "call" and not is_allowed(frame.f_code):
+            raise _Untraced(frame.f_code.co_name)
+
+    asks = torch.compiler.is_dynamo_compiling
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
+        stack.callback(logging.disable, logging.root.manager.disable)
+        logging.disable()
+        stack.callback(setattr, torch.compiler, "_is_compiling_flag", torch.compiler._is_compiling_flag)
+        torch.compiler._is_compiling_flag = True
+        stack.callback(setattr, asks, "__code__", asks.__code__)  # its callers may have imported it by name
+        asks.__code__ = (lambda: True).__code__
+        stack.callback(eval_frame._set_stance, eval_frame._set_stance(eval_frame.DynamoStance("force_eager")))
+        sys.setprofile(check)
+        try:
+            yield
+        except _Untraced as stop:
+            raise NotComparable(f"eager mode calls {stop}, which Dynamo did not trace") from None
+        finally:
+            sys.setprofile(None)
+
+
+def _outcome(call: GraphCall, swap: _Swap, returned: Any, result: Any) -> dict[str, Any]:
+    """Compare what the function returned in eager mode with `result`, that of the compiled call.
+
+    Each tensor of the graph's is taken as eager mode computes it, so that only Dynamo can make a difference.
+    """
+    keys = {id(value): key for key, value in call.actual.items() if isinstance(value, torch.Tensor)}
+    (eager_leaves, _), (compiled_leaves, _) = tree_flatten_with_path(returned), tree_flatten_with_path(result)
+    places = [[keystr(path) for path, _ in leaves] for leaves in (eager_leaves, compiled_leaves)]
+    if places[0] != places[1]:
+        of_eager, of_compiled = (
+            f"a {type(value).__name__} of {len(leaves)}"
+            for value, leaves in zip((returned, result), places, strict=False)
+        )
+        return call.verdicts.difference("the result", Difference(_NO_RESULT, of_eager, of_compiled), "dynamo")
+    of_function, names = dict(swap.copies), {}
+    for place, (_, eager), (_, compiled) in zip(places[0], eager_leaves, compiled_leaves, strict=False):
+        if key := keys.get(id(compiled)):
+            of_function[key], names[key] = swap.copy_of(eager), f"the result{place}"
+        elif not _are_alike(eager, compiled):
+            of_eager, of_compiled = (
+                described(value) if isinstance(value, torch.Tensor) else repr(value) for value in (eager, compiled)
+            )
+            return call.verdicts.difference(
+                f"the result{place}", Difference(_NO_RESULT, of_eager, of_compiled), "dynamo"
+            )
+    comparison = compare(call.reference, call.expected, of_function)
+    if found := comparison.difference:
+        found = found._replace(expected=found.actual, actual=found.expected)
+        return call.verdicts.difference(names.get(found.key) or call.verdicts.name_of(found.key), found, "dynamo")
+    return call.verdicts.outcome_of(comparison, None)
+
+
+def _are_alike(eager: Any, compiled: Any) -> bool:
+    """Compare two values that no graph computed. Objects of other types are not looked into."""
+    if isinstance(eager, float) and isinstance(compiled, float):
+        return math.isclose(eager, compiled, rel_tol=1e-5) or (math.isnan(eager) and math.isnan(compiled))
+    plain: tuple[type, ...] = (bool, int, float, str, type(None))
+    if isinstance(eager, plain) or isinstance(compiled, plain):
+        return isinstance(eager, plain) and isinstance(compiled, plain) and bool(eager == compiled)
+    return True
