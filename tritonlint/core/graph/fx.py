@@ -88,6 +88,12 @@ class FxGraph:
         """The node that returns the results. A graph whose text is cut off has none."""
         return self.nodes[-1] if self.nodes and self.nodes[-1].kind == "output" else None
 
+    @property
+    def returned(self) -> list[object]:
+        """The arguments of its output node, one for each result."""
+        results = self.output.args[0] if self.output and self.output.args else []
+        return results if isinstance(results, list) else [results]
+
     def computed_from(self, names: Iterable[str]) -> set[str]:
         """Returns these names, and those of all nodes that depend on one of them."""
         reached = set(names)

@@ -9,7 +9,7 @@ import numpy as np
 
 from tritonlint.core.graph.dtypes import BY_TORCH_NAME
 from tritonlint.core.graph.events import Input
-from tritonlint.core.graph.fx import FxGraph, FxNode
+from tritonlint.core.graph.fx import FxGraph, FxNode, SourceLine
 from tritonlint.core.graph.memory import Storage, Tensor
 from tritonlint.readers.inductor.fx_text import read_graphs
 from tritonlint.readers.sources.document import StoredTensor
@@ -61,6 +61,14 @@ class Compilation:
         """The graph that code was generated from, if it is known and can be evaluated."""
         graph = _first_graph(self.document.graph) if self.is_given else self.reference
         return None if nodes.obstacle(graph) or len(placeholders(graph)) != len(self.names) else graph
+
+    def source_of(self, node: FxNode) -> SourceLine | None:
+        """Only the post-grad graph has the model's lines. A node that it lacks gets that of a neighbour."""
+        sources = {known.name: known.source for known in _first_graph(self.document.graph).nodes}
+        later = self.reference.computed_from([node.name])
+        users = [user.name for user in self.reference.nodes if user.name in later]
+        nearest = map(sources.get, [node.name, *reversed(node.operands[1:]), *users, *node.operands[:1]])
+        return node.source or next(filter(None, nearest), None)
 
     def views(self, sizes: SizeValues) -> list[Strided]:
         return self.interface.views(0, sizes)

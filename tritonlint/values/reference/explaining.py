@@ -3,18 +3,33 @@
 from __future__ import annotations
 
 import base64
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from tritonlint.core.graph.dtypes import BF16, FP16
+from tritonlint.core.graph.events import Launch
+from tritonlint.core.graph.fx import FxNode
 from tritonlint.value_verdicts import Kind, WrongResult
+from tritonlint.values.compare.outputs import described
 from tritonlint.values.compare.restaging import staged_inputs, staged_sample
-from tritonlint.values.compare.sides import Case, Mode, Output
+from tritonlint.values.compare.sides import Case, Mode, Output, Run, Stop
 from tritonlint.values.compare.verdicts import Difference
-from tritonlint.values.compare.wrapper_side import WrapperSide
+from tritonlint.values.compare.wrapper_side import WrapperRun, WrapperSide
 from tritonlint.values.evaluate import numbers
+from tritonlint.values.evaluate.backward_slice import Trail
+from tritonlint.values.evaluate.failures import Crash, Unevaluated
 from tritonlint.values.evaluate.options import Rounding
 from tritonlint.values.reference.compilation import Compilation
 from tritonlint.values.reference.graph_side import GraphSide
+from tritonlint.values.reference.kernels_at_fault import StepSearch
+from tritonlint.values.reference.operators import allowed
+from tritonlint.values.reference.operators.tensors import Value
+from tritonlint.values.reference.operators_at_fault import first_wrong_node
+from tritonlint.values.reference.recording import Recording, agree
+from tritonlint.values.reference.stages import pass_at_fault
 
 _MOST_STAGED_BYTES = 4 << 20
 
@@ -38,7 +53,115 @@ def explained(
 ) -> WrongResult:
     is_of_a_cast = found.kind == "precision" and mode.rounding is Rounding.DECLARED
     wrong = plainly(found, "cast" if is_of_a_cast else None)
-    return replace(wrong, staging=_staging(graph.compilation, case, output))
+    wrong = replace(wrong, staging=_staging(graph.compilation, case, output), graph="given", stage="inductor")
+    if output is None:
+        return replace(wrong, kernel=found.parting.kernel if found.parting else None)
+    with suppress(Unevaluated, Stop, Crash):  # the difference stands without its explanation
+        given, post_grad = Recording(graph, case, mode), None
+        if not graph.compilation.is_given:
+            wrong, post_grad = replace(wrong, graph="post-grad"), given
+        elif graph.compilation.post_grad:
+            with suppress(Unevaluated, Stop):
+                post_grad = Recording(replace(graph, graph=graph.compilation.post_grad), case, mode)
+        if post_grad and not _agrees(found, output, given, post_grad):
+            fault = pass_at_fault(given, post_grad, output)
+            wrong = replace(wrong, stage="post-grad", switch=fault.switch, nodes=fault.nodes)
+            wrong = _at_node(wrong, fault.node, graph.compilation)
+            return _at_last_writer(wrong, wrapper.run(case, mode, keeps_steps=True), output)
+        recording = post_grad or given
+        wrong = replace(wrong, stage="codegen" if post_grad else "inductor")
+        if last := recording.node_of(output):
+            wrong = _at_node(replace(wrong, nodes=(last.name,)), last, graph.compilation)
+            if found.kind != "interface":
+                return _in_the_code(wrong, wrapper.run(case, mode, keeps_steps=True), output, recording, last, graph)
+    return wrong
+
+
+def _element_of(wrong: Difference | WrongResult, run: Run, output: Output) -> int:
+    return int(np.ravel_multi_index(wrong.element, run.view(output).shape)) if wrong.element else 0
+
+
+def _agrees(found: Difference, output: Output, given: Recording, post_grad: Recording) -> bool:
+    """Whether the post-grad graph still gives what the given one does, where the wrapper does not."""
+    if output.number >= len(post_grad.run.inputs if output.is_input else post_grad.run.returned):
+        return False
+    if described(given.run.value(output)) != described(post_grad.run.value(output)):
+        return False
+    if found.kind == "interface":
+        return True
+    element = np.array([_element_of(found, given.run, output)])
+    return bool(agree(*(recording.run.read(output, element)[0] for recording in (given, post_grad))).all())
+
+
+def _at_node(wrong: WrongResult, node: FxNode | None, compilation: Compilation) -> WrongResult:
+    if node is None:
+        return wrong
+    source = compilation.source_of(node)
+    if node.target == "operator.getitem":
+        graphs = filter(None, (compilation.post_grad, compilation.reference))
+        node = next(maker for graph in graphs for maker in graph.nodes if maker.name == node.operands[0])
+    return replace(wrong, operator=node.operator or None, user_source=source and "{}:{}: {}".format(*source))
+
+
+def _at_step(wrong: WrongResult, trail: Trail, position: int) -> WrongResult:
+    """Points at the step's last store on the way to the element."""
+    last = max((link for link in trail.links if link.order[0] == position), key=lambda link: link.order)
+    assert last.event and last.site
+    kernel = last.event.kernel.name if isinstance(last.event, Launch) else None
+    line = last.site.statement.line if kernel else None
+    return replace(wrong, kernel=kernel, line=line, launch_line=last.event.site.statement.line)
+
+
+def _at_last_writer(wrong: WrongResult, run: WrapperRun, output: Output) -> WrongResult:
+    if wrong.kind != "interface":
+        with suppress(Unevaluated, Crash):
+            trail = Trail(run.machine, run.view(output), _element_of(wrong, run, output))
+            if trail.end.operands:
+                return _at_step(wrong, trail, max(link.order[0] for link in trail.end.operands))
+    return wrong
+
+
+def _in_the_code(
+    wrong: WrongResult, run: WrapperRun, output: Output, recording: Recording, last: FxNode, graph: GraphSide
+) -> WrongResult:
+    """Finds the first kernel and the first operator that go wrong. `last` is the output's node."""
+    if wrong.kind != "value":
+        casts = [node for node in recording.behind(last) if _narrows(node, recording)] if wrong.kind == "cast" else []
+        wrong = replace(
+            wrong,
+            nodes=tuple(node.name for node in recording.behind(last, frozenset(node.name for node in casts[-1:]))),
+        )
+        return _at_last_writer(_at_node(wrong, casts[-1] if casts else last, graph.compilation), run, output)
+    element = _element_of(wrong, run, output)
+    trail = Trail(run.machine, run.view(output), element)
+    step = StepSearch(run.machine, trail, recording, last).first_wrong(element)
+    if step is None:  # nothing writes the element
+        node = first_wrong_node(recording, last, element, recording.behind(last), [])
+        return _at_node(replace(wrong, nodes=(node.name, last.name)), node, graph.compilation)
+    fused = recording.behind(step.node, step.right)
+    wrong = replace(_at_step(wrong, trail, step.position), nodes=tuple(node.name for node in fused))
+    if step.view:  # follow an element that this step gets wrong
+        run.machine.steps = (run.machine.steps or [])[: step.position + 1]
+        trail = Trail(run.machine, step.view, step.element)
+    links = [link for link in trail.links if link.order[0] == step.position]
+    node = first_wrong_node(recording, step.node, step.element, fused, links)
+    # A kernel that overwrites a buffer which is still needed computes none of the nodes that the element comes from.
+    own = [name for name in _nodes_in(wrong.kernel, graph.compilation) if name in recording.nodes]
+    if own and {node.name for node in fused}.isdisjoint(own):
+        node, wrong = recording.nodes[own[-1]], replace(wrong, nodes=(*wrong.nodes, *own))
+    return _at_node(wrong, node, graph.compilation)
+
+
+def _nodes_in(kernel: str | None, compilation: Compilation) -> list[str]:
+    """Lists the nodes that the wrapper's comments give for a kernel, if it is launched just once."""
+    launches = [launch for launch in compilation.graph.all(Launch) if launch.kernel.name == kernel]
+    fragments = [fragment for fragment in compilation.graph.model.fragments if fragment.name == kernel]
+    return [node.name for node in fragments[0].nodes if node.kind == "call"] if fragments and len(launches) == 1 else []
+
+
+def _narrows(node: FxNode, recording: Recording) -> bool:
+    value = recording.values[node.name]
+    return node.operator in allowed.CASTS and isinstance(value, Value) and value.dtype in (FP16, BF16)
 
 
 def _staging(compilation: Compilation, case: Case, output: Output | None) -> dict[str, Any] | None:
@@ -47,9 +170,9 @@ def _staging(compilation: Compilation, case: Case, output: Output | None) -> dic
     views, given = compilation.views(case.sizes), case.sample.given
     if sum(len(cells) * views[number].dtype.size for number, cells in given.items()) > _MOST_STAGED_BYTES:
         return None
-    for described in inputs:
-        if isinstance(number := described.get("number"), int) and number in given:
-            described["data"] = base64.b64encode(numbers.to_bits(given[number], views[number].dtype).tobytes()).decode()
+    for staged in inputs:
+        if isinstance(number := staged.get("number"), int) and number in given:
+            staged["data"] = base64.b64encode(numbers.to_bits(given[number], views[number].dtype).tobytes()).decode()
     return {
         "inputs": inputs,
         "sample": staged_sample(case.sample),

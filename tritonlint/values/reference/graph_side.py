@@ -20,6 +20,7 @@ from tritonlint.values.evaluate.strided import Strided, row_major
 from tritonlint.values.evaluate.valid_values import bit_of
 from tritonlint.values.reference import nodes
 from tritonlint.values.reference.compilation import Compilation
+from tritonlint.values.reference.operators.allowed import is_in_place
 from tritonlint.values.reference.operators.tensors import Memory, Value, as_tensor
 from tritonlint.values.reference.rounded_calls import RoundedCalls
 
@@ -42,7 +43,7 @@ class GraphSide:
         """The nodes whose memory an in-place operator may reach. A view's base is always its first operand."""
         found: set[str] = set()
         for node in reversed(self.graph.nodes):
-            if node.operator.endswith("_") or node.name in found:
+            if is_in_place(node.operator) or node.name in found:
                 found.update(node.operands if "._foreach_" in node.operator else node.operands[:1])
         return found
 

@@ -79,10 +79,9 @@ def evaluate(
             unknown = Missing(f"the value of the graph's constant {node.target} is not stored with it")
             value = constants.get(constant_name(node.target), unknown)
         else:
-            args = [_argument(given, values) for given in node.args]
+            args, kwargs = arguments_of(node, values)
             if node.kind == "output":
                 return args[0] if isinstance(args[0], list) else args
-            kwargs = {name: _argument(given, values) for name, given in node.kwargs.items()}
             value = call(node, args, kwargs) if node.operator else _of_python(node, args)
         if observe:
             observe(node, value)
@@ -96,6 +95,11 @@ def evaluate(
 def constant_name(attribute: str) -> str:
     """Spells an attribute's path as Inductor names its constant."""
     return re.sub(r"\W", "_", attribute)
+
+
+def arguments_of(node: FxNode, values: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    args = [_argument(given, values) for given in node.args]
+    return args, {name: _argument(given, values) for name, given in node.kwargs.items()}
 
 
 def _argument(given: object, values: Mapping[str, Any]) -> Any:

@@ -78,13 +78,7 @@ class Feeder:
     def _paired(self, outputs: list[Any]) -> list[tuple[int, Any]]:
         """Gives each saved argument of the backward graph an output: that of its name, or else the next in order."""
         backward, positions = self._backward.compilation, saved_positions(self._backward.compilation)
-        assert self.forward.reference.output
-        returned = self.forward.reference.output.args[0]
-        names = (
-            [given.name if isinstance(given, Reference) else None for given in returned]
-            if isinstance(returned, list)
-            else []
-        )
+        names = [given.name if isinstance(given, Reference) else None for given in self.forward.reference.returned]
         by_name = dict(zip(names, outputs, strict=False))
         is_tensor = {at: isinstance(backward.arguments[at].value, Tensor) for at in positions}
         if all(backward.names[at] in by_name for at in positions):

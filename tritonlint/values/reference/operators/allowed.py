@@ -116,6 +116,10 @@ EXACT = VIEWS | MOVES | _CHOOSE_POINTWISE
 ALLOWED = VIEWS | POINTWISE | FACTORIES | MOVES | SCATTERS | RANDOM | ATTENTION | _OTHERS
 
 
+def is_in_place(operator: str) -> bool:
+    return operator.endswith("_") and not operator.endswith("__")
+
+
 def plain_form(operator: str) -> str:
     """Returns `aten.add` for `aten.add_` and for `aten._foreach_add`."""
     name = operator.replace("._foreach_", ".")

@@ -41,7 +41,7 @@ class Call:
 
     @property
     def is_in_place(self) -> bool:
-        return self.operator.endswith("_") and not self.operator.endswith("__")
+        return allowed.is_in_place(self.operator)
 
     @property
     def first(self) -> Any:

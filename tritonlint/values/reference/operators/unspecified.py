@@ -81,6 +81,13 @@ def arising(call: Call, results: Sequence[Value], forbids_overflow: bool) -> lis
         return [_ALL]
     if call.name in allowed.ORDERINGS:
         return [_among_ties(call, result, is_last=result is results[-1]) for result in results]
+    if (
+        call.name in allowed.MOVES
+        and len(results) == 2
+        and results[1].dtype.is_integer
+        and holds_floats(results[0].tensor)
+    ):
+        return [None, ~results[0].tensor.isfinite()]  # which of several NaNs or infinities a maximum has picked
     if call.is_exact and call.name in (*allowed.SCATTERS, "aten.index_copy"):
         return [_written_twice(call, results[0])]
     return [_in_arithmetic(call, result, forbids_overflow) for result in results]
