@@ -107,6 +107,14 @@ try:
 except TypeError:
     print("refused")
 
+for name, last, programs in (("partly_written", 1, 2), ("partly_wrong", 99, 2), ("past_the_written", 1, 3)):
+    index = torch.empty(8, dtype=torch.int32, device="cuda")
+    index[:2] = torch.tensor([0, last])
+    def pick(x, index):
+        tl.load(x + tl.load(index + tl.program_id(0)))
+    pick.__name__ = name
+    triton.jit(pick)[(programs,)](new(4), index)
+
 count = int(torch.ones(2**23, device="cuda").sum())  # every number may be made of this one from here on
 kernel("sized_by_data")[(1,)](new(count + 1), 4, 0.0, 4)
 """  # noqa: E501
@@ -193,6 +201,13 @@ def test_on_the_mock_computed_integers_are_recorded(ran):
 @pytest.mark.parametrize("name", ["not_computed", "unwritten"])
 def test_on_the_mock_unknown_and_unwritten_integers_are_not_recorded(ran, name):
     assert ran[0][name][0]["storages"] == [{"bytes": 24}]
+
+
+def test_on_the_mock_the_written_part_of_a_table_decides_and_the_rest_is_unknown(ran):
+    assert linted(ran, "partly_written") == ([], 0)
+    [finding], _ = linted(ran, "partly_wrong")
+    assert finding.startswith("out-of-bounds: reads x[99]")
+    assert linted(ran, "past_the_written") == ([], 1)
 
 
 def test_a_launch_in_a_cuda_graph_is_recorded_without_its_values(ran):

@@ -55,6 +55,8 @@ class Cells:
         self.width = width
         self.values = np.zeros(count, np.int64) if recorded is None else recorded
         self.is_known = np.full(count, recorded is not None)
+        if recorded is not None and storage.contents and storage.contents.unwritten is not None:
+            self.is_known = recorded != storage.contents.unwritten
         self._is_shared = recorded is not None
 
     @staticmethod
@@ -82,7 +84,7 @@ def storages_of(facts: LaunchFacts) -> tuple[list[Storage], dict[str, Storage]]:
             continue
         extent = buffer.extent if isinstance(buffer.extent, int) else None
         storage = numbered.setdefault(buffer.storage, Storage(len(numbered), extent, name, buffer.offset))
-        if buffer.contents and buffer.contents.seen and not storage.contents:
+        if buffer.contents and (buffer.contents.seen or buffer.contents.packed) and not storage.contents:
             storage.dtype, storage.contents = buffer.dtype, buffer.contents
         by_parameter[name] = storage
     storages = list(numbered.values())

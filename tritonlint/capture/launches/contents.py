@@ -28,6 +28,7 @@ class Integers(NamedTuple):
 
     dtype: str
     raw: bytes
+    unwritten: int | None = None  # on the mock GPU, what stands in each element that nothing has written
 
     @property
     def values(self) -> memoryview:
@@ -39,7 +40,9 @@ class Integers(NamedTuple):
         """Return the range of the values, and all of them if they fit in so many bytes of the record."""
         values = self.values
         entry: Json = {"dtype": self.dtype, "low": min(values), "high": max(values)}
-        if len(values) <= MOST_LISTED_VALUES:
+        if self.unwritten is not None:
+            entry["unwritten"] = self.unwritten
+        if len(values) <= MOST_LISTED_VALUES and self.unwritten is None:
             entry["values"] = values.tolist()
         elif len(packed := zlib.compress(self.raw, 1)) <= min(room, LARGEST_PACKED_BYTES):
             entry["packed"] = base64.b64encode(packed).decode()
@@ -83,14 +86,20 @@ def read(tensor: Any, *, is_mocked: bool) -> Integers | None:
         # The mock's memory is the host's.
         on_host = storage.cpu() if is_on_gpu and not is_mocked else storage
         raw = ctypes.string_at(on_host.data_ptr(), storage.nbytes())
-    if is_mocked and is_on_gpu and not _is_true_on_the_mock(tensor, raw):
-        return None
-    return Integers(type_name(tensor), raw)
+    return _as_on_a_real_gpu(tensor, raw) if is_mocked and is_on_gpu else Integers(type_name(tensor), raw)
 
 
-def _is_true_on_the_mock(tensor: Any, raw: bytes) -> bool:
-    """Return whether a tensor on the mock GPU holds what it would on a real one, where junk could be anything."""
+def _as_on_a_real_gpu(tensor: Any, raw: bytes) -> Integers | None:
+    """Return what is known of a tensor on the mock GPU. Where it holds junk, a real one could hold anything."""
     block, size = memory.block_of(tensor), tensor.element_size()
     if block is None or block.state != memory.KNOWN or unknown.why_unknown(tensor):
-        return False
-    return memory.JUNK * max(size, 4) not in raw and not (tensor.dtype is sys.modules["torch"].bool and max(raw) > 1)
+        return None
+    held = Integers(type_name(tensor), raw)
+    if held.dtype == "bool" and max(raw) > 1:
+        return None
+    junk = memory.JUNK * max(size, 4)
+    if junk not in raw:
+        return held
+    # A server allocates its tables once, and fills only the part that a batch needs.
+    is_partly_written = size == len(junk) and raw.count(memory.JUNK) < len(raw)
+    return held._replace(unwritten=int.from_bytes(junk, "little")) if is_partly_written else None

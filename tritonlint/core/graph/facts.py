@@ -23,6 +23,7 @@ class Contents(NamedTuple):
     values: tuple[int, ...] = ()  # all of its storage, if that is small
     packed: bytes = b""  # the bytes of a larger storage, compressed with zlib
     targets: tuple[Target, ...] = ()  # the storages that the launch's integers point into
+    unwritten: int | None = None  # the packed elements that hold this are not known
 
 
 class Target(NamedTuple):

@@ -28,6 +28,8 @@ def contents_of(held: ContentsRecord, size: int) -> Contents:
     # A bool that was never written may hold any byte.
     if held.high > dtype.high:
         return Contents(dtype.low, dtype.high)
+    if held.unwritten is not None:
+        return Contents(dtype.low, dtype.high, packed=held.packed, unwritten=held.unwritten)
     return Contents(held.low, held.high, True, held.values, held.packed)
 
 

@@ -105,6 +105,7 @@ class ContentsRecord(Struct):
     high: int
     values: Annotated[tuple[int, ...], Meta(max_length=limits.RECORDED_VALUES)] = ()
     packed: bytes = b""  # the storage's bytes, compressed with zlib
+    unwritten: int | None = None  # an element that holds this may hold anything on a real GPU
 
 
 class StorageRecord(Struct):
