@@ -152,6 +152,17 @@ def faults():
     def one_wrong_element(x):
         return x.sin()
 
+    @torch.compile(backend=replacing(aten.clone.default, lambda x: x))
+    def wrong_alias(x):
+        return x.clone()
+
+    @torch.compile(backend=replacing(aten.sin.default, aten.tanh.default))
+    def two_wrong_outputs(x):
+        first = x.sin() + 1
+        return first, x.sin() + 2
+
+    wrong_alias(randn(8))
+    two_wrong_outputs(randn(8))
     wrong_output(randn(8))
     wrong_gradient(randn(8), randn(8, requires_grad=True)).sum().backward()
     wrong_update(randn(8), randn(8))

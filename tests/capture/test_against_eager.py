@@ -45,6 +45,7 @@ def finding_at(ran, name):
         ("wrong_gradient_of_update", "the gradient of x"),
         ("slightly_wrong", "output 0"),
         ("wrong_beside_random", "output 1"),
+        ("wrong_alias", "output 0"),
         ("wrong_dtype", "output 0"),
         ("one_wrong_element", "output 0"),
         ("stale_scale", "the result['scaled']"),
@@ -64,6 +65,11 @@ def test_a_difference_is_found_at_the_users_line(ran, name, output):
 )
 def test_the_stage_at_fault_is_named(ran, name, stages):
     assert finding_at(ran, name)["witness"]["stage"] in stages
+
+
+def test_one_wrong_output_does_not_hide_another(ran):
+    assert finding_at(ran, "two_wrong_outputs")["witness"]["output"] == "output 0"
+    assert any("x.sin() + 2" in finding["user_source"] for finding in ran.report["findings"])
 
 
 def test_stale_code_from_the_cache_is_blamed_on_the_cache(ran):

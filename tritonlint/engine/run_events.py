@@ -35,7 +35,7 @@ class _Event(msgspec.Struct):
     part: Literal["results", "gradients", "function"] = "results"  # of a call that was compared with eager mode
     verdict: Literal["same", "differs", "unknown"] = "unknown"
     elements: int = 0
-    wrong: WrongResult | None = None
+    wrong: tuple[WrongResult, ...] = ()
     wrappers: tuple[str, ...] = ()
 
 
@@ -68,9 +68,9 @@ def _verdicts_on(function: _Function, events: list[_Event]) -> list[EagerVerdict
     base = GraphVerdict("same", against="eager", path=function.path)
     faults: dict[object, EagerVerdict] = {}
     for event in events:
-        if wrong := event.wrong:
+        for wrong in event.wrong:
             found = EagerVerdict(replace(base, verdict="differs", wrong=wrong), event.wrappers)
-            faults.setdefault((wrong.output, wrong.user_source, wrong.stage), found)
+            faults.setdefault((wrong.user_source, wrong.stage), found)
     if faults:
         return list(faults.values())
     passes = [event for event in events if event.part != "function"]

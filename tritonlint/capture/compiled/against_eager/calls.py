@@ -10,11 +10,11 @@ import torch
 
 from tritonlint.capture import events, settings
 from tritonlint.capture.compiled.against_eager import functions, gradients
-from tritonlint.capture.compiled.against_eager.differences import compare
+from tritonlint.capture.compiled.against_eager.differences import Difference, compare, new_aliases
 from tritonlint.capture.compiled.against_eager.global_state import GlobalState, unseen
 from tritonlint.capture.compiled.against_eager.reference import Reference, Results, as_reference, results_of
 from tritonlint.capture.compiled.against_eager.snapshot import NotComparable, Snapshot, require_plain
-from tritonlint.capture.compiled.against_eager.stages import stage_at_fault
+from tritonlint.capture.compiled.against_eager.stages import stages_at_fault
 from tritonlint.capture.compiled.against_eager.verdicts import Verdicts
 from tritonlint.capture.compiled.graphs import Graph
 
@@ -82,8 +82,11 @@ class ComparedGraph:
                 require_plain(value, "a result")  # before the time for eager mode is spent
         expected = reference.run()
         comparison = compare(reference, expected, actual)
-        stage = None
-        if comparison.difference:
-            stage = stage_at_fault(self._graph, reference, expected, comparison.difference.key)
-        outcome.update(self._verdicts.outcome_of(comparison, stage))
+        wrong = {found.key for found in comparison.differences}
+        for key, owner in new_aliases(expected, actual):
+            if key not in wrong:
+                wrong.add(key)
+                shared = f"in the memory of {self._verdicts.name_of(owner)}"
+                comparison.differences.append(Difference(key, "it memory of its own", shared))
+        outcome.update(self._verdicts.outcome_of(comparison, stages_at_fault(self._graph, reference, expected, wrong)))
         return expected

@@ -42,20 +42,21 @@ class Difference(NamedTuple):
 
 class Comparison(NamedTuple):
     elements: int
-    difference: Difference | None = None
-    doubt: tuple[Key, str] | None = None  # a result that is not shown to agree, and a predicate that says why
+    differences: list[Difference]
+    doubts: dict[Key, str]  # the results that are not shown to agree, each with a predicate that says why
 
 
 def compare(reference: Reference, expected: Results, actual: Results) -> Comparison:
     """Compare the results that `actual` has. `expected` are those of eager mode."""
     elements = 0
-    gaps = []
+    gaps, differences, doubts = [], [], {}
     for key, value in actual.items():
         if described(expected.get(key)) != described(value):
             if _may_differ_in_shape(reference, key, expected.get(key), value):
-                return Comparison(0, doubt=(key, "has a size that rounding or random numbers decide"))
-            return Comparison(0, Difference(key, described(expected.get(key)), described(value)))
-        if isinstance(value, (torch.Tensor, bool, int, float)):
+                doubts[key] = "has a size that rounding or random numbers decide"
+            else:
+                differences.append(Difference(key, described(expected.get(key)), described(value)))
+        elif isinstance(value, (torch.Tensor, bool, int, float)):
             first, second = _as_tensor(expected[key]), _as_tensor(value)
             elements += second.numel()
             if not torch.equal(first, second) and (found := _Gaps(key, first, second)).is_open.any():
@@ -63,9 +64,22 @@ def compare(reference: Reference, expected: Results, actual: Results) -> Compari
     if gaps:
         _excuse_unspecified(reference, gaps)
         _excuse_rounding(reference, [found for found in gaps if not found.doubt])
-    difference = next((found.difference() for found in gaps if found.is_real()), None)
-    doubt = next(((found.key, found.doubt) for found in gaps if found.doubt), None)
-    return Comparison(elements, difference, doubt)
+    differences += [found.difference() for found in gaps if found.is_real()]
+    return Comparison(elements, differences, doubts | {found.key: found.doubt for found in gaps if found.doubt})
+
+
+def new_aliases(expected: Results, actual: Results) -> Iterator[tuple[Key, Key]]:
+    """Yield each output that is another result's very memory, though it has its own in eager mode, with that result.
+
+    A later in-place update of either would change both. The reverse is not looked for: torch.compile is known to copy
+    where eager mode happens not to, as in a dropout that drops nothing.
+    """
+    owners: dict[int, Key] = {}  # by address
+    for key in sorted(actual, key=lambda key: key.kind != "input"):
+        if isinstance(actual[key], torch.Tensor) and actual[key].numel() and isinstance(expected[key], torch.Tensor):
+            owner = owners.setdefault(actual[key].data_ptr(), key)
+            if key.kind == "output" and not torch._C._is_alias_of(expected[key], expected[owner]):
+                yield key, owner
 
 
 def described(value: Any) -> str:

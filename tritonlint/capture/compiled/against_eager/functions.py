@@ -26,12 +26,13 @@ from torch.utils._device import DeviceContext
 from torch.utils._pytree import keystr, tree_flatten_with_path, tree_map_only
 
 from tritonlint.capture import settings
-from tritonlint.capture.compiled.against_eager.differences import Difference, compare, described
+from tritonlint.capture.compiled.against_eager.differences import Comparison, Difference, compare, described
 from tritonlint.capture.compiled.against_eager.reference import Key, Reference, Results
 from tritonlint.capture.compiled.against_eager.snapshot import NotComparable
 from tritonlint.capture.compiled.against_eager.verdicts import Verdicts
 from tritonlint.capture.user_names import is_users_file
 
+_PLAIN = (bool, int, float, str, type(None))
 _NO_RESULT = Key("function", 0)
 _OF_THE_ORIGINAL = ("grad", "_grad", "_base", "grad_fn", "is_leaf")  # attributes that a copy does not share
 
@@ -203,38 +204,46 @@ def _outcome(call: GraphCall, swap: _Swap, returned: Any, result: Any) -> dict[s
 
     Each tensor of the graph's is taken as eager mode computes it, so that only Dynamo can make a difference.
     """
+
+    def outside_the_graph(name: str, of_eager: str, of_compiled: str) -> dict[str, Any]:
+        comparison = Comparison(0, [Difference(_NO_RESULT, of_eager, of_compiled)], {})
+        return call.verdicts.outcome_of(comparison, {_NO_RESULT: "dynamo"}, {_NO_RESULT: name})
+
     keys = {id(value): key for key, value in call.actual.items() if isinstance(value, torch.Tensor)}
-    (eager_leaves, _), (compiled_leaves, _) = tree_flatten_with_path(returned), tree_flatten_with_path(result)
-    places = [[keystr(path) for path, _ in leaves] for leaves in (eager_leaves, compiled_leaves)]
-    if places[0] != places[1]:
-        of_eager, of_compiled = (
-            f"a {type(value).__name__} of {len(leaves)}"
-            for value, leaves in zip((returned, result), places, strict=False)
-        )
-        return call.verdicts.difference("the result", Difference(_NO_RESULT, of_eager, of_compiled), "dynamo")
+    eager_leaves, compiled_leaves = _leaves(returned), _leaves(result)
+    if eager_leaves.keys() != compiled_leaves.keys():
+        return outside_the_graph("the result", _outline(returned), _outline(result))
     of_function, names = dict(swap.copies), {}
-    for place, (_, eager), (_, compiled) in zip(places[0], eager_leaves, compiled_leaves, strict=False):
+    for place, eager in eager_leaves.items():
+        compiled = compiled_leaves[place]
         if key := keys.get(id(compiled)):
             of_function[key], names[key] = swap.copy_of(eager), f"the result{place}"
         elif not _are_alike(eager, compiled):
-            of_eager, of_compiled = (
-                described(value) if isinstance(value, torch.Tensor) else repr(value) for value in (eager, compiled)
-            )
-            return call.verdicts.difference(
-                f"the result{place}", Difference(_NO_RESULT, of_eager, of_compiled), "dynamo"
-            )
+            return outside_the_graph(f"the result{place}", _outline(eager), _outline(compiled))
     comparison = compare(call.reference, call.expected, of_function)
-    if found := comparison.difference:
-        found = found._replace(expected=found.actual, actual=found.expected)
-        return call.verdicts.difference(names.get(found.key) or call.verdicts.name_of(found.key), found, "dynamo")
-    return call.verdicts.outcome_of(comparison, None)
+    # Here it is the function, and not the graph, that says what is right.
+    differences = [found._replace(expected=found.actual, actual=found.expected) for found in comparison.differences]
+    stages = {found.key: "dynamo" for found in differences}
+    return call.verdicts.outcome_of(comparison._replace(differences=differences), stages, names)
+
+
+def _leaves(value: Any) -> dict[str, Any]:
+    """Return what a container holds, by its place, such as `[0]['logits']`."""
+    return {keystr(path): leaf for path, leaf in tree_flatten_with_path(value)[0]}
+
+
+def _outline(value: Any) -> str:
+    if isinstance(value, torch.Tensor):
+        return described(value)
+    if isinstance(value, _PLAIN):
+        return repr(value)[:80]
+    return f"a {type(value).__name__} with {', '.join(_leaves(value)) or 'nothing in it'}"[:80]
 
 
 def _are_alike(eager: Any, compiled: Any) -> bool:
     """Compare two values that no graph computed. Objects of other types are not looked into."""
     if isinstance(eager, float) and isinstance(compiled, float):
         return math.isclose(eager, compiled, rel_tol=1e-5) or (math.isnan(eager) and math.isnan(compiled))
-    plain: tuple[type, ...] = (bool, int, float, str, type(None))
-    if isinstance(eager, plain) or isinstance(compiled, plain):
-        return isinstance(eager, plain) and isinstance(compiled, plain) and bool(eager == compiled)
+    if isinstance(eager, _PLAIN) or isinstance(compiled, _PLAIN):
+        return isinstance(eager, _PLAIN) and isinstance(compiled, _PLAIN) and bool(eager == compiled)
     return True

@@ -6,28 +6,28 @@ from typing import Any
 
 import torch
 
-from tritonlint.capture.compiled.against_eager.differences import compare
+from tritonlint.capture.compiled.against_eager.differences import compare, new_aliases
 from tritonlint.capture.compiled.against_eager.reference import Key, Reference, Results, copy_of
 from tritonlint.capture.compiled.graphs import Graph
 
 
-def stage_at_fault(graph: Graph, reference: Reference, expected: Results, key: Key) -> str | None:
-    """Compile the graph again in up to two ways, and name the stage. Return None if that does not tell."""
+def stages_at_fault(graph: Graph, reference: Reference, expected: Results, wrong: set[Key]) -> dict[Key, str]:
+    """Compile the graph again in up to two ways, and name the stage for each wrong result, as far as that tells."""
 
-    def differs_with(backend: Any) -> bool:
+    def wrong_with(backend: Any) -> set[Key]:
         # A copy has code of its own, and so leaves Dynamo's cache of the program's functions alone.
-        module = copy_of(reference.module)
+        compiled = torch.compile(copy_of(reference.module), backend=backend, dynamic=graph.is_dynamic)
         with torch._functorch.config.patch(enable_autograd_cache=False):
-            actual = reference.run(graph=torch.compile(module, backend=backend, dynamic=graph.is_dynamic))
-        return compare(reference, expected, {key: actual[key]}).difference is not None
+            actual = reference.run(graph=compiled)
+        differences = compare(reference, expected, {key: actual[key] for key in wrong}).differences
+        return {found.key for found in differences} | {key for key, _ in new_aliases(expected, actual)}
 
-    if not graph.wrappers:  # another backend than Inductor
-        return "aot-autograd" if graph.backend_name == "aot_eager" else None
+    if not wrong or not graph.wrappers:  # another backend than Inductor
+        return dict.fromkeys(wrong, "aot-autograd") if graph.backend_name == "aot_eager" else {}
     try:
-        if differs_with("aot_eager"):
-            return "aot-autograd"
-        if graph.is_from_autograd_cache and not differs_with(graph.backend):
-            return "aot-autograd-cache"
-    except Exception:  # the difference stands, whether or not the graph can be compiled again
-        return None
-    return "inductor"
+        before_inductor = wrong_with("aot_eager")
+        afresh = wrong_with(graph.backend) if graph.is_from_autograd_cache and wrong - before_inductor else wrong
+    except Exception:  # the differences stand, whether or not the graph can be compiled again
+        return {}
+    stages = dict.fromkeys(wrong, "aot-autograd-cache")
+    return stages | dict.fromkeys(afresh, "inductor") | dict.fromkeys(before_inductor, "aot-autograd")

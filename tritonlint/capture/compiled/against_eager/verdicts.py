@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import torch
@@ -59,19 +59,27 @@ class Verdicts:
             self.has_differed |= outcome["verdict"] == "differs"
             events.note("compared", function=self._graph.function, part=part, **outcome)
 
-    def outcome_of(self, comparison: Comparison, stage: str | None) -> dict[str, Any]:
-        if difference := comparison.difference:
-            return self.difference(self.name_of(difference.key), difference, stage)
-        if comparison.doubt:
-            key, predicate = comparison.doubt
-            return {"verdict": "unknown", "reason": f"{self.name_of(key)} {predicate}"}
+    def outcome_of(
+        self, comparison: Comparison, stages: Mapping[Key, str], names: Mapping[Key, str] | None = None
+    ) -> dict[str, Any]:
+        """Return the fields of a comparison's event. `names` are better ones for some results."""
+
+        def name_of(key: Key) -> str:
+            return (names or {}).get(key) or self.name_of(key)
+
+        doubts = [f"{name_of(key)} {predicate}" for key, predicate in comparison.doubts.items()]
+        if comparison.differences:
+            wrong = [self._wrong(name_of(found.key), found, stages.get(found.key)) for found in comparison.differences]
+            return {"verdict": "differs", "wrong": wrong, "wrappers": self._graph.wrappers, "doubts": doubts}
+        if doubts:
+            return {"verdict": "unknown", "reason": doubts[0], "doubts": doubts}
         return {"verdict": "same", "elements": comparison.elements}
 
-    def difference(self, name: str, difference: Difference, stage: str | None) -> dict[str, Any]:
-        """Return the outcome for a wrong result, with the fields of `value_verdicts.WrongResult`."""
+    def _wrong(self, name: str, difference: Difference, stage: str | None) -> dict[str, Any]:
+        """Return the fields of a `value_verdicts.WrongResult`."""
         function = self._graph.function
         at = self._lines.get(difference.key) or line_at(function["path"], function["line"])
-        wrong = {
+        return {
             "output": name,
             "expected": difference.expected,
             "actual": difference.actual,
@@ -83,7 +91,6 @@ class Verdicts:
             "user_source": f"{at['path']}:{at['line']}: {at['code']}",
             "stage": stage,
         }
-        return {"verdict": "differs", "wrong": wrong, "wrappers": self._graph.wrappers}
 
     def name_of(self, key: Key) -> str:
         if key.kind == "output":
