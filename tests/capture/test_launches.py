@@ -115,6 +115,13 @@ for name, last, programs in (("partly_written", 1, 2), ("partly_wrong", 99, 2), 
     pick.__name__ = name
     triton.jit(pick)[(programs,)](new(4), index)
 
+@triton.jit
+def through_a_table(table, index, out):
+    tl.store(out + tl.load(index), tl.load(tl.load(table).to(tl.pointer_type(tl.float32))))
+weights, index = torch.ones(2**23, device="cuda"), torch.tensor([1]).cuda()
+through_a_table[(1,)](torch.tensor([weights.data_ptr()]).cuda(), index, new(2))
+kernel("after_a_table")[(1,)](index, 1, 0.0, 2)
+
 count = int(torch.ones(2**23, device="cuda").sum())  # every number may be made of this one from here on
 kernel("sized_by_data")[(1,)](new(count + 1), 4, 0.0, 4)
 """  # noqa: E501
@@ -208,6 +215,10 @@ def test_on_the_mock_the_written_part_of_a_table_decides_and_the_rest_is_unknown
     [finding], _ = linted(ran, "partly_wrong")
     assert finding.startswith("out-of-bounds: reads x[99]")
     assert linted(ran, "past_the_written") == ([], 1)
+
+
+def test_on_the_mock_a_kernel_that_only_reads_through_a_table_leaves_its_indices_known(ran):
+    assert ran[0]["after_a_table"][0]["storages"][0]["contents"]["values"] == [1]
 
 
 def test_a_launch_in_a_cuda_graph_is_recorded_without_its_values(ran):

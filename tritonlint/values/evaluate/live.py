@@ -54,10 +54,11 @@ class LiveKernel:
         facts = tuple((name, _buffer(value, number)) for number, (name, value) in enumerate(buffers))
         run = run_kernel(self._definition, LaunchFacts(facts, self._constants, launched=False), Scenario())
         pointers = [(access.kind, access.pointer and access.pointer.param) for access in run.record.accesses]
-        if run.unread or run.is_pruned or run.record.refusals or not all(name for _, name in pointers):
+        unplaced = {kind for kind, name in pointers if not name}
+        if run.unread or run.is_pruned or run.record.refusals or unplaced - {"load"}:
             return Accessed(frozenset(arguments), frozenset(arguments), has_others=True)
-        read = frozenset(name for kind, name in pointers if name and kind != "store")
-        return Accessed(read, frozenset(name for kind, name in pointers if name and kind != "load"), has_others=False)
+        read = frozenset(arguments if unplaced else (name for kind, name in pointers if name and kind != "store"))
+        return Accessed(read, frozenset(name for kind, name in pointers if name and kind != "load"), bool(unplaced))
 
     def run(
         self,
