@@ -16,7 +16,7 @@ from tritonlint.capture.patching import wrap
 # Switching cuDNN off would be simpler, but Inductor then picks other layouts and operators.
 _PLANNED_OPERATOR = re.compile(
     r"aten::(convolution(_backward)?|cudnn_batch_norm(_backward)?|_scaled_dot_product_cudnn_attention(_backward)?"
-    r"|_fft_\w+|_?linalg_\w+|cholesky\w*|triangular_solve|ormqr)"
+    r"|_fft_\w+|_?linalg_\w+|cholesky\w*|triangular_solve|ormqr|geqrf|isin\.\w+(?<!_out)|pow\.Scalar)"
 )
 # These have one kernel for all devices, which launches CUDA code without calling another operator.
 _LAUNCH_BY_DEVICE = frozenset({"aten::copy_"})
@@ -78,10 +78,12 @@ def _results_without_work(name: str, *args: Any, **kwargs: Any) -> Any:
     from torch._subclasses.fake_tensor import FakeTensorMode
     from torch.utils._pytree import tree_map_only
 
+    base, _, overload = name.partition(".")
+
     def like(tensor: torch.Tensor) -> torch.Tensor:
         return torch.empty_strided(tensor.size(), tensor.stride(), dtype=tensor.dtype, device=tensor.device)
 
     with FakeTensorMode(allow_fallback_kernels=False):
         args, kwargs = tree_map_only(torch.Tensor, like, (args, kwargs))
-        results = getattr(torch.ops.aten, name).default(*args, **kwargs)
+        results = getattr(getattr(torch.ops.aten, base), overload or "default")(*args, **kwargs)
     return tree_map_only(torch.Tensor, like, results)

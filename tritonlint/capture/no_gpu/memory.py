@@ -84,8 +84,8 @@ def block_at(address: int) -> Block | None:
 
 
 def block_of(tensor: Any) -> Block | None:
-    """Return the block of a plain tensor, or None if it is empty or on the host."""
-    return block_at(tensor.untyped_storage().data_ptr()) if tensor.is_cuda and tensor.numel() else None
+    """Return the block of a plain tensor, or None if it has no memory on the GPU."""
+    return block_at(tensor.data_ptr()) if tensor.is_cuda else None
 
 
 def words_at(start: int, size: int) -> list[int]:

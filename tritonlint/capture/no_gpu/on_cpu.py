@@ -97,9 +97,11 @@ def alias(tensor: Any) -> Any:
     """Return a CPU tensor over the same bytes. It is valid only while the given one is alive."""
     if not tensor.is_cuda:
         return tensor
-    storage = tensor.untyped_storage()
     if not tensor.numel():
         return torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype)
+    if tensor._is_zerotensor():  # autograd's zeros, which have no memory
+        return torch.zeros((), dtype=tensor.dtype).expand(tensor.shape)
+    storage = tensor.untyped_storage()
     same_bytes = torch._C._construct_storage_from_data_pointer(storage.data_ptr(), _CPU, storage.nbytes())
     view = torch.empty(0, dtype=tensor.dtype).set_(same_bytes, tensor.storage_offset(), tensor.shape, tensor.stride())
     if tensor.is_conj() or tensor.is_neg():
@@ -108,14 +110,13 @@ def alias(tensor: Any) -> Any:
     return view
 
 
-def run(operator: Operator, arguments: dict[str, Any], positional: int, *, compares: bool) -> Any:
+def run(operator: Operator, arguments: dict[str, Any], positional: int, *, keeps_width: bool) -> Any:
     """Run the CPU kernel on arguments whose tensors are on the CPU, and return its results.
 
     CUDA kernels compute 16-bit floats in 32 bits and round once. CPU kernels often do not, so they are given 32 bits.
-    One that `compares` rounds its scalar operand on both devices, and is left alone.
     """
     assert operator.cpu_kernel
-    keeps_width = compares or operator.base in _NOT_WIDENED or (operator.is_random and not operator.read)
+    keeps_width |= operator.base in _NOT_WIDENED or (operator.is_random and not operator.read)
     given = {name: _CPU if isinstance(value, torch.device) else value for name, value in arguments.items()}
     if "generator" in given:
         given["generator"] = None

@@ -28,6 +28,9 @@ _SIZED_BY_VALUES = frozenset({
     "nonzero", "masked_select", "bincount", "repeat_interleave", "_unique", "_unique2", "unique_dim",
     "unique_consecutive", "unique_dim_consecutive",
 })  # fmt: skip
+# These cannot make a dry run either: their CUDA code checks what it has computed, or hands on a scalar that no Python
+# kernel can take.
+_WITHOUT_DRY_RUN = re.compile(r"aten::(linalg_lstsq|geqrf|segment_reduce|isin|pow\.Scalar)(\W\w+|_out)?")
 _READ_BY_THE_HOST = frozenset({"_local_scalar_dense", "equal", "_nested_tensor_from_mask_left_aligned"})
 _ASSERTS = frozenset({"_assert_async", "_linalg_check_errors"})
 _MULTIPLIES = re.compile(r"mm|conv|attention|linalg|cholesky|solve|dist")
@@ -66,7 +69,9 @@ class _Call:
     def results(self) -> Any:
         base = self._operator.base
         if base in _SIZED_BY_VALUES and self._arguments.get("output_size") is None:
-            return self._results_sized_by_values()
+            return self._results_of_the_cpu(is_for_the_host=True)
+        if _WITHOUT_DRY_RUN.fullmatch(self._operator.name):
+            return self._results_of_the_cpu(is_for_the_host=False)
         if base in _ASSERTS and self._cause:
             return None
         self._dry_run()
@@ -108,7 +113,9 @@ class _Call:
 
     def _compute(self) -> bool:
         """Fill the results and the written arguments. Return False if the CPU kernel could not."""
-        computed = self._run_on_cpu(self._on_cpu())
+        outputs = self._fresh + self._written
+        compares = bool(outputs) and all(tensor.dtype is torch.bool for tensor in outputs)
+        computed = self._run_on_cpu(self._on_cpu(), keeps_width=compares)  # both devices round a compared scalar
         if computed is NotImplemented:
             return False
         if self._operator.base in _READ_BY_THE_HOST:
@@ -123,7 +130,7 @@ class _Call:
             elif block := memory.block_of(result):  # the two devices keep other things for the backward pass
                 block.forget(f"a result of {self._operator.name} has another size on the CPU")
         if self._cause:
-            for tensor in self._fresh + self._written:
+            for tensor in outputs:
                 if tensor.is_floating_point() and tensor.element_size() > 1:
                     alias(tensor).nan_to_num_(0.0, 0.0, 0.0)  # such as the mean over no tokens
         return True
@@ -144,13 +151,12 @@ class _Call:
             if not is_overwritten:
                 self._cause = self._cause or block.cause
 
-    def _run_on_cpu(self, arguments: dict[str, Any]) -> Any:
+    def _run_on_cpu(self, arguments: dict[str, Any], *, keeps_width: bool) -> Any:
         """Return the CPU kernel's results, or NotImplemented if it has none."""
-        operator, outputs = self._operator, self._fresh + self._written
-        compares = bool(outputs) and all(tensor.dtype is torch.bool for tensor in outputs)
+        operator = self._operator
         try:
             with on_cpu.seeded(self._seed):
-                return on_cpu.run(operator, arguments, self._positional, compares=compares)
+                return on_cpu.run(operator, arguments, self._positional, keeps_width=keeps_width)
         except (RuntimeError, IndexError, ValueError, TypeError, AssertionError) as error:
             is_check = operator.base in _ASSERTS or isinstance(error, IndexError | torch.linalg.LinAlgError)
             if not self._cause and (is_check or _FAILED_CHECK.search(str(error))):
@@ -170,7 +176,7 @@ class _Call:
 
         with contextlib.suppress(RuntimeError):
             small = {name: mapped(first, value) for name, value in self._arguments.items()}
-            guess = on_cpu.run(operator, small, self._positional, compares=True)
+            guess = on_cpu.run(operator, small, self._positional, keeps_width=True)
             if operator.base == "equal":
                 self._results = guess and self._read[0].shape == self._read[1].shape
             for output in outputs:
@@ -185,26 +191,27 @@ class _Call:
                 if block := memory.block_of(tensor):
                     block.forget(self._cause)
 
-    def _results_sized_by_values(self) -> Any:
-        """A dry run would find no element that counts, so the CPU's results give the sizes."""
-        operator, computed = self._operator, NotImplemented
+    def _results_of_the_cpu(self, *, is_for_the_host: bool) -> Any:
+        """Take the results' sizes and types from the CPU kernel too. The host waits for sizes that values decide."""
+        computed = NotImplemented
         if self._is_worth_computing([], is_for_the_host=True):
             arguments = self._on_cpu()
-            arguments.update({name: arguments[name].new_empty(0) for name in operator.outs})
-            computed = self._run_on_cpu(arguments)
+            arguments.update({name: arguments[name].new_empty(0) for name in self._operator.outs})
+            computed = self._run_on_cpu(arguments, keeps_width=True)
         if computed is NotImplemented:
             with unknown.unnoticed():
                 self._dry_run()
         else:
-            self._results = mapped(self._on_the_gpu, computed)
+            outs = iter(self._written)
+            self._results = mapped(lambda values: self._on_the_gpu(values, next(outs, None)), computed)
         self._mark([tensor for tensor in flattened(self._results) if tensor is not None])
-        if self._cause:
+        if self._cause and is_for_the_host:
             unknown.notice_read("size", self._cause)
         return self._results
 
-    def _on_the_gpu(self, values: Any) -> Any:
-        if self._written:
-            result = self._written[0].resize_(values.shape)
+    def _on_the_gpu(self, values: Any, out: Any) -> Any:
+        if out is not None:
+            result = out.resize_(values.shape)
         else:
             device = next(tensor.device for tensor in self._read if tensor.is_cuda)
             result = torch.empty_strided(values.shape, values.stride(), dtype=values.dtype, device=device)

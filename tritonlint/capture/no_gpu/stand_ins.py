@@ -102,6 +102,17 @@ def _batch_norm(**given: Any) -> tuple[Any, ...]:
     return output, mean, inverse_deviation
 
 
+def _embedding_bag(**given: Any) -> tuple[Any, ...]:
+    """CUDA always returns the bag of each index and the size of each bag, which the CPU does only where it needs them."""
+    output, _, _, largest = aten._embedding_bag(**given)
+    indices, offsets = given["indices"], given["offsets"]
+    bags = torch.searchsorted(offsets, torch.arange(len(indices)), right=True) - 1
+    sizes = torch.zeros(len(offsets), dtype=torch.int64).index_add_(
+        0, bags, (indices != given.get("padding_idx", -1)).long()
+    )
+    return output, bags, sizes, largest
+
+
 def _lstm_cell(
     input_gates: Any, hidden_gates: Any, cx: Any, input_bias: Any = None, hidden_bias: Any = None
 ) -> tuple[Any, ...]:
@@ -154,7 +165,10 @@ _STAND_INS: dict[str, Callable[..., Any]] = {
     "_scaled_dot_product_cudnn_attention": _cudnn_attention,
     "_scaled_dot_product_cudnn_attention_backward": _attention_backward,
     "native_batch_norm": _batch_norm,
+    "_native_batch_norm_legit": _batch_norm,
     "cudnn_batch_norm": _batch_norm,
+    "_embedding_bag": _embedding_bag,
+    "_embedding_bag_forward_only": _embedding_bag,
     "_thnn_fused_lstm_cell": _lstm_cell,
     "_thnn_fused_lstm_cell_backward_impl": _lstm_cell_backward,
     "_thnn_fused_gru_cell": _gru_cell,
