@@ -1,6 +1,7 @@
 """Lets `cpp_wrapper` and AOTInductor write their C++ without building it, which takes a CUDA toolkit and minutes.
 
-So that the program can go on, calling such a graph runs its operators in eager mode.
+So that the program can go on, calling such a graph runs its operators in eager mode. The results count as unknown,
+since they say nothing of the generated code.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from tritonlint.capture.no_gpu import memory
 from tritonlint.capture.patching import after_import, wrap
 
 _packaged: dict[object, Any] = {}  # the exported program in each package that this process wrote
@@ -44,8 +46,17 @@ def _to_module(compile_to_module: Callable[..., Any], graph: Any) -> Any:
 
     module = compile_to_module(graph)
     if getattr(module, "inductor_entry", None) is _never_built:
-        module.call = lambda inputs, operators=graph.module: list(Interpreter(operators).boxed_run(inputs))
+        module.call = lambda inputs, operators=graph.module: list(_unknown(Interpreter(operators).boxed_run(inputs)))
     return module
+
+
+def _unknown(results: Any) -> Any:
+    import torch
+
+    for result in torch.utils._pytree.tree_leaves(results):
+        if type(result) is torch.Tensor and torch._C._has_storage(result) and (block := memory.block_of(result)):
+            block.forget("a C++ wrapper is not built, so its graph ran in eager mode")
+    return results
 
 
 def _miss_cpp_wrappers(look_up: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -84,7 +95,11 @@ def _remember_packages(inductor: ModuleType) -> None:
 
     def load(original: Callable[..., Any], path: Any, *args: Any, **kwargs: Any) -> Any:
         program = _packaged.get(identity(path))
-        return original(path, *args, **kwargs) if program is None else program.module()
+        if program is None:
+            return original(path, *args, **kwargs)
+        module = program.module()
+        module.register_forward_hook(lambda _module, _inputs, results: _unknown(results))
+        return module
 
     wrap(inductor, "aoti_compile_and_package", write)
     wrap(inductor, "aoti_load_package", load)

@@ -13,7 +13,7 @@ from tritonlint.capture.no_gpu.unknown import can_compute
 from tritonlint.capture.patching import wrap
 
 # These plan their work with cuDNN, cuFFT or cuSOLVER, which need a real GPU to answer, so they cannot make a dry run.
-# Switching cuDNN off would be simpler, but Inductor then picks other layouts and operators.
+# Nor can `isin` and `2 ** x`: see `operators`. With cuDNN off, Inductor would pick other layouts and operators.
 _PLANNED_OPERATOR = re.compile(
     r"aten::(convolution(_backward)?|cudnn_batch_norm(_backward)?|_scaled_dot_product_cudnn_attention(_backward)?"
     r"|_fft_\w+|_?linalg_\w+|cholesky\w*|triangular_solve|ormqr|geqrf|isin\.\w+(?<!_out)|pow\.Scalar)"
@@ -26,6 +26,8 @@ _WITHOUT_VALUES = frozenset({
     "view_as_complex", "unfold", "_reshape_alias", "_nested_view_from_buffer", "is_set_to", "record_stream",
     "_fused_sdp_choice", "_use_cudnn_ctc_loss", "_use_miopen_ctc_loss",
 })  # fmt: skip
+# These make tensors that are not dense. They are left as they are, and any CUDA code of theirs counts as foreign.
+_NOT_DENSE = re.compile(r"to_sparse|nested_tensor_from_mask$|_nested_from|^quantize_per|_make_per_")
 _libraries: list[object] = []  # a registration lasts only as long as its library
 
 
@@ -51,8 +53,8 @@ def replace_kernels(torch: ModuleType) -> None:
 
 
 def _is_computing(name: str) -> bool:
-    namespace, _, operator = name.partition("::")
-    return namespace == "aten" and operator.partition(".")[0] not in _WITHOUT_VALUES
+    namespace, _, base = name.partition(".")[0].partition("::")
+    return namespace == "aten" and base not in _WITHOUT_VALUES and not _NOT_DENSE.search(base)
 
 
 def _avoid_libraries(torch: ModuleType) -> None:
