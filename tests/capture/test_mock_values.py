@@ -62,11 +62,12 @@ def accurate():
         return distance(attend, *heads)
     def recurrent(layer):
         return distance(lambda x: layer.to(x)(x)[0], torch.randn(3, 2, 4))
+    normalised = lambda x, w: F.batch_norm(x, None, None, w, w, True).sin()
     bags = torch.tensor([1, 2, 2]), torch.tensor([0, 1])
     return {
         **{name: attention(getattr(SDPBackend, f"{name}_ATTENTION")) for name in ("FLASH", "EFFICIENT", "CUDNN")},
         **{name: recurrent(getattr(torch.nn, name)(4, 5)) for name in ("LSTM", "GRU")},
-        "norm": distance(lambda x, w: F.batch_norm(x, None, None, w, w, True).sin(), *map(torch.randn, [(4, 3, 2, 2), 3])),
+        "norm": distance(normalised, torch.randn(4, 3, 2, 2), torch.randn(3)),
         "bag": distance(lambda w, i, starts: F.embedding_bag(i, w, starts), torch.randn(4, 3), *bags),
     }
 

@@ -103,7 +103,7 @@ def _batch_norm(**given: Any) -> tuple[Any, ...]:
 
 
 def _embedding_bag(**given: Any) -> tuple[Any, ...]:
-    """CUDA always returns the bag of each index and the size of each bag, which the CPU does only where it needs them."""
+    """CUDA returns each index's bag and each bag's size, which the CPU does only where it needs them."""
     output, _, _, largest = aten._embedding_bag(**given)
     indices, offsets = given["indices"], given["offsets"]
     bags = torch.searchsorted(offsets, torch.arange(len(indices)), right=True) - 1
