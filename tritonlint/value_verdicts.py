@@ -70,6 +70,7 @@ class GraphVerdict:
     against: Reference = "graph"
     path: str = ""  # of the wrapper, or of the compiled function's file
     program: str | None = None  # its name in a sweep
+    on_gpu: str | None = None  # with `--verify`: "same", "differs", or "unknown: " and the reason
     is_our_fault: bool = False
     may_change: bool = False  # it rests on a limit of time or memory, so it is not cached
 

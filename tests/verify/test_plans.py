@@ -133,7 +133,7 @@ def interpret(worker, finding):
 def compiled_probes(worker, finding):
     """The rewritten kernel's IR; that of a wrap is the 64-bit one."""
     plan = evidence_of(finding).plan()._replace(call=COMPILE_ENTRY)
-    result = worker.run(assemble(finding, plan).text, 300)
+    result = worker.run(assemble(finding.message, plan).text, 300)
     assert result.status == "confirmed", result.detail
     return result.detail
 
@@ -298,7 +298,7 @@ def test_probes_compile_for_a_gpu(compiler, case):
 def test_kernels_of_old_releases_compile_and_write_no_memory(compiler, path):
     for scene in scenes_of(path, {}):
         plan = Plan(Rewrite(scene).finish(), COMPILE_ENTRY, "")
-        result = compiler.run(assemble(finding_of("out-of-bounds/short-buffer"), plan).text, 300)
+        result = compiler.run(assemble("a kernel", plan).text, 300)
         assert result.status == "confirmed", result.detail
         assert not re.search(r"tt\.(store|atomic)", result.detail)
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import atexit
 import gc
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from tritonlint.config import Config
     from tritonlint.gate.occurrences import Counts
     from tritonlint.results import Finding, Report
+    from tritonlint.verify.graphs import GraphsOnGpu
 
 _USUAL_GC_THRESHOLD = gc.get_threshold()
 
@@ -54,7 +56,8 @@ def lint_and_report(
         raise click.UsageError("--values reads its input twice, so save standard input to a file first.")
     check_values_can_run(config)
 
-    report = run_engine(paths, config, no_cache=no_cache, values=config.values)
+    with _second_opinion(device or 0, verify_timeout) if config.values and verify else nullcontext() as on_gpu:
+        report = run_engine(paths, config, no_cache=no_cache, values=config.values, on_gpu=on_gpu)
     findings = baseline.new_findings(known, report.findings) if known else report.findings
     baselined = len(report.findings) - len(findings)
     missing = None  # what --verify needs and this machine lacks
@@ -113,6 +116,15 @@ def check_values_can_run(config: Config) -> None:
         torch_version()
 
 
+@contextmanager
+def _second_opinion(device: int, timeout: float | None) -> Iterator[GraphsOnGpu]:
+    from tritonlint.verify.graphs import GraphsOnGpu
+    from tritonlint.verify.worker import ScriptWorker, variables_for
+
+    with ScriptWorker(variables_for(device)) as worker:
+        yield GraphsOnGpu(worker, timeout)
+
+
 def nothing_read(report: Report, paths: Sequence[str], config: Config) -> str:
     """Return the message for a run that met no generated code."""
     where = paths[0] if len(paths) == 1 else f"the {len(paths)} paths given"
@@ -143,6 +155,7 @@ def run_engine(
     list_accesses: bool = False,
     bounds: bool = False,
     values: bool = False,
+    on_gpu: GraphsOnGpu | None = None,
 ) -> Report:
     """Lint `paths`, and return the report with only the selected rules' findings."""
     gc.set_threshold(1_500_000, 10, 10)  # the engine makes many small objects, and few of them are cyclic garbage
@@ -175,7 +188,7 @@ def run_engine(
 
         gc.set_threshold(*_USUAL_GC_THRESHOLD)  # arrays hang on cycles, and are too few to set a lazy collector off
         with progress_bar("Comparing values") as progress:
-            report = with_values(report, paths, options, progress)
+            report = with_values(report, paths, options, progress, on_gpu)
     return with_programs(config.narrowed(report), paths)
 
 

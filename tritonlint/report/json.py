@@ -71,7 +71,7 @@ def finding_object(finding: Finding) -> dict[str, object]:
 
 def _graph_object(graph: GraphVerdict) -> dict[str, object]:
     samples = asdict(graph.samples) if graph.samples else None
-    keys = ("path", "verdict", "reason", "against", "program")
+    keys = ("path", "verdict", "reason", "against", "program", "on_gpu")
     return {**{key: getattr(graph, key) for key in keys}, "samples": samples}
 
 

@@ -5,6 +5,7 @@ plan into a program that needs only torch and triton, and ends in "confirmed", "
 
 - `session` is `--verify`. It runs each script in the `worker`, or the kernel itself under the `sanitizer`.
 - `repro` is `--emit-repro`, which only writes the scripts.
+- `graphs` is `--values --verify` for the wrappers that have no finding yet.
 - `values` is `diff --values --verify`, which runs `both_sides` of a difference.
 
 Only the worker and the scripts import torch.

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import importlib.util
 import math
-import sys
-import tempfile
-from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from tritonlint.rules.repro.runtime.verdicts import DEVICE, CannotRun, Verification, gist, require_memory
+from tritonlint.rules.repro.runtime.real_wrappers import call_wrapper, load_wrapper
+from tritonlint.rules.repro.runtime.verdicts import DEVICE, Verification, gist, require_memory
 from tritonlint.values.compare.restaging import drawn_again
 
 # A larger input repeats these, which keeps its indices valid. A prime, so that an offset that wraps reads other values.
@@ -30,22 +27,21 @@ class _Result(NamedTuple):
 
 def check_pair(staging: dict[str, Any], element: list[int], gap: float, kind: str) -> Verification:
     """Run both wrappers and compare one element. `gap` is how far apart its values should be, or 0 if unknown."""
-    with tempfile.TemporaryDirectory(prefix="tritonlint-") as folder:
-        modules = [_loaded(Path(folder, f"side_{at}.py"), side["text"]) for at, side in enumerate(staging["sides"])]
-        for fill in _FILLS:
-            before = _result(modules[0], staging, 0, fill)
-            try:
-                after = _result(modules[1], staging, 1, fill)
-            except (RuntimeError, NameError) as error:
-                if not _is_the_fault(error, is_expected=not staging["output"]):
-                    raise
-                return "confirmed", f"BEFORE runs to its end, and AFTER raises {gist(error)}"
-            if before is None or after is None:
-                continue
-            if kind == "interface" and before.interface != after.interface:
-                return "confirmed", f"on the GPU it is {before.interface} before and {after.interface} after"
-            if kind != "interface" and (detail := _apart(before.tensor, after.tensor, tuple(element), gap)):
-                return "confirmed", detail
+    modules = [load_wrapper(side["text"]) for side in staging["sides"]]
+    for fill in _FILLS:
+        before = _result(modules[0], staging, 0, fill)
+        try:
+            after = _result(modules[1], staging, 1, fill)
+        except (RuntimeError, NameError) as error:
+            if not _is_the_fault(error, is_expected=not staging["output"]):
+                raise
+            return "confirmed", f"BEFORE runs to its end, and AFTER raises {gist(error)}"
+        if before is None or after is None:
+            continue
+        if kind == "interface" and before.interface != after.interface:
+            return "confirmed", f"on the GPU it is {before.interface} before and {after.interface} after"
+        if kind != "interface" and (detail := _apart(before.tensor, after.tensor, tuple(element), gap)):
+            return "confirmed", detail
     return "not-reproduced", "both wrappers give the same on the GPU, up to rounding"
 
 
@@ -53,19 +49,6 @@ def _is_the_fault(error: Exception, is_expected: bool) -> bool:
     """Whether AFTER's error is the difference. It may also fail for want of memory, or under another release."""
     text = str(error)
     return "out of memory" not in text and (is_expected or "illegal memory access" in text)
-
-
-def _loaded(path: Path, text: str) -> ModuleType:
-    path.write_text(text, encoding="utf-8")
-    spec = importlib.util.spec_from_file_location(path.stem, path)
-    if spec is None or spec.loader is None:
-        raise CannotRun("the wrapper cannot be imported")
-    module = sys.modules[path.stem] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except (ImportError, AttributeError) as error:
-        raise CannotRun(f"torch {torch.__version__} cannot load this wrapper: {gist(error)}") from None
-    return module
 
 
 def _input(sample: dict[str, Any], given: dict[str, Any]) -> Any:
@@ -83,19 +66,8 @@ def _input(sample: dict[str, Any], given: dict[str, Any]) -> Any:
 
 def _result(module: ModuleType, staging: dict[str, Any], side: int, fill: int) -> _Result | None:
     """Run one wrapper, with `fill` in each buffer that it allocates, and return the output in question."""
-
-    def filled(size: Any, stride: Any, dtype: Any, device: Any = DEVICE) -> Any:
-        tensor = torch.empty_strided(size, stride, dtype=dtype, device=device)
-        torch.empty(0, dtype=dtype, device=device).set_(tensor.untyped_storage()).fill_(fill)
-        return tensor
-
     inputs = [(given, _input(staging["sample"], given)) for given in staging["sides"][side]["inputs"]]
-    vars(module).update({given["name"]: value for given, value in inputs if given["is_constant"]})
-    vars(module).update(empty_strided_cuda=filled, empty_strided=filled)
-    torch.manual_seed(0)
-    returned = module.call([value for given, value in inputs if not given["is_constant"]])
-    if DEVICE == "cuda":
-        torch.cuda.synchronize()
+    returned = call_wrapper(module, inputs, fill)
     if not staging["output"]:
         return None
     is_input, number = staging["output"]

@@ -15,7 +15,7 @@ from tritonlint.rules.repro.evidence import Scene, StagedBuffer
 from tritonlint.rules.repro.methods import require_whole_launch, unmodified
 from tritonlint.rules.repro.plan import Plan, call_of
 from tritonlint.rules.repro.spellings import FAULT_MARK
-from tritonlint.verify.script import assemble
+from tritonlint.verify.script import assemble, title_of
 
 _SCRIPT_NAME = "sanitized.py"
 # Without a gap after each allocation, an overrun may land in the next one.
@@ -38,7 +38,9 @@ def sanitizer_script(finding: Finding, scene: Scene) -> str:
     storage = launch.buffers.get(instance.pointer or "", StagedBuffer()).storage
     launch.buffers = dict(sorted(launch.buffers.items(), key=lambda item: item[1].storage == storage))
     call = call_of("launch_once", scene.kernel.name, launch=launch, data=data)
-    return assemble(finding, Plan(unmodified(scene, instance.span), call, "The kernel runs at full size.")).text
+    return assemble(
+        title_of(finding), Plan(unmodified(scene, instance.span), call, "The kernel runs at full size.")
+    ).text
 
 
 def run_sanitized(program: str, script: str, folder: Path, environment: dict[str, str], timeout: float) -> Verification:

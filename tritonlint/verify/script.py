@@ -34,7 +34,7 @@ def evidence_of(finding: Finding) -> Evidence:
 
 def script_for(finding: Finding) -> Script:
     """Write the script that `--verify` runs. Raises Unstageable."""
-    return assemble(finding, evidence_of(finding).checked_plan())
+    return assemble(title_of(finding), evidence_of(finding).checked_plan())
 
 
 def short_script_for(finding: Finding) -> Script:
@@ -44,15 +44,15 @@ def short_script_for(finding: Finding) -> Script:
         raise Unstageable("the type of a parameter is not known")
     short = evidence.short()
     body = textwrap.indent("\n".join(short.body), "    ")
-    return _script(finding, short, short.kernel, _SHORT_ENDING.format(body=body, error=short.error))
+    return _script(title_of(finding), short, short.kernel, _SHORT_ENDING.format(body=body, error=short.error))
 
 
-def assemble(finding: Finding, plan: Plan) -> Script:
+def assemble(title: str, plan: Plan) -> Script:
     ending = f'def check():\n    return {plan.call}\n\n\nif __name__ == "__main__":\n    report(check)'
-    return _script(finding, plan, plan.subject, ending)
+    return _script(title, plan, plan.subject, ending)
 
 
-def _script(finding: Finding, plan: Plan | ShortScript, code: str, ending: str) -> Script:
+def _script(title: str, plan: Plan | ShortScript, code: str, ending: str) -> Script:
     """Put the code and its ending together with every helper from `rules/repro/runtime` that they need."""
     try:
         subject = ast.parse(code)
@@ -63,18 +63,21 @@ def _script(finding: Finding, plan: Plan | ShortScript, code: str, ending: str) 
     if clashes := own_names & {*parts, "check"}:
         raise Unstageable(f"the kernel's name `{min(clashes)}` is one that the script needs")
     definitions = [part.text for part in parts.values() if not part.is_import]
-    sections = [f"{_heading(finding, plan)}\n\n{import_block(parts.values())}", *definitions, code, ending]
+    sections = [f"{_heading(title, plan)}\n\n{import_block(parts.values())}", *definitions, code, ending]
     return Script("\n\n\n".join(section.strip("\n") for section in sections if section) + "\n", plan.needs_gpu)
 
 
-def _heading(finding: Finding, plan: Plan | ShortScript) -> str:
+def title_of(finding: Finding) -> str:
+    return f"{finding.path}:{finding.line}: {finding.rule}: {finding.message}"
+
+
+def _heading(title: str, plan: Plan | ShortScript) -> str:
     needs = "torch, triton and a CUDA GPU" if plan.needs_gpu else "torch and triton"
-    fault = f"{finding.path}:{finding.line}: {finding.rule}: {finding.message}"
     method = (
         f"{plan.method} Written by tritonlint. Needs {needs}. "
         "Exits with 1 if it sees the fault, 0 if not, 2 if it cannot try."
     )
-    return f"{_as_comment(fault)}\n#\n{_as_comment(method)}"
+    return f"{_as_comment(title)}\n#\n{_as_comment(method)}"
 
 
 def _as_comment(text: str) -> str:

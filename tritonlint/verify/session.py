@@ -35,7 +35,7 @@ def verify_findings(
 ) -> VerifyOutcome:
     """Execute the code that the findings are about. `progress` gets the number done and the total."""
     with ScriptWorker(variables_for(device)) as worker:
-        session = _Session(worker, mode, device, DEFAULT_SECONDS[mode] if timeout is None else timeout)
+        session = _Session(worker, mode, device, timeout)
         session.inspect_machine()
         verified: list[Finding] = []
         for finding in findings:
@@ -48,7 +48,7 @@ def verify_findings(
 
 
 class _Session:
-    def __init__(self, worker: ScriptWorker, mode: Mode, device: int, timeout: float) -> None:
+    def __init__(self, worker: ScriptWorker, mode: Mode, device: int, timeout: float | None) -> None:
         self._worker = worker
         self._mode = mode
         self._device = device
@@ -87,13 +87,15 @@ class _Session:
         return replace(result, detail=result.detail + note_on_rules(evidence_of(finding), self._triton) + place)
 
     def _run(self, finding: Finding) -> Verification:
-        if self._sanitizer and not self.missing and (evidence := evidence_of(finding)).is_bad_address:
+        evidence = evidence_of(finding)
+        seconds = self._timeout or max(DEFAULT_SECONDS[self._mode], evidence.least_seconds)
+        if self._sanitizer and not self.missing and evidence.is_bad_address:
             text = sanitizer_script(finding, evidence.scene)
-            return run_sanitized(self._sanitizer, text, self._worker.folder, variables_for(self._device), self._timeout)
+            return run_sanitized(self._sanitizer, text, self._worker.folder, variables_for(self._device), seconds)
         script = script_for(finding)
         if script.needs_gpu and self.missing:
             return Verification("not-run", self.missing)
-        result = self._worker.run(script.text, self._timeout)
+        result = self._worker.run(script.text, seconds)
         if self._mode == "sanitizer":
             return replace(result, detail=f"{result.detail} (not a fault that compute-sanitizer can see)")
         return result

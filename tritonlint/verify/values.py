@@ -10,7 +10,7 @@ from tritonlint.values.compare.verdicts import Difference, PairVerdict
 from tritonlint.verify.in_worker import Unusable
 from tritonlint.verify.worker import ScriptWorker, is_interpreted, variables_for
 
-_DEFAULT_SECONDS = 300.0  # both sides are compiled and tuned
+WRAPPER_SECONDS = 300.0  # both sides are compiled and tuned
 _SCRIPT = """\
 from math import inf, nan
 
@@ -29,20 +29,20 @@ def verify_differences(
     """Execute both wrappers of each pair that differs. Also return what kept differences from being tried."""
     if not any(pair.witness for pair in verdicts):
         return list(verdicts), None
-    with ScriptWorker({**variables_for(device), "TORCHINDUCTOR_COMPILE_THREADS": "1"}) as worker:
-        missing = _what_is_missing(worker)
+    with ScriptWorker(variables_for(device)) as worker:
+        missing = what_is_missing(worker)
 
         def verification(witness: Difference | None) -> Verification | None:
             if witness is None or witness.staging is None:
                 return None
             if missing or not all(side["text"] for side in witness.staging["sides"]):
                 return Verification("not-run", missing or "only Python wrappers can be run")
-            return worker.run(_script(witness), timeout or _DEFAULT_SECONDS)
+            return worker.run(_script(witness), timeout or WRAPPER_SECONDS)
 
         return [replace(pair, verification=verification(pair.witness)) for pair in verdicts], missing
 
 
-def _what_is_missing(worker: ScriptWorker) -> str | None:
+def what_is_missing(worker: ScriptWorker) -> str | None:
     try:
         machine = worker.describe_machine()
     except Unusable as error:

@@ -15,6 +15,8 @@ _SECONDS_TO_FIND_THE_GPU = 300.0
 
 class ScriptWorker(IsolatedWorkers):
     def __init__(self, environment: Mapping[str, str]) -> None:
+        # Inductor, which compiles the kernels of a whole wrapper, would otherwise start a pool of its own.
+        environment = {**environment, "TORCHINDUCTOR_COMPILE_THREADS": "1"}
         super().__init__(prepare=in_worker.import_libraries, environment=environment)
         self._scripts = 0
 

@@ -81,6 +81,7 @@ class Evidence(Struct, tag_field="kind"):
 
     scene: Scene
     needs_wrapper: ClassVar[bool] = False
+    least_seconds: ClassVar[float] = 0  # the time that its plan is allowed by default, if more than the usual
     is_bad_address: ClassVar[bool] = False  # so that compute-sanitizer can see it
     # The releases of Triton that changed what such a fault rests on, and what changed.
     depends_on: ClassVar[tuple[tuple[tuple[int, int], str], ...]] = ()

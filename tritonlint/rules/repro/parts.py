@@ -10,7 +10,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 # The modules of runtime/, each after those that it uses. A script has their definitions in this order.
-_MODULES = "verdicts recording stubs softmax blocks probes lanes compiling launching full_size wrappers tracing devices"
+_MODULES = (
+    "verdicts recording stubs softmax blocks probes lanes compiling launching full_size wrappers tracing devices "
+    "real_wrappers"
+)
 # What generated kernels take for granted, beyond what runtime/ imports.
 _KERNEL_IMPORTS = {
     "inf": "from math import inf",
@@ -71,7 +74,8 @@ def _all_parts() -> dict[str, Part]:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 origin = f"from {node.module} " if isinstance(node, ast.ImportFrom) else ""
                 for alias in node.names:
-                    parts[alias.asname or alias.name] = Part(f"{origin}import {ast.unparse(alias)}", is_import=True)
+                    bound = alias.asname or alias.name.partition(".")[0]
+                    parts[bound] = Part(f"{origin}import {ast.unparse(alias)}", is_import=True)
             elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign):
                 name = ast.unparse(node.targets[0]) if isinstance(node, ast.Assign) else node.name
                 start = min(first.lineno for first in (node, *getattr(node, "decorator_list", ()))) - 1

@@ -16,6 +16,7 @@ from tritonlint.core.graph.memory import Tensor
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.registry import checks_graph
 from tritonlint.rules.repro.evidence import Scene, Unstaged
+from tritonlint.rules.wrong_result import evidence as evidence  # so that a finding's evidence can be decoded
 from tritonlint.rules.wrong_result.wording import issue_of
 from tritonlint.value_verdicts import WrongResult
 

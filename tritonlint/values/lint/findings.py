@@ -15,7 +15,7 @@ from tritonlint.readers.frontends.program import Program
 from tritonlint.results import Finding, Place, Report, Skip
 from tritonlint.rules.repro.evidence import Scene, Unstaged
 from tritonlint.rules.wrong_result.wording import issue_of, summary_of
-from tritonlint.value_verdicts import GraphVerdict, WrongResult
+from tritonlint.value_verdicts import RULE, GraphVerdict, WrongResult
 from tritonlint.values.lint.subjects import Compiled
 
 _USER_SOURCE = re.compile(r"(.+?):([1-9]\d{0,8})(?:: (.*))?", re.DOTALL)
@@ -26,6 +26,8 @@ def with_verdicts(report: Report, verdicts: Sequence[GraphVerdict], sources: Seq
     findings, skipped, listed = list(report.findings), list(report.skipped), list(report.values or ())
     for verdict, compiled in zip_longest(verdicts, sources):
         if verdict.wrong:
+            if compiled:
+                findings = [finding for finding in findings if not _says_the_same(finding, verdict.wrong, compiled)]
             findings += (
                 _in_wrapper(verdict, verdict.wrong, compiled) if compiled else [_in_model(verdict, verdict.wrong)]
             )
@@ -36,9 +38,18 @@ def with_verdicts(report: Report, verdicts: Sequence[GraphVerdict], sources: Seq
     return replace(report, findings=findings, skipped=skipped, values=listed)
 
 
+def _says_the_same(finding: Finding, wrong: WrongResult, compiled: Compiled) -> bool:
+    """Whether linting has already found this output's dtype or shape to be wrong. The later finding tells more."""
+    if finding.rule != RULE or finding.path != compiled.document.path or not finding.witness:
+        return False
+    first, last = (compiled.document.locate(line, 1)[0] for line in (1, compiled.document.text.count("\n") + 1))
+    is_of_linting = (finding.evidence or {}).get("kind") == "unstaged"
+    return is_of_linting and first <= finding.line <= last and finding.witness["output"] == wrong.output
+
+
 def _in_wrapper(verdict: GraphVerdict, wrong: WrongResult, compiled: Compiled) -> list[Finding]:
     """Place a difference in the generated code. There is no finding if a comment there turns the rule off."""
-    program, _ = compiled.wrapper.read()
+    program = compiled.program
     if not program or not (event := _event_of(wrong, program)):
         return [_in_model(verdict, wrong)]
     launch = event if isinstance(event, Launch) else None
@@ -46,8 +57,9 @@ def _in_wrapper(verdict: GraphVerdict, wrong: WrongResult, compiled: Compiled) -
     if launch:
         statements = program.definitions[launch.kernel].text.statements()
         site = next((Site(statement) for statement in statements if statement.line == wrong.line), site)
-    placed = Findings(program)
-    evidence = Unstaged(Scene(), "no script is written for it")
+    from tritonlint.values.lint.scripts import evidence_of  # which imports numpy
+
+    placed, evidence = Findings(program), evidence_of(compiled, wrong)
     placed.add(issue_of(wrong, verdict.against, site, evidence), launch.kernel if launch else None, launch)
     lines = ModelLines(compiled.document, compiled.entry)
     return list(map(lines.added_to, placed.found))

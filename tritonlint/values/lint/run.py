@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from importlib import metadata
@@ -33,12 +33,20 @@ def torch_version() -> str:
         raise InputError("--values needs torch, and a CPU build will do: pip install torch") from None
 
 
-def with_values(report: Report, paths: Sequence[str], options: Options, progress: Progress | None = None) -> Report:
+def with_values(
+    report: Report,
+    paths: Sequence[str],
+    options: Options,
+    progress: Progress | None = None,
+    second_opinion: Callable[[Compiled, GraphVerdict], GraphVerdict] | None = None,
+) -> Report:
     """Return the report of `paths` with a verdict for each graph, and a finding for each difference."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
     all_compiled = compiled_in(report, paths)
     decided: dict[Compiled, GraphVerdict] = {}
     for compiled, verdict in _verdicts_on(all_compiled, options):
+        if second_opinion:
+            verdict = second_opinion(compiled, verdict)
         decided[compiled] = replace(verdict, path=compiled.wrapper.name)
         if progress:
             progress(len(decided), len(all_compiled))

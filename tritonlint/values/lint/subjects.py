@@ -11,7 +11,9 @@ from functools import cached_property
 from pathlib import PurePath
 
 from tritonlint.core.graph.fx import FxGraph, FxNode
+from tritonlint.core.graph.graph import Graph
 from tritonlint.engine.run import tasks_of
+from tritonlint.readers.frontends.program import Program
 from tritonlint.readers.inductor.fx_text import read_graphs
 from tritonlint.readers.sources.discover import discover
 from tritonlint.readers.sources.document import Document
@@ -47,27 +49,36 @@ class Compiled:
         return "tangents_" in (self.document.given_graph or self.document.graph)
 
     @cached_property
-    def _given(self) -> FxGraph:
+    def program(self) -> Program | None:
+        return self.wrapper.read()[0]
+
+    @property
+    def graph_of_wrapper(self) -> Graph | None:
+        return self.program.graph if self.program else None
+
+    @cached_property
+    def reference(self) -> FxGraph:
+        """The graph as given or, if that was not stored, the post-grad graph."""
         return _first_graph(self.document.given_graph or self.document.graph)
 
     @cached_property
-    def _post_grad(self) -> FxGraph:
+    def post_grad(self) -> FxGraph:
         return _first_graph(self.document.graph)
 
     @cached_property
     def saved_names(self) -> set[str]:
         """The names of what a backward graph takes from its forward graph, or of all that a forward graph returns."""
-        return {node.name for node in self._saved(self._given)}
+        return {node.name for node in self._saved(self.reference)}
 
     @cached_property
     def saved_types(self) -> Counter[object]:
         """The dtypes and shapes of the same values."""
-        annotations = (node.annotation for node in self._saved(self._post_grad))
+        annotations = (node.annotation for node in self._saved(self.post_grad))
         return Counter((annotation.dtype, annotation.shape) for annotation in annotations if annotation)
 
     @cached_property
     def model_lines(self) -> set[object]:
-        return {node.source for node in self._post_grad.nodes if node.source}
+        return {node.source for node in self.post_grad.nodes if node.source}
 
     def _saved(self, graph: FxGraph) -> list[FxNode]:
         if self.is_backward:

@@ -9,5 +9,6 @@ These modules share one namespace in a script, so each top-level name is unique 
   compiling, launching      experiments on Triton's compiler and on its launcher
   full_size                 experiments with the unmodified kernel on real tensors
   wrappers, tracing         experiments that run the wrapper, without and with its kernels
+  real_wrappers             how to run a wrapper with Inductor itself, for experiments on its values
   devices                   the experiment on the current device and stream
 """
