@@ -40,6 +40,9 @@ _FORWARD = re.compile(r"(?m)^ *def forward\(self(.*)")
 _RETURN = re.compile(r"(?m)^ +return [(\[]([\w, .-]*)[)\]] *$")
 _PARAMETER = re.compile(r', (\w+)(?:: "([^"]*)")?')
 _ASSIGNED = re.compile(r'\n +(\w+): "([^"\n]*)" = ')
+_UNPACKED = re.compile(r"def forward\(self.*\n(.*)\n(?: *\n)? *(\w[\w, ]*)= fx_pytree\.tree_flatten_spec\(.*")
+_DECLARED = re.compile(r'\b(\w+): "([^"]*)";')
+_REPACKED = re.compile(r"return pytree\.tree_unflatten\((.*), self\._out_spec\)")
 _SHALLOW_LINE = 4000  # a shorter one cannot nest deeply enough to crash Python's parser
 # Where torch.fx.graph.dtype_abbrs spells a type otherwise than a kernel's signature does.
 _SIGNATURE_NAMES = {
@@ -59,7 +62,7 @@ def read_graphs(text: str) -> list[FxGraph]:
     graphs: list[FxGraph] = []
     names: set[str] = set()
     class_name, source = "", None
-    for line in map(str.strip, text.split("\n")):
+    for line in map(str.strip, _without_pytrees(text).split("\n")):
         if found := _CLASS.match(line):
             class_name = found[1]
         elif found := _SOURCE.match(line):
@@ -78,8 +81,23 @@ def read_graphs(text: str) -> list[FxGraph]:
     return graphs
 
 
+def _without_pytrees(text: str) -> str:
+    """An exported graph declares its inputs in its body, and unpacks them there. This makes parameters of them."""
+    if "fx_pytree.tree_flatten_spec(" not in text:
+        return text
+
+    def as_parameters(found: re.Match[str]) -> str:
+        declared = dict(_DECLARED.findall(found[1]))
+        names = found[2].replace(",", " ").split()
+        listed = (f', {name}: "{declared[name]}"' if name in declared else f", {name}" for name in names)
+        return f"def forward(self{''.join(listed)}):"
+
+    return _REPACKED.sub(r"return \1", _UNPACKED.sub(as_parameters, text, count=1), count=1)
+
+
 def read_signature(text: str) -> Signature | None:
     """Reads the inputs and outputs of a printed module's own graph, without parsing what lies between them."""
+    text = _without_pytrees(text)
     forward = _FORWARD.search(text)
     if not forward:
         return None

@@ -149,7 +149,10 @@ def compare_sides(sides: GraphAndWrapper, kind: str, fill: int) -> dict[str, Any
     for name, ours in expected.items():
         theirs = actual.get(name)
         if theirs is None or interface_of(theirs) != interface_of(ours):
-            found = {"expected": interface_of(ours), "actual": "no tensor" if theirs is None else interface_of(theirs)}
+            found: dict[str, Any] = {
+                "expected": interface_of(ours),
+                "actual": "no tensor" if theirs is None else interface_of(theirs),
+            }
             return {"verdict": "differs", "kind": "interface", "output": name, **found}
         tally = tally_output(ours, theirs, [], rounding)
         if tally["differing"]:

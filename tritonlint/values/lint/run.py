@@ -14,15 +14,16 @@ from tritonlint.engine.result_cache import ResultCache, key_of
 from tritonlint.engine.run import Progress
 from tritonlint.results import InputError, Report
 from tritonlint.value_verdicts import GraphVerdict
+from tritonlint.values.compare.comparing import RECURSION_LIMIT
 from tritonlint.values.lint.eager import with_eager_verdicts
 from tritonlint.values.lint.findings import with_verdicts
 from tritonlint.values.lint.subjects import Compiled, compiled_in
+from tritonlint.values.reference.checking import Subject, check_graphs
 
 NO_GRAPH = (
     "its graph was not found: lint the whole cache with its fxgraph/ folder, a TORCH_COMPILE_DEBUG folder or a "
     "TORCH_TRACE log, or use `tritonlint run --values -- COMMAND`"
 )
-_RECURSION_LIMIT = 6000
 
 
 def torch_version() -> str:
@@ -41,7 +42,7 @@ def with_values(
     second_opinion: Callable[[Compiled, GraphVerdict], GraphVerdict] | None = None,
 ) -> Report:
     """Return the report of `paths` with a verdict for each graph, and a finding for each difference."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
     all_compiled = compiled_in(report, paths)
     decided: dict[Compiled, GraphVerdict] = {}
     for compiled, verdict in _verdicts_on(all_compiled, options):
@@ -90,5 +91,7 @@ def _key(compiled: Compiled) -> str:
 
 
 def _compared(all_compiled: list[Compiled], options: Options) -> Generator[tuple[int, GraphVerdict]]:
-    for position in range(len(all_compiled)):
-        yield position, GraphVerdict.unknown("its graph cannot be run", may_change=True)
+    subjects = [
+        Subject(compiled.wrapper, tuple(forward.wrapper for forward in compiled.forwards)) for compiled in all_compiled
+    ]
+    return check_graphs(subjects, options.sizes, options.jobs)

@@ -8,12 +8,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from tritonlint.core.graph.dtypes import BY_TORCH_NAME, torch_name
+import numpy as np
+
+from tritonlint.core.graph.dtypes import BY_SIGNATURE, BY_TORCH_NAME, torch_name
 from tritonlint.core.graph.events import Input
 from tritonlint.core.graph.fx import FxGraph, FxNode, Reference
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.rules.repro.plan import Unstageable
 from tritonlint.value_verdicts import WrongResult
+from tritonlint.values.compare.restaging import drawn_again
+from tritonlint.values.evaluate import numbers
 from tritonlint.values.evaluate.failures import Unevaluated
 from tritonlint.values.evaluate.tensors import Bindings
 from tritonlint.values.lint.graph_source import function_text
@@ -21,7 +25,7 @@ from tritonlint.values.lint.subjects import Compiled
 from tritonlint.values.reference.operators import allowed
 
 Described = dict[str, Any]  # an input: its "name", "is_constant", and a "value" or a layout, perhaps with its "data"
-_MOST_CONSTANT_BYTES = 4 << 20
+_MOST_BYTES = 4 << 20  # that a script holds of one constant, and of all drawn inputs
 # From the coarsest down: the sign of a float type in a graph or a wrapper, and the size of one of its roundings.
 _ROUNDINGS = (("float8|f8e", 2.0**-5), ("bfloat16|bf16", 2.0**-9), (r"float16|\bf16|'tf32'|TF32.{0,20}True", 2.0**-11))
 _SINGLE_ROUNDING = 2.0**-20  # of float32, with room for Triton's approximate functions and for long sums
@@ -38,16 +42,28 @@ def inputs_of(compiled: Compiled, sizes: Mapping[str, int], wrong: WrongResult |
     if graph is None:
         raise Unstageable("the wrapper cannot be read")
     bindings = Bindings(graph, {**example_sizes(compiled), **sizes})
-    staged = (wrong.staging or {}).get("inputs", ()) if wrong else ()
-    known = {given["name"]: given["data"] for given in staged if given.get("data")}
+    known = _witness_data(wrong.staging) if wrong and wrong.staging else {}
     for stored in compiled.document.constants:
-        if not stored.offset and len(stored.data) <= _MOST_CONSTANT_BYTES:
+        if not stored.offset and len(stored.data) <= _MOST_BYTES:
             known.setdefault(stored.name, base64.b64encode(stored.data).decode())
     try:
         described = [_described(given, bindings) for given in graph.all(Input)]
     except Unevaluated as error:
         raise Unstageable(f"its inputs cannot be made: {error}") from None
     return [{**given, "data": known[given["name"]]} if given["name"] in known else given for given in described]
+
+
+def _witness_data(staging: dict[str, Any]) -> dict[str, str]:
+    """Give the bytes of the witness's inputs by name, in base64. The smallest are drawn again, as far as room lasts."""
+    known, room = {}, _MOST_BYTES
+    for given in sorted((given for given in staging["inputs"] if "cells" in given), key=lambda given: given["cells"]):
+        dtype = BY_SIGNATURE[given["type"]]
+        if "data" in given:
+            known[given["name"]] = given["data"]
+        elif (room := room - given["cells"] * dtype.size) >= 0:
+            drawn = drawn_again(staging["sample"], given, np.arange(given["cells"]))
+            known[given["name"]] = base64.b64encode(numbers.to_bits(drawn, dtype).tobytes()).decode()
+    return known
 
 
 def _described(given: Input, bindings: Bindings) -> Described:

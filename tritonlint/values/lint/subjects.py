@@ -114,8 +114,22 @@ def compiled_in(report: Report, paths: Sequence[str]) -> list[Compiled]:
             for complete, its_guards in _with_each_graph(document, own, guards):
                 wrapper = WrapperText(complete, its_guards, position=position if document.path == task.path else 0)
                 all_compiled.append(Compiled(wrapper, task.entry))
+    all_compiled = _without_bare_copies(all_compiled)
     _pair(all_compiled)
     return all_compiled
+
+
+def _without_bare_copies(all_compiled: list[Compiled]) -> list[Compiled]:
+    """With its caches off, torch compiles in a subfolder. `run` has a copy of such a wrapper, with its graph."""
+    caches = defaultdict(list)
+    for compiled in all_compiled:
+        if compiled.has_graph:
+            caches[compiled.document.text].append(cache_of(compiled.document.path))
+    return [
+        compiled
+        for compiled in all_compiled
+        if compiled.has_graph or os.path.dirname(cache_of(compiled.document.path)) not in caches[compiled.document.text]
+    ]
 
 
 def _of_member(document: Document, stored: list[StoredGraph]) -> list[StoredGraph]:
