@@ -30,7 +30,7 @@ def issue_of(wrong: WrongResult, against: Reference, site: Site | None, evidence
         consequence="crash" if wrong.kind == "run" else "wrong-numbers",
         site=site,
         label=_label(wrong),
-        message="; ".join(filter(None, (summary_of(wrong, against), _inputs(wrong), _cause(wrong), _caveat(wrong)))),
+        message="; ".join(filter(None, (summary_of(wrong, against), _cause(wrong), _caveat(wrong), _sizes(wrong)))),
         help=_help(wrong),
         evidence=evidence,
         cause=wrong.output,
@@ -60,7 +60,7 @@ def _shown(value: Shown, other: Shown) -> str:
     return f"{value:.{next(digits, 17)}g}"
 
 
-def _inputs(wrong: WrongResult) -> str:
+def _sizes(wrong: WrongResult) -> str:
     sizes = ", ".join(f"{name} = {size}" for name, size in wrong.sizes.items())
     return f"at {sizes}" if sizes else ""
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
 from tritonlint.core.graph.fx import FxNode, Reference, SourceLine, Spelled
+from tritonlint.engine.user_frames import is_in_torch
 from tritonlint.rules.repro.plan import Unstageable
 from tritonlint.values.reference.operators.allowed import ALLOWED, plain_form
 
@@ -49,7 +50,7 @@ def function_text(
     last_use = {operand: node for node in nodes for operand in node.operands}
     kept = {value.name for value in returned if isinstance(value, Reference)}
     for node in nodes:
-        if is_for_people and node.source and node.source != source:
+        if is_for_people and node.source and node.source != source and not is_in_torch(node.source.path):
             lines.append(_comment(node.source))
             source = node.source
         lines.append(f"{identifier(node.name)} = {_call(node, is_for_people)}")

@@ -14,6 +14,7 @@ from tritonlint.values.lint.staging import Described
 
 _MOST_LITERALS = {"f": 64, "b": 128, "i": 512, "u": 512}  # by numpy's kind; random integers may be no valid indices
 _MOST_CHOICES = 24
+_WIDEST_LITERAL, _WIDTH = 50, 108
 _ORDINARY = 1e4  # a larger value was put in on purpose
 
 
@@ -24,9 +25,8 @@ def input_text(given: Described) -> str:
     is_dense = not all(shape) or tuple(strides) == row_major(tuple(shape))
     count = 1 + sum((size - 1) * step for size, step in zip(shape, strides, strict=True)) if all(shape) else 0
     drawn = _drawn(_values_of(given, count), shape if is_dense else [count], dtype)
-    text = f"{drawn}.to({'' if given['on_host'] else repr('cuda') + ', '}torch.{dtype})".replace("'", '"')
-    text = text if is_dense else f"{text}.as_strided({shape}, {strides})"
-    return "\n".join(textwrap.wrap(text, 108, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False))
+    text = f"{drawn}.to(torch.{dtype})" if given["on_host"] else f'{drawn}.to("cuda", torch.{dtype})'
+    return text if is_dense else f"{text}.as_strided({shape}, {strides})"
 
 
 def _values_of(given: Described, count: int) -> Array | None:
@@ -67,4 +67,8 @@ def _drawn(values: Array | None, shape: list[int], dtype: str) -> str:
 def _literal(values: Array) -> str:
     # numpy prints the fewest digits that give the same value again.
     wide = ", dtype=torch.float64" if values.dtype == np.float64 else ""
-    return f"torch.tensor([{', '.join(map(str, values))}]{wide})"
+    listed = ", ".join(map(str, values))
+    if len(listed) > _WIDEST_LITERAL:
+        lines = textwrap.wrap(listed, _WIDTH, break_on_hyphens=False)
+        listed = "".join(f"\n    {line}" for line in lines) + "\n"
+    return f"torch.tensor([{listed}]{wide})"

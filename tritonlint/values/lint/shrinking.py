@@ -1,8 +1,9 @@
 """Picks the few nodes of a graph that a reproducer needs.
 
-A fault often takes more than its first wrong operator: what is fused with it, or a later write to the same memory. So
-a small graph keeps all that the wrong output comes from. A large one is cut near the fault, at tensors of floats, since
-random floats can stand in for those and random indices cannot.
+A fault often takes more than its first wrong operator, such as what is fused with it. So all that the wrong output
+comes from is kept. Where Inductor may work in place, any other user of the same memory can matter, so a small graph is
+kept whole. A large part is cut near the fault, at tensors of floats: random floats can stand in for those, and random
+indices cannot.
 """
 
 from __future__ import annotations
@@ -12,9 +13,11 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from tritonlint.core.graph.fx import FxNode, Reference
+from tritonlint.values.reference.operators.allowed import SCATTERS
 
 _FEW_CALLS = 40  # up to so many are all kept
 _CALLS_NEAR_THE_FAULT = 12
+_MADE_IN_PLACE = SCATTERS | {f"aten.{view}_scatter" for view in ("slice", "select", "diagonal", "as_strided")}
 
 
 class Shrunk(NamedTuple):
@@ -32,7 +35,9 @@ def shrunk(
     wrong = [name for name in wrong if name in by_name]
     kept = _with_writes(_sources([*near, *wrong], by_name, lambda node, count: False), by_name)
     cuts: set[str] = set()
-    if sum(by_name[name].kind == "call" for name in kept) > _FEW_CALLS:
+    if _count_calls(by_name, by_name) <= _FEW_CALLS and any(_may_work_in_place(by_name[name]) for name in kept):
+        kept = _with_writes(_sources(nodes[-1].operands, by_name, lambda node, count: False) | kept, by_name)
+    elif _count_calls(kept, by_name) > _FEW_CALLS:
         seeds = near or wrong
 
         def stops_at(node: FxNode, count: int) -> bool:
@@ -55,7 +60,7 @@ def shrunk(
 
 def _sources(names: list[str], by_name: dict[str, FxNode], stops_at: Callable[[FxNode, int], bool]) -> set[str]:
     """Collect these nodes and what they are computed from, the nearest first. `stops_at` is told how many so far."""
-    reached, pending, calls = set(names), deque(names), 0
+    reached, pending, calls = set(names), deque(dict.fromkeys(names)), 0
     while pending:
         node = by_name[pending.popleft()]
         calls += node.kind == "call"
@@ -63,6 +68,14 @@ def _sources(names: list[str], by_name: dict[str, FxNode], stops_at: Callable[[F
             pending += [operand for operand in dict.fromkeys(node.operands) if operand not in reached]
             reached.update(node.operands)
     return reached
+
+
+def _count_calls(names: Iterable[str], by_name: dict[str, FxNode]) -> int:
+    return sum(bool(by_name[name].operator) for name in names)
+
+
+def _may_work_in_place(node: FxNode) -> bool:
+    return _is_write(node) or node.operator in _MADE_IN_PLACE
 
 
 def _is_write(node: FxNode) -> bool:
