@@ -16,7 +16,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from tritonlint.capture import settings, user_names
+from tritonlint.capture import post_grad, settings, user_names
 from tritonlint.capture.inbox import deliver
 from tritonlint.capture.patching import after_import, wrap
 
@@ -70,19 +70,21 @@ def _use_graph_cache(graphs: Any, use: Callable[..., Any], key: str, *args: Any,
 
 def _copy_wrapper(wrapper: Path) -> None:
     place = Path(*wrapper.parts[-2:])  # its two-letter folder and its name, as in a cache
-    _copy(wrapper, place, user_names.describe_compilation())
+    notes = {user_names.SUFFIX: user_names.describe_compilation(), post_grad.SUFFIX: post_grad.print_graph()}
+    _copy(wrapper, place, {suffix: note for suffix, note in notes.items() if note})
     for listener in listeners:
         listener(place)
 
 
-def _copy(source: Path, place: Path, names: bytes | None = None) -> None:
+def _copy(source: Path, place: Path, notes: dict[str, bytes] | None = None) -> None:
+    """Copy a file into each folder. Each note goes beside it, under its name with that suffix."""
     for folder in settings.current().folders:
         content, target, is_there = source.read_bytes(), place, False
         with contextlib.suppress(FileNotFoundError):
             is_there = Path(folder, place).read_bytes() == content
             if not is_there:  # AOTInductor lets the user name its files, so two models can share a name
                 target = place.parent / hashlib.sha256(content).hexdigest()[:16] / place.name
-        if names:
-            deliver(folder, target.with_name(target.name + user_names.SUFFIX), names)
+        for suffix, note in (notes or {}).items():
+            deliver(folder, target.with_name(target.name + suffix), note)
         if not is_there:
             deliver(folder, target, content)

@@ -119,3 +119,24 @@ def test_a_damaged_entry_raises_nothing(tmp_path):
     for at in range(start, start + 500, 25):
         (tmp_path / "entry").write_bytes(whole[:at] + b"t" + whole[at + 1 :])
         assert len(graphs_stored_in(str(tmp_path / "entry"))) <= 1
+
+
+def test_the_graph_that_run_notes_for_an_exported_model_is_read(tmp_path):
+    unpacked = """def forward(self, x, bias):
+    arg0_1: "f32[8, 8][8, 1]cuda:0"; arg1_1: "f32[8][1]cuda:0";
+
+    arg0_1, arg1_1, = fx_pytree.tree_flatten_spec([x, bias], self._in_spec)
+"""
+    body = GRAPH.partition("\n")[2].replace("(add,)", "pytree.tree_unflatten((add,), self._out_spec)")
+    for folder in ("ab", "tmp123/ab"):  # with its caches off, torch has a copy in a folder of its own
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "cab.py").write_text(FIXED)
+    (tmp_path / "ab/cab.py.graph").write_text(unpacked + body)
+    (found,) = found_in(tmp_path)
+    assert [(node.name, node.operands) for node in found.post_grad.nodes] == [
+        ("arg0_1", []),
+        ("arg1_1", []),
+        ("add", ["arg0_1", "arg1_1"]),
+        ("output", ["add"]),
+    ]
+    assert found.post_grad.nodes[1].annotation.shape == (8,)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from tritonlint.capture.post_grad import SUFFIX
 from tritonlint.readers.sources import limits
 from tritonlint.readers.sources.document import Document
 from tritonlint.readers.sources.files import open_regular
@@ -19,24 +20,24 @@ _IN_A_DEBUG_FOLDER = ("output_code.py", "output_code.cpp")
 
 
 def with_graph(document: Document, entry: str | None) -> Document:
-    """Return the document with its post-grad graph: its own, its cache entry's, or its debug folder's.
+    """Return the document with its post-grad graph: its own, its entry's, its debug folder's, or one that `run` noted.
 
     `entry` is the path of the wrapper's entry in `fxgraph/`, if it has one.
     """
     graph = document.graph
     if not graph and entry:
         graph = read_post_grad_graph(entry)
-    return replace(document, graph=graph or _beside(document.path, "fx_graph_transformed.py"))
+    graph = graph or _in_debug_folder(document.path, "fx_graph_transformed.py") or _text_of(document.path + SUFFIX)
+    return replace(document, graph=graph)
 
 
 def with_stored(document: Document, stored: StoredGraph | None) -> Document:
     """Return the document with all that `--values` needs, from a cache entry or else from its debug folder."""
     if stored is None:
-        given = document.given_graph or _beside(document.path, "fx_graph_readable.py")
+        given = document.given_graph or _in_debug_folder(document.path, "fx_graph_readable.py")
         return replace(with_graph(document, None), given_graph=given)
-    return replace(
-        document, graph=stored.post_grad, given_graph=stored.given, constants=stored.constants, settings=stored.settings
-    )
+    document = with_graph(replace(document, graph=stored.post_grad), None)
+    return replace(document, given_graph=stored.given, constants=stored.constants, settings=stored.settings)
 
 
 def graphs_stored_in(path: str) -> list[StoredGraph]:
@@ -61,10 +62,13 @@ def cache_of(path: str) -> str:
     return folder if name.endswith(".py") else path
 
 
-def _beside(path: str, name: str) -> str:
+def _in_debug_folder(path: str, name: str) -> str:
     """Read a graph that TORCH_COMPILE_DEBUG writes beside an `output_code.py`."""
     folder, own_name = os.path.split(path)
-    if own_name in _IN_A_DEBUG_FOLDER:
-        with suppress(OSError), open_regular(os.path.join(folder, name)) as file:
-            return file.read(limits.MAX_GRAPH_CHARACTERS).decode(errors="replace")
+    return _text_of(os.path.join(folder, name)) if own_name in _IN_A_DEBUG_FOLDER else ""
+
+
+def _text_of(path: str) -> str:
+    with suppress(OSError, ValueError), open_regular(path) as file:
+        return file.read(limits.MAX_GRAPH_CHARACTERS).decode(errors="replace")
     return ""
