@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePath
 
+from tritonlint.capture import templates
 from tritonlint.core.graph.fx import FxGraph, FxNode
 from tritonlint.core.graph.graph import Graph
 from tritonlint.engine.run import tasks_of
@@ -103,7 +104,7 @@ def compiled_in(report: Report, paths: Sequence[str]) -> list[Compiled]:
     all_compiled = []
     for task in tasks_of(found):
         contents = [content for content in read_path(task.path) if isinstance(content, Document)]
-        documents = [document for document in contents if is_wrapper(document) and document.language != "launch"]
+        documents = [document for document in contents if _is_made_from_a_graph(document)]
         if not any(document.path in covered for document in documents):
             continue
         holders = task.entries or ([task.path] if documents[0].guards or documents[0].path != task.path else [])
@@ -117,6 +118,11 @@ def compiled_in(report: Report, paths: Sequence[str]) -> list[Compiled]:
     all_compiled = _without_bare_copies(all_compiled)
     _pair(all_compiled)
     return all_compiled
+
+
+def _is_made_from_a_graph(document: Document) -> bool:
+    """`run` also records launches, and writes wrappers that only launch each config of a template."""
+    return is_wrapper(document) and document.language != "launch" and not document.text.startswith(templates.HEADING)
 
 
 def _without_bare_copies(all_compiled: list[Compiled]) -> list[Compiled]:
