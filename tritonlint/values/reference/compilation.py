@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 
@@ -9,12 +11,13 @@ import numpy as np
 
 from tritonlint.core.graph.dtypes import BY_TORCH_NAME
 from tritonlint.core.graph.events import Input
-from tritonlint.core.graph.fx import FxGraph, FxNode, SourceLine
+from tritonlint.core.graph.fx import FxGraph, FxNode, SourceLine, leaves
 from tritonlint.core.graph.memory import Storage, Tensor
 from tritonlint.readers.inductor.fx_text import read_graphs
 from tritonlint.readers.sources.document import StoredTensor
 from tritonlint.values.compare.comparing import gap_in
 from tritonlint.values.compare.interface import Interface, in_order, is_backward, tensor_inputs
+from tritonlint.values.compare.literals import shared_fractions
 from tritonlint.values.compare.sides import SizeValues
 from tritonlint.values.compare.wrappers import WrapperText
 from tritonlint.values.evaluate import numbers
@@ -23,6 +26,9 @@ from tritonlint.values.evaluate.numbers import Array
 from tritonlint.values.evaluate.strided import Strided
 from tritonlint.values.evaluate.tensors import Bindings
 from tritonlint.values.reference import nodes
+from tritonlint.values.reference.inlined import inlined_constants
+
+_HALF_PRECISION = re.compile(r"(?:float|fp|f)16\b")
 
 
 class Unread(Unevaluated):
@@ -37,8 +43,12 @@ class Compilation:
     def __init__(self, wrapper: WrapperText) -> None:
         self.document = document = wrapper.document
         self.is_given = bool(document.given_graph)  # otherwise the post-grad graph has to serve
-        self.reference = _first_graph(document.given_graph or document.graph)
-        if reason := nodes.obstacle(self.reference):
+        self._printed_after_passes = read_graphs(document.graph) or [FxGraph("")]
+        printed = read_graphs(document.given_graph) or [FxGraph("")] if self.is_given else self._printed_after_passes
+        self.reference = printed[0]
+        # A cache entry prints its subgraphs only as they are after the passes.
+        self.subgraphs = _by_name(printed[1:] or self._printed_after_passes[1:])
+        if reason := nodes.obstacle(self.reference, self.subgraphs):
             raise Unevaluated(reason)
         program, skips = wrapper.read()
         if gap := gap_in(program, skips):
@@ -59,12 +69,12 @@ class Compilation:
     @cached_property
     def post_grad(self) -> FxGraph | None:
         """The graph that code was generated from, if it is known and can be evaluated."""
-        graph = _first_graph(self.document.graph) if self.is_given else self.reference
-        return None if nodes.obstacle(graph) or len(placeholders(graph)) != len(self.names) else graph
+        graph = self._printed_after_passes[0]
+        return None if nodes.obstacle(graph, self.subgraphs) or len(placeholders(graph)) != len(self.names) else graph
 
     def source_of(self, node: FxNode) -> SourceLine | None:
         """Only the post-grad graph has the model's lines. A node that it lacks gets that of a neighbour."""
-        sources = {known.name: known.source for known in _first_graph(self.document.graph).nodes}
+        sources = {known.name: known.source for known in self._printed_after_passes[0].nodes}
         later = self.reference.computed_from([node.name])
         users = [user.name for user in self.reference.nodes if user.name in later]
         nearest = map(sources.get, [node.name, *reversed(node.operands[1:]), *users, *node.operands[:1]])
@@ -86,6 +96,26 @@ class Compilation:
         """Each constant whose contents are known, as a view and the storage under it."""
         decoded = {constant.name: _decoded(constant) for constant in self.document.constants}
         return {name: contents for name, contents in decoded.items() if contents}
+
+    @cached_property
+    def inlined(self) -> Mapping[str, tuple[Strided, Array]]:
+        """Likewise, the constants that are only read off the kernels."""
+        known = {*self.stored, *(given.name for given in self.inputs)}
+        found = inlined_constants(self.program, self._printed_after_passes[0], known)
+        return {name: (Strided(Storage(), dtype, cells.shape, (1,)), cells) for name, (dtype, cells) in found.items()}
+
+    @cached_property
+    def literals(self) -> set[float]:
+        """The magnitudes of the floats in the kernels' text."""
+        return shared_fractions(self.program, self.program)
+
+    @cached_property
+    def exact_literals(self) -> set[float]:
+        """Those of them that are not some number of the graph, rounded to a 16-bit float."""
+        if not _HALF_PRECISION.search(self.document.text + self.document.given_graph + self.document.graph):
+            return self.literals
+        arguments = leaves([[node.args, node.kwargs] for node in self.reference.nodes])
+        return {abs(number) for number in arguments if isinstance(number, float)}
 
     def given_constants(self, sizes: SizeValues) -> dict[int, Array]:
         """Lays out the known constants as the wrapper takes them. Any other is drawn, alike for both sides."""
@@ -110,8 +140,10 @@ def placeholders(graph: FxGraph) -> list[FxNode]:
     return [node for node in graph.nodes if node.kind == "placeholder"]
 
 
-def _first_graph(text: str) -> FxGraph:
-    return next(iter(read_graphs(text)), FxGraph(""))
+def _by_name(subgraphs: list[FxGraph]) -> dict[str, FxGraph]:
+    """Subgraphs of different parents may have one name. Nothing tells those apart, so they are left out."""
+    counts = Counter(graph.name for graph in subgraphs)
+    return {graph.name: graph for graph in subgraphs if counts[graph.name] == 1}
 
 
 def _decoded(constant: StoredTensor) -> tuple[Strided, Array] | None:

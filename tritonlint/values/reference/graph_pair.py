@@ -66,6 +66,7 @@ def _pair_of(compilation: Compilation, forwards: Sequence[WrapperText], asked: A
         Oracles(len(names)),
         # `rand4x` only packs the draws otherwise, so the graph's numbers are as good as its own.
         draws_singly=bool(_DRAWS_IN_FOURS.search(compilation.document.text)),
+        shared_literals=compilation.exact_literals,
         new_library=TorchLibrary,
         scale=limits.REFERENCE_SCALE,
     )
@@ -154,7 +155,9 @@ class GraphPair(Pair):
 
     def made_up_in(self, runs: Sequence[Run], output: Output) -> str | None:
         graph, wrapper = _runs(runs)
-        if graph.is_random(output):
+        if graph.sources_of(output) & graph.inlined_source:
+            return "a small constant of the graph is not stored with it"
+        if graph.sources_of(output) & graph.random_source:
             return "the two sides may draw from torch's generator in different orders"
         if wrapper.machine.bindings.has_guessed:
             return "the wrapper does not state the strides of an operator's result"

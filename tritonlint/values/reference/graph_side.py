@@ -55,7 +55,8 @@ class GraphRun(Run):
     def __init__(self, side: GraphSide, case: Case, mode: Mode, observe: Observer | None) -> None:
         compilation = side.compilation
         self.random_source = bit_of(len(compilation.inputs))
-        self._calls = RoundedCalls(mode, case.uses[0], case.sample.flavour.is_extreme, self.random_source)
+        self.inlined_source = self.random_source << 1
+        self._calls = RoundedCalls(mode, case, compilation.literals, self.random_source)
         views = compilation.views(case.sizes)
         names = (node.name for node in side.graph.nodes if node.kind == "placeholder")
         written = {
@@ -72,10 +73,11 @@ class GraphRun(Run):
             else saved.get(at, compilation.number_for(given, case.sizes))
             for at, given in enumerate(compilation.arguments)
         ]
-        constants = {name: _viewing(view, cells.copy(), 0) for name, (view, cells) in compilation.stored.items()}
-        constants |= {
-            given.name: self.input_values[at] for at, given in enumerate(compilation.inputs) if given.is_constant
-        }
+        constants: dict[str, Any] = dict(compilation.subgraphs)
+        for known, sources in ((compilation.stored, 0), (compilation.inlined, self.inlined_source)):
+            constants |= {name: _viewing(view, cells.copy(), sources) for name, (view, cells) in known.items()}
+        taken = zip(compilation.inputs, self.input_values, strict=True)
+        constants |= {given.name: value for given, value in taken if given.is_constant}
         with torch.no_grad():
             self.outputs = nodes.evaluate(side.graph, arguments, constants, self._calls, observe)
         self.inputs = [OutputTensor(view) for view in views]
@@ -98,9 +100,9 @@ class GraphRun(Run):
     def changes(self, output: Output) -> bool:
         return not output.is_input or bool(self.tensor_of(output).memory.is_changed)
 
-    def is_random(self, output: Output) -> bool:
+    def sources_of(self, output: Output) -> int:
         value = self.tensor_of(output) if output.is_input or output.number < len(self.outputs) else None
-        return isinstance(value, Value) and bool(value.memory.sources & self.random_source)
+        return value.memory.sources if isinstance(value, Value) else 0
 
     @property
     def work(self) -> int:

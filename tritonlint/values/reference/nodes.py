@@ -9,6 +9,7 @@ import math
 import operator
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import torch
@@ -36,6 +37,8 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "torch.sym_sqrt": math.sqrt,
     "torch.sym_ite": lambda test, a, b: a if test else b,
 }
+_CALL_SUBGRAPHS = ("higher_order.cond", "higher_order.invoke_subgraph")
+_ITEM = "torch.ops.aten._local_scalar_dense.default"
 _GROWING = ("operator.pow", "operator.lshift")
 
 Caller = Callable[[FxNode, list[Any], dict[str, Any]], Any]
@@ -47,12 +50,18 @@ class Missing(NamedTuple):
     reason: str
 
 
-def obstacle(graph: FxGraph) -> str | None:
-    """Says why a graph cannot be evaluated on any inputs."""
+def obstacle(graph: FxGraph, subgraphs: Mapping[str, FxGraph]) -> str | None:
+    """Says why a graph, or a subgraph that it names, cannot be evaluated on any inputs."""
+    named = dict.fromkeys(node.target for node in graph.nodes if node.kind == "get_attr" and node.target in subgraphs)
+    others = {name: subgraph for name, subgraph in subgraphs.items() if name not in named}  # so none calls itself
+    return next(filter(None, (_own_obstacle(graph), *(obstacle(subgraphs[name], others) for name in named))), None)
+
+
+def _own_obstacle(graph: FxGraph) -> str | None:
     if graph.has_unread_lines or not graph.output:
         return "a part of its graph's text could not be read"
     for node in graph.nodes:
-        if node.kind != "call" or node.target in _ON_NUMBERS or node.target == "operator.getitem":
+        if node.kind != "call" or node.target in (*_ON_NUMBERS, "operator.getitem") or node.operator in _CALL_SUBGRAPHS:
             continue
         if not node.operator:
             return f"the graph calls {node.target[:200]}, which is not evaluated"
@@ -68,7 +77,12 @@ def evaluate(
     call: Caller,
     observe: Callable[[FxNode, Any], None] | None = None,
 ) -> list[Any]:
-    """Returns the outputs of a graph that has no obstacle. `observe` is shown each node's value as it is made."""
+    """Returns the outputs of a graph that has no obstacle. `constants` has its subgraphs too.
+
+    `observe` is shown each node's value as it is made.
+    """
+    if len(inputs) != sum(node.kind == "placeholder" for node in graph.nodes):
+        raise Unevaluated(f"the graph {graph.name} is given {len(inputs)} values, and takes another number")
     last_use = {name: node for node in graph.nodes for name in node.operands}
     values: dict[str, Any] = {}
     unused_inputs = iter(inputs)
@@ -76,13 +90,18 @@ def evaluate(
         if node.kind == "placeholder":
             value = next(unused_inputs)
         elif node.kind == "get_attr":
-            unknown = Missing(f"the value of the graph's constant {node.target} is not stored with it")
+            unknown = Missing(f"the graph's {node.target} is not stored with it")
             value = constants.get(constant_name(node.target), unknown)
         else:
             args, kwargs = arguments_of(node, values)
             if node.kind == "output":
                 return args[0] if isinstance(args[0], list) else args
-            value = call(node, args, kwargs) if node.operator else _of_python(node, args)
+            if node.operator in _CALL_SUBGRAPHS:
+                subgraph, operands = _chosen(node, args, call)
+                others = {name: known for name, known in constants.items() if known is not subgraph}
+                value = evaluate(subgraph, operands, others, call)
+            else:
+                value = call(node, args, kwargs) if node.operator else _of_python(node, args)
         if observe:
             observe(node, value)
         values[node.name] = value
@@ -90,6 +109,17 @@ def evaluate(
             if last_use.get(name, node) is node:
                 values.pop(name, None)
     raise Unevaluated("the graph returns nothing")
+
+
+def _chosen(node: FxNode, args: list[Any], call: Caller) -> tuple[FxGraph, list[Any]]:
+    """Returns the subgraph that a node calls, and its operands."""
+    match node.operator, args:
+        case "higher_order.cond", [test, FxGraph() as if_true, FxGraph() as if_false, list(operands)]:
+            holds = test if isinstance(test, int) else call(replace(node, target=_ITEM), [test], {})
+            return if_true if holds else if_false, operands
+        case "higher_order.invoke_subgraph", [FxGraph() as subgraph, _, *operands]:
+            return subgraph, operands[0] if len(operands) == 1 and isinstance(operands[0], list) else operands
+    raise Unevaluated(f"the graph's node {node.name} has arguments that are not understood")
 
 
 def constant_name(attribute: str) -> str:

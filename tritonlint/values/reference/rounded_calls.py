@@ -7,6 +7,7 @@ may become an index, so it is always rounded to float32.
 from __future__ import annotations
 
 import math
+from collections.abc import Set
 from dataclasses import replace
 from functools import reduce
 from operator import or_
@@ -17,11 +18,10 @@ import torch
 
 from tritonlint.core.graph.dtypes import BOOL, FP32, FP64, DType
 from tritonlint.core.graph.fx import FxNode, leaves
-from tritonlint.values.compare.sides import Mode, Stop
+from tritonlint.values.compare.sides import Case, Mode, Stop
 from tritonlint.values.evaluate import numbers
 from tritonlint.values.evaluate.failures import Unevaluated
 from tritonlint.values.evaluate.options import Rounding
-from tritonlint.values.evaluate.valid_values import InputUses
 from tritonlint.values.reference.operators import allowed, indices, unspecified
 from tritonlint.values.reference.operators.binding import Call, bind
 from tritonlint.values.reference.operators.computing import Computer, Refused, float_type, is_bitcast, mapped
@@ -44,10 +44,10 @@ _OUT_OF_MEMORY = "can't allocate memory"
 class RoundedCalls:
     """`random_source` is the bit that marks all that comes from torch's generator."""
 
-    def __init__(self, mode: Mode, uses: InputUses, forbids_overflow: bool, random_source: int) -> None:
-        self._mode, self._uses, self._forbids_overflow = mode, uses, forbids_overflow
+    def __init__(self, mode: Mode, case: Case, literals: Set[float], random_source: int) -> None:
+        self._mode, self._uses, self._forbids_overflow = mode, case.uses[0], case.sample.flavour.is_extreme
         self._random_source = random_source
-        self._computer = Computer(mode.noise)
+        self._computer = Computer(mode.noise, literals)
         self.work = 0
         self.float_types: set[DType] = set()
         self.has_met_undefined = False
@@ -81,8 +81,7 @@ class RoundedCalls:
             dtype = call.operands[0].dtype
             for number in call.arguments.values():
                 if isinstance(number, int | float) and math.isfinite(number):
-                    is_rounded = isinstance(number, float) and dtype is not FP64
-                    uses.thresholds.add(float(np.float32(number)) if is_rounded else number)
+                    uses.thresholds.add(self._computer.number(number, call))
                     if call.name in ("aten.eq", "aten.ne") and dtype.kind == "int" and isinstance(number, int):
                         uses.singled_out.setdefault(sources, number)
 

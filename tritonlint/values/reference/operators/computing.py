@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 import zlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from typing import Any
 
 import numpy as np
@@ -73,10 +73,13 @@ def is_bitcast(call: Call) -> bool:
 
 
 class Computer:
-    """Makes the calls of one run. With `noise`, a number that had to be rounded is off by a rounding more."""
+    """Makes the calls of one run. With `noise`, a number that had to be rounded is off by a rounding more.
 
-    def __init__(self, noise: int = 0) -> None:
-        self._noise = noise
+    `literals` are the floats in the wrapper's kernels.
+    """
+
+    def __init__(self, noise: int = 0, literals: Set[float] = frozenset()) -> None:
+        self._noise, self._literals = noise, literals
         self._draws = Counter[object]()
 
     def results(self, call: Call) -> Any:
@@ -95,6 +98,19 @@ class Computer:
         if call.name in allowed.UNWRITTEN:
             torch.empty(0, dtype=results.dtype).set_(results.untyped_storage()).zero_()
         return results
+
+    def number(self, value: Any, call: Call) -> Any:
+        """Rounds an argument that is a float. Releases differ in whether that is to a 16-bit type, so kernels tell."""
+        if not isinstance(value, float) or not math.isfinite(value) or (dtype := float_type(call)) is FP64:
+            return value
+        exact = np.array([value])
+        rounded = numbers.rounded(exact, FP32)
+        if dtype.bits == 16 and (call.name in allowed.COMPARISONS or abs(value) not in self._literals):
+            narrow = numbers.rounded(exact, dtype)
+            rounded = narrow if abs(narrow.item()) in self._literals else rounded
+        if self._noise and not call.is_exact:
+            rounded = numbers.shaken(rounded, rounded != value, _FLOAT32_ROUNDING, self._noise)
+        return rounded.item()
 
     def _called(self, call: Call, given: dict[str, Any]) -> Any:
         results = call.overload.function(**given)
@@ -121,6 +137,8 @@ class Computer:
         given = {name: mapped(value, _on_the_cpu) for name, value in call.arguments.items() if name != "pin_memory"}
         if given.get("half_to_float"):
             given["half_to_float"] = False
+        if call.name in ("aten.full", "aten.scalar_tensor") and given.get("dtype") in (None, torch.float64):
+            return {name: self.number(value, call) for name, value in given.items()}
         if call.name not in allowed.POINTWISE or call.is_foreach:
             return given
         dtype = arithmetic_type(float_type(call))
@@ -129,8 +147,7 @@ class Computer:
             target = given["self"].dtype if source == "src" else given.get("dtype")
             return {**given, source: _as_float(given[source], dtype)} if target is torch.float64 else given
         if any(isinstance(value, float) or _is_float_tensor(value) for value in leaves(given)):
-            noise = 0 if call.is_exact else self._noise
-            return {name: _as_float(_rounded_number(value, dtype, noise), dtype) for name, value in given.items()}
+            return {name: _as_float(self.number(value, call), dtype) for name, value in given.items()}
         if call.name in INTEGER_DIVISIONS and given.get("rounding_mode", call.name != "aten.div"):
             return _with_safe_divisor(given, call)
         return given
@@ -164,13 +181,6 @@ def _as_float(value: Any, dtype: DType) -> Any:
     if isinstance(value, torch.Tensor) and not holds_floats(value) and own_type(value.dtype) is not BOOL:
         return value.to(torch_type(dtype)).double()
     return value
-
-
-def _rounded_number(value: Any, dtype: DType, noise: int) -> Any:
-    if not isinstance(value, float) or dtype is FP64 or not math.isfinite(value):
-        return value
-    rounded = numbers.rounded(np.array([value]), dtype)
-    return (numbers.shaken(rounded, rounded != value, _FLOAT32_ROUNDING, noise) if noise else rounded).item()
 
 
 def division_faults(dividend: Any, divisor: Any) -> TorchTensor:
