@@ -52,7 +52,7 @@ class ComparedGraph:
         with self._verdicts.comparing("results"):
             self._require_comparable()
             operands = (*inputs, *self._held)
-            edges = gradients.edges_of(operands)
+            start = gradients.Start(operands)
             reference = Reference(self._module, Snapshot(operands), GlobalState())
         outputs = compiled(*inputs)
         if reference is None:
@@ -64,7 +64,8 @@ class ComparedGraph:
             if outcome["verdict"] != "differs":
                 functions.offer(functions.GraphCall(self._tracing, self._verdicts, reference, expected, actual))
         if not self._verdicts.has_differed:
-            gradients.watch(self._verdicts, self._compare, reference, edges, actual)
+            with self._verdicts.comparing("gradients"):
+                gradients.watch(self._verdicts, self._compare, reference, start, actual)
         return outputs
 
     def _require_comparable(self) -> None:

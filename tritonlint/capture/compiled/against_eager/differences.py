@@ -164,8 +164,11 @@ class _Gaps:
             least_gap = (self._gap / size)[self.is_open].median()
             if left <= int((_BEYOND_ROUNDING * self._spread / size >= least_gap).sum()):
                 self.doubt = "differs where rounding decides a comparison or an index"
-        # The gradient of a bias that softmax cancels, say, is nothing but rounding. There shaking moves every element.
-        elif (self._differs & (self._gap > _SMALL_GAP * size + 2**4 * _typical(self._spread))).any():
+            return
+        # A small element may be a difference of large ones. And the gradient of a bias that softmax cancels, say, is
+        # nothing but rounding: there shaking moves every element.
+        small_gap = _SMALL_GAP * (size + size.square().mean().sqrt()) + _typical(self._spread) / _SMALL_GAP
+        if (self._differs & (self._gap > small_gap)).any():
             self.doubt = self.doubt or "differs where rounding decides a comparison, an index or an overflow"
 
     def is_real(self) -> bool:

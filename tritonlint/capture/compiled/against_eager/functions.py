@@ -54,8 +54,8 @@ def _obstacle(output: Any, module: torch.fx.GraphModule) -> str | None:
         return "it changes Python objects"
     if output.random_calls:
         return "it draws from Python's `random`"
-    if any("numpy" in str(node.target) or "Numpy" in _source_kind(node) for node in module.graph.nodes):
-        return "it uses NumPy"
+    if any("Numpy" in _source_kind(node) or "random" in _numpy_module(node) for node in module.graph.nodes):
+        return "it takes NumPy arrays, or draws from NumPy's generator"
     if any("triton" in str(node.target) for node in module.graph.nodes if node.op == "call_function"):
         return "it launches a Triton kernel"
     return None
@@ -63,6 +63,12 @@ def _obstacle(output: Any, module: torch.fx.GraphModule) -> str | None:
 
 def _source_kind(node: torch.fx.Node) -> str:
     return type(getattr(node.meta.get("grapharg"), "source", None)).__name__
+
+
+def _numpy_module(node: torch.fx.Node) -> str:
+    """Return the module of the function that stands in for one of NumPy's, if the node calls one."""
+    home = getattr(getattr(node.target, "f", None), "__module__", None) or ""
+    return home if home.startswith("torch._numpy") else ""
 
 
 class GraphCall(NamedTuple):
@@ -172,23 +178,33 @@ class _Untraced(BaseException):
 def _as_traced(tracing: Tracing) -> Iterator[None]:
     """Let only the code run that Dynamo has traced, without the printing and logging that Dynamo may leave out.
 
-    `is_compiling()` is true meanwhile, so that a function takes the same branches.
+    That code is told that it is being compiled, so that it takes the same branches. torch's eager kernels are not.
     """
-    is_allowed = functools.cache(lambda code: code in tracing.codes or not is_users_file(code.co_filename))
+    is_users = functools.cache(is_users_file)
+    compiler = torch.compiler
 
     def check(frame: FrameType, event: str, _argument: object) -> None:
-        if event == "call" and not is_allowed(frame.f_code):
-            raise _Untraced(frame.f_code.co_name)
+        caller = frame.f_back
+        if event != "call" or caller is None:
+            return
+        if frame.f_code is compiler.is_compiling.__code__:
+            while caller.f_code.co_name == "is_compiling" and caller.f_back:  # its older names lead here
+                caller = caller.f_back
+            compiler._is_compiling_flag = caller.f_code in tracing.codes
+        elif is_users(frame.f_code.co_filename) and frame.f_code not in tracing.codes:
+            # What torch calls for its own ends, such as sympy or an import, is left to run.
+            is_hook = caller.f_code.co_filename == torch.nn.modules.module.__file__
+            if is_hook or caller.f_code in tracing.codes:
+                raise _Untraced(frame.f_code.co_name)
 
-    asks = torch.compiler.is_dynamo_compiling
+    asks = compiler.is_dynamo_compiling
     with contextlib.ExitStack() as stack:
         stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
         stack.callback(logging.disable, logging.root.manager.disable)
         logging.disable()
-        stack.callback(setattr, torch.compiler, "_is_compiling_flag", torch.compiler._is_compiling_flag)
-        torch.compiler._is_compiling_flag = True
+        stack.callback(setattr, compiler, "_is_compiling_flag", compiler._is_compiling_flag)
         stack.callback(setattr, asks, "__code__", asks.__code__)  # its callers may have imported it by name
-        asks.__code__ = (lambda: True).__code__
+        asks.__code__ = compiler.is_compiling.__code__
         stack.callback(eval_frame._set_stance, eval_frame._set_stance(eval_frame.DynamoStance("force_eager")))
         sys.setprofile(check)
         try:

@@ -6,7 +6,8 @@ in belong to the results whose `grad_fn` it is, and those that come out to the i
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
@@ -18,35 +19,51 @@ from tritonlint.capture.compiled.against_eager.verdicts import Verdicts
 
 Edge = tuple[Any, int]  # a node of autograd's, and which of its gradients
 Compare = Callable[[Reference, Results, dict[str, Any]], object]
+_ENTANGLED = "its backward pass cannot be told apart from the program's other operators"
 _COMPILED_NODE = "CompiledFunctionBackward"
 
 
-def edges_of(inputs: Sequence[Any]) -> dict[Edge, int]:
-    """Return where the gradient of each input will go, with the input's position. Ask before the call changes any."""
-    edges: dict[Edge, int] = {}
-    for position, value in enumerate(inputs):
-        if isinstance(value, torch.Tensor) and value.requires_grad and not torch.is_inference_mode_enabled():
-            edge = torch.autograd.graph.get_gradient_edge(value)
-            edges.setdefault((edge.node, edge.output_nr), position)
-    return edges
+class Start:
+    """Autograd's graph as it is before a call, which may change its inputs."""
+
+    def __init__(self, inputs: Sequence[Any]) -> None:
+        self.positions: dict[Edge, int] = {}  # of each input, by the edge that its gradient will take
+        for position, value in enumerate(inputs):
+            if isinstance(value, torch.Tensor) and value.requires_grad and not torch.is_inference_mode_enabled():
+                edge = torch.autograd.graph.get_gradient_edge(value)
+                self.positions.setdefault((edge.node, edge.output_nr), position)
+        self._next_number = torch.autograd._get_sequence_nr()
+
+    def is_new(self, node: Any) -> bool:
+        """Tell whether the call has made this node. Nodes are numbered as they are made, but for those of leaves."""
+        return node is not None and bool(node.next_functions) and node._sequence_nr() >= self._next_number
+
+    def new_nodes(self, ends: Iterable[Any]) -> set[Any]:
+        found, pending = set(), list(ends)
+        while pending:
+            if (node := pending.pop()) not in found and self.is_new(node):
+                found.add(node)
+                pending += [earlier for earlier, _ in node.next_functions]
+        return found
 
 
-def watch(verdicts: Verdicts, compare: Compare, forward: Reference, edges: dict[Edge, int], results: Results) -> None:
+def watch(verdicts: Verdicts, compare: Compare, forward: Reference, start: Start, results: Results) -> None:
     """Arrange for the backward pass of a call to be compared. `results` are those of its forward pass."""
-    earlier = {node for node, _ in edges}
+    # Compiled autograd would trace the hooks into its own graph, which is compared like any other.
+    if torch._dynamo.config.compiled_autograd:
+        return
     sources: dict[Any, dict[int, Source]] = {}  # by node, and then by which of its gradients
     for key, value in results.items():
-        for edge, is_of_base in _origins(value):
-            if edge[0] not in earlier:
-                sources.setdefault(edge[0], {}).setdefault(edge[1], Source(key, is_of_base))
-    # Compiled autograd would trace the hooks into its own graph, which is compared like any other.
-    if not sources or torch._dynamo.config.compiled_autograd:
-        return
+        for (node, number), is_of_base in _origins(value):
+            if start.is_new(node):
+                sources.setdefault(node, {}).setdefault(number, Source(key, is_of_base))
     node = next((node for node in sources if node.name() == _COMPILED_NODE), None)
     if node is None:
-        if others := [node for node in sources if _leads_past(node, earlier)]:
-            others[0].register_prehook(_Unwatched(verdicts))
+        # Without a compiled node, the backward pass is eager mode's own, as for outputs that are views of inputs.
+        if hidden := [node for node in start.new_nodes(sources) if node.name() == _COMPILED_NODE]:
+            hidden[0].register_prehook(torch._dynamo.disable(functools.partial(_count_unwatched, verdicts)))
         return
+    edges = start.positions
     backward = _Backward(verdicts, compare, forward, sources[node], [edges.get(edge) for edge in node.next_functions])
     backward.has_other_nodes = any(edge[0] is not None and edge not in edges for edge in node.next_functions)
     backward.has_changed_aliases = any(
@@ -70,20 +87,9 @@ def _origins(value: Any) -> list[tuple[Edge, bool]]:
     return origins
 
 
-def _leads_past(node: Any, earlier: set[Any]) -> bool:
-    """Tell a node that computes from one that only undoes a view of an input."""
-    return any(after is not None and after not in earlier for after, _ in node.next_functions)
-
-
-class _Unwatched:
-    """A hook that counts a backward pass which AOTAutograd has not compiled as one node."""
-
-    def __init__(self, verdicts: Verdicts) -> None:
-        self._verdicts = verdicts
-
-    def __call__(self, _gradients: object) -> None:
-        with self._verdicts.comparing("gradients"):
-            raise NotComparable("its backward pass is not one graph of AOTAutograd's")
+def _count_unwatched(verdicts: Verdicts, _gradients: object) -> None:
+    with verdicts.comparing("gradients"):
+        raise NotComparable(_ENTANGLED)
 
 
 class _Backward:
@@ -112,7 +118,7 @@ class _Backward:
                 raise NotComparable("only the first backward pass through a call is compared")
             arriving = {number: gradient for number, gradient in enumerate(gradients) if gradient is not None}
             if self.has_other_nodes or not arriving.keys() <= self._sources.keys():
-                raise NotComparable("its backward pass cannot be told apart from the program's other operators")
+                raise NotComparable(_ENTANGLED)
             if self.has_changed_aliases:
                 raise NotComparable("it changes an input that requires a gradient and shares memory with another")
             for gradient in arriving.values():

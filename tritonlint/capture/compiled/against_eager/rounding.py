@@ -21,6 +21,7 @@ _TF32_ERROR = 2.0**-10
 _NOISE_PERIOD = 65521  # a prime, so that no two rows get the same noise
 _MATMULS = (aten.mm, aten.addmm, aten.bmm, aten.baddbmm, aten.addbmm, aten.mv, aten.addmv, aten.dot)
 _UNINITIALISED = (aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided)
+_TRACING_MODES = tuple(torch._C._TorchDispatchModeKey.__members__.values())
 _ASSERTS = (aten._assert_async, aten._assert_tensor_metadata)
 
 
@@ -30,6 +31,9 @@ class Mode(TorchDispatchMode):  # type: ignore[misc]
     supports_higher_order_operators = True
 
     def __torch_dispatch__(self, operator: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
+        # Flex attention and its like trace their subgraphs first, on tensors that have no values.
+        if types or any(torch._C._get_dispatch_mode(key) for key in _TRACING_MODES):
+            return operator(*args, **(kwargs or {}))
         return self.call(operator, args, kwargs or {})
 
     def call(self, operator: Any, args: Any, kwargs: dict[str, Any]) -> Any:
