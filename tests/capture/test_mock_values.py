@@ -132,6 +132,18 @@ def stopped():
         tl.store(out + (tl.load(where) * 2).to(tl.int32), 1.0)  # no proof follows a float
     where, out = gpu(2.0**20), gpu(0.0, 0.0)
     place[(1,)](where, out)
+    @triton.jit
+    def excused(where, out):
+        tl.store(out + (tl.load(where) * 2).to(tl.int32), 1.0)  # tritonlint: ignore[out-of-bounds]
+    @triton.jit
+    def overrun(out):
+        tl.store(out + 2, 1.0)
+    @triton.jit
+    def by_junk(where, out):
+        tl.store(out + tl.load(where), 1.0)
+    excused[(1,)](where, gpu(0.0))
+    overrun[(1,)](gpu(0.0))
+    by_junk[(1,)](torch.empty(1, dtype=torch.int32, device="cuda"), gpu(0.0))
     return [why_unknown(where), why_unknown(out)]
 
 @case
@@ -181,14 +193,19 @@ def foreign_kernel():
     return why_unknown(x)
 
 @case
+def printed_loss():
+    print(large().sum().item())
+    return unknown.may_have_spread()
+
+@case
 def numbers_from_unknown_values():
     @triton.jit
     def clear(out, BLOCK: tl.constexpr):
         tl.store(out + tl.program_id(0) * BLOCK + tl.arange(0, BLOCK), 0.0)
     reads.clear()
-    longest = large(dtype=torch.int32).max().item()
-    large().nonzero()
+    longest = int(large().max().item())
     clear[(triton.cdiv(longest, 64),)](torch.empty(100, device="cuda"), BLOCK=64)
+    large().nonzero()
     return [read.kind for read in reads]
 
 results = {}
@@ -261,6 +278,15 @@ def test_an_access_outside_its_storage_ends_the_launch(ran):
     assert "element 2,097,152 of the storage of `out`, which has 2" in ran.stopped[1]
 
 
+def test_a_stopped_launch_is_one_finding_unless_it_is_excused_or_led_by_junk(ran):
+    overruns = [finding for finding in ran.report["findings"] if finding["rule"] == "out-of-bounds"]
+    findings = {finding["kernel"]: finding for finding in overruns}
+    assert (len(overruns), findings.keys()) == (2, {"place", "overrun"})
+    assert "no proof follows a float" in PROGRAM.split("\n")[findings["place"]["line"] - 1]
+    assert "place[(1,)](where, out)" in findings["place"]["user_source"]
+    assert "mock" not in findings["overrun"]["message"]
+
+
 def test_it_is_the_generated_kernels_that_run(ran):
     agrees, message, wrong_agrees = ran.compiled
     assert (agrees, wrong_agrees) == (True, False)
@@ -282,6 +308,10 @@ def test_past_the_budget_only_small_operators_are_computed(ran):
 
 def test_a_foreign_kernel_may_have_written_anywhere(ran):
     assert "neither Triton's nor" in ran.foreign_kernel
+
+
+def test_an_unknown_float_that_nothing_rounds_leaves_later_launches_their_numbers(ran):
+    assert ran.printed_loss is None
 
 
 def test_a_grid_that_is_made_of_an_unknown_value_proves_nothing(ran):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -158,13 +159,16 @@ class Findings:
         )
 
     def _is_ignored(self, rule: str, site: Site) -> bool:
-        """Whether a comment on the statement's lines, or alone on the line above it, turns the rule off."""
         first = site.statement.line
         lines = self._lines[first - 1 : first + site.statement.text.count("\n")]
-        if first > 1 and self._lines[first - 2].lstrip().startswith("#"):
-            lines.append(self._lines[first - 2])
-        comments = filter(None, map(_IGNORE.search, lines))
-        return any(found[1] is None or rule in re.split(r"[,\s]+", found[1]) for found in comments)
+        return is_ignored(rule, lines, self._lines[first - 2] if first > 1 else "")
+
+
+def is_ignored(rule: str, lines: Sequence[str], line_above: str) -> bool:
+    """Whether a comment on a statement's lines, or alone on the line above it, turns the rule off."""
+    above = [line_above] if line_above.lstrip().startswith("#") else []
+    comments = filter(None, map(_IGNORE.search, (*lines, *above)))
+    return any(found[1] is None or rule in re.split(r"[,\s]+", found[1]) for found in comments)
 
 
 def _where(issue: Issue, kernel: Kernel | None, launch: Launch | None) -> tuple[Site, Argument | None]:

@@ -11,6 +11,7 @@ import msgspec
 
 from tritonlint.capture.events import FILE
 from tritonlint.coverage import CompiledFunction, Coverage, GraphBreak, Line, UnknownRead
+from tritonlint.engine.stopped_launches import StoppedLaunch, findings_of
 from tritonlint.results import Report, Skip, counted
 from tritonlint.value_verdicts import GraphVerdict, Samples, WrongResult
 
@@ -37,14 +38,17 @@ class _Event(msgspec.Struct):
     elements: int = 0
     wrong: tuple[WrongResult, ...] = ()
     wrappers: tuple[str, ...] = ()
+    stopped: StoppedLaunch | None = None
 
 
 def with_coverage(report: Report, paths: Sequence[str]) -> Report:
-    """Add the statement of coverage, if any of the paths is the folder of a run."""
+    """Add the statement of coverage and the launches that the mock stopped, if a path is the folder of a run."""
     files = [file for path in paths if os.path.isfile(file := os.path.join(path, FILE))]
     if not files:
         return report
     events, skipped = _read(files)
+    stopped = findings_of((event.stopped for event in events if event.stopped), report.findings)
+    report = replace(report, findings=[*report.findings, *stopped])
     return replace(report, coverage=_coverage(events), skipped=[*report.skipped, *skipped])
 
 

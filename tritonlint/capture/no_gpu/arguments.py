@@ -28,9 +28,11 @@ class Fault(NamedTuple):
     path: str
     line: int
     column: int
-    statement: str
+    lines: tuple[str, ...]  # those of the statement
+    line_above: str
     message: str
-    is_out_of_bounds: bool
+    is_out_of_bounds: bool = False
+    is_load: bool = False
 
 
 class Outcome(NamedTuple):

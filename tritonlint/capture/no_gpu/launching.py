@@ -6,6 +6,7 @@ budget, uses something that is not evaluated, or stops at an access outside its 
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import importlib
 import sys
@@ -13,6 +14,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from tritonlint.capture import events
 from tritonlint.capture.no_gpu import budget, memory, unknown
 from tritonlint.capture.no_gpu.arguments import Argument, Fault, Outcome, Region, TensorArgument
 
@@ -22,8 +24,7 @@ _MOST_FLAGS = 16  # in a tensor of truth values that the host is likely to branc
 _WORK_OF_A_GUESS = 50_000_000
 _LONGEST_TABLE = 2**16  # of addresses
 
-# Each is called with the kernel's name when a launch has stopped at an access outside its storage.
-listeners: list[Callable[[str, Fault], None]] = []
+_noted: set[tuple[str, int]] = set()  # the lines at which a launch has stopped
 
 
 class NotEvaluated(Exception):
@@ -70,12 +71,15 @@ class Launch:
         except Exception as error:  # the program must run on
             self.give_up(str(error) if isinstance(error, NotEvaluated) else f"{type(error).__name__}: {error!s:.200}")
             return
-        if fault and fault.is_out_of_bounds:
-            for listener in listeners:
-                listener(self._name, fault)
-        elif fault:
-            where = f"{fault.path}:{fault.line}: {fault.statement}"
+        if fault is None or unknown.may_have_spread():  # its sizes may not be those that it would have on a GPU
+            return
+        if not fault.is_out_of_bounds:
+            where = f"{fault.path}:{fault.line}: {fault.lines[0].strip()}"
             raise RuntimeError(f"CUDA error: device-side assert triggered\n{where}")
+        if (fault.path, fault.line) not in _noted:
+            _noted.add((fault.path, fault.line))
+            user_source = "{}:{}: {}".format(*unknown.users_line())
+            events.note("stopped", stopped={**fault._asdict(), "kernel": self._name, "user_source": user_source})
 
     def give_up(self, why: str) -> None:
         """Make all of its tensors unknown, since nothing tells which it writes."""
@@ -104,6 +108,8 @@ class Launch:
         outcome = _run(launch, budget.left(), others, [])
         if outcome.fault:
             self._forget(written, f"{self._name} has stopped at line {outcome.fault.line}: {outcome.fault.message}")
+            if outcome.fault.is_out_of_bounds and any(map(_has_junk_indices, read)):
+                return None  # on a GPU that memory may hold anything, valid indices too
         elif outcome.cause:
             self._forget(written, f"{self._name} is not computed: {outcome.cause}")
         return outcome.fault
@@ -121,6 +127,10 @@ def _run(launch: Bound, most_work: int, others: list[Region], guessed: list[Regi
     outcome: Outcome = launch.kernel.run(launch.arguments, launch.grid, work, others, guessed)
     budget.spend(work.spent)
     return outcome
+
+
+def _has_junk_indices(tensor: TensorArgument) -> bool:
+    return "int" in tensor.dtype and memory.JUNK * 4 in ctypes.string_at(*tensor.region)
 
 
 def _writes_only_a_little(written: Sequence[TensorArgument]) -> bool:

@@ -82,7 +82,8 @@ class _Call:
         self._mark(outputs)
         if is_for_the_host and self._cause:
             is_truth = base == "equal" or (self._read[0].dtype is torch.bool and self._read[0].numel() == 1)
-            unknown.notice_read("branch" if is_truth else "value", self._cause)
+            is_float = all(tensor.is_floating_point() for tensor in self._read + self._written)
+            unknown.notice_read("branch" if is_truth else "value", self._cause, is_float=is_float)
         return self._results
 
     def _dry_run(self) -> None:

@@ -19,6 +19,7 @@ from tritonlint.capture.no_gpu import memory
 
 Use = Literal["branch", "size", "value"]
 _NOT_THE_USERS = frozenset({"tritonlint", "torch", "triton", "numpy", *sys.stdlib_module_names})
+_ROUNDINGS = frozenset({"int", "round", "ceil", "floor", "trunc", "long", "astype"})
 
 
 class HostRead(NamedTuple):
@@ -65,14 +66,16 @@ def can_compute() -> bool:
     return hasattr(sys.modules["torch"].library, "get_kernel")
 
 
-def notice_read(kind: Use, cause: str) -> None:
+def notice_read(kind: Use, cause: str, *, is_float: bool = False) -> None:
+    """Tell the listeners that the host reads an unknown value.
+
+    A float is mostly printed or compared. It counts as a number that spreads only where the code around it rounds.
+    """
     global _spread
     if _thread.is_unnoticed:
         return
-    frame = _users_frame()
-    path, line = (os.path.abspath(frame.f_code.co_filename), frame.f_lineno) if frame else ("", 0)
-    read = HostRead(path, line, linecache.getline(path, line).strip(), kind, cause)
-    if kind != "branch" and not may_have_spread():
+    read = HostRead(*users_line(), kind, cause)
+    if kind != "branch" and not may_have_spread() and (not is_float or _makes_integers(_users_frame())):
         _spread = os.environ.get("PYTEST_CURRENT_TEST"), read
     for listener in listeners:
         listener(read)
@@ -98,6 +101,23 @@ def unnoticed() -> Iterator[None]:
         yield
     finally:
         _thread.is_unnoticed = was_unnoticed
+
+
+def users_line() -> tuple[str, int, str]:
+    """Return the file, the number and the text of the line of the user's code that is running."""
+    frame = _users_frame()
+    path, line = (os.path.abspath(frame.f_code.co_filename), frame.f_lineno) if frame else ("", 0)
+    return path, line, linecache.getline(path, line).strip()
+
+
+def _makes_integers(frame: FrameType | None) -> bool:
+    """Return whether a running function, or a caller of it in the same file, can turn a float into an integer."""
+    path = frame and frame.f_code.co_filename
+    while frame:
+        if frame.f_code.co_filename == path and not _ROUNDINGS.isdisjoint(frame.f_code.co_names):
+            return True
+        frame = frame.f_back
+    return False
 
 
 def _users_frame() -> FrameType | None:

@@ -28,9 +28,9 @@ class Crash(Exception):
 class OutOfBounds(Crash):
     """An access misses its storage, which has `extent` cells."""
 
-    def __init__(self, site: Site, sources: int, storage: Storage, cell: int, extent: int) -> None:
+    def __init__(self, site: Site, sources: int, storage: Storage, cell: int, extent: int, is_load: bool) -> None:
         super().__init__("an index is out of bounds", site, sources)
-        self.storage, self.cell, self.extent = storage, cell, extent
+        self.storage, self.cell, self.extent, self.is_load = storage, cell, extent, is_load
 
 
 class Budget:

@@ -89,10 +89,12 @@ class LiveKernel:
         except OutOfBounds as crash:
             views = ((name, view) for name, view in given.items() if isinstance(view, Strided))
             name = next((f"`{name}`" for name, view in views if view.storage is crash.storage), "a tensor")
-            message = f"this access reached element {crash.cell:,} of the storage of {name}, which has {crash.extent:,}"
-            return Outcome(fault=self._fault(crash.site, message, is_out_of_bounds=True))
+            verb = "reads" if crash.is_load else "writes"
+            message = f"{verb} element {crash.cell:,} of the storage of {name}, which has {crash.extent:,}"
+            fault = self._fault(crash.site, message)
+            return Outcome(fault=fault._replace(is_out_of_bounds=True, is_load=crash.is_load))
         except Crash as crash:
-            return Outcome(fault=self._fault(crash.site, str(crash), is_out_of_bounds=False))
+            return Outcome(fault=self._fault(crash.site, str(crash)))
         except Unevaluated as failure:
             return Outcome(cause=str(failure))
         return Outcome()
@@ -100,10 +102,12 @@ class LiveKernel:
     def _grid(self, arguments: Mapping[str, Argument], grid: Sequence[int] | None) -> Grid | None:
         return fixed_grid(grid)
 
-    def _fault(self, site: Site, message: str, is_out_of_bounds: bool) -> Fault:
-        span, document = site.span, self._document
-        line, column = document.locate(span.line, span.column)
-        return Fault(document.file_of(span.line), line, column, site.statement.text, message, is_out_of_bounds)
+    def _fault(self, site: Site, message: str) -> Fault:
+        document, statement = self._document, site.statement
+        text, (line, column) = document.text.split("\n"), document.locate(statement.line, 1)
+        lines = [" " * (column - 1) + code for code in text[statement.line - 1 :][: statement.text.count("\n") + 1]]
+        start = len(lines[0]) - len(lines[0].lstrip()) + 1
+        return Fault(document.file_of(statement.line), line, start, tuple(lines), text[statement.line - 2], message)
 
 
 class RecordedKernel(LiveKernel):

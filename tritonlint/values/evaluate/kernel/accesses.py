@@ -81,7 +81,7 @@ class NumpyMemory:
         batch, shape, dtype = self._batch, extents(pointer.shape), pointer.dtype
         storage, offset, live = _storage_of(pointer), lanes_of(pointer), self._live(pointer, mask)
         zeros = np.zeros((1,) * (len(shape) + 1), numbers.holder(dtype))
-        lost = either(self._outside(pointer, live), offset.poison)
+        lost = either(self._outside(pointer, live, is_load=True), offset.poison)
         reads = live if lost is None else live & ~lost
         data, poison, cells = zeros, None, offset.data
         if reads.any():
@@ -116,7 +116,7 @@ class NumpyMemory:
             return active
         return lanes_of(mask).data if self._batch.active is None else lanes_of(mask).data & active
 
-    def _outside(self, pointer: Pointer, live: Array) -> Array | None:
+    def _outside(self, pointer: Pointer, live: Array, is_load: bool) -> Array | None:
         """Returns the live lanes that miss their storage."""
         batch, offset = self._batch, lanes_of(pointer)
         extent = batch.heap.extent(storage := _storage_of(pointer), pointer.dtype)
@@ -126,7 +126,7 @@ class NumpyMemory:
             stray = if_any(stray & live if offset.poison is None else stray & live & ~offset.poison)
         if stray is not None and (batch.options.stops_out_of_bounds or batch.options.blames(offset.sources)):
             cell = int(np.broadcast_to(offset.data, stray.shape).flat[stray.argmax()])
-            raise OutOfBounds(batch.site, offset.sources, storage, cell, extent)
+            raise OutOfBounds(batch.site, offset.sources, storage, cell, extent, is_load)
         return stray
 
     def _writes(self, pointer: Pointer, block: Block, mask: Block | None, accumulates: bool) -> _Writes:
@@ -149,7 +149,7 @@ class NumpyMemory:
         if offset.poison is not None and (offset.poison & live).any():
             batch.heap.spoil(storage)
             live = np.zeros_like(live)
-        if (stray := self._outside(pointer, live)) is not None:
+        if (stray := self._outside(pointer, live, is_load=False)) is not None:
             batch.options.stray_store = batch.options.stray_store or batch.site
             live = live & ~stray
         lanes = None if live.all() else spread(live, shape, programs)
