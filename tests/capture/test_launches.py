@@ -122,6 +122,15 @@ weights, index = torch.ones(2**23, device="cuda"), torch.tensor([1]).cuda()
 through_a_table[(1,)](torch.tensor([weights.data_ptr()]).cuda(), index, new(2))
 kernel("after_a_table")[(1,)](index, 1, 0.0, 2)
 
+from triton.language.target_info import cuda_capability_geq
+@triton.jit
+def by_target(x):
+    if cuda_capability_geq(10, 0):
+        tl.load(x + 5)
+    elif cuda_capability_geq(9, 0):
+        tl.load(x + 4)
+by_target[(1,)](new(4))
+
 count = int(torch.ones(2**23, device="cuda").sum())  # every number may be made of this one from here on
 kernel("sized_by_data")[(1,)](new(count + 1), 4, 0.0, 4)
 """  # noqa: E501
@@ -219,6 +228,11 @@ def test_on_the_mock_the_written_part_of_a_table_decides_and_the_rest_is_unknown
 
 def test_on_the_mock_a_kernel_that_only_reads_through_a_table_leaves_its_indices_known(ran):
     assert ran[0]["after_a_table"][0]["storages"][0]["contents"]["values"] == [1]
+
+
+def test_a_branch_on_the_target_is_taken_as_for_the_recorded_gpu(ran):
+    [finding], unknown = linted(ran, "by_target")
+    assert (finding.startswith("out-of-bounds: reads x[4]"), unknown) == (True, 0)
 
 
 def test_a_launch_in_a_cuda_graph_is_recorded_without_its_values(ran):

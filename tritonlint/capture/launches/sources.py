@@ -182,6 +182,8 @@ def _name_in_triton(value: Any) -> str | None:
     if isinstance(value, tl.dtype):
         names = (name for name, dtype in vars(tl).items() if type(dtype) is tl.dtype and dtype == value)
         return next((f"tl.{name}" for name in names), None)
+    if getattr(value, "__module__", "") == "triton.language.target_info" and value.__name__ == "current_target":
+        return "tl.target_info.current_target"
     # Each backend has its own copy of libdevice's functions.
     if str(getattr(value, "__module__", "")).endswith(".libdevice") and hasattr(libdevice, value.__name__):
         return f"libdevice.{value.__name__}"

@@ -25,7 +25,7 @@ from tritonlint.core.prove.arithmetic import Undefined
 # These are not modelled, and are known to touch no memory.
 OPAQUE = frozenset({
     "range", "tl.range", "tl.static_range", "tl.slice", "tl.map_elementwise",
-    "tl.dtype", "tl.block_type", "tl.constexpr_type", "tl.tensor", "tl.const", "tl.PropagateNan",
+    "tl.block_type", "tl.constexpr_type", "tl.tensor", "tl.const", "tl.PropagateNan",
     "tl.tensor_descriptor", "tl.nv_tma_desc_type", "tl._experimental_tensor_descriptor",
     "tl._experimental_reinterpret_tensor_descriptor",
 })  # fmt: skip

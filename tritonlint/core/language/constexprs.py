@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 
 from tritonlint import limits
 from tritonlint.core.graph.dtypes import ANY, DType
@@ -11,6 +12,7 @@ from tritonlint.core.language.context import Context
 from tritonlint.core.language.values import Helper, PointerType, Unsupported, Value
 from tritonlint.core.prove import build
 from tritonlint.core.prove.terms import Expr, Term
+from tritonlint.core.syntax.nodes import Formatted
 
 RING = {"+": build.add, "-": build.sub, "*": build.mul}
 COMPARISONS: dict[str, Callable[[Expr, Expr], Expr]] = {
@@ -37,6 +39,7 @@ _PYTHON: dict[str, Callable[..., int | float | complex]] = {
 }  # fmt: skip
 _BITWISE = ("&", "|", "^", "<<", ">>")
 _LONGEST_TUPLE = 256
+_FIELD = re.compile(r"\{(\w+)\}")
 
 
 def binary(context: Context, op: str, a: Value, b: Value) -> Value:
@@ -55,13 +58,25 @@ def binary(context: Context, op: str, a: Value, b: Value) -> Value:
     raise Unsupported
 
 
+def formatted(text: Formatted, variables: Mapping[str, Value]) -> str:
+    """Fills in an f-string whose fields all name an integer or a string. Any other stays as it is, and is not known."""
+    fields = {name: variables.get(name) for name in _FIELD.findall(text)}
+    has_other_braces = bool(set("{}") & set(_FIELD.sub("", text)))
+    if has_other_braces or any(type(value) not in (int, str) for value in fields.values()):
+        return text
+    filled = _FIELD.sub(lambda field: str(fields[field[1]]), text)
+    return filled if len(filled) <= limits.STATEMENT_CHARACTERS else text
+
+
 def _equal(a: Value, b: Value) -> bool:
     def is_known(value: Value) -> bool:
         if isinstance(value, tuple):
             return all(map(is_known, value))
         if isinstance(value, PointerType):
             return is_known(value.element)
-        return value is None or (isinstance(value, int | float | str | DType | Helper) and value is not ANY)
+        if value is ANY or isinstance(value, Formatted):
+            return False
+        return value is None or isinstance(value, int | float | str | DType | Helper)
 
     if (a is None or b is None) and any(isinstance(side, tuple | Term) for side in (a, b)):
         return False

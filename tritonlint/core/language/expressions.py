@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from tritonlint.core.graph.dtypes import ANY, BOOL
-from tritonlint.core.language import calls, casts, conditions, names, operators, shapes
+from tritonlint.core.language import calls, casts, conditions, constexprs, names, operators, shapes
 from tritonlint.core.language.attributes import attribute
 from tritonlint.core.language.context import Context, Frame
 from tritonlint.core.language.refusals import Refused
@@ -27,7 +27,7 @@ from tritonlint.core.language.variables import bind
 from tritonlint.core.prove import build
 from tritonlint.core.prove.arithmetic import Undefined
 from tritonlint.core.prove.terms import Term
-from tritonlint.core.syntax.nodes import Node
+from tritonlint.core.syntax.nodes import Formatted, Node
 from tritonlint.core.syntax.outline import Statement
 from tritonlint.core.syntax.parse import Unparsable
 
@@ -38,7 +38,7 @@ def evaluate(frame: Frame, node: Node) -> Value:
         return frame.names[node.value] if node.value in frame.names else _look_up(frame, node)
     if kind == "const":
         constant: Value = node.value
-        return constant
+        return constexprs.formatted(constant, frame.names) if type(constant) is Formatted else constant
     if kind == "absent":
         return None
     try:

@@ -2,7 +2,7 @@
 
 kind       value          args
 name       identifier
-const      the constant
+const      the constant (a `Formatted` for an f-string with fields)
 attr       attribute      object
 call                      function, arguments...
 keyword    name           value
@@ -32,6 +32,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Any
+
+
+class Formatted(str):
+    """The text of an f-string, with its fields still in their braces."""
 
 
 class Node:

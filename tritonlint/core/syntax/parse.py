@@ -25,7 +25,7 @@ from typing import TYPE_CHECKING, Any
 
 from tritonlint import limits
 from tritonlint.core.syntax import tokens
-from tritonlint.core.syntax.nodes import Node
+from tritonlint.core.syntax.nodes import Formatted, Node
 from tritonlint.core.syntax.pieces import NAME, NUMBER, PLACEHOLDER, STRING, WordIndex, assembled
 from tritonlint.skips import Unreadable
 
@@ -100,7 +100,9 @@ def _classify(word: str) -> tuple[str, Any]:
 
 
 def _string(word: str) -> str:
-    return word.lstrip("rRbBfFuU").strip(word[-1])
+    quoted = word.lstrip("rRbBfFuU")
+    text = quoted.strip(word[-1])
+    return Formatted(text) if "{" in text and "f" in word[: -len(quoted)].lower() else text
 
 
 def _number(word: str) -> int | float | complex:

@@ -189,3 +189,26 @@ def test_an_index_inside_a_named_tuple_is_recorded():
     module = module_of(STRUCTURES)
     body = "tl.load(pair.second + tl.load(pair.first + pid))"
     assert summary(check(body, 2, pair=module.Pair(ints([0, -1]), floats(4)))) == "error out-of-bounds"
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [('f"int{bits}"', "proved"), ('f"int{wider}"', "error out-of-bounds"), ('f"int{bits * 2}"', "unknown")],
+)
+def test_a_type_may_be_named_by_an_f_string(name, expected):
+    body = f"""
+        bits: tl.constexpr = x.dtype.element_ty.primitive_bitwidth
+        wider: tl.constexpr = 2 * bits
+        tl.load(x.to(tl.pointer_type(tl.dtype({name}))) + 3)
+    """
+    assert summary(check(body, 1, x=floats(4))) == expected
+
+
+@pytest.mark.parametrize("field", ["version", "version + 0"])
+def test_an_f_string_is_not_compared_as_its_text(field):
+    body = f"""
+        version: tl.constexpr = 2
+        if f"v{{{field}}}" == "v2":
+            tl.load(x + 4)
+    """
+    assert summary(check(body, 1, x=floats(4))) != "proved"

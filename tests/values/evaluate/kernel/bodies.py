@@ -111,6 +111,7 @@ _BODIES = [
     ((U32, U32), "r = tl.philox(5, a, b, a, b, 7)[3] ^ tl.philox_impl(a, b, b, a, a, b)[0]"),
     ((F, F), "r = tl.multiple_of(tl.max_contiguous(tl.max_constancy(at, [1, 1]), [1, 8]), [1, 8])\ntl.assume(pid >= 0)\ntl.debug_barrier()"),
     ((F, F), "tl.static_assert(a.dtype.is_floating() and not a.dtype.is_int())\ntl.device_assert(at >= 0)\nassert pid < 3\nr = a"),
+    ((I32, I32), "r = a.to(tl.dtype('int16'))"),
     ((I32, I32), "r = a.to(tl.core.get_int_dtype(16, True)) + a.dtype.get_int_max_value() // 2**20 + tl.standard._log2(8)"),
     *(((I32, I32), f"tl.atomic_{op}(in_ptr0 + 32 * pid + column + 0 * row, b, row > 0)\nr = tl.load(in_ptr0 + at)") for op in ("min", "and", "or", "xor")),
     ((I32, I32), "tl.atomic_xchg(in_ptr0 + at, b, a > 0)\nr = tl.load(in_ptr0 + at)"),

@@ -11,10 +11,11 @@ from tritonlint.core.language import constexprs
 from tritonlint.core.language.context import Context
 from tritonlint.core.language.library import elementwise
 from tritonlint.core.language.library.table import Table, as_dtype
-from tritonlint.core.language.values import Block, BlockType, PointerType, Unsupported, Value
+from tritonlint.core.language.values import Block, BlockType, Class, Instance, PointerType, Unsupported, Value
 from tritonlint.core.prove.terms import Term
 
 FUNCTIONS = Table("")
+_TARGET = Class(("backend", "arch", "warp_size"), {}, is_tuple=False)
 
 
 def _number(convert: type[int] | type[float], context: Context, value: Value) -> Value:
@@ -57,7 +58,7 @@ def _items(context: Context, value: Value) -> tuple[Value, ...]:
 
 @FUNCTIONS.entry("len")
 def _length(context: Context, value: Value) -> int:
-    return len(value if isinstance(value, str) else _items(context, value))
+    return len(value if type(value) is str else _items(context, value))
 
 
 @FUNCTIONS.entry("tl.constexpr")
@@ -87,6 +88,24 @@ def _log2(context: Context, i: Value) -> int:
 @FUNCTIONS.entry("tl.pointer_type")
 def _pointer_type(context: Context, element_ty: Value, address_space: Value = 1, const: Value = False) -> PointerType:
     return PointerType(as_dtype(element_ty))
+
+
+@FUNCTIONS.entry("tl.dtype")
+def _type_named(context: Context, name: Value) -> DType:
+    """Triton names an integer type in full, as in "uint16", and a float as a signature does, as in "fp16"."""
+    for dtype in BY_TRITON_NAME.values():
+        if name == (dtype.long_name if dtype.is_integer else dtype.name):
+            return dtype
+    raise Unsupported
+
+
+@FUNCTIONS.entry("tl.target_info.current_target")
+def _current_target(context: Context) -> Instance:
+    """Returns the GPU that the kernel is compiled for, if the input names an NVIDIA one."""
+    meta = context.meta
+    if meta.device_type != "cuda" or meta.capability is None:
+        raise Unsupported
+    return Instance(_TARGET, ("cuda", meta.capability, 32))
 
 
 @FUNCTIONS.entry("tl.get_int_dtype")
