@@ -237,6 +237,12 @@ def no_faults():
         product = (b * weight).t()
         return product[1], product[2:], weight.view(-1)
 
+    @torch.compile(backend=replacing(aten.sub.Tensor, lambda a, b: a - b + a * 2**-25))
+    def fused_multiply_add(x):
+        product = x * 1.1
+        return product - product.mean(0)
+
+    fused_multiply_add(randn(1, 12))
     cancelling_sum(randn(64, 1000) * 100)
     divisors = randn(4096)
     threshold(divisors * 7, divisors)

@@ -83,7 +83,7 @@ def test_right_training_is_the_same(ran, name):
     assert verdicts(ran, name) == verdicts(ran, name, "gradients") == {"same"}
 
 
-@pytest.mark.parametrize("name", ["cancelling_sum", "threshold"])
+@pytest.mark.parametrize("name", ["cancelling_sum", "threshold", "fused_multiply_add"])
 def test_rounding_is_no_fault(ran, name):
     assert "differs" not in verdicts(ran, name)
 

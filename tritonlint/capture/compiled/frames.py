@@ -36,7 +36,7 @@ class _Compiling(threading.local):
 _compiling = _Compiling()
 _numbers = itertools.count()
 _graphs: dict[str, Graph] = {}  # by Dynamo's compile id, under which Inductor later compiles the backward
-_untraced: set[CodeType] = set()  # given to `torch.compile`, and not yet seen by Dynamo
+_untraced: dict[CodeType, names.Function] = {}  # given to `torch.compile`, and not yet seen by Dynamo
 
 
 def watch_dynamo(dynamo: ModuleType) -> None:
@@ -66,9 +66,10 @@ def _when_on(hook: Callable[..., Any]) -> Callable[..., Any]:
 def _decorate(decorate: Callable[..., Any], context: Any, function: Any) -> Any:
     compiles = type(context).__name__ == "OptimizeContext" and not context.export
     code = names.code_of(function) if compiles else None
-    if code and is_users_file(code.co_filename) and code not in _untraced:
-        _untraced.add(code)
-        events.note("decorated", function=names.of_code(code))
+    # torch compiles some functions of its own, but no modules.
+    if code and code not in _untraced and (is_users_file(code.co_filename) or names.module_of(function) is not None):
+        _untraced[code] = names.of_callable(function)
+        events.note("decorated", function=_untraced[code])
     compiled = decorate(context, function)
     # A module or a class comes here again with its `forward` or `__call__`.
     if compiles and settings.current().values and inspect.isfunction(compiled):
@@ -111,9 +112,8 @@ def _trace(run: Callable[..., Any], translator: Any) -> Any:
 
 
 def _note_traced(codes: Any) -> None:
-    for code in _untraced.intersection(codes):
-        _untraced.discard(code)
-        events.note("traced", function=names.of_code(code))
+    for code in _untraced.keys() & set(codes):
+        events.note("traced", function=_untraced.pop(code))
 
 
 def _end_graph(compile_subgraph: Callable[..., Any], output: Any, *args: Any, **kwargs: Any) -> Any:

@@ -32,13 +32,17 @@ def line_at(path: str, number: int) -> Line:
     return {"path": path, "line": number, "code": linecache.getline(path, number).strip()}
 
 
+def module_of(compiled: Any) -> Any:
+    """Return the module that this is, or whose call it is, or else None."""
+    if inspect.ismethod(compiled) and compiled.__name__ in ("_call_impl", "_wrapped_call_impl"):
+        compiled = compiled.__self__
+    return compiled if _is_module(compiled) else None
+
+
 def code_of(compiled: Any) -> CodeType | None:
     """Return the code that the user wrote for a function or a module, without its decorators."""
-    owner = getattr(compiled, "__self__", None)
-    if _is_module(owner) and compiled.__name__ in ("_call_impl", "_wrapped_call_impl"):
-        compiled = owner
-    if _is_module(compiled):
-        compiled = compiled.forward
+    if (module := module_of(compiled)) is not None:
+        compiled = module.forward
     if isinstance(compiled, functools.partial):
         return code_of(compiled.func)
     if not inspect.isfunction(compiled) and not inspect.ismethod(compiled):
@@ -63,7 +67,7 @@ def of_frame(code: CodeType, variables: Mapping[str, Any]) -> Function:
 
 def _of_new_frame(code: CodeType, variables: Mapping[str, Any]) -> Function:
     if code.co_filename == sys.modules["torch._dynamo.external_utils"].__file__ and "fn" in variables:
-        return _of_wrapped(variables["fn"])
+        return of_callable(variables["fn"])
     module = variables.get("self")
     # The frame may be that of a decorator around `forward`.
     if _is_module(module) and getattr(type(module).forward, "__code__", None) is code:  # type: ignore[union-attr]
@@ -71,8 +75,8 @@ def _of_new_frame(code: CodeType, variables: Mapping[str, Any]) -> Function:
     return of_code(code)
 
 
-def _of_wrapped(compiled: Any) -> Function:
-    """Name what Dynamo has wrapped in a frame of its own, such as `torch.sin` or an `nn.Linear`, where it is called."""
+def of_callable(compiled: Any) -> Function:
+    """Name a function or a module. One of torch's, such as `torch.sin` or an `nn.Linear`, gets the user's line."""
     code = code_of(compiled)
     if code and is_users_file(code.co_filename):
         return of_code(code)

@@ -10,8 +10,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import io
-import logging
 import math
 import sys
 import threading
@@ -30,9 +28,11 @@ from tritonlint.capture.compiled.against_eager.differences import Comparison, Di
 from tritonlint.capture.compiled.against_eager.reference import Key, Reference, Results
 from tritonlint.capture.compiled.against_eager.snapshot import NotComparable
 from tritonlint.capture.compiled.against_eager.verdicts import Verdicts
+from tritonlint.capture.compiled.names import module_of
 from tritonlint.capture.user_names import is_users_file
 
 _PLAIN = (bool, int, float, str, type(None))
+_IGNORED_LOGGING = ("ignore_logger_methods", "ignore_logging_functions")
 _NO_RESULT = Key("function", 0)
 _OF_THE_ORIGINAL = ("grad", "_grad", "_base", "grad_fn", "is_leaf")  # attributes that a copy does not share
 
@@ -52,6 +52,8 @@ def _obstacle(output: Any, module: torch.fx.GraphModule) -> str | None:
     effects = output.side_effects
     if any(not type(changed.mutation_type).__name__.endswith("New") for changed in effects._get_modified_vars()):
         return "it changes Python objects"
+    if output.root_tx.debug_locals or any(getattr(torch._dynamo.config, name, None) for name in _IGNORED_LOGGING):
+        return "Dynamo is set to move or drop its logging"
     if output.random_calls:
         return "it draws from Python's `random`"
     if any("Numpy" in _source_kind(node) or "random" in _numpy_module(node) for node in module.graph.nodes):
@@ -141,8 +143,7 @@ _compare_unseen = torch._dynamo.disable(_compare_call)
 
 def _starts_with(function: Any, root: CodeType) -> bool:
     """Tell whether calling a function does nothing but run the frame that Dynamo traced."""
-    module = getattr(function, "__self__", None)
-    if isinstance(module, torch.nn.Module) and function.__name__ in ("_call_impl", "_wrapped_call_impl"):
+    if (module := module_of(function)) is not None:
         hooks = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
         if any(getattr(module, name) or getattr(torch.nn.modules.module, f"_global{name}") for name in hooks):
             return False
@@ -176,7 +177,7 @@ class _Untraced(BaseException):
 
 @contextlib.contextmanager
 def _as_traced(tracing: Tracing) -> Iterator[None]:
-    """Let only the code run that Dynamo has traced, without the printing and logging that Dynamo may leave out.
+    """Let only the code run that Dynamo has traced.
 
     That code is told that it is being compiled, so that it takes the same branches. torch's eager kernels are not.
     """
@@ -199,9 +200,6 @@ def _as_traced(tracing: Tracing) -> Iterator[None]:
 
     asks = compiler.is_dynamo_compiling
     with contextlib.ExitStack() as stack:
-        stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
-        stack.callback(logging.disable, logging.root.manager.disable)
-        logging.disable()
         stack.callback(setattr, compiler, "_is_compiling_flag", compiler._is_compiling_flag)
         stack.callback(setattr, asks, "__code__", asks.__code__)  # its callers may have imported it by name
         asks.__code__ = compiler.is_compiling.__code__

@@ -18,9 +18,11 @@ aten = torch.ops.aten
 # Triton's division, exp and their like are good to a few units in the last place of float32 and float64.
 _WIDE_ERROR_IN_ULPS = 32
 _TF32_ERROR = 2.0**-10
+_CANCELLED = 2.0**-6  # a sum that is less than this share of a term
 _NOISE_PERIOD = 65521  # a prime, so that no two rows get the same noise
 _MATMULS = (aten.mm, aten.addmm, aten.bmm, aten.baddbmm, aten.addbmm, aten.mv, aten.addmv, aten.dot)
-_UNINITIALISED = (aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided)
+_ADDING = (aten.add, aten.add_, aten.sub, aten.sub_, aten.rsub, aten.addcmul, aten.addcmul_)
+UNINITIALISED = (aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided)
 _TRACING_MODES = tuple(torch._C._TorchDispatchModeKey.__members__.values())
 _ASSERTS = (aten._assert_async, aten._assert_tensor_metadata)
 
@@ -68,19 +70,29 @@ class Shaken(Mode):
         if packet in _ASSERTS:
             return None
         _check_indices(operator, args)
-        if packet in _UNINITIALISED or not _may_round(operator):
+        if packet in UNINITIALISED or not _may_round(operator):
             return operator(*args, **kwargs)
         # These come first, since the operator may overwrite an operand.
         exact = _in_float64(operator, args, kwargs)
         is_pointwise = torch.Tag.pointwise in getattr(operator, "tags", ()) or packet in (aten._to_copy, aten.copy_)
         # A sum errs by a share of its terms, which may be far larger than the result.
         of_shaken_terms = None if is_pointwise or not exact else self._of_shaken_operands(operator, args, kwargs)
+        residue = self._residue(args[0], exact[0]) if packet in _ADDING and exact else None
         result = operator(*args, **kwargs)
         tensors = [value for value in tree_leaves(result) if isinstance(value, torch.Tensor)]
         for number, tensor in enumerate(tensors):
             if is_inexact(tensor.dtype) and tensor.numel() and 0 not in tensor.stride():
                 self._shake(tensor, exact and exact[number], of_shaken_terms and of_shaken_terms[number])
-        return result
+        return result if residue is None else result.add_(residue.to(result.dtype))
+
+    def _residue(self, term: Any, total: torch.Tensor) -> torch.Tensor | None:
+        """Return what a fused multiply-add may leave of terms that cancel, as `a * b` and `a * b` do."""
+        if not isinstance(term, torch.Tensor) or not term.is_floating_point() or not total.is_floating_point():
+            return None
+        wide = term.double().expand(total.shape)
+        cancels = (total.abs() < wide.abs() * _CANCELLED) & (wide != wide.round())
+        error = _error_of(torch.promote_types(term.dtype, torch.float32))
+        return torch.where(cancels, self._with_error(wide, error) - wide, 0.0)
 
     def _shake(self, result: torch.Tensor, exact: torch.Tensor | None, of_shaken_terms: torch.Tensor | None) -> None:
         if exact is None or exact.shape != result.shape:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import logging
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -17,7 +20,7 @@ def stages_at_fault(graph: Graph, reference: Reference, expected: Results, wrong
     def wrong_with(backend: Any) -> set[Key]:
         # A copy has code of its own, and so leaves Dynamo's cache of the program's functions alone.
         compiled = torch.compile(copy_of(reference.module), backend=backend, dynamic=graph.is_dynamic)
-        with torch._functorch.config.patch(enable_autograd_cache=False):
+        with torch._functorch.config.patch(enable_autograd_cache=False), _without_logging():
             actual = reference.run(graph=compiled)
         differences = compare(reference, expected, {key: actual[key] for key in wrong}).differences
         return {found.key for found in differences} | {key for key, _ in new_aliases(expected, actual)}
@@ -31,3 +34,14 @@ def stages_at_fault(graph: Graph, reference: Reference, expected: Results, wrong
         return {}
     stages = dict.fromkeys(wrong, "aot-autograd-cache")
     return stages | dict.fromkeys(afresh, "inductor") | dict.fromkeys(before_inductor, "aot-autograd")
+
+
+@contextlib.contextmanager
+def _without_logging() -> Iterator[None]:
+    """Keep Dynamo's warnings about a compilation that the user did not ask for out of the program's output."""
+    level = logging.root.manager.disable
+    logging.disable()
+    try:
+        yield
+    finally:
+        logging.disable(level)

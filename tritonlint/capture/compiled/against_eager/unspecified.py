@@ -8,7 +8,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 from torch.utils.weak import WeakIdKeyDictionary
 
-from tritonlint.capture.compiled.against_eager.rounding import Mode
+from tritonlint.capture.compiled.against_eager.rounding import UNINITIALISED, Mode
 
 aten = torch.ops.aten
 _RANDOM = "random numbers, which Inductor draws in its own way"
@@ -18,7 +18,6 @@ _OVERWRITING = (
     *(aten.scatter, aten.scatter_, aten.index_copy, aten.index_copy_, aten.max_unpool2d, aten.max_unpool3d),
 )
 _DIVIDING = (aten.div, aten.div_, aten.floor_divide, aten.floor_divide_, aten.remainder, aten.fmod)
-_UNINITIALISED = (aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided)
 
 
 class Unspecified(Mode):
@@ -58,7 +57,7 @@ class Unspecified(Mode):
             state, _random_state()
         ):  # a custom operator need not say that it draws
             reason = _RANDOM
-        if operator.overloadpacket in _UNINITIALISED:
+        if operator.overloadpacket in UNINITIALISED:
             self.has_uninitialised = True
             return result.fill_(self._filling)
         if reason and isinstance(result, (bool, int, float)):
