@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -164,6 +165,19 @@ def compiled():
     return [agrees, message, wrong_agrees]
 
 @case
+def graph_break():
+    return torch.compile(lambda x: x[x > 0].sum().item(), backend="eager")(gpu(1.0, -2.0, 4.0))
+
+@case
+def not_evaluated():
+    @triton.jit
+    def assembled(x):
+        tl.store(x, tl.inline_asm_elementwise("sin.approx.f32 $0, $1;", "=f,f", [tl.load(x)], tl.float32, True, 1))
+    x = gpu(1.0)
+    assembled[(1,)](x)
+    return why_unknown(x)
+
+@case
 def spreading():
     lost, out, kept = large().sum() + gpu(1.0, 2.0), gpu(0.0, 0.0), gpu(1.0, 1.0)
     scale[(1,)](lost, out, 2, 1.0, BLOCK=2)
@@ -291,6 +305,15 @@ def test_it_is_the_generated_kernels_that_run(ran):
     agrees, message, wrong_agrees = ran.compiled
     assert (agrees, wrong_agrees) == (True, False)
     assert "device-side assert triggered" in message
+
+
+def test_dynamo_does_not_take_the_mock_for_the_users_code(ran):
+    assert ran.graph_break == 5
+    assert {Path(function["path"]).name for function in ran.report["coverage"]["functions"]} == {"program.py"}
+
+
+def test_a_function_that_is_not_evaluated_gives_no_made_up_value(ran):
+    assert ran.not_evaluated.startswith("assembled is not computed: the assembly")
 
 
 def test_what_is_made_of_an_unknown_value_is_unknown_until_it_is_overwritten(ran):

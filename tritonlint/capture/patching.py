@@ -43,6 +43,18 @@ def wrap(owner: object, name: str, around: Callable[..., Any]) -> bool:
     return True
 
 
+def hide_from_dynamo(function: Callable[..., Any]) -> None:
+    """Keep Dynamo out of a function and all that it calls. After a graph break, it would compile them as the user's."""
+
+    def hide(_dynamo: ModuleType) -> None:
+        frames = sys.modules["torch"]._C._dynamo.eval_frame
+        if hasattr(frames, "set_code_exec_strategy"):  # from torch 2.7 on
+            skip = frames._FrameAction.SKIP
+            frames.set_code_exec_strategy(function.__code__, frames._FrameExecStrategy(skip, skip))
+
+    after_import("torch._dynamo", hide)
+
+
 class _Watcher:
     """An import finder that lets the other finders find a module, and runs actions around the module's code."""
 

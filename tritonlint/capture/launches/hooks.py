@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from tritonlint.capture import settings
 from tritonlint.capture.no_gpu import triton_driver
 from tritonlint.capture.no_gpu.launching import Launch
-from tritonlint.capture.patching import wrap
+from tritonlint.capture.patching import hide_from_dynamo, wrap
 
 if TYPE_CHECKING:
     from tritonlint.capture.launches.recorder import Recorder
@@ -37,6 +37,7 @@ def watch_compiled(module: ModuleType) -> None:
         wrap(module.CompiledKernel, "__getitem__", _launcher)
         _watch_run(module.CompiledKernel)
         triton_driver.launch_listeners.append(_compute_compiled)
+        hide_from_dynamo(_compute_compiled)
 
 
 def _is_supported() -> bool:
@@ -68,6 +69,7 @@ def _watch(kind: Any, *, compiles: bool) -> None:
                 return _CompiledOnDemand(functools.partial(run, function, *args, **{**kwargs, "warmup": True}))
         return run(function, *args, **kwargs)
 
+    hide_from_dynamo(recorded_run)
     kind.run = recorded_run
 
 

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from tritonlint.capture.no_gpu.unknown import can_compute
-from tritonlint.capture.patching import wrap
+from tritonlint.capture.patching import hide_from_dynamo, wrap
 
 # These plan their work with cuDNN, cuFFT or cuSOLVER, which need a real GPU to answer, so they cannot make a dry run.
 # Nor can `isin` and `2 ** x`: see `operators`. With cuDNN off, Inductor would pick other layouts and operators.
@@ -48,7 +48,9 @@ def replace_kernels(torch: ModuleType) -> None:
                 kernel = functools.partial(torch.library.get_kernel(name, "CUDA").call_boxed, cuda)
             else:
                 continue
-            library.impl(name, operators.computing(name, kernel) if can_compute() else kernel, "CUDA")
+            library.impl(name, functools.partial(operators.call, name, kernel) if can_compute() else kernel, "CUDA")
+    hide_from_dynamo(operators.call)
+    hide_from_dynamo(_results_without_work)
     _avoid_libraries(torch)
 
 

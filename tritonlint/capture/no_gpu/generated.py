@@ -19,7 +19,7 @@ def run_generated(autotuner: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
 
     def bind() -> Bound:
         if autotuner not in _generated:
-            path, config = function.__code__.co_filename, autotuner.launchers[0].config.kwargs
+            path, config = function.__code__.co_filename, autotuner.launchers[0].config.all_kwargs()
             text = "".join(linecache.getlines(path, function.__globals__))
             _generated[autotuner] = evaluator().GeneratedKernel(path, text, function.__name__, config), {}
         kernel, accessed = _generated[autotuner]

@@ -38,22 +38,18 @@ _PRODUCTS_PER_UNIT = 32  # of work
 _COST_OF_RANDOM = 4  # for each element
 # On a GPU, these errors of a CPU kernel are device-side asserts.
 _FAILED_CHECK = re.compile(r"out of (?:range|bounds)|probability tensor|multinomial distribution|between 0 and 1")
+_described = functools.cache(Operator)
 
 
-def computing(name: str, cuda_kernel: Callable[..., Any]) -> Callable[..., Any]:
-    """Return the mock's kernel for an operator."""
-    described = functools.cache(lambda: Operator(name))  # a program uses few of them
-
-    def kernel(*args: Any, **kwargs: Any) -> Any:
-        operator = described()
-        arguments = {**dict(zip(operator.names, args, strict=False)), **kwargs}
-        # A CUDA kernel calls other operators, of which only the size of `x[mask]` matters to a dry run.
-        if memory.thread.is_dry_run and operator.base != "nonzero":
-            return operator.call(cuda_kernel, arguments, len(args))
-        with torch._C.DisableTorchFunction(), memory.dry_run():
-            return _Call(operator, cuda_kernel, arguments, len(args)).results()
-
-    return kernel
+def call(name: str, cuda_kernel: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Stand in for the CUDA kernel of the operator with this name."""
+    operator = _described(name)
+    arguments = {**dict(zip(operator.names, args, strict=False)), **kwargs}
+    # A CUDA kernel calls other operators, of which only the size of `x[mask]` matters to a dry run.
+    if memory.thread.is_dry_run and operator.base != "nonzero":
+        return operator.call(cuda_kernel, arguments, len(args))
+    with torch._C.DisableTorchFunction(), memory.dry_run():
+        return _Call(operator, cuda_kernel, arguments, len(args)).results()
 
 
 class _Call:

@@ -74,7 +74,7 @@ class LiveKernel:
             heap.storage_at(*region)
         heap.guessed.update(heap.storage_at(*region) for region in guessed)
         options = RunOptions(work, rounding=Rounding.DECLARED, stops_out_of_bounds=not guessed, picks_an_order=True)
-        options.addresses = heap.addresses
+        options.addresses, crash = heap.addresses, None
         try:
             given = {name: _given(value, heap) for name, value in arguments.items()}
             numbers = {storage: number for number, storage in enumerate(heap.addresses)}
@@ -86,18 +86,19 @@ class LiveKernel:
             facts = LaunchFacts(buffers, self._constants, self._grid(arguments, grid))
             with np.errstate(all="ignore"):
                 deque(Dispatch(self._definition, facts, given, style=0).run(heap, options), 0)
-        except OutOfBounds as crash:
-            views = ((name, view) for name, view in given.items() if isinstance(view, Strided))
-            name = next((f"`{name}`" for name, view in views if view.storage is crash.storage), "a tensor")
-            verb = "reads" if crash.is_load else "writes"
-            message = f"{verb} element {crash.cell:,} of the storage of {name}, which has {crash.extent:,}"
-            fault = self._fault(crash.site, message)
-            return Outcome(fault=fault._replace(is_out_of_bounds=True, is_load=crash.is_load))
-        except Crash as crash:
-            return Outcome(fault=self._fault(crash.site, str(crash)))
+        except Crash as stop:
+            crash = stop
         except Unevaluated as failure:
             return Outcome(cause=str(failure))
-        return Outcome()
+        if options.stand_ins:  # a made-up function serves to compare two kernels, and its values are not true
+            return Outcome(cause=f"{next(iter(options.stand_ins))} is not evaluated")
+        if not isinstance(crash, OutOfBounds):
+            return Outcome(fault=self._fault(crash.site, str(crash)) if crash else None)
+        views = ((name, view) for name, view in given.items() if isinstance(view, Strided))
+        name = next((f"`{name}`" for name, view in views if view.storage is crash.storage), "a tensor")
+        verb = "reads" if crash.is_load else "writes"
+        message = f"{verb} element {crash.cell:,} of the storage of {name}, which has {crash.extent:,}"
+        return Outcome(fault=self._fault(crash.site, message)._replace(is_out_of_bounds=True, is_load=crash.is_load))
 
     def _grid(self, arguments: Mapping[str, Argument], grid: Sequence[int] | None) -> Grid | None:
         return fixed_grid(grid)
