@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 
@@ -36,7 +36,8 @@ def overwrite_both(x: torch.Tensor, y: torch.Tensor) -> None: y.add_(x.add_(1))"
 _IMPORTS = {r"\bmath\.": "import math", "": "import torch", r"\bF\.": "import torch.nn.functional as F"}
 _BACKWARD = """out = [x for x in out if x.requires_grad]
 torch.autograd.backward(out, [coarse(x.shape, x.dtype, 0) for x in out])"""
-_NAME = re.compile(r"\b[a-z]\d+\b")
+_NAME = re.compile(r"(?<![.\w])[a-z]\d+\b")
+_OPERATOR = re.compile(r"\w+(?=\()|(?<= )(?://|%|\*\*|@|<<|>>|/)(?= )")
 
 
 class Chain(msgspec.Struct, frozen=True):
@@ -45,6 +46,15 @@ class Chain(msgspec.Struct, frozen=True):
     inputs: dict[str, str]  # the expression that makes each
     lines: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
+
+    @property
+    def letter(self) -> str:
+        return next(iter(self.inputs))[0]
+
+    def renamed(self, new_name: Callable[[str], str]) -> Chain:
+        inputs = {new_name(name): value for name, value in self.inputs.items()}
+        lines = tuple(_NAME.sub(lambda name: new_name(name[0]), line) for line in self.lines)
+        return Chain(inputs, lines, tuple(dict.fromkeys(map(new_name, self.outputs))))
 
 
 class Composed(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -80,3 +90,8 @@ class Composed(msgspec.Struct, frozen=True, omit_defaults=True):
 def names_in(lines: Iterable[str]) -> list[str]:
     """Return the names of tensors that the lines mention, in order and with repeats."""
     return [name for line in lines for name in _NAME.findall(line)]
+
+
+def operators_in(lines: Iterable[str]) -> frozenset[str]:
+    """Return the functions that the lines call, and their rarer infix operators."""
+    return frozenset(operator for line in lines for operator in _OPERATOR.findall(line))

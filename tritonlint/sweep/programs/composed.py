@@ -27,6 +27,12 @@ def stored() -> dict[str, Composed]:
     return msgspec.json.decode(FILE.read_bytes(), type=dict[str, Composed])
 
 
+def store(programs: dict[str, Composed]) -> None:
+    """Replace the set, with a line for each program."""
+    lines = (msgspec.json.encode({name: program})[1:-1] for name, program in programs.items())
+    FILE.write_bytes(b"{\n" + b",\n".join(lines) + b"\n}\n")
+
+
 def composed(release: Release) -> Iterator[SweepProgram]:
     """Yield the programs whose options this release of torch has."""
     for name, program in stored().items():
