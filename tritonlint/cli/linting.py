@@ -38,6 +38,7 @@ def lint_and_report(
     no_cache: bool = False,
     write: Callable[[str], None] = write_output,
     input_name: str | None = None,
+    eager_first: bool = False,
     **settings: Any,
 ) -> int:
     """Lint, filter, verify and print; return the exit status. Raises a ClickException when there is no report.
@@ -57,7 +58,7 @@ def lint_and_report(
     check_values_can_run(config)
 
     with _second_opinion(device or 0, verify_timeout) if config.values and verify else nullcontext() as on_gpu:
-        report = run_engine(paths, config, no_cache=no_cache, values=config.values, on_gpu=on_gpu)
+        report = run_engine(paths, config, no_cache=no_cache, values=config.values, on_gpu=on_gpu, eager_first=eager_first)
     findings = baseline.new_findings(known, report.findings) if known else report.findings
     baselined = len(report.findings) - len(findings)
     missing = None  # what --verify needs and this machine lacks
@@ -156,6 +157,7 @@ def run_engine(
     bounds: bool = False,
     values: bool = False,
     on_gpu: GraphsOnGpu | None = None,
+    eager_first: bool = False,
 ) -> Report:
     """Lint `paths`, and return the report with only the selected rules' findings."""
     gc.set_threshold(1_500_000, 10, 10)  # the engine makes many small objects, and few of them are cyclic garbage
@@ -185,10 +187,12 @@ def run_engine(
         raise Refusal(f"{error.filename}: no such file or folder") from None
     if values:
         from tritonlint.values.lint.run import with_values
+        from tritonlint.values.lint.sweeps import with_values_eager_first
 
         gc.set_threshold(*_USUAL_GC_THRESHOLD)  # arrays hang on cycles, and are too few to set a lazy collector off
         with progress_bar("Comparing values") as progress:
-            report = with_values(report, paths, options, progress, on_gpu)
+            compare = with_values_eager_first if eager_first else with_values
+            report = compare(report, paths, options, progress, on_gpu)
     return with_programs(config.narrowed(report), paths)
 
 

@@ -77,6 +77,8 @@ def sweep(
 
     options["config_file"] = next((setting for setting in settings if "=" not in setting), None)
     jobs = checked_settings(options).jobs or usable_cores()
+    eager_first = options["values"] is None
+    options["values"] = options["values"] is not False
     compiler = installed_compiler(gpu, _inductor_options(settings))
     part = Shard.parse(shard)
     programs = part.share_of(select(compiler.release, full=full, files=files, patterns=patterns))
@@ -88,11 +90,11 @@ def sweep(
     with contextlib.ExitStack() as stack:
         root = out or stack.enter_context(tempfile.TemporaryDirectory(prefix="tritonlint-"))
         try:
-            _compile(stack.enter_context(opened(Path(root), compiler)), programs, jobs, timeout)
+            _compile(stack.enter_context(opened(Path(root), compiler, values=options["values"])), programs, jobs, timeout)
             part.mark(Path(root))
         except OSError as error:
             raise Refusal(f"{error.filename or root} cannot be written: {error.strerror}") from None
-        status = lint_and_report([os.path.join(root, program.name) for program in programs], **options)
+        status = lint_and_report([os.path.join(root, program.name) for program in programs], eager_first=eager_first, **options)
     if status == 1 and not out:
         tell("The generated code has been deleted. To keep it, pass --out DIR.")
     context.exit(status)

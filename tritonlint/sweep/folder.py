@@ -16,6 +16,7 @@ from typing import TypeVar
 
 import msgspec
 
+from tritonlint.coverage import Coverage
 from tritonlint.results import InputError, Report, Skip
 
 SWEEP_FILE = "sweep.json"
@@ -106,12 +107,15 @@ def with_programs(report: Report, paths: Sequence[str]) -> Report:
     if not records:
         return report
 
-    def record_of(path: str) -> ProgramRecord | None:
-        return next((records[folder] for folder in Path(path).parents if folder in records), None)
+    by_name = {record.name: record for record in records.values()}
+
+    def record_of(path: str, program: str | None = None) -> ProgramRecord | None:
+        within = (records[folder] for folder in Path(path).parents if folder in records)
+        return by_name.get(program or "") or next(within, None)
 
     findings = []
     for finding in report.findings:
-        record = record_of(finding.path)
+        record = record_of(finding.path, finding.program)
         findings.append(replace(finding, program=record.name, reproducer=record.reproducer) if record else finding)
     files = []
     for file in report.files:
@@ -125,4 +129,13 @@ def with_programs(report: Report, paths: Sequence[str]) -> Report:
         for folder, record in records.items()
         if record.failure
     ]
-    return replace(report, findings=findings, files=files, values=values, skipped=[*report.skipped, *failed])
+    # The statement of what was compiled would list every program. It is kept for one that did not go as on a GPU.
+    coverage = report.coverage and Coverage(unknown_reads=report.coverage.unknown_reads)
+    return replace(
+        report,
+        findings=findings,
+        files=files,
+        values=values,
+        skipped=[*report.skipped, *failed],
+        coverage=coverage if coverage and coverage.unknown_reads else None,
+    )

@@ -25,7 +25,7 @@ _PROGRAMS_PER_WORKER = 300  # torch keeps a little of every graph
 
 
 @contextmanager
-def opened(root: Path, compiler: Compiler) -> Iterator[Sweep]:
+def opened(root: Path, compiler: Compiler, *, values: bool) -> Iterator[Sweep]:
     """Open a sweep's folder, new or resumed, and keep other sweeps out of it.
 
     Raises InputError if it is in use, or holds anything else.
@@ -46,14 +46,15 @@ def opened(root: Path, compiler: Compiler) -> Iterator[Sweep]:
             raise InputError(f"{what} changed since the sweep in {root}: remove that folder, or use another")
         folder.write(root / SWEEP_FILE, compiler)
         folder.write(root / SOURCE_FILE, inductor_source.packed(inductor_source.snapshot_of(torch_folder())))
-        yield Sweep(root, compiler)
+        yield Sweep(root, compiler, values)
 
 
 class Sweep:
     """A sweep's folder, which `opened` has locked."""
 
-    def __init__(self, root: Path, compiler: Compiler) -> None:
+    def __init__(self, root: Path, compiler: Compiler, values: bool) -> None:
         self.root, self.compiler = root, compiler
+        self.values = values  # whether its programs are compared with eager mode
 
     def enter(self, programs: Sequence[SweepProgram]) -> list[SweepProgram]:
         """Return the programs that are still to compile.
@@ -77,17 +78,21 @@ class Sweep:
         for _, group in itertools.groupby(programs, key=lambda program: program.file or first_file):
             with closing(self._in_workers(list(group), jobs, timeout)) as endings:
                 for program, ending in endings:
-                    place = self.root / program.name
-                    contents = folder.digest_of_wrappers(place, ending.graphs)
-                    record = replace(self._blank_record(program), **ending._asdict(), contents=contents)
-                    folder.write(place / PROGRAM_FILE, record)
-                    yield record
+                    yield self.record(program, ending)
+
+    def record(self, program: SweepProgram, ending: worker.Ending) -> ProgramRecord:
+        """Write down how a program has ended."""
+        place = self.root / program.name
+        contents = folder.digest_of_wrappers(place, ending.graphs)
+        record = replace(self._blank_record(program), **ending._asdict(), contents=contents)
+        folder.write(place / PROGRAM_FILE, record)
+        return record
 
     def workers(self, count: int) -> IsolatedWorkers:
         """Return workers that compile as this sweep does."""
         # Inductor's text can follow the order of a set of strings. Python reads this as it starts, so it is inherited.
         os.environ.setdefault("PYTHONHASHSEED", "0")
-        prepare = partial(worker.prepare, self.compiler.gpu, self.compiler.config)
+        prepare = partial(worker.prepare, self.compiler.gpu, self.compiler.config, self.values)
         return IsolatedWorkers(count, prepare=prepare, tasks_per_worker=_PROGRAMS_PER_WORKER)
 
     def _in_workers(
@@ -96,7 +101,7 @@ class Sweep:
         task = partial(worker.compile_program, root=self.root.absolute())
         with self.workers(min(jobs, len(programs))) as workers:
             for program, result in workers.map(task, programs, seconds=timeout):
-                yield program, _ending(result, timeout)
+                yield program, ending_of(result, timeout)
 
     def _blank_record(self, program: SweepProgram) -> ProgramRecord:
         settings = [f"torch._inductor.config.{key} = {value}" for key, value in self.compiler.config.items()]
@@ -116,7 +121,7 @@ def _is_compiled(place: Path, digest: str) -> bool:
     return record.contents in (None, folder.digest_of_wrappers(place, record.graphs))
 
 
-def _ending(result: worker.Ending | WorkerLost, timeout: float) -> worker.Ending:
+def ending_of(result: worker.Ending | WorkerLost, timeout: float) -> worker.Ending:
     if not isinstance(result, WorkerLost):
         return result
     if result.status is None:

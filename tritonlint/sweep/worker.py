@@ -15,6 +15,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 from tritonlint.capture import mirror, settings, startup
+from tritonlint.capture.no_gpu import budget
 from tritonlint.results import InputError
 from tritonlint.sweep import inductor_source, probes
 from tritonlint.sweep.programs import SweepProgram
@@ -29,12 +30,15 @@ class Ending(NamedTuple):
     lines_run: bytes | None = None
 
 
-def prepare(gpu: str, config: Mapping[str, str], *, with_probes: bool = True) -> None:
-    """Start the mock GPU, import torch and set Inductor's options. Raises InputError."""
-    if with_probes:
-        probes.install()
+def prepare(gpu: str, config: Mapping[str, str], values: bool) -> None:
+    """Start the mock GPU, import torch and set Inductor's options. Raises InputError.
+
+    With `values`, each compiled call is compared with eager mode.
+    """
+    os.environ.setdefault(budget.VARIABLE, "2")  # a mix-order reduction needs over 5 * 2**20 elements
+    probes.install()
     try:
-        startup.start(settings.Capture(gpu=gpu))
+        startup.start(settings.Capture(gpu=gpu, coverage=values, values=values))
         import torch._inductor.compile_fx
 
         for key, value in config.items():
@@ -63,7 +67,7 @@ def compile_program(program: SweepProgram, root: Path) -> Ending:
     failure = details = None
     try:
         fresh_cache = getattr(utils, "fresh_cache", None) or utils.fresh_inductor_cache  # its name in older releases
-        with fresh_cache():
+        with fresh_cache(), budget.separate():
             _run(program)
     except (Exception, SystemExit) as error:
         if not isinstance(error, SystemExit) or error.code:  # a script may end with sys.exit(0)
