@@ -58,7 +58,9 @@ def lint_and_report(
     check_values_can_run(config)
 
     with _second_opinion(device or 0, verify_timeout) if config.values and verify else nullcontext() as on_gpu:
-        report = run_engine(paths, config, no_cache=no_cache, values=config.values, on_gpu=on_gpu, eager_first=eager_first)
+        report = run_engine(
+            paths, config, no_cache=no_cache, values=config.values, on_gpu=on_gpu, eager_first=eager_first
+        )
     findings = baseline.new_findings(known, report.findings) if known else report.findings
     baselined = len(report.findings) - len(findings)
     missing = None  # what --verify needs and this machine lacks

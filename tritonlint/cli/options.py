@@ -48,7 +48,7 @@ def _parse_list(context: click.Context, parameter: click.Parameter, values: tupl
     return parsed if values else None
 
 
-def _parse_age(context: click.Context, parameter: click.Parameter, value: str | None) -> float | None:
+def parse_duration(context: click.Context, parameter: click.Parameter, value: str | None) -> float | None:
     from tritonlint.config import ConfigError, parse_age
 
     try:
@@ -100,7 +100,7 @@ _OPTIONS = (
     ),
     click.option("--ignore-guards", is_flag=True, default=None, help="Judge also the sizes that the guards rule out."),
     click.option(
-        "--since", callback=_parse_age, metavar="AGE", help="In folders, read only files this new: 15m, 2h, 3d."
+        "--since", callback=parse_duration, metavar="AGE", help="In folders, read only files this new: 15m, 2h, 3d."
     ),
     click.option(
         "--kernel",

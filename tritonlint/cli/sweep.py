@@ -15,7 +15,7 @@ import click
 
 from tritonlint.capture.no_gpu.devices import DEFAULT_GPU, DEVICES
 from tritonlint.cli.linting import lint_and_report, usable_cores
-from tritonlint.cli.options import LintingCommand, all_lint_options
+from tritonlint.cli.options import LintingCommand, all_lint_options, parse_duration
 from tritonlint.cli.progress import progress_bar
 from tritonlint.cli.run import checked_settings
 from tritonlint.cli.streams import Refusal, refusing_bad_input, tell, write_output
@@ -34,6 +34,23 @@ _SECONDS_BETWEEN_LOG_LINES = 30
 @click.option("--programs", "files", multiple=True, metavar="FILE", help="Add each function program_* in FILE.")
 @click.option("--list", "only_list", is_flag=True, help="Print the programs' names and stop.")
 @click.option("--shard", default="1/1", metavar="I/N", help="Only part I of N. `diff` reads the parts together.")
+@click.option(
+    "--hunt",
+    "duration",
+    callback=parse_duration,
+    metavar="DURATION",
+    help="Generate new programs for so long, such as 90s, 15m or 2h, and shrink those that fail.",
+)
+@click.option(
+    "--seed", type=click.IntRange(0, 99_999), metavar="N", help="Which programs to generate. The default is 1."
+)
+@click.option(
+    "--reach",
+    "other",
+    type=click.Path(exists=True, file_okay=False),
+    metavar="SWEEP",
+    help="Spend the time of --hunt on programs that run the lines of Inductor which have changed since SWEEP.",
+)
 @click.option("--gpu", type=click.Choice(list(DEVICES)), default=DEFAULT_GPU, show_default=True, help="What to mock.")
 @click.option(
     "--timeout",
@@ -60,12 +77,15 @@ def sweep(
     files: tuple[str, ...],
     only_list: bool,
     shard: str,
+    duration: float | None,
+    seed: int | None,
+    other: str | None,
     gpu: str,
     timeout: float,
     settings: tuple[str, ...],
     **options: Any,
 ) -> None:
-    """Compile a set of programs with no GPU, then lint them.
+    """Compile a set of programs with no GPU, lint them, and compare their values with eager mode.
 
     A program that fails, crashes or hangs is named and counted as skipped, so it fails the run only with --strict.
     Exits 0 without errors, 1 with errors, and 2 for wrong usage or if nothing compiled.
@@ -77,10 +97,17 @@ def sweep(
 
     options["config_file"] = next((setting for setting in settings if "=" not in setting), None)
     jobs = checked_settings(options).jobs or usable_cores()
-    eager_first = options["values"] is None
+    eager_first = options["values"] is None  # with --values, each wrapper is compared with its graph too
     options["values"] = options["values"] is not False
+    is_hunt = duration is not None and not other
+    if is_hunt and (patterns or full or files or only_list or not options["values"]):
+        raise click.UsageError("--hunt makes its own programs: drop -k, --full, --programs, --list and --no-values.")
+    if seed is not None and duration is None:
+        raise click.UsageError("--seed needs --hunt.")
     compiler = installed_compiler(gpu, _inductor_options(settings))
     part = Shard.parse(shard)
+    # Each shard has a series of its own. The default set was drawn from series 0.
+    seed = (1 if seed is None else seed) * part.of + part.number - 1
     programs = part.share_of(select(compiler.release, full=full, files=files, patterns=patterns))
     if not programs:
         raise Refusal(f"shard {shard} has no program: use fewer shards")
@@ -90,11 +117,26 @@ def sweep(
     with contextlib.ExitStack() as stack:
         root = out or stack.enter_context(tempfile.TemporaryDirectory(prefix="tritonlint-"))
         try:
-            _compile(stack.enter_context(opened(Path(root), compiler, values=options["values"])), programs, jobs, timeout)
-            part.mark(Path(root))
+            session = stack.enter_context(opened(Path(root), compiler, values=options["values"]))
+            if is_hunt:
+                from tritonlint.cli.hunt import run_hunt
+
+                programs = run_hunt(session, seed, duration or 0, jobs, timeout)
+            else:
+                part.mark(Path(root))
+            compiled = _compile(session, programs, jobs, timeout) if programs else 0
+            names = [program.name for program in programs]
+            if other:
+                from tritonlint.cli.hunt import run_reach
+
+                names += run_reach(session, other, seed, duration or 0, jobs, timeout)
         except OSError as error:
             raise Refusal(f"{error.filename or root} cannot be written: {error.strerror}") from None
-        status = lint_and_report([os.path.join(root, program.name) for program in programs], eager_first=eager_first, **options)
+        if is_hunt and not compiled:  # there is no code to report on
+            context.exit(1 if programs else 0)
+        status = lint_and_report([os.path.join(root, name) for name in names], eager_first=eager_first, **options)
+    if is_hunt and compiled < len(programs):
+        status = status or 1
     if status == 1 and not out:
         tell("The generated code has been deleted. To keep it, pass --out DIR.")
     context.exit(status)
@@ -116,7 +158,8 @@ def _inductor_options(settings: Sequence[str]) -> dict[str, str]:
     return options
 
 
-def _compile(sweep: Sweep, programs: Sequence[SweepProgram], jobs: int, timeout: float) -> None:
+def _compile(sweep: Sweep, programs: Sequence[SweepProgram], jobs: int, timeout: float) -> int:
+    """Compile what the folder lacks, and return how many of the programs it then holds."""
     from tritonlint.results import counted
 
     pending = sweep.enter(programs)
@@ -127,6 +170,7 @@ def _compile(sweep: Sweep, programs: Sequence[SweepProgram], jobs: int, timeout:
             failed += bool(record.failure)
             advance(done, len(programs))
     tell(f"{counted(len(programs), 'program')}: {len(pending) - failed:,} compiled, {kept:,} kept, {failed:,} failed.")
+    return len(programs) - failed
 
 
 @contextlib.contextmanager

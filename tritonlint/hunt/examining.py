@@ -10,7 +10,7 @@ from tritonlint.engine.options import Options
 from tritonlint.engine.run import lint
 from tritonlint.engine.run_events import eager_verdicts
 from tritonlint.hunt.causes import RAISES, Failure
-from tritonlint.rules.base.values import summary_of
+from tritonlint.rules.wrong_result.wording import summary_of
 from tritonlint.sweep import worker
 from tritonlint.sweep.generate.program import Composed
 from tritonlint.sweep.programs import SweepProgram

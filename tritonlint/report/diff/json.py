@@ -22,22 +22,28 @@ def render(comparison: Comparison, presentation: Presentation) -> str:
         "tritonlint": __version__,
         "worse": comparison.is_worse,
         "regressed": comparison.has_regressed,
-        "undecided": bool(comparison.uncompared),
+        "undecided": comparison.is_undecided,
         "reasons": comparison.reasons,
         "new": [finding_object(finding) for finding in comparison.new],
         "fixed": [finding_object(finding) for finding in comparison.fixed],
         "unchanged": comparison.unchanged,
+        "accepted": comparison.accepted,
         "lost_proofs": [{"before": _site(was), "after": _site(now)} for was, now in comparison.lost_proofs],
         "weakened_proofs": [{"before": _site(was), "after": _site(now)} for was, now in comparison.weakened_proofs],
         **{name: _totals(report) for name, report in sides(comparison)},
     }
     if comparison.values is not None:
-        document["values"] = [asdict(pair, dict_factory=_without_internals) for pair in comparison.values]
+        document["values"] = [
+            {**asdict(pair, dict_factory=_without_internals), "outcome": comparison.outcomes.get(at)}
+            for at, pair in enumerate(comparison.values)
+        ]
+    if comparison.reach:
+        document["inductor"] = asdict(comparison.reach, dict_factory=_without_internals)
     return json_text(document, indent=2) + "\n"
 
 
 def _without_internals(fields: list[tuple[str, object]]) -> dict[str, object]:
-    return {key: value for key, value in fields if key not in ("staging", "is_our_fault", "is_lost")}
+    return {key: value for key, value in fields if key not in ("staging", "is_our_fault", "is_lost", "function_line")}
 
 
 def _site(site: WrittenAccess) -> dict[str, object]:

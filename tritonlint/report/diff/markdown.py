@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from tritonlint.gate.comparison import Comparison
 from tritonlint.gate.lost_proofs import LostProof
-from tritonlint.report.diff import values
+from tritonlint.report.diff import reach, values
 from tritonlint.report.diff.wording import changes, proof_sections, sides, verdict
 from tritonlint.report.escaping import markdown_code
 from tritonlint.report.presentation import Presentation
@@ -17,8 +17,8 @@ from tritonlint.report.triage import worst_first
 from tritonlint.report.wording import full_message
 from tritonlint.results import Finding
 
-# Seven full sections stay within the 65,536 characters of a GitHub comment.
-_SECTION_CHARACTERS = 9_000
+# Twelve full sections stay within the 65,536 characters of a GitHub comment.
+_SECTION_CHARACTERS = 5_200
 _SPAN_CHARACTERS = 400
 
 
@@ -35,8 +35,10 @@ def render(comparison: Comparison, presentation: Presentation) -> str:
         numbers = (report.kernels, *report.accesses.values(), len(report.findings))
         lines.append(f"| {name} | {' | '.join(f'{number:,}' for number in numbers)} |")
     if comparison.values is not None:
-        lines += ["", f"Values: {values.totals(comparison.values)}."]
-    for title, pairs in values.sections(comparison.values or (), _code).items():
+        lines += ["", f"Values: {values.totals(comparison)}."]
+    if comparison.reach:
+        lines += ["", f"Inductor: {reach.totals(comparison.reach)}."]
+    for title, pairs in values.sections(comparison, _code).items():
         lines += _section(title, ["- " + "\n  - ".join(map(str.strip, pair_lines)) for pair_lines in pairs])
     lines += _section("New findings", [_finding(finding) for finding in worst_first(comparison.new)])
     lines += _section("Fixed findings", [_finding(finding) for finding in comparison.fixed])
@@ -44,6 +46,7 @@ def render(comparison: Comparison, presentation: Presentation) -> str:
         lines += _section(title, list(map(_lost_proof, proofs)))
     for name, report in sides(comparison):
         lines += _section(f"Skipped {name}", [f"- {_code(skip.path)}: {_code(skip.reason)}" for skip in report.skipped])
+    lines += _section(reach.TITLE, [f"- {line}" for line in reach.lines_not_run(comparison.reach, _code)])
     lines += _section("Also failing", [f"- {_code(reason)}" for reason in comparison.reasons])
     return "\n".join([*lines, ""])
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
+from tritonlint.gate.comparison import Comparison
 from tritonlint.report.wording import verification_text
 from tritonlint.results import counted
 from tritonlint.value_verdicts import UNDEFINED, Samples, Shown
@@ -14,25 +15,34 @@ Quote = Callable[[str], str]
 _LISTED_INPUTS = 6
 
 
-def totals(verdicts: Sequence[PairVerdict]) -> str:
-    counts = Counter(pair.verdict for pair in verdicts)
-    proved = sum(pair.verdict == "same" and pair.basis == "proof" for pair in verdicts)
+def _kinds(comparison: Comparison) -> list[tuple[str, PairVerdict]]:
+    """Label each pair with its outcome if it has one, with "proof" if it is proved, and else with its verdict."""
+    return [
+        (comparison.outcomes.get(at) or ("proof" if pair.basis == "proof" else pair.verdict), pair)
+        for at, pair in enumerate(comparison.values or ())
+    ]
+
+
+def totals(comparison: Comparison) -> str:
+    counts = Counter(kind for kind, _ in _kinds(comparison))
+    passing = "".join(f"{counts[outcome]:,} {outcome}, " for outcome in ("fixed", "accepted") if counts[outcome])
     return (
-        f"{counts['differs']:,} different, {proved:,} proved the same, "
-        f"{counts['same'] - proved:,} the same on samples, {counts['unknown']:,} unknown"
+        f"{counts['differs']:,} different, {passing}{counts['proof']:,} proved the same, "
+        f"{counts['same']:,} the same on samples, {counts['unknown']:,} unknown"
     )
 
 
-def sections(verdicts: Sequence[PairVerdict], quote: Quote) -> dict[str, list[list[str]]]:
-    """Return, under each section's title, the lines of each of its pairs. Proved pairs are only counted."""
+def sections(comparison: Comparison, quote: Quote) -> dict[str, list[list[str]]]:
+    """Return, under each section's title, the lines of each of its pairs. Proved and accepted ones are only counted."""
     titles = {
         "differs": "Values differ",
+        "fixed": "Values fixed: AFTER agrees with the reference, and BEFORE does not",
         "unknown": "Values not compared",
         "same": "The same on samples, which is no proof",
     }
-    listed = [pair for pair in verdicts if pair.basis != "proof"]
+    kinds = _kinds(comparison)
     return {
-        title: [list(_lines(pair, quote)) for pair in listed if pair.verdict == kind] for kind, title in titles.items()
+        title: [list(_lines(pair, quote)) for kind, pair in kinds if kind == listed] for listed, title in titles.items()
     }
 
 

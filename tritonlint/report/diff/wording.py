@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from tritonlint.gate.comparison import Comparison
 from tritonlint.gate.lost_proofs import LostProof
 from tritonlint.results import Report, counted
 
 
 def verdict(comparison: Comparison) -> str:
-    if comparison.uncompared and comparison.status < 2 and not (comparison.is_worse and comparison.has_regressed):
+    if comparison.is_undecided and comparison.status < 2 and not (comparison.is_worse and comparison.has_regressed):
         return "undecided"
     if comparison.status:
         return "worse" if comparison.is_worse else "not known"
@@ -27,9 +29,16 @@ def changes(comparison: Comparison) -> str:
     ]
     if at_example := len(comparison.weakened_proofs) - violated:
         parts.append(f"{at_example:,} now proved only at example sizes")
+    outcomes = Counter(comparison.outcomes.values())
+    if outcomes["fixed"]:
+        parts.insert(0, f"{counted(outcomes['fixed'], 'graph')} fixed")
+    if accepted := outcomes["accepted"] + comparison.accepted:
+        parts.append(f"{accepted:,} accepted by the baseline")
+    if comparison.reach and comparison.reach.not_run:
+        parts.insert(0, f"{counted(len(comparison.reach.not_run), 'changed line')} not run")
     if comparison.uncompared:
         parts.insert(0, f"{counted(comparison.uncompared, 'graph')} not compared")
-    if differing := sum(pair.verdict == "differs" for pair in comparison.values or ()):
+    if differing := len(comparison.differing):
         parts.insert(0, f"{counted(differing, 'graph')} with other values")
     if comparison.after.skipped:
         parts.append(f"{len(comparison.after.skipped):,} skipped")

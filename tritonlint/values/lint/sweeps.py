@@ -11,8 +11,8 @@ from tritonlint.engine.run import Progress
 from tritonlint.engine.run_events import eager_verdicts
 from tritonlint.results import Report
 from tritonlint.values.lint.eager import with_eager_verdicts
-from tritonlint.verify.graphs import GraphsOnGpu
 from tritonlint.values.lint.run import with_values
+from tritonlint.verify.graphs import GraphsOnGpu
 
 
 def with_values_eager_first(

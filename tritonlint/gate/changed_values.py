@@ -1,0 +1,53 @@
+"""Decides which differences between two sides' values are no regression: fixes, and those that a baseline accepts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal
+
+from tritonlint.results import Finding, Place
+
+if TYPE_CHECKING:
+    from tritonlint.value_verdicts import GraphVerdict
+    from tritonlint.values.compare.verdicts import PairVerdict
+
+Outcome = Literal["fixed", "accepted"]
+_RULE_IN_BASELINES = "different-values"
+
+
+def is_fixed(pair: PairVerdict, before: Sequence[GraphVerdict], after: Sequence[GraphVerdict]) -> bool:
+    """Whether AFTER agrees with a reference that BEFORE differs from, and differs from none.
+
+    `before` and `after` are each side's verdicts against its graphs and against eager mode. In a sweep, all of a
+    program's count: a forward graph may have been fixed, and its backward graph have changed with it.
+    """
+
+    def about(verdicts: Sequence[GraphVerdict], path: str | None) -> list[GraphVerdict]:
+        return [one for one in verdicts if (one.program == pair.program if pair.program else one.path == path)]
+
+    earlier, later = about(before, pair.before), about(after, pair.after)
+    if any(verdict.verdict == "differs" for verdict in later):
+        return False
+    return any(
+        {verdict.verdict for verdict in later if verdict.against == wrong.against} == {"same"}
+        for wrong in earlier
+        if wrong.verdict == "differs"
+    )
+
+
+def as_finding(pair: PairVerdict) -> Finding:
+    """Describe a difference so that a baseline can hold it. It is known by its program, or else by its kernel."""
+    assert pair.witness
+    output, parting = pair.witness.output, pair.witness.parting
+    described = f"{pair.program}: {output}" if pair.program else output
+    return Finding(
+        rule=_RULE_IN_BASELINES,
+        severity="error",
+        path=pair.after or "",
+        place=Place(1, 1, 1, 1, "", described),
+        kernel=parting.kernel if parting and not pair.program else None,
+        message=f"{pair.before} and {pair.after} differ",
+        help="",
+        program=pair.program,
+        identity=(described, pair.witness.kind),
+    )
