@@ -136,9 +136,7 @@ def main(folder: Path) -> None:
     step_offers = [(one, one.seconds + 0.03 + bool(one.measured.failure), one.subjects) for one in others]
     steps = list(greedily(step_offers, subjects, SECONDS_FOR_STEPS))
     missing = {subject for one in others for subject, worth in one.subjects.items() if worth > 1} - subjects
-    print(
-        f"{len(regressions)} chains for regressions, and {len(steps)} for steps, of which {len(missing)} are left out"
-    )
+    print(f"{len(regressions)} chains for regressions and {len(steps)} for steps; {len(missing)} steps are left out")
 
     parts = {
         "covering": [measured.program for measured in covering],

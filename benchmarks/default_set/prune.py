@@ -3,7 +3,7 @@
     tritonlint sweep -k composed- --format json --out SWEEP > REPORT
     python benchmarks/default_set/prune.py REPORT FAULTS
 
-A program is compared with eager mode only up to its first difference, so a known fault would hide a new one.
+So the default sweep of that torch passes, and no known fault in a kernel hides a new one.
 FAULTS gets a line of JSON for each, shrunk.
 """
 

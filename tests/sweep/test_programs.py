@@ -17,7 +17,8 @@ def programs():
 
 def test_each_program_is_a_few_lines_of_python(programs):
     for program in programs:
-        assert len(ast.parse(program.source).body) <= 12, program.name
+        statements = ast.parse(program.source).body
+        assert program.name.startswith("composed-") or len(statements) <= 12, program.name
 
 
 def test_large_programs_lie_just_on_their_side_of_the_limit(programs):

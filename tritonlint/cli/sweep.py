@@ -41,9 +41,7 @@ _SECONDS_BETWEEN_LOG_LINES = 30
     metavar="DURATION",
     help="Generate new programs for so long, such as 90s, 15m or 2h, and shrink those that fail.",
 )
-@click.option(
-    "--seed", type=click.IntRange(0, 99_999), metavar="N", help="Which programs to generate. The default is 1."
-)
+@click.option("--seed", type=click.IntRange(0, 99_999), metavar="N", help="What --hunt draws. The default is 1.")
 @click.option(
     "--reach",
     "other",

@@ -9,10 +9,11 @@ import msgspec
 from tritonlint.sweep.generate.program import Composed, operators_in
 
 RAISES = "raises"
+UNKNOWN = "unknown"  # no fault, and no pass either: its values could not be compared
 
 
 class Failure(msgspec.Struct, frozen=True):
-    kind: str  # the rule of its finding, or RAISES
+    kind: str  # the rule of its finding, RAISES or UNKNOWN
     detail: str  # what else two failures must share to be alike: the stage, or the exception and where it is raised
     message: str
     line: str | None = None  # of the program, if one is known to be at fault

@@ -9,8 +9,7 @@ from pathlib import Path
 from tritonlint.engine.options import Options
 from tritonlint.engine.run import lint
 from tritonlint.engine.run_events import eager_verdicts
-from tritonlint.hunt.causes import RAISES, Failure
-from tritonlint.rules.wrong_result.wording import summary_of
+from tritonlint.hunt.causes import RAISES, UNKNOWN, Failure
 from tritonlint.sweep import worker
 from tritonlint.sweep.generate.program import Composed
 from tritonlint.sweep.programs import SweepProgram
@@ -21,7 +20,10 @@ _FRAME_OF_TORCH = re.compile(r'File ".*/torch/(.+)", line \d+, in (\w+)')
 
 
 def examine(program: Composed) -> Failure | None:
-    """Return the failure of a program that raises, differs from eager mode, or has an error by the other rules."""
+    """Return the failure of a program that raises, differs from eager mode, or has an error by other rules.
+
+    One that cannot be compared with eager mode gets a failure of the kind UNKNOWN.
+    """
     with tempfile.TemporaryDirectory() as root:
         folder = Path(root, _NAME)
         folder.mkdir()
@@ -29,15 +31,20 @@ def examine(program: Composed) -> Failure | None:
         if ending.traceback:
             # CUDA lacks a few operators that the CPU has, and then eager mode raises too.
             in_eager_mode = program.text().replace("torch.compile(", "(lambda f, **_: f)(")
-            is_valid = not worker.compile_program(SweepProgram(_NAME, in_eager_mode), Path(root)).traceback
-            return _raised(ending.failure or "", ending.traceback) if is_valid else None
-        for verdict, _ in eager_verdicts(str(folder)):
+            eager = worker.compile_program(SweepProgram(_NAME, in_eager_mode), Path(root))
+            if eager.traceback:
+                return Failure(UNKNOWN, "", f"in eager mode it {eager.failure}")
+            return _raised(ending.failure or "", ending.traceback)
+        verdicts = [found.verdict for found in eager_verdicts(str(folder))]
+        for verdict in verdicts:
             if wrong := verdict.wrong:
                 line = (wrong.user_source or "").partition(": ")[2]
-                return Failure(RULE, f"{wrong.stage} {wrong.kind}", summary_of(wrong, "eager"), line)
+                message = f"{wrong.output}{wrong.element or ''} is {wrong.actual}, and {wrong.expected} in eager mode"
+                return Failure(RULE, f"{wrong.stage} {wrong.kind}", message, line)
         findings = lint([str(folder)], Options(explains_crashes=False)).findings
-    error = next((finding for finding in findings if finding.severity == "error"), None)
-    return Failure(error.rule, "", error.message, (error.user_source or "").partition(": ")[2]) if error else None
+    if error := next((finding for finding in findings if finding.severity == "error"), None):
+        return Failure(error.rule, "", error.message, (error.user_source or "").partition(": ")[2])
+    return next((Failure(UNKNOWN, "", verdict.reason) for verdict in verdicts if verdict.verdict == "unknown"), None)
 
 
 def _raised(failure: str, traceback: str) -> Failure:

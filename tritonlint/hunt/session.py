@@ -6,10 +6,11 @@ import itertools
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import msgspec
 
-from tritonlint.hunt.causes import Failure, Fault
+from tritonlint.hunt.causes import UNKNOWN, Failure, Fault
 from tritonlint.hunt.examining import examine
 from tritonlint.hunt.shrinking import shrink
 from tritonlint.processes.workers import WorkerLost
@@ -28,6 +29,7 @@ class Hunt(msgspec.Struct, tag_field="format", tag="tritonlint-hunt-1"):
     tried: dict[int, list[int]] = {}  # the programs' numbers, by seed
     faults: list[Fault] = []
     lost: dict[str, str] = {}  # why, for each program that hung or took its process with it
+    unknown: dict[str, str] = {}  # and for each whose values could not be compared
 
     @property
     def programs(self) -> int:
@@ -48,25 +50,35 @@ def hunt(sweep: Sweep, seed: int, seconds: float, jobs: int, timeout: float, sho
                 if isinstance(result, WorkerLost):
                     state.lost[f"hunt-{seed}-{number}"] = ending_of(result, timeout).failure or ""
                 else:
-                    state.faults += result
                     for fault in result:
-                        (sweep.root / SCRIPTS_FOLDER).mkdir(exist_ok=True)
-                        (sweep.root / SCRIPTS_FOLDER / f"{fault.name}.py").write_text(fault.program.text())
+                        _keep(fault, state, sweep.root)
                 folder.write(sweep.root / HUNT_FILE, state)
                 show(state)
                 if time.monotonic() >= deadline:
                     return state
 
 
+def _keep(fault: Fault, state: Hunt, root: Path) -> None:
+    if fault.failure.kind == UNKNOWN:
+        state.unknown[fault.name] = fault.failure.message
+        return
+    state.faults.append(fault)
+    (root / SCRIPTS_FOLDER).mkdir(exist_ok=True)
+    (root / SCRIPTS_FOLDER / f"{fault.name}.py").write_text(fault.program.text())
+
+
 def _faults_of_number(seed: int, number: int) -> list[Fault]:
     from tritonlint.sweep.generate.chains import generate  # it imports torch
 
-    return list(faults_of(f"hunt-{seed}-{number}", generate(seed, number)))
+    return list(_faults_of(f"hunt-{seed}-{number}", generate(seed, number)))
 
 
-def faults_of(name: str, program: Composed) -> Iterator[Fault]:
+def _faults_of(name: str, program: Composed) -> Iterator[Fault]:
     """Yield a shrunk program for each chain that fails. It runs in a worker."""
     while program.chains and (failure := examine(program)):
+        if failure.kind == UNKNOWN:
+            yield Fault(name, program, failure)
+            return
         shrunk, failure = shrink(program, failure, examine_if_valid)
         letters = [chain.letter for chain in shrunk.chains]
         yield Fault(name + "".join(letters), shrunk, failure)

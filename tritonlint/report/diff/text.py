@@ -27,10 +27,9 @@ def render(comparison: Comparison, presentation: Presentation) -> str:
     for name, report in sides(comparison):
         sections[f"Skipped {name}"] = [terminal_text(f"{skip.path}: {skip.reason}") for skip in report.skipped]
     if not_run := reach.lines_not_run(comparison.reach, terminal_text):
-        more = (
-            [f"and {len(not_run) - _MOST_LINES:,} more, which the JSON format lists"] if not_run[_MOST_LINES:] else []
-        )
-        sections[reach.TITLE] = [*not_run[:_MOST_LINES], *more, reach.ADVICE]
+        if len(not_run) > _MOST_LINES:
+            not_run[_MOST_LINES:] = [f"and {len(not_run) - _MOST_LINES:,} more, which the JSON format lists"]
+        sections[reach.TITLE] = [*not_run, reach.ADVICE]
     sections["Also failing"] = list(map(terminal_text, comparison.reasons))
     blocks = [
         "\n".join([presentation.paint(f"{title}:", "bold"), *items]).rstrip("\n")

@@ -1,0 +1,48 @@
+"""Shrinking and grouping, with a made-up compiler that gets `argmax` wrong after a transpose."""
+
+from tritonlint.hunt.causes import RAISES, Failure, Fault, by_cause
+from tritonlint.hunt.shrinking import shrink
+from tritonlint.sweep.generate.program import Chain, Composed
+
+WRONG = Failure("wrong-result", "inductor value", "")
+INNOCENT = Chain({"a0": "x()"}, ("a1 = a0.argmax()",), ("a1",))
+GUILTY = Chain(
+    {"b0": "x()", "b3": "y()"},
+    ("b1 = b0.sin()", "b2 = b1.t()", "b4 = b2 + b3", "b0.add_(1)", "b5 = b4.argmax()", "b6 = b5 * 2"),
+    ("b6", "b1"),
+)
+
+
+def examine(program):
+    for chain in program.chains:
+        transposed = set()
+        for line in chain.lines:
+            result, _, expression = line.partition(" = ")
+            if "argmax" in line and expression[:2] in transposed and program.options.get("needed"):
+                return WRONG
+            if ".t()" in line or expression[:2] in transposed:
+                transposed.add(result)
+    return None
+
+
+def test_only_what_the_failure_needs_is_left():
+    program = Composed("", (INNOCENT, GUILTY), dynamic=True, options={"needed": True, "other": 1})
+    shrunk, _ = shrink(program, WRONG, examine)
+    assert (shrunk.dynamic, shrunk.options) == (False, {"needed": True})
+    assert shrunk.chains == (Chain({"b0": "x()"}, ("b2 = b0.t()", "b5 = b2.argmax()"), ("b5",)),)
+
+
+def test_a_fault_joins_a_simpler_one_that_explains_it():
+    def fault(name, line, failure=WRONG):
+        return Fault(name, Composed("", (Chain({"a0": "x()"}, (f"a1 = {line}",), ("a1",)),)), failure)
+
+    crash = Failure(RAISES, "KeyError ir.py:realize", "")
+    faults = [
+        fault("with-sin", "a0.t().sin().argmax()"),
+        fault("bare", "a0.t().argmax()"),
+        fault("divides", "a0 // 2"),
+        fault("crashes", "a0.t().argmax()", crash),
+        fault("crashes-too", "a0.flip(0)", crash),
+    ]
+    groups = {tuple(fault.name for fault in group) for group in by_cause(faults)}
+    assert groups == {("bare", "with-sin"), ("divides",), ("crashes-too", "crashes")}
