@@ -58,7 +58,7 @@ def test_reach_adds_programs_that_run_a_changed_line(sweep, tmp_path):
     before.mkdir()
     (before / folder.SWEEP_FILE).write_text("{}")
     source = snapshot.files["lowering.py"]
-    snapshot.files["lowering.py"] = source.replace('argmax", dtype=dtype, arg_break_ties_left=False', 'argmin"', 1)
+    snapshot.files["lowering.py"] = source.replace("values, indices = ir.Scan.create(", "values, indices = scan(", 1)
     assert snapshot.files["lowering.py"] != source
     folder.write(before / folder.SOURCE_FILE, packed(snapshot))
 
