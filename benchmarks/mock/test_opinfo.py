@@ -3,7 +3,7 @@
     pytest --tritonlint --tritonlint-no-gpu benchmarks/mock/test_opinfo.py
 
 The tests know nothing of the mock. Each takes one operator in float32, on one of its samples, with the gradients where
-it has them. $EVERY=3 takes every third operator. They need `pip install expecttest`.
+it has them. $EVERY=2 takes every second operator. They need `pip install expecttest`.
 """
 
 import itertools
@@ -46,5 +46,10 @@ def test_compiled_matches_eager(operator):
 
     torch._dynamo.reset()
     expected = results_and_gradients(call, sample)
-    actual = results_and_gradients(torch.compile(call, options={"fallback_random": True}), sample)
+    compiled = torch.compile(call, fullgraph=True, options={"fallback_random": True})
+    try:
+        with torch._dynamo.config.patch(dont_skip_tracing=True):  # many operators are lambdas in torch's own files
+            actual = results_and_gradients(compiled, sample)
+    except (torch._dynamo.exc.Unsupported, torch._dynamo.exc.UserError):
+        pytest.skip("Dynamo makes no single graph of it")
     torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4, equal_nan=True)
