@@ -70,8 +70,10 @@ def _use_graph_cache(graphs: Any, use: Callable[..., Any], key: str, *args: Any,
 
 def _copy_wrapper(wrapper: Path) -> None:
     place = Path(*wrapper.parts[-2:])  # its two-letter folder and its name, as in a cache
-    notes = {user_names.SUFFIX: user_names.describe_compilation(), post_grad.SUFFIX: post_grad.print_graph()}
-    _copy(wrapper, place, {suffix: note for suffix, note in notes.items() if note})
+    notes = post_grad.describe_graph()
+    if names := user_names.describe_compilation():
+        notes[user_names.SUFFIX] = names
+    _copy(wrapper, place, notes)
     for listener in listeners:
         listener(place)
 

@@ -28,7 +28,8 @@ def progress_bar(activity: str) -> Iterator[Callable[[int, int], None] | None]:
 
     def advance(done: int, total: int) -> None:
         nonlocal bar, next_draw
-        if time.monotonic() < next_draw or done >= total:
+        # Whoever reports before the first step expects a long one, so the bar is shown at once.
+        if (done and time.monotonic() < next_draw) or done >= total:
             return
         from rich.console import Console
         from rich.progress import Progress

@@ -20,11 +20,12 @@ from tritonlint.coverage import Coverage
 from tritonlint.gate.baseline import BaselineError, new_findings, read_baseline
 from tritonlint.gate.decision import decide
 from tritonlint.gate.occurrences import Counts
+from tritonlint.processes.workers import IsolatedWorkers
 from tritonlint.report import concise, full
 from tritonlint.report.coverage import totals_line, totals_of
 from tritonlint.report.presentation import Presentation
 from tritonlint.report.wording import values_summary
-from tritonlint.results import RULES, Report, counted
+from tritonlint.results import RULES, InputError, Report, counted
 
 _NOTHING_SEEN = "No generated code was seen, so nothing was checked. Do these tests compile for a GPU?"
 
@@ -45,6 +46,7 @@ class LintingHooks:
             values=pytest_config.getoption("tritonlint_values") or config.values,
         )
         self._pytest_config = pytest_config
+        self._workers = _workers_for_values(pytest_config) if self._config.values else None
         self._inbox = Path(tempfile.mkdtemp(prefix="tritonlint-"))
         pytest_config.add_cleanup(lambda: shutil.rmtree(self._inbox, ignore_errors=True))
         self._compiled_on_import: list[tuple[Path, Path]] = []  # what was being collected, and the code's folder
@@ -143,7 +145,7 @@ class LintingHooks:
         except ConfigError as error:
             return f"tritonlint_ignore: {error}", None
         try:
-            report = _lint(folders, config)
+            report = _lint(folders, config, self._workers)
         except Exception:  # out of a hook, it would end the whole session
             return f"tritonlint could not lint what this test compiled:\n{traceback.format_exc()}", None
         coverage = report.coverage or Coverage()
@@ -169,6 +171,20 @@ class LintingHooks:
         return None, outcome
 
 
+def _workers_for_values(pytest_config: pytest.Config) -> IsolatedWorkers:
+    """Return the process that runs graphs, for the whole session. It starts with the first graph."""
+    from tritonlint.values.lint.run import torch_version
+    from tritonlint.values.reference.checking import reference_workers
+
+    try:
+        torch_version()
+    except InputError as error:
+        raise pytest.UsageError(f"tritonlint: {error}") from None
+    workers = reference_workers(1)
+    pytest_config.add_cleanup(workers.__exit__)
+    return workers
+
+
 def _with_markers(config: Config, item: pytest.Item) -> Config:
     """Apply a test's `tritonlint_ignore` markers. One that names no rule ignores them all."""
     for marker in item.iter_markers("tritonlint_ignore"):
@@ -176,7 +192,7 @@ def _with_markers(config: Config, item: pytest.Item) -> Config:
     return config
 
 
-def _lint(folders: list[Path], config: Config) -> Report:
+def _lint(folders: list[Path], config: Config, workers: IsolatedWorkers | None) -> Report:
     from tritonlint.engine.options import Options
     from tritonlint.engine.run import lint
 
@@ -186,5 +202,5 @@ def _lint(folders: list[Path], config: Config) -> Report:
     if config.values:
         from tritonlint.values.lint.run import with_values
 
-        report = with_values(report, paths, options)
+        report = with_values(report, paths, options, workers=workers)
     return config.narrowed(report)

@@ -12,7 +12,7 @@ from typing import Any
 from tritonlint.rules.repro.plan import Unstageable
 from tritonlint.value_verdicts import GraphVerdict, Samples, WrongResult
 from tritonlint.values.lint.scripts import survey_of
-from tritonlint.values.lint.staging import example_sizes, leaves_results_open
+from tritonlint.values.lint.staging import example_sizes, leaves_results_open, nodes_of_output
 from tritonlint.values.lint.subjects import Compiled
 from tritonlint.verify.script import assemble
 from tritonlint.verify.values import WRAPPER_SECONDS, what_is_missing
@@ -36,7 +36,8 @@ class GraphsOnGpu:
             answer = _undecided(f"{answer['output']} differs, but torch may leave the result of {operator} open")
         outcome, sizes = answer.pop("verdict"), example_sizes(compiled)
         if outcome == "differs":
-            return GraphVerdict("differs", wrong=WrongResult(**answer, sizes=sizes), on_gpu="differs")
+            wrong = WrongResult(**answer, sizes=sizes, user_source=_line_of(answer["output"], compiled))
+            return GraphVerdict("differs", wrong=wrong, on_gpu="differs")
         if outcome == "unknown":
             return replace(verdict, on_gpu=f"unknown: {answer['reason']}")
         samples = Samples(len(answer["kinds"]), answer["compared"], True, [sizes] if sizes else [], answer["kinds"])
@@ -52,6 +53,13 @@ class GraphsOnGpu:
         result = self._worker.run(script.text, self._timeout)
         answer: dict[str, Any] = _undecided(result.detail) if result.status == "not-run" else json.loads(result.detail)
         return answer
+
+
+def _line_of(output: str, compiled: Compiled) -> str | None:
+    """Find the model's line that makes an output. On the GPU, nothing shows where its fault starts."""
+    graph = compiled.post_grad
+    names = nodes_of_output(output, graph) if graph.output else []
+    return next((str(node.source) for node in graph.nodes if node.name in names and node.source), None)
 
 
 def _undecided(reason: str) -> dict[str, Any]:

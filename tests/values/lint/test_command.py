@@ -1,6 +1,7 @@
 """`tritonlint --values`. One run of torch fills the result cache, and the other tests' runs use that."""
 
 import json
+import os
 import shutil
 import sys
 from importlib.util import find_spec
@@ -8,7 +9,7 @@ from importlib.util import find_spec
 import pytest
 from commands import invoke, json_of, run
 from mock_gpu import run_module
-from wrong_results import FAULTY, FIXED, debug_folder, with_wrong_gradient, wrapper_with
+from wrong_results import CACHE, FAULTY, FIXED, debug_folder, with_wrong_gradient, wrapper_with
 
 from tritonlint.cli.linting import run_engine
 from tritonlint.config import Config
@@ -131,10 +132,15 @@ def test_the_fingerprint_rests_on_the_operator_and_the_models_code():
 
 
 def test_without_torch_one_line_says_what_to_install(folder):
-    hide = "from importlib import metadata as m; real = m.version; m.version = lambda n: real(n.replace('torch', '?'))"
-    done = run("--values", folder, patch=hide)
+    done = run("--values", folder, patch="import sys; sys.modules['torch'] = None")
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
     assert "pip install torch" in done.stderr
+
+
+def test_a_broken_torch_is_named(folder, tmp_path):
+    (tmp_path / "torch.py").write_text("raise OSError('libcudart is missing')")
+    done = run("--values", "-j1", folder / "fixed", env={**os.environ, "PYTHONPATH": str(tmp_path)})
+    assert (done.returncode, done.stderr.count("\n"), "libcudart is missing" in done.stderr) == (2, 1, True)
 
 
 def test_the_scripts_show_the_faults_on_the_mock_gpu(folder, only_cached, tmp_path):
@@ -159,7 +165,10 @@ def test_the_scripts_show_the_faults_on_the_mock_gpu(folder, only_cached, tmp_pa
 
 
 @pytest.mark.gpu
-def test_on_a_gpu_differences_are_confirmed_and_the_rest_agrees(folder):
-    report = json.loads(run("--values", "--verify", "--format=json", folder / "cache").stdout)
-    assert [finding["verification"]["status"] for finding in report["findings"]] == ["confirmed"] * 3
-    assert [graph["on_gpu"] for graph in report["values"] if graph["verdict"] != "differs"] == ["same"] * 2
+def test_on_a_gpu_differences_are_confirmed_and_the_rest_agrees(tmp_path):
+    """The model is compiled afresh, since only its own release of torch can load a wrapper."""
+    run("run", "--keep-cache", tmp_path, "--", sys.executable, CACHE.with_name("model.py"))
+    report = json.loads(run("--values", "--verify", "--format=json", tmp_path).stdout)
+    assert "cast" in [finding["witness"]["kind"] for finding in report["findings"]]
+    assert {finding["verification"]["status"] for finding in report["findings"]} == {"confirmed"}
+    assert {graph["on_gpu"] for graph in report["values"] if graph["verdict"] != "differs"} == {"same"}

@@ -7,9 +7,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from tritonlint.capture.post_grad import SUFFIX
+import msgspec
+
+from tritonlint.capture.post_grad import CONSTANTS_SUFFIX, GRAPH_SUFFIX
 from tritonlint.readers.sources import limits
-from tritonlint.readers.sources.document import Document
+from tritonlint.readers.sources.document import Document, StoredTensor
 from tritonlint.readers.sources.files import open_regular
 from tritonlint.readers.sources.guards import read_post_grad_graph
 
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from tritonlint.readers.sources.stored_graphs import StoredGraph
 
 _IN_A_DEBUG_FOLDER = ("output_code.py", "output_code.cpp")
+_READABLE, _TRANSFORMED = "fx_graph_readable.py", "fx_graph_transformed.py"  # the graph as given, and post-grad
 
 
 def with_graph(document: Document, entry: str | None) -> Document:
@@ -27,17 +30,27 @@ def with_graph(document: Document, entry: str | None) -> Document:
     graph = document.graph
     if not graph and entry:
         graph = read_post_grad_graph(entry)
-    graph = graph or _in_debug_folder(document.path, "fx_graph_transformed.py") or _text_of(document.path + SUFFIX)
+    graph = graph or _in_debug_folder(document.path, _TRANSFORMED) or _text_of(document.path + GRAPH_SUFFIX)
     return replace(document, graph=graph)
 
 
 def with_stored(document: Document, stored: StoredGraph | None) -> Document:
     """Return the document with all that `--values` needs, from a cache entry or else from its debug folder."""
     if stored is None:
-        given = document.given_graph or _in_debug_folder(document.path, "fx_graph_readable.py")
-        return replace(with_graph(document, None), given_graph=given)
-    document = with_graph(replace(document, graph=stored.post_grad), None)
-    return replace(document, given_graph=stored.given, constants=stored.constants, settings=stored.settings)
+        document = replace(document, given_graph=document.given_graph or _in_debug_folder(document.path, _READABLE))
+    else:
+        document = replace(document, graph=stored.post_grad, given_graph=stored.given, settings=stored.settings)
+    constants = {
+        constant.name: constant
+        for constant in (*_noted_constants(document.path), *(stored.constants if stored else ()))
+    }
+    return replace(with_graph(document, None), constants=tuple(constants.values()))
+
+
+def _noted_constants(wrapper: str) -> list[StoredTensor]:
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(_text_of(wrapper + CONSTANTS_SUFFIX), type=list[StoredTensor])
+    return []
 
 
 def graphs_stored_in(path: str) -> list[StoredGraph]:

@@ -92,7 +92,7 @@ def _help(wrong: WrongResult) -> str:
         workaround = f"Set `torch._inductor.config.{switch}`."
     elif wrong.stage == "aot-autograd-cache":
         workaround = "Set `torch._functorch.config.enable_autograd_cache = False`."
-    elif wrong.stage == "dynamo" or not wrong.user_source:
+    elif wrong.stage in (None, "dynamo") or not wrong.user_source:
         workaround = "Keep the code out of the graph with `torch.compiler.disable`."
     else:
         backend = _BACKENDS_BEFORE[wrong.stage or "inductor"]

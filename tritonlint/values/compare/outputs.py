@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tritonlint.core.graph.dtypes import torch_name
 from tritonlint.core.graph.memory import Storage
 from tritonlint.results import counted
 from tritonlint.value_verdicts import Shown
@@ -97,7 +98,7 @@ def described(value: Returned | Strided) -> str:
         return str(view)
     if view.is_complex:
         return f"complex{2 * view.dtype.bits}{list(view.shape[:-1])}"
-    return f"{view.dtype}{list(view.shape)}"
+    return f"{torch_name(view.dtype)}{list(view.shape)}"
 
 
 def _is_one_made_up_result(old: Returned, new: Returned) -> bool:

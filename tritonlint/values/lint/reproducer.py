@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from tritonlint.core.graph.dtypes import torch_name
 from tritonlint.core.graph.events import Input
-from tritonlint.core.graph.fx import FxNode, Reference
+from tritonlint.core.graph.fx import FxNode
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.core.graph.sizes import name_of
 from tritonlint.readers.inductor.fx_text import read_fragments
@@ -19,7 +19,7 @@ from tritonlint.values.evaluate.strided import row_major
 from tritonlint.values.lint.graph_source import function_text, identifier
 from tritonlint.values.lint.input_source import input_text
 from tritonlint.values.lint.shrinking import Shrunk, shrunk
-from tritonlint.values.lint.staging import Described, inputs_of, is_random, returned_by, without_attributes
+from tritonlint.values.lint.staging import Described, inputs_of, is_random, nodes_of_output, without_attributes
 from tritonlint.values.lint.subjects import Compiled
 
 # Settings that are off by default and change the code. A program repeats those that were on.
@@ -53,20 +53,15 @@ def _part_that_matters(compiled: Compiled, wrong: WrongResult) -> Shrunk:
             nodes[at] = replace(node, annotation=known.annotation, source=known.source)
     fused = (fragment for fragment in read_fragments(compiled.document.text) if fragment.name == wrong.kernel)
     near = [*wrong.nodes, *(node.name for fragment in fused for node in fragment.nodes if node.kind == "call")]
-    part = shrunk(nodes, _node_of(wrong, compiled), near, lambda node: _stand_in(node, wrong.sizes) is not None)
+    part = shrunk(
+        nodes,
+        nodes_of_output(wrong.output, compiled.reference),
+        near,
+        lambda node: _stand_in(node, wrong.sizes) is not None,
+    )
     if not part.calls:
         raise Unstageable("the operators that matter are not known")
     return part
-
-
-def _node_of(wrong: WrongResult, compiled: Compiled) -> list[str]:
-    """Name the node of the wrong output, or the input that is written wrongly. If it is neither, name all outputs."""
-    returned = returned_by(compiled.reference)
-    if found := re.match(r"output (\d+)", wrong.output):
-        returned = returned[int(found[1]) :][:1]
-    elif found := re.match(r"input (\w+)", wrong.output):
-        return [found[1]]
-    return [value.name for value in returned if isinstance(value, Reference)]
 
 
 def _input_for(node: FxNode, described: Mapping[str, Described], sizes: Mapping[str, int]) -> Described:

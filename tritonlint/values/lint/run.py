@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
 
 from tritonlint.engine.options import Options
 from tritonlint.engine.result_cache import ResultCache, key_of
 from tritonlint.engine.run import Progress
+from tritonlint.processes.workers import IsolatedWorkers
 from tritonlint.results import InputError, Report
 from tritonlint.value_verdicts import GraphVerdict
 from tritonlint.values.compare.comparing import RECURSION_LIMIT
@@ -27,11 +29,12 @@ NO_GRAPH = (
 
 
 def torch_version() -> str:
-    """Return the version of the torch that will run the graphs, without importing it. Raises InputError if none."""
-    try:
-        return metadata.version("torch")
-    except metadata.PackageNotFoundError:
-        raise InputError("--values needs torch, and a CPU build will do: pip install torch") from None
+    """Identify the torch that will run the graphs, without importing it. Raises InputError if there is none."""
+    spec = find_spec("torch")
+    if spec is None or spec.origin is None:
+        raise InputError("--values needs torch, and a CPU build will do: pip install torch")
+    version = Path(spec.origin).with_name("version.py")  # a checkout has it too, with its commit
+    return version.read_text(errors="replace") if version.is_file() else spec.origin
 
 
 def with_values(
@@ -40,22 +43,28 @@ def with_values(
     options: Options,
     progress: Progress | None = None,
     second_opinion: Callable[[Compiled, GraphVerdict], GraphVerdict] | None = None,
+    workers: IsolatedWorkers | None = None,
 ) -> Report:
     """Return the report of `paths` with a verdict for each graph, and a finding for each difference."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
     all_compiled = compiled_in(report, paths)
     decided: dict[Compiled, GraphVerdict] = {}
-    for compiled, verdict in _verdicts_on(all_compiled, options):
+    if progress:
+        progress(0, len(all_compiled))
+    for compiled, verdict in _verdicts_on(all_compiled, options, workers):
         if second_opinion:
             verdict = second_opinion(compiled, verdict)
         decided[compiled] = replace(verdict, path=compiled.wrapper.name)
         if progress:
             progress(len(decided), len(all_compiled))
     report = with_verdicts(report, [decided[compiled] for compiled in all_compiled], all_compiled)
+    report.findings = [found for found in report.findings if found.kernel is None or options.wants(found.kernel)]
     return with_eager_verdicts(report, paths)
 
 
-def _verdicts_on(all_compiled: list[Compiled], options: Options) -> Iterator[tuple[Compiled, GraphVerdict]]:
+def _verdicts_on(
+    all_compiled: list[Compiled], options: Options, workers: IsolatedWorkers | None
+) -> Iterator[tuple[Compiled, GraphVerdict]]:
     """Yield each graph with its verdict, as they finish. Copies of a graph are compared once."""
     settings = (torch_version(), options.sizes)
     cache = ResultCache(options.cache_dir) if options.cache_dir else None
@@ -71,7 +80,8 @@ def _verdicts_on(all_compiled: list[Compiled], options: Options) -> Iterator[tup
             yield from ((compiled, verdict) for compiled in alike)
         else:
             keys.append(key)
-    with closing(_compared([copies[key][0] for key in keys], options)) as finished:
+    subjects = [_subject(copies[key][0]) for key in keys]
+    with closing(check_graphs(subjects, options.sizes, options.jobs, workers)) as finished:
         for position, verdict in finished:
             if cache and not verdict.is_our_fault and not verdict.may_change:
                 cache.store(keys[position], verdict)
@@ -90,8 +100,5 @@ def _key(compiled: Compiled) -> str:
     )
 
 
-def _compared(all_compiled: list[Compiled], options: Options) -> Generator[tuple[int, GraphVerdict]]:
-    subjects = [
-        Subject(compiled.wrapper, tuple(forward.wrapper for forward in compiled.forwards)) for compiled in all_compiled
-    ]
-    return check_graphs(subjects, options.sizes, options.jobs)
+def _subject(compiled: Compiled) -> Subject:
+    return Subject(compiled.wrapper, tuple(forward.wrapper for forward in compiled.forwards))

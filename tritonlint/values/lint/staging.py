@@ -44,13 +44,30 @@ def inputs_of(compiled: Compiled, sizes: Mapping[str, int], wrong: WrongResult |
     bindings = Bindings(graph, {**example_sizes(compiled), **sizes})
     known = _witness_data(wrong.staging) if wrong and wrong.staging else {}
     for stored in compiled.document.constants:
-        if not stored.offset and len(stored.data) <= _MOST_BYTES:
+        if stored.dtype in BY_TORCH_NAME and not stored.offset and len(stored.data) <= _MOST_BYTES:
             known.setdefault(stored.name, base64.b64encode(stored.data).decode())
     try:
         described = [_described(given, bindings) for given in graph.all(Input)]
     except Unevaluated as error:
         raise Unstageable(f"its inputs cannot be made: {error}") from None
+    taken = {given["name"] for given in described}
+    for stored in compiled.document.constants:
+        if stored.name in known and stored.name not in taken:  # Inductor has written it into a kernel
+            layout = {"dtype": stored.dtype, "shape": list(stored.shape), "strides": list(stored.strides)}
+            described.append(
+                {"name": stored.name, "is_constant": True, **layout, "on_host": _is_on_host(stored.name, compiled)}
+            )
     return [{**given, "data": known[given["name"]]} if given["name"] in known else given for given in described]
+
+
+def _is_on_host(constant: str, compiled: Compiled) -> bool:
+    annotations = (node.annotation for node in compiled.post_grad.nodes if _attribute(node) == constant)
+    return any(annotation and annotation.device == "cpu" for annotation in annotations)
+
+
+def _attribute(node: FxNode) -> str | None:
+    """Return the wrapper's name for the constant that a node fetches, if it does."""
+    return re.sub(r"\W", "_", node.target) if node.kind == "get_attr" else None
 
 
 def _witness_data(staging: dict[str, Any]) -> dict[str, str]:
@@ -84,8 +101,7 @@ def without_attributes(graph: FxGraph) -> list[FxNode]:
     if graph.has_unread_lines or not graph.output:
         raise Unstageable("a part of its graph's text could not be read")
     return [
-        replace(node, kind="placeholder", target=re.sub(r"\W", "_", node.target)) if node.kind == "get_attr" else node
-        for node in graph.nodes
+        replace(node, kind="placeholder", target=name) if (name := _attribute(node)) else node for node in graph.nodes
     ]
 
 
@@ -93,6 +109,16 @@ def returned_by(graph: FxGraph) -> list[object]:
     assert graph.output
     (returned,) = graph.output.args
     return returned if isinstance(returned, list) else [returned]
+
+
+def nodes_of_output(output: str, graph: FxGraph) -> list[str]:
+    """Name the node of "output 2", or the placeholder of "input arg0_1". For anything else, name all outputs."""
+    returned = returned_by(graph)
+    if found := re.match(r"output (\d+)", output):
+        returned = returned[int(found[1]) :][:1]
+    elif found := re.match(r"input (\w+)", output):
+        return [found[1]]
+    return [value.name for value in returned if isinstance(value, Reference)]
 
 
 def staged(compiled: Compiled, wrong: WrongResult | None) -> tuple[str, dict[str, Any]]:

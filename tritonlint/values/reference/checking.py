@@ -5,11 +5,13 @@ from __future__ import annotations
 import sys
 import warnings
 from collections.abc import Generator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
 from tritonlint import limits
 from tritonlint.processes.workers import IsolatedWorkers, WorkerLost
+from tritonlint.results import InputError
 from tritonlint.value_verdicts import GraphVerdict
 from tritonlint.values.compare.comparing import RECURSION_LIMIT, Asked
 from tritonlint.values.compare.wrappers import WrapperText
@@ -25,19 +27,31 @@ class Subject(NamedTuple):
     forwards: tuple[WrapperText, ...] = ()  # of a backward graph, those that may have fed it, the likeliest first
 
 
-def check_graphs(subjects: Sequence[Subject], asked: Asked, jobs: int) -> Generator[tuple[int, GraphVerdict]]:
-    """Yields the position of each subject with its verdict, as they finish."""
+def reference_workers(count: int) -> IsolatedWorkers:
+    environment = _ENVIRONMENT | (_ONE_THREAD if count > 1 else {})
+    return IsolatedWorkers(count, prepare=prepare, environment=environment, memory_bytes=limits.REFERENCE_BYTES)
+
+
+def check_graphs(
+    subjects: Sequence[Subject], asked: Asked, jobs: int, workers: IsolatedWorkers | None = None
+) -> Generator[tuple[int, GraphVerdict]]:
+    """Yields the position of each subject with its verdict, as they finish.
+
+    A caller that asks again and again keeps its own `reference_workers`, so that torch is imported once.
+    """
     if not subjects:
         return
-    count = min(jobs, len(subjects))
-    environment = _ENVIRONMENT | (_ONE_THREAD if count > 1 else {})
-    with IsolatedWorkers(count, prepare=prepare, environment=environment, memory_bytes=limits.REFERENCE_BYTES) as pool:
+    with nullcontext(workers) if workers else reference_workers(min(jobs, len(subjects))) as pool:
         tasks = list(enumerate(subjects))
         for (position, _), result in pool.map(partial(_check, asked), tasks, seconds=limits.REFERENCE_SECONDS):
             yield position, _of_lost_worker(result) if isinstance(result, WorkerLost) else result
 
 
 def prepare() -> None:
+    try:
+        import torch  # noqa: F401
+    except Exception as error:  # a broken installation raises all kinds
+        raise InputError(f"--values needs torch, which cannot be imported: {type(error).__name__}: {error}") from None
     import tritonlint.values.reference.graph_pair  # noqa: F401
 
     sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
