@@ -24,7 +24,7 @@ from tritonlint.processes.workers import IsolatedWorkers
 from tritonlint.report import concise, full
 from tritonlint.report.coverage import totals_line, totals_of
 from tritonlint.report.presentation import Presentation
-from tritonlint.report.wording import values_summary
+from tritonlint.report.wording import against_eager, values_summary
 from tritonlint.results import RULES, InputError, Report, counted
 
 _NOTHING_SEEN = "No generated code was seen, so nothing was checked. Do these tests compile for a GPU?"
@@ -106,7 +106,7 @@ class LintingHooks:
         if reached := totals_line(self._totals):
             terminalreporter.line(reached)
         if self._config.values:
-            terminalreporter.line(values_summary(self._totals).capitalize())
+            terminalreporter.line(values_summary(self._totals, self._totals["against eager"]).capitalize())
         if self._saw_nothing():
             terminalreporter.line(_NOTHING_SEEN, yellow=True, bold=True)
 
@@ -160,7 +160,7 @@ class LintingHooks:
         presentation = Presentation(show_unknown, config.fails_on_skips, baselined=len(selected) - len(report.findings))
         totals = Counter({"wrapper": len(report.files), "kernel": report.kernels})
         totals.update(finding.severity for finding in report.findings)
-        totals.update(report.value_counts)
+        totals.update({**report.value_counts, "against eager": against_eager(report)})
         totals.update(reached)
         outcome: dict[str, Any] = {"totals": dict(totals), "remarks": []}
         if (decision := decide(report, config)).status:

@@ -157,7 +157,7 @@ def totals(report: Report) -> list[str]:
     lines = [
         _by_verdict(report.accesses, "access", "accesses"),
         _by_verdict(claims, "other claim", "other claims"),
-        "" if report.values is None else values_summary(report.value_counts),
+        "" if report.values is None else values_summary(report.value_counts, against_eager(report)),
     ]
     return list(filter(None, lines))
 
@@ -192,9 +192,16 @@ def brief(report: Report) -> str:
     return "; ".join(filter(None, (summary(report), _by_verdict(report.accesses, "access", "accesses"))))
 
 
-def values_summary(counts: Mapping[str, int]) -> str:
+def against_eager(report: Report) -> int:
+    """Count the verdicts on values that compare a compiled function with eager mode."""
+    return sum(graph.against == "eager" for graph in report.values or ())
+
+
+def values_summary(counts: Mapping[str, int], functions: int) -> str:
     same, differs, unknown = counts["same"], counts["differs"], counts["unknown"]
-    graphs = counted(same + differs + unknown, "graph")
+    graphs = counted(same + differs + unknown - functions, "graph")
+    if functions:
+        graphs += f" and {counted(functions, 'compiled function')}"
     return f"values of {graphs}: {same:,} the same on samples, {differs:,} different, {unknown:,} unknown"
 
 

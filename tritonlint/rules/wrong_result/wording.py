@@ -48,7 +48,7 @@ def summary_of(wrong: WrongResult, against: Reference) -> str:
     actual, expected = _shown(wrong.actual, wrong.expected), _shown(wrong.expected, wrong.actual)
     if wrong.actual == UNDEFINED:
         actual = "undefined (unwritten, out of bounds or raced for)"
-    share = f" ({wrong.differing:,} of {wrong.compared:,} elements differ)" if wrong.compared > 1 else ""
+    share = f" ({wrong.differing:,} of {wrong.compared:,} compared elements differ)" if wrong.compared > 1 else ""
     return f"{wrong.output}{wrong.element or ''} is {actual}, but {reference} gives {expected}{share}"
 
 
@@ -83,7 +83,7 @@ def _label(wrong: WrongResult) -> str:
         return "it stops here"
     if wrong.line is None and wrong.launch_line is None:
         return f"{wrong.output} is wrong"
-    return "the values first differ here"
+    return "stores the wrong value" if wrong.line else "gives the wrong value"
 
 
 def _help(wrong: WrongResult) -> str:
