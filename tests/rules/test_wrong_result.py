@@ -36,7 +36,9 @@ def test_another_dtype_or_shape_is_an_error(tmp_path, annotation, actual, expect
     ]
 
 
-@pytest.mark.parametrize("annotation", ["f32[8, 8][1, 8]cuda:0", "f32[s0, 2*s1]", "Sym(s0)"])
+@pytest.mark.parametrize(
+    "annotation", ["f32[8, 8][1, 8]cuda:0", "f32[s0, 2*s1]", "f32[s0*Max(0, Min(s1, (s0//2))), 8]", "Sym(s0)"]
+)
 def test_strides_and_dynamic_sizes_are_not_compared(tmp_path, annotation):
     assert messages(tmp_path, GRAPH.replace(RESULT, f'add: "{annotation}"')) == []
 

@@ -30,7 +30,6 @@ from tritonlint.core.syntax.tokens import blank_strings
 _SOURCE = re.compile(r"#.{0,2000}?File: (.{1,1000}?):(\d{1,9})(?: in [^,]{1,200})?, code: (.*)")
 _CLASS = re.compile(r"class ([^(\s]{1,200})\(")
 _ANNOTATION = re.compile(r"(\w+)\[([^\]]*)\](?:\[([^\]]*)\])?([\w:]*)")
-_TOP_LEVEL_COMMA = re.compile(r",(?![^(]*\))")
 _FRAGMENT_NODE = re.compile(r"#   %(\w+) : (.{0,2000}?) = (\w+)\[target=([\w.]*)[^\]]{0,200}\](.*)")
 _FRAGMENT_ARGUMENTS = re.compile(r"\(args = (.*), kwargs = \{(.*)\}\)")
 _DROPS = re.compile(r"[\w =]+")
@@ -209,7 +208,13 @@ def read_annotation(text: str) -> Annotation | None:
 
 
 def _sizes(text: str) -> tuple[int | str, ...]:
-    parts = [part.strip() for part in _TOP_LEVEL_COMMA.split(text)] if text else []
+    """Splits at the commas that stand outside all parentheses, unlike those of `Max(1, Min(s0, 8))`."""
+    parts: list[str] = []
+    depth = 0
+    for piece in text.split(",") if text else ():
+        parts.append(f"{parts.pop()},{piece}" if depth else piece)
+        depth += piece.count("(") - piece.count(")")
+    parts = [part.strip() for part in parts]
     return tuple(int(part) if part.isdecimal() and len(part) < 20 else part for part in parts)
 
 
