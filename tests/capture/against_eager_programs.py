@@ -5,6 +5,7 @@ no time: `aot_eager`, or one that stands in for Inductor and rewrites the graph.
 Names on the command line pick programs.
 """
 
+import collections
 import random
 import sys
 from unittest import mock
@@ -19,6 +20,7 @@ from torch.utils.checkpoint import checkpoint
 
 aten = torch.ops.aten
 PROGRAMS = {}
+CALLS = 0
 
 
 def program(function):
@@ -109,6 +111,27 @@ def effects():
         def forward(self, x):
             return self.fc(x)
 
+    count, cache, queue = 0, {"keys": []}, collections.deque([1, 2])
+
+    @quickly
+    def changes_objects(x):
+        global CALLS
+        nonlocal count
+        CALLS += 1
+        count += 2
+        cache["keys"].append(x * count)
+        cache["latest"] = queue.popleft()
+        return torch.cat(cache["keys"]) + CALLS
+
+    @quickly
+    def clears_a_gradient(x):
+        x.grad = None
+        return x + 1
+
+    for _ in range(2):
+        changes_objects(randn(4))
+    assert (CALLS, count, len(cache["keys"]), cache["latest"], len(queue)) == (2, 4, 2, 2, 0)
+    clears_a_gradient(randn(4, requires_grad=True))
     with_a_break(randn(4))
     asks_if_compiling(randn(4))
     compiled = quickly(HookedLater())

@@ -104,9 +104,10 @@ def test_what_cannot_be_compared_is_a_counted_unknown(ran, name, reason):
     assert reason in verdict["reason"]
 
 
-def test_a_function_runs_again_only_if_it_has_no_effects(ran):
-    assert verdicts(ran, "pure", "function") == verdicts(ran, "asks_if_compiling", "function") == {"same"}
-    assert ran.functions["Net.forward"]["function_not_run"] == ["it changes Python objects"]
+def test_a_function_runs_again_only_if_its_effects_can_be_undone(ran):
+    for name in ("pure", "asks_if_compiling", "Net.forward", "changes_objects"):
+        assert verdicts(ran, name, "function") == {"same"}, ran.functions[name]
+    assert ran.functions["clears_a_gradient"]["function_not_run"] == ["it changes a Tensor, which cannot be put back"]
     assert ran.functions["with_a_break"]["function_not_run"] == ["it has a graph break"]
     assert "did not trace" in ran.functions["HookedLater.forward"]["function_not_run"][0]
     assert ran.result.stderr.count("printed once") == 1

@@ -66,6 +66,8 @@ def _when_on(hook: Callable[..., Any]) -> Callable[..., Any]:
 def _decorate(decorate: Callable[..., Any], context: Any, function: Any) -> Any:
     compiles = type(context).__name__ == "OptimizeContext" and not context.export
     code = names.code_of(function) if compiles else None
+    if code:
+        names.remember_decorators(function)
     # torch compiles some functions of its own, but no modules.
     if code and code not in _untraced and (is_users_file(code.co_filename) or names.module_of(function) is not None):
         _untraced[code] = names.of_callable(function)

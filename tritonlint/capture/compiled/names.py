@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import linecache
 import sys
 from collections.abc import Mapping
@@ -25,11 +26,17 @@ class Function(TypedDict):
     line: int
 
 
+_decorated: dict[tuple[CodeType, int], Function] = {}  # by a decorator's code, and the id of what it wraps
 _resumable: dict[CodeType, Function] = {}  # the last function that each code stood for
 
 
 def line_at(path: str, number: int) -> Line:
     return {"path": path, "line": number, "code": linecache.getline(path, number).strip()}
+
+
+def expression_of(source: Any) -> str:
+    """Return the expression by which Dynamo reaches a value, such as `L['self'].weight`."""
+    return str(source.name() if callable(source.name) else source.name)  # a method in some releases
 
 
 def module_of(compiled: Any) -> Any:
@@ -68,11 +75,31 @@ def of_frame(code: CodeType, variables: Mapping[str, Any]) -> Function:
 def _of_new_frame(code: CodeType, variables: Mapping[str, Any]) -> Function:
     if code.co_filename == sys.modules["torch._dynamo.external_utils"].__file__ and "fn" in variables:
         return of_callable(variables["fn"])
-    module = variables.get("self")
-    # The frame may be that of a decorator around `forward`.
-    if _is_module(module) and getattr(type(module).forward, "__code__", None) is code:  # type: ignore[union-attr]
+    # The frame may be a decorator's, which many functions share. Its closure tells which of them it stands for.
+    for value in variables.values():
+        if function := _decorated.get((code, id(value))):
+            return function
+    arguments = variables.get("args")
+    module: Any = variables.get("self", arguments[0] if isinstance(arguments, tuple) and arguments else None)
+    if _is_module(module) and any(getattr(layer, "__code__", None) is code for layer in _layers(module.forward)):
         return of_code(code_of(module) or code)
     return of_code(code)
+
+
+def remember_decorators(compiled: Any) -> None:
+    """Let the frames of the decorators around a function, or around a module's `forward`, be named after it."""
+    module = module_of(compiled)
+    layers = _layers(compiled if module is None else module.forward)
+    for outer, inner in itertools.pairwise(layers):
+        if hasattr(outer, "__code__"):
+            _decorated[outer.__code__, id(inner)] = of_callable(compiled)
+
+
+def _layers(function: Any) -> list[Any]:
+    """List a function's decorators from the outside in, and the function last."""
+    layers: list[Any] = []
+    innermost = inspect.unwrap(function, stop=layers.append)
+    return [*layers, innermost]
 
 
 def of_callable(compiled: Any) -> Function:

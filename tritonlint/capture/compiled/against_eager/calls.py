@@ -59,11 +59,12 @@ class ComparedGraph:
             return outputs
 
         actual = results_of(outputs, operands)
+        expected = None
         with self._verdicts.comparing("results") as outcome:
             expected = self._compare(reference, actual, outcome)
-            if outcome["verdict"] != "differs":
-                functions.offer(functions.GraphCall(self._tracing, self._verdicts, reference, expected, actual))
         if not self._verdicts.has_differed:
+            if expected is not None:
+                functions.offer(functions.GraphCall(self._tracing, self._verdicts, reference, expected, actual))
             with self._verdicts.comparing("gradients"):
                 gradients.watch(self._verdicts, self._compare, reference, start, actual)
         return outputs

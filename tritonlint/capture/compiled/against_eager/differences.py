@@ -165,11 +165,13 @@ class _Gaps:
             if left <= int((_BEYOND_ROUNDING * self._spread / size >= least_gap).sum()):
                 self.doubt = "differs where rounding decides a comparison or an index"
             return
-        # A small element may be a difference of large ones. And the gradient of a bias that softmax cancels, say, is
-        # nothing but rounding: there shaking moves every element.
-        small_gap = _SMALL_GAP * (size + size.square().mean().sqrt()) + _typical(self._spread) / _SMALL_GAP
+        small_gap = _SMALL_GAP * (
+            size + size.square().mean().sqrt()
+        )  # a small element may be a difference of large ones
+        if self.key.kind == "gradient":  # that of a bias which softmax cancels, say, is rightly nothing but rounding
+            small_gap += _typical(self._spread) / _SMALL_GAP
         if (self._differs & (self._gap > small_gap)).any():
-            self.doubt = self.doubt or "differs where rounding decides a comparison, an index or an overflow"
+            self.doubt = self.doubt or "differs by much, but no more than other rounding could make it"
 
     def is_real(self) -> bool:
         return not self.doubt and bool(self.is_open.any())

@@ -1,9 +1,8 @@
 """Runs the user's Python function itself, and compares it with Dynamo's graph of it. A difference is Dynamo's fault.
 
-Running a function twice is safe only if it has no effects, and Dynamo has found out whether it has: one that it traced
-whole, without meeting a change to any Python object, can change nothing but the graph's inputs. Those are swapped for
-copies. If eager mode is about to enter a function that Dynamo did not trace, such as a hook that was added later, the
-run stops there.
+Running a function twice is safe only if all its effects are known, and they are if Dynamo has traced it whole. It can
+then change the graph's inputs, which are swapped for copies, and some Python objects, which `python_state` puts back.
+If eager mode is about to enter a function that Dynamo did not trace, such as a hook that was added later, it stops.
 """
 
 from __future__ import annotations
@@ -14,6 +13,7 @@ import math
 import sys
 import threading
 from collections.abc import Iterator
+from dataclasses import dataclass
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
@@ -23,8 +23,8 @@ from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 from torch.utils._device import DeviceContext
 from torch.utils._pytree import keystr, tree_flatten_with_path, tree_map_only
 
-from tritonlint.capture import settings
 from tritonlint.capture.compiled.against_eager.differences import Comparison, Difference, compare, described
+from tritonlint.capture.compiled.against_eager.python_state import Changes, SavedObjects
 from tritonlint.capture.compiled.against_eager.reference import Key, Reference, Results
 from tritonlint.capture.compiled.against_eager.snapshot import NotComparable
 from tritonlint.capture.compiled.against_eager.verdicts import Verdicts
@@ -33,6 +33,7 @@ from tritonlint.capture.user_names import is_users_file
 
 _PLAIN = (bool, int, float, str, type(None))
 _IGNORED_LOGGING = ("ignore_logger_methods", "ignore_logging_functions")
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
 _NO_RESULT = Key("function", 0)
 _OF_THE_ORIGINAL = ("grad", "_grad", "_base", "grad_fn", "is_leaf")  # attributes that a copy does not share
 
@@ -44,14 +45,12 @@ class Tracing:
         self.root: CodeType = output.root_tx.f_code
         self.codes = {self.root, *getattr(output.tracing_context, "traced_code", ())}
         self.obstacle = _obstacle(output, module)
+        self.changes = Changes(output)
 
 
 def _obstacle(output: Any, module: torch.fx.GraphModule) -> str | None:
     if output.compile_subgraph_reason.graph_break or output.root_tx.f_code.co_name.startswith("torch_dynamo_resume"):
         return "it has a graph break"
-    effects = output.side_effects
-    if any(not type(changed.mutation_type).__name__.endswith("New") for changed in effects._get_modified_vars()):
-        return "it changes Python objects"
     if output.root_tx.debug_locals or any(getattr(torch._dynamo.config, name, None) for name in _IGNORED_LOGGING):
         return "Dynamo is set to move or drop its logging"
     if output.random_calls:
@@ -83,18 +82,30 @@ class GraphCall(NamedTuple):
     actual: Results
 
 
+@dataclass
+class _Running:
+    """One call of a compiled function."""
+
+    function: Any
+    before: SavedObjects | None = None  # the objects that it changes, as they were
+    call: GraphCall | None = None  # of the graph that is all of it
+
+
 class _Thread(threading.local):
-    # While a compiled function runs, a list for the last call of a graph. None outside.
-    calls: list[GraphCall] | None = None
+    running: _Running | None = None
 
 
 _thread = _Thread()
 
 
 def offer(call: GraphCall) -> None:
-    """Hand a graph's call to the compiled function that is running."""
-    if _thread.calls is not None and not call.tracing.obstacle:
-        _thread.calls[:] = [call]
+    """Hand a graph's call to the compiled function that is running, if that graph is all of the function."""
+    running = _thread.running
+    if running is None or call.tracing.obstacle:
+        return
+    with call.verdicts.comparing("function"):
+        running.before = call.tracing.changes.save(_entered_by(running.function, call.tracing.root))
+        running.call = call
 
 
 def watching(compiled: Any) -> Any:
@@ -103,14 +114,14 @@ def watching(compiled: Any) -> Any:
 
     @functools.wraps(compiled)
     def call(*args: Any, **kwargs: Any) -> Any:
-        calls: list[GraphCall] = []
-        outer, _thread.calls = _thread.calls, calls
+        outer = _thread.running
+        running = _thread.running = _Running(function)
         try:
             result = compiled(*args, **kwargs)
         finally:
-            _thread.calls = outer
-        if calls:
-            _compare_unseen(calls.pop(), function, args, kwargs, result)
+            _thread.running = outer
+        if running.call:
+            _compare_unseen(running, args, kwargs, result)
         return result
 
     wrapper: Any = call
@@ -119,36 +130,34 @@ def watching(compiled: Any) -> Any:
     return wrapper
 
 
-def _compare_call(call: GraphCall, function: Any, args: Any, kwargs: Any, result: Any) -> None:
-    if not settings.current().values:
-        return
+def _compare_call(running: _Running, args: Any, kwargs: Any, result: Any) -> None:
+    call, before = running.call, running.before
+    assert call and before
     has_own_modes = any(not isinstance(mode, DeviceContext) for mode in _get_current_function_mode_stack())
     with call.verdicts.comparing("function") as outcome:
         if has_own_modes or sys.getprofile():
             raise NotComparable("it runs under a TorchFunctionMode or a profiler")
-        if not _starts_with(function, call.tracing.root):
-            raise NotComparable("hooks or other functions run around its graph")
         with call.reference.state.entered():
             copies = call.reference.inputs.copies().values
             swap = _Swap(
                 {key: (real, copies[key.position]) for key, real in call.actual.items() if key.kind == "input"}
             )
-            with _as_traced(call.tracing), torch._C._EnableTorchFunction(), swap:
-                returned = function(*args, **kwargs)
+            with before.restored(), _as_traced(call.tracing), torch._C._EnableTorchFunction(), swap:
+                returned = running.function(*args, **kwargs)
         outcome.update(_outcome(call, swap, returned, result))
 
 
 _compare_unseen = torch._dynamo.disable(_compare_call)
 
 
-def _starts_with(function: Any, root: CodeType) -> bool:
-    """Tell whether calling a function does nothing but run the frame that Dynamo traced."""
+def _entered_by(function: Any, root: CodeType) -> Any:
+    """Return the function with the code `root`, if a call of this one does nothing but run it. Raises NotComparable."""
     if (module := module_of(function)) is not None:
-        hooks = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
-        if any(getattr(module, name) or getattr(torch.nn.modules.module, f"_global{name}") for name in hooks):
-            return False
-        function = module.forward
-    return getattr(function, "__code__", None) is root
+        has_hooks = any(getattr(module, name) or getattr(torch.nn.modules.module, f"_global{name}") for name in _HOOKS)
+        function = None if has_hooks else module.forward
+    if getattr(function, "__code__", None) is not root:
+        raise NotComparable("hooks or other functions run around its graph")
+    return function
 
 
 class _Swap(TorchFunctionMode):  # type: ignore[misc]

@@ -15,7 +15,7 @@ from tritonlint.capture.compiled.against_eager.global_state import unseen
 from tritonlint.capture.compiled.against_eager.reference import Key
 from tritonlint.capture.compiled.against_eager.snapshot import NotComparable
 from tritonlint.capture.compiled.graphs import Graph
-from tritonlint.capture.compiled.names import line_at
+from tritonlint.capture.compiled.names import expression_of, line_at
 from tritonlint.capture.user_names import is_users_file
 
 _FRAME = re.compile(r'File "(.+)", line (\d+)')
@@ -104,8 +104,7 @@ def _name_of(placeholder: torch.fx.Node) -> str:
     source = getattr(placeholder.meta.get("grapharg"), "source", None)
     if source is None:
         return str(placeholder.name)
-    name = source.name() if callable(source.name) else source.name  # a method in some releases
-    return _MEMBER.sub(r".\1", _VARIABLE.sub(r"\1", name))
+    return _MEMBER.sub(r".\1", _VARIABLE.sub(r"\1", expression_of(source)))
 
 
 def _line_of(nodes: list[Any]) -> Any:
