@@ -16,6 +16,8 @@ from importlib import machinery, util
 from pathlib import Path
 from types import CodeType, ModuleType
 
+import platformdirs
+
 from tritonlint.sweep.inductor_source import LinesRun, is_docstring
 
 _PACKAGE = "torch._inductor"
@@ -56,16 +58,15 @@ class _Loader(machinery.SourceFileLoader):
         exec(self._code_with_probes(source), vars(module))
 
     def _code_with_probes(self, source: bytes) -> CodeType:
-        """Compile a module. That takes seconds for all of Inductor, so the code is kept beside Python's own."""
-        cached = Path(util.cache_from_source(self.path, optimization="tritonlint"))
-        key = util.source_hash(source + os.fsencode(self.path) + bytes([sys.flags.optimize]))
+        """Compile a module. That takes seconds for all of Inductor, so the code is kept in the user's cache."""
+        cached = platformdirs.user_cache_path("tritonlint") / "probes" / util.source_hash(os.fsencode(self.path)).hex()
+        key = util.source_hash(source + bytes([sys.flags.optimize]))  # it differs between releases of Python too
         with contextlib.suppress(OSError, ValueError, EOFError):
             if (stored := cached.read_bytes()).startswith(key):
                 kept: CodeType = marshal.loads(stored[len(key) :])
                 return kept
         code = compile(_with_probes(ast.parse(source, self.path)), self.path, "exec", dont_inherit=True)
-        if not sys.dont_write_bytecode:
-            self.set_data(str(cached), key + marshal.dumps(code))  # atomic, and silent in a read-only folder
+        self.set_data(str(cached), key + marshal.dumps(code))  # atomic, and silent in a read-only folder
         return code
 
 

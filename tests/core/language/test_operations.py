@@ -27,3 +27,12 @@ def test_value_rules_give_what_torch_gives():
             np.testing.assert_allclose(ours, function(*map(torch.from_numpy, operands)), 1e-9, 1e-12, err_msg=name)
             checked += 1
     assert checked > 50
+
+
+@pytest.mark.parametrize("name", ["j0", "j1", "y0", "y1"])
+def test_bessel_functions_give_what_torch_gives_and_vanish_at_infinity(name):
+    x = np.array([*np.linspace(-40, 40, 801), 1e-4, 1000, np.nan])
+    with np.errstate(all="ignore"):
+        ours, at_infinity = (OPERATIONS[name].value_rule(np, values) for values in (x, np.array([np.inf])))
+    np.testing.assert_allclose(ours, getattr(torch.special, f"bessel_{name}")(torch.from_numpy(x)), 1e-6, 1e-6)
+    assert at_infinity == 0

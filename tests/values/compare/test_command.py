@@ -8,7 +8,7 @@ from commands import invoke, json_of, run
 from values.compare.wrappers import edited, fixture, pointwise, verdict_on, written
 
 PRODUCT, SUM = pointwise("tmp5 = tmp0 * tmp1"), pointwise("tmp5 = tmp0 + tmp1")
-HARMLESS, UNKNOWN = pointwise("tmp5 = 1.0 * tmp0 * tmp1"), pointwise("tmp5 = libdevice.j0(tmp0)")
+HARMLESS, UNKNOWN = pointwise("tmp5 = 1.0 * tmp0 * tmp1"), pointwise("tmp5 = libdevice.nextafter(tmp0, tmp0)")
 
 
 @pytest.mark.parametrize(

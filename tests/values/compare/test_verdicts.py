@@ -131,7 +131,7 @@ def test_lookalikes_differ(tmp_path, before, after):
         ("tmp5 = tmp0 * 0.1 + tmp1", "tmp5 = tmp0 * 0.10009765625 + tmp1"),
         ("tmp5 = tmp0 * 0 * tmp1", "tmp5 = (tmp0 / 7.0 + tmp1) * 7.0 - tmp0 - 7.0 * tmp1"),
         ("tmp5 = tl.sin(x2.to(tl.float32) * 0.3) * tmp0", "tmp5 = tl.sin(x2.to(tl.float32) * 3.0 / 10.0) * tmp0"),
-        ("tmp5 = libdevice.j0(tmp0 * 2.0)", "tmp5 = libdevice.j0(tmp0 + tmp0)"),
+        ("tmp5 = libdevice.nextafter(tmp0 * 2.0, tmp0)", "tmp5 = libdevice.j0(tmp0 + tmp0)"),
     ],
 )
 def test_rounding_is_no_difference(tmp_path, before, after):
@@ -141,7 +141,7 @@ def test_rounding_is_no_difference(tmp_path, before, after):
 
 UNKNOWNS = {
     "tl.mystery is not evaluated": (PRODUCT, pointwise("tmp5 = tl.mystery(tmp0)")),
-    "j0 is not modelled": (PRODUCT, pointwise("tmp5 = libdevice.j0(tmp0)")),
+    "nextafter is not modelled": (PRODUCT, pointwise("tmp5 = libdevice.nextafter(tmp0, tmp0)")),
     "after, line": (PRODUCT, edited(PRODUCT, "del arg0_1", "torch.scramble.me(buf0)")),
     "returns 2 values and the other 1": (
         edited(PRODUCT, "return (buf0, )", "return (buf0, buf0, )"),

@@ -9,9 +9,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from enum import Enum, auto
-from functools import cache
+from functools import cache, partial
 from types import ModuleType
 from typing import Any, NamedTuple
+
+from tritonlint.core.language.library import bessel
 
 ValueRule = Callable[..., object]
 
@@ -68,7 +70,12 @@ def _erfinv(x: float) -> float:
 
 
 def _erfcx(x: float) -> float:
-    return math.exp(x * x) * math.erfc(x) if x < 25 else 1 / (x * math.sqrt(math.pi))
+    return math.exp(x * x) * math.erfc(x) if x < 25 else _erfcx_of_large(x)
+
+
+def _erfcx_of_large(x: float) -> float:
+    small = 1 / (2 * x * x)
+    return (1 - small * (1 - 3 * small * (1 - 5 * small * (1 - 7 * small)))) / (x * math.sqrt(math.pi))
 
 
 def _bessel(order: int) -> ValueRule:
@@ -123,7 +130,8 @@ OPERATIONS: dict[str, Operation] = {
     "cyl_bessel_i1": _floating(_bessel(1)),
     # Its step is a rounding error, which evaluation does not keep.
     "nextafter": _floating(None, operands=2),
-    **dict.fromkeys(("j0", "j1", "y0", "y1"), _floating(None)),
+    **{f"j{order}": _floating(partial(bessel.first_kind, order)) for order in (0, 1)},
+    **{f"y{order}": _floating(partial(bessel.second_kind, order)) for order in (0, 1)},
     **{name: Operation(TypeRule.PREDICATE, _ufunc(name)) for name in ("isnan", "isinf")},
     **dict.fromkeys(("isfinited", "finitef"), Operation(TypeRule.PREDICATE, _ufunc("isfinite"))),
     "abs": Operation(TypeRule.FIRST, _ufunc("abs"), "abs"),
