@@ -45,6 +45,9 @@ def _exact(state: State, op: str, dtype: DType, a: Expr, b: Expr) -> Expr:
     term = RING[op](a, b)
     if dtype is BOOL:
         return build.modular(term, 0, 1)
+    if dtype is INDEX and isinstance(term, int):
+        # Triton's ragged descriptors rely on an address wrapping at 2^64, with 2^30 steps of a stride near 2^34.
+        return build.modular(term, dtype.low, dtype.high)
     if not fits(term, dtype.low, dtype.high) and dtype is not INDEX:
         origins = state.record.origins
         # Constants fold, so the operation that first left the range is handed on.

@@ -18,7 +18,7 @@ from tritonlint.core.syntax.outline import Statement
 Shape = tuple[Expr, ...]
 Handle: TypeAlias = Any  # each builder has a type of its own for these
 
-# The type in which block pointers and descriptors compute. It has 64 bits, and is taken never to wrap.
+# The type in which block pointers and descriptors compute. It has 64 bits, and only a constant is taken to wrap.
 INDEX = replace(I64, name="index")
 
 

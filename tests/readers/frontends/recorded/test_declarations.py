@@ -212,3 +212,16 @@ def test_an_f_string_is_not_compared_as_its_text(field):
             tl.load(x + 4)
     """
     assert summary(check(body, 1, x=floats(4))) != "proved"
+
+
+@pytest.mark.parametrize(("sizes", "expected"), [([30, 70], "proved"), ([30, 71], "error out-of-bounds")])
+def test_a_ragged_descriptor_wraps_its_address_on_purpose(sizes, expected):
+    ragged = pytest.importorskip("triton.tools.ragged_tma")
+    body = """
+        start, size, row = tl.load(starts + pid), tl.load(sizes + pid), tl.program_id(1) * 16
+        store_ragged(out, start, size, [row, 0], load_ragged(x, start, size, [row, 0]))
+    """
+    before = "from triton.tools.ragged_tma import load_ragged, store_ragged"
+    x, out = (ragged.create_ragged_descriptor(floats(100, 32), [16, 32]) for _ in range(2))
+    report = check(body, (2, 5), before, x=x, out=out, starts=ints([0, 30]), sizes=ints(sizes))
+    assert set(summary(report).split(", ")) == {expected}
