@@ -42,11 +42,11 @@ def missing_shards(path: str) -> list[Shard]:
     Raises InputError if the parts were not compiled alike.
     """
     parts = folder.parts_of(path)
+    marks = (_MARK.fullmatch(file.name) for part in parts for file in part.glob("shard-*"))
+    present = {Shard(int(mark[1]), int(mark[2])) for mark in marks if mark}
+    if not present or (len(present) == 1 and parts == [Path(path)]):
+        return []
     compilers = [folder.read(part / folder.SWEEP_FILE, Compiler) for part in parts]
     if any(compiler != compilers[0] for compiler in compilers):
         raise InputError(f"the sweeps in {path} differ in torch or its settings, so they are not parts of one")
-    marks = (_MARK.fullmatch(file.name) for part in parts for file in part.glob("shard-*"))
-    present = {Shard(int(mark[1]), int(mark[2])) for mark in marks if mark}
-    if len(present) == 1 and parts == [Path(path)]:
-        return []
     return sorted({Shard(number, shard.of) for shard in present for number in range(1, shard.of + 1)} - present)

@@ -131,7 +131,7 @@ def test_lookalikes_differ(tmp_path, before, after):
         ("tmp5 = tmp0 * 0.1 + tmp1", "tmp5 = tmp0 * 0.10009765625 + tmp1"),
         ("tmp5 = tmp0 * 0 * tmp1", "tmp5 = (tmp0 / 7.0 + tmp1) * 7.0 - tmp0 - 7.0 * tmp1"),
         ("tmp5 = tl.sin(x2.to(tl.float32) * 0.3) * tmp0", "tmp5 = tl.sin(x2.to(tl.float32) * 3.0 / 10.0) * tmp0"),
-        ("tmp5 = libdevice.nextafter(tmp0 * 2.0, tmp0)", "tmp5 = libdevice.j0(tmp0 + tmp0)"),
+        ("tmp5 = libdevice.nextafter(tmp0 * 2.0, tmp0)", "tmp5 = libdevice.nextafter(tmp0 + tmp0, tmp0)"),
     ],
 )
 def test_rounding_is_no_difference(tmp_path, before, after):
