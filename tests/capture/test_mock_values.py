@@ -45,7 +45,7 @@ def scale(x, out, n, factor, BLOCK: tl.constexpr):
 def eager():
     x = gpu(3, 1, 3, 0)
     x[x == 1] = 2
-    return [(x * 1.5).tolist(), x.bincount().tolist(), x.unique().tolist(), x[x > 2].tolist(), (2 ** x).tolist()]
+    return [(x * 1.5).tolist(), x.histc(4, 0, 3).tolist(), x.unique().tolist(), x[x > 2].tolist(), (2 ** x).tolist()]
 
 @case
 def types_and_strides():
@@ -63,12 +63,17 @@ def accurate():
         return distance(attend, *heads)
     def recurrent(layer):
         return distance(lambda x: layer.to(x)(x)[0], torch.randn(3, 2, 4))
+    def grouped(x, w):
+        if x.is_cuda:
+            return torch._grouped_mm(x, w, gpu(8, 24, dtype=torch.int32))
+        return torch.cat([x[:8] @ w[0], x[8:] @ w[1]])
     normalised = lambda x, w: F.batch_norm(x, None, None, w, w, True).sin()
     bags = torch.tensor([1, 2, 2]), torch.tensor([0, 1])
     return {
         **{name: attention(getattr(SDPBackend, f"{name}_ATTENTION")) for name in ("FLASH", "EFFICIENT", "CUDNN")},
         **{name: recurrent(getattr(torch.nn, name)(4, 5)) for name in ("LSTM", "GRU")},
         "norm": distance(normalised, torch.randn(4, 3, 2, 2), torch.randn(3)),
+        "grouped": distance(grouped, torch.randn(24, 16).bfloat16(), torch.randn(2, 16, 8).bfloat16()),
         "bag": distance(lambda w, i, starts: F.embedding_bag(i, w, starts), torch.randn(4, 3), *bags),
     }
 
@@ -253,9 +258,9 @@ def test_results_have_the_types_and_strides_of_a_gpu(ran):
     assert ran.types_and_strides == ["torch.float16", "torch.float16", [18, 1, 6, 2]]
 
 
-@pytest.mark.parametrize("name", ["FLASH", "EFFICIENT", "CUDNN", "LSTM", "GRU", "norm", "bag"])
+@pytest.mark.parametrize("name", ["FLASH", "EFFICIENT", "CUDNN", "LSTM", "GRU", "norm", "bag", "grouped"])
 def test_what_only_cuda_has_is_computed_with_its_gradients(ran, name):
-    assert ran.accurate[name] < (2e-2 if name in ("FLASH", "EFFICIENT", "CUDNN") else 1e-4)
+    assert ran.accurate[name] < (2e-2 if name in ("FLASH", "EFFICIENT", "CUDNN", "grouped") else 1e-4)
 
 
 def test_random_numbers_follow_the_cuda_generator_alone(ran):

@@ -124,12 +124,11 @@ def run(operator: Operator, arguments: dict[str, Any], positional: int, *, keeps
         for name in operator.tensors:
             if name in given:
                 given[name] = mapped(_widened, given[name])
-        if operator.outs and given.get("dtype") in _WIDER:
-            given["dtype"] = _WIDER[given["dtype"]]
         if given.get("half_to_float"):
             given["half_to_float"] = False
-        if given.get("input_dtype") in _WIDER:
-            given["input_dtype"] = _WIDER[given["input_dtype"]]
+        for name in ("dtype", "input_dtype"):
+            if given.get(name) in _WIDER:
+                given[name] = _WIDER[given[name]]
     results = operator.call(operator.cpu_kernel, given, positional)
     for narrow, wide in zip(*(tensors_in(side, operator.written) for side in (arguments, given)), strict=True):
         if narrow is not wide:

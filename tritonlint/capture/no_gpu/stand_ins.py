@@ -6,6 +6,7 @@ leaves out, or gives as None, stays unwritten, as a reserve space does.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -152,6 +153,22 @@ def _gru_cell_backward(grad_hy: Any, workspace: Any, has_bias: bool) -> tuple[An
     return of_input, of_hidden, grad_hy * update, of_input.sum(0), of_hidden.sum(0)
 
 
+def _grouped_mm(self: Any, mat2: Any, offs: Any = None, bias: Any = None, out_dtype: Any = None) -> Any:
+    """Multiply group by group. `offs` has the end of each, along the axis of a matrix that holds all groups."""
+    if offs is None:
+        return self @ mat2
+    groups = list(itertools.pairwise([0, *offs.tolist()]))
+    if self.dim() == mat2.dim():
+        return torch.stack([self[:, start:end] @ mat2[start:end] for start, end in groups])
+    result = self.new_zeros(self.size(-2), mat2.size(-1))
+    for group, (start, end) in enumerate(groups):
+        if self.dim() == 2:
+            result[start:end] = self[start:end] @ mat2[group]
+        else:
+            result[:, start:end] = self[group] @ mat2[:, start:end]
+    return result
+
+
 def _without_out_dtype(operator: Any) -> Callable[..., Any]:
     """The product is made in 32 bits anyway."""
     return lambda out_dtype, **given: operator(**given)
@@ -169,6 +186,8 @@ _STAND_INS: dict[str, Callable[..., Any]] = {
     "cudnn_batch_norm": _batch_norm,
     "_embedding_bag": _embedding_bag,
     "_embedding_bag_forward_only": _embedding_bag,
+    "histc": lambda self, **given: aten.histc(self if self.is_floating_point() else self.double(), **given),
+    "_grouped_mm": _grouped_mm,
     "_thnn_fused_lstm_cell": _lstm_cell,
     "_thnn_fused_lstm_cell_backward_impl": _lstm_cell_backward,
     "_thnn_fused_gru_cell": _gru_cell,
