@@ -140,3 +140,12 @@ def test_the_graph_that_run_notes_for_an_exported_model_is_read(tmp_path):
         ("output", ["add"]),
     ]
     assert found.post_grad.nodes[1].annotation.shape == (8,)
+
+
+def test_the_graphs_of_torch_2_7_come_from_the_cache_of_aot_autograd():
+    found = found_in(CACHE.with_name("cache-2.7.1"))
+    assert len(found) == 5
+    for compiled in found:
+        inputs = [node.name for node in compiled.reference.nodes if node.kind == "placeholder"]
+        assert f"{', '.join(inputs)}{',' * (len(inputs) == 1)} = args" in compiled.document.text
+    assert [len(compiled.forwards) for compiled in found if compiled.is_backward] == [1]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -61,6 +62,17 @@ def graphs_stored_in(path: str) -> list[StoredGraph]:
     with suppress(OSError), open_regular(path) as file:
         return [graph for data in pickles_with_entries(file) for graph in graphs_in_pickle(data)]
     return []
+
+
+def graphs_in_autograd_cache(cache: str) -> dict[str, str]:
+    """Return the graphs in a cache's `aotautograd/`, each by the name of its folder in `fxgraph/`."""
+    from tritonlint.readers.sources.stored_graphs import graphs_of_autograd
+
+    graphs: dict[str, str] = {}
+    for path in sorted(Path(cache).glob("aotautograd/*/*")):
+        with suppress(OSError), open_regular(str(path)) as file:
+            graphs |= graphs_of_autograd(file.read(limits.MAX_GUARD_FILE_BYTES))
+    return graphs
 
 
 def cache_of(path: str) -> str:

@@ -5,6 +5,8 @@ The graph that Inductor was given is part of the cache's key, and the entry list
     [4z7f...] gm: GraphModule()\\n\\n\\n\\ndef forward(self, arg0_1): ...
     [esst...] inductor_config[emulate_precision_casts]: False
 
+Before torch 2.8 an entry has no graph, but AOTAutograd's cache has the one that it handed to Inductor.
+
 Nothing is unpickled. `pickles.dictionaries_in` only notes which calls a pickle asks for.
 """
 
@@ -49,6 +51,19 @@ def graphs_in_pickle(data: bytes) -> list[StoredGraph]:
             if isinstance(stem := fields.get("cache_key"), str) and "constants" in fields:
                 graphs.append(_graph(stem, fields))
     return graphs
+
+
+def graphs_of_autograd(data: bytes) -> dict[str, str]:
+    """Read an entry of AOTAutograd's cache: its forward and backward graph, each by the key of its FX graph entry."""
+    keys = []
+    with quietly(), suppress(ValueError, OverflowError):
+        for fields in dictionaries_in(opcodes_of(io.BytesIO(data))):
+            if "fx_graph_cache_key" in fields:  # the compiled forward graph is pickled first
+                keys.append(_text(fields["fx_graph_cache_key"]))
+            elif "aot_forward_graph_str" in fields:
+                texts = (_text(fields.get(f"aot_{role}_graph_str")) for role in ("forward", "backward"))
+                return dict(zip(keys, texts, strict=False))
+    return {}
 
 
 def _graph(stem: str, fields: dict[str, object]) -> StoredGraph:

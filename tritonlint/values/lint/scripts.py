@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from tritonlint.rules.repro.evidence import Scene
 from tritonlint.rules.repro.plan import Plan, Unstageable
 from tritonlint.rules.wrong_result.evidence import AgainstGraph
@@ -15,11 +18,13 @@ def evidence_of(compiled: Compiled, wrong: WrongResult) -> AgainstGraph:
     witness = {name: getattr(wrong, name) for name in ("output", "element", "expected", "actual", "kind")}
     evidence = AgainstGraph(Scene(), witness=witness)
     try:
-        evidence.graphs, evidence.described = staged(compiled, wrong)
+        with _writing():
+            evidence.graphs, evidence.described = staged(compiled, wrong)
     except Unstageable as error:
         evidence.why_no_plan = str(error)
     try:
-        evidence.program, evidence.comparison = reproducer_of(compiled, wrong)
+        with _writing():
+            evidence.program, evidence.comparison = reproducer_of(compiled, wrong)
     except Unstageable as error:
         evidence.why_no_program = str(error)
     return evidence
@@ -27,5 +32,17 @@ def evidence_of(compiled: Compiled, wrong: WrongResult) -> AgainstGraph:
 
 def survey_of(compiled: Compiled) -> Plan:
     """Return the experiment that compares a wrapper with its graph at the example sizes. Raises Unstageable."""
-    graphs, described = staged(compiled, None)
+    with _writing():
+        graphs, described = staged(compiled, None)
     return AgainstGraph(Scene(), graphs, described).survey()
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    """Whatever goes wrong while a script is written costs only that script, and never the verdict."""
+    try:
+        yield
+    except Unstageable:
+        raise
+    except Exception as error:
+        raise Unstageable(f"its script cannot be written: {type(error).__name__}: {str(error)[:200]}") from None

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import PurePath
 
 from tritonlint.capture import templates
@@ -18,7 +18,7 @@ from tritonlint.readers.frontends.program import Program
 from tritonlint.readers.inductor.fx_text import read_graphs
 from tritonlint.readers.sources.discover import discover
 from tritonlint.readers.sources.document import Document
-from tritonlint.readers.sources.graphs import cache_of, graphs_stored_in, with_stored
+from tritonlint.readers.sources.graphs import cache_of, graphs_in_autograd_cache, graphs_stored_in, with_stored
 from tritonlint.readers.sources.read import read_path
 from tritonlint.readers.sources.stored_graphs import StoredGraph
 from tritonlint.results import Report
@@ -101,6 +101,7 @@ def compiled_in(report: Report, paths: Sequence[str]) -> list[Compiled]:
     covered = {file.path for file in report.files} | {skip.path for skip in report.skipped}
     # A traceback in a log may have led the lint to files outside the paths.
     found = discover([*paths, *(file.path for file in report.files if os.path.isfile(file.path))])
+    of_autograd = cache(graphs_in_autograd_cache)
     all_compiled = []
     for task in tasks_of(found):
         contents = [content for content in read_path(task.path) if isinstance(content, Document)]
@@ -108,7 +109,7 @@ def compiled_in(report: Report, paths: Sequence[str]) -> list[Compiled]:
         if not any(document.path in covered for document in documents):
             continue
         holders = task.entries or ([task.path] if documents[0].guards or documents[0].path != task.path else [])
-        stored = [graph for holder in holders for graph in graphs_stored_in(holder)]
+        stored = [graph for holder in holders for graph in _stored_in(holder, of_autograd)]
         for position, document in enumerate(documents):
             guards = tuple(dict.fromkeys((*document.guards, *task.guards)))
             own = stored if task.entries or document.path == task.path else _of_member(document, stored)
@@ -118,6 +119,14 @@ def compiled_in(report: Report, paths: Sequence[str]) -> list[Compiled]:
     all_compiled = _without_bare_copies(all_compiled)
     _pair(all_compiled)
     return all_compiled
+
+
+def _stored_in(path: str, of_autograd: Callable[[str], dict[str, str]]) -> Iterator[StoredGraph]:
+    """Yield the graphs of an entry or an artifact. One of torch 2.7 has no text, so that comes from AOTAutograd."""
+    for graph in graphs_stored_in(path):
+        if not graph.given and not graph.post_grad:
+            graph = graph._replace(given=of_autograd(cache_of(path)).get(PurePath(path).parent.name, ""))
+        yield graph
 
 
 def _is_made_from_a_graph(document: Document) -> bool:
