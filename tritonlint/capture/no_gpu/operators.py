@@ -128,7 +128,7 @@ class _Call:
                 block.forget(f"a result of {self._operator.name} has another size on the CPU")
         if self._cause:
             for tensor in outputs:
-                if tensor.is_floating_point() and tensor.element_size() > 1:
+                if tensor.is_floating_point() and tensor.element_size() > 1 and 0 not in tensor.stride():
                     alias(tensor).nan_to_num_(0.0, 0.0, 0.0)  # such as the mean over no tokens
         return True
 
