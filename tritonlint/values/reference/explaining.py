@@ -19,12 +19,12 @@ from tritonlint.values.compare.sides import Case, Mode, Output, Run, Stop
 from tritonlint.values.compare.verdicts import Difference
 from tritonlint.values.compare.wrapper_side import WrapperRun, WrapperSide
 from tritonlint.values.evaluate import numbers
-from tritonlint.values.evaluate.backward_slice import Trail
+from tritonlint.values.evaluate.backward_slice import Link, Trail
 from tritonlint.values.evaluate.failures import Crash, Unevaluated
 from tritonlint.values.evaluate.options import Rounding
 from tritonlint.values.reference.compilation import Compilation
 from tritonlint.values.reference.graph_side import GraphSide
-from tritonlint.values.reference.kernels_at_fault import StepSearch
+from tritonlint.values.reference.kernels_at_fault import StepSearch, WrongStep, nodes_of
 from tritonlint.values.reference.operators import allowed
 from tritonlint.values.reference.operators.tensors import Value
 from tritonlint.values.reference.operators_at_fault import first_wrong_node
@@ -67,13 +67,16 @@ def explained(
             fault = pass_at_fault(given, post_grad, output)
             wrong = replace(wrong, stage="post-grad", switch=fault.switch, nodes=fault.nodes)
             wrong = _at_node(wrong, fault.node, graph.compilation)
-            return _at_last_writer(wrong, wrapper.run(case, mode, keeps_steps=True), output)
+            return _at_last_writer(wrong, wrapper.run(case, mode, keeps_steps=True), output, given)
         recording = post_grad or given
         wrong = replace(wrong, stage="codegen" if post_grad else "inductor")
         if last := recording.node_of(output):
-            wrong = _at_node(replace(wrong, nodes=(last.name,)), last, graph.compilation)
-            if found.kind != "interface":
-                return _in_the_code(wrong, wrapper.run(case, mode, keeps_steps=True), output, recording, last, graph)
+            wrong = replace(wrong, nodes=(last.name,))
+            if found.kind == "interface":
+                return _at_node(wrong, last, graph.compilation)
+            run = wrapper.run(case, mode, keeps_steps=True)
+            trace = _in_the_code if found.kind == "value" else _at_a_cast
+            return trace(wrong, run, output, recording, last, graph.compilation)
     return wrong
 
 
@@ -103,60 +106,62 @@ def _at_node(wrong: WrongResult, node: FxNode | None, compilation: Compilation) 
     return replace(wrong, operator=node.operator or None, user_source=source and "{}:{}: {}".format(*source))
 
 
-def _at_step(wrong: WrongResult, trail: Trail, position: int) -> WrongResult:
-    """Points at the step's last store on the way to the element."""
-    last = max((link for link in trail.links if link.order[0] == position), key=lambda link: link.order)
-    assert last.event and last.site
-    kernel = last.event.kernel.name if isinstance(last.event, Launch) else None
-    line = last.site.statement.line if kernel else None
-    return replace(wrong, kernel=kernel, line=line, launch_line=last.event.site.statement.line)
+def _at_step(wrong: WrongResult, run: WrapperRun, step: WrongStep) -> tuple[WrongResult, list[Link]]:
+    """Points at a step's last store to a wrong element. Also returns its operations on the way there."""
+    steps, links = run.machine.steps or [], []
+    event = steps[step.position].event
+    run.machine.steps = [steps[step.position]]
+    with suppress(Unevaluated, Crash):
+        links = Trail(run.machine, step.view, step.element).links
+    wrong = replace(wrong, launch_line=event.site.statement.line)
+    if isinstance(event, Launch):
+        store = max(links, key=lambda link: link.order).site if links else None
+        wrong = replace(wrong, kernel=event.kernel.name, line=store.statement.line if store else None)
+    return wrong, links
 
 
-def _at_last_writer(wrong: WrongResult, run: WrapperRun, output: Output) -> WrongResult:
-    if wrong.kind != "interface":
+def _at_last_writer(wrong: WrongResult, run: WrapperRun, output: Output, recording: Recording) -> WrongResult:
+    last = recording.node_of(output)
+    if last and wrong.kind != "interface":
         with suppress(Unevaluated, Crash):
-            trail = Trail(run.machine, run.view(output), _element_of(wrong, run, output))
-            if trail.end.operands:
-                return _at_step(wrong, trail, max(link.order[0] for link in trail.end.operands))
+            search = StepSearch(run.machine, run.view(output), _element_of(wrong, run, output), recording, last)
+            if step := search.first_wrong() if wrong.kind == "value" else search.last_writer():
+                return _at_step(wrong, run, step)[0]
     return wrong
 
 
+def _at_a_cast(
+    wrong: WrongResult, run: WrapperRun, output: Output, recording: Recording, last: FxNode, compilation: Compilation
+) -> WrongResult:
+    """Of a loss of precision only the last kernel is known, and of a cast that it may be the last one."""
+    casts = [node for node in recording.behind(last) if _narrows(node, recording)] if wrong.kind == "cast" else []
+    if casts:
+        nodes = recording.behind(last, frozenset(casts[-1].operands))
+        wrong = _at_node(replace(wrong, nodes=tuple(node.name for node in nodes)), casts[-1], compilation)
+    return _at_last_writer(wrong, run, output, recording)
+
+
 def _in_the_code(
-    wrong: WrongResult, run: WrapperRun, output: Output, recording: Recording, last: FxNode, graph: GraphSide
+    wrong: WrongResult, run: WrapperRun, output: Output, recording: Recording, last: FxNode, compilation: Compilation
 ) -> WrongResult:
     """Finds the first kernel and the first operator that go wrong. `last` is the output's node."""
-    if wrong.kind != "value":
-        casts = [node for node in recording.behind(last) if _narrows(node, recording)] if wrong.kind == "cast" else []
-        wrong = replace(
-            wrong,
-            nodes=tuple(node.name for node in recording.behind(last, frozenset(node.name for node in casts[-1:]))),
-        )
-        return _at_last_writer(_at_node(wrong, casts[-1] if casts else last, graph.compilation), run, output)
     element = _element_of(wrong, run, output)
-    trail = Trail(run.machine, run.view(output), element)
-    step = StepSearch(run.machine, trail, recording, last).first_wrong(element)
+    step = StepSearch(run.machine, run.view(output), element, recording, last).first_wrong()
     if step is None:  # nothing writes the element
         node = first_wrong_node(recording, last, element, recording.behind(last), [])
-        return _at_node(replace(wrong, nodes=(node.name, last.name)), node, graph.compilation)
+        return _at_node(replace(wrong, nodes=(node.name, last.name)), node, compilation)
     fused = recording.behind(step.node, step.right)
-    wrong = replace(_at_step(wrong, trail, step.position), nodes=tuple(node.name for node in fused))
-    if step.view:  # follow an element that this step gets wrong
-        run.machine.steps = (run.machine.steps or [])[: step.position + 1]
-        trail = Trail(run.machine, step.view, step.element)
-    links = [link for link in trail.links if link.order[0] == step.position]
-    node = first_wrong_node(recording, step.node, step.element, fused, links)
+    event = (run.machine.steps or [])[step.position].event
+    wrong, links = _at_step(replace(wrong, nodes=tuple(node.name for node in fused)), run, step)
+    if links and isinstance(event, Launch):
+        node = first_wrong_node(recording, step.node, step.element, fused, links)
+    else:
+        node = next((node for node in reversed(fused) if node.operator not in ("", *allowed.VIEWS)), step.node)
     # A kernel that overwrites a buffer which is still needed computes none of the nodes that the element comes from.
-    own = [name for name in _nodes_in(wrong.kernel, graph.compilation) if name in recording.nodes]
+    own = [node.name for node in nodes_of(event, compilation.graph) if node.name in recording.nodes]
     if own and {node.name for node in fused}.isdisjoint(own):
         node, wrong = recording.nodes[own[-1]], replace(wrong, nodes=(*wrong.nodes, *own))
-    return _at_node(wrong, node, graph.compilation)
-
-
-def _nodes_in(kernel: str | None, compilation: Compilation) -> list[str]:
-    """Lists the nodes that the wrapper's comments give for a kernel, if it is launched just once."""
-    launches = [launch for launch in compilation.graph.all(Launch) if launch.kernel.name == kernel]
-    fragments = [fragment for fragment in compilation.graph.model.fragments if fragment.name == kernel]
-    return [node.name for node in fragments[0].nodes if node.kind == "call"] if fragments and len(launches) == 1 else []
+    return _at_node(wrong, node, compilation)
 
 
 def _narrows(node: FxNode, recording: Recording) -> bool:

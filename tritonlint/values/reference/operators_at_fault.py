@@ -37,12 +37,16 @@ def first_wrong_node(
     recording: Recording, last: FxNode, element: int, fused: Sequence[FxNode], links: Sequence[Link]
 ) -> FxNode:
     """`fused` are the nodes that the kernel computes, and `links` its operations on the way to this element."""
-    used = np.concatenate(
-        [np.zeros(0), *(link.values for link in links if link.values is not None and not link.is_position)]
-    )
     inside, node, path = {node.name for node in fused}, last, [last]
+    on_data = [link for link in links if not link.is_position]
+    # A load has no data among its operands. A wrong result may well equal something that was only loaded.
+    computed = [link for link in on_data if not all(operand.is_position for operand in link.operands)]
     while sources := _sources(recording, node, element):
-        lacking = [place for place in sources if not _is_among(recording, place, used)]
+        lacking = [
+            place
+            for place in sources
+            if not _is_among(recording, place, computed if _is_computed(recording, place, inside) else on_data)
+        ]
         if node.operator in allowed.CASTS and sources[0][0] in inside:
             lacking = sources  # it is seldom at fault, and a wrong index may well be among the values that were tried
         if not lacking:
@@ -62,8 +66,8 @@ def _behind_reduction(recording: Recording, node: FxNode, inside: set[str], link
     if node.operator not in allowed.VIEWS and all(link.values is not None for link in links):
         for name in node.operands:
             value = recording.values[name]
-            is_computed = name in inside and isinstance(value, Value) and value.memory.sources
-            is_computed = is_computed and value.dtype.kind == "float"
+            is_float_data = isinstance(value, Value) and value.memory.sources and value.dtype.kind == "float"
+            is_computed = name in inside and is_float_data
             if is_computed and not any(_are_among(link.values, value.array) for link in links if not link.is_position):
                 return _behind_reduction(recording, recording.maker(recording.nodes[name]), inside, links)
     return node
@@ -97,9 +101,24 @@ def _mover_among(path: list[FxNode]) -> FxNode:
     return max(reversed(path), key=likelihood)
 
 
-def _is_among(recording: Recording, place: _Place, used: Array) -> bool:
+def _is_computed(recording: Recording, place: _Place, inside: set[str]) -> bool:
+    """Whether the kernel has to do more for an element than to load it."""
+    while place[0] in inside:
+        node = recording.nodes[place[0]]
+        sources = _sources(recording, node, place[1])
+        is_copy = _is_exact(node) or node.operator in allowed.CASTS
+        if not is_copy or len(sources) != 1:
+            return recording.maker(node).operator not in allowed.VIEWS
+        place = sources[0]
+    return False
+
+
+def _is_among(recording: Recording, place: _Place, links: Sequence[Link]) -> bool:
     array = recording.array(place[0])
-    return array is None or bool(agree(used, np.asarray(array.flat[place[1]])).any())
+    if array is None:
+        return True
+    value = np.asarray(array.flat[place[1]])
+    return any(link.values is not None and agree(link.values, value).any() for link in links)
 
 
 def _sources(recording: Recording, node: FxNode, element: int) -> list[_Place]:
@@ -117,14 +136,9 @@ def _sources(recording: Recording, node: FxNode, element: int) -> list[_Place]:
         return [(name, _broadcast_from(value, result, element)) for name, value in data.items()]
     moves = name in allowed.VIEWS | allowed.MOVES | allowed.SCATTERS and name not in _NOT_BY_POSITION
     if moves and not any(word in name for word in _BY_VALUE):
+        moved = {name: value for name, value in operands.items() if value.dtype is result.dtype}
         with suppress(Unevaluated, Refused, RuntimeError, LookupError, TypeError):
-            return _moved_from(
-                recording,
-                node,
-                item,
-                {name: value for name, value in operands.items() if value.dtype is result.dtype},
-                element,
-            )
+            return _moved_from(recording, node, item, moved, element)
     return []
 
 

@@ -108,7 +108,7 @@ _OTHERS = _named(
     upsample_trilinear3d upsample_trilinear3d_backward var var_mean vdot cholesky_inverse cholesky_solve
     linalg_cholesky_ex linalg_inv_ex linalg_matrix_exp linalg_solve_triangular triangular_solve
     linalg_householder_product _linalg_det _linalg_slogdet _linalg_svd _linalg_eigh _linalg_solve_ex linalg_qr linalg_lu
-    linalg_lu_factor_ex linalg_lu_solve lu_unpack linalg_pinv linalg_ldl_factor_ex cholesky geqrf ormqr
+    linalg_lu_factor_ex linalg_lu_solve lu_unpack linalg_pinv linalg_ldl_factor_ex geqrf ormqr
     _linalg_check_errors _scaled_dot_product_flash_attention_backward
     _scaled_dot_product_efficient_attention_backward _scaled_dot_product_cudnn_attention_backward""",
     """sum prod var xor_sum prepare_softmax_online inductor_seed inductor_seeds inductor_lookup_seed inductor_random

@@ -1,0 +1,67 @@
+"""Compiles the programs of these tests, each into a cache of its own under the folder that is given."""
+
+import sys
+from pathlib import Path
+
+import torch
+import torch.nn.functional as F
+from torch._inductor.utils import fresh_cache
+
+
+def floats(*shape, dtype=torch.float32, trains=False):
+    return torch.zeros(shape, device="cuda", dtype=dtype, requires_grad=trains)
+
+
+def integers(*shape):
+    return torch.zeros(shape, device="cuda", dtype=torch.int64)
+
+
+def three_kernels(x, y):
+    flipped = x.flip(1) + y
+    product = flipped.tanh() @ y.T
+    return product.amax(1) * 3
+
+
+def updates(x, index):
+    before = x.index_fill(0, index, 2.0)
+    x.mul_(3)
+    return before
+
+
+def with_constants(x):
+    inlined = x[:, [2, 0, 1]] * torch.tensor([1.0, 2.0, 3.5], device="cuda")
+    return inlined, x * torch.tensor([0.5 * n for n in range(10)], device="cuda")
+
+
+def unspecified(x, index):
+    return x.sort(1)[1], x.scatter(1, index, x), (x - x.mean(1, keepdim=True)).sum(1)
+
+
+def attends(query, key):
+    return F.scaled_dot_product_attention(query * 2, key, key.sin(), is_causal=True).cos()
+
+
+PROGRAMS = {
+    "three_kernels": (three_kernels, [floats(9, 20), floats(9, 20)], {}),
+    "cpp": (three_kernels, [floats(9, 20), floats(9, 20)], {"options": {"cpp_wrapper": True}}),
+    "updates": (updates, [floats(9, 20), integers(1)], {}),
+    "constants": (with_constants, [floats(9, 10)], {}),
+    "unspecified": (unspecified, [floats(9, 20), integers(9, 5)], {}),
+    "pooling": (lambda x: F.max_pool2d(x.sin(), 3, 2, 1), [floats(2, 2, 9, 9, trains=True)], {}),
+    "attention": (attends, [floats(1, 2, 8, 16, dtype=torch.half, trains=True) for _ in range(2)], {}),
+    "random": (lambda x: F.dropout(x, 0.1) + torch.randn_like(x), [floats(40, 90, dtype=torch.bfloat16)], {}),
+    "generator": (lambda x: x * torch.rand_like(x) + 1, [floats(9, 20)], {"options": {"fallback_random": True}}),
+    "casts": (lambda x: x - x.bfloat16().float(), [floats(9, 20)], {}),
+    "harmless_cast": (lambda x: (x.bfloat16().float() * 3).sum(1), [floats(9, 20)], {}),
+    "large": (lambda x: x.flip(1) + 1, [torch.empty(30_000, 20_000, device="cuda")], {}),
+    "large_dynamic": (lambda x: x.flip(1) + 1, [torch.empty(30_000, 20_000, device="cuda")], {"dynamic": True}),
+}
+
+for name, (function, inputs, settings) in PROGRAMS.items():
+    folder = Path(sys.argv[1], name)
+    folder.mkdir()
+    with fresh_cache(dir=str(folder), delete=False):
+        torch._dynamo.reset()
+        result = torch.compile(function, **settings)(*inputs)
+        if inputs[0].requires_grad:
+            result.backward(torch.zeros_like(result))

@@ -1,0 +1,161 @@
+"""Real wrappers agree with their graphs, and an edit of either is found and traced to its operator."""
+
+import re
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from mock_gpu import run_module
+
+from tritonlint import limits, lint_paths
+from tritonlint.values.lint.subjects import compiled_in
+from tritonlint.values.reference.checking import Subject, check_graphs
+
+pytest.importorskip("torch")
+
+from tritonlint.values.reference.graph_pair import check_graph
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    """Return a function that lists a program's graphs, the forward one first."""
+    folder, script = tmp_path_factory.mktemp("reference"), Path(__file__).with_name("reference_programs.py")
+    done = run_module("tritonlint", "run", "--no-gpu", "--", sys.executable, script, folder, cwd=folder)
+    assert done.returncode == 0, done.stderr
+    every = compiled_in(lint_paths([folder]), [str(folder)])
+
+    def graphs_of(name):
+        own = [graph for graph in every if Path(graph.document.path).is_relative_to(folder / name) and graph.has_graph]
+        return sorted(own, key=lambda graph: graph.is_backward)
+
+    return graphs_of
+
+
+def edited(graph, /, **edits):
+    """Return a graph's wrapper with a substitution made in some of `text`, `graph` and `given_graph`."""
+    changed = {field: re.sub(old, new, getattr(graph.document, field)) for field, (old, new) in edits.items()}
+    assert all(text != getattr(graph.document, field) for field, text in changed.items())
+    return replace(graph.wrapper, document=replace(graph.document, **changed))
+
+
+def verdict_on(graph, /, **edits):
+    return check_graph(edited(graph, **edits), [forward.wrapper for forward in graph.forwards])
+
+
+@pytest.mark.parametrize(
+    "name",
+    "three_kernels cpp updates constants unspecified pooling attention random generator harmless_cast".split(),  # noqa: SIM905
+)
+def test_a_right_program_is_the_same(compiled, name):
+    verdicts = [verdict_on(graph) for graph in compiled(name)]
+    assert verdicts and [(verdict.verdict, verdict.reason) for verdict in verdicts] == [("same", "")] * len(verdicts)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "operator", "kernel", "code"),
+    [
+        (r"\(19 \+ \(\(-1\)\*x0\)", "(0 + ((1)*x0)", "prims.rev", "flip", "x.flip(1) + y"),
+        (r"libdevice\.tanh", "libdevice.atan", "aten.tanh", "flip", "flipped.tanh()"),
+        (r"triton_helpers\.max2", "triton_helpers.min2", "aten.amax", "amax", "product.amax(1)"),
+        (r"\b3\.0\b", "3.001", "aten.mul", "amax", "product.amax(1)"),
+        (r"\(arg1_1, \(20, 9\), \(1, 20\)", "(arg1_1, (20, 9), (9, 1)", "aten.mm", None, "flipped.tanh()"),
+    ],
+)
+def test_a_wrong_kernel_is_traced_to_its_operator(compiled, old, new, operator, kernel, code):
+    wrong = verdict_on(compiled("three_kernels")[0], text=(old, new)).wrong
+    assert (wrong.stage, wrong.operator, wrong.switch) == ("codegen", operator, None)
+    assert kernel in wrong.kernel if kernel else wrong.kernel is None
+    assert code in wrong.user_source and wrong.expected != wrong.actual
+
+
+def test_a_pattern_that_changes_the_result_is_told_from_the_code_generation(compiled):
+    wrong = verdict_on(compiled("three_kernels")[0], given_graph=(r"aten\.tanh", "aten.sin")).wrong
+    assert (wrong.stage, wrong.operator, wrong.switch) == ("post-grad", "aten.sin", "pattern_matcher = False")
+
+
+def test_a_write_in_place_that_comes_too_early_has_no_switch(compiled):
+    """The wrapper is right for the given graph, so here the given graph returns something else."""
+    graph = compiled("updates")[0]
+    edits = {"graph": (r"aten\.index_put\.", "aten.index_put_."), "text": (r"\b2\.0\b", "2.5")}
+    wrong = verdict_on(graph, **edits).wrong
+    assert (wrong.stage, wrong.operator, wrong.switch) == ("post-grad", "aten.index_put_", None)
+
+
+def test_a_mutated_input_is_compared(compiled):
+    wrong = verdict_on(compiled("updates")[0], text=(r"\b3\.0\b", "4.0")).wrong
+    assert wrong.output.startswith("input ") and wrong.actual == pytest.approx(wrong.expected * 4 / 3)
+
+
+def test_without_the_post_grad_graph_the_stage_stays_open(compiled):
+    wrong = verdict_on(compiled("three_kernels")[0], text=(r"\b3\.0\b", "4.0"), graph=(r"(?s).+", "")).wrong
+    assert (wrong.stage, wrong.operator) == ("inductor", "aten.mul")
+
+
+def test_a_cast_that_the_result_depends_on_is_a_finding_of_its_own_kind(compiled):
+    wrong = verdict_on(compiled("casts")[0]).wrong
+    assert (wrong.kind, wrong.operator, wrong.actual) == ("cast", "prims.convert_element_type", 0)
+
+
+def test_a_backward_graph_is_fed_by_its_forward_graph(compiled):
+    backward = compiled("pooling")[1]
+    assert verdict_on(backward, text=(r"tl_math\.cos", "tl_math.sin")).verdict == "differs"
+    alone = check_graph(backward.wrapper)
+    assert alone.verdict == "unknown" and "its forward graph was not found" in alone.reason
+
+
+def test_a_wrong_operand_of_attention_differs(compiled):
+    wrong = verdict_on(compiled("attention")[0], text=(r"tl_math\.sin", "tl_math.cos")).wrong
+    assert wrong.operator == "aten.sin"
+
+
+def test_a_kernels_own_random_numbers_are_compared(compiled):
+    assert verdict_on(compiled("random")[0], text=(r"\b1\.1111\d*", "1.5")).verdict == "differs"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "reason"),
+    [("generator", r"\b1\.0\b", "2.0", "torch's generator"), ("constants", r"\btmp8 \* ", "tmp8 + ", "small constant")],
+)
+def test_a_difference_that_rests_on_a_presumption_is_unknown(compiled, name, old, new, reason):
+    verdict = verdict_on(compiled(name)[0], text=(old, new))
+    assert verdict.verdict == "unknown" and reason in verdict.reason
+
+
+def test_a_large_graph_is_refused_at_once_unless_it_is_dynamic(compiled):
+    refused, shrunk = verdict_on(compiled("large")[0]), verdict_on(compiled("large_dynamic")[0])
+    assert refused.verdict == "unknown" and "dynamic=True" in refused.reason
+    assert shrunk.verdict == "same" and all(size < 100 for sizes in shrunk.samples.sizes for size in sizes.values())
+
+
+@pytest.mark.parametrize(
+    ("call", "reason"),
+    [
+        ("torch.ops.aten.from_file.default({path!r}, True, 8)", "aten.from_file is not among the operators"),
+        ("torch.ops.mine.tanh.default(add)", "mine.tanh is a custom operator"),
+        ("open({path!r}, 'w')", "the graph calls open"),
+        ("add.tofile({path!r})", "the graph calls Tensor.tofile"),
+        ("torch.ops.aten.tanh.default(open({path!r}, 'w'))", "an argument that is not understood"),
+        ("torch.ops.aten.tanh.__init__(add)", "has no such operator"),
+        ("torch.ops.aten.tanh.out(add, out = add)", "has no such operator"),
+        ("torch.ops.aten.tanh.default()", "torch refuses the graph's node tanh"),
+        ("torch.ops.aten.tanh.default(add", "could not be read"),
+        ("7 ** 99999999999", "to something other than sizes"),
+    ],
+)
+def test_the_graphs_text_is_never_executed(compiled, tmp_path, call, reason):
+    path = tmp_path / "made"
+    edit = r"torch\.ops\.aten\.tanh\.default\(add\)", call.format(path=str(path))
+    verdict = verdict_on(compiled("three_kernels")[0], given_graph=edit)
+    assert (verdict.verdict, verdict.is_our_fault) == ("unknown", False) and reason in verdict.reason
+    assert not path.exists()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit on memory")
+def test_a_graph_past_the_workers_memory_costs_only_its_own_verdict(compiled):
+    graph = compiled("three_kernels")[0]
+    huge = f"huge = torch.ops.aten.full.default([{limits.REFERENCE_BYTES // 8 + 1}], 1.0)\n    tanh = "
+    subjects = [Subject(edited(graph, given_graph=("tanh = (?=torch)", huge))), Subject(graph.wrapper)]
+    verdicts = dict(check_graphs(subjects, (), jobs=1))
+    assert "takes more than 12 GB" in verdicts[0].reason and verdicts[0].may_change
+    assert verdicts[1].verdict == "same"
