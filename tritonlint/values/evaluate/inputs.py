@@ -85,9 +85,18 @@ class Sample:
                     drawn = np.where(on_rim, self.drawn_from.bounds.get(bit_of(number), 0) // 2, drawn)
             return drawn.astype(numbers.holder(view.dtype)), None
         drawn = self._floats(bits, at_edge)
+        if self.flavour in (Flavour.NORMAL, Flavour.POSITIVE):
+            drawn = self._as_in_a_model(number, drawn)
         if is_extreme:
             drawn = extremes.floats(self.flavour, drawn, _draws(view, element, bits, seed), view.dtype, thresholds)
         return self._nudged(numbers.rounded(drawn, view.dtype)), None
+
+    def _as_in_a_model(self, number: int, drawn: Array) -> Array:
+        """Scales a weight so that a layer's results are about as large as its inputs, and makes a variance positive."""
+        fan_in = max((*self.drawn_from.fan_ins[number : number + 1], 1))
+        if fan_in > 1:
+            return drawn * (2 / fan_in if self.flavour is Flavour.POSITIVE else (2 / fan_in) ** 0.5)
+        return np.abs(drawn) + 0.25 if self.drawn_from.positive & bit_of(number) else drawn
 
     def _nudged(self, floats: Array) -> Array:
         return numbers.shaken(floats, True, _NUDGE, self._nudge) if self._nudge else floats

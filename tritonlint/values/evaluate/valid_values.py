@@ -59,6 +59,9 @@ class InputRanges:
     # What a kernel singles out with `==`, such as an index to ignore. None, once it has proved invalid.
     sentinels: dict[int, int | None] = field(default_factory=dict)
     thresholds: tuple[float, ...] = ()
+    # These two are for the flavours that are meant to be like a model's real inputs.
+    fan_ins: tuple[int, ...] = ()  # by each input's number: for a weight, how many of its elements go into one sum
+    positive: int = 0  # the floats whose root or logarithm is taken
 
     def copy(self) -> InputRanges:
         return replace(self, bounds=dict(self.bounds), sentinels=dict(self.sentinels))

@@ -29,6 +29,7 @@ from tritonlint.values.reference.compilation import Compilation, Unread
 from tritonlint.values.reference.graph_side import GraphRun, GraphSide
 from tritonlint.values.reference.library import TorchLibrary
 from tritonlint.values.reference.saved import Feeder, saved_positions
+from tritonlint.values.reference.weights import with_weights
 
 _DRAWS_IN_FOURS = re.compile(r"triton_helpers\.randn?4x\(")
 
@@ -77,7 +78,7 @@ def _pair_of(compilation: Compilation, forwards: Sequence[WrapperText], asked: A
         (graph, wrapper),
         names,
         sizes=sizes,
-        ranges=known_ranges(compilation.interface, program),
+        ranges=with_weights(known_ranges(compilation.interface, program), compilation, sizes[0]),
         landmarks=literals.landmarks(program, program),
         side_names=("in the graph", "in the wrapper"),
         has_reference=True,

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -38,14 +39,9 @@ def first_wrong_node(
 ) -> FxNode:
     """`fused` are the nodes that the kernel computes, and `links` its operations on the way to this element."""
     inside, node, path = {node.name for node in fused}, last, [last]
-    on_data = [link for link in links if not link.is_position]
-    # A load has no data among its operands. A wrong result may well equal something that was only loaded.
-    computed = [link for link in on_data if not all(operand.is_position for operand in link.operands)]
     while sources := _sources(recording, node, element):
         lacking = [
-            place
-            for place in sources
-            if not _is_among(recording, place, computed if _is_computed(recording, place, inside) else on_data)
+            place for place in sources if not _is_among(recording, place, _may_give(recording, place, inside, links))
         ]
         if node.operator in allowed.CASTS and sources[0][0] in inside:
             lacking = sources  # it is seldom at fault, and a wrong index may well be among the values that were tried
@@ -101,16 +97,21 @@ def _mover_among(path: list[FxNode]) -> FxNode:
     return max(reversed(path), key=likelihood)
 
 
-def _is_computed(recording: Recording, place: _Place, inside: set[str]) -> bool:
-    """Whether the kernel has to do more for an element than to load it."""
+def _may_give(recording: Recording, place: _Place, inside: set[str], links: Sequence[Link]) -> list[Link]:
+    """Picks the operations that may stand for an element. A wrong result may well equal something that was loaded."""
+    on_data = [link for link in links if not link.is_position]
     while place[0] in inside:
         node = recording.nodes[place[0]]
-        sources = _sources(recording, node, place[1])
-        is_copy = _is_exact(node) or node.operator in allowed.CASTS
-        if not is_copy or len(sources) != 1:
-            return recording.maker(node).operator not in allowed.VIEWS
-        place = sources[0]
-    return False
+        sources, operator = _sources(recording, node, place[1]), recording.maker(node).operator
+        if len(sources) == 1 and (_is_exact(node) or operator in allowed.CASTS):
+            place = sources[0]
+        elif operator in allowed.VIEWS:
+            break
+        else:
+            computed = [link for link in on_data if not all(operand.is_position for operand in link.operands)]
+            is_single = (link.values is not None and len(np.unique(link.values)) == 1 for link in computed)
+            return computed if sources else list(compress(computed, is_single))  # a reduction gives one value
+    return on_data
 
 
 def _is_among(recording: Recording, place: _Place, links: Sequence[Link]) -> bool:

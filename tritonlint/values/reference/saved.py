@@ -22,6 +22,7 @@ from tritonlint.values.evaluate.valid_values import Flavour, InputRanges, InputU
 from tritonlint.values.reference.compilation import Compilation, laid_out
 from tritonlint.values.reference.graph_side import GraphSide
 from tritonlint.values.reference.operators.tensors import Value
+from tritonlint.values.reference.weights import with_weights
 
 _FROM_THE_CALLER = ("tangents_", "bwd_")
 _OTHER_SEEDS = 64  # so that a tangent does not get the values of the forward input with its number
@@ -35,7 +36,7 @@ class Feeder:
     def __init__(self, forward: Compilation, backward: GraphSide) -> None:
         self.forward, self._backward = forward, backward
         self._side = GraphSide(forward, forward.reference)
-        self._ranges = InputRanges()
+        self._ranges = with_weights(InputRanges(), forward, examples_of(forward.graph))
 
     def sizes_for(self, sizes: SizeValues) -> SizeValues:
         """Both graphs have the same names for their symbols."""
