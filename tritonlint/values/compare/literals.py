@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from tritonlint.readers.frontends.program import Program
 
 _INTEGER = re.compile(r"(?<![\w.])\d{1,15}(?![\w.])")
-_FRACTION = re.compile(r"(?<![\w.])\d+\.\d+(?:e-?\d+)?")
+_FRACTION = re.compile(r"(?<![\w.])\d+(?:\.\d+(?:e[-+]?\d+)?|e[-+]?\d+)")
 _NEARLY_THE_SAME = 2.0**-7  # a rounding in bfloat16
 
 

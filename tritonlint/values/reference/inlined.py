@@ -24,7 +24,8 @@ from tritonlint.values.evaluate.numbers import Array
 
 _LITERAL = r"(True|False|-?\d{1,19}(?:\.\d{0,30})?(?:e[-+]?\d{1,3})?|float\(.-?(?:inf|nan).\))"
 _CONSTANT = re.compile(rf"(\w+) = (?:tl\.full\(\[[1, ]*\], )?{_LITERAL}(?:, tl\.\w+\))?")
-_CHOICE = re.compile(r"(\w+) = tl\.where\(\w+, (\w+), (\w+)\)")
+_CHOICE = re.compile(r"(\w+) = tl\.where\((\w+), (\w+), (\w+)\)")
+_BELOW = re.compile(r"(\w+) = (\w+) < \w+")
 _MOST_ELEMENTS = 8
 
 
@@ -39,7 +40,7 @@ def inlined_constants(program: Program, post_grad: FxGraph, known: set[str]) -> 
         dtype = node.annotation.dtype
         fitting = (tree for tree in lists if (len(tree),) == node.annotation.shape and _is_of(tree, dtype))
         if tree := next(fitting, None):
-            lists.remove(tree)
+            lists.append(lists.pop(lists.index(tree)))  # two constants may be equal
             found[node.target] = dtype, np.array([_number(text) for text in tree]).astype(numbers.holder(dtype))
     return found
 
@@ -48,12 +49,17 @@ def _trees(kernel: Definition) -> Iterator[tuple[str, ...]]:
     """Yields the leaves, from left to right, of each tree of choices among literals that is part of no larger one."""
     leaves: dict[str, tuple[str, ...]] = {}
     inner: set[str] = set()
+    tests: set[str] = set()
     for statement in kernel.text.statements():
         if constant := _CONSTANT.fullmatch(statement.text.strip()):
             leaves[constant[1]] = (constant[2],)
-        elif (choice := _CHOICE.fullmatch(statement.text.strip())) and {choice[2], choice[3]} <= leaves.keys():
-            leaves[choice[1]] = (leaves[choice[2]] + leaves[choice[3]])[: _MOST_ELEMENTS + 1]
-            inner |= {choice[2], choice[3]}
+        elif (below := _BELOW.fullmatch(statement.text.strip())) and below[2] not in leaves:
+            tests.add(below[1])
+        elif choice := _CHOICE.fullmatch(statement.text.strip()):
+            name, test, left, right = choice.groups()
+            if test in tests and left in leaves and right in leaves:
+                leaves[name] = (leaves[left] + leaves[right])[: _MOST_ELEMENTS + 1]
+                inner |= {left, right}
     return (tree for name, tree in leaves.items() if name not in inner and len(tree) > 1)
 
 

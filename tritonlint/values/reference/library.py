@@ -25,9 +25,7 @@ from tritonlint.values.reference.operators.computing import Computer, Refused
 from tritonlint.values.reference.operators.tensors import Memory, Value, as_array, as_tensor, torch_type, widest
 
 # A model gets the elements of its operands, and neither their memory nor their strides.
-_NEED_MEMORY = (
-    (allowed.VIEWS - {"aten.reshape"}) | allowed.UNWRITTEN | {"aten.as_strided_scatter", "aten.as_strided_copy"}
-)
+_NEED_MEMORY = allowed.UNWRITTEN | {"aten.as_strided", "aten.as_strided_scatter", "aten.as_strided_copy"}
 _BY_NAME = {"memory_format": torch.contiguous_format, "layout": torch.strided}
 
 
@@ -44,9 +42,11 @@ class TorchLibrary:
             return lambda given: [as_array(random_numbers.seeds(int(np.prod(shape)))).reshape(shape)]
         target = call.row_name.partition("@")[0] or call.operator
         operator = operator_of(target)
-        # The evaluator's own products are as fast, and its fills and copies need no memory.
         row = calls.row_of(call)
-        if why_refused(operator) or operator in _NEED_MEMORY or row.values in ("zeros", "source") or row.factors:
+        # The evaluator's own products are as fast, and its fills, copies and views need no memory.
+        is_left = row.values in ("zeros", "source") or row.factors or operator in allowed.VIEWS - {"aten.reshape"}
+        is_complex = any(view.is_complex for view in operands.views.values())
+        if why_refused(operator) or operator in _NEED_MEMORY or (is_left and not is_complex):
             return None
         return partial(self._results, operands, target)
 
@@ -70,7 +70,7 @@ class TorchLibrary:
         if call.is_foreach and call.is_in_place:
             raise ValueError("it has several operands for results")
         arrays = [_for_the_evaluator(result) for result in leaves(results)]
-        if operator in allowed.ATTENTION:
+        if operator in allowed.SAVING:
             for at, tensor in operands.results:
                 if at and tensor.shape is not None and (saved := arrays[at]) is not None:
                     arrays[at] = attention.fitted(saved, operands.bindings.integers(tensor.shape))

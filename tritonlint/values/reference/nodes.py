@@ -38,6 +38,7 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
     "torch.sym_ite": lambda test, a, b: a if test else b,
 }
 _CALL_SUBGRAPHS = ("higher_order.cond", "higher_order.invoke_subgraph")
+_TOKENS = ("prims._make_token", "prims._sink_tokens")
 _ITEM = "torch.ops.aten._local_scalar_dense.default"
 _GROWING = ("operator.pow", "operator.lshift")
 
@@ -60,7 +61,9 @@ def obstacle(graph: FxGraph, subgraphs: Mapping[str, FxGraph]) -> str | None:
 def _own_obstacle(graph: FxGraph) -> str | None:
     if graph.has_unread_lines or not graph.output:
         return "a part of its graph's text could not be read"
-    for node in graph.nodes:
+    for node in map(_without_effects, graph.nodes):
+        if node.operator in _TOKENS:
+            continue
         if node.kind != "call" or node.target in (*_ON_NUMBERS, "operator.getitem") or node.operator in _CALL_SUBGRAPHS:
             continue
         if not node.operator:
@@ -93,13 +96,19 @@ def evaluate(
             unknown = Missing(f"the graph's {node.target} is not stored with it")
             value = constants.get(constant_name(node.target), unknown)
         else:
-            args, kwargs = arguments_of(node, values)
+            plain = _without_effects(node)
+            args, kwargs = arguments_of(plain, values)
             if node.kind == "output":
                 return args[0] if isinstance(args[0], list) else args
             if node.operator in _CALL_SUBGRAPHS:
                 subgraph, operands = _chosen(node, args, call)
                 others = {name: known for name, known in constants.items() if known is not subgraph}
                 value = evaluate(subgraph, operands, others, call)
+            elif node.operator in _TOKENS:
+                value = None
+            elif plain is not node:
+                results = call(plain, args, kwargs)
+                value = [None, *results] if isinstance(results, list) else [None, results]
             else:
                 value = call(node, args, kwargs) if node.operator else _of_python(node, args)
         if observe:
@@ -109,6 +118,14 @@ def evaluate(
             if last_use.get(name, node) is node:
                 values.pop(name, None)
     raise Unevaluated("the graph returns nothing")
+
+
+def _without_effects(node: FxNode) -> FxNode:
+    """A call whose place in the order matters, such as a check, also takes a token and returns one first."""
+    match node.operator, node.args:
+        case "higher_order.with_effects", [_, Spelled(target), *args] if target.startswith("torch.ops.aten."):
+            return replace(node, target=target, args=tuple(args))
+    return node
 
 
 def _chosen(node: FxNode, args: list[Any], call: Caller) -> tuple[FxGraph, list[Any]]:

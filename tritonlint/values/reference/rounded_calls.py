@@ -131,7 +131,7 @@ class RoundedCalls:
         if call.is_foreach and isinstance(call.first, list):
             types = [value.dtype if value.dtype.kind == "float" else FP32 for value in call.first]
             return [described(*pair) for pair in zip(results, types, strict=True)]
-        if call.name in allowed.ATTENTION:
+        if call.name in allowed.SAVING:
             saved = [described(result, FP32) for result in results[1:]]
             opaque = [replace(value, is_opaque=True) if isinstance(value, Value) else value for value in saved]
             return [described(results[0]), *opaque]

@@ -82,11 +82,13 @@ RANDOM = _named(
     rand rand_like randint randint_like randn randn_like randperm uniform""",
     "uniform normal",
 )
-# Their results after the first are what a back end saves for its own backward operator.
 ATTENTION = _named(
     """_scaled_dot_product_flash_attention _scaled_dot_product_efficient_attention
     _scaled_dot_product_cudnn_attention"""
 )
+BAGS = _named("_embedding_bag _embedding_bag_forward_only")
+# Their results after the first are what a back end saves for its own backward operator.
+SAVING = ATTENTION | BAGS
 _OTHERS = _named(
     """_adaptive_avg_pool2d _adaptive_avg_pool2d_backward _adaptive_avg_pool3d _adaptive_avg_pool3d_backward
     _addmm_activation _assert_async _assert_scalar _assert_tensor_metadata _cdist_backward _cdist_forward _fft_c2c
@@ -109,13 +111,13 @@ _OTHERS = _named(
     linalg_cholesky_ex linalg_inv_ex linalg_matrix_exp linalg_solve_triangular triangular_solve
     linalg_householder_product _linalg_det _linalg_slogdet _linalg_svd _linalg_eigh _linalg_solve_ex linalg_qr linalg_lu
     linalg_lu_factor_ex linalg_lu_solve lu_unpack linalg_pinv linalg_ldl_factor_ex geqrf ormqr
-    _linalg_check_errors _scaled_dot_product_flash_attention_backward
+    _embedding_bag_backward _linalg_check_errors _scaled_dot_product_flash_attention_backward
     _scaled_dot_product_efficient_attention_backward _scaled_dot_product_cudnn_attention_backward""",
     """sum prod var xor_sum prepare_softmax_online inductor_seed inductor_seeds inductor_lookup_seed inductor_random
     inductor_randint _low_memory_max_pool_offsets_to_indices _low_memory_max_pool2d_offsets_to_indices""",
 )
 EXACT = VIEWS | MOVES | _CHOOSE_POINTWISE
-ALLOWED = VIEWS | POINTWISE | FACTORIES | MOVES | SCATTERS | RANDOM | ATTENTION | _OTHERS
+ALLOWED = VIEWS | POINTWISE | FACTORIES | MOVES | SCATTERS | RANDOM | SAVING | _OTHERS
 
 
 def is_in_place(operator: str) -> bool:

@@ -86,6 +86,8 @@ class Computer:
         """Returns what the operator does, with floats of any width. Raises Refused, and what torch raises."""
         if index := indices.out_of_range(call):
             raise Refused(f"an index of {call.operator} is out of bounds", index.memory.sources)
+        if not indices.are_bags_in_order(call):
+            raise Refused(f"the offsets of {call.operator} are not in order", call.arguments["offsets"].memory.sources)
         if is_bitcast(call):
             dtype = next(value for value in call.arguments.values() if isinstance(value, torch.dtype))
             return _in_own_type(call.first).view(dtype)
@@ -107,7 +109,7 @@ class Computer:
         rounded = numbers.rounded(exact, FP32)
         if dtype.bits == 16 and (call.name in allowed.COMPARISONS or abs(value) not in self._literals):
             narrow = numbers.rounded(exact, dtype)
-            rounded = narrow if abs(narrow.item()) in self._literals else rounded
+            rounded = narrow if narrow.item() and abs(narrow.item()) in self._literals else rounded
         if self._noise and not call.is_exact:
             rounded = numbers.shaken(rounded, rounded != value, _FLOAT32_ROUNDING, self._noise)
         return rounded.item()

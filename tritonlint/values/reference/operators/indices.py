@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
+from tritonlint.values.reference.operators import allowed
 from tritonlint.values.reference.operators.binding import Call
 from tritonlint.values.reference.operators.tensors import Value
 
@@ -39,6 +41,13 @@ def indexed(call: Call) -> Iterator[tuple[Value, int]]:
             if index is not None and not is_mask:
                 yield index, given["self"].tensor.shape[axis]
             axis += index.tensor.dim() if is_mask else 1
+    elif name in ("aten._unsafe_masked_index", "aten._unsafe_masked_index_put_accumulate"):
+        yield from _where_masked(given["self"], given["mask"], given["indices"])
+    elif name in allowed.BAGS:
+        yield given["indices"], len(given["weight"].tensor)
+    elif name == "aten._embedding_bag_backward":
+        yield given["indices"], given["num_weights"]
+        yield given["offset2bag"], len(given["grad"].tensor)
     elif name in ("aten.take", "aten.put"):
         yield given["index"], given["self"].tensor.numel()
     elif name == "aten.embedding":
@@ -49,6 +58,24 @@ def indexed(call: Call) -> Iterator[tuple[Value, int]]:
         yield given["indices"], math.prod(given["self"].tensor.shape[-_POOLED_AXES[name] :])
     elif name in ("aten.max_unpool2d", "aten.max_unpool3d"):
         yield given["indices"], math.prod(given["output_size"])
+
+
+def _where_masked(source: Value, mask: Value, indices: list[Value | None]) -> Iterator[tuple[Value, int]]:
+    """Such an operator takes the indices under its mask to be valid."""
+    if len(indices) == source.tensor.dim() and None not in indices:
+        for index, size in zip(indices, source.tensor.shape, strict=True):
+            assert index
+            yield replace(index, tensor=index.tensor * mask.tensor), size
+    else:
+        given = zip(indices, source.tensor.shape, strict=False)
+        yield from ((index, size) for index, size in given if index and index.memory.sources)
+
+
+def are_bags_in_order(call: Call) -> bool:
+    if call.name not in (*allowed.BAGS, "aten._embedding_bag_backward"):
+        return True
+    starts = [*call.arguments["offsets"].tensor.tolist(), call.arguments["indices"].tensor.numel()]
+    return starts[0] == 0 and starts == sorted(starts)
 
 
 def out_of_range(call: Call) -> Value | None:
