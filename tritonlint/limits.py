@@ -77,7 +77,7 @@ TRACED_BYTES = 150_000_000  # to follow what one differing element depends on
 REFERENCE_SCALE = 25  # it may use so many times the work and the elements above
 REFERENCE_CELLS = 400_000_000  # in a wrapper's inputs and buffers together
 REFERENCE_PRODUCTS = 400_000_000_000  # multiplications in its matrix products
-REFERENCE_BYTES = 12 * 2**30
+REFERENCE_BYTES = 8 * 2**30
 REFERENCE_SECONDS = 600  # for one graph
 
 

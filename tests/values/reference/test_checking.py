@@ -154,8 +154,8 @@ def test_the_graphs_text_is_never_executed(compiled, tmp_path, call, reason):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit on memory")
 def test_a_graph_past_the_workers_memory_costs_only_its_own_verdict(compiled):
     graph = compiled("three_kernels")[0]
-    huge = f"huge = torch.ops.aten.full.default([{limits.REFERENCE_BYTES // 8 + 1}], 1.0)\n    tanh = "
+    huge = f"huge = torch.ops.aten.full.default([{limits.REFERENCE_BYTES}], 1.0)\n    tanh = "
     subjects = [Subject(edited(graph, given_graph=("tanh = (?=torch)", huge))), Subject(graph.wrapper)]
     verdicts = dict(check_graphs(subjects, (), jobs=1))
-    assert "takes more than 12 GB" in verdicts[0].reason and verdicts[0].may_change
+    assert "takes more than 8 GB" in verdicts[0].reason and verdicts[0].may_change
     assert verdicts[1].verdict == "same"
