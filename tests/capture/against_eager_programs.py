@@ -265,6 +265,11 @@ def no_faults():
         product = x * 1.1
         return product - product.mean(0)
 
+    @torch.compile(backend=replacing(aten._to_copy.default, lambda x, **_: x.clone()))
+    def dropped_cast(x):
+        return x - x.bfloat16().float()
+
+    dropped_cast(randn(64))
     fused_multiply_add(randn(1, 12))
     cancelling_sum(randn(64, 1000) * 100)
     divisors = randn(4096)
@@ -350,6 +355,17 @@ def unknown_values():
 
     if too_large(torch.ones(2**33, device="cuda")).sum() > 0:
         pass
+
+
+@program
+def templates():
+    @torch.compile(mode="max-autotune-no-cudagraphs")
+    def autotuned(a, b):
+        return (a @ b).relu()
+
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]):
+        autotuned(randn(20, 24, device="cuda"), randn(24, 40, device="cuda"))
+    assert torch.cuda.device_count() == 1
 
 
 if __name__ == "__main__":

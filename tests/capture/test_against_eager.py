@@ -8,6 +8,8 @@ from types import SimpleNamespace
 import pytest
 from mock_gpu import run_module
 
+from tritonlint import lint_paths
+
 PROGRAMS = Path(__file__).with_name("against_eager_programs.py")
 
 
@@ -95,6 +97,7 @@ def test_rounding_is_no_fault(ran, name):
         ("repeated_index", "several writes"),
         ("random_numbers", "random numbers"),
         ("uninitialised", "uninitialised memory"),
+        ("dropped_cast", "other rounding"),
         ("too_large", "did not compute an input"),
     ],
 )
@@ -131,3 +134,14 @@ def test_the_statement_says_what_was_reached(ran):
     assert result.returncode == 1
     assert "1 line that read an unknown value" in result.stderr
     assert ran.functions["right_in_training"]["backward_compiled"] == 1
+
+
+def test_every_template_config_is_checked_at_its_launch(ran, tmp_path):
+    assert ran.report["summary"]["kernels_without_launch"] == 0
+    [file] = [file for file in ran.report["files"] if "autotuning" in file["path"]]
+    assert file["launches"] == file["kernels"] > 1
+    assert file["accesses"]["proved"] == 3 * file["launches"]
+    # Only the last config loses the mask of its store.
+    before, _, after = (ran.folder / file["path"]).read_text().rpartition("acc, mask)")
+    (tmp_path / "configs.py").write_text(f"{before}acc, None){after}")
+    assert "out-of-bounds" in {finding.rule for finding in lint_paths(tmp_path).findings}

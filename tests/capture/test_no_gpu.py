@@ -153,3 +153,15 @@ def test_one_line_says_what_to_install(tmp_path, lacking, advice, starter):
     [line] = result.stderr.strip().splitlines()
     assert advice in line
     assert result.returncode == {"run": 2, "pytest": pytest.ExitCode.USAGE_ERROR}[starter]
+
+
+@pytest.mark.parametrize(
+    ("options", "variables", "count"), [((), {"LOCAL_WORLD_SIZE": "4"}, 4), (("--num-gpus=3",), {}, 3)]
+)
+def test_there_are_as_many_gpus_as_torchrun_or_the_option_says(tmp_path, options, variables, count):
+    program = "import torch; print(torch.cuda.device_count())"
+    variables = {"CUDA_VISIBLE_DEVICES": "", **variables}
+    assert (
+        run_module(*RUN, *options, "--", sys.executable, "-c", program, cwd=tmp_path, **variables).stdout
+        == f"{count}\n"
+    )

@@ -66,6 +66,23 @@ def test_the_cache_is_fresh_and_then_deleted(run, tmp_path, monkeypatch):
     assert not Path(result.stdout.strip()).exists()
 
 
+def test_a_cache_stays_exactly_if_the_report_cites_it(run, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    assert run(*compiling(CORRECT)).returncode == 0
+    assert not list(tmp_path.iterdir())
+    result = run("--format=concise", *compiling(FAULTY, 'mkdir "$TORCHINDUCTOR_CACHE_DIR/triton"'))
+    cited = Path(result.stdout.partition(":")[0])
+    assert list(cited.parent.iterdir()) == [cited]
+    assert f"kept in {cited.parent}" in result.stderr
+
+
+def test_a_damaged_event_is_skipped_and_the_others_are_read(run):
+    event = json.dumps({"event": "fell-back", "function": {"name": "f", "path": "m.py", "line": 3}, "reason": "why"})
+    result = run(*compiling(CORRECT, f"printf '%s\\n' '{{\"ev' '{event}' > \"$TORCHINDUCTOR_CACHE_DIR/run.events\""))
+    assert "1 damaged event cannot be read" in result.stdout
+    assert "fell back to eager mode: f (m.py:3): why" in result.stdout
+
+
 def test_reported_paths_open_in_a_kept_cache_and_the_json_is_whole(run, tmp_path):
     result = run(
         "--format=json",

@@ -7,7 +7,7 @@ The program's own call runs once, as always, and is only watched. All else runs 
 2. `differences` compares the two. Where they are apart, it asks what `rounding` can do to the reference, and which of
    its results are `unspecified`.
 3. `stages` compiles a graph that differs in other ways, to tell AOTAutograd's faults from Inductor's.
-4. `functions` runs the Python function itself, where that has no effect, to find Dynamo's own faults.
+4. `functions` runs the Python function itself, where its effects can be undone, to find Dynamo's own faults.
 
 `verdicts` notes each answer as an event. `global_state` keeps all of this from the program.
 These modules import torch, so they are loaded only once Dynamo is.
