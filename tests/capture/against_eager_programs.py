@@ -8,6 +8,7 @@ Names on the command line pick programs.
 import collections
 import random
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import torch
@@ -139,6 +140,24 @@ def effects():
     compiled.fc.register_forward_hook(lambda *_: log.append(3))  # Dynamo has no guard on hooks, and never calls it
     compiled(randn(4))
     assert log == [1], log
+
+
+@program
+def compiled_autograd():
+    loss = quickly(lambda x: x.sin())(randn(4, requires_grad=True)).sum()
+    with torch._dynamo.compiled_autograd._enable(torch.compile(backend="eager", fullgraph=True)):
+        loss.backward()
+
+
+@program
+def threads():
+    @quickly
+    def shared(x):
+        return x.cos()
+
+    shared(randn(3))
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(shared, [randn(3) for _ in range(30)]))
 
 
 @program

@@ -116,6 +116,10 @@ def test_a_function_runs_again_only_if_its_effects_can_be_undone(ran):
     assert ran.result.stderr.count("printed once") == 1
 
 
+def test_the_calls_of_all_threads_are_compared(ran):
+    assert ran.functions["shared"]["against_eager"]["results"] == {"same": 31, "differs": 0, "unknown": 0}
+
+
 def test_the_statement_says_what_was_reached(ran):
     result = run_module("tritonlint", "--no-cache", "--jobs=1", "--fail-on=unknown", "kept", cwd=ran.folder)
     lines = result.stdout.splitlines()

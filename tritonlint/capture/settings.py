@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import threading
+from collections.abc import Iterator
 from typing import NamedTuple
 
 
@@ -14,14 +17,29 @@ class Capture(NamedTuple):
     values: bool = False  # whether to compare each compiled call with eager mode; it needs `coverage`
 
 
+class _Thread(threading.local):
+    is_paused = False
+
+
 _current = Capture()
+_thread = _Thread()
 
 
 def current() -> Capture:
     """Return this process's settings. Hooks ask at each event, since a test runner or a sweep changes the folders."""
-    return _current
+    return Capture(gpu=_current.gpu) if _thread.is_paused else _current
 
 
 def set_current(capture: Capture) -> None:
     global _current
     _current = capture
+
+
+@contextlib.contextmanager
+def paused() -> Iterator[None]:
+    """Capture nothing of what this thread compiles or launches, since that is tritonlint's own work."""
+    was_paused, _thread.is_paused = _thread.is_paused, True
+    try:
+        yield
+    finally:
+        _thread.is_paused = was_paused

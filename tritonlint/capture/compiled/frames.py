@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import itertools
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from tritonlint.capture.patching import wrap
 from tritonlint.capture.user_names import is_users_file
 
 _LONGEST_REASON = 200
+_NOTHING_TO_COMPILE = re.compile("no content in function call|no ops traced", re.IGNORECASE)
 
 
 @dataclass
@@ -105,8 +107,7 @@ def _trace(run: Callable[..., Any], translator: Any) -> Any:
     try:
         return run(translator)
     except sys.modules["torch._dynamo.exc"].SkipFrame as error:
-        has_nothing_to_compile = "no content in function call" in str(error).lower()
-        if _compiling.frame and not has_nothing_to_compile:
+        if _compiling.frame and not _NOTHING_TO_COMPILE.search(str(error)):
             _compiling.frame.skipped_because = _reason(error)
         raise
     finally:

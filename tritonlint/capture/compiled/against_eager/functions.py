@@ -184,6 +184,11 @@ class _Untraced(BaseException):
     """Stops eager mode. No `except Exception` of the user's catches it."""
 
 
+def _answer() -> Any:
+    """Stand in for `is_compiling`. This code runs with the globals of `torch.compiler`."""
+    return globals()["_tritonlint_is_compiling"]()
+
+
 @contextlib.contextmanager
 def _as_traced(tracing: Tracing) -> Iterator[None]:
     """Let only the code run that Dynamo has traced.
@@ -191,27 +196,28 @@ def _as_traced(tracing: Tracing) -> Iterator[None]:
     That code is told that it is being compiled, so that it takes the same branches. torch's eager kernels are not.
     """
     is_users = functools.cache(is_users_file)
-    compiler = torch.compiler
+    thread = threading.get_ident()
 
     def check(frame: FrameType, event: str, _argument: object) -> None:
-        caller = frame.f_back
-        if event != "call" or caller is None:
-            return
-        if frame.f_code is compiler.is_compiling.__code__:
-            while caller.f_code.co_name == "is_compiling" and caller.f_back:  # its older names lead here
-                caller = caller.f_back
-            compiler._is_compiling_flag = caller.f_code in tracing.codes
-        elif is_users(frame.f_code.co_filename) and frame.f_code not in tracing.codes:
+        if event == "call" and frame.f_back and is_users(frame.f_code.co_filename):
             # What torch calls for its own ends, such as sympy or an import, is left to run.
-            is_hook = caller.f_code.co_filename == torch.nn.modules.module.__file__
-            if is_hook or caller.f_code in tracing.codes:
+            caller = frame.f_back.f_code
+            is_hook = caller.co_filename == torch.nn.modules.module.__file__
+            if frame.f_code not in tracing.codes and (is_hook or caller in tracing.codes):
                 raise _Untraced(frame.f_code.co_name)
 
-    asks = compiler.is_dynamo_compiling
+    def is_asked_by_traced_code() -> bool:
+        caller = sys._getframe(2)
+        while caller.f_code.co_name == "is_compiling" and caller.f_back:  # its older names lead to the new one
+            caller = caller.f_back
+        return caller.f_code in tracing.codes and threading.get_ident() == thread
+
     with contextlib.ExitStack() as stack:
-        stack.callback(setattr, compiler, "_is_compiling_flag", compiler._is_compiling_flag)
-        stack.callback(setattr, asks, "__code__", asks.__code__)  # its callers may have imported it by name
-        asks.__code__ = compiler.is_compiling.__code__
+        # Their callers may have imported them by name, so it is their code that is replaced.
+        torch.compiler._tritonlint_is_compiling = is_asked_by_traced_code
+        for question in (torch.compiler.is_compiling, torch.compiler.is_dynamo_compiling):
+            stack.callback(setattr, question, "__code__", question.__code__)
+            question.__code__ = _answer.__code__
         stack.callback(eval_frame._set_stance, eval_frame._set_stance(eval_frame.DynamoStance("force_eager")))
         sys.setprofile(check)
         try:

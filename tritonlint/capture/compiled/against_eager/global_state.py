@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import threading
 import warnings
 from collections.abc import Iterator
 
@@ -11,6 +12,8 @@ from torch.utils._python_dispatch import _disable_current_modes
 
 from tritonlint.capture import settings
 from tritonlint.capture.no_gpu import budget, unknown
+
+_one_at_a_time = threading.RLock()  # two threads would put back each other's state
 
 
 class GlobalState:
@@ -46,12 +49,12 @@ class GlobalState:
 @contextlib.contextmanager
 def unseen() -> Iterator[None]:
     """Hide what runs inside from the program's modes and hooks, from Dynamo and from the capture."""
-    capture = settings.current()
     set_eval_frame = torch._C._dynamo.eval_frame.set_eval_frame
     with contextlib.ExitStack() as stack:
         stack.callback(set_eval_frame, set_eval_frame(None))
-        stack.callback(settings.set_current, capture)
-        settings.set_current(capture._replace(folders=(), coverage=False, values=False))
+        stack.enter_context(_one_at_a_time)
+        stack.enter_context(torch.autograd.set_multithreading_enabled(False))  # most of the below is for this thread
+        stack.enter_context(settings.paused())
         stack.enter_context(unknown.unnoticed())
         stack.enter_context(budget.separate())
         stack.enter_context(_disable_current_modes())

@@ -7,20 +7,24 @@ in belong to the results whose `grad_fn` it is, and those that come out to the i
 from __future__ import annotations
 
 import functools
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
+from torch._dynamo import compiled_autograd
 
 from tritonlint.capture import settings
 from tritonlint.capture.compiled.against_eager.reference import Key, Reference, Results, Source
 from tritonlint.capture.compiled.against_eager.snapshot import NotComparable, require_plain
 from tritonlint.capture.compiled.against_eager.verdicts import Verdicts
+from tritonlint.capture.patching import wrap
 
 Edge = tuple[Any, int]  # a node of autograd's, and which of its gradients
 Compare = Callable[[Reference, Results, dict[str, Any]], object]
 _ENTANGLED = "its backward pass cannot be told apart from the program's other operators"
 _COMPILED_NODE = "CompiledFunctionBackward"
+_watched: weakref.WeakSet[_Backward] = weakref.WeakSet()
 
 
 class Start:
@@ -49,9 +53,8 @@ class Start:
 
 def watch(verdicts: Verdicts, compare: Compare, forward: Reference, start: Start, results: Results) -> None:
     """Arrange for the backward pass of a call to be compared. `results` are those of its forward pass."""
-    # Compiled autograd would trace the hooks into its own graph, which is compared like any other.
-    if torch._dynamo.config.compiled_autograd:
-        return
+    if torch._dynamo.config.compiled_autograd or compiled_autograd.compiled_autograd_enabled:
+        return  # it would trace the hooks, and the graph that it makes gets a verdict of its own
     sources: dict[Any, dict[int, Source]] = {}  # by node, and then by which of its gradients
     for key, value in results.items():
         for (node, number), is_of_base in _origins(value):
@@ -70,8 +73,22 @@ def watch(verdicts: Verdicts, compare: Compare, forward: Reference, start: Start
         source.key.kind == "input" and forward.inputs.shares_memory(source.key.position)
         for source in sources[node].values()
     )
-    node.register_prehook(torch._dynamo.disable(backward.before))
-    node.register_hook(torch._dynamo.disable(backward.after))
+    backward.hooks = [
+        node.register_prehook(torch._dynamo.disable(backward.before)),
+        node.register_hook(torch._dynamo.disable(backward.after)),
+    ]
+    _watched.add(backward)
+
+
+def _remove_hooks(enable: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Leave the backward passes that are still to come to compiled autograd, which is being turned on."""
+    while _watched:
+        for hook in _watched.pop().hooks:
+            hook.remove()
+    return enable(*args, **kwargs)
+
+
+wrap(compiled_autograd, "_enable", _remove_hooks)
 
 
 def _origins(value: Any) -> list[tuple[Edge, bool]]:
@@ -106,6 +123,7 @@ class _Backward:
         self._verdicts, self._compare, self._sources, self._positions = verdicts, compare, sources, positions
         self._forward: Reference | None = forward
         self._reference: Reference | None = None
+        self.hooks: list[Any] = []
         self.has_other_nodes = self.has_changed_aliases = False
 
     def before(self, gradients: Sequence[torch.Tensor | None]) -> None:
