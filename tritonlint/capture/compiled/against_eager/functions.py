@@ -93,6 +93,7 @@ class _Running:
 
 class _Thread(threading.local):
     running: _Running | None = None
+    is_eager = False  # while a function runs again, and so must the compiled ones that it calls
 
 
 _thread = _Thread()
@@ -114,6 +115,8 @@ def watching(compiled: Any) -> Any:
 
     @functools.wraps(compiled)
     def call(*args: Any, **kwargs: Any) -> Any:
+        if _thread.is_eager:
+            return function(*args, **kwargs)
         outer = _thread.running
         running = _thread.running = _Running(function)
         try:
@@ -218,7 +221,8 @@ def _as_traced(tracing: Tracing) -> Iterator[None]:
         for question in (torch.compiler.is_compiling, torch.compiler.is_dynamo_compiling):
             stack.callback(setattr, question, "__code__", question.__code__)
             question.__code__ = _answer.__code__
-        stack.callback(eval_frame._set_stance, eval_frame._set_stance(eval_frame.DynamoStance("force_eager")))
+        stack.callback(setattr, _thread, "is_eager", False)
+        _thread.is_eager = True
         sys.setprofile(check)
         try:
             yield
