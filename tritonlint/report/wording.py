@@ -118,6 +118,11 @@ def remarks(report: Report, presentation: Presentation) -> list[Remark]:
         for graph in report.values or ()
         if graph.verdict == "unknown" and not graph.is_our_fault
     )
+    not_on_gpu = _once(
+        (graph.path, [f"values were not compared on the GPU: {graph.on_gpu.removeprefix('unknown: ')}"])
+        for graph in report.values or ()
+        if graph.on_gpu and graph.on_gpu.startswith("unknown: ")
+    )
     return [
         *(
             Remark("crash" if crash.fails else "note", crash.path, crash_line(crash), crash.line)
@@ -127,7 +132,7 @@ def remarks(report: Report, presentation: Presentation) -> list[Remark]:
         *(Remark("unknown", path, text) for path, text in uncompared),
         *(Remark("internal error" if skip.internal else "skipped", skip.path, skip.reason) for skip in report.skipped),
         *(Remark("unanswered", path, text) for path, text in unanswered),
-        *(Remark("note", path, text) for path, text in notes),
+        *(Remark("note", path, text) for path, text in (*notes, *not_on_gpu)),
         *(Remark("note", "", note) for note in report.notes),
     ]
 
