@@ -9,6 +9,7 @@ from typing import Any
 
 from tritonlint.capture.no_gpu import generated
 from tritonlint.capture.no_gpu.triton_driver import MILLISECONDS
+from tritonlint.capture.no_gpu.unknown import can_compute
 from tritonlint.capture.patching import after_import, wrap
 
 _HOMES_OF_THE_AUTOTUNER = ("runtime.triton_heuristics", "triton_heuristics", "triton_ops.autotune")  # newest first
@@ -92,14 +93,16 @@ def _allow_cuda_graphs(utilities: ModuleType) -> None:
 def _fold_constants_on_the_host(joint_graph: ModuleType) -> None:
     """Have the pass that folds constants compute them on the CPU.
 
-    It runs operators on tensors of one element and writes the results into the graph, where zeros would be wrong.
+    It runs operators on tensors of one element and writes the results into the graph. Before torch 2.9 the mock
+    does not compute them.
     """
 
     def run(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         with _scalars_on_the_host()():
             return original(*args, **kwargs)
 
-    wrap(getattr(joint_graph, "UniformValueConstantFolder", None), "run", run)
+    if not can_compute():
+        wrap(getattr(joint_graph, "UniformValueConstantFolder", None), "run", run)
 
 
 @functools.cache

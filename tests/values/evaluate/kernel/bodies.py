@@ -159,7 +159,8 @@ _BY_HAND = [
     ((F, U32), "tl.store(in_ptr1, 0)\ntl.store(in_ptr0 + at, a + 1)\ntriton_helpers.x_grid_barrier(in_ptr1)\nr = tl.load(in_ptr0 + 95 - at)", lambda a, b: a[::-1] + 1),
     ((I64, U64), "tl.store(in_ptr1 + 3 * pid, 0)\nr = triton_helpers.exclusive_scan_decoupled_lookback_64(in_ptr1, (pid + 2).to(tl.int64), pid, product)", lambda a, b: np.repeat([0, 2, 6], 32)),
     ((F, F), "r = triton_helpers.nextafter(a, b) - triton_helpers.nextafter(a, b)", lambda a, b: 0 * a),
-    ((F, F), "x = tl.inline_asm_elementwise('ex2.approx.f32 $0, $1;', '=f,f', [a], tl.float32, True, 1)\nr = x - x", lambda a, b: 0 * a),
+    ((F, F), "r = tl.inline_asm_elementwise('fma.rn.f32 $0, $2, $2, $1;', '=f,f,f', [a, b], tl.float32, True, 1)", lambda a, b: b * b + a),
+    ((F, F), "x = tl.inline_asm_elementwise('sin.approx.f32 $0, $1;', '=f,f', [a], tl.float32, True, 1)\nr = x - x", lambda a, b: 0 * a),
 ]  # fmt: skip
 
 _HEAD = """

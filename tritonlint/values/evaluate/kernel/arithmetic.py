@@ -17,6 +17,7 @@ from tritonlint.core.language.values import Block, Pointer, Shape, Tensor, Unsup
 from tritonlint.core.prove.terms import Expr, Term
 from tritonlint.values.evaluate import numbers, undefined
 from tritonlint.values.evaluate.failures import Unevaluated
+from tritonlint.values.evaluate.kernel import ptx
 from tritonlint.values.evaluate.kernel.batch import Batch
 from tritonlint.values.evaluate.kernel.lanes import Addresses, Lanes, lanes_of
 from tritonlint.values.evaluate.numbers import Array, either, if_any
@@ -181,7 +182,10 @@ class NumpyArithmetic:
     def assembly(self, code: Assembly, operands: Sequence[Tensor], dtypes: Sequence[DType]) -> list[Lanes]:
         if code.is_pure is not True or code.pack != 1 or len(dtypes) != 1 or not operands:
             raise Unsupported
-        text = str(code.text)
+        text, given = str(code.text), [lanes_of(operand) for operand in operands]
+        is_on_floats = dtypes[0] is FP32 and all(isinstance(x, Block) and x.dtype is FP32 for x in operands)
+        if is_on_floats and (data := ptx.value_of(text, [lanes.data for lanes in given])) is not None:
+            return [self._batch.rounded(self._batch.lanewise(operands[0].shape or (), data, *given), FP32, *given)]
         if len(text) > _SHOWN_ASSEMBLY:
             text = f"{text[:_SHOWN_ASSEMBLY]}... (checksum {_checksum(text):x})"
         return [self._stand_in(f"the assembly `{text}`", operands, dtypes[0])]
