@@ -16,7 +16,7 @@ class Line:
 
 @dataclass(frozen=True)
 class GraphBreak:
-    at: Line | None
+    at: Line
     reason: str
 
 

@@ -11,7 +11,7 @@ from mock_gpu import DROP_MASK, run_module
 from tritonlint import lint_paths
 
 SCRIPT = """
-import ctypes, json, os, resource, torch
+import contextlib, ctypes, json, os, resource, torch
 from torch._inductor import utils
 from torch._inductor.codegen import triton
 
@@ -32,6 +32,17 @@ facts["compiled_by_nvrtc"] = ones(5).exp2().erfinv().shape
 facts["cpp"] = torch.compile(lambda x: x.sqrt(), options={"cpp_wrapper": True})(ones(70)).shape
 package = torch._inductor.aoti_compile_and_package(torch.export.export(Model(), (ones(60),)), package_path="model.pt2")
 facts["package"] = torch._inductor.aoti_load_package(package)(ones(60)).shape
+class Sum(torch.nn.Module):  # its kernel has one name for any number of terms
+    def forward(self, *terms):
+        return sum(terms[1:], terms[0]).asinh()
+def export_sum(count):
+    program = torch.export.export(Sum(), tuple(ones(9) for _ in range(count)))
+    return torch._inductor.aoti_compile_and_package(program, package_path=f"sum{count}.pt2")
+from unittest import mock
+from torch._inductor.codegen.cpp_wrapper_gpu import CppWrapperGpu
+with mock.patch.object(CppWrapperGpu, "finalize_prefix", side_effect=ValueError), contextlib.suppress(Exception):
+    export_sum(2)
+facts["after_a_failure"] = [os.path.exists(export_sum(count)) for count in (3, 2)]
 if hasattr(torch._inductor, "standalone_compile"):
     torch.compile(lambda x: x.atan(), backend=torch._inductor.standalone_compile)(ones(40))
 drop_mask(triton)
@@ -116,11 +127,15 @@ def test_operators_that_eager_mode_compiles_on_demand_return(ran):
 
 
 def test_cpp_is_written_and_the_script_goes_on(ran):
-    [model] = (ran.folder / "kept").rglob("*.wrapper.cpp")
-    assert re.search(r"triton_poi_fused_\w*erf", model.read_text())
+    models = (ran.folder / "kept").rglob("*.wrapper.cpp")
+    assert any(re.search(r"triton_poi_fused_\w*erf", model.read_text()) for model in models)
     modules = [path.read_text() for path in (ran.folder / "kept").rglob("*.py")]
     assert any("CppWrapperCodeCache" in text and "triton_poi_fused_sqrt_0" in text for text in modules)
     assert [ran.facts[name] for name in ("cpp", "package", "eager")] == [[70], [60], [1, 4, 6, 6]]
+
+
+def test_a_failed_export_does_not_break_later_ones(ran):
+    assert ran.facts["after_a_failure"] == [True, True]
 
 
 def test_the_plugin_sees_cache_hits_temporary_caches_and_guards(tmp_path):

@@ -127,7 +127,7 @@ def _add(function: CompiledFunction, event: _Event, has_backward: bool) -> None:
         function.backends = list(dict.fromkeys([*function.backends, event.backend]))
         function.backward_needed += has_backward or (event.needs_backward and event.backend == "inductor")
         function.backward_compiled += has_backward
-    elif event.event == "graph-break":
+    elif event.event == "graph-break" and event.at:
         function.graph_breaks = list(dict.fromkeys([*function.graph_breaks, GraphBreak(event.at, event.reason)]))
     elif event.event == "fell-back":
         function.fell_back = list(dict.fromkeys([*function.fell_back, event.reason]))

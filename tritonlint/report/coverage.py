@@ -19,11 +19,7 @@ def statement(coverage: Coverage) -> list[tuple[str, str]]:
     """Return the lines, each as a label and its text."""
     # Only the first few are shown, and one whose backward is missing is the likeliest surprise.
     functions = sorted(coverage.functions, key=lambda found: found.backward_compiled == found.backward_needed)
-    breaks = {
-        f"{_line(found.at) if found.at else _named(function)}: {found.reason}": None
-        for function in functions
-        for found in function.graph_breaks
-    }
+    breaks = {f"{_line(found.at)}: {found.reason}": None for function in functions for found in function.graph_breaks}
     untraced = [function for function in functions if not function.traced]
     sections = {
         "compiled": [

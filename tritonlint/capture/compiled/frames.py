@@ -122,9 +122,10 @@ def _note_traced(codes: Any) -> None:
 def _end_graph(compile_subgraph: Callable[..., Any], output: Any, *args: Any, **kwargs: Any) -> Any:
     result = compile_subgraph(output, *args, **kwargs)
     ending = output.compile_subgraph_reason
-    if _compiling.frame and ending.graph_break:
-        stack = [frame for frame in ending.user_stack if is_users_file(frame.filename)] or ending.user_stack
-        at = names.line_at(stack[-1].filename, stack[-1].lineno or 0) if stack else None
+    # The breaks in torch's own frames, such as those of DistributedDataParallel, are nothing that a user can change.
+    stack = [frame for frame in ending.user_stack if is_users_file(frame.filename)]
+    if _compiling.frame and ending.graph_break and stack:
+        at = names.line_at(stack[-1].filename, stack[-1].lineno or 0)
         events.note("graph-break", function=_compiling.frame.function, at=at, reason=_reason(ending.reason))
     return result
 
@@ -149,6 +150,8 @@ def _call_backend(call_backend: Callable[..., Any], output: Any, module: Any, *a
     events.note(
         "graph", id=graph.id, function=graph.function, backend=graph.backend_name, needs_backward=needs_backward
     )
+    # A module of torch's may be only a container, which Dynamo skips on its way to this graph.
+    _note_traced([code for code in _untraced if not is_users_file(code.co_filename)])
     return compared.watching(compiled) if compared else compiled
 
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import sys
+import threading
 from collections.abc import Iterator
 from types import CellType, CodeType, FrameType, ModuleType
 from typing import Any
@@ -28,6 +29,7 @@ class Changes:
 
     def __init__(self, output: Any) -> None:
         self._root: CodeType = output.root_tx.f_code
+        self._threads: set[int] = set()  # that have run the frame
         self._expressions: list[str] = []
         self._cells: list[str] = []  # the names of the frame's own that it assigns to
         for changed in output.side_effects._get_modified_vars():
@@ -51,6 +53,9 @@ class Changes:
                 objects += [eval(expression, scope) for expression in self._expressions]  # as Dynamo's guards do
             except (LookupError, AttributeError, NameError):
                 raise NotComparable("it changes a Python object that cannot be found again") from None
+        self._threads.add(threading.get_ident())
+        if objects and len(self._threads) > 1:
+            raise NotComparable("several threads call it, and it changes Python objects")
         return SavedObjects(objects)
 
     def _running_frame(self) -> FrameType:
