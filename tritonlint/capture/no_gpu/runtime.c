@@ -94,6 +94,11 @@ int cublasLtMatmulAlgoGetHeuristic(void *handle, void *operation, void *a, void 
     *found = 1;
     return 0;
 }
+int cudnnGetBatchNormalizationTrainingExReserveSpaceSize(void *handle, int mode, int operations, void *activation,
+                                                         void *input, size_t *size) {
+    *size = 0;
+    return 0;
+}
 
 /* CUDA graphs: empty ones */
 static uintptr_t capture;
