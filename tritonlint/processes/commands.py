@@ -48,16 +48,21 @@ def run_in_foreground(command: Sequence[str], environment: Mapping[str, str], st
     Returns the exit status, or minus the signal that ended it. Raises OSError if the program cannot be started.
     """
     process: subprocess.Popen[bytes] | None = None
+    early: list[int] = []  # the signals that came while it was being started
 
     def pass_on(number: int, _frame: object) -> None:
         # A second interrupt would cut the program's own clean-up short.
         has_got_it = number == signal.SIGINT and _terminal_interrupts_us()
-        if process and not has_got_it:
+        if process is None:
+            early.append(number)
+        elif not has_got_it:
             process.send_signal(number)
 
     not_ignored = [number for number in STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
     with handled_by(pass_on, not_ignored):
         process = subprocess.Popen(command, env={**os.environ, **environment}, stdout=stdout)
+        for number in early:
+            process.send_signal(number)
         return process.wait()
 
 

@@ -9,7 +9,7 @@ torch = pytest.importorskip("torch")
 TORCH_NAMES = {
     "rint": "round", "nearbyint": "round", "llrint": "round", "sqrt_rn": "sqrt", "div_rn": "div", "fdiv": "div",
     "add_rn": "add", "sub_rn": "sub", "mul_rn": "mul", "cyl_bessel_i0": "i0", "isfinited": "isfinite",
-    "finitef": "isfinite",
+    "finitef": "isfinite", "cyl_bessel_i1": "i1",
     "remainder": "",  # torch's is floored, and C's rounds to the nearest
     "ldexp": "",  # torch's takes fractions
 }  # fmt: skip
@@ -36,3 +36,9 @@ def test_bessel_functions_give_what_torch_gives_and_vanish_at_infinity(name):
         ours, at_infinity = (OPERATIONS[name].value_rule(np, values) for values in (x, np.array([np.inf])))
     np.testing.assert_allclose(ours, getattr(torch.special, f"bessel_{name}")(torch.from_numpy(x)), 1e-6, 1e-6)
     assert at_infinity == 0
+
+
+def test_modified_bessel_functions_are_infinite_at_infinity_as_in_cuda():
+    ends = np.array([-np.inf, np.inf])
+    assert list(OPERATIONS["cyl_bessel_i0"].value_rule(np, ends)) == [np.inf, np.inf]
+    assert list(OPERATIONS["cyl_bessel_i1"].value_rule(np, ends)) == [-np.inf, np.inf]
