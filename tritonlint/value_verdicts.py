@@ -51,6 +51,7 @@ class WrongResult:
     launch_line: int | None = None  # and the line there that launches the kernel or calls the operator
     user_source: str | None = None  # the model's line, as "PATH:LINE: CODE"
     stage: Stage | None = None
+    graph_pass: str | None = None  # the post-grad pass at fault, such as "reinplace_inplaceable_ops"
     switch: str | None = None  # the setting of `torch._inductor.config` that avoids it, as "pattern_matcher = False"
     # The nodes that matter, by their names in `graph`. `--emit-repro` writes them and what they are computed from.
     nodes: tuple[str, ...] = ()

@@ -75,11 +75,12 @@ def test_a_pattern_that_changes_the_result_is_told_from_the_code_generation(comp
 
 
 def test_a_write_in_place_that_comes_too_early_has_no_switch(compiled):
-    """The wrapper is right for the given graph, so here the given graph returns something else."""
+    """The edit of the post-grad graph says what the stage is. That of the wrapper only makes it differ."""
     graph = compiled("updates")[0]
     edits = {"graph": (r"aten\.index_put\.", "aten.index_put_."), "text": (r"\b2\.0\b", "2.5")}
     wrong = verdict_on(graph, **edits).wrong
     assert (wrong.stage, wrong.operator, wrong.switch) == ("post-grad", "aten.index_put_", None)
+    assert wrong.graph_pass == "reinplace_inplaceable_ops"
 
 
 def test_a_mutated_input_is_compared(compiled):

@@ -71,7 +71,8 @@ def _cause(wrong: WrongResult) -> str:
         return "the result depends on a cast that Inductor drops"
     if not wrong.stage:
         return start
-    return f"{start}, in {_STAGES[wrong.stage]}" if start else f"the fault is in {_STAGES[wrong.stage]}"
+    stage = _STAGES[wrong.stage] + (f" ({wrong.graph_pass})" if wrong.graph_pass else "")
+    return f"{start}, in {stage}" if start else f"the fault is in {stage}"
 
 
 def _caveat(wrong: WrongResult) -> str:

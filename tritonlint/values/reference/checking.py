@@ -61,11 +61,7 @@ def prepare() -> None:
 def _check(asked: Asked, task: tuple[int, Subject]) -> GraphVerdict:
     from tritonlint.values.reference.graph_pair import check_graph
 
-    try:
-        return check_graph(*task[1], asked)
-    except MemoryError:
-        gigabytes = limits.REFERENCE_BYTES >> 30
-        return GraphVerdict.unknown(f"comparing it takes more than {gigabytes} GB: {ADVICE}", may_change=True)
+    return check_graph(*task[1], asked)
 
 
 def _of_lost_worker(lost: WorkerLost) -> GraphVerdict:

@@ -55,8 +55,8 @@ def explained(
     wrong = plainly(found, "cast" if is_of_a_cast else None)
     wrong = replace(wrong, staging=_staging(graph.compilation, case, output), graph="given", stage="inductor")
     if output is None:
-        return replace(wrong, kernel=found.parting.kernel if found.parting else None)
-    with suppress(Unevaluated, Stop, Crash):  # the difference stands without its explanation
+        return wrong
+    with suppress(Unevaluated, Stop, Crash, MemoryError):  # the difference stands without its explanation
         given, post_grad = Recording(graph, case, mode), None
         if not graph.compilation.is_given:
             wrong, post_grad = replace(wrong, graph="post-grad"), given
@@ -65,7 +65,9 @@ def explained(
                 post_grad = Recording(replace(graph, graph=graph.compilation.post_grad), case, mode)
         if post_grad and not _agrees(found, output, given, post_grad):
             fault = pass_at_fault(given, post_grad, output)
-            wrong = replace(wrong, stage="post-grad", switch=fault.switch, nodes=fault.nodes)
+            wrong = replace(
+                wrong, stage="post-grad", graph_pass=fault.graph_pass, switch=fault.switch, nodes=fault.nodes
+            )
             wrong = _at_node(wrong, fault.node, graph.compilation)
             return _at_last_writer(wrong, wrapper.run(case, mode, keeps_steps=True), output, given)
         recording = post_grad or given

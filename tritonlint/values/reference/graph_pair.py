@@ -24,7 +24,7 @@ from tritonlint.values.compare.wrappers import WrapperText
 from tritonlint.values.evaluate.failures import Unevaluated
 from tritonlint.values.evaluate.inputs import Sample
 from tritonlint.values.evaluate.valid_values import Flavour
-from tritonlint.values.reference import budget, explaining
+from tritonlint.values.reference import ADVICE, budget, explaining
 from tritonlint.values.reference.compilation import Compilation, Unread
 from tritonlint.values.reference.graph_side import GraphRun, GraphSide
 from tritonlint.values.reference.library import TorchLibrary
@@ -35,7 +35,7 @@ _DRAWS_IN_FOURS = re.compile(r"triton_helpers\.randn?4x\(")
 
 
 def check_graph(wrapper: WrapperText, forwards: Sequence[WrapperText] = (), asked: Asked = ()) -> GraphVerdict:
-    """`forwards` are the wrappers whose graphs may have saved the inputs of a backward graph. Raises MemoryError."""
+    """`forwards` are the wrappers whose graphs may have saved the inputs of a backward graph."""
     gc.collect(1)  # the last graph's arrays hang on cycles
     skips = Skips()
     with skips.guard("the comparison of values", 1):
@@ -45,13 +45,14 @@ def check_graph(wrapper: WrapperText, forwards: Sequence[WrapperText] = (), aske
         except Unevaluated as failure:
             return GraphVerdict.unknown(str(failure), is_our_fault=isinstance(failure, Unread) and failure.is_our_fault)
         except MemoryError:
-            pass
-        else:
-            if verdict.witness:
-                return GraphVerdict("differs", wrong=pair.wrong or explaining.plainly(verdict.witness))
+            gigabytes = limits.REFERENCE_BYTES >> 30
+            return GraphVerdict.unknown(f"comparing it takes more than {gigabytes} GB: {ADVICE}", may_change=True)
+        if not verdict.witness:
             return GraphVerdict(verdict.verdict, verdict.reason or "", verdict.samples)
-    if not skips:
-        raise MemoryError
+        wrong = pair.wrong or explaining.plainly(verdict.witness)
+        if verdict.witness.kind == "run" and verdict.witness.parting:
+            wrong = replace(wrong, kernel=verdict.witness.parting.kernel)
+        return GraphVerdict("differs", wrong=wrong)
     return GraphVerdict.unknown(skips[0].what, is_our_fault=skips[0].is_our_fault)
 
 

@@ -19,7 +19,7 @@ from tritonlint.core.graph.fx import FxGraph, FxNode, Reference, Spelled
 from tritonlint.values.evaluate.failures import Unevaluated
 from tritonlint.values.reference.operators.binding import why_refused
 
-_DEVICE = re.compile(r"(?:torch\.)?device\((?:type=)?'(\w+)(?::\d+)?'(?:, (?:index=)?\d+)?\)")
+_DEVICE = re.compile(r"(?:torch\.)?device\((?:type=)?'[\w:]+'(?:, (?:index=)?\d+)?\)")
 _TORCH_CONSTANT = re.compile(r"torch\.(\w+)")
 _COMPLEX = re.compile(r"complex\(([-+\w.]+), ([-+\w.]+)\)")
 _ON_NUMBERS: dict[str, Callable[..., Any]] = {
@@ -160,8 +160,8 @@ def _argument(given: object, values: Mapping[str, Any]) -> Any:
 
 
 def _spelled(text: str) -> Any:
-    if found := _DEVICE.fullmatch(text):
-        return torch.device(found[1])
+    if _DEVICE.fullmatch(text):
+        return torch.device("cpu")
     if found := _TORCH_CONSTANT.fullmatch(text):
         # Not `getattr`, which makes torch import some of its submodules.
         constant = vars(torch).get(found[1])

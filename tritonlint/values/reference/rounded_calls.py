@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from tritonlint.core.graph.dtypes import BOOL, FP32, FP64, DType
+from tritonlint.core.graph.dtypes import FP32, FP64, DType
 from tritonlint.core.graph.fx import FxNode, leaves
 from tritonlint.values.compare.sides import Case, Mode, Stop
 from tritonlint.values.evaluate import numbers
@@ -65,9 +65,9 @@ class RoundedCalls:
             if _OUT_OF_MEMORY in said:
                 raise MemoryError from None
             located = f"torch refuses the graph's node {node.name}, of {call.operator}: {said}"
-            if isinstance(error, torch.linalg.LinAlgError) or (sources and _may_be_data(call)):
-                raise Stop(0, said, located, sources | self._uses.sizes) from None
-            raise (Stop(0, said, located, self._uses.sizes) if call.name in _CHECKS else Unevaluated(located)) from None
+            if isinstance(error, torch.linalg.LinAlgError) or call.name in _CHECKS or (sources and _has_counts(call)):
+                raise Stop(0, said, located, sources | self._uses.sizes) from None  # other inputs may do
+            raise Unevaluated(located) from None
 
     def _note_uses(self, call: Call, sources: int) -> None:
         """Notes what tells which inputs are valid, and which of their values the graph treats specially."""
@@ -87,7 +87,7 @@ class RoundedCalls:
 
     def _values(self, call: Call, sources: int) -> Any:
         is_strict = self._mode.is_strict
-        inherited = unspecified.inherited(call) if is_strict and not _only_views(call) else None
+        inherited = unspecified.inherited(call) if is_strict else None
         before = _with_copies(call) if is_strict and call.is_in_place else call
         results = self._computer.results(call)
         if call.name in allowed.FACTORIES and not call.is_in_place:
@@ -110,7 +110,7 @@ class RoundedCalls:
             if value.dtype.kind == "float":
                 self._round(value, call)
         if is_strict and made:
-            self._mark(before, made, unspecified.inherited(call) if _only_views(call) else inherited)
+            self._mark(before, made, inherited)
         return returned
 
     def _described(self, call: Call, results: Any, sources: int) -> Any:
@@ -173,15 +173,10 @@ def _fits(old: DType, new: DType) -> bool:
     return old is new or (old.kind == "float" and old.bits < new.bits)
 
 
-def _only_views(call: Call) -> bool:
-    """A view shares its operand's poison. Only a reshape that turns out to copy needs its own."""
-    return call.name in allowed.VIEWS
-
-
-def _may_be_data(call: Call) -> bool:
+def _has_counts(call: Call) -> bool:
     """Whether torch may have refused a call for the values of integers, such as counts or classes."""
-    is_integer = (operand.dtype.is_integer and operand.dtype is not BOOL for operand in call.operands)
-    return call.name in _CHECKS or (any(is_integer) and call.name not in allowed.POINTWISE | allowed.VIEWS)
+    has_integers = any(operand.dtype.kind in ("int", "uint") for operand in call.operands)
+    return has_integers and call.name not in allowed.POINTWISE | allowed.VIEWS
 
 
 def _with_copies(call: Call) -> Call:

@@ -34,7 +34,7 @@ def pass_at_fault(given: Recording, post_grad: Recording, output: Output) -> Pas
     kept = frozenset(name for name in post_grad.nodes if _is_kept(name, given, post_grad))
     replaced = given.behind(first, kept) if first else []
     blamed = next((node for node in reversed(replaced) if node.name not in post_grad.nodes), first)
-    return PassFault(blamed, "the pattern matcher", "pattern_matcher = False", tuple(node.name for node in replaced))
+    return PassFault(blamed, "pattern_matcher", "pattern_matcher = False", tuple(node.name for node in replaced))
 
 
 def _as_given(writer: FxNode, given: Recording, post_grad: Recording) -> FxNode:

@@ -136,7 +136,9 @@ class Computer:
         return call.first.tensor.copy_(results) if call.is_in_place else results
 
     def _arguments(self, call: Call) -> dict[str, Any]:
-        given = {name: mapped(value, _on_the_cpu) for name, value in call.arguments.items() if name != "pin_memory"}
+        given = {name: mapped(value, _widened) for name, value in call.arguments.items() if name != "pin_memory"}
+        if "device" in given:
+            given["device"] = torch.device("cpu")
         if given.get("half_to_float"):
             given["half_to_float"] = False
         if call.name in ("aten.full", "aten.scalar_tensor") and given.get("dtype") in (None, torch.float64):
@@ -155,12 +157,10 @@ class Computer:
         return given
 
 
-def _on_the_cpu(value: Any) -> Any:
+def _widened(value: Any) -> Any:
     if isinstance(value, Value):
         return value.tensor
-    if isinstance(value, torch.dtype):
-        return widest(value)
-    return torch.device("cpu") if isinstance(value, torch.device) else value
+    return widest(value) if isinstance(value, torch.dtype) else value
 
 
 def _contiguous(value: Any) -> Any:
