@@ -98,10 +98,13 @@ class StepSearch:
     def _check(self, position: int) -> _Checked:
         right: set[str] = set()
         for view, (values, poison) in self._written_by(position):
-            is_defined = np.ones(values.size, bool) if poison is None else ~poison.reshape(-1)
+            is_poison = np.zeros(values.size, bool) if poison is None else poison.reshape(-1)
+            # A step may fill a part of a buffer. But what had a value before it is poison only through its fault.
+            before = self._steps[position].heap.tensor(view)[1]
+            is_left = is_poison & (False if before is None or is_poison.all() else before.reshape(-1))
             shape, written = np.squeeze(values).shape, values.reshape(-1)
             alike = {
-                name: self._agreeing(written, name, array.reshape(-1)) | ~is_defined
+                name: self._agreeing(written, name, array.reshape(-1)) & ~is_poison | is_left
                 for name in self._recording.values
                 if (array := self._recording.array(name)) is not None and np.squeeze(array).shape == shape
             }

@@ -30,7 +30,7 @@ _ON_NUMBERS: dict[str, Callable[..., Any]] = {
             *("neg", "pos", "invert", "not_", "eq", "ne", "lt", "le", "gt", "ge"),
         )
     },
-    **{f"math.{name}": getattr(math, name) for name in ("ceil", "floor", "trunc", "sqrt", "pow")},
+    **{f"math{dot}{name}": getattr(math, name) for name in ("ceil", "floor", "trunc", "sqrt", "pow") for dot in "._"},
     **{f"torch._sym_{name}": getattr(math, name) for name in ("sqrt", "log2", "cos", "sin", "tan", "tanh")},
     **{"abs": abs, "operator.abs": abs, "round": round, "torch.sym_max": max, "torch.sym_min": min},
     **{"torch.sym_float": float, "torch.sym_int": int, "torch.sym_not": operator.not_, "torch.sym_sum": sum},
@@ -59,8 +59,6 @@ def obstacle(graph: FxGraph, subgraphs: Mapping[str, FxGraph]) -> str | None:
 
 
 def _own_obstacle(graph: FxGraph) -> str | None:
-    if graph.has_unread_lines or not graph.output:
-        return "a part of its graph's text could not be read"
     for node in map(_without_effects, graph.nodes):
         if node.operator in _TOKENS:
             continue
@@ -70,7 +68,7 @@ def _own_obstacle(graph: FxGraph) -> str | None:
             return f"the graph calls {node.target[:200]}, which is not evaluated"
         if refusal := why_refused(node.operator):
             return refusal
-    return None
+    return "a part of its graph's text could not be read" if graph.has_unread_lines or not graph.output else None
 
 
 def evaluate(

@@ -129,8 +129,7 @@ class RoundedCalls:
             return Value(tensor, dtype, Memory(sources))
 
         if call.is_foreach and isinstance(call.first, list):
-            types = [value.dtype if value.dtype.kind == "float" else FP32 for value in call.first]
-            return [described(*pair) for pair in zip(results, types, strict=True)]
+            return [described(result, float_type(call.item(at))) for at, result in enumerate(results)]
         if call.name in allowed.SAVING:
             saved = [described(result, FP32) for result in results[1:]]
             opaque = [replace(value, is_opaque=True) if isinstance(value, Value) else value for value in saved]

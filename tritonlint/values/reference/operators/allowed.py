@@ -26,7 +26,7 @@ _CHOOSE_POINTWISE = COMPARISONS | _named(
     isposinf logical_and logical_not logical_or logical_xor masked_fill maximum minimum nan_to_num neg positive relu
     round sign signbit trunc where bitwise_and bitwise_not bitwise_or bitwise_xor bitwise_left_shift
     bitwise_right_shift __and__ __or__ __xor__ __lshift__ __rshift__ hardtanh_backward hardshrink""",
-    "device_put inductor_force_stride_order",
+    "copy_strided device_put inductor_force_stride_order",
 )
 _COMPUTE_POINTWISE = _named(
     """acos acosh add addcdiv addcmul angle asin asinh atan atan2 atanh celu complex cos cosh deg2rad digamma div elu

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -50,6 +50,11 @@ class Call:
     @cached_property
     def operands(self) -> list[Value]:
         return [value for value in leaves(self.arguments) if isinstance(value, Value)]
+
+    def item(self, at: int) -> Call:
+        """Returns the part of a `_foreach_` call that takes the tensors at one position of its lists."""
+        picked = {name: value[at] if isinstance(value, list) else value for name, value in self.arguments.items()}
+        return replace(self, arguments=picked)
 
     @property
     def is_exact(self) -> bool:

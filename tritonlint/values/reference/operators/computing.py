@@ -34,6 +34,7 @@ from tritonlint.values.reference.operators.tensors import (
 _NEED_THEIR_OWN_TYPE = ("aten.nextafter", "aten.nan_to_num")
 INTEGER_DIVISIONS = ("aten.div", "aten.floor_divide", "aten.remainder", "aten.fmod", "prims.div")
 _PROMOTING = allowed.POINTWISE | {"aten.cat", "aten.stack"}
+_KEEP_INTEGERS = ("aten.masked_fill", "aten.ldexp")
 _FLOAT32_ROUNDING = 2.0**-24
 
 
@@ -60,7 +61,7 @@ def float_type(call: Call) -> DType:
     floats = [operand for operand in call.operands if operand.dtype.kind == "float"]
     if not floats or call.arguments.get("half_to_float"):
         return FP32
-    if call.name not in _PROMOTING or call.is_in_place or call.name == "aten.copy":
+    if call.name not in _PROMOTING or call.is_in_place or call.name in ("aten.copy", "aten.masked_fill"):
         return floats[0].dtype
     types = {operand.dtype for operand in [operand for operand in floats if operand.tensor.dim()] or floats}
     if len(types) == 1:
@@ -151,7 +152,11 @@ class Computer:
             target = given["self"].dtype if source == "src" else given.get("dtype")
             return {**given, source: _as_float(given[source], dtype)} if target is torch.float64 else given
         if any(isinstance(value, float) or _is_float_tensor(value) for value in leaves(given)):
-            return {name: _as_float(self.number(value, call), dtype) for name, value in given.items()}
+            given = {name: self.number(value, call) for name, value in given.items()}
+            promotes = (
+                call.name not in _KEEP_INTEGERS and not call.is_in_place and any(map(_is_float_tensor, given.values()))
+            )
+            return {name: _as_float(value, dtype) for name, value in given.items()} if promotes else given
         if call.name in INTEGER_DIVISIONS and given.get("rounding_mode", call.name != "aten.div"):
             return _with_safe_divisor(given, call)
         return given

@@ -19,6 +19,7 @@ _ALONG_ONE_AXIS = {
 }
 _BY_AXIS = {"aten.index", "aten._unsafe_index", "aten.index_put", "aten._unsafe_index_put", "prims._unsafe_index_put"}
 _COUNT_FROM_THE_END = _BY_AXIS | {"aten.index_fill", "aten.take", "aten.put"}
+_FAR_OUTSIDE = 2**20  # a grid has -1 and 1 at the edges, and one with a NaN crashes the CPU kernel
 _POOLED_AXES = {
     "aten.max_pool2d_with_indices_backward": 2,
     "aten.max_pool3d_with_indices_backward": 3,
@@ -79,7 +80,10 @@ def are_bags_in_order(call: Call) -> bool:
 
 
 def out_of_range(call: Call) -> Value | None:
-    """Finds a tensor with an index that eager mode refuses."""
+    """Finds a tensor with an index that eager mode refuses, or is not safe with."""
+    if call.name.startswith("aten.grid_sampler") and not (call.arguments["grid"].tensor.abs() < _FAR_OUTSIDE).all():
+        grid: Value = call.arguments["grid"]
+        return grid
     for index, size in indexed(call):
         lowest = -size if call.name in _COUNT_FROM_THE_END else 0
         if index.tensor.numel() and not lowest <= int(index.tensor.min()) <= int(index.tensor.max()) < size:

@@ -137,6 +137,7 @@ STAND_INS: dict[str, Callable[..., Any]] = {
     "prims.convert_element_type": _convert_element_type,
     "prims.device_put": _device_put,
     "prims.inductor_force_stride_order": _force_stride_order,
+    "prims.copy_strided": _force_stride_order,
     "prims.fma": _fma,
     "prims.prepare_softmax_online": _prepare_softmax,
     "prims._low_memory_max_pool_with_offsets": _max_pool_with_offsets,

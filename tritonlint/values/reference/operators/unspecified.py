@@ -21,7 +21,13 @@ from tritonlint.core.graph.fx import leaves
 from tritonlint.values.evaluate import numbers, undefined
 from tritonlint.values.reference.operators import allowed
 from tritonlint.values.reference.operators.binding import Call
-from tritonlint.values.reference.operators.computing import INTEGER_DIVISIONS, Computer, division_faults, mapped
+from tritonlint.values.reference.operators.computing import (
+    INTEGER_DIVISIONS,
+    Computer,
+    division_faults,
+    is_bitcast,
+    mapped,
+)
 from tritonlint.values.reference.operators.tensors import Memory, TorchTensor, Value, as_tensor, holds_floats
 
 Flags = TorchTensor | None
@@ -79,6 +85,10 @@ def arising(call: Call, results: Sequence[Value], forbids_overflow: bool) -> lis
     """Returns the poison that the call itself gives each result. Its operands must be as they were before it."""
     if call.name in allowed.UNWRITTEN:
         return [_ALL]
+    if call.name in ("aten.signbit", "prims.signbit", "aten.copysign") or is_bitcast(call):
+        is_nan = call.operands[-1].tensor.isnan()  # the sign and the other bits of a NaN may be any
+        fits = not is_bitcast(call) or is_nan.shape == results[0].tensor.shape
+        return [is_nan if fits else is_nan.any()]
     if call.name in allowed.ORDERINGS:
         return [_among_ties(call, result, is_last=result is results[-1]) for result in results]
     if (
