@@ -8,6 +8,7 @@ from typing import Any
 from tritonlint.capture.launches import contents
 from tritonlint.capture.launches.addresses import tensors_at
 from tritonlint.capture.launches.sources import Json
+from tritonlint.capture.no_gpu.unknown import can_compute
 
 PACKED_BYTES_IN_A_RECORD = 4 << 20
 
@@ -33,6 +34,8 @@ class Storages:
         if base is None or not hasattr(base, "untyped_storage"):
             return entry
         storage = base.untyped_storage()
+        if self._is_mocked and not can_compute() and storage.device.type == "cuda" and not storage.nbytes():
+            return entry  # its size may be a count that a kernel would have computed, and so is unknown
         start = base.storage_offset() * base.element_size()
         layout = {"shape": list(map(int, base.shape)), "strides": list(map(int, base.stride()))}
         hint = by_alignment and start % 16 == 0

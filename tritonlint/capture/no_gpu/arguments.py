@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, Union
 
 
 class Region(NamedTuple):
@@ -19,7 +19,7 @@ class TensorArgument(NamedTuple):
     descriptor: tuple[tuple[int, ...], ...] | None = None  # shape, strides and block shape
 
 
-Argument = TensorArgument | int | float
+Argument = Union[TensorArgument, int, float]  # noqa: UP007 - the user's interpreter may be Python 3.9
 
 
 class Fault(NamedTuple):

@@ -18,7 +18,8 @@ from typing import Any, Literal, NamedTuple
 from tritonlint.capture.no_gpu import memory
 
 Use = Literal["branch", "size", "value"]
-_NOT_THE_USERS = frozenset({"tritonlint", "torch", "triton", "numpy", *sys.stdlib_module_names})
+# The user's interpreter may be Python 3.9, which does not list its own modules.
+_NOT_THE_USERS = frozenset({"tritonlint", "torch", "triton", "numpy", *getattr(sys, "stdlib_module_names", ())})
 _ROUNDINGS = frozenset({"int", "round", "ceil", "floor", "trunc", "long", "astype"})
 
 
