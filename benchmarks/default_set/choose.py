@@ -8,7 +8,7 @@ Within a budget of time it takes, in this order:
 2. `composed-regression-*`: chains that the measured release got wrong. Branches do not tell where values matter.
 3. `composed-steps-*`: chains about the steps, and then the dtypes of steps, that none of the above has.
 
-prune.py then takes out what the newest release gets wrong.
+It adds `composed-corners-*`, the first two rounds' programs of those families. prune.py then takes out what the newest release gets wrong.
 """
 
 from __future__ import annotations
@@ -142,6 +142,11 @@ def main(folder: Path) -> None:
         "covering": [measured.program for measured in covering],
         "regression": list(packed("regression", regressions)),
         "steps": list(packed("steps", steps)),
+        "corners": [
+            one.program
+            for one in valid
+            if one.program.family.startswith("corners") and one.number < 2 * programs_per_round()
+        ],
     }
     store({f"composed-{part}-{at}": one for part, programs in parts.items() for at, one in enumerate(programs, 1)})
 

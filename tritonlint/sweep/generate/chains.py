@@ -44,7 +44,7 @@ def _chain(plan: Plan, wanted: ChainPlan, letter: str, rng: random.Random) -> Ch
         train = plan.train and attempt < _ATTEMPTS // 2  # a leaf that needs a gradient cannot be updated
         inputs = Inputs(rng, letter, train, one_edge_in if rng.random() < family.edge_values else 0)
         growing = _GrowingChain(inputs, shape, wanted.dtype if attempt < 4 else rng.choice(family.dtypes))
-        is_bare = is_large or family.side_by_side > 3
+        is_bare = family.is_bare or is_large or family.side_by_side > 3
         for _ in range(0 if is_bare else rng.choice([0, 0, 1, 1, 2])):
             growing.add(rng.choice(rng.choice(BEFORE)), growing.last, shape if family.shapes else None)
         operand = growing.last

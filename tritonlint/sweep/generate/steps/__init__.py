@@ -28,6 +28,7 @@ class Family:
     side_by_side: int = 1  # how many of its steps one chain applies to the same tensor
     repeats: int = 1  # how often each step comes up in a round
     per_program: int = 8  # chains
+    is_bare: bool = False  # whether its chains have no steps before and after, which could hide what they are about
     dynamic: bool = False
     train: bool = False
     fullgraph: bool = False

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tritonlint.sweep.generate.steps import elementwise, layers, lines, memory, reductions
+from tritonlint.sweep.generate.steps import corners, elementwise, layers, lines, memory, reductions
 
-FAMILIES = [*elementwise.FAMILIES, *memory.FAMILIES, *reductions.FAMILIES, *layers.FAMILIES]
+FAMILIES = [*elementwise.FAMILIES, *memory.FAMILIES, *reductions.FAMILIES, *layers.FAMILIES, *corners.FAMILIES]
 
 # Most of these turn zero into something else, so that a padding lane which leaks into a result shows.
 _POINTWISE = lines("""
