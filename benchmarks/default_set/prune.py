@@ -1,10 +1,9 @@
-"""Takes out of the default sweep what the installed torch gets wrong, and what the mock GPU cannot compare.
+"""Takes out of the default sweep what the installed torch gets wrong, and prints it.
 
     tritonlint sweep -k composed- --format json --out SWEEP > REPORT
-    python benchmarks/default_set/prune.py REPORT FAULTS
+    python benchmarks/default_set/prune.py REPORT
 
-So the default sweep of that torch passes, and no known fault in a kernel hides a new one.
-FAULTS gets a line of JSON for each, shrunk.
+Repeat both until nothing is printed. Then that torch's default sweep passes, and no known fault hides a new one.
 """
 
 from __future__ import annotations
@@ -13,48 +12,36 @@ import json
 import sys
 from pathlib import Path
 
-import msgspec
+from msgspec.structs import replace
 
-from tritonlint.hunt.causes import Fault
-from tritonlint.hunt.examining import examine
-from tritonlint.hunt.session import examine_if_valid
-from tritonlint.hunt.shrinking import shrink, without_line
-from tritonlint.sweep import worker
-from tritonlint.sweep.generate.program import Chain, Composed
+from tritonlint.hunt.shrinking import without_line
+from tritonlint.sweep.generate.program import Chain, names_in
 from tritonlint.sweep.programs.composed import store, stored
 
 
-def pruned(chain: Chain, culprit: Chain) -> Chain | None:
-    """Remove the last line that shrinking has left of a chain, or all of it if that line was rewritten."""
-    if culprit.lines[-1] not in chain.lines:
-        return None
-    rest = without_line(chain, chain.lines.index(culprit.lines[-1]))
-    return rest if rest.lines else None
+def without(chain: Chain, line: str) -> Chain | None:
+    """Remove a line that only reads inputs. After any other the fault may have come earlier, so all of it goes."""
+    if line not in chain.lines:
+        return chain
+    if set(names_in([line.partition(" = ")[2]])) <= set(chain.inputs) and " = " in line:
+        rest = without_line(chain, chain.lines.index(line))
+        return rest if rest.lines else None
+    return None
 
 
-def without_faults(name: str, program: Composed, faults: Path) -> Composed:
-    while program.chains and (failure := examine(program)):
-        shrunk, failure = shrink(program, failure, examine_if_valid)
-        with faults.open("ab") as file:
-            file.write(msgspec.json.encode(Fault(name, shrunk, failure)) + b"\n")
-        culprit = shrunk.chains[-1]
-        chains = [pruned(chain, culprit) if chain.letter == culprit.letter else chain for chain in program.chains]
-        program = msgspec.structs.replace(program, chains=tuple(filter(None, chains)))
-    return program
-
-
-def main(report_file: Path, faults: Path) -> None:
-    report = json.loads(report_file.read_text())
-    doubtful = [graph for graph in report["values"] if graph["against"] == "eager" and graph["verdict"] != "same"]
-    errors = [finding for finding in report["findings"] if finding["severity"] == "error"]
-    names = {entry.get("program") for entry in [*doubtful, *errors, *report["skipped"]]}
-    worker.prepare("h100", {}, values=True)
-    programs = stored()
-    for name in [name for name in programs if name in names]:
-        programs[name] = without_faults(name, programs[name], faults)
-        store({name: program for name, program in programs.items() if program.chains})
-        print(name, flush=True)
+def main(report_file: Path) -> None:
+    report, programs = json.loads(report_file.read_text()), stored()
+    for finding in report["findings"]:
+        if finding["severity"] == "error" and (program := programs.get(finding["program"])):
+            line = (finding["user_source"] or "").partition(": ")[2]
+            print(f"{finding['program']}: {finding['rule']}: {line}")
+            chains = tuple(filter(None, (without(chain, line) for chain in program.chains)))
+            programs[finding["program"]] = replace(program, chains=chains)
+    for skip in report["skipped"]:
+        if programs.pop(skip["program"], None):
+            print(f"{skip['program']}: {skip['reason']}")
+    store({name: program for name, program in programs.items() if program.chains})
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main(Path(sys.argv[1]))
