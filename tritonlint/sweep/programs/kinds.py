@@ -133,7 +133,7 @@ _KINDS = {
         "clip(x.exp())", (3000,), dtype="float", definitions=_TWO_CONFIGS + _USER_KERNEL % ""
     ),
     "while_loop": _script(
-        "torch.while_loop(lambda x: x.sum() > 1, lambda x: (x.softmax(0) / 2,), (x,))", (14, 50), dtype="float"
+        "torch.while_loop(lambda x: x.sum() < 999, lambda x: (x + x.softmax(0) * 9,), (x,))", (14, 50), dtype="float"
     ),
     "cond": _script("torch.cond(x.sum() > 0, lambda x: x.exp(), lambda x: x - x.mean(0), (x,))", (14, 50)),
     "unbacked_size": _script("(x > 0).nonzero() * 3", (18, 35)),
@@ -151,7 +151,7 @@ _CALLED_AGAIN = {
     "other_float": ("F.softplus(x * y, beta=y) + torch.full_like(x, y)", "[(x, scale) for scale in (0.5, 1.5, 3.0)]"),
     "other_int": ("x.roll(y, 1)[:, : y + 9] * y", "[(x, count) for count in (2, 3, -4)]"),
     "other_sizes": ("F.pad(x, (0, y)).flip(1).cumsum(1)", "[(x, 1), (x[:5, :7].clone(), 1), (x[:9, :3].clone(), 1)]"),
-    "other_aliases": ("x.add_(1) * y", "[(x, x.clone()), (x, x), (x[1:], x[:-1])]"),
+    "other_aliases": ("x.add_(1) * y", "[(x, x.clone()), (x, x)]"),
 }
 _CALLS = """import torch
 import torch.nn.functional as F

@@ -145,7 +145,7 @@ _POOLING = {
         max_pool_2d="F.max_pool2d(x, 3, 2, 1, ceil_mode=True)",
         avg_pool_2d="F.avg_pool2d(x, 3, 2, 1, ceil_mode=True)",
         adaptive_avg_pool_2d="F.adaptive_avg_pool2d(x, (x.shape[2] // 2, x.shape[3] // 2))",
-        max_unpool="F.max_unpool2d(*F.max_pool2d(x, 2, return_indices=True), 2)",
+        max_unpool="F.max_unpool2d(*F.max_pool2d(x, 2, return_indices=True), 2, output_size=x.shape[2:])",
     ),
     **_untrained(
         _of_shape(

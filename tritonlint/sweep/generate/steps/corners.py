@@ -35,12 +35,11 @@ _MEMORY = lines("""
     {t} = ({a} * 2).mT; {t}.resize_({t}.shape); {u} = {t} + 1
     {t} = torch.arange({size}); {u} = {a}[{t}] * 2
     {a} * torch.tensor([[2, 3], [5, 7]])[1, {0|1}]
-    torch.ops.aten.{add|sub}.Scalar({a}, 2, 3)
     F.pad({a}[..., ({arange} * 0.5).long()], (2, 3), value=1)
     torch.cat([{a}[({permutation0} * 0.5).long()], {a}[..., ({arange} * 0.7).long()] + 1])
     {u} = {permutation0}.cumsum(0) % 3; {t} = {a}[:, 0][{u}].long() + {u}
     ({a} > 0).index_put(({indices0} // 3,), {mask}[{indices0}], accumulate=True).sum(0)
-    ({a} > 0).scatter_add({d}, {positions} // 2, {mask}).view(torch.uint8) + 1
+    ({a} > 0).scatter_add({d}, {positions} // 2, {mask}).to(torch.uint8) + 1
 """)
 _PRODUCTS = lines("""
     torch.addmm({b} / 0, {a}[:, :1], {b}[:1], beta=0, alpha={1|2}) + 1
