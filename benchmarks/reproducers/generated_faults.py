@@ -16,10 +16,12 @@ def check(function, *inputs, **settings):
     found = [torch.compile(function, **settings)(*inputs), *inputs]
     if __name__ == "__main__":
         pairs = [pair for pair in zip(found, [function(*copies), *copies], strict=True) if pair[0] is not None]
-        wrong = sum(
-            int((~torch.isclose(*pair, 1e-4 * pair[0].is_floating_point(), equal_nan=True)).sum()) for pair in pairs
-        )
-        print(f"{wrong:,} elements are wrong")
+        print(f"{sum(count_wrong(*pair) for pair in pairs):,} elements are wrong")
+
+
+def count_wrong(found, wanted):
+    close = torch.isclose(found, wanted, 1e-4, equal_nan=True) if found.is_floating_point() else found == wanted
+    return int((~close).sum())
 
 
 def floats(*shape):
@@ -48,14 +50,6 @@ def program_foreach_add_clone():
     check(add, floats(3000, 1000), floats(3000, 1000) * 2)
 
 
-def program_split_cat_copy():
-    def copy(x, y):
-        y.copy_(torch.cat(x.split([3, 6])))
-        x.mul_(2)
-
-    check(copy, floats(9, 4), floats(9, 4))
-
-
 def program_unbind_stack_copy():
     def stack(x, rows):
         y = x * 2
@@ -65,6 +59,18 @@ def program_unbind_stack_copy():
 
     passes = {"normalization_pass": {}, "unbind_stack_pass": {}}
     check(stack, floats(4, 8, 4), given([1, 3], torch.int64), options={"pre_grad_fusion_options": passes})
+
+
+def program_times_one_aliases():
+    def scale(x):
+        return x * 1
+
+    x = given([1, 2, 3], torch.int64)
+    print("shares memory with its input:", torch.compile(scale)(x).data_ptr() == x.data_ptr())
+
+
+def program_arange_to_bool():
+    check(lambda x: (torch.arange(len(x), device=x.device) - 2).to(torch.bool) * x, given([7] * 12, torch.int32))
 
 
 def program_as_strided_of_slice():
@@ -91,8 +97,8 @@ def program_float_floor_divide():
     check(lambda x, y: x // y, given([1.0, 6.0]), given([0.1, 0.2]))
 
 
-def program_negative_zero_constant():
-    check(lambda x: x + 1 / torch.full_like(x, -0.0).clamp(-1, 1), floats(9))
+def program_power_minus_half():
+    check(lambda x: x**-0.5, given([-0.0, -float("inf"), 4]))
 
 
 def program_mean_of_infinity():
