@@ -146,6 +146,8 @@ FAMILIES = [
     Family("float-divisions", _FLOAT_DIVISIONS, FLOATS, _SHAPES, edge_values=0.9, side_by_side=2, repeats=2),
     Family("bits", _BITS, INTEGERS, _SHAPES, edge_values=0.9, side_by_side=3, repeats=2),
     Family("mixed-types", _MIXED_TYPES, EVERY_DTYPE, edge_values=0.4, side_by_side=3, repeats=3),
+    # Whatever other dtypes a step gets, it meets NaN, the infinities and -0.0 in float32.
+    Family("corners-edges", _CALLS + _WITH_SCALARS, ["float32"], [(131,)], 1, 8, per_program=4, options=[{}]),
     Family("complex", _COMPLEX, ["float32"], edge_values=0.3),
     Family("precision", _MIXED_TYPES[:14], ["float16", "bfloat16"], side_by_side=3, options=_PRECISION),
     Family("gradients-of-calls", _CALLS[::2] + _WITH_SCALARS[8:24], FLOATS, _SHAPES, 0.2, side_by_side=5, train=True),
