@@ -8,7 +8,8 @@ Within a budget of time it takes, in this order:
 2. `composed-regression-*`: chains that the measured release got wrong. Branches do not tell where values matter.
 3. `composed-steps-*`: chains about the steps, and then the dtypes of steps, that none of the above has.
 
-It adds `composed-corners-*`, the first two rounds' programs of those families. prune.py then takes out what the newest release gets wrong.
+It adds `composed-corners-*`, the first two rounds' programs of those families.
+prune.py then takes out what the newest release gets wrong.
 """
 
 from __future__ import annotations
