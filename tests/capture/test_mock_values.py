@@ -346,3 +346,15 @@ def test_a_grid_that_is_made_of_an_unknown_value_proves_nothing(ran):
     assert ran.numbers_from_unknown_values == ["value", "size"]
     [file] = [file for file in ran.report["files"] if "clear" in file["path"]]
     assert file["accesses"] == {"proved": 0, "proved_at_example": 0, "violated": 0, "unknown": 1}
+
+
+def test_under_a_torch_that_cannot_compute_a_number_from_the_gpu_is_counted(tmp_path):
+    (tmp_path / "old.py").write_text(
+        "from tritonlint.capture.no_gpu import unknown\n"
+        "unknown.can_compute.__code__ = (lambda: False).__code__\n"  # other modules have imported it by name
+        "import torch\n"
+        "unknown.listeners.append(print)\n"
+        "torch.tensor([3, 9], device='cuda').max().item()\n"
+    )
+    done = run_module("tritonlint", "run", "--no-gpu", "--", sys.executable, "old.py", cwd=tmp_path)
+    assert "line=5" in done.stdout and "computes only under torch 2.9 or later" in done.stdout

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from tritonlint.capture.no_gpu.unknown import can_compute
+from tritonlint.capture.no_gpu.unknown import NOTHING_IS_COMPUTED, Use, can_compute, notice_read
 from tritonlint.capture.patching import hide_from_dynamo, wrap
 
 # These plan their work with cuDNN, cuFFT or cuSOLVER, which need a real GPU to answer, so they cannot make a dry run.
@@ -49,9 +49,20 @@ def replace_kernels(torch: ModuleType) -> None:
             else:
                 continue
             library.impl(name, functools.partial(operators.call, name, kernel) if can_compute() else kernel, "CUDA")
+        if not can_compute():
+            library.impl("_local_scalar_dense", _unknown_number, "CUDA")
+    hide_from_dynamo(_unknown_number)
     hide_from_dynamo(operators.call)
     hide_from_dynamo(_results_without_work)
     _avoid_libraries(torch)
+
+
+def _unknown_number(tensor: Any) -> Any:
+    """Stand in for `.item()`, `int()` and `bool()` under a torch in which the mock cannot compute."""
+    number = tensor.cpu().item()
+    kind: Use = "branch" if isinstance(number, bool) else "value"
+    notice_read(kind, NOTHING_IS_COMPUTED, is_float=isinstance(number, float))
+    return number
 
 
 def _is_computing(name: str) -> bool:

@@ -20,6 +20,7 @@ from tritonlint.capture.no_gpu import memory
 Use = Literal["branch", "size", "value"]
 # The user's interpreter may be Python 3.9, which does not list its own modules.
 _NOT_THE_USERS = frozenset({"tritonlint", "torch", "triton", "numpy", *getattr(sys, "stdlib_module_names", ())})
+NOTHING_IS_COMPUTED = "the mock GPU computes only under torch 2.9 or later"
 _ROUNDINGS = frozenset({"int", "round", "ceil", "floor", "trunc", "long", "astype"})
 
 
@@ -54,7 +55,7 @@ def why_unknown(tensor: Any) -> str | None:
     if not tensor.is_cuda or isinstance(tensor, torch._subclasses.FakeTensor):
         return None
     if not can_compute():
-        return "the mock GPU computes only under torch 2.9 or later"
+        return NOTHING_IS_COMPUTED
     if not torch._C._has_storage(tensor):
         return "the mock GPU computes only dense tensors"
     with torch._C.DisableTorchFunction():
