@@ -263,3 +263,13 @@ def test_an_update_under_a_spin_lock_is_no_race():
     assert found(tritonlint.lint_source(user_kernel(lines))) == []
     unlocked = [lines[1], lines[4]]
     assert found(tritonlint.lint_source(user_kernel(unlocked))) == [("data-race", "error")]
+
+
+def test_a_constant_that_only_the_benchmark_declares_is_defined():
+    wrappers = (path.read_text() for path in (FIXTURES / "wrong-results/cache").glob("??/*.py"))
+    text = next(text for text in wrappers if "\n_tensor_constant0 = None" in text)
+    without_placeholder = re.sub(r"\n_tensor_constant0 = None.*", "", text)
+    report = tritonlint.lint_source(without_placeholder)
+    assert (report.findings, report.accesses) == ([], tritonlint.lint_source(text).accesses)
+    undeclared = tritonlint.lint_source(without_placeholder.replace("global _tensor_constant0", "pass"))
+    assert [finding.rule for finding in undeclared.findings] == ["undefined-name"]

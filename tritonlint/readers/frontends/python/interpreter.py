@@ -77,7 +77,8 @@ class _Module:
     def __init__(self, state: PythonState, statements: Statements, block: list[Statement], entry: Statement) -> None:
         self._state, self._statements, self._block, self._entry = state, statements, block, entry
         self._scope = scope_of(block, False)
-        benchmark = (statement for top in filter(_is_benchmark, block) for statement in top.body)
+        benchmark = [statement for top in filter(_is_benchmark, block) for statement in top.body]
+        self._constants = [statement for statement in benchmark if statement.text.startswith("global ")]
         self._examples = {
             found[1]: statement for statement in benchmark if (found := _ASSIGNMENT.match(statement.text))
         }
@@ -102,6 +103,11 @@ class _Module:
                 names[alias[1]] = Imported(alias[2] if _OPERATORS.fullmatch(alias[2]) else alias[1])
             elif assignment := _ASSIGNMENT.match(top.text):
                 self._define_global(assignment[1], top)
+        # torch sets every constant on the module as it loads it. A copy to the device has no placeholder in the text.
+        for statement in self._constants:
+            if (name := statement.text.removeprefix("global ").strip()) not in names and name in self._examples:
+                state.reading.statement = statement
+                names[name] = self._input(name, is_constant=True)
         # Only the assignments of the top level have run, so a name that seemed unbound there may not be.
         graph.events = [event for event in graph.events if not isinstance(event, UnboundName)]
         for kernel in kernels:
