@@ -42,9 +42,10 @@ class Compilation:
 
     def __init__(self, wrapper: WrapperText) -> None:
         self.document = document = wrapper.document
-        self.is_given = bool(document.given_graph)  # otherwise the post-grad graph has to serve
+        as_given = read_graphs(document.given_graph)
+        self.is_given = bool(as_given)  # otherwise the post-grad graph has to serve
         self._printed_after_passes = read_graphs(document.graph) or [FxGraph("")]
-        printed = read_graphs(document.given_graph) or [FxGraph("")] if self.is_given else self._printed_after_passes
+        printed = as_given or self._printed_after_passes
         self.reference = printed[0]
         # A cache entry prints its subgraphs only as they are after the passes.
         self.subgraphs = _by_name(printed[1:] or self._printed_after_passes[1:])

@@ -158,7 +158,7 @@ class GraphPair(Pair):
     def made_up_in(self, runs: Sequence[Run], output: Output) -> str | None:
         graph, wrapper = _runs(runs)
         if graph.sources_of(output) & graph.inlined_source:
-            return "a small constant of the graph is not stored with it"
+            return "a small constant of the graph is not stored with it: use `tritonlint run --values`"
         if graph.sources_of(output) & graph.random_source:
             return "the two sides may draw from torch's generator in different orders"
         if wrapper.machine.bindings.has_guessed:
