@@ -33,6 +33,8 @@ from tritonlint.values.reference.operators.tensors import Memory, TorchTensor, V
 Flags = TorchTensor | None
 _ALL = torch.tensor(True)
 _SELECTORS = ("index", "indices", "mask", "repeats", "target")  # parameters that say where values go
+_OSCILLATING = {f"aten.special_bessel_{kind}" for kind in ("j0", "j1", "y0", "y1")}
+_PHASE_IS_LOST = 2**20  # their formulas subtract a fraction of pi from the operand
 _ON_INTEGERS = {
     "aten.add": "+", "aten.sub": "-", "aten.mul": "*", "aten.bitwise_left_shift": "<<", "aten.__lshift__": "<<",
     "aten.bitwise_right_shift": ">>", "aten.__rshift__": ">>",
@@ -89,6 +91,8 @@ def arising(call: Call, results: Sequence[Value], forbids_overflow: bool) -> lis
         is_nan = call.operands[-1].tensor.isnan()  # the sign and the other bits of a NaN may be any
         fits = not is_bitcast(call) or is_nan.shape == results[0].tensor.shape
         return [is_nan if fits else is_nan.any()]
+    if call.name in _OSCILLATING:
+        return [call.operands[0].tensor.double().abs() > _PHASE_IS_LOST]
     if call.name in allowed.ORDERINGS:
         return [_among_ties(call, result, is_last=result is results[-1]) for result in results]
     if (
