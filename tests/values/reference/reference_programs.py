@@ -41,7 +41,21 @@ def attends(query, key):
     return F.scaled_dot_product_attention(query * 2, key, key.sin(), is_causal=True).cos()
 
 
+def promotes(x, index, narrow):
+    masked = torch.ops.aten._unsafe_masked_index(x, x > 0, [index[:, :1], index[:1]], 0.5)
+    added = torch._foreach_add([narrow], [x])[0]
+    return masked, added, torch.addcmul(index, index, index, value=2.0), x.sqrt().signbit()
+
+
+def deep(x, weight, variance):
+    for _ in range(8):
+        x = x @ weight
+    return x * (variance + 1e-5).rsqrt().sum() + 0.375
+
+
 PROGRAMS = {
+    "promotes": (promotes, [floats(9, 9), integers(9, 9), floats(9, 9, dtype=torch.bfloat16)], {}),
+    "deep": (deep, [floats(*shape, dtype=torch.half) for shape in ((4, 64), (64, 64), (64,))], {}),
     "three_kernels": (three_kernels, [floats(9, 20), floats(9, 20)], {}),
     "cpp": (three_kernels, [floats(9, 20), floats(9, 20)], {"options": {"cpp_wrapper": True}}),
     "updates": (updates, [floats(9, 20), integers(1)], {}),

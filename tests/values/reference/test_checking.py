@@ -45,7 +45,7 @@ def verdict_on(graph, /, **edits):
 
 @pytest.mark.parametrize(
     "name",
-    "three_kernels cpp updates constants unspecified pooling attention random generator harmless_cast".split(),  # noqa: SIM905
+    "three_kernels cpp updates constants unspecified pooling attention random generator harmless_cast promotes".split(),  # noqa: SIM905
 )
 def test_a_right_program_is_the_same(compiled, name):
     verdicts = [verdict_on(graph) for graph in compiled(name)]
@@ -108,6 +108,11 @@ def test_a_backward_graph_is_fed_by_its_forward_graph(compiled):
 def test_a_wrong_operand_of_attention_differs(compiled):
     wrong = verdict_on(compiled("attention")[0], text=(r"tl_math\.sin", "tl_math.cos")).wrong
     assert wrong.operator == "aten.sin"
+
+
+def test_a_deep_model_in_float16_neither_overflows_nor_is_all_nan(compiled):
+    wrong = verdict_on(compiled("deep")[0], text=(r"\b0\.375\b", "0.75")).wrong
+    assert (wrong.operator, wrong.inputs) == ("aten.add", "floats around zero")
 
 
 def test_a_kernels_own_random_numbers_are_compared(compiled):

@@ -23,6 +23,7 @@ from tritonlint.values.evaluate.machine import ExternStep, GraphRun, LaunchStep
 from tritonlint.values.evaluate.memory import Heap
 from tritonlint.values.evaluate.numbers import Array
 from tritonlint.values.evaluate.strided import Strided
+from tritonlint.values.reference.operators import allowed
 from tritonlint.values.reference.recording import Recording, agree
 
 _AVERAGES = ("aten.mean", "aten.var", "aten.var_mean")
@@ -118,7 +119,8 @@ class StepSearch:
                 name: (
                     any(node.name == name for node in own),
                     self._recording.maker(self._recording.nodes[name]).operator in operators,
-                    alike[name].sum(),
+                    self._recording.maker(self._recording.nodes[name]).operator not in allowed.VIEWS,
+                    alike[name].sum() // (values.size // 8 + 1),  # a few agree by chance, and then the last node wins
                 )
                 for name in reversed(names)
             }

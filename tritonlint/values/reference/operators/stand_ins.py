@@ -33,6 +33,11 @@ def _force_stride_order(input: TorchTensor, stride: _Sizes) -> TorchTensor:
     return torch.empty_permuted(input.shape, order, dtype=input.dtype).copy_(input)
 
 
+def _rev(a: TorchTensor, dims: _Sizes) -> TorchTensor:
+    """The first call of one of torch's own prims takes two seconds of imports."""
+    return a.flip(dims)
+
+
 def _fma(a: TorchTensor, b: TorchTensor, c: TorchTensor) -> TorchTensor:
     return a * b + c
 
@@ -138,6 +143,7 @@ STAND_INS: dict[str, Callable[..., Any]] = {
     "prims.device_put": _device_put,
     "prims.inductor_force_stride_order": _force_stride_order,
     "prims.copy_strided": _force_stride_order,
+    "prims.rev": _rev,
     "prims.fma": _fma,
     "prims.prepare_softmax_online": _prepare_softmax,
     "prims._low_memory_max_pool_with_offsets": _max_pool_with_offsets,
