@@ -40,10 +40,10 @@ def evaluated_offsets():
     """Gives a dictionary, which fills with the elements that the evaluator's live lanes reach, by line."""
     reached, outside = defaultdict(set), NumpyMemory._outside
 
-    def noting(memory, pointer, live):
+    def noting(memory, pointer, live, is_load):
         offsets, lanes = np.broadcast_arrays(pointer.handle.offset.data, live)
         reached[memory._batch.site.statement.line].update(offsets[lanes].tolist())
-        return outside(memory, pointer, live)
+        return outside(memory, pointer, live, is_load)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(NumpyMemory, "_outside", noting)

@@ -55,6 +55,8 @@ def deep(x, weight, variance):
 
 PROGRAMS = {
     "promotes": (promotes, [floats(9, 9), integers(9, 9), floats(9, 9, dtype=torch.bfloat16)], {}),
+    "mean_of_integers": (lambda x: x.mean(1, dtype=torch.float32), [integers(2500, 3).int()], {}),
+    "softmax": (lambda x: x.softmax(-1), [floats(110, 40, dtype=torch.half, trains=True)], {}),
     "deep": (deep, [floats(*shape, dtype=torch.half) for shape in ((4, 64), (64, 64), (64,))], {}),
     "three_kernels": (three_kernels, [floats(9, 20), floats(9, 20)], {}),
     "cpp": (three_kernels, [floats(9, 20), floats(9, 20)], {"options": {"cpp_wrapper": True}}),

@@ -45,11 +45,20 @@ def verdict_on(graph, /, **edits):
 
 @pytest.mark.parametrize(
     "name",
-    "three_kernels cpp updates constants unspecified pooling attention random generator harmless_cast promotes".split(),  # noqa: SIM905
+    [
+        *("three_kernels", "cpp", "updates", "constants", "unspecified", "pooling", "attention", "random"),
+        *("generator", "harmless_cast", "promotes", "mean_of_integers", "softmax"),
+    ],
 )
 def test_a_right_program_is_the_same(compiled, name):
     verdicts = [verdict_on(graph) for graph in compiled(name)]
     assert verdicts and [(verdict.verdict, verdict.reason) for verdict in verdicts] == [("same", "")] * len(verdicts)
+
+
+def test_the_maximum_that_a_softmax_saves_may_leave_out_a_nan(compiled):
+    forward = compiled("softmax")[0]
+    assert verdict_on(forward, text=(r"triton_helpers\.f?max2\((\w+), 1\)", r"tl.max(\1, 1)")).verdict == "same"
+    assert verdict_on(forward, text=(r"triton_helpers\.f?max2\((\w+), 1\)", r"tl.min(\1, 1)")).verdict == "differs"
 
 
 @pytest.mark.parametrize(

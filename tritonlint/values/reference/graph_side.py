@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from tritonlint.core.graph.dtypes import DType
-from tritonlint.core.graph.fx import FxGraph, FxNode
+from tritonlint.core.graph.fx import FxGraph, FxNode, Reference
 from tritonlint.core.graph.memory import Storage, Tensor
 from tritonlint.values.compare.sides import Case, Mode, Output, OutputTensor, Returned, Run, SizeValues
 from tritonlint.values.evaluate.element_stores import Contents, DenseCells
@@ -47,6 +47,28 @@ class GraphSide:
                 found.update(node.operands if "._foreach_" in node.operator else node.operands[:1])
         return found
 
+    @cached_property
+    def saved_shifts(self) -> set[int]:
+        """The positions of the outputs that are the maximum of a softmax, saved for the backward graph.
+
+        A row with a NaN has a softmax of NaN whatever its shift, and torch 2.16 leaves the NaN out of that maximum.
+        """
+        calls = self.graph.nodes
+
+        def operands_of(names: set[str], *operators: str) -> set[str]:
+            return {
+                name for node in calls if node.name in names and node.operator in operators for name in node.operands
+            }
+
+        exponents = operands_of({node.name for node in calls}, "aten.exp")
+        subtracted = operands_of(exponents | operands_of(exponents, "aten.mul", "aten.div"), "aten.sub")
+        online = {node.name for node in calls if node.operator == "prims.prepare_softmax_online"}
+        shifts = subtracted & {
+            node.name for node in calls if node.operator == "aten.amax" or not online.isdisjoint(node.operands)
+        }
+        returned = enumerate(self.graph.returned)
+        return {at for at, value in returned if at and isinstance(value, Reference) and value.name in shifts}
+
     def numbers_at(self, sizes: SizeValues) -> dict[int, int | float]:
         return self.saved_numbers.setdefault(tuple(sizes.items()), {})
 
@@ -82,6 +104,7 @@ class GraphRun(Run):
             self.outputs = nodes.evaluate(side.graph, arguments, constants, self._calls, observe)
         self.inputs = [OutputTensor(view) for view in views]
         self.returned = [_described(value) for value in self.outputs]
+        self._saved_shifts = side.saved_shifts
         self._flattened: tuple[Output, Contents] | None = None
 
     def tensor_of(self, output: Output) -> Any:
@@ -91,6 +114,8 @@ class GraphRun(Run):
         if not self._flattened or self._flattened[0] != output:
             value = self.tensor_of(output)
             flags = value.poison
+            if not output.is_input and output.number in self._saved_shifts:
+                flags = value.tensor.isnan() if flags is None else flags | value.tensor.isnan()
             if flags is not None and value.tensor.is_complex():
                 flags = flags[..., None].expand(*flags.shape, 2)
             self._flattened = output, (value.array.reshape(-1), None if flags is None else flags.numpy().reshape(-1))

@@ -144,9 +144,11 @@ class Computer:
             given["half_to_float"] = False
         if call.name in ("aten.full", "aten.scalar_tensor") and given.get("dtype") in (None, torch.float64):
             return {name: self.number(value, call) for name, value in given.items()}
-        if call.name not in allowed.POINTWISE or call.is_foreach:
-            return given
         dtype = arithmetic_type(float_type(call))
+        if call.name not in allowed.POINTWISE or call.is_foreach:
+            # A sum with `dtype=` first casts its integers to that type, which rounds the large ones.
+            casts_first = given.get("dtype") is torch.float64 and "self" in given
+            return {**given, "self": _as_float(given["self"], dtype)} if casts_first else given
         if call.name in allowed.CASTS:
             source = "src" if "src" in given else call.overload.parameters[0]
             target = given["self"].dtype if source == "src" else given.get("dtype")
