@@ -42,6 +42,8 @@ _MEMORY = lines("""
     ({a} > 0).scatter_add({d}, {positions} // 2, {mask}).to(torch.uint8) + 1
 """)
 _PRODUCTS = lines("""
+    {u} = {a} * 2; {t} = torch.cat([{u}, {b} @ {new:s[1], s[1]}]); {u}.index_add_(0, {permutation0}, {b}); {v} = {u} + 1
+    {u} = {a} @ {new:s[1], s[1]}; {v} = torch.cat({u}.split([3, len({a}) - 3])); overwrite({v}, {u}); {t} = {v} + 1
     torch.addmm({b} / 0, {a}[:, :1], {b}[:1], beta=0, alpha={1|2}) + 1
     torch.addmm({row} / 0, {a}, {new:s[1], s[1]}, beta=0, alpha={1|2}).relu()
     torch.baddbmm({row} / 0, {a}.expand(2, -1, -1), {new:2, s[1], s[1]}, beta=0).relu()
