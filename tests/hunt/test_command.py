@@ -43,6 +43,7 @@ def test_a_hunt_shrinks_what_it_finds_and_resumes(sweep, tmp_path):
     result = sweep("--hunt=1s", "--seed=3", "--out=hunt")
     assert result.returncode == 1, result.stderr
     assert "3 programs tried: 1 fault in 1 group." in result.stderr
+    assert "\n  hunt-3-2a\n    a0 = " in result.stderr
     [script] = (tmp_path / "hunt/faults").iterdir()
     [line, _] = [line for line in script.read_text().partition("def f(")[2].splitlines() if line.startswith(" ")]
     assert line.endswith(".erf()")

@@ -31,7 +31,8 @@ def run_hunt(sweep: Sweep, seed: int, seconds: float, jobs: int, timeout: float)
         state = hunt(sweep, seed, seconds, jobs, timeout, lambda state: show(totals(state)))
     groups = by_cause(state.faults)
     for number, group in enumerate(groups, 1):
-        tell(_described(number, group))
+        for line in _described(number, group).split("\n"):
+            tell(line)
     for name, reason in state.lost.items():
         tell(f"{name} {reason}")
     uncompared = f"; the values of {len(state.unknown):,} could not be compared" if state.unknown else ""
