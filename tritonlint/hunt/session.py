@@ -79,14 +79,14 @@ def _faults_of(name: str, program: Composed) -> Iterator[Fault]:
         if failure.kind == UNKNOWN:
             yield Fault(name, program, failure)
             return
-        shrunk, failure = shrink(program, failure, examine_if_valid)
+        shrunk, failure = shrink(program, failure, _examine_if_valid)
         letters = [chain.letter for chain in shrunk.chains]
         yield Fault(name + "".join(letters), shrunk, failure)
         others = tuple(chain for chain in program.chains if chain.letter not in letters)
         program = msgspec.structs.replace(program, chains=others)
 
 
-def examine_if_valid(program: Composed) -> Failure | None:
+def _examine_if_valid(program: Composed) -> Failure | None:
     """Examine a program, unless shrinking has made it raise, or hang on rounding."""
     from tritonlint.sweep.generate import trial  # it imports torch
 
