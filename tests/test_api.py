@@ -69,7 +69,7 @@ def test_bad_arguments_raise_value_error(arguments, complaint):
 
 
 def test_every_public_name_exists_and_is_documented():
-    page = (ROOT / "docs/api.md").read_text()
+    page = (ROOT / "docs/reference/api.md").read_text()
     assert [name for name in tritonlint.__all__ if f"`{name}" not in page or not hasattr(tritonlint, name)] == []
     assert not hasattr(tritonlint, "lint_everything")
 

@@ -1,4 +1,4 @@
-"""A static checker for the Triton kernels and wrappers that PyTorch's Inductor writes. See docs/api.md."""
+"""A static checker for the Triton kernels and wrappers that PyTorch's Inductor writes. See docs/reference/api.md."""
 
 from typing import TYPE_CHECKING
 

@@ -1,4 +1,4 @@
-"""The public functions that lint files and text. docs/api.md describes them."""
+"""The public functions that lint files and text. docs/reference/api.md describes them."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The faults of docs/bugs-found.md that generated programs have found, each cut down to a few lines.
+"""The faults of docs/reference/bugs-found.md that generated programs have found, each cut down to a few lines.
 
 Which of them does the installed torch have?  tritonlint sweep --programs THIS_FILE -k generated_faults
 Does one give a wrong result on this GPU?     python THIS_FILE NAME

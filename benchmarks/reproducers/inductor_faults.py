@@ -1,4 +1,4 @@
-"""The faults of docs/bugs-found.md, each as its smallest program.
+"""The faults of docs/reference/bugs-found.md, each as its smallest program.
 
 Which of them does the installed torch generate?  tritonlint sweep --programs THIS_FILE -k inductor_faults
 Does one give a wrong result on this GPU?         python THIS_FILE NAME

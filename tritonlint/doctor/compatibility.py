@@ -1,4 +1,4 @@
-"""Which driver, CUDA release, Triton release and GPU go together. docs/doctor.md gives the sources."""
+"""Which driver, CUDA release, Triton release and GPU go together. docs/reference/doctor.md gives the sources."""
 
 from __future__ import annotations
 

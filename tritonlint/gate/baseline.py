@@ -1,4 +1,4 @@
-"""Reads and writes baseline files. docs/gate.md describes the format, which every later release must read."""
+"""Reads and writes baseline files. docs/reference/gate.md describes the format, which every later release must read."""
 
 from __future__ import annotations
 

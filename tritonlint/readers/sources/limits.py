@@ -1,4 +1,4 @@
-"""How much input is read. Each limit is far above real output; docs/input.md lists them."""
+"""How much input is read. Each limit is far above real output; docs/reference/input.md lists them."""
 
 MAX_MODULE_CHARACTERS = 32 << 20
 MAX_MODULE_LINES = 500_000
