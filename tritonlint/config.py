@@ -27,7 +27,7 @@ class ConfigError(InputError):
 
 @dataclass(frozen=True)
 class Config:
-    """The settings of a run, after the file and the command line have been merged. docs/reference/usage.md describes them."""
+    """The settings of a run, merged from the file and the command line. docs/reference/usage.md describes them."""
 
     select: tuple[str, ...] = RULES
     ignore: tuple[str, ...] = ()

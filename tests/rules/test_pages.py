@@ -8,7 +8,7 @@ from paths import ROOT
 from tritonlint import RULES, lint_source
 from tritonlint.report.pages import rule_page
 
-HEADINGS = ["What it checks", "Why it matters", "Faulty", "Fixed", "How to mend or avoid it"]
+HEADINGS = ["What it checks", "Why it matters", "Faulty", "Fixed", "How to fix or avoid it"]
 WITHOUT_A_GRAPH = [rule for rule in RULES if rule != "wrong-result"]  # tests/values/lint runs that page's examples
 
 

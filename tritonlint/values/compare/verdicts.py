@@ -1,4 +1,4 @@
-"""The results of comparing values. docs/reference/values.md explains the fields, which have the names of the JSON keys."""
+"""The results of comparing values. docs/reference/values.md explains the fields, which are the JSON keys."""
 
 from __future__ import annotations
 
