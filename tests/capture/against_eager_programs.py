@@ -288,6 +288,11 @@ def no_faults():
     def dropped_cast(x):
         return x - x.bfloat16().float()
 
+    @torch.compile(backend="aot_eager")
+    def negative_base(x):
+        return (-2) ** x
+
+    negative_base(torch.arange(6.0))
     dropped_cast(randn(64))
     fused_multiply_add(randn(1, 12))
     cancelling_sum(randn(64, 1000) * 100)

@@ -85,6 +85,10 @@ def test_right_training_is_the_same(ran, name):
     assert verdicts(ran, name) == verdicts(ran, name, "gradients") == {"same"}
 
 
+def test_a_power_of_a_negative_number_keeps_its_parentheses(ran):
+    assert verdicts(ran, "negative_base") == {"same"}
+
+
 @pytest.mark.parametrize("name", ["cancelling_sum", "threshold", "fused_multiply_add"])
 def test_rounding_is_no_fault(ran, name):
     assert "differs" not in verdicts(ran, name)

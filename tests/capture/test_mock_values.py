@@ -48,6 +48,10 @@ def eager():
     return [(x * 1.5).tolist(), x.histc(4, 0, 3).tolist(), x.unique().tolist(), x[x > 2].tolist(), (2 ** x).tolist()]
 
 @case
+def searches_for_a_number():
+    return [torch.searchsorted(gpu(1.0, 2.0, 3.0), 2.5).item(), torch.bucketize(1.5, gpu(1.0, 2.0)).item()]
+
+@case
 def types_and_strides():
     x = gpu(1.0, -2.0).half()
     image = torch.ones(2, 3, 4, 4, device="cuda").to(memory_format=torch.channels_last)
@@ -304,6 +308,10 @@ def test_a_stopped_launch_is_one_finding_unless_it_is_excused_or_led_by_junk(ran
     assert "no proof follows a float" in PROGRAM.split("\n")[findings["place"]["line"] - 1]
     assert "place[(1,)](where, out)" in findings["place"]["user_source"]
     assert "mock" not in findings["overrun"]["message"]
+
+
+def test_a_search_for_a_python_number_is_computed(ran):
+    assert ran.searches_for_a_number == [2, 1]
 
 
 def test_it_is_the_generated_kernels_that_run(ran):

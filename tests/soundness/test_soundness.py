@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -83,3 +84,9 @@ def test_the_oracle_agrees_with_tritons_interpreter():
     outcome = json.loads(result.stdout)
     assert outcome["differing seeds"] == []
     assert outcome["accesses"] > 150 and outcome["that wrap"] > 3, outcome
+
+
+def test_a_block_that_is_freed_after_a_break_is_not_proved_to_be_at_rest():
+    trial = KINDS["streams"](903994).check()
+    assert re.search(r"break\n(.*\n)*? +del buf3\n +buf8 = ", trial.text)
+    assert (trial.complaints, trial.counts["faulty cases"]) == ([], 1)

@@ -113,23 +113,23 @@ class Allocator:
             is_sure = block.is_own and last in frees[-1:] and not storage.spoiled
             is_sure &= not any(use.is_returned or isinstance(use.event, Merge) for use in uses)
             latest = max([last, *self._frees_of_views[storage][-1:]], key=position.__getitem__) if is_sure else None
+            on_other_paths = {_path_of(free): free for free in frees if _path_of(free) != _path_of(last)}
             if len(last.scope.loops) < len(block.origin.scope.loops):  # the next round rebinds its name
                 last = self._ordering.end_of_loop(block.origin)
-            in_branches = {free.scope.branches: free for free in frees if free.scope.branches != last.scope.branches}
             for use in work:
                 worker = self._ordering.worker_of(use)
                 if worker is HOST or isinstance(worker, Collectives):
                     continue
                 is_covered = self._is_covered(use, block, last)
                 if not is_covered:
-                    earliest = self._first_free_after(use, list(in_branches.values())) or last
+                    earliest = self._first_free_after(use, list(on_other_paths.values())) or last
                     is_doubtful = is_covered is None or use.is_doubtful
                     yield Freed(use, block, earliest, None if is_doubtful else latest)
 
     def _first_free_after(self, use: Use, frees: list[Free]) -> Free | None:
-        """Finds a `del` in a branch, which may be the last one on that path."""
+        """Finds a `del` in a branch, or after a loop's `break`, which may be the last one on that path."""
         position = self._ordering.position
-        later = (free for free in frees if free.scope.branches and position[free] > position[use.event])
+        later = (free for free in frees if any(_path_of(free)) and position[free] > position[use.event])
         return next((free for free in later if not excludes(free.scope, use.event.scope)), None)
 
     def _is_covered(self, use: Use, block: Block, free: Event) -> bool | None:
@@ -168,6 +168,10 @@ class Allocator:
             written = [use for use in history.uses_of(call) if use.writes and not self._workers.is_on_host(use.tensor)]
             if written and not history.new_results_of(call) and not calls.is_collective(call):
                 yield Block(ordering.start_of(written[0]).worker, None, call, is_own=False), written[0]
+
+
+def _path_of(event: Event) -> tuple[object, object]:
+    return event.scope.branches, event.scope.loops
 
 
 def touches_bytes(use: Use) -> bool:

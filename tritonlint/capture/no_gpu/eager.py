@@ -13,10 +13,12 @@ from tritonlint.capture.no_gpu.unknown import NOTHING_IS_COMPUTED, Use, can_comp
 from tritonlint.capture.patching import hide_from_dynamo, wrap
 
 # These plan their work with cuDNN, cuFFT or cuSOLVER, which need a real GPU to answer, so they cannot make a dry run.
-# Nor can `isin` and `2 ** x`: see `operators`. With cuDNN off, Inductor would pick other layouts and operators.
+# Nor can `isin`, `2 ** x` and a search for a number: see `operators`. With cuDNN off, Inductor would pick other
+# layouts and operators.
 _PLANNED_OPERATOR = re.compile(
     r"aten::(convolution(_backward)?|cudnn_batch_norm(_backward)?|_scaled_dot_product_cudnn_attention(_backward)?"
-    r"|_fft_\w+|_?linalg_\w+|cholesky\w*|triangular_solve|ormqr|geqrf|isin\.\w+(?<!_out)|pow\.Scalar)"
+    r"|_fft_\w+|_?linalg_\w+|cholesky\w*|triangular_solve|ormqr|geqrf|isin\.\w+(?<!_out)"
+    r"|(pow|searchsorted|bucketize)\.Scalar)"
 )
 # These have one kernel for all devices, which launches CUDA code without calling another operator.
 _LAUNCH_BY_DEVICE = frozenset({"aten::copy_"})

@@ -30,7 +30,9 @@ _SIZED_BY_VALUES = frozenset({
 })  # fmt: skip
 # These cannot make a dry run either: their CUDA code checks what it has computed, or hands on a scalar that no Python
 # kernel can take.
-_WITHOUT_DRY_RUN = re.compile(r"aten::(linalg_lstsq|geqrf|segment_reduce|isin|pow\.Scalar)(\W\w+|_out)?")
+_WITHOUT_DRY_RUN = re.compile(
+    r"aten::(linalg_lstsq|geqrf|segment_reduce|isin|(pow|searchsorted|bucketize)\.Scalar)(\W\w+|_out)?"
+)
 _READ_BY_THE_HOST = frozenset({"_local_scalar_dense", "equal", "_nested_tensor_from_mask_left_aligned"})
 _ASSERTS = frozenset({"_assert_async", "_linalg_check_errors"})
 _MULTIPLIES = re.compile(r"mm|conv|attention|linalg|cholesky|solve|dist")

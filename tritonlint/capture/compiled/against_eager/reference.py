@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 from collections.abc import Callable, Iterator, Mapping
+from operator import pow as power
 from typing import Any, NamedTuple
 
 import torch
@@ -106,7 +107,11 @@ def as_reference(module: torch.fx.GraphModule) -> tuple[torch.fx.GraphModule, li
 
 def copy_of(module: torch.fx.GraphModule) -> torch.fx.GraphModule:
     """Copy a graph and its subgraphs, without the tensors that they hold."""
-    result = torch.fx.GraphModule(module, copy.deepcopy(module.graph))
+    graph = copy.deepcopy(module.graph)
+    for node in graph.find_nodes(op="call_function", target=power):
+        if isinstance(base := node.args[0], (int, float)) and base < 0:
+            node.target = pow  # FX writes `(-2) ** x` without its parentheses, and then runs that text
+    result = torch.fx.GraphModule(module, graph)
     for name, child in list(result.named_children()):
         if isinstance(child, torch.fx.GraphModule):
             setattr(result, name, copy_of(child))
