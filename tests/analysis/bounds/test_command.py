@@ -151,7 +151,7 @@ def test_without_guards_a_size_is_safe_until_its_count_leaves_32_bits(tmp_path):
 
 def test_the_text_and_the_documented_keys():
     text = invoke("bounds", "--no-cache", OVERFLOW).stdout.replace(f"{OVERFLOW}/", "cache/")
-    page = (FIXTURES.parent / "docs" / "bounds.md").read_text()
+    page = (FIXTURES.parent / "docs/reference/bounds.md").read_text()
     assert text in page
     document = bounds(OVERFLOW)
     keys = [*document, *document["accesses"][0], *document["graphs"][0], *document["graphs"][0]["sizes"][0]]
