@@ -65,6 +65,11 @@ class Trial:
             self.runs, self.tallies, self.doubts = [], {}, []
             try:
                 return self._compare()
+            except RecursionError:
+                if not self.is_sparse:
+                    raise
+                # A sampled element is computed on demand, through each launch before it in turn.
+                raise OverBudget("an element depends on too long a chain of launches") from None
             except OverBudget:
                 if self.is_sparse or plan.flavour.is_extreme or not self._pair.can_be_sparse:
                     raise
