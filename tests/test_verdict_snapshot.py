@@ -3,9 +3,8 @@
 `UPDATE_SNAPSHOTS=1 pytest tests/test_verdict_snapshot.py` rewrites the file.
 """
 
-import os
-
 from paths import FIXTURES
+from snapshots import assert_snapshot
 
 from tritonlint.engine.files import FileLinter, Task
 from tritonlint.engine.options import Options
@@ -40,6 +39,4 @@ def test_verdicts_are_as_recorded():
         lines.append(summary_line(path.relative_to(FIXTURES).as_posix(), report))
         lines += [f"  {finding.severity} {finding.rule} {finding.line}:{finding.column}" for finding in report.findings]
         lines += [f"  skipped {skip.reason}" for skip in report.skipped]
-    if os.environ.get("UPDATE_SNAPSHOTS"):
-        SNAPSHOT.write_text("\n".join(lines) + "\n")
-    assert lines == SNAPSHOT.read_text().splitlines()
+    assert_snapshot(SNAPSHOT, "\n".join(lines) + "\n")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
+from tritonlint.core.graph import sizes
 from tritonlint.core.graph.events import Allocate, Input
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.kernels import Provenance
@@ -32,12 +33,8 @@ def where_padded(text: str) -> Advice:
 
 
 def _is_padded(tensor: Tensor) -> bool:
-    dimensions = [
-        (size, stride)
-        for size, stride in zip(tensor.shape or (), tensor.strides or (), strict=False)
-        if isinstance(size, int) and isinstance(stride, int)
-    ]
-    if len(dimensions) != len(tensor.shape or ()):
-        return False  # Inductor pads only static strides by default
-    span = 1 + sum((size - 1) * stride for size, stride in dimensions)
-    return span > math.prod(size for size, _ in dimensions) > 0
+    """Whether a tensor spans more elements than it has. Inductor pads only static strides by default."""
+    shape, strides = tensor.shape or (), tensor.strides or ()
+    static_sizes = [size for size in shape if isinstance(size, int)]
+    span = sizes.reach(shape, strides) if len(static_sizes) == len(shape) == len(strides) else None
+    return isinstance(span, int) and span > math.prod(static_sizes) > 0
