@@ -46,7 +46,7 @@ def sample():
         witness={"XBLOCK": 1024, "exact": 2148000000},
         aten_ops=("aten.slice", "aten.clone"),
         user_source="model.py:7: return x[:, :12].clone()",
-        verification=Verification("confirmed", "the lane computed offset -2146967296"),
+        verification=Verification("confirmed", "the element computed offset -2146967296"),
         evidence={"kind": "wrap", "private": "staging-data"},
     )
     guard = Finding(
@@ -88,7 +88,7 @@ def test_snapshot(name, request):
 def test_every_format_shows_verification_and_skips_but_never_evidence(name):
     text = render(name, sample())
     assert "confirmed" in text
-    assert "the lane computed offset -2146967296" in text
+    assert "the element computed offset -2146967296" in text
     assert "cut off at line 12" in text
     assert "staging-data" not in text
 

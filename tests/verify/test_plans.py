@@ -56,10 +56,10 @@ INTERPRETED = {
     "int32-overflow/value-added-to-int64": "ends up with -1494967296 instead of 2800000000",
     "invalid-operation/division-by-zero": "the divisor is 0",
     "misaligned-access/descriptor-base": "base is 4 bytes past",
-    "missing-mask/atomic": "live at the atomic",
+    "missing-mask/atomic": "unmasked at the atomic",
     "missing-mask/looped-accumulator": "changes the accumulator",
     "missing-mask/persistent-reduction": "gives the reduction 1.0",
-    "missing-mask/store": "live at the store",
+    "missing-mask/store": "unmasked at the store",
     "out-of-bounds/block-pointer-unchecked": "in_ptr0[1001]",
     "out-of-bounds/lost-modulo": "the valid offsets are 0 to 36",
     "out-of-bounds/mask-dropped": "in_ptr0[1001]",
@@ -365,7 +365,7 @@ def test_repro_stands_alone(tmp_path):
     environment = {**os.environ, "TRITON_INTERPRET": "1"}
     done = subprocess.run([sys.executable, path], capture_output=True, text=True, env=environment, cwd=tmp_path)
     assert done.returncode == 1, done.stderr
-    assert done.stdout.startswith("confirmed: lane 1001")
+    assert done.stdout.startswith("confirmed: element 1001")
 
 
 def test_every_fixture_gets_a_repro_without_torch(tmp_path):

@@ -23,7 +23,7 @@ _SHARED = "ignore_guards since kernels jobs cache_dir no_cache config_file isola
     "--accesses", is_flag=True, help="Also list the guards, and the lowest and highest offset of each access."
 )
 def bounds(paths: tuple[str, ...], output_format: str, accesses: bool, no_cache: bool, **settings: Any) -> None:
-    """Say up to what batch, or any other dynamic size, each model is safe.
+    """Show the largest safe value of each dynamic size.
 
     One line a model gives the largest safe size and what happens at the next. The limit of each other size follows.
     JSON always has the accesses, and so does the text with --kernel.

@@ -15,7 +15,7 @@ _MAX_REPORT_CHARACTERS = 16 << 20
     "--report",
     type=click.File("rb"),
     metavar="FILE",
-    help="Judge the pasted output of `python -m torch.utils.collect_env` instead of this machine; - is standard input.",
+    help="Check the pasted output of `python -m torch.utils.collect_env` instead of this machine; - is standard input.",
 )
 @click.option("--device", type=click.IntRange(min=0), metavar="N", help="Check only this GPU.")
 @click.pass_context

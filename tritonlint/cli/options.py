@@ -79,7 +79,7 @@ _OPTIONS = (
     click.option(
         "--fail-on",
         type=click.Choice(["error", "warning", "unknown"]),
-        help="The least that fails. The default is error; with unknown, all that was not proved fails.",
+        help="What fails the run. The default is error; with unknown, all that was not proved fails.",
     ),
     click.option(
         "--values/--no-values",
@@ -96,9 +96,9 @@ _OPTIONS = (
         multiple=True,
         callback=_parse_list,
         metavar="NAME=N[..M]",
-        help="Judge a dynamic size at this value or range: s0=4096, s0=2..65536. Repeatable.",
+        help="Check a dynamic size at this value or range: s0=4096, s0=2..65536. Repeatable.",
     ),
-    click.option("--ignore-guards", is_flag=True, default=None, help="Judge also the sizes that the guards rule out."),
+    click.option("--ignore-guards", is_flag=True, default=None, help="Also check the sizes that the guards rule out."),
     click.option(
         "--since", callback=parse_duration, metavar="AGE", help="In folders, read only files this new: 15m, 2h, 3d."
     ),

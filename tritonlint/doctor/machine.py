@@ -81,7 +81,7 @@ def run_tiny_kernel(device: str) -> Problem | None:
         try:
             _run_script("tiny_kernel.py", [device], TINY_KERNEL_SECONDS, {"TRITON_CACHE_DIR": cache})
         except _ScriptError as error:
-            fix = "Mend any mismatch above first. Triton also needs a C compiler and Python's headers."
+            fix = "Fix any mismatch above first. Triton also needs a C compiler and Python's headers."
             return Problem(f"A tiny Triton kernel does not run on {device}: {error}", fix)
     return None
 

@@ -25,7 +25,7 @@ from tritonlint.rules.base.judge import Judgement
 from tritonlint.verdicts import Verdict
 
 _Key = TypeVar("_Key")
-_FROM_VIEWS = "this takes an operator's result to be as large as the wrapper's views of it"
+_FROM_VIEWS = "assuming that an operator's result is as large as the wrapper's views of it"
 _AT_EXAMPLE = "the range of the integers that it reads is known only at the example sizes"
 
 

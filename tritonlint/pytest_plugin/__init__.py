@@ -29,7 +29,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--tritonlint-fail-on",
         choices=("error", "warning", "unknown"),
-        help="The least that fails a test. With unknown, a session that compiled nothing fails too.",
+        help="What fails a test. With unknown, a session that compiled nothing fails too.",
     )
     group.addoption(
         "--tritonlint-values", action="store_true", help="Also compare compiled code with its graph and eager mode."

@@ -91,7 +91,7 @@ def _count_of(accesses: list[AccessBounds]) -> str:
     bounded = [access for access in accesses if access.low and access.high]
     summary = f"{counted(len(accesses), 'access', 'accesses')}: {len(bounded):,} bounded"
     if loose := sum(not access.exact for access in bounded):
-        summary += f", {loose:,} of them only `within` bounds that no lane was seen to reach"
+        summary += f", {loose:,} of them only `within` bounds that no element was seen to reach"
     return summary
 
 
@@ -117,5 +117,5 @@ def _access_row(access: AccessBounds, width: int) -> str:
             span = f"within {span}"
         with suppress(ValueError):  # a bound may be an expression
             if int(access.low) > int(access.high):
-                span = "no lane is live"
+                span = "its mask is never true"
     return f"    {place}  {access.kind:<6} {access.pointer or '?':<{width}}  {span}"

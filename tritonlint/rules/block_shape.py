@@ -9,6 +9,6 @@ reports_refusals(
     "Give the operands matching block shapes, with `[:, None]` or `tl.broadcast_to`.",
     special={
         "a descriptor's block": "Give the descriptor's block at least 16 bytes in its last dimension.",
-        "the block shape": "Round the block up to a power of two, and mask the extra lanes.",
+        "the block shape": "Round the block up to a power of two, and mask the extra elements.",
     },
 )

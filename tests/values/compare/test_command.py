@@ -92,7 +92,7 @@ def test_samples_are_not_called_a_proof(tmp_path, form):
 def test_text_from_the_input_stays_text(tmp_path):
     paths = written(tmp_path, PRODUCT, pointwise("tmp5 = tmp0 + tmp1 * len('@someone `x` \u202e')"))
     text, markdown = (invoke("diff", "--values", f"--format={form}", *paths).stdout for form in ("text", "markdown"))
-    assert "they part at" in text and "@someone" in text and "\u202e" not in text
+    assert "first difference at" in text and "@someone" in text and "\u202e" not in text
     assert "  - `` tmp5 = tmp0 + tmp1 * len('@someone `x` \\u202e') ``" in markdown
 
 

@@ -27,7 +27,7 @@ from tritonlint.core.language.definition import Definition
 from tritonlint.places import Site
 
 _MOST_PAIRS = 12  # of programs that meet, to be run as schedules
-_MAY_MEET = "two lanes meet at an address, and may store the same value or be ordered by a signal"
+_MAY_MEET = "two elements have one address, and may store the same value or be ordered by a signal"
 
 
 class _Run(NamedTuple):

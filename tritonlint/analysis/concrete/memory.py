@@ -229,7 +229,7 @@ class ConcreteMemory:
         # If no live lane is known, it is seldom worth knowing the others.
         if mask is None or (state.lost(value) and not (dtype.is_integer and len(extents(pointer.shape)) < 2)):
             return value
-        junk = state.not_known(dtype, "it depends on a lane that a load's mask leaves out")
+        junk = state.not_known(dtype, "it depends on an element that a load's mask leaves out")
         return state.selected(mask.handle, value, other.handle if other else junk)
 
     def _read(self, touch: Touch) -> Lanes:

@@ -158,7 +158,7 @@ class _Data:
         if self._assumed:
             source = self.loaded[self._assumed[0]]
             if self._is_recorded(source):
-                return f"this takes the lane to read a value in the range that {source.param} held"
+                return f"assuming that it reads a value in the range that {source.param} held"
             return "this takes flex attention's block mask to be valid"
         if any(not var.table for var in self.valid):
             return "the kernel's own assert allows this data"

@@ -36,7 +36,7 @@ def truth(context: Context, test: Value) -> Condition:
             return as_condition(build.negate(build.eq(test, 0)))
         if isinstance(test, Block):
             if any(isinstance(extent, int) and extent > 1 for extent in test.shape):
-                context.refuse("a block is used as a condition; choose between lanes with `tl.where`")
+                context.refuse("a block is used as a condition; choose element by element with `tl.where`")
             block = casts.cast(context, test, BOOL)
             scalar = Block(BOOL, (), context.layout.reshape(block, ())) if set(block.shape) == {1} else block
             decided = context.control.truth(scalar)

@@ -240,7 +240,7 @@ def _subscript(frame: Frame, node: Node) -> Value:
         picked = evaluate(frame, part)
         frame.cursor.mark = node.mark
         if is_surely_tensor(value) and (part.kind == "slice" or isinstance(picked, int | Block)):
-            context.refuse("a tensor can be indexed only with `:` and `None`; pick lanes with a mask")
+            context.refuse("a tensor can be indexed only with `:` and `None`; pick elements with a mask")
         if picked is not None:
             raise Unsupported
         tensor = casts.to_tensor(context, value)

@@ -39,7 +39,7 @@ class Query:
 
 
 OUT_OF_BUDGET: Outcome[Point] = Outcome.unknown("the budget for proofs is spent")
-NOT_DECIDED: Outcome[Point] = Outcome.unknown("neither a proof nor a witness was found")
+NOT_DECIDED: Outcome[Point] = Outcome.unknown("neither a proof nor a counterexample was found")
 
 
 class Decider:

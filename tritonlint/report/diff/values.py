@@ -77,7 +77,7 @@ def _witness_lines(witness: Difference, quote: Quote) -> Iterator[str]:
     share = f" ({witness.differing:,} of {witness.compared:,} elements compared differ)" if witness.compared > 1 else ""
     yield f"{element}: {quote(_value(witness.before))} before, {quote(_value(witness.after))} after{share}"
     if UNDEFINED in (witness.before, witness.after):
-        yield "undefined: it comes from memory that is unwritten or out of bounds, or that two lanes race to write"
+        yield "undefined: it comes from memory that is unwritten or out of bounds, or from a data race"
     if witness.exact is not None:
         yield f"precision: both sides mean {_value(witness.exact)}, and round differently than fusion explains"
     sizes = ", ".join(f"{name}={size}" for name, size in witness.sizes.items())
@@ -85,7 +85,7 @@ def _witness_lines(witness: Difference, quote: Quote) -> Iterator[str]:
         yield f"inputs: {witness.inputs}" + (f", with {quote(sizes)}" if sizes else "")
     if parting := witness.parting:
         within = f" in {quote(parting.kernel)}, launched on line {parting.launch_line}" if parting.kernel else ""
-        yield f"they part at {quote(f'{parting.path}:{parting.line}')}{within}"
+        yield f"first difference at {quote(f'{parting.path}:{parting.line}')}{within}"
         yield f"    {quote(parting.source)}"
     for side, reads in (witness.reads or {}).items():
         # The inputs of which only this side reads some elements say the most, so they come first.

@@ -123,7 +123,7 @@ def _with_lane(fault: Fault, reach: Reach) -> Outcome[Fault]:
     query = Query(conditions, goal, lambda point: holds_on_machine(point, (*conditions, goal)), observed)
     found = search(run, query, reach.access.flow.asserts, fixed=usual_block_sizes(run)).counterexample
     if found is None:
-        return Outcome.unknown("a part of its buffer is unwritten, and no lane was found that reads it")
+        return Outcome.unknown("a part of its buffer is unwritten, and no element was found that reads it")
     return Outcome.violated(fault._replace(witness=Witness(run, found.point)))
 
 
@@ -140,7 +140,7 @@ def _issue(rule: str, history: History, use: Use, fault: Fault) -> Issue:
         message = witness.sentence(message, Counterexample({}, "error"))
     if gap.blocks:
         blocks = ", ".join(f"{name}={size}" for name, size in gap.blocks.items())
-        message += f"; this takes its writer to run with {blocks}"
+        message += f"; assuming that its writer runs with {blocks}"
     if fault.remark:
         message += f"; {fault.remark}"
     issue = Issue(

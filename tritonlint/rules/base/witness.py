@@ -107,11 +107,11 @@ class Witness:
         return ", ".join(f"{name}={value}" for name, value in {**sizes, **self.blocks}.items())
 
     def place(self) -> str:
-        """Name the lane and the data that it reads, as in "program 3, lane 5, in_ptr0[17]=99"."""
+        """Name the lane and the data that it reads, as in "program 3, element 5, in_ptr0[17]=99"."""
         program = self.program
         while len(program) > 1 and self.run.programs[len(program) - 1] == 0:  # an axis that the grid lacks
             program.pop()
-        named = (("program", program), ("iteration", self.iteration), ("lane", self.lane))
+        named = (("program", program), ("iteration", self.iteration), ("element", self.lane))
         parts = [f"{name} {values[0] if len(values) == 1 else tuple(values)}" for name, values in named if values]
         return ", ".join([*parts, *(f"{loaded.pointer}[{loaded.offset}]={loaded.value}" for loaded in self.data)])
 

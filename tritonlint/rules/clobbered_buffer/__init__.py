@@ -118,7 +118,7 @@ def _writes_in_earlier_rounds(
     for write in uses:
         is_foreign = write.writes and write.step >= read.step and write.lifetime is not holder
         if is_foreign and comes_round(read, write) and _may_meet(history, read, write):
-            reason = f"{write.actor} may overwrite it in an earlier round of the loop"
+            reason = f"{write.actor} may overwrite it in an earlier iteration of the loop"
             yield claim_on_use(_RULE, read, Verdict.UNKNOWN, reason)
 
 
@@ -183,7 +183,7 @@ def _issue(history: History, read: Use, holder: BufferLifetime, overwrite: _Over
         consequence="wrong-numbers",
         site=read.site,
         label=label,
-        message=message if read.reads else f"{message}; this takes the operator to read what it is given",
+        message=message if read.reads else f"{message}; assuming that the operator reads what it is given",
         help=_HELP,
         evidence=Clobber(Scene(), origin_line, write.event.site.statement.line, first, end, is_one_call),
         witness={"sizes": sizes_of(history, read), "element": element, "overwritten_bytes": [first, end]},

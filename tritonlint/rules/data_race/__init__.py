@@ -128,7 +128,7 @@ class _PairChecker:
             if not (
                 _value_differs_by_program(run, first) if first is second else _are_unequal_constants(first, second)
             ):
-                return Outcome.unknown("two lanes may store to one address")
+                return Outcome.unknown("two elements may be stored to one address")
         has_lock = run.record.waits or any(access.operation in ("cas", "xchg") for access in run.record.accesses)
         if has_lock and not run.meta.tiled:
             return Outcome.unknown("a lock of the kernel's own may order its programs")
@@ -150,7 +150,7 @@ class _PairChecker:
         used = load.under((*load.conditions, selection.condition))
         outcome = self._lanes.search(self._lanes.meeting(write, used), write, used)
         if outcome.is_proved and not selection.is_complete:
-            return Outcome.unknown("another lane loads what it stores, and seems to drop the value")
+            return Outcome.unknown("what it stores is loaded for another element, and seems to be dropped")
         return outcome
 
     def _issue(self, found: Counterexample, write: Reach, other: Reach) -> Issue:
@@ -159,7 +159,7 @@ class _PairChecker:
         other_name, other_offset = other.pointer.param, second.number(other.pointer.offset)
         verb, site = VERBS[other.access.kind], write.access.site
         label = f"writes {name}[{offset}]"
-        fault = f"{label}, while {second.place()} {verb} the same element as {other_name}[{other_offset}]"
+        fault = f"{label}, while {second.place()} {verb} the same address as {other_name}[{other_offset}]"
         lanes = first.instance(site, write.access), second.instance(other.access.site, other.access)
         other_witness = second.as_json(pointer=other_name, offset=other_offset)
         issue = Issue(
@@ -174,7 +174,7 @@ class _PairChecker:
             parameter=name,
             witness=first.as_json(pointer=name, offset=offset, other=other_witness),
         )
-        issue.add_related(other.access.site, f"another lane {verb} it here")
+        issue.add_related(other.access.site, f"another element {verb} it here")
         return issue
 
 

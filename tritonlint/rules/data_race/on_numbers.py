@@ -48,7 +48,7 @@ def _issue(context: KernelContext, race: Race) -> Issue:
     elif other.kind != "load":
         found = found.assuming("harmless only if any of their values will do")
     elif not _is_used_in_every_lane(context, race):
-        found = found.assuming("harmless only if that lane drops what it loads")
+        found = found.assuming("harmless only if the loaded value is dropped")
     lanes = first.staged_lane(write.site), second.staged_lane(other.site)
     evidence: Evidence = TwoPrograms(first.scene(write.site, *lanes))
     if is_weakly_ordered:
@@ -59,7 +59,7 @@ def _issue(context: KernelContext, race: Race) -> Issue:
         consequence="wrong-numbers",
         site=write.site,
         label=label,
-        message=first.sentence(f"{label}, while {second.place()} {verb} the same element", found),
+        message=first.sentence(f"{label}, while {second.place()} {verb} the same address", found),
         help=_WEAK_HELP if is_weakly_ordered else HELP_FOR_AUTHORS,
         evidence=second.unless_unstaged(first.unless_unstaged(evidence, launch), launch),
         parameter=write.pointer,
@@ -67,7 +67,7 @@ def _issue(context: KernelContext, race: Race) -> Issue:
             pointer=write.pointer, offset=write.offset, other=second.as_json(pointer=other.pointer, offset=other.offset)
         ),
     )
-    issue.add_related(other.site, f"another lane {verb} it here")
+    issue.add_related(other.site, f"another element {verb} it here")
     return issue
 
 

@@ -10,12 +10,12 @@ from tritonlint.rules.repro.rewrite import Rewrite
 RULE = "data-race"
 VERBS = {"load": "loads", "store": "stores another value to", "atomic": "updates"}
 HELP = (
-    "Programs and lanes run in no fixed order, so the result changes from run to run. Write to a new buffer. In the "
+    "Programs and threads run in no fixed order, so the result changes from run to run. Write to a new buffer. In the "
     "model, return a new tensor (`torch.cat` for a shift), or do the assignment outside the compiled function; a "
     "`.clone()` inside it is fused away."
 )
 HELP_FOR_AUTHORS = (
-    "Programs and lanes run in no fixed order, so the result changes from run to run. Give each element one writer, "
+    "Programs and threads run in no fixed order, so the result changes from run to run. Give each element one writer, "
     "write to a new buffer, or use an atomic."
 )
 

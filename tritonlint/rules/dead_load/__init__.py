@@ -28,8 +28,8 @@ from tritonlint.verdicts import PROVED, Outcome
 _RULE = "dead-load"
 _MAY_BE_PADDING = "its mask never holds, and its `other` value may be meant"
 _HELP = (
-    "These lanes get the load's `other` value in place of data. Compare its mask with the test of the `tl.where` that "
-    "selects it: a term that belongs to another branch may have been carried over."
+    "These elements get the load's `other` value in place of data. Compare its mask with the test of the `tl.where` "
+    "that selects it: a term that belongs to another branch may have been carried over."
 )
 
 
@@ -109,7 +109,7 @@ def _search_for_a_selecting_lane(run: KernelRun, access: MemoryAccess) -> Kernel
 def _issue(run: KernelRun, access: MemoryAccess, found: Counterexample) -> Issue:
     assert access.pointer is not None
     witness, name = Witness(run, found.point), access.pointer.param
-    fault = f"the mask of the load from {name} holds in no lane, yet its result is selected"
+    fault = f"the mask of the load from {name} is never true, yet its result is selected"
     return Issue(
         rule=_RULE,
         severity="warning",

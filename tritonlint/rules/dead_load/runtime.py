@@ -9,5 +9,5 @@ from tritonlint.rules.repro.runtime.verdicts import Verification
 def check_dead_load(entry: Any, program: list[int], parameter: str) -> Verification:
     for fill in (0, 1):  # a mask may follow loaded values
         if lanes := run_program(entry, program, fill)[0]:
-            return "not-reproduced", f"{len(lanes)} lanes of program {tuple(program)} load from {parameter} here"
-    return "confirmed", f"no lane of program {tuple(program)} loads from {parameter} here"
+            return "not-reproduced", f"{len(lanes)} elements of program {tuple(program)} load from {parameter} here"
+    return "confirmed", f"no element of program {tuple(program)} loads from {parameter} here"

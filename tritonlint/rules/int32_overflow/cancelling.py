@@ -20,7 +20,7 @@ from tritonlint.rules.base.hazards import Conditions, failure, hazards_in
 from tritonlint.rules.base.witness import differs_on_machine
 
 _MOST_LANES = 2048
-_MAY_CANCEL = "later arithmetic may cancel the wrap, as it does in this lane"
+_MAY_CANCEL = "later arithmetic may cancel the wrap, as it does for this element"
 
 
 def uncancelled(

@@ -66,5 +66,5 @@ def _somewhere_in_the_table(
     if not outcome.counterexample:
         return None
     return Outcome.violated(
-        outcome.counterexample.assuming(f"this takes every row of {pointer.param} to be a valid index")
+        outcome.counterexample.assuming(f"assuming that every row of {pointer.param} may be indexed")
     )

@@ -88,7 +88,7 @@ def _check_view(numbers: Numbers, results: Results, view: Tensor) -> Result:
     count = extent * unit // width
     if storage.allocated or _is_extent_exact(results, storage):
         return Outcome.violated(Mismatch(view, f"{reach} of a storage of {count} elements", "corrupted-memory"))
-    text = f"{reach} of a tensor of {count} elements; this takes its storage to be no larger than it"
+    text = f"{reach} of a tensor of {count} elements; assuming that its storage is no larger"
     return Outcome.violated(Mismatch(view, text, "corrupted-memory", "warning"))
 
 

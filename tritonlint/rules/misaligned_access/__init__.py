@@ -35,7 +35,7 @@ __all__ = ["hints"]  # importing it registers its check
 _LARGEST_POINTWISE_BLOCK = 1024
 _HELP = {
     "pointer": "The hint makes the compiler emit wide loads. Drop it, or copy the view outside the compiled function.",
-    "integer": "The compiler treats 16 lanes at a time alike on the strength of the hint. Drop it.",
+    "integer": "The hint lets the compiler treat 16 neighbouring elements alike. Drop it.",
     "descriptor": "Slice at multiples of 16 bytes, or copy the view outside any compiled function. Under Inductor, "
     "turn `triton.use_tensor_descriptor` off, or use torch 2.14, which fixes this for slices.",
 }

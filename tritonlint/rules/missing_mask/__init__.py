@@ -100,7 +100,7 @@ def check(context: KernelContext) -> list[Issue]:
         context.claim("missing-mask", exposure.access or exposure.site, outcome)
         if outcome.counterexample:
             issue = _issue(run, exposure, outcome.counterexample)
-            issues.setdefault(exposure.axis.prefix, issue).add_repeat(exposure.site, "padding lanes reach this too")
+            issues.setdefault(exposure.axis.prefix, issue).add_repeat(exposure.site, "padding elements reach this too")
     return list(issues.values())
 
 

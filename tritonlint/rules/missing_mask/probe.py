@@ -30,7 +30,7 @@ class Padding(Evidence, tag="padding"):
         if self.sink in ("store", "atomic"):
             access = rewrite.tree.find(span, lambda node: access_kind(node) == self.sink, self.sink)
             rewrite.watches[access].append(Watch(0, rewrite.arguments.window(None), only=does_harm))
-            return f"is live at the {self.sink}"
+            return f"is unmasked at the {self.sink}"
         if self.sink == "accumulator":
             statement = rewrite.tree.find(span, lambda node: bool(assigned_names(node)), "assignment")
             for name in assigned_names(statement):

@@ -84,7 +84,7 @@ def _decide(history: History, ordering: Ordering, freed: Freed, heir: _Heir) -> 
         return PROVED
     unfinished = f"{use.actor} may still use a freed block"
     if is_next_round:
-        return Outcome.unknown(f"{unfinished}, which it may be given in the next round of the loop")
+        return Outcome.unknown(f"{unfinished}, which it may be given in the loop's next iteration")
     if is_finished is None or history.may_wait_between(use.step - 1, write.step):
         return Outcome.unknown(f"{unfinished}, unless something waits for it that is not known to")
     if freed.latest is None or ordering.position[freed.latest] > ordering.position[heir.allocated_at]:

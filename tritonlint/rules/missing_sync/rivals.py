@@ -58,7 +58,9 @@ def _carried_round(ordering: Ordering, use: Use, *backlogs: Backlog[Use]) -> Ite
         for earlier in backlog.unfinished(at):
             is_from_a_loop = earlier is None or len(earlier.event.scope.loops) > len(use.event.scope.loops)
             if is_from_a_loop and (earlier is None or not ordering.is_finished(earlier, at)):
-                yield claim_on_use(RULE, use, Verdict.UNKNOWN, "it may be in use when the loop's next round takes it")
+                yield claim_on_use(
+                    RULE, use, Verdict.UNKNOWN, "it may be in use when the loop's next iteration takes it"
+                )
                 return
 
 

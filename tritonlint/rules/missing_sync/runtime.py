@@ -41,5 +41,5 @@ def check_overlap(text: str, lines: list[int], earlier: int, origin: int, on_hos
     if not seen["shared"]:
         return "not-reproduced", "the two lines share no storage"
     if seen["is_finished"]:
-        return "not-reproduced", f"line {earlier} has finished when this one starts, although it was held up"
+        return "not-reproduced", f"line {earlier} has finished when this one starts, although it was delayed"
     return "confirmed", f"this line starts on {seen['shared'][0]} while line {earlier}, which shares it, is unfinished"

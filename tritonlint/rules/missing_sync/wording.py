@@ -18,7 +18,7 @@ from tritonlint.rules.repro.plan import Plan, Unstageable
 
 RULE = "missing-sync"
 TOO_MANY = "another stream has too many unfinished uses to compare it with"
-_METHOD = "The wrapper runs on its example inputs, with the first of the two steps held up on its stream."
+_METHOD = "The wrapper runs on its example inputs, with the first of the two steps delayed on its stream."
 _TIMING = "Which comes first depends on timing, so the result is often right in a test and wrong under load."
 _WAIT_FOR_COLLECTIVE = "Call `wait_tensor` on the collective's result first."
 _WAIT_ON_HOST = (
@@ -97,7 +97,7 @@ def overlap_issue(history: History, ordering: Ordering, earlier: Use, use: Use) 
 
 def freed_issue(history: History, ordering: Ordering, freed: Freed, write: Use) -> Issue:
     issue = overlap_issue(history, ordering, freed.use, write)
-    assumption = "this takes the allocator to give it the block of the buffer that was just freed"
+    assumption = "assuming that the allocator gives it the block of the buffer that was just freed"
     if freed.latest:
         issue.add_related(freed.latest.site, "the block is freed here")
     return replace(issue, severity="warning", message=f"{issue.message}; {assumption}", help=f"{_TIMING} {_KEEP_BLOCK}")

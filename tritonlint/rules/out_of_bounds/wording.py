@@ -11,7 +11,7 @@ from tritonlint.rules.repro.rewrite import Rewrite, Watch
 from tritonlint.rules.repro.short import operands_of, width_of, with_assert
 
 VERBS = {"load": "reads", "store": "writes", "atomic": "updates"}
-LACKS_MASK = "This lane lies past the last element. Make the mask cover every axis that the index uses."
+LACKS_MASK = "The block reaches past the tensor's end. Make the mask cover every axis that the index uses."
 FROM_DATA = "The index comes from data. Mask the access, or check the value against the size of this buffer first."
 WRONG_INDEX = (
     "The index or its mask is wrong, or the buffer is too small. Compare the strides in the index with the buffer's."

@@ -20,7 +20,7 @@ def triton_dtype(signature_type: str) -> str:
         return f"tl.uint{bits}" if sign == "u" and bits != "1" else f"tl.int{bits}"
     if name in _FLOATS or name.startswith("fp8"):
         return "tl." + _FLOATS.get(name, name.replace("fp8", "float8"))
-    raise Unstageable(f"an argument of type '{signature_type}' cannot be staged")
+    raise Unstageable(f"an argument of type '{signature_type}' cannot be written into a script")
 
 
 class Arguments:

@@ -72,7 +72,7 @@ class Scene(Struct):
 
     def instance(self, index: int = 0) -> WitnessLane:
         if len(self.instances) <= index:
-            raise Unstageable("the finding names no lane to run")
+            raise Unstageable("the finding names no element to run")
         return self.instances[index]
 
 
@@ -114,5 +114,5 @@ def decoded(stored: dict[str, object] | None) -> Evidence:
     """Turn a finding's stored evidence back into its subclass. The rules must have been registered."""
     kinds = {kind.__struct_config__.tag: kind for kind in Evidence.__subclasses__()}
     if stored is None:
-        raise Unstageable("the finding has no witness to run")
+        raise Unstageable("the finding has no counterexample to run")
     return msgspec.convert(stored, kinds[str(stored["kind"])])

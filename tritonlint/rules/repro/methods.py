@@ -12,7 +12,7 @@ from tritonlint.rules.repro.rewrite import Rewrite, Watch
 from tritonlint.rules.repro.spellings import marked, modernised
 
 # These tell the reader of a script how it works.
-STUBBED = "The kernel runs only the witness's program. Its accesses are stubs, so it needs none of its tensors."
+STUBBED = "The kernel runs only the finding's program. Its accesses are stubs, so it needs none of its tensors."
 _WRAPPER = "The wrapper runs on its example inputs. Its Triton launches are inspected and not made."
 
 

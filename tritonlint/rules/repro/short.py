@@ -122,7 +122,7 @@ def _torch_type(declared: str) -> tuple[str, int]:
     if name in _OTHER_TYPES:
         return f"torch.{_OTHER_TYPES[name]}", 1
     if not found:
-        raise Unstageable(f"an argument of type '{declared}' cannot be staged")
+        raise Unstageable(f"an argument of type '{declared}' cannot be written into a script")
     return f"torch.{_TORCH_TYPES[found[1]]}{found[2]}", int(found[2]) // 8
 
 

@@ -47,7 +47,7 @@ def summary_of(wrong: WrongResult, against: Reference) -> str:
         return f"the compiled code stops where {reference} does not: {wrong.actual}"
     actual, expected = _shown(wrong.actual, wrong.expected), _shown(wrong.expected, wrong.actual)
     if wrong.actual == UNDEFINED:
-        actual = "undefined (unwritten, out of bounds or raced for)"
+        actual = "undefined (unwritten, out of bounds or in a data race)"
     share = f" ({wrong.differing:,} of {wrong.compared:,} compared elements differ)" if wrong.compared > 1 else ""
     return f"{wrong.output}{wrong.element or ''} is {actual}, but {reference} gives {expected}{share}"
 

@@ -143,7 +143,7 @@ class ControlFlow:
                 self._restore({key: after[key] for key in start})
         finally:
             self._jumps = outer_jumps
-        raise LimitExceeded(f"a loop's values still change after {_MOST_ROUNDS} rounds")
+        raise LimitExceeded(f"a loop's values still change after {_MOST_ROUNDS} iterations")
 
     def jump(self) -> None:
         """Ends the running path at a `break` or a `continue`."""

@@ -7,7 +7,7 @@ from tritonlint.rules.repro.runtime.verdicts import Verification
 
 
 def where(program: list[int], lane: int) -> str:
-    return f"lane {lane} of program {tuple(program)}"
+    return f"element {lane} of program {tuple(program)}"
 
 
 def check_bounds(entry: Any, program: list[int], parameter: str, base: int, start: int, end: int) -> Verification:
@@ -19,7 +19,7 @@ def check_bounds(entry: Any, program: list[int], parameter: str, base: int, star
                 offset, first, stop = ((byte - base) // lane.width for byte in (address, start, end))
                 valid = f"the valid offsets are {first} to {stop - 1}" if stop > first else "its storage is empty"
                 return "confirmed", f"{where(program, number)} accesses {parameter}[{offset}]; {valid}"
-    return "not-reproduced", f"the {len(lanes)} live lanes of program {tuple(program)} stay within {parameter}"
+    return "not-reproduced", f"the {len(lanes)} unmasked elements of program {tuple(program)} stay within {parameter}"
 
 
 def offsets_of(lane: Lane, base: int) -> str:
@@ -43,7 +43,7 @@ def check_wrap(entry: Any, program: list[int], parameter: str | None, base: int,
     for fill in (0, 1):  # a loaded 0 can hide a wrapped factor
         narrow, wraps = run_program(entry, program, fill, IN_64_BITS=False)
         if not wraps and not is_loop:
-            return "not-reproduced", f"the operation is exact in every lane of program {tuple(program)}"
+            return "not-reproduced", f"the operation is exact for every element of program {tuple(program)}"
         wide = run_program(entry, program, fill, IN_64_BITS=True)[0]
         for number in sorted({*narrow, *wide}):
             if effect := consequence(narrow.get(number), wide.get(number), parameter, base):
@@ -53,7 +53,7 @@ def check_wrap(entry: Any, program: list[int], parameter: str | None, base: int,
                     machine = f" to {wrap.bits}" if wrap.lowest == wrap.highest else ""
                     cause = f"{exact} wraps{machine}"
                 return "confirmed", f"{cause}; {where(program, number)} {effect}"
-    return "not-reproduced", "no live lane of the access behaves differently in 64 bits"
+    return "not-reproduced", "no element of the access behaves differently in 64 bits"
 
 
 def check_division(entry: Any, program: list[int]) -> Verification:
@@ -78,8 +78,8 @@ def check_padding(entry: Any, program: list[int], size: str, effect: str) -> Ver
         if lanes := run_program(entry, program, fill)[0]:
             number = min(lanes)
             what = effect.format(lanes[number].value)
-            return "confirmed", f"{where(program, number)} is past {size} and {what} ({len(lanes)} such lanes)"
-    return "not-reproduced", f"no lane of program {tuple(program)} past {size} has any effect here"
+            return "confirmed", f"{where(program, number)} is past {size} and {what} ({len(lanes)} such elements)"
+    return "not-reproduced", f"no element of program {tuple(program)} past {size} has any effect here"
 
 
 def lanes_by_byte(lanes: dict[int, Lane]) -> dict[int, list[int]]:
@@ -110,7 +110,7 @@ def check_race(entry: Any, programs: list[list[int]], parameter: str, base: int,
                     first = f"{where(programs[0], number)} stores to {parameter}[{(address - base) // lane.width}]"
                     action = "stores another value to" if both_store else "loads from"
                     return "confirmed", f"{first}, and {where(programs[1], other)} {action} the same address"
-    return "not-reproduced", "no two different lanes of the witness's programs conflict at its address"
+    return "not-reproduced", "no two different elements of the finding's programs conflict at its address"
 
 
 def check_descriptor(entry: Any, program: list[int]) -> Verification:
