@@ -4,12 +4,11 @@ import re
 import shutil
 
 from paths import FIXTURES
-
-from tritonlint.report.pages import rule_page
+from rule_examples import code_block, faulty_example, fixed_example
 
 CACHE = FIXTURES / "wrong-results/cache"
-GRAPH = re.search(r"^```py\n(.*?)^```", rule_page("wrong-result"), re.M | re.S)[1]
-FAULTY, FIXED = re.findall(r"^```python\n(.*?)^```", rule_page("wrong-result"), re.M | re.S)
+GRAPH = code_block("wrong-result", "py")
+FAULTY, FIXED = faulty_example("wrong-result"), fixed_example("wrong-result")
 
 
 def debug_folder(folder, wrapper, graph=GRAPH):

@@ -4,16 +4,13 @@ import re
 
 import pytest
 from paths import ROOT
+from rule_examples import faulty_example, fixed_example
 
 from tritonlint import RULES, lint_source
 from tritonlint.report.pages import rule_page
 
 HEADINGS = ["What it checks", "Why it matters", "Faulty", "Fixed", "How to fix or avoid it"]
 WITHOUT_A_GRAPH = [rule for rule in RULES if rule != "wrong-result"]  # tests/values/lint runs that page's examples
-
-
-def example(rule, heading):
-    return re.search(rf"^## {heading}\n.*?^```python\n(.*?)^```", rule_page(rule), re.M | re.S)[1]
 
 
 def test_every_rule_has_a_page_and_every_page_a_rule():
@@ -28,7 +25,7 @@ def test_page_layout(rule):
 
 @pytest.mark.parametrize("rule", WITHOUT_A_GRAPH)
 def test_faulty_example_has_exactly_the_expected_finding(rule):
-    source = example(rule, "Faulty")
+    source = faulty_example(rule)
     (line,) = [number for number, text in enumerate(source.split("\n"), 1) if f"# expect: {rule}" in text]
     severity = "warning" if f"# expect: {rule} warning" in source else "error"
     report = lint_source(source)
@@ -38,7 +35,7 @@ def test_faulty_example_has_exactly_the_expected_finding(rule):
 
 @pytest.mark.parametrize("rule", WITHOUT_A_GRAPH)
 def test_fixed_example_is_clean(rule):
-    report = lint_source(example(rule, "Fixed"))
+    report = lint_source(fixed_example(rule))
     assert report.findings == []
     assert report.skipped == []
     assert report.launches > 0
