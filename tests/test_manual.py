@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and the guide's commands do what it shows."""
+"""The manual's links lead somewhere, and its commands do what it shows."""
 
 import re
 import shlex
@@ -53,8 +53,8 @@ def test_every_page_that_the_source_names_exists():
     assert named and [name for name in named if not (ROOT / name).exists()] == []
 
 
-@pytest.mark.parametrize("block", blocks("console"), ids=lambda block: block.split("\n")[0])
-def test_a_command_of_the_guide_prints_what_is_shown(block, monkeypatch):
+@pytest.mark.parametrize("block", blocks("console", PAGES), ids=lambda block: block.split("\n")[0])
+def test_a_command_prints_what_is_shown(block, monkeypatch):
     command, *shown = block.strip().split("\n")
     _, _, *arguments = shlex.split(command)
     monkeypatch.chdir(ROOT)
@@ -67,16 +67,15 @@ def test_a_command_of_the_guide_prints_what_is_shown(block, monkeypatch):
 
 
 def test_the_other_commands_use_only_options_that_exist():
-    pages = [ROOT / "README.md", *GUIDE]
-    texts = [*blocks("sh", pages), *blocks("yaml", pages), *(FENCE.sub("", page.read_text()) for page in pages)]
-    lines = [line for text in texts for line in re.findall(r"(?<![\w/.-])tritonlint ([^`#\n]*)", text)]
+    texts = [*blocks("sh", PAGES), *blocks("yaml", PAGES), *(FENCE.sub("", page.read_text()) for page in PAGES)]
+    lines = [line for text in texts for line in re.findall(r"(?<![\w/.-])tritonlint ([^`#|\n]*)", text)]
     assert len(lines) > 20
     for line in lines:
         words = line.split(" -- ")[0].split()
         command = main.get_command(click.Context(main), words[0]) if words else None
         parameters = (command or _lint).params
         known = {name for parameter in parameters for name in (*parameter.opts, *parameter.secondary_opts)}
-        assert {word for word in words if word.startswith("--")} <= known, line
+        assert {word.partition("=")[0] for word in words if word.startswith("--")} <= known, line
 
 
 @pytest.mark.parametrize("block", blocks("python"), ids=lambda block: block.split("\n")[0])

@@ -1,4 +1,4 @@
-"""What a run reached, and what it did not. docs/reference/coverage.md explains the fields, which are the JSON keys."""
+"""What a run reached, and what it did not. docs/reference/json.md explains the fields, which are the JSON keys."""
 
 from __future__ import annotations
 

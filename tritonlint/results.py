@@ -53,7 +53,7 @@ class Verification:
 
 @dataclass(frozen=True)
 class Finding:
-    """One fault, at its root cause. docs/reference/output.md explains the fields."""
+    """One fault, at its root cause. docs/reference/json.md explains the fields."""
 
     rule: str
     severity: Severity
@@ -141,7 +141,7 @@ class Suspect:
 
 @dataclass(frozen=True)
 class Crash:
-    """A known message in a log, explained. docs/reference/crashes.md explains the fields."""
+    """A known message in a log, explained. docs/reference/json.md explains the fields."""
 
     kind: str
     path: str

@@ -1,4 +1,4 @@
-"""What `--values` says of one graph. docs/reference/wrong-results.md explains the fields, which are the JSON keys.
+"""What `--values` says of one graph. docs/reference/json.md explains the fields, which are the JSON keys.
 
 Generated code is compared with a **reference**: the ATen graph that Inductor was given, or the function in eager mode.
 """

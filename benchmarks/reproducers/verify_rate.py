@@ -20,11 +20,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="+")
     parser.add_argument("--mode", choices=("instrumented", "sanitizer"), default="instrumented")
-    parser.add_argument("--twins", action="store_true", help="force the verifiers onto each faulty.py's fixed.py")
+    parser.add_argument("--fixed", action="store_true", help="force the verifiers onto each faulty.py's fixed.py")
     arguments = parser.parse_args()
 
     findings = lint(arguments.paths, Options()).findings
-    if arguments.twins:
+    if arguments.fixed:
         findings = [forced_onto_twin(finding) for finding in findings]
     started = time.perf_counter()
     ticks: list[float] = []

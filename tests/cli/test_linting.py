@@ -92,7 +92,7 @@ def test_the_diagnostic_underlines_what_the_json_locates():
 def test_json_keys_are_documented_and_add_up():
     document = report("--show-unknown", CASE)
     (finding,) = document["findings"]
-    page = (ROOT / "docs/reference/output.md").read_text()
+    page = (ROOT / "docs/reference/json.md").read_text()
     keys = [*document, *finding, *document["files"][0], *document["summary"]]
     assert [key for key in keys if f"`{key}`" not in page] == []
     assert finding["witness"] and finding["fingerprint"] and finding["verification"] is None

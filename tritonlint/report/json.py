@@ -1,4 +1,4 @@
-"""The `json` format: the whole report as one document, which docs/reference/output.md describes."""
+"""The `json` format: the whole report as one document, which docs/reference/json.md describes."""
 
 from __future__ import annotations
 

@@ -149,10 +149,8 @@ def test_without_guards_a_size_is_safe_until_its_count_leaves_32_bits(tmp_path):
     assert size["bound"] == "s0*s1 <= 2147483647"
 
 
-def test_the_text_and_the_documented_keys():
-    text = invoke("bounds", "--no-cache", OVERFLOW).stdout.replace(f"{OVERFLOW}/", "cache/")
-    page = (FIXTURES.parent / "docs/reference/bounds.md").read_text()
-    assert text in page
+def test_the_keys_are_documented():
+    page = (FIXTURES.parent / "docs/reference/json.md").read_text()
     document = bounds(OVERFLOW)
     keys = [*document, *document["accesses"][0], *document["graphs"][0], *document["graphs"][0]["sizes"][0]]
     assert [key for key in keys if f"`{key}`" not in page] == []

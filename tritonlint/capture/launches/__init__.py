@@ -1,4 +1,4 @@
-"""Records the launches of `@triton.jit` functions as JSON. docs/reference/launches.md describes the format.
+"""Records the launches of `@triton.jit` functions as JSON. docs/reference/json.md describes the format.
 
 `hooks` sees a launch, and hands it to the kernel's `Recorder`. That binds the arguments (`calls`), passes over a launch
 that it has seen before (`repeats`), and writes a `record` of any other, with its `values`, `tensors` and `sources`.

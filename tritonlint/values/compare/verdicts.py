@@ -1,4 +1,4 @@
-"""The results of comparing values. docs/reference/values.md explains the fields, which are the JSON keys."""
+"""The results of comparing values. docs/reference/json.md explains the fields, which are the JSON keys."""
 
 from __future__ import annotations
 
