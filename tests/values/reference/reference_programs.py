@@ -47,6 +47,11 @@ def promotes(x, index, narrow):
     return masked, added, torch.addcmul(index, index, index, value=2.0), x.sqrt().signbit()
 
 
+def above_the_mean(x):
+    """Over 64 rows the graph's running mean is inexact, and over 12 the kernel's is."""
+    return [rows.masked_fill(F.batch_norm(rows, None, None, training=True) > 0, 1.5) for rows in (x, x[:12])]
+
+
 def deep(x, weight, variance):
     for _ in range(8):
         x = x @ weight
@@ -57,6 +62,8 @@ PROGRAMS = {
     "promotes": (promotes, [floats(9, 9), integers(9, 9), floats(9, 9, dtype=torch.bfloat16)], {}),
     "mean_of_integers": (lambda x: x.mean(1, dtype=torch.float32), [integers(2500, 3).int()], {}),
     "softmax": (lambda x: x.softmax(-1), [floats(110, 40, dtype=torch.half, trains=True)], {}),
+    "above_the_mean": (above_the_mean, [floats(64, 257)], {"options": {"triton.persistent_reductions": False}}),
+    "norms": (lambda x: F.layer_norm(x, [40]) + F.layer_norm(x[:, :1], [1]), [floats(90, 40, trains=True)], {}),
     "deep": (deep, [floats(*shape, dtype=torch.half) for shape in ((4, 64), (64, 64), (64,))], {}),
     "three_kernels": (three_kernels, [floats(9, 20), floats(9, 20)], {}),
     "cpp": (three_kernels, [floats(9, 20), floats(9, 20)], {"options": {"cpp_wrapper": True}}),

@@ -36,7 +36,7 @@ def edited(graph, /, **edits):
     """Return a graph's wrapper with a substitution made in some of `text`, `graph` and `given_graph`."""
     changed = {field: re.sub(old, new, getattr(graph.document, field)) for field, (old, new) in edits.items()}
     assert all(text != getattr(graph.document, field) for field, text in changed.items())
-    return replace(graph.wrapper, document=replace(graph.document, **changed))
+    return replace(getattr(graph, "wrapper", graph), document=replace(graph.document, **changed))
 
 
 def verdict_on(graph, /, **edits):
@@ -47,7 +47,7 @@ def verdict_on(graph, /, **edits):
     "name",
     [
         *("three_kernels", "cpp", "updates", "constants", "unspecified", "pooling", "attention", "random"),
-        *("generator", "harmless_cast", "promotes", "mean_of_integers", "softmax"),
+        *("generator", "harmless_cast", "promotes", "mean_of_integers", "softmax", "above_the_mean", "norms"),
     ],
 )
 def test_a_right_program_is_the_same(compiled, name):
@@ -59,6 +59,21 @@ def test_the_maximum_that_a_softmax_saves_may_leave_out_a_nan(compiled):
     forward = compiled("softmax")[0]
     assert verdict_on(forward, text=(r"triton_helpers\.f?max2\((\w+), 1\)", r"tl.max(\1, 1)")).verdict == "same"
     assert verdict_on(forward, text=(r"triton_helpers\.f?max2\((\w+), 1\)", r"tl.min(\1, 1)")).verdict == "differs"
+
+
+def test_a_wrong_comparison_among_ties_is_not_taken_for_rounding(compiled):
+    wrong = verdict_on(compiled("above_the_mean")[0], text=(r"(tmp\d+) > (tmp\d+)", r"\1 >= \2")).wrong
+    assert wrong.actual == 1.5
+
+
+def test_only_a_factor_that_is_saved_may_leave_out_a_nan(compiled):
+    forward = compiled("norms")[0]
+    wrapper = edited(forward, text=(r"rsqrt\((\w+)\)", r"rsqrt(tl.where(\1 == \1, \1, 1.0))"))
+    assert check_graph(wrapper).verdict == "same"
+    # With these names for its inputs it is a graph for inference, whose outputs are all the user's.
+    renamed = dict.fromkeys(("text", "graph", "given_graph"), (r"primals_(\d)", r"arg\1_1"))
+    assert check_graph(edited(wrapper, **renamed)).wrong.expected == "nan"
+    assert verdict_on(forward, text=(r"\.rsqrt\(", ".sqrt(")).verdict == "differs"
 
 
 @pytest.mark.parametrize(

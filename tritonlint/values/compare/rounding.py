@@ -10,6 +10,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -22,9 +23,9 @@ from tritonlint.values.evaluate.numbers import Array
 from tritonlint.values.evaluate.options import Rounding
 from tritonlint.values.evaluate.valid_values import Flavour
 
-_SEEDS = (1, -1, 2, -2)  # opposite errors cannot both miss a threshold
+_SEEDS = (1, 2)  # each is tried with its opposite, since those cannot both miss a threshold
 _BEYOND_ROUNDING = 16  # a gap is real if it is this many times what shaking moves the values by
-_PLAINLY_BEYOND = 4096  # if most gaps are this many times, one shake is enough
+_PLAINLY_BEYOND = 4096  # if most gaps are this many times, one seed is enough
 _SMALL_GAP = 2.0**-4  # relative to the values
 
 
@@ -116,8 +117,8 @@ def real_differences(look: SecondLook, runs: Sequence[Run], tallies: Mapping[Out
         if not unsettled or any(is_plain):
             every = [gaps for gaps in every if gaps.is_settled]
             break
-        for side in (0, 1):
-            shaken = look.read(side, Mode(noise=seed), _elements(unsettled))
+        for side, noise in product((0, 1), (seed, -seed)):
+            shaken = look.read(side, Mode(noise=noise), _elements(unsettled))
             for gaps in unsettled:
                 gaps.add_shaken(side, shaken[gaps.output] if shaken else None)
         for gaps in unsettled:

@@ -49,8 +49,15 @@ def rounded(values: Array, dtype: DType) -> Array:
 
 
 def inexact(values: Array, seed: int) -> Array:
-    """Puts an error on each result that no float32 holds. It is above what float64 loses, and means nothing."""
-    return shaken(values, values != rounded(values, FP32), 2.0**-42, seed)
+    """Puts an error on each result that no float32 holds. It is above what float64 loses, and means nothing.
+
+    Most of it goes by the nearest float32, which earlier errors do not change. So `-seed` moves the end of a long
+    computation the other way too, and one of the two crosses a threshold that it lies on. The rest goes by all bits, so
+    that values which are nearly equal can change places.
+    """
+    nearest = rounded(values, FP32)
+    error = 2.0**-42 * _draws(nearest, seed) + 2.0**-48 * _draws(values, seed)
+    return np.where(values != nearest, values * (1 + error), values)
 
 
 def with_zeros_signed(values: Array, seed: int) -> Array:
@@ -162,6 +169,11 @@ def scrambled(keys: Array, seed: int) -> Array:
 
 def shaken(values: Array, where: Array | bool, error: float, seed: int) -> Array:
     """Moves each value by one or two times a relative error. Equal values stay equal, and `-seed` moves them back."""
+    return np.where(where, values * (1 + error * _draws(values, seed)), values)
+
+
+def _draws(values: Array, seed: int) -> Array:
+    """Returns a number between 1 and 2 in size for each value, and its opposite for `-seed`."""
     keys = np.ascontiguousarray(values).view(np.uint64).reshape(values.shape)
     draw = scrambled(keys, abs(seed)).view(np.int64) * math.copysign(2.0**-63, seed)
-    return np.where(where, values * (1 + error * (draw + np.sign(draw))), values)
+    return np.asarray(draw + np.sign(draw))

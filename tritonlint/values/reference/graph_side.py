@@ -10,8 +10,9 @@ from typing import Any
 import torch
 
 from tritonlint.core.graph.dtypes import DType
-from tritonlint.core.graph.fx import FxGraph, FxNode, Reference
+from tritonlint.core.graph.fx import FxGraph, FxNode
 from tritonlint.core.graph.memory import Storage, Tensor
+from tritonlint.values.compare.interface import saves_for_backward
 from tritonlint.values.compare.sides import Case, Mode, Output, OutputTensor, Returned, Run, SizeValues
 from tritonlint.values.evaluate.element_stores import Contents, DenseCells
 from tritonlint.values.evaluate.failures import Unevaluated
@@ -23,6 +24,7 @@ from tritonlint.values.reference.compilation import Compilation
 from tritonlint.values.reference.operators.allowed import is_in_place
 from tritonlint.values.reference.operators.tensors import Memory, Value, as_tensor
 from tritonlint.values.reference.rounded_calls import RoundedCalls
+from tritonlint.values.reference.statistics import saved_statistics
 
 Observer = Callable[[FxNode, Any], None]
 _COPIED_ANYWAY = 2**20  # elements of an input
@@ -48,26 +50,8 @@ class GraphSide:
         return found
 
     @cached_property
-    def saved_shifts(self) -> set[int]:
-        """The positions of the outputs that are the maximum of a softmax, saved for the backward graph.
-
-        A row with a NaN has a softmax of NaN whatever its shift, and torch 2.16 leaves the NaN out of that maximum.
-        """
-        calls = self.graph.nodes
-
-        def operands_of(names: set[str], *operators: str) -> set[str]:
-            return {
-                name for node in calls if node.name in names and node.operator in operators for name in node.operands
-            }
-
-        exponents = operands_of({node.name for node in calls}, "aten.exp")
-        subtracted = operands_of(exponents | operands_of(exponents, "aten.mul", "aten.div"), "aten.sub")
-        online = {node.name for node in calls if node.operator == "prims.prepare_softmax_online"}
-        shifts = subtracted & {
-            node.name for node in calls if node.operator == "aten.amax" or not online.isdisjoint(node.operands)
-        }
-        returned = enumerate(self.graph.returned)
-        return {at for at, value in returned if at and isinstance(value, Reference) and value.name in shifts}
+    def saved_statistics(self) -> set[int]:
+        return saved_statistics(self.graph) if saves_for_backward(self.compilation.names) else set()
 
     def numbers_at(self, sizes: SizeValues) -> dict[int, int | float]:
         return self.saved_numbers.setdefault(tuple(sizes.items()), {})
@@ -104,7 +88,7 @@ class GraphRun(Run):
             self.outputs = nodes.evaluate(side.graph, arguments, constants, self._calls, observe)
         self.inputs = [OutputTensor(view) for view in views]
         self.returned = [_described(value) for value in self.outputs]
-        self._saved_shifts = side.saved_shifts
+        self._saved_statistics = side.saved_statistics
         self._flattened: tuple[Output, Contents] | None = None
 
     def tensor_of(self, output: Output) -> Any:
@@ -114,7 +98,7 @@ class GraphRun(Run):
         if not self._flattened or self._flattened[0] != output:
             value = self.tensor_of(output)
             flags = value.poison
-            if not output.is_input and output.number in self._saved_shifts:
+            if not output.is_input and output.number in self._saved_statistics:
                 flags = value.tensor.isnan() if flags is None else flags | value.tensor.isnan()
             if flags is not None and value.tensor.is_complex():
                 flags = flags[..., None].expand(*flags.shape, 2)

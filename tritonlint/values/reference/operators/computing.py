@@ -32,6 +32,8 @@ from tritonlint.values.reference.operators.tensors import (
 
 # What they give depends on the bits of a float, or on the largest one of its type.
 _NEED_THEIR_OWN_TYPE = ("aten.nextafter", "aten.nan_to_num")
+# Their own mean is 1e-17 where it should be 0. Noise is relative, so it would not show that as an error of rounding.
+_WITH_A_RUNNING_MEAN = ("aten.var_mean", "aten.std_mean")
 INTEGER_DIVISIONS = ("aten.div", "aten.floor_divide", "aten.remainder", "aten.fmod", "prims.div")
 _PROMOTING = allowed.POINTWISE | {"aten.cat", "aten.stack"}
 _KEEP_INTEGERS = ("aten.masked_fill", "aten.ldexp")
@@ -117,6 +119,8 @@ class Computer:
 
     def _called(self, call: Call, given: dict[str, Any]) -> Any:
         results = call.overload.function(**given)
+        if call.name in _WITH_A_RUNNING_MEAN:
+            return results[0], given["self"].mean(given.get("dim"), given.get("keepdim", False))
         # torch has picked its default type, as for the sine of integers.
         if isinstance(results, torch.Tensor) and results.dtype is torch.float32:
             if "dtype" in call.overload.parameters:
