@@ -63,7 +63,7 @@ PROGRAMS = {
     "mean_of_integers": (lambda x: x.mean(1, dtype=torch.float32), [integers(2500, 3).int()], {}),
     "softmax": (lambda x: x.softmax(-1), [floats(110, 40, dtype=torch.half, trains=True)], {}),
     "above_the_mean": (above_the_mean, [floats(64, 257)], {"options": {"triton.persistent_reductions": False}}),
-    "norms": (lambda x: F.layer_norm(x, [40]) + F.layer_norm(x[:, :1], [1]), [floats(90, 40, trains=True)], {}),
+    "norms": (lambda x: F.layer_norm(x.sqrt(), [40]) + F.layer_norm(x[:, :1], [1]), [floats(90, 40, trains=True)], {}),
     "deep": (deep, [floats(*shape, dtype=torch.half) for shape in ((4, 64), (64, 64), (64,))], {}),
     "three_kernels": (three_kernels, [floats(9, 20), floats(9, 20)], {}),
     "cpp": (three_kernels, [floats(9, 20), floats(9, 20)], {"options": {"cpp_wrapper": True}}),
