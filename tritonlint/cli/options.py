@@ -79,7 +79,7 @@ _OPTIONS = (
     click.option(
         "--fail-on",
         type=click.Choice(["error", "warning", "unknown"]),
-        help="What fails the run. The default is error; with unknown, all that was not proved fails.",
+        help="What fails the run. The default is error; unknown adds warnings, unknown verdicts and skipped code.",
     ),
     click.option(
         "--values/--no-values",

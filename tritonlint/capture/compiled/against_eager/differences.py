@@ -171,7 +171,7 @@ class _Gaps:
         if self.key.kind == "gradient":  # that of a bias which softmax cancels, say, is rightly nothing but rounding
             small_gap += _typical(self._spread) / _SMALL_GAP
         if (self._differs & (self._gap > small_gap)).any():
-            self.doubt = self.doubt or "differs by much, but no more than other rounding could make it"
+            self.doubt = self.doubt or "differs widely, but rounding alone could explain that"
 
     def is_real(self) -> bool:
         return not self.doubt and bool(self.is_open.any())
