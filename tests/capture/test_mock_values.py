@@ -52,6 +52,12 @@ def searches_for_a_number():
     return [torch.searchsorted(gpu(1.0, 2.0, 3.0), 2.5).item(), torch.bucketize(1.5, gpu(1.0, 2.0)).item()]
 
 @case
+def scales_by_powers_of_two():
+    x, powers = gpu(1.0, 3.0), gpu(2, -1)
+    results = [torch.ldexp(x, powers), torch.ldexp(x, powers.float()), torch.ldexp(x, powers, out=gpu(0.0, 0.0))]
+    return [result.tolist() for result in (*results, x.ldexp_(powers))]
+
+@case
 def types_and_strides():
     x = gpu(1.0, -2.0).half()
     image = torch.ones(2, 3, 4, 4, device="cuda").to(memory_format=torch.channels_last)
@@ -312,6 +318,10 @@ def test_a_stopped_launch_is_one_finding_unless_it_is_excused_or_led_by_junk(ran
 
 def test_a_search_for_a_python_number_is_computed(ran):
     assert ran.searches_for_a_number == [2, 1]
+
+
+def test_an_operator_that_launches_without_a_cuda_kernel_of_its_own_is_computed(ran):
+    assert ran.scales_by_powers_of_two == [[4.0, 1.5]] * 4
 
 
 def test_it_is_the_generated_kernels_that_run(ran):

@@ -21,7 +21,7 @@ _PLANNED_OPERATOR = re.compile(
     r"|(pow|searchsorted|bucketize)\.Scalar)"
 )
 # These have one kernel for all devices, which launches CUDA code without calling another operator.
-_LAUNCH_BY_DEVICE = frozenset({"aten::copy_"})
+_LAUNCH_BY_DEVICE = frozenset({"aten::copy_", "aten::ldexp.Tensor", "aten::ldexp_", "aten::ldexp.out"})
 # These allocate, view or ask about a tensor, and touch none of its values.
 _WITHOUT_VALUES = frozenset({
     "empty", "empty_strided", "_efficientzerotensor", "resize_", "set_", "as_strided", "view", "view_as_real",
@@ -46,7 +46,7 @@ def replace_kernels(torch: ModuleType) -> None:
             kernel: Callable[..., Any]
             if _PLANNED_OPERATOR.fullmatch(name) and not has_kernel(name, "CompositeImplicitAutograd"):
                 kernel = functools.partial(_results_without_work, name.removeprefix("aten::"))
-            elif can_compute() and _is_computing(name) and (has_kernel(name, "CUDA") or name in _LAUNCH_BY_DEVICE):
+            elif can_compute() and _is_computing(name) and _launches(name, has_kernel):
                 kernel = functools.partial(torch.library.get_kernel(name, "CUDA").call_boxed, cuda)
             else:
                 continue
@@ -70,6 +70,11 @@ def _unknown_number(tensor: Any) -> Any:
 def _is_computing(name: str) -> bool:
     namespace, _, base = name.partition(".")[0].partition("::")
     return namespace == "aten" and base not in _WITHOUT_VALUES and not _NOT_DENSE.search(base)
+
+
+def _launches(name: str, has_kernel: Callable[[str, str], bool]) -> bool:
+    """Whether an operator runs CUDA code of its own. In older releases `ldexp` only calls other operators."""
+    return has_kernel(name, "CUDA") or (name in _LAUNCH_BY_DEVICE and not has_kernel(name, "CompositeImplicitAutograd"))
 
 
 def _avoid_libraries(torch: ModuleType) -> None:
