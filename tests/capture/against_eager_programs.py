@@ -292,6 +292,13 @@ def no_faults():
     def negative_base(x):
         return (-2) ** x
 
+    accurate_bessel = replacing(aten.special_bessel_j0.default, lambda x: aten.special_bessel_j0(x.double()).float())
+
+    @torch.compile(backend=accurate_bessel)
+    def function_of_integers(x):
+        return torch.special.bessel_j0(x)
+
+    function_of_integers(torch.tensor([0, 1, 2, 2**30]))
     negative_base(torch.arange(6.0))
     dropped_cast(randn(64))
     fused_multiply_add(randn(1, 12))

@@ -89,7 +89,7 @@ def test_a_power_of_a_negative_number_keeps_its_parentheses(ran):
     assert verdicts(ran, "negative_base") == {"same"}
 
 
-@pytest.mark.parametrize("name", ["cancelling_sum", "threshold", "fused_multiply_add"])
+@pytest.mark.parametrize("name", ["cancelling_sum", "threshold", "fused_multiply_add", "function_of_integers"])
 def test_rounding_is_no_fault(ran, name):
     assert "differs" not in verdicts(ran, name)
 

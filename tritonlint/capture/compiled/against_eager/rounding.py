@@ -54,6 +54,10 @@ class InFloat64(Mode):
         _check_indices(operator, args)
         args, kwargs = tree_map_only(torch.dtype, _widened, (args, kwargs))
         result = operator(*args, **kwargs)
+        if _promotes_integers(operator, result):
+            # As in `sin` of integers, which torch converts to float32 first and then computes on in float32.
+            args = tree_map_only(torch.Tensor, lambda tensor: _as_float(tensor, result.dtype), args)
+            result = operator(*args, **kwargs)
         return result if _returns_operand(operator) else tree_map_only(torch.Tensor, _widened, result)
 
 
@@ -135,6 +139,17 @@ def _widened(value: Any) -> Any:
     if isinstance(value, torch.dtype):
         return widest(value) if is_inexact(value) else value
     return value.to(widest(value.dtype)) if is_inexact(value.dtype) else value
+
+
+def _promotes_integers(operator: Any, result: Any) -> bool:
+    """Whether a pointwise operator has given a narrow float, although all floats that it was given are float64."""
+    is_narrow = isinstance(result, torch.Tensor) and result.is_floating_point() and result.dtype != torch.float64
+    return is_narrow and torch.Tag.pointwise in getattr(operator, "tags", ()) and not _returns_operand(operator)
+
+
+def _as_float(tensor: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    """Return integers as float64, rounded to `dtype` on the way. Truth values may be a mask, so they stay."""
+    return tensor if tensor.dtype is torch.bool or is_inexact(tensor.dtype) else tensor.to(dtype).double()
 
 
 def _in_float64(operator: Any, args: Any, kwargs: dict[str, Any]) -> list[torch.Tensor] | None:
