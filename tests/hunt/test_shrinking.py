@@ -32,10 +32,15 @@ def test_only_what_the_failure_needs_is_left():
     assert shrunk.chains == (Chain({"b0": "x()"}, ("b2 = b0.t()", "b5 = b2.argmax()"), ("b5",)),)
 
 
-def test_a_fault_joins_a_simpler_one_that_explains_it():
-    def fault(name, line, failure=WRONG):
-        return Fault(name, Composed("", (Chain({"a0": "x()"}, (f"a1 = {line}",), ("a1",)),)), failure)
+def fault(name, line, failure=WRONG):
+    return Fault(name, Composed("", (Chain({"a0": "x()"}, (f"a1 = {line}",), ("a1",)),)), failure)
 
+
+def groups_of(faults):
+    return {tuple(fault.name for fault in group) for group in by_cause(faults)}
+
+
+def test_a_fault_joins_a_simpler_one_that_explains_it():
     crash = Failure(RAISES, "KeyError ir.py:realize", "")
     faults = [
         fault("with-sin", "a0.t().sin().argmax()"),
@@ -44,5 +49,21 @@ def test_a_fault_joins_a_simpler_one_that_explains_it():
         fault("crashes", "a0.t().argmax()", crash),
         fault("crashes-too", "a0.flip(0)", crash),
     ]
-    groups = {tuple(fault.name for fault in group) for group in by_cause(faults)}
-    assert groups == {("bare", "with-sin"), ("divides",), ("crashes-too", "crashes")}
+    assert groups_of(faults) == {("bare", "with-sin"), ("divides",), ("crashes-too", "crashes")}
+
+
+def test_a_tensor_of_constants_counts_as_a_number():
+    faults = [fault("number", "a0 * 1"), fault("tensor", "a0 * torch.ones_like(a0)"), fault("other", "a0.cos() * 1")]
+    assert groups_of(faults) == {("number", "tensor"), ("other",)}
+
+
+def test_what_triton_refuses_is_grouped_by_the_operation():
+    def refused(message):
+        return Failure("invalid-operation", "", message)
+
+    faults = [
+        fault("adds", "a0.index_add(0, a0, a0)", refused("Triton has no atomic_add on int8")),
+        fault("scatters", "a0.scatter_add(0, a0, a0)", refused("Triton has no atomic_add on uint16")),
+        fault("other", "a0.index_add(0, a0, a0)", refused("Triton has no atomic_max on int8")),
+    ]
+    assert groups_of(faults) == {("adds", "scatters"), ("other",)}

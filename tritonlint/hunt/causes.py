@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 import msgspec
@@ -10,6 +11,10 @@ from tritonlint.sweep.generate.program import Composed, operators_in
 
 RAISES = "raises"
 UNKNOWN = "unknown"  # no fault, and no pass either: its values could not be compared
+_REFUSED = "invalid-operation"  # the rule for code that Triton does not compile
+_TYPE_OR_NUMBER = re.compile(r"\w*\d+")
+# Inductor folds these into numbers, so `x * ones_like(x)` fails for the same reason as `x * 1`.
+_CONSTANTS = frozenset({"zeros", "zeros_like", "ones", "ones_like", "full", "full_like"})
 
 
 class Failure(msgspec.Struct, frozen=True):
@@ -36,14 +41,14 @@ class Fault(msgspec.Struct, frozen=True):
     @property
     def needs(self) -> frozenset[str]:
         """The operators and options that shrinking could not remove."""
-        return operators_in(self.lines).union(self.program.options)
+        return (operators_in(self.lines) - _CONSTANTS).union(self.program.options)
 
 
 def by_cause(faults: Iterable[Fault]) -> list[list[Fault]]:
     """Group faults, with the simplest of each group first.
 
-    Those that raise the same exception at the same place are one group. Any other fault joins a simpler one that fails
-    alike, if it has all that the simpler one needs.
+    Those that raise the same exception at the same place are one group, and so are those in which Triton refuses the
+    same operation. Any other fault joins a simpler one that fails alike, if it has all that the simpler one needs.
     """
     groups: list[list[Fault]] = []
     for fault in sorted(faults, key=lambda fault: (len(fault.needs), len(fault.program.text()), fault.name)):
@@ -60,4 +65,6 @@ def _explains(simple: Fault, other: Fault) -> bool:
         return False
     if simple.failure.kind == RAISES:
         return True
+    if simple.failure.kind == _REFUSED:
+        return _TYPE_OR_NUMBER.sub("", simple.failure.message) == _TYPE_OR_NUMBER.sub("", other.failure.message)
     return simple.needs <= other.needs if simple.needs else not other.needs

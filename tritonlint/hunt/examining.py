@@ -39,7 +39,8 @@ def examine(program: Composed) -> Failure | None:
         for verdict in verdicts:
             if wrong := verdict.wrong:
                 line = (wrong.user_source or "").partition(": ")[2]
-                message = f"{wrong.output}{wrong.element or ''} is {wrong.actual}, and {wrong.expected} in eager mode"
+                place = f"{wrong.output}{wrong.element or ''}"
+                message = f"{place} is {wrong.actual}, but eager mode gives {wrong.expected}"
                 return Failure(RULE, f"{wrong.stage} {wrong.kind}", message, line)
         findings = lint([str(folder)], Options(explains_crashes=False)).findings
     if error := next((finding for finding in findings if finding.severity == "error"), None):
