@@ -40,6 +40,7 @@ class Config:
     cache_dir: str | None = None
     ignore_guards: bool = False
     values: bool = False
+    values_in_sweeps: bool = True  # a sweep compares with eager mode unless the file says `values = false`
     since: float | None = None  # in seconds
     kernels: tuple[str, ...] = ()
 
@@ -83,7 +84,7 @@ class _Table(msgspec.Struct, rename="kebab"):
     jobs: Annotated[int, msgspec.Meta(ge=1)] | None = None
     cache_dir: _Path | None = None
     ignore_guards: bool = False
-    values: bool = False
+    values: bool | None = None
 
 
 def load_config(path: str | None = None, *, isolated: bool = False, start: str | None = None) -> Config:
@@ -201,6 +202,7 @@ def _from_table(table: object, path: str) -> Config:
         for key in ("baseline", "cache_dir"):
             if values[key]:  # a relative path counts from the file that has it
                 values[key] = os.path.join(os.path.dirname(path), os.path.expanduser(values[key]))
+        values.update(values=bool(values["values"]), values_in_sweeps=values["values"] is not False)
         return Config(sizes=parse_sizes(values.pop("size")), **values)
     except (ConfigError, msgspec.ValidationError) as error:
         raise ConfigError(f"{path}: {error}") from None

@@ -39,6 +39,7 @@ def lint_and_report(
     write: Callable[[str], None] = write_output,
     input_name: str | None = None,
     eager_first: bool = False,
+    list_accesses: bool = False,
     **settings: Any,
 ) -> int:
     """Lint, filter, verify and print; return the exit status. Raises a ClickException when there is no report.
@@ -59,7 +60,13 @@ def lint_and_report(
 
     with _second_opinion(device or 0, verify_timeout) if config.values and verify else nullcontext() as on_gpu:
         report = run_engine(
-            paths, config, no_cache=no_cache, values=config.values, on_gpu=on_gpu, eager_first=eager_first
+            paths,
+            config,
+            no_cache=no_cache,
+            list_accesses=list_accesses,
+            values=config.values,
+            on_gpu=on_gpu,
+            eager_first=eager_first,
         )
     findings = baseline.new_findings(known, report.findings) if known else report.findings
     baselined = len(report.findings) - len(findings)

@@ -94,10 +94,12 @@ def sweep(
     from tritonlint.sweep.shards import Shard
 
     options["config_file"] = next((setting for setting in settings if "=" not in setting), None)
-    jobs = checked_settings(options).jobs or usable_cores()
+    config = checked_settings(options)
+    jobs = config.jobs or usable_cores()
     eager_first = options["values"] is None  # with --values, each wrapper is compared with its graph too
-    options["values"] = options["values"] is not False
     is_hunt = duration is not None and not other
+    if options["values"] is None:
+        options["values"] = is_hunt or config.values_in_sweeps
     if is_hunt and (patterns or full or files or only_list or not options["values"]):
         raise click.UsageError("--hunt makes its own programs: drop -k, --full, --programs, --list and --no-values.")
     if seed is not None and duration is None:
@@ -132,7 +134,9 @@ def sweep(
             raise Refusal(f"{error.filename or root} cannot be written: {error.strerror}") from None
         if is_hunt and not compiled:  # there is no code to report on
             context.exit(1 if programs else 0)
-        status = lint_and_report([os.path.join(root, name) for name in names], eager_first=eager_first, **options)
+        folders = [os.path.join(root, name) for name in names]
+        # `diff` needs all accesses listed, and then finds the results in the cache.
+        status = lint_and_report(folders, eager_first=eager_first, list_accesses=True, **options)
     if is_hunt and compiled < len(programs):
         status = status or 1
     if status == 1 and not out:
