@@ -13,7 +13,7 @@ from tritonlint.sweep.generate import trial
 from tritonlint.sweep.generate.fields import Fields, Inputs
 from tritonlint.sweep.generate.program import Chain, Composed, names_in
 from tritonlint.sweep.generate.rounds import ChainPlan, Plan, plan_of
-from tritonlint.sweep.generate.steps import EVERY_DTYPE
+from tritonlint.sweep.generate.steps import EVERY_DTYPE, Family
 from tritonlint.sweep.generate.steps.catalogue import AFTER, BEFORE, FAMILIES
 
 # Ones, sizes on both sides of where reductions are unrolled, multiples of a block, and sizes just past one.
@@ -62,6 +62,17 @@ def _chain(plan: Plan, wanted: ChainPlan, letter: str, rng: random.Random) -> Ch
     return None
 
 
+def plain_chain(family: Family, step: str, dtype: str) -> Chain | None:
+    """Return a chain of nothing but this step, on contiguous inputs, or None if that is no fair test."""
+    for attempt in range(_ATTEMPTS):
+        rng = random.Random(f"{step} {attempt}")
+        inputs = Inputs(rng, "a", family.train, 2 if family.edge_values else 0, is_plain=True)
+        growing = _GrowingChain(inputs, family.shapes[0], dtype)
+        if growing.add(step, growing.last):
+            return growing.finished([])
+    return None
+
+
 def _small_shape(rng: random.Random) -> tuple[int, ...]:
     while True:
         shape = [rng.choice(_SIZES) for _ in range(rng.choice([1, 2, 2, 2, 2, 3, 3, 4]))]
@@ -100,7 +111,10 @@ class _GrowingChain:
         mentions = Counter(names_in(lines))
         is_update = "t" not in fields.filled
         self._ends = [name for name in self._ends if is_update or name not in mentions]
-        self._ends += [name for name in results if name == result or mentions[name] == 1 or tensors[name]._version]
+        # An output is computed at once, which would hide a fault in when an updated tensor is read.
+        shows_updated = not self._inputs.is_plain and self._inputs.rng.random() < 0.5
+        updated = [name for name in results if tensors[name]._version] if shows_updated else []
+        self._ends += [name for name in results if name == result or mentions[name] == 1 or name in updated]
         self._chain, self._tensors, self.last = chain, tensors, result
         self.values += results
         return True

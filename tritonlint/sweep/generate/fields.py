@@ -30,6 +30,7 @@ class Inputs:
     letter: str
     train: bool
     one_edge_in: int  # how rare edge values are among the elements; 0 if there are none
+    is_plain: bool = False  # whether they are all contiguous, and have coarse values unless they have edge values
     names_used: int = 0
 
     def name(self) -> str:
@@ -41,12 +42,13 @@ class Inputs:
 
     def tensor(self, shape: Sequence[int], dtype: str) -> str:
         """Return an expression for a tensor of this shape, in a layout that is often not contiguous."""
-        stored, view = self._layout(list(shape))
+        stored, view = (list(shape), "") if self.is_plain else self._layout(list(shape))
         arguments = f"{stored}, torch.{dtype}, {self.seed()}"
         if self.one_edge_in and dtype != "bool":
             values = f"edges({arguments}, {self.one_edge_in})"
         else:
-            values = f"{'normal' if dtype in FLOATS and self.rng.random() < 0.4 else 'coarse'}({arguments})"
+            is_normal = dtype in FLOATS and not self.is_plain and self.rng.random() < 0.4
+            values = f"{'normal' if is_normal else 'coarse'}({arguments})"
         return values + view + (".requires_grad_()" if self.train and dtype in FLOATS else "")
 
     def _layout(self, shape: list[int]) -> tuple[list[int], str]:
@@ -87,7 +89,7 @@ class Fields:
         self.new_inputs: dict[str, str] = {}
 
     def fill(self, step: str) -> str:
-        return _FIELD.sub(self._value, _with_alternatives_chosen(step, self._rng))
+        return _FIELD.sub(self._value, self._rng.choice(every_alternative(step)))
 
     def _value(self, blank: re.Match[str]) -> str:
         if blank[1] is None:
@@ -111,7 +113,7 @@ class Fields:
             and name not in (self._operand, *self.filled.values())
             and (may_alias or not shares_memory(tensor, self._tensor))
         ]
-        if known and self._rng.random() < 0.4:
+        if known and not self._inputs.is_plain and self._rng.random() < 0.4:
             return self._rng.choice(known)
         return self._input(self._inputs.tensor(self._shape, self._dtype))
 
@@ -250,17 +252,19 @@ class Fields:
         return f"torch.{self._rng.choice(INTEGERS)}"
 
 
-def _with_alternatives_chosen(step: str, rng: random.Random) -> str:
-    groups = [[""]]  # for each open brace, its alternatives so far
+def every_alternative(step: str) -> list[str]:
+    """Return the step once for each way to choose its alternatives."""
+    groups = [[[""]]]  # for each open brace, its alternatives so far, each in all of its own forms
     for character in step:
         if character == "{":
-            groups.append([""])
+            groups.append([[""]])
         elif character == "|":
-            groups[-1].append("")
-        elif character == "}":
-            alternatives = groups.pop()
-            groups[-1][-1] += rng.choice(alternatives) if len(alternatives) > 1 else f"{{{alternatives[0]}}}"
+            groups[-1].append([""])
         else:
-            groups[-1][-1] += character
-    [[text]] = groups
-    return text
+            endings = [character]
+            if character == "}":
+                closed = groups.pop()
+                endings = [form if len(closed) > 1 else f"{{{form}}}" for forms in closed for form in forms]
+            groups[-1][-1] = [start + ending for start in groups[-1][-1] for ending in endings]
+    [[texts]] = groups
+    return list(dict.fromkeys(texts))

@@ -136,6 +136,21 @@ _KINDS = {
         "torch.while_loop(lambda x: x.sum() < 999, lambda x: (x + x.softmax(0) * 9,), (x,))", (14, 50), dtype="float"
     ),
     "cond": _script("torch.cond(x.sum() > 0, lambda x: x.exp(), lambda x: x - x.mean(0), (x,))", (14, 50)),
+    "cond_backward": _script(
+        "torch.cond(x.sum() > 0, lambda x, y: x.exp() * y, lambda x, y: x * y.sin(), (x.sin(), (x * y).softmax(0)))",
+        (14, 50),
+        (14, 50),
+        dtype="float",
+        train=True,
+    ),
+    "scan_loop": _script(
+        "scan(lambda total, row: (total * 0.5 + row, total.clone()), y, x)",
+        (6, 20),
+        (20,),
+        dtype="float",
+        definitions="from torch._higher_order_ops import scan",
+    ),
+    "cpu_scalar": _script("x * (y[1] * 2)", (14, 50), definitions="y = torch.arange(3.0)"),
     "unbacked_size": _script("(x > 0).nonzero() * 3", (18, 35)),
     "partitions": _script(
         "x.exp().cpu().cuda().tanh()", (25, 60), options={"graph_partition": True, "triton.cudagraphs": True}
@@ -168,6 +183,8 @@ _FIRST_RELEASE = {
     "native_batched_matmul": (2, 10),
     "grouped_mm_template": (2, 8),
     "combo_with_own_blocks": (2, 11),
+    "cond_backward": (2, 8),
+    "scan_loop": (2, 9),
 }
 _LAST_RELEASE = {"block_pointers": (2, 14)}
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tritonlint.sweep.generate.steps import corners, elementwise, layers, lines, memory, reductions
+from tritonlint.sweep.generate.steps import corners, elementwise, guards, layers, lines, memory, reductions
 
-FAMILIES = [*elementwise.FAMILIES, *memory.FAMILIES, *reductions.FAMILIES, *layers.FAMILIES, *corners.FAMILIES]
+FAMILIES = [family for topic in (elementwise, memory, reductions, layers, corners, guards) for family in topic.FAMILIES]
 
 # Most of these turn zero into something else, so that a padding lane which leaks into a result shows.
 _POINTWISE = lines("""
