@@ -16,6 +16,8 @@ from tritonlint.results import InputError
 
 LinesRun = dict[str, bytes]  # for each file, a byte for each line: 1 if a statement that starts there was run
 
+HELPERS_FILE = "runtime/triton_helpers.py"  # its functions are Triton, which Python does not run
+
 _Contents = TypeVar("_Contents")
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _MOST_BYTES = 2**28
@@ -72,13 +74,14 @@ def changed_statements(file: str, before: str, after: str) -> tuple[list[Stateme
 
 
 def _statements(file: str, text: str) -> list[Statement]:
-    """List a module's statements. In a template, or in a module that is no Python, each line counts as one."""
+    """List a module's statements. In a template, or in a module that is no Python, each line of code is one."""
     if file.endswith(".py"):
         try:
             return list(_within(ast.parse(text), "", 0))
         except (SyntaxError, ValueError, RecursionError):
             pass
-    return [Statement(number, line, 0) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    lines = enumerate(text.split("\n"), 1)
+    return [Statement(number, line, 0) for number, line in lines if line.strip() and not line.lstrip().startswith("#")]
 
 
 def _within(node: ast.AST, nesting: str, function_line: int) -> Iterator[Statement]:

@@ -11,7 +11,7 @@ import contextlib
 import marshal
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import machinery, util
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -28,6 +28,11 @@ _marks_by_file: dict[str, bytearray] = {}
 def install() -> None:
     """Arrange for Inductor's modules to get probes. It must not have been imported yet."""
     sys.meta_path.insert(sys.meta_path.index(machinery.PathFinder), _Finder())
+
+
+def note(file: str, line: int) -> None:
+    """Note a line that something other than Python has run. Its module must have been imported."""
+    _marks_by_file[file][line] = 1
 
 
 def take_lines_run() -> LinesRun:
@@ -71,21 +76,29 @@ class _Loader(machinery.SourceFileLoader):
 
 
 def _with_probes(tree: ast.Module) -> ast.Module:
-    waiting: list[ast.AST] = [tree]
+    add_probes(tree, _mark)
+    return tree
+
+
+def _mark(line: int) -> ast.stmt:
+    mark = ast.Subscript(ast.Name(_MARKS, ast.Load()), ast.Constant(line), ast.Store())
+    probe = ast.Assign([mark], ast.Constant(1), lineno=line, col_offset=0, end_lineno=line, end_col_offset=0)
+    return ast.fix_missing_locations(probe)
+
+
+def add_probes(tree: ast.AST, probe_for: Callable[[int], ast.stmt]) -> None:
+    """Put the probe for its line before each statement."""
+
+    def probed(statement: ast.stmt) -> list[ast.stmt]:
+        if is_docstring(statement) or (isinstance(statement, ast.ImportFrom) and statement.module == "__future__"):
+            return [statement]  # these must come first
+        return [probe_for(statement.lineno), statement]
+
+    waiting = [tree]
     while waiting:
         node = waiting.pop()
         waiting += [*getattr(node, "handlers", ()), *getattr(node, "cases", ())]
         for field in ("body", "orelse", "finalbody"):
             if block := getattr(node, field, None):
                 waiting += block
-                setattr(node, field, [part for statement in block for part in _probed(statement)])
-    return tree
-
-
-def _probed(statement: ast.stmt) -> list[ast.stmt]:
-    if is_docstring(statement) or (isinstance(statement, ast.ImportFrom) and statement.module == "__future__"):
-        return [statement]  # these must come first
-    mark = ast.Subscript(ast.Name(_MARKS, ast.Load()), ast.Constant(statement.lineno), ast.Store())
-    probe = ast.Assign([mark], ast.Constant(1), lineno=statement.lineno, col_offset=0)
-    probe.end_lineno, probe.end_col_offset = statement.lineno, 0
-    return [ast.fix_missing_locations(probe), statement]
+                setattr(node, field, [part for statement in block for part in probed(statement)])

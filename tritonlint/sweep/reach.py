@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from tritonlint.sweep import folder
+from tritonlint.sweep import folder, templates
 from tritonlint.sweep.inductor_source import LinesRun, Snapshot, changed_statements, unpacked
 
 
@@ -49,7 +50,10 @@ def reach_of(before: str, after: str) -> Reach | None:
             changed += (ChangedLine("after", file, at, new_lines[at - 1].strip(), start) for at, _, start in added)
     changed = list(dict.fromkeys(changed))
     not_run = changed
-    for side, path in (("before", before), ("after", after)):
+    for side, path, snapshot in (("before", before, old), ("after", after, new)):
+        for file in {line.file for line in not_run if line.side == side and line.file.endswith(".jinja")}:
+            rendered = templates.lines_run(snapshot.files[file], _wrappers_in(path))
+            not_run = [line for line in not_run if (line.side, line.file) != (side, file) or line.line not in rendered]
         for run in lines_run_by_program(path).values() if changed else ():
             not_run = [line for line in not_run if line.side != side or not has_run(run, line.file, line.line)]
     return Reach(len(changed), not_run, old.rest_of_torch != new.rest_of_torch)
@@ -66,6 +70,12 @@ def lines_run_by_program(path: str) -> dict[str, LinesRun]:
 
 def has_run(run: LinesRun, file: str, line: int) -> bool:
     return run.get(file, b"")[line : line + 1] == b"\1"
+
+
+def _wrappers_in(path: str) -> Iterator[str]:
+    for place, record in folder.programs_under(path):
+        if not record.failure:
+            yield from ((place / graph).read_text("utf-8", "replace") for graph in record.graphs)
 
 
 def _snapshot_in(path: str) -> Snapshot | None:

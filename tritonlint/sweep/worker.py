@@ -5,16 +5,18 @@ from __future__ import annotations
 import ast
 import gc
 import itertools
+import json
 import linecache
 import os
 import sys
 import traceback
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from tritonlint.capture import mirror, settings, startup
+from tritonlint.capture import events, mirror, settings, startup
 from tritonlint.capture.no_gpu import budget
 from tritonlint.results import InputError
 from tritonlint.sweep import inductor_source, probes
@@ -67,15 +69,33 @@ def compile_program(program: SweepProgram, root: Path) -> Ending:
     failure = details = None
     try:
         fresh_cache = getattr(utils, "fresh_cache", None) or utils.fresh_inductor_cache  # its name in older releases
-        with fresh_cache(), budget.separate():
+        with fresh_cache(), budget.separate(), _helpers_for(program):
             _run(program)
     except (Exception, SystemExit) as error:
         if not isinstance(error, SystemExit) or error.code:  # a script may end with sys.exit(0)
             failure, details = f"failed: {_one_line(error)}", traceback.format_exc()
     if not failure and not any(entry.is_dir() for entry in Path(folder).iterdir()):
         failure = "compiled nothing with Inductor"
-    lines_run = inductor_source.packed(probes.take_lines_run())
-    return Ending(tuple(dict.fromkeys(map(str, graphs))), failure, details, lines_run)
+    lines_run = probes.take_lines_run()
+    if program.runs_helpers and not _was_compared(folder):  # the mock may have given up within a helper
+        lines_run.pop(inductor_source.HELPERS_FILE, None)
+    return Ending(tuple(dict.fromkeys(map(str, graphs))), failure, details, inductor_source.packed(lines_run))
+
+
+def _helpers_for(program: SweepProgram) -> AbstractContextManager[None]:
+    if not program.runs_helpers:
+        return nullcontext()
+    from tritonlint.sweep import installed_helpers
+
+    return installed_helpers.in_use()
+
+
+def _was_compared(folder: str) -> bool:
+    """Whether a program's results were compared with eager mode's, with an answer for all of them."""
+    file = Path(folder, events.FILE)
+    noted = map(json.loads, file.read_bytes().splitlines()) if file.exists() else ()
+    verdicts = {event["verdict"] for event in noted if event.get("part") == "results"}
+    return bool(verdicts) and "unknown" not in verdicts
 
 
 def _run(program: SweepProgram) -> None:

@@ -13,3 +13,4 @@ class SweepProgram(NamedTuple):
     excerpt: str | None = None  # what to show in place of all of `source`
     # Whether AOTAutograd's cache is on. It costs time, and only a program that compiles a function again reads it.
     compiles_again: bool = False
+    runs_helpers: bool = False  # whether the mock computes it with torch's own `triton_helpers`

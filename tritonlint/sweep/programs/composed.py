@@ -37,4 +37,4 @@ def composed(release: Release) -> Iterator[SweepProgram]:
     """Yield the programs whose options this release of torch has."""
     for name, program in stored().items():
         if all(_FIRST_RELEASE.get(option, release) <= release for option in program.options):
-            yield SweepProgram(name, program.text())
+            yield SweepProgram(name, program.text(), runs_helpers=program.family == "guards-helpers")

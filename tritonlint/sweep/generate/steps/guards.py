@@ -160,6 +160,25 @@ _BATCHES = lines("""
     {t}, {u} = [F.relu(x, inplace=True) + 1 for x in ({a}, {source})]
     {t}, {u} = [F.linear({a}, weight){|.as_strided((3, 3), (5, 1))} for weight in {new:2, 5, s[1]}]
 """)
+# Between them these call most of `triton_helpers`, which a sweep computes from torch's own source for this family.
+_HELPERS = lines("""
+    torch.{minimum|maximum}({a}, {b})
+    {a}[:, :3].{amax|amin}(0)
+    {a}[:, {:9|:}].{amax|amin|argmax|argmin}(-1)
+    {t}, {u} = {a}[:, {:9|:}].{max|min}(-1)
+    {a}.nan_to_num(1, 1, 1).sign().add(0.5).sign().prod(-1)
+    ({a} > 100).any(-1)
+    torch.where({b}[:, :1] > 0, {a}, {a}.nan_to_num({0, 1, -math.inf|0, math.inf, 1})).softmax(-1)
+    {a}[:, :1].expand_as({a}).mul({b}.isfinite() + 1).softmax(-1)
+    {t}, {u} = torch.var_mean({{a}.nan_to_num(0, 0, 0)|{a}[:, :1] + {b}.isnan()}, -1)
+    {t}, {u} = {a}[:, :40].sort(descending={True|False}, stable=True)
+    {t}, {u} = torch.frexp({a})
+    torch.bucketize({a}, torch.arange(5, device={a}.device), right={True|False})
+    torch.searchsorted({a}[:, :7].nan_to_num(), {b}, sorter={a}[:, :7].nan_to_num().argsort(stable=True))
+    {a}.nan_to_num(0, 0, 0).to(torch.int32).cumsum(-1, dtype=torch.{int16|int32})
+    {a} + ({arange} - 7) {//|%} {3|-3}
+    {a}.nan_to_num(0, 0, 0).long() ** {b}.nan_to_num(0, 0, 0).abs().clamp(max=5).long()
+""")
 _SMALL = {"min_fuse_set_size": 2}
 _BATCHED = {
     "pre_grad_fusion_options": dict.fromkeys(
@@ -196,5 +215,6 @@ FAMILIES = [
         dtypes=["bfloat16"],
         per_program=12,
     ),
+    _family("helpers", _HELPERS, (14, 1100), {"split_reductions": False}, edge_values=1),
     _family("batches", _BATCHES, (6, 6), _BATCHED),
 ]
