@@ -20,7 +20,7 @@ from tritonlint.sweep.programs.composed import store, stored
 
 def chains_of(family: Family) -> Iterator[Chain]:
     for dtype in family.dtypes:
-        for step in (chosen for step in family.steps for chosen in every_alternative(step)):
+        for step in (chosen for written in family.steps for chosen in every_alternative(written)):
             if chain := plain_chain(family, step, dtype):
                 yield chain
             else:

@@ -8,7 +8,7 @@ from commands import invoke
 from wrong_results import FAULTY, FIXED, debug_folder
 
 from tritonlint.gate.changed_values import is_fixed
-from tritonlint.value_verdicts import GraphVerdict
+from tritonlint.value_verdicts import GraphVerdict, WrongResult
 from tritonlint.values.compare.verdicts import PairVerdict
 
 
@@ -55,3 +55,16 @@ def test_after_must_agree_with_the_reference_that_before_differs_from(before, af
     ]
     assert is_fixed(PairVerdict("a.py", "b.py", "differs", program="roll"), *sides) == expected
     assert not is_fixed(PairVerdict("a.py", "b.py", "differs", program="flip"), *sides)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "against_graph", "expected"),
+    [("ab", "a", "a", True), ("ab", "ab", "a", False), ("ab", "c", "", False), ("ab", "a", "c", False)],
+)
+def test_a_fix_passes_beside_a_fault_that_both_sides_have(before, after, against_graph, expected):
+    def wrong(lines, against):
+        results = (WrongResult("output 0", 1, 2, user_source=line) for line in lines)
+        return [GraphVerdict("differs", wrong=result, against=against, program="roll") for result in results]
+
+    later = [*wrong(after, "eager"), *wrong(against_graph, "graph")]
+    assert is_fixed(PairVerdict("a.py", "b.py", "differs", program="roll"), wrong(before, "eager"), later) == expected

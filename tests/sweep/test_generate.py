@@ -15,7 +15,7 @@ from tritonlint.sweep.programs.composed import stored
 
 GENERATES = """
 import json, random
-from tritonlint.sweep.generate import chains, trial
+from tritonlint.sweep.generate import chains, fields, trial
 from tritonlint.sweep.generate.program import Chain
 def is_fair(value, *lines):
     return trial.tensors_of(Chain({"a0": value}, lines)) is not None
@@ -23,6 +23,7 @@ half = "normal([500], torch.float16, 1)"
 overlapping = chains._GrowingChain(chains.Inputs(random.Random(0), "a", False, 0), [6, 6], "float32")
 print(json.dumps({
     "texts": [chains.generate(5, number).text() for number in (0, 1, 2, 0)],
+    "alternatives": fields.every_alternative("{a}.{x|y}({|{1|{d}}})"),
     "fair": [
         is_fair(half, "a1 = a0 * 3"),
         is_fair(half, "a1 = (a0 * 1234.5).floor() % 2"),
@@ -57,3 +58,4 @@ def test_programs_depend_only_on_their_number_and_are_fair_tests():
     assert first == second
     assert first["texts"][0] == first["texts"][3] and len(set(first["texts"])) == 3
     assert first["fair"] == [True, False, False, False, False]
+    assert first["alternatives"] == [f"{{a}}.{name}({given})" for name in "xy" for given in ("", "1", "{d}")]

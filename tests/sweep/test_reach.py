@@ -10,7 +10,7 @@ from commands import invoke
 from msgspec.structs import replace
 from paths import ROOT
 
-from tritonlint.sweep import folder, probes
+from tritonlint.sweep import folder, probes, templates
 from tritonlint.sweep.inductor_source import Snapshot, packed
 from tritonlint.sweep.shards import Shard
 
@@ -84,6 +84,33 @@ def test_a_change_that_was_not_run_is_not_called_checked():
     assert "Not worse" in diff(before, sweep_with("reached", changed, sizes=(5, 26))).stdout
     assert "Undecided" in diff(before, sweep_with("template", SOURCE, template="acc += 1")).stdout
     assert "other files of torch changed" in diff(before, sweep_with("dynamo", SOURCE, rest_of_torch="1")).stdout
+
+
+TEMPLATE = """{{def_kernel("A")}}
+    total = 0
+    {% if EVEN %}
+    a = tl.load(A)
+    {% else %}
+    a = tl.load(A, mask)
+    {% endif %}
+    if SPLIT:
+        total += a
+    {{store_output("total",
+                   "mask")}}
+"""
+RENDERED = "def kernel(A):\n    total = 0\n    a = tl.load(A)\n    if SPLIT:\n        total += a\n    tl.store(out)\n"
+
+
+def test_a_line_of_a_template_has_run_if_it_was_rendered_outside_any_branch():
+    assert templates.lines_run(TEMPLATE, [RENDERED]) == {1, 2, 3, 4, 8}
+    assert not templates.lines_run(TEMPLATE, [RENDERED.replace("total = 0", "other = 0")])
+
+
+def test_a_changed_template_is_looked_for_in_the_wrappers():
+    before = sweep_with("before", SOURCE, template="import torch\n")
+    after = sweep_with("after", SOURCE, template="import torch\n# a remark\nimport math\n")
+    inductor = json.loads(diff("--format=json", before, after).stdout)["inductor"]
+    assert (inductor["changed"], inductor["not_run"]) == (1, [])
 
 
 def test_a_damaged_copy_of_inductor_is_refused():

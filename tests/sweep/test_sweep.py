@@ -12,6 +12,9 @@ import pytest
 from commands import PATIENCE_SECONDS, command, run
 from mock_gpu import DROP_MASK, run_module
 
+from tritonlint.sweep.inductor_source import HELPERS_FILE
+from tritonlint.sweep.reach import has_run, lines_run_by_program
+
 OWN_PROGRAMS = """
 import torch
 
@@ -31,6 +34,16 @@ def program_crashes(): os.kill(os.getpid(), 9)
 PATCH = f"""{DROP_MASK}
 from tritonlint.capture.patching import after_import
 after_import("torch._inductor.codegen.triton", drop_mask)
+"""
+# The installed helpers' source is read from where the module says that it is.
+SWAP_HELPERS = """
+import pathlib, re
+from tritonlint.capture.patching import after_import
+def swap(module):
+    source = re.sub(r"def maximum\\(a, b\\):", r"\\g<0> return a\\ndef unused(a, b):", open(module.__file__).read())
+    module.__file__ = "swapped.py"
+    pathlib.Path("swapped.py").write_text(source)
+after_import("torch._inductor.runtime.triton_helpers", swap)
 """
 SWEEP = ("tritonlint", "sweep", "--jobs=1", "--no-cache", "--format=json")
 CHOICE = ("-k", "roll-small", "-k", "own-*", "--programs=own.py", "--config", "triton.descriptive_names=False")
@@ -67,6 +80,36 @@ def test_the_gate_goes_red_when_codegen_drops_a_mask(swept):
     }
     assert not any("roll" in found["kernel"] for found in new)  # --config has reached Inductor
     assert run_module("tritonlint", "diff", "--jobs=1", "before", "before", cwd=swept).returncode == 0
+
+
+def test_a_wrong_helper_of_torch_gives_a_wrong_result(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(SWAP_HELPERS)
+    search_path = os.pathsep.join([str(tmp_path), *sys.path])
+    result = run_module(*SWEEP, "-k", "guards-helpers-1", "--out=out", cwd=tmp_path, PYTHONPATH=search_path)
+    wrong = [found["user_source"] for found in json.loads(result.stdout)["findings"]]
+    assert any(".amax(" in line for line in wrong)
+    assert not any(".amin(" in line for line in wrong)
+    [ran] = lines_run_by_program(str(tmp_path / "out")).values()
+    lines = (tmp_path / "swapped.py").read_text().split("\n")
+    assert has_run(ran, HELPERS_FILE, lines.index("def maximum(a, b): return a") + 1)
+
+
+def test_the_settings_can_turn_values_off(swept):
+    (swept / "off.toml").write_text("values = false")
+    report = json.loads(run_module(*SWEEP, *CHOICE, "--config=off.toml", "--out=before", cwd=swept).stdout)
+    assert not report.get("values")
+
+
+def test_wrappers_that_differ_only_in_their_cache_folder_are_checked_once(swept, tmp_path):
+    moved = shutil.copytree(swept / "before", tmp_path / "moved")
+    for wrapper in moved.glob("*/??/c*.py"):
+        wrapper.write_text(wrapper.read_text().replace("# kernel path: ", "# kernel path: /elsewhere"))
+    cache = f"--cache-dir={tmp_path / 'cache'}"
+    with_cache = [part for part in SWEEP if part != "--no-cache"]
+    run_module(*with_cache, *CHOICE, cache, "--no-values", "--out=before", cwd=swept)
+    stored = set((tmp_path / "cache").rglob("*.json"))
+    assert run("diff", "--jobs=1", cache, "before", str(moved), cwd=swept).returncode == 0
+    assert len(stored) == 3 and set((tmp_path / "cache").rglob("*.json")) == stored
 
 
 def test_a_sweep_resumes_only_with_the_same_compiler(swept):

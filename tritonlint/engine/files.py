@@ -30,7 +30,7 @@ _SIGN_OF_A_WRAPPER = re.compile(r"async_compile|\.run\((?!\*args)|\]\(")
 _DEFINED_NAME = re.compile(r"(?m)(?<=^def )\w+|^\w+(?= = async_compile\b)")
 _WORD = re.compile(r"\w+")
 _SIZE_SYMBOL = re.compile(r" s\d+ = ")
-_KERNEL_PATH = re.compile(r"(?<=\n# kernel path: ).*")  # all that tells two caches' copies of a wrapper apart
+_KERNEL_PATH = re.compile(r"\n# kernel path: .*")  # all that tells two caches' copies of a wrapper apart
 _REMEMBERED_FILES = 500
 _KEPT_CHARACTERS = 64 << 20
 _RECURSION_LIMIT = 6000
@@ -127,7 +127,7 @@ class FileLinter:
     def _cached(self, document: Document, guards: tuple[str | None, ...], defer: bool) -> list[Part]:
         """Analyse a document, or fetch its parts from memory or from the disk."""
         key = key_of(
-            _KERNEL_PATH.sub("", document.text),
+            _KERNEL_PATH.sub("\n", document.text),
             document.graph,
             document.origins and list(document.origins),
             document.files and list(document.files),

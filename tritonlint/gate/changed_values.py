@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from tritonlint.results import Finding, Place
@@ -16,7 +16,7 @@ _RULE_IN_BASELINES = "different-values"
 
 
 def is_fixed(pair: PairVerdict, before: Sequence[GraphVerdict], after: Sequence[GraphVerdict]) -> bool:
-    """Whether AFTER agrees with a reference that BEFORE differs from, and differs from none.
+    """Whether AFTER has lost a fault that BEFORE has against some reference, and has gained none against any.
 
     `before` and `after` are each side's verdicts against its graphs and against eager mode. In a sweep, all of a
     program's count: a forward graph may have been fixed, and its backward graph have changed with it.
@@ -26,6 +26,10 @@ def is_fixed(pair: PairVerdict, before: Sequence[GraphVerdict], after: Sequence[
         return [one for one in verdicts if (one.program == pair.program if pair.program else one.path == path)]
 
     earlier, later = about(before, pair.before), about(after, pair.after)
+    # Eager mode lists every wrong result, so there a fault that both sides have can be told from a new one.
+    old, left = (_wrong_lines(one for one in side if one.against == "eager") for side in (earlier, later))
+    if left:
+        return None not in left and _wrong_lines(later) <= left < old
     if any(verdict.verdict == "differs" for verdict in later):
         return False
     return any(
@@ -33,6 +37,11 @@ def is_fixed(pair: PairVerdict, before: Sequence[GraphVerdict], after: Sequence[
         for wrong in earlier
         if wrong.verdict == "differs"
     )
+
+
+def _wrong_lines(verdicts: Iterable[GraphVerdict]) -> set[str | None]:
+    """Return the lines of the model that give wrong results. None stands for any whose line is not known."""
+    return {one.wrong.user_source if one.wrong else None for one in verdicts if one.verdict == "differs"}
 
 
 def as_finding(pair: PairVerdict) -> Finding:

@@ -33,7 +33,8 @@ def lines_run(template: str, wrappers: Iterable[str]) -> set[int]:
     run: set[int] = set()
     for wrapper in wrappers if signature else ():
         if signature <= (held := set(map(str.strip, wrapper.split("\n")))):
-            rendered = (line for line in lines if line.is_always_rendered or counts[line.text] == 1 and line.text in held)
+            found = {text for text in held if counts[text] == 1}
+            rendered = (line for line in lines if line.is_always_rendered or line.text in found)
             run.update(line.number for line in rendered if line.is_always_run)
     return run
 
