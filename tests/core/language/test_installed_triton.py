@@ -209,6 +209,12 @@ def test_exactly_what_triton_refuses_is_refused(compiler):
     assert 5 < sum(accepted for accepted, _ in verdicts.values()) < len(verdicts) - 5
 
 
+@pytest.mark.parametrize("dtype", ["i1", "i8"])
+def test_a_descriptor_of_booleans_is_refused_as_triton_refuses_it(compiler, dtype):
+    body, arguments = DESCRIPTOR.format("[64, 1]", "[4, 64]"), {"p": tensor(4096, dtype)}
+    assert compiler.accepts(body, arguments) == (not run(body, dialect=INSTALLED, **arguments).record.refusals)
+
+
 @pytest.mark.parametrize(
     ("source", "target"), [("fp64", "fp8e5"), ("fp8e4nv", "fp64"), ("i32", "fp8e4nv"), ("bf16", "fp8e4nv")]
 )

@@ -39,6 +39,8 @@ def type_of(value: Value) -> DType:
 def constant(context: Context, value: Value, dtype: DType, is_operand: bool = False) -> Block:
     if not isinstance(value, (int, float, Term)):
         raise Unsupported
+    if isinstance(value, float) and value == 0 and context.dialect.drops_sign_of_zero:
+        value = 0.0
     return Block(dtype, (), context.arithmetic.constant(value, dtype, is_operand))
 
 

@@ -49,6 +49,11 @@ class Dialect(NamedTuple):
         return self.newest >= (3, 8)
 
     @property
+    def drops_sign_of_zero(self) -> bool:
+        """These releases make 0.0 of the literal -0.0."""
+        return self.oldest >= (3, 6) and self.newest <= (3, 8)
+
+    @property
     def loads_widen_pointers(self) -> bool:
         return self.newest >= (3, 5)
 

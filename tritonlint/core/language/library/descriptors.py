@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import partial
 
-from tritonlint.core.graph.dtypes import ANY
+from tritonlint.core.graph.dtypes import ANY, BOOL
 from tritonlint.core.language import casts, operators, shapes, strided
 from tritonlint.core.language.context import Context
 from tritonlint.core.language.library import memory
@@ -42,7 +42,9 @@ def make_tensor_descriptor(
     descriptor = strided.strided_tensor(context, base, shape, strides, block_shape)
     if isinstance(strides, tuple) and isinstance(strides[-1], int) and strides[-1] != 1:
         context.refuse(f"a descriptor's last stride must be 1, not {strides[-1]}")
-    if descriptor.base.dtype is not ANY:
+    if descriptor.base.dtype is BOOL:
+        context.refuse("Triton has no descriptor of int1, since it counts 0 bytes for each element")
+    elif descriptor.base.dtype is not ANY:
         _require_wide_block(context, descriptor)
     context.memory.describe(descriptor)
     return replace(descriptor, padding=strided.padding_of(padding_option))
