@@ -81,7 +81,7 @@ class FxGraph:
 
     name: str  # of its class, or of the kernel
     nodes: list[FxNode] = field(default_factory=list)
-    has_unread_lines: bool = False
+    why_unread: str = ""  # of the first line that could not be read, if there is one
 
     @property
     def output(self) -> FxNode | None:
@@ -130,7 +130,7 @@ class Model:
     def graphs(self) -> Sequence[FxGraph]:
         """The graph that code was generated from, and then its subgraphs. Empty unless all of that could be read."""
         graphs = self._read_whole()
-        return graphs if all(graph.output and not graph.has_unread_lines for graph in graphs) else ()
+        return graphs if all(graph.output and not graph.why_unread for graph in graphs) else ()
 
     @cached_property
     def fragments(self) -> Sequence[FxGraph]:

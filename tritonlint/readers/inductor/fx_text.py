@@ -20,6 +20,7 @@ import ast
 import re
 import warnings
 from collections.abc import Container
+from contextlib import suppress
 
 from tritonlint import limits
 from tritonlint.core.graph.dtypes import BY_SIGNATURE
@@ -31,7 +32,6 @@ _SOURCE = re.compile(r"#.{0,2000}?File: (.{1,1000}?):(\d{1,9})(?: in [^,]{1,200}
 _CLASS = re.compile(r"class ([^(\s]{1,200})\(")
 _ANNOTATION = re.compile(r"(\w+)\[([^\]]*)\](?:\[([^\]]*)\])?([\w:]*)")
 _FRAGMENT_NODE = re.compile(r"#   %(\w+) : (.{0,2000}?) = (\w+)\[target=([\w.]*)[^\]]{0,200}\](.*)")
-_FRAGMENT_ARGUMENTS = re.compile(r"\(args = (.*), kwargs = \{(.*)\}\)")
 _DROPS = re.compile(r"[\w =]+")
 _QUOTED = re.compile(r'"([^"]*)"')
 _KERNEL_DEFINITION = re.compile(r"(?:def )?(\w+)(?:\(| = async_compile)")
@@ -39,9 +39,12 @@ _FORWARD = re.compile(r"(?m)^ *def forward\(self(.*)")
 _RETURN = re.compile(r"(?m)^ +return [(\[]([\w, .-]*)[)\]] *$")
 _PARAMETER = re.compile(r', (\w+)(?:: "([^"]*)")?')
 _ASSIGNED = re.compile(r'\n +(\w+): "([^"\n]*)" = ')
-_UNPACKED = re.compile(r"def forward\(self.*\n(.*)\n(?: *\n)? *(\w[\w, ]*)= fx_pytree\.tree_flatten_spec\(.*")
+_UNPACKED = re.compile(r"(?m)^ *def forward\(self.*\n(.*)\n(?: *\n)? *(\w[\w, ]*)= fx_pytree\.tree_flatten_spec\(.*")
 _DECLARED = re.compile(r'\b(\w+): "([^"]*)";')
-_REPACKED = re.compile(r"return pytree\.tree_unflatten\((.*), self\._out_spec\)")
+_REPACKED = re.compile(r"(?m)^( *return )pytree\.tree_unflatten\((.*), self\._out_spec\)")
+_F_STRING = re.compile(r"(?i)\b(?:f|fr|rf)['\"]")
+_NO_NODE = "a statement is no node of a graph"
+_SHOWN = 60  # characters of a line that cannot be read
 _SHALLOW_LINE = 4000  # a shorter one cannot nest deeply enough to crash Python's parser
 # Where torch.fx.graph.dtype_abbrs spells a type otherwise than a kernel's signature does.
 _SIGNATURE_NAMES = {
@@ -73,10 +76,13 @@ def read_graphs(text: str) -> list[FxGraph]:
                 graphs.append(FxGraph(class_name))
                 line, names, source = f"{line} pass", set(), None
             if graphs and not graphs[-1].output:
-                nodes = _nodes_of(line, names, source)
-                graphs[-1].nodes += nodes
-                graphs[-1].has_unread_lines |= not nodes and not line.startswith("def forward(self)")
-                names.update(node.name for node in nodes)
+                try:
+                    nodes = _nodes_of(line, names, source)
+                except Unparsable as error:
+                    graphs[-1].why_unread = graphs[-1].why_unread or f"{error}, in `{line[:_SHOWN]}`"
+                else:
+                    graphs[-1].nodes += nodes
+                    names.update(node.name for node in nodes)
     return graphs
 
 
@@ -91,7 +97,7 @@ def _without_pytrees(text: str) -> str:
         listed = (f', {name}: "{declared[name]}"' if name in declared else f", {name}" for name in names)
         return f"def forward(self{''.join(listed)}):"
 
-    return _REPACKED.sub(r"return \1", _UNPACKED.sub(as_parameters, text, count=1), count=1)
+    return _REPACKED.sub(r"\1\2", _UNPACKED.sub(as_parameters, text, count=1), count=1)
 
 
 def read_signature(text: str) -> Signature | None:
@@ -116,21 +122,20 @@ def _parsed(line: str) -> ast.stmt | None:
     if first and _DROPS.fullmatch(dropped):
         line = first
     if len(line) > limits.STATEMENT_CHARACTERS:
-        return None
-    try:
-        if len(line) > _SHALLOW_LINE:
-            check_depth(blank_strings(line))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return next(iter(ast.parse(line).body), None)
-    except (SyntaxError, ValueError, RecursionError, MemoryError, Unparsable):
-        return None
+        raise Unparsable(f"a line has more than {limits.STATEMENT_CHARACTERS:,} characters")
+    if len(line) > _SHALLOW_LINE:
+        check_depth(blank_strings(line))
+        if _F_STRING.search(line):  # torch prints none, and Python 3.11 parses one in quadratic time
+            raise Unparsable("a long line has an f-string")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return next(iter(ast.parse(line).body), None)
 
 
 def _nodes_of(line: str, names: Container[str], source: SourceLine | None) -> list[FxNode]:
-    statement = _parsed(line)
+    """Raises Unparsable."""
     try:
-        match statement:
+        match _parsed(line):
             case ast.FunctionDef(args=ast.arguments(args=[_, *parameters])):
                 return [_placeholder(parameter) for parameter in parameters]
             case ast.Return(value=ast.expr() as value):
@@ -139,9 +144,11 @@ def _nodes_of(line: str, names: Container[str], source: SourceLine | None) -> li
                 return _assigned(name, value, names, _annotation_in(annotation), source)
             case ast.Assign(targets=[ast.Name(id=name)], value=value):
                 return _assigned(name, value, names, None, source)
-    except (RecursionError, ValueError):
-        pass
-    return []
+    except (RecursionError, MemoryError):
+        raise Unparsable("an expression is nested too deeply") from None
+    except (SyntaxError, ValueError):
+        raise Unparsable("a line is not valid Python") from None
+    raise Unparsable(_NO_NODE)
 
 
 def _placeholder(parameter: ast.arg) -> FxNode:
@@ -168,7 +175,7 @@ def _assigned(
         case ast.Compare(ops=[comparison], comparators=[right]) if type(comparison) in _OPERATORS:
             target, operands = f"operator.{_OPERATORS[type(comparison)]}", [value.left, right]
         case _:
-            return []
+            raise Unparsable(_NO_NODE)
     args = tuple(_argument(operand, names) for operand in operands)
     kwargs = {keyword.arg or "**": _argument(keyword.value, names) for keyword in keywords}
     return [FxNode(name, "call", target, args, kwargs, annotation, source)]
@@ -242,13 +249,12 @@ def _fragment_node(name: str, described: str, kind: str, target: str, rest: str)
     names = re.findall(r"%(\w+)", rest)
     args: tuple[object, ...] = tuple(map(Reference, names))
     kwargs: dict[str, object] = {}
-    if found := _FRAGMENT_ARGUMENTS.fullmatch(rest):
-        keywords = re.sub(r"(?<=device: )(\w+:\d+)", r"'\1'", found[2])
-        for node in _nodes_of(f"_ = f({found[1]}, {{{keywords}}})".replace("%", ""), set(names), None):
-            if (
-                len(node.args) == 2
-                and isinstance(given := node.args[0], list)
-                and isinstance(named := node.args[1], dict)
-            ):
-                args, kwargs = tuple(given), named
+    operands, _, keywords = rest.rpartition(", kwargs = {")
+    if operands.startswith("(args = ") and keywords.endswith("})"):
+        keywords = re.sub(r"(?<=device: )(\w+:\d+)", r"'\1'", keywords.removesuffix("})"))
+        call = f"_ = f({operands.removeprefix('(args = ')}, {{{keywords}}})".replace("%", "")
+        with suppress(Unparsable):
+            match _nodes_of(call, set(names), None):
+                case [FxNode(args=(list(given), dict(named)))]:
+                    args, kwargs = tuple(given), named
     return FxNode(name, "get_attr" if kind == "get_attr" else "call", target, args, kwargs, annotation)

@@ -98,7 +98,7 @@ def _described(given: Input, bindings: Bindings) -> Described:
 
 def without_attributes(graph: FxGraph) -> list[FxNode]:
     """List a graph's nodes with each constant as one more placeholder, under the wrapper's name for it."""
-    if graph.has_unread_lines or not graph.output:
+    if graph.why_unread or not graph.output:
         raise Unstageable("a part of its graph's text could not be read")
     return [
         replace(node, kind="placeholder", target=name) if (name := _attribute(node)) else node for node in graph.nodes

@@ -53,9 +53,13 @@ class Missing(NamedTuple):
 
 def obstacle(graph: FxGraph, subgraphs: Mapping[str, FxGraph]) -> str | None:
     """Says why a graph, or a subgraph that it names, cannot be evaluated on any inputs."""
-    named = dict.fromkeys(node.target for node in graph.nodes if node.kind == "get_attr" and node.target in subgraphs)
-    others = {name: subgraph for name, subgraph in subgraphs.items() if name not in named}  # so none calls itself
-    return next(filter(None, (_own_obstacle(graph), *(obstacle(subgraphs[name], others) for name in named))), None)
+    reached, unreached = [graph], dict(subgraphs)
+    for caller in reached:
+        if reason := _own_obstacle(caller):
+            return reason
+        named = (node.target for node in caller.nodes if node.kind == "get_attr")
+        reached += [unreached.pop(name) for name in named if name in unreached]
+    return None
 
 
 def _own_obstacle(graph: FxGraph) -> str | None:
@@ -68,7 +72,9 @@ def _own_obstacle(graph: FxGraph) -> str | None:
             return f"the graph calls {node.target[:200]}, which is not evaluated"
         if refusal := why_refused(node.operator):
             return refusal
-    return "a part of its graph's text could not be read" if graph.has_unread_lines or not graph.output else None
+    if graph.why_unread or not graph.output:
+        return f"a part of its graph's text could not be read: {graph.why_unread or 'it ends before its return'}"
+    return None
 
 
 def evaluate(
