@@ -6,7 +6,8 @@
 The programs come from the sweep's generator, or are the scripts in a folder. A script calls `torch.compile(f)(...)` on
 tensors, and may then run a backward pass. Each gets a line of OUT/answers.jsonl, with three answers:
 
-  gpu    the label: whether the compiled program gives the results of eager mode
+  gpu    the label: whether the compiled program gives the results of eager mode. It is `aliased` if only the memory
+         of an output is wrong, `raised` or `timed out` if there are no results, and `invalid` if eager mode raises
   cache  what `tritonlint --values` says of the cache that this left. `--verify` tries the errors
   mock   what `tritonlint run --no-gpu --values` says of the script
 
@@ -28,6 +29,7 @@ from functools import partial
 from pathlib import Path
 
 import in_workers
+from table import row_of
 
 from tritonlint.engine.options import Options
 from tritonlint.engine.run import lint
@@ -93,17 +95,13 @@ def verified(finding: Finding, gpu: ScriptWorker) -> Verification:
         return Verification("not-run", str(error))
 
 
-def is_clean(answer: dict[str, list]) -> bool:
-    return not answer["errors"] and not answer["skipped"] and all(found[1] == "same" for found in answer["values"])
-
-
 def work(arguments: argparse.Namespace, job: int) -> None:
     """Take one program after another through the same three processes, since each takes seconds to start."""
     end = time.monotonic() + arguments.seconds
     mock = IsolatedWorkers(prepare=in_workers.start_mock, environment={"CUDA_VISIBLE_DEVICES": ""})
     with ScriptWorker({}) as gpu, mock, reference_workers(1) as reference:
         for name, text in programs(arguments, job, gpu):
-            if (start := time.monotonic()) > end:
+            if time.monotonic() > end:
                 return
             folder = arguments.out.absolute() / name
             for cache in ("cache", "mock"):
@@ -111,15 +109,14 @@ def work(arguments: argparse.Namespace, job: int) -> None:
             script = folder / "program.py"
             script.write_text(text)
             on_gpu = label_on(gpu, script)
-            labelled = time.monotonic()
-            of_cache = answer_on(folder / "cache", reference, gpu)
-            failure = failure_on(mock, script)
-            of_mock = {**answer_on(folder / "mock", reference), "failure": failure}
-            seconds = [round(labelled - start, 1), round(time.monotonic() - labelled, 1)]
-            answers = {"name": name, "gpu": on_gpu, "cache": of_cache, "mock": of_mock, "seconds": seconds}
+            answers = {"name": name, "gpu": on_gpu}
+            if on_gpu["label"] not in ("invalid", "timed out"):
+                answers["cache"] = answer_on(folder / "cache", reference, gpu)
+                failure = failure_on(mock, script)
+                answers["mock"] = {**answer_on(folder / "mock", reference), "failure": failure}
             with open(arguments.out / "answers.jsonl", "a") as file:
                 file.write(json.dumps(answers) + "\n")
-            if on_gpu["label"] == "right" and is_clean(of_cache) and is_clean(of_mock) and not failure:
+            if row_of(answers) == ("right", "same", "same"):
                 shutil.rmtree(folder)
 
 

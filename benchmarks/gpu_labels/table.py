@@ -22,6 +22,8 @@ def verdict_of(answer: dict) -> str:
 
 
 def row_of(answers: dict) -> tuple[str, str, str]:
+    if "cache" not in answers:
+        return answers["gpu"]["label"], "", ""
     of_cache = verdict_of(answers["cache"])
     if of_cache == "error":
         is_confirmed = any(status == "confirmed" for status, _ in answers["cache"]["verified"])
