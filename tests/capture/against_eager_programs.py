@@ -298,6 +298,11 @@ def no_faults():
     def function_of_integers(x):
         return torch.special.bessel_j0(x)
 
+    @torch.compile(backend=replacing(aten.sqrt.default, lambda x: torch.where(x < 0, -x.sqrt(), x.sqrt())))
+    def sign_of_nan(x):
+        return x.sqrt().signbit()
+
+    sign_of_nan(randn(8))
     function_of_integers(torch.tensor([0, 1, 2, 2**30]))
     negative_base(torch.arange(6.0))
     dropped_cast(randn(64))

@@ -98,10 +98,11 @@ def test_rounding_is_no_fault(ran, name):
     ("name", "reason"),
     [
         ("ties", "order of ties"),
+        ("sign_of_nan", "sign of a NaN"),
         ("repeated_index", "several writes"),
         ("random_numbers", "random numbers"),
         ("uninitialised", "uninitialised memory"),
-        ("dropped_cast", "other rounding"),
+        ("dropped_cast", "rounding alone"),
         ("too_large", "did not compute an input"),
     ],
 )

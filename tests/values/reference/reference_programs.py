@@ -52,6 +52,13 @@ def above_the_mean(x):
     return [rows.masked_fill(F.batch_norm(rows, None, None, training=True) > 0, 1.5) for rows in (x, x[:12])]
 
 
+def left_open(x, index):
+    """The order of a sum, a cast out of range and a product with 0 have no one result. The rest is merely inexact."""
+    unused = torch.addmm(x[:, :8], x[:, :1], x[:1, :8], beta=0, alpha=0)
+    bessels = torch.special.bessel_j0(x * 4), torch.special.bessel_y1(x.abs() * 4)
+    return index.flip(1).mean(0, dtype=torch.float32), x.cumsum(1, dtype=torch.int16), unused, *bessels
+
+
 def deep(x, weight, variance):
     for _ in range(8):
         x = x @ weight
@@ -64,6 +71,7 @@ PROGRAMS = {
     "softmax": (lambda x: x.softmax(-1), [floats(110, 40, dtype=torch.half, trains=True)], {}),
     "above_the_mean": (above_the_mean, [floats(64, 257)], {"options": {"triton.persistent_reductions": False}}),
     "norms": (lambda x: F.layer_norm(x.sqrt(), [40]) + F.layer_norm(x[:, :1], [1]), [floats(90, 40, trains=True)], {}),
+    "left_open": (left_open, [floats(8, 300), integers(8, 300)], {"options": {"unroll_reductions_threshold": 1}}),
     "deep": (deep, [floats(*shape, dtype=torch.half) for shape in ((4, 64), (64, 64), (64,))], {}),
     "three_kernels": (three_kernels, [floats(9, 20), floats(9, 20)], {}),
     "cpp": (three_kernels, [floats(9, 20), floats(9, 20)], {"options": {"cpp_wrapper": True}}),

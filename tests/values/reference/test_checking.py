@@ -48,6 +48,7 @@ def verdict_on(graph, /, **edits):
     [
         *("three_kernels", "cpp", "updates", "constants", "unspecified", "pooling", "attention", "random"),
         *("generator", "harmless_cast", "promotes", "mean_of_integers", "softmax", "above_the_mean", "norms"),
+        "left_open",
     ],
 )
 def test_a_right_program_is_the_same(compiled, name):
@@ -59,6 +60,19 @@ def test_the_maximum_that_a_softmax_saves_may_leave_out_a_nan(compiled):
     forward = compiled("softmax")[0]
     assert verdict_on(forward, text=(r"triton_helpers\.f?max2\((\w+), 1\)", r"tl.max(\1, 1)")).verdict == "same"
     assert verdict_on(forward, text=(r"triton_helpers\.f?max2\((\w+), 1\)", r"tl.min(\1, 1)")).verdict == "differs"
+
+
+@pytest.mark.parametrize(("old", "new"), [(r"libdevice\.j0", "libdevice.j1"), (r"\b8\.0\b", "8.01")])
+def test_a_fault_beside_what_is_left_open_is_found(compiled, old, new):
+    assert verdict_on(compiled("left_open")[0], text=(old, new)).verdict == "differs"
+
+
+def test_a_literal_negative_zero_has_no_sign_where_triton_drops_it(compiled):
+    """Up to Triton 3.8 the edited kernel multiplies by +0.0, so its 3 keeps its sign."""
+    graph = compiled("three_kernels")[0]
+    drops = all(kernel.dialect.drops_sign_of_zero for kernel in graph.program.definitions.values())
+    edit = r"(tmp\d+) = (tl\.full\(\[1, 1\], 3\.0, tl\.float32\))", r"\1 = libdevice.copysign(\2, \2 * -0.0)"
+    assert verdict_on(graph, text=edit).verdict == ("same" if drops else "differs")
 
 
 def test_a_wrong_comparison_among_ties_is_not_taken_for_rounding(compiled):
@@ -179,6 +193,14 @@ def test_the_graphs_text_is_never_executed(compiled, tmp_path, call, reason):
     verdict = verdict_on(compiled("three_kernels")[0], given_graph=edit)
     assert (verdict.verdict, verdict.is_our_fault) == ("unknown", False) and reason in verdict.reason
     assert not path.exists()
+
+
+def test_subgraphs_that_share_subgraphs_are_each_looked_at_once(compiled):
+    """There are 2**60 paths through them."""
+    body = "class {}{}(M):\n def forward(self):\n  a = self.a{next}\n  b = self.b{next}\n  return ()\n"
+    layers = "".join(body.format(side, layer, next=layer + 1) for layer in range(60) for side in "ab")
+    edit = r"(?s)(tanh = torch.*)", rf"a = self.a0\n    \1\n{layers}"
+    assert verdict_on(compiled("three_kernels")[0], given_graph=edit).verdict == "same"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit on memory")

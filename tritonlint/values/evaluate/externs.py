@@ -11,7 +11,7 @@ import numpy as np
 from tritonlint.core.aten import calls
 from tritonlint.core.aten.row import Sync
 from tritonlint.core.aten.signatures import has_declared_types
-from tritonlint.core.graph.dtypes import BOOL, I64, DType
+from tritonlint.core.graph.dtypes import BOOL, BY_TORCH_NAME, I64, DType
 from tritonlint.core.graph.events import ExternCall, Item
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.memory import Device, Tensor
@@ -118,7 +118,9 @@ class ExternCalls:
 
     def _put(self, operands: Operands, tensor: Tensor, contents: Contents) -> Strided:
         heap, asked = self._heap, operands.arguments.get("dtype")
-        presumed = {"f": operands.float_type, "b": BOOL}.get(contents[0].dtype.kind, I64)
+        # torch computes an integer result in its own type, whereas numpy promotes otherwise.
+        integer = BY_TORCH_NAME.get(contents[0].dtype.name, I64) if self._options.library else I64
+        presumed = {"f": operands.float_type, "b": BOOL}.get(contents[0].dtype.kind, integer)
         view = self._placed(operands, tensor, contents[0].shape, asked if isinstance(asked, DType) else presumed)
         values, poison = stored(contents, view.dtype, self._options)
         if values.size == view.size:

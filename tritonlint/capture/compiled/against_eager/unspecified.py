@@ -17,6 +17,7 @@ _OVERWRITING = (
     *(aten.index_put, aten.index_put_, aten._index_put_impl_, aten._unsafe_index_put, aten.put, aten.put_),
     *(aten.scatter, aten.scatter_, aten.index_copy, aten.index_copy_, aten.max_unpool2d, aten.max_unpool3d),
 )
+_READING_SIGNS = (aten.signbit, aten.copysign, aten.copysign_)
 _DIVIDING = (aten.div, aten.div_, aten.floor_divide, aten.floor_divide_, aten.remainder, aten.fmod)
 
 
@@ -89,9 +90,15 @@ def _reason_to_differ(operator: Any, given: dict[str, Any]) -> str | None:
         return "a float that its integer type cannot hold, whose conversion is undefined"
     if packet is aten.copy_ and _is_out_of_range(given["src"], given["self"].dtype):
         return "a float that its integer type cannot hold, whose conversion is undefined"
+    if packet in _READING_SIGNS and _has_nan(given["self" if packet is aten.signbit else "other"]):
+        return "the sign of a NaN, which is unspecified"
     if packet in _DIVIDING and _divides_integers_by_zero(packet, given):
         return "a division of integers by zero, which is undefined"
     return None
+
+
+def _has_nan(values: Any) -> bool:
+    return isinstance(values, torch.Tensor) and bool(values.isnan().any())
 
 
 def _draws(operator: Any, given: dict[str, Any]) -> bool:

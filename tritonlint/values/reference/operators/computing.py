@@ -17,6 +17,7 @@ import torch
 
 from tritonlint.core.graph.dtypes import BOOL, FP32, FP64, DType
 from tritonlint.core.graph.fx import leaves
+from tritonlint.core.language.library import bessel
 from tritonlint.values.evaluate import numbers
 from tritonlint.values.reference.operators import allowed, indices
 from tritonlint.values.reference.operators.binding import Call
@@ -24,6 +25,7 @@ from tritonlint.values.reference.operators.tensors import (
     TorchTensor,
     Value,
     arithmetic_type,
+    as_tensor,
     holds_floats,
     own_type,
     torch_type,
@@ -34,6 +36,12 @@ from tritonlint.values.reference.operators.tensors import (
 _NEED_THEIR_OWN_TYPE = ("aten.nextafter", "aten.nan_to_num")
 # Their own mean is 1e-17 where it should be 0. Noise is relative, so it would not show that as an error of rounding.
 _WITH_A_RUNNING_MEAN = ("aten.var_mean", "aten.std_mean")
+_BESSEL = {
+    f"aten.special_bessel_{letter}{order}": (kind, order)
+    for letter, kind in (("j", bessel.first_kind), ("y", bessel.second_kind))
+    for order in (0, 1)
+}
+_ERROR_OF_BESSEL = 1e-5
 INTEGER_DIVISIONS = ("aten.div", "aten.floor_divide", "aten.remainder", "aten.fmod", "prims.div")
 _PROMOTING = allowed.POINTWISE | {"aten.cat", "aten.stack"}
 _KEEP_INTEGERS = ("aten.masked_fill", "aten.ldexp")
@@ -100,6 +108,8 @@ class Computer:
         if call.name in allowed.RANDOM:
             return self._drawn(call, given)
         results = self._called(call, given)
+        if call.name in _BESSEL:
+            return _refined(results, given["self"], *_BESSEL[call.name])
         if call.name in allowed.UNWRITTEN:
             torch.empty(0, dtype=results.dtype).set_(results.untyped_storage()).zero_()
         return results
@@ -166,6 +176,12 @@ class Computer:
         if call.name in INTEGER_DIVISIONS and given.get("rounding_mode", call.name != "aten.div"):
             return _with_safe_divisor(given, call)
         return given
+
+
+def _refined(results: TorchTensor, operand: TorchTensor, kind: Callable[..., Any], order: int) -> TorchTensor:
+    """Gives a Bessel function its last digits. torch's own are off by up to 1e-6 even in float64."""
+    accurate = as_tensor(np.asarray(kind(order, np, _as_float(operand, FP32).double().numpy())))
+    return torch.where((accurate - results).abs() < _ERROR_OF_BESSEL, accurate, results)
 
 
 def _widened(value: Any) -> Any:

@@ -35,6 +35,10 @@ _ALL = torch.tensor(True)
 _SELECTORS = ("index", "indices", "mask", "repeats", "target")  # parameters that say where values go
 _OSCILLATING = {f"aten.special_bessel_{kind}" for kind in ("j0", "j1", "y0", "y1")}
 _PHASE_IS_LOST = 2**20  # their formulas subtract a fraction of pi from the operand
+_SCALED_PRODUCTS = ("aten.addmm", "aten.baddbmm", "aten.addbmm", "aten.addmv")
+_SUMS = ("aten.sum", "aten.mean", "aten.cumsum", "aten.nansum")
+_LARGE_TERMS = 2.0**40  # beside these, even a float64 loses the digits of a number near 1
+_CANCELLED = 2.0**-30  # a sum that is less than this share of its terms
 _ON_INTEGERS = {
     "aten.add": "+", "aten.sub": "-", "aten.mul": "*", "aten.bitwise_left_shift": "<<", "aten.__lshift__": "<<",
     "aten.bitwise_right_shift": ">>", "aten.__rshift__": ">>",
@@ -104,7 +108,24 @@ def arising(call: Call, results: Sequence[Value], forbids_overflow: bool) -> lis
         return [None, ~results[0].tensor.isfinite()]  # which of several NaNs or infinities a maximum has picked
     if call.is_exact and call.name in (*allowed.SCATTERS, "aten.index_copy"):
         return [_written_twice(call, results[0])]
-    return [_in_arithmetic(call, result, forbids_overflow) for result in results]
+    if call.name in _SCALED_PRODUCTS and call.arguments.get("alpha") == 0:
+        # One library multiplies a NaN among the factors by that 0, and another leaves the product out.
+        return [None if all(factor.tensor.isfinite().all() for factor in call.operands[1:]) else _ALL]
+    marked = [_in_arithmetic(call, result, forbids_overflow) for result in results]
+    if call.name in _SUMS and (cancelled := _cancelled(call, results[0])) is not None:
+        return [cancelled if marked[0] is None else cancelled | marked[0]]
+    return marked
+
+
+def _cancelled(call: Call, result: Value) -> Flags:
+    """Marks the sums in which large terms cancel, so that their order decides what is left of the small ones."""
+    if not result.tensor.is_floating_point() or call.first.tensor.is_complex():
+        return None
+    sizes = call.first.tensor.double().abs()
+    if not (sizes > _LARGE_TERMS).any():
+        return None
+    bound = Computer().results(replace(call, arguments={**call.arguments, "self": Value(sizes, FP64, Memory())}))
+    return (bound > _LARGE_TERMS) & bound.isfinite() & (result.tensor.abs() < bound * _CANCELLED)
 
 
 def _among_ties(call: Call, result: Value, is_last: bool) -> Flags:
@@ -154,8 +175,12 @@ def _in_arithmetic(call: Call, result: Value, forbids_overflow: bool) -> Flags:
         if is_pointwise and floats and not any(tensor.is_complex() for tensor in (*floats, result.tensor)):
             return as_tensor(undefined.in_floats(result.array, [tensor.numpy() for tensor in floats]))
         return ~result.tensor.isfinite() if any(tensor.isinf().any() for tensor in floats) else result.tensor.isinf()
-    if not is_pointwise or result.dtype is BOOL:
+    if result.dtype is BOOL:
         return None
+    if not is_pointwise:
+        # A sum or a scan with `dtype=` casts its floats first.
+        casts = floats and "dtype" in call.arguments and call.name not in allowed.FACTORIES
+        return _ALL if casts and undefined.in_cast(floats[0].real.numpy(), result.dtype).any() else None
     if floats:
         return as_tensor(undefined.in_cast(floats[0].real.numpy(), result.dtype))
     if call.name not in INTEGER_DIVISIONS and call.name not in _ON_INTEGERS:
