@@ -13,6 +13,7 @@ from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.analysis.symbolic.search import conditions_of
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.dtypes import ANY
+from tritonlint.core.graph.formulas import from_sympy
 from tritonlint.core.prove import build
 from tritonlint.core.prove.corners import corner_points, ordered_variables
 from tritonlint.core.prove.decide import Decider, Query
@@ -31,9 +32,9 @@ class OffsetSpan(NamedTuple):
 
 def at(size: End, values: Mapping[str, int]) -> int | None:
     """Evaluate a formula at these sizes. Return None if it has no value there."""
-    if size is None or not sizes.names_in(size) <= values.keys():
+    if size is None or not sizes.names_in(formula := from_sympy(size)) <= values.keys():
         return None
-    value = sizes.Terms(values)(size)
+    value = sizes.Terms(values)(formula)
     return value if isinstance(value, int) else None
 
 

@@ -17,8 +17,8 @@ import sympy
 from tritonlint import limits
 from tritonlint.analysis.bounds.forms import DigitSum, End, Forms
 from tritonlint.analysis.bounds.size_algebra import ONE, ZERO, SizeAlgebra, TooComplex, times
-from tritonlint.analysis.bounds.spelling import Sympy
 from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.core.graph.formulas import Sympy
 from tritonlint.core.prove import build
 from tritonlint.core.prove.operations import (
     TRANSPARENT,

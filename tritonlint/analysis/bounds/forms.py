@@ -12,7 +12,7 @@ from functools import reduce
 import sympy
 
 from tritonlint.analysis.bounds.size_algebra import ONE, ZERO, SizeAlgebra, exact_quotient, times
-from tritonlint.analysis.bounds.spelling import Sympy
+from tritonlint.core.graph.formulas import Sympy
 
 End = Sympy | None  # None where nothing bounds it
 _QUOTIENT = sympy.Function("floordiv")

@@ -7,9 +7,10 @@ from functools import lru_cache
 
 import sympy
 
-from tritonlint.analysis.bounds.spelling import Sympy, as_sympy
+from tritonlint.analysis.bounds.spelling import as_sympy
 from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.core.graph import sizes
+from tritonlint.core.graph.formulas import Sympy, from_sympy
 from tritonlint.core.prove import build
 from tritonlint.core.prove.operations import TRANSPARENT
 from tritonlint.core.prove.terms import DIVISIONS, OPAQUE, Expr, Kind, Term, Var, flags, free, interval
@@ -22,8 +23,8 @@ class TooComplex(Exception):
 
 
 def applied(operation: str, *operands: Sympy) -> Sympy:
-    """Apply an operation of `prove`. Any but a sum or a product stays unevaluated, as in `graph.sizes`."""
-    result = sizes.compute(operation, *(int(operand) if operand.is_Integer else operand for operand in operands))
+    """Apply an operation of `prove`. Any but a sum or a product stays unevaluated."""
+    result = sizes.compute(operation, *map(from_sympy, operands))
     if result is None:
         raise TooComplex
     return sympy.sympify(result)
@@ -77,7 +78,7 @@ class SizeAlgebra:
         if gap.is_Integer:
             return bool(gap >= 0)
         if gap not in self._signs:
-            claim = build.le(0, self._terms(gap))
+            claim = build.le(0, self._terms(from_sympy(gap)))
             self._signs[gap] = self.proves(claim) or (
                 gap.has(*map(sympy.Function, ("min", "max", "where")))
                 and self._run.decider.prover.proves_by_cases(claim, self._conditions)
@@ -87,7 +88,7 @@ class SizeAlgebra:
     def is_divisor(self, d: Sympy) -> bool:
         """Whether `d`, by which a live lane divides and which therefore is not zero, is positive."""
         if not self.le(ONE, d) and not d.is_Integer and self.le(ZERO, d):
-            self._conditions += (build.lt(0, self._terms(d)),)
+            self._conditions += (build.lt(0, self._terms(from_sympy(d))),)
             self._signs = {d - 1: True}
         return self.le(ONE, d)
 
@@ -160,7 +161,7 @@ class SizeAlgebra:
             if not isinstance(part, Term):
                 return part
             if part.op not in ("float", "fadd", "fmul"):
-                return self.size(part)
+                return None if (size := self.size(part)) is None else from_sympy(size)
             return sizes.compute(part.op, *map(in_doubles, part.args)) if part.args[-1] == 64 else None
 
         if term.op == "trunc" and interval(term.args[0])[0] < 0:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import Any
 
 import sympy
 
+from tritonlint.core.graph.formulas import Sympy
 from tritonlint.core.graph.sizes import Size
 from tritonlint.core.prove.operations import (
     OPERATIONS,
@@ -15,7 +15,6 @@ from tritonlint.core.prove.operations import (
     Sort,
 )
 
-Sympy = Any  # sympy has no types
 # Any other name may mean something else to `sympify`, as `N` and `gamma` do.
 _PLAIN_NAME = re.compile(r"[a-z]\d+|[a-z]\w*_\d+")
 
@@ -61,7 +60,7 @@ def _scaled_symbol(size: Sympy) -> Sympy:
     return factor * other.args[0]
 
 
-def as_sympy(size: Size, *, is_condition: bool = False) -> Sympy | None:
+def as_sympy(size: Size | Sympy, *, is_condition: bool = False) -> Sympy | None:
     """Convert a size to sympy's own functions. Return None if it is not known, or is computed in floats."""
     if size is None:
         return None
@@ -71,7 +70,7 @@ def as_sympy(size: Size, *, is_condition: bool = False) -> Sympy | None:
         return None
 
 
-def spelled(size: Size) -> str | None:
+def spelled(size: Size | Sympy) -> str | None:
     if (expression := as_sympy(size)) is None:
         return None
     odd = {symbol for symbol in expression.free_symbols if not _PLAIN_NAME.fullmatch(symbol.name)}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, cast
 
 from tritonlint import limits
 from tritonlint.analysis.sizes.names import SizeNames
@@ -11,6 +10,7 @@ from tritonlint.analysis.symbolic.run import bind_symbols
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.events import Allocate, Input, Launch
 from tritonlint.core.graph.facts import Buffer, Guards, Scenario, Symbol
+from tritonlint.core.graph.formulas import without_common_factor
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.core.graph.sizes import Size
@@ -52,8 +52,8 @@ def _upper_bound(condition: Size) -> tuple[Size, int] | None:
     most = sizes.Terms({})(operands[0]) if operation == "lt" and not sizes.names_in(operands[0]) else None
     if not isinstance(most, int) or sizes.is_float(operands[1]):
         return None
-    factor, size = cast(Any, operands[1]).primitive()  # sympy has no types
-    return size, most // int(factor)
+    factor, size = without_common_factor(operands[1])
+    return size, most // factor
 
 
 def scenario_over(

@@ -16,8 +16,8 @@ from collections.abc import Collection, Mapping, Sequence
 import sympy
 
 from tritonlint.analysis.bounds.size_algebra import TooComplex, applied, exact_quotient
-from tritonlint.analysis.bounds.spelling import Sympy
 from tritonlint.core.graph import sizes
+from tritonlint.core.graph.formulas import Sympy, from_sympy
 from tritonlint.core.graph.sizes import Size
 
 _QUOTIENT = sympy.Function("floordiv")
@@ -33,7 +33,7 @@ def followers(ties: Sequence[Size], examples: Mapping[str, int], leaders: Collec
         tie = min(touched, key=lambda tie: len(sizes.names_in(tie) - solver.moving.keys()))
         pending.remove(tie)
         solver.keep(*map(sympy.sympify, sizes.taken_apart(tie)[1]))
-    return {name: formula for name, formula in solver.moving.items() if name not in leaders}
+    return {name: from_sympy(formula) for name, formula in solver.moving.items() if name not in leaders}
 
 
 class _Solver:
@@ -57,23 +57,23 @@ class _Solver:
             self.moving[name] = formula
 
     def _resting(self, size: Sympy) -> list[str]:
-        names = sizes.names_in(size)
+        names = _names_in(size)
         return [name for name in self._examples if name in names and name not in self.moving]
 
     def _pair_equal_examples(self, side: Sympy, other: Sympy) -> None:
         """Let each moving size of one side take along a size of the other side that has the same example."""
-        unmatched = [self.moving[name] for name in self._examples if name in sizes.names_in(side) & self.moving.keys()]
-        for name in sizes.names_in(other) & self.moving.keys():
+        unmatched = [self.moving[name] for name in self._examples if name in _names_in(side) & self.moving.keys()]
+        for name in _names_in(other) & self.moving.keys():
             if self.moving[name] in unmatched:
                 unmatched.remove(self.moving[name])
         for formula in unmatched:
-            example = sizes.Terms(self._examples)(formula)
+            example = sizes.Terms(self._examples)(from_sympy(formula))
             if alike := [name for name in self._resting(other) if self._examples[name] == example]:
                 self.moving[alike[0]] = formula
 
     def _along(self, size: Sympy, free: str = "") -> Sympy:
         """Write a size in the leaders and in `free`, with the sizes that do not move at their examples."""
-        names = sizes.names_in(size) - {free}
+        names = _names_in(size) - {free}
         values = {sympy.Symbol(name): self.moving.get(name, sympy.Integer(self._examples[name])) for name in names}
         return sympy.expand(_folded(size.xreplace(values)))
 
@@ -85,7 +85,7 @@ class _Solver:
         while quotients := [part for part in gap.atoms(_QUOTIENT) if part.has(unknown) and part.args[1].is_Integer]:
             outermost = max(quotients, key=sympy.count_ops)
             dividend, divisor = outermost.args
-            remainder = at_example(applied("floormod", dividend, divisor))
+            remainder = at_example(from_sympy(applied("floormod", dividend, divisor)))
             gap = sympy.expand(gap.xreplace({outermost: (dividend - remainder) / divisor}) * divisor)
         slope = gap.coeff(unknown)
         rest = sympy.expand(slope * unknown - gap)
@@ -102,9 +102,13 @@ class _Solver:
             return None
 
 
+def _names_in(size: Sympy) -> set[str]:
+    return {symbol.name for symbol in size.free_symbols}
+
+
 def _folded(size: Sympy) -> Sympy:
     """Work out the operations whose operands have all become numbers, which sympy leaves as they are."""
     for part in size.atoms(sympy.Function):
-        if not part.free_symbols and isinstance(value := sizes.Terms({})(part), int):
+        if not part.free_symbols and isinstance(value := sizes.Terms({})(from_sympy(part)), int):
             size = size.xreplace({part: sympy.Integer(value)})
     return size

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from tritonlint import limits
 from tritonlint.analysis.symbolic.arithmetic import SymbolicArithmetic
@@ -17,6 +18,7 @@ from tritonlint.analysis.symbolic.state import State
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.facts import Buffer, LaunchFacts, Scenario
 from tritonlint.core.graph.kernels import KernelMeta
+from tritonlint.core.graph.memory import Sizes
 from tritonlint.core.language import interpreter
 from tritonlint.core.language.builder import Builder
 from tritonlint.core.language.census import Census
@@ -166,10 +168,17 @@ def _sizes(space: Space, facts: LaunchFacts, scenario: Scenario) -> tuple[dict[s
     """Returns the term of each symbol, a way to make terms of sizes, and a decider that knows the scenario."""
     if not scenario.symbols:
         return {}, sizes.Terms({}), Decider(Prover(space, map(sizes.Terms({}), scenario.conditions)), {})
-    # A first pass narrows each symbol, so that the terms built from it start with tight intervals.
-    _, _, trial = _symbolic(Space(), facts, scenario, {})
+    buffers = (value for _, value in facts.arguments if isinstance(value, Buffer))
+    extents = tuple(dict.fromkeys(buffer.extent for buffer in buffers if sizes.is_symbolic(buffer.extent)))
+    return _symbolic(space, extents, scenario, _narrowed_spans(extents, scenario))
+
+
+@lru_cache(maxsize=256)
+def _narrowed_spans(extents: Sizes, scenario: Scenario) -> dict[str, Interval]:
+    """Narrows each symbol in a first pass, so that the terms built from it start with tight intervals."""
+    _, _, trial = _symbolic(Space(), extents, scenario, {})
     narrowed = trial.prover.context().ranges
-    return _symbolic(space, facts, scenario, {var.name: narrowed.of(var) for var in trial.space.variables})
+    return {var.name: narrowed.of(var) for var in trial.space.variables}
 
 
 def bind_symbols(space: Space, scenario: Scenario, spans: dict[str, Interval]) -> tuple[dict[str, Expr], sizes.Terms]:
@@ -185,7 +194,7 @@ def bind_symbols(space: Space, scenario: Scenario, spans: dict[str, Interval]) -
 
 
 def _symbolic(
-    space: Space, facts: LaunchFacts, scenario: Scenario, spans: dict[str, Interval]
+    space: Space, extents: Sizes, scenario: Scenario, spans: dict[str, Interval]
 ) -> tuple[dict[str, Expr], sizes.Terms, Decider]:
     symbols, terms = bind_symbols(space, scenario, spans)
     example = {
@@ -193,9 +202,6 @@ def _symbolic(
         for var, symbol in zip(space.variables, scenario.symbols, strict=True)
         if symbol.example is not None
     }
-    extents = [
-        value.extent for _, value in facts.arguments if isinstance(value, Buffer) and sizes.is_symbolic(value.extent)
-    ]
     axioms = [
         *map(terms, scenario.conditions),
         *(build.between(0, terms(extent), limits.LARGEST_STORAGE_BYTES) for extent in extents),

@@ -12,10 +12,11 @@ from tritonlint.core.graph import sizes
 from tritonlint.core.graph.dtypes import BY_SIGNATURE, DType
 from tritonlint.core.graph.events import Allocate, Argument, Event, Launch, Reuse, Scope, Slot, Spoil, Stream, View
 from tritonlint.core.graph.facts import Buffer, Constant, Grid, LaunchFacts, Symbol
+from tritonlint.core.graph.formulas import Formula
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.kernels import Kernel
 from tritonlint.core.graph.memory import Device, Sizes, Storage, Tensor
-from tritonlint.core.graph.sizes import Size, Symbolic, compute
+from tritonlint.core.graph.sizes import Size, compute
 from tritonlint.places import Site
 
 LARGEST_SIZE = 2**63 - 1
@@ -57,7 +58,7 @@ class Builder:
         if condition is not None:
             self.scope = self.scope._replace(conditions=(*self.scope.conditions, condition))
 
-    def symbol(self, name: str, example: int | None, low: int, high: int = LARGEST_SIZE) -> Symbolic:
+    def symbol(self, name: str, example: int | None, low: int, high: int = LARGEST_SIZE) -> Formula:
         """Makes a new symbol. If its name is taken, as by a subgraph's own `s0`, it gets primes."""
         while name in self.graph.symbols:
             name += "'"

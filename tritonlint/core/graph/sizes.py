@@ -1,16 +1,16 @@
-"""Sizes: Python numbers, or sympy expressions where they are dynamic.
-
-sympy puts sums and products in a canonical form. Everything else is an unevaluated function named after its
-operation in `prove`, since sympy's own floor and Mod take milliseconds. Static wrappers never import sympy.
-"""
+"""Sizes: Python numbers, or formulas where they are dynamic."""
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, lru_cache, reduce
-from typing import TYPE_CHECKING, Any, Protocol
+from functools import lru_cache, reduce
+from typing import TYPE_CHECKING, Any
 
 from tritonlint import limits
+from tritonlint.core.graph import formulas
+from tritonlint.core.graph.formulas import Formula, Operand
 from tritonlint.core.prove import build
 from tritonlint.core.prove.arithmetic import Undefined
 from tritonlint.core.prove.operations import OPERATIONS, Sort, apply
@@ -20,47 +20,40 @@ if TYPE_CHECKING:
     from typing_extensions import TypeIs
 
 
-class Symbolic(Protocol):
-    """A sympy expression. Only this module looks inside one."""
-
-    is_Symbol: bool
-    name: str  # of a symbol
-
-    def __hash__(self) -> int: ...
-
-
-Size = int | float | Symbolic | None  # None where it is not known
-_Sympy = Any  # sympy has no types
+Size = int | float | Formula | None  # None where it is not known
 
 _FLOAT_OPS = {"add": "fadd", "sub": "fsub", "mul": "fmul"}
+_ON_INTEGERS: dict[str, Callable[[Operand, Operand], Operand]] = {
+    "add": formulas.plus,
+    "sub": lambda a, b: formulas.plus(a, formulas.times(-1, b)),
+    "mul": formulas.times,
+}
 _RESULTS = {name: operation.result for name, operation in OPERATIONS.items()}
 _ROUNDINGS = {name for name, row in OPERATIONS.items() if (row.operands, row.result) == ((Sort.FLOAT,), Sort.INTEGER)}
 _LARGEST_POWER = 16
 _LARGEST_EXACT_SCALE = 1024
 
 
-def symbol(name: str) -> Symbolic:
-    import sympy
-
-    return sympy.Symbol(name)  # type: ignore[no-any-return]
+def symbol(name: str) -> Formula:
+    return Formula("Symbol", (), name)
 
 
-def is_symbolic(value: object) -> TypeIs[Symbolic]:
-    return type(value) is not int and hasattr(value, "is_Symbol")
+def is_symbolic(value: object) -> TypeIs[Formula]:
+    return type(value) is Formula
 
 
-def is_size(value: object) -> TypeIs[int | float | Symbolic]:
-    return isinstance(value, (int, float)) or hasattr(value, "is_Symbol")
+def is_size(value: object) -> TypeIs[int | float | Formula]:
+    return isinstance(value, (int, float)) or type(value) is Formula
 
 
-def taken_apart(size: object) -> tuple[str, tuple[Size, ...]]:
-    """Returns the name of a size's outermost operation, and its operands."""
-    return type(size).__name__, getattr(size, "args", ())
+def taken_apart(size: object) -> tuple[str, tuple[Operand, ...]]:
+    """Returns the name of a formula's outermost operation, and its operands. Anything else has neither."""
+    return (size.operation, size.operands) if is_symbolic(size) else ("", ())
 
 
 def name_of(size: object) -> str | None:
     """Returns the name of a size that is a lone symbol, and None for any other."""
-    return size.name if is_symbolic(size) and size.is_Symbol else None
+    return size.text if is_symbolic(size) and size.operation == "Symbol" else None
 
 
 def is_float(size: object) -> bool:
@@ -80,7 +73,7 @@ def compute(op: str, *given: object) -> Size:
     if op in _FLOAT_OPS and type(a := given[0]) is int and type(b := given[1]) is int:
         result = int(OPERATIONS[op].value(a, b))
         return result if result.bit_length() <= limits.INTEGER_BITS else None
-    operands: list[_Sympy] = [operand for operand in given if is_size(operand)]
+    operands: list[Any] = [operand for operand in given if is_size(operand)]
     if len(operands) < len(given):
         return None
     if op == "pow":
@@ -98,28 +91,30 @@ def compute(op: str, *given: object) -> Size:
             return None
     if op in ("floor", "ceil") and (fraction := _as_fraction(operands[0])):
         return compute("floordiv", *fraction) if op == "floor" else ceildiv(*fraction)
-    operands = [int(operand) if isinstance(operand, bool) else operand for operand in operands]
-    return _bounded(apply(op, *operands) if op in _FLOAT_OPS else _function(op)(*operands))
+    parts = tuple(map(formulas.operand_of, operands))
+    return _bounded(_ON_INTEGERS[op](*parts) if op in _ON_INTEGERS else Formula(op, parts))
 
 
-def _as_fraction(size: _Sympy) -> tuple[_Sympy, int] | None:
+def _as_fraction(size: Size) -> tuple[Operand, int] | None:
     """Reads a float expression as an integer one over a constant, if that is exact.
 
     Inductor prints `size / 32` as `0.03125*size`, which doubles hold exactly for any size that fits in memory.
     """
-    name = type(size).__name__
-    if name == "Float":
-        numerator, denominator = float(size).as_integer_ratio()
+    name, operands = taken_apart(size)
+    if name == "Float" and math.isfinite(value := float(str(size))):
+        numerator, denominator = value.as_integer_ratio()
         return (numerator, denominator) if max(abs(numerator), denominator) <= _LARGEST_EXACT_SCALE else None
     if name == "float":
-        return size.args[0], 1
-    parts = [_as_fraction(arg) for arg in size.args[:2]] if name in ("fadd", "fmul") else [None]
-    if not (parts[0] and parts[1]) or (name == "fmul" and "Float" not in (type(arg).__name__ for arg in size.args)):
+        return operands[0], 1
+    parts = [_as_fraction(operand) for operand in operands[:2]] if name in ("fadd", "fmul") else [None]
+    if not (parts[0] and parts[1]):
         return None
     (a, b), (c, d) = parts[0], parts[1]
-    common = max(b, d)
-    fraction = (a * c, b * d) if name == "fmul" else (a * (common // b) + c * (common // d), common)
-    return fraction if fraction[1] <= _LARGEST_EXACT_SCALE else None
+    if name == "fadd":
+        common = max(b, d)
+        return formulas.plus(formulas.times(a, common // b), formulas.times(c, common // d)), common
+    has_constant = any(taken_apart(operand)[0] == "Float" for operand in operands)
+    return (formulas.times(a, c), b * d) if has_constant and b * d <= _LARGEST_EXACT_SCALE else None
 
 
 def _power(base: Size, exponent: Size) -> Size:
@@ -128,30 +123,19 @@ def _power(base: Size, exponent: Size) -> Size:
     return product([base] * exponent)
 
 
-@cache
-def _function(name: str) -> Callable[..., Size]:
-    import sympy
-
-    return sympy.Function(name)  # type: ignore[no-any-return]
-
-
-def _bounded(result: _Sympy) -> Size:
+def _bounded(size: Size) -> Size:
     """Gives up on a size that is so large that working with it would be slow."""
-    size: Size = int(result) if getattr(result, "is_Integer", False) else result
-    if is_symbolic(size):
-        return size if _weight(size) <= limits.SIZE_EXPRESSION_NODES else None
-    return None if isinstance(size, int) and size.bit_length() > limits.INTEGER_BITS else size
+    return size if _weight(size) <= limits.SIZE_EXPRESSION_NODES else None
 
 
-@lru_cache(maxsize=4096)
-def _weight(size: _Sympy) -> int:
-    """Counts the nodes that an expression has once its powers are multiplied out."""
-    too_large = (size.is_Integer and int(size).bit_length() > limits.INTEGER_BITS) or (
-        size.is_Pow and size.exp > _LARGEST_POWER
-    )
-    if too_large:
+@lru_cache(maxsize=4096, typed=True)
+def _weight(size: Size) -> int:
+    """Counts a formula's nodes. An integer or a power that is past its own limit counts as too many."""
+    operation, operands = taken_apart(size)
+    is_high_power = operation == "Mul" and max(Counter(operands).values()) > _LARGEST_POWER
+    if is_high_power or (isinstance(size, int) and size.bit_length() > limits.INTEGER_BITS):
         return limits.SIZE_EXPRESSION_NODES + 1
-    return (1 + sum(map(_weight, size.args))) * (int(size.exp) if size.is_Pow else 1)
+    return 1 + sum(map(_weight, operands))
 
 
 def names_in(size: Size) -> frozenset[str]:
@@ -159,8 +143,10 @@ def names_in(size: Size) -> frozenset[str]:
 
 
 @lru_cache(maxsize=4096)
-def _names_in(size: _Sympy) -> frozenset[str]:
-    return frozenset([size.name]) if size.is_Symbol else frozenset().union(*map(_names_in, size.args))
+def _names_in(size: Formula) -> frozenset[str]:
+    if size.operation == "Symbol":
+        return frozenset([size.text])
+    return frozenset().union(*map(names_in, size.operands))
 
 
 def product(sizes: Sequence[object]) -> Size:
@@ -224,15 +210,11 @@ class Terms:
             term = self._done[size] = self._convert(size)
         return term
 
-    def _convert(self, size: _Sympy) -> Expr:
-        if size.is_Symbol:
-            return self._symbols[size.name]
-        if size.is_Number:
-            return int(size) if size.is_Integer else float(size)
-        operands = [self(arg) for arg in size.args]
-        if size.is_Pow:
-            return reduce(build.mul, [operands[0]] * int(size.exp))
-        if size.is_Add or size.is_Mul:
+    def _convert(self, size: Formula) -> Expr:
+        if size.text:
+            return self._symbols[size.text] if size.operation == "Symbol" else float(size.text)
+        operands = [self(operand) for operand in size.operands]
+        if size.operation in ("Add", "Mul"):
             # Constants go last, so that `a*b` is a part of `3*a*b` and a bound on one narrows the other.
-            return reduce(build.add if size.is_Add else build.mul, operands[::-1])
-        return build.build(type(size).__name__, *operands)
+            return reduce(build.add if size.operation == "Add" else build.mul, operands[::-1])
+        return build.build(size.operation, *operands)

@@ -27,6 +27,7 @@ class Context:
         self._space = space
         self._root = root
         self._algebra: Algebra | None = None
+        self._tried: dict[Expr, bool] = {}
 
     @property
     def algebra(self) -> Algebra:
@@ -40,10 +41,12 @@ class Context:
     def proves(self, claim: Expr) -> bool:
         if self.ranges.impossible or self.ranges.of(claim) == (1, 1):
             return True
-        try:
-            return self.algebra.proves(claim)
-        except limits.LimitExceeded:
-            return False
+        if claim not in self._tried:
+            try:
+                self._tried[claim] = self.algebra.proves(claim)
+            except limits.LimitExceeded:
+                return False
+        return self._tried[claim]
 
 
 class Prover:
@@ -77,6 +80,7 @@ class Prover:
         self._cases_left -= len(cases)
         if not cases or self._cases_left < 0:
             return False
+        # Each case starts afresh, since atoms that other claims left in a context change the order of the search.
         narrowed = ((*assumptions, case) for case in cases)
         return all(self._split(claim, given, depth - 1, Context(self.space, given, self._root)) for given in narrowed)
 

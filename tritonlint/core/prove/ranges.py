@@ -22,7 +22,9 @@ class Ranges:
         self.undecided: list[tuple[Term, bool]] = list(parent.undecided) if parent else []
         self.comparisons: list[tuple[Term, bool]] = []  # assumed here, not in the parent
         self.impossible: bool = parent.impossible if parent else False
-        self._touched: int = parent._touched if parent else 0
+        self._parent = parent
+        self._touched: int = parent._touched if parent else 0  # the variables of the terms that were narrowed
+        self._touched_here = 0  # and of those that were narrowed here, not in the parent
         self._computed: dict[Term, Interval] = {}
 
     def of(self, expr: Expr) -> Interval:
@@ -30,6 +32,8 @@ class Ranges:
             return expr, expr
         if not expr.free & self._touched or expr.flags & OPAQUE:
             return expr.range
+        if self._parent and not expr.free & self._touched_here:
+            return self._parent.of(expr)
         if (known := self._computed.get(expr)) is None:
             if isinstance(expr, Var):
                 low, high = self.of(expr.low)[0], self.of(expr.high)[1]
@@ -104,6 +108,7 @@ class Ranges:
             return False
         self.narrowed[expr] = (low, high)
         self._touched |= expr.free
+        self._touched_here |= expr.free
         self._computed = {term: span for term, span in self._computed.items() if not term.free & expr.free}
         self._narrow_operands(expr.op, expr.args, low, high)
         return True

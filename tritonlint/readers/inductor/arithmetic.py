@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import TypeGuard
 
-from tritonlint.core.graph.sizes import Size, Symbolic, ceildiv, compute, is_size, is_symbolic, taken_apart
+from tritonlint.core.graph.formulas import Formula
+from tritonlint.core.graph.sizes import Size, ceildiv, compute, is_size, is_symbolic, taken_apart
 from tritonlint.core.syntax.nodes import Node
 
 _DIRECT = {
@@ -39,7 +40,7 @@ def unary(operator: str, a: object) -> Size:
     return _size(a) if operator == "+" else None
 
 
-def is_condition(value: object) -> TypeGuard[Symbolic]:
+def is_condition(value: object) -> TypeGuard[Formula]:
     """Whether it is a dynamic size that can only be 0 or 1, such as a comparison."""
     return is_symbolic(value) and taken_apart(value)[0] in ("lt", "eq", "not", "and", "or")
 

@@ -12,7 +12,7 @@ from tritonlint.analysis.bounds.derive import Deriver
 from tritonlint.analysis.bounds.forms import End
 from tritonlint.analysis.bounds.size_algebra import TooComplex, applied
 from tritonlint.analysis.bounds.spelling import spelled
-from tritonlint.core.graph import sizes
+from tritonlint.core.graph.formulas import from_sympy
 from tritonlint.core.graph.sizes import Size
 from tritonlint.core.prove.terms import Expr
 from tritonlint.rules.base.witness import Witness
@@ -50,10 +50,9 @@ def fewest_at_most(witness: Witness, count: Expr, most: int) -> Size:
 
 
 def _at_most(small: End, large: End) -> Size:
-    if small is not None and large is not None and sizes.names_in(large - small):
+    if small is not None and large is not None and (large - small).free_symbols:
         with suppress(TooComplex):
-            condition: Size = applied("not", applied("lt", large, small))
-            return condition
+            return from_sympy(applied("not", applied("lt", large, small)))
     return None
 
 

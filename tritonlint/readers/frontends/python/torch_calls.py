@@ -15,6 +15,7 @@ from tritonlint.core.graph import sizes
 from tritonlint.core.graph.builder import LARGEST_SIZE, Builder
 from tritonlint.core.graph.dtypes import BY_TORCH_NAME, DType
 from tritonlint.core.graph.events import View
+from tritonlint.core.graph.formulas import Formula
 from tritonlint.core.graph.memory import Device, Sizes, Storage, Tensor
 from tritonlint.core.graph.sizes import compute
 from tritonlint.readers.frontends.python.values import Imported, Launcher, Measured, Queue, Value, as_layout, as_sizes
@@ -24,7 +25,7 @@ from tritonlint.readers.frontends.wrapper.tensors import Place
 _KEEP_CONTIGUOUS = ("aten.to", "aten.clone", "aten.sum", "aten.prod", "aten.amax", "aten.amin")
 
 
-def new_symbol(builder: Builder, name: str, given: Value, is_length: bool) -> sizes.Symbolic:
+def new_symbol(builder: Builder, name: str, given: Value, is_length: bool) -> Formula:
     """Makes the symbol for a name, with `given` as its example. A size from data, such as `u0`, has none."""
     example = int(given) if type(given) in (int, Measured) and isinstance(given, int) and name[0] != "u" else None
     is_natural = is_length or (name[0] == "s" if example is None else example >= 0)
