@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple, Protocol
 
+import msgspec
+
 
 class Span(NamedTuple):
     """Lines and columns count from 1; the end is exclusive."""
@@ -23,7 +25,7 @@ class Anchor(Protocol):
     def span(self, mark: int) -> Span: ...
 
 
-class Site(NamedTuple):
+class Site(msgspec.Struct, frozen=True):
     """The place of a node: its statement, and its number within that. The number -1 means the whole statement."""
 
     statement: Anchor

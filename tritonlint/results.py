@@ -230,8 +230,11 @@ class GraphBounds:
         return replace(self, sizes=sizes)
 
 
+_VERDICTS = [verdict.value for verdict in Verdict]
+
+
 def _no_verdicts() -> dict[str, int]:
-    return {verdict.value: 0 for verdict in Verdict}
+    return dict.fromkeys(_VERDICTS, 0)
 
 
 @dataclass

@@ -7,9 +7,10 @@ bytes for the flow of data.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Generic, TypeVar
+
+import msgspec
 
 _Shown = TypeVar("_Shown")
 _Counterexample = TypeVar("_Counterexample", covariant=True)
@@ -32,8 +33,7 @@ class Verdict(str, Enum):
 _STRENGTH = {Verdict.VIOLATED: 0, Verdict.UNKNOWN: 1, Verdict.PROVED_AT_EXAMPLE: 2, Verdict.PROVED: 3}
 
 
-@dataclass(frozen=True)
-class Outcome(Generic[_Counterexample]):
+class Outcome(msgspec.Struct, Generic[_Counterexample], frozen=True):
     """A verdict with its grounds. It has a counterexample exactly if the claim is violated."""
 
     verdict: Verdict

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Container
-from dataclasses import dataclass, field
-from typing import NamedTuple
+
+import msgspec
 
 from tritonlint.analysis.dataflow.history import History
 from tritonlint.analysis.dataflow.views import Numbers
@@ -19,7 +19,7 @@ from tritonlint.verdicts import Verdict
 _NOT_RUN = "it would be wrong at the example sizes, where it does not run"
 
 
-class ClaimKey(NamedTuple):
+class ClaimKey(msgspec.Struct, frozen=True):
     """What tells one claim about a graph from another."""
 
     rule: str
@@ -28,10 +28,9 @@ class ClaimKey(NamedTuple):
     subject: object
 
 
-@dataclass
-class GraphJudgement:
-    claims: dict[ClaimKey, Claim] = field(default_factory=dict)
-    issues: list[Issue] = field(default_factory=list)
+class GraphJudgement(msgspec.Struct):
+    claims: dict[ClaimKey, Claim] = {}
+    issues: list[Issue] = []
 
     def violations_among(self, keys: Container[ClaimKey]) -> GraphJudgement:
         """Keep only those of these claims that are violated, with their issues."""

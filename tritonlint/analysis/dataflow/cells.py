@@ -13,7 +13,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
+
+import msgspec
 
 from tritonlint.core.prove import build
 from tritonlint.core.prove.arithmetic import Undefined
@@ -24,7 +26,7 @@ from tritonlint.core.prove.terms import DIVISIONS, OPAQUE, Expr, Kind, Term, Var
 _MOST_PARTS = 64
 
 
-class Linear(NamedTuple):
+class Linear(msgspec.Struct, frozen=True):
     """A constant plus a multiple of each coordinate."""
 
     constant: Any  # a float only where there are no factors

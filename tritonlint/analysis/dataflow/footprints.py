@@ -6,9 +6,10 @@ A store's `least` proves that bytes were written. Its `most` shows that some wer
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+
+import msgspec
 
 from tritonlint.analysis.dataflow.boxes import EVERYTHING, Region, intersection_of_nested, union, volume
 from tritonlint.limits import LimitExceeded
@@ -23,8 +24,7 @@ class Image(NamedTuple):
     is_one_to_one: bool = False  # no two lanes touch the same byte
 
 
-@dataclass(frozen=True, eq=False)
-class Footprint:
+class Footprint(msgspec.Struct, frozen=True, eq=False, dict=True):
     """One image for each choice of the block sizes that matter to it. Most footprints have just one."""
 
     images: tuple[Image, ...]  # the most usual block sizes first

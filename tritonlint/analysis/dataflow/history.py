@@ -14,8 +14,10 @@ import sys
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
+
+import msgspec
 
 from tritonlint.analysis.dataflow import views
 from tritonlint.analysis.dataflow.effects import Execution, Touch
@@ -56,16 +58,15 @@ NEVER = sys.maxsize
 _USE_WHOLE_VIEWS = (ExternCall, Return, Merge, Bind, Branch)
 
 
-@dataclass(eq=False)
-class BufferLifetime:
+class BufferLifetime(msgspec.Struct, eq=False):
     """One buffer's life in a storage, from an allocation, a reuse or a place in a pool."""
 
     storage: Storage
     origin: Event | None = None  # None for what the program is given, and for the result of an operator
     earlier: BufferLifetime | None = None  # the buffer whose storage it was handed
     step: int = -1  # that of its origin
-    uses: list[Use] = field(default_factory=list)
-    passed_unused: list[Launch] = field(default_factory=list)  # kernels that take it and never touch it
+    uses: list[Use] = []
+    passed_unused: list[Launch] = []  # kernels that take it and never touch it
     first_write: int = NEVER  # the first step that may write it
 
     def uses_at(self, step: int) -> list[Use]:
@@ -73,8 +74,7 @@ class BufferLifetime:
         return self.uses[first:end]
 
 
-@dataclass(eq=False, slots=True)
-class Use:
+class Use(msgspec.Struct, eq=False):
     """One thing that an event does to a tensor."""
 
     event: Event

@@ -8,8 +8,10 @@ that guard and a fault is a warning. With `--size s0=100..200`, the wider scenar
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
+
+import msgspec
 
 from tritonlint.analysis.sizes.conditions import (
     Spans,
@@ -37,12 +39,11 @@ _ONLY_ASKED = "only the example and the sizes given with --size were checked"
 _RULED_OUT = "the sizes given with --size were not checked"
 
 
-@dataclass
-class Scenarios:
+class Scenarios(msgspec.Struct):
     """All in which one launch is judged."""
 
     example: tuple[LaunchFacts, Scenario]
-    wider: list[tuple[LaunchFacts, Scenario]] = field(default_factory=list)
+    wider: list[tuple[LaunchFacts, Scenario]] = []
     # Why a proof in all of these still holds only at the example sizes; empty if it holds for all.
     limited_because: str = ""
     in_haste: bool = False  # only a proof of the whole launch is of use, so little is tried after one claim fails

@@ -88,6 +88,8 @@ class SymbolicLaunch:
         if given is None or not _is_modelled_integer(given):
             return state.unknown_integer(f"the argument {name}", dtype.low, dtype.high)
         self.scalars[name] = given
+        if type(given) is int and dtype.low <= given <= dtype.high:
+            return given
         if state.prover.proves(build.between(dtype.low, given, dtype.high)):
             low, high = state.prover.context().ranges.of(given)
             if low < 1:

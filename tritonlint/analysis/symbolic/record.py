@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
+
+import msgspec
 
 from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.language.refusals import CompileError
@@ -14,8 +16,7 @@ from tritonlint.places import Site
 GRID_BARRIER = 1 << 32
 
 
-@dataclass(frozen=True, eq=False)
-class Axis:
+class Axis(msgspec.Struct, frozen=True, eq=False):
     """An axis over which a generator laid the lanes. A lane past its count is padding."""
 
     prefix: str
@@ -56,8 +57,7 @@ class Descriptor(NamedTuple):
     strides: tuple[Expr, ...]  # in elements
 
 
-@dataclass(eq=False, slots=True)
-class MemoryAccess:
+class MemoryAccess(msgspec.Struct, eq=False):
     """One load, store or atomic, in an arbitrary lane."""
 
     site: Site
@@ -74,8 +74,7 @@ class MemoryAccess:
     scope: str = "gpu"  # of an atomic
 
 
-@dataclass(eq=False, slots=True)
-class Promise:
+class Promise(msgspec.Struct, eq=False):
     """A hint to the compiler in the kernel's text, such as `tl.multiple_of`."""
 
     site: Site
@@ -91,8 +90,7 @@ class Promise:
         return self.number is None and self.name != "tl.assume"
 
 
-@dataclass(frozen=True, eq=False)
-class Sink:
+class Sink(msgspec.Struct, frozen=True, eq=False):
     """A value that leaves its lane, other than by a store: into a reduction, a loop's next round, or data."""
 
     site: Site
@@ -160,24 +158,23 @@ class _Growing(Protocol):
     def __delitem__(self, at: slice, /) -> None: ...
 
 
-@dataclass
-class Record:
+class Record(msgspec.Struct):
     """All that one run of a kernel has noted."""
 
-    accesses: list[MemoryAccess] = field(default_factory=list)
-    sinks: list[Sink] = field(default_factory=list)
-    descriptors: list[tuple[Site, Descriptor, Flow]] = field(default_factory=list)
-    promises: list[Promise] = field(default_factory=list)
-    refusals: list[CompileError] = field(default_factory=list)
-    origins: dict[Expr, Origin] = field(default_factory=dict)
-    names: dict[Expr, str] = field(default_factory=dict)  # the variables that such values were assigned to
+    accesses: list[MemoryAccess] = []
+    sinks: list[Sink] = []
+    descriptors: list[tuple[Site, Descriptor, Flow]] = []
+    promises: list[Promise] = []
+    refusals: list[CompileError] = []
+    origins: dict[Expr, Origin] = {}
+    names: dict[Expr, str] = {}  # the variables that such values were assigned to
     # Wraps that the program cannot have meant: of an index that goes on in 64 bits, or of a size.
-    widened: set[Expr] = field(default_factory=set)
-    made_float: set[Expr] = field(default_factory=set)  # wraps in 32 bits that were then cast to a float
-    narrowed_positions: list[NarrowedPosition] = field(default_factory=list)
-    widened_reductions: list[WidenedReduction] = field(default_factory=list)
-    unfit_arguments: dict[Term, str] = field(default_factory=dict)  # wraps of scalars into their declared types
-    lane_axes: dict[Var, int] = field(default_factory=dict)  # counted from a block's last axis
+    widened: set[Expr] = set()
+    made_float: set[Expr] = set()  # wraps in 32 bits that were then cast to a float
+    narrowed_positions: list[NarrowedPosition] = []
+    widened_reductions: list[WidenedReduction] = []
+    unfit_arguments: dict[Term, str] = {}  # wraps of scalars into their declared types
+    lane_axes: dict[Var, int] = {}  # counted from a block's last axis
     # If set, the lanes are not modelled exactly, so a counterexample may not be real.
     imprecise: bool = False
     waits: bool = False  # a `while` polls memory, so its programs may order each other

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from functools import lru_cache
+
+import msgspec
 
 from tritonlint import limits
 from tritonlint.analysis.symbolic.arithmetic import SymbolicArithmetic
@@ -33,8 +34,7 @@ from tritonlint.core.prove.terms import OPAQUE, Expr, Kind, Space, Var, flags, f
 from tritonlint.places import Site
 
 
-@dataclass(eq=False)
-class KernelRun:
+class KernelRun(msgspec.Struct, eq=False):
     """One run of a kernel, with all that the rules read."""
 
     definition: Definition
@@ -45,17 +45,17 @@ class KernelRun:
     record: Record
     decider: Decider
     symbols: dict[str, Expr]
-    blocks: dict[str, Value] = field(default_factory=dict)  # each constexpr parameter's value
-    types: dict[str, str] = field(default_factory=dict)  # the signature, with its gaps filled where they can be
-    scalars: dict[str, Expr] = field(default_factory=dict)
-    buffers: dict[str, Memory] = field(default_factory=dict)
+    blocks: dict[str, Value] = {}  # each constexpr parameter's value
+    types: dict[str, str] = {}  # the signature, with its gaps filled where they can be
+    scalars: dict[str, Expr] = {}
+    buffers: dict[str, Memory] = {}
     grid: list[Expr] | None = None
-    programs: list[Expr] = field(default_factory=list)
+    programs: list[Expr] = []
     running: tuple[Expr, ...] = ()  # the grid is not empty
     given: LaunchFacts | None = None  # the facts with the contents that `facts` lacks because the kernel may write them
     is_pruned: bool = False  # a static assert fails, so the tuner never launches this setting
-    doubts: Doubts = field(default_factory=Doubts)
-    unread: list[tuple[Site, str]] = field(default_factory=list)  # the statements that were skipped, and why
+    doubts: Doubts = msgspec.field(default_factory=Doubts)
+    unread: list[tuple[Site, str]] = []  # the statements that were skipped, and why
 
 
 def run_kernel(kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> KernelRun:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class DType:
     """There is one object for each type, so types are compared with `is`."""
 
@@ -16,19 +15,15 @@ class DType:
     long_name: str  # as Triton spells it
     low: int = 0  # the range of an integer type
     high: int = 0
+    # These follow from the others. They are fields, since the interpreters ask for them at every operation.
+    size: int = field(init=False)  # the bytes that one element takes in memory
+    is_integer: bool = field(init=False)
+    is_fp8: bool = field(init=False)
 
-    @cached_property
-    def size(self) -> int:
-        """The bytes that one element takes in memory."""
-        return max(self.bits // 8, 1)
-
-    @cached_property
-    def is_integer(self) -> bool:
-        return self.kind in ("int", "uint", "bool")
-
-    @property
-    def is_fp8(self) -> bool:
-        return self.kind == "float" and self.bits == 8
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", max(self.bits // 8, 1))
+        object.__setattr__(self, "is_integer", self.kind in ("int", "uint", "bool"))
+        object.__setattr__(self, "is_fp8", self.kind == "float" and self.bits == 8)
 
     def __str__(self) -> str:
         return self.long_name

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import msgspec
+
 from tritonlint.core.graph.facts import LaunchFacts
 from tritonlint.places import Site
 
@@ -59,8 +61,7 @@ class KernelMeta:
         return self.device_type in ("cuda", None)
 
 
-@dataclass(frozen=True, eq=False)
-class Kernel:
+class Kernel(msgspec.Struct, frozen=True, eq=False):
     """A kernel as a program names it. Its text is kept apart, in `Program.definitions`."""
 
     name: str

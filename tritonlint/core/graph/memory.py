@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import msgspec
+
 from tritonlint.core.graph.dtypes import DType
 from tritonlint.core.graph.facts import Contents, Descriptor
 from tritonlint.core.graph.sizes import Size
@@ -13,8 +15,7 @@ from tritonlint.places import Site
 Sizes = tuple[Size, ...]
 
 
-@dataclass(frozen=True)
-class Device:
+class Device(msgspec.Struct, frozen=True):
     type: str  # as torch names it, or "pinned" for pinned host memory
     index: int | None = None
 
@@ -22,8 +23,7 @@ class Device:
         return self.type if self.index is None else f"{self.type}:{self.index}"
 
 
-@dataclass(eq=False)
-class Storage:
+class Storage(msgspec.Struct, eq=False):
     """One allocation. What the wrapper says of it later, as in an assert, is written into the same object."""
 
     site: Site | None = None  # where its extent is stated
@@ -36,7 +36,7 @@ class Storage:
     spoiled: bool = False  # something that is not modelled may have resized it, or moved its views
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Tensor:
     """A view of a storage. With no shape, it stands for any value that is not known."""
 

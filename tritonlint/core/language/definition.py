@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
+
+import msgspec
 
 from tritonlint.core.graph.kernels import KernelMeta
 from tritonlint.core.language.dialect import Dialect
@@ -21,8 +22,7 @@ class HostDescriptor(NamedTuple):
     block: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Conventions:
+class Conventions(msgspec.Struct, frozen=True):
     """What a generator adds to plain Triton. These defaults are for kernels that people write."""
 
     @property

@@ -27,9 +27,11 @@ from tritonlint.core.language.variables import bind
 from tritonlint.core.prove import build
 from tritonlint.core.prove.arithmetic import Undefined
 from tritonlint.core.prove.terms import Term
-from tritonlint.core.syntax.nodes import Formatted, Node
+from tritonlint.core.syntax.nodes import ABSENT, Formatted, Node
 from tritonlint.core.syntax.outline import Statement
 from tritonlint.core.syntax.parse import Unparsable
+
+_WHOLE_AXIS = (ABSENT, ABSENT, ABSENT)  # the operands of a bare `:`
 
 
 def evaluate(frame: Frame, node: Node) -> Value:
@@ -49,10 +51,12 @@ def evaluate(frame: Frame, node: Node) -> Value:
 
 
 def evaluate_all(frame: Frame, nodes: Iterable[Node]) -> tuple[list[Value], bool]:
-    """Returns the values of some arguments with each `*` spread out, and whether their number is known."""
+    """Returns the values of the positional arguments with each `*` spread out, and whether their number is known."""
     values: list[Value] = []
     is_whole = True
     for node in nodes:
+        if node.kind == "keyword":
+            continue
         if node.kind != "star":
             values.append(evaluate(frame, node))
         elif isinstance(spread := evaluate(frame, node.args[0]), tuple) and node.value == "*":
@@ -235,7 +239,7 @@ def _subscript(frame: Frame, node: Node) -> Value:
     if isinstance(value, tuple):
         return _item_of(frame, value, index)
     for axis, part in enumerate(index.args if index.kind == "tuple" else (index,)):
-        if part.kind == "slice" and all(end.kind == "absent" for end in part.args):
+        if part.args == _WHOLE_AXIS:
             continue
         picked = evaluate(frame, part)
         frame.cursor.mark = node.mark
@@ -274,8 +278,11 @@ def _call(frame: Frame, node: Node) -> Value:
         callee = _look_up(frame, target, is_called=True)
     else:
         callee = evaluate(frame, target)
-    args, is_whole = evaluate_all(frame, [arg for arg in node.args[1:] if arg.kind != "keyword"])
-    keywords = {arg.value: evaluate(frame, arg.args[0]) for arg in node.args[1:] if arg.kind == "keyword"}
+    args, is_whole = evaluate_all(frame, node.args[1:])
+    keywords = {}
+    for arg in node.args:
+        if arg.kind == "keyword":
+            keywords[arg.value] = evaluate(frame, arg.args[0])
     frame.cursor.mark = node.mark
     if isinstance(callee, Helper):
         args = [owner, *args] if is_method else args

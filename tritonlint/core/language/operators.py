@@ -26,6 +26,8 @@ _DIVISIONS = frozenset({"/", "//", "%"})
 
 def binary(context: Context, op: str, a: Value, b: Value) -> Value:
     """Applies a binary operator or a comparison to any two values."""
+    if isinstance(a, Block) and isinstance(b, Block):
+        return on_blocks(context, op, a, b)
     if op in ("is", "is not") and (a is None or b is None):
         other = b if a is None else a
         if isinstance(other, Block) or base_of(other):
@@ -44,7 +46,7 @@ def on_blocks(context: Context, op: str, a: Value, b: Value) -> Block:
     if op in constexprs.COMPARISONS:
         left, right = casts.unified(context, a, b, weak=context.dialect.comparisons_take_tensor_type)
         if left.shape != right.shape:
-            left, right = shapes.broadcast(context, left, right)
+            left, right = shapes.broadcast_pair(context, left, right)
         return Block(BOOL, left.shape, context.arithmetic.compare(op, left, right))
     if op in ("is", "is not", "in", "not in"):
         raise Unsupported
@@ -61,7 +63,7 @@ def on_blocks(context: Context, op: str, a: Value, b: Value) -> Block:
 def combined(context: Context, op: str, a: Block, b: Block) -> Block:
     """Applies one of the builder's binary operations to two blocks of one type."""
     if a.shape != b.shape:
-        a, b = shapes.broadcast(context, a, b)
+        a, b = shapes.broadcast_pair(context, a, b)
     if op.endswith("_nan") and a.dtype.is_integer:
         op = op.removesuffix("_nan")
     return Block(a.dtype, a.shape, context.arithmetic.binary(op, a, b))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from enum import Enum
 from typing import NamedTuple
+
+import msgspec
 
 from tritonlint.core.prove.terms import Var
 from tritonlint.places import Site
@@ -26,13 +27,12 @@ class CompileError(NamedTuple):
     blocks: dict[Var, int]  # the tuned block sizes at which it is refused, if they matter
 
 
-@dataclass
-class Doubts:
+class Doubts(msgspec.Struct):
     """What Triton may refuse, by circumstances that the input leaves open. The run goes on as if it compiled."""
 
     # The first line that only some of the dialect's releases refuse, with the reason that nothing is proved.
     release: str = ""
-    configs: list[CompileError] = field(default_factory=list)  # at block sizes that torch may or may not compile
+    configs: list[CompileError] = []  # at block sizes that torch may or may not compile
 
 
 class Pruned(Exception):

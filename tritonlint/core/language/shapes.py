@@ -101,6 +101,16 @@ def broadcast(context: Context, *tensors: SomeTensor) -> Sequence[SomeTensor]:
     return [tensor if tensor.shape == shape else expanded(context, tensor, shape) for tensor in tensors]
 
 
+def broadcast_pair(context: Context, a: Block, b: Block) -> tuple[Block, Block]:
+    """Does what `broadcast` does, but sooner for a block and a scalar, which most operators get."""
+    if not b.shape:
+        return a, Block(b.dtype, a.shape, context.layout.broadcast(b, a.shape))
+    if not a.shape:
+        return Block(a.dtype, b.shape, context.layout.broadcast(a, b.shape)), b
+    a, b = broadcast(context, a, b)
+    return a, b
+
+
 def expanded(context: Context, tensor: SomeTensor, shape: Shape) -> SomeTensor:
     """Broadcasts a tensor to a shape that it is known to fit."""
     if context.appends_axes:
@@ -177,7 +187,7 @@ def expand_dims(context: Context, tensor: SomeTensor, *axes: Value) -> SomeTenso
     shape = list(shape_of(tensor))
     for at in sorted([axis_of(axis, len(shape) + len(axes)) for axis in axes]):
         shape.insert(at, 1)
-    return reshape(context, tensor, tuple(shape))
+    return like(tensor, tuple(shape), context.layout.reshape(tensor, tuple(shape)))
 
 
 def permute(context: Context, tensor: SomeTensor, order: Sequence[int] = ()) -> SomeTensor:

@@ -205,15 +205,17 @@ def fold(operation: Callable[[Expr, Expr], Expr], items: Iterable[Expr], start: 
 def conjuncts(conditions: Iterable[Expr]) -> tuple[Expr, ...]:
     """Split the conditions at `and`, keeping their order and dropping repeats and constant truths."""
     found: dict[Expr, None] = {}
+    split: set[Term] = set()
     pending = list(conditions)[::-1]
     while pending:
         condition = pending.pop()
-        if condition in found:
-            continue
-        found[condition] = None
-        if isinstance(condition, Term) and condition.op == "and":
-            pending.extend(condition.args[::-1])
-    return tuple([part for part in found if (part.op != "and" if isinstance(part, Term) else part != 1)])
+        if not isinstance(condition, Term) or condition.op != "and":
+            found[condition] = None
+        elif condition not in split:
+            split.add(condition)
+            pending += condition.args[::-1]
+    found.pop(1, None)
+    return tuple(found)
 
 
 # An operation that is not here is built as it stands.

@@ -21,7 +21,7 @@ from tritonlint.core.syntax.tokens import blank_strings, open_brackets, without_
 # Shorter text cannot nest deeply enough to crash the parser; it raises RecursionError at worst.
 _ALWAYS_SHALLOW = 4000
 # A keyword argument that has a line to itself and is a dict: `    triton_meta={'signature': ...},`
-_DICT_LINE = re.compile(r"(?<=\n    )(\w+)=\{'(.*)\}(?=,? ?\n)")
+_DICT_LINE = re.compile(r"\n    (\w+)=\{'(.*)\}(?=,? ?\n)")
 # A variable: not an attribute, a keyword's name, or the underscores that stand for a string.
 _NAME = re.compile(r"(?<![\w.])(?!_+\b)[A-Za-z_]\w*\b(?!\s*=)")
 
@@ -85,7 +85,7 @@ def _call_by_entries(text: str) -> Call | None:
     if len(text) > _ALWAYS_SHALLOW or '"' in text or "'''" in text or "#" in text:
         return None
     with suppress(SyntaxError):
-        call = _parse_memoised(_DICT_LINE.sub(r"\1={}", text))
+        call = _parse_memoised(_DICT_LINE.sub(r"\n    \1={}", text))
         dicts = [(name, _dict_by_entries(entries)) for name, entries in _DICT_LINE.findall(text)]
         if isinstance(call, Call) and all(value and call.keywords.get(name) == {} for name, value in dicts):
             return call._replace(keywords={**call.keywords, **dict(dicts)})
@@ -143,4 +143,7 @@ def _is_key(value: Data) -> TypeGuard[Key]:
 
 def names_read(text: str) -> frozenset[str]:
     """Return the variables that an expression reads. `read_literal` must have accepted the text."""
-    return frozenset(_NAME.findall(without_strings(text)))
+    return frozenset().union(*map(_names_in_argument, set(without_strings(text).split(","))))
+
+
+_names_in_argument = lru_cache(maxsize=4096)(_NAME.findall)

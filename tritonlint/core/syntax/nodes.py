@@ -33,24 +33,23 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
+
 
 class Formatted(str):
     """The text of an f-string, with its fields still in their braces."""
 
 
-class Node:
+class Node(msgspec.Struct, eq=False, gc=False):
     """An expression or a simple statement.
 
     `mark` numbers the node within its statement, which is enough to find its position again.
     """
 
-    __slots__ = ("args", "kind", "mark", "value")
-
-    def __init__(self, kind: str, value: Any, args: tuple[Node, ...], mark: int) -> None:
-        self.kind = kind
-        self.value = value
-        self.args = args
-        self.mark = mark
+    kind: str
+    value: Any
+    args: tuple[Node, ...]
+    mark: int
 
     @property
     def name(self) -> str:

@@ -24,9 +24,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
+
+import msgspec
 
 from tritonlint import limits
 from tritonlint.core.syntax.nodes import Node
@@ -48,15 +49,14 @@ _BRACKET_OR_COLON = re.compile(r"[()\[\]{}:]")
 _ESCAPE = re.compile(r"""\\(['"\\])""")
 
 
-@dataclass(eq=False, slots=True)
-class Statement:
+class Statement(msgspec.Struct, eq=False):
     """A simple statement, or the header of a block with the statements under it. It is parsed on demand."""
 
     text: str  # without its indentation and its last comment
     line: int
     indent: int
     word: str  # its first word, or "@"
-    body: list[Statement] = field(default_factory=list)
+    body: list[Statement] = []
     decorators: tuple[Statement, ...] = ()
     # These are for a kernel's string, whose `text` is the name assigned and whose `body` is the string's statements.
     cut_off: bool = False  # the string is never closed

@@ -25,7 +25,7 @@ from typing import TYPE_CHECKING, Any
 
 from tritonlint import limits
 from tritonlint.core.syntax import tokens
-from tritonlint.core.syntax.nodes import Formatted, Node
+from tritonlint.core.syntax.nodes import ABSENT, Formatted, Node
 from tritonlint.core.syntax.pieces import NAME, NUMBER, PLACEHOLDER, STRING, WordIndex, assembled
 from tritonlint.skips import Unreadable
 
@@ -65,7 +65,7 @@ def parse_tree(text: str) -> libcst.Module:
 def _parse(text: str) -> tuple[Node, ...]:
     if len(text) > limits.STATEMENT_CHARACTERS:
         raise Unparsable(f"a statement is longer than {limits.STATEMENT_CHARACTERS:,} characters")
-    if PLACEHOLDER.search(text):
+    if NAME in text or NUMBER in text or STRING in text:
         raise Unparsable("a statement holds control characters")
     parts = tokens.WORDS.split(text, limits.STATEMENT_WORDS + 1)
     if len(parts) > 2 * limits.STATEMENT_WORDS + 1:
@@ -184,6 +184,8 @@ def check_depth(shape: str) -> None:
 
 def _with_slots(node: Node) -> Node:
     """Turn the words that `_lower` made up, such as `_3`, `4` and `'5'`, back into the indices that they spell."""
+    if node is ABSENT:
+        return node
     value = node.value
     if isinstance(value, str) and (node.kind in _NAMED_KINDS or node.kind == "const"):
         digits = value.strip("_'")

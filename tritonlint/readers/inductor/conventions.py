@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from tritonlint.core.language.definition import Conventions, HostDescriptor
 from tritonlint.core.language.names import SYNONYMS
@@ -21,8 +20,7 @@ _SYNONYMS = {
 }
 
 
-@dataclass(frozen=True)
-class InductorConventions(Conventions):
+class InductorConventions(Conventions, frozen=True):
     releases: Releases
     heuristic: str
     descriptors: tuple[tuple[str, HostDescriptor], ...] = ()

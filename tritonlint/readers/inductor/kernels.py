@@ -6,9 +6,9 @@ import builtins
 import keyword
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 
+import msgspec
 from cachetools import LRUCache, cached
 
 from tritonlint import limits
@@ -37,8 +37,7 @@ _ALWAYS_DEFINED = frozenset({*dir(builtins), *keyword.kwlist, "__file__"})
 _TUNING_OPTIONS = ("max_autotune", "max_autotune_pointwise", "coordinate_descent_tuning")
 
 
-@dataclass(frozen=True, eq=False)
-class GeneratedKernel:
+class GeneratedKernel(msgspec.Struct, frozen=True, eq=False):
     """One of Inductor's kernels, as the graph, the analysis and the front ends each need it."""
 
     kernel: Kernel

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
+
+import msgspec
 
 from tritonlint.core.graph.facts import Constant
 from tritonlint.core.syntax.literals import (
@@ -40,8 +41,7 @@ class Target(NamedTuple):
     processors: int | None
 
 
-@dataclass(frozen=True, eq=False)
-class Decorator:
+class Decorator(msgspec.Struct, frozen=True, eq=False):
     """The contents of `@triton_heuristics.NAME(...)`, with what the kernel's own text adds."""
 
     heuristic: str  # empty if the decorator is missing

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tritonlint.core.language.dialect import FUTURE, Dialect, Version
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Release:
     """What is particular to torch 2.`minor`."""
 

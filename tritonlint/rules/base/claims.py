@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import msgspec
+
 from tritonlint.analysis.dataflow.history import History, Use
 from tritonlint.analysis.symbolic.record import MemoryAccess
 from tritonlint.core.graph.events import Event, Merge, Return
@@ -30,7 +32,7 @@ class Claim(NamedTuple):
         return self._replace(verdict=Verdict.PROVED, reason="")
 
 
-class GraphClaim(NamedTuple):
+class GraphClaim(msgspec.Struct, frozen=True):
     """A claim of a rule about the whole graph. Those that agree in all fields but `claim` are counted once."""
 
     rule: str

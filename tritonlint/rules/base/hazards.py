@@ -16,6 +16,10 @@ Conditions = tuple[Expr, ...]
 _MOST_VISITS = 5000
 
 
+def has_hazard(expr: Expr) -> bool:
+    return isinstance(expr, Term) and expr.flags & HAZARD != 0
+
+
 def hazards_in(
     expr: Expr, conditions: Conditions, starts: Callable[[Term], bool] | None = None
 ) -> Iterator[tuple[Term, Conditions]]:
@@ -39,7 +43,7 @@ def hazards_in(
         if counts and _may_fail(term):
             pending.append((term, given, counts, True))
         for operand, is_used in reversed(_operands_with_conditions(term)):
-            if flags(operand) & HAZARD:
+            if has_hazard(operand):
                 pending.append((operand, given if is_used == 1 else build.conjuncts((*given, is_used)), counts, False))
 
 
@@ -59,9 +63,9 @@ def _may_fail(term: Term) -> bool:
 
 def hazards_in_conditions(conditions: Conditions) -> Iterator[tuple[Term, Conditions]]:
     """Yield the hazards of a mask. Each part must be right wherever the parts that are already trusted hold."""
-    trusted = tuple(condition for condition in conditions if not flags(condition) & HAZARD)
+    trusted = tuple(condition for condition in conditions if not has_hazard(condition))
     for condition in conditions:
-        if flags(condition) & HAZARD:
+        if has_hazard(condition):
             yield from hazards_in(condition, trusted)
             trusted += (condition,)
 

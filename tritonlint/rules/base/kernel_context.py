@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from enum import IntEnum, auto
 from functools import cached_property
 from typing import TYPE_CHECKING
+
+import msgspec
 
 from tritonlint.analysis import hints
 from tritonlint.analysis.dataflow.reach import Budget, Reach
@@ -37,14 +38,13 @@ class Stage(IntEnum):
     PAIRS = auto()  # two accesses at a time
 
 
-@dataclass
-class KernelContext:
+class KernelContext(msgspec.Struct, dict=True):
     run: KernelRun
-    outcomes: dict[MemoryAccess, KernelOutcome] = field(default_factory=dict)  # whether each access is safe
-    issues: dict[Stage, list[Issue]] = field(default_factory=dict)  # of the stages that have run
-    claims: dict[tuple[str, Site], Claim] = field(default_factory=dict)  # the rules' own, by rule and place
-    _reaches: dict[MemoryAccess, Reach] = field(default_factory=dict)
-    _budget: Budget = field(default_factory=Budget)
+    outcomes: dict[MemoryAccess, KernelOutcome] = {}  # whether each access is safe
+    issues: dict[Stage, list[Issue]] = {}  # of the stages that have run
+    claims: dict[tuple[str, Site], Claim] = {}  # the rules' own, by rule and place
+    _reaches: dict[MemoryAccess, Reach] = {}
+    _budget: Budget = msgspec.field(default_factory=Budget)
 
     @cached_property
     def hints(self) -> dict[Site, tuple[Promise, KernelOutcome]]:

@@ -18,11 +18,11 @@ from tritonlint.analysis.symbolic.search import Counterexample, KernelOutcome, R
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query, holds_on_machine
 from tritonlint.core.prove.evaluate import Evaluator, Point
-from tritonlint.core.prove.terms import HAZARD, Expr, Kind, Term, flags
+from tritonlint.core.prove.terms import Expr, Kind, Term
 from tritonlint.places import Site
 from tritonlint.rules import invalid_operation
 from tritonlint.rules.base.addresses import judge_accesses
-from tritonlint.rules.base.hazards import Conditions, failure, hazards_in, hazards_in_conditions
+from tritonlint.rules.base.hazards import Conditions, failure, has_hazard, hazards_in, hazards_in_conditions
 from tritonlint.rules.base.issue import Issue, outranks
 from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.registry import checks_kernel
@@ -60,6 +60,8 @@ class _Obligation(NamedTuple):
 def _obligations(access: MemoryAccess, pointer: Address, conditions: Conditions) -> Iterator[_Obligation]:
     """Yield the hazards in an access's address, in its mask, and in the counters of the loops around it."""
     address = build.add(pointer.offset, pointer.shift)
+    if not any(map(has_hazard, (address, *conditions, *access.flow.counters))):
+        return
 
     def moves_address(point: Point) -> bool:
         return holds_on_machine(point, conditions) and differs_on_machine(point, address)
@@ -105,7 +107,7 @@ class _WrapChecker:
 
     def check_value(self, value: Expr, mask: Expr, usage: Usage) -> None:
         """Check a value that comes from an index and is widened, or divided by zero, before it is stored or reduced."""
-        if not flags(value) & HAZARD:
+        if not has_hazard(value):
             return
         run, flow = self._run, usage.flow
         conditions = build.conjuncts((*conditions_of(run, flow, mask), *(axis.live for axis in flow.active_axes())))

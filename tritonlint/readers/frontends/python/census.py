@@ -9,6 +9,7 @@ from tritonlint.core.syntax.outline import Statement
 from tritonlint.core.syntax.tokens import running_code
 
 _CALLEE = re.compile(r"(\.run)\s*\(|(?<![\w.])(\w+)\s*[(\[]")
+_COMMON_START = len("triton_")
 
 
 class LaunchCensus:
@@ -30,7 +31,12 @@ class LaunchCensus:
     def with_lost_launches(self, statements: Iterable[Statement]) -> Iterator[Statement]:
         """Yields each statement that may spell a launch which was neither made nor ruled out."""
         names = self.launcher_names
+        # Most statements hold not even the start of a kernel's name, which is much quicker to see.
+        starts = {".run", *(name[:_COMMON_START] for name in names)}
+        may_launch = re.compile("|".join(map(re.escape, sorted(starts)))).search
         for statement in statements:
+            if not may_launch(statement.text):
+                continue
             code = running_code(statement.text)
             if statement in self._launches:
                 spelled = sum(bool(run) or name in names for run, name in _CALLEE.findall(code))

@@ -86,7 +86,7 @@ RunFunction = Callable[[Closure, list[Value], Names], Value]
 
 def as_sizes(value: object) -> Sizes | None:
     """Reads a list or a tuple as sizes, with None for an item that is none. Anything else gives None."""
-    return tuple(item if is_size(item) else None for item in value) if isinstance(value, tuple | list) else None
+    return tuple([item if is_size(item) else None for item in value]) if isinstance(value, tuple | list) else None
 
 
 def as_layout(shape: object, strides: object) -> tuple[Sizes, Sizes] | None:

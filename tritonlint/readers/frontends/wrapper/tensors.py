@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from typing import NamedTuple
+
+import msgspec
 
 from tritonlint.core.aten import calls, table
 from tritonlint.core.graph.builder import Builder
@@ -17,7 +18,7 @@ from tritonlint.places import Site
 Layout = tuple[Sizes, Sizes]  # a shape and its strides
 
 
-class Place(NamedTuple):
+class Place(msgspec.Struct, frozen=True):
     """Where the events of one call go."""
 
     builder: Builder
