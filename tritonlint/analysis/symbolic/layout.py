@@ -35,6 +35,8 @@ class SymbolicLayout:
 
     def reshape(self, tensor: Tensor, shape: Shape) -> Handle:
         old, new = self._long_axes(shape_of(tensor)), self._long_axes(shape)
+        if old == new:
+            return tensor.handle
         key = self._state.tuning.extent_key
         if [key(extent) for _, extent in old] == [key(extent) for _, extent in new]:
             return self._moved(tensor, shape, {a: b for (a, _), (b, _) in zip(old, new, strict=True)})

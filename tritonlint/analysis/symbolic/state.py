@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from tritonlint.analysis.symbolic.record import Flow, Record, Sink
@@ -49,6 +49,7 @@ class State:
         self.known_contents: dict[str, KnownContents] = {}
         self.kernel_names: Mapping[str, Value] = {}  # the kernel's own variables, as they are now
         self._lanes: dict[tuple[int, Hashable], Var] = {}
+        self._lanes_of_shapes: dict[Shape, list[Expr]] = {}
         self._lane_bits: dict[Shape, int] = {}
 
     @property
@@ -65,8 +66,10 @@ class State:
             self.record.lane_axes[self._lanes[key]] = axis
         return self._lanes[key]
 
-    def lanes(self, shape: Shape) -> list[Expr]:
-        return [self.lane(len(shape) - 1 - at, extent) for at, extent in enumerate(shape)]
+    def lanes(self, shape: Shape) -> Sequence[Expr]:
+        if shape not in self._lanes_of_shapes:
+            self._lanes_of_shapes[shape] = [self.lane(len(shape) - 1 - at, extent) for at, extent in enumerate(shape)]
+        return self._lanes_of_shapes[shape]
 
     def lane_bits(self, shape: Shape) -> int:
         if shape not in self._lane_bits:

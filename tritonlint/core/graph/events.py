@@ -1,4 +1,7 @@
-"""The steps that a wrapper takes on the host. A graph is a list of these events."""
+"""The steps that a wrapper takes on the host. A graph is a list of these events.
+
+No event is ever changed. They are not frozen, since that would triple the cost of making one.
+"""
 
 from __future__ import annotations
 
@@ -41,13 +44,13 @@ class Scope(NamedTuple):
     queue: Hashable = 0  # the current stream
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Event:
     site: Site
     scope: Scope
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Input(Event):
     """The program is given a tensor or a number."""
 
@@ -57,7 +60,7 @@ class Input(Event):
     slot: int | None = None  # its index in a C++ wrapper's array of inputs or of constants
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Allocate(Event):
     """The program makes a buffer, whose bytes are not written yet."""
 
@@ -79,7 +82,7 @@ class Slot(NamedTuple):
     named: str  # the parameter that the launching function calls it, or ""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Launch(Event):
     """The program starts a Triton kernel."""
 
@@ -94,7 +97,7 @@ class Launch(Event):
     packing: Mapping[str, Slot] | None = None  # only in a C++ wrapper
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class ExternCall(Event):
     """The program calls an operator of torch or of a library. `core/aten` says what that does."""
 
@@ -106,7 +109,7 @@ class ExternCall(Event):
     result: Tensor  # if it returns several, `Item` events take them out of this
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Item(Event):
     """The program takes `result = source[key]`, where `source` is an operator's results or is not known."""
 
@@ -115,7 +118,7 @@ class Item(Event):
     result: Tensor
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class View(Event):
     """The program makes a view, as with `reinterpret_tensor`."""
 
@@ -125,7 +128,7 @@ class View(Event):
     asked: Sizes | DType | None = None  # what `Tensor.view` was given, which torch checks against the base
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class AssertLayout(Event):
     """The program checks a tensor's sizes and strides, as with `assert_size_stride`."""
 
@@ -136,7 +139,7 @@ class AssertLayout(Event):
     dtype: DType | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Bind(Event):
     """The program reads a size from data, as in `u0 = buf0.item()`, and a symbol comes to stand for it."""
 
@@ -144,7 +147,7 @@ class Bind(Event):
     source: Tensor
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Branch(Event):
     """An `if` may go either way. The events of both sides follow, with its site among their scope's branches."""
 
@@ -152,7 +155,7 @@ class Branch(Event):
     equals: tuple[Tensor, int] | None = None  # if the test is whether a value from data is this number
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Merge(Event):
     """`result` is one of `sources`, by the branch that was taken or the round of a loop."""
 
@@ -160,14 +163,14 @@ class Merge(Event):
     result: Tensor
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Spoil(Event):
     """Something that is not modelled may have read, written or resized these storages."""
 
     storages: Sequence[Storage]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Reuse(Event):
     """A buffer's storage is handed on to a new buffer, as in `buf1 = buf0; del buf0  # reuse`."""
 
@@ -175,14 +178,14 @@ class Reuse(Event):
     new: Tensor
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Free(Event):
     """One reference is dropped, as by `del` or at the end of a function. The last one frees the storage."""
 
     tensor: Tensor
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Signal(Event):
     """The current stream records a CUDA event, which `token` identifies."""
 
@@ -190,7 +193,7 @@ class Signal(Event):
     device: int | None = None  # of the stream, where the wrapper tells it
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Wait(Event):
     """The current stream waits for all that came before the last Signal of `token`."""
 
@@ -198,7 +201,7 @@ class Wait(Event):
     device: int | None = None  # of the stream, where the wrapper tells it
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class HostWait(Event):
     """The host waits for all that came before the last Signal of `token`; with None, for all work on one device."""
 
@@ -206,14 +209,14 @@ class HostWait(Event):
     device: Device | None = None  # None if it is not known; with no index, it is the current one
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Return(Event):
     """The wrapper returns its outputs."""
 
     values: Sequence[object]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class UnboundName(Event):
     """The program raises here, because it uses a name that was never bound or has been deleted."""
 
@@ -222,7 +225,7 @@ class UnboundName(Event):
     how: str = "deleted"  # or, for a handle in C++, "moved from" or "released"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class PerhapsUnbound(Event):
     """The program uses a name that one side of an earlier branch, or an earlier round of a loop, has deleted."""
 
@@ -231,14 +234,14 @@ class PerhapsUnbound(Event):
     how: str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Miscount(Event):
     """The program raises here, because it has more or fewer values than it takes, as from a partition."""
 
     what: str
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Opaque(Event):
     """The front end gave up on something. Each of these is counted, and reported as a skip."""
 

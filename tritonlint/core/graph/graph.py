@@ -33,7 +33,7 @@ class Graph:
     is_lone_launch: bool = False  # what wrote its buffers before is not known
 
     def all(self, kind: type[_Kind]) -> list[_Kind]:
-        return [event for event in self.events if isinstance(event, kind)]
+        return [event for event in self.events if type(event) is kind]
 
     def storages(self) -> list[Storage]:
         """Lists the storages of the inputs and of the launches' arguments, with repeats."""

@@ -18,7 +18,7 @@ from tritonlint.core.syntax.nodes import Node
 from tritonlint.core.syntax.outline import Statement
 from tritonlint.core.syntax.parse import Unparsable
 from tritonlint.core.syntax.tokens import without_strings
-from tritonlint.places import Anchor, Site
+from tritonlint.places import Site
 
 
 class Census:
@@ -43,7 +43,7 @@ class Census:
 
     def missed(self, reached: Set[Site]) -> list[tuple[Site, str]]:
         """Returns each access that was neither reached nor ruled out, with the reason."""
-        counts = Counter[Anchor](site.statement for site in reached)
+        counts = Counter([site.statement for site in reached])
         spelled = self._kernel.access_counts
         lacking = {line: count - counts[line] for line, count in spelled.items() if count > counts[line]}
         if not lacking:

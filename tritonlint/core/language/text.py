@@ -15,7 +15,7 @@ from tritonlint.core.syntax.outline import KERNEL_STRING, Statement
 from tritonlint.core.syntax.tokens import blank_strings, running_code
 
 _JIT = re.compile(r"@(?:\w+\.)*(?:jit|constexpr_function)\b")
-ACCESS = re.compile(r"\b(?:(?:load|store)(?:_tensor_descriptor)?|atomic_\w+)\s*\(")
+ACCESS = re.compile(r"(?=[lsa])\b(?:(?:load|store)(?:_tensor_descriptor)?|atomic_\w+)\s*\(")
 _IMPORTED = re.compile(r"([\w.]+)(?:\s+as\s+(\w+))?")
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _CALLED = re.compile(r"(?<![\w.])([A-Za-z_]\w*)\s*\(")

@@ -32,13 +32,14 @@ class Ranges:
             return expr, expr
         if not expr.free & self._touched or expr.flags & OPAQUE:
             return expr.range
-        if self._parent and not expr.free & self._touched_here:
-            return self._parent.of(expr)
         if (known := self._computed.get(expr)) is None:
+            if self._parent and not expr.free & self._touched_here:
+                return self._parent.of(expr)
             if isinstance(expr, Var):
                 low, high = self.of(expr.low)[0], self.of(expr.high)[1]
             elif len(args := expr.args) == 2:
-                low, high = TRANSFER[expr.op](self.of(args[0]), self.of(args[1]))
+                a, b = args
+                low, high = TRANSFER[expr.op](self.of(a), self.of(b) if isinstance(b, Term) else (b, b))
             else:
                 low, high = TRANSFER[expr.op](*map(self.of, args))
             first, last = self.narrowed.get(expr, expr.range)

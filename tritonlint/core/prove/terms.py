@@ -15,10 +15,10 @@ import math
 import operator
 from collections.abc import Callable, Iterator
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from tritonlint import limits
-from tritonlint.core.prove.arithmetic import Undefined
+from tritonlint.core.prove.arithmetic import Number, Undefined
 from tritonlint.core.prove.intervals import UNBOUNDED, Interval
 from tritonlint.core.prove.operations import (
     OPERATIONS,
@@ -214,14 +214,16 @@ def make(op: str, *args: Expr) -> Expr:
         owner.users = {}
     elif (known := owner.users.get(key)) is not None:
         return known
+    if floating and any(map(operator.ne, args, args)):  # a NaN
+        return opaque(op, *args)
     result = owner.users[key] = _new_term(op, args, bits, marks, depth + 1)
     return result
 
 
 def _constant(op: str, args: tuple[Expr, ...]) -> Expr:
+    numbers = cast("tuple[Number, ...]", args)
     if op == "wrap" or (op in DIVISIONS and args[1] == 0):
-        return _new_term(op, args, 0, 0, 1)
-    numbers = [arg for arg in args if not isinstance(arg, Term)]
+        return opaque(op, *args) if any(map(operator.ne, args, args)) else _new_term(op, args, 0, 0, 1)
     if op in ("fmuladd", "fdiv_approximate") and all(map(math.isfinite, numbers)):
         return _new_term(op, args, 0, 0, 1)
     try:
@@ -240,7 +242,7 @@ def _new_term(op: str, args: tuple[Expr, ...], bits: int, marks: int, depth: int
         low, high = TRANSFER[op](*operands)
     except (ArithmeticError, ValueError):
         return opaque(op, *args)
-    if not _SMALLEST < low <= high < _LARGEST or any(map(operator.ne, args, args)):  # a NaN
+    if not _SMALLEST < low <= high < _LARGEST:
         return opaque(op, *args)
     if op == "wrap" or (op in DIVISIONS and operands[1][0] <= 0 <= operands[1][1]):
         marks |= HAZARD

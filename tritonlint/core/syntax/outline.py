@@ -97,14 +97,15 @@ class Statement(msgspec.Struct, eq=False):
             end_column + 1 + (shift if end_line == 1 else 0),
         )
 
-    def walk(self) -> Iterator[Statement]:
-        """Yield this statement and all statements under it, in the order of the text."""
-        pending = [self]
-        while pending:
-            statement = pending.pop()
-            yield statement
+    def walk(self) -> list[Statement]:
+        """List this statement and all statements under it, in the order of the text."""
+        found = [self]
+        for statement in self.body:
             if statement.body:
-                pending += statement.body[::-1]
+                found += statement.walk()
+            else:
+                found.append(statement)
+        return found
 
 
 class Embedding(NamedTuple):
@@ -147,7 +148,7 @@ def _statements(lines: list[str], embedding: Embedding | None, first_line: int) 
         if not scanned:
             continue
         text, indent, word, continues = scanned
-        if embedding and (opener := _opener(lines, start, line[indent:], embedding)):
+        if embedding and continues and (opener := _opener(lines, start, line[indent:], embedding)):
             kernel, at = _kernel_string(lines, at + opener[0].count("\n"), opener[2], embedding, first_line)
             kernel.text, kernel.line, kernel.indent = opener[1], first_line + start, indent
             yield kernel, False

@@ -26,7 +26,7 @@ from typing import TYPE_CHECKING, Any
 from tritonlint import limits
 from tritonlint.core.syntax import tokens
 from tritonlint.core.syntax.nodes import ABSENT, Formatted, Node
-from tritonlint.core.syntax.pieces import NAME, NUMBER, PLACEHOLDER, STRING, WordIndex, assembled
+from tritonlint.core.syntax.pieces import NAME, NUMBER, PLACEHOLDER, STRING, WordIndex, assembled, with_runs_repeated
 from tritonlint.skips import Unreadable
 
 if TYPE_CHECKING:
@@ -71,16 +71,15 @@ def _parse(text: str) -> tuple[Node, ...]:
     if len(parts) > 2 * limits.STATEMENT_WORDS + 1:
         raise Unparsable(f"a statement has more than {limits.STATEMENT_WORDS:,} names and literals")
     values = []
-    for at in range(1, len(parts), 2):  # the words; punctuation stands between them
-        parts[at], value = _classify(parts[at])
-        if value is not None:
-            values.append(value)
+    if words := parts[1::2]:  # punctuation stands between them
+        parts[1::2], all_values = zip(*map(_classify, words), strict=True)
+        values = [value for value in all_values if value is not None]
     shape = "".join(parts)
     templates = _short_template(shape) if len(shape) < _MEMOISED_CHARACTERS else _template(shape)
     return tuple(map(_fill, templates, repeat(values)))
 
 
-_parse_short = lru_cache(maxsize=8192)(_parse)
+_parse_short = lru_cache(maxsize=16384)(_parse)
 
 
 @lru_cache(maxsize=16384)
@@ -127,7 +126,12 @@ def _template(shape: str) -> tuple[Node, ...]:
 
 
 def _parse_whole(shape: str) -> tuple[Node, ...]:
-    return _lower_short(shape) if len(shape) < _MEMOISED_CHARACTERS else _lower(shape)
+    return _parse_short_whole(shape) if len(shape) < _MEMOISED_CHARACTERS else with_runs_repeated(shape, _lower)
+
+
+@lru_cache(maxsize=8192)
+def _parse_short_whole(shape: str) -> tuple[Node, ...]:
+    return with_runs_repeated(shape, _lower_short)
 
 
 def _lower(shape: str) -> tuple[Node, ...]:

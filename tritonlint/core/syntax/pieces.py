@@ -11,6 +11,8 @@ Each innermost piece is parsed alone, and then counts as one name in the text ar
 
 Any of the three that was met before is not parsed again. Splicing then puts each piece's nodes in the place of its
 name, and marks all nodes afresh.
+
+A run of plain items, as in `f(a, b, c, 4)`, is parsed as one item, so lists of all lengths share a template.
 """
 
 from __future__ import annotations
@@ -27,6 +29,8 @@ PLACEHOLDER = re.compile(f"[{NAME}-{STRING}]")
 # Where a name could stand but a call could not: in a header, or as a target.
 _BINDS_NAMES = re.compile(r"\b(?:for|del|import|global|nonlocal)\b|:=|;|:\s*$")
 _PLAIN_TARGETS = re.compile(f"[{NAME}, ]+=")
+# Items that are one word each, all of one sort. One more must follow, or `x[a, b, ]` would cease to hold a tuple.
+_RUN = re.compile(rf"(?:^|(?<=[(\[])|(?<=, ))([{NAME}-{STRING}]), (?:\1, )+(?=[{NAME}-{STRING}])")
 _PARENTHESIS = re.compile(r"([()])")
 
 
@@ -38,7 +42,10 @@ class _Piece(NamedTuple):
     """A piece's template, and what belongs in each of its slots: a word of the statement, or an inner piece."""
 
     root: Node
-    words: list[WordIndex | _Piece]
+    words: _Words
+
+
+_Words = list[WordIndex | _Piece | range]  # a range holds the words of a run
 
 
 class _NotAValue(Exception):
@@ -52,8 +59,8 @@ def assembled(shape: str, template_of: Callable[[str], tuple[Node, ...]]) -> Nod
     slots = map(WordIndex, count())
     # The text and the words so far within the innermost open parenthesis. `enclosing` keeps those of the outer ones.
     text = ""
-    words: list[WordIndex | _Piece] = []
-    enclosing: list[tuple[str, list[WordIndex | _Piece]]] = []
+    words: _Words = []
+    enclosing: list[tuple[str, _Words]] = []
     for part in _PARENTHESIS.split(shape):
         if part == "(":
             enclosing.append((text, words))
@@ -88,7 +95,23 @@ def assembled(shape: str, template_of: Callable[[str], tuple[Node, ...]]) -> Nod
         return None
 
 
-def _spliced(node: Node, words: list[WordIndex | _Piece], done: dict[int, Node], marks: Iterator[int]) -> Node:
+def with_runs_repeated(shape: str, template_of: Callable[[str], tuple[Node, ...]]) -> tuple[Node, ...]:
+    """Return what `template_of(shape)` would, but give it only the first item of each run."""
+    if not (runs := list(_RUN.finditer(shape))):
+        return template_of(shape)
+    words: _Words = []
+    slots, end = count(), 0
+    for run in runs:
+        words += [WordIndex(next(slots)) for _ in PLACEHOLDER.findall(shape, end, run.start())]
+        items = [next(slots) for _ in PLACEHOLDER.findall(run[0])]
+        words.append(range(items[0], items[-1] + 1))
+        end = run.end()
+    words += [WordIndex(next(slots)) for _ in PLACEHOLDER.findall(shape, end)]
+    marks = count()
+    return tuple(_spliced(root, words, {}, marks) for root in template_of(_RUN.sub(r"\1, ", shape)))
+
+
+def _spliced(node: Node, words: _Words, done: dict[int, Node], marks: Iterator[int]) -> Node:
     """Copy a template with its pieces in place, and mark operands before their parents, as `Lowering` does.
 
     `done` holds the copies by their old marks, because the node in the middle of `a < b < c` is met twice.
@@ -97,8 +120,13 @@ def _spliced(node: Node, words: list[WordIndex | _Piece], done: dict[int, Node],
         return done.get(node.mark, node)
     value = words[node.value] if type(node.value) is WordIndex else node.value
     if type(value) is not _Piece:
-        args = tuple([_spliced(arg, words, done, marks) for arg in node.args])
-        done[node.mark] = Node(node.kind, value, args, next(marks))
+        args: list[Node] = []
+        for arg in node.args:
+            if type(arg.value) is WordIndex and type(run := words[arg.value]) is range:
+                args += [Node(arg.kind, WordIndex(at), arg.args, next(marks)) for at in run]
+            else:
+                args.append(_spliced(arg, words, done, marks))
+        done[node.mark] = Node(node.kind, value, tuple(args), next(marks))
     elif node.kind == "name":
         done[node.mark] = _spliced(value.root, value.words, {}, marks)
     else:

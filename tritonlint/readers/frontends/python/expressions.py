@@ -56,7 +56,7 @@ class Expressions:
         if kind == "call":
             return self._call(node)
         if kind == "attr":
-            return self._attribute(self.evaluate(args[0]), node.name)
+            return self._attribute(self.evaluate(args[0]), node.value)
         if kind == "absent":
             return None
         if kind == "lambda":
@@ -80,7 +80,9 @@ class Expressions:
         items: list[Value] = []
         has_known_length = True
         for part in node.args:
-            if part.kind != "star":
+            if part.kind == "const" and type(part.value) is int:  # most items are, in sizes and strides
+                items.append(part.value)
+            elif part.kind != "star":
                 items.append(self.evaluate(part))
             elif isinstance(value := self.evaluate(part.args[0]), list | tuple):
                 items += value
@@ -96,7 +98,7 @@ class Expressions:
     def _call(self, node: Node) -> Value:
         function, site_of = node.args[0], self._reading.site
         callee = self.evaluate(function)
-        is_run = function.kind == "attr" and function.name == "run"
+        is_run = function.kind == "attr" and function.value == "run"
         if is_run or isinstance(callee, Launcher):
             self._state.census.note_launch(self._reading.statement, node.mark)
         args: list[Value] = []
@@ -105,7 +107,7 @@ class Expressions:
         has_known_count = True
         for arg in node.args[1:]:
             if arg.kind == "keyword":
-                keywords[arg.name], written[arg.name] = self.evaluate(arg.args[0]), arg.args[0]
+                keywords[arg.value], written[arg.value] = self.evaluate(arg.args[0]), arg.args[0]
             elif arg.kind != "star":
                 written[len(args)] = arg
                 args.append(self.evaluate(arg))

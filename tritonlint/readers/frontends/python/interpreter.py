@@ -55,7 +55,7 @@ def interpret(
     guards: Sequence[str | None],
     is_damaged: bool,
 ) -> Graph:
-    statement_count = sum(1 for top in block if top.word != KERNEL_STRING for _ in top.walk())
+    statement_count = sum(len(top.walk()) for top in block if top.word != KERNEL_STRING)
     state = PythonState(statement_count, is_damaged)
     module = _Module(state, Statements(state, lines), block, entry)
     try:

@@ -66,7 +66,7 @@ def read_module(document: Document, guards: Sequence[str | None], skips: Skips) 
 
 def _ends_early(block: list[Statement], entry: Statement, skips: Skips) -> bool:
     """Whether the text stops inside `call`, which is then counted as a skip."""
-    *_, last = block[-1].walk()
+    last = block[-1].walk()[-1]
     if last not in entry.walk() or (last.word == "return" and last.text.endswith(")")):
         return False
     skips.add(last.line, "the wrapper's `call` is cut off")

@@ -67,13 +67,15 @@ class PythonState:
 
     def drop(self, value: Value, site: Site) -> None:
         """Notes that a name or a list no longer keeps the tensors in this value alive."""
-        if isinstance(value, Tensor | list | tuple):
+        if isinstance(value, Tensor):
+            drop_references(Place(self.builder, site), [value])
+        elif isinstance(value, list | tuple):
             held = (leaf.otherwise if isinstance(leaf, Deleted) else leaf for leaf in leaves(value))
             drop_references(Place(self.builder, site), (leaf for leaf in held if isinstance(leaf, Tensor)))
 
     def look_up(self, node: Node) -> Value:
         """A name that is not bound gets an event, since the program raises there, and then stands for anything."""
-        frame, name = self.frame, self.mangled(node.value)
+        frame, name = self.frame, self.mangled(node.value) if "__" in node.value else node.value
         if frame.example_named and (example := frame.example_named(name)) is not None:
             return example
         if name not in frame.names and name not in self.globals:

@@ -215,7 +215,7 @@ class Statements:
             return
         value = self._evaluate(node.args[-1])
         # A memory planner hands a place on without deleting the old name.
-        if isinstance(value, Tensor) and len(statement.nodes) == 1 and _HANDED_ON.search(self._last_line()):
+        if isinstance(value, Tensor) and _HANDED_ON.search(self._last_line()) and len(statement.nodes) == 1:
             value = self._state.builder.reuse(Site(statement), value, value)
         for target in node.args[:-1] if node.kind == "assign" else node.args[:1]:
             self.expressions.assign(target, value)

@@ -86,7 +86,11 @@ RunFunction = Callable[[Closure, list[Value], Names], Value]
 
 def as_sizes(value: object) -> Sizes | None:
     """Reads a list or a tuple as sizes, with None for an item that is none. Anything else gives None."""
-    return tuple([item if is_size(item) else None for item in value]) if isinstance(value, tuple | list) else None
+    return (
+        tuple([item if type(item) is int or is_size(item) else None for item in value])
+        if isinstance(value, tuple | list)
+        else None
+    )
 
 
 def as_layout(shape: object, strides: object) -> tuple[Sizes, Sizes] | None:
@@ -96,12 +100,13 @@ def as_layout(shape: object, strides: object) -> tuple[Sizes, Sizes] | None:
 
 def leaves(value: Value) -> Iterator[Value]:
     """Yields all that a value holds, however nested."""
-    pending, seen = [value], set[int]()
+    pending = [value]
+    seen: set[int] = set()
     while pending:
         item = pending.pop()
         if isinstance(item, Method):
             pending.append(item.owner)
-        elif not isinstance(item, list | tuple | dict):
+        elif not isinstance(item, (list, tuple, dict)):
             yield item
         elif id(item) not in seen:
             seen.add(id(item))
