@@ -20,9 +20,11 @@ from tritonlint.core.prove.operations import (
     TRANSFER,
 )
 from tritonlint.core.prove.polynomials import Monomial, Poly
+from tritonlint.core.prove.samples import Known, Sample, samples_of
 
 LEVEL = 1 << 20
 _HIGHEST_SHIFTED_DEGREE = 7
+_GOALS_BEFORE_SAMPLING = 6  # most searches end sooner, and samples cost as much as several steps
 _multiply = TRANSFER["mul"]
 
 
@@ -51,6 +53,7 @@ class Inequalities:
         self._facts: dict[int, list[tuple[Monomial, Poly]]] = {}
         self._proved: set[frozenset[tuple[Monomial, int]]] = set()
         self._steps = 0
+        self._samples: tuple[int, list[Sample]] | None = None  # with the number of atoms that there were
 
     def assume(self, fact: Poly) -> None:
         if fact and (lead := max(fact)):
@@ -58,6 +61,7 @@ class Inequalities:
             if lead[0] < LEVEL and fact[lead] < 0 and (len(lead) > 1 or len(fact) > 2):
                 self._size_caps += (fact,)
             self._facts.clear()
+            self._samples = None
 
     def range_of(self, value: Poly) -> Interval:
         low = high = 0
@@ -92,6 +96,8 @@ class Inequalities:
         lead = max(goal)
         cases = self.atoms[lead[0]].cases
         of_sizes = lead[0] < LEVEL
+        if of_sizes and len(failed) > _GOALS_BEFORE_SAMPLING and self._fails_at_a_sample(goal):
+            return False
 
         def follows(rest: Poly) -> bool:
             return self._search(rest, failed, use_caps)
@@ -106,6 +112,22 @@ class Inequalities:
         if proved:
             self._proved.add(key)
         return bool(proved)
+
+    def _fails_at_a_sample(self, goal: Poly) -> bool:
+        """Whether a polynomial in the sizes is negative at some sizes that meet all facts."""
+        if self._samples is None or self._samples[0] != len(self.atoms):
+            of_sizes = {
+                number: Known(
+                    atom.range,
+                    (*self._assumed.get(number, ()), *atom.bounds, *atom.expansions),
+                    atom.cases,
+                    is_free=not (atom.expansions or atom.cases),
+                )
+                for number, atom in self.atoms.items()
+                if number < LEVEL
+            }
+            self._samples = len(self.atoms), list(samples_of(of_sizes))
+        return any(poly.value_at(goal, sample) < 0 for sample in self._samples[1])
 
     def _grows_from_its_least(self, goal: Poly) -> bool:
         """Whether no coefficient is negative once each atom is counted from its lower bound."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 
 from tritonlint import limits
 
@@ -28,6 +29,15 @@ def plus(a: Poly, b: Poly, scale: int = 1, factor: Monomial = ()) -> Poly:
             total[monomial] = value
         else:
             total.pop(monomial, None)
+    return total
+
+
+def value_at(a: Poly, values: Mapping[int, int]) -> int:
+    total = 0
+    for monomial, coefficient in a.items():
+        for atom in monomial:
+            coefficient *= values[atom]
+        total += coefficient
     return total
 
 

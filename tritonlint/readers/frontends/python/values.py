@@ -86,11 +86,9 @@ RunFunction = Callable[[Closure, list[Value], Names], Value]
 
 def as_sizes(value: object) -> Sizes | None:
     """Reads a list or a tuple as sizes, with None for an item that is none. Anything else gives None."""
-    return (
-        tuple([item if type(item) is int or is_size(item) else None for item in value])
-        if isinstance(value, tuple | list)
-        else None
-    )
+    if not isinstance(value, (tuple, list)):
+        return None
+    return tuple([item if type(item) is int or is_size(item) else None for item in value])
 
 
 def as_layout(shape: object, strides: object) -> tuple[Sizes, Sizes] | None:
