@@ -103,12 +103,16 @@ def _dict_by_entries(entries: str) -> Mapping[Key, Data]:
         entry += ", '" + piece
         depth += _depth_of(piece)
         if depth == 0:
-            parsed = as_mapping(_parse_memoised("{" + entry.removeprefix(", ") + "}"))
-            if not parsed:
+            if not (parsed := _entry(entry)):
                 return {}
             result.update(parsed)
             entry = ""
     return {} if entry else result
+
+
+@lru_cache(maxsize=4096)
+def _entry(text: str) -> Mapping[Key, Data]:
+    return as_mapping(_parse("{" + text.removeprefix(", ") + "}"))
 
 
 _depth_of = lru_cache(maxsize=4096)(open_brackets)

@@ -142,7 +142,7 @@ def _statements(lines: list[str], embedding: Embedding | None, first_line: int) 
     while at < end:
         start, line = at, lines[at]
         at += 1
-        if not line:
+        if not line or line[0] == "#":
             continue
         scanned = _scan_short(line) if len(line) < _MEMOISED_CHARACTERS else _scan(line)
         if not scanned:
@@ -217,10 +217,10 @@ def _kernel_string(
         line = lines[end]
         if line and line[0] != " " and (embedding.beyond.match(line) or _opener(lines, end, line, embedding)):
             break
-        line, closing_quote, _ = line.partition(quote)
+        if is_closed := quote in line:
+            line = line.partition(quote)[0]
         source.append(_ESCAPE.sub(r"\1", line) if "\\" in line else line)
         end += 1
-        is_closed = bool(closing_quote)
     if is_closed and ")" not in lines[end - 1].partition(quote)[2]:
         end = _after_closing_parenthesis(lines, end)
     body = outline(source, None, first_line + start)

@@ -16,6 +16,7 @@ from tritonlint.readers.inductor.metadata import Decorator
 from tritonlint.readers.inductor.releases import RELEASES
 
 _BLOCK = re.compile(r"([XYZR]|[RZ]\d+_)BLOCK(_\d+)?")
+_POWERS_OF_TWO = [1 << bit for bit in range(31)]
 _LEAST_REDUCTION_BLOCK = 4
 _MODES_WITH_ONE_CONFIG = (
     "deterministic",
@@ -92,7 +93,7 @@ def _block_choices(meta: Decorator, name: str) -> tuple[int, ...] | None:
         high = max(high, least)
         floors.append(None if _is_descended(meta) else least)
     low = max(floor for floor in floors if isinstance(floor, int))
-    sizes = [1 << bit for bit in range(31) if low <= 1 << bit <= max(high, low)] or [1]
+    sizes = [size for size in _POWERS_OF_TWO if low <= size <= high or size == low] or [1]
     if prefix == "x" and (rows := as_integer(inductor.get("RSPLIT_SIZE"))):
         sizes = [size for size in sizes if rows % size == 0] or [1]
     if default := as_integer(as_mapping(combo.get("default_config")).get(name)):
