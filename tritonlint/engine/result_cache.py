@@ -45,7 +45,7 @@ class ResultCache:
 
     def _file(self, key: str) -> str:
         name = key_of(_analysis_version() + key)
-        return os.path.join(self._root, name[:2], f"{name}.json")
+        return os.path.join(self._root, name[0], f"{name}.json")
 
     def load(self, key: str, kind: type[_Result]) -> _Result | None:
         try:
@@ -70,6 +70,6 @@ class ResultCache:
             if stamp.exists() and stamp.stat().st_mtime > cutoff:
                 return
             stamp.touch()
-            for file in self._root.glob("??/*"):
+            for file in self._root.glob("*/*"):
                 if file.suffix in (".json", ".tmp") and file.stat().st_mtime < cutoff:
                     file.unlink()

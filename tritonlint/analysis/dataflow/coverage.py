@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from tritonlint.analysis.dataflow.boxes import Region, Run, first_outside, first_shared, intersection_of_nested, union
-from tritonlint.analysis.dataflow.footprints import Footprint
+from tritonlint.analysis.dataflow.footprints import ANYWHERE, Footprint
 from tritonlint.analysis.dataflow.history import NEVER, BufferLifetime, History, Use, excludes, is_implied
 from tritonlint.analysis.dataflow.slabs import Slab, fill_storage
 from tritonlint.core.aten.calls import is_call_of
@@ -55,10 +55,12 @@ def coverage_of(history: History, read: Use, footprint: Footprint | None = None)
     if _is_filled(history, _sure_writers(lifetime, read), False):
         return PROVED_AT_EXAMPLE
     try:
+        sure = list(_sure_writers(lifetime, read))
+        # Mostly all of the buffer is written, and the read's own footprint would take another run of its kernel.
+        if proof := _Comparison(history, read, ANYWHERE, lifetime).proof(sure):
+            return proof
         comparison = _Comparison(history, read, footprint or history.footprint(read), lifetime)
-        return comparison.proof(list(_sure_writers(lifetime, read))) or comparison.refutation(
-            earlier_writers(lifetime, read)
-        )
+        return comparison.proof(sure) or comparison.refutation(earlier_writers(lifetime, read))
     except LimitExceeded as error:
         return Outcome.unknown(str(error))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -158,7 +159,8 @@ class Reach:
                 if cell.meets_conditions() and (value := cell.value(term)) and cell.meets_conditions():
                     yield cell, value
             except Cut as cut:
-                pending += cut.parts
+                # The largest part comes first, as the likeliest to hold a live lane.
+                pending += sorted(cut.parts, key=lambda part: math.prod(part.counts))
 
     def _is_one_to_one(self, cell: Cell, steps: list[tuple[int, int]], regions: list[Region]) -> bool:
         """Whether each lane of the cell has bytes of its own, which no earlier cell has."""

@@ -110,9 +110,19 @@ class Ranges:
         self.narrowed[expr] = (low, high)
         self._touched |= expr.free
         self._touched_here |= expr.free
-        self._computed = {term: span for term, span in self._computed.items() if not term.free & expr.free}
+        self._forget_users_of(expr)
+        self._computed[expr] = (low, high)
         self._narrow_operands(expr.op, expr.args, low, high)
         return True
+
+    def _forget_users_of(self, narrowed: Term) -> None:
+        """A term that uses another has all of its variables, and is deeper or has a variable that it bounds."""
+        bits, depth = narrowed.free, narrowed.depth
+        self._computed = {
+            term: span
+            for term, span in self._computed.items()
+            if term.free & bits != bits or (term.free == bits and term.depth <= depth)
+        }
 
     def _narrow_operands(self, op: str, args: tuple[Expr, ...], low: int, high: int) -> None:
         if op in TRANSPARENT:

@@ -21,6 +21,12 @@ def open_regular(path: str) -> io.BufferedReader:
     raise OSError("not a regular file")
 
 
+def read_regular(path: str, most: int) -> bytes:
+    """Return at most so many bytes of a regular file, or raise OSError."""
+    with open_regular(path) as file:
+        return file.read(min(most, os.fstat(file.fileno()).st_size))  # `read` allocates all that it is asked for
+
+
 def unreadable(path: str, error: OSError) -> Skip:
     return Skip(path, f"cannot be read: {error.strerror or error}")
 

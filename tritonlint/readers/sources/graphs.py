@@ -13,7 +13,7 @@ import msgspec
 from tritonlint.capture.post_grad import CONSTANTS_SUFFIX, GRAPH_SUFFIX
 from tritonlint.readers.sources import limits
 from tritonlint.readers.sources.document import Document, StoredTensor
-from tritonlint.readers.sources.files import open_regular
+from tritonlint.readers.sources.files import open_regular, read_regular
 from tritonlint.readers.sources.guards import read_post_grad_graph
 
 if TYPE_CHECKING:
@@ -70,8 +70,8 @@ def graphs_in_autograd_cache(cache: str) -> dict[str, str]:
 
     graphs: dict[str, str] = {}
     for path in sorted(Path(cache).glob("aotautograd/*/*")):
-        with suppress(OSError), open_regular(str(path)) as file:
-            graphs |= graphs_of_autograd(file.read(limits.MAX_GUARD_FILE_BYTES))
+        with suppress(OSError):
+            graphs |= graphs_of_autograd(read_regular(str(path), limits.MAX_GUARD_FILE_BYTES))
     return graphs
 
 
@@ -94,6 +94,6 @@ def _in_debug_folder(path: str, name: str) -> str:
 
 
 def _text_of(path: str) -> str:
-    with suppress(OSError, ValueError), open_regular(path) as file:
-        return file.read(limits.MAX_GRAPH_CHARACTERS).decode(errors="replace")
+    with suppress(OSError, ValueError):
+        return read_regular(path, limits.MAX_GRAPH_CHARACTERS).decode(errors="replace")
     return ""

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from tritonlint.readers.sources import limits
 from tritonlint.readers.sources.document import Document
-from tritonlint.readers.sources.files import open_regular, unreadable
+from tritonlint.readers.sources.files import read_regular, unreadable
 from tritonlint.readers.sources.pickles import pushed_values, quietly
 from tritonlint.readers.sources.read import read_text
 from tritonlint.results import Skip
@@ -36,8 +36,7 @@ class _RefusedError(Exception):
 def read_guards(path: str) -> GuardEntry | Skip | None:
     """Return an entry's guards, a Skip if it is damaged, or None if the file is no cache entry."""
     try:
-        with open_regular(path) as file:
-            data = file.read(limits.MAX_GUARD_FILE_BYTES)
+        data = read_regular(path, limits.MAX_GUARD_FILE_BYTES)
     except OSError as error:
         return unreadable(path, error)
     return _guards_in(data, path) if data.startswith(_PICKLE_START) else None
@@ -73,8 +72,8 @@ def read_traces(path: str) -> list[tuple[int, str]]:
 
 def _contents(path: str) -> bytes:
     """Read an entry again. One that cannot be read has been reported with its guards."""
-    with suppress(OSError), open_regular(path) as file:
-        return file.read(limits.MAX_GUARD_FILE_BYTES)
+    with suppress(OSError):
+        return read_regular(path, limits.MAX_GUARD_FILE_BYTES)
     return b""
 
 
