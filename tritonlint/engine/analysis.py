@@ -10,6 +10,7 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import TypeVar
 
+import msgspec
 from cachetools import LRUCache
 
 from tritonlint.analysis.dataflow.effects import Execution, Touch
@@ -34,10 +35,19 @@ _KEPT_JUDGEMENTS = 2000
 _KEPT_RUNS = 8
 
 
+class _Question(msgspec.Struct, frozen=True, cache_hash=True):
+    """All that a judgement depends on. It keeps its hash, which the cache asks for several times."""
+
+    kernel: Hashable
+    facts: LaunchFacts
+    scenario: Scenario
+    in_haste: bool
+
+
 class Analyser:
     def __init__(self) -> None:
         register_all()
-        self._judgements = LRUCache[Hashable, tuple[KernelText, Judgement]](_KEPT_JUDGEMENTS)
+        self._judgements = LRUCache[_Question, tuple[KernelText, Judgement]](_KEPT_JUDGEMENTS)
         self._reruns = LRUCache[Hashable, KernelContext](_KEPT_RUNS)
         self._past_a_limit: dict[str, str] = {}  # by the kernel's digest, the limit's message
         self._asserting: set[str] = set()  # the digests of the kernels that assert on an index
@@ -73,10 +83,9 @@ class Analyser:
 
         A caller that needs the whole launch proved may be `in_haste`: little is tried once one claim stays undecided.
         """
-        key: tuple[Hashable, ...] = kernel.identity, facts, scenario
-        known = self._judgements.get(key)
+        known = self._judgements.get(key := _Question(kernel.identity, facts, scenario, in_haste=False))
         if known is None and in_haste:
-            known = self._judgements.get(key := (*key, in_haste))
+            known = self._judgements.get(key := _Question(kernel.identity, facts, scenario, in_haste=True))
         if known is None:
             known = self._judgements[key] = kernel.text, self._judge_afresh(kernel, facts, scenario, in_haste)
         original, judgement = known

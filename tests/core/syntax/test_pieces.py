@@ -1,6 +1,7 @@
 """Statements and decorators that are read in pieces come out as if they had been read whole."""
 
 import random
+import re
 
 import pytest
 from paths import FIXTURES
@@ -13,6 +14,7 @@ RELEASE = FIXTURES / "releases/torch-2.14.1"
 TOKENS = [
     *[NAME] * 5, NUMBER, STRING, f"({NAME})", f"{NAME}({NUMBER})", f"({NAME} < {NAME} < {NUMBER})", *"(()).,=+<*[]:{}",
     " = ", " if ", " else ", "lambda ", " not ", "return ", "del ", " for ", " in ", "None", "+=", ":=",
+    f"{NAME}, {NAME}, {NAME}", ", ",
 ]  # fmt: skip
 
 
@@ -33,6 +35,21 @@ def test_a_shape_from_pieces_is_the_shape_that_libcst_reads_whole():
     whole = [outcome(parse._lower, shape) for shape in shapes]
     assert [outcome(parse._template, shape) for shape in shapes] == whole
     assert sum(isinstance(result, list) for result in whole) > 30
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x, x, x, x, = x", "x.x(x, x, x, 1, 1, 1, x=x)", "x[x, x, ]", "x[x, x, x, ]", "(1, 1, )", "[s, s, s, x]",
+        "def x(x, x, x, x: x.x):", "def x(x=1, x, x, x):", "def x(1, 1, 1):", "x(x=1, x, x, x)", "x(x, x, x=x)",
+        "x = x, x, x + x", "x < x < x, x, x, x", "del x, x, x, x", "for x, x, x, x in x, x, x, x:", "assert x, x, x, x",
+        "lambda x, x, x, x: x", "{x: x, x, x, x}", "x, x, x += x", "x(x for x in x, x, x, x)", "import x, x, x, x.x",
+        "x = (x, x, x); x(x, x, x)", "with x, x, x, x as x:", "x[x, x, x:x]", "x, x, x: x", "(x, x, x for x in x)",
+    ],
+)  # fmt: skip
+def test_a_run_of_plain_items_is_read_as_libcst_reads_it(text):
+    shape = re.sub(r"\b[x1s]\b", lambda word: {"x": NAME, "1": NUMBER, "s": STRING}[word[0]], text)
+    assert outcome(parse._template, shape) == outcome(parse._lower, shape)
 
 
 def test_a_decorator_from_entries_is_the_decorator_read_whole():

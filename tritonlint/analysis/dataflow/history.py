@@ -53,6 +53,7 @@ from tritonlint.places import Site
 
 # What writing all of a view does to the tensor that it is a view of.
 _IN_PART = {Role.FILL: Role.SCATTER, Role.UPDATE: Role.ACCUMULATE}
+_PLAIN_ACCESSES = {"load": Role.READ, "store": Role.FILL}
 _ATOMICS_THAT_DO_NOT_ACCUMULATE = {"xchg": Role.SCATTER, "store": Role.SCATTER, "load": Role.READ}
 NEVER = sys.maxsize
 _USE_WHOLE_VIEWS = (ExternCall, Return, Merge, Bind, Branch)
@@ -122,7 +123,7 @@ class Use(msgspec.Struct, eq=False):
 def _role(touch: Touch) -> Role:
     if touch.kind == "atomic":
         return _ATOMICS_THAT_DO_NOT_ACCUMULATE.get(touch.operation, Role.ACCUMULATE)
-    return {"load": Role.READ, "store": Role.FILL}.get(touch.kind, Role.UNKNOWN)
+    return _PLAIN_ACCESSES.get(touch.kind) or Role.UNKNOWN
 
 
 class History:

@@ -25,6 +25,8 @@ class SymbolicArithmetic:
         self._float_tests = FloatTests(state)
 
     def constant(self, value: Expr, dtype: DType, is_operand: bool = False) -> Expr:
+        if type(value) is int and dtype.low <= value <= dtype.high and dtype.is_integer:
+            return value
         if isinstance(value, bool):
             value = int(value)
         if is_operand and isinstance(value, int) and dtype.is_integer and not dtype.low <= value <= dtype.high:

@@ -134,6 +134,7 @@ class Frame:
     cursor: Cursor
     names: dict[str, Value]
     is_kernel: bool = False
+    is_ours: bool = False  # the function belongs to tritonlint's library
     in_python: bool = False  # it is a `constexpr_function`, where a number stays a number
     in_loop: bool = False  # one that runs at run time
     may_lack_names: bool = False  # an undefined name is no fault of the kernel's
@@ -142,11 +143,6 @@ class Frame:
     out_of_scope: dict[str, str] = field(default_factory=dict)  # names that only a loop or a branch defined, and which
     assigned_at: dict[str, Statement] = field(default_factory=dict)
     returned: list[tuple[object, Value]] = field(default_factory=list)  # each `return` so far, with its path
-
-    @property
-    def is_ours(self) -> bool:
-        """Tells whether the function belongs to tritonlint's library."""
-        return self.cursor is not self.context.cursor
 
     def restore(self, names: Mapping[str, Value]) -> None:
         """Replaces all variables. The dictionary stays the same one, since a builder may be watching the kernel's."""

@@ -147,7 +147,7 @@ def inline(context: Context, helper: Helper, args: Sequence[Value] | None, keywo
         context.memory.unknown_access("call", definition.name, None, reason=reason)
         return UNKNOWN
     params, outer, call_site = definition.nodes[0].args, control.here(), (cursor.statement, cursor.mark)
-    frame = Frame(context, Cursor(definition) if helper.is_ours else cursor, {})
+    frame = Frame(context, Cursor(definition) if helper.is_ours else cursor, {}, is_ours=helper.is_ours)
     frame.cursor.statement = definition
     frame.in_python = any("constexpr_function" in line.text for line in definition.decorators)
     if args is None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from tritonlint import limits
 from tritonlint.analysis.symbolic.record import Address, MemoryAccess
 from tritonlint.analysis.symbolic.run import KernelRun
-from tritonlint.analysis.symbolic.search import KernelOutcome, conditions_of
+from tritonlint.analysis.symbolic.search import KernelOutcome
 from tritonlint.core.graph.dtypes import BY_SIGNATURE
 from tritonlint.core.prove import build
 from tritonlint.core.prove.terms import Expr
@@ -28,8 +28,7 @@ def judge_accesses(
         if earlier and earlier.counterexample and earlier.counterexample.severity == "error":
             continue
         try:
-            conditions = conditions_of(context.run, access.flow, access.mask, access.pointer.offset)
-            outcome = decide(access, access.pointer, conditions)
+            outcome = decide(access, access.pointer, context.conditions(access))
         except limits.LimitExceeded as error:
             outcome = Outcome.unknown(str(error))
         context.settle(access, outcome)

@@ -15,6 +15,7 @@ from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.analysis.symbolic.search import KernelOutcome, conditions_of, search
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Query
+from tritonlint.core.prove.terms import Expr
 from tritonlint.places import Site
 from tritonlint.rules.base.claims import Claim, claim_on_access, weaker
 from tritonlint.rules.base.issue import Issue
@@ -43,6 +44,7 @@ class KernelContext(msgspec.Struct, dict=True):
     outcomes: dict[MemoryAccess, KernelOutcome] = {}  # whether each access is safe
     issues: dict[Stage, list[Issue]] = {}  # of the stages that have run
     claims: dict[tuple[str, Site], Claim] = {}  # the rules' own, by rule and place
+    _conditions: dict[MemoryAccess, tuple[Expr, ...]] = {}
     _reaches: dict[MemoryAccess, Reach] = {}
     _budget: Budget = msgspec.field(default_factory=Budget)
 
@@ -89,10 +91,15 @@ class KernelContext(msgspec.Struct, dict=True):
             site, claim = about.site, claim_on_access(about, outcome)
         self.claims[rule, site] = weaker(self.claims.get((rule, site)), claim)
 
+    def conditions(self, access: MemoryAccess) -> tuple[Expr, ...]:
+        """Return what holds in the live lanes of an access. It must have a pointer."""
+        if access not in self._conditions:
+            assert access.pointer is not None
+            self._conditions[access] = conditions_of(self.run, access.flow, access.mask, access.pointer.offset)
+        return self._conditions[access]
+
     def reach(self, access: MemoryAccess) -> Reach:
         """Return the bytes that an access may touch. It must have a pointer."""
         if access not in self._reaches:
-            assert access.pointer is not None
-            conditions = conditions_of(self.run, access.flow, access.mask, access.pointer.offset)
-            self._reaches[access] = Reach(self.run, access, conditions, self._budget)
+            self._reaches[access] = Reach(self.run, access, self.conditions(access), self._budget)
         return self._reaches[access]

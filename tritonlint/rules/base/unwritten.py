@@ -27,7 +27,7 @@ from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.repro.evidence import Evidence, Scene
 from tritonlint.rules.repro.methods import run_wrapper
 from tritonlint.rules.repro.plan import Plan
-from tritonlint.verdicts import Outcome
+from tritonlint.verdicts import PROVED, Outcome
 
 _METHOD = "The wrapper runs twice on its example inputs, with the buffer filled first with zeros and then with ones."
 _HELP = (
@@ -68,6 +68,8 @@ def _only_carries_a_fault(use: Use, gap: Gap) -> bool:
 
 def _decide(history: History, leftovers: Leftovers, blamer: Blamer, use: Use) -> Outcome[Fault]:
     coverage = coverage_of(history, use)
+    if coverage is PROVED:
+        return PROVED
     reach = use.execution.reach(use.position) if use.execution and coverage.is_violated else None
     handling = Handling.HANDED_ON if use.role is Role.PASS_ON else Handling.COMPUTED_WITH
     if reach and reach.run.meta.tiled and reach.access.kind == "load":

@@ -72,7 +72,7 @@ class Calls:
         # A vendor's backend has its own `get_raw_stream`. Any other function only shares its name with a known one.
         if path.partition(".")[0] in self._state.foreign and name != "get_raw_stream":
             return self.unknown_call(path, *args, *keywords.values())
-        if operator := _OPERATOR.fullmatch(path):
+        if "." in path and (operator := _OPERATOR.fullmatch(path)):
             return self._operator(operator[1], place, args, keywords)
         if name in arithmetic.FUNCTIONS and not keywords and (size := arithmetic.FUNCTIONS[name](*args)) is not None:
             return size
@@ -80,7 +80,7 @@ class Calls:
             self._set_device(args[0])
         if path == "torch.cpu.synchronize":  # which does nothing
             return None
-        if _GRID_FUNCTION.fullmatch(name):
+        if "grid" in name and _GRID_FUNCTION.fullmatch(name):
             return grids.GridCall(name, tuple(args), keywords)
         if model := torch_calls.FUNCTIONS.get(name) or streams.FUNCTIONS.get(name):
             return self._modelled(name, model, place, args, keywords)
