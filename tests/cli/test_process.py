@@ -54,6 +54,11 @@ def test_a_cold_run_loads_no_torch_or_rich_and_a_warm_run_nothing_heavy(tmp_path
     assert not imported("--jobs", "1", "--cache-dir", tmp_path, CASE) & HEAVY
 
 
+def test_dynamic_sizes_without_a_finding_load_no_sympy():
+    modules = imported("--jobs", "1", "--no-cache", FIXTURES / "caches/dynamic-2.14.1")
+    assert "tritonlint.engine.analysis" in modules and "sympy" not in modules
+
+
 def test_colour_only_on_a_terminal_that_wants_it():
     assert "\x1b[1;31merror" in on_a_terminal([*COMMAND, FAULTY], "stdout")
     for variables in ({"NO_COLOR": "1"}, {"TERM": "dumb"}):
