@@ -5,6 +5,7 @@ The seeds take the kinds in turn. Each disagreement is printed with its seed, an
 """
 
 import argparse
+import gc
 import multiprocessing
 import sys
 import traceback
@@ -56,6 +57,7 @@ def main():
     if options.show:
         print(*(KINDS[options.kinds[seed % len(options.kinds)]](seed).text for seed in seeds), sep="\n")
         return False
+    gc.set_threshold(100_000, 10, 10)  # the usual threshold costs a tenth of the time
     totals = defaultdict(Counter)
     for seed, kind, counts, complaints in run_cases(options.kinds, seeds, options.jobs):
         totals[kind].update(counts, disagreements=len(complaints))

@@ -26,7 +26,8 @@ if TYPE_CHECKING:
     from tritonlint.engine.analysis import Analyser
     from tritonlint.engine.model_lines import ModelLines
 
-_SIGN_OF_A_WRAPPER = re.compile(r"async_compile|\.run\((?!\*args)|\]\(")
+# Each is searched for alone, since a pattern that starts with fixed text is found many times faster.
+_SIGNS_OF_A_WRAPPER = [re.compile(sign) for sign in ("async_compile", r"\.run\((?!\*args)", r"\]\(")]
 _DEFINED_NAME = re.compile(r"(?m)(?<=^def )\w+|^\w+(?= = async_compile\b)")
 _WORD = re.compile(r"\w+")
 _SIZE_SYMBOL = re.compile(r" s\d+ = ")
@@ -56,7 +57,7 @@ class Task(NamedTuple):
 def _may_be_a_copy(document: Document, path: str) -> bool:
     """Whether it may be a kernel's own file, and can be read again should no wrapper have that kernel."""
     is_plain = document.origins is None and document.language == "python"
-    return is_plain and not _SIGN_OF_A_WRAPPER.search(document.text) and os.path.isfile(path)
+    return is_plain and not any(sign.search(document.text) for sign in _SIGNS_OF_A_WRAPPER) and os.path.isfile(path)
 
 
 def _with_model_lines(part: Part, lines: ModelLines) -> Part:

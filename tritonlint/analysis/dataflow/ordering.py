@@ -101,7 +101,17 @@ class Ordering:
         possible = [own, *(wait for wait in waits if not any(excludes(wait.event.scope, scope) for scope in scopes))]
         if any(self.position[end.event] <= self._progress(self._perhaps, end.worker, at) for end in possible):
             return None
-        return False
+        return None if self._may_be_awaited_on_leaving_loop(use, at) else False
+
+    def _may_be_awaited_on_leaving_loop(self, use: Use, at: Moment) -> bool:
+        """A loop is left at a test or a `break` of its next round, so a wait above the use may come after it too."""
+        if set(use.event.scope.loops) <= set(at.event.scope.loops):
+            return False
+        above = self._history.graph.events[self.start_of_loop(use.event) : self.position[use.event]]
+        worker = self.worker_of(use)
+        return any(
+            isinstance(event, Wait | HostWait) or worker in self.workers.awaited_by_host(event) for event in above
+        )
 
     def _progress(self, timeline: list[Mapping[Worker, Clock]], worker: Worker, at: Moment) -> int:
         position = self.position[at.event]
