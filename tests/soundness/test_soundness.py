@@ -46,13 +46,13 @@ def test_claims_and_findings_on_whole_programs_agree_with_running_every_lane(kin
     assert counts["faults found"] > 0.9 * counts["faults"] > cases / 5, counts
 
 
-@pytest.mark.parametrize(("kind", "cases"), [("streams", CASES // 3), ("streams-cpp", CASES // 5)])
 def test_a_wait_above_a_loops_break_is_not_missed_after_the_loop():
     trial = KINDS["streams"](2002322).check()
     assert "torch.cuda.synchronize(0)\n            if not arg2_1.item():" in trial.text
     assert not trial.complaints and trial.counts["unknown claims"]
 
 
+@pytest.mark.parametrize(("kind", "cases"), [("streams", CASES // 3), ("streams-cpp", CASES // 5)])
 def test_claims_on_streams_partitions_and_ownership_agree_with_the_oracle(kind, cases):
     counts = counts_of(kind, cases)
     assert counts["proved claims"] > 5 * counts["unknown claims"], counts
