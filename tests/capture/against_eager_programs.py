@@ -302,7 +302,17 @@ def no_faults():
     def sign_of_nan(x):
         return x.sqrt().signbit()
 
+    @torch.compile(backend=replacing(aten.sqrt.default, lambda x: -(-x.sqrt()).where(x >= 0, x.sqrt())))
+    def bits_of_nan(x):
+        return x.sqrt().view(torch.int32) + 1
+
+    @torch.compile(backend=replacing(aten.maximum.default, lambda a, b: -a.maximum(b)))
+    def sign_of_greater_zero(x):
+        return x.maximum(-x).signbit()
+
     sign_of_nan(randn(8))
+    bits_of_nan(randn(8))
+    sign_of_greater_zero(torch.zeros(8))
     function_of_integers(torch.tensor([0, 1, 2, 2**30]))
     negative_base(torch.arange(6.0))
     dropped_cast(randn(64))

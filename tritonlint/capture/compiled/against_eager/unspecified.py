@@ -18,6 +18,7 @@ _OVERWRITING = (
     *(aten.scatter, aten.scatter_, aten.index_copy, aten.index_copy_, aten.max_unpool2d, aten.max_unpool3d),
 )
 _READING_SIGNS = (aten.signbit, aten.copysign, aten.copysign_)
+_CHOOSING = (aten.maximum, aten.minimum, aten.fmax, aten.fmin)
 _DIVIDING = (aten.div, aten.div_, aten.floor_divide, aten.floor_divide_, aten.remainder, aten.fmod)
 
 
@@ -32,6 +33,8 @@ class Unspecified(Mode):
         super().__init__()
         self._filling = filling
         self._reasons = WeakIdKeyDictionary()
+        # Either zero is right as `maximum(0.0, -0.0)`. They are equal, so that matters only once a sign is read.
+        self._with_either_zero = WeakIdKeyDictionary()
         self._of_everything: str | None = None  # once a marked value has become a Python number
         self.has_uninitialised = False
 
@@ -52,12 +55,16 @@ class Unspecified(Mode):
 
         given = dict(zip((parameter.name for parameter in operator._schema.arguments), args, strict=False)) | kwargs
         reason = reason or _reason_to_differ(operator, given)
+        if operator.overloadpacket in _READING_SIGNS and any(map(self._with_either_zero.get, operands)):
+            reason = reason or "the sign of the greater or lesser of two zeros, which is unspecified"
         state = None if operator.namespace == "aten" else _random_state()
         result = operator(*args, **kwargs)
         if state is not None and not torch.equal(
             state, _random_state()
         ):  # a custom operator need not say that it draws
             reason = _RANDOM
+        if operator.overloadpacket in _CHOOSING and _has_opposite_zeros(given["self"], given["other"]):
+            self._with_either_zero[result] = True
         if operator.overloadpacket in UNINITIALISED:
             self.has_uninitialised = True
             return result.fill_(self._filling)
@@ -92,6 +99,8 @@ def _reason_to_differ(operator: Any, given: dict[str, Any]) -> str | None:
         return "a float that its integer type cannot hold, whose conversion is undefined"
     if packet in _READING_SIGNS and _has_nan(given["self" if packet is aten.signbit else "other"]):
         return "the sign of a NaN, which is unspecified"
+    if operator is aten.view.dtype and given["dtype"] != given["self"].dtype and _has_nan(given["self"]):
+        return "the bits of a NaN, which are unspecified"
     if packet in _DIVIDING and _divides_integers_by_zero(packet, given):
         return "a division of integers by zero, which is undefined"
     return None
@@ -99,6 +108,10 @@ def _reason_to_differ(operator: Any, given: dict[str, Any]) -> str | None:
 
 def _has_nan(values: Any) -> bool:
     return isinstance(values, torch.Tensor) and bool(values.isnan().any())
+
+
+def _has_opposite_zeros(first: torch.Tensor, second: torch.Tensor) -> bool:
+    return bool(((first == 0) & (second == 0) & (first.signbit() != second.signbit())).any())
 
 
 def _draws(operator: Any, given: dict[str, Any]) -> bool:
