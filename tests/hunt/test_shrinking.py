@@ -1,6 +1,7 @@
 """Shrinking and grouping, with a made-up compiler that gets `argmax` wrong after a transpose."""
 
-from tritonlint.hunt.causes import RAISES, Failure, Fault, by_cause
+from tritonlint.hunt import session
+from tritonlint.hunt.causes import RAISES, UNKNOWN, Failure, Fault, by_cause
 from tritonlint.hunt.shrinking import shrink
 from tritonlint.sweep.generate.program import Chain, Composed
 
@@ -30,6 +31,19 @@ def test_only_what_the_failure_needs_is_left():
     shrunk, _ = shrink(program, WRONG, examine)
     assert (shrunk.dynamic, shrunk.options) == (False, {"needed": True})
     assert shrunk.chains == (Chain({"b0": "x()"}, ("b2 = b0.t()", "b5 = b2.argmax()"), ("b5",)),)
+
+
+def test_a_chain_that_cannot_be_compared_hides_no_fault(monkeypatch):
+    opaque = Chain({"c0": "x()"}, ("c1 = c0.nextafter(c0)",), ("c1",))
+
+    def examine_unless_opaque(program):
+        return Failure(UNKNOWN, "", "not computed") if opaque in program.chains else examine(program)
+
+    monkeypatch.setattr(session, "examine", examine_unless_opaque)
+    monkeypatch.setattr(session, "_examine_if_valid", examine_unless_opaque)
+    program = Composed("", (INNOCENT, GUILTY, opaque), options={"needed": True})
+    found = {fault.name: fault.failure.kind for fault in session._faults_of("hunt-", program)}
+    assert found == {"hunt-b": WRONG.kind, "hunt-c": UNKNOWN}
 
 
 def fault(name, line, failure=WRONG):

@@ -35,7 +35,7 @@ def run_hunt(sweep: Sweep, seed: int, seconds: float, jobs: int, timeout: float)
             tell(line)
     for name, reason in state.lost.items():
         tell(f"{name} {reason}")
-    uncompared = f"; the values of {len(state.unknown):,} could not be compared" if state.unknown else ""
+    uncompared = f"; {counted(len(state.unknown), 'part')} of programs could not be compared" if state.unknown else ""
     tell(f"{totals(state)}{uncompared}.")
     return [SweepProgram(group[0].name, group[0].program.text()) for group in groups]
 

@@ -29,7 +29,7 @@ class Hunt(msgspec.Struct, tag_field="format", tag="tritonlint-hunt-1"):
     tried: dict[int, list[int]] = {}  # the programs' numbers, by seed
     faults: list[Fault] = []
     lost: dict[str, str] = {}  # why, for each program that hung or took its process with it
-    unknown: dict[str, str] = {}  # and for each whose values could not be compared
+    unknown: dict[str, str] = {}  # and for each chain whose values could not be compared
 
     @property
     def programs(self) -> int:
@@ -77,13 +77,23 @@ def _faults_of(name: str, program: Composed) -> Iterator[Fault]:
     """Yield a shrunk program for each chain that fails. It runs in a worker."""
     while program.chains and (failure := examine(program)):
         if failure.kind == UNKNOWN:
-            yield Fault(name, program, failure)
+            yield from _faults_of_halves(name, program, failure)
             return
         shrunk, failure = shrink(program, failure, _examine_if_valid)
         letters = [chain.letter for chain in shrunk.chains]
         yield Fault(name + "".join(letters), shrunk, failure)
         others = tuple(chain for chain in program.chains if chain.letter not in letters)
         program = msgspec.structs.replace(program, chains=others)
+
+
+def _faults_of_halves(name: str, program: Composed, unknown: Failure) -> Iterator[Fault]:
+    """Narrow a program that cannot be compared down to the chains that cannot, so that they hide no other's fault."""
+    chains, middle = program.chains, len(program.chains) // 2
+    if not middle:
+        yield Fault(name + chains[0].letter, program, unknown)
+        return
+    for half in (chains[:middle], chains[middle:]):
+        yield from _faults_of(name, msgspec.structs.replace(program, chains=half))
 
 
 def _examine_if_valid(program: Composed) -> Failure | None:
