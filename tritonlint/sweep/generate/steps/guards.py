@@ -28,6 +28,11 @@ _UPDATES = lines("""
     {u} = {a}.cumsum(0); {t} = torch.empty_like({u}); {t}[{-6:|:100}] = {u}; {u}[{permutation0}[:2]] = 9; {v} = {u} + 1
     {u} = {a}.to(torch.int32); {a}.add_(1); {t} = {a}.to(torch.int32) + {u}
     {a}.as_strided((2, 3), (6, 1){|, 1}).add_(1); {t} = {a} * 2
+    torch._foreach_add_([{a}, {source}], 1); torch._foreach_mul_([{a}, {source}], [{source}.clone(), {a}.clone()])
+    {t} = {row}[:, None] + {a}; {row}[{arange}[:, None].expand(6, 6)] = 2
+    {t} = {a}[:, :1] + {source}; {a}.scatter_(1, torch.zeros_like({positions}), 2)
+    {t} = torch.empty_like({a}); {t}[:2] = {a}[:2] @ {b}; {t}[{2:] = {b}[2:]|1:] = {b}[1:]} @ {a}; {u} = {t} + 1
+    {t} = torch.empty_like({a}); {t}[:3] = {a}[3:]; {t}[3:] = {a}[:3]; {a}.copy_({t})
 """)
 _MOVES = lines("""
     {a}.scatter(0, {positions}[:0], {b}{|, reduce="add"}) + 1
@@ -53,6 +58,18 @@ _MOVES = lines("""
     F.pad({a}.cumsum(1) > 0, (0, 2), value=True)
     {u} = {a} + 1; {t} = {u} * 2; {v} = F.pad({u}[:, :-1], (0, 1), value=3)
     torch.randperm(6, device={a}.device).sort()[0] + {a}
+    {u} = {a} @ {b}; {t} = torch.cat([{u}, {a} @ {c}], {0|1}); {v} = {u} * {t}[:6, :6].sum()
+    {u} = {a}.cumsum(0); {t} = torch.cat([{u}, {a} @ {c}]); {v} = ({u} * ({t} @ {b})[:6]) @ {b}
+    {t}, {u} = torch._foreach_mul(*(lambda x: (x, x[::-1]))(torch._foreach_add([{a}, {b}], 1)))
+    {a}[torch.tensor([5, 4, 3, 2, 1, 0, 1, 2, 3, 4])[2:]] + 1
+    ({a}.mT + 1).contiguous().view(torch.{int16|int64}) + 1
+    torch.full_like({a}, 1).view(torch.int16) + 1
+    {a}[:1].cumsum(1).expand(6, 6).{index_put(({permutation0}[:2],), {b}[:2])|select_scatter({row}, 0, 1)} + 1
+    {a}.flatten()[(torch.arange(36, device={a}.device) * 0.9).long()] + 1
+    {a}.slice_scatter({a}[{1:3], 0, 2, 4|:, :2], 1, -6, 2|-3:], 0, 3}) + 1
+    ({a}[:2, :3].mT + 1).{argmax|argmin}()
+    torch.full((6, 6), {2.7, dtype=torch.int32|3, dtype=torch.bool}, device={a}.device).cumsum(1) + {a}
+    torch.full((6, 6), 100, dtype=torch.int8, device={a}.device).cumsum(1, dtype=torch.int8) + {a}
 """)
 _FLOAT_EDGES = lines("""
     {a} * {0|torch.zeros_like({a})|torch.zeros_like({a}, dtype=torch.int64)}
@@ -91,6 +108,9 @@ _SIZES = lines("""
     {a} + 2 ** {a}.shape[0]
     torch.cat([{a} * 2, {b}], 1).split([{a}.shape[1]] * 2, -1)[0] * 3
     {a}.flatten()[: {a}.numel() // 6 * 6].view(-1, 3).t().reshape(-1, 2).t() + 1
+    {a} + torch.full_like({a}, {a}.shape[0] {/ 2|* 2**31})
+    torch.full({a}.shape, {a}.shape[1] * 10, dtype=torch.{bool|uint8|half}, device={a}.device) * 3 + {a}
+    torch.full({a}.shape, {a}.shape[1], device={a}.device).cumsum(0) + {a}
 """)
 _UNBACKED = lines("""
     {u} = {mask}.nonzero()[:, 1]; {t} = ({a} @ {a}[{u}].T).relu() @ ({a}[{u}] + 1); {v} = ({a} @ {b}).sin() @ {b}
@@ -159,6 +179,27 @@ _BATCHES = lines("""
     {t}, {u} = [torch.clamp(x, low, 2) + 1 for x, low in (({a}, -1), ({b}, {-1|0}))]
     {t}, {u} = [F.relu(x, inplace=True) + 1 for x in ({a}, {source})]
     {t}, {u} = [F.linear({a}, weight){|.as_strided((3, 3), (5, 1))} for weight in {new:2, 5, s[1]}]
+    {t}, {u} = [torch.div(x, {divisor}, rounding_mode="floor") + 1 for x in ({a}, {b})]
+    {t}, {u} = [torch.sub(x, {c}, alpha=2) + 1 for x in ({a}, {b})]
+""")
+_SELECTS = lines("""
+    {u} = {a} * 2; {t} = torch.cat([{u}.select(1, number) for number in {range(4)|(1, 0, 2, 3)}], 1); {v} = {u}[:]
+    {t} = torch.cat([{a}.select(1, number) for number in range(4)], 1); {a}.add_(1)
+    torch.cat([{a}.select(1, 0), {b}.select(1, 1), {a}.select(1, 2), {a}.select(1, 3)], 1) + 1
+    torch.stack({a}.unbind({0|1}), {1|-1}) + 1
+""")
+_MERGED: dict[str, object] = {
+    name: {} for name in ("normalization_aten_pass", "select_cat_aten_pass", "unbind_stack_aten_pass")
+}
+_GRADIENTS = lines("""
+    {t} = {a} * {positions}.clone(); {positions}.add_(1)
+    {t} = {a} * {mask}.clone(); {mask}.logical_not_()
+    {u} = {a} * 2; {t} = {u}.clone().sin(); {u}[{permutation0}[:2]] = 1; {v} = {u} * {b}
+    F.adaptive_avg_pool2d({a}[None], {(4, 5)|(9, 3)})
+""")
+_NATIVE_PRODUCTS = lines("""
+    torch.addmm({row}, {a}, {b}, {beta=2, alpha=0|beta=0, alpha=2|beta=-1, alpha=3})
+    torch.baddbmm({row} {/ 0, {a}[None], {b}[None], beta=0|+ 1, {a}.expand(2, -1, -1), {new:2, 16, 16}, alpha=0})
 """)
 # Between them these call most of `triton_helpers`, which a sweep computes from torch's own source for this family.
 _HELPERS = lines("""
@@ -184,7 +225,7 @@ _BATCHED = {
     "pre_grad_fusion_options": dict.fromkeys(
         ["batch_linear_lhs", "batch_relu", "batch_clamp", "batch_nan_to_num"], _SMALL
     ),
-    "post_grad_fusion_options": {"batch_aten_div": _SMALL},
+    "post_grad_fusion_options": {"batch_aten_div": _SMALL, "batch_aten_sub": _SMALL},
 }
 
 
@@ -215,6 +256,9 @@ FAMILIES = [
         dtypes=["bfloat16"],
         per_program=12,
     ),
+    _family("selects", _SELECTS, (4, 4, 6), {"post_grad_fusion_options": _MERGED}),
+    _family("gradients", _GRADIENTS, (6, 6), train=True),
+    _family("native-products", _NATIVE_PRODUCTS, (16, 16), {"triton.native_matmul": True}, dtypes=["float16"]),
     _family("helpers", _HELPERS, (14, 1100), {"split_reductions": False}, edge_values=1),
     _family("batches", _BATCHES, (6, 6), _BATCHED),
 ]
