@@ -73,6 +73,7 @@ class GraphVerdict:
     program: str | None = None  # its name in a sweep
     on_gpu: str | None = None  # with `--verify`: "same", "differs", or "unknown: " and the reason
     is_our_fault: bool = False
+    is_only_thin: bool = False  # it is unknown though every trial agreed, since some output was mostly NaN
     may_change: bool = False  # it rests on a limit of time or memory, so it is not cached
 
     @classmethod

@@ -59,12 +59,26 @@ def test_after_must_agree_with_the_reference_that_before_differs_from(before, af
 
 @pytest.mark.parametrize(
     ("before", "after", "against_graph", "expected"),
-    [("ab", "a", "a", True), ("ab", "ab", "a", False), ("ab", "c", "", False), ("ab", "a", "c", False)],
+    [
+        ("ab", "a", "a", True),
+        ("ab", "ab", "a", False),
+        ("ab", "c", "", False),
+        ("ab", "a", "c", False),
+        ("ab", "", "a", True),
+    ],
 )
 def test_a_fix_passes_beside_a_fault_that_both_sides_have(before, after, against_graph, expected):
     def wrong(lines, against):
         results = (WrongResult("output 0", 1, 2, user_source=line) for line in lines)
-        return [GraphVerdict("differs", wrong=result, against=against, program="roll") for result in results]
+        verdicts = [GraphVerdict("differs", wrong=result, against=against, program="roll") for result in results]
+        return verdicts or [GraphVerdict("same", against=against, program="roll")]
 
     later = [*wrong(after, "eager"), *wrong(against_graph, "graph")]
     assert is_fixed(PairVerdict("a.py", "b.py", "differs", program="roll"), wrong(before, "eager"), later) == expected
+
+
+@pytest.mark.parametrize("is_only_thin", [True, False])
+def test_an_output_that_is_nan_on_both_sides_does_not_stand_in_the_way_of_a_fix(is_only_thin):
+    before = GraphVerdict("differs", program="roll")
+    after = GraphVerdict("unknown", program="roll", is_only_thin=is_only_thin)
+    assert is_fixed(PairVerdict("a.py", "b.py", "differs", program="roll"), [before], [after]) == is_only_thin

@@ -113,6 +113,15 @@ def test_a_changed_template_is_looked_for_in_the_wrappers():
     assert (inductor["changed"], inductor["not_run"]) == (1, [])
 
 
+def test_a_template_s_candidates_may_come_and_go():
+    before, after = sweep_with("before", SOURCE), sweep_with("after", SOURCE)
+    [wrapper] = (before / "programs-static").glob("??/c*.py")
+    (before / "programs-static/autotuning").mkdir()
+    (before / "programs-static/autotuning/mm-1.py").write_text(wrapper.read_text() + "\nconfig = 1\n")
+    result = diff("--values", "--format=json", before, after)
+    assert (result.exit_code, json.loads(result.stdout)["undecided"]) == (0, False)
+
+
 def test_a_damaged_copy_of_inductor_is_refused():
     before, after = sweep_with("before", SOURCE), sweep_with("after", SOURCE)
     (after / folder.SOURCE_FILE).write_bytes(b"cut")

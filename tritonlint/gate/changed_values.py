@@ -26,17 +26,15 @@ def is_fixed(pair: PairVerdict, before: Sequence[GraphVerdict], after: Sequence[
         return [one for one in verdicts if (one.program == pair.program if pair.program else one.path == path)]
 
     earlier, later = about(before, pair.before), about(after, pair.after)
-    # Eager mode lists every wrong result, so there a fault that both sides have can be told from a new one.
-    old, left = (_wrong_lines(one for one in side if one.against == "eager") for side in (earlier, later))
-    if left:
-        return None not in left and _wrong_lines(later) <= left < old
-    if any(verdict.verdict == "differs" for verdict in later):
+    left = _wrong_lines(later)
+    if None in left or not left <= _wrong_lines(earlier):
         return False
-    return any(
-        {verdict.verdict for verdict in later if verdict.against == wrong.against} == {"same"}
-        for wrong in earlier
-        if wrong.verdict == "differs"
-    )
+    for reference in {verdict.against for verdict in earlier}:
+        old, new = ([one for one in side if one.against == reference] for side in (earlier, later))
+        is_decided = new and all(one.verdict != "unknown" or one.is_only_thin for one in new)
+        if is_decided and _wrong_lines(new) < _wrong_lines(old):
+            return True
+    return False
 
 
 def _wrong_lines(verdicts: Iterable[GraphVerdict]) -> set[str | None]:

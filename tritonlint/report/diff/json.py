@@ -43,7 +43,8 @@ def render(comparison: Comparison, presentation: Presentation) -> str:
 
 
 def _without_internals(fields: list[tuple[str, object]]) -> dict[str, object]:
-    return {key: value for key, value in fields if key not in ("staging", "is_our_fault", "is_lost", "function_line")}
+    internals = ("staging", "is_our_fault", "is_lost", "is_only_thin", "function_line")
+    return {key: value for key, value in fields if key not in internals}
 
 
 def _site(site: WrittenAccess) -> dict[str, object]:

@@ -149,6 +149,11 @@ _KINDS = {
         dtype="float",
         train=True,
     ),
+    "saved_input_updated": Snippet(
+        "x * y.clone() + y.mul_(2)",
+        {"x": tensor(14, 50, dtype="float"), "y": tensor(14, 50, dtype="float") + ".requires_grad_() * 1"},
+        train=True,
+    ),
     "scan_loop": _script(
         "scan(lambda total, row: (total * 0.5 + row, total.clone()), y, x)",
         (6, 20),

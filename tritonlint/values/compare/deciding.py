@@ -21,6 +21,7 @@ from tritonlint.values.evaluate.valid_values import Flavour
 
 # Once this much is spent, the flavours that are left compare only some elements.
 _ENOUGH_WORK = 3_000_000_000
+_THIN = "is undefined or NaN on both sides"
 _FIRST_FLAVOURS = (Flavour.NORMAL, Flavour.POSITIVE)
 
 
@@ -53,8 +54,9 @@ def decide(pair: Pair) -> PairVerdict:
                     agreement.too_large.append(sizes)
             else:
                 agreement.add(plan, trial, is_saving)
-    if (doubt := next(agreement.all_doubts(), None)) is not None:
-        return PairVerdict.unknown(doubt)
+    if doubts := list(agreement.all_doubts()):
+        is_only_thin = all(doubt.endswith(_THIN) for doubt in doubts)
+        return PairVerdict(None, None, "unknown", reason=doubts[0], is_only_thin=is_only_thin)
     return PairVerdict(None, None, "same", "samples", samples=agreement.samples())
 
 
@@ -117,7 +119,7 @@ class _Agreement:
             if self._is_always_lacking[name] and not self._pair.has_reference:
                 yield f"{name} has elements that are undefined {first}, and have a value {second}"
             if share < 0.5:
-                yield f"{name} is undefined or NaN on both sides"
+                yield f"{name} {_THIN}"
         yield from self._pair.final_doubts()
 
     def samples(self) -> Samples:

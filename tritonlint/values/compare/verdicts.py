@@ -81,6 +81,7 @@ class PairVerdict:
     program: str | None = None  # its name in a sweep
     verification: Verification | None = None
     is_our_fault: bool = False
+    is_only_thin: bool = False  # it is unknown though every trial agreed, since some output was mostly NaN
     is_lost: bool = False  # BEFORE has the graph, and AFTER lacks it or cannot be read
 
     # These leave out the names of the sides, which only `compare_values` knows.

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from tritonlint.capture import templates
 from tritonlint.engine.run import tasks_of
 from tritonlint.readers.frontends.program import Program
 from tritonlint.readers.sources.discover import discover
@@ -63,16 +65,24 @@ def is_wrapper(document: Document) -> bool:
     return document.language != "triton"
 
 
+def _is_of_candidates(file: Path, programs: Container[Path]) -> bool:
+    """Whether a sweep's file lists the configs of a template. They come and go with tuning, and are no graph."""
+    return file.parent.name == templates.FOLDER and file.parent.parent in programs
+
+
 def wrappers_in(path: str) -> tuple[list[WrapperText], list[Skip]]:
     """List the wrappers under a path. Copies of one count once, except in different programs of a sweep."""
+    programs = dict(programs_under(path))
     places = {
         folder / graph: (record.name, at)
-        for folder, record in programs_under(path)
+        for folder, record in programs.items()
         for at, graph in enumerate(record.graphs)
     }
     found = discover([path])
     wrappers: dict[tuple[str | None, str], WrapperText] = {}
     for task in tasks_of(found):
+        if _is_of_candidates(Path(task.path), programs):
+            continue
         contents = list(read_path(task.path))
         found.skipped += [content for content in contents if isinstance(content, Skip)]
         documents = [content for content in contents if isinstance(content, Document) and is_wrapper(content)]

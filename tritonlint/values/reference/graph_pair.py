@@ -48,7 +48,9 @@ def check_graph(wrapper: WrapperText, forwards: Sequence[WrapperText] = (), aske
             gigabytes = limits.REFERENCE_BYTES >> 30
             return GraphVerdict.unknown(f"comparing it takes more than {gigabytes} GB: {ADVICE}", may_change=True)
         if not verdict.witness:
-            return GraphVerdict(verdict.verdict, verdict.reason or "", verdict.samples)
+            return GraphVerdict(
+                verdict.verdict, verdict.reason or "", verdict.samples, is_only_thin=verdict.is_only_thin
+            )
         wrong = pair.wrong or explaining.plainly(verdict.witness)
         if verdict.witness.kind == "run" and verdict.witness.parting:
             wrong = replace(wrong, kernel=verdict.witness.parting.kernel)

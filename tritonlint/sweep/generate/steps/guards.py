@@ -29,7 +29,7 @@ _UPDATES = lines("""
     {u} = {a}.to(torch.int32); {a}.add_(1); {t} = {a}.to(torch.int32) + {u}
     {a}.as_strided((2, 3), (6, 1){|, 1}).add_(1); {t} = {a} * 2
     torch._foreach_add_([{a}, {source}], 1); torch._foreach_mul_([{a}, {source}], [{source}.clone(), {a}.clone()])
-    {t} = {row}[:, None] + {a}; {row}[{arange}[:, None].expand(6, 6)] = 2
+    {t} = {row}[:, None] * {a}[:, :1] + {source}; {row}[{arange}[:, None].expand(6, 6)] = {a}[:, :1].expand(6, 6)
     {t} = {a}[:, :1] + {source}; {a}.scatter_(1, torch.zeros_like({positions}), 2)
     {t} = torch.empty_like({a}); {t}[:2] = {a}[:2] @ {b}; {t}[{2:] = {b}[2:]|1:] = {b}[1:]} @ {a}; {u} = {t} + 1
     {t} = torch.empty_like({a}); {t}[:3] = {a}[3:]; {t}[3:] = {a}[:3]; {a}.copy_({t})
@@ -60,7 +60,8 @@ _MOVES = lines("""
     torch.randperm(6, device={a}.device).sort()[0] + {a}
     {u} = {a} @ {b}; {t} = torch.cat([{u}, {a} @ {c}], {0|1}); {v} = {u} * {t}[:6, :6].sum()
     {u} = {a}.cumsum(0); {t} = torch.cat([{u}, {a} @ {c}]); {v} = ({u} * ({t} @ {b})[:6]) @ {b}
-    {t}, {u} = torch._foreach_mul(*(lambda x: (x, x[::-1]))(torch._foreach_add([{a}, {b}], 1)))
+    {u}, {v} = torch._foreach_add([{a}, {b}], 1);
+        {t} = torch.mm(*torch._foreach_mul([{u}, {v}], [{v}, {u}])) - {u} @ {v}
     {a}[torch.tensor([5, 4, 3, 2, 1, 0, 1, 2, 3, 4])[2:]] + 1
     ({a}.mT + 1).contiguous().view(torch.{int16|int64}) + 1
     torch.full_like({a}, 1).view(torch.int16) + 1
