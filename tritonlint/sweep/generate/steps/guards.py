@@ -62,7 +62,7 @@ _MOVES = lines("""
     {u} = {a}.cumsum(0); {t} = torch.cat([{u}, {a} @ {c}]); {v} = ({u} * ({t} @ {b})[:6]) @ {b}
     {u}, {v} = torch._foreach_add([{a}, {b}], 1);
         {t} = torch.mm(*torch._foreach_mul([{u}, {v}], [{v}, {u}])) - {u} @ {v}
-    {a}[torch.tensor([5, 4, 3, 2, 1, 0, 1, 2, 3, 4])[2:]] + 1
+    {a}.flatten()[(torch.arange(36, device={a}.device).sqrt() * 5.9).long()] + 1
     ({a}.mT + 1).contiguous().view(torch.{int16|int64}) + 1
     torch.full_like({a}, 1).view(torch.int16) + 1
     {a}[:1].cumsum(1).expand(6, 6).{index_put(({permutation0}[:2],), {b}[:2])|select_scatter({row}, 0, 1)} + 1
@@ -137,6 +137,8 @@ _LONG_ROWS = lines("""
     {u} = {a} + {a}.amax(1, keepdim=True); {t} = F.pad({u}, (0, -3, 0, 0)) @ {new:s[1] - 3, 8}; {v} = {u}.sum(0)
     ({a} + 1).cumsum(0).as_strided((4, 1000), (1025, 1), {0|7}) * 2
     torch.cat([{a} @ {new:s[1], s[1]}, {b}.cumsum(0)]).view(-1)[5:] + 1
+    {u} = {a}.cumsum(0); {v} = {u}[1:] @ {new:s[1], 2}; overwrite({u}{|[1:]}, {row}); {t} = {u}[1:] @ {new:s[1], 2}
+    {u} = {a} * 2; {v} = {u}.mT.sum(1); overwrite({u}, {u}.clone()); {t} = {u}.mT + 1
 """)
 _PRODUCTS = lines("""
     torch.addmm({{row}|{c}} / 0, {a}, {b}, beta=0, alpha={1|2}){| + 1}
@@ -173,6 +175,8 @@ _ROUNDING = lines("""
     ({a}.float() * 1.001).to({a}.dtype).float()
     {a} {==|<} 0.1
     {a}.cumsum(-1).float()
+    {torch.where({mask}, {a}, 0.1)|torch.scalar_tensor(0.1, dtype={a}.dtype, device={a}.device)}.float() * {b}
+    F.conv2d({a}[None, None], {new:2, 1, 3, 3}, {new:2} / 64).float()
 """)
 _BATCHES = lines("""
     {t}, {u}, {v} = [torch.div(x, {divisor}, rounding_mode=mode) for x, mode in zip({new:3, *s}, (None, None, "floor"))]
