@@ -62,7 +62,7 @@ _MOVES = lines("""
     {u} = {a}.cumsum(0); {t} = torch.cat([{u}, {a} @ {c}]); {v} = ({u} * ({t} @ {b})[:6]) @ {b}
     {u}, {v} = torch._foreach_add([{a}, {b}], 1);
         {t} = torch.mm(*torch._foreach_mul([{u}, {v}], [{v}, {u}])) - {u} @ {v}
-    {a}.flatten()[(torch.arange(36, device={a}.device).sqrt() * 5.9).long()] + 1
+    ({a} > 0).scatter(0, {positions} // 2, True, reduce="add"){.view(torch.uint8)|.sum(0)}
     ({a}.mT + 1).contiguous().view(torch.{int16|int64}) + 1
     torch.full_like({a}, 1).view(torch.int16) + 1
     {a}[:1].cumsum(1).expand(6, 6).{index_put(({permutation0}[:2],), {b}[:2])|select_scatter({row}, 0, 1)} + 1
@@ -112,6 +112,7 @@ _SIZES = lines("""
     {a} + torch.full_like({a}, {a}.shape[0] {/ 2|* 2**31})
     torch.full({a}.shape, {a}.shape[1] * 10, dtype=torch.{bool|uint8|half}, device={a}.device) * 3 + {a}
     torch.full({a}.shape, {a}.shape[1], device={a}.device).cumsum(0) + {a}
+    {a}.flatten()[(torch.arange({a}.numel(), device={a}.device).sqrt() * 8.7).long()] + 1
 """)
 _UNBACKED = lines("""
     {u} = {mask}.nonzero()[:, 1]; {t} = ({a} @ {a}[{u}].T).relu() @ ({a}[{u}] + 1); {v} = ({a} @ {b}).sin() @ {b}
@@ -175,8 +176,6 @@ _ROUNDING = lines("""
     ({a}.float() * 1.001).to({a}.dtype).float()
     {a} {==|<} 0.1
     {a}.cumsum(-1).float()
-    {torch.where({mask}, {a}, 0.1)|torch.scalar_tensor(0.1, dtype={a}.dtype, device={a}.device)}.float() * {b}
-    F.conv2d({a}[None, None], {new:2, 1, 3, 3}, {new:2} / 64).float()
 """)
 _BATCHES = lines("""
     {t}, {u}, {v} = [torch.div(x, {divisor}, rounding_mode=mode) for x, mode in zip({new:3, *s}, (None, None, "floor"))]
