@@ -310,6 +310,16 @@ def no_faults():
     def sign_of_greater_zero(x):
         return x.maximum(-x).signbit()
 
+    @torch.compile(backend=replacing(aten.cos.default, lambda x: x.cos().nextafter(x.cos() + x.cos().frac())))
+    def bits_of_a_cosine(x):
+        return x.cos().view(torch.int32)
+
+    @torch.compile(backend=replacing(aten.var_mean.correction, lambda x, *_, **__: (x.var(), x.mean())))
+    def mean_of_infinity(x):
+        return torch.var_mean(x)[1]
+
+    bits_of_a_cosine(torch.arange(1, 9))
+    mean_of_infinity(torch.tensor([1.0, -torch.inf, 2.0, 3.0]))
     sign_of_nan(randn(8))
     bits_of_nan(randn(8))
     sign_of_greater_zero(torch.zeros(8))

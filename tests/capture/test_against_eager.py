@@ -89,7 +89,9 @@ def test_a_power_of_a_negative_number_keeps_its_parentheses(ran):
     assert verdicts(ran, "negative_base") == {"same"}
 
 
-@pytest.mark.parametrize("name", ["cancelling_sum", "threshold", "fused_multiply_add", "function_of_integers"])
+@pytest.mark.parametrize(
+    "name", ["cancelling_sum", "threshold", "fused_multiply_add", "function_of_integers", "bits_of_a_cosine"]
+)
 def test_rounding_is_no_fault(ran, name):
     assert "differs" not in verdicts(ran, name)
 
@@ -98,6 +100,7 @@ def test_rounding_is_no_fault(ran, name):
     ("name", "reason"),
     [
         ("ties", "order of ties"),
+        ("mean_of_infinity", "running mean"),
         ("sign_of_nan", "sign of a NaN"),
         ("bits_of_nan", "bits of a NaN"),
         ("sign_of_greater_zero", "two zeros"),

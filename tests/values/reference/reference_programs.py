@@ -59,6 +59,15 @@ def left_open(x, index):
     return index.flip(1).mean(0, dtype=torch.float32), x.cumsum(1, dtype=torch.int16), unused, *bessels
 
 
+def scatters_bits(x, index, y):
+    return x.view(torch.int32).index_put((index,), y.view(torch.int32)).view(torch.float32) + 1
+
+
+def fills_last_rows(x):
+    x[torch.arange(x.shape[0] - 1, -1, -1, device="cuda")[:2]] = 5.0
+    return x + 1
+
+
 def deep(x, weight, variance):
     for _ in range(8):
         x = x @ weight
@@ -72,6 +81,10 @@ PROGRAMS = {
     "above_the_mean": (above_the_mean, [floats(64, 257)], {"options": {"triton.persistent_reductions": False}}),
     "norms": (lambda x: F.layer_norm(x.sqrt(), [40]) + F.layer_norm(x[:, :1], [1]), [floats(90, 40, trains=True)], {}),
     "left_open": (left_open, [floats(8, 300), integers(8, 300)], {"options": {"unroll_reductions_threshold": 1}}),
+    "scatters_bits": (scatters_bits, [floats(6, 6), integers(4), floats(4, 6)], {}),
+    "free_stride": (fills_last_rows, [floats(90, 33).T[:-1]], {"dynamic": True}),
+    "updates_a_view": (lambda x, y: x[2:].copy_(y * 3).sum(), [floats(3, 64), floats(1, 64)], {}),
+    "searches": (lambda x, edges: (torch.bucketize(x, edges.sort()[0]), x.frexp()[1]), [floats(200), floats(5)], {}),
     "deep": (deep, [floats(*shape, dtype=torch.half) for shape in ((4, 64), (64, 64), (64,))], {}),
     "three_kernels": (three_kernels, [floats(9, 20), floats(9, 20)], {}),
     "cpp": (three_kernels, [floats(9, 20), floats(9, 20)], {"options": {"cpp_wrapper": True}}),

@@ -9,6 +9,8 @@ import pytest
 from mock_gpu import run_module
 
 from tritonlint import limits, lint_paths
+from tritonlint.core.language.dialect import FUTURE
+from tritonlint.values.evaluate.kernel import old_helpers
 from tritonlint.values.lint.subjects import compiled_in
 from tritonlint.values.reference.checking import Subject, check_graphs
 
@@ -48,7 +50,7 @@ def verdict_on(graph, /, **edits):
     [
         *("three_kernels", "cpp", "updates", "constants", "unspecified", "pooling", "attention", "random"),
         *("generator", "harmless_cast", "promotes", "mean_of_integers", "softmax", "above_the_mean", "norms"),
-        "left_open",
+        *("left_open", "scatters_bits", "free_stride"),
     ],
 )
 def test_a_right_program_is_the_same(compiled, name):
@@ -73,6 +75,27 @@ def test_a_literal_negative_zero_has_no_sign_where_triton_drops_it(compiled):
     drops = all(kernel.dialect.drops_sign_of_zero for kernel in graph.program.definitions.values())
     edit = r"(tmp\d+) = (tl\.full\(\[1, 1\], 3\.0, tl\.float32\))", r"\1 = libdevice.copysign(\2, \2 * -0.0)"
     assert verdict_on(graph, text=edit).verdict == ("same" if drops else "differs")
+
+
+@pytest.mark.parametrize(("helper", "output"), [("bucketize", "output 0"), ("frexp", "output 1")])
+def test_the_helpers_of_torch_2_11_are_wrong_for_a_nan(compiled, monkeypatch, helper, output):
+    others = {
+        name: function
+        for name, function in old_helpers._CORRECTIONS.items()
+        if ("frexp" in name) == (helper == "frexp")
+    }
+    monkeypatch.setattr(old_helpers, "_CORRECTIONS", others)
+    monkeypatch.setattr(old_helpers, "_LAST_TRITON", (0, 0))
+    assert verdict_on(compiled("searches")[0]).verdict == "same"
+    monkeypatch.setattr(old_helpers, "_LAST_TRITON", FUTURE)
+    assert verdict_on(compiled("searches")[0]).wrong.output == output
+
+
+def test_a_load_out_of_bounds_is_not_the_same_although_no_result_needs_it(compiled):
+    verdict = verdict_on(
+        compiled("harmless_cast")[0], text=(r"(tl\.load\(.*), r0_mask & xmask", r"\1, r0_mask | xmask")
+    )
+    assert verdict.verdict == "unknown" and "a load is out of bounds" in verdict.reason
 
 
 def test_a_wrong_comparison_among_ties_is_not_taken_for_rounding(compiled):
@@ -124,6 +147,11 @@ def test_a_write_in_place_that_comes_too_early_has_no_switch(compiled):
 def test_a_mutated_input_is_compared(compiled):
     wrong = verdict_on(compiled("updates")[0], text=(r"\b3\.0\b", "4.0")).wrong
     assert wrong.output.startswith("input ") and wrong.actual == pytest.approx(wrong.expected * 4 / 3)
+
+
+def test_a_wrong_update_of_a_view_is_placed_in_its_base(compiled):
+    wrong = verdict_on(compiled("updates_a_view")[0], text=(r"(tl\.store\(.*128.*\), )(tmp\d+)", r"\1-\2")).wrong
+    assert wrong.output.startswith("input ") and wrong.kernel
 
 
 def test_without_the_post_grad_graph_the_stage_stays_open(compiled):

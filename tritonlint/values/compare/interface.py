@@ -103,7 +103,7 @@ def _require_alike(name: str, before: Strided, after: Strided) -> None:
         raise Unevaluated(f"{name} is {described(before)} before and {described(after)} after")
     strides = zip(before.strides, after.strides, before.shape, strict=True)
     are_laid_out_alike = all(old == new for old, new, length in strides if length > 1)
-    if not are_laid_out_alike and (_overlaps(before) or _overlaps(after)):
+    if not are_laid_out_alike and (overlaps_itself(before) or overlaps_itself(after)):
         raise Unevaluated(f"the elements of {name} overlap in one graph, and not alike in the other")
 
 
@@ -196,7 +196,7 @@ def _name_without_number(given: Input) -> str:
     return "" if given.is_constant else _NUMBER.sub("", given.name)
 
 
-def _overlaps(view: Strided) -> bool:
+def overlaps_itself(view: Strided) -> bool:
     """Whether two elements may share an address."""
     reach = 0
     for stride, length in sorted(zip(view.strides, view.shape, strict=True)):

@@ -57,6 +57,7 @@ class RunOptions:
     casts_to_half: bool = False  # data is cast to a 16-bit float
     stand_ins: dict[str, Site] = field(default_factory=dict)  # the elementwise functions that were made up
     stray_store: Site | None = None  # the first one that was out of bounds
+    stray_load: Site | None = None  # likewise
     has_met_undefined: bool = False  # being strict has made some poison
 
     def blames(self, sources: int) -> bool:

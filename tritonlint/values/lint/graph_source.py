@@ -87,11 +87,12 @@ def _call(node: FxNode, only_listed: bool) -> str:
             return f" {_INFIX[function]} ".join(f"({text})" if text.startswith("-") else text for text in args)
         if function in _PREFIX and len(args) == 1:
             return _PREFIX[function] + args[0]
+    target = node.target.replace("math_", "math.", 1) if node.target.startswith("math_") else node.target  # its import
     is_operator = _OPERATOR.fullmatch(node.target) and (not only_listed or plain_form(node.operator) in ALLOWED)
-    if not is_operator and not _ON_SIZES.fullmatch(node.target):
+    if not is_operator and not _ON_SIZES.fullmatch(target):
         raise Unstageable(f"the graph calls {node.target[:200]}, which no script is written for")
     keywords = [f"{identifier(name)}={_argument(value)}" for name, value in node.kwargs.items()]
-    return f"{node.target}({', '.join([*args, *keywords])})"
+    return f"{target}({', '.join([*args, *keywords])})"
 
 
 def _argument(value: object) -> str:

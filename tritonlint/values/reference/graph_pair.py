@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from tritonlint import limits
 from tritonlint.analysis.sizes.conditions import examples_of
@@ -15,7 +16,7 @@ from tritonlint.value_verdicts import GraphVerdict, WrongResult
 from tritonlint.values.compare import literals
 from tritonlint.values.compare.comparing import Asked
 from tritonlint.values.compare.deciding import decide
-from tritonlint.values.compare.interface import admits
+from tritonlint.values.compare.interface import admits, overlaps_itself
 from tritonlint.values.compare.sides import Case, Mode, Output, Pair, Run, SizeValues
 from tritonlint.values.compare.valid_inputs import known_ranges
 from tritonlint.values.compare.verdicts import Difference
@@ -106,12 +107,12 @@ def _feeder_and_sizes(
     for forward in forwards if compilation.is_backward else ():
         try:
             feeder = Feeder(Compilation(forward), graph)
-            sizes = budget.trial_sizes(compilation, asked, lambda sizes: _can_feed(feeder, sizes))  # noqa: B023
+            sizes = budget.trial_sizes(compilation, asked, partial(_can_run, graph, feeder))
             feeder.saved(sizes[0], Flavour.NORMAL, 0)
             return feeder, [sizes[0], *(other for other in sizes[1:] if _fits(feeder, other))]
         except Unevaluated as failure:
             why_not = f"its forward graph cannot give them: {failure}"
-    sizes = budget.trial_sizes(compilation, asked, lambda sizes: True)
+    sizes = budget.trial_sizes(compilation, asked, partial(_can_run, graph, None))
     if compilation.is_backward:
         views = dict(zip(compilation.inputs, compilation.views(sizes[0]), strict=True))
         for at in saved_positions(compilation):
@@ -119,6 +120,16 @@ def _feeder_and_sizes(
             if view and view.dtype.kind in ("int", "uint") and not name.startswith("primals_"):
                 raise Unevaluated(f"it needs the integers that were saved in {name}, and {why_not}")
     return None, sizes
+
+
+def _can_run(graph: GraphSide, feeder: Feeder | None, sizes: SizeValues) -> bool:
+    """A stride may be a symbol of its own. Guards then allow an input to overlap itself, which no update may."""
+    compilation = graph.compilation
+    views = dict(zip(compilation.inputs, compilation.views(sizes), strict=True))
+    for given, name in zip(compilation.arguments, compilation.names, strict=True):
+        if name in graph.may_be_written and given in views and overlaps_itself(views[given]):
+            return False
+    return feeder is None or _can_feed(feeder, sizes)
 
 
 def _can_feed(feeder: Feeder, sizes: SizeValues) -> bool:
@@ -153,6 +164,8 @@ class GraphPair(Pair):
         machine = _runs(runs)[1].machine
         if machine.options.stray_store:
             yield self.wrapper.located(machine.options.stray_store, "a store is out of bounds")
+        if machine.options.stray_load:  # no result may depend on it, and a GPU may crash all the same
+            yield self.wrapper.located(machine.options.stray_load, "a load is out of bounds")
         unmodelled = [*machine.options.stand_ins.items(), *((call.name, call.site) for call in machine.made_up.calls)]
         for name, site in unmodelled:
             yield self.wrapper.located(site, f"{name} is not modelled")

@@ -131,6 +131,8 @@ def _sources(recording: Recording, node: FxNode, element: int) -> list[_Place]:
     operands = {name: value for name in node.operands if isinstance(value := recording.values[name], Value)}
     if not isinstance(result, Value) or any(value.tensor.is_complex() for value in (result, *operands.values())):
         return []
+    if element >= result.tensor.numel():  # it is an input's, and the node updates only a view of that
+        return []
     if name in allowed.POINTWISE and item is None:
         read = node.operands[1:] if name == "aten.copy" else node.operands
         data = {name: operands[name] for name in read if name in operands and operands[name].memory.sources}

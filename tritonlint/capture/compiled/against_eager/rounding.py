@@ -53,12 +53,7 @@ class InFloat64(Mode):
             raise NotComparable("it reads the bits of a float")
         _check_indices(operator, args)
         args, kwargs = tree_map_only(torch.dtype, _widened, (args, kwargs))
-        result = operator(*args, **kwargs)
-        if _promotes_integers(operator, result):
-            # As in `sin` of integers, which torch converts to float32 first and then computes on in float32.
-            args = tree_map_only(torch.Tensor, lambda tensor: _as_float(tensor, result.dtype), args)
-            result = operator(*args, **kwargs)
-        return result if _returns_operand(operator) else tree_map_only(torch.Tensor, _widened, result)
+        return _widely(operator, args, kwargs)
 
 
 class Shaken(Mode):
@@ -141,6 +136,16 @@ def _widened(value: Any) -> Any:
     return value.to(widest(value.dtype)) if is_inexact(value.dtype) else value
 
 
+def _widely(operator: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    """Call an operator whose floats are all float64, and return its new floats as float64 too."""
+    result = operator(*args, **kwargs)
+    if _promotes_integers(operator, result):
+        # As in `sin` of integers, which torch converts to float32 first and then computes on in float32.
+        args = tree_map_only(torch.Tensor, lambda tensor: _as_float(tensor, result.dtype), args)
+        result = operator(*args, **kwargs)
+    return result if _returns_operand(operator) else tree_map_only(torch.Tensor, _widened, result)
+
+
 def _promotes_integers(operator: Any, result: Any) -> bool:
     """Whether a pointwise operator has given a narrow float, although all floats that it was given are float64."""
     is_narrow = isinstance(result, torch.Tensor) and result.is_floating_point() and result.dtype != torch.float64
@@ -159,7 +164,7 @@ def _in_float64(operator: Any, args: Any, kwargs: dict[str, Any]) -> list[torch.
     args, kwargs = tree_map_only(torch.Tensor, lambda tensor: _widened(tensor).clone(), (args, kwargs))
     args, kwargs = tree_map_only(torch.dtype, _widened, (args, kwargs))
     try:
-        return [_widened(value) for value in tree_leaves(operator(*args, **kwargs)) if isinstance(value, torch.Tensor)]
+        return [value for value in tree_leaves(_widely(operator, args, kwargs)) if isinstance(value, torch.Tensor)]
     except (RuntimeError, TypeError):
         return None
 

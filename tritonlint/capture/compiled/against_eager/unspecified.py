@@ -101,6 +101,8 @@ def _reason_to_differ(operator: Any, given: dict[str, Any]) -> str | None:
         return "the sign of a NaN, which is unspecified"
     if operator is aten.view.dtype and given["dtype"] != given["self"].dtype and _has_nan(given["self"]):
         return "the bits of a NaN, which are unspecified"
+    if packet in (aten.var_mean, aten.std_mean) and given["self"].isinf().any():
+        return "a running mean of infinities, whose order decides between an infinity and a NaN"
     if packet in _DIVIDING and _divides_integers_by_zero(packet, given):
         return "a division of integers by zero, which is undefined"
     return None

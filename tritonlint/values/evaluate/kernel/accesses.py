@@ -81,7 +81,9 @@ class NumpyMemory:
         batch, shape, dtype = self._batch, extents(pointer.shape), pointer.dtype
         storage, offset, live = _storage_of(pointer), lanes_of(pointer), self._live(pointer, mask)
         zeros = np.zeros((1,) * (len(shape) + 1), numbers.holder(dtype))
-        lost = either(self._outside(pointer, live, is_load=True), offset.poison)
+        if (stray := self._outside(pointer, live, is_load=True)) is not None:
+            batch.options.stray_load = batch.options.stray_load or batch.site
+        lost = either(stray, offset.poison)
         reads = live if lost is None else live & ~lost
         data, poison, cells = zeros, None, offset.data
         if reads.any():

@@ -14,7 +14,7 @@ from tritonlint.core.language.refusals import CompileError
 from tritonlint.core.language.values import Block, Function, Value
 from tritonlint.readers.inductor import helpers
 from tritonlint.values.evaluate.failures import Unevaluated
-from tritonlint.values.evaluate.kernel import cooperation
+from tritonlint.values.evaluate.kernel import cooperation, old_helpers
 from tritonlint.values.evaluate.kernel.batch import Batch
 
 _STATEMENT_COST = 2000
@@ -63,7 +63,7 @@ class NumpyPolicy:
             return partial(cooperation.HELPERS[name], self._batch)
         if name in _DRAWN_SINGLY and self._batch.options.draws_singly:
             return partial(_draw_singly, _DRAWN_SINGLY[name])
-        return None
+        return old_helpers.by_release(name)
 
 
 def _draw_singly(function: str, context: Context, seed: Value, offsets: Value, BLOCK: Value) -> Value:

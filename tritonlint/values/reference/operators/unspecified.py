@@ -54,6 +54,9 @@ def inherited(call: Call) -> list[Flags] | Flags:
     marked = [flags for operand in read if (flags := operand.poison) is not None and flags.any()]
     if not marked or call.name in allowed.FACTORIES:
         return None
+    if is_bitcast(call):
+        dtype = next(value for value in call.arguments.values() if isinstance(value, torch.dtype))
+        return marked[0] if call.first.dtype.size == dtype.itemsize else _ALL
     if call.name == "aten.where" and len(read) == 3:
         test, a, b = (~_ALL if operand.poison is None else operand.poison for operand in read)
         return test | torch.where(read[0].tensor, a, b)
@@ -175,7 +178,7 @@ def _in_arithmetic(call: Call, result: Value, forbids_overflow: bool) -> Flags:
         if is_pointwise and floats and not any(tensor.is_complex() for tensor in (*floats, result.tensor)):
             return as_tensor(undefined.in_floats(result.array, [tensor.numpy() for tensor in floats]))
         return ~result.tensor.isfinite() if any(tensor.isinf().any() for tensor in floats) else result.tensor.isinf()
-    if result.dtype is BOOL:
+    if result.dtype is BOOL or call.name == "aten.frexp":  # whose exponent is no cast
         return None
     if not is_pointwise:
         # A sum or a scan with `dtype=` casts its floats first.
