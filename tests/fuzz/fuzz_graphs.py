@@ -1,10 +1,10 @@
 """Seeded mutation fuzzer for the text of FX graphs. Needs torch, and Linux for its limit on memory.
 
-    python tests/fuzz/fuzz_graphs.py --seconds N [--seed S] [CACHE...]
+    python tests/fuzz/fuzz_graphs.py {text,values} [CACHE...] --seconds N [--seed S]
 
-It changes the graphs in the fixtures, or in these caches, and the fragments in their wrappers' comments. Each case is
-linted and compared as by `--values`. It fails on an internal error, on a hang, and if its text is executed. The first
-case of each cause of failure is saved, and the exit status is 1.
+It changes the graphs in the fixtures, or in these caches, and the fragments in their wrappers' comments. `text` only
+reads each case, and `values` lints it and compares it as `--values` does. A case fails on an internal error, on a hang,
+and if its text is executed. The first case of each cause of failure is saved, and the exit status is 1.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ from tritonlint import lint_paths
 from tritonlint.capture.post_grad import GRAPH_SUFFIX
 from tritonlint.engine.options import Options
 from tritonlint.engine.run import lint
-from tritonlint.readers.inductor.fx_text import read_fragments
+from tritonlint.readers.inductor.fx_text import read_fragments, read_graphs, read_signature
 from tritonlint.report import full, json
 from tritonlint.report.presentation import Presentation
 from tritonlint.values.lint.findings import with_verdicts
@@ -88,32 +88,44 @@ def changes_to(seed: Compiled, donor: Compiled, rng: random.Random) -> dict[str,
     return {"text": re.sub(r"(?m)(?:^#   %.*\n)+", lambda found: mutant(found[0], donated, rng) + "\n", text)}
 
 
-def outcome(seed: Compiled, changes: dict[str, str], folder: Path) -> tuple[str, str | None]:
-    """Return the verdict or, with its details, the cause of a failure."""
+def read(seed: Compiled, changes: dict[str, str], folder: Path) -> tuple[str, str | None]:
+    [text] = changes.values()
+    read_signature(text)
+    read_fragments(text)
+    return "unread" if any(graph.why_unread for graph in read_graphs(text)) else "read", None
+
+
+def compare(seed: Compiled, changes: dict[str, str], folder: Path) -> tuple[str, str | None]:
     document = replace(seed.document, **changes)
     case = Compiled(replace(seed.wrapper, document=document), None)
     (folder / "case.py").write_text(document.text, errors="replace")
     (folder / f"case.py{GRAPH_SUFFIX}").write_text(changes.get("given_graph", document.graph), errors="replace")
-    signal.setitimer(signal.ITIMER_PROF, HANG_CPU_SECONDS)
-    try:
-        read_fragments(document.text)
-        report = lint([str(folder)], Options(explains_crashes=False))
-        verdict = check_graph(case.wrapper, [forward.wrapper for forward in seed.forwards])
-        report = with_verdicts(report, [verdict], [case])
-        for form in (full, json):
-            form.render(report, Presentation(True, False, False, 0))
-    except (Exception, Hang) as error:
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        return f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}", traceback.format_exc()
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-    if TRAP.exists():
-        return "it was executed", f"remove {TRAP}"
+    report = lint([str(folder)], Options(explains_crashes=False))
+    verdict = check_graph(case.wrapper, [forward.wrapper for forward in seed.forwards])
+    report = with_verdicts(report, [verdict], [case])
+    for form in (full, json):
+        form.render(report, Presentation(True, False, False, 0))
     for skip in report.skipped:
         if skip.internal:
             found = re.search(r", (\w+):.*( at \S+:\d+)\)", skip.reason, re.DOTALL)
             return "".join(found.groups()) if found else skip.reason, skip.reason
     return verdict.verdict, None
+
+
+TARGETS = {"text": read, "values": compare}
+
+
+def outcome(target: str, seed: Compiled, changes: dict[str, str], folder: Path) -> tuple[str, str | None]:
+    """Return the verdict or, with its details, the cause of a failure."""
+    signal.setitimer(signal.ITIMER_PROF, HANG_CPU_SECONDS)
+    try:
+        result = TARGETS[target](seed, changes, folder)
+    except (Exception, Hang) as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        return f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}", traceback.format_exc()
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+    return ("it was executed", f"remove {TRAP}") if TRAP.exists() else result
 
 
 def show(seed: Compiled, changes: dict[str, str], details: str) -> None:
@@ -126,6 +138,7 @@ def show(seed: Compiled, changes: dict[str, str], details: str) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("target", choices=TARGETS)
     parser.add_argument("caches", nargs="*", default=[str(FIXTURES / name) for name in ("wrong-results", "caches")])
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--seed", type=int, default=0)
@@ -142,7 +155,7 @@ def main() -> int:
             rng = random.Random(f"{options.seed}/{cases}")
             seed = rng.choice(seeds)
             changes = changes_to(seed, rng.choice(seeds), rng)
-            result, details = outcome(seed, changes, Path(folder))
+            result, details = outcome(options.target, seed, changes, Path(folder))
             (causes if details else verdicts)[result] += 1
             if details and causes[result] == 1:
                 print(f"case {cases}: {result}")
