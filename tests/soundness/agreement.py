@@ -5,31 +5,20 @@ For a long run, from tests/: python -m soundness.agreement COUNT [FIRST_SEED]
 
 import random
 import sys
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from itertools import islice
 
-import numpy as np
 import watching
 
+from soundness import evaluated
 from soundness.generate import generate
 from tritonlint.analysis.symbolic.run import run_kernel
-from tritonlint.core.graph.dtypes import ANY, BY_SIGNATURE
-from tritonlint.core.graph.events import Launch
+from tritonlint.core.graph.dtypes import ANY
 from tritonlint.core.graph.facts import Scenario
-from tritonlint.core.graph.memory import Storage
-from tritonlint.core.graph.sizes import Terms
 from tritonlint.core.prove.corners import ordered_variables
 from tritonlint.core.prove.evaluate import Evaluator
 from tritonlint.core.prove.terms import Kind
-from tritonlint.readers.frontends.readers import read_programs
-from tritonlint.readers.sources.document import Document
-from tritonlint.skips import Skips
-from tritonlint.values.evaluate.element_stores import Cells
-from tritonlint.values.evaluate.failures import Budget, Crash, OverBudget, Unevaluated
-from tritonlint.values.evaluate.launches import Dispatch
-from tritonlint.values.evaluate.memory import Heap, Holding
-from tritonlint.values.evaluate.options import RunOptions
-from tritonlint.values.evaluate.strided import Strided
+from tritonlint.values.evaluate.failures import Crash, OverBudget, Unevaluated
 
 _MOST_PROGRAMS = 200
 _MOST_LANES = 5000
@@ -44,17 +33,14 @@ class Agreement:
 
     def check(self):
         case = self.case
-        (program,) = read_programs(Document("case.py", case.wrapper()), (), Skips())
-        (launch,) = program.graph.all(Launch)
-        definition = program.definitions[launch.kernel]
-        facts = launch.variants[0].with_sizes(Terms(case.example))
+        definition, facts = evaluated.launch_of(case)
         self.blocks = random.Random(self.seed).choice(case.block_settings())
         with watching.assignments() as self.proved:
             self.run = run_kernel(definition, facts, Scenario())
         self.setting = {var: self.blocks[var.name] for var in self.run.space.variables if var.choices}
         try:
             with watching.assignments() as self.evaluated, watching.evaluated_offsets() as self.offsets:
-                self.evaluate(definition, facts._replace(constants=(*facts.constants, *self.blocks.items())))
+                self.evaluate()
         except (Crash, OverBudget):
             return self
         except Unevaluated as failure:
@@ -66,18 +52,11 @@ class Agreement:
             self.compare_addresses()
         return self
 
-    def evaluate(self, definition, facts):
-        heap = Heap(is_sparse=True)
-        given = {name: self.case.number(size) for name, (_, size) in self.case.scalars.items()}
-        for name, buffer in self.case.buffers.items():
-            dtype = BY_SIGNATURE[buffer.dtype]
-            given[name] = Strided(Storage(), dtype, (1,), (1,))
-            heap.place(given[name].storage, Holding(2**62, {dtype: Cells(lambda cells: (cells % 2, None))}))
-        dispatch = Dispatch(definition, facts, given, 0)
+    def evaluate(self):
+        dispatch, heap = evaluated.prepared(self.case, self.blocks, lambda _, offsets: offsets % 2)
         if dispatch.count > _MOST_PROGRAMS:
             raise OverBudget("too many programs to enumerate")
-        with np.errstate(all="ignore"):
-            deque(dispatch.run(heap, RunOptions(Budget(10**8, "too much work"))), 0)
+        evaluated.run(dispatch, heap)
 
     def compare_variables(self):
         extent, proved = Evaluator(self.setting), watching.types_of(self.proved)

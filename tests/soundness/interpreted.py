@@ -1,6 +1,6 @@
-"""Holds the oracle against Triton's own interpreter, whose loads and stores are replaced by ones that take notes.
+"""Holds the oracle and the evaluator against Triton's own interpreter, whose loads and stores only take notes.
 
-From tests/: TRITON_INTERPRET=1 python -m soundness.interpreted COUNT
+From tests/: TRITON_INTERPRET=1 python -m soundness.interpreted COUNT [FIRST_SEED]
 """
 
 import json
@@ -8,7 +8,7 @@ import random
 import runpy
 import sys
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +16,11 @@ import triton
 import triton.language as tl
 from triton.runtime import interpreter
 
+from soundness.evaluated import evaluate
 from soundness.generate import generate
 from soundness.kernel_differential import arguments_of, edge_data
 from soundness.oracle import Oracle, Reach
+from tritonlint.values.evaluate.failures import Crash, Unevaluated
 
 _TYPES = {"fp32": tl.float32, "i32": tl.int32, "i64": tl.int64}
 _SPACING = 1 << 56  # between the made-up addresses of two buffers
@@ -34,8 +36,9 @@ def _lanes(mask):
 
 
 def interpret(case, blocks, path):
-    """The offsets that each pointer's live lanes reach."""
-    names, reached, read = list(case.buffers), defaultdict(set), edge_data(case, case.example)
+    """Returns the offsets that each pointer's live lanes reach, and the pairs of offset and value that are stored."""
+    names, read = list(case.buffers), edge_data(case, case.example)
+    reached, stored = defaultdict(set), defaultdict(set)
 
     def note(pointers, mask):
         addresses = pointers.data.astype(np.int64)
@@ -49,9 +52,14 @@ def interpret(case, blocks, path):
         values = np.where(_lanes(mask), read(*note(pointers, mask)), 0)
         return interpreter.TensorHandle(values.astype(interpreter._get_np_dtype(dtype)), dtype)
 
+    def store(pointers, value, mask, *_):
+        name, offsets = note(pointers, mask)
+        offsets, live, values = np.broadcast_arrays(offsets, _lanes(mask), value.data)
+        stored[name].update(zip(offsets[live].tolist(), values[live].tolist(), strict=True))
+
     builder = interpreter.interpreter_builder
     builder.create_masked_load = load
-    builder.create_masked_store = lambda pointers, value, mask, *_: note(pointers, mask)
+    builder.create_masked_store = store
     path.write_text(_IMPORTS + case.source())
     kernel = runpy.run_path(str(path))["kernel"]
     arguments = [
@@ -64,17 +72,18 @@ def interpret(case, blocks, path):
     for program in case.programs(case.example, blocks):
         builder.set_grid_idx(*program)
         kernel.rewrite()(*arguments, **blocks)
-    return reached
+    return reached, stored
 
 
 def has_block_pointers():
     return tuple(map(int, triton.__version__.split(".")[:2])) < (3, 9)
 
 
-def main(count):
-    outcome = {"differing seeds": [], "accesses": 0, "that wrap": 0}
+def main(count, first=0):
+    outcome = {"differing seeds": [], "where the evaluator differs": [], "not evaluated": []}
+    counts = Counter()
     with tempfile.TemporaryDirectory() as folder:
-        for seed in range(count):
+        for seed in range(first, first + count):
             case = generate(seed)
             # The interpreter does not stop at a device assert.
             if "device_assert" in case.source() or ("make_block_ptr" in case.source() and not has_block_pointers()):
@@ -85,17 +94,24 @@ def main(count):
                 arguments_of(case, case.example, blocks), programs, read, reaches, True
             )
             try:
-                reached = interpret(case, blocks, Path(folder, f"case{seed}.py"))
+                reached, stored = interpret(case, blocks, Path(folder, f"case{seed}.py"))
             except ValueError as error:
                 if "is out of range for type" not in str(error):
                     raise
                 continue  # Triton 3.9 compares a literal in the tensor's type, and refuses one that does not fit
-            if any(reaches[name].offsets != reached[name] for name in case.buffers):
+            if any(reaches[name].offsets != reached.get(name, set()) for name in case.buffers):
                 outcome["differing seeds"].append(seed)
-            outcome["accesses"] += len(reaches)
-            outcome["that wrap"] += sum(reach.wraps for reach in reaches.values())
-    print(json.dumps(outcome))
+            try:
+                if evaluate(case, blocks) != (reached, stored):
+                    outcome["where the evaluator differs"].append(seed)
+            except (Crash, Unevaluated) as failure:
+                outcome["not evaluated"].append(f"{seed}: {failure}")
+            counts["kernels"] += 1
+            counts["accesses"] += len(reaches)
+            counts["that wrap"] += sum(reach.wraps for reach in reaches.values())
+            counts["stored values"] += sum(map(len, stored.values()))
+    print(json.dumps(outcome | counts))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main(*map(int, sys.argv[1:]))

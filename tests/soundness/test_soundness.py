@@ -76,7 +76,7 @@ def test_a_trap_yields_no_false_proof_or_witness(name):
     assert trial.complaints == []
 
 
-def test_the_oracle_agrees_with_tritons_interpreter():
+def test_the_oracle_and_the_evaluator_agree_with_tritons_interpreter():
     pytest.importorskip("triton")
     # The interpreter must be chosen before Triton is imported, and patches it for good.
     result = subprocess.run(
@@ -88,8 +88,8 @@ def test_the_oracle_agrees_with_tritons_interpreter():
     )
     assert result.returncode == 0, result.stderr
     outcome = json.loads(result.stdout)
-    assert outcome["differing seeds"] == []
-    assert outcome["accesses"] > 150 and outcome["that wrap"] > 3, outcome
+    assert outcome["differing seeds"] == outcome["where the evaluator differs"] == outcome["not evaluated"] == []
+    assert outcome["accesses"] > 150 and outcome["that wrap"] > 3 and outcome["stored values"] > 100, outcome
 
 
 def test_a_block_that_is_freed_after_a_break_is_not_proved_to_be_at_rest():
