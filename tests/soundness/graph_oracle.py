@@ -85,14 +85,15 @@ class Run:
         return View(Memory((shape[0] - 1) * strides[0] + shape[1], False), shape, strides)
 
     def reused(self, view):
-        """A buffer that is never touched hands on what it inherited, as within a fused chain of in-place steps."""
+        """A buffer that is never changed hands on what it inherited, as within a fused chain of in-place steps."""
         view.memory.tenant += 1
         inherits = view.tenant if view.tenant in view.memory.touched else view.inherits
         return replace(view, tenant=view.memory.tenant, inherits=inherits)
 
     def read(self, view, addresses, rule="uninitialized-read", in_place=False, used=True, only_copies=False):
         """Returns, for each element, the kernel that first copied it while it was unwritten, or None."""
-        view.memory.touched.add(view.tenant)
+        if in_place:
+            view.memory.touched.add(view.tenant)
         writers = view.memory.writer[addresses]
         own = (writers == view.tenant) | (in_place & (writers == view.inherits))
         if (writers > view.tenant).any():

@@ -93,6 +93,8 @@ def main(count, first=0):
             Oracle(case.source(), False, (case.fixed_grid, 1, 1)).run(
                 arguments_of(case, case.example, blocks), programs, read, reaches, True
             )
+            if "for row in" in case.source() and any(reach.wraps for reach in reaches.values()):
+                continue  # a loop's counter is an int32 for the compiler, and a Python integer for the interpreter
             try:
                 reached, stored = interpret(case, blocks, Path(folder, f"case{seed}.py"))
             except ValueError as error:

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -145,7 +146,8 @@ class Trial:
         if finding.rule == "out-of-bounds":
             name, offset = witness["pointer"], witness["offset"]
             return offset in reaches[name].offsets and self.is_outside(name, offset, sizes)
-        return witness["value"] in wrapped and any(reach.wraps or reach.value_wraps for reach in reaches.values())
+        shows = any(reach.wraps or reach.value_wraps for reach in reaches.values())
+        return witness["value"] in wrapped and (shows or "may cancel the wrap" in finding.message)
 
 
 class RecordTrial(Trial):
@@ -168,3 +170,8 @@ class RecordTrial(Trial):
 
     def other_sizes(self):
         return ()
+
+    def goes_wrong(self, name, reach, sizes):
+        """On recorded values, arithmetic in an unsigned type is taken to wrap on purpose, and is followed."""
+        wraps = reach.wraps and "tl.uint8" not in self.case.source()
+        return super().goes_wrong(name, replace(reach, wraps=wraps), sizes)

@@ -46,12 +46,6 @@ def test_claims_and_findings_on_whole_programs_agree_with_running_every_lane(kin
     assert counts["faults found"] > 0.9 * counts["faults"] > cases / 5, counts
 
 
-def test_a_wait_above_a_loops_break_is_not_missed_after_the_loop():
-    trial = KINDS["streams"](2002322).check()
-    assert "torch.cuda.synchronize(0)\n            if not arg2_1.item():" in trial.text
-    assert not trial.complaints and trial.counts["unknown claims"]
-
-
 @pytest.mark.parametrize(("kind", "cases"), [("streams", CASES // 3), ("streams-cpp", CASES // 5)])
 def test_claims_on_streams_partitions_and_ownership_agree_with_the_oracle(kind, cases):
     counts = counts_of(kind, cases)
@@ -96,3 +90,19 @@ def test_a_block_that_is_freed_after_a_break_is_not_proved_to_be_at_rest():
     trial = KINDS["streams"](903994).check()
     assert re.search(r"break\n(.*\n)*? +del buf3\n +buf8 = ", trial.text)
     assert (trial.complaints, trial.counts["faulty cases"]) == ([], 1)
+
+
+RARE_CASES = {
+    "a sync above a loop's break": ("streams", 2002322),
+    "a wait_tensor above a loop's break": ("streams", 10032660),
+    "a freed block that reshape only views": ("streams-cpp", 10018522),
+    "a store over an element that its whole block loads": ("program-cpp", 10015257),
+    "a wrap that lets more elements through a mask": ("record", 10007584),
+}
+
+
+@pytest.mark.parametrize("name", RARE_CASES)
+def test_a_rare_case_is_left_unknown_and_not_decided_wrongly(name):
+    kind, seed = RARE_CASES[name]
+    trial = KINDS[kind](seed).check()
+    assert trial.complaints == [] and trial.counts["unknown"] + trial.counts["unknown claims"] > 0

@@ -9,7 +9,7 @@ import numpy as np
 from tritonlint.analysis.concrete import reach
 from tritonlint.analysis.concrete.lanes import Array, Lanes
 from tritonlint.analysis.concrete.results import Overrun, Wrap
-from tritonlint.analysis.concrete.state import State
+from tritonlint.analysis.concrete.state import WRAPS, State
 from tritonlint.analysis.concrete.touches import Touch
 
 
@@ -32,6 +32,8 @@ def check(state: State, touch: Touch) -> str:
         if reason and state.wraps and touch.site not in findings.faults:
             _find_wrap(state, touch, (*sure, state.is_wrap(offset.unknown)))
         sure = (*sure, offset.unknown == 0)
+    if _mask_rests_on_a_wrap(state, live):  # it may stay in bounds, and still reach elements that it was not meant to
+        findings.doubts.setdefault(touch.site, WRAPS)
     if touch.storage.extent is None:
         findings.doubts.setdefault(touch.site, f"it is not known how large {touch.storage.name} is")
         return reason
@@ -47,6 +49,11 @@ def check(state: State, touch: Touch) -> str:
     if live.unknown is not None and not reason and reach.leaves(state, offset.parts, live.parts, last) is not None:
         findings.doubts.setdefault(touch.site, state.reason(int(live.unknown.max())))
     return reason
+
+
+def _mask_rests_on_a_wrap(state: State, live: Lanes) -> bool:
+    causes = state.inexact(live.unknown)
+    return causes is not None and bool(reach.any_live(state, (*live.parts, causes == state.cause(WRAPS))).any())
 
 
 def _find_wrap(state: State, touch: Touch, masks: Sequence[Array]) -> None:

@@ -123,7 +123,8 @@ class Allocator:
                 is_covered = self._is_covered(use, block, last)
                 if not is_covered:
                     earliest = self._first_free_after(use, list(on_other_paths.values())) or last
-                    is_doubtful = is_covered is None or use.is_doubtful
+                    may_only_view = use.role is Role.PASS_ON and calls.row_of(use.event).returns is Returns.VIEW_OR_COPY
+                    is_doubtful = is_covered is None or use.is_doubtful or may_only_view
                     yield Freed(use, block, earliest, None if is_doubtful else latest)
 
     def _first_free_after(self, use: Use, frees: list[Free]) -> Free | None:

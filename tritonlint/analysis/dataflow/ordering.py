@@ -110,7 +110,10 @@ class Ordering:
         above = self._history.graph.events[self.start_of_loop(use.event) : self.position[use.event]]
         worker = self.worker_of(use)
         return any(
-            isinstance(event, Wait | HostWait) or worker in self.workers.awaited_by_host(event) for event in above
+            isinstance(event, Wait | HostWait)
+            or row_of(event).sync is Sync.AWAITS_COLLECTIVE
+            or worker in self.workers.awaited_by_host(event)
+            for event in above
         )
 
     def _progress(self, timeline: list[Mapping[Worker, Clock]], worker: Worker, at: Moment) -> int:

@@ -17,7 +17,7 @@ from tritonlint.analysis.symbolic.record import GRID_BARRIER, MemoryAccess
 from tritonlint.analysis.symbolic.run import KernelRun
 from tritonlint.analysis.symbolic.search import Counterexample, KernelOutcome
 from tritonlint.core.prove import build
-from tritonlint.core.prove.terms import Kind
+from tritonlint.core.prove.terms import Kind, free
 from tritonlint.limits import LimitExceeded
 from tritonlint.rules.base.addresses import doubt_about_indices
 from tritonlint.rules.base.issue import Issue, outranks
@@ -133,11 +133,21 @@ class _PairChecker:
         if has_lock and not run.meta.tiled:
             return Outcome.unknown("a lock of the kernel's own may order its programs")
         outcome = self._lanes.search(query, write, other)
+        if outcome.is_proved and is_load and self._may_overwrite_a_broadcast(write, other):
+            return Outcome.unknown("it overwrites an element that is loaded for other elements of its block too")
         if outcome.counterexample is None:
             return outcome
         if may_be_meant:
             return Outcome.violated(outcome.counterexample.assuming("harmless only if any of their values will do"))
         return self._where_the_load_is_used(write, other, outcome) if is_load else outcome
+
+    def _may_overwrite_a_broadcast(self, write: Reach, load: Reach) -> bool:
+        """Each warp loads a broadcast element for itself, so one may do that after another has stored to it."""
+        lanes = free(write.address) & ~free(load.address) & self._run.space.bits[Kind.LANE]
+        if not lanes or write.access.barriers != load.access.barriers:
+            return False
+        query = self._lanes.meeting(write, load.under((*load.conditions, *write.conditions)), lanes)
+        return not self._run.decider.decide(query).is_proved
 
     def _where_the_load_is_used(self, write: Reach, load: Reach, race: KernelOutcome) -> KernelOutcome:
         """Decide a race again, for only those lanes that use what they load.

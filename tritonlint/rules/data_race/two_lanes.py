@@ -53,10 +53,13 @@ class TwoLanes:
         second = {original_of[var]: value for var, value in point.items() if var in original_of}
         return first, {**shared, **second}
 
-    def meeting(self, write: Reach, other: Reach) -> Query:
-        """Make the query for two different lanes that touch one byte. An overrun has its own finding."""
+    def meeting(self, write: Reach, other: Reach, also_along: int = 0) -> Query:
+        """Make the query for two different lanes that touch one byte. An overrun has its own finding.
+
+        `also_along` has further lane variables that tell two lanes apart.
+        """
         first, second = write.access, other.access
-        are_different = self._are_different(write, other)
+        are_different = self._are_different(write, other, also_along)
         conditions = build.conjuncts(
             (*write.conditions, *map(self.in_second, other.conditions), within_buffer(self._context, first))
         )
@@ -76,7 +79,7 @@ class TwoLanes:
 
         return Query(conditions, meet, replay)
 
-    def _are_different(self, write: Reach, other: Reach) -> Expr:
+    def _are_different(self, write: Reach, other: Reach, also_along: int) -> Expr:
         """Return the condition that nothing orders the two lanes. A barrier orders the lanes of one program."""
         first, second = write.access, other.access
         telling = [program for program in self._run.programs if isinstance(program, Var)]
@@ -87,7 +90,7 @@ class TwoLanes:
                 lanes = free(write.address) & free(other.address)
             if first is second and self._run.meta.tiled:
                 lanes &= free(write.address) | free(first.value or 0)  # along any other, the store is only repeated
-            telling += self._space.among(lanes & self._space.bits[Kind.LANE])
+            telling += self._space.among((lanes | also_along) & self._space.bits[Kind.LANE])
         return build.fold(build.either, (build.negate(build.eq(var, self.in_second(var))) for var in telling), 0)
 
     def _agree_on(self, indices: list[Expr], store: MemoryAccess, point: Point) -> bool:
