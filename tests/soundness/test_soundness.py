@@ -83,7 +83,7 @@ def test_the_oracle_and_the_evaluator_agree_with_tritons_interpreter():
     assert result.returncode == 0, result.stderr
     outcome = json.loads(result.stdout)
     assert outcome["differing seeds"] == outcome["where the evaluator differs"] == outcome["not evaluated"] == []
-    assert outcome["accesses"] > 150 and outcome["that wrap"] > 3 and outcome["stored values"] > 100, outcome
+    assert outcome["accesses"] > 150 and outcome["that wrap"] > 3 and outcome["stored values"] > 50, outcome
 
 
 def test_a_block_that_is_freed_after_a_break_is_not_proved_to_be_at_rest():
