@@ -84,6 +84,7 @@ PROGRAMS = {
     "scatters_bits": (scatters_bits, [floats(6, 6), integers(4), floats(4, 6)], {}),
     "free_stride": (fills_last_rows, [floats(90, 33).T[:-1]], {"dynamic": True}),
     "updates_a_view": (lambda x, y: x[2:].copy_(y * 3).sum(), [floats(3, 64), floats(1, 64)], {}),
+    "float64": (lambda x, y: (torch.var_mean(x, 1)[1], y.sin()), [floats(8, 1100, dtype=torch.double), floats(9)], {}),
     "searches": (lambda x, edges: (torch.bucketize(x, edges.sort()[0]), x.frexp()[1]), [floats(200), floats(5)], {}),
     "deep": (deep, [floats(*shape, dtype=torch.half) for shape in ((4, 64), (64, 64), (64,))], {}),
     "three_kernels": (three_kernels, [floats(9, 20), floats(9, 20)], {}),

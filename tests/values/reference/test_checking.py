@@ -50,7 +50,7 @@ def verdict_on(graph, /, **edits):
     [
         *("three_kernels", "cpp", "updates", "constants", "unspecified", "pooling", "attention", "random"),
         *("generator", "harmless_cast", "promotes", "mean_of_integers", "softmax", "above_the_mean", "norms"),
-        *("left_open", "scatters_bits", "free_stride"),
+        *("left_open", "scatters_bits", "free_stride", "float64"),
     ],
 )
 def test_a_right_program_is_the_same(compiled, name):
@@ -96,6 +96,11 @@ def test_a_load_out_of_bounds_is_not_the_same_although_no_result_needs_it(compil
         compiled("harmless_cast")[0], text=(r"(tl\.load\(.*), r0_mask & xmask", r"\1, r0_mask | xmask")
     )
     assert verdict.verdict == "unknown" and "a load is out of bounds" in verdict.reason
+
+
+def test_float32_on_the_way_to_a_float64_result_is_a_loss_of_precision(compiled):
+    edit = r"(tmp\d+) = (tl\.broadcast_to\(tmp0, \[XBLOCK, R0_BLOCK\]\))", r"\1 = \2.to(tl.float32).to(tl.float64)"
+    assert verdict_on(compiled("float64")[0], text=edit).verdict == "differs"
 
 
 def test_a_wrong_comparison_among_ties_is_not_taken_for_rounding(compiled):

@@ -38,6 +38,7 @@ _WELL_CONDITIONED = 2.0**-10  # an error, relative to the values
 _NOTABLE = 2.0**-16  # a smaller error may be float32's own
 _GROSS = 1 / 4  # a gap, relative to the element
 _MANY = 1 / 5  # fusion may flip a comparison in a smaller share of the elements
+_MOST_BITS = 44  # the exact values are float64 themselves, so they do not tell the order of a sum from a loss
 _NUDGES = (1, -1, 2, -2)
 _BEYOND_NUDGING = 16
 
@@ -101,7 +102,7 @@ def _narrower_arithmetic(
     errors, size = [error.mean() for error in readings.errors(fused)], np.abs(as_reals(readings.exact)).mean()
     coarser = int(errors[1] > errors[0])
     finest = max(map(numbers.precision, runs[1 - coarser].float_types or [FP32]))
-    usual = max(errors[1 - coarser], size * 2.0**-finest)
+    usual = max(errors[1 - coarser], size * 2.0 ** -min(finest, _MOST_BITS))
     if errors[coarser] <= _FAR_WORSE * usual or (coarser == 0 and look.pair.has_reference):
         return
     # Where a result is all rounding error, that of one side may be zero by chance.
