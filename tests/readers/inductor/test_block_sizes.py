@@ -123,7 +123,13 @@ def rules_in(text):
     return [finding.rule for finding in report.findings], report.accesses["unknown"]
 
 
-def test_a_split_scan_overruns_its_workspace_only_under_coordinate_descent():
+def test_a_split_scan_with_a_descriptor_overruns_its_workspace_in_torch_2_11():
+    text = (RELEASE_FIXTURES / "torch-2.11.0" / "split_scan.py").read_text()
+    floor = "'tma_min_block_sizes': {'R0_BLOCK': 4}, 'min_split_scan_rblock'"
+    assert "out-of-bounds" in rules_in(text.replace("'min_split_scan_rblock'", floor))[0]
+
+
+def test_a_split_scan_overruns_its_workspace_under_coordinate_descent():
     for release, rules in (("2.14.1", ["out-of-bounds"]), ("2.16.0", [])):
         text = (RELEASE_FIXTURES / f"torch-{release}" / "split_scan.py").read_text()
         tuned = text.replace("'min_split_scan_rblock'", "'coordinate_descent_tuning': True, 'min_split_scan_rblock'")
