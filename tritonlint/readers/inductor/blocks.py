@@ -91,7 +91,7 @@ def _block_choices(meta: Decorator, name: str) -> tuple[int, ...] | None:
         # The tuner does not know this floor, although the workspace is sized by it.
         least = as_integer(inductor.get("min_split_scan_rblock")) or 256
         high = max(high, least)
-        # torch 2.11 adds a config with exactly a descriptor's floor, which is below this one.
+        # Up to 2.12, torch adds a config with exactly a descriptor's floor, which is below this one.
         has_lower_config = floors[1] is not None and meta.releases.oldest.minor <= 11
         floors.append(None if _is_descended(meta) or has_lower_config else least)
     low = max(floor for floor in floors if isinstance(floor, int))
