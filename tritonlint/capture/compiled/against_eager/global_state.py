@@ -65,6 +65,13 @@ def unseen() -> Iterator[None]:
         stack.callback(torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled())
         torch.set_autocast_cache_enabled(False)
         # Activation checkpointing and offloading count the tensors that are saved.
-        if torch._C._autograd._top_saved_tensors_default_hooks(True):
+        if _may_have_saved_tensors_hooks():
             stack.enter_context(torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, lambda saved: saved))
         yield
+
+
+def _may_have_saved_tensors_hooks() -> bool:
+    """torch 2.7 does not tell whether there are any, but only whether there can be."""
+    autograd = torch._C._autograd
+    top_hooks = getattr(autograd, "_top_saved_tensors_default_hooks", None)
+    return bool(top_hooks(True) if top_hooks else autograd._saved_tensors_hooks_is_enabled())
