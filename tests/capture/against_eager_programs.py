@@ -320,6 +320,12 @@ def no_faults():
 
     bits_of_a_cosine(torch.arange(1, 9))
     mean_of_infinity(torch.tensor([1.0, -torch.inf, 2.0, 3.0]))
+
+    @torch.compile(backend=replacing(aten.clamp.default, lambda x, *bounds: -x.clamp(*bounds)))
+    def divided_by_clamped_zero(x):
+        return x / x.clamp(-0.0, 0.0)
+
+    divided_by_clamped_zero(randn(8))
     sign_of_nan(randn(8))
     bits_of_nan(randn(8))
     sign_of_greater_zero(torch.zeros(8))

@@ -104,6 +104,7 @@ def test_rounding_is_no_fault(ran, name):
         ("sign_of_nan", "sign of a NaN"),
         ("bits_of_nan", "bits of a NaN"),
         ("sign_of_greater_zero", "two zeros"),
+        ("divided_by_clamped_zero", "two zeros"),
         ("repeated_index", "several writes"),
         ("random_numbers", "random numbers"),
         ("uninitialised", "uninitialised memory"),

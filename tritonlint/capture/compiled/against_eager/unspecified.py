@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import torch
@@ -18,7 +19,9 @@ _OVERWRITING = (
     *(aten.scatter, aten.scatter_, aten.index_copy, aten.index_copy_, aten.max_unpool2d, aten.max_unpool3d),
 )
 _READING_SIGNS = (aten.signbit, aten.copysign, aten.copysign_)
-_CHOOSING = (aten.maximum, aten.minimum, aten.fmax, aten.fmin)
+_CHOOSING = (aten.maximum, aten.minimum, aten.fmax, aten.fmin, aten.clamp, aten.clamp_min, aten.clamp_max)
+# The operand in which each of these tells -0.0 from 0.0.
+_TELLING_ZEROS_APART = {aten.signbit: "self", aten.reciprocal: "self", aten.copysign: "other", aten.div: "other"}
 _DIVIDING = (aten.div, aten.div_, aten.floor_divide, aten.floor_divide_, aten.remainder, aten.fmod)
 
 
@@ -55,7 +58,8 @@ class Unspecified(Mode):
 
         given = dict(zip((parameter.name for parameter in operator._schema.arguments), args, strict=False)) | kwargs
         reason = reason or _reason_to_differ(operator, given)
-        if operator.overloadpacket in _READING_SIGNS and any(map(self._with_either_zero.get, operands)):
+        signed = given.get(_TELLING_ZEROS_APART.get(operator.overloadpacket, ""))
+        if isinstance(signed, torch.Tensor) and signed in self._with_either_zero:
             reason = reason or "the sign of the greater or lesser of two zeros, which is unspecified"
         state = None if operator.namespace == "aten" else _random_state()
         result = operator(*args, **kwargs)
@@ -63,7 +67,7 @@ class Unspecified(Mode):
             state, _random_state()
         ):  # a custom operator need not say that it draws
             reason = _RANDOM
-        if operator.overloadpacket in _CHOOSING and _has_opposite_zeros(given["self"], given["other"]):
+        if operator.overloadpacket in _CHOOSING and _has_opposite_zeros(given):
             self._with_either_zero[result] = True
         if operator.overloadpacket in UNINITIALISED:
             self.has_uninitialised = True
@@ -112,8 +116,11 @@ def _has_nan(values: Any) -> bool:
     return isinstance(values, torch.Tensor) and bool(values.isnan().any())
 
 
-def _has_opposite_zeros(first: torch.Tensor, second: torch.Tensor) -> bool:
-    return bool(((first == 0) & (second == 0) & (first.signbit() != second.signbit())).any())
+def _has_opposite_zeros(given: dict[str, Any]) -> bool:
+    """Tell whether 0.0 meets -0.0 among the operands and bounds that an operator chooses from."""
+    choices = [torch.as_tensor(value) for name, value in given.items() if value is not None and name != "out"]
+    pairs = itertools.combinations(choices, 2)
+    return any(((first == 0) & (second == 0) & (first.signbit() != second.signbit())).any() for first, second in pairs)
 
 
 def _draws(operator: Any, given: dict[str, Any]) -> bool:
