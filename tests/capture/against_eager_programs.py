@@ -325,6 +325,11 @@ def no_faults():
     def divided_by_clamped_zero(x):
         return x / x.clamp(-0.0, 0.0)
 
+    @torch.compile(backend=replacing(aten.grid_sampler_2d.default, lambda x, grid, *_: x.new_zeros(1, 1, 1, 1)))
+    def samples_at_nan(x, grid):
+        return aten.grid_sampler_2d(x, grid, 0, 0, False)
+
+    samples_at_nan(torch.full((1, 1, 2, 2), torch.nan, device="cuda"), torch.zeros(1, 1, 1, 2, device="cuda"))
     divided_by_clamped_zero(randn(8))
     sign_of_nan(randn(8))
     bits_of_nan(randn(8))

@@ -105,6 +105,7 @@ def test_rounding_is_no_fault(ran, name):
         ("bits_of_nan", "bits of a NaN"),
         ("sign_of_greater_zero", "two zeros"),
         ("divided_by_clamped_zero", "two zeros"),
+        ("samples_at_nan", "the mock GPU does not reproduce"),
         ("repeated_index", "several writes"),
         ("random_numbers", "random numbers"),
         ("uninitialised", "uninitialised memory"),

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import re
 from typing import Any
 
 import torch
 from torch.utils._pytree import tree_leaves
 from torch.utils.weak import WeakIdKeyDictionary
 
+from tritonlint.capture import settings
 from tritonlint.capture.compiled.against_eager.rounding import UNINITIALISED, Mode
 
 aten = torch.ops.aten
@@ -23,6 +25,8 @@ _CHOOSING = (aten.maximum, aten.minimum, aten.fmax, aten.fmin, aten.clamp, aten.
 # The operand in which each of these tells -0.0 from 0.0.
 _TELLING_ZEROS_APART = {aten.signbit: "self", aten.reciprocal: "self", aten.copysign: "other", aten.div: "other"}
 _DIVIDING = (aten.div, aten.div_, aten.floor_divide, aten.floor_divide_, aten.remainder, aten.fmod)
+# Their CPU kernels, which the mock GPU runs, give other results than CUDA's for a NaN or an infinity.
+_UNLIKE_ON_THE_CPU = re.compile(r"batch_norm|grid_sampler|softshrink_backward")
 
 
 class Unspecified(Mode):
@@ -107,6 +111,8 @@ def _reason_to_differ(operator: Any, given: dict[str, Any]) -> str | None:
         return "the bits of a NaN, which are unspecified"
     if packet in (aten.var_mean, aten.std_mean) and given["self"].isinf().any():
         return "a running mean of infinities, whose order decides between an infinity and a NaN"
+    if settings.current().gpu and _UNLIKE_ON_THE_CPU.search(packet.__name__) and _has_special_values(given):
+        return f"what {packet.__name__} does with a NaN or an infinity, which the mock GPU does not reproduce"
     if packet in _DIVIDING and _divides_integers_by_zero(packet, given):
         return "a division of integers by zero, which is undefined"
     return None
@@ -114,6 +120,11 @@ def _reason_to_differ(operator: Any, given: dict[str, Any]) -> str | None:
 
 def _has_nan(values: Any) -> bool:
     return isinstance(values, torch.Tensor) and bool(values.isnan().any())
+
+
+def _has_special_values(given: dict[str, Any]) -> bool:
+    on_the_gpu = (value for value in given.values() if isinstance(value, torch.Tensor) and value.is_cuda)
+    return not all(value.isfinite().all() for value in on_the_gpu)
 
 
 def _has_opposite_zeros(given: dict[str, Any]) -> bool:
