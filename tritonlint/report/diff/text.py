@@ -24,6 +24,8 @@ def render(comparison: Comparison, presentation: Presentation) -> str:
     }
     for title, pairs in values.sections(comparison, terminal_text).items():
         sections[title] = ["\n  ".join(lines) for lines in pairs]
+    if any(pair.program for pair in comparison.differing):
+        sections[values.DIFFERING].append(values.ADVICE)
     for name, report in sides(comparison):
         sections[f"Skipped {name}"] = [terminal_text(f"{skip.path}: {skip.reason}") for skip in report.skipped]
     if not_run := reach.lines_not_run(comparison.reach, terminal_text):

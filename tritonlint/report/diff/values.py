@@ -12,6 +12,8 @@ from tritonlint.value_verdicts import UNDEFINED, Samples, Shown
 from tritonlint.values.compare.verdicts import Difference, InputReads, PairVerdict
 
 Quote = Callable[[str], str]
+DIFFERING = "Values differ"
+ADVICE = "No reference shows these to be fixes. If they are intended, accept them with --write-baseline FILE."
 _LISTED_INPUTS = 6
 
 
@@ -35,7 +37,7 @@ def totals(comparison: Comparison) -> str:
 def sections(comparison: Comparison, quote: Quote) -> dict[str, list[list[str]]]:
     """Return, under each section's title, the lines of each of its pairs. Proved and accepted ones are only counted."""
     titles = {
-        "differs": "Values differ",
+        "differs": DIFFERING,
         "fixed": "Values fixed: AFTER agrees with the reference, and BEFORE does not",
         "unknown": "Values not compared",
         "same": "The same on samples, which is no proof",

@@ -25,6 +25,7 @@ from tritonlint.values.evaluate import unknowns
 from tritonlint.values.evaluate.failures import Unevaluated
 
 _DRAWS_IN_FOURS = re.compile(r"triton_helpers\.randn?4x\(")
+_DRAWS_SEEDS = re.compile(r"aten\.randint\.low_out\(-9223372036854775808, 9223372036854775807, \[\d+\]")
 _HALF_PRECISION = re.compile(r"(?:float|fp|f)16\b")
 _CASTS = re.compile(r"_to_copy|convert_element_type")
 
@@ -43,6 +44,8 @@ def compare_on_samples(programs: Sequence[Program], asked: Asked) -> PairVerdict
         reordered = interface.by_first_use() if are_of_two_releases(programs) else None
         if interface.is_guessed or (reordered and not decide(_pair_of(programs, reordered, asked)).witness):
             return PairVerdict.unknown("the graphs seem to take their inputs in different orders")
+        if _starts_at_the_seeds(witness, programs):
+            return PairVerdict.unknown("the graphs draw their seeds in another order, and so get other random numbers")
         if draws_singly:
             return replace(verdict, witness=replace(witness, assumes="rand4x draws as tl.rand does"))
     elif draws_singly and verdict.verdict == "same":
@@ -50,6 +53,12 @@ def compare_on_samples(programs: Sequence[Program], asked: Asked) -> PairVerdict
             "one side draws with rand4x, so a seed gives other random numbers; all else is equal on samples"
         )
     return verdict
+
+
+def _starts_at_the_seeds(witness: Difference, programs: Sequence[Program]) -> bool:
+    """Whether both sides draw Inductor's seeds alike and get others, as when that moves past another random call."""
+    old, new = (sorted(_DRAWS_SEEDS.findall(program.document.text)) for program in programs)
+    return bool(witness.parting and _DRAWS_SEEDS.search(witness.parting.source)) and old == new
 
 
 def _pair_of(programs: Sequence[Program], interface: Interface, asked: Asked) -> WrapperPair:
