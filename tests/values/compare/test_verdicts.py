@@ -173,6 +173,19 @@ def test_another_generator_hides_no_other_difference(tmp_path):
     assert "rand4x" in verdict_on(tmp_path, before, edited(after, ") * tmp0", ") * tmp1"))["witness"]["assumes"]
 
 
+def test_seeds_that_are_drawn_in_another_order_are_no_difference(tmp_path):
+    def drawing(*names):
+        draws = "".join(
+            f"{name} = empty_strided_cuda((45, ), (1, ), torch.int64); "
+            f"aten.randint.low_out(-9223372036854775808, 9223372036854775807, [45], out={name}); "
+            for name in names
+        ).replace("; ", "\n            ")
+        return edited(PRODUCT, "del arg0_1", f"{draws}del arg0_1", "return (buf0, )", "return (buf0, buf1, buf2, )")
+
+    verdict = verdict_on(tmp_path, drawing("buf1", "buf2"), drawing("buf2", "buf1"))
+    assert (verdict["verdict"], "seeds in another order" in verdict["reason"]) == ("unknown", True)
+
+
 def test_values_saved_in_another_order_are_no_difference_but_the_first_output_counts(tmp_path):
     def forward(text, returned):
         return edited(text, "del arg0_1", "pass", "return (buf0, )", f"return ({returned})", "arg0_1", "primals_1")
