@@ -68,6 +68,9 @@ class Trial:
         ends = (reach.low, reach.high) if reach.low <= reach.high else ()
         return reach.wraps or any(self.is_outside(name, end, sizes) for end in ends)
 
+    def refutes_a_proof(self, name, reach, sizes):
+        return self.goes_wrong(name, reach, sizes)
+
     def other_sizes(self):
         """The smallest, a small one, and each symbol as large as the guards allow."""
         case = self.case
@@ -119,7 +122,7 @@ class Trial:
             runs += [(sizes, self.sweep(sizes, case.block_settings()), ("proved",)) for sizes in self.other_sizes()]
         for sizes, reaches, promises in runs:
             for name, verdict in verdicts.items():
-                if verdict in promises and self.goes_wrong(name, reaches[name], sizes):
+                if verdict in promises and self.refutes_a_proof(name, reaches[name], sizes):
                     self.complaints.append(f"false proof: {name} is {verdict}, but at {sizes}: {reaches[name]}")
         reads_data = any(name.startswith("in") and buffer.dtype != "fp32" for name, buffer in case.buffers.items())
         if not case.example and not reads_data and case.count_type == "i32" and int(case.counts.get("x", 1)) < 2**14:
@@ -171,7 +174,7 @@ class RecordTrial(Trial):
     def other_sizes(self):
         return ()
 
-    def goes_wrong(self, name, reach, sizes):
+    def refutes_a_proof(self, name, reach, sizes):
         """On recorded values, arithmetic in an unsigned type is taken to wrap on purpose, and is followed."""
         wraps = reach.wraps and "tl.uint8" not in self.case.source()
-        return super().goes_wrong(name, replace(reach, wraps=wraps), sizes)
+        return self.goes_wrong(name, replace(reach, wraps=wraps), sizes)
