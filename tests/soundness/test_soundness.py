@@ -106,3 +106,8 @@ def test_a_rare_case_is_left_unknown_and_not_decided_wrongly(name):
     kind, seed = RARE_CASES[name]
     trial = KINDS[kind](seed).check()
     assert trial.complaints == [] and trial.counts["unknown"] + trial.counts["unknown claims"] > 0
+
+
+def test_the_caller_also_reads_the_part_of_an_input_that_is_not_returned():
+    trial = KINDS["streams-cpp"](21015719).check()
+    assert (trial.complaints, trial.counts["faulty cases found"]) == ([], 1)

@@ -25,7 +25,8 @@ from tritonlint.verdicts import PROVED, Outcome, Verdict
 def check_rivals(history: History, ordering: Ordering) -> Iterator[GraphClaim | Issue]:
     for storage, uses in history.uses.items():
         ordered = [*history.result_writes(storage), *uses]
-        if storage in history.inputs and not any(use.is_returned and not use.is_indirect for use in uses):
+        returned = (use for use in uses if use.is_returned and not use.is_indirect)
+        if storage in history.inputs and not any(map(history.is_whole, returned)):
             ordered += history.left_to_caller(storage)
         yield from _check_storage(history, ordering, ordered)
 
