@@ -74,6 +74,29 @@ def program_cond_of_contiguous():
     check(branch, floats(17, 7).t(), given(True, torch.bool), fullgraph=True)
 
 
+def program_cat_of_own_slice():
+    def join(x, y):
+        x.narrow(1, 1, 1).fill_(3)
+        joined = torch.cat([x, y], 1)
+        return torch.cat([joined, joined[:, :2]], 1)
+
+    check(join, floats(8, 3).t(), floats(3, 8))
+
+
+def program_flatten_of_out():
+    def double(x, out):
+        torch.mul(x, 2, out=out)
+        return out.flatten() + 1
+
+    check(double, floats(3, 8, 8).short().mT, floats(3, 8, 8).long())
+
+
+def program_select_of_unfold():
+    check(
+        lambda x, row: x.unfold(-1, 2, 2).select(0, row.item()) + 1, floats(6, 5), given(2, torch.int64), fullgraph=True
+    )
+
+
 def program_stack_of_reshapes():
     def stack(x):
         return torch.stack([part.reshape(len(part), -1) for part in x.split(2, 1)])
