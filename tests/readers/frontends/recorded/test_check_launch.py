@@ -7,6 +7,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from launches import TRITON_RELEASE
 
 import tritonlint
 
@@ -47,6 +48,8 @@ def marked(path, place):
 
 @pytest.mark.parametrize("name", own.CASES)
 def test_a_correct_kernel_is_proved_and_one_element_less_is_a_fault(name):
+    if name == "block_pointers" and TRITON_RELEASE >= (3, 9):
+        pytest.skip("Triton 3.9 has no block pointers")
     fits = tritonlint.check_launch(*own.CASES[name](new))
     assert (fits.findings, verdicts(fits)) == ([], {"proved"})
     assert "uninitialized-read" not in fits.claims  # nothing is known of earlier launches

@@ -1,7 +1,7 @@
 """What Triton compiles a kernel for, what its front end refuses, and what its autotuner repeats."""
 
 import pytest
-from launches import check, floats, ints, kernel_of, module_of, summary, torch, triton
+from launches import TRITON_RELEASE, check, floats, ints, kernel_of, module_of, summary, torch, triton
 
 import tritonlint
 
@@ -178,6 +178,8 @@ def with_an_axis(x, n):
 
 @pytest.mark.parametrize("name", ["passed", "made", "walked", "either", "with_an_axis"])
 def test_named_tuples_aggregates_and_isinstance(name):
+    if name == "with_an_axis" and TRITON_RELEASE >= (3, 9):
+        pytest.skip("Triton 3.9 refuses `scalar[:, None]`")
     module = module_of(STRUCTURES)
     for size, expected in ((1000, "proved"), (999, "error out-of-bounds")):
         arguments = (module.Pair(2, module.Span(floats(size))),) if name == "passed" else (floats(size), 1000)
