@@ -93,16 +93,17 @@ def start_up() -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--huge", action="store_true")
-    huge = parser.parse_args().huge
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}, {os.cpu_count()} cores.\n")
     show(COLUMNS)
     show(["---", *["---:"] * (len(COLUMNS) - 1)])
-    if huge:
+    if options.huge:
         show(row("kernels per folder", many_kernels, HUGE, with_peers=False, repeats=1))
         return
     for label, inputs, usual in USUAL_SIZES:
         for size in (usual, 10 * usual):
-            show(row(label, inputs, size, with_peers=True, repeats=3))
+            show(row(label, inputs, size, with_peers=True, repeats=options.repeats))
     print(f"\n{start_up()}")
 
 

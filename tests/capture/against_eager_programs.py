@@ -344,7 +344,10 @@ def no_faults():
     ties(randn(8, 32).round())
     repeated_index(randn(4), torch.tensor([1, 1, 2]), randn(3))
     random_numbers(randn(8))
+    # This fills new memory with NaN. Eager mode might otherwise be given a freed block of sevens, and agree by chance.
+    torch.use_deterministic_algorithms(True)
     uninitialised(randn(8))
+    torch.use_deterministic_algorithms(False)
     shared = randn(5, 4)
     sum(part.sum() for part in views_and_aliases(shared[1:], shared[:4], randn(4, 4, requires_grad=True))).backward()
 
