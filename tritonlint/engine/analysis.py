@@ -58,6 +58,7 @@ class Analyser:
         total = Judgement(list(example.issues), dict(example.accesses), example.unread, dict(example.claims))
         limited_because, always_filled = scenarios.limited_because, example.effects.filled
         slabs = [] if scenarios.wider else [example.effects.slabs]
+        may_overhang = example.effects.overhanging_sites
         for facts, scenario in scenarios.wider:
             wider = self.judge(kernel, facts, scenario, scenarios.in_haste)
             total.issues += wider.issues  # one that the example has too becomes a part of that finding
@@ -65,6 +66,7 @@ class Analyser:
             _add_wider(total.claims, wider.claims, scenario)
             always_filled &= wider.effects.filled
             slabs.append(wider.effects.slabs)
+            may_overhang |= wider.effects.overhanging_sites
         if limited_because:
             total.accesses = _only_at_example(total.accesses, limited_because)
             total.claims = _only_at_example(total.claims, limited_because)
@@ -76,7 +78,8 @@ class Analyser:
             return context.reach(access) if access.pointer else None
 
         is_static = not scenarios.wider and not limited_because
-        return total, Execution(example.effects, reach, always_filled, is_static, frozenset.intersection(*slabs))
+        always_covered = frozenset.intersection(*slabs)
+        return total, Execution(example.effects, reach, always_filled, is_static, always_covered, may_overhang)
 
     def judge(self, kernel: Definition, facts: LaunchFacts, scenario: Scenario, in_haste: bool = False) -> Judgement:
         """Judge a launch in one scenario. Raises LimitExceeded.

@@ -114,8 +114,16 @@ class ConcreteMemory:
     def as_integer(self, pointer: Pointer, dtype: DType) -> Lanes:
         return self._state.not_known(dtype, "it depends on a pointer's address", "address", lanes_of(pointer))
 
+    def overhang(self, op: str, pointer: Pointer, value: Block, mask: Block) -> None:
+        """Where it goes is the prover's to check. What its storage holds is not known afterwards."""
+        for number in set(pointer.handle.storage.ravel().tolist()) - {NO_STORAGE}:
+            self._cells[self._storages[number]] = None
+
     def describe(self, descriptor: TensorDescriptor) -> None:
         """Its alignment is the prover's to check."""
+
+    def place_block(self, descriptor: TensorDescriptor, offsets: Sequence[Block], is_write: bool) -> None:
+        """Whether the hardware takes the place is the prover's to check."""
 
     def access_count(self) -> int:
         return self._accesses

@@ -30,6 +30,7 @@ class Effects:
     is_complete: bool = False  # otherwise the kernel may do more, to any argument
     is_pruned: bool = False  # a tuner never picks this configuration
     filling: frozenset[int] = frozenset()  # the positions of the stores that cover their whole storage
+    overhanging: frozenset[int] = frozenset()  # and of the descriptors' writes that may go past the end of a row
     slabs: frozenset[tuple[str, Slab]] = frozenset()  # what the other stores cover, with their parameters
     stored: dict[str, tuple[int, int] | None] = field(default_factory=dict)  # the range of the integers, by parameter
     # By position among the touches. Few are ever asked for, so they are worked out then.
@@ -40,6 +41,10 @@ class Effects:
         """The parameters whose whole storage is written."""
         return frozenset(self.touches[position].parameter for position in self.filling)
 
+    @property
+    def overhanging_sites(self) -> frozenset[Site]:
+        return frozenset(self.touches[position].site for position in self.overhanging)
+
 
 class Execution(NamedTuple):
     """One way in which a launch may run, at the example sizes."""
@@ -49,6 +54,7 @@ class Execution(NamedTuple):
     always_filled: frozenset[str | None] = frozenset()  # the parameters that are filled at every admitted size
     is_static: bool = True  # nothing in the launch depends on a dynamic size
     always_covered: frozenset[tuple[str, Slab]] = frozenset()  # the slabs that are written at every admitted size
+    may_overhang: frozenset[Site] = frozenset()  # the writes that may go past the end of a row at some admitted size
 
     def footprint(self, position: int) -> Footprint:
         known = self.effects.footprints

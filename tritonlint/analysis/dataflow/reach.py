@@ -14,6 +14,7 @@ from tritonlint.analysis.dataflow.digits import Form, form_of
 from tritonlint.analysis.dataflow.footprints import ANYWHERE, Footprint, Image
 from tritonlint.analysis.symbolic.record import MemoryAccess
 from tritonlint.analysis.symbolic.run import KernelRun
+from tritonlint.analysis.symbolic.search import conditions_of
 from tritonlint.core.prove import build
 from tritonlint.core.prove.terms import Expr, Kind, Var, free
 
@@ -44,6 +45,11 @@ class Reach:
     def under(self, conditions: tuple[Expr, ...]) -> Reach:
         """Returns the same access under other conditions."""
         return Reach(self.run, self.access, build.conjuncts(conditions), self._budget)
+
+    @property
+    def overhang(self) -> Reach:
+        """The lanes that a tensor descriptor writes past the end of a row."""
+        return self.under(conditions_of(self.run, self.access.flow, self.access.overhang, self.pointer.offset))
 
     @cached_property
     def form(self) -> Form | None:

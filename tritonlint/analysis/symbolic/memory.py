@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tritonlint.analysis.symbolic import contents
 from tritonlint.analysis.symbolic.casts import observed
-from tritonlint.analysis.symbolic.record import Address, Descriptor, MemoryAccess
+from tritonlint.analysis.symbolic.record import Address, BlockPlace, Descriptor, MemoryAccess
 from tritonlint.analysis.symbolic.state import State
 from tritonlint.core.graph.dtypes import ANY, I32, DType
 from tritonlint.core.language.shapes import shape_of
@@ -57,9 +57,17 @@ class SymbolicMemory:
         self.record("atomic", op, pointer, mask, operands[-1].handle if operands else opaque("unknown"))
         return self._state.data(pointer.dtype, shape_of(pointer), "unknown")
 
+    def overhang(self, op: str, pointer: Pointer, value: Block, mask: Block) -> None:
+        self._state.record.accesses[-1].overhang = mask.handle
+
     def describe(self, descriptor: TensorDescriptor) -> None:
         state, strides = self._state, tuple(stride.handle for stride in descriptor.strides)
         state.record.descriptors.append((state.site, Descriptor(descriptor.base.handle, strides), state.flow))
+
+    def place_block(self, descriptor: TensorDescriptor, offsets: Sequence[Block], is_write: bool) -> None:
+        state, base, starts = self._state, descriptor.base.handle, tuple(offset.handle for offset in offsets)
+        place = BlockPlace(state.site, base, starts, descriptor.block_shape[-1], is_write, state.flow)
+        state.record.block_places.append(place)
 
     def unknown_access(
         self, kind: str, operation: str, pointer: Pointer | None, mask: Block | None = None, reason: str = ""

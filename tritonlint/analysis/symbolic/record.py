@@ -57,6 +57,17 @@ class Descriptor(NamedTuple):
     strides: tuple[Expr, ...]  # in elements
 
 
+class BlockPlace(NamedTuple):
+    """Where an access through a tensor descriptor starts."""
+
+    site: Site
+    base: Address
+    offsets: tuple[Expr, ...]  # in elements
+    width: Expr  # of the block's last dimension
+    is_write: bool
+    flow: Flow
+
+
 class MemoryAccess(msgspec.Struct, eq=False):
     """One load, store or atomic, in an arbitrary lane."""
 
@@ -72,6 +83,7 @@ class MemoryAccess(msgspec.Struct, eq=False):
     unknown_because: str = ""
     rests_on: str = ""  # a parameter whose recorded contents bound the address or the mask
     scope: str = "gpu"  # of an atomic
+    overhang: Expr = 0  # the mask of the lanes that a descriptor also writes, past the end of a row
 
 
 class Promise(msgspec.Struct, eq=False):
@@ -164,6 +176,7 @@ class Record(msgspec.Struct):
     accesses: list[MemoryAccess] = []
     sinks: list[Sink] = []
     descriptors: list[tuple[Site, Descriptor, Flow]] = []
+    block_places: list[BlockPlace] = []
     promises: list[Promise] = []
     refusals: list[CompileError] = []
     origins: dict[Expr, Origin] = {}
@@ -189,4 +202,4 @@ class Record(msgspec.Struct):
 
     def _lists(self) -> tuple[_Growing, ...]:
         casts = self.narrowed_positions, self.widened_reductions
-        return self.accesses, self.sinks, self.descriptors, self.promises, self.refusals, *casts
+        return self.accesses, self.sinks, self.descriptors, self.block_places, self.promises, self.refusals, *casts

@@ -60,6 +60,11 @@ class KernelMeta:
         """Whether it may run on CUDA. Older programs do not record the device's type."""
         return self.device_type in ("cuda", None)
 
+    @property
+    def may_have_tma(self) -> bool:
+        """Whether tensor descriptors may run on NVIDIA's copy engine. On other GPUs, Triton makes pointers of them."""
+        return self.may_be_cuda and not (isinstance(self.capability, int) and self.capability < 90)
+
 
 class Kernel(msgspec.Struct, frozen=True, eq=False):
     """A kernel as a program names it. Its text is kept apart, in `Program.definitions`."""

@@ -158,8 +158,17 @@ class Memory(Protocol):
     def atomic(self, op: str, pointer: Pointer, operands: Sequence[Block], mask: Block | None) -> Handle | None:
         """`load` has no operand, and `cas` has two. Returns the old values, or None if they are not known."""
 
+    def overhang(self, op: str, pointer: Pointer, value: Block, mask: Block) -> None:
+        """Adds lanes to the last store or atomic: those that a descriptor writes past the end of a row (see `strided`).
+
+        `op` is `store`, or that of the atomic. Such a lane may leave its storage, since allocations end on a chunk.
+        """
+
     def describe(self, descriptor: TensorDescriptor) -> None:
         """Notes that the kernel makes a tensor descriptor, which the hardware wants aligned."""
+
+    def place_block(self, descriptor: TensorDescriptor, offsets: Sequence[Block], is_write: bool) -> None:
+        """Notes where an access through a descriptor starts. NVIDIA's copy engine does not take every place."""
 
     def unknown_access(
         self, kind: str, operation: str, pointer: Pointer | None, mask: Block | None = None, reason: str = ""

@@ -6,13 +6,17 @@ A block pointer or a descriptor with sizes (M, N) and strides (S, 1), read at of
     mask    = (0 <= m + i) & (m + i < M) & (0 <= n + j) & (n + j < N)     over the axes that are checked
 
 All of it is computed in the type INDEX.
+
+NVIDIA's copy engine (TMA) writes whole chunks of 16 bytes. So where N elements are no multiple of that, a descriptor also
+writes the lanes from N up to the chunk's end. They are the write's *overhang*. A load has none.
 """
 
 from __future__ import annotations
 
 from collections.abc import Container, Sequence
+from dataclasses import replace
 
-from tritonlint.core.graph.dtypes import I32
+from tritonlint.core.graph.dtypes import ANY, I32
 from tritonlint.core.language import casts, operators, shapes
 from tritonlint.core.language.context import Context
 from tritonlint.core.language.values import (
@@ -26,6 +30,7 @@ from tritonlint.core.language.values import (
     Value,
 )
 
+CHUNK_BYTES = 16
 _PADDINGS = {"zero": 0, "nan": float("nan")}
 
 
@@ -72,6 +77,20 @@ def lanes_of(
             inside = operators.combined(context, "&", from_start, operators.on_blocks(context, "<", index, size))
             mask = operators.combined(context, "&", mask, inside) if mask else inside
     return pointer, mask
+
+
+def overhang_of(context: Context, descriptor: TensorDescriptor, offsets: Sequence[Block]) -> Block | None:
+    """Returns the mask of the lanes that are written past the end of a row, or None if there are surely none."""
+    dtype, length = descriptor.base.dtype, descriptor.sizes[-1]
+    if dtype is ANY or not context.meta.may_have_tma:
+        return None
+    zero, chunk = (casts.constant(context, number, INDEX) for number in (0, CHUNK_BYTES // dtype.size))
+    spare = operators.combined(context, "floormod", operators.combined(context, "-", zero, length), chunk)
+    if context.control.truth(operators.on_blocks(context, "==", spare, zero)):
+        return None
+    beyond = replace(descriptor, sizes=(*descriptor.sizes[:-1], spare))
+    from_the_end = (*offsets[:-1], operators.combined(context, "-", offsets[-1], length))
+    return lanes_of(context, beyond, from_the_end, range(len(offsets)))[1]
 
 
 def _positions(context: Context, block_shape: Shape, axis: int) -> Block:

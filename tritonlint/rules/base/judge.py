@@ -78,6 +78,8 @@ def _effects(context: KernelContext) -> Effects:
     for position, access in enumerate(run.record.accesses):
         parameter = access.pointer.param if access.pointer else None
         effects.touches.append(Touch(access.site, access.kind, access.operation, parameter, bool(access.flow.counters)))
+        if access.overhang != 0:
+            effects.overhanging |= {position}
         if parameter is None:
             if access.kind != "load":  # it may write anywhere
                 effects.is_complete = False

@@ -22,6 +22,7 @@ from tritonlint.rules.base.claims import GraphClaim, claim_on_use, claims_on_los
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.registry import checks_history
 from tritonlint.rules.clobbered_buffer.inputs import check_inputs
+from tritonlint.rules.clobbered_buffer.overhangs import check_overhangs
 from tritonlint.rules.repro.evidence import Evidence, Scene
 from tritonlint.rules.repro.methods import run_wrapper
 from tritonlint.rules.repro.plan import Plan, Unstageable
@@ -74,6 +75,7 @@ def check(history: History) -> Iterator[GraphClaim | Issue]:
         if any(use.lifetime is not uses[0].lifetime for use in uses):
             yield from _reads_of_shared_storage(history, uses)
     yield from check_inputs(history)
+    yield from check_overhangs(history)
     if history.bases.shared:
         yield from claims_on_lost_views(_RULE, history)
 

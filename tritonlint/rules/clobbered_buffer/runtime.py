@@ -1,5 +1,6 @@
 """Shows that a name from before the reuse is read after its bytes have changed."""
 
+import ast
 from typing import Any
 from unittest import mock
 
@@ -35,6 +36,27 @@ def check_clobbered(text: str, lines: list[int], origin: int, writer: int, first
     if seen.get("changed"):
         return "confirmed", f"{seen['changed']} bytes of {seen['name']} have changed by the time that this line uses it"
     return "not-reproduced", "no tensor that this line names was changed by the write"
+
+
+def check_overhang(text: str, lines: list[int], argument: int, first: int, end: int) -> Verification:
+    """The line launches a kernel that has no business with these bytes of one argument's storage."""
+    calls = (node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call) and node.lineno == lines[0])
+    given = [node.id for node in ast.walk(next(calls).args[argument]) if isinstance(node, ast.Name)]
+    copies: list[tuple[torch.Tensor, torch.Tensor]] = []
+
+    def before(named: dict[str, torch.Tensor], _: object) -> None:
+        watched = [bytes_behind(named[name])[first:end] for name in given if name in named]
+        copies.extend((part, part.clone()) for part in watched)
+
+    def after(*_: object) -> None:
+        if changed := sum(int((part != copy).sum()) for part, copy in copies):
+            raise RunEnded("confirmed", f"this line has changed {changed} bytes past the end of the descriptor's row")
+
+    try:
+        TracedWrapper(text, lines[:1]).run({("before", lines[0]): before, ("after", lines[0]): after})
+    except RunEnded as ended:
+        return ended.args[0], ended.args[1]
+    return "not-reproduced", "the bytes past the end of the descriptor's row are as before"
 
 
 def check_freed(text: str, lines: list[int]) -> Verification:

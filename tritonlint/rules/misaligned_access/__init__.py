@@ -1,6 +1,6 @@
 """misaligned-access: the launch contradicts a divisible-by-16 hint, or a tensor descriptor's alignment.
 
-`hints` checks the hints that a kernel gives in its own text.
+`hints` checks the hints that a kernel gives in its own text, and `offsets` the offsets that it gives a descriptor.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.kernel_context import KernelContext, Stage
 from tritonlint.rules.base.registry import checks_kernel
 from tritonlint.rules.base.witness import Witness
-from tritonlint.rules.misaligned_access import hints
+from tritonlint.rules.misaligned_access import hints, offsets
 from tritonlint.rules.repro.evidence import Evidence, StagedLaunch
 from tritonlint.rules.repro.kernel_tree import code, is_descriptor
 from tritonlint.rules.repro.methods import STUBBED, require_whole_launch, unmodified
@@ -30,7 +30,7 @@ from tritonlint.rules.repro.plan import Plan, ShortScript, Unstageable, call_of
 from tritonlint.rules.repro.rewrite import Rewrite
 from tritonlint.rules.repro.short import failing_launch
 
-__all__ = ["hints"]  # importing it registers its check
+__all__ = ["hints", "offsets"]  # importing them registers their checks
 
 _LARGEST_POINTWISE_BLOCK = 1024
 _HELP = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -16,7 +17,6 @@ from tritonlint.core.language.values import INDEX, Block, BlockPointer, Pointer,
 from tritonlint.core.prove.evaluate import Evaluator
 
 TL = Table("tl")
-_NARROWEST_BLOCK_BYTES = 16
 
 
 @TL.entry()
@@ -57,7 +57,7 @@ def _require_wide_block(context: Context, descriptor: TensorDescriptor) -> None:
         block, width = shapes.spelled(descriptor.block_shape, setting), Evaluator(setting)(last) * element_bytes
         return f"a descriptor's block {block} has {width} bytes in its last dimension, and Triton needs 16"
 
-    context.refuse_where(lambda extent: extent * element_bytes < _NARROWEST_BLOCK_BYTES, last, complaint, Refused.SHAPE)
+    context.refuse_where(lambda extent: extent * element_bytes < strided.CHUNK_BYTES, last, complaint, Refused.SHAPE)
 
 
 def _as_descriptor(value: Value) -> TensorDescriptor:
@@ -66,47 +66,60 @@ def _as_descriptor(value: Value) -> TensorDescriptor:
     return value
 
 
-def _block_at(context: Context, desc: Value, offsets: Value) -> tuple[Pointer, Block | None]:
-    descriptor = _as_descriptor(desc)
-    return strided.lanes_of(context, descriptor, strided.indices(context, offsets), range(len(descriptor.sizes)))
-
-
-def _rows_at(context: Context, desc: Value, rows: Value, column: Value) -> tuple[Pointer, Block | None]:
-    """Returns the lanes of a gather or a scatter, which has one row of the descriptor's block at each of `rows`."""
+def _row_offsets(context: Context, rows: Value, column: Value) -> tuple[Block, ...]:
+    """Returns the offsets of a gather or a scatter, which has one row of the descriptor's block at each of `rows`."""
     picked = casts.to_block(context, rows)
     if len(picked.shape) != 1 or not picked.dtype.is_integer:
         raise Unsupported
-    starts = casts.cast(context, shapes.expand_dims(context, picked, 1), INDEX)
-    return strided.lanes_of(context, _as_descriptor(desc), (starts, *strided.indices(context, column)), (0, 1))
+    return casts.cast(context, shapes.expand_dims(context, picked, 1), INDEX), *strided.indices(context, column)
+
+
+def _lanes(
+    context: Context, descriptor: TensorDescriptor, offsets: Sequence[Block], is_write: bool
+) -> tuple[Pointer, Block | None]:
+    lanes = strided.lanes_of(context, descriptor, offsets, range(len(offsets)))
+    context.memory.place_block(descriptor, offsets, is_write)
+    return lanes
+
+
+def _read(context: Context, descriptor: TensorDescriptor, offsets: Sequence[Block]) -> Value:
+    return memory.load(context, *_lanes(context, descriptor, offsets, is_write=False), descriptor.padding)
+
+
+def _write(op: str, context: Context, descriptor: TensorDescriptor, offsets: Sequence[Block], value: Value) -> None:
+    pointer, mask = _lanes(context, descriptor, offsets, is_write=True)
+    if op == "store":
+        memory.store(context, pointer, value, mask)
+    else:
+        memory.atomic(op, context, pointer, [value], mask)
+    if past_the_end := strided.overhang_of(context, descriptor, offsets):
+        memory.overhang(op, context, pointer, value, past_the_end)
 
 
 @TL.entry("tensor_descriptor.load", "load_tensor_descriptor")
 def _load(context: Context, desc: Value, offsets: Value, **options: Value) -> Value:
     other_options(context, options)
-    return memory.load(context, *_block_at(context, desc, offsets), _as_descriptor(desc).padding)
+    return _read(context, _as_descriptor(desc), strided.indices(context, offsets))
 
 
 @TL.entry("tensor_descriptor.store", "store_tensor_descriptor")
 def _store(context: Context, desc: Value, offsets: Value, value: Value, **options: Value) -> None:
     other_options(context, options)
-    pointer, mask = _block_at(context, desc, offsets)
-    memory.store(context, pointer, value, mask)
+    _write("store", context, _as_descriptor(desc), strided.indices(context, offsets), value)
 
 
 @TL.entry("tensor_descriptor.gather")
 def _gather(context: Context, desc: Value, rows: Value, column: Value) -> Value:
-    return memory.load(context, *_rows_at(context, desc, rows, column), _as_descriptor(desc).padding)
+    return _read(context, _as_descriptor(desc), _row_offsets(context, rows, column))
 
 
 @TL.entry("tensor_descriptor.scatter")
 def _scatter(context: Context, desc: Value, value: Value, rows: Value, column: Value) -> None:
-    pointer, mask = _rows_at(context, desc, rows, column)
-    memory.store(context, pointer, value, mask)
+    _write("store", context, _as_descriptor(desc), _row_offsets(context, rows, column), value)
 
 
 def _atomic(op: str, context: Context, desc: Value, offsets: Value, value: Value) -> None:
-    pointer, mask = _block_at(context, desc, offsets)
-    memory.atomic(op, context, pointer, [value], mask)
+    _write(op, context, _as_descriptor(desc), strided.indices(context, offsets), value)
 
 
 for _op in memory.READ_MODIFY_WRITE:

@@ -125,6 +125,12 @@ def store(
         context.memory.store(target, block, live)
 
 
+def overhang(op: str, context: Context, pointer: Pointer, value: Value, mask: Block) -> None:
+    """Follows a descriptor's store or atomic with the lanes that it writes past the end of a row."""
+    shape = shapes.shape_of(pointer)
+    context.memory.overhang(op, pointer, _stored(context, value, pointer.dtype, shape), mask)
+
+
 def _prepared_write(
     context: Context, kind: str, operation: str, pointer: Value, values: Sequence[Value], mask: Value
 ) -> tuple[Pointer, list[Block], Block | None] | None:

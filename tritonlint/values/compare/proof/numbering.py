@@ -126,6 +126,7 @@ class Numbering:
     as_pointer = _pure("as_pointer")
     as_integer = _pure("as_integer")
     store = _effect("store")
+    overhang = _effect("overhang")
     describe = _effect("describe")
     device_assert = _effect("device_assert")
     barrier = _effect("barrier")
@@ -198,6 +199,9 @@ class Numbering:
     def atomic(self, op: str, pointer: Pointer, operands: Sequence[Block], mask: Block | None) -> int:
         self.effect("atomic", op, pointer, operands, mask)
         return self.last_effect
+
+    def place_block(self, descriptor: TensorDescriptor, offsets: Sequence[Block], is_write: bool) -> None:
+        """The place is an operand of the access already."""
 
     def access_count(self) -> int:
         return 0

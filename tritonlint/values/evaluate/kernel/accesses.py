@@ -7,7 +7,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from tritonlint.core.graph.dtypes import DType
+from tritonlint.core.graph.dtypes import BOOL, DType
 from tritonlint.core.graph.memory import Storage
 from tritonlint.core.language.values import Block, Pointer, Tensor, TensorDescriptor, Unsupported
 from tritonlint.values.evaluate import numbers
@@ -241,6 +241,17 @@ class NumpyMemory:
         result.sources |= THROUGH_MEMORY | batch.heap.sources(storage)
         return result
 
+    def overhang(self, op: str, pointer: Pointer, value: Block, mask: Block) -> None:
+        batch, offset, live = self._batch, lanes_of(pointer), lanes_of(mask)
+        is_written = live.data & (offset.data < batch.heap.extent(_storage_of(pointer), pointer.dtype))
+        if not is_written.any():
+            return
+        inside = Block(BOOL, value.shape, batch.lanewise(value.shape, is_written, live, offset))
+        if op == "store":
+            self.store(pointer, value, inside)
+        else:
+            self.atomic(op, pointer, [value], inside)
+
     def describe(self, descriptor: TensorDescriptor) -> None:
         """Its alignment changes no value."""
 
@@ -248,6 +259,9 @@ class NumpyMemory:
         self, kind: str, operation: str, pointer: Pointer | None, mask: Block | None = None, reason: str = ""
     ) -> NoReturn:
         raise Unevaluated(reason or "a pointer is not modelled")
+
+    def place_block(self, descriptor: TensorDescriptor, offsets: Sequence[Block], is_write: bool) -> None:
+        """Whether the hardware takes the place changes no value."""
 
     def access_count(self) -> int:
         """An access that fails stops the evaluation, so none needs counting."""
