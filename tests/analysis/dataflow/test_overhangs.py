@@ -62,7 +62,9 @@ def test_an_atomic_may_add_zeros():
 
 
 def test_the_end_of_an_allocation_and_the_padding_of_rows_are_free():
-    assert verdict([described(5)], f"buf0 = {new(5)}", run("described", "x", "buf0", 1), "return (buf0, )") == {"proved"}
+    assert verdict([described(5)], f"buf0 = {new(5)}", run("described", "x", "buf0", 1), "return (buf0, )") == {
+        "proved"
+    }
     body = "tl.make_tensor_descriptor(out_ptr0, [3, 5], [8, 1], [4, 8]).store([0, 0], tl.zeros([4, 8], tl.float32))"
     statements = f"buf0 = {new(3, 5, strides=(8, 1))}", run("rows", "buf0", 1), "return (buf0, )"
     assert verdict([kernel("rows", "out_ptr0", body)], *statements) == {"proved"}

@@ -6,19 +6,19 @@ import runpy
 
 import pytest
 import watching
+from installed import TRITON_RELEASE
 from plain_kernels import run, signature_of, source_of, tensor
 
 from tritonlint.core.graph.dtypes import ANY, BY_TRITON_NAME
 from tritonlint.core.language import calls
 from tritonlint.core.language.dialect import Dialect
 from tritonlint.core.language.library.catalogue import FUNCTIONS
-from tritonlint.core.language.values import Block
+from tritonlint.core.language.values import UNKNOWN, Block
 from tritonlint.readers.inductor import helpers
 
 triton = pytest.importorskip("triton")
 tl = triton.language
-RELEASE = tuple(map(int, triton.__version__.split(".")[:2]))
-INSTALLED = Dialect(RELEASE, RELEASE)
+INSTALLED = Dialect(TRITON_RELEASE, TRITON_RELEASE)
 
 
 def is_known(name):
@@ -130,6 +130,25 @@ EXPRESSIONS = {
 }  # fmt: skip
 
 
+ROUNDED = "x = tl.load(p + tl.arange(0, 16))\ny = tl.extra.cuda.libdevice.nearbyint(x)\nz = {}\n"
+DECIDED = (
+    "x", "y", "x + y", "y + x", "y * 2.0", "y / x", "-y", "y[:, None]", "tl.abs(y)", "tl.floor(y)", "tl.exp(y)",
+    "tl.where(x > 0, x, y)", "tl.where(x > 0, y, x)", "y.to(tl.float32)", "y.to(tl.float16).to(x.dtype)",
+    "tl.broadcast_to(y[None, :], [2, 16])", "tl.reshape(y, [4, 4])", "tl.sum(x, 0)", "tl.load(p)", "tl.maximum(x, x)",
+)  # fmt: skip
+LEFT_OPEN = ("2.0 * y", "tl.sum(y, 0)", "tl.full([4], 1.0, y.dtype)", "tl.sum(y, 0) * 0 + 1", "tl.minimum(y, x)")
+
+
+@pytest.mark.parametrize("expression", [*DECIDED, *LEFT_OPEN])
+def test_whether_a_type_is_tritons_own_object(compiler, expression):
+    body = ROUNDED.format(expression) + "result = tl.zeros([2], tl.int8) if z.dtype is tl.float32 else tl.arange(0, 4)"
+    assert compiler.accepts(body, {"p": tensor(16, "fp32")})
+    with watching.assignments() as seen:
+        run(body, dialect=INSTALLED, p=tensor(16, "fp32"))
+    *_, ours = seen[-1]
+    assert ours is UNKNOWN if expression in LEFT_OPEN else ours.shape == compiler.theirs[1]
+
+
 def test_result_types_and_shapes_are_tritons(compiler):
     differences, compared = [], 0
     for expression, dtypes in EXPRESSIONS.items():
@@ -198,7 +217,7 @@ STATEMENTS = [
 ]
 
 
-@pytest.mark.skipif(RELEASE < (3, 6), reason="older releases are not refused for all of these")
+@pytest.mark.skipif(TRITON_RELEASE < (3, 6), reason="older releases are not refused for all of these")
 def test_exactly_what_triton_refuses_is_refused(compiler):
     arguments = {"p": tensor(4096), "n": 3}
     verdicts = {

@@ -11,6 +11,7 @@ from tritonlint.core.language.builder import Builder
 from tritonlint.core.language.census import Census
 from tritonlint.core.language.definition import Definition
 from tritonlint.core.language.dialect import FUTURE, Dialect, Version
+from tritonlint.core.language.identity import TypeObjects
 from tritonlint.core.language.refusals import CompileError, Doubts, Refused
 from tritonlint.core.language.tuning import Setting, Tuning, blocks_in
 from tritonlint.core.language.values import Function, Helper, Shape, Unsupported, Value
@@ -59,6 +60,7 @@ class Context:
         self.appends_axes = self.dialect.newest == (2, 0) and self.conventions.appends_axes
         self.census = Census(self.kernel)
         self.doubts = Doubts()
+        self.type_objects = TypeObjects() if self.kernel.tests_identity else None
         self.depth = 0  # of the helpers that are being inlined
         self.globals: dict[str, Value] = {}  # those that have been looked up
         self.common_shapes: dict[tuple[Shape, ...], Shape] = {}  # of those that have been broadcast

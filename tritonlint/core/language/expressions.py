@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import suppress
 
-from tritonlint.core.graph.dtypes import ANY, BOOL
+from tritonlint.core.graph.dtypes import ANY, BOOL, DType
 from tritonlint.core.language import calls, casts, conditions, constexprs, names, operators, shapes
 from tritonlint.core.language.attributes import attribute
 from tritonlint.core.language.context import Context, Frame
+from tritonlint.core.language.identity import TypeObjects
 from tritonlint.core.language.refusals import Refused
 from tritonlint.core.language.values import (
     UNKNOWN,
@@ -126,12 +127,31 @@ def _not_modelled(frame: Frame, parts: Iterable[Node]) -> Value:
 
 
 def _binary(frame: Frame, node: Node) -> Value:
+    objects = frame.context.type_objects
+    if objects and node.value in ("is", "is not"):
+        return _identity(frame, node, objects)
     left = evaluate(frame, node.args[0])
     if node.value in ("and", "or"):
         return _logical(frame, node, left)
     right = evaluate(frame, node.args[1])
     frame.cursor.mark = node.mark
-    return operators.binary(frame.context, node.value, left, right)
+    result = operators.binary(frame.context, node.value, left, right)
+    if objects:
+        objects.note(result, (left, right), left)
+    return result
+
+
+def _identity(frame: Frame, node: Node, objects: TypeObjects) -> Value:
+    """Evaluates `is` or `is not`. Equal types need not be one object."""
+    context, (first, second) = frame.context, node.args
+    owner = evaluate(frame, first.args[0]) if first.kind == "attr" and first.value == "dtype" else None
+    left = evaluate(frame, first) if owner is None else attribute(context, owner, "dtype")
+    right = evaluate(frame, second)
+    frame.cursor.mark = node.mark
+    if not isinstance(left, DType) or left is not right or left is ANY:
+        return operators.binary(context, node.value, left, right)
+    is_named = second.kind == "attr" and second.value == left.long_name
+    return objects.is_same(owner if is_named else None, not frame.is_kernel) == (node.value == "is")
 
 
 def _logical(frame: Frame, node: Node, left: Value) -> Value:
@@ -196,13 +216,18 @@ def _conditional(frame: Frame, node: Node) -> Value:
 def _unary(frame: Frame, node: Node) -> Value:
     operand = evaluate(frame, node.args[0])
     frame.cursor.mark = node.mark
-    return operators.unary(frame.context, node.value, operand)
+    result = operators.unary(frame.context, node.value, operand)
+    if objects := frame.context.type_objects:
+        objects.note(result, (operand,), operand)
+    return result
 
 
 def _attribute(frame: Frame, node: Node) -> Value:
     owner = evaluate(frame, node.args[0])
     if type(owner) is Named:
         return names.member(owner, node.value, frame.context.synonyms)
+    if (objects := frame.context.type_objects) and node.value in ("dtype", "type"):
+        objects.let_escape((owner,))
     return attribute(frame.context, owner, node.value)
 
 
@@ -249,6 +274,8 @@ def _subscript(frame: Frame, node: Node) -> Value:
             raise Unsupported
         tensor = casts.to_tensor(context, value)
         value = shapes.expand_dims(context, tensor, axis if tensor.shape else 0)  # `scalar[:, None]` has one axis
+        if context.type_objects:
+            context.type_objects.note(value, (tensor,), tensor)
     return value
 
 
@@ -262,7 +289,7 @@ def _item_of(frame: Frame, items: tuple[Value, ...], index: Node) -> Value:
 
 
 def _call(frame: Frame, node: Node) -> Value:
-    context, target = frame.context, node.args[0]
+    context, target, objects = frame.context, node.args[0], frame.context.type_objects
     owner: Value = None
     callee: Value = UNKNOWN
     is_method = False
@@ -286,7 +313,10 @@ def _call(frame: Frame, node: Node) -> Value:
     frame.cursor.mark = node.mark
     if isinstance(callee, Helper):
         args = [owner, *args] if is_method else args
-        return context.inline(context, callee, args if is_whole else None, keywords)
+        if objects:
+            objects.let_escape((*args, *keywords.values()))
+        result = context.inline(context, callee, args if is_whole else None, keywords)
+        return objects.returned(result) if objects else result
     if isinstance(callee, Class) and is_whole:
         return calls.construct(context, callee, args, keywords)
     if isinstance(callee, Named):
@@ -298,7 +328,10 @@ def _call(frame: Frame, node: Node) -> Value:
     else:
         name, function = target.dotted() or "a function", None
     if is_whole:
-        return calls.apply(context, function, name, args, keywords)
+        result = calls.apply(context, function, name, args, keywords)
+        if objects:
+            objects.note_call(name, result, (*args, *keywords.values()))
+        return result
     calls.pass_over(context, function is not None, name, (*args, *keywords.values()))
     raise Unsupported
 

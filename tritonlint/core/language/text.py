@@ -17,6 +17,7 @@ from tritonlint.core.syntax.tokens import blank_strings, running_code
 _JIT = re.compile(r"@(?:\w+\.)*(?:jit|constexpr_function)\b")
 ACCESS = re.compile(r"(?=[lsa])\b(?:(?:load|store)(?:_tensor_descriptor)?|atomic_\w+)\s*\(")
 _IMPORTED = re.compile(r"([\w.]+)(?:\s+as\s+(\w+))?")
+_IDENTITY_TEST = re.compile(r" is (?!(?:not )?None\b)")
 _WORD = re.compile(r"[A-Za-z_]\w*")
 _CALLED = re.compile(r"(?<![\w.])([A-Za-z_]\w*)\s*\(")
 _ASSIGNED = re.compile(r"(\w+) *(?::[^=]+|[-+*/%&|^<>]+)?=")
@@ -100,6 +101,12 @@ class KernelText:
         """Returns the last statement, if it may have been cut in the middle of a name."""
         *_, last = max(self.scope.functions.values(), key=lambda function: function.line).walk()
         return last if self.at_the_end and last.text[-1:] != ")" else None
+
+    @cached_property
+    def tests_identity(self) -> bool:
+        """Tells whether it may use `is` on something other than None."""
+        likely = (statement.text for statement in self.statements() if "is" in statement.text)
+        return any(_IDENTITY_TEST.search(" ".join(running_code(text).split())) for text in likely)
 
     def accesses(self) -> list[Statement]:
         """Returns each statement once for each access that it spells."""

@@ -160,6 +160,11 @@ _BY_HAND = [
     ((I64, U64), "tl.store(in_ptr1 + 3 * pid, 0)\nr = triton_helpers.exclusive_scan_decoupled_lookback_64(in_ptr1, (pid + 2).to(tl.int64), pid, product)", lambda a, b: np.repeat([0, 2, 6], 32)),
     ((F, F), "r = triton_helpers.nextafter(a, b) - triton_helpers.nextafter(a, b)", lambda a, b: 0 * a),
     ((F, F), "r = tl.inline_asm_elementwise('fma.rn.f32 $0, $2, $2, $1;', '=f,f,f', [a, b], tl.float32, True, 1)", lambda a, b: b * b + a),
+    # An H200 writes a descriptor's rows up to the next 16 bytes, which Triton's interpreter does not.
+    ((F, F), "tl.make_tensor_descriptor(in_ptr0, [12, 3], [8, 1], [4, 8]).store([4 * pid, 0], b)\nr = tl.load(in_ptr0 + at)", lambda a, b: np.where(np.arange(COUNT) % 8 < 4, b, a)),
+    ((I32, I32), "tl.make_tensor_descriptor(in_ptr0, [12, 5], [8, 1], [4, 8]).atomic_add([4 * pid, 0], b)\nr = tl.load(in_ptr0 + at)", np.add),
+    ((F, F), "x = libdevice.nearbyint(a)\nr = (libdevice.signbit(x) != 0) if x.dtype is tl.float32 else x < 0", lambda a, b: a < -0.5),
+    ((F, F), "x = b * b * libdevice.nearbyint(a)\nr = (libdevice.signbit(x) != 0) if x.dtype is tl.float32 else x < 0", lambda a, b: a < 0),
     ((F, F), "x = tl.inline_asm_elementwise('sin.approx.f32 $0, $1;', '=f,f', [a], tl.float32, True, 1)\nr = x - x", lambda a, b: 0 * a),
 ]  # fmt: skip
 
