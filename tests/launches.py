@@ -12,7 +12,6 @@ import tritonlint
 
 torch, triton = pytest.importorskip("torch"), pytest.importorskip("triton")
 _NUMBERS = itertools.count()
-TRITON_RELEASE = tuple(map(int, triton.__version__.split(".")[:2]))
 
 
 def module_of(source):

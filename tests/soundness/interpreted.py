@@ -12,8 +12,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
-import triton
 import triton.language as tl
+from installed import TRITON_RELEASE
 from triton.runtime import interpreter
 
 from soundness.evaluated import evaluate
@@ -76,7 +76,7 @@ def interpret(case, blocks, path):
 
 
 def has_block_pointers():
-    return tuple(map(int, triton.__version__.split(".")[:2])) < (3, 9)
+    return TRITON_RELEASE < (3, 9)
 
 
 def main(count, first=0):

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from installed import TRITON_RELEASE
 from plain_kernels import judged, run, source_of, tensor
 
 from tritonlint.core.graph.facts import Contents
@@ -13,9 +14,8 @@ from tritonlint.core.prove.corners import ordered_variables
 from tritonlint.core.prove.evaluate import Evaluator
 
 pytest.importorskip("torch")
-triton = pytest.importorskip("triton")
-RELEASE = tuple(map(int, triton.__version__.split(".")[:2]))
-pytestmark = pytest.mark.skipif(RELEASE < (3, 8), reason="older interpreters need an older numpy")
+pytest.importorskip("triton")
+pytestmark = pytest.mark.skipif(TRITON_RELEASE < (3, 8), reason="older interpreters need an older numpy")
 
 GRID, N, TABLE = (3, 2), 21, (0, 5, 6, 14, 20)
 HELPERS = """

@@ -151,7 +151,7 @@ def _identity(frame: Frame, node: Node, objects: TypeObjects) -> Value:
     if not isinstance(left, DType) or left is not right or left is ANY:
         return operators.binary(context, node.value, left, right)
     is_named = second.kind == "attr" and second.value == left.long_name
-    return objects.is_same(owner if is_named else None, not frame.is_kernel) == (node.value == "is")
+    return objects.is_same(owner if is_named else None, not frame.is_kernel) is (node.value == "is")
 
 
 def _logical(frame: Frame, node: Node, left: Value) -> Value:

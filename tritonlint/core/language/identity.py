@@ -14,7 +14,6 @@ from dataclasses import replace
 from tritonlint.core.graph.dtypes import BOOL, DType
 from tritonlint.core.language.values import Block, Unsupported, Value, with_items
 
-_PLAIN_MATH = ("abs", "ceil", "floor", "sqrt", "exp", "log")
 # The functions whose result has the type object of one operand, with that operand's position.
 _HANDS_ON = {
     "tl.where": 1,
@@ -28,7 +27,7 @@ _BUILTINS = frozenset({"to", "tl.cast", "tl.load", "tl.store", "tl.full"})
 
 
 class TypeObjects:
-    """Tells for each block whether its `dtype` is Triton's own object. Only a kernel that uses `is` has one of these."""
+    """Tells for each block whether its `dtype` is Triton's own object. Only a kernel that uses `is` has one."""
 
     def __init__(self) -> None:
         # By the block's id. The block is kept, so that no other gets that id.
@@ -97,7 +96,7 @@ class TypeObjects:
         return replace(result) if isinstance(result, Block) and self._has_escaped else result
 
     def is_same(self, owner: Value, is_in_helper: bool) -> bool:
-        """Decides `is` for two equal types. One is the `dtype` of `owner` and the other is named, if there is an owner."""
+        """Decides `is` for two equal types. With an `owner`, they are its `dtype` and a name such as `tl.float32`."""
         if not self._has_copies:
             return True
         is_own = self.is_own(owner) if isinstance(owner, Block) and not (is_in_helper and self._has_escaped) else None

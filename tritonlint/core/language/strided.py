@@ -7,8 +7,8 @@ A block pointer or a descriptor with sizes (M, N) and strides (S, 1), read at of
 
 All of it is computed in the type INDEX.
 
-NVIDIA's copy engine (TMA) writes whole chunks of 16 bytes. So where N elements are no multiple of that, a descriptor also
-writes the lanes from N up to the chunk's end. They are the write's *overhang*. A load has none.
+NVIDIA's copy engine (TMA) writes whole chunks of 16 bytes. So where N elements are no multiple of that, a descriptor
+also writes the lanes from N up to the chunk's end. They are the write's *overhang*. A load has none.
 """
 
 from __future__ import annotations

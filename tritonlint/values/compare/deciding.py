@@ -9,6 +9,7 @@ from __future__ import annotations
 import gc
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,6 @@ from tritonlint.values.evaluate.valid_values import Flavour
 
 # Once this much is spent, the flavours that are left compare only some elements.
 _ENOUGH_WORK = 3_000_000_000
-_THIN = "is undefined or NaN on both sides"
 _FIRST_FLAVOURS = (Flavour.NORMAL, Flavour.POSITIVE)
 
 
@@ -55,8 +55,8 @@ def decide(pair: Pair) -> PairVerdict:
             else:
                 agreement.add(plan, trial, is_saving)
     if doubts := list(agreement.all_doubts()):
-        is_only_thin = all(doubt.endswith(_THIN) for doubt in doubts)
-        return PairVerdict(None, None, "unknown", reason=doubts[0], is_only_thin=is_only_thin)
+        is_only_thin = all(doubt.is_thin for doubt in doubts)
+        return PairVerdict(None, None, "unknown", reason=doubts[0].reason, is_only_thin=is_only_thin)
     return PairVerdict(None, None, "same", "samples", samples=agreement.samples())
 
 
@@ -68,6 +68,11 @@ def _plans(all_sizes: list[SizeValues]) -> Iterator[tuple[SizeValues, Flavour, i
     for number, sizes in enumerate(others):
         yield sizes, _FIRST_FLAVOURS[number % 2], len(at_first) + 1 + number
     yield from at_first[2:]
+
+
+class _Doubt(NamedTuple):
+    reason: str
+    is_thin: bool = False  # the trials agreed, but most of an output had no value to compare
 
 
 class _Agreement:
@@ -109,18 +114,18 @@ class _Agreement:
                 is_lacking = self._is_always_lacking.get(output.name, True) and tally.only_second > 0
                 self._is_always_lacking[output.name] = is_lacking
 
-    def all_doubts(self) -> Iterator[str]:
+    def all_doubts(self) -> Iterator[_Doubt]:
         """Yield the trials' own doubts, and then what all of them together left untried."""
-        yield from self.doubts
+        yield from map(_Doubt, self.doubts)
         if all(plan.flavour.is_extreme for plan in self._plans):
-            yield self.why_invalid
+            yield _Doubt(self.why_invalid)
         first, second = self._pair.side_names
         for name, share in self._share_compared.items():
             if self._is_always_lacking[name] and not self._pair.has_reference:
-                yield f"{name} has elements that are undefined {first}, and have a value {second}"
+                yield _Doubt(f"{name} has elements that are undefined {first}, and have a value {second}")
             if share < 0.5:
-                yield f"{name} {_THIN}"
-        yield from self._pair.final_doubts()
+                yield _Doubt(f"{name} is undefined or NaN on both sides", is_thin=True)
+        yield from map(_Doubt, self._pair.final_doubts())
 
     def samples(self) -> Samples:
         sizes: list[SizeValues] = []

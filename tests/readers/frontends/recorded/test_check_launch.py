@@ -7,7 +7,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from launches import TRITON_RELEASE
+from installed import TRITON_RELEASE
 
 import tritonlint
 

@@ -1,7 +1,8 @@
 """What Triton compiles a kernel for, what its front end refuses, and what its autotuner repeats."""
 
 import pytest
-from launches import TRITON_RELEASE, check, floats, ints, kernel_of, module_of, summary, torch, triton
+from installed import TRITON_RELEASE
+from launches import check, floats, ints, kernel_of, module_of, summary, torch, triton
 
 import tritonlint
 

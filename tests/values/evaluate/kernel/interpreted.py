@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import torch
-import triton
+from installed import TRITON_RELEASE
 from values.evaluate.kernel import bodies
 
 
@@ -25,6 +25,6 @@ def result_of(path, types, body):
 
 
 if __name__ == "__main__":
-    folder, release = Path(sys.argv[1]), tuple(map(int, triton.__version__.split(".")[:2]))
+    folder = Path(sys.argv[1])
     results = {name: result_of(folder / f"k{at}.py", *case) for at, (name, case) in enumerate(bodies.KERNELS.items())}
-    (folder / "results").write_bytes(pickle.dumps((release, results)))
+    (folder / "results").write_bytes(pickle.dumps((TRITON_RELEASE, results)))
