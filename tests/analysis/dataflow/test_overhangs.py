@@ -56,6 +56,16 @@ def test_the_bytes_matter_only_if_they_are_read_before_they_are_written_again(af
     assert verdict([described(5)], *before, *after) == expected
 
 
+@pytest.mark.parametrize(("step", "expected"), [(1, [(RULE, "error")]), (-1, {"unknown"})])
+def test_within_one_launch_a_later_store_may_come_last(step, expected):
+    stores = (
+        "tl.store(out_ptr0 + 5, 1.0)",
+        "tl.make_tensor_descriptor(out_ptr0, [5], [1], [8]).store([0], tl.load(in_ptr0 + tl.arange(0, 8)))",
+    )
+    statements = f"buf0 = {new(6)}", run("both", "x", "buf0", 1), "return (buf0, )"
+    assert verdict([kernel("both", "in_ptr0 out_ptr0", *stores[::step])], *statements) == expected
+
+
 def test_an_atomic_may_add_zeros():
     before = f"buf0 = {new(12)}", run("copy", "x", "buf0", 12), run("described", "x", "buf0", 1)
     assert verdict([described(5, "atomic_add")], *before, "return (buf0, )") == {"unknown"}

@@ -68,6 +68,19 @@ def fills_last_rows(x):
     return x + 1
 
 
+def adds_in_turn(a, b):
+    torch._foreach_add_([a, b], [b.flip(0), a.mT])
+
+
+def adds_at_once(a, b):
+    first, second = torch._foreach_add([a, b], [b.flip(0), a.mT])
+    a.copy_(first)
+    b.copy_(second)
+
+
+NO_UPCASTS = {"options": {"triton.codegen_upcast_to_fp32": False}}
+
+
 def deep(x, weight, variance):
     for _ in range(8):
         x = x @ weight
@@ -86,6 +99,10 @@ PROGRAMS = {
     "updates_a_view": (lambda x, y: x[2:].copy_(y * 3).sum(), [floats(3, 64), floats(1, 64)], {}),
     "float64": (lambda x, y: (torch.var_mean(x, 1)[1], y.sin()), [floats(8, 1100, dtype=torch.double), floats(9)], {}),
     "searches": (lambda x, edges: (torch.bucketize(x, edges.sort()[0]), x.frexp()[1]), [floats(200), floats(5)], {}),
+    "adds_in_turn": (adds_in_turn, [floats(6, 6), floats(6, 6)], {}),
+    "adds_at_once": (adds_at_once, [floats(6, 6), floats(6, 6)], {}),
+    "narrow_scan": (lambda x: x.cumsum(1).float(), [floats(9, 23, dtype=torch.bfloat16)], NO_UPCASTS),
+    "sums": (lambda x: x.sum(1), [floats(60, 200)], {}),
     "deep": (deep, [floats(*shape, dtype=torch.half) for shape in ((4, 64), (64, 64), (64,))], {}),
     "three_kernels": (three_kernels, [floats(9, 20), floats(9, 20)], {}),
     "cpp": (three_kernels, [floats(9, 20), floats(9, 20)], {"options": {"cpp_wrapper": True}}),

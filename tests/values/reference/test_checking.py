@@ -50,7 +50,7 @@ def verdict_on(graph, /, **edits):
     [
         *("three_kernels", "cpp", "updates", "constants", "unspecified", "pooling", "attention", "random"),
         *("generator", "harmless_cast", "promotes", "mean_of_integers", "softmax", "above_the_mean", "norms"),
-        *("left_open", "scatters_bits", "free_stride", "float64"),
+        *("left_open", "scatters_bits", "free_stride", "float64", "narrow_scan", "sums"),
     ],
 )
 def test_a_right_program_is_the_same(compiled, name):
@@ -89,6 +89,17 @@ def test_the_helpers_of_torch_2_11_are_wrong_for_a_nan(compiled, monkeypatch, he
     assert verdict_on(compiled("searches")[0]).verdict == "same"
     monkeypatch.setattr(old_helpers, "_LAST_TRITON", FUTURE)
     assert verdict_on(compiled("searches")[0]).wrong.output == output
+
+
+def test_a_sum_may_not_drop_a_nan_though_other_terms_are_infinite(compiled):
+    edit = r"tl\.sum\((\w+), 1\)", r"tl.sum(tl.where(\1 == \1, \1, 0.0), 1)"
+    assert verdict_on(compiled("sums")[0], text=edit).wrong.expected == "nan"
+
+
+def test_a_foreach_call_reads_its_own_updates_only_if_the_model_asks_for_that(compiled):
+    verdict = verdict_on(compiled("adds_in_turn")[0])
+    assert verdict.verdict == "unknown" and "`_foreach_` call reads another" in verdict.reason
+    assert verdict_on(compiled("adds_at_once")[0]).wrong.graph_pass == "reinplace_inplaceable_ops"
 
 
 def test_a_load_out_of_bounds_is_not_the_same_although_no_result_needs_it(compiled):

@@ -177,6 +177,10 @@ def rand_eager_kernel(seed, offset_blocks, tid, VEC):
     word = tl.where(thread % 4 < 2, tl.where(thread % 2 == 0, a, b), tl.where(thread % 2 == 0, c, d))
     return 1.0 - (word.to(tl.float32) + 0.5) * 2.0**-32
 
+def _is_below(values, boundary, right):
+    is_above = values >= boundary if right else values > boundary
+    return ~is_above & (values == values)
+
 def _binary_search(values, boundaries, size, numel, stride, start, dtype, right, sorter, sorter_stride, sorter_start):
     values = tl.broadcast(values, start)[0]
     low = tl.zeros(values.shape, dtype)
@@ -187,7 +191,7 @@ def _binary_search(values, boundaries, size, numel, stride, start, dtype, right,
         is_open = (low < high) & (middle * stride + start < numel)
         index = middle if sorter is None else tl.load(sorter + sorter_start + sorter_stride * middle, is_open, 0)
         boundary = tl.load(boundaries + start + stride * index, is_open, 0)
-        is_below = values < boundary if right else values <= boundary
+        is_below = triton_helpers._is_below(values, boundary, right)
         high = tl.where(is_open & is_below, middle, high)
         low = tl.where(is_open & ~is_below, middle + 1, low)
         left = left // 2

@@ -123,6 +123,8 @@ def _seen_by(history: History, read: Use, write: Use, overhang: Footprint, uses:
     owners = [use for use in earlier if first_shared(overhang.most, history.footprint(use).most)]
     if not (owners or comes_written) or not first_shared(overhang.most, history.footprint(read).most):
         return PROVED
+    # A later store of the same launch races with the overhang. In one program, it came last in all runs on an H200.
+    racing = [use for use in owners if use.execution is write.execution and use.position > write.position]
     between = [use for use in others if write.step < use.step < read.step]
     restoring = [use for use in between if use.role is Role.FILL and is_implied(use.event.scope, read.event.scope)]
     if not first_outside(overhang.most, surely_written(history, restoring)):
@@ -130,7 +132,7 @@ def _seen_by(history: History, read: Use, write: Use, overhang: Footprint, uses:
     # An atomic may well add zeros, and a read in the same launch or in a branch may not come after the write.
     is_sure = write.role is Role.FILL and read.step > write.step and read.role is not Role.UNKNOWN
     if is_sure and not (read.is_doubtful or isinstance(read.event, Merge)):
-        lost = first_outside(overhang.least, union(history.footprint(use).most for use in between))
+        lost = first_outside(overhang.least, union(history.footprint(use).most for use in (*between, *racing)))
         if run := _part_in(lost, history.footprint(read).least):
             for owner in reversed(owners):
                 if owner.role is not Role.UNKNOWN and (held := _part_in(run, history.footprint(owner).least)):

@@ -29,9 +29,17 @@ from tritonlint.values.reference.operators import allowed
 from tritonlint.values.reference.operators.tensors import Value
 from tritonlint.values.reference.operators_at_fault import first_wrong_node
 from tritonlint.values.reference.recording import Recording, agree
-from tritonlint.values.reference.stages import pass_at_fault
+from tritonlint.values.reference.stages import is_as_in_eager_mode, pass_at_fault
 
 _MOST_STAGED_BYTES = 4 << 20
+_UPDATES_IN_TURN = (
+    "one item of an in-place `_foreach_` call reads another that it has updated, which the graph does not show: "
+    "use `tritonlint run --values`"
+)
+
+
+class WrongGraph(Exception):
+    """The wrapper differs from its graph where the graph differs from the model, so the difference tells nothing."""
 
 
 def plainly(found: Difference, kind: Kind | None = None) -> WrongResult:
@@ -65,6 +73,8 @@ def explained(
                 post_grad = Recording(replace(graph, graph=graph.compilation.post_grad), case, mode)
         if post_grad and not _agrees(found, output, given, post_grad):
             fault = pass_at_fault(given, post_grad, output)
+            if found.after != "undefined" and is_as_in_eager_mode(fault, post_grad):
+                raise WrongGraph(_UPDATES_IN_TURN)
             wrong = replace(
                 wrong, stage="post-grad", graph_pass=fault.graph_pass, switch=fault.switch, nodes=fault.nodes
             )

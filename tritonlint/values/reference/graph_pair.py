@@ -45,6 +45,8 @@ def check_graph(wrapper: WrapperText, forwards: Sequence[WrapperText] = (), aske
             verdict = decide(pair)
         except Unevaluated as failure:
             return GraphVerdict.unknown(str(failure), is_our_fault=isinstance(failure, Unread) and failure.is_our_fault)
+        except explaining.WrongGraph as why:
+            return GraphVerdict.unknown(str(why))
         except MemoryError:
             gigabytes = limits.REFERENCE_BYTES >> 30
             return GraphVerdict.unknown(f"comparing it takes more than {gigabytes} GB: {ADVICE}", may_change=True)

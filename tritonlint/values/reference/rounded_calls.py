@@ -38,6 +38,8 @@ from tritonlint.values.reference.operators.tensors import (
 )
 
 _CHECKS = ("aten._assert_async", "aten._assert_scalar", "aten.sym_constrain_range", "aten.sym_constrain_range_for_size")
+# Eager mode on CUDA keeps their running totals in a 16-bit tensor's own type, so a kernel that does is no less precise.
+_NARROW_SCANS = ("aten.cumsum", "aten.cumprod")
 _OUT_OF_MEMORY = "can't allocate memory"
 
 
@@ -143,7 +145,8 @@ class RoundedCalls:
             return
         if is_data and call.name not in allowed.CASTS:
             self.float_types.add(arithmetic_type(dtype))
-        if dtype.is_fp8 or mode.rounding is Rounding.DECLARED:
+        is_narrow_scan = mode.rounding is Rounding.FUSED and call.name in _NARROW_SCANS
+        if dtype.is_fp8 or mode.rounding is Rounding.DECLARED or is_narrow_scan:
             target = dtype
         else:
             target = FP64 if is_data and mode.rounding is Rounding.EXACT else arithmetic_type(dtype)

@@ -7,11 +7,14 @@ or replaces nodes by default, `remove_noop_ops` and the patterns, runs only unde
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
-from tritonlint.core.graph.fx import FxNode
+from tritonlint.core.graph.fx import FxNode, Reference, leaves
 from tritonlint.values.compare.sides import Output
 from tritonlint.values.reference.recording import Recording, agree
+
+_IN_PLACE_FOREACH = re.compile(r"\b_foreach_\w+_\(")
 
 
 class PassFault(NamedTuple):
@@ -35,6 +38,23 @@ def pass_at_fault(given: Recording, post_grad: Recording, output: Output) -> Pas
     replaced = given.behind(first, kept) if first else []
     blamed = next((node for node in reversed(replaced) if node.name not in post_grad.nodes), first)
     return PassFault(blamed, "pattern_matcher", "pattern_matcher = False", tuple(node.name for node in replaced))
+
+
+def is_as_in_eager_mode(fault: PassFault, post_grad: Recording) -> bool:
+    """Whether the pass has put back the model's in-place `_foreach_` call, in which an item reads an earlier one.
+
+    Eager mode updates the items in turn. The given graph computes them all from the old values, so it is no reference.
+    """
+    node = fault.node and post_grad.nodes.get(fault.node.name)
+    if not node or not node.source or not all(map(_IN_PLACE_FOREACH.search, (f"{node.operator}(", node.source.code))):
+        return False
+    updated: set[object] = set()
+    for item in zip(*(argument for argument in node.args if isinstance(argument, list | tuple)), strict=False):
+        own, *read = (post_grad.memories(value.name) for value in leaves(item) if isinstance(value, Reference))
+        if any(not updated.isdisjoint(memories) for memories in read):
+            return True
+        updated.update(own)
+    return False
 
 
 def _as_given(writer: FxNode, given: Recording, post_grad: Recording) -> FxNode:

@@ -29,6 +29,17 @@ def test_on_request_every_float_is_rounded_to_its_type(body, expected):
     assert evaluated(FLOATS, body).tolist() != expected.tolist()
 
 
+def test_the_remainder_of_two_infinities_is_the_first_as_on_an_nvidia_gpu():
+    assert evaluated(FLOATS, "r = (a * float('inf')) % (b * float('inf'))").tolist() == (A * np.inf).tolist()
+
+
+@pytest.mark.parametrize("release", [(3, 6), (3, 8)])
+def test_inductors_search_moves_down_at_a_nan_among_the_boundaries_where_eager_mode_moves_up(release):
+    search = "triton_helpers.bucketize_binary_search(a * 0 + 9, in_ptr1, 8, 96, 1, 32 * pid + 8 * row, tl.int32, True"
+    body = f"tl.store(in_ptr1 + at, tl.where(column < 4, column, float('nan')))\nr = {search}, None, None, None)"
+    assert set(evaluated(FLOATS, body, release)) == {4}
+
+
 def test_a_cast_to_8_bits_always_rounds_and_saturates():
     body = "r = tl.where(a > 0, 1000.0, a * 0 + 17).to(tl.float8e4nv).to(tl.float32)"
     assert evaluated(FLOATS, body).tolist() == np.where(A > 0, 448, 16).tolist()

@@ -43,6 +43,11 @@ def _high_product(a: Array, b: Array) -> Array:
     return np.asarray((x * y >> bits).astype(f"uint{bits}").view(a.dtype))
 
 
+def _float_remainder(a: Array, b: Array) -> Array:
+    """LLVM's code for NVIDIA's GPUs returns `a` wherever `b` is infinite, so `inf % inf` is no NaN."""
+    return np.where(np.isinf(b), a, np.fmod(a, b))
+
+
 _COMPARISONS: dict[str, Rule] = {
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq, "!=": operator.ne,
 }  # fmt: skip
@@ -59,7 +64,7 @@ _ON_INTEGERS: dict[str, Rule] = {
     **_ON_NUMBERS, **_BITWISE, **_DIVISIONS, "<<": np.left_shift, ">>": np.right_shift, "umulhi": _high_product,
 }  # fmt: skip
 _BY_KIND: dict[str, dict[str, Rule]] = {
-    "float": {**_ON_NUMBERS, "/": np.divide, "%": np.fmod},
+    "float": {**_ON_NUMBERS, "/": np.divide, "%": _float_remainder},
     "int": _ON_INTEGERS,
     "uint": _ON_INTEGERS,
     "bool": {**_ON_NUMBERS, **_BITWISE, "+": np.bitwise_xor, "-": np.bitwise_xor},

@@ -8,16 +8,16 @@ from tritonlint.core.language.values import Function, Unsupported, Value
 
 _LAST_TRITON = (3, 6)  # that of torch 2.11
 
-# Each takes a helper's first argument and its later result. `ilogb` gives the largest int32 for an infinity, and the
+# Each takes a helper's later result and its arguments. `ilogb` gives the largest int32 for an infinity, and the
 # smallest for a NaN. No comparison holds for a NaN, so a search for one never moves up.
 _CORRECTIONS = Table("triton_helpers")
 _CORRECTIONS.add_source("""
-def frexp(x, result):
+def frexp(result, x):
     exponent = tl.where(tl.abs(x) == float("inf"), -2147483648, result[1])
     return result[0], tl.where(x != x, -2147483647, exponent)
 
-def _binary_search(values, result):
-    return tl.where(values != values, tl.zeros_like(result), result)
+def _is_below(result, values, boundary, right):
+    return result | (values != values)
 """)
 
 
@@ -26,10 +26,10 @@ def by_release(name: str) -> Function | None:
     if name not in _CORRECTIONS:
         return None
 
-    def helper(context: Context, first: Value, *rest: Value) -> Value:
+    def helper(context: Context, *args: Value) -> Value:
         if name not in context.conventions.functions:
             raise Unsupported
-        result = context.conventions.functions[name](context, first, *rest)
-        return _CORRECTIONS[name](context, first, result) if context.dialect.newest <= _LAST_TRITON else result
+        result = context.conventions.functions[name](context, *args)
+        return _CORRECTIONS[name](context, result, *args) if context.dialect.newest <= _LAST_TRITON else result
 
     return helper

@@ -53,7 +53,8 @@ class NumpyReductions:
         result = batch.made(shape, in_shape(data), poison, [(lanes, lambda needed: needed.reshape(-1, *kept))])
         batch.phase += 1
         if batch.options.is_strict and op in ("sum", "prod") and dtype.kind == "float":
-            batch.mark_undefined(result, in_shape(any_along(np.isinf(lanes.data), along)))
+            has_infinity, has_nan = (any_along(test(lanes.data), along) for test in (np.isinf, np.isnan))
+            batch.mark_undefined(result, in_shape(has_infinity & ~has_nan))  # a NaN stays in any order
         return result if op in EXTREMES else self._accumulated(result, dtype)
 
     def _halved(self, ufunc: np.ufunc, values: Array, along: tuple[int, ...], dtype: DType) -> Array:
@@ -98,7 +99,10 @@ class NumpyReductions:
         batch.phase += 1
         result = batch.made(block.shape, data, poison, operands)
         if batch.options.is_strict and op not in EXTREMES and dtype.kind == "float":
-            batch.mark_undefined(result, accumulated(np.logical_or, np.isinf(lanes.data), is_reversed))
+            has_infinity, has_nan = (
+                accumulated(np.logical_or, test(lanes.data), is_reversed) for test in (np.isinf, np.isnan)
+            )
+            batch.mark_undefined(result, has_infinity & ~has_nan)
         return result if op in EXTREMES else self._accumulated(result, dtype)
 
     def scan_with(self, combine: Combine, blocks: Sequence[Block], axis: int, is_reversed: bool) -> list[Lanes]:

@@ -36,6 +36,7 @@ _SELECTORS = ("index", "indices", "mask", "repeats", "target")  # parameters tha
 _OSCILLATING = {f"aten.special_bessel_{kind}" for kind in ("j0", "j1", "y0", "y1")}
 _PHASE_IS_LOST = 2**20  # their formulas subtract a fraction of pi from the operand
 _SCALED_PRODUCTS = ("aten.addmm", "aten.baddbmm", "aten.addbmm", "aten.addmv")
+_BOUNDARIES = {"aten.bucketize": "boundaries", "aten.searchsorted": "sorted_sequence"}
 _SUMS = ("aten.sum", "aten.mean", "aten.cumsum", "aten.nansum")
 _LARGE_TERMS = 2.0**40  # beside these, even a float64 loses the digits of a number near 1
 _CANCELLED = 2.0**-30  # a sum that is less than this share of its terms
@@ -100,6 +101,9 @@ def arising(call: Call, results: Sequence[Value], forbids_overflow: bool) -> lis
         return [is_nan if fits else is_nan.any()]
     if call.name in _OSCILLATING:
         return [call.operands[0].tensor.double().abs() > _PHASE_IS_LOST]
+    if (name := _BOUNDARIES.get(call.name)) and call.arguments[name].tensor.isnan().any():
+        # Such boundaries are not in order, and only a NaN has a sure place among them: the last.
+        return [~torch.as_tensor(_tensor_of(call.arguments["self"])).isnan()]
     if call.name in allowed.ORDERINGS:
         return [_among_ties(call, result, is_last=result is results[-1]) for result in results]
     if (
@@ -129,6 +133,14 @@ def _cancelled(call: Call, result: Value) -> Flags:
         return None
     bound = Computer().results(replace(call, arguments={**call.arguments, "self": Value(sizes, FP64, Memory())}))
     return (bound > _LARGE_TERMS) & bound.isfinite() & (result.tensor.abs() < bound * _CANCELLED)
+
+
+def _has_nan_term(call: Call) -> TorchTensor:
+    """Marks the sums that are NaN in any order, whatever infinities their other terms hold."""
+    if call.name not in _SUMS or call.is_in_place or call.first.tensor.is_complex():
+        return ~_ALL
+    nans = torch.where(call.first.tensor.isnan(), math.nan, 0.0).double()
+    return Computer().results(replace(call, arguments={**call.arguments, "self": Value(nans, FP64, Memory())})).isnan()
 
 
 def _among_ties(call: Call, result: Value, is_last: bool) -> Flags:
@@ -177,7 +189,9 @@ def _in_arithmetic(call: Call, result: Value, forbids_overflow: bool) -> Flags:
             return None
         if is_pointwise and floats and not any(tensor.is_complex() for tensor in (*floats, result.tensor)):
             return as_tensor(undefined.in_floats(result.array, [tensor.numpy() for tensor in floats]))
-        return ~result.tensor.isfinite() if any(tensor.isinf().any() for tensor in floats) else result.tensor.isinf()
+        if not any(tensor.isinf().any() for tensor in floats):
+            return result.tensor.isinf()
+        return ~result.tensor.isfinite() & ~_has_nan_term(call)
     if result.dtype is BOOL or call.name == "aten.frexp":  # whose exponent is no cast
         return None
     if not is_pointwise:
