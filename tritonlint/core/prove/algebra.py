@@ -111,8 +111,16 @@ class Algebra:
         if (known := self._polys.get(expr)) is None:
             self._space.spend()
             low, high = self._ranges.of(expr)
-            known = self._polys[expr] = poly.constant(low) if low == high else self._convert(expr, (low, high))
+            known = self._polys[expr] = self._pinned(expr, low) if low == high else self._convert(expr, (low, high))
         return known
+
+    def _pinned(self, term: Term, value: int) -> Poly:
+        """Return a term's only value. Under the guard `a*b + a == 60`, that also says something of `a*b` and `a`."""
+        constant = poly.constant(value)
+        if term.op in ("add", "sub", "mul") and term in self._ranges.narrowed:
+            for fact in _equal(self._convert(term, (value, value)), constant):
+                self.facts.assume(fact)
+        return constant
 
     def term_of(self, atom: int) -> Term | None:
         """Return a term that equals this atom, if one has been converted."""
