@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
-from tritonlint.analysis.symbolic.run import bind_symbols
+from tritonlint.analysis.symbolic.sizes import GuardedSizes, guarded_sizes
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.facts import Scenario
 from tritonlint.core.graph.sizes import Size
 from tritonlint.core.prove import build
-from tritonlint.core.prove.decide import Decider, Query
+from tritonlint.core.prove.decide import Query
 from tritonlint.core.prove.evaluate import Evaluator
-from tritonlint.core.prove.prover import Prover
-from tritonlint.core.prove.terms import OPAQUE, Space, flags
+from tritonlint.core.prove.terms import OPAQUE, flags
 from tritonlint.limits import LimitExceeded
 
 
@@ -36,21 +35,15 @@ class SizeClaims:
         """Whether the condition is proved to hold in every scenario."""
         if condition not in self._answers:
             is_decidable = bool(self.scenarios) and sizes.names_in(condition) <= self._examples.keys()
-            self._answers[condition] = is_decidable and all(self._holds(condition, *known) for known in self._deciders)
+            self._answers[condition] = is_decidable and all(self._holds(condition, known) for known in self._sizes)
         return self._answers[condition]
 
     @cached_property
-    def _deciders(self) -> list[tuple[Decider, sizes.Terms]]:
-        deciders = []
-        for scenario in self.scenarios:
-            space = Space()
-            _, as_term = bind_symbols(space, scenario, {})
-            axioms = (term for term in map(as_term, scenario.conditions) if not flags(term) & OPAQUE)
-            example = {var: self._examples[var.name] for var in space.variables if var.name in self._examples}
-            deciders.append((Decider(Prover(space, axioms), example), as_term))
-        return deciders
+    def _sizes(self) -> list[GuardedSizes]:
+        return [guarded_sizes(scenario) for scenario in self.scenarios]
 
-    def _holds(self, condition: Size, decider: Decider, as_term: sizes.Terms) -> bool:
+    def _holds(self, condition: Size, known: GuardedSizes) -> bool:
+        decider, as_term = known.decider, known.terms
         claim = as_term(condition)
         if flags(claim) & OPAQUE:
             return False

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from tritonlint import limits
 from tritonlint.analysis.sizes.names import SizeNames
-from tritonlint.analysis.symbolic.run import bind_symbols
+from tritonlint.analysis.symbolic.sizes import guarded_sizes
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.events import Allocate, Input, Launch
 from tritonlint.core.graph.facts import Buffer, Guards, Scenario, Symbol
@@ -14,8 +14,6 @@ from tritonlint.core.graph.formulas import without_common_factor
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.memory import Tensor
 from tritonlint.core.graph.sizes import Size
-from tritonlint.core.prove.prover import Prover
-from tritonlint.core.prove.terms import OPAQUE, Space, flags
 
 Spans = Mapping[str, tuple[int, int]]  # for some symbols, the first and the last value
 _UNBOUNDED = 2**62
@@ -103,13 +101,7 @@ def _definitions(conditions: Sequence[Size], kept: Collection[str]) -> Iterator[
 
 def admits_nothing(scenario: Scenario) -> bool:
     """Whether the scenario's conditions are proved to contradict each other."""
-    return _prover(scenario).context().proves(0)
-
-
-def _prover(scenario: Scenario) -> Prover:
-    space = Space()
-    _, as_term = bind_symbols(space, scenario, {})
-    return Prover(space, (term for term in map(as_term, scenario.conditions) if not flags(term) & OPAQUE))
+    return guarded_sizes(scenario).decider.prover.context().proves(0)
 
 
 def _is_bounded(scenario: Scenario) -> bool:
@@ -117,7 +109,7 @@ def _is_bounded(scenario: Scenario) -> bool:
     from_data = [symbol for symbol in scenario.symbols if symbol.example is None]
     if not from_data:
         return True
-    prover = _prover(scenario)
+    prover = guarded_sizes(scenario).decider.prover
     spans = {var.name: prover.context().ranges.of(var) for var in prover.space.variables}
     return all(spans[symbol.name][0] > -_UNBOUNDED and spans[symbol.name][1] < _UNBOUNDED for symbol in from_data)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from tritonlint.analysis.sizes.conditions import examples_of, storages_fit_in_memory
 from tritonlint.analysis.sizes.names import SizeNames
-from tritonlint.analysis.symbolic.run import bind_symbols
+from tritonlint.analysis.symbolic.sizes import guarded_sizes
 from tritonlint.core.graph import sizes
 from tritonlint.core.graph.facts import Scenario
 from tritonlint.core.graph.graph import Graph
@@ -15,8 +15,6 @@ from tritonlint.core.graph.sizes import Size
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Decider, Query
 from tritonlint.core.prove.evaluate import Evaluator
-from tritonlint.core.prove.prover import Prover
-from tritonlint.core.prove.terms import Space
 from tritonlint.verdicts import PROVED, Outcome
 
 Asked = Sequence[tuple[str, int, int]]  # a size as the user spelled it, with its first and last value
@@ -97,22 +95,21 @@ class Question:
 
 def _cover_their_spans(scenarios: list[Scenario], examples: Mapping[str, int]) -> Outcome[_RuledOut]:
     """Decide whether all sizes in the scenarios' spans meet the conditions of at least one of them."""
-    space = Space()
-    symbols, _ = bind_symbols(space, scenarios[0], {})
+    symbols, _, decider, _ = guarded_sizes(scenarios[0]._replace(conditions=()))
     as_term = sizes.Terms({**examples, **symbols})
     entries = [
         [condition for condition in scenario.conditions if sizes.names_in(condition) <= examples.keys()]
         for scenario in scenarios
     ]
     admitted = build.fold(build.either, (build.fold(build.both, map(as_term, entry), 1) for entry in entries), 0)
-    prover, goal = Prover(space), build.negate(admitted)
+    prover, goal = decider.prover, build.negate(admitted)
     outcome = Decider(prover, {}).decide(Query((), goal))
     point = outcome.counterexample
     if outcome.is_unknown:  # as where several entries share the span between them
         from tritonlint.core.prove import solver
 
         try:
-            point = solver.solve(space.variables, [goal], {}, prover.context().ranges)
+            point = solver.solve(prover.space.variables, [goal], {}, prover.context().ranges)
         except solver.GaveUp:
             return Outcome.unknown("the solver gave up")
     if point is None:

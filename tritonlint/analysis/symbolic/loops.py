@@ -196,7 +196,7 @@ class _LoopRun:
             if not before.dtype.is_integer:
                 finals[0] = accumulated = opaque("accumulated", source=history)
                 accumulated.free = free(after.handle)
-            elif isinstance(finals[0], Var):
+            elif isinstance(finals[0], Var) and finals[0] is not before.handle:
                 finals[0].source = history
         return carried.with_terms(before, finals)
 

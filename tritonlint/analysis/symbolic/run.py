@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-
 import msgspec
 
-from tritonlint import limits
 from tritonlint.analysis.symbolic.arithmetic import SymbolicArithmetic
 from tritonlint.analysis.symbolic.control import SymbolicControl
 from tritonlint.analysis.symbolic.launch import Memory, SymbolicLaunch
@@ -15,11 +12,10 @@ from tritonlint.analysis.symbolic.memory import SymbolicMemory
 from tritonlint.analysis.symbolic.policy import SymbolicPolicy
 from tritonlint.analysis.symbolic.record import Flow, Loaded, MemoryAccess, Record
 from tritonlint.analysis.symbolic.reductions import SymbolicReductions
+from tritonlint.analysis.symbolic.sizes import sizes_for
 from tritonlint.analysis.symbolic.state import State
-from tritonlint.core.graph import sizes
 from tritonlint.core.graph.facts import Buffer, LaunchFacts, Scenario
 from tritonlint.core.graph.kernels import KernelMeta
-from tritonlint.core.graph.memory import Sizes
 from tritonlint.core.language import interpreter
 from tritonlint.core.language.builder import Builder
 from tritonlint.core.language.census import Census
@@ -28,9 +24,7 @@ from tritonlint.core.language.refusals import Doubts, Pruned
 from tritonlint.core.language.values import Value
 from tritonlint.core.prove import build
 from tritonlint.core.prove.decide import Decider
-from tritonlint.core.prove.intervals import Interval
-from tritonlint.core.prove.prover import Prover
-from tritonlint.core.prove.terms import OPAQUE, Expr, Kind, Space, Var, flags, free
+from tritonlint.core.prove.terms import Expr, Kind, Space, Var, free
 from tritonlint.places import Site
 
 
@@ -101,9 +95,8 @@ def _note_recorded_contents(run: KernelRun) -> None:
 
 
 def _run(kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> KernelRun:
-    space = Space()
-    symbols, terms, decider = _sizes(space, facts, scenario)
-    if any(flags(terms(condition)) & OPAQUE for condition in scenario.conditions):
+    symbols, terms, decider, is_exact = sizes_for(facts, scenario)
+    if not is_exact:
         scenario = scenario._replace(exact=False)
     state = State(kernel, decider.prover)
     launch = SymbolicLaunch(state, facts, terms)
@@ -111,7 +104,7 @@ def _run(kernel: Definition, facts: LaunchFacts, scenario: Scenario) -> KernelRu
     state.kernel_names = frame.names
     grid = launch.bind_programs()
 
-    run = KernelRun(kernel, kernel.meta, facts, scenario, space, state.record, decider, symbols)
+    run = KernelRun(kernel, kernel.meta, facts, scenario, decider.space, state.record, decider, symbols)
     run.blocks, run.scalars, run.buffers, run.programs = launch.blocks, launch.scalars, launch.buffers, launch.programs
     types = ((name, kernel.meta.signature.get(name) or launch.types.get(name)) for name in kernel.meta.params)
     run.types = {name: spelled for name, spelled in types if spelled}
@@ -162,48 +155,3 @@ def _keep_to_asserted_blocks(run: KernelRun, facts: list[Expr]) -> None:
         return not run.decider.prover.proves(build.negate(build.fold(build.both, facts, 1)), pinned)
 
     run.record.refusals[:] = [error for error in run.record.refusals if not error.blocks or is_allowed(error.blocks)]
-
-
-def _sizes(space: Space, facts: LaunchFacts, scenario: Scenario) -> tuple[dict[str, Expr], sizes.Terms, Decider]:
-    """Returns the term of each symbol, a way to make terms of sizes, and a decider that knows the scenario."""
-    if not scenario.symbols:
-        return {}, sizes.Terms({}), Decider(Prover(space, map(sizes.Terms({}), scenario.conditions)), {})
-    buffers = (value for _, value in facts.arguments if isinstance(value, Buffer))
-    extents = tuple(dict.fromkeys(buffer.extent for buffer in buffers if sizes.is_symbolic(buffer.extent)))
-    return _symbolic(space, extents, scenario, _narrowed_spans(extents, scenario))
-
-
-@lru_cache(maxsize=256)
-def _narrowed_spans(extents: Sizes, scenario: Scenario) -> dict[str, Interval]:
-    """Narrows each symbol in a first pass, so that the terms built from it start with tight intervals."""
-    _, _, trial = _symbolic(Space(), extents, scenario, {})
-    narrowed = trial.prover.context().ranges
-    return {var.name: narrowed.of(var) for var in trial.space.variables}
-
-
-def bind_symbols(space: Space, scenario: Scenario, spans: dict[str, Interval]) -> tuple[dict[str, Expr], sizes.Terms]:
-    """Makes a variable for each free size, in its span if one is given, and a term for each derived one."""
-    symbols: dict[str, Expr] = {
-        symbol.name: space.variable(symbol.name, Kind.SIZE, *spans.get(symbol.name, (symbol.low, symbol.high)))
-        for symbol in scenario.symbols
-    }
-    terms = sizes.Terms(symbols)
-    for name, size in scenario.derived:
-        symbols[name] = terms(size)
-    return symbols, terms
-
-
-def _symbolic(
-    space: Space, extents: Sizes, scenario: Scenario, spans: dict[str, Interval]
-) -> tuple[dict[str, Expr], sizes.Terms, Decider]:
-    symbols, terms = bind_symbols(space, scenario, spans)
-    example = {
-        var: symbol.example
-        for var, symbol in zip(space.variables, scenario.symbols, strict=True)
-        if symbol.example is not None
-    }
-    axioms = [
-        *map(terms, scenario.conditions),
-        *(build.between(0, terms(extent), limits.LARGEST_STORAGE_BYTES) for extent in extents),
-    ]
-    return symbols, terms, Decider(Prover(space, (axiom for axiom in axioms if not flags(axiom) & OPAQUE)), example)

@@ -35,7 +35,7 @@ def ordered_variables(space: Space, exprs: Sequence[Expr]) -> list[Var]:
 
 
 def corner_points(
-    variables: list[Var], conditions: Sequence[Expr], goal: Expr, fixed: Mapping[Var, int]
+    space: Space, variables: list[Var], conditions: Sequence[Expr], goal: Expr, fixed: Mapping[Var, int]
 ) -> Iterator[Point]:
     """Yield points that meet the conditions and the goal: at the usual block sizes, then the largest and smallest."""
     blocks = [var for var in variables if var.choices and var not in fixed]
@@ -44,11 +44,14 @@ def corner_points(
     for chosen in (usual, *({**usual, var: largest[var]} for var in blocks), largest, smallest):
         if chosen not in tried:
             tried.append(chosen)
-            yield from _Search(variables, conditions, goal, {**fixed, **chosen}).extend({}, Evaluator({}), 0)
+            yield from _Search(space, variables, conditions, goal, {**fixed, **chosen}).extend({}, Evaluator({}), 0)
 
 
 class _Search:
-    def __init__(self, variables: list[Var], conditions: Sequence[Expr], goal: Expr, fixed: Mapping[Var, int]) -> None:
+    def __init__(
+        self, space: Space, variables: list[Var], conditions: Sequence[Expr], goal: Expr, fixed: Mapping[Var, int]
+    ) -> None:
+        self.space = space
         self.variables = variables
         self.goal = goal
         self.fixed = fixed
@@ -77,7 +80,7 @@ class _Search:
         var, due = self.variables[at], self.due[at]
 
         def holds(value: int) -> bool:
-            var.space.spend()
+            self.space.spend()
             return not due or Extended(here, var, value).holds(due)
 
         try:

@@ -58,6 +58,10 @@ class Decider:
     def assuming(self, axioms: Sequence[Expr]) -> Decider:
         return Decider(Prover(self.space, (*self.prover.axioms, *axioms)), self._example)
 
+    def branch(self, axioms: Sequence[Expr]) -> Decider:
+        """Return a decider for a new problem, which starts with these variables and axioms and has further ones."""
+        return Decider(Prover(self.space.copy(), axioms, self.prover), self._example)
+
     def decide(self, query: Query, fixed: Mapping[Var, int] | None = None, refine: bool = True) -> Outcome[Point]:
         """Prove that no point answers the query, or return one as the counterexample.
 
@@ -129,7 +133,8 @@ class Decider:
         return None
 
     def _corners(self, variables: list[Var], query: Query, fixed: Mapping[Var, int]) -> Iterator[Point]:
-        return islice(corner_points(variables, (*self.prover.axioms, *query.conditions), query.goal, fixed), _REPLAYS)
+        conditions = (*self.prover.axioms, *query.conditions)
+        return islice(corner_points(self.space, variables, conditions, query.goal, fixed), _REPLAYS)
 
     def _solve(self, variables: list[Var], query: Query, fixed: Mapping[Var, int]) -> Outcome[Point]:
         pinned = tuple(build.eq(var, value) for var, value in fixed.items())

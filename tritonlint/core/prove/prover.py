@@ -22,7 +22,10 @@ class Context:
 
     def __init__(self, space: Space, assumptions: tuple[Expr, ...], root: Context | None) -> None:
         self.assumptions = assumptions
-        self.ranges: Ranges = Ranges(root.ranges if root else None)
+        if root is None:
+            self.ranges: Ranges = Ranges()
+        else:
+            self.ranges = Ranges(root.ranges) if root._space is space else root.ranges.branch()
         self.ranges.assume(assumptions)
         self._space = space
         self._root = root
@@ -50,10 +53,12 @@ class Context:
 
 
 class Prover:
-    def __init__(self, space: Space, axioms: Iterable[Expr] = ()) -> None:
+    def __init__(self, space: Space, axioms: Iterable[Expr] = (), base: Prover | None = None) -> None:
+        """With a `base`, the space is a copy of that prover's, whose axioms hold too and are not worked out again."""
         self.space = space
-        self.axioms = build.conjuncts(axioms)
-        self._root = Context(space, self.axioms, None)
+        own = build.conjuncts(axioms)
+        self.axioms: tuple[Expr, ...] = tuple(dict.fromkeys((*base.axioms, *own))) if base else own
+        self._root: Context = Context(space, own, base._root if base else None)
         self._contexts: dict[tuple[Expr, ...], Context] = {}
         self._cases_left = 0
 

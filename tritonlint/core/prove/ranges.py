@@ -27,6 +27,12 @@ class Ranges:
         self._touched_here = 0  # and of those that were narrowed here, not in the parent
         self._computed: dict[Term, Interval] = {}
 
+    def branch(self) -> Ranges:
+        """Return ranges for another problem. Unlike a child, they leave none of that problem's terms here."""
+        ranges = Ranges(self)
+        ranges._parent, ranges._computed = None, dict(self._computed)
+        return ranges
+
     def of(self, expr: Expr) -> Interval:
         if not isinstance(expr, Term):
             return expr, expr

@@ -79,14 +79,14 @@ class Table(NamedTuple):
 class Var(Term):
     """An integer from `low` to `high`, which are terms over earlier variables."""
 
-    __slots__ = ("bit", "choices", "covers", "high", "kind", "low", "name", "rank", "space", "table")
+    __slots__ = ("bit", "choices", "covers", "high", "kind", "low", "name", "rank", "table")
 
     def __init__(self, space: Space, name: str, kind: Kind, low: Expr, high: Expr, depends: int) -> None:
         self.bit = 1 << len(space.variables)
         depends |= free(low) | free(high)
         first = interval(low)[0]
         super().__init__("var", (), (first, max(first, interval(high)[1])), self.bit | depends, 0, 0)
-        self.space, self.name, self.kind, self.low, self.high = space, name, kind, low, high
+        self.name, self.kind, self.low, self.high = name, kind, low, high
         self.rank: int = max([kind, *(var.rank for var in space.among(depends))]) if depends else kind
         self.choices: tuple[int, ...] = ()  # the only values, most usual first
         self.covers: tuple[Expr, Term] | None = None  # (count, block): this counts the blocks that cover the count
@@ -105,6 +105,12 @@ class Space:
         self._reserve = limits.PROOF_STEPS
         self._steps_left = 0
         self.renew()
+
+    def copy(self) -> Space:
+        """Return a space that starts with these variables, and has a whole budget."""
+        space = Space()
+        space.variables, space.bits = list(self.variables), dict(self.bits)
+        return space
 
     @property
     def is_spent(self) -> bool:
@@ -197,7 +203,8 @@ def make(op: str, *args: Expr) -> Expr:
     bits = marks = depth = floating = 0
     for arg in args:
         if isinstance(arg, Term):
-            owner = arg
+            if owner is None or arg.free > owner.free:
+                owner = arg
             bits |= arg.free
             marks |= arg.flags
             if arg.depth > depth:
@@ -208,7 +215,7 @@ def make(op: str, *args: Expr) -> Expr:
         return _constant(op, args)
     if marks & OPAQUE or depth >= limits.TERM_DEPTH:
         return opaque(op, *args)
-    # Each term is filed under one of its operands, so that no table outlives a problem.
+    # Each term is filed under its operand with the latest variable, so that no table outlives a problem.
     key = (op, floating, *args)
     if owner.users is None:
         owner.users = {}
