@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import re
 import sys
@@ -35,6 +36,7 @@ _KERNEL_PATH = re.compile(r"\n# kernel path: .*")  # all that tells two caches' 
 _REMEMBERED_FILES = 500
 _KEPT_CHARACTERS = 64 << 20
 _RECURSION_LIMIT = 6000
+_OBJECTS_WORTH_COLLECTING = 20_000
 
 
 class Task(NamedTuple):
@@ -66,6 +68,13 @@ def _with_model_lines(part: Part, lines: ModelLines) -> Part:
         for graph in part.report.bounds
     ]
     return replace(part, findings=list(map(lines.added_to, part.findings)), report=replace(part.report, bounds=bounds))
+
+
+def _free_garbage() -> None:
+    """Collect the young objects. Between two documents, what is alive will stay so, and is visited only once."""
+    youngest, collections_since, _ = gc.get_count()
+    if youngest > _OBJECTS_WORTH_COLLECTING or collections_since:
+        gc.collect(1)
 
 
 class FileLinter:
@@ -140,6 +149,7 @@ class FileLinter:
         if parts is None:
             with interruptible():
                 parts = self._analyse(document, guards, defer)
+            _free_garbage()
             if self._cache and not any(part.failed for part in parts):
                 self._cache.store(key, parts)
         self._recent[key] = parts

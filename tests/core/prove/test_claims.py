@@ -132,7 +132,7 @@ def test_the_decider_is_right_whenever_it_answers():
     for seed in range(PROBLEMS // 4):
         problem = Problem(seed)
         for claim, truths in problem.claims():
-            outcome = Decider(problem.prover, {}).decide(Query(problem.conditions, build.negate(claim)))
+            outcome = Decider(problem.prover).decide(Query(problem.conditions, build.negate(claim)))
             assert not outcome.is_proved or truths[problem.live].all(), (seed, claim, problem.conditions)
             assert outcome.is_violated == (outcome.counterexample is not None)
             assert not outcome.is_violated or problem.breaks(outcome.counterexample, truths), (seed, claim, outcome)

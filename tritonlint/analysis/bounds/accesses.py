@@ -97,4 +97,4 @@ def _has_a_point(run: KernelRun, conditions: tuple[Expr, ...], goal: Expr) -> bo
         variables, known = ordered_variables(run.space, (*conditions, goal)), (*run.decider.prover.axioms, *conditions)
         if not run.scenario.symbols and next(corner_points(run.space, variables, known, goal, {}), None) is not None:
             return True
-    return Decider(run.decider.prover, {}).decide(Query(conditions, goal)).is_violated
+    return Decider(run.decider.prover).decide(Query(conditions, goal)).is_violated

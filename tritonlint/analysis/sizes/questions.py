@@ -13,7 +13,7 @@ from tritonlint.core.graph.facts import Scenario
 from tritonlint.core.graph.graph import Graph
 from tritonlint.core.graph.sizes import Size
 from tritonlint.core.prove import build
-from tritonlint.core.prove.decide import Decider, Query
+from tritonlint.core.prove.decide import Query
 from tritonlint.core.prove.evaluate import Evaluator
 from tritonlint.verdicts import PROVED, Outcome
 
@@ -103,7 +103,7 @@ def _cover_their_spans(scenarios: list[Scenario], examples: Mapping[str, int]) -
     ]
     admitted = build.fold(build.either, (build.fold(build.both, map(as_term, entry), 1) for entry in entries), 0)
     prover, goal = decider.prover, build.negate(admitted)
-    outcome = Decider(prover, {}).decide(Query((), goal))
+    outcome = decider.decide(Query((), goal))
     point = outcome.counterexample
     if outcome.is_unknown:  # as where several entries share the span between them
         from tritonlint.core.prove import solver

@@ -47,17 +47,15 @@ def guarded_sizes(scenario: Scenario, spans: _Spans = ()) -> GuardedSizes:
     space = Space()
     spans = spans or tuple((symbol.low, symbol.high) for symbol in scenario.symbols)
     symbols: dict[str, Expr] = {}
-    example = {}
     for symbol, span in zip(scenario.symbols, spans, strict=True):
         symbols[symbol.name] = var = space.variable(symbol.name, Kind.SIZE, *span)
-        if symbol.example is not None:
-            example[var] = symbol.example
+        var.example = symbol.example
     terms = sizes.Terms(symbols)
     for name, size in scenario.derived:
         symbols[name] = terms(size)
     modelled = _modelled(map(terms, scenario.conditions))
     is_exact = len(modelled) == len(scenario.conditions)
-    return GuardedSizes(symbols, terms, Decider(Prover(space, modelled), example), is_exact)
+    return GuardedSizes(symbols, terms, Decider(Prover(space, modelled)), is_exact)
 
 
 _shared_sizes = lru_cache(maxsize=32)(guarded_sizes)

@@ -164,11 +164,12 @@ class Algebra:
 
     def _variable(self, var: Var, span: Interval) -> Poly:
         ends = [(self.of(end), sign) for end, sign in ((var.low, 1), (var.high, -1)) if isinstance(end, Term)]
-        return self._atom(
-            var,
-            self._level_of(var),
-            lambda itself: Atom(span, tuple(poly.scaled(poly.plus(itself, end, -1), sign) for end, sign in ends)),
-        )
+
+        def describe(itself: Poly) -> Atom:
+            bounds = tuple(poly.scaled(poly.plus(itself, end, -1), sign) for end, sign in ends)
+            return Atom(span, bounds, example=var.example)
+
+        return self._atom(var, self._level_of(var), describe)
 
     def _tile(self, term: Term, span: Interval) -> Poly:
         origin, lane, block, count = term.args

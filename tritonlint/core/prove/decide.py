@@ -43,12 +43,11 @@ NOT_DECIDED: Outcome[Point] = Outcome.unknown("neither a proof nor a counterexam
 
 
 class Decider:
-    """Answers the queries about one launch, within one budget. `example` has the sizes that it was compiled with."""
+    """Answers the queries about one launch, within one budget."""
 
-    def __init__(self, prover: Prover, example: Mapping[Var, int]) -> None:
+    def __init__(self, prover: Prover) -> None:
         self.prover = prover
         self.space = prover.space
-        self._example = example
         self._sizes = list(self.space.among(self.space.bits[Kind.SIZE]))
         self._size_axioms = [axiom for axiom in prover.axioms if not free(axiom) & ~self.space.bits[Kind.SIZE]]
         self._hard_queries = limits.HARD_QUERIES
@@ -56,11 +55,11 @@ class Decider:
         self.gives_up_early = False  # after one query that stays undecided, only the easy ones are answered
 
     def assuming(self, axioms: Sequence[Expr]) -> Decider:
-        return Decider(Prover(self.space, (*self.prover.axioms, *axioms)), self._example)
+        return Decider(Prover(self.space, (*self.prover.axioms, *axioms)))
 
     def branch(self, axioms: Sequence[Expr]) -> Decider:
         """Return a decider for a new problem, which starts with these variables and axioms and has further ones."""
-        return Decider(Prover(self.space.copy(), axioms, self.prover), self._example)
+        return Decider(Prover(self.space.copy(), axioms, self.prover))
 
     def decide(self, query: Query, fixed: Mapping[Var, int] | None = None, refine: bool = True) -> Outcome[Point]:
         """Prove that no point answers the query, or return one as the counterexample.
@@ -167,7 +166,9 @@ class Decider:
             return [{}]
         ranges = self.prover.context().ranges
         spans = {var: ranges.of(var) for var in self._sizes}
-        example = {var: min(max(self._example.get(var, 2), low), high) for var, (low, high) in spans.items()}
+        example = {
+            var: min(max(2 if var.example is None else var.example, low), high) for var, (low, high) in spans.items()
+        }
         smallest = {var: low for var, (low, _) in spans.items()}
         candidates = [smallest, *({**example, var: example[var] + 1} for var in self._sizes), example]
         for start in filter(self._admits, (example, smallest)):
@@ -204,8 +205,8 @@ class Decider:
             return better
 
         # The size that is furthest from its example is the one to blame: bring the others home first.
-        for var in sorted(self._sizes, key=lambda var: point[var] / max(self._example.get(var, 1), 1)):
-            home = self._example.get(var, ranges.of(var)[0])
+        for var in sorted(self._sizes, key=lambda var: point[var] / max(var.example or 1, 1)):
+            home = ranges.of(var)[0] if var.example is None else var.example
             if point[var] > home and not resized(var, home):
                 self._edge(var, lambda value: resized(var, value), point[var], home)  # noqa: B023
         for var in variables:

@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from tritonlint import limits
@@ -20,11 +21,10 @@ from tritonlint.core.prove.operations import (
     TRANSFER,
 )
 from tritonlint.core.prove.polynomials import Monomial, Poly
-from tritonlint.core.prove.samples import Known, Sample, samples_of
+from tritonlint.core.prove.samples import Known, Samples
 
 LEVEL = 1 << 20
 _HIGHEST_SHIFTED_DEGREE = 7
-_GOALS_BEFORE_SAMPLING = 6  # most searches end sooner, and samples cost as much as several steps
 _multiply = TRANSFER["mul"]
 
 
@@ -39,6 +39,8 @@ class Atom(NamedTuple):
     cases: tuple[Poly, ...] = ()
     # (numerator, denominator), if the atom is their floored quotient.
     quotient_of: tuple[Poly, Poly] | None = None
+    # Its value in the example, if it is a dynamic size.
+    example: int | None = None
 
 
 class Inequalities:
@@ -53,7 +55,8 @@ class Inequalities:
         self._facts: dict[int, list[tuple[Monomial, Poly]]] = {}
         self._proved: set[frozenset[tuple[Monomial, int]]] = set()
         self._steps = 0
-        self._samples: tuple[int, list[Sample]] | None = None  # with the number of atoms that there were
+        self._samples: Samples | None = None
+        self._sampled = 0  # how many atoms the samples have taken in
 
     def assume(self, fact: Poly) -> None:
         if fact and (lead := max(fact)):
@@ -96,7 +99,7 @@ class Inequalities:
         lead = max(goal)
         cases = self.atoms[lead[0]].cases
         of_sizes = lead[0] < LEVEL
-        if of_sizes and len(failed) > _GOALS_BEFORE_SAMPLING and self._fails_at_a_sample(goal):
+        if of_sizes and self._fails_at_a_sample(goal):
             return False
 
         def follows(rest: Poly) -> bool:
@@ -115,19 +118,15 @@ class Inequalities:
 
     def _fails_at_a_sample(self, goal: Poly) -> bool:
         """Whether a polynomial in the sizes is negative at some sizes that meet all facts."""
-        if self._samples is None or self._samples[0] != len(self.atoms):
-            of_sizes = {
-                number: Known(
-                    atom.range,
-                    (*self._assumed.get(number, ()), *atom.bounds, *atom.expansions),
-                    atom.cases,
-                    is_free=not (atom.expansions or atom.cases),
-                )
-                for number, atom in self.atoms.items()
-                if number < LEVEL
-            }
-            self._samples = len(self.atoms), list(samples_of(of_sizes))
-        return any(poly.value_at(goal, sample) < 0 for sample in self._samples[1])
+        if self._samples is None:
+            self._samples, self._sampled = Samples(), 0
+        for number, atom in islice(self.atoms.items(), self._sampled, None):
+            if number < LEVEL:
+                facts = (*self._assumed.get(number, ()), *atom.bounds, *atom.expansions)
+                is_free = not (atom.expansions or atom.cases)
+                self._samples.add(number, Known(atom.range, facts, atom.cases, is_free, atom.example))
+        self._sampled = len(self.atoms)
+        return self._samples.refute(goal)
 
     def _grows_from_its_least(self, goal: Poly) -> bool:
         """Whether no coefficient is negative once each atom is counted from its lower bound."""

@@ -79,7 +79,7 @@ class Table(NamedTuple):
 class Var(Term):
     """An integer from `low` to `high`, which are terms over earlier variables."""
 
-    __slots__ = ("bit", "choices", "covers", "high", "kind", "low", "name", "rank", "table")
+    __slots__ = ("bit", "choices", "covers", "example", "high", "kind", "low", "name", "rank", "table")
 
     def __init__(self, space: Space, name: str, kind: Kind, low: Expr, high: Expr, depends: int) -> None:
         self.bit = 1 << len(space.variables)
@@ -91,6 +91,7 @@ class Var(Term):
         self.choices: tuple[int, ...] = ()  # the only values, most usual first
         self.covers: tuple[Expr, Term] | None = None  # (count, block): this counts the blocks that cover the count
         self.table: Table | None = None
+        self.example: int | None = None  # of a size, the value that it was compiled with
 
     def __repr__(self) -> str:
         return self.name
