@@ -69,11 +69,17 @@ class Inequalities:
     def range_of(self, value: Poly) -> Interval:
         low = high = 0
         for monomial, coefficient in value.items():
-            least, most = self.atoms[monomial[0]].range if monomial else (1, 1)
-            for atom in monomial[1:]:
-                least, most = _multiply((least, most), self.atoms[atom].range)
-            low += coefficient * (least if coefficient > 0 else most)
-            high += coefficient * (most if coefficient > 0 else least)
+            least = most = 1
+            for atom in monomial:
+                first, last = self.atoms[atom].range
+                if least >= 0 and first >= 0:
+                    least, most = least * first, most * last
+                else:
+                    least, most = _multiply((least, most), (first, last))
+            if coefficient < 0:
+                least, most = most, least
+            low += coefficient * least
+            high += coefficient * most
         return low, high
 
     def nonnegative(self, goal: Poly, steps: int = limits.REDUCTION_STEPS) -> bool:

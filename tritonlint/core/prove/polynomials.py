@@ -21,7 +21,7 @@ def product_of(a: Monomial, b: Monomial) -> Monomial:
 
 def plus(a: Poly, b: Poly, scale: int = 1, factor: Monomial = ()) -> Poly:
     """Return `a + scale * factor * b`."""
-    total = dict(a)
+    total = a.copy()
     for monomial, coefficient in b.items():
         if factor:
             monomial = product_of(monomial, factor)
@@ -42,7 +42,10 @@ def value_at(a: Poly, values: Mapping[int, int]) -> int:
 
 
 def shifted(a: Poly, amount: int) -> Poly:
-    return plus(a, {(): amount})
+    total = a.copy()
+    if value := total.pop((), 0) + amount:
+        total[()] = value
+    return total
 
 
 def scaled(a: Poly, scale: int) -> Poly:
@@ -60,6 +63,8 @@ def times(a: Poly, b: Poly) -> Poly:
 
 def cofactor(monomial: Monomial, divisor: Monomial) -> Monomial | None:
     """Return `monomial / divisor`, or None if it does not divide."""
+    if monomial == divisor:
+        return ()
     rest = list(monomial)
     for atom in divisor:
         if atom not in rest:
