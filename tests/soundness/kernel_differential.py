@@ -3,6 +3,7 @@
 import random
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from soundness.generate import generate
 from soundness.lanes import I64, Block, block
 from soundness.linting import lint
 from soundness.oracle import Oracle, Pointer, Reach
-from soundness.records import as_record
+from soundness.records import as_record, has_values
 
 # The generated kernels are careless about these, but the oracle has no opinion on them.
 _OTHER_RULES = {"data-race", "missing-mask", "undeclared-mutation", "grid-limit", "dead-load", "layout-mismatch"}
@@ -138,12 +139,7 @@ class Trial:
         if not (launched and case.admits(sizes) and blocks in case.block_settings()):
             return False
 
-        def read(name, offsets):
-            # The witness names one element. Its neighbours get the same value, which passes the same asserts.
-            given = [datum["value"] for datum in witness["data"] if datum["pointer"] == name]
-            return np.full_like(offsets, given[0] if given else 0)
-
-        reaches, Block.wrapped = defaultdict(Reach), set()
+        read, reaches, Block.wrapped = partial(self.data_of, witness), defaultdict(Reach), set()
         self.oracle.run(arguments_of(case, sizes, blocks), [witness["program"]], read, reaches, keep_offsets=True)
         wrapped, Block.wrapped = Block.wrapped, None
         if finding.rule == "out-of-bounds":
@@ -151,6 +147,11 @@ class Trial:
             return offset in reaches[name].offsets and self.is_outside(name, offset, sizes)
         shows = any(reach.wraps or reach.value_wraps for reach in reaches.values())
         return witness["value"] in wrapped and (shows or "may cancel the wrap" in finding.message)
+
+    def data_of(self, witness, name, offsets):
+        """The witness names one element. Its neighbours get the same value, which passes the same asserts."""
+        given = [datum["value"] for datum in witness["data"] if datum["pointer"] == name]
+        return np.full_like(offsets, given[0] if given else 0)
 
 
 class RecordTrial(Trial):
@@ -160,13 +161,17 @@ class RecordTrial(Trial):
         super().__init__(seed)
         settings = self.case.block_settings()
         self.settings = self.rng.sample(settings, min(len(settings), self.rng.randint(1, 3)))
+        self.recorded = edge_data(self.case, self.case.example) if len(self.settings) != 2 else None
         if self.at_example is not None:
             self.at_example = self.sweep(self.case.example, self.settings)
 
     @property
     def text(self):
-        has_values = len(self.settings) != 2
-        return as_record(self.case, self.settings, edge_data(self.case, self.case.example) if has_values else None)
+        return as_record(self.case, self.settings, self.recorded)
+
+    def data_of(self, witness, name, offsets):
+        is_recorded = self.recorded and has_values(self.case, name)
+        return self.recorded(name, offsets) if is_recorded else super().data_of(witness, name, offsets)
 
     def lint(self):
         return lint(self.text, is_record=True)

@@ -14,6 +14,12 @@ _HELPERS = {
 }
 
 
+def has_values(case, name):
+    """Whether a record can hold what is in this buffer."""
+    buffer = case.buffers[name]
+    return name.startswith("in") and buffer.dtype != "fp32" and case.number(buffer.extent) <= _MOST_VALUES
+
+
 def as_record(case, settings, read=None):
     """Each of `settings` is one config of a tuner. With `read`, the record has the integers that the kernel loads."""
     arguments, storages = {}, []
@@ -21,7 +27,7 @@ def as_record(case, settings, read=None):
         width, count, dtype = int(buffer.dtype[-2:]) // 8, case.number(buffer.extent), TORCH_TYPES[buffer.dtype]
         arguments[name] = {"kind": "tensor", "dtype": dtype, "storage": len(storages), "start": buffer.start * width}
         storages.append({"bytes": count * width})
-        if read and name.startswith("in") and buffer.dtype != "fp32" and count <= _MOST_VALUES:
+        if read and has_values(case, name):
             values = read(name, np.arange(count) - buffer.start).tolist()
             storages[-1]["contents"] = {"dtype": dtype, "low": min(values), "high": max(values), "values": values}
     for name, (dtype, size) in case.scalars.items():

@@ -98,6 +98,7 @@ RARE_CASES = {
     "a freed block that reshape only views": ("streams-cpp", 10018522),
     "a store over an element that its whole block loads": ("program-cpp", 10015257),
     "a wrap that lets more elements through a mask": ("record", 10007584),
+    "a loop's index that wraps on its way into a remainder": ("record", 21000975),
 }
 
 
@@ -111,3 +112,9 @@ def test_a_rare_case_is_left_unknown_and_not_decided_wrongly(name):
 def test_the_caller_also_reads_the_part_of_an_input_that_is_not_returned():
     trial = KINDS["streams-cpp"](21015719).check()
     assert (trial.complaints, trial.counts["faulty cases found"]) == ([], 1)
+
+
+@pytest.mark.parametrize("seed", [30002290, 30027107])
+def test_a_wrap_in_a_part_of_an_offset_quotes_that_part(seed):
+    trial = KINDS["record"](seed).check()
+    assert (trial.complaints, trial.counts["int32-overflow witnesses"]) == ([], 1)

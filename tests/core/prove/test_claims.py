@@ -187,3 +187,26 @@ def test_floats_are_not_compared_as_integers(op):
     tenths = [make("fmul", make("float", number, 32), 0.1, 32) for number in (a, b)]
     x, y = (make("abs", tenth) if op == "abs" else tenth for tenth in tenths)
     assert not Prover(space).proves_by_cases(build.eq(a, 0), (build.lt(x, y),))
+
+
+def test_a_guard_that_pins_a_sum_bounds_its_parts():
+    space = Space()
+    rows, columns = (space.variable(name, Kind.SIZE, 2, 2**20) for name in ("rows", "columns"))
+    area = build.mul(rows, columns)
+    prover = Prover(space, [build.eq(build.add(area, build.mul(rows, 2)), 1056)])
+    in_bytes = build.add(build.mul(area, 4), build.mul(rows, 8))
+    assert prover.proves(build.le(4224, in_bytes))
+    assert not prover.proves(build.le(4225, in_bytes))
+
+
+def test_problems_that_branch_from_one_share_its_axioms_and_nothing_else():
+    space = Space()
+    size = space.variable("size", Kind.SIZE, 0, 2**40)
+    shared = Decider(Prover(space, [build.lt(size, 1000)]))
+    small, large = shared.branch([build.lt(size, 10)]), shared.branch([])
+    first, second = (branch.space.variable("lane", Kind.LANE, 0, size) for branch in (small, large))
+    assert build.add(first, size) is not build.add(second, size)
+    assert small.prover.proves(build.lt(build.add(first, size), 19))
+    assert large.prover.proves(build.lt(build.add(second, size), 1999))
+    assert not large.prover.proves(build.lt(build.add(second, size), 1998))
+    assert space.variables == [size] and list(size.users) == [key for key in size.users if first not in key]

@@ -96,9 +96,11 @@ class ConcreteArithmetic:
         if self.fits(lanes, dtype):
             return lanes
         state, data = self._state, self._state.whole(lanes)
-        cause = state.cause_of_wrap(dtype) if is_index else state.cause(WRAPS)
-        causes = if_any(state.compute(lambda array: ((array < dtype.low) | (array > dtype.high)) * cause, data))
-        return Lanes((data,), state.either(lanes.unknown, causes), lanes.hints)
+        wraps = state.compute(lambda array: (array < dtype.low) | (array > dtype.high), data)
+        if not wraps.any():
+            return Lanes((data,), lanes.unknown, lanes.hints)
+        cause = state.cause_of_wrap(dtype, data, wraps) if is_index else state.cause(WRAPS)
+        return Lanes((data,), state.either(lanes.unknown, wraps * cause), lanes.hints)
 
     def operand(self, block: Block, *, may_wrap: bool = False) -> Lanes:
         """Returns an integer as an operation other than a sum or a product sees it, in int64."""
@@ -159,6 +161,8 @@ class ConcreteArithmetic:
             return self._multiplied(x, y)
         if op not in _RULES:
             return state.not_known(dtype, f"it depends on {op}, which is not computed", op, x, y)
+        if op in ("%", "floormod") and dtype.kind == "int" and not self.fits(x, dtype):
+            state.findings.has_hashed = True
         x, y = (self.operand(block, may_wrap=op in _MEANT_TO_WRAP) for block in (a, b))
         if op == "%":
             x = self._without_multiples(x, y)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tritonlint.analysis.concrete import reach
-from tritonlint.analysis.concrete.lanes import Array, Lanes
+from tritonlint.analysis.concrete.lanes import GRID_AXES, Array, Lanes
 from tritonlint.analysis.concrete.results import Overrun, Wrap
 from tritonlint.analysis.concrete.state import WRAPS, State
 from tritonlint.analysis.concrete.touches import Touch
@@ -63,6 +63,12 @@ def _find_wrap(state: State, touch: Touch, masks: Sequence[Array]) -> None:
         offsets, is_live = touch.in_program(place, masks)
         at = reach.first_of(is_live)
         lane = touch.lane(place, at, offsets)
-        site, dtype = state.wraps[int(reach.in_program(causes, place, touch.shape)[at]) - 1]
-        if not dtype.low <= lane.offset <= dtype.high:  # otherwise another wrap may have undone this one
-            state.findings.faults[touch.site] = Wrap(lane, site, dtype)
+        cause = int(reach.in_program(causes, place, touch.shape)[at])
+        (site, dtype, shape), exact = list(state.wraps.items())[cause - 1]
+        of_program = reach.in_program(exact, place, shape[:-GRID_AXES])
+        # What wrapped may be only a part of the offset, such as the step by which a loop advances a pointer.
+        values = of_program[of_program != 0].tolist()
+        # If the offset fits, another wrap may have undone this one.
+        if values and not dtype.low <= lane.offset <= dtype.high:
+            value = lane.offset if lane.offset in values else values[0]
+            state.findings.faults[touch.site] = Wrap(lane, site, dtype, value)

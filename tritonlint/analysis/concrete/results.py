@@ -39,6 +39,7 @@ class Wrap(NamedTuple):
     at: Lane
     site: Site  # where the value was widened or added to a pointer
     dtype: DType
+    value: int  # the exact value that did not fit there
 
 
 class Race(NamedTuple):
@@ -78,3 +79,4 @@ class Findings:
     misled: dict[Site, dict[Site, int]] = field(default_factory=dict)  # each with the lanes of its block
     stopped: str = ""  # why not every program ran to its end. Its faults are real, but it proves nothing
     rests_on: str = ""  # a parameter whose recorded values it read
+    has_hashed: bool = False  # a signed integer may have wrapped on its way into a remainder, and was followed

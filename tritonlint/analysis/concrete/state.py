@@ -76,7 +76,8 @@ class State:
         self.findings = Findings()
         self.false_hints: list[Site] = []  # by their bits
         self.gapped_hints = 0  # the bits of those that call a block contiguous whose lanes are all far apart
-        self.wraps: list[tuple[Site, DType]] = []  # by their causes, from 1
+        # In the order of their causes, from 1. Each has the latest exact value that wrapped in each lane, or else 0.
+        self.wraps: dict[tuple[Site, DType, Extents], Array] = {}
         self._causes: dict[str, Array] = {}
 
     @property
@@ -88,12 +89,13 @@ class State:
             self._causes[reason] = uniform(FIRST_PLAIN_CAUSE + len(self._causes), np.uint16)
         return self._causes[reason]
 
-    def cause_of_wrap(self, dtype: DType) -> Array:
+    def cause_of_wrap(self, dtype: DType, exact: Array, wraps: Array) -> Array:
         """Returns the cause for lanes that wrap here. They keep their exact values, which a finding quotes."""
-        if (self.site, dtype) not in self.wraps:
-            self.wraps.append((self.site, dtype))
-        number = self.wraps.index((self.site, dtype)) + 1
-        return uniform(number, np.uint16) if number < FIRST_PLAIN_CAUSE else self.cause(WRAPS)
+        key = self.site, dtype, exact.shape
+        if key not in self.wraps and len(self.wraps) + 1 >= FIRST_PLAIN_CAUSE:
+            return self.cause(WRAPS)
+        self.wraps[key] = self.compute(np.where, wraps, exact, self.wraps.get(key, uniform(0)))
+        return uniform(list(self.wraps).index(key) + 1, np.uint16)
 
     def is_wrap(self, causes: Array) -> Array:
         return (causes > 0) & (causes < FIRST_PLAIN_CAUSE)

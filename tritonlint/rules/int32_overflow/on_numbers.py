@@ -45,18 +45,19 @@ def _issue(context: KernelContext, access: MemoryAccess, wrap: results.Wrap) -> 
     assert launch is not None
     witness, site = ProgramWitness(run, launch, at.program, at), _operation(run, wrap)
     evidence = Wrap(witness.scene(site, witness.staged_lane(at.site)))
-    fault = f"the offset of {pointer_name(at)} is computed in {dtype}, and wraps"
+    offset = "the offset" if wrap.value == at.offset else "a part of the offset"
+    fault = f"{offset} of {pointer_name(at)} is computed in {dtype}, and wraps"
     issue = Issue(
         rule=NAME,
         severity="error",
         consequence="crash",
         site=site,
-        label=f"{at.offset} does not fit {dtype}",
+        label=f"{wrap.value} does not fit {dtype}",
         message=witness.sentence(fault, Counterexample({}, "error")),
         help=WIDEN,
         evidence=witness.unless_unstaged(evidence, launch),
         parameter=at.pointer,
-        witness=witness.as_json(value=at.offset, wraps_to=wrapped(at.offset, dtype.low, dtype.high)),
+        witness=witness.as_json(value=wrap.value, wraps_to=wrapped(wrap.value, dtype.low, dtype.high)),
     )
     issue.add_related(access.site, f"it reaches this {at.kind}")
     return issue

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from tritonlint.analysis.concrete import results
+from tritonlint.analysis.symbolic.record import MemoryAccess
 from tritonlint.analysis.symbolic.search import Counterexample
+from tritonlint.core.prove.terms import HAZARD, flags
 from tritonlint.rules.base.addresses import mistyped_pointers
 from tritonlint.rules.base.consequences import of_stray_access
 from tritonlint.rules.base.issue import Issue
@@ -40,9 +42,17 @@ def overruns_on_numbers(context: KernelContext, reported: list[Issue]) -> list[I
                 issues.append(_issue(context, fault))
         elif doubt:
             context.outcomes[access] = Outcome.unknown(doubt)
+        elif findings.has_hashed and _may_wrap(access):
+            context.outcomes[access] = Outcome.unknown("an index may wrap on its way into a remainder")
         elif access.kind != "call" or site in findings.met:
             context.outcomes[access], access.rests_on = PROVED, findings.rests_on
     return issues
+
+
+def _may_wrap(access: MemoryAccess) -> bool:
+    """Whether it rests on a wrap that the prover does not take for a hash, which is only that of loaded data."""
+    offset = access.pointer.offset if access.pointer else 0
+    return any(flags(term) & HAZARD for term in (offset, access.mask, *access.flow.path))
 
 
 def _issue(context: KernelContext, fault: results.Overrun) -> Issue:
