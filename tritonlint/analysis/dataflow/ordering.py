@@ -49,6 +49,7 @@ class Ordering:
         self.position = {event: position for position, event in enumerate(events)}
         self._waits: dict[Event, list[Moment]] = defaultdict(list)  # for each collective, its calls of `wait_tensor`
         self._awaited: dict[Event, list[Event]] = defaultdict(list)  # and the other way round
+        self._first_waits: dict[tuple[range, Worker], int] = {}  # by loop, and by the worker that is awaited
         self._match_collectives_with_waits()
         self._surely, self._perhaps = self._timeline(is_cautious=True), self._timeline(is_cautious=False)
 
@@ -107,14 +108,19 @@ class Ordering:
         """A loop is left at a test or a `break` of its next round, so a wait above the use may come after it too."""
         if set(use.event.scope.loops) <= set(at.event.scope.loops):
             return False
-        above = self._history.graph.events[self.start_of_loop(use.event) : self.position[use.event]]
-        worker = self.worker_of(use)
-        return any(
-            isinstance(event, Wait | HostWait)
-            or row_of(event).sync is Sync.AWAITS_COLLECTIVE
-            or worker in self.workers.awaited_by_host(event)
-            for event in above
-        )
+        key = self._loops[use.event], self.worker_of(use)
+        if key not in self._first_waits:
+            self._first_waits[key] = self._first_wait(*key)
+        return self._first_waits[key] < self.position[use.event]
+
+    def _first_wait(self, loop: range, worker: Worker) -> int:
+        """Returns the position of a loop's first event that may wait for a worker, or that of the loop's end."""
+        for position in loop:
+            event = self._history.graph.events[position]
+            is_wait = isinstance(event, Wait | HostWait) or row_of(event).sync is Sync.AWAITS_COLLECTIVE
+            if is_wait or worker in self.workers.awaited_by_host(event):
+                return position
+        return loop.stop
 
     def _progress(self, timeline: list[Mapping[Worker, Clock]], worker: Worker, at: Moment) -> int:
         position = self.position[at.event]

@@ -46,7 +46,7 @@ def on_blocks(context: Context, op: str, a: Value, b: Value) -> Block:
     if op in constexprs.COMPARISONS:
         left, right = casts.unified(context, a, b, weak=context.dialect.comparisons_take_tensor_type)
         if left.shape != right.shape:
-            left, right = shapes.broadcast_pair(context, left, right)
+            left, right = shapes.broadcast(context, left, right)
         return Block(BOOL, left.shape, context.arithmetic.compare(op, left, right))
     if op in ("is", "is not", "in", "not in"):
         raise Unsupported
@@ -63,7 +63,7 @@ def on_blocks(context: Context, op: str, a: Value, b: Value) -> Block:
 def combined(context: Context, op: str, a: Block, b: Block) -> Block:
     """Applies one of the builder's binary operations to two blocks of one type."""
     if a.shape != b.shape:
-        a, b = shapes.broadcast_pair(context, a, b)
+        a, b = shapes.broadcast(context, a, b)
     if op.endswith("_nan") and a.dtype.is_integer:
         op = op.removesuffix("_nan")
     return Block(a.dtype, a.shape, context.arithmetic.binary(op, a, b))

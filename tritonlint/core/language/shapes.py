@@ -101,16 +101,6 @@ def broadcast(context: Context, *tensors: SomeTensor) -> Sequence[SomeTensor]:
     return [tensor if tensor.shape == shape else expanded(context, tensor, shape) for tensor in tensors]
 
 
-def broadcast_pair(context: Context, a: Block, b: Block) -> tuple[Block, Block]:
-    """Does what `broadcast` does, but sooner for a block and a scalar, which most operators get."""
-    if not b.shape:
-        return a, Block(b.dtype, a.shape, context.layout.broadcast(b, a.shape))
-    if not a.shape:
-        return Block(a.dtype, b.shape, context.layout.broadcast(a, b.shape)), b
-    a, b = broadcast(context, a, b)
-    return a, b
-
-
 def expanded(context: Context, tensor: SomeTensor, shape: Shape) -> SomeTensor:
     """Broadcasts a tensor to a shape that it is known to fit."""
     if context.appends_axes:
