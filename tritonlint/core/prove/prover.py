@@ -27,7 +27,7 @@ class Context:
         else:
             self.ranges = Ranges(root.ranges) if root._space is space else root.ranges.branch()
         self.ranges.assume(assumptions)
-        self._space = space
+        self._space: Space = space
         self._root = root
         self._algebra: Algebra | None = None
         self._tried: dict[Expr, bool] = {}
