@@ -170,8 +170,12 @@ class RecordTrial(Trial):
         return as_record(self.case, self.settings, self.recorded)
 
     def data_of(self, witness, name, offsets):
-        is_recorded = self.recorded and has_values(self.case, name)
-        return self.recorded(name, offsets) if is_recorded else super().data_of(witness, name, offsets)
+        """A record says nothing of what a stray load finds, so the witness may choose that."""
+        chosen, buffer = super().data_of(witness, name, offsets), self.case.buffers[name]
+        if not (self.recorded and has_values(self.case, name)):
+            return chosen
+        is_inside = (offsets >= -buffer.start) & (offsets < self.case.number(buffer.extent) - buffer.start)
+        return np.where(is_inside, self.recorded(name, offsets), chosen)
 
     def lint(self):
         return lint(self.text, is_record=True)

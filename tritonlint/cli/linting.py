@@ -169,7 +169,7 @@ def run_engine(
     eager_first: bool = False,
 ) -> Report:
     """Lint `paths`, and return the report with only the selected rules' findings."""
-    gc.set_threshold(500_000, 100, 1000)  # the engine collects between files, where that costs least
+    gc.set_threshold(1_500_000, 10, 1000)  # the engine collects between files, where that costs least
     atexit.register(gc.freeze)  # or Python takes them apart one by one as it exits, which is a tenth of a run
     from tritonlint.engine.options import Options
     from tritonlint.engine.run import lint

@@ -36,7 +36,9 @@ _KERNEL_PATH = re.compile(r"\n# kernel path: .*")  # all that tells two caches' 
 _REMEMBERED_FILES = 500
 _KEPT_CHARACTERS = 64 << 20
 _RECURSION_LIMIT = 6000
-_OBJECTS_WORTH_COLLECTING = 20_000
+# A short run ends before its garbage matters, and a long one collects in small portions.
+_OBJECTS_BEFORE_FIRST_COLLECTION = 1_000_000
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 
 
 class Task(NamedTuple):
@@ -70,13 +72,6 @@ def _with_model_lines(part: Part, lines: ModelLines) -> Part:
     return replace(part, findings=list(map(lines.added_to, part.findings)), report=replace(part.report, bounds=bounds))
 
 
-def _free_garbage() -> None:
-    """Collect the young objects. Between two documents, what is alive will stay so, and is visited only once."""
-    youngest, collections_since, _ = gc.get_count()
-    if youngest > _OBJECTS_WORTH_COLLECTING or collections_since:
-        gc.collect(1)
-
-
 class FileLinter:
     """Lints file after file with one set of options, and remembers the latest results."""
 
@@ -88,6 +83,7 @@ class FileLinter:
         self._analyser: Analyser | None = None
         self.kept: list[Document] = []  # those that cannot be read again, should a crash lead to them
         self._room_for_kept = _KEPT_CHARACTERS
+        self._room_for_objects = _OBJECTS_BEFORE_FIRST_COLLECTION
 
     def __call__(self, task: Task) -> list[Part]:
         return self.lint(read_path(task.path), task)
@@ -149,11 +145,17 @@ class FileLinter:
         if parts is None:
             with interruptible():
                 parts = self._analyse(document, guards, defer)
-            _free_garbage()
+            self._free_garbage()
             if self._cache and not any(part.failed for part in parts):
                 self._cache.store(key, parts)
         self._recent[key] = parts
         return parts
+
+    def _free_garbage(self) -> None:
+        """Collect the young objects. Between two documents, what is alive will stay so, and is visited only once."""
+        if gc.get_count()[0] > self._room_for_objects:
+            gc.collect(1)
+            self._room_for_objects = _OBJECTS_BETWEEN_COLLECTIONS
 
     def _analyse(self, document: Document, guards: tuple[str | None, ...], defer: bool) -> list[Part]:
         from tritonlint.engine.analysis import Analyser
