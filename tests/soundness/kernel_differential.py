@@ -34,6 +34,12 @@ def edge_data(case, sizes):
     return read
 
 
+def chosen_data(witness, name, offsets):
+    """The witness names one element. Its neighbours get the same value, which passes the same asserts."""
+    given = [datum["value"] for datum in witness["data"] if datum["pointer"] == name]
+    return np.full_like(offsets, given[0] if given else 0)
+
+
 class Trial:
     def __init__(self, seed, case=None):
         self.rng, self.case = random.Random(seed), case or generate(seed)
@@ -131,7 +137,7 @@ class Trial:
                 if verdict == "violated" and not self.goes_wrong(name, self.at_example[name], {}):
                     self.complaints.append(f"false alarm: no lane of {name} goes wrong")
 
-    def confirms(self, finding):
+    def confirms(self, finding, data=chosen_data):
         case, witness = self.case, finding.witness
         sizes = case.example | witness["sizes"]
         blocks = {name: witness["blocks"][name] for name in case.block_settings()[0]}
@@ -139,7 +145,7 @@ class Trial:
         if not (launched and case.admits(sizes) and blocks in case.block_settings()):
             return False
 
-        read, reaches, Block.wrapped = partial(self.data_of, witness), defaultdict(Reach), set()
+        read, reaches, Block.wrapped = partial(data, witness), defaultdict(Reach), set()
         self.oracle.run(arguments_of(case, sizes, blocks), [witness["program"]], read, reaches, keep_offsets=True)
         wrapped, Block.wrapped = Block.wrapped, None
         if finding.rule == "out-of-bounds":
@@ -147,11 +153,6 @@ class Trial:
             return offset in reaches[name].offsets and self.is_outside(name, offset, sizes)
         shows = any(reach.wraps or reach.value_wraps for reach in reaches.values())
         return witness["value"] in wrapped and (shows or "may cancel the wrap" in finding.message)
-
-    def data_of(self, witness, name, offsets):
-        """The witness names one element. Its neighbours get the same value, which passes the same asserts."""
-        given = [datum["value"] for datum in witness["data"] if datum["pointer"] == name]
-        return np.full_like(offsets, given[0] if given else 0)
 
 
 class RecordTrial(Trial):
@@ -169,9 +170,13 @@ class RecordTrial(Trial):
     def text(self):
         return as_record(self.case, self.settings, self.recorded)
 
-    def data_of(self, witness, name, offsets):
+    def confirms(self, finding):
+        """The recorded values may fail an unrelated assert first, so the witness's own data is tried as well."""
+        return super().confirms(finding, self.recorded_data) or super().confirms(finding)
+
+    def recorded_data(self, witness, name, offsets):
         """A record says nothing of what a stray load finds, so the witness may choose that."""
-        chosen, buffer = super().data_of(witness, name, offsets), self.case.buffers[name]
+        chosen, buffer = chosen_data(witness, name, offsets), self.case.buffers[name]
         if not (self.recorded and has_values(self.case, name)):
             return chosen
         is_inside = (offsets >= -buffer.start) & (offsets < self.case.number(buffer.extent) - buffer.start)
