@@ -318,6 +318,11 @@ def no_faults():
     def mean_of_infinity(x):
         return torch.var_mean(x)[1]
 
+    @torch.compile(backend=replacing(aten.sum.default, lambda x, dtype: x[1:].sum(dtype=dtype) + x[0]))
+    def cancelling_integers(x):
+        return x.sum(dtype=torch.float64)
+
+    cancelling_integers(torch.tensor([-20, 2**62, -(2**62)]))
     bits_of_a_cosine(torch.arange(1, 9))
     mean_of_infinity(torch.tensor([1.0, -torch.inf, 2.0, 3.0]))
 

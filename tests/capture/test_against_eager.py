@@ -90,7 +90,15 @@ def test_a_power_of_a_negative_number_keeps_its_parentheses(ran):
 
 
 @pytest.mark.parametrize(
-    "name", ["cancelling_sum", "threshold", "fused_multiply_add", "function_of_integers", "bits_of_a_cosine"]
+    "name",
+    [
+        "cancelling_sum",
+        "cancelling_integers",
+        "threshold",
+        "fused_multiply_add",
+        "function_of_integers",
+        "bits_of_a_cosine",
+    ],
 )
 def test_rounding_is_no_fault(ran, name):
     assert "differs" not in verdicts(ran, name)

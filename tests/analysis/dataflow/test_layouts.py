@@ -47,5 +47,18 @@ def test_a_contradiction_is_an_error(statements, right, wrong):
     assert findings_of(statements.format(wrong)) == [(RULE, "error")]
 
 
+@pytest.mark.parametrize(
+    ("strides", "offset", "is_wrong"),
+    [((3, 128, 16, 1), 8, False), ((0, 0, 8, 1), 0, False), ((256, 128, 12, 1), 0, True), ((256, 128, 16, 1), 1, True)],
+)
+def test_cudnn_attention_needs_aligned_rows(strides, offset, is_wrong):
+    """On an H200, a row stride of 11 or 12 and an offset of 1 gave wrong numbers, and a row stride of 16 right ones."""
+    views = (
+        f"reinterpret_tensor(x, (1, 2, 8, 8), {layout})" for layout in ("(128, 64, 8, 1), 0", f"{strides}, {offset}")
+    )
+    call = "aten._scaled_dot_product_cudnn_attention.default({0}, {0}, {1}, None, False)".format(*views)
+    assert findings_of(f"buf0 = {call}") == [(RULE, "warning")] * is_wrong
+
+
 def test_an_input_may_be_a_part_of_a_larger_storage():
     assert findings_of("reinterpret_tensor(x, (600, ), (1, ), 1)") == [(RULE, "warning")]

@@ -14,13 +14,12 @@ from dataclasses import replace
 from tritonlint.core.graph.dtypes import BOOL, DType
 from tritonlint.core.language.values import Block, Unsupported, Value, with_items
 
+_PLAIN_MATH = ("abs", "ceil", "floor", "sqrt", "exp", "log")
 # The functions whose result has the type object of one operand, with that operand's position.
 _HANDS_ON = {
     "tl.where": 1,
     **dict.fromkeys(("tl.broadcast_to", "tl.reshape"), 0),
-    **{
-        f"{module}.{name}": 0 for module in ("tl", "tl.math") for name in ("abs", "ceil", "floor", "sqrt", "exp", "log")
-    },
+    **{f"{module}.{name}": 0 for module in ("tl", "tl.math") for name in _PLAIN_MATH},
 }
 # These are known to be written in Python, so they keep nothing of one call for the next.
 _BUILTINS = frozenset({"to", "tl.cast", "tl.load", "tl.store", "tl.full"})

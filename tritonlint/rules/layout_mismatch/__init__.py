@@ -18,6 +18,7 @@ from tritonlint.core.graph.sizes import compute
 from tritonlint.rules.base.claims import Claim, GraphClaim
 from tritonlint.rules.base.issue import Issue
 from tritonlint.rules.base.registry import checks_history
+from tritonlint.rules.layout_mismatch import attention
 from tritonlint.rules.layout_mismatch.comparing import Mismatch, Result, are_equal, pairs_of, spelled
 from tritonlint.rules.layout_mismatch.operands import check_call
 from tritonlint.rules.layout_mismatch.reshaping import check_reshaping_call, check_shape, check_type
@@ -25,6 +26,8 @@ from tritonlint.rules.repro.evidence import Evidence, Scene
 from tritonlint.rules.repro.methods import run_wrapper
 from tritonlint.rules.repro.plan import Plan
 from tritonlint.verdicts import PROVED, Outcome
+
+__all__ = ["attention"]  # importing it registers its check
 
 _RULE = "layout-mismatch"
 _HELP = (

@@ -22,6 +22,7 @@ from tritonlint.rules.base.witness import Witness
 from tritonlint.rules.repro.evidence import Evidence
 from tritonlint.rules.repro.plan import Plan, ShortScript, Unstageable
 from tritonlint.rules.repro.short import failing_launch
+from tritonlint.verdicts import Outcome
 
 _HELP = (
     "Keep a descriptor's last offset at a multiple of 16 bytes and the offsets of a store from going negative, or use "
@@ -47,7 +48,12 @@ def check(context: KernelContext) -> Iterator[Issue]:
             if is_broken == 0 or place.base.param in reported:
                 continue
             conditions = build.conjuncts((*run.running, *conditions_of(run, place.flow, is_compiled, value)))
-            if found := search(run, Query(conditions, is_broken), place.flow.asserts).counterexample:
+            outcome = search(run, Query(conditions, is_broken), place.flow.asserts)
+            if outcome.is_unknown:
+                access = next((access for access in run.record.accesses if access.site == place.site), place.site)
+                reason = f"the GPU may refuse the descriptor's offset: {outcome.reason}"
+                context.claim("misaligned-access", access, Outcome.unknown(reason))
+            elif found := outcome.counterexample:
                 reported.add(place.base.param)
                 yield _issue(run, place, value, complaint, found)
 

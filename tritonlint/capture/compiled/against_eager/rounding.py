@@ -22,6 +22,7 @@ _CANCELLED = 2.0**-6  # a sum that is less than this share of a term
 _NOISE_PERIOD = 65521  # a prime, so that no two rows get the same noise
 _MATMULS = (aten.mm, aten.addmm, aten.bmm, aten.baddbmm, aten.addbmm, aten.mv, aten.addmv, aten.dot)
 _ADDING = (aten.add, aten.add_, aten.sub, aten.sub_, aten.rsub, aten.addcmul, aten.addcmul_)
+_SUMS = (aten.sum, aten.nansum, aten.mean, aten.cumsum)
 UNINITIALISED = (aten.empty, aten.empty_like, aten.empty_strided, aten.new_empty, aten.new_empty_strided)
 _TRACING_MODES = tuple(torch._C._TorchDispatchModeKey.__members__.values())
 _ASSERTS = (aten._assert_async, aten._assert_tensor_metadata)
@@ -71,6 +72,8 @@ class Shaken(Mode):
         _check_indices(operator, args)
         if packet in UNINITIALISED or not _may_round(operator):
             return operator(*args, **kwargs)
+        if packet in _SUMS and (dtype := kwargs.get("dtype")) and dtype.is_floating_point:
+            args = self._as_terms(args[0], dtype), *args[1:]
         # These come first, since the operator may overwrite an operand.
         exact = _in_float64(operator, args, kwargs)
         is_pointwise = torch.Tag.pointwise in getattr(operator, "tags", ()) or packet in (aten._to_copy, aten.copy_)
@@ -83,6 +86,14 @@ class Shaken(Mode):
             if is_inexact(tensor.dtype) and tensor.numel() and 0 not in tensor.stride():
                 self._shake(tensor, exact and exact[number], of_shaken_terms and of_shaken_terms[number])
         return result if residue is None else result.add_(residue.to(result.dtype))
+
+    def _as_terms(self, operand: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+        """Cast integers for a sum of floats. Those too large for `dtype` may cancel, so the order decides the rest."""
+        if is_inexact(operand.dtype):
+            return operand
+        wide = operand.double()
+        is_large = wide.abs() * torch.finfo(dtype).eps > 2
+        return torch.where(is_large, self._with_error(wide, _error_of(dtype)), wide).to(dtype)
 
     def _residue(self, term: Any, total: torch.Tensor) -> torch.Tensor | None:
         """Return what a fused multiply-add may leave of terms that cancel, as `a * b` and `a * b` do."""
