@@ -16,7 +16,7 @@ from tritonlint.rules.repro.plan import Plan, Unstageable
 _ALIGNED_ELEMENTS = 8  # of the 16-bit floats that it takes
 _HELP = (
     "Inductor fuses a matmul, a softmax and a matmul into this call, and passes a slice on as it is. Make the tensor "
-    "contiguous outside the compiled function, or call `torch.backends.cuda.enable_cudnn_sdp(False)`."
+    "contiguous outside the compiled function. Another back end is no fix: flash attention crashes on such a slice."
 )
 
 
