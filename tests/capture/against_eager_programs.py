@@ -203,7 +203,12 @@ def faults():
         first = x.sin() + 1
         return first, x.sin() + 2
 
+    @torch.compile(backend=replacing(aten.select.int, lambda x, dim, index: x.select(dim, 0)))
+    def wrong_row_of_equal_ones(x):
+        return (table := x.new_ones(4, 8)), table[2]
+
     wrong_alias(randn(8))
+    wrong_row_of_equal_ones(randn(8))
     two_wrong_outputs(randn(8))
     wrong_output(randn(8))
     wrong_gradient(randn(8), randn(8, requires_grad=True)).sum().backward()

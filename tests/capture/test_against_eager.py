@@ -48,6 +48,7 @@ def finding_at(ran, name):
         ("slightly_wrong", "output 0"),
         ("wrong_beside_random", "output 1"),
         ("wrong_alias", "output 0"),
+        ("wrong_row_of_equal_ones", "output 1"),
         ("wrong_dtype", "output 0"),
         ("one_wrong_element", "output 0"),
         ("stale_scale", "the result['scaled']"),

@@ -89,6 +89,8 @@ class ComparedGraph:
             if key not in wrong:
                 wrong.add(key)
                 shared = f"in the memory of {self._verdicts.name_of(owner)}"
-                comparison.differences.append(Difference(key, "it memory of its own", shared))
+                is_view = torch._C._is_alias_of(expected[key], expected[owner])
+                in_eager = "it another offset there" if is_view else "it memory of its own"
+                comparison.differences.append(Difference(key, in_eager, shared))
         outcome.update(self._verdicts.outcome_of(comparison, stages_at_fault(self._graph, reference, expected, wrong)))
         return expected

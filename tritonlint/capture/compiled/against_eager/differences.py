@@ -69,7 +69,7 @@ def compare(reference: Reference, expected: Results, actual: Results) -> Compari
 
 
 def new_aliases(expected: Results, actual: Results) -> Iterator[tuple[Key, Key]]:
-    """Yield each output that is another result's very memory, though it has its own in eager mode, with that result.
+    """Yield each output that starts in another result's very memory, and does not in eager mode, with that result.
 
     A later in-place update of either would change both. The reverse is not looked for: torch.compile is known to copy
     where eager mode happens not to, as in a dropout that drops nothing.
@@ -78,7 +78,7 @@ def new_aliases(expected: Results, actual: Results) -> Iterator[tuple[Key, Key]]
     for key in sorted(actual, key=lambda key: key.kind != "input"):
         if isinstance(actual[key], torch.Tensor) and actual[key].numel() and isinstance(expected[key], torch.Tensor):
             owner = owners.setdefault(actual[key].data_ptr(), key)
-            if key.kind == "output" and not torch._C._is_alias_of(expected[key], expected[owner]):
+            if key.kind == "output" and expected[key].data_ptr() != expected[owner].data_ptr():
                 yield key, owner
 
 
