@@ -113,5 +113,11 @@ def program_trilinear_infinity():
     check(lambda x: F.interpolate(x, (3, 5, 20), mode="trilinear"), x)
 
 
+def program_variance_of_one_nan():
+    x = floats(7)
+    x[3] = float("nan")
+    check(lambda x: x.sum().var(0, correction=0), x)
+
+
 if __name__ == "__main__":
     main(globals())

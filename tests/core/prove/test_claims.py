@@ -71,9 +71,9 @@ class Problem:
         self.prover = Prover(space, [build.le(count, cap)])
         conditions = [apply("lt", index, self.sizes[2])] * (rng.random() < 0.7)
         conditions += [self.condition() for _ in range(rng.randint(0, 2))]
-        if symbolic and seed % 4 == 0:  # a guard that pins a sum of sizes, to a value that some sizes give
+        if symbolic and seed % 4 == 3:  # a guard that pins a sum of sizes, to a value that some sizes give
             total = apply("add", self.sizes[2], apply("mul", a, 2))
-            conditions.append(apply("eq", total, int(rng.choice(total[1]))))
+            conditions.append(apply("eq", total, int(total[1][seed % len(total[1])])))
         self.conditions = build.conjuncts(term for term, _ in conditions)
         self.live = np.all([d[1] == d[1], *(values for _, values in conditions)], axis=0)
 

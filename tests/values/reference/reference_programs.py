@@ -102,6 +102,7 @@ PROGRAMS = {
     "adds_in_turn": (adds_in_turn, [floats(6, 6), floats(6, 6)], {}),
     "adds_at_once": (adds_at_once, [floats(6, 6), floats(6, 6)], {}),
     "narrow_scan": (lambda x: x.cumsum(1).float(), [floats(9, 23, dtype=torch.bfloat16)], NO_UPCASTS),
+    "variance_of_one": (lambda x: x.sum().var(0, correction=0), [floats(7, 7)], {}),
     "sums": (lambda x: x.sum(1), [floats(60, 200)], {}),
     "deep": (deep, [floats(*shape, dtype=torch.half) for shape in ((4, 64), (64, 64), (64,))], {}),
     "three_kernels": (three_kernels, [floats(9, 20), floats(9, 20)], {}),

@@ -96,6 +96,11 @@ def test_a_sum_may_not_drop_a_nan_though_other_terms_are_infinite(compiled):
     assert verdict_on(compiled("sums")[0], text=edit).wrong.expected == "nan"
 
 
+def test_an_operator_that_drops_its_operand_is_at_fault_and_not_the_operand(compiled):
+    wrong = verdict_on(compiled("variance_of_one")[0]).wrong
+    assert (wrong.operator, wrong.expected) == ("aten.var", "nan")
+
+
 def test_a_foreach_call_reads_its_own_updates_only_if_the_model_asks_for_that(compiled):
     verdict = verdict_on(compiled("adds_in_turn")[0])
     assert verdict.verdict == "unknown" and "`_foreach_` call reads another" in verdict.reason

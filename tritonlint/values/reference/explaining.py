@@ -173,6 +173,9 @@ def _in_the_code(
     own = [node.name for node in nodes_of(event, compilation.graph) if node.name in recording.nodes]
     if own and {node.name for node in fused}.isdisjoint(own):
         node, wrong = recording.nodes[own[-1]], replace(wrong, nodes=(*wrong.nodes, *own))
+    elif own and node.name not in own and sum(not link.is_position for link in links) == 1:
+        # Only the store touches memory, so one of the kernel's nodes has dropped an operand, which is never computed.
+        node = next(candidate for candidate in fused if candidate.name in own)
     return _at_node(wrong, node, compilation)
 
 
