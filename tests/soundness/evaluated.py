@@ -39,7 +39,8 @@ def prepared(case, blocks, read, start=0):
     given = {name: case.number(size) for name, (_, size) in case.scalars.items()}
 
     def contents(name, cells):
-        return read(name, cells - start), None
+        values = read(name, cells - start)
+        return values.astype(np.int32) if case.buffers[name].dtype == "i32" else values, None
 
     for name, buffer in case.buffers.items():
         dtype = BY_SIGNATURE[buffer.dtype]
