@@ -55,13 +55,14 @@ def merged(parts: list[Part]) -> Report:
             by_path[part.report.path].append(part)
     report, counted = Report(), kernels_in_wrappers(parts)
     for path, parts_of_file in by_path.items():
-        file, findings = FileReport(path), []
+        reports, findings = [], []
         for part in parts_of_file:
             report.skipped += [Skip(path, reason, part.failed) for reason in part.skipped]
             if part.copy_of is None or part.copy_of not in counted:
                 counted.add(part.copy_of)
                 findings += part.findings
-                _add(file, part.report)
+                reports.append(part.report)
+        file = _sum(path, reports)
         file.notes = list(dict.fromkeys(file.notes))
         file.unanswered = list(dict.fromkeys(file.unanswered))
         report.findings += sorted(findings, key=lambda finding: (finding.line, finding.column, finding.rule))
@@ -87,6 +88,15 @@ def _once_in_users_source(findings: list[Finding], linted: Container[str]) -> li
 
 def _relative(path: str) -> str:
     return path.removeprefix(os.path.join(os.getcwd(), ""))
+
+
+def _sum(path: str, reports: list[FileReport]) -> FileReport:
+    if len(reports) == 1:  # most files hold one program, whose counts need not be stored twice
+        return replace(reports[0])
+    total = FileReport(path)
+    for report in reports:
+        _add(total, report)
+    return total
 
 
 def _add(total: FileReport, part: FileReport) -> None:

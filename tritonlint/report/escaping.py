@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 
 # GitHub's runner obeys `::name` at the start of any log line, and `##[name]` anywhere in it.
@@ -35,7 +36,9 @@ def json_text(document: object, indent: int | None = None) -> str:
     """Return printable ASCII that decodes to exactly `document`, and that holds no GitHub workflow command."""
     import json
 
-    return json.dumps(document, indent=indent, default=str).replace("##[", "##\\u005b")
+    text = io.StringIO()  # `json.dumps` would hold every token as a string of its own
+    json.dump(document, text, indent=indent, default=str)
+    return text.getvalue().replace("##[", "##\\u005b")
 
 
 def _escaped(character: str) -> str:
