@@ -40,7 +40,9 @@ def prepared(case, blocks, read, start=0):
 
     def contents(name, cells):
         values = read(name, cells - start)
-        return values.astype(np.int32) if case.buffers[name].dtype == "i32" else values, None
+        if case.buffers[name].dtype == "i32":  # `read` gives int64, whose products would not wrap as Triton's do
+            values = values.astype(np.int32)
+        return values, None
 
     for name, buffer in case.buffers.items():
         dtype = BY_SIGNATURE[buffer.dtype]

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable
+from copy import copy
 from dataclasses import dataclass, field, fields, replace
 
 from tritonlint.readers.sources.document import Mention
@@ -91,8 +92,9 @@ def _relative(path: str) -> str:
 
 
 def _sum(path: str, reports: list[FileReport]) -> FileReport:
+    """Return the file's total. It may share lists and counts with a part, so replace them and do not edit them."""
     if len(reports) == 1:  # most files hold one program, whose counts need not be stored twice
-        return replace(reports[0])
+        return copy(reports[0])
     total = FileReport(path)
     for report in reports:
         _add(total, report)
