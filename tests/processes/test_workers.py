@@ -125,3 +125,31 @@ def test_a_signal_leaves_no_process_behind(tmp_path, stop):
     assert [has_ended(pid) for pid in pids] == [True, True]
     if stop != "SIGKILL":
         assert (process.returncode, output, errors, os.listdir(temporary)) == (128 + number, b"", b"", [])
+
+
+# The signal comes while the task's queue wakes its reader. An exception there would leave a stale waiter in the queue.
+SIGNALLED_WHILE_SCHEDULING = """
+import signal, sys, time
+from tritonlint.processes.signals import Stopped, stopping_cleanly
+from tritonlint.processes.workers import Workers
+def signal_in_notify(frame, event, function):
+    if event == "c_return" and (frame.f_code.co_name, function.__name__) == ("notify", "release"):
+        sys.setprofile(None)
+        signal.raise_signal(signal.SIGTERM)
+signal.signal(signal.SIGTERM, signal.SIG_DFL)
+try:
+    with stopping_cleanly(), Workers() as workers:
+        workers.call(time.sleep, 0.2)
+        sys.setprofile(signal_in_notify)
+        try:
+            workers.call(time.sleep, 1200)
+        finally:
+            time.sleep(0.2)  # the reader goes back to waiting
+except Stopped as stop:
+    sys.exit(stop.exit_status)
+"""
+
+
+def test_a_signal_while_a_task_is_scheduled_still_stops_the_pool():
+    process = subprocess.run([sys.executable, "-c", SIGNALLED_WHILE_SCHEDULING], timeout=PATIENCE_SECONDS)
+    assert process.returncode == 128 + signal.SIGTERM

@@ -49,6 +49,28 @@ def _raise_stopped(number: int, _frame: FrameType | None) -> None:
     raise Stopped(number)
 
 
+def _raising_handlers() -> dict[int, Handler]:
+    """Return the stop signals that now raise an exception, each with its handler."""
+    raising: dict[int, Handler] = {}
+    for number in STOP_SIGNALS:
+        handler = signal.getsignal(number)
+        if callable(handler) and handler in (signal.default_int_handler, _raise_stopped):
+            raising[number] = handler
+    return raising
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Put off a stop signal's exception until the end of a block."""
+    received: list[int] = []
+    try:
+        with handled_by(lambda number, _: received.append(number), _raising_handlers()):
+            yield
+    finally:
+        if received:
+            signal.raise_signal(received[0])
+
+
 @contextmanager
 def interruptible() -> Iterator[None]:
     """Raise a stop signal's exception again at the end of a block.
@@ -56,11 +78,7 @@ def interruptible() -> Iterator[None]:
     Python drops an exception that is raised in a finaliser, and ctypes, which z3 uses, turns it into another. The
     analysis would then go on, and its result would be cached.
     """
-    raising: dict[int, Handler] = {}
-    for number in STOP_SIGNALS:
-        handler = signal.getsignal(number)
-        if callable(handler) and handler in (signal.default_int_handler, _raise_stopped):
-            raising[number] = handler
+    raising = _raising_handlers()
     if not raising or threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -18,15 +18,17 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import BrokenExecutor, Future, as_completed
+from concurrent.futures import BrokenExecutor, Future
 from concurrent.futures import TimeoutError as TaskTimeout
 from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from pebble import ProcessExpired, ProcessPool
 
 from tritonlint.processes import in_worker
+from tritonlint.processes.signals import uninterrupted
 from tritonlint.processes.spawning import IsolatingContext, SpawningContext
 
 _Item = TypeVar("_Item")
@@ -102,10 +104,17 @@ class Workers:
         may_try_again = True
         while waiting:
             pool = self.start()
-            unfinished: dict[Future[Any], _Item] = {
-                pool.schedule(in_worker.run, [partial(task, item)], timeout=seconds): item for item in waiting
-            }
-            for future in as_completed(list(unfinished)):
+            unfinished: dict[Future[Any], _Item] = {}
+            # An exception inside the locks of a `Queue` or a `Future` can block pebble's threads, and so `stop`, for
+            # ever. A `SimpleQueue` is safe to interrupt, which `as_completed` is not.
+            finished: SimpleQueue[Future[Any]] = SimpleQueue()
+            with uninterrupted():
+                for item in waiting:
+                    future: Future[Any] = pool.schedule(in_worker.run, [partial(task, item)], timeout=seconds)
+                    future.add_done_callback(finished.put)
+                    unfinished[future] = item
+            while unfinished:
+                future = finished.get()
                 if isinstance(future.exception(), BrokenExecutor):
                     break
                 yield unfinished.pop(future), self._result_of(future, seconds)
